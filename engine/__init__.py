@@ -1,0 +1,1 @@
+"""Fourfold without a browser."""

@@ -1,0 +1,1 @@
+"""Splits, metrics, curves, thresholds, uncertainty, slices and diagnostics."""

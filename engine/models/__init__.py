@@ -1,0 +1,1 @@
+"""The four classifiers and the class moments they share."""

@@ -1,0 +1,1 @@
+"""Links, bundles and the review store."""

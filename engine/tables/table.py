@@ -1,0 +1,68 @@
+"""A typed table: what every file and every pandas frame becomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import Note
+
+
+@dataclass(frozen=True)
+class Detected:
+    """How a file was read. A part that its format lacks is None."""
+
+    format: str = "frame"
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns with unique names, each of one kind.
+
+    numeric      float64, blank as NaN; may hold infinities
+    categorical  pandas Categorical of strings, every category in use
+    date         datetime64
+    text         strings
+    identifier   strings or float64
+    """
+
+    frame: pd.DataFrame  # with a RangeIndex
+    kinds: Mapping[str, str]
+    lines: np.ndarray  # where each row stands in its file, counted from 1
+    notes: tuple[Note, ...] = ()
+    detected: Detected = Detected()
+    # How the file wrote the values of number columns that have few of them, where number_label would differ.
+    spellings: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def labels(self, column: str) -> pd.Categorical:
+        """Any column as labels, spelled as the user wrote them."""
+        values = self.frame[column]
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            return values.array
+        codes, distinct = pd.factorize(values, sort=True)
+        if values.dtype.kind == "f":
+            written = self.spellings.get(column, {})
+            names = [written.get(value) or number_label(value) for value in distinct.tolist()]
+        else:
+            names = distinct.astype(str)
+        return pd.Categorical.from_codes(codes, names)
+
+
+def number_label(value: float) -> str:
+    """A number as a label: 1, not 1.0."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def label_key(label: str) -> str:
+    """What is left of a label when case and spaces are set aside. Labels with one key are one label."""
+    return "".join(label.split()).casefold()
