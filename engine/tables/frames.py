@@ -1,17 +1,62 @@
 """A pandas frame as a typed table."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from engine.errors import FourfoldError
 from engine.settings import ReadOptions
-from engine.tables.table import Table
+from engine.tables.assemble import assemble, check_options
+from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
+from engine.tables.source import Block, Source
+from engine.tables.table import Detected, Table
+
+_AS_DETECTED = ReadOptions()
 
 
-def table_from_frame(frame: pd.DataFrame, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
-    """Type each column of a frame, which is left as it is."""
-    columns, kinds = {}, {}
-    for name, values in frame.reset_index(drop=True).items():
-        kind = dict(options.types).get(str(name), "numeric" if values.dtype.kind in "iuf" else "categorical")
-        kinds[str(name)] = kind
-        columns[str(name)] = values.astype(float) if kind == "numeric" else values.astype("str").astype("category")
-    return Table(pd.DataFrame(columns, copy=False), kinds, np.arange(1, len(frame) + 1))
+def table_from_frame(frame: pd.DataFrame, options: ReadOptions = _AS_DETECTED) -> Table:
+    """Type each column of a frame. The frame is left as it is, its index is ignored, and its floats are shared."""
+    if not isinstance(frame, pd.DataFrame):
+        raise FourfoldError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
+    check_options(options)
+
+    def blocks(positions: Sequence[int]) -> Iterator[Block]:
+        series = [values for _, values in frame.items()]
+        yield Block([from_series(series[position]) for position in positions], np.arange(1, len(frame) + 1), 1.0)
+
+    return assemble(Source([_name(label) for label in frame.columns], blocks, Detected(), in_memory=True), options)
+
+
+def from_series(values: pd.Series) -> Cells:
+    size, dtype = len(values), values.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return from_series(values.sparse.to_dense())
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = values.cat.codes.to_numpy()
+        levels = as_text(from_series(dtype.categories.to_series())).unify_dictionaries().combine_chunks()
+        text = pa.chunked_array([levels.take(pa.array(codes, mask=codes < 0))], TEXT)
+        return Cells(size, text=text, declared_labels=True)
+    if isinstance(dtype, pd.PeriodDtype):
+        return from_series(values.dt.to_timestamp())
+    if isinstance(dtype, np.dtype) and dtype.kind == "f":
+        return Cells(size, values.to_numpy(dtype=float))
+    if pd.api.types.is_object_dtype(dtype):
+        # Arrow would take bytes for text, and True among numbers for 1, so only plain text goes to it.
+        if size and isinstance(values.iloc[0], str):
+            with suppress(pa.ArrowException, UnicodeError):
+                return from_arrow(pa.array(values, pa.string(), from_pandas=True))
+    elif not isinstance(dtype, pd.IntervalDtype):
+        with suppress(pa.ArrowException, UnicodeError):
+            return from_arrow(pa.array(values, from_pandas=True))
+    blank = values.isna().tolist()
+    cells = from_objects([None if gone else value for value, gone in zip(values.tolist(), blank, strict=True)])
+    return replace(cells, declared_labels=isinstance(dtype, pd.IntervalDtype))
+
+
+def _name(label: object) -> str:
+    parts = label if isinstance(label, tuple) else (label,)
+    return " ".join(str(part) for part in parts).encode(errors="replace").decode()

@@ -1,5 +1,6 @@
 """A typed table: what every file and every pandas frame becomes."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -64,5 +65,6 @@ def number_label(value: float) -> str:
 
 
 def label_key(label: str) -> str:
-    """What is left of a label when case and spaces are set aside. Labels with one key are one label."""
-    return "".join(label.split()).casefold()
+    """What is left of a label without case, spaces, width and a full stop. Labels with one key are one label."""
+    key = "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key

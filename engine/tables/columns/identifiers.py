@@ -1,0 +1,112 @@
+"""Columns that only name or number rows, and columns of free text.
+
+Values alone rarely prove it: a measurement can be whole, unique and sorted. So the column's name counts too.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_ID = _set("id ids uuid guid uid pid rowid ssn mrn isbn identifier barcode 아이디 학번 사번")
+_NUMBER = _set("no nr num number numero número nummer n° nº № # code key ref index idx seq serial 번호 番号 编号")
+_ROW = _set("row rows rownames rowname rownum line obs observation record unnamed s sl sr 순번 연번 序号")
+_UNIT = _set(
+    "subject subj patient participant respondent customer client user person individual student employee member "
+    "account case sample specimen animal order invoice ticket transaction loan policy application passenger "
+    "household phone 고객 환자 회원"
+)
+_CLASS = _set("class label target category type group status outcome species cluster grade level")
+_MEASURE = _set(
+    "x t age dose dosage time day days week weeks month months year years hour hours minute minutes second seconds "
+    "rank score count size length height weight depth distance temperature temp price amount level value "
+    "concentration experience income"
+)
+_REMARK = _set("comment comments note notes remark remarks description feedback review text message 비고 메모")
+_DATE = _set("date datum fecha dob birthday birthdate timestamp datetime 날짜 일자 日付 日期")
+
+_FEWEST_ROWS = 10  # in a smaller table any column may be unique by chance
+_MANY_LEVELS = 20
+_NEARLY_ALL = 0.9
+
+
+def names_a_date(name: str) -> bool:
+    words = _words(name)
+    return bool(_DATE & set(words)) and not {"to", "since", "days"} & set(words)
+
+
+def names_an_identifier(name: str) -> bool:
+    """'id', 'PassengerId', 'Row', 'Sample Number' and 'patient'; not 'number of rooms' or 'body mass index'."""
+    words = _words(name)
+    if not words or _CLASS & set(words) or (len(words) > 1 and words[0] in ("has", "is", "num", "number", "no")):
+        return False
+    if words[0] in _ID or words[-1] in _ID or words[-1].endswith(("번호", "番号", "编号")):
+        return True
+    if len(words) == 1 and any(words[0].removesuffix(end) in _UNIT for end in ("id", "no", "nr", "number")):
+        return True
+    return set(words) <= _NUMBER | _ROW | _UNIT and words != ["s"] and not words[-1].endswith("s")
+
+
+def numbers_identify(values: np.ndarray, name: str, *, unnamed_first: bool, alone: bool) -> bool:
+    """`unnamed_first` is the place of an exported index; `alone` says that there is no other possible feature."""
+    top = values[:32]
+    if np.any((top != np.floor(top)) & ~np.isnan(top)):
+        return False
+    if unnamed_first or names_an_identifier(name) or name.lower() in ("rownames", "row.names", "level_0"):
+        present = values[~np.isnan(values)]
+        if len(present) < 3 or np.any(present != np.floor(present)):
+            return False
+        return _enough_levels(len(pd.unique(present)), len(present), name, coded=True)
+    # With no hint in the name, only an unbroken count down the file is evidence enough. R calls its index X.
+    if alone or len(values) < _MANY_LEVELS or (name != "X" and _MEASURE & set(_words(name))):
+        return False
+    if (values[0] not in (0, 1) and len(values) < 100) or not np.isfinite(values[0]):
+        return False
+    return values[-1] == values[0] + len(values) - 1 and np.array_equal(values, values[0] + np.arange(len(values)))
+
+
+def kind_of_words(words: pa.Array, rows: int, name: str, *, unnamed_first: bool) -> str:
+    """'text', 'identifier' or 'categorical', for the different `words` that fill `rows` cells."""
+    levels = len(words)
+    if levels < 3:
+        return "categorical"
+    some = words.take(np.linspace(0, levels - 1, min(levels, 200)).astype(int)).to_pylist()
+    # Scripts without spaces say about as much in three characters as others in a word.
+    length = np.mean([max(len(word.split()), len(re.findall("[\u3040-\u9fff]", word)) / 3) for word in some])
+    unique = rows >= _FEWEST_ROWS and levels >= (_NEARLY_ALL if levels < 100 else 0.75) * rows
+    if _REMARK & set(_words(name)[-1:]) and length >= 3 and levels > 5:
+        return "text"
+    if length >= 5 and (unique or levels > max(_MANY_LEVELS, rows / 3)):
+        return "text"
+    if unique:
+        return "identifier"
+    if unnamed_first or names_an_identifier(name):
+        coded = bool(_ID & set(_words(name))) or pc.all(pc.match_substring_regex(words[:200], r"\d")).as_py()
+        if _enough_levels(levels, rows, name, coded=coded):
+            return "identifier"
+    return "categorical"
+
+
+def _enough_levels(levels: int, rows: int, name: str, *, coded: bool) -> bool:
+    """Whether a column that is named like an identifier has the values of one, repeats allowed."""
+    if levels >= _NEARLY_ALL * rows:
+        return True
+    words = set(_words(name))
+    # 'subject' and 'patient_id' repeat with each visit. A 'region_id' with a dozen values is a category.
+    if coded and words & (_UNIT | _ID) and words <= _UNIT | _ID | _NUMBER:
+        return levels >= 8
+    if words & _ID:
+        return levels > _MANY_LEVELS
+    return coded and levels > max(_MANY_LEVELS, rows / 5)
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=ID)", " ", name)
+    return re.findall(r"n°|[^\W\d_]+|[#№]", spaced.casefold())

@@ -1,0 +1,127 @@
+"""How a text file marks off its cells, and a forgiving way to split it into them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from engine.errors import FourfoldError
+from engine.tables.columns.numerals import looks_like_number
+
+SPACES = " "  # any run of spaces and tabs
+GAPS = "  "  # two spaces or more, so that a cell may hold single ones
+_CANDIDATES = ("\t", ";", ",", "|", "\x1f", "\x01", "||", "::", "，", GAPS, SPACES, ":", "~", "^")
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "spaces": SPACES, "whitespace": SPACES}
+_SPELLED |= {"comma": ",", "semicolon": ";", "pipe": "|", "colon": ":"}
+_STAND_IN = "\x1f"  # for separators that the parsers cannot take
+_LINES_JUDGED = 120
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str = '"'
+    padded: bool = False  # spaces stand between a separator and the quote that opens a cell
+    backslashes: bool = False  # a quote within a cell is written \" and not ""
+
+    @property
+    def delimiter(self) -> str:
+        """The one character between cells after `standardise`."""
+        return self.separator if len(self.separator.encode()) == 1 else _STAND_IN
+
+    @property
+    def is_standard(self) -> bool:
+        return self.delimiter == self.separator != SPACES and not self.backslashes
+
+    def standardise(self, text: str) -> str:
+        if self.backslashes:
+            text = text.replace("\\" + self.quote, 2 * self.quote)
+        if self.separator in (SPACES, GAPS):
+            lines = [line.strip(" \t\r") for line in text.split("\n")]
+            if self.separator == GAPS:
+                return re.sub(r"[ \t]{2,}|\t", _STAND_IN, "\n".join(lines))
+            return "\n".join(
+                line.replace("\t", " ") if self.quote in line else " ".join(line.split()) for line in lines
+            )
+        return text.replace(self.separator, self.delimiter)
+
+    def records(self, text: str) -> Iterator[tuple[list[str], bool]]:
+        """The cells of each record of standardised text, and whether an unclosed quote was ignored in it."""
+        lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
+        start = 0
+        while start < len(lines):
+            reader = self._reader(map(lines.__getitem__, range(start, len(lines))), strict=True)
+            done = 0
+            try:
+                for cells in reader:
+                    done = reader.line_num
+                    yield cells, False
+                return
+            except csv.Error:
+                # Read this line alone, so that one stray quote does not swallow the rows after it.
+                yield self._mend(lines[start + done].rstrip("\r\n").replace("\r", " "))
+                start += done + 1
+
+    def _reader(self, lines: Iterator[str], *, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
+        skip = self.padded or self.separator == SPACES
+        return csv.reader(lines, delimiter=self.delimiter, quotechar=self.quote, skipinitialspace=skip, strict=strict)
+
+    def _mend(self, line: str) -> tuple[list[str], bool]:
+        unclosed = line.count(self.quote) % 2 == 1
+        if not unclosed:
+            with suppress(csv.Error):
+                return next(self._reader(iter([line]), strict=False), []), False
+        return [cell.strip(self.quote) for cell in line.split(self.delimiter)], unclosed
+
+
+def find_dialect(head: str, chosen: str | None) -> Dialect:
+    """The dialect of a file that starts with `head`. `chosen` is the user's separator, if any."""
+    if chosen is not None:
+        separator = _SPELLED.get(chosen.lower(), chosen)
+        if not separator or re.search(r'["\r\n\x00]', separator):
+            raise FourfoldError(f"{chosen!r} cannot be a separator. Give a character such as , ; | or the word 'tab'.")
+        return _with_quoting(head, separator)
+    if stated := SEPARATOR_LINE.match(head):
+        return find_dialect(head, stated[1])
+    lines = [line for line in head.split("\n", 3 * _LINES_JUDGED)[: 3 * _LINES_JUDGED] if line.strip()]
+    # The top shows whether the header agrees; the rest gets past long preambles.
+    text = "\n".join(lines[:_LINES_JUDGED] if len(lines) <= _LINES_JUDGED else lines[:20] + lines[-40:])
+    if len(text) > 2**17:
+        text = "\n".join(lines[: max(6, len(lines) * 2**17 // len(head))])
+    dialects = [_with_quoting(head, separator) for separator in _CANDIDATES if separator in text]
+    merits = [_merit(dialect, text) for dialect in dialects]
+    return dialects[merits.index(max(merits))] if max(merits, default=0) > 0.3 else _with_quoting(head, ",")
+
+
+def _with_quoting(head: str, separator: str) -> Dialect:
+    between, quote = re.escape(separator), '"'
+    if '"' not in head and "'" in head and separator != "'":
+        wrapped = re.findall(rf"(?:^|{between}) *'(?:[^'\n]|'')*'(?= *(?:{between}|\r?$))", head, re.M)
+        quote = "'" if sum(cell.count("'") for cell in wrapped) >= 0.9 * head.count("'") else '"'
+    if quote not in head:
+        return Dialect(separator)
+    padded = re.search(rf"{between} +{quote}(?!{quote}|{between}|\r?\n)", head) is not None
+    backslashes = re.search(rf"\\{quote}(?!{between}|{quote}|\r?\n)", head) is not None
+    return Dialect(separator, quote, padded, backslashes)
+
+
+def _merit(dialect: Dialect, text: str) -> float:
+    """High when rows are equally long and their cells are whole values, not fragments or several joined."""
+    rows = [cells for cells, _ in dialect.records(dialect.standardise(text)) if cells]
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    if not lengths:
+        return 0.0
+    width, count = lengths.most_common(1)[0]
+    regular = [row for row in rows if len(row) == width]
+    cells = [cell.strip() for row in regular[-12:] for cell in islice(row, 30)]
+    whole = sum(looks_like_number(cell) or not re.search(r'[\t;,|"]|\d +\S|\S +-?\d', cell) for cell in cells)
+    # A header agrees with the true separator, while commas that are decimal marks leave it in one piece.
+    headed = any(len(row) in (width, width - 1) and len(row) > 1 for row in rows[:1])
+    usual = 1.0 if dialect.separator in "\t;,|" else 0.8 if dialect.separator in (SPACES, GAPS) else 0.7
+    if dialect.separator in ("||", "::"):
+        usual = 1.1  # or each would lose to its own half, with empty cells between
+    return usual * (count / len(rows)) ** 0.5 * (0.45 + 0.5 * whole / len(cells) + 0.05 * headed)

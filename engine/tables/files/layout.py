@@ -1,0 +1,318 @@
+"""Where the table stands among the rows of a file or sheet: titles, header, units, footers and ragged rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from engine.errors import FourfoldError, Note, counted
+from engine.tables.columns.cells import cell_text
+from engine.tables.columns.dates import looks_like_date
+from engine.tables.columns.marks import USUAL_MARKS
+from engine.tables.columns.numerals import CURRENCIES, UNITS, looks_like_number
+
+Row = tuple[int, list[Any]]  # its number in the file, and its cells; a blank cell is ""
+HEAD_ROWS = 300  # how many rows are looked at to find the table
+FOOT_ROWS = 40
+_COLUMNS_JUDGED = 40
+_TOTAL = re.compile(
+    r"(?:(?:grand|sub|overall)[ -]?)?(?:totals?|sum|mean|average|avg|median|count|min|max|std|sd|stdev|summe|gesamt"
+    r"|mittelwert|totale|totaal|suma|somme|moyenne|итого|всего|합계|총계|소계|평균|合計|合计|总计|平均|計)\b.{0,20}",
+    re.I,
+).fullmatch
+_ANNOTATION = re.compile(
+    r"[-=:_+ ]+|[(\[{<].*[)\]}>]|[%$€£¥₩]|\w{1,4}/\w{1,4}|units?|.{40,}"
+    r"|numeric|number|integer|int|float|double|string|text|continuous|discrete|categorical|nominal",
+    re.I,
+).fullmatch
+_RULE = re.compile(r"[-=:_+| ]*[-=]{3}[-=:_+| ]*|`{3}\w*").fullmatch
+
+# For each reason: the note's code, and what is said of the rows.
+REMARKS = {
+    "repeat": ("skipped_rows", "Left out for repeating the header: {}."),
+    "comment": ("skipped_rows", "Left out as comments or headings within the table: {}."),
+    "footer": ("skipped_rows", "Left out as totals or remarks below the table: {}."),
+    "short": ("ragged_rows", "Fewer cells than the table has columns, so the last ones are taken as blank: {}."),
+    "extra": ("ragged_rows", "Text to the right of the last column is ignored in {}."),
+    "long": (
+        "ragged_rows",
+        "Left out for having too many cells: {}. Put quotes around cells that hold the separator.",
+    ),
+    "quote": ("ragged_rows", "A quotation mark that is never closed is ignored in {}."),
+}
+
+
+def remark_notes(remarks: Mapping[str, list[int]]) -> list[Note]:
+    return [Note(code, text.format(_rows(remarks[key]))) for key, (code, text) in REMARKS.items() if remarks.get(key)]
+
+
+def _rows(lines: Sequence[int]) -> str:
+    shown = [str(line) for line in sorted(lines)[:5]] + [f"{len(lines) - 5:,} more"] * (len(lines) > 5)
+    return f"row {shown[0]}" if len(shown) == 1 else f"rows {', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def is_blank(cells: Iterable[Any]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip(" \t\xa0\x00\x1a") for cell in cells)
+
+
+def _texts(cells: Sequence[Any], width: int) -> list[str]:
+    return [cell_text(cell).strip() for cell in cells[:width]] + [""] * (width - len(cells))
+
+
+def _is_figure(text: str) -> bool:
+    return looks_like_number(text) or looks_like_date(text) is not None
+
+
+class _Profile:
+    """What the columns of a table hold, against which one row can be judged."""
+
+    def __init__(self, rows: list[list[str]], width: int) -> None:
+        body = rows[len(rows) // 4 :] if len(rows) > 7 else rows[1:] or rows
+        step = max(len(body) // 40, 1)
+        self.used = [j for j in range(width) if 4 * sum(bool(row[j]) for row in body[::step]) >= len(body[::step])]
+        self.figures: list[int] = []  # columns of numbers or dates
+        self.labels: dict[int, Counter[str]] = {}  # columns of words that recur
+        half = _COLUMNS_JUDGED // 2
+        for j in sorted({*self.used[:half], *self.used[-half:]}):
+            values = [row[j] for row in body[::step] if row[j].lower() not in USUAL_MARKS]
+            if values and sum(map(_is_figure, values)) >= 0.7 * len(values):
+                self.figures.append(j)
+            elif len({row[j].casefold() for row in body}) <= max(len(body) / 2, 2):
+                self.labels[j] = Counter(row[j].casefold() for row in rows if row[j])
+        self.copies = Counter(map(tuple, rows))
+
+    def filled(self, row: list[str]) -> int:
+        return sum(bool(row[j]) for j in self.used)
+
+    def is_wide(self, row: list[str]) -> bool:
+        return self.filled(row) >= max(len(self.used) / 2, min(len(self.used), 2))
+
+    def words_for_figures(self, row: list[str]) -> int:
+        return sum(row[j].lower() not in USUAL_MARKS and not _is_figure(row[j]) for j in self.figures)
+
+    def is_wordy(self, row: list[str]) -> bool:
+        """Whether words stand where the table has figures: the surest sign of a header."""
+        words = self.words_for_figures(row)
+        return words > sum(_is_figure(row[j]) for j in self.figures) and (words > 1 or self.known(row) < 2)
+
+    def known(self, row: list[str]) -> int:
+        """How many of the row's labels occur in rows unlike it."""
+        copies = self.copies[tuple(row)]
+        return sum(seen[row[j].casefold()] > copies for j, seen in self.labels.items())
+
+    def is_data(self, row: list[str]) -> bool:
+        if not self.figures:
+            return 2 * self.known(row) > len(self.labels)
+        if self.is_wordy(row) or not (self.known(row) or any(_is_figure(row[j]) for j in self.figures)):
+            return False
+        if self.labels and any(row[j] for j in self.labels):
+            return self.known(row) > 0 or (self.copies[tuple(row)] > 1 and not self.words_for_figures(row))
+        return not self.words_for_figures(row)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    names: list[str]
+    header_row: int  # 0 if there is none
+    first_row: int  # the data start at this row
+    notes: list[Note]
+    profile: _Profile
+    header: list[str]  # as written, to know it again further down
+
+    def tidy(self, rows: Iterable[Row], remarks: dict[str, list[int]], *, last: bool) -> list[Row]:
+        """The rows that are data, each as wide as the table. The others are entered in `remarks`."""
+        width = len(self.names)
+        rows = [row for row in rows if row[0] >= self.first_row and not is_blank(row[1])]
+        while last and len(rows) > 1 and (size := self._footer_size(rows)):
+            remarks.setdefault("footer", []).extend(line for line, _ in rows[-size:])
+            del rows[-size:]
+        key = next((j for j, name in enumerate(self.header) if name), 0)
+        first_name = self.header[key] if self.header else None
+        kept = []
+        for line, cells in rows:
+            reason = None
+            if key < len(cells) and str(cells[key]).strip("\ufeff ") == first_name and self._is_header(cells):
+                reason = "repeat"
+            elif width > 1 and is_blank(cells[1:]) and self._is_comment(cells):
+                reason = "comment"
+            elif len(cells) > width and not is_blank(cells[width:]):
+                reason = "extra" if self._is_aligned(cells) else "long"
+            elif len(cells) < width and any(self.names[len(cells) :] if self.header else [True]):
+                reason = "short"
+            if reason:
+                remarks.setdefault(reason, []).append(line)
+            if reason in (None, "short", "extra"):
+                kept.append((line, cells if len(cells) == width else (cells + [""] * width)[:width]))
+        return kept
+
+    def _is_header(self, cells: list[Any]) -> bool:
+        row = [text.lstrip("\ufeff") for text in _texts(cells, len(self.header))]
+        return len(row) > 1 and row == self.header and self.profile.is_data(row) is False
+
+    def _is_comment(self, cells: list[Any]) -> bool:
+        text = cell_text(cells[0]).strip()
+        if text.lower() in USUAL_MARKS or _is_figure(text):
+            return False
+        return text.startswith("#") or bool(_RULE(text)) or 0 in self.profile.figures
+
+    def _is_aligned(self, cells: list[Any]) -> bool:
+        """Whether a row with too many cells has its own in place, as against a separator within one of them."""
+        row, profile = _texts(cells, len(cells)), self.profile
+        if profile.words_for_figures(row) or any(map(_is_figure, row[len(self.names) :])):
+            return False
+        return profile.known(row) == len(profile.labels)
+
+    def _footer_size(self, rows: list[Row]) -> int:
+        """How many of the last rows are plainly not data."""
+        width, profile = len(self.names), self.profile
+        tail = [_texts(cells, width) for _, cells in rows[-FOOT_ROWS:]]
+        row = tail[-1]
+        words = [(j, text) for j, text in enumerate(row) if text.lower() not in USUAL_MARKS and not _is_figure(text)]
+        if words and not profile.known(row):
+            j, word = words[0]
+            recurs = any(other[j] == word for other in tail[:-1])
+            if _TOTAL(word) and not recurs and (len(words) == 1 or j in profile.figures):
+                return 1
+            sparse = sum(map(bool, row)) <= max(len(profile.used) / 2, 1) < len(profile.used)
+            if sparse and not (recurs and len(rows[-1][1]) == width):
+                return 1
+            if profile.is_wordy(row) and len(rows[-1][1]) != width:  # a sentence with commas in it
+                return 1
+        # Figures without labels, set off by an empty row: sums that nobody named.
+        if profile.labels and not words and rows[-1][0] > rows[-2][0] + 1:
+            return int(len(rows) > 2 and rows[-2][0] == rows[-3][0] + 1)
+        return 0
+
+
+def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
+    """Find the table in the first rows of a file. `header_row` is the user's choice, if any."""
+    found = [(line, cells) for line, cells in head if not is_blank(cells)]
+    if not found:
+        raise FourfoldError("The file is empty: it has no rows. Choose a file that holds a table.")
+    below = [cells for line, cells in found if line > (header_row or 0)] or [found[-1][1]]
+    lengths = Counter(len(cells) for cells in below[len(below) // 4 :])
+    width = max(lengths, key=lambda length: (lengths[length] * (length > 1), length))
+    lines, rows = [line for line, _ in found], [_texts(cells, width) for _, cells in found]
+    profile = _Profile([row for line, row in zip(lines, rows, strict=True) if line >= (header_row or 0)] or rows, width)
+
+    notes: list[Note] = []
+    if header_row is None:
+        header, start = _find_header(rows, [len(cells) for _, cells in found], profile, notes)
+    elif header_row == 0:
+        header, start = None, 0
+    elif header_row in lines:
+        header = lines.index(header_row)
+        start = _after_annotations(rows, header, profile)
+    else:
+        raise FourfoldError(f"Row {header_row} is empty or past the end. Choose another header row (--header-row).")
+
+    above = lines[: start if header is None else header]
+    if above:
+        notes.append(Note("skipped_rows", f"Left out as titles above the table: {_rows(above)}."))
+    if header is None:
+        return Layout([""] * width, 0, lines[start], notes, profile, [])
+    if start > header + 1:
+        notes.append(Note("skipped_rows", f"Left out as units or headings: {_rows(lines[header + 1 : start])}."))
+    written = _texts(found[header][1], len(found[header][1]))
+    names = _names(written, rows[start:], width, lines[header], chosen=header_row is not None)
+    if header and lines[header - 1] == lines[header] - 1 and sum(map(bool, rows[header - 1])) > 1:
+        # In a header of two rows, a column outside every group has its name in the upper one.
+        names = [name or upper for name, upper in zip(names, _texts(rows[header - 1], len(names)), strict=True)]
+    return Layout(names, lines[header], lines[start - 1] + 1, notes, profile, _texts(written, len(names)))
+
+
+def _find_header(
+    rows: list[list[str]], lengths: list[int], profile: _Profile, notes: list[Note]
+) -> tuple[int | None, int]:
+    """The position of the header among `rows`, if there is one, and of the first row of data."""
+    wide = [i for i, row in enumerate(rows) if profile.is_wide(row)] or [0]
+    start = next((i for i in wide if profile.is_data(rows[i])), wide[0] + 1)
+    # A line such as "Exported, 2024-01-31" can pass for data, but data are not followed by a header.
+    later = [i for i in wide[:30] if i > start and profile.is_wordy(rows[i]) and not profile.known(rows[i])]
+    if later and all(profile.filled(row) < profile.filled(rows[later[0]]) for row in rows[: later[0]]):
+        start = later[0] + 1
+
+    def merit(i: int) -> tuple[object, ...]:
+        row = rows[i]
+        names = len({text for text in row if text})
+        fits = len(row) - 1 <= lengths[i] <= len(row) or lengths[i] == lengths[min(start, len(rows) - 1)]
+        # With no figures to go by, a later row as good as the first is data whose labels are rare.
+        return profile.is_wordy(row), not _is_annotation(row), fits, names, i if profile.is_wordy(row) else -i
+
+    candidates = [i for i in wide if i < start]
+    if candidates:
+        header = max(candidates, key=merit)
+        row = rows[header]
+        figures = [row[j] for j in profile.figures if _is_figure(row[j])]
+        if not figures or profile.words_for_figures(row) or _is_series(figures):
+            return header, _after_annotations(rows, header, profile)
+        start = header
+    elif _is_count(rows[start]) and profile.copies[tuple(rows[start])] == 1 and len(rows) > start + 1:
+        message = "The first row only counts the columns, so it is taken as the header. If it is data, set the header"
+        notes.append(Note("ambiguous", f"{message} row (--header-row) to 0."))
+        return start, start + 1
+    while start and profile.is_data(rows[start - 1]):
+        start -= 1
+    message = "No row of column names was found, so the columns are numbered. If there is one, set the header row"
+    notes.append(Note("no_header", f"{message} (--header-row)."))
+    return None, start
+
+
+def _is_series(figures: list[str]) -> bool:
+    """Whether figures run in order, as years, dates and wavelengths do when they are the names of columns."""
+    try:
+        values = [float(text.replace(",", ".")) for text in figures]
+    except ValueError:
+        return len(set(figures)) == len(figures) > 1 and all(map(looks_like_date, figures))
+    steps = {later > earlier for earlier, later in pairwise(values)}
+    whole = all(text.isdigit() for text in figures)
+    return len(set(values)) == len(values) and len(steps) <= 1 and (whole or len(values) > 4)
+
+
+def _is_count(row: list[str]) -> bool:
+    """The header that pandas writes for a frame without names: 0, 1, 2 and so on."""
+    cells = row[1:] if not row[0] else row
+    return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
+
+
+def _is_annotation(row: list[str]) -> bool:
+    filled = [text for text in row if text]
+    notes = sum(bool(_ANNOTATION(text)) or text.lower() in UNITS or text.lower() in CURRENCIES for text in filled)
+    return 2 * notes > len(filled)
+
+
+def _after_annotations(rows: list[list[str]], header: int, profile: _Profile) -> int:
+    """Skip rows of units, types or question texts between the header and the data."""
+    start = header + 1
+    while start < min(header + 4, len(rows) - 1):
+        row = rows[start]
+        if profile.known(row) or any(_is_figure(row[j]) for j in profile.figures):
+            break
+        ruled = all(_RULE(text) for text in row if text)
+        if not (ruled or (profile.figures and (profile.is_wordy(row) or _is_annotation(row)))):
+            break
+        start += 1
+    return start
+
+
+def _names(written: list[str], body: list[list[str]], width: int, line: int, *, chosen: bool) -> list[str]:
+    """One name for each column, where the header may be longer or shorter than the rows."""
+    if len(written) > 1 and re.match(r"# +\S", written[0]) and not written[0].startswith("# of"):
+        written = [written[0][1:].strip(), *written[1:]]  # NumPy writes its header as a comment
+    elif len(written) == width + 1 and written[0] == "#":
+        written = written[1:]
+    missing = width - len(written)
+    if missing <= 0 or not any(any(row[len(written) :]) for row in body):
+        return written + [""] * missing
+    firsts = [row[0] for row in body]
+    if missing == 1 and len(set(firsts)) >= len(firsts) - 1 and not any(re.search(r"\d\.\d", x) for x in firsts):
+        return ["", *written]  # R writes no name above its row names
+    if chosen:
+        return written + [""] * missing
+    raise FourfoldError(
+        f"The header in row {line} has {counted(len(written), 'name')} but the rows below it have {width} cells. "
+        "If cells hold the separator, as numbers with decimal commas do, save the file with quotes or semicolons. "
+        "Otherwise set the separator (--separator) or the header row (--header-row)."
+    )

@@ -1,0 +1,135 @@
+"""Collect a source's blocks into whole columns, within the limits, keeping the rows that were asked for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from engine import limits
+from engine.errors import FourfoldError, Note, counted
+from engine.tables.columns.cells import TEXT, Cells, Words, as_text
+from engine.tables.source import Block, Source
+from engine.tables.table import label_key
+
+WAY_ON = "Read a stratified sample of the rows (--sample) or fewer columns (--columns)."
+_SEED = 0  # fixed, so that changing the seed of the folds does not change the table
+_MOST_STRATA = 1_000
+
+
+def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = None) -> Block:
+    """The columns at `positions` as one block. `rows` are the sorted positions of the rows to keep."""
+    blocks = source.blocks(positions) if rows is None else _only(source.blocks(positions), rows)
+    columns = [_Column() for _ in positions]
+    lines: list[np.ndarray] = []
+    remarks: dict[str, list[int]] = defaultdict(list)
+    size = held = 0
+    for block in blocks:
+        start, size = size, size + len(block.lines)
+        if size > limits.MAX_ROWS:
+            raise FourfoldError(
+                f"The table has more than {limits.MAX_ROWS:,} rows, which is the most that Fourfold reads. "
+                "Read a stratified sample of the rows (--sample)."
+            )
+        if source.in_memory:
+            return block
+        # The whole is projected from the part read so far, so that a refusal comes at the start.
+        expected = min(size / block.progress, limits.MAX_ROWS) if rows is None else len(rows)
+        held += block.lines.nbytes + sum(max(cells.nbytes, 8 * cells.size) for cells in block.columns)
+        if size >= 100 or block.progress == 1:
+            work = f"Reading about {expected:,.0f} rows of {counted(len(positions), 'column')}"
+            limits.check_memory(held * expected / max(size, 1), work, WAY_ON)
+        for column, cells in zip(columns, block.columns, strict=True):
+            column.add(cells, start, expected)
+        lines.append(block.lines)
+        for reason, where in block.remarks.items():
+            remarks[reason] += where
+    blank = pa.nulls(max(map(len, lines), default=0), TEXT)
+    whole = [column.finish([len(part) for part in lines], blank) for column in columns]
+    return Block(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, remarks)
+
+
+def draw_sample(source: Source, size: int, stratify: tuple[int, str] | None) -> tuple[np.ndarray | None, list[Note]]:
+    """The positions of `size` random rows, or None if the table has no more. `stratify` is a position and a name."""
+    keys: dict[str, int] = {"": 0}
+    parts = [np.empty(0, np.int16)]
+    for block in source.blocks([stratify[0] if stratify else 0]):
+        if stratify and len(keys) <= _MOST_STRATA:
+            words = Words.of(as_text(block.columns[0]))
+            codes = [keys.setdefault(label_key(word), len(keys)) for word in words.clean.to_pylist()]
+            parts.append(words.spread(np.minimum(codes, _MOST_STRATA).astype(np.int16), 0))
+        else:
+            parts.append(np.zeros(len(block.lines), np.int16))
+    strata = np.concatenate(parts)
+    if len(strata) <= size:
+        return None, []
+    if len(keys) > min(_MOST_STRATA, size):  # a measurement, not a class
+        strata[:], stratify = 0, None
+
+    random = np.random.default_rng(_SEED)
+    drawn = []
+    for stratum, share in enumerate(_shares(np.bincount(strata), size)):
+        drawn.append(random.choice(np.flatnonzero(strata == stratum), share, replace=False))
+    rows = np.sort(np.concatenate(drawn))
+    how = f", with each value of '{stratify[1]}' in proportion" if stratify else ""
+    return rows, [Note("sample", f"A random sample of {len(rows):,} of the {len(strata):,} rows is used{how}.")]
+
+
+def _shares(counts: np.ndarray, size: int) -> np.ndarray:
+    """Split `size` in proportion to `counts` by largest remainder, leaving no stratum empty."""
+    exact = counts * (size / counts.sum())
+    shares = np.maximum(exact.astype(int), counts > 0)
+    while shares.sum() > size:
+        shares[np.argmax(shares)] -= 1
+    shares[np.argsort(shares - exact, kind="stable")[: size - shares.sum()]] += 1
+    return shares
+
+
+def _only(blocks: Iterator[Block], rows: np.ndarray) -> Iterator[Block]:
+    start = 0
+    for block in blocks:
+        first, last = np.searchsorted(rows, [start, start + len(block.lines)])
+        kept = rows[first:last] - start
+        start += len(block.lines)
+        yield replace(block, columns=[cells.take(kept) for cells in block.columns], lines=block.lines[kept])
+
+
+class _Column:
+    """One column as it grows. Numbers go straight to their final array, so the table is never held twice."""
+
+    def __init__(self) -> None:
+        self.model = Cells(0)
+        self.numbers: np.ndarray | None = None
+        self.filled = 0
+        self.text: list[pa.ChunkedArray | None] = []
+        self.dates: list[np.ndarray] = []
+
+    def add(self, cells: Cells, start: int, expected: float) -> None:
+        if not start:
+            self.model = Cells(0, declared_labels=cells.declared_labels, value_labels=cells.value_labels)
+        self.text.append(cells.text)
+        if cells.dates is not None:
+            self.dates.append(cells.dates)
+        if cells.numbers is not None:
+            end = start + cells.size
+            if self.numbers is None or len(self.numbers) < end:
+                # Pages that are never written cost no memory, so room to spare is cheaper than growing again.
+                larger = np.empty(int(max(expected, end) * 1.1))
+                if self.numbers is not None:
+                    larger[: self.filled] = self.numbers[: self.filled]
+                self.numbers = larger
+            self.numbers[self.filled : start] = np.nan
+            self.numbers[start:end] = cells.numbers
+            self.filled = end
+
+    def finish(self, sizes: list[int], blank: pa.Array) -> Cells:
+        size, text = sum(sizes), None
+        if self.numbers is not None:
+            self.numbers.resize(size, refcheck=False)
+            self.numbers[self.filled :] = np.nan
+        if any(part is not None for part in self.text):
+            parts = ([blank[:n]] if part is None else part.chunks for part, n in zip(self.text, sizes, strict=True))
+            text = pa.chunked_array([chunk for chunks in parts for chunk in chunks], TEXT)
+        dates = np.concatenate(self.dates) if self.dates else None
+        return replace(self.model, size=size, numbers=self.numbers, text=text, dates=dates)
