@@ -1,0 +1,198 @@
+"""Links: a whole view in the address for samples and simulations, or the token of a stored review.
+
+?v=1.k3f9ab&sample=default&features=balance,student&threshold=0.2
+?review=TOKEN
+?review=TOKEN&author=SECRET
+"""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit, urlunsplit
+
+from engine.errors import FourfoldError, unknown
+from engine.settings import Settings
+from engine.sharing.tokens import LINK_FORMAT, check_token, check_value, damaged_link, newer_link, without_format
+from engine.sharing.view import PAGES, View
+
+# Mail programs and proxies commonly cut or refuse an address near 8,000 characters.
+MAX_QUERY_LENGTH = 7_000
+
+# Added on the way by mail and chat programs, or read by Streamlit itself.
+_IGNORED = re.compile(
+    r"(utm|mc|mtm|pk|hsa)_\w*|_\w*|fbclid|gclid|gclsrc|gad_source|dclid|gbraid|wbraid|msclkid|twclid|ttclid|yclid"
+    r"|igshid|igsh|mkt_tok|li_fat_id|trk|ref|ref_src|usp|embed|embed_options|embedded",
+    re.IGNORECASE,
+)
+# In a link "sample" names the table, so the setting of that name goes by another.
+_PARAMETERS = {item.name: "sample_rows" if item.name == "sample" else item.name for item in fields(Settings)}
+_SETTINGS = {_PARAMETERS[item.name]: item for item in fields(Settings)}
+_CONTROL_PREFIX = "view."
+
+
+@dataclass(frozen=True)
+class StoredLink:
+    """The way to a stored review. With `secret` it is the author's link, which can delete the review."""
+
+    token: str
+    secret: str | None = field(default=None, repr=False)
+
+    @property
+    def public(self) -> "StoredLink":
+        """The link to send to others."""
+        return StoredLink(self.token)
+
+
+def link_query(link: View | StoredLink) -> dict[str, str]:
+    """The query parameters of a link. A view's page is not among them: it travels in the path.
+
+    Raises FourfoldError for a view of an upload, or one too long for an address. Both need a stored link.
+    """
+    if isinstance(link, StoredLink):
+        return {"review": link.token} | ({"author": link.secret} if link.secret else {})
+    if link.sample is None:
+        raise FourfoldError("An address cannot hold an uploaded table. Use Share to make a stored link.")
+    query = {"sample": link.sample}
+    query |= {_PARAMETERS[name]: _written(getattr(link.settings, name)) for name in link.settings.to_dict()}
+    query |= {_control_parameter(name): value for name, value in link.controls}
+    if len(_query_string(query)) > MAX_QUERY_LENGTH:
+        raise FourfoldError("These settings are too long for an address. Use Share to make a stored link.")
+    # The check comes first, so that it is the last thing a truncated link loses.
+    return {"v": f"{LINK_FORMAT}.{_check(query)}"} | query
+
+
+def link_url(base: str, link: View | StoredLink, page: str | None = None) -> str:
+    """The full address of a link, given the address of the app or of any of its pages.
+
+    `page` defaults to a view's own page, and for a stored link to Compare, which is the app's root.
+    """
+    page = page or (link.page if isinstance(link, View) else PAGES[0])
+    if page not in PAGES:
+        raise unknown("page", page, PAGES)
+    parts = urlsplit(base)
+    root, _ = _split_page(parts.path)
+    path = f"{root}/{'' if page == PAGES[0] else page}"
+    # Chat programs take closing punctuation for the end of the sentence, and leave it out of the link.
+    query = re.sub(r"[.,:~_-]$", lambda mark: f"%{ord(mark[0]):02X}", _query_string(link_query(link)))
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, query, ""))
+
+
+def parse_link(address: Mapping[str, str] | str, page: str = "compare") -> View | StoredLink | None:
+    """What a link leads to: a View, a StoredLink, or None if the address is no link.
+
+    `address` is the query parameters of a visit to `page`, or a whole pasted URL, which names its own page.
+    Raises FourfoldError if the link is truncated, edited, out of range or from a newer version.
+    """
+    if isinstance(address, str):
+        try:
+            parts = urlsplit(address.strip())
+        except ValueError:
+            raise damaged_link() from None
+        address, page = dict(parse_qsl(parts.query, keep_blank_values=True)), _split_page(parts.path)[1]
+    query = {name: value for name, value in address.items() if not _IGNORED.fullmatch(name)}
+    described = any(name in ("v", "sample") or name in _SETTINGS or "." in name for name in query)
+    if "review" in query or "author" in query:
+        link = StoredLink(query.get("review", ""), query.get("author"))
+        check_token(link.token)
+        if link.secret is not None:
+            check_token(link.secret)
+        if described:  # a snapshot is fixed, and settings beside its token would be ignored without a word
+            raise damaged_link()
+        return link
+    if not described:
+        return None
+    check = without_format(query.pop("v", ""))
+    if check != _check(query) or "sample" not in query:
+        raise damaged_link()
+    return _view(query, page)
+
+
+def _view(query: dict[str, str], page: str) -> View:
+    sample = query.pop("sample")
+    controls = {name.removeprefix(_CONTROL_PREFIX): query.pop(name) for name in list(query) if "." in name}
+    if not query.keys() <= _SETTINGS.keys():
+        raise newer_link()  # the check held, so its maker knew a setting that this version lacks
+    values = {_SETTINGS[name].name: _reader(_SETTINGS[name].type)(text) for name, text in query.items()}
+    try:
+        return View(page, Settings.from_dict(values), tuple(controls.items()), sample)
+    except FourfoldError as error:
+        raise FourfoldError(f"This link cannot be opened. {error}") from error
+
+
+def _check(query: Mapping[str, str]) -> str:
+    return check_value(json.dumps(sorted(query.items())))
+
+
+def _query_string(query: Mapping[str, str]) -> str:
+    return urlencode(query, safe=",:", quote_via=quote, errors="replace")
+
+
+def _split_page(path: str) -> tuple[str, str]:
+    root, _, last = path.rstrip("/").rpartition("/")
+    return (root, last) if last in PAGES else (path.rstrip("/"), PAGES[0])
+
+
+def _control_parameter(name: str) -> str:
+    """A control's parameter always holds a dot, and a setting's never does."""
+    return name if "." in name and not name.startswith(_CONTROL_PREFIX) else _CONTROL_PREFIX + name
+
+
+def _written(value: Any, separators: str = ",:") -> str:
+    """A setting as text. Commas part a list's items, and colons the items of a pair or a row inside it."""
+    if isinstance(value, tuple):
+        items = (_escaped(item) if isinstance(item, str) else _written(item, separators[1:]) for item in value)
+        return separators[0].join(items)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value + 0.0).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _escaped(name: str) -> str:
+    # A tilde needs no percent-encoding. Alone it is the empty name, since no text at all is the empty list.
+    return name.replace("~", "~0").replace(",", "~1").replace(":", "~2") or "~"
+
+
+def _unescaped(text: str) -> str:
+    return "" if text == "~" else text.replace("~2", ":").replace("~1", ",").replace("~0", "~")
+
+
+# Readers leave text that they cannot read as it is, so that Settings refuses it in its own words.
+
+
+def _number(text: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
+
+
+def _names(text: str) -> list[str]:
+    return [_unescaped(item) for item in text.split(",")] if text else []
+
+
+def _rows(text: str) -> list[list[str]]:
+    return [[_unescaped(item) for item in row.split(":")] for row in text.split(",")] if text else []
+
+
+def _priors(text: str) -> Any:
+    return [[name, *map(_number, shares)] for name, *shares in _rows(text)] if ":" in text else text
+
+
+_READERS: dict[Any, Callable[[str], Any]] = {
+    str: str,
+    int: _number,
+    float: _number,
+    bool: lambda text: {"true": True, "false": False}.get(text, text),
+    tuple[str, ...]: _names,
+    tuple[tuple[str, str], ...]: _rows,
+    tuple[tuple[float, ...], ...]: lambda text: [list(map(_number, row)) for row in _rows(text)],
+    str | tuple[tuple[str, float], ...]: _priors,
+}
+
+
+def _reader(annotation: Any) -> Callable[[str], Any]:
+    """Readers go by a setting's type, so that a new setting travels in links with no change here."""
+    return next(read for kind, read in _READERS.items() if annotation in (kind, kind | None))

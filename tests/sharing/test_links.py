@@ -1,0 +1,141 @@
+from dataclasses import fields
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.errors import FourfoldError
+from engine.settings import Settings
+from engine.sharing import links
+from engine.sharing.links import StoredLink, link_query, link_url, parse_link
+from engine.sharing.tokens import new_token
+from engine.sharing.view import PAGES, View
+
+BASE = "https://fourfold.example"
+SAMPLE = View("errors", Settings(threshold=0.2, features=["balance", "student"]), {"model": "lda"}, "default")
+NAMES = st.text(st.sampled_from(",:~012&=%+#?. 연체") | st.characters(codec="utf-8"), max_size=8)
+
+
+def checked(**query):
+    """A link as another version might have made it."""
+    return {"v": f"1.{links._check(query)}", **query}
+
+
+def test_a_link_is_readable_and_holds_only_what_was_changed():
+    start, rest = link_url(BASE, SAMPLE).split("&", 1)
+    assert start[:-6] == f"{BASE}/errors?v=1."
+    assert rest == "sample=default&features=balance,student&threshold=0.2&view.model=lda"
+
+
+@given(st.lists(NAMES, max_size=3), NAMES, st.floats(0, 1), st.dictionaries(NAMES.filter(bool), NAMES, max_size=3))
+def test_any_names_survive_an_address(names, name, threshold, controls):
+    pairs = {"types": dict.fromkeys(names, "text"), "priors": {name: 0.25, name + "b": 0.75}}
+    settings = Settings(target=name, features=names, missing=names, threshold=threshold, **pairs)
+    view = View("lab", settings, controls, "lab")
+    assert parse_link(link_url(BASE, view)) == view
+
+
+def test_settings_of_every_shape_survive_and_never_collide_with_controls():
+    settings = Settings(
+        sample=500, seed=2**32 - 1, complete_rows=True, priors="equal", costs=[[0, 1e12], [0.5, 0]], positive="1.0"
+    )
+    controls = dict.fromkeys(["seed", "sample", "v", "review", "utm_source", "view.seed", "lab.seed"], "7")
+    view = View("lab", settings, controls, "lab")
+    assert parse_link(link_query(view), "lab") == view
+
+
+def test_every_setting_has_a_reader_and_a_name_that_is_its_own():
+    for field in fields(Settings):
+        assert callable(links._reader(field.type))
+        assert field.name not in ("v", "review", "author")
+        assert not links._IGNORED.fullmatch(field.name)
+
+
+@pytest.mark.parametrize("link", [SAMPLE, StoredLink(new_token())], ids=["view", "stored"])
+def test_a_link_cut_anywhere_is_refused(link):
+    url = link_url(BASE, link)
+    for end in range(url.index("="), len(url)):
+        with pytest.raises(FourfoldError, match="incomplete or has been edited"):
+            parse_link(url[:end])
+
+
+@pytest.mark.parametrize("edit", [{"threshold": "0.3"}, {"folds": "5"}, {"v": "x"}, {"review": new_token()}])
+def test_an_edited_link_is_refused(edit):
+    with pytest.raises(FourfoldError, match="incomplete or has been edited"):
+        parse_link(link_query(SAMPLE) | edit)
+
+
+def test_settings_without_a_check_are_refused():
+    with pytest.raises(FourfoldError, match="incomplete"):
+        parse_link({"sample": "default", "threshold": "0.2"})
+
+
+@pytest.mark.parametrize("query", [{"v": "2.abcdef"}, {"review": "2.abc"}, checked(sample="iris", kernel="rbf")])
+def test_a_newer_link_says_so(query):
+    with pytest.raises(FourfoldError, match="newer version"):
+        parse_link(query)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("folds", "1000"), ("folds", "2.5"), ("threshold", "nan"), ("complete_rows", "2"), ("types", "a"), ("costs", "x")],
+)
+def test_values_obey_the_limits_of_the_controls(name, value):
+    with pytest.raises(FourfoldError, match=f"cannot be opened.*{name.replace('_', ' ')}"):
+        parse_link(checked(sample="iris", **{name: value}))
+
+
+def test_order_and_added_parameters_do_not_matter():
+    added = {"utm_source": "mail", "fbclid": "x", "embed": "true", "embed_options": "dark_theme"}
+    assert parse_link(added | dict(reversed(link_query(SAMPLE).items())), "errors") == SAMPLE
+    assert parse_link(added) is None
+    assert parse_link({}) is None
+
+
+def test_the_authors_link_holds_a_secret_that_the_public_one_lacks():
+    link = StoredLink(new_token(), new_token())
+    assert parse_link(link_url(BASE, link, "review")) == link
+    assert link.secret not in link_url(BASE, link.public) + repr(link)
+    with pytest.raises(FourfoldError, match="incomplete"):
+        parse_link(link_url(BASE, link)[:-1])
+
+
+@pytest.mark.parametrize("base", ["/team", "/team/", "/team/models", "/team/lab?v=1#top"])
+@pytest.mark.parametrize("page", PAGES)
+def test_the_page_travels_in_the_path(base, page):
+    url = link_url(BASE + base, SAMPLE, page)
+    assert url.startswith(f"{BASE}/team/{'' if page == 'compare' else page}?v=")
+    assert parse_link(url) == SAMPLE.replace(page=page)
+
+
+def test_a_link_never_ends_in_punctuation():
+    assert link_url(BASE, View(settings=Settings(decimal=","), sample="iris")).endswith("decimal=%2C")
+
+
+def test_what_an_address_cannot_hold_is_sent_to_share():
+    wide = Settings(features=[f"column {number}" for number in range(1000)])
+    for view in (View(), View(settings=wide, sample="iris")):
+        with pytest.raises(FourfoldError, match="stored link"):
+            link_query(view)
+
+
+def test_a_view_is_a_value():
+    assert View(controls={"b": "1", "a": "2"}).controls == (("a", "2"), ("b", "1"))
+    assert {View.from_dict(SAMPLE.to_dict())} == {SAMPLE}
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"page": "admin"}, "no page"),
+        ({"sample": ""}, "sample's name"),
+        ({"settings": []}, "saved view"),
+        ({"controls": 3}, "pair each name"),
+        ({"controls": {"model": 1}}, "must be text"),
+        ({"controls": {"model": "x" * 2001}}, "at most 2,000"),
+        ({"controls": {str(number): "" for number in range(201)}}, "at most 200"),
+    ],
+)
+def test_a_view_is_bounded(values, message):
+    with pytest.raises(FourfoldError, match=message):
+        View.from_dict(values)
