@@ -1,0 +1,117 @@
+"""The .fourfold bundle: a zip of one JSON file and the tables as Parquet, which any installation opens."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from engine.errors import FourfoldError
+from engine.limits import MAX_FILE_BYTES, check_memory
+from engine.sharing.parquet import table_from_parquet, table_to_parquet
+from engine.sharing.records import Comment, Decision, Snapshot
+from engine.tables.table import Table
+from engine.version import __version__
+
+BUNDLE_FORMAT = 1
+SUFFIX = ".fourfold"
+MAX_MANIFEST_BYTES = 64 * 2**20
+
+_MANIFEST = "review.json"
+_TABLES = ("table.parquet", "test.parquet")
+_DAMAGED = "This file is not a Fourfold bundle, or it is damaged. Download it again, or ask for a new one."
+# Parquet is compressed already. A member that swells further than this was made to.
+_MAX_TABLE_RATIO = 200
+# Python's objects take up to this many times the bytes of their JSON.
+_JSON_EXPANSION = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """A review to take away. It holds no token, so it gives no way into the store that it came from."""
+
+    snapshot: Snapshot
+    table: Table | None = None
+    test: Table | None = None
+    comments: tuple[Comment, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.test is not None and self.table is None:
+            raise FourfoldError(
+                "A test table can be shared only together with the table that the models are fitted on."
+            )
+
+
+def write_bundle(bundle: Bundle) -> bytes:
+    """The bytes of a .fourfold file. To leave columns out, pass its parts through columns.keep_columns first."""
+    tables = {
+        name: table for name, table in zip(_TABLES, (bundle.table, bundle.test), strict=True) if table is not None
+    }
+    manifest = {
+        "format": BUNDLE_FORMAT,
+        "snapshot": bundle.snapshot.to_dict(),
+        "tables": list(tables),
+        "comments": [comment.to_dict() for comment in bundle.comments],
+        "decisions": [decision.to_dict() for decision in bundle.decisions],
+    }
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w") as archive:
+        # A bare ZipInfo has a fixed date, so that the same review gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1), zipfile.ZIP_DEFLATED)
+        for name, table in tables.items():
+            archive.writestr(zipfile.ZipInfo(name), table_to_parquet(table))
+    return sink.getvalue()
+
+
+def read_bundle(data: bytes) -> Bundle:
+    """Open a .fourfold file in memory. Raises FourfoldError if it is damaged, too new or too large."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return _read(archive)
+    except FourfoldError:
+        raise
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # from the zip
+        *(ValueError, TypeError, LookupError, OverflowError),  # from JSON of another shape
+    ) as error:
+        raise FourfoldError(_DAMAGED) from error
+
+
+def _read(archive: zipfile.ZipFile) -> Bundle:
+    manifest: Any = json.loads(_member(archive, _MANIFEST, MAX_MANIFEST_BYTES, _JSON_EXPANSION))
+    if type(manifest["format"]) is not int or manifest["format"] < 1:
+        raise FourfoldError(_DAMAGED)
+    if manifest["format"] > BUNDLE_FORMAT:
+        raise FourfoldError(
+            f"This bundle was made by a newer version of Fourfold than this one ({__version__}). Update Fourfold."
+        )
+    try:
+        snapshot = Snapshot.from_dict(manifest["snapshot"])
+        comments = tuple(map(Comment.from_dict, manifest["comments"]))
+        decisions = tuple(map(Decision.from_dict, manifest["decisions"]))
+    except FourfoldError as error:
+        raise FourfoldError(f"This bundle was edited, or made by a newer version of Fourfold. {error}") from error
+    table, test = (_table(archive, name) if name in manifest["tables"] else None for name in _TABLES)
+    return Bundle(snapshot, table, test, comments, decisions)
+
+
+def _table(archive: zipfile.ZipFile, name: str) -> Table:
+    most = min(MAX_FILE_BYTES, _MAX_TABLE_RATIO * archive.getinfo(name).compress_size)
+    return table_from_parquet(_member(archive, name, most, expansion=1))
+
+
+def _member(archive: zipfile.ZipFile, name: str, most: int, expansion: int) -> bytes:
+    entry = archive.getinfo(name)
+    # zipfile can bound the output of these two methods only.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise FourfoldError(_DAMAGED)
+    if entry.file_size > most:
+        raise FourfoldError(
+            f"This bundle is refused: '{name}' would unpack to {entry.file_size / 2**20:,.0f} MB, "
+            "which is more than a bundle of its size holds. Ask for a new one."
+        )
+    check_memory(expansion * entry.file_size, "Opening this bundle", "Ask for one with less in it.")
+    with archive.open(entry) as member:
+        return member.read(entry.file_size)  # no more, whatever the compressed stream holds
