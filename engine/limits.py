@@ -19,7 +19,9 @@ def memory_budget() -> int:
     chosen = os.environ.get(MEMORY_VARIABLE, "").strip()
     if chosen:
         if not chosen.isdecimal() or int(chosen) < 1:
-            raise FourfoldError(f"{MEMORY_VARIABLE} is '{chosen}'. Set it to a whole number of megabytes, such as 2000.")
+            raise FourfoldError(
+                f"{MEMORY_VARIABLE} is '{chosen}'. Set it to a whole number of megabytes, such as 2000."
+            )
         return int(chosen) * 2**20
     ceilings = []
     with suppress(AttributeError, ValueError, OSError):

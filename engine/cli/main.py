@@ -1,0 +1,98 @@
+"""Parse the command, run it, and turn any refusal into one message and exit status 2."""
+
+import argparse
+import io
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from engine.cli.flags import add_reading_flags, add_setting_flags, given_settings
+from engine.errors import FourfoldError
+from engine.run.compare import compare
+from engine.tables.export import write_csv
+from engine.tables.samples import APP_FOLDER
+from engine.version import __version__
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="fourfold", description="Compare four classifiers on your own table.")
+    parser.add_argument("--version", action="version", version=f"fourfold {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    app = commands.add_parser("app", help="start the dashboard")
+    app.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
+    app.set_defaults(run=run_app)
+
+    comparing = commands.add_parser("compare", help="compare the models on a file", allow_abbrev=False)
+    comparing.add_argument(
+        "file", metavar="FILE", help="CSV or other delimited text, Excel, ODS, Parquet, SPSS or Stata"
+    )
+    add_setting_flags(comparing)
+    add_reading_flags(comparing)
+    add = comparing.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
+    comparing.set_defaults(run=run_compare)
+    return parser
+
+
+def run_app(arguments: argparse.Namespace) -> None:
+    command = [sys.executable, "-m", "streamlit", "run", str(APP_FOLDER / "streamlit_app.py")]
+    if arguments.port is not None:
+        if not 0 < arguments.port < 2**16:
+            raise FourfoldError(f"There is no port {arguments.port}. Choose one from 1024 to 65535.")
+        command.append(f"--server.port={arguments.port}")
+    if os.name == "posix":  # become the server, so that signals reach it
+        os.execv(sys.executable, command)
+    subprocess.run(command, check=False)
+
+
+def run_compare(arguments: argparse.Namespace) -> None:
+    check_outputs([arguments.file, arguments.test], [arguments.predictions])
+    result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
+    if not result.scored:
+        raise FourfoldError(" ".join(dict.fromkeys(note.message for note in result.failures.values())))
+    if arguments.predictions:
+        write_csv(result.predictions(), arguments.predictions)
+    print(json.dumps(result.to_dict(), ensure_ascii=False, allow_nan=False, indent=1) if arguments.json else result)
+
+
+def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:
+    """Before any work, refuse an output that would overwrite an input or has nowhere to go."""
+    taken = {Path(name).resolve() for name in inputs if name}
+    for name in filter(None, outputs):
+        path = Path(name).resolve()
+        if path in taken:
+            raise FourfoldError(f"Writing to '{name}' would overwrite another file of this command. Choose a new name.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise FourfoldError(f"'{name}' cannot be written. Give a file name in a folder that exists.")
+        taken.add(path)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+        sys.stdout.flush()
+        return 0
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except (FourfoldError, OSError) as error:
+        message = str(error)
+    except MemoryError:
+        message = "The machine ran out of memory. Use a sample of the rows (--sample) or fewer columns (--columns)."
+    except Exception as error:
+        if os.environ.get("FOURFOLD_DEBUG"):
+            raise
+        message = f"This is a fault in Fourfold ({error!r}). Set FOURFOLD_DEBUG=1 for details to put in a report."
+    print(f"fourfold: {message}", file=sys.stderr)
+    return 2

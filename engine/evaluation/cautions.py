@@ -1,0 +1,153 @@
+"""Notes on what the rows cannot support: blanks, small classes, unseen levels, and columns that give the class away."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import gammaln
+
+from engine.errors import Note, counted, joined, quoted
+from engine.evaluation.folds import Folds
+from engine.models.rows import names
+from engine.models.training import Training
+from engine.tables.features import unseen_note
+
+# A column is a leak if, alone, it makes at most this share of the baseline's mistakes.
+LEAK_ERRORS = 0.02
+_SCREEN_ROWS = 48
+
+
+def cautions(folds: Folds, usual_folds: int) -> list[Note]:
+    notes = [*_leaks(folds.whole), *_blanks(folds), *_small_classes(folds, usual_folds), *_unseen(folds), *_flat(folds)]
+    if folds.evaluated.scheme == "loo":
+        message = "Leave-one-out biases AUC downward, badly so for weak models. It is shown, but decides nothing."
+        notes.append(Note("loo_auc", message))
+    if folds.evaluated.scheme == "train":
+        notes.append(Note("optimistic", "These figures come from the training rows. New rows will fare worse."))
+    return notes
+
+
+def _blanks(folds: Folds) -> list[Note]:
+    rows = folds.whole.data.rows
+    if not rows.layout.with_blanks:
+        return []
+    flags = rows.matrix[rows.layout.width : -1]
+    columns = zip(names(rows.layout, rows.layout.with_blanks), flags.sum(axis=1), strict=True)
+    message = (
+        f"Blank or infinite values occur in {counted(int(flags.any(axis=0).sum()), 'row')}: "
+        f"{joined(f'{count:,.0f} in {quoted([name])}' for name, count in columns)}. The rows were kept. "
+        "Blanks were filled with the training rows' average, except in naive Bayes, which skips them."
+    )
+    return [Note("missing_values", message)]
+
+
+def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
+    whole, evaluated = folds.whole, folds.evaluated
+    least = min(len(folds.parts), usual_folds) if evaluated.scheme == "cv" else usual_folds
+    parts = [part.count for part in folds.parts] or [whole.count - 1]
+    measured = np.bincount(evaluated.truth, minlength=len(whole.count))
+    notes = []
+    for label, count, fewest, tested in zip(
+        evaluated.classes, whole.count, np.min(parts, axis=0), measured, strict=True
+    ):
+        if count >= least and fewest > 0 and tested > 0:
+            continue
+        message = f"'{label}' has {counted(int(count), 'row')} to learn from."
+        if fewest == 0:
+            message += " A fit that has none of them cannot predict it, so log loss is undefined."
+        elif tested == 0:
+            message += " None is held out, so nothing about it is measured."
+        else:
+            message += " It was kept, but its spread, recall and AUC cannot be estimated with any precision."
+        notes.append(Note("small_class", message))
+    return notes
+
+
+def _unseen(folds: Folds) -> list[Note]:
+    whole, notes = folds.whole, []
+    for index, column in enumerate(whole.layout.columns):
+        if not column.levels:
+            continue
+        counts = whole.level_counts(index).sum(axis=0)
+        lacking = counts == 1 if folds.evaluated.scheme == "loo" else np.zeros(len(counts), bool)
+        for part in folds.parts:
+            lacking |= ~part.level_counts(index).any(axis=0)
+        if lacking.any():
+            levels = [column.levels[level] for level in np.flatnonzero(lacking)]
+            notes.append(unseen_note(column.name, levels, int(counts[lacking].sum())))
+    return notes
+
+
+def _flat(folds: Folds) -> list[Note]:
+    """Columns that are constant, or collinear, in some training part only."""
+    whole, notes = folds.whole, []
+    if lost := sorted({index for part in folds.parts for index in whole.places.keys() - part.places.keys()}):
+        columns = quoted(names(whole.layout, lost))
+        notes.append(
+            Note("constant", f"The training rows of some fits never vary in {columns}; those fits do without.")
+        )
+    if whole.span is None and any(part.span is not None and not part.wide for part in folds.parts):
+        message = "In the training rows of some fits, one column can be worked out exactly from others. Logistic "
+        notes.append(Note("collinear", message + "regression, LDA and QDA count what they share once."))
+    return notes
+
+
+def _leaks(whole: Training) -> list[Note]:
+    layout, count = whole.layout, whole.count[whole.present]
+    baseline_errors = whole.size - count.max()
+    # With few rows some column sorts the classes by luck: K! of all the orders of the labels do.
+    luck = gammaln(len(count) + 1) + gammaln(count + 1).sum() - gammaln(whole.size + 1) + np.log(len(layout.columns))
+    if baseline_errors < 5 or luck > np.log(1e-3):
+        return []
+    kept, suspects, notes = whole.kept(), _sort_the_classes(whole), []
+    for index, column in enumerate(layout.columns):
+        blank = whole.count - whole.observed[:, index]
+        if column.levels:
+            errors = _lookup_errors(np.column_stack([whole.level_counts(index), blank]))
+        else:
+            errors = _lookup_errors(np.column_stack([whole.observed[:, index], blank])) if blank.any() else np.inf
+            if suspects[layout.spans[index].start]:
+                flags = whole.data.rows.blank(index)
+                usable = kept if flags is None else kept & ~flags
+                values, truth = whole.data.rows.values(index)[0, usable], whole.data.truth[usable]
+                errors = min(errors, _cut_errors(values, truth) + blank.sum() - blank.max())
+        if errors <= LEAK_ERRORS * baseline_errors:
+            message = (
+                f"'{column.name}' alone gives the class away, in {whole.size - errors:,.0f} of {whole.size:,} rows. "
+                "It was kept, but if it is only known after the outcome, take it off the features: "
+                "these results would be too good to be true."
+            )
+            notes.append(Note("leak", message, column.name))
+    return notes
+
+
+def _sort_the_classes(whole: Training) -> np.ndarray:
+    """A screen on a few rows of each class: the lines along which the class seldom changes."""
+    step = max(1, whole.size // 20_000)
+    pool = np.flatnonzero(whole.kept())[::step]
+    truth = whole.data.truth
+    members = [pool[truth[pool] == k] for k in whole.present]
+    few = np.concatenate([rows[:: max(1, len(rows) // _SCREEN_ROWS)] for rows in members])
+    few = few[np.random.RandomState(0).permutation(len(few))]  # or tied values would look sorted
+    ordered = truth[few][np.argsort(whole.data.rows.matrix[: whole.layout.width, few], axis=1, kind="stable")]
+    return (np.diff(ordered, axis=1) != 0).sum(axis=1) <= 2 * len(members) + 0.12 * len(few)
+
+
+def _lookup_errors(counts: np.ndarray) -> float:
+    """Mistakes made by answering each level with its commonest class. A level seen once has predicted nothing."""
+    sizes = counts.sum(axis=0)
+    return float((sizes - counts.max(axis=0) * (sizes > 1)).sum())
+
+
+def _cut_errors(values: np.ndarray, truth: np.ndarray) -> float:
+    """Mistakes made by giving each class one stretch of the number line, or each of a few values one class."""
+    samples = sorted((np.sort(values[truth == k]) for k in np.unique(truth)), key=np.median)
+    errors = 0.0
+    for lower, upper in pairwise(samples):
+        above = len(lower) - np.searchsorted(lower, lower, side="right")
+        errors += min(len(lower), (above + np.searchsorted(upper, lower, side="right")).min())
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) <= 30:
+        counts = np.zeros((truth.max() + 1, len(distinct)))
+        np.add.at(counts, (truth, codes), 1)
+        errors = min(errors, _lookup_errors(counts))
+    return errors

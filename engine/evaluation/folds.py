@@ -1,0 +1,125 @@
+"""One pass over the rows gathers moments by fold and class. Every training part is then a merge of those."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from operator import add
+
+import numpy as np
+
+from engine.errors import FourfoldError, Note
+from engine.evaluation.splits import SINGLE_SPLITS, Split
+from engine.limits import check_memory
+from engine.models.collinearity import without_aliases
+from engine.models.moments import Moments, complements
+from engine.models.training import NO_ROWS, Labelled, Training
+from engine.tables.design import Design
+from engine.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluated:
+    """The rows that the models are measured on, sorted by fold and then by class. All scores keep this order."""
+
+    table: Table  # the test table if there is one
+    positions: np.ndarray  # each row's place in that table
+    truth: np.ndarray
+    bounds: np.ndarray  # fold f is rows bounds[f]:bounds[f + 1]; leave-one-out has one run of all rows
+    groups: np.ndarray | None  # numbered from 0
+    classes: tuple[str, ...]
+    scheme: str
+    measured_on: str
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def folds(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.bounds.tolist())]
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    whole: Training  # every row of the training table
+    parts: tuple[Training, ...]  # one for each of evaluated.folds, and none for leave-one-out
+    evaluated: Evaluated
+    first: int  # the evaluated rows are whole.data.rows[first:]
+    moments: Moments | None  # the unfilled moments of the whole, kept for leave-one-out
+    notes: tuple[Note, ...]
+
+    def without(self, rows: Iterable[int]) -> Iterator[Training]:
+        """Leave-one-out's training parts."""
+        assert self.moments is not None
+        data = self.whole.data
+        bounds = np.searchsorted(data.truth, np.arange(len(data.classes) + 1))
+        for row in rows:
+            moments = self.moments.without(data.rows.matrix[:, row], data.truth[row])
+            moments = moments or Moments.of(np.delete(data.rows.matrix, row, axis=1), bounds - (bounds > row))
+            yield Training(data, moments, slice(row, row + 1))
+
+    def part_for(self, row: int) -> Training:
+        """The training part whose fit scored this evaluated row."""
+        if self.evaluated.scheme == "loo":
+            return next(self.without([row]))
+        return self.parts[int(np.searchsorted(self.evaluated.bounds, row, side="right")) - 1]
+
+
+def gather_folds(design: Design, split: Split) -> Folds:
+    classes, single = len(design.classes), split.scheme in SINGLE_SPLITS
+    truth = np.concatenate([selection.truth for selection in design.selections]).astype(np.int16)
+    fold = split.fold.astype(np.int32)
+    count = int(fold.max()) + 1
+    _check_size(design, len(truth), count)
+    cell = fold * classes + truth
+    order = np.argsort(cell.astype(np.uint16) if count * classes < 2**16 else cell, kind="stable")
+    edges = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=count * classes))])
+    rows, notes = design.encode(order)
+    data = Labelled(rows, truth[order], design.classes)
+    pieces = [Moments.of(rows.matrix, edges[f * classes : (f + 1) * classes + 1]) for f in range(count)]
+    bounds = edges[::classes]
+    first = int(bounds[-2]) if single else 0
+    tested = slice(first, len(truth))
+
+    total = pieces[0] if split.scheme == "test" else reduce(add, pieces)
+    whole, more = without_aliases(data, total, tested if split.scheme == "test" else NO_ROWS)
+    parts: list[Training] = []
+    if split.scheme in ("train", "test"):
+        parts = [whole]
+    elif single:
+        parts = [Training(whole.data, pieces[0], slice(int(bounds[1]), len(truth)))]
+    elif split.scheme == "cv":
+        held = (slice(start, stop) for start, stop in pairwise(bounds.tolist()))
+        parts = [Training(whole.data, moments, next(held)) for moments in complements(pieces)]
+    if single and len(parts[0].present) < 2:
+        raise FourfoldError(
+            f"The training rows hold only one class of '{design.target}', '{design.classes[parts[0].present[0]]}'. "
+            "Split the rows so that training has two or more."
+        )
+
+    source = design.selections[-1]
+    places = order[tested] - (len(truth) - len(source.truth))
+    groups = None if split.groups is None else np.unique(split.groups[order[tested]], return_inverse=True)[1]
+    evaluated = Evaluated(
+        source.table,
+        source.positions[places],
+        data.truth[tested],
+        bounds[-2:] - first if single else bounds,
+        groups,
+        design.classes,
+        split.scheme,
+        split.measured_on,
+    )
+    return Folds(whole, tuple(parts), evaluated, first, total if split.scheme == "loo" else None, (*notes, *more))
+
+
+def _check_size(design: Design, rows: int, folds: int) -> None:
+    width, classes = sum(feature.column.width for feature in design.features), len(design.classes)
+    matrix, scores = rows * (width + 8), rows * classes * 11
+    covariances = width**2 * ((folds + 1) * (2 * classes + 2) + 4 * classes)
+    if covariances > matrix + scores:
+        way_on = "Choose fewer columns, or fewer folds."
+    else:
+        way_on = "Use a stratified sample of the rows (--sample), or fewer columns."
+    work = f"Comparing {rows:,} rows, {width:,} model columns and {classes} classes"
+    check_memory(8 * (matrix + scores + covariances), work, way_on)

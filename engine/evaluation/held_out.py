@@ -1,0 +1,78 @@
+"""Fit one model on every training part, and score the rows that each left out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from engine.errors import FourfoldError, Note
+from engine.evaluation.folds import Folds
+from engine.models.families import FAMILIES
+from engine.models.rule import log_softmax
+from engine.models.training import Options, Training
+
+LEAVE_ONE_OUT_SECONDS = 60
+Tick = Callable[[float], None]
+
+
+def held_out_posteriors(folds: Folds, model: str, options: Options, tick: Tick) -> tuple[np.ndarray, list[Note]]:
+    """Log posteriors, shape (K, evaluated rows), and the notes of the fits. `tick` hears the share that is done."""
+    evaluated, family = folds.evaluated, FAMILIES[model]
+    posteriors = np.empty((len(evaluated.classes), len(evaluated)))
+    parts: Iterable[Training] = folds.parts
+    runs, fits = evaluated.folds, len(folds.parts)
+    if evaluated.scheme == "loo":
+        left = _by_update(folds, model, options, posteriors)
+        _check_cost(folds.whole, model, options, len(left))
+        parts, runs, fits = folds.without(left), [slice(row, row + 1) for row in left], len(evaluated)
+    if len(runs) > 1:
+        rules = family.fit_parts(folds.whole, parts, options)
+    else:
+        rules = (family.fit(part, options) for part in parts)
+    rows = folds.whole.data.rows[folds.first :]
+    first: dict[str, Note] = {}
+    times: Counter[str] = Counter()
+    for done, (run, rule) in enumerate(zip(runs, rules, strict=True), 1):
+        posteriors[:, run] = log_softmax(rule.scores(rows[run]))
+        for note in rule.notes:
+            first.setdefault(note.code, note)
+        times.update({note.code for note in rule.notes})
+        tick(done / len(runs))
+    if np.isnan(posteriors).any():
+        raise FloatingPointError("some scores are undefined")
+    return posteriors, [_counted(note, times[code], fits) for code, note in first.items()]
+
+
+def _counted(note: Note, times: int, fits: int) -> Note:
+    return note if times == fits else Note(note.code, f"{note.message} This applies to {times:,} of the {fits:,} fits.")
+
+
+def _by_update(folds: Folds, model: str, options: Options, posteriors: np.ndarray) -> list[int]:
+    """Fill in the posteriors that a rank-one update gives exactly, and return the rows that still need a fit."""
+    whole, update = folds.whole, FAMILIES[model].leave_one_out
+    found = update(whole, options) if update else None
+    if found is None:
+        return list(range(whole.size))
+    scores, inexact = found
+    truth = whole.data.truth
+    log_priors = np.array([options.log_priors(whole.count - one) for one in np.eye(len(whole.count))])
+    posteriors[:] = log_softmax(scores + log_priors[truth].T)
+    return np.flatnonzero(inexact | (whole.count[truth] <= 2)).tolist()
+
+
+def _check_cost(whole: Training, model: str, options: Options, fits: int) -> None:
+    """The estimate counts operations at nominal speeds, so that the same input is declined on every machine."""
+    rows, height, classes = whole.size, whole.layout.height, len(whole.count)
+    each = 5e-4 + 2e-5 * len(whole.layout.columns) + classes * (1e-4 + 1e-8 * height**2 + 3e-11 * height**3)
+    if model == "logistic":
+        size = (classes - 1) * min(height, rows)
+        each += rows * (classes - 1) * (2e-8 + 5e-10 * height) + (20 if whole.wide else 1) * 3e-11 * size**3
+    each += sum(
+        1.5e-5 * classes * min(rows, 2000) + 1e-7 * rows for kind in options.densities.values() if kind == "kernel"
+    )
+    if fits * each > LEAVE_ONE_OUT_SECONDS:
+        raise FourfoldError(
+            f"Leave-one-out would refit this model {fits:,} times, which would take about {fits * each / 60:,.0f} "
+            f"min; the budget is {LEAVE_ONE_OUT_SECONDS} seconds. Use 10-fold cross-validation, which is quick and "
+            "nearly as exact."
+        )

@@ -1,0 +1,68 @@
+"""95% intervals for rates and for the AUC, for independent rows and for grouped ones."""
+
+import numpy as np
+from scipy.special import expit, logit, ndtri, stdtrit
+
+LEVEL = 0.95
+Interval = tuple[float, float]
+_TAIL = (1 + LEVEL) / 2
+
+
+def quantile(groups: int | None = None) -> float:
+    return float(ndtri(_TAIL) if groups is None else stdtrit(max(groups - 1, 1), _TAIL))
+
+
+def wilson(
+    share: np.ndarray | float, size: np.ndarray | float, z: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's score interval for a share of `size` rows."""
+    pull = (z or quantile()) ** 2 / np.asarray(size)
+    centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.clip((centre - reach) / (1 + pull), 0, share), np.clip((centre + reach) / (1 + pull), share, 1)
+
+
+def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float) -> Interval | None:
+    """For counts, Wilson's interval. For counts by group, the same at the number of independent rows they are worth.
+
+    That number comes from the variance found by leaving out one group at a time (the jackknife).
+    """
+    total, all_hits = float(np.sum(sizes)), float(np.sum(hits))
+    if total == 0:
+        return None
+    share, worth, z = all_hits / total, total, None
+    if isinstance(hits, np.ndarray) and isinstance(sizes, np.ndarray):
+        hits, sizes = hits[sizes > 0], sizes[sizes > 0]
+        groups = len(sizes)
+        worth, z = groups, quantile(groups)
+        if groups > 1 and 0 < share < 1:
+            variance = (groups - 1) * np.var((all_hits - hits) / (total - sizes))
+            worth = min(total, share * (1 - share) / max(variance, 1e-300))
+    low, high = wilson(share, worth, z)
+    return float(low), float(high)
+
+
+def auc_interval(auc: float, variance: float, fewest: int, groups: int | None = None) -> Interval | None:
+    """DeLong's interval on the logit scale. A perfect ranking has no variance, and gets Wilson's on `fewest` rows."""
+    if np.isnan(auc):
+        return None
+    if variance < 1e-24 or not 0 < auc < 1:
+        low, high = wilson(auc, min(fewest, groups or fewest))
+    else:
+        low, high = expit(logit(auc) + np.array([-1, 1]) * quantile(groups) * np.sqrt(variance) / (auc * (1 - auc)))
+    return float(low), float(high)
+
+
+def interval_of_mean(values: np.ndarray, intervals: list[Interval | None]) -> Interval | None:
+    """For an average over classes, from their own intervals: Zou and Donner's recovery of variance estimates."""
+    if None in intervals:
+        return None
+    below, above = np.sqrt(((np.array(intervals).T - values) ** 2).sum(axis=1)) / len(values)
+    return float(values.mean() - below), float(values.mean() + above)
+
+
+def by_group(deviations: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Add up rows' deviations by group. Their squares then give the leave-one-group-out variance, to first order."""
+    if groups is None:
+        return deviations
+    sums = np.bincount(groups, deviations)
+    return sums * np.sqrt(len(sums) / max(len(sums) - 1, 1))

@@ -1,0 +1,119 @@
+"""Paired tests between two classifiers, measured on the same rows.
+
+Each classifier's metric comes with one deviation for each independent unit (a fold, a group or a row), scaled so that
+their squares add up to its variance. The deviations of a difference are the differences of the deviations.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, ndtr, stdtr
+
+from engine.evaluation.assessment import Baseline, tally_by
+from engine.evaluation.folds import Evaluated
+from engine.evaluation.intervals import by_group
+from engine.evaluation.metrics import Tally, confusion_matrix, confusion_metrics
+from engine.evaluation.scored import Scored
+
+_METHODS = {
+    "corrected": "Nadeau and Bengio's corrected resampled t-test",
+    "groups": "a paired test that leaves out one group at a time",
+    "auc": "DeLong's test",
+    "error": "McNemar's exact test",
+    "loss": "a paired t-test",
+    "jackknife": "a paired jackknife test",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    value: float
+    deviations: np.ndarray
+    wrong: np.ndarray | None = None  # for McNemar's test
+
+
+class PairedTest:
+    def __init__(self, evaluated: Evaluated, metric: str, positive: int) -> None:
+        self.evaluated, self.metric, self.positive = evaluated, metric, positive
+        if evaluated.scheme in ("cv", "loo"):
+            self.kind = "corrected"
+        elif evaluated.groups is not None:
+            self.kind = "groups"
+        else:
+            self.kind = {"auc": "auc", "error": "error", "log_loss": "loss", "brier": "loss"}.get(metric, "jackknife")
+
+    @property
+    def method(self) -> str:
+        return _METHODS[self.kind]
+
+    def _units(self) -> np.ndarray | None:
+        """Each row's fold or group, or None if the rows themselves are the units."""
+        bounds = self.evaluated.bounds
+        if self.evaluated.scheme == "cv":
+            return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        return self.evaluated.groups
+
+    def of_model(self, scored: Scored, threshold: float) -> Evidence:
+        if self.metric in ("log_loss", "brier"):
+            return self._of_losses(scored.row_losses(self.metric))
+        if self.metric != "auc":
+            return self._of_predictions(scored.predicted(self.positive, threshold))
+        if self.evaluated.scheme != "cv":
+            return Evidence(scored.auc, by_group(scored.auc_deviations(), self.evaluated.groups))
+        aucs = scored.fold_auc[~np.isnan(scored.fold_auc)]
+        return Evidence(scored.auc_within_folds, (aucs - aucs.mean()) / np.sqrt(len(aucs) * (len(aucs) - 1)))
+
+    def of_baseline(self, baseline: Baseline) -> Evidence:
+        if self.metric == "auc":
+            return Evidence(0.5, np.zeros(1))
+        if self.metric == "mcc":  # undefined for a constant prediction, and 0 for any guess
+            return Evidence(0.0, np.zeros(1))
+        if self.metric in ("log_loss", "brier"):
+            return self._of_losses(baseline.class_losses(self.metric)[self.evaluated.truth])
+        return self._of_predictions(np.full(len(self.evaluated), baseline.commonest))
+
+    def _of_losses(self, losses: np.ndarray) -> Evidence:
+        return Evidence(float(losses.mean()), by_group((losses - losses.mean()) / len(losses), self._units()))
+
+    def _of_predictions(self, predicted: np.ndarray) -> Evidence:
+        """The jackknife: how far the pooled metric moves when each unit is left out."""
+        truth, classes, units = self.evaluated.truth, len(self.evaluated.classes), self._units()
+        whole = Tally.of(confusion_matrix(truth, predicted, classes))
+        if units is None:  # rows in one cell of the confusion matrix all move it alike
+            cells, each = np.unique(truth.astype(np.intp) * classes + predicted, return_inverse=True)
+            actual, guessed = np.eye(classes)[cells // classes], np.eye(classes)[cells % classes]
+            parts = Tally(actual * guessed, actual, guessed)
+        else:
+            parts, each = tally_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
+        positive = self.positive if classes == 2 else None
+        value = float(confusion_metrics(whole, positive)[self.metric])
+        rest = Tally(*(total - part for total, part in zip(whole, parts, strict=True)))
+        without = np.nan_to_num(confusion_metrics(rest, positive)[self.metric][each])
+        deviations = (without.mean() - without) * np.sqrt(1 - 1 / len(without))
+        return Evidence(float(np.nan_to_num(value)), deviations, predicted != truth if self.kind == "error" else None)
+
+    def p_value(self, first: Evidence, second: Evidence) -> float:
+        """Two-sided."""
+        if first.wrong is not None and second.wrong is not None:
+            only = [int((first.wrong & ~second.wrong).sum()), int((second.wrong & ~first.wrong).sum())]
+            return min(1.0, 2 * float(bdtr(min(only), sum(only), 0.5))) if any(only) else 1.0
+        gaps, difference = first.deviations - second.deviations, abs(first.value - second.value)
+        if len(gaps) < 2 or difference < 1e-12:
+            return 1.0
+        variance = float(np.square(gaps).sum())
+        if self.kind == "corrected":
+            # Training parts overlap, so 1 / folds becomes 1 / folds + test rows / training rows.
+            folds = len(self.evaluated.folds) if self.evaluated.scheme == "cv" else len(gaps)
+            variance *= 1 + len(gaps) / (folds - 1)
+        if variance < 1e-24:  # every unit shows the same difference, so only their number counts: a sign test
+            return min(1.0, 2 * 0.5 ** len(gaps))
+        statistic = -difference / np.sqrt(variance)
+        return 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(len(gaps) - 1, statistic))
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's adjustment, which keeps the chance of any false finding among them at the stated level."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1).tolist()

@@ -1,0 +1,108 @@
+"""The class densities that naive Bayes can give one column."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+_KERNELS = 2000
+_KNOTS = 200
+
+
+class Density(Protocol):
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        """Shape (K, rows), for one column's encoded values of shape (width, rows)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    mean: np.ndarray
+    variance: np.ndarray
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        terms = values - self.mean[:, None]
+        terms *= terms
+        terms *= (-0.5 / self.variance)[:, None]
+        terms -= 0.5 * np.log(2 * np.pi * self.variance)[:, None]
+        return terms
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A categorical column. A level that training lacks has a log share of 0 in every class: its term is skipped."""
+
+    log_share: np.ndarray  # (K, levels)
+
+    @classmethod
+    def smoothed(cls, counts: np.ndarray) -> "Levels":
+        seen = counts.any(axis=0)
+        return cls(np.log((counts + 1) / np.maximum(counts.sum(axis=1, keepdims=True) + seen.sum(), 1)) * seen)
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        return self.log_share @ values
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A number column with each training value as a level. Any other value is skipped."""
+
+    values: np.ndarray  # sorted
+    log_share: np.ndarray  # (K, values)
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        place = np.minimum(np.searchsorted(self.values, values[0]), len(self.values) - 1)
+        return self.log_share[:, place] * (self.values[place] == values[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Poisson:
+    rate: np.ndarray  # in the column's own units, which centre and scale restore
+    centre: float
+    scale: float
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        counts = np.maximum(self.centre + self.scale * values, 0)
+        return counts * np.log(self.rate)[:, None] - self.rate[:, None] - gammaln(counts + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A Gaussian kernel estimate, tabulated so that a row costs the same however large the training part was."""
+
+    knots: np.ndarray
+    log_height: np.ndarray  # (K, knots)
+    bandwidth: np.ndarray
+    extremes: np.ndarray  # (K, 2) each class's least and greatest value, whose kernels make the tails
+
+    @classmethod
+    def estimate(cls, samples: list[np.ndarray], spreads: np.ndarray) -> "Kernel":
+        """Bandwidths follow Silverman's rule of thumb, R's bw.nrd0."""
+        samples = [np.sort(sample) for sample in samples]
+        ranges = np.array([np.subtract(*np.percentile(sample, [75, 25])) / 1.34 for sample in samples])
+        sizes = np.array([len(sample) for sample in samples])
+        bandwidth = 0.9 * np.where(ranges > 0, np.minimum(spreads, ranges), spreads) * sizes**-0.2
+        extremes = np.array([sample[[0, -1]] for sample in samples])
+        reaches = extremes + 4 * bandwidth[:, None] * [-1, 1]
+        even = [np.linspace(low, high, _KNOTS) for low, high in reaches]
+        knots = np.unique(np.concatenate(even + [np.quantile(sample, np.linspace(0, 1, _KNOTS)) for sample in samples]))
+        heights = [_log_kernel_sum(knots, sample, width) for sample, width in zip(samples, bandwidth, strict=True)]
+        return cls(knots, np.array(heights), bandwidth, extremes)
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        inside = np.clip(values[0], self.knots[0], self.knots[-1])
+        nearest = np.where(values < inside, self.extremes[:, :1], self.extremes[:, 1:])
+        tails = ((values - nearest) ** 2 - (inside - nearest) ** 2) / (2 * self.bandwidth[:, None] ** 2)
+        return np.array([np.interp(inside, self.knots, heights) for heights in self.log_height]) - tails
+
+
+def _log_kernel_sum(knots: np.ndarray, ordered: np.ndarray, bandwidth: float) -> np.ndarray:
+    if len(ordered) > _KERNELS:  # values within a tenth of a bandwidth of each other share one kernel
+        starts = np.flatnonzero(np.diff(np.floor((ordered - ordered[0]) * (10 / bandwidth)), prepend=-1))
+    else:
+        starts = np.arange(len(ordered))
+    sizes = np.diff(starts, append=len(ordered))
+    centres = np.add.reduceat(ordered, starts) / sizes
+    parts = np.array_split(knots, 1 + len(knots) * len(centres) // 2**20)
+    sums = [logsumexp(np.log(sizes) - ((part[:, None] - centres) / bandwidth) ** 2 / 2, axis=1) for part in parts]
+    return np.concatenate(sums) - np.log(len(ordered) * bandwidth * np.sqrt(2 * np.pi))

@@ -1,0 +1,138 @@
+"""Logistic regression: the log-odds are linear, and are fitted by maximum conditional likelihood."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from engine.errors import Note
+from engine.limits import check_memory
+from engine.models import lda, newton
+from engine.models.rule import LinearRule
+from engine.models.together import Part, Together
+from engine.models.training import NO_ROWS, Options, Training
+
+# The penalty used when no finite estimate exists: a normal prior with standard deviation 2 on standardised weights.
+LIGHT_RIDGE = 0.25
+# The fit to all rows only has to come as near to its optimum as the folds' optima lie: a few units of log likelihood.
+_NEAR_ENOUGH = 20.0
+_BATCH_BYTES = 2**28
+_SEPARATION = Note(
+    "separation",
+    "The columns separate some or all of the training rows perfectly by class, so ordinary logistic regression has no "
+    f"finite answer. A light ridge penalty ({LIGHT_RIDGE:g}) was added. Its predictions can be used, but its "
+    "coefficients have no p-values.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Log-odds of the classes in training against the first of them: (K - 1, d), on `directions` and an intercept."""
+
+    parameters: np.ndarray
+    ridge: float
+    losses: list[float]
+    escaping: np.ndarray | None = None  # set if the unpenalised estimate does not exist; see newton.Solution
+
+
+def directions(training: Training) -> np.ndarray:
+    """(width, d - 1) the combinations of filled values that get a weight.
+
+    A ridge estimate has no part outside the span of the rows, so that span serves for wide tables too.
+    """
+    return training.coordinates if training.span is None else training.coordinates @ training.span
+
+
+def basis(training: Training) -> np.ndarray:
+    """`directions` and the intercept, as weights on the lines of the matrix."""
+    slopes = training.from_matrix(directions(training))
+    return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
+
+
+def estimate(training: Training, options: Options, separated: bool = False, enough: float = 0.0) -> Estimate:
+    """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
+    matrix, truth, lines = training.data.rows.matrix, training.data.truth, basis(training)
+    free = len(training.present) - 1
+    if free == 0:
+        return Estimate(np.zeros((0, lines.shape[1])), options.ridge, [0.0])
+    if training.held_out != NO_ROWS or training.wide:
+        kept = training.kept()
+        matrix, truth, lines = (lines.T @ matrix)[:, kept], truth[kept], np.eye(lines.shape[1])
+    check_memory(
+        8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
+        f"Logistic regression with {free * lines.shape[1]:,} coefficients",
+        "Choose fewer columns, or merge some classes.",
+    )
+    truth = np.searchsorted(training.present, truth) if free + 1 < len(training.count) else truth
+    start, escaping = _start(training, matrix, truth, lines), None
+    if not options.ridge and not separated:
+        solution = newton.minimise(matrix, truth, lines, 0.0, start, enough)
+        if solution.escaping is None:
+            return Estimate(solution.parameters, 0.0, solution.losses)
+        escaping = solution.escaping
+    ridge = options.ridge or LIGHT_RIDGE
+    solution = newton.minimise(matrix, truth, lines, ridge, start, enough / 1000)
+    return Estimate(solution.parameters, ridge, solution.losses, escaping)
+
+
+def _start(training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """LDA's solution, unless the class shares alone fit better."""
+    count = training.count[training.present]
+    flat = np.zeros((len(count) - 1, lines.shape[1]))
+    flat[:, -1] = np.log(count[1:] / count[0])
+    if training.span is not None:
+        return flat
+    whiten = lda.pooled_covariance(training, Options()).whitening.matrix
+    means = training.moments.mean[training.present] @ whiten
+    lengths = (means**2).sum(axis=1)
+    start = np.column_stack([(means[1:] - means[0]) @ whiten.T, flat[:, -1] - (lengths[1:] - lengths[0]) / 2])
+    few = slice(None, None, max(1, len(truth) // 2000))
+    losses = [newton.cross_entropy(guess @ lines.T @ matrix[:, few], truth[few]) for guess in (start, flat)]
+    return start if losses[0] < losses[1] else flat
+
+
+def as_rule(training: Training, options: Options, parameters: np.ndarray, ridge: float) -> LinearRule:
+    present = training.present
+    weights, intercept = np.zeros((len(training.count), training.layout.width)), np.zeros(len(training.count))
+    weights[present[1:]] = parameters[:, :-1] @ directions(training).T
+    intercept[present[1:]] = parameters[:, -1]
+    # Set priors take the place of the training shares, as they do in the other three models.
+    intercept += options.log_priors(training.count) - np.log(np.maximum(training.count, 1) / training.size)
+    return LinearRule(training.fill, intercept, weights, notes=() if ridge == options.ridge else (_SEPARATION,))
+
+
+def fit(training: Training, options: Options, separated: bool = False) -> LinearRule:
+    found = estimate(training, options, separated)
+    return as_rule(training, options, found.parameters, found.ridge)
+
+
+def fit_parts(whole: Training, parts: Iterable[Training], options: Options) -> Iterator[LinearRule]:
+    """The rule that `fit` gives for each part, found together wherever a part resembles the whole."""
+    if whole.wide or len(whole.present) < 2:
+        yield from (fit(part, options) for part in parts)
+        return
+    found = estimate(whole, options, enough=_NEAR_ENOUGH)
+    data, free = whole.data, len(whole.present) - 1
+    truth = np.searchsorted(whole.present, data.truth) if free + 1 < len(whole.count) else data.truth
+    together = Together(data.rows.matrix, truth, found.parameters @ basis(whole).T, found.ridge)
+
+    def separated(part: Training) -> bool:
+        """A direction that separates all rows separates any of them that include one it moves."""
+        escaping = found.escaping
+        return escaping is not None and complete(part) and escaping.sum() > escaping[part.held_out].sum()
+
+    def complete(part: Training) -> bool:
+        return len(part.present) == len(whole.present)
+
+    remaining, size = iter(parts), int(np.clip(_BATCH_BYTES // (24 * (free * whole.layout.height) ** 2), 1, 64))
+    while batch := list(islice(remaining, size)):
+        alike = [part for part in batch if complete(part) and separated(part) == (found.escaping is not None)]
+        problems = [Part(part.held_out, basis(part), part.sums[whole.present[1:]]) for part in alike]
+        solved = dict(zip(alike, together.solve(problems), strict=True))
+        for part in batch:
+            parameters = solved.get(part)
+            if parameters is None:
+                yield fit(part, options, separated(part))
+            else:
+                yield as_rule(part, options, parameters, found.ridge)

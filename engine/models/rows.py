@@ -1,0 +1,152 @@
+"""Rows as the models see them: one matrix of scaled numbers and indicators."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+# A scaled value beyond this is as good as infinite to every model, and its square would overflow.
+_FARTHEST = 1e100
+# Numbers in one block of work: about what a core's cache holds.
+_BLOCK = 2**16
+
+
+@dataclass(frozen=True)
+class Column:
+    """One feature. A numeric one is held as (value - centre) / scale, a categorical one as an indicator a level."""
+
+    name: str
+    levels: tuple[str, ...] = ()
+    centre: float = 0.0
+    scale: float = 1.0
+    aliased: bool = False  # an exact linear function of other columns, which only naive Bayes uses
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) or 1
+
+    @classmethod
+    def numeric(cls, name: str, values: np.ndarray) -> "Column":
+        """Centre and scale keep the arithmetic precise and change no fit, so a robust guess from a few rows will do."""
+        few = values[:: max(1, len(values) // 256)]
+        few = few[np.isfinite(few)]
+        if len(few) == 0 or few.min() == few.max():
+            few = np.unique(values[np.isfinite(values)])
+        if len(few) == 0:
+            return cls(name)
+        centre = float(np.sort(few)[len(few) // 2])
+        gaps = np.sort(np.abs(few / 2 - centre / 2))
+        gaps = gaps[gaps > 0]
+        return cls(name, centre=centre, scale=float(gaps[len(gaps) // 2]) if len(gaps) else 1.0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each feature lies in the matrix.
+
+    From the top: the `width` values and indicators, a flag for each column that has blanks, and a line of ones.
+    A blank is 0 in its column and 1 in its flag. Filling blanks is then a linear map, which each training part can
+    apply to moments without going back to the rows.
+    """
+
+    columns: tuple[Column, ...]
+    with_blanks: tuple[int, ...] = ()
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        stops = np.cumsum([column.width for column in self.columns]).tolist()
+        return [slice(stop - column.width, stop) for stop, column in zip(stops, self.columns, strict=True)]
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The column that each of the first `width` lines belongs to."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @cached_property
+    def flags(self) -> dict[int, int]:
+        return {column: self.width + place for place, column in enumerate(self.with_blanks)}
+
+    @property
+    def width(self) -> int:
+        return len(self.owner)
+
+    @property
+    def height(self) -> int:
+        return self.width + len(self.with_blanks) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A matrix of shape (layout.height, rows): feature by feature, so that a run of rows is contiguous."""
+
+    layout: Layout
+    matrix: np.ndarray
+
+    def __len__(self) -> int:
+        return self.matrix.shape[1]
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Rows":
+        return Rows(self.layout, self.matrix[:, which])
+
+    def values(self, column: int) -> np.ndarray:
+        return self.matrix[self.layout.spans[column]]
+
+    def blank(self, column: int) -> np.ndarray | None:
+        flag = self.layout.flags.get(column)
+        return None if flag is None else self.matrix[flag] > 0
+
+    def filled(self, fill: np.ndarray) -> np.ndarray:
+        """The values and indicators, shape (width, rows), with `fill` in place of blanks."""
+        values = self.matrix[: self.layout.width]
+        if self.layout.flags:
+            values = values.copy()
+            for column, flag in self.layout.flags.items():
+                span = self.layout.spans[column]
+                values[span] += fill[span, None] * self.matrix[flag]
+        return values
+
+
+def blocks(stop: int, height: int, start: int = 0) -> Iterator[slice]:
+    """Runs of rows small enough that `height` numbers a row stay in cache."""
+    size = max(512, _BLOCK // max(height, 1))
+    return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def has_blanks(column: Column, values: np.ndarray) -> bool:
+    return bool((values < 0).any() if column.levels else not np.isfinite(values).all())
+
+
+def encode(columns: Sequence[Column], values: Sequence[np.ndarray], order: np.ndarray | None = None) -> Rows:
+    """Encode floats (blank unless finite) and level numbers (blank if negative), taking the rows in `order`."""
+    with_blanks = tuple(index for index, column in enumerate(columns) if has_blanks(column, values[index]))
+    layout = Layout(tuple(columns), with_blanks)
+    matrix = np.empty((layout.height, len(values[0]) if order is None else len(order)))
+    matrix[-1] = 1
+    for index, column in enumerate(columns):
+        lines = matrix[layout.spans[index]]
+        flag = layout.flags.get(index)
+        if column.levels:
+            codes = values[index] if order is None else values[index][order]
+            np.equal(codes, np.arange(column.width)[:, None], out=lines, casting="unsafe")
+            if flag is not None:
+                matrix[flag] = codes < 0
+            continue
+        line = lines[0]
+        if order is None:
+            line[:] = values[index]
+        else:
+            np.take(values[index], order, out=line, mode="clip")
+        if flag is not None:
+            blank = ~np.isfinite(line)
+            matrix[flag] = blank
+            line[blank] = column.centre
+        with np.errstate(over="ignore"):
+            line -= column.centre
+            line /= column.scale
+        np.clip(line, -_FARTHEST, _FARTHEST, out=line)
+    return Rows(layout, matrix)
+
+
+def names(layout: Layout, columns: Iterable[int]) -> list[str]:
+    return [layout.columns[index].name for index in columns]

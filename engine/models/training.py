@@ -1,0 +1,155 @@
+"""What one training part teaches before any model is fitted: how to fill, scale and encode, and the class moments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.linalg import helmert
+
+from engine.models import algebra
+from engine.models.moments import CANCELLED, Moments
+from engine.models.rows import Layout, Rows
+
+NO_ROWS = slice(0, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """One model's options. Each model reads those that apply to it."""
+
+    estimator: str = "unbiased"
+    priors: np.ndarray | None = None  # None stands for the training shares
+    ridge: float = 0.0
+    shrinkage: float = 0.0
+    densities: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def lost(self) -> int:
+        """Degrees of freedom that a variance gives up for each mean."""
+        return int(self.estimator == "unbiased")
+
+    def log_priors(self, count: np.ndarray) -> np.ndarray:
+        """A class with no training rows cannot be predicted, whatever its prior."""
+        weights = count if self.priors is None else self.priors * (count > 0)
+        with np.errstate(divide="ignore"):
+            return np.log(weights / weights.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Rows and their class numbers."""
+
+    rows: Rows
+    truth: np.ndarray
+    classes: tuple[str, ...]
+
+
+class Training:
+    """All of `data` but the run of rows `held_out`, given their moments.
+
+    Logistic regression, LDA and QDA work in coordinates in which blanks are filled with training means, numeric
+    columns have unit variance, and a categorical column with L training levels is L - 1 orthonormal contrasts.
+    Anything that is the same in every rotation of those contrasts treats all levels alike.
+
+    fill          (width,) the training mean of each value and indicator
+    observed      (K, columns) rows of each class in which a column is not blank
+    class_mean    (K, width) means over those rows, and class_squares the sums of squares about them
+    coordinates   (width, p) the map from filled values to coordinates; `places` says which belong to which column
+    moments       the class moments in coordinates
+    span          (p, rank) the directions in which the rows vary, or None if they vary in all
+    """
+
+    def __init__(self, data: Labelled, raw: Moments, held_out: slice = NO_ROWS) -> None:
+        self.data, self.held_out = data, held_out
+        self.count = raw.count
+        self.size = int(raw.count.sum())
+        self.present = np.flatnonzero(raw.count)
+        self.sums = raw.mean * raw.count[:, None]
+        self._summarise_columns(raw)
+        self._choose_coordinates()
+        self.moments = raw.mapped(self.from_matrix(self.coordinates))
+
+    @property
+    def layout(self) -> Layout:
+        return self.data.rows.layout
+
+    @cached_property
+    def span(self) -> np.ndarray | None:
+        return algebra.span(self.moments.total_scatter())
+
+    @property
+    def wide(self) -> bool:
+        """Whether columns outnumber rows, which alone makes them collinear."""
+        return self.coordinates.shape[1] >= self.size
+
+    def _summarise_columns(self, raw: Moments) -> None:
+        layout, count = self.layout, raw.count[:, None]
+        self.observed = np.repeat(count, len(layout.columns), axis=1)
+        self.observed[:, list(layout.flags)] -= np.rint(self.sums[:, layout.width : -1])
+        observed = self.observed[:, layout.owner]
+        sums, squares = self.sums[:, : layout.width], raw.squares[:, : layout.width]
+        self.fill = sums.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
+        self.class_mean = np.where(observed > 0, sums / np.maximum(observed, 1), self.fill)
+        # Blanks are held as zeros, and their share of the scatter comes off again here.
+        rest = squares - self.class_mean**2 * observed * (count - observed) / np.maximum(count, 1)
+        rounding = CANCELLED * squares + algebra.NO_VARIANCE * observed * self.class_mean**2
+        self.class_squares = np.where(rest > rounding, rest, 0)
+        total = (self.class_squares + observed * (self.class_mean - self.fill) ** 2).sum(axis=0)
+        self.variance = np.where(total > algebra.NO_VARIANCE * self.size * self.fill**2, total, 0)
+        self.variance /= max(self.size - 1, 1)
+
+    def level_counts(self, column: int) -> np.ndarray:
+        """(K, levels) training rows of each class at each level."""
+        return np.rint(self.sums[:, self.layout.spans[column]])
+
+    def _choose_coordinates(self) -> None:
+        layout = self.layout
+        coordinates = np.zeros((layout.width, layout.width))
+        self.places: dict[int, slice] = {}
+        used = 0
+        for index, (column, lines) in enumerate(zip(layout.columns, layout.spans, strict=True)):
+            if column.aliased:
+                continue
+            if column.levels:
+                seen = self.level_counts(index).any(axis=0)
+                width = int(seen.sum()) - 1
+                if width < 1:
+                    continue
+                block = coordinates[lines, used : used + width]
+                block[seen] = _contrasts(width + 1)
+                block[~seen] = self.fill[lines] @ block  # a level that training lacks counts as a blank
+            elif self.variance[lines.start] > 0:
+                width = 1
+                coordinates[lines.start, used] = self.variance[lines.start] ** -0.5
+            else:
+                continue
+            self.places[index] = slice(used, used + width)
+            used += width
+        self.coordinates = coordinates[:, :used]
+
+    def from_matrix(self, weights: np.ndarray) -> np.ndarray:
+        """Weights on filled values, (width, m), as weights on the lines of the unfilled matrix, (height, m)."""
+        spans = [self.layout.spans[column] for column in self.layout.with_blanks]
+        return np.vstack([weights, *(self.fill[span] @ weights[span] for span in spans), np.zeros(weights.shape[1])])
+
+    def kept(self) -> np.ndarray:
+        """Which of the data's rows are training rows."""
+        kept = np.ones(len(self.data.rows), bool)
+        kept[self.held_out] = False
+        return kept
+
+    def whitening(self, covariance: np.ndarray) -> algebra.Whitening | None:
+        """Whiten a covariance of the coordinates, ignoring directions in which no training row varies.
+
+        When columns outnumber rows those directions are real and merely unseen, so they are kept.
+        """
+        if self.wide or self.span is None:
+            return algebra.whitening(covariance)
+        inner = algebra.whitening(self.span.T @ covariance @ self.span)
+        return None if inner is None else inner._replace(matrix=self.span @ inner.matrix)
+
+
+@lru_cache(maxsize=256)
+def _contrasts(levels: int) -> np.ndarray:
+    return helmert(levels).T

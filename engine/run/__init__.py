@@ -1,0 +1,1 @@
+"""The one path from a table and Settings to a Comparison."""

@@ -1,0 +1,138 @@
+"""A comparison in words and readable tables, shared by the terminal, the pages and the report."""
+
+import textwrap
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from engine.errors import Note, counted, joined, quoted
+from engine.evaluation.metrics import METRICS, percent
+from engine.run.comparison import Comparison
+from engine.settings import MODEL_NAMES, model_name
+
+HEADLINE = ("auc", "auc_within_folds", "error", "recall", "specificity", "precision", "npv", "log_loss")
+
+
+def question(result: Comparison) -> str:
+    features = quoted((feature.name for feature in result.prepared.design.features), 5)
+    what = f"whether '{result.target}' is '{result.positive}'" if result.binary else f"'{result.target}'"
+    return f"Predicting {what} from {features}."
+
+
+def measured_on(result: Comparison) -> str:
+    return f"Measured on {len(result.evaluated):,} {result.evaluated.measured_on}."
+
+
+def threshold_text(threshold: float) -> str:
+    return (
+        f"{threshold:.2f}"
+        if threshold == round(threshold, 2)
+        else f"{threshold:.3g}"
+        if threshold < 0.99
+        else f"{threshold:.6g}"
+    )
+
+
+def catches(result: Comparison, model: str) -> str:
+    """What one model does at its threshold, for the positive class against the rest."""
+    threshold, label = result.thresholds[model], result.classes[result.focus]
+    (cleared, alarms), (missed, caught) = result.scored[model].ranking(result.focus).confusion(logit(threshold))
+    others = f"'{result.classes[1 - result.focus]}'" if result.binary else "others"
+    text = (
+        f"At {threshold_text(threshold)}, {model_name(model)} catches {caught:,} of {caught + missed:,} '{label}' "
+        f"and wrongly flags {alarms:,} of {alarms + cleared:,} {others}."
+    )
+    return f"{text} It misses {percent(missed / (missed + caught))} of '{label}'." if missed else text
+
+
+def in_practice(result: Comparison, model: str) -> str:
+    """One model's errors in plain words, beside the baseline's."""
+    confusion, error = result.assessments[model].confusion, result.assessments[model].metrics["error"]
+    commonest = result.classes[result.prepared.baseline.commonest]
+    errors = f"{METRICS['error'].format(error)}, against {METRICS['error'].format(result.baseline.metrics['error'])}"
+    against = f"Its error is {errors} for always answering '{commonest}'."
+    if result.binary:
+        return f"{catches(result, model)} {against}"
+    wrong = confusion - np.diag(np.diag(confusion))
+    truth, guess = divmod(int(wrong.argmax()), len(wrong))
+    name = MODEL_NAMES[model]
+    if not wrong.any():
+        return f"{name} gets all {confusion.sum():,} rows right."
+    return (
+        f"{name} gets {wrong.sum():,} of {confusion.sum():,} rows wrong, most often by calling "
+        f"'{result.classes[truth]}' '{result.classes[guess]}' ({counted(wrong.max(), 'row')}). {against}"
+    )
+
+
+def shown_metrics(result: Comparison, keys: Iterable[str]) -> list[str]:
+    """AUC within folds says something new only under cross-validation."""
+    return [key for key in keys if key != "auc_within_folds" or result.evaluated.scheme == "cv"]
+
+
+def metrics_table(result: Comparison, keys: Iterable[str] = METRICS, intervals: bool = True) -> pd.DataFrame:
+    """Formatted values: a row for each metric, and a column for each model and the baseline."""
+    columns = {MODEL_NAMES[model]: assessment for model, assessment in result.assessments.items()}
+    rows = {}
+    for key in shown_metrics(result, keys):
+        metric, cells = METRICS[key], {}
+        for name, assessment in {**columns, "Baseline": result.baseline}.items():
+            cells[name] = metric.format(assessment.metrics[key])
+            if intervals and key in assessment.intervals:
+                cells[name] += " ({} to {})".format(*map(metric.format, assessment.intervals[key]))
+        rows[metric.name] = cells
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def per_class_table(result: Comparison) -> pd.DataFrame:
+    rows = []
+    for label in result.classes:
+        for model, assessment in result.assessments.items():
+            if own := assessment.per_class.get(label):
+                row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": own["rows"]}
+                for key in ("recall", "precision", "specificity", "f1", "auc", "average_precision"):
+                    ends = own["intervals"].get(key)
+                    interval = " ({} to {})".format(*map(METRICS[key].format, ends)) if ends else ""
+                    row[METRICS[key].name] = METRICS[key].format(own[key]) + interval
+                rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def pairs_table(result: Comparison) -> pd.DataFrame:
+    metric = METRICS[result.verdict.metric]
+    return pd.DataFrame(
+        {
+            "Models": f"{MODEL_NAMES[pair.first]} minus {model_name(pair.second)}",
+            f"Difference in {metric.label}": f"{pair.difference:+.4f}",
+            "p": p_text(pair.p_value),
+            "p, adjusted for all pairs": p_text(pair.adjusted),
+        }
+        for pair in result.verdict.pairs
+    )
+
+
+def p_text(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def all_notes(result: Comparison) -> list[Note]:
+    """The notes on the data, then each model's under its name. Models with the same note share it."""
+    owners: dict[Note, list[str]] = {}
+    for model in result.settings.models:
+        for note in result.model_notes(model):
+            owners.setdefault(note, []).append(MODEL_NAMES[model])
+    return [*result.notes, *(Note(note.code, f"{joined(names)}: {note.message}") for note, names in owners.items())]
+
+
+def as_text(result: Comparison) -> str:
+    def wrapped(text: str, indent: str = "") -> str:
+        return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=" " * len(indent))
+
+    parts = [wrapped(f"{question(result)} {measured_on(result)}"), wrapped(result.verdict.text)]
+    if result.scored:
+        parts.append(wrapped(in_practice(result, result.verdict.leader or next(iter(result.scored)))))
+        parts.append(metrics_table(result, intervals=False).to_string())
+    if notes := all_notes(result):
+        parts.append("\n".join(["Notes", *(wrapped(note.message, "- ") for note in notes)]))
+    return "\n\n".join(parts)

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.databases"]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_data_folder(tmp_path, monkeypatch):
+    """No test reads or writes the reviews of whoever runs it."""
+    monkeypatch.setenv("FOURFOLD_DATA_DIR", str(tmp_path / "reviews"))
+    monkeypatch.delenv("FOURFOLD_DATABASE_URL", raising=False)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("FOURFOLD_NO_SKIPS") and reporter.stats.get("skipped"):
+        reporter.write_line("\nA test was skipped, and FOURFOLD_NO_SKIPS makes that a failure.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
