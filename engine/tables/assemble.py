@@ -44,7 +44,8 @@ def assemble(source: Source, options: ReadOptions) -> Table:
     block.columns.reverse()
     for position in positions:
         name, unnamed = names[position], bool(_UNNAMED(source.names[position].strip()))
-        index = unnamed and has_header and not values
+        # An exported index comes first, except in Parquet, where pandas gives it a name of its own making.
+        index = unnamed and has_header and (not values or name.startswith("__index_level_"))
         # Popped, so that each column's text is freed before the next one's numbers are made.
         column = type_column(name, block.columns.pop(), habits, forced.get(position), index=index)
         if unnamed and position not in forced:

@@ -25,6 +25,7 @@ def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = N
     lines: list[np.ndarray] = []
     remarks: dict[str, list[int]] = defaultdict(list)
     size = held = 0
+    allowed = 0.0
     for block in blocks:
         start, size = size, size + len(block.lines)
         if size > limits.MAX_ROWS:
@@ -37,9 +38,11 @@ def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = N
         # The whole is projected from the part read so far, so that a refusal comes at the start.
         expected = min(size / block.progress, limits.MAX_ROWS) if rows is None else len(rows)
         held += block.lines.nbytes + sum(max(cells.nbytes, 8 * cells.size) for cells in block.columns)
-        if size >= 100 or block.progress == 1:
+        needed = held * expected / max(size, 1)
+        if needed > 1.02 * allowed and (size >= 100 or block.progress == 1):
             work = f"Reading about {expected:,.0f} rows of {counted(len(positions), 'column')}"
-            limits.check_memory(held * expected / max(size, 1), work, WAY_ON)
+            limits.check_memory(needed, work, WAY_ON)
+            allowed = needed
         for column, cells in zip(columns, block.columns, strict=True):
             column.add(cells, start, expected)
         lines.append(block.lines)

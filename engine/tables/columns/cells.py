@@ -66,17 +66,23 @@ class Words:
 
     @classmethod
     def of(cls, text: pa.ChunkedArray) -> "Words":
-        whole = text.unify_dictionaries().combine_chunks()
-        codes = whole.indices.fill_null(-1).to_numpy()
+        whole = text.chunk(0) if text.num_chunks == 1 else text.unify_dictionaries().combine_chunks()
+        codes = (whole.indices.fill_null(-1) if whole.null_count else whole.indices).to_numpy()
         written = whole.dictionary
         unusual = pc.invert(pc.ascii_is_printable(written))
         tidied = pa.array([clean_text(word) for word in written.filter(unusual).to_pylist()], pa.string())
         clean = pc.utf8_trim_whitespace(pc.replace_with_mask(written, unusual, tidied))
-        return cls(codes, written, clean, np.bincount(codes + 1, minlength=len(written) + 1)[1:])
+        return cls(codes, written, clean, _counts(codes, len(written)))
 
     def spread(self, values: np.ndarray, blank: object) -> np.ndarray:
         """One value for each word, as one for each row."""
-        return np.append(values, np.array([blank], values.dtype))[self.codes]
+        return np.append(values, np.array([blank], values.dtype)).take(self.codes)
+
+
+def _counts(codes: np.ndarray, levels: int) -> np.ndarray:
+    if levels <= 8:  # several times as fast as bincount for a class column
+        return np.array([np.count_nonzero(codes == code) for code in range(levels)], dtype=int)
+    return np.bincount(codes + 1, minlength=levels + 1)[1:]
 
 
 def clean_text(text: str) -> str:
@@ -122,7 +128,8 @@ def from_arrow(values: pa.Array | pa.ChunkedArray) -> Cells:
     if pa.types.is_null(kind):
         return Cells(size)
     if pa.types.is_boolean(kind):
-        return Cells(size, text=_encoded(pc.if_else(values, "True", "False")))
+        codes = (values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values).cast(pa.int32())
+        return Cells(size, text=pa.chunked_array([pa.DictionaryArray.from_arrays(codes, ["False", "True"])]))
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return Cells(size, text=_encoded(values))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
@@ -166,5 +173,5 @@ def _is_long_integer(value: object) -> bool:
 
 
 def _encoded(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-    encoded = pc.dictionary_encode(text.cast(pa.string()))
+    encoded = pc.dictionary_encode(text if text.type == pa.large_string() else text.cast(pa.string())).cast(TEXT)
     return encoded if isinstance(encoded, pa.ChunkedArray) else pa.chunked_array([encoded], TEXT)

@@ -108,5 +108,7 @@ def _enough_levels(levels: int, rows: int, name: str, *, coded: bool) -> bool:
 
 
 def _words(name: str) -> list[str]:
+    if name.isascii() and name.islower():
+        return re.findall(r"[a-z]+|#", name)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=ID)", " ", name)
     return re.findall(r"n°|[^\W\d_]+|[#№]", spaced.casefold())

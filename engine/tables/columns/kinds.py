@@ -14,7 +14,7 @@ from engine.tables.columns import identifiers, marks
 from engine.tables.columns.cells import EXACT_INTEGERS, Cells, Words, as_text, flags
 from engine.tables.columns.dates import dates_from_numbers, looks_like_date, parse_dates
 from engine.tables.columns.labels import merge_labels
-from engine.tables.columns.numerals import UNITS, Numerals, parse_numbers
+from engine.tables.columns.numerals import UNITS, Numerals, looks_like_number, parse_numbers
 from engine.tables.table import number_label
 
 _FEW_VALUES = 12  # up to here a column of numbers may be a list of codes, with words as further codes
@@ -117,7 +117,7 @@ class _Typist:
 
     def _numbers(self, cells: Cells, words: Words, filled: np.ndarray) -> Column | None:
         """The column as numbers, or None if too much of it is something else."""
-        if self.forced != "numeric" and cells.numbers is None and not _some_have_digits(words, filled):
+        if self.forced != "numeric" and cells.numbers is None and not _some_are_numbers(words, filled):
             return None
         candidates = pc.if_else(filled, words.clean, None)
         numerals = parse_numbers(candidates, self.habits.decimal, strict=self.habits.decimal_from == "user")
@@ -130,7 +130,9 @@ class _Typist:
 
         values = _blank_codes(values, self.habits)
         column = self._from_numbers(values, _spellings(words, numerals.values))
-        if column.kind == "identifier" and (stray.any() or np.any(np.abs(values) >= EXACT_INTEGERS)):
+        named = not self.forced and identifiers.names_an_identifier(self.name)
+        too_long = np.any(np.isfinite(values) & (np.abs(values) >= EXACT_INTEGERS))
+        if (column.kind == "identifier" and (stray.any() or too_long)) or (named and too_long):
             self.forced = "identifier"  # as floats these would be lost or run together
             return None
         self._note_stray_words("numbers", words, stray)
@@ -269,8 +271,9 @@ def _spaced_words(words: Words, among: np.ndarray) -> list[str]:
     return words.clean.take(positions[:: max(len(positions) // 50, 1)]).to_pylist()
 
 
-def _some_have_digits(words: Words, among: np.ndarray) -> bool:
-    return any(character.isdigit() for word in _spaced_words(words, among) for character in word[:40])
+def _some_are_numbers(words: Words, among: np.ndarray) -> bool:
+    commonest = words.clean[int(np.argmax(words.counts * among))].as_py() if among.any() else ""
+    return any(map(looks_like_number, [commonest, *_spaced_words(words, among)]))
 
 
 def _blank_codes(values: np.ndarray, habits: Habits) -> np.ndarray:

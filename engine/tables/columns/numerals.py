@@ -58,7 +58,14 @@ def plain_pattern(decimal: str) -> str:
     return rf"^[+-]?(?:\d+[{decimal}]?\d*|[{decimal}]\d+)(?:[eE][+-]?\d+)?$"
 
 
+_IS_PLAIN = re.compile(plain_pattern(".")).match
+
+
 def looks_like_number(word: str) -> bool:
+    if _IS_PLAIN(word):
+        return True
+    if not word.isascii():
+        word = unicodedata.normalize("NFKC", word).translate(_SAME_MEANING)
     parts = _SPLIT(word)
     return parts is not None and _affix(parts["before"], parts["after"]) is not None
 
@@ -78,6 +85,7 @@ def parse_numbers(words: pa.Array, decimal: str = ".", *, strict: bool = False) 
     """Read words as numbers. The words' own evidence of their decimal mark beats `decimal`, unless `strict`."""
     if decimal == ".":
         try:
+            words[:100].cast(pa.float64())  # a cast that fails is slow, so fail on a few
             values = words.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
             pass

@@ -21,7 +21,7 @@ import pyarrow.csv as arrow_csv
 from engine.errors import FourfoldError, Note
 from engine.settings import ReadOptions
 from engine.tables.assemble import assemble, tidy_name
-from engine.tables.columns.cells import Cells, flags, from_arrow
+from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow
 from engine.tables.columns.identifiers import names_an_identifier
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
@@ -31,7 +31,7 @@ from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, Layout, Row, find_l
 from engine.tables.source import Block, Source
 from engine.tables.table import Detected, Table, number_label
 
-BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**21
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
 _LONGEST_LINE = 2**26
 _MOST_THREADS = 8
@@ -101,18 +101,18 @@ class _Text:
                 yield data, file.tell() / self.size
 
     def head(self, lines: int) -> str:
-        """The first lines: as many as asked for, if a few megabytes hold them."""
-        data = b""
+        """The first lines: as many as asked for, or fewer if they are very long."""
+        data, found = b"", 0
         for piece, _ in self.pieces(2**16):
-            data += piece
-            if data.count(b"\n") > lines or (len(data) > 2**21 and data.count(b"\n") > lines - HEAD_ROWS + 10):
+            data, found = data + piece, found + piece.count(b"\n")
+            if found > lines or (len(data) > 2**19 and found > lines - HEAD_ROWS + 20):
                 break
         return b"\n".join(data.split(b"\n", lines)[:lines]).decode().lstrip("\ufeff")
 
 
 def _with_line_feeds(data: bytes) -> bytes:
-    values = np.frombuffer(data + b" ", np.uint8)
-    if np.all(values[np.flatnonzero(values == 13) + 1] == 10):
+    values = np.frombuffer(data, np.uint8)
+    if not data.endswith(b"\r") and not np.any((values[:-1] == ord("\r")) & (values[1:] != ord("\n"))):
         return data  # both parsers take CR LF as it is
     return re.sub(rb"\r+\n|\r", b"\n", data) if b"\n" in data else data.replace(b"\r", b"\n")
 
@@ -131,7 +131,7 @@ def _source(text: _Text, options: ReadOptions, notes: list[Note]) -> Source:
 
     decimal, measured = options.decimal, frozenset[int]()
     if text.size > BLOCK_BYTES:
-        decimal = decimal or shown_decimal(islice((cell for _, cells in body for cell in cells), 1_000))
+        decimal = decimal or shown_decimal(islice((cell for _, cells in body for cell in cells[:100]), 500))
         measured = _measured_columns(body, layout, decimal, options)
     marks = _COMMON_MARKS if options.missing is None else ("", *options.missing)
 
@@ -146,11 +146,11 @@ def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, opti
     """The columns to parse straight to floats: those of plain numbers whose spelling will not be wanted."""
     named = {name.casefold() for name, kind in options.types if kind != "numeric"}
     is_plain = re.compile(plain_pattern(decimal) if decimal else r"^[+-]?\d+$").match
-    measured = set()
+    measured, judged = set(), max(600 // len(layout.names), 5)
     for j, values in enumerate(zip(*(cells for _, cells in body), strict=True)):
         name = tidy_name(layout.names[j]) or f"column_{j + 1}"
-        distinct = {value.strip() for value in values}
-        some = [value for value in sorted(distinct)[:: max(len(distinct) // 30, 1)] if value.lower() not in USUAL_MARKS]
+        distinct = list(dict.fromkeys(map(str.strip, values)))
+        some = [value for value in distinct[:judged] if value.lower() not in USUAL_MARKS]
         numbers = [value for value in some if is_plain(value)]
         if name.casefold() in named or names_an_identifier(name) or len(numbers) <= 0.9 * len(some):
             continue
@@ -183,7 +183,7 @@ def _blocks(text: _Text, parser: "_Parser") -> Iterator[Block]:
 def _parts(text: _Text, parser: "_Parser") -> Iterator[tuple[bytes, float, str]]:
     """The file cut between records, with the top and the foot, where titles and totals stand, as parts apart."""
     quote = parser.dialect.quote.encode()
-    size = min(max(BLOCK_BYTES, _BYTES_A_COLUMN * len(parser.layout.names)), 16 * BLOCK_BYTES)
+    size = min(max(BLOCK_BYTES, _BYTES_A_COLUMN * len(parser.layout.names)), 8 * BLOCK_BYTES)
     pieces = text.pieces(size)
     data, progress = next(pieces, (b"", 1.0))
     place = "top"
@@ -204,7 +204,7 @@ def _parts(text: _Text, parser: "_Parser") -> Iterator[tuple[bytes, float, str]]
         data, progress = data[end:] + following, further
     top = _record_end(data, _line_end(data, parser.layout.first_row + 10), quote) if place == "top" else 0
     foot = len(data.rstrip(b"\r\n\t ,;"))
-    for _ in range(FOOT_ROWS):
+    for _ in range(FOOT_ROWS if len(parser.layout.names) < 200 else 10):
         foot = max(data.rfind(b"\n", 0, foot), 0)
     foot = _record_end(data, foot + 1, quote) if foot else 0
     if foot <= top or (place == "top" and not top):
@@ -268,14 +268,16 @@ class _Parser:
 
     def _regular(self, data: bytes) -> pa.Table | None:
         quoted = self.dialect.quote.encode() in data
-        if quoted and not self._quotes_are_sound(data):
-            return None
         table = self._arrow(data, quoted, self.measured) if self.measured.intersection(self.positions) else None
         if table is None or not self.layout.profile.figures or len(self.positions) < len(self.layout.names):
             # Floats would have failed on a repeated header or a comment, but text does not.
             if self._has_remarks(data):
                 return None
             table = self._arrow(data, quoted, frozenset()) if table is None else table
+        if table is not None and quoted:
+            line_ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+            if table.num_rows != line_ends and not self._quotes_are_sound(data):
+                return None
         return table
 
     def _has_remarks(self, data: bytes) -> bool:
@@ -291,7 +293,8 @@ class _Parser:
         return _matches(data, rf"\A(?:{cell}[{between}\n])*{cell}\z")
 
     def _arrow(self, data: bytes, quoted: bool, floats: frozenset[int]) -> pa.Table | None:
-        types = {str(j): pa.float64() if j in floats else pa.string() for j in self.positions}
+        number, string = pa.float64(), pa.string()
+        types = {str(j): number if j in floats else string if j in self.measured else TEXT for j in self.positions}
         names = [str(j) for j in range(len(self.layout.names))]
         try:
             return arrow_csv.read_csv(
@@ -333,6 +336,8 @@ class _Parser:
     def _cells(self, position: int, values: pa.Array | pa.ChunkedArray) -> Cells:
         if values.type == pa.float64():
             return Cells(len(values), values.to_numpy())
+        if values.type == TEXT:
+            return Cells(len(values), text=values)
         if position not in self.measured:
             return from_arrow(values)
         # Only the cells that are not plain numbers are kept as text.
@@ -360,7 +365,10 @@ def _blank_rows(table: pa.Table) -> np.ndarray | None:
         return None
     blank = np.ones(table.num_rows, bool)
     for values in table.itercolumns():
-        empty = values.is_null() if values.type == pa.float64() else pc.equal(pc.utf8_trim_whitespace(values), "")
+        if values.type == pa.float64():
+            empty = values.is_null()
+        else:
+            empty = pc.equal(pc.utf8_trim_whitespace(values.cast(pa.string())), "")
         blank &= flags(empty.combine_chunks())
         if not blank.any():
             return None

@@ -58,7 +58,11 @@ def is_blank(cells: Iterable[Any]) -> bool:
 
 
 def _texts(cells: Sequence[Any], width: int) -> list[str]:
-    return [cell_text(cell).strip() for cell in cells[:width]] + [""] * (width - len(cells))
+    try:
+        texts = list(map(str.strip, cells[:width]))
+    except TypeError:  # a workbook's row
+        texts = [cell_text(cell).strip() for cell in cells[:width]]
+    return texts + [""] * (width - len(cells))
 
 
 def _is_figure(text: str) -> bool:
@@ -68,15 +72,16 @@ def _is_figure(text: str) -> bool:
 class _Profile:
     """What the columns of a table hold, against which one row can be judged."""
 
-    def __init__(self, rows: list[list[str]], width: int) -> None:
+    def __init__(self, rows: list[list[str]]) -> None:
         body = rows[len(rows) // 4 :] if len(rows) > 7 else rows[1:] or rows
         step = max(len(body) // 40, 1)
-        self.used = [j for j in range(width) if 4 * sum(bool(row[j]) for row in body[::step]) >= len(body[::step])]
+        columns = list(zip(*body[::step], strict=True))
+        self.used = [j for j, cells in enumerate(columns) if cells.count("") <= 0.75 * len(cells)]
         self.figures: list[int] = []  # columns of numbers or dates
         self.labels: dict[int, Counter[str]] = {}  # columns of words that recur
         half = _COLUMNS_JUDGED // 2
         for j in sorted({*self.used[:half], *self.used[-half:]}):
-            values = [row[j] for row in body[::step] if row[j].lower() not in USUAL_MARKS]
+            values = [text for text in columns[j] if text.lower() not in USUAL_MARKS]
             if values and sum(map(_is_figure, values)) >= 0.7 * len(values):
                 self.figures.append(j)
             elif len({row[j].casefold() for row in body}) <= max(len(body) / 2, 2):
@@ -84,7 +89,7 @@ class _Profile:
         self.copies = Counter(map(tuple, rows))
 
     def filled(self, row: list[str]) -> int:
-        return sum(bool(row[j]) for j in self.used)
+        return sum(map(bool, map(row.__getitem__, self.used)))
 
     def is_wide(self, row: list[str]) -> bool:
         return self.filled(row) >= max(len(self.used) / 2, min(len(self.used), 2))
@@ -125,9 +130,8 @@ class Layout:
         """The rows that are data, each as wide as the table. The others are entered in `remarks`."""
         width = len(self.names)
         rows = [row for row in rows if row[0] >= self.first_row and not is_blank(row[1])]
-        while last and len(rows) > 1 and (size := self._footer_size(rows)):
-            remarks.setdefault("footer", []).extend(line for line, _ in rows[-size:])
-            del rows[-size:]
+        while last and len(rows) > 1 and self._ends_with_footer(rows):
+            remarks.setdefault("footer", []).append(rows.pop()[0])
         key = next((j for j, name in enumerate(self.header) if name), 0)
         first_name = self.header[key] if self.header else None
         kept = []
@@ -149,7 +153,7 @@ class Layout:
 
     def _is_header(self, cells: list[Any]) -> bool:
         row = [text.lstrip("\ufeff") for text in _texts(cells, len(self.header))]
-        return len(row) > 1 and row == self.header and self.profile.is_data(row) is False
+        return len(row) > 1 and row == self.header and not self.profile.is_data(row)
 
     def _is_comment(self, cells: list[Any]) -> bool:
         text = cell_text(cells[0]).strip()
@@ -162,28 +166,27 @@ class Layout:
         row, profile = _texts(cells, len(cells)), self.profile
         if profile.words_for_figures(row) or any(map(_is_figure, row[len(self.names) :])):
             return False
-        return profile.known(row) == len(profile.labels)
+        return profile.known(row[: len(self.names)]) == len(profile.labels)
 
-    def _footer_size(self, rows: list[Row]) -> int:
-        """How many of the last rows are plainly not data."""
+    def _ends_with_footer(self, rows: list[Row]) -> bool:
+        """Whether the last row is plainly not data."""
         width, profile = len(self.names), self.profile
-        tail = [_texts(cells, width) for _, cells in rows[-FOOT_ROWS:]]
-        row = tail[-1]
+        row = _texts(rows[-1][1], width)
         words = [(j, text) for j, text in enumerate(row) if text.lower() not in USUAL_MARKS and not _is_figure(text)]
         if words and not profile.known(row):
             j, word = words[0]
-            recurs = any(other[j] == word for other in tail[:-1])
+            recurs = any(_texts(cells, j + 1)[j] == word for _, cells in rows[-FOOT_ROWS:-1])
             if _TOTAL(word) and not recurs and (len(words) == 1 or j in profile.figures):
-                return 1
+                return True
             sparse = sum(map(bool, row)) <= max(len(profile.used) / 2, 1) < len(profile.used)
             if sparse and not (recurs and len(rows[-1][1]) == width):
-                return 1
+                return True
             if profile.is_wordy(row) and len(rows[-1][1]) != width:  # a sentence with commas in it
-                return 1
+                return True
         # Figures without labels, set off by an empty row: sums that nobody named.
         if profile.labels and not words and rows[-1][0] > rows[-2][0] + 1:
-            return int(len(rows) > 2 and rows[-2][0] == rows[-3][0] + 1)
-        return 0
+            return len(rows) > 2 and rows[-2][0] == rows[-3][0] + 1
+        return False
 
 
 def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
@@ -195,7 +198,7 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
     lengths = Counter(len(cells) for cells in below[len(below) // 4 :])
     width = max(lengths, key=lambda length: (lengths[length] * (length > 1), length))
     lines, rows = [line for line, _ in found], [_texts(cells, width) for _, cells in found]
-    profile = _Profile([row for line, row in zip(lines, rows, strict=True) if line >= (header_row or 0)] or rows, width)
+    profile = _Profile([row for line, row in zip(lines, rows, strict=True) if line >= (header_row or 0)] or rows)
 
     notes: list[Note] = []
     if header_row is None:
@@ -230,7 +233,7 @@ def _find_header(
     wide = [i for i, row in enumerate(rows) if profile.is_wide(row)] or [0]
     start = next((i for i in wide if profile.is_data(rows[i])), wide[0] + 1)
     # A line such as "Exported, 2024-01-31" can pass for data, but data are not followed by a header.
-    later = [i for i in wide[:30] if i > start and profile.is_wordy(rows[i]) and not profile.known(rows[i])]
+    later = [i for i in wide[:30] if i > start and not profile.known(rows[i]) and profile.is_wordy(rows[i])]
     if later and all(profile.filled(row) < profile.filled(rows[later[0]]) for row in rows[: later[0]]):
         start = later[0] + 1
 

@@ -32,9 +32,7 @@ def open_parquet(file: BinaryIO) -> Source:
             start += batch.num_rows
             yield Block(columns, lines, max(start, 1) / max(total, start, 1))
 
-    # pandas stores an index that is not a plain count under a name of its own making.
-    written = ["" if name.startswith("__index_level_") else name for name in names]
-    return Source(written, blocks, Detected("parquet"))
+    return Source(names, blocks, Detected("parquet"))
 
 
 def open_statistics_file(file: BinaryIO, kind: str) -> Source:

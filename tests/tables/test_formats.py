@@ -1,0 +1,151 @@
+"""Workbooks, Parquet, SPSS and Stata."""
+
+import io
+import zipfile
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as parquet
+import pyreadstat
+import pytest
+import xlwt
+
+from engine.errors import FourfoldError
+from engine.settings import ReadOptions
+from engine.tables.read import read_path, read_table
+
+
+def rows_of(frame):
+    return [list(frame), *frame.to_numpy().tolist()]
+
+
+def book_of(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def test_xlsx_xls_and_ods(loans, assert_loans):
+    old = xlwt.Workbook()
+    sheet = old.add_sheet("Loans")
+    for i, row in enumerate(rows_of(loans)):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell)
+    ods = io.BytesIO()
+    loans.to_excel(ods, engine="odf", index=False, sheet_name="Loans")
+    for kind, data in {"xlsx": saved(book_of(Loans=rows_of(loans))), "xls": saved(old), "ods": ods.getvalue()}.items():
+        table = read_table(data, "misnamed.csv")
+        assert_loans(table)
+        assert (table.detected.format, table.detected.sheet) == (kind, "Loans")
+
+
+def test_the_sheet_with_the_table_is_chosen_and_others_can_be(loans, assert_loans):
+    data = saved(book_of(About=[["Read me"]] * 500, Loans=rows_of(loans), Few=rows_of(loans.head(9)), Empty=[]))
+    table = read_table(data)
+    assert_loans(table, "sheet")
+    assert table.detected.sheets == ("About", "Loans", "Few", "Empty")
+    assert len(read_table(data, options=ReadOptions(sheet="few"))) == 9
+    with pytest.raises(FourfoldError, match="Did you mean 'Loans'"):
+        read_table(data, options=ReadOptions(sheet="Loan"))
+    with pytest.raises(FourfoldError, match="'Empty' is empty"):
+        read_table(data, options=ReadOptions(sheet="Empty"))
+
+
+def test_a_table_placed_among_titles_and_totals(loans, assert_loans):
+    rows = [[], ["Loan book"], [], *rows_of(loans), ["Total", 8.1]]
+    table = read_table(saved(book_of(Loans=[[None, None, *row] for row in rows])))
+    assert_loans(table, "skipped_rows")
+    assert (table.detected.header_row, table.lines[0]) == (4, 5)
+
+
+def test_numbers_stored_as_text_join_those_stored_as_numbers(loans, assert_loans):
+    rows = rows_of(loans)
+    for row in rows[1::2]:
+        row[:2] = [str(cell).replace(".", ",") for cell in row[:2]]
+    assert_loans(read_table(saved(book_of(Loans=rows))))
+
+
+def test_dates_booleans_errors_and_merged_cells():
+    rows = [[date(2024, 1, day), day % 2 == 0, day * 1.5, "ab"[day > 3]] for day in range(1, 7)]
+    book = book_of(Visits=[["when", "seen", "dose", "arm"], *rows])
+    book["Visits"]["C3"] = "#DIV/0!"
+    book["Visits"].merge_cells("D2:D4")
+    table = read_table(saved(book))
+    assert table.frame.iloc[2].tolist() == [pd.Timestamp("2024-01-03"), "FALSE", 4.5, "a"]
+    assert np.isnan(table.frame["dose"][1])
+    assert [note.code for note in table.notes] == ["merged_cells"]
+
+
+def test_a_value_in_the_far_corner_is_refused_and_other_sheets_still_open(loans, assert_loans):
+    book = book_of(Stray=rows_of(loans), Loans=rows_of(loans))
+    book["Stray"]["XFD1048576"] = 1
+    with pytest.raises(FourfoldError, match="stray value far below"):
+        read_table(saved(book))
+    assert_loans(read_table(saved(book), options=ReadOptions(sheet="Loans")))
+
+
+def test_a_workbook_that_unpacks_past_the_budget_is_refused_unopened(monkeypatch):
+    monkeypatch.setenv("FOURFOLD_MEMORY_MB", "10")
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", b" " * 2**24)
+    with pytest.raises(FourfoldError, match=r"Opening this workbook needs about 32 MB.*as CSV"):
+        read_table(file.getvalue())
+
+
+def test_parquet(loans, assert_loans):
+    assert_loans(read_table(loans.to_parquet()))
+    assert_loans(read_table(loans.astype({"late": "category"}).set_axis(np.arange(80)[::-1] ** 2).to_parquet()))
+
+
+def test_parquet_types():
+    file = io.BytesIO()
+    columns = {
+        "price": [Decimal("1.10"), None, Decimal("2.25")],
+        "seen": [True, None, False],
+        "day": [date(2024, 1, 31), None, date(2024, 2, 1)],
+        "tags": [["a"], [], None],
+    }
+    parquet.write_table(pa.table(columns), file)
+    table = read_table(file.getvalue())
+    assert table.frame.iloc[0].tolist() == [1.1, "True", pd.Timestamp("2024-01-31"), "['a']"]
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
+def test_value_labels_name_the_classes(write, tmp_path, loans, assert_loans):
+    coded = loans.assign(late=(loans["late"] == "yes").astype("int32"))
+    write(coded, str(tmp_path / "loans"), variable_value_labels={"late": {0: "no", 1: "yes"}})
+    assert_loans(read_path(tmp_path / "loans"))
+    as_codes = read_path(tmp_path / "loans", ReadOptions(types=(("late", "numeric"),), sample=20))
+    assert as_codes.frame["late"].tolist() == coded["late"][as_codes.lines - 1].tolist()
+
+
+def test_a_measurement_with_a_labelled_code_stays_a_number(tmp_path):
+    frame = pd.DataFrame({"age": [*range(20, 50), 98.0, 99.0]})
+    labels = {"age": {98: "Unsure", 99: "Refused"}}
+    pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels, missing_ranges={"age": [99]})
+    table = read_path(tmp_path / "a.sav")
+    np.testing.assert_array_equal(table.frame["age"][-3:], [49, 98, np.nan])
+    assert "98 as 'Unsure'" in table.notes[0].message
+
+
+def test_files_cut_short_are_refused(loans):
+    stata = io.BytesIO()
+    loans.to_stata(stata)
+    for data in (saved(book_of(Loans=rows_of(loans))), loans.to_parquet(), stata.getvalue(), b"\xd0\xcf\x11\xe0" * 300):
+        with pytest.raises(FourfoldError, match="damaged"):
+            read_table(data[: len(data) // 2])

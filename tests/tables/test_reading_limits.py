@@ -1,0 +1,70 @@
+"""Past a limit the refusal offers a way on, and that way works."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine import limits
+from engine.errors import FourfoldError
+from engine.settings import ReadOptions
+from engine.tables.read import read_table
+
+ROWS = 60_000
+
+
+@pytest.fixture(scope="module")
+def frame():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(ROWS, 4)).round(4), columns=list("abcd"))
+    return frame.assign(y=np.repeat(["common", "less", "rare"], [45_000, 14_998, 2]))
+
+
+@pytest.fixture(scope="module", params=["csv", "parquet"])
+def data(request, frame):
+    return frame.to_csv(index=False).encode() if request.param == "csv" else frame.to_parquet()
+
+
+def test_a_sample_is_stratified_repeatable_and_true_to_its_lines(data, frame):
+    options = ReadOptions(sample=400, stratify="y")
+    table = read_table(data, options=options)
+    counts = table.frame["y"].value_counts()
+    assert (len(table), counts["common"], counts["rare"]) == (400, 300, 1)
+    rows = table.lines - 1 - (table.detected.header_row or 0)
+    assert table.frame.to_numpy().tolist() == frame.iloc[rows].to_numpy().tolist()
+    assert table.lines.tolist() == read_table(data, options=options).lines.tolist()
+    assert "400 of the 60,000 rows" in table.notes[0].message
+
+
+def test_a_sample_larger_than_the_table_is_the_table(data):
+    table = read_table(data, options=ReadOptions(sample=ROWS))
+    assert (len(table), table.notes) == (ROWS, ())
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "flag", "way_on", "shape"),
+    [
+        ("MAX_ROWS", 1_000, "--sample", ReadOptions(sample=500), (500, 5)),
+        ("MAX_COLUMNS", 3, "--columns", ReadOptions(columns=("a", "y")), (ROWS, 2)),
+        ("MAX_FILE_BYTES", 1_000, "--sample", ReadOptions(sample=500), (500, 5)),
+    ],
+)
+def test_each_limit_has_a_way_on(limit, value, flag, way_on, shape, data, monkeypatch):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(FourfoldError, match=flag):
+        read_table(data)
+    assert read_table(data, options=way_on).frame.shape == shape
+
+
+def test_the_memory_budget_has_two_ways_on(data, monkeypatch):
+    monkeypatch.setenv(limits.MEMORY_VARIABLE, "2")
+    with pytest.raises(FourfoldError, match=r"budget is 2 MB.*--sample.*--columns"):
+        read_table(data)
+    assert len(read_table(data, options=ReadOptions(sample=5_000, stratify="y"))) == 5_000
+    assert len(read_table(data, options=ReadOptions(columns=("a", "y")))) == ROWS
+
+
+def test_a_compressed_file_is_given_up_once_it_passes_the_budget(monkeypatch):
+    monkeypatch.setenv(limits.MEMORY_VARIABLE, "10")
+    with pytest.raises(FourfoldError, match="Unpacking this file needs"):
+        read_table(gzip.compress(b"1,2\n" * 2**23, compresslevel=1))
