@@ -1,0 +1,5 @@
+"""Fourfold: navigation only."""
+
+from ui.navigation import navigation
+
+navigation().run()

@@ -175,7 +175,8 @@ def _number(low: float, high: float) -> Check:
     whole = isinstance(low, int)
 
     def check(name: str, value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or not low <= value <= high:
+        is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        if not (is_number and low <= value <= high):
             kind = "a whole number" if whole else "a number"
             raise FourfoldError(f"The setting '{name}' must be {kind} from {low:,.13g} to {high:,.13g}, not {value!r}.")
         return int(value) if whole else float(value)

@@ -81,7 +81,7 @@ def assess(scored: Scored, positive: int, threshold: float) -> Assessment:
     class_intervals = {
         key: [rate_interval(counts[key][0].T[k], counts[key][1].T[k]) for k in shown] for key in _WITH_INTERVALS
     }
-    values = {
+    values: dict[str, Any] = {
         **confusion_metrics(tally, positive if scored.binary else None),
         **scored.losses,
         "auc": scored.auc,

@@ -57,10 +57,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
         columns, self._levels = [], {}
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(features.shape[1])])
-        labelled = np.flatnonzero(X.columns.isin(self._labels)) if isinstance(X, pd.DataFrame) else []
+        labelled = [name in self._labels for name in getattr(X, "columns", names)]
         for index, (name, values) in enumerate(zip(names, features.T, strict=True)):
             levels = pd.Index(values).unique().dropna()
-            if len(levels) == 2 or (index in labelled and len(levels)):
+            if len(levels) == 2 or (labelled[index] and len(levels)):
                 self._levels[index] = levels
                 columns.append(Column(name, tuple(levels.astype(str))))
             else:

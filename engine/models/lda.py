@@ -97,6 +97,20 @@ def fit(training: Training, options: Options) -> LinearRule:
     return LinearRule(training.fill, intercept, weights, notes=notes)
 
 
+def projection(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray]:
+    """Fisher's discriminant axes as weights on filled values, (axes, width), and each one's share of the separation.
+
+    Each axis has unit variance within classes, and points toward the last class.
+    """
+    whiten = pooled_covariance(training, options, options.shrinkage).whitening.matrix
+    priors = np.exp(options.log_priors(training.count))
+    gaps = (training.moments.mean - priors @ training.moments.mean) @ whiten
+    _, strengths, axes = np.linalg.svd(gaps * np.sqrt(priors)[:, None], full_matrices=False)
+    count = min(len(training.present) - 1, len(strengths))
+    axes = axes[:count] * np.where(axes[:count] @ gaps[training.present[-1]] < 0, -1, 1)[:, None]
+    return axes @ whiten.T @ training.coordinates.T, strengths[:count] ** 2 / max((strengths**2).sum(), 1e-300)
+
+
 def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
     """Each row's scores without its prior, from a fit to all other rows, and the rows for which these are not exact.
 

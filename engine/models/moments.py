@@ -29,7 +29,7 @@ class Moments:
         count = np.diff(bounds).astype(float)
         height = len(matrix)
         mean, scatter = np.zeros((len(count), height)), np.zeros((len(count), height, height))
-        for k in np.flatnonzero(count):
+        for k in np.flatnonzero(count).tolist():
             mean[k] = matrix[:, bounds[k] : bounds[k + 1]].mean(axis=1)
             for block in blocks(bounds[k + 1], height, bounds[k]):
                 centred = matrix[:, block] - mean[k, :, None]

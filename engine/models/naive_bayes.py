@@ -41,7 +41,8 @@ def fit(training: Training, options: Options) -> NaiveRule:
     layout = training.layout
     variances, flat, amounts = _variances(training, options)
     densities: dict[int, Density] = {}
-    shrunk, notes = [], []
+    shrunk: list[int] = []
+    notes: list[Note] = []
     for index, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
         kind, line = options.densities.get(column.name, "gaussian"), span.start
         if column.levels:

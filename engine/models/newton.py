@@ -139,7 +139,7 @@ def minimise(
 
 
 def _step(hessian: np.ndarray, gradient: np.ndarray, rows: int) -> tuple[np.ndarray, bool]:
-    """The Newton step, and whether it is exact. Rows whose probabilities have rounded can leave the Hessian singular."""
+    """The Newton step, and whether it is exact. Rounded probabilities can leave the Hessian singular."""
     damping = 0.0
     while damping < rows * 1e30:
         factor = cholesky(hessian + damping * np.eye(len(hessian)) if damping else hessian)

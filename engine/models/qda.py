@@ -23,7 +23,7 @@ class ClassCovariances(NamedTuple):
 
 def class_covariances(training: Training, options: Options) -> ClassCovariances:
     """Each class's covariance, shrunk toward the pooled one by the amount asked, or as far as the classes need."""
-    own = {k: training.moments.scatter[k] / max(training.count[k] - options.lost, 1) for k in training.present}
+    own = {k: training.moments.scatter[k] / max(training.count[k] - options.lost, 1) for k in training.present.tolist()}
     lacking = _lacking_levels(training)
     pooled = lda.pooled_covariance(training, options) if options.shrinkage else None
     asked = own if pooled is None else {k: _blend(own[k], pooled.covariance, options.shrinkage) for k in own}

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from engine.tables.table import Table
 from engine.tables.target import column_named, places_of, positive_class
 
 T = TypeVar("T")
-Data = pd.DataFrame | str | os.PathLike[str]
+Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Progress = Callable[[float, str], None]
 
 # The settings that each stage reads. They key its result, so a change redoes only the stages that it touches.
@@ -146,7 +146,8 @@ def model_options(design: Design, settings: Settings, model: str) -> Options:
         places = places_of(labels, design.classes)[:-1]
         if sorted(places) != list(range(len(design.classes))):
             raise FourfoldError(
-                f"Priors were given for {quoted(labels)}, but the classes are {quoted(design.classes)}. Give one for each."
+                f"Priors were given for {quoted(labels)}, but the classes are {quoted(design.classes)}. "
+                "Give one for each."
             )
         priors = np.array(shares)[np.argsort(places)]
     densities = {column_named(design.train.table, name): kind for name, kind in settings.densities if model == "nb"}

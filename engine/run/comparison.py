@@ -1,6 +1,6 @@
 """The result of comparing the models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from engine.errors import Note
 from engine.evaluation.assessment import Assessment, Baseline, assess
 from engine.evaluation.folds import Evaluated, Folds
+from engine.evaluation.ranking import Ranking
 from engine.evaluation.scored import Scored
 from engine.evaluation.verdict import Verdict, decide
 from engine.settings import Settings
@@ -82,6 +83,15 @@ class Comparison:
     def predicted(self, model: str) -> np.ndarray:
         """Each evaluated row's predicted class number."""
         return self.scored[model].predicted(self.focus, self.thresholds[model])
+
+    def rankings(self) -> dict[str, Ranking]:
+        """Each model's ranking of the class in focus, or nothing if the rows lack that class or any other."""
+        rankings = {model: scored.ranking(self.focus) for model, scored in self.scored.items()}
+        return {model: ranking for model, ranking in rankings.items() if ranking.defined}
+
+    def with_settings(self, **changes: Any) -> "Comparison":
+        """The same fits under another threshold, goal or metric."""
+        return replace(self, settings=self.settings.replace(**changes))
 
     def model_notes(self, model: str) -> tuple[Note, ...]:
         return (self.failures[model],) if model in self.failures else self.scored[model].notes

@@ -12,8 +12,6 @@ from engine.evaluation.metrics import METRICS, percent
 from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES, model_name
 
-HEADLINE = ("auc", "auc_within_folds", "error", "recall", "specificity", "precision", "npv", "log_loss")
-
 
 def question(result: Comparison) -> str:
     features = quoted((feature.name for feature in result.prepared.design.features), 5)
@@ -66,6 +64,31 @@ def in_practice(result: Comparison, model: str) -> str:
     )
 
 
+def headline_metrics(result: Comparison) -> list[str]:
+    """The verdict's metric, then those that most readers want."""
+    auc = "auc_within_folds" if result.evaluated.scheme == "cv" else "auc"
+    return list(
+        dict.fromkeys([result.verdict.metric, auc, "error", "recall", "specificity", "precision", "npv", "log_loss"])
+    )
+
+
+def table_caption(result: Comparison) -> str:
+    rates = f"Rates are for '{result.positive}'" if result.binary else "Rates are averaged over the classes"
+    commonest = result.classes[result.prepared.baseline.commonest]
+    undefined = {
+        key
+        for own in (*result.assessments.values(), result.baseline)
+        for key, value in own.metrics.items()
+        if value is None
+    }
+    reasons = "".join(
+        f" {METRICS[key].name} is undefined where {METRICS[key].undefined}."
+        for key in shown_metrics(result, METRICS)
+        if key in undefined
+    )
+    return f"Small figures are 95% intervals. {rates}. The baseline always answers '{commonest}'.{reasons} {measured_on(result)}"
+
+
 def shown_metrics(result: Comparison, keys: Iterable[str]) -> list[str]:
     """AUC within folds says something new only under cross-validation."""
     return [key for key in keys if key != "auc_within_folds" or result.evaluated.scheme == "cv"]
@@ -80,7 +103,7 @@ def metrics_table(result: Comparison, keys: Iterable[str] = METRICS, intervals: 
         for name, assessment in {**columns, "Baseline": result.baseline}.items():
             cells[name] = metric.format(assessment.metrics[key])
             if intervals and key in assessment.intervals:
-                cells[name] += " ({} to {})".format(*map(metric.format, assessment.intervals[key]))
+                cells[name] += "\n{} to {}".format(*map(metric.format, assessment.intervals[key]))
         rows[metric.name] = cells
     return pd.DataFrame.from_dict(rows, orient="index")
 
@@ -93,7 +116,7 @@ def per_class_table(result: Comparison) -> pd.DataFrame:
                 row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": own["rows"]}
                 for key in ("recall", "precision", "specificity", "f1", "auc", "average_precision"):
                     ends = own["intervals"].get(key)
-                    interval = " ({} to {})".format(*map(METRICS[key].format, ends)) if ends else ""
+                    interval = "\n{} to {}".format(*map(METRICS[key].format, ends)) if ends else ""
                     row[METRICS[key].name] = METRICS[key].format(own[key]) + interval
                 rows.append(row)
     return pd.DataFrame(rows)

@@ -34,7 +34,7 @@ SAMPLES = {
         Sample(
             "default",
             "Credit default",
-            "10,000 simulated card holders, few of whom default. A low error rate hides that most defaulters are missed.",
+            "10,000 simulated card holders, few of whom default. A low error rate hides how many are missed.",
             _ISLP,
             "BSD 3-clause",
             Settings(target="default", features=("balance", "student")),
@@ -42,7 +42,7 @@ SAMPLES = {
         Sample(
             "smarket",
             "Stock market",
-            "Five years of S&P 500 moves, tested on 2005. The two days before say little; 'Today' gives the answer away.",
+            "Five years of S&P 500 moves, tested on 2005. Past days say little; 'Today' gives the answer away.",
             _ISLP,
             "BSD 3-clause",
             Settings(target="Direction", features=("Lag1", "Lag2"), positive="Up", time_column="Year", split_at="2005"),

@@ -9,10 +9,11 @@ from engine.errors import FourfoldError, quoted, unknown
 from engine.limits import MAX_CLASSES
 from engine.tables.table import Table, label_key, number_label
 
-_CLASS_WORDS = frozenset(
-    ["target", "class", "label", "outcome", "y", "response", "result", "status", "default", "defaulted", "diagnosis", "species", "cultivar", "churn", "churned", "survived", "died", "death", "fraud", "approved", "passed", "admit", "admitted", "disease", "direction", "상태", "결과", "여부"]
+_CLASS_WORDS = re.compile(
+    "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"
+    "|died|death|fraud|approved|passed|admit(ted)?|disease|direction|상태|결과|여부"
 )
-_NOT_CLASS_WORDS = frozenset(["fold", "split", "id", "year", "month", "day", "sex", "gender", "site", "batch"])
+_NOT_CLASS_WORDS = re.compile("fold|split|id|year|month|day|sex|gender|site|batch")
 _EVIDENT = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("1", "-1"), ("positive", "negative"))
 
 
@@ -73,10 +74,10 @@ def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
 
     def likelihood(name: str) -> tuple[float, int]:
         words = set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-        named = 4 * (name.casefold() in _CLASS_WORDS) + 2 * bool(words & _CLASS_WORDS)
+        named = 4 * all(map(_CLASS_WORDS.fullmatch, words)) + 2 * any(map(_CLASS_WORDS.fullmatch, words))
         placed = 3 * (name == columns[-1]) + 1.5 * (name == columns[0])
         shaped = (candidates[name] == 2) + (table.kinds[name] == "categorical") - 4 * (candidates[name] > 10)
-        return named + placed + shaped - 4 * bool(words & _NOT_CLASS_WORDS), columns.index(name)
+        return named + placed + shaped - 4 * any(map(_NOT_CLASS_WORDS.fullmatch, words)), columns.index(name)
 
     return max(candidates, key=likelihood)
 

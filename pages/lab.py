@@ -1,0 +1,4 @@
+from ui.page import page
+
+with page("lab"):
+    pass

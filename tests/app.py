@@ -1,0 +1,72 @@
+"""Drive the dashboard without a browser, through its entry script."""
+
+import html
+import json
+import re
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+from engine.sharing.links import link_query
+from engine.sharing.view import View
+from engine.tables.samples import SAMPLES
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def open_page(page, sample="default", controls=(), **settings):
+    """A page as a link opens it: a sample with its preset choices, and any changes to them."""
+    view = View(page, SAMPLES[sample].settings.replace(**settings), controls, sample)
+    return open_address(page, link_query(view))
+
+
+def open_address(page, query):
+    app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=180)
+    app.query_params.update(query)
+    app.switch_page(f"pages/{page}.py")
+    return checked(app.run())
+
+
+def go_to(app, page):
+    return checked(app.switch_page(f"pages/{page}.py").run())
+
+
+def upload(app, name, data):
+    go_to(app, "data")
+    return checked(app.main.file_uploader[0].set_value((name, data, "application/octet-stream")).run())
+
+
+def checked(app):
+    assert not app.exception, app.exception
+    assert not [error for error in errors(app) if "its own fault" in error]
+    return app
+
+
+def plain(markdown):
+    return re.sub(r"\\(.)", r"\1", markdown).replace("\u2060", "")
+
+
+def errors(app):
+    return [plain(error.value) for error in app.error]
+
+
+def words(app):
+    """All that a reader sees outside charts and widgets."""
+    bodies = [element.proto.body for element in app.get("html") if "<style>" not in element.proto.body]
+    parts = [html.unescape(re.sub(r"<[^>]+>", " ", body)) for body in bodies]
+    kinds = (
+        app.title,
+        app.header,
+        app.subheader,
+        app.markdown,
+        app.caption,
+        app.warning,
+        app.info,
+        app.success,
+        app.error,
+    )
+    return " ".join(" ".join([*parts, *(plain(element.value) for kind in kinds for element in kind)]).split())
+
+
+def charts(app):
+    return [json.loads(element.proto.spec) for element in app.get("plotly_chart")]

@@ -1,0 +1,1 @@
+"""Session state, caching, and the controls that pages share."""

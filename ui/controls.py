@@ -1,0 +1,138 @@
+"""Widgets whose value lives in the workspace, so that it survives a change of page and travels in a link.
+
+A `setting` is part of the analysis. The others are a page's own choices, kept as text under a name such as
+"boundaries.mode". A stored value that no longer applies gives way to the default.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from engine.errors import FourfoldError
+from engine.run.comparison import Comparison
+from engine.settings import MODEL_NAMES, RANGES
+from ui.show import md
+from ui.workspace import workspace
+
+Number = TypeVar("Number", int, float)
+
+
+@contextmanager
+def refusals_kept() -> Iterator[None]:
+    """For callbacks, which run before the page is drawn."""
+    try:
+        yield
+    except FourfoldError as error:
+        workspace().messages.append(str(error))
+
+
+def bound(
+    widget: Callable[..., Any], key: str, value: Any, apply: Callable[[Any], None], *args: Any, **kwargs: Any
+) -> Any:
+    """Show `value` in a widget, and hand any change to `apply`."""
+
+    def changed() -> None:
+        with refusals_kept():
+            apply(st.session_state[key])
+
+    st.session_state[key] = value
+    return widget(*args, key=key, on_change=changed, **kwargs)
+
+
+def setting(widget: Callable[..., Any], name: str, label: str, *args: Any, **kwargs: Any) -> Any:
+    """A widget for one field of Settings. A number gets the limits that links obey."""
+    work = workspace()
+    if name in RANGES:
+        kwargs = {"min_value": RANGES[name][0], "max_value": RANGES[name][1], **kwargs}
+    value = getattr(work.settings, name)
+    value = list(value) if isinstance(value, tuple) else value
+    return bound(widget, f"setting.{name}", value, lambda new: work.change(**{name: new}), label, *args, **kwargs)
+
+
+def _keeper(name: str, default: Any) -> Callable[[Any], None]:
+    def keep(value: Any) -> None:
+        controls = workspace().controls
+        if value is None or value == default:
+            controls.pop(name, None)
+        else:
+            controls[name] = str(value)
+
+    return keep
+
+
+def choice(
+    name: str,
+    label: str,
+    options: Sequence[str] | Mapping[str, str],
+    default: str | None = None,
+    buttons: bool = False,
+    **kwargs: Any,
+) -> str:
+    """One of `options`, which may map each to its wording: from a list, or from a row of buttons."""
+    words = options if isinstance(options, Mapping) else {option: option for option in options}
+    default = default if default in words else next(iter(words))
+    value = workspace().controls.get(name)
+    value = value if value in words else default
+    if buttons:
+        kwargs |= {"format_func": lambda option: md(words[option]), "required": True, "wrap": True}
+    else:
+        kwargs |= {"format_func": words.__getitem__}
+    widget = st.segmented_control if buttons else st.selectbox
+    bound(widget, name, value, _keeper(name, default), label, list(words), **kwargs)
+    return str(value)
+
+
+def number(
+    name: str, label: str, low: Number, high: Number, default: Number, step: Number, slider: bool = True, **kwargs: Any
+) -> Number:
+    try:
+        value = type(default)(workspace().controls.get(name, default))
+    except ValueError:
+        value = default
+    value = value if low <= value <= high else default
+    widget = st.slider if slider else st.number_input
+    bound(widget, name, value, _keeper(name, default), label, min_value=low, max_value=high, step=step, **kwargs)
+    return value
+
+
+def toggle(name: str, label: str, default: bool = False, **kwargs: Any) -> bool:
+    value = workspace().controls.get(name, str(default)) == "True"
+    bound(st.toggle, name, value, _keeper(name, default), label, **kwargs)
+    return value
+
+
+def tabs(name: str, contents: Mapping[str, tuple[str, Callable[[], None]]]) -> None:
+    """Tabs given as key -> (label, draw). Only the open one is drawn, so a hidden tab costs nothing."""
+    labels = {label: key for key, (label, _) in contents.items()}
+    first = next(iter(contents))
+    current = workspace().controls.get(name, first)
+    current = current if current in contents else first
+    keep = _keeper(name, first)
+    containers = bound(st.tabs, name, contents[current][0], lambda label: keep(labels[label]), list(labels))
+    with containers[list(contents).index(current)]:
+        contents[current][1]()
+
+
+def model_choice(result: Comparison, label: str = "Model") -> str:
+    """The model in focus, which is the same on every page and starts as the verdict's leader."""
+    names = {model: MODEL_NAMES[model] for model in result.scored}
+    # Judged at the default threshold, so that the focus does not jump about while the slider moves.
+    work = workspace()
+    key = (work.settings.metric, result.focus)
+    leader = work.derived("leader", key, lambda: result.with_settings(threshold=0.5, goal=None).verdict.leader)
+    return choice("model", label, names, leader, buttons=True)
+
+
+def focus_choice(result: Comparison) -> None:
+    """With more than two classes, which one the curves set against the rest."""
+    if not result.binary:
+        work, current = workspace(), result.classes[result.focus]
+        label = "Class to set against the rest"
+        bound(st.selectbox, "focus", current, lambda new: work.change(positive=new), label, result.classes)
+
+
+def threshold_slider(result: Comparison) -> None:
+    label = f"Flag a row as '{result.classes[result.focus]}' when its probability is above"
+    setting(st.slider, "threshold", md(label), step=0.01)

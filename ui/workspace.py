@@ -1,0 +1,106 @@
+"""One visitor's table, settings and choices, which outlive a change of page, and the results that follow from them."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from engine.models.rule import Rule
+from engine.run.compare import MODEL_OPTIONS, PREPARATION, compare_tables, load_like
+from engine.run.comparison import Comparison
+from engine.run.fitted import fit_all_rows
+from engine.settings import Settings
+from engine.sharing.view import View
+from engine.tables.samples import SAMPLES
+from engine.tables.table import Table
+from ui.cache import CACHE
+from ui.progress import progress_bar
+from ui.sources import Source, bundled
+
+T = TypeVar("T")
+FIRST_SAMPLE = "default"
+# What the fits depend on. A result that also reads the threshold or a goal adds those to its key.
+FITTING = ("models", *PREPARATION, *dict.fromkeys(name for names in MODEL_OPTIONS.values() for name in names))
+
+
+@dataclass(eq=False)
+class Workspace:
+    source: Source = field(default_factory=lambda: bundled(FIRST_SAMPLE))
+    test: Source | None = None
+    settings: Settings = SAMPLES[FIRST_SAMPLE].settings
+    controls: dict[str, str] = field(default_factory=dict)  # the pages' own choices, where not at their defaults
+    page: str = "compare"
+    messages: list[str] = field(default_factory=list)  # refusals from callbacks, shown on the next run
+    # The latest value of each kind. The shared cache may evict what this visitor is still looking at.
+    _held: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+
+    def open(self, source: Source, settings: Settings, test: Source | None = None) -> None:
+        """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
+        if source.digest != self.source.digest:
+            self._held.clear()
+        self.source, self.settings, self.test = source, settings, test
+        self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
+
+    def change(self, **changes: Any) -> None:
+        self.settings = self.settings.replace(**changes)
+
+    def view(self) -> View:
+        sample = self.source.sample if self.test is None else None
+        return View(self.page, self.settings, tuple(self.controls.items()), sample)
+
+    def hold(self, kind: Hashable, key: Hashable, compute: Callable[[], T]) -> T:
+        """The cached value for `key`, which must cover all that `compute` reads."""
+        if kind not in self._held or self._held[kind][0] != key:
+            self._held.pop(kind, None)
+            self._held[kind] = key, CACHE.get((key, kind), compute)
+        return self._held[kind][1]
+
+    def read(self, source: Source, settings: Settings) -> Table:
+        def read() -> Table:
+            with st.spinner("Reading the table"):
+                return source.read(settings.reading)
+
+        return self.hold("table", ((source.digest, settings.reading),), read)
+
+    def table(self) -> Table:
+        return self.read(self.source, self.settings)
+
+    def test_table(self) -> Table | None:
+        test = self.test
+        if test is None:
+            return None
+        return self.hold("test", (self.tables_key(),), lambda: load_like(self.table(), self.settings, test.read))
+
+    def tables_key(self) -> Hashable:
+        return self.source.digest, self.settings.reading, self.test and self.test.digest
+
+    def _memo(self, key: Any, compute: Callable[[], T], /) -> T:
+        """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
+        return self.hold(key[:-1], (self.tables_key(), key[-1]), compute)
+
+    def comparison(self) -> Comparison:
+        def compare() -> Comparison:
+            with progress_bar() as progress:
+                return compare_tables(self.table(), self.settings, self.test_table(), self._memo, progress)
+
+        return self.hold("comparison", (self.tables_key(), self.settings), compare)
+
+    def rule(self, model: str) -> Rule:
+        """A model fitted on every row of the training table."""
+        return fit_all_rows(self.comparison().prepared, self.settings, model, self._memo)
+
+    def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
+        """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
+
+        def work() -> T:
+            with st.spinner(doing):
+                return compute()
+
+        return self.hold(kind, (self.tables_key(), self.settings.only(FITTING), key), work)
+
+
+def workspace() -> Workspace:
+    if "workspace" not in st.session_state:
+        st.session_state.workspace = Workspace()
+    return st.session_state.workspace
