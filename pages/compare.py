@@ -36,7 +36,7 @@ with page("compare") as work:
     st.header("The figures", anchor=False)
     headline = summary.headline_metrics(result)
     show.table(summary.metrics_table(result, headline))
-    show.caption(summary.table_caption(result))
+    show.caption(summary.table_caption(result, headline))
 
     st.header("At every threshold", anchor=False)
     controls.focus_choice(result)

@@ -16,6 +16,7 @@ def own_data_folder(tmp_path, monkeypatch):
     """No test reads or writes the reviews of whoever runs it."""
     monkeypatch.setenv("FOURFOLD_DATA_DIR", str(tmp_path / "reviews"))
     monkeypatch.delenv("FOURFOLD_DATABASE_URL", raising=False)
+    monkeypatch.setenv("FOURFOLD_DEBUG", "1")  # so that a fault fails the test with its traceback
 
 
 def pytest_sessionfinish(session):

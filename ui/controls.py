@@ -79,7 +79,7 @@ def choice(
         kwargs |= {"format_func": lambda option: md(words[option]), "required": True, "wrap": True}
     else:
         kwargs |= {"format_func": words.__getitem__}
-    widget = st.segmented_control if buttons else st.selectbox
+    widget: Any = st.segmented_control if buttons else st.selectbox
     bound(widget, name, value, _keeper(name, default), label, list(words), **kwargs)
     return str(value)
 

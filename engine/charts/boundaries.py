@@ -61,7 +61,9 @@ def line_chart(picture: Picture, model: str, positive: int, threshold: float) ->
 
 def plane_chart(picture: Picture, model: str, positive: int, threshold: float) -> Figure:
     """Regions shaded by how sure the model is, its boundary and ellipses, and the rows with its mistakes ringed."""
-    figure = new_panel(model, f"decision regions over {' and '.join(picture.axes)}", *picture.axes[:2], height=400)
+    figure = new_panel(
+        model, f"decision regions over {' and '.join(picture.axes)}", picture.axes[0], picture.axes[1], height=400
+    )
     scores = leads(picture.posteriors[model], positive, threshold)
     add_regions(figure, picture.grid, scores)
     for k, (mean, covariance) in enumerate(picture.gaussians.get(model, [])[:MOST_CLASSES]):
@@ -76,7 +78,7 @@ def plane_chart(picture: Picture, model: str, positive: int, threshold: float) -
 
 
 def overlay_chart(picture: Picture, positive: int, threshold: float) -> Figure:
-    figure = new_figure("The models' boundaries overlaid", *picture.axes[:2], height=480)
+    figure = new_figure("The models' boundaries overlaid", picture.axes[0], picture.axes[1], height=480)
     add_points(figure, picture.points, picture.truth, picture.classes, opacity=0.45)
     for model, posterior in picture.posteriors.items():
         add_boundary(

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import plotly.graph_objects as go
 
 from engine.settings import MODEL_NAMES
 
-Figure = go.Figure
+Figure: TypeAlias = go.Figure
 
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. All show on a light and on a dark background.
 MODEL_COLOURS = {"logistic": "#1F7FC4", "lda": "#E69F00", "qda": "#009E73", "nb": "#CC79A7"}

@@ -72,7 +72,7 @@ def headline_metrics(result: Comparison) -> list[str]:
     )
 
 
-def table_caption(result: Comparison) -> str:
+def table_caption(result: Comparison, keys: Iterable[str]) -> str:
     rates = f"Rates are for '{result.positive}'" if result.binary else "Rates are averaged over the classes"
     commonest = result.classes[result.prepared.baseline.commonest]
     undefined = {
@@ -83,10 +83,10 @@ def table_caption(result: Comparison) -> str:
     }
     reasons = "".join(
         f" {METRICS[key].name} is undefined where {METRICS[key].undefined}."
-        for key in shown_metrics(result, METRICS)
+        for key in shown_metrics(result, keys)
         if key in undefined
     )
-    return f"Small figures are 95% intervals. {rates}. The baseline always answers '{commonest}'.{reasons} {measured_on(result)}"
+    return f"Small figures are 95% intervals. {rates}. The baseline always answers '{commonest}'.{reasons}"
 
 
 def shown_metrics(result: Comparison, keys: Iterable[str]) -> list[str]:
