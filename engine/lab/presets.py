@@ -1,0 +1,102 @@
+"""Populations that each teach one thing. A link holds only its changes to a preset, so their numbers never change."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from engine.errors import unknown
+from engine.lab.population import Group, Population
+from engine.lab.simulation import Simulation
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    notice: str
+    groups: tuple[Group, Group, Group]  # the third waits until three classes are asked for
+    rows: int = 200
+    classes: int = 2
+    dimensions: int = 2
+    shape: str = "gaussian"
+
+    @property
+    def population(self) -> Population:
+        return Population(self.groups[: self.classes], self.dimensions, self.shape)
+
+
+PRESETS = {
+    "shared": Preset(
+        "Shared covariance",
+        "The classes have the same shape, so the true boundary is straight: LDA's home ground.",
+        (Group(-0.8, correlation=0.5), Group(0.8, correlation=0.5), Group(0.0, 2.2, correlation=0.5)),
+    ),
+    "unequal": Preset(
+        "Unequal covariance",
+        "The classes differ in spread and tilt, so the true boundary curves, and only QDA can follow it.",
+        (Group(-0.5, 0.0, 0.9, 0.9, 0.7), Group(1.0, 0.5, 1.8, 1.6, -0.5), Group(-2.5, 2.5, 1.2, 0.7)),
+        rows=300,
+    ),
+    "independent": Preset(
+        "Independent features",
+        "Inside each class the features are unrelated, so naive Bayes finds QDA's curve with less to estimate.",
+        (Group(-0.8, -0.5, 0.6, 1.6), Group(0.8, 0.5, 1.6, 0.7), Group(2.0, -2.0)),
+    ),
+    "correlated": Preset(
+        "Strong correlation",
+        "Naive Bayes ignores the correlation, so it cuts across the classes where the others cut between them.",
+        (Group(-0.6, -0.2, correlation=0.95), Group(0.6, 0.2, correlation=0.95), Group(-0.5, 0.8, correlation=0.95)),
+    ),
+    "heavy": Preset(
+        "Heavy tails",
+        "A few far-flung rows distort the estimated spreads, so QDA and naive Bayes bend where the truth is straight.",
+        (Group(-1.2, -0.6), Group(1.2, 0.6), Group(-1.0, 2.6)),
+        shape="heavy",
+    ),
+    "mixture": Preset(
+        "A mixture that none can fit",
+        "Each class is two clumps, and the clumps alternate. No number of rows lets any of the four cut three times.",
+        (Group(-1.0, 0.2, 0.55), Group(1.0, -0.2, 0.55), Group(0.0, 3.0, 0.55)),
+        rows=400,
+        shape="clumps",
+    ),
+    "separated": Preset(
+        "Perfect separation",
+        "Many lines split these rows perfectly, so logistic regression has no best one. Redraw to see it wander.",
+        (Group(-4.0, -3.0), Group(4.0, 3.0), Group(-5.0, 6.0)),
+        rows=300,
+    ),
+    "rare": Preset(
+        "A rare class",
+        "Only 3% of rows are 'B', so even the best rule for overall error misses most of them.",
+        (Group(-0.8, -0.5, weight=97), Group(0.8, 0.5, weight=3), Group(-2.0, 2.0, weight=3)),
+        rows=600,
+    ),
+    "few": Preset(
+        "Few rows",
+        "Every model's assumptions hold, but with 14 rows those that have more to estimate tend to stray further.",
+        (Group(-0.9, -0.5), Group(0.9, 0.5), Group(-0.8, 2.0)),
+        rows=14,
+    ),
+    "line": Preset(
+        "One dimension",
+        "The best cut is where the curves cross. The shaded overlap is error that no model can avoid.",
+        (Group(-1.25), Group(1.25), Group(3.75)),
+        rows=40,
+        dimensions=1,
+    ),
+    "three": Preset(
+        "Three classes",
+        "With one covariance for all three classes, the true boundaries are straight lines that meet at a point.",
+        (Group(-1.4, -0.8, correlation=0.4), Group(1.4, -0.4, correlation=0.4), Group(0.0, 1.6, correlation=0.4)),
+        rows=300,
+        classes=3,
+    ),
+}
+
+
+def preset_frame(name: str, rows: int | None = None, seed: int = 0) -> pd.DataFrame:
+    """A sample of any size from a preset, with the columns 'x1', 'x2' (in two dimensions) and 'class'."""
+    if name not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    preset = PRESETS[name]
+    return Simulation(preset.population, preset.rows if rows is None else rows, seed).frame()
