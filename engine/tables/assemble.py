@@ -63,7 +63,28 @@ def assemble(source: Source, options: ReadOptions) -> Table:
     detected = source.detected
     if detected.header_row is not None:
         detected = replace(detected, decimal=habits.decimal)
-    return Table(pd.DataFrame(values, copy=False), kinds, block.lines, tuple(notes), detected, spellings)
+    table = Table(pd.DataFrame(values, copy=False), kinds, block.lines, tuple(notes), detected, spellings)
+    return table if detected.header_row is None else _without_bare_total(table)
+
+
+def _without_bare_total(table: Table) -> Table:
+    """Drop a last row that has no label and only sums the rows above, which shows only once they are numbers."""
+    sums = 0
+    for name, kind in table.kinds.items():
+        last = table.frame[name].iloc[-1]
+        if pd.isna(last):
+            continue
+        if kind not in ("numeric", "identifier") or not isinstance(last, float) or len(table) < 10:
+            return table
+        above = table.frame[name].to_numpy()[:-1]
+        with np.errstate(all="ignore"):
+            if not np.isclose(last, np.nansum(above), rtol=1e-4, atol=0):
+                return table
+        sums += last not in above and last != 0
+    if sums < 2:
+        return table
+    notes = (*table.notes, *remark_notes({"footer": [int(table.lines[-1])]}))
+    return replace(table, frame=table.frame.iloc[:-1], lines=table.lines[:-1], notes=notes)
 
 
 def check_options(options: ReadOptions) -> None:

@@ -33,7 +33,7 @@ def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = N
                 f"The table has more than {limits.MAX_ROWS:,} rows, which is the most that Fourfold reads. "
                 "Read a stratified sample of the rows (--sample)."
             )
-        if source.in_memory:
+        if source.in_memory:  # it has one block, whose arrays are shared and not copied
             return block
         # The whole is projected from the part read so far, so that a refusal comes at the start.
         expected = min(size / block.progress, limits.MAX_ROWS) if rows is None else len(rows)

@@ -74,18 +74,21 @@ def _read_file(file: BinaryIO, name: str, options: ReadOptions, *, packed: bool 
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     kind = _format(file.read(512), name)
-    streamed = kind in ("text", "parquet", "spss", "stata") and (options.sample or options.columns)
+    streamed = kind in ("text", "parquet") and (options.sample or options.columns)
     if size > limits.MAX_FILE_BYTES and not streamed:
         raise FourfoldError(
             f"The file is {size / 2**20:,.0f} MB and Fourfold reads at most {limits.MAX_FILE_BYTES / 2**20:,.0f} MB "
-            f"whole. {WAY_ON}"
+            f"whole. {WAY_ON} A file this large must be CSV or Parquet."
         )
     file.seek(0)
     try:
         if kind == "text":
             return read_delimited(file, options)
         return _read_binary(file, kind, name, options, packed=packed)
-    except MemoryError:
+    except (MemoryError, pa.ArrowException, RuntimeError) as error:
+        # Under a cap on memory, the first thing to fail is often the stack of a new thread.
+        if not isinstance(error, MemoryError) and "thread" not in str(error):
+            raise
         raise FourfoldError(f"There is not enough memory to read this file. {WAY_ON}") from None
     finally:
         pa.default_memory_pool().release_unused()
@@ -108,7 +111,7 @@ def _read_binary(file: BinaryIO, kind: str, name: str, options: ReadOptions, *, 
         if kind == "parquet":
             return assemble(open_parquet(file), options)
         if kind in ("spss", "stata"):
-            return assemble(open_statistics_file(file, kind), options)
+            return assemble(open_statistics_file(file.read(), kind), options)
         if kind == "xls":
             data = file.read()
             return assemble(open_workbook(data, kind, len(data), options), options)

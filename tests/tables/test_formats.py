@@ -143,6 +143,14 @@ def test_a_measurement_with_a_labelled_code_stays_a_number(tmp_path):
     assert "98 as 'Unsure'" in table.notes[0].message
 
 
+def test_a_parser_that_crashes_does_not_take_the_caller_with_it(tmp_path, loans, monkeypatch):
+    pyreadstat.write_sav(loans, str(tmp_path / "loans.sav"))
+    (tmp_path / "pyreadstat.py").write_text("import os; os._exit(139)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(FourfoldError, match="starts like SPSS but cannot be read"):
+        read_path(tmp_path / "loans.sav")
+
+
 def test_files_cut_short_are_refused(loans):
     stata = io.BytesIO()
     loans.to_stata(stata)

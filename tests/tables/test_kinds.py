@@ -33,6 +33,7 @@ def codes(table):
         (["(1,234.50)", "−2", "3-"], [-1234.5, -2, -3]),
         (["-$5.25", "$-6", "($ 7.00)"], [-5.25, -6, -7]),
         (["12,50 €", "1.000,00 €", "3,- €"], [12.5, 1000, 3]),
+        (["$ 12.50", "$ -", "$ 3"], [12.5, 0, 3]),
         (["USD 12.5", "USD 7", "-USD 1"], [12.5, 7, -1]),
         (["Rs.100", "Rs.2.5", "Rs. 7"], [100, 2.5, 7]),
         (["1,200,000원", "500원", "0원"], [1200000, 500, 0]),
@@ -59,7 +60,7 @@ def test_numbers_as_people_write_them(cells, expected):
         (["1,5", "2.5", "3,5"], {}, 1.5, ["ambiguous"]),
         (["40%", "0.5", "30%"], {}, 0.4, ["ambiguous"]),
         (["$4", "€5", "$6"], {}, 4, ["ambiguous"]),
-        (["4 kg", "5.5 kg", "6kg"], {}, 4, ["units"]),
+        ([f"{n} kg" for n in range(4, 30)], {}, 4, ["units"]),
     ],
 )
 def test_doubtful_numbers_get_a_note_unless_the_user_decided(cells, options, first, said):
@@ -117,6 +118,7 @@ def test_the_users_marks_replace_the_usual_ones():
         (["1st", "2nd", "3rd"] * 10, "categorical"),
         (["10-19", "20-29", "30-39"] * 10, "categorical"),
         (["S", "M", "L", "1"] * 10, "categorical"),
+        (["36 months", "60 months"] * 10, "categorical"),
         (["Jan", "Feb", "May"] * 10, "categorical"),
         (["TRUE", "FALSE"] * 10, "categorical"),
         ([f"The customer rang {n} times about the late fee" for n in range(30)], "text"),
@@ -172,6 +174,10 @@ SHUFFLED = np.random.default_rng(0).permutation(60) + 1
 )
 def test_identifiers(name, cells, identifies):
     assert (read(cells, name).kinds[name] == "identifier") == identifies
+
+
+def test_postcodes_are_labels():
+    assert read(["01234", "90210"] * 9, "ZIP code").frame["ZIP code"].cat.categories.tolist() == ["01234", "90210"]
 
 
 def test_long_identifiers_do_not_run_together():

@@ -56,6 +56,7 @@ SAME = {
     "all quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
     "padded and quoted": lambda f: text(f, quoting=csv.QUOTE_ALL).replace(",", ", "),
     "single quotes": lambda f: text(f, quoting=csv.QUOTE_NONNUMERIC, quotechar="'"),
+    "whole lines in quotes": lambda f: "".join(f'"{line}"\n' for line in text(f).split()),
     "windows": lambda f: "\ufeff" + text(f, lineterminator="\r\n"),
     "old mac": lambda f: text(f, lineterminator="\r"),
     "doubled carriage returns": lambda f: text(f, lineterminator="\r\r\n"),
@@ -182,6 +183,19 @@ def test_aligned_cells_may_hold_single_spaces(loans):
     rows = [list(frame), *frame.to_numpy().tolist()]
     table = read("\n".join("".join(f"{cell!s:<12}" for cell in row) for row in rows))
     assert table.frame.to_numpy().tolist() == frame.to_numpy().tolist()
+
+
+def test_aligned_text_may_have_blank_cells_and_names_of_two_words(loans):
+    frame = loans.assign(ratio=loans.ratio.where(loans.index % 9 > 0)).rename(columns={"ratio": "debt ratio"})
+    table = read(frame.to_string(na_rep=""))
+    np.testing.assert_array_equal(table.frame["debt ratio"], frame["debt ratio"])
+    assert (table.frame["late"].tolist(), table.notes) == (frame["late"].tolist(), ())
+
+
+def test_a_last_row_of_bare_sums_is_left_out_but_a_sparse_one_is_kept(loans, assert_loans):
+    assert_loans(read(text(loans) + f"{loans.income.sum():.2f},{loans.ratio.sum():.3f},,\n"), "skipped_rows")
+    for last in ("100.5,0.2,,", "100.5,,,maybe"):
+        assert len(read(text(loans) + last)) == 81
 
 
 def test_a_stray_word_far_down_is_blank_and_its_row_is_named(loans):

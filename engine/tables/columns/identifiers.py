@@ -42,6 +42,10 @@ def names_a_date(name: str) -> bool:
     return bool(_DATE & set(words)) and not {"to", "since", "days"} & set(words)
 
 
+def names_a_postcode(name: str) -> bool:
+    return "".join(_words(name)) in ("zip", "zipcode", "postcode", "postalcode", "plz", "우편번호", "郵便番号")
+
+
 def names_an_identifier(name: str) -> bool:
     """'id', 'PassengerId', 'Row', 'Sample Number' and 'patient'; not 'number of rooms' or 'body mass index'."""
     words = _words(name)

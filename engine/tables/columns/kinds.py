@@ -57,7 +57,8 @@ class _Typist:
         cells, forced = self.cells, self.forced
         if cells.dates is not None and forced in (None, "date"):
             return Column("date", cells.dates)
-        if forced in ("categorical", "text") or cells.dates is not None or (not forced and self._has_named_codes()):
+        are_codes = not forced and (self._has_named_codes() or identifiers.names_a_postcode(self.name))
+        if are_codes or forced in ("categorical", "text") or cells.dates is not None:
             cells = Cells(cells.size, text=as_text(cells), declared_labels=True)
         if cells.text is None:
             return self._from_numbers(np.full(cells.size, np.nan) if cells.numbers is None else cells.numbers)
@@ -153,7 +154,7 @@ class _Typist:
             absent = [marks.is_absence(word.lower()) for word in words.clean.take(unread).to_pylist()]
             if words.counts[unread][absent].sum() > max(2, 0.15 * len(values)):
                 return False
-        if UNITS.intersection(numerals.units) and "" in numerals.units:
+        if UNITS.intersection(numerals.units):  # '36 months' and '60 months' are labels
             return False
         repeats = int(words.counts[stray].max(initial=0))
         return strays <= max(len(present) > 2, 0.1 * len(present)) and repeats <= max(2, 0.01 * len(present))

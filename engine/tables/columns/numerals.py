@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -131,6 +132,7 @@ def _in_ascii_digits(words: pa.Array) -> pa.Array:
     unusual = pc.invert(pc.string_is_ascii(words)).fill_null(False)
     plain = [unicodedata.normalize("NFKC", word).translate(_SAME_MEANING) for word in words.filter(unusual).to_pylist()]
     words = pc.replace_with_mask(words, unusual, pa.array(plain, pa.string()))
+    words = pc.replace_substring_regex(words, r"^(?:(\p{Sc}) *-|- *(\p{Sc}))$", r"\1\20")  # an accountant's zero
     return pc.replace_substring_regex(words, r"^(\pL+)\.", r"\1")  # the point of Rs.100 is no decimal mark
 
 
@@ -144,6 +146,7 @@ def _affixes(before: pa.Array, after: pa.Array) -> tuple[np.ndarray, np.ndarray]
     return signs[codes], units[codes]
 
 
+@lru_cache(maxsize=256)
 def _affix(before: str, after: str) -> tuple[int, str] | None:
     if not before and not after:
         return 1, ""

@@ -22,7 +22,7 @@ from engine.errors import FourfoldError, Note
 from engine.settings import ReadOptions
 from engine.tables.assemble import assemble, tidy_name
 from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow
-from engine.tables.columns.identifiers import names_an_identifier
+from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
 from engine.tables.files import charsets
@@ -152,7 +152,8 @@ def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, opti
         distinct = list(dict.fromkeys(map(str.strip, values)))
         some = [value for value in distinct[:judged] if value.lower() not in USUAL_MARKS]
         numbers = [value for value in some if is_plain(value)]
-        if name.casefold() in named or names_an_identifier(name) or len(numbers) <= 0.9 * len(some):
+        are_codes = name.casefold() in named or names_an_identifier(name) or names_a_postcode(name)
+        if are_codes or len(numbers) <= 0.9 * len(some):
             continue
         if 2 * len(distinct) > len(values) or all(number_label(float(x.replace(",", "."))) == x for x in numbers):
             measured.add(j)

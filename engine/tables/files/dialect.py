@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, zip_longest
 
 from engine.errors import FourfoldError
 from engine.tables.columns.numerals import looks_like_number
@@ -18,6 +18,7 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES, "spaces": SPACES, "whites
 _SPELLED |= {"comma": ",", "semicolon": ";", "pipe": "|", "colon": ":"}
 _STAND_IN = "\x1f"  # for separators that the parsers cannot take
 _LINES_JUDGED = 120
+_WRAPPED = re.compile(r'^"((?:[^"\n]|"")*+)";*\r?$', re.M)
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
 
 
@@ -27,17 +28,23 @@ class Dialect:
     quote: str = '"'
     padded: bool = False  # spaces stand between a separator and the quote that opens a cell
     backslashes: bool = False  # a quote within a cell is written \" and not ""
+    wrapped: bool = False  # each whole line is in quotes, as a spreadsheet saves a file that it failed to split
+    gaps: tuple[tuple[int, int], ...] = ()  # in aligned text, the spans of blank characters between columns
 
     @property
     def delimiter(self) -> str:
         """The one character between cells after `standardise`."""
-        return self.separator if len(self.separator.encode()) == 1 else _STAND_IN
+        return self.separator if len(self.separator.encode()) == 1 and not self.gaps else _STAND_IN
 
     @property
     def is_standard(self) -> bool:
-        return self.delimiter == self.separator != SPACES and not self.backslashes
+        return self.delimiter == self.separator != SPACES and not (self.backslashes or self.wrapped)
 
     def standardise(self, text: str) -> str:
+        if self.wrapped:
+            text = _unwrapped(text)
+        if self.gaps:
+            return "\n".join(_STAND_IN.join(self._aligned_cells(line)) for line in text.split("\n"))
         if self.backslashes:
             text = text.replace("\\" + self.quote, 2 * self.quote)
         if self.separator in (SPACES, GAPS):
@@ -48,6 +55,19 @@ class Dialect:
                 line.replace("\t", " ") if self.quote in line else " ".join(line.split()) for line in lines
             )
         return text.replace(self.separator, self.delimiter)
+
+    def _aligned_cells(self, line: str) -> list[str]:
+        """Cut by position only where spaces may mislead: at a blank cell or a name of two words."""
+        cells = line.split() if self.separator == SPACES else re.split(r" {2,}", line.strip())
+        if len(cells) == len(self.gaps) + 1 and not any(line[start:end].strip() for start, end in self.gaps):
+            return cells
+        cuts = [0]
+        for start, end in self.gaps:
+            runs = list(re.compile(" +").finditer(line.rstrip().ljust(end), start, end))
+            if not runs:
+                return cells
+            cuts.append(max(runs, key=lambda run: len(run[0])).start())
+        return [line[start:end].strip() for start, end in pairwise([*cuts, len(line)])]
 
     def records(self, text: str) -> Iterator[tuple[list[str], bool]]:
         """The cells of each record of standardised text, and whether an unclosed quote was ignored in it."""
@@ -84,10 +104,18 @@ def find_dialect(head: str, chosen: str | None) -> Dialect:
         separator = _SPELLED.get(chosen.lower(), chosen)
         if not separator or re.search(r'["\r\n\x00]', separator):
             raise FourfoldError(f"{chosen!r} cannot be a separator. Give a character such as , ; | or the word 'tab'.")
-        return _with_quoting(head, separator)
+        return _with_gaps(_with_quoting(head, separator), head)
     if stated := SEPARATOR_LINE.match(head):
         return find_dialect(head, stated[1])
     lines = [line for line in head.split("\n", 3 * _LINES_JUDGED)[: 3 * _LINES_JUDGED] if line.strip()]
+    if len(lines) > 1 and all(map(_WRAPPED.fullmatch, lines)):
+        inner = _likeliest(_unwrapped(head), _unwrapped("\n".join(lines)).split("\n"))
+        if inner.separator in ",;\t|" and inner.separator in lines[0]:
+            return replace(inner, wrapped=True)
+    return _with_gaps(_likeliest(head, lines), head)
+
+
+def _likeliest(head: str, lines: list[str]) -> Dialect:
     # The top shows whether the header agrees; the rest gets past long preambles.
     text = "\n".join(lines[:_LINES_JUDGED] if len(lines) <= _LINES_JUDGED else lines[:20] + lines[-40:])
     if len(text) > 2**17:
@@ -95,6 +123,21 @@ def find_dialect(head: str, chosen: str | None) -> Dialect:
     dialects = [_with_quoting(head, separator) for separator in _CANDIDATES if separator in text]
     merits = [_merit(dialect, text) for dialect in dialects]
     return dialects[merits.index(max(merits))] if max(merits, default=0) > 0.3 else _with_quoting(head, ",")
+
+
+def _unwrapped(text: str) -> str:
+    return _WRAPPED.sub(lambda line: line[1].replace('""', '"'), text)
+
+
+def _with_gaps(dialect: Dialect, head: str) -> Dialect:
+    if dialect.separator not in (SPACES, GAPS) or "\t" in head or dialect.quote in head or GAPS not in head:
+        return dialect
+    lines = [line.rstrip() for line in head.split("\n") if line.strip()]
+    body = lines[max(len(lines) // 10, 1) : len(lines) - len(lines) // 10] or lines
+    ink = "".join("x" if "".join(characters).strip() else " " for characters in zip_longest(*body, fillvalue=" "))
+    gaps = tuple(gap.span() for gap in re.finditer(r"(?<=x) +(?=x)", ink))
+    widths = Counter(len(cells) for cells, _ in dialect.records(dialect.standardise("\n".join(body))))
+    return replace(dialect, gaps=gaps) if widths and len(gaps) + 1 == widths.most_common(1)[0][0] else dialect
 
 
 def _with_quoting(head: str, separator: str) -> Dialect:

@@ -18,8 +18,9 @@ HEAD_ROWS = 300  # how many rows are looked at to find the table
 FOOT_ROWS = 40
 _COLUMNS_JUDGED = 40
 _TOTAL = re.compile(
-    r"(?:(?:grand|sub|overall)[ -]?)?(?:totals?|sum|mean|average|avg|median|count|min|max|std|sd|stdev|summe|gesamt"
-    r"|mittelwert|totale|totaal|suma|somme|moyenne|итого|всего|합계|총계|소계|평균|合計|合计|总计|平均|計)\b.{0,20}",
+    r"(?:(?:grand|sub|overall)[ -]?)?(?:totals?|summe|gesamt|totale|totaal|suma|somme|итого|всего)\b.{0,20}"
+    r"|(?:sum|mean|average|avg|median|count|min|max|std|sd|stdev|mittelwert|moyenne"
+    r"|합 ?계|총계|소계|평균|合計|合计|总计|平均|計)[.:]?",
     re.I,
 ).fullmatch
 _ANNOTATION = re.compile(
@@ -179,7 +180,10 @@ class Layout:
             if _TOTAL(word) and not recurs and (len(words) == 1 or j in profile.figures):
                 return True
             sparse = sum(map(bool, row)) <= max(len(profile.used) / 2, 1) < len(profile.used)
-            if sparse and not (recurs and len(rows[-1][1]) == width):
+            # A new label in its own column, in a row like the others, is a row with blanks.
+            apart = rows[-1][0] > rows[-2][0] + 1 or len(rows[-1][1]) != width
+            misplaced = j in profile.figures or j not in profile.used[1:]
+            if sparse and (apart or (misplaced and not recurs)):
                 return True
             if profile.is_wordy(row) and len(rows[-1][1]) != width:  # a sentence with commas in it
                 return True
@@ -202,7 +206,7 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
 
     notes: list[Note] = []
     if header_row is None:
-        header, start = _find_header(rows, [len(cells) for _, cells in found], profile, notes)
+        header, start = _find_header(rows, found, profile, notes)
     elif header_row == 0:
         header, start = None, 0
     elif header_row in lines:
@@ -227,7 +231,7 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
 
 
 def _find_header(
-    rows: list[list[str]], lengths: list[int], profile: _Profile, notes: list[Note]
+    rows: list[list[str]], found: list[Row], profile: _Profile, notes: list[Note]
 ) -> tuple[int | None, int]:
     """The position of the header among `rows`, if there is one, and of the first row of data."""
     wide = [i for i, row in enumerate(rows) if profile.is_wide(row)] or [0]
@@ -240,9 +244,10 @@ def _find_header(
     def merit(i: int) -> tuple[object, ...]:
         row = rows[i]
         names = len({text for text in row if text})
-        fits = len(row) - 1 <= lengths[i] <= len(row) or lengths[i] == lengths[min(start, len(rows) - 1)]
+        fits = len(row) - 1 <= len(found[i][1]) <= len(row)
+        attached = i + 1 == len(found) or found[i + 1][0] == found[i][0] + 1
         # With no figures to go by, a later row as good as the first is data whose labels are rare.
-        return profile.is_wordy(row), not _is_annotation(row), fits, names, i if profile.is_wordy(row) else -i
+        return profile.is_wordy(row), not _is_annotation(row), fits, names, attached, i if profile.is_wordy(row) else -i
 
     candidates = [i for i in wide if i < start]
     if candidates:

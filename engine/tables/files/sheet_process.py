@@ -1,8 +1,7 @@
-"""Open a workbook with calamine, in a process of its own.
+"""Open a workbook with calamine, as a script: see `isolation`.
 
-calamine holds a sheet as a full rectangle, and ends the process if that cannot be allocated: a five-kilobyte
-file with a value in the last cell asks for 550 GB. Here such an allocation fails at once against a cap, and only
-this process ends. It is run as a script and imports nothing of the engine, so that it starts quickly.
+calamine holds a sheet as a full rectangle, so a five-kilobyte file with a value in the last cell asks for 550 GB.
+Here such an allocation fails at once against a cap.
 
 Standard input is a pickle of (bytes, sheet name or None, memory cap). Standard output is a run of pickles:
 a dict that describes the workbook, then lists of (row number, cells).
@@ -20,6 +19,7 @@ from typing import Any
 import python_calamine as calamine
 
 _CELLS_A_BATCH = 100_000
+_WIDE = 500
 
 
 def main() -> None:
@@ -51,9 +51,12 @@ def _messages(workbook: calamine.CalamineWorkbook, wanted: str | None) -> Iterat
         yield {"sheets": names, "sheet": None}
         return
     merged = [(first, last) for first, last in sheet.merged_cell_ranges or () if last[0] > first[0]]
-    about = {"sheets": names, "sheet": sheet.name, "others": others, "last_row": (sheet.end or (0, 0))[0] + 1}
-    yield about | {"merged_rows": sorted({first[0] + 1 for first, _ in merged})}
+    merged_rows = sorted({first[0] + 1 for first, _ in merged})
+    yield {"sheets": names, "sheet": sheet.name, "others": others, "merged_rows": merged_rows}
     rows = _rows(sheet, merged)
+    if sheet.width > _WIDE:  # one stray cell far to the right must not count as thousands of columns
+        used = sorted({j for _, cells in _rows(sheet, []) for j, cell in enumerate(cells) if cell != ""})
+        rows = ((line, [cells[j] for j in used]) for line, cells in rows)
     while batch := list(islice(rows, max(_CELLS_A_BATCH // max(sheet.width, 1), 50))):
         yield batch
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-import pandas as pd
 
-from engine.tables.columns.cells import Cells, from_arrow
-from engine.tables.frames import from_series
+from engine import limits
+from engine.errors import counted
+from engine.tables.columns.cells import Cells, from_arrow, from_objects
+from engine.tables.files.isolation import messages, run_script
 from engine.tables.source import Block, Source
 from engine.tables.table import Detected
 
 _CELLS_A_BLOCK = 1_000_000
+_SCRIPT = "statistics_process.py"
 
 
 def open_parquet(file: BinaryIO) -> Source:
@@ -35,36 +37,26 @@ def open_parquet(file: BinaryIO) -> Source:
     return Source(names, blocks, Detected("parquet"))
 
 
-def open_statistics_file(file: BinaryIO, kind: str) -> Source:
+def open_statistics_file(data: bytes, kind: str) -> Source:
     """An SPSS or Stata file. Values that it declares missing are blank, and its value labels name the classes."""
-    import pyreadstat
-
-    def read(**options: object) -> tuple[pd.DataFrame, pyreadstat.metadata_container]:
-        file.seek(0)
-        return (pyreadstat.read_sav if kind == "spss" else pyreadstat.read_dta)(file, **options)
-
-    _, about = read(metadataonly=True)
-    names, total = about.column_names, about.number_rows
-
-    def cells(values: pd.Series) -> Cells:
-        labels = about.variable_value_labels.get(values.name, {})
-        if any(isinstance(code, str) for code in labels) and values.dtype.kind not in "iuf":
-            return from_series(values.map(lambda code: labels.get(code, code)))
-        named = {float(code): str(label) for code, label in labels.items() if not isinstance(code, str)}
-        return replace(from_series(values), value_labels=named)
+    (names, total, value_labels), _ = next(messages(run_script(_SCRIPT, (data, kind, None), len(data))))
 
     def blocks(positions: Sequence[int]) -> Iterator[Block]:
-        wanted = [names[j] for j in positions]
-        # Large blocks, as a compressed file is unpacked from its start for each one.
-        step, start = max(4 * _CELLS_A_BLOCK // len(wanted), 1), 0
-        while True:
-            frame, _ = read(usecols=wanted, row_offset=start, row_limit=step)
-            if frame.empty:
-                return
-            lines = np.arange(start, start + len(frame)) + 1
-            start += len(frame)
-            yield Block([cells(frame[name]) for name in wanted], lines, start / max(total or 0, start))
-            if len(frame) < step or start == total:
-                return
+        wanted, start = [names[j] for j in positions], 0
+        work = f"Unpacking {counted(len(wanted), 'column')} of this file"
+        limits.check_memory(9 * (total or 0) * len(wanted), work, "Read fewer columns (--columns).")
+        for columns, progress in messages(run_script(_SCRIPT, (data, kind, wanted), len(data))):
+            lines = np.arange(start, start + len(columns[0])) + 1
+            start += len(lines)
+            labels = [value_labels.get(name, {}) for name in wanted]
+            yield Block(list(map(_labelled, columns, labels)), lines, progress)
 
     return Source(names, blocks, Detected(kind))
+
+
+def _labelled(values: list[object], labels: dict[Any, str]) -> Cells:
+    if all(isinstance(code, str) for code in labels):
+        return from_objects([labels.get(value, value) for value in values] if labels else values)
+    # Stata also labels its missing values, .a to .z, which are blank here.
+    named = {float(code): label for code, label in labels.items() if not isinstance(code, str)}
+    return replace(from_objects(values), value_labels=named)

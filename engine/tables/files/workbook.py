@@ -1,12 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
-import io
-import pickle
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
@@ -14,14 +9,16 @@ from engine import limits
 from engine.errors import FourfoldError, Note, quoted, unknown
 from engine.settings import ReadOptions
 from engine.tables.columns.cells import from_objects
+from engine.tables.files.isolation import ParserFailed, messages, run_script
 from engine.tables.files.layout import HEAD_ROWS, Row, find_layout
 from engine.tables.source import Block, Source
 from engine.tables.table import Detected
 
 _WAY_ON = "Save the sheet as CSV, from which a sample (--sample) or fewer columns (--columns) can be read."
 _MEMORY_A_BYTE = 2  # of unpacked workbook, as calamine reads it
+_MOST_PACKING = 100  # sheets of real data unpack to between 5 and 50 times their size
+_ANY_PACKING_BYTES = 100 * 2**20
 _SMALL_SHEET_MEMORY = 400 * 2**20  # the interpreter, and a rectangle of ten million cells
-_LOCKED = "The workbook is protected by a password. Save a copy without one."
 
 
 def open_workbook(data: bytes, kind: str, unpacked: int, options: ReadOptions) -> Source:
@@ -31,11 +28,16 @@ def open_workbook(data: bytes, kind: str, unpacked: int, options: ReadOptions) -
             f"The workbook unpacks to {unpacked / 2**20:,.0f} MB and Fourfold reads at most "
             f"{limits.MAX_FILE_BYTES / 2**20:,.0f} MB. {_WAY_ON}"
         )
+    if unpacked > max(_ANY_PACKING_BYTES, _MOST_PACKING * len(data)):
+        raise FourfoldError(
+            f"The workbook unpacks from {len(data) / 2**20:,.1f} MB to {unpacked / 2**20:,.0f} MB, "
+            f"so nearly all of it is one thing repeated. {_WAY_ON}"
+        )
     limits.check_memory(_MEMORY_A_BYTE * unpacked, "Opening this workbook", _WAY_ON)
     output = _run_calamine(data, options.sheet, unpacked)
-    about = pickle.loads(output)
+    about, _ = next(messages(output))
     if about.get("locked"):
-        raise FourfoldError(_LOCKED)
+        raise FourfoldError("The workbook is protected by a password. Save a copy without one.")
     sheet, sheets = about["sheet"], tuple(about["sheets"])
     if sheet is None and options.sheet is not None:
         raise unknown("sheet", options.sheet, sheets)
@@ -70,33 +72,28 @@ def open_workbook(data: bytes, kind: str, unpacked: int, options: ReadOptions) -
 def _run_calamine(data: bytes, sheet: str | None, unpacked: int) -> bytes:
     # Well above what a full sheet of this size takes, and far below what a stray cell in a far corner would.
     cap = _SMALL_SHEET_MEMORY + min(20 * unpacked, limits.memory_budget())
-    command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_process.py"))]
     try:
-        done = subprocess.run(
-            command, input=pickle.dumps((data, sheet, cap)), capture_output=True, timeout=60 + unpacked / 2**20
-        )
-    except subprocess.TimeoutExpired:
-        raise FourfoldError(f"The workbook takes too long to open. {_WAY_ON}") from None
-    if not done.returncode:
-        return done.stdout
-    if any(sign in done.stderr for sign in (b"memory allocation", b"MemoryError", b"capacity overflow", b"exceed")):
+        return run_script("sheet_process.py", (data, sheet, cap), unpacked)
+    except MemoryError:
         raise FourfoldError(
             "A sheet of this workbook spans too many cells to open, most likely because of a stray value far below "
             "or to the right of the table (Ctrl+End finds it). Delete that value, choose another sheet (--sheet), "
             "or copy the table to a new workbook or a CSV file."
-        )
-    raise FourfoldError("The workbook is damaged or is not a spreadsheet. Open it and save it again as xlsx or CSV.")
+        ) from None
+    except ParserFailed as error:
+        raise FourfoldError(
+            "The workbook cannot be opened. It may be damaged, protected by a password, or filled out to the edge "
+            "of a sheet. Open it and copy the table to a new workbook or a CSV file."
+        ) from error
 
 
 def _batches(output: bytes) -> Iterator[tuple[list[Row], float]]:
     """The rows in batches, each with the share read so far. The last is long enough to hold any footer."""
-    stream = io.BytesIO(output)
-    pickle.load(stream)
-    held: list[Any] = []
-    while (start := stream.tell()) < len(output):
-        batch = pickle.load(stream)
-        if held and stream.tell() < len(output):
-            yield held, start / len(output)
+    held: list[Row] = []
+    before = 0.0
+    for batch, progress in islice(messages(output), 1, None):
+        if held and progress < 1:
+            yield held, before
             held = []
-        held += batch
+        held, before = held + batch, progress
     yield held, 1.0
