@@ -164,6 +164,8 @@ def _habits(columns: list[Cells], lines: np.ndarray, source: Source, options: Re
         decimal, origin = options.decimal, "user"
     elif source.detected.decimal or votes["."] != votes[","]:
         decimal, origin = source.detected.decimal or max(votes, key=votes.__getitem__), "table"
+        if decimal == source.detected.separator:  # "1,2" between commas may be a list, which proves little
+            origin = "separator"
     elif source.detected.separator == ";":  # semicolons are used where the comma is taken for decimals
         has_comma = any("," in word and looks_like_number(word) for cells in columns for word in cells.some_text(50))
         decimal, origin = "," if has_comma else ".", "separator"

@@ -71,6 +71,7 @@ def test_doubtful_numbers_get_a_note_unless_the_user_decided(cells, options, fir
 def test_one_column_settles_the_decimal_mark_for_another():
     table = read_table(b"a;b;y\n1.234;0,5;u\n2.500;1,25;v\n")
     assert (table.frame["a"].tolist(), table.notes) == ([1234, 2500], ())
+    assert codes(read_table(b'a,b,y\n1.234,"1,2",u\n2.500,"2,3",v\n')) == ["ambiguous"]
 
 
 @pytest.mark.parametrize("mark", ["", " ", "NA", "n/a", "NaN", "null", "None", "?", ".", "-", "#DIV/0!", "#N/A", "\\N"])
