@@ -1,7 +1,7 @@
 """95% intervals for rates and for the AUC, for independent rows and for grouped ones."""
 
 import numpy as np
-from scipy.special import expit, logit, ndtri, stdtrit
+from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 
 LEVEL = 0.95
 Interval = tuple[float, float]
@@ -22,23 +22,28 @@ def wilson(
 
 
 def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float) -> Interval | None:
-    """For counts, Wilson's interval. For counts by group, the same at the number of independent rows they are worth.
+    """For counts, Wilson's interval. For counts by group, Korn and Graubard's.
 
-    That number comes from the variance found by leaving out one group at a time (the jackknife).
+    That is the exact binomial interval at the number of independent rows that the groups are worth, which comes from
+    the variance found by leaving out one group at a time (the jackknife).
     """
     total, all_hits = float(np.sum(sizes)), float(np.sum(hits))
     if total == 0:
         return None
-    share, worth, z = all_hits / total, total, None
-    if isinstance(hits, np.ndarray) and isinstance(sizes, np.ndarray):
-        hits, sizes = hits[sizes > 0], sizes[sizes > 0]
-        groups = len(sizes)
-        worth, z = groups, quantile(groups)
-        if groups > 1 and 0 < share < 1:
-            variance = (groups - 1) * np.var((all_hits - hits) / (total - sizes))
-            worth = min(total, share * (1 - share) / max(variance, 1e-300))
-    low, high = wilson(share, worth, z)
-    return float(low), float(high)
+    share = all_hits / total
+    if not isinstance(hits, np.ndarray) or not isinstance(sizes, np.ndarray):
+        low, high = wilson(share, total)
+        return float(low), float(high)
+    hits, sizes = hits[sizes > 0], sizes[sizes > 0]
+    worth: float = len(sizes)
+    if len(sizes) > 1 and 0 < share < 1:
+        variance = (len(sizes) - 1) * np.var((all_hits - hits) / (total - sizes))
+        worth = min(total, share * (1 - share) / max(variance, 1e-300)) * (quantile() / quantile(len(sizes))) ** 2
+    yes, no = share * worth, (1 - share) * worth
+    return (
+        float(betaincinv(yes, no + 1, 1 - _TAIL)) if yes else 0.0,
+        float(betaincinv(yes + 1, no, _TAIL)) if no else 1.0,
+    )
 
 
 def auc_interval(auc: float, variance: float, fewest: int, groups: int | None = None) -> Interval | None:

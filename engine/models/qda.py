@@ -39,7 +39,9 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
     amounts = {k: max(options.shrinkage, borrowed / (borrowed + training.count[k] - 1)) for k in own}
     shrunk = {}
     for k, amount in amounts.items():
-        covariance = own[k] + _variance_of_lacking(training, lacking.get(k, {}), pooled.covariance)
+        # A class adds nothing to the pooled variance of a level that it lacks, so this is the other classes' variance.
+        others = pooled.covariance * training.size / max(training.size - training.count[k], 1)
+        covariance = own[k] + _variance_of_lacking(training, lacking.get(k, {}), others)
         shrunk[k] = _blend(covariance, pooled.covariance, amount)
         whitenings[k] = training.whitening(shrunk[k]) or pooled.whitening
     note = _shrinkage_note(training, min(singular, key=lambda k: training.count[k]), lacking, amounts, pooled)
@@ -62,18 +64,18 @@ def _lacking_levels(training: Training) -> dict[int, dict[int, np.ndarray]]:
     return lacking
 
 
-def _variance_of_lacking(training: Training, lacking: dict[int, np.ndarray], pooled: np.ndarray) -> np.ndarray:
-    """The pooled variance of the levels that a class lacks.
+def _variance_of_lacking(training: Training, lacking: dict[int, np.ndarray], others: np.ndarray) -> np.ndarray:
+    """The other classes' variance in the levels that a class lacks.
 
     Left near zero, that variance would make the class's density tall for every row at another level, and one rare
     level would tip all predictions toward whichever class happens to lack it.
     """
-    added = np.zeros_like(pooled)
+    added = np.zeros_like(others)
     for column, absent in lacking.items():
         place = training.places[column]
         directions = orth(training.coordinates[training.layout.spans[column], place][absent].T, rcond=1e-8)
         projection = directions @ directions.T
-        added[place, place] = projection @ pooled[place, place] @ projection
+        added[place, place] = projection @ others[place, place] @ projection
     return added
 
 
@@ -95,7 +97,7 @@ def _shrinkage_note(
         f"{most if least == most else f'{least} to {most}'} of the way toward the covariance that the classes share."
     )
     if lacking:
-        message += " A class takes the shared variance for a level that it lacks."
+        message += " A class takes the others' variance for a level that it lacks."
     if pooled.singular:
         message += f" The shared one was itself shrunk {pooled.shrinkage:.0%} toward uncorrelated columns."
     return Note("shrinkage", message)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-# A scaled value beyond this is as good as infinite to every model, and its square would overflow.
-_FARTHEST = 1e100
+# A scaled value beyond this is as good as infinite to every model, and its powers would overflow.
+_FARTHEST = 1e50
 # Numbers in one block of work: about what a core's cache holds.
 _BLOCK = 2**16
 

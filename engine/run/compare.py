@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -26,10 +27,14 @@ from engine.tables.frames import table_from_frame
 from engine.tables.read import read_path
 from engine.tables.table import Table
 from engine.tables.target import column_named, places_of, positive_class
+from engine.threads import one_blas_thread
 
 T = TypeVar("T")
 Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Progress = Callable[[float, str], None]
+
+# From this many columns the work is in large factorisations, which BLAS's own threads do best.
+_WIDE = 500
 
 # The settings that each stage reads. They key its result, so a change redoes only the stages that it touches.
 PREPARATION = (
@@ -111,6 +116,11 @@ def prepare(table: Table, settings: Settings, test: Table | None = None) -> Prep
 def compare_tables(
     table: Table, settings: Settings, test: Table | None = None, memo: Memo = no_memo, progress: Progress = no_progress
 ) -> Comparison:
+    with one_blas_thread() if len(settings.features or table.kinds) < _WIDE else nullcontext():
+        return _compare(table, settings, test, memo, progress)
+
+
+def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, progress: Progress) -> Comparison:
     def prepare_rows() -> Prepared:
         progress(0.0, "Preparing the rows")
         return prepare(table, settings, test)

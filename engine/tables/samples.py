@@ -90,4 +90,4 @@ def load_sample(name: str) -> pd.DataFrame:
     """A bundled table: "default", "smarket", "penguins", "iris", "wine" or "breast-cancer"."""
     if name not in SAMPLES:
         raise unknown("sample", name, SAMPLES)
-    return pd.read_csv(SAMPLES[name].path, float_precision="round_trip")
+    return pd.read_csv(SAMPLES[name].path)

@@ -1,0 +1,1 @@
+"""Fourfold beside its peers, in one run: python -m benchmarks"""

@@ -1,0 +1,63 @@
+"""Using the cores.
+
+The matrices here are long and thin. On those BLAS's own threads gain little, and while they spin they slow every other
+user of a server several times over. So BLAS is held to one thread, and whole runs of rows are shared out instead.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 4)
+# Below this many numbers, starting threads costs more than it saves.
+_WORTH_THREADS = 200_000
+_SHARES = 4
+
+
+class _Limit:
+    """The limit is the process's, so the first thread in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self.users, self.lock, self.stack = 0, threading.Lock(), ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self.lock:
+            if not self.users:
+                self.stack.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self.users += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.users -= 1
+                if not self.users:
+                    self.stack.close()
+
+
+_controller = cache(ThreadpoolController)
+_LIMIT = _Limit()
+one_blas_thread = _LIMIT.held
+
+
+def in_parallel(function: Callable[[Item], Result], items: Iterable[Item], numbers: int) -> list[Result]:
+    """Map in order, on several threads if the work touches enough `numbers` and BLAS is not using the cores."""
+    if _CORES == 1 or numbers < _WORTH_THREADS or not _LIMIT.users:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(_CORES) as pool:
+        return list(pool.map(function, items))
+
+
+def shares(rows: int) -> list[slice]:
+    """Runs of rows to share out. They depend on the rows alone, so that sums round alike on any number of cores."""
+    count = _SHARES if rows >= 20_000 else 1
+    return [slice(rows * part // count, rows * (part + 1) // count) for part in range(count)]

@@ -1,0 +1,37 @@
+"""Seeded tables for tests, and ways to look into a result."""
+
+import numpy as np
+import pandas as pd
+
+
+def loans(rows=240, classes=2, seed=0):
+    """Two measurements and a region, with classes that overlap."""
+    random = np.random.default_rng(seed)
+    truth = random.choice(classes, rows, p=np.arange(classes + 1, 1, -1) / np.arange(classes + 1, 1, -1).sum())
+    noise = random.normal(size=(rows, 2)) @ [[1, 0.4], [0, 1]]
+    return pd.DataFrame(
+        {
+            "income": 50_000 + 9_000 * (noise[:, 0] - 0.8 * truth),
+            "ratio": 0.35 + 0.08 * (noise[:, 1] * (1 + 0.3 * truth) + 0.6 * (truth % 2)),
+            "region": np.array(["east", "north", "west"])[
+                (random.integers(0, 3, rows) + truth * (noise[:, 0] > 1)) % 3
+            ],
+            "late": np.array(["no", "yes", "very", "lost"])[truth],
+        }
+    )
+
+
+def probabilities(result, model=None):
+    return result.predictions().filter(regex=f"^{model or '[a-z]+'}:").to_numpy()
+
+
+def codes(result, model=None):
+    """The codes of one model's notes, or of all notes."""
+    if model:
+        return {note.code for note in result.model_notes(model)}
+    return {note.code for note in result.notes}.union(*(codes(result, model) for model in result.settings.models))
+
+
+def message(result, code):
+    notes = [*result.notes, *(note for model in result.settings.models for note in result.model_notes(model))]
+    return " ".join(note.message for note in notes if note.code == code)
