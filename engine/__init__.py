@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import FourfoldError
 from engine.run.compare import compare
 from engine.run.comparison import Comparison
+from engine.run.saved.model import FittedModel
 from engine.tables.samples import load_sample
 from engine.version import __version__
 
@@ -16,6 +17,7 @@ __all__ = [
     "LDA",
     "QDA",
     "Comparison",
+    "FittedModel",
     "FourfoldError",
     "LogisticRegression",
     "NaiveBayes",

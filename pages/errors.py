@@ -1,13 +1,27 @@
 """Error analysis: which threshold, and where the model fails."""
 
-import streamlit as st
-from scipy.special import logit
+from contextlib import suppress
+from functools import partial
 
-from engine.charts.confusion import confusion_chart
-from engine.charts.curves import TRADE_OFF_KEY, roc_chart, trade_off_chart
+import streamlit as st
+
+from engine.errors import FourfoldError
 from engine.run import summary
 from ui import controls, show
+from ui.errors.probabilities import calibration_tab, gains_tab
+from ui.errors.rows import rows_tab
+from ui.errors.threshold import threshold_tab
+from ui.errors.weak_spots import columns_tab, slices_tab
 from ui.page import fitted, page
+
+TABS = {
+    "threshold": ("Threshold", threshold_tab),
+    "slices": ("Weak spots", slices_tab),
+    "columns": ("By column", columns_tab),
+    "rows": ("Rows", rows_tab),
+    "calibration": ("Calibration", calibration_tab),
+    "gains": ("Gains and lift", gains_tab),
+}
 
 with page("errors") as work:
     st.title("At what threshold, and where does it fail?", anchor=False)
@@ -15,17 +29,10 @@ with page("errors") as work:
     top = st.container()
     model = controls.model_choice(result)
     controls.focus_choice(result)
-    controls.threshold_slider(result)
-    with top:
-        show.answer(summary.catches(result, model), summary.measured_on(result))
-    rankings, thresholds = result.rankings(), result.thresholds
-    if result.binary:
-        figures = [confusion_chart(m, own.confusion, result.classes) for m, own in result.assessments.items()]
-    else:
-        labels = ["Others", result.classes[result.focus]]
-        figures = [confusion_chart(m, own.confusion(logit(thresholds[m])), labels) for m, own in rankings.items()]
-    show.panels(figures, "confusion")
-    show.key(TRADE_OFF_KEY)
-    show.panels([trade_off_chart(m, own, thresholds[m]) for m, own in rankings.items()], "trade-off")
-    aucs = {m: scored.class_auc[result.focus] for m, scored in result.scored.items()}
-    show.chart(roc_chart(rankings, thresholds, aucs), "roc")
+    # A goal that cannot be met is reported by the open tab, below the controls that correct it.
+    with top, suppress(FourfoldError):
+        by_slider = work.controls.get("errors.tab") not in list(TABS)[1:]
+        with st.spinner("Choosing the thresholds"):
+            answer = summary.catches(result, model, likeliest=not by_slider)
+        show.answer(answer, summary.measured_on(result))
+    controls.tabs("errors.tab", {key: (title, partial(tab, work, result, model)) for key, (title, tab) in TABS.items()})

@@ -12,7 +12,7 @@ import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.run.comparison import Comparison
-from engine.settings import MODEL_NAMES, RANGES
+from engine.settings import MODEL_NAMES, RANGES, model_name
 from ui.show import md
 from ui.workspace import workspace
 
@@ -29,7 +29,7 @@ def refusals_kept() -> Iterator[None]:
 
 
 def bound(
-    widget: Callable[..., Any], key: str, value: Any, apply: Callable[[Any], None], *args: Any, **kwargs: Any
+    widget: Callable[..., Any], key: str, value: Any, apply: Callable[[Any], None], /, *args: Any, **kwargs: Any
 ) -> Any:
     """Show `value` in a widget, and hand any change to `apply`."""
 
@@ -133,6 +133,41 @@ def focus_choice(result: Comparison) -> None:
         bound(st.selectbox, "focus", current, lambda new: work.change(positive=new), label, result.classes)
 
 
-def threshold_slider(result: Comparison) -> None:
-    label = f"Flag a row as '{result.classes[result.focus]}' when its probability is above"
-    setting(st.slider, "threshold", md(label), step=0.01)
+def threshold_slider(result: Comparison, model: str | None = None) -> None:
+    """Under a goal it stands at the threshold of the model in focus, and moving it clears the goal."""
+    work, value, why = workspace(), result.settings.threshold, None
+    if result.settings.goal:
+        model = model or work.controls.get("model")
+        model = model if model in result.scored else next(iter(result.scored))
+        value = result.thresholds[model]
+        why = f"A goal set this for {model_name(model)}. Moving it gives all models one threshold, set by hand."
+    label = md(f"Flag a row as '{result.classes[result.focus]}' when its probability is above")
+    apply = lambda new: work.change(threshold=new, goal=None)  # noqa: E731
+    bound(st.slider, "setting.threshold", value, apply, label, *RANGES["threshold"], step=0.01, help=why)
+
+
+def percentage(name: str, label: str, **kwargs: Any) -> None:
+    """A setting that is a share, asked for in percent."""
+    work, (low, high) = workspace(), (round(100 * end, 10) for end in RANGES[name])
+    share = getattr(work.settings, name)
+
+    def apply(new: float | None) -> None:
+        share = None if new is None else min(max(round(new / 100, 12), RANGES[name][0]), RANGES[name][1])
+        work.change(**{name: share})
+
+    value = None if share is None else round(100 * share, 10)
+    bound(st.number_input, f"setting.{name}", value, apply, label, low, high, step=1.0, format="%g", **kwargs)
+
+
+def entry(
+    widget: Callable[..., Any], name: str, label: str, default: Any, parse: Callable[[str], Any], **kwargs: Any
+) -> Any:
+    """A value that may be left blank, which gives None. `parse` reads it back from its text."""
+    controls = workspace().controls
+    try:
+        value = default if name not in controls else parse(controls[name]) if controls[name] else None
+    except ValueError:
+        value = default
+    keep = _keeper(name, default)
+    bound(widget, name, value, lambda new: keep("" if new is None else new), label, **kwargs)
+    return value

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.charts.clicks import add_click_targets
 from engine.charts.style import MODEL_COLOURS, Figure, faded, label_axis, literal, new_panel
 from engine.evaluation.metrics import percent, ratio
 
@@ -11,8 +12,13 @@ _MOST_LABELLED = 8
 _MOST_NAMED = 25
 
 
-def confusion_chart(model: str, confusion: np.ndarray, classes: Sequence[str], rates: bool = False) -> Figure:
-    """Shaded by the share of each true class, so that a rare class shows as plainly as a common one."""
+def confusion_chart(
+    model: str, confusion: np.ndarray, classes: Sequence[str], rates: bool = False, clickable: bool = False
+) -> Figure:
+    """Shaded by the share of each true class, so that a rare class shows as plainly as a common one.
+
+    A heat map cannot be selected, so `clickable` lays unseen points on it, with the true class as y.
+    """
     size = len(classes)
     shares = ratio(confusion, confusion.sum(axis=1, keepdims=True))
     alt = f"confusion matrix, with {np.trace(confusion):,} of {confusion.sum():,} rows right"
@@ -45,5 +51,9 @@ def confusion_chart(model: str, confusion: np.ndarray, classes: Sequence[str], r
         true, guess = np.divmod(np.arange(size**2), size)
         font = {"size": 15 if size == 2 else 12}
         figure.add_scatter(x=guess, y=true, text=cells, mode="text", textfont=font, hoverinfo="skip")
+    if clickable and size <= _MOST_LABELLED:
+        figure.update_traces(hovertemplate=None, hoverinfo="skip", selector={"type": "heatmap"})
+        true, guess = np.divmod(np.arange(size**2), size)
+        add_click_targets(figure, guess, true, [f"{text}<br>Click to list them" for row in hover for text in row])
     fixed = {"showgrid": False, "fixedrange": True, "ticks": ""}
     return figure.update_xaxes(range=[-0.5, size - 0.5], **fixed).update_yaxes(range=[size - 0.5, -0.5], **fixed)

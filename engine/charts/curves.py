@@ -1,31 +1,47 @@
-"""ROC, precision-recall and trade-off curves, each marked at the model's threshold."""
+"""ROC, precision-recall, trade-off and cost curves, each marked at the model's threshold."""
 
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from engine.charts.markup import KeyItem
 from engine.charts.style import MODEL_COLOURS, NEUTRAL, Figure, compact, model_line, new_figure, new_panel
 from engine.evaluation.curves import ranking_curve, rates_at, trade_off
+from engine.evaluation.goals import Goal
+from engine.evaluation.performance import cost_curve
 from engine.evaluation.ranking import Ranking
 from engine.settings import MODEL_NAMES
 
 _SHARE = {"range": [-0.02, 1.02], "tickformat": ".0%"}
+_FARTHEST_CUT = 12
+_TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999])
 _RATES = {
     "fnr": ("Missed (false negative rate)", "#D55E00", "solid", "━"),
     "fpr": ("Wrongly flagged (false positive rate)", "#56B4E9", "dash", "╍"),
     "error": ("Overall error", NEUTRAL, "dot", "┅"),
 }
 TRADE_OFF_KEY: list[KeyItem] = [(glyph, colour, name) for name, colour, _, glyph in _RATES.values()]
+BAYES = "Bayes threshold"
+BAYES_KEY: KeyItem = ("◇", NEUTRAL, f"{BAYES}, from the costs alone")
 
 
-def roc_chart(rankings: Mapping[str, Ranking], thresholds: Mapping[str, float], aucs: Mapping[str, float]) -> Figure:
+def roc_chart(
+    rankings: Mapping[str, Ranking],
+    thresholds: Mapping[str, float],
+    aucs: Mapping[str, float],
+    cuts: Mapping[str, float] | None = None,
+    bayes: float | None = None,
+) -> Figure:
+    """`cuts` are the thresholds as log-odds, for those that round to 0 or 1. `bayes` is in log-odds too."""
     figure = new_figure("ROC curve of each model", "Wrongly flagged (false positive rate)", "Caught (recall)", 400)
     _add_chance(figure, [0, 1])
     for model, ranking in rankings.items():
         name = f"{MODEL_NAMES[model]}, AUC {aucs[model]:.3f}"
-        _add_curve(figure, model, name, ranking, thresholds.get(model), "fpr", "recall")
+        _add_curve(figure, model, name, ranking, (cuts or _as_cuts(thresholds)).get(model), "fpr", "recall")
+        if bayes is not None:
+            at = rates_at(ranking, np.array([bayes]))
+            _add_bayes(figure, model, at["fpr"][0], at["recall"][0], bayes)
     legend = {"orientation": "v", "x": 0.98, "xanchor": "right", "y": 0.04, "bgcolor": "rgba(0,0,0,0)"}
     return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, legend=legend)
 
@@ -37,8 +53,23 @@ def precision_recall_chart(rankings: Mapping[str, Ranking], thresholds: Mapping[
     for place, (model, ranking) in enumerate(rankings.items()):
         if place == 0:
             _add_chance(figure, [len(ranking.positives) / (len(ranking.positives) + len(ranking.negatives))] * 2)
-        _add_curve(figure, model, MODEL_NAMES[model], ranking, thresholds.get(model), "recall", "precision")
+        _add_curve(figure, model, MODEL_NAMES[model], ranking, _as_cuts(thresholds).get(model), "recall", "precision")
     return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, showlegend=False)
+
+
+def _as_cuts(thresholds: Mapping[str, float]) -> dict[str, float]:
+    return {model: float(logit(threshold)) for model, threshold in thresholds.items()}
+
+
+def _add_bayes(figure: Figure, model: str | None, x: float, y: float, cut: float) -> None:
+    marker = {"symbol": "diamond-open", "size": 11, "color": MODEL_COLOURS.get(model or "", NEUTRAL), "line_width": 1.5}
+    hover = f"{BAYES} {expit(cut):.3g}<extra></extra>"
+    shared = {"legendgroup": model, "showlegend": False, "cliponaxis": False}
+    figure.add_scatter(x=[x], y=[y], mode="markers", name=BAYES, marker=marker, hovertemplate=hover, **shared)
+
+
+def _dot(model: str) -> dict[str, object]:
+    return {"color": MODEL_COLOURS[model], "size": 11, "line": {"color": "white", "width": 1.5}}
 
 
 def _add_chance(figure: Figure, heights: list[float]) -> None:
@@ -48,23 +79,20 @@ def _add_chance(figure: Figure, heights: list[float]) -> None:
     )
 
 
-def _add_curve(
-    figure: Figure, model: str, name: str, ranking: Ranking, threshold: float | None, x: str, y: str
-) -> None:
+def _add_curve(figure: Figure, model: str, name: str, ranking: Ranking, cut: float | None, x: str, y: str) -> None:
     words = {"fpr": "Wrongly flagged", "recall": "Caught", "precision": "Flags that are right"}
     hover = f"Threshold %{{customdata:.3g}}<br>{words[x]} %{{x:.1%}}<br>{words[y]} %{{y:.1%}}"
     shared = {"legendgroup": model, "hovertemplate": f"{hover}<extra>{MODEL_NAMES[model]}</extra>"}
     curve = ranking_curve(ranking)
     points = {"x": compact(curve[x]), "y": compact(curve[y]), "customdata": compact(curve["threshold"])}
     figure.add_scatter(**points, mode="lines", name=name, line=model_line(model), **shared)
-    if threshold is not None:
-        at = rates_at(ranking, logit(np.array([threshold])))
-        marker = {"color": MODEL_COLOURS[model], "size": 11, "line": {"color": "white", "width": 1.5}}
-        point = {"x": at[x].tolist(), "y": at[y].tolist(), "customdata": [threshold]}
-        figure.add_scatter(**point, mode="markers", name="Threshold", marker=marker, showlegend=False, **shared)
+    if cut is not None:
+        at = rates_at(ranking, np.array([cut]))
+        point = {"x": at[x].tolist(), "y": at[y].tolist(), "customdata": at["threshold"].tolist()}
+        figure.add_scatter(**point, mode="markers", name="Threshold", marker=_dot(model), showlegend=False, **shared)
 
 
-def trade_off_chart(model: str, ranking: Ranking, threshold: float) -> Figure:
+def trade_off_chart(model: str, ranking: Ranking, threshold: float, bayes: float | None = None) -> Figure:
     figure = new_panel(model, "error rates against the threshold", "Threshold", "Rate")
     rates = trade_off(ranking)
     for key, (name, colour, dash, _) in _RATES.items():
@@ -79,4 +107,31 @@ def trade_off_chart(model: str, ranking: Ranking, threshold: float) -> Figure:
     line = {"color": MODEL_COLOURS[model], "width": 2}
     hover = "Threshold %{x:.3g}<extra></extra>"
     figure.add_scatter(x=[threshold] * 2, y=[0, 1], mode="lines", name="Threshold", line=line, hovertemplate=hover)
+    if bayes is not None:
+        _add_bayes(figure, None, float(expit(bayes)), 0.97, bayes)
     return figure.update_layout(xaxis={"range": [-0.02, 1.02], "tickvals": [0, 0.5, 1]}, yaxis=_SHARE)
+
+
+def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal: Goal) -> Figure:
+    """The axis is spaced by log-odds, because a dear miss puts all that matters close to 0."""
+    figure = new_figure("Cost of each model against the threshold", "Threshold", "Cost per row", 400, legend=False)
+    bayes = goal.bayes_cut
+    marked = np.array([0.0, *cuts.values(), *([] if bayes is None else [bayes])])
+    marked = marked[np.abs(marked) < _FARTHEST_CUT]
+    grid, least = np.linspace(marked.min() - 3, marked.max() + 3, 121), []
+    hover = "Threshold %{customdata:.3g}<br>Cost per row %{y:.3g}"
+    for model, ranking in rankings.items():
+        shared = {"hovertemplate": f"{hover}<extra>{MODEL_NAMES[model]}</extra>"}
+        curve = cost_curve(ranking, goal, grid)
+        points = {"x": compact(grid), "y": compact(curve["cost"]), "customdata": compact(curve["threshold"])}
+        figure.add_scatter(**points, mode="lines", name=MODEL_NAMES[model], line=model_line(model), **shared)
+        at = cost_curve(ranking, goal, np.array([cuts[model], 0 if bayes is None else bayes]))
+        place = np.clip([cuts[model], 0 if bayes is None else bayes], grid[0], grid[-1]).tolist()
+        point = {"x": place[:1], "y": [at["cost"][0]], "customdata": [at["threshold"][0]], "cliponaxis": False}
+        figure.add_scatter(**point, mode="markers", name="Threshold", marker=_dot(model), **shared)
+        if bayes is not None:
+            _add_bayes(figure, model, place[1], at["cost"][1], bayes)
+        least += [3 * curve["cost"].min(), at["cost"][0], curve["cost"].median()]
+    ticks = _TICKS[:: 1 if np.ptp(grid) < 16 else 2]
+    xaxis = {"range": [grid[0], grid[-1]], "tickvals": logit(ticks), "ticktext": [f"{tick:g}" for tick in ticks]}
+    return figure.update_layout(xaxis=xaxis, yaxis={"range": [0, 1.1 * max(least) or 1]})

@@ -5,7 +5,16 @@ import csv
 from dataclasses import fields
 from typing import Any
 
-from engine.settings import DENSITIES, ESTIMATORS, KINDS, MODELS, VALIDATIONS, VERDICT_METRICS, Settings
+from engine.errors import FourfoldError
+from engine.settings import DENSITIES, ESTIMATORS, GOALS, KINDS, MODELS, VALIDATIONS, VERDICT_METRICS, Settings
+
+# The goal that each flag stands for when it is given without --goal or --threshold.
+_IMPLIED_GOALS = {
+    **dict.fromkeys(["miss_cost", "alarm_cost", "costs"], "cost"),
+    "min_recall": "recall",
+    "max_fpr": "fpr",
+    "review_count": "count",
+}
 
 
 def names(text: str) -> list[str]:
@@ -22,6 +31,13 @@ def pair(text: str) -> tuple[str, str]:
 
 def priors(text: str) -> str | list[tuple[str, float]]:
     return [(label, float(share)) for label, share in map(pair, names(text))] if "=" in text else text
+
+
+def matrix(text: str) -> list[list[float]]:
+    try:
+        return [[float(cost) for cost in row.split(",")] for row in text.replace(";", "/").split("/")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' should be rows of numbers, written as 0,1/10,0") from None
 
 
 def separator(text: str) -> str:
@@ -72,8 +88,36 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the decision").add_argument
     add("--metric", choices=VERDICT_METRICS, help="what the verdict goes by (default: auc)")
     add("--threshold", type=float, metavar="T", help="a row is positive above this probability (default: 0.5)")
+    add(
+        "--goal",
+        choices=GOALS,
+        help="choose each model's threshold for the least cost, a least recall, a greatest false positive rate, "
+        "a count to review, or the best F1 or Youden's J (default: the goal that the flags below imply, if any)",
+    )
+    add("--miss-cost", type=float, metavar="X", help="the cost of missing a positive row (default: 1)")
+    add("--alarm-cost", type=float, metavar="X", help="the cost of a false alarm (default: 1)")
+    add(
+        "--costs",
+        type=matrix,
+        metavar="ROWS",
+        help="a cost matrix such as 0,1,1/5,0,1/9,2,0: a row for each true class and a column for each "
+        "prediction, with the classes in sorted order",
+    )
+    add("--min-recall", type=float, metavar="SHARE", help="catch at least this share of positives (default: 0.8)")
+    add("--max-fpr", type=float, metavar="SHARE", help="wrongly flag at most this share of negatives (default: 0.05)")
+    add("--review-count", type=int, metavar="N", help="flag this many of the measured rows (default: 100)")
+    add("--base-rate", type=float, metavar="SHARE", help="the positive rate in real use, for precision and cost")
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     values = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
-    return {name: value for name, value in values.items() if value is not None}
+    given = {name: value for name, value in values.items() if value is not None}
+    if "goal" in given and "threshold" in given:
+        raise FourfoldError("Both --goal and --threshold say where the threshold lies. Give one of them.")
+    implied = {goal for name, goal in _IMPLIED_GOALS.items() if name in given}
+    if implied and not given.keys() & {"goal", "threshold"}:
+        goals = implied - {"cost"} or implied  # beside another goal, costs only put a price on its mistakes
+        if len(goals) > 1:
+            raise FourfoldError(f"The flags ask for the goals {' and '.join(sorted(goals))}. Choose one with --goal.")
+        given["goal"] = goals.pop()
+    return given

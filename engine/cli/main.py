@@ -10,9 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.cli.flags import add_reading_flags, add_setting_flags, given_settings
-from engine.errors import FourfoldError
+from engine.errors import FourfoldError, counted
+from engine.evaluation.mistakes import KINDS
+from engine.evaluation.slices import find_slices
 from engine.run.compare import compare
-from engine.tables.export import write_csv
+from engine.run.comparison import Comparison
+from engine.run.findings import slices_as_text
+from engine.run.saved.model import FittedModel, scores_of
+from engine.settings import MODELS
+from engine.tables.export import to_csv_bytes, write_csv
 from engine.tables.samples import APP_FOLDER
 from engine.version import __version__
 
@@ -35,7 +41,26 @@ def build_parser() -> argparse.ArgumentParser:
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
+    add(
+        "--slices",
+        nargs="?",
+        const="errors",
+        choices=KINDS,
+        help="search for rules under which each model's errors (the default), misses or false alarms gather",
+    )
+    add("--save-model", metavar="OUT.json", help="fit the one model in --models on all rows, and save it for predict")
     comparing.set_defaults(run=run_compare)
+
+    predicting = commands.add_parser("predict", help="score a file with a saved model", allow_abbrev=False)
+    predicting.add_argument("model", metavar="MODEL.json", help="from compare --save-model, or from the Predict page")
+    predicting.add_argument("file", metavar="FILE", help="the rows to score, with the model's columns in any order")
+    predicting.add_argument(
+        "--output",
+        metavar="OUT.csv",
+        help="where to write every row with its class, warnings and probabilities (default: standard output)",
+    )
+    add_reading_flags(predicting)
+    predicting.set_defaults(run=run_predict)
     return parser
 
 
@@ -51,13 +76,43 @@ def run_app(arguments: argparse.Namespace) -> None:
 
 
 def run_compare(arguments: argparse.Namespace) -> None:
-    check_outputs([arguments.file, arguments.test], [arguments.predictions])
+    check_outputs([arguments.file, arguments.test], [arguments.predictions, arguments.save_model])
+    if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
+        raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
     if not result.scored:
         raise FourfoldError(" ".join(dict.fromkeys(note.message for note in result.failures.values())))
+    output = describe(result, arguments.json, arguments.slices)  # first, so that an impossible goal writes no file
     if arguments.predictions:
         write_csv(result.predictions(), arguments.predictions)
-    print(json.dumps(result.to_dict(), ensure_ascii=False, allow_nan=False, indent=1) if arguments.json else result)
+    if arguments.save_model:
+        FittedModel.from_comparison(result).save(arguments.save_model)
+    print(output)
+
+
+def describe(result: Comparison, as_json: bool, slices: str | None) -> str:
+    found = {}
+    if slices:
+        found = {m: find_slices(result.evaluated, result.target, result.mistakes(m, slices)) for m in result.scored}
+    if not as_json:
+        return f"{result}\n\n{slices_as_text(found, slices)}" if slices else str(result)
+    values = result.to_dict()
+    for model, own in found.items():
+        values["models"][model]["slices"] = [each.to_dict() for each in own]
+    return json.dumps(values, ensure_ascii=False, allow_nan=False, indent=1)
+
+
+def run_predict(arguments: argparse.Namespace) -> None:
+    check_outputs([arguments.model, arguments.file], [arguments.output])
+    model = FittedModel.load(arguments.model)
+    scores = scores_of(model.contents, arguments.file, given_settings(arguments))
+    if arguments.output:
+        write_csv(scores.frame(), arguments.output)
+        print(f"Scored {counted(len(scores.table), 'row')}. {model}")
+    else:
+        sys.stdout.buffer.write(to_csv_bytes(scores.frame()))
+    for note in scores.notes:
+        print(f"Note: {note.message}", file=sys.stderr)
 
 
 def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:

@@ -65,13 +65,14 @@ class Baseline:
         return Assessment(confusion, {key: plain(values[key]) for key in METRICS})
 
 
-def assess(scored: Scored, positive: int, threshold: float) -> Assessment:
+def assess(scored: Scored, positive: int, threshold: float, predicted: np.ndarray | None = None) -> Assessment:
+    """`predicted` takes the place of the threshold where a goal has decided the rows."""
     evaluated, classes = scored.evaluated, len(scored.log_posterior)
-    if scored.binary and evaluated.groups is None:  # the fast path of a moving threshold
+    if scored.binary and evaluated.groups is None and predicted is None:  # the fast path of a moving threshold
         confusion = scored.ranking(positive).confusion(logit(threshold))[:: 2 * positive - 1, :: 2 * positive - 1]
         units = Tally.of(confusion)
     else:
-        predicted = scored.predicted(positive, threshold)
+        predicted = scored.predicted(positive, threshold) if predicted is None else predicted
         confusion = confusion_matrix(evaluated.truth, predicted, classes)
         units = Tally.of(confusion) if evaluated.groups is None else tally_by(evaluated.groups, evaluated, predicted)
     tally = Tally.of(confusion)

@@ -53,11 +53,12 @@ class PairedTest:
             return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         return self.evaluated.groups
 
-    def of_model(self, scored: Scored, threshold: float) -> Evidence:
+    def of_model(self, scored: Scored, threshold: float, predicted: np.ndarray | None = None) -> Evidence:
+        """`predicted` takes the place of the threshold where a goal has decided the rows."""
         if self.metric in ("log_loss", "brier"):
-            return self._of_losses(scored.row_losses(self.metric))
+            return self.of_losses(scored.row_losses(self.metric))
         if self.metric != "auc":
-            return self._of_predictions(scored.predicted(self.positive, threshold))
+            return self.of_predictions(scored.predicted(self.positive, threshold) if predicted is None else predicted)
         if self.evaluated.scheme != "cv":
             return Evidence(scored.auc, by_group(scored.auc_deviations(), self.evaluated.groups))
         aucs = scored.fold_auc[~np.isnan(scored.fold_auc)]
@@ -69,14 +70,17 @@ class PairedTest:
         if self.metric == "mcc":  # undefined for a constant prediction, and 0 for any guess
             return Evidence(0.0, np.zeros(1))
         if self.metric in ("log_loss", "brier"):
-            return self._of_losses(baseline.class_losses(self.metric)[self.evaluated.truth])
-        return self._of_predictions(np.full(len(self.evaluated), baseline.commonest))
+            return self.of_losses(baseline.class_losses(self.metric)[self.evaluated.truth])
+        return self.of_predictions(np.full(len(self.evaluated), baseline.commonest))
 
-    def _of_losses(self, losses: np.ndarray) -> Evidence:
+    def of_losses(self, losses: np.ndarray) -> Evidence:
         return Evidence(float(losses.mean()), by_group((losses - losses.mean()) / len(losses), self._units()))
 
-    def _of_predictions(self, predicted: np.ndarray) -> Evidence:
-        """The jackknife: how far the pooled metric moves when each unit is left out."""
+    def of_predictions(self, predicted: np.ndarray, weights: np.ndarray | None = None) -> Evidence:
+        """The jackknife: how far the pooled metric moves when each unit is left out.
+
+        With two classes, `weights` says how much a row of each counts.
+        """
         truth, classes, units = self.evaluated.truth, len(self.evaluated.classes), self._units()
         whole = Tally.of(confusion_matrix(truth, predicted, classes))
         if units is None:  # rows in one cell of the confusion matrix all move it alike
@@ -85,6 +89,8 @@ class PairedTest:
             parts = Tally(actual * guessed, actual, guessed)
         else:
             parts, each = tally_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
+        if weights is not None:
+            whole, parts = _weighted(whole, weights), _weighted(parts, weights)
         positive = self.positive if classes == 2 else None
         value = float(confusion_metrics(whole, positive)[self.metric])
         rest = Tally(*(total - part for total, part in zip(whole, parts, strict=True)))
@@ -109,6 +115,12 @@ class PairedTest:
             return min(1.0, 2 * 0.5 ** len(gaps))
         statistic = -difference / np.sqrt(variance)
         return 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(len(gaps) - 1, statistic))
+
+
+def _weighted(tally: Tally, weights: np.ndarray) -> Tally:
+    """Of two classes, the rows predicted as one are its right rows and the other's wrong ones."""
+    right, actual = tally.right * weights, tally.actual * weights
+    return Tally(right, actual, right + (actual - right)[..., ::-1])
 
 
 def holm(p_values: list[float]) -> list[float]:

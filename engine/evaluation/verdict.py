@@ -64,8 +64,14 @@ class Verdict:
 
 
 def decide(
-    models: Mapping[str, Scored], baseline: Baseline, asked: str, positive: int, thresholds: Mapping[str, float]
+    models: Mapping[str, Scored],
+    baseline: Baseline,
+    asked: str,
+    positive: int,
+    thresholds: Mapping[str, float],
+    tuned: Mapping[str, np.ndarray] | None = None,
 ) -> Verdict:
+    """`tuned` holds each model's predictions where a goal, and not one threshold, has decided the rows."""
     evaluated = baseline.evaluated
     if not models:
         return Verdict("undecided", asked, "No model could be fitted.", "The notes say why.")
@@ -79,7 +85,9 @@ def decide(
     test = PairedTest(evaluated, key, positive)
     metric = METRICS["auc_within_folds" if key == "auc" and evaluated.scheme == "cv" else key]
     sign = 1 if metric.higher_is_better else -1
-    evidence = {model: test.of_model(scored, thresholds[model]) for model, scored in models.items()}
+    evidence = {
+        model: test.of_model(scored, thresholds[model], (tuned or {}).get(model)) for model, scored in models.items()
+    }
     ranked = sorted(evidence, key=lambda model: -sign * round(evidence[model].value, 12))
     leader, floor = ranked[0], test.of_baseline(baseline)
 

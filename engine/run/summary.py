@@ -5,11 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from engine.errors import Note, counted, joined, quoted
+from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, percent
+from engine.evaluation.performance import against_rest
+from engine.run import goal_summary
 from engine.run.comparison import Comparison
+from engine.run.goal_summary import cost_text, threshold_text, with_interval
 from engine.settings import MODEL_NAMES, model_name
 
 
@@ -23,23 +26,20 @@ def measured_on(result: Comparison) -> str:
     return f"Measured on {len(result.evaluated):,} {result.evaluated.measured_on}."
 
 
-def threshold_text(threshold: float) -> str:
-    return (
-        f"{threshold:.2f}"
-        if threshold == round(threshold, 2)
-        else f"{threshold:.3g}"
-        if threshold < 0.99
-        else f"{threshold:.6g}"
-    )
+def catches(result: Comparison, model: str, likeliest: bool = False) -> str:
+    """What one model does at its threshold, for the positive class against the rest.
 
-
-def catches(result: Comparison, model: str) -> str:
-    """What one model does at its threshold, for the positive class against the rest."""
-    threshold, label = result.thresholds[model], result.classes[result.focus]
-    (cleared, alarms), (missed, caught) = result.scored[model].ranking(result.focus).confusion(logit(threshold))
+    With more than two classes and no goal, `likeliest` describes the predicted classes, which ignore the threshold.
+    """
+    label, threshold = result.classes[result.focus], threshold_text(result.thresholds[model], result.cuts[model])
+    rule = "At the least expected cost" if result.goal.by_matrix else f"At {threshold}"
+    (cleared, alarms), (missed, caught) = result.performances[model].counts
+    if likeliest and not result.binary and not result.decisions:
+        rule, confusion = "Picking the likeliest class", result.assessments[model].confusion
+        (cleared, alarms), (missed, caught) = against_rest(confusion, result.focus)
     others = f"'{result.classes[1 - result.focus]}'" if result.binary else "others"
     text = (
-        f"At {threshold_text(threshold)}, {model_name(model)} catches {caught:,} of {caught + missed:,} '{label}' "
+        f"{rule}, {model_name(model)} catches {caught:,} of {caught + missed:,} '{label}' "
         f"and wrongly flags {alarms:,} of {alarms + cleared:,} {others}."
     )
     return f"{text} It misses {percent(missed / (missed + caught))} of '{label}'." if missed else text
@@ -51,6 +51,8 @@ def in_practice(result: Comparison, model: str) -> str:
     commonest = result.classes[result.prepared.baseline.commonest]
     errors = f"{METRICS['error'].format(error)}, against {METRICS['error'].format(result.baseline.metrics['error'])}"
     against = f"Its error is {errors} for always answering '{commonest}'."
+    if result.decisions:
+        against += f" Each model's rule was chosen {result.goal.text}."
     if result.binary:
         return f"{catches(result, model)} {against}"
     wrong = confusion - np.diag(np.diag(confusion))
@@ -86,7 +88,8 @@ def table_caption(result: Comparison, keys: Iterable[str]) -> str:
         for key in shown_metrics(result, keys)
         if key in undefined
     )
-    return f"Small figures are 95% intervals. {rates}. The baseline always answers '{commonest}'.{reasons}"
+    tuned = f" {how_measured(result.goal, result.evaluated)}" if result.decisions else ""
+    return f"Small figures are 95% intervals. {rates}. The baseline always answers '{commonest}'.{reasons}{tuned}"
 
 
 def shown_metrics(result: Comparison, keys: Iterable[str]) -> list[str]:
@@ -105,7 +108,24 @@ def metrics_table(result: Comparison, keys: Iterable[str] = METRICS, intervals: 
             if intervals and key in assessment.intervals:
                 cells[name] += "\n{} to {}".format(*map(metric.format, assessment.intervals[key]))
         rows[metric.name] = cells
+        if key == "error":
+            rows |= _decision_rows(result, intervals)
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _decision_rows(result: Comparison, intervals: bool) -> dict[str, dict[str, str]]:
+    """The rows that go with the error once the user has set costs or a goal."""
+    rows = {}
+    if result.priced:
+        owners = {MODEL_NAMES[model]: own for model, own in result.performances.items()}
+        rows["Cost per row" + goal_summary.in_real_use(result)] = {
+            name: with_interval(own, "cost", cost_text, intervals)
+            for name, own in {**owners, "Baseline": result.baseline_performance}.items()
+        }
+    if result.decisions and not result.goal.by_matrix:
+        cells = {MODEL_NAMES[m]: threshold_text(result.thresholds[m], result.cuts[m]) for m in result.scored}
+        rows["Threshold"] = cells | {"Baseline": ""}
+    return rows
 
 
 def per_class_table(result: Comparison) -> pd.DataFrame:
@@ -148,14 +168,18 @@ def all_notes(result: Comparison) -> list[Note]:
     return [*result.notes, *(Note(note.code, f"{joined(names)}: {note.message}") for note, names in owners.items())]
 
 
-def as_text(result: Comparison) -> str:
-    def wrapped(text: str, indent: str = "") -> str:
-        return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=" " * len(indent))
+def wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=" " * len(indent))
 
+
+def as_text(result: Comparison) -> str:
     parts = [wrapped(f"{question(result)} {measured_on(result)}"), wrapped(result.verdict.text)]
     if result.scored:
         parts.append(wrapped(in_practice(result, result.verdict.leader or next(iter(result.scored)))))
         parts.append(metrics_table(result, intervals=False).to_string())
+    if result.scored and (result.decisions or result.settings.base_rate is not None):
+        parts.append(wrapped(f"{goal_summary.goal_verdict(result)} {goal_summary.goal_caption(result)}".strip()))
+        parts.append(goal_summary.goal_table(result).map(lambda cell: cell.partition("\n")[0]).to_string())
     if notes := all_notes(result):
         parts.append("\n".join(["Notes", *(wrapped(note.message, "- ") for note in notes)]))
     return "\n\n".join(parts)

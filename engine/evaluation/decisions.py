@@ -1,0 +1,140 @@
+"""From probabilities to classes: the rule for new rows, and decisions on measured rows that did not choose it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from engine.errors import FourfoldError, Note, counted
+from engine.evaluation.folds import Evaluated
+from engine.evaluation.goals import Goal, choose_cut
+from engine.evaluation.ranking import Ranking
+from engine.evaluation.scored import Scored
+from engine.models.rule import log_odds, softmax
+
+PARTS = 10
+MOST_PARTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """The class of least expected cost if there are `costs`. Else the class in focus above `cut`, and below it the
+    likeliest of the others. With neither, the likeliest class.
+    """
+
+    focus: int
+    cut: float | None = None  # in log-odds, because a threshold's probability may round to 0 or 1
+    costs: np.ndarray | None = None
+    shift: float = 0.0  # see Goal
+
+    def classify(self, log_posterior: np.ndarray) -> np.ndarray:
+        if self.costs is not None:
+            scores = log_posterior.copy()
+            scores[self.focus] += self.shift
+            return (self.costs.T @ softmax(scores)).argmin(axis=0)
+        if self.cut is None:
+            return log_posterior.argmax(axis=0)
+        return _flag(log_posterior, self.focus, log_odds(log_posterior, self.focus) > self.cut)
+
+    def adjusted(self, log_posterior: np.ndarray) -> np.ndarray:
+        """Each row's probability of the class in focus at the base rate."""
+        return expit(log_odds(log_posterior, self.focus) + self.shift)
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """One model's answer to a goal."""
+
+    policy: Policy  # chosen on all measured rows, for use on new ones
+    predicted: np.ndarray  # each measured row's class, under a rule that its own true class had no part in
+    notes: tuple[Note, ...] = ()
+
+
+def _flag(log_posterior: np.ndarray, focus: int, flagged: np.ndarray) -> np.ndarray:
+    if len(log_posterior) == 2:
+        return np.where(flagged, focus, 1 - focus)
+    other = np.delete(log_posterior, focus, axis=0).argmax(axis=0)
+    return np.where(flagged, focus, other + (other >= focus))
+
+
+def tuning_parts(evaluated: Evaluated) -> np.ndarray:
+    """Each row's part: its fold, or without folds one of ten that keep groups whole or else classes in proportion."""
+    if evaluated.scheme == "cv":
+        parts = np.repeat(np.arange(len(evaluated.bounds) - 1) % MOST_PARTS, np.diff(evaluated.bounds))
+    else:  # the rows are sorted by class, so dealing them in turn stratifies
+        parts = (np.arange(len(evaluated)) if evaluated.groups is None else evaluated.groups) % PARTS
+    return parts.astype(np.int8)
+
+
+def how_measured(goal: Goal, evaluated: Evaluated) -> str:
+    """Why a tuned rule's figures can be trusted."""
+    if goal.by_matrix:
+        return "The rule follows from the costs and the probabilities alone, so nothing was tuned on these rows."
+    if goal.kind == "count":
+        return "The threshold follows from the scores alone, so the true classes had no part in choosing it."
+    if evaluated.scheme == "cv":
+        how = "Each fold is judged at a threshold chosen on the other folds."
+    else:
+        how = f"The rows are dealt into {PARTS} parts, and each is judged at a threshold chosen on the others."
+    return f"{how} The threshold shown, for new rows, is chosen on them all."
+
+
+def meet_goal(scored: Scored, goal: Goal) -> Decision:
+    posterior, focus = scored.log_posterior, goal.focus
+    if goal.by_matrix:
+        policy = Policy(focus, costs=goal.costs, shift=goal.shift)
+        return Decision(policy, policy.classify(posterior).astype(np.int16))
+    ranking, odds = scored.ranking(focus), scored.odds(focus)
+    _check_possible(ranking, goal)
+    cut = choose_cut(ranking, goal)
+    cuts, notes = (cut, []) if goal.kind == "count" else _cross_fitted(odds, scored.evaluated, goal)
+    predicted = _flag(posterior, focus, odds > cuts).astype(np.int16)
+    return Decision(Policy(focus, cut, shift=goal.shift), predicted, (*_cautions(ranking, goal, cut), *notes))
+
+
+def _cross_fitted(odds: np.ndarray, evaluated: Evaluated, goal: Goal) -> tuple[np.ndarray, list[Note]]:
+    """Each row's cut, chosen on the parts that it is not in."""
+    parts, order = tuning_parts(evaluated), np.argsort(odds)
+    positive = evaluated.truth[order] == goal.focus
+    sides = [(odds[side], parts[side]) for side in (order[positive], order[~positive])]
+    cuts, untuned = np.full(int(parts.max()) + 1, logit(0.5)), 0
+    for part in range(len(cuts)):
+        others = Ranking(*(scores[owners != part] for scores, owners in sides))
+        if others.defined:
+            cuts[part] = choose_cut(others, goal)
+        else:
+            untuned += 1
+    message = (
+        f"One part of the measured rows holds all of a class, so {counted(untuned, 'part')} had to be judged at 0.5."
+    )
+    return cuts[parts], [Note("goal", message)] if untuned else []
+
+
+def _check_possible(ranking: Ranking, goal: Goal) -> None:
+    positives, rows, settings = len(ranking.positives), len(ranking.positives) + len(ranking.negatives), goal.settings
+    if goal.kind == "count":
+        if settings.review_count > rows:
+            raise FourfoldError(
+                f"The goal is to review {settings.review_count:,} rows, but only {rows:,} are measured. "
+                f"Ask for {rows:,} or fewer, or choose another goal."
+            )
+    elif min(positives, rows - positives) < 2:
+        raise FourfoldError(
+            f"A threshold cannot be tuned on {counted(positives, 'row')} of '{goal.label}' and {rows - positives:,} "
+            "of other classes: it needs at least 2 of each. Measure on more rows, or set the threshold by hand."
+        )
+    elif goal.kind == "recall" and (most := ranking.flagged(-np.inf)[0] / positives) < settings.min_recall:
+        raise FourfoldError(
+            f"No threshold catches {100 * settings.min_recall:.4g}% of '{goal.label}'. The most is {most:.1%}, because "
+            "the rest were scored by a fit that never saw that class. Ask for less, or split the rows another way."
+        )
+
+
+def _cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
+    flagged, rows = int(sum(ranking.flagged(cut))), len(ranking.positives) + len(ranking.negatives)
+    if goal.kind == "count":
+        tied = f"Rows with equal scores stay together, so {flagged:,} are flagged, not {goal.settings.review_count:,}."
+        return [Note("goal", tied)] if flagged != goal.settings.review_count else []
+    if flagged in (0, rows):
+        return [Note("goal", f"The goal is best met by flagging {'every' if flagged else 'no'} row, without a model.")]
+    return []

@@ -1,0 +1,184 @@
+"""What a threshold is for, and the cut of the log-odds that serves it best on given rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from engine.errors import FourfoldError, quoted
+from engine.evaluation.ranking import Ranking
+from engine.settings import Settings
+from engine.tables.table import number_label
+from engine.tables.target import places_of
+
+# The settings that turn probabilities into decisions. None of them changes a fit.
+DECISION = (
+    "threshold",
+    "goal",
+    "miss_cost",
+    "alarm_cost",
+    "costs",
+    "min_recall",
+    "max_fpr",
+    "review_count",
+    "base_rate",
+)
+GOAL_NAMES = {
+    "cost": "Least cost",
+    "recall": "Catch at least a given share",
+    "fpr": "Limit the false alarms",
+    "count": "A fixed number to review",
+    "f1": "Best F1",
+    "youden": "Best Youden's J",
+}
+# 0.07 * 100 is a little over 7, and must not be rounded up to 8.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """The decision settings, checked against the classes. With no `kind` the threshold is set by hand."""
+
+    settings: Settings
+    classes: tuple[str, ...]
+    focus: int
+    costs: np.ndarray  # [true, predicted]: the rest and then the class in focus, or with `by_matrix` every class
+    priced: bool  # whether the user has said what mistakes cost
+    shift: float  # from the models' log-odds of the class in focus to those at the base rate
+
+    @classmethod
+    def of(cls, settings: Settings, classes: tuple[str, ...], focus: int, shares: np.ndarray) -> "Goal":
+        """`shares` are the classes' shares of the training rows."""
+        costs = np.array([[0, settings.alarm_cost], [settings.miss_cost, 0]])
+        priced = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
+        if settings.costs is not None and (settings.goal == "cost" or len(settings.costs) == len(classes) == 2):
+            costs, priced = np.array(settings.costs), True
+            if len(costs) != len(classes):
+                raise FourfoldError(
+                    f"The cost matrix has {len(costs)} rows, but there are {len(classes)} classes. "
+                    f"Give a row and a column for each, in this order: {quoted(classes, 12)}."
+                )
+            costs = costs[::-1, ::-1] if len(classes) == 2 and focus == 0 else costs
+        if settings.goal == "cost":
+            _check_costs(costs, classes if len(costs) > 2 or settings.costs is None else classes[:: 2 * focus - 1])
+        shift = 0.0
+        if settings.base_rate is not None and 0 < shares[focus] < 1:
+            shift = float(logit(settings.base_rate) - logit(_prior(settings, classes, shares)[focus]))
+        return cls(settings, classes, focus, costs, priced, shift)
+
+    @property
+    def kind(self) -> str | None:
+        return self.settings.goal
+
+    @property
+    def label(self) -> str:
+        return self.classes[self.focus]
+
+    @property
+    def by_matrix(self) -> bool:
+        """Whether each row gets its class of least expected cost, which needs no threshold."""
+        return len(self.costs) > 2
+
+    @property
+    def miss(self) -> float:
+        """What a miss costs over and above a catch."""
+        return float(self.costs[1, 0] - self.costs[1, 1])
+
+    @property
+    def alarm(self) -> float:
+        return float(self.costs[0, 1] - self.costs[0, 0])
+
+    @property
+    def bayes_cut(self) -> float | None:
+        """The best cut if the probabilities are true: flag when p * miss > (1 - p) * alarm."""
+        if self.by_matrix or not self.priced or min(self.miss, self.alarm) < 0 or self.miss + self.alarm == 0:
+            return None
+        return float(logit(self.alarm / (self.miss + self.alarm))) - self.shift
+
+    def weights(self, counts: np.ndarray) -> np.ndarray:
+        """How much a row of each class counts for the classes to be mixed as in real use. The mean weight is 1."""
+        rate, place = self.settings.base_rate, self.focus if self.by_matrix else 1
+        share = counts[place] / counts.sum()
+        if rate is None or not 0 < share < 1:
+            return np.ones(len(counts))
+        return np.where(np.arange(len(counts)) == place, rate / share, (1 - rate) / (1 - share))
+
+    @property
+    def text(self) -> str:
+        """The goal, to follow "chosen"."""
+        settings = self.settings
+        if self.by_matrix:
+            return "for the least expected cost under the cost matrix"
+        miss, alarm = number_label(self.miss), number_label(self.alarm)
+        return {
+            None: "by hand",
+            "cost": f"for the least cost, with a miss at {miss} and a false alarm at {alarm}",
+            "recall": f"to catch at least {100 * settings.min_recall:.4g}% of '{self.label}'",
+            "fpr": f"to wrongly flag at most {100 * settings.max_fpr:.4g}% of the rows that are not '{self.label}'",
+            "count": f"to flag {settings.review_count:,} of the measured rows for review",
+            "f1": "for the best F1",
+            "youden": "for the best Youden's J (the share caught minus the share wrongly flagged)",
+        }[self.kind]
+
+
+def _prior(settings: Settings, classes: tuple[str, ...], shares: np.ndarray) -> np.ndarray:
+    """How common the models take each class to be."""
+    weights = shares
+    if settings.priors == "equal":
+        weights = np.ones(len(classes))
+    elif not isinstance(settings.priors, str):
+        labels, given = zip(*settings.priors, strict=True)
+        weights = np.array(given)[np.argsort(places_of(labels, classes)[:-1])]
+    return weights * (shares > 0) / weights[shares > 0].sum()
+
+
+def _check_costs(costs: np.ndarray, classes: tuple[str, ...]) -> None:
+    extra = costs - np.diag(costs)[:, None]
+    if (extra < 0).any():
+        label = classes[int(extra.min(axis=1).argmin())]
+        raise FourfoldError(
+            f"In the cost matrix, getting '{label}' right costs more than getting it wrong. Each row is a true "
+            "class and each column a prediction, so the least cost of each row belongs on the diagonal."
+        )
+    if not extra.any():
+        raise FourfoldError(
+            "No mistake costs anything, so every rule is as good as any other. Give one a cost above 0."
+        )
+
+
+def choose_cut(ranking: Ranking, goal: Goal) -> float:
+    """Rows above the cut are flagged. It lies midway between two rows, and among equals it flags the fewest."""
+    positives, negatives, settings = ranking.positives, ranking.negatives, goal.settings
+    if goal.kind == "recall":
+        needed = int(np.ceil(settings.min_recall * len(positives) - _ROUNDING))
+        return _cut_below(ranking, positives[-needed] if needed else np.inf)
+    if goal.kind == "count":
+        scores = np.concatenate([[-np.inf], positives, negatives])
+        place = len(scores) - 1 - settings.review_count
+        return _cut_below(ranking, scores[scores > np.partition(scores, place)[place]].min(initial=np.inf))
+
+    # Flagging a negative row never helps, so the lowest row to flag is a positive one, or there is none.
+    starts = np.flatnonzero(positives > np.concatenate([[-np.inf], positives[:-1]]))
+    lowest = np.append(positives[starts], np.inf)
+    caught = np.append(len(positives) - starts, 0)
+    alarms = np.append(len(negatives) - np.searchsorted(negatives, positives[starts]), 0)
+    per_negative, per_positive = goal.weights(np.array([len(negatives), len(positives)]))
+    if goal.kind == "fpr":
+        merit = np.where(alarms <= settings.max_fpr * len(negatives) + _ROUNDING, caught, -1)
+    elif goal.kind == "cost":
+        merit = goal.miss * per_positive * caught - goal.alarm * per_negative * alarms
+    elif goal.kind == "f1":
+        merit = caught / (per_positive * (caught + len(positives)) + per_negative * alarms)
+    else:
+        merit = caught / len(positives) - alarms / len(negatives)
+    return _cut_below(ranking, lowest[np.flatnonzero(merit >= merit.max() * (1 - 1e-12))[-1]])
+
+
+def _cut_below(ranking: Ranking, lowest: float) -> float:
+    """The cut that flags the rows from the score `lowest` up."""
+    if np.isinf(lowest):
+        return float(lowest)
+    sides = (side[: np.searchsorted(side, lowest)] for side in (ranking.positives, ranking.negatives))
+    below = max((side[-1] for side in sides if len(side)), default=-np.inf)
+    middle = below / 2 + lowest / 2
+    return float(middle if middle < lowest else below)

@@ -1,0 +1,1 @@
+"""The tabs of the Error analysis page."""

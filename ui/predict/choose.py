@@ -1,0 +1,67 @@
+"""Which model scores the new rows: one from the current analysis, or a saved one."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
+
+import streamlit as st
+
+from engine.run.saved.contents import Contents
+from engine.run.saved.format import from_json, to_json
+from engine.run.saved.model import gather, training_values
+from engine.sharing.records import fingerprint
+from ui import controls, show
+from ui.errors.probabilities import calibrations, warn_of
+from ui.navigation import page_file
+from ui.page import fitted
+from ui.workspace import FITTING, Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    key: Hashable  # identifies the fit, whatever its threshold
+    contents: Contents
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    name: str
+    data: bytes
+    digest: str
+
+
+def kept_upload(name: str, label: str, why: str) -> Upload | None:
+    """The latest file given to this uploader. It is kept apart from the widget, which a change of page empties."""
+    turn = st.session_state.setdefault(f"{name}.turn", 0)
+
+    def take() -> None:
+        if file := st.session_state[f"{name}.{turn}"]:
+            st.session_state[name] = Upload(file.name, file.getvalue(), fingerprint(file.getvalue()))
+            st.session_state[f"{name}.turn"] += 1  # a new widget, so that the server holds the file once
+
+    st.file_uploader(label, key=f"{name}.{turn}", on_change=take, help=why)
+    return st.session_state.get(name)
+
+
+def from_analysis(work: Workspace) -> Chosen:
+    result = fitted(work)
+    model = controls.model_choice(result)
+    if result.binary:
+        controls.threshold_slider(result, model)
+    seen = work.derived("seen", (), lambda: training_values(result.prepared.design))
+    with st.spinner("Fitting on all rows"):
+        contents = gather(result, model, work.rule(model), seen)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.download("Download the model", partial(to_json, contents), f"{model}-model.json", "application/json")
+        st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
+    warn_of(result, {model: calibrations(work, result)[model]})
+    return Chosen((work.tables_key(), work.settings.only(FITTING), model), contents)
+
+
+def from_file(work: Workspace) -> Chosen | None:
+    why = "A JSON file from this page, or from fourfold compare --save-model."
+    file = kept_upload("predict.saved", "Open a saved model", why)
+    if file is None:
+        return None
+    show.caption(f"Opened {file.name}.")
+    return Chosen(file.digest, work.hold("saved model", (file.digest,), lambda: from_json(file.data)))
