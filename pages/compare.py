@@ -7,7 +7,9 @@ from engine.charts.confusion import confusion_chart
 from engine.charts.curves import precision_recall_chart, roc_chart
 from engine.evaluation.metrics import METRICS
 from engine.run import summary
+from engine.run.reasons import verdict_reason
 from ui import controls, show
+from ui.models.shared import checks_of
 from ui.navigation import page_file
 from ui.page import fitted, page
 
@@ -22,6 +24,7 @@ with page("compare") as work:
     result = fitted(work)
     verdict = result.verdict
     show.answer(verdict.headline, verdict.detail)
+    why = st.container()
     show.text(summary.in_practice(result, verdict.leader or next(iter(result.scored))))
     show.caption(f"{summary.question(result)} {summary.measured_on(result)}")
     show.notes(summary.all_notes(result))
@@ -65,3 +68,9 @@ with page("compare") as work:
                 "A winner must beat the baseline and every other model with an adjusted p below 0.05."
             )
     show.download_rows("Download the predictions", result.predictions, "predictions.csv")
+
+    # Last, so that the checks behind the reason hold up nothing else.
+    if reason := verdict_reason(result, checks_of(work, result)):
+        with why.container(horizontal=True, vertical_alignment="center"):
+            show.text(reason)
+            st.page_link(page_file("models"), label="See the evidence", icon=":material/search:")

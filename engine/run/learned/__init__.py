@@ -1,0 +1,1 @@
+"""What each model learned from every row of the training table, in the user's units."""

@@ -1,0 +1,123 @@
+"""Evaluate an equation's text as a spreadsheet would, knowing nothing of how it was made."""
+
+import math
+import re
+from statistics import median
+
+import pandas as pd
+
+NAME = r"\[(?:'.|[^\]'])*\]"
+TOKEN = re.compile(rf'\s*({NAME}|"(?:""|[^"])*"|[A-Z]+\d+|[A-Z]+\(|[\d.]+(?:E[+-]\d+)?|<>|\S)')
+# Weakest first. As in Excel, a leading minus binds more tightly than a power.
+LEVELS = (("=", "<>", "<", ">"), ("&",), ("+", "-"), ("*", "/"), ("^",))
+
+
+def number(value):
+    return 0.0 if value is None else float(value + 0)  # text is an error
+
+
+def text(value):
+    return "" if value is None else str(value)
+
+
+def equal(a, b):
+    if isinstance(a, str) or isinstance(b, str):
+        return all(isinstance(side, str | None) for side in (a, b)) and text(a).casefold() == text(b).casefold()
+    return number(a) == number(b)
+
+
+OPERATORS = {
+    "=": equal,
+    "<>": lambda a, b: not equal(a, b),
+    "<": lambda a, b: number(a) < number(b),
+    ">": lambda a, b: number(a) > number(b),
+    "&": lambda a, b: text(a) + text(b),
+    "+": lambda a, b: number(a) + number(b),
+    "-": lambda a, b: number(a) - number(b),
+    "*": lambda a, b: number(a) * number(b),
+    "/": lambda a, b: number(a) / number(b),
+    "^": lambda a, b: number(a) ** number(b),
+}
+FUNCTIONS = {
+    "EXP(": math.exp,
+    "LN(": math.log,
+    "ABS(": abs,
+    "MAX(": max,
+    "MIN(": min,
+    "MEDIAN(": lambda *values: median(values),
+    "AND(": lambda *values: all(values),
+}
+
+
+def parse(tokens, level=0):
+    """A function of the cells, from tokens in reverse order."""
+    if level == len(LEVELS):
+        return operand(tokens)
+    first, rest = parse(tokens, level + 1), []
+    while tokens and tokens[-1] in LEVELS[level]:
+        rest.append((OPERATORS[tokens.pop()], parse(tokens, level + 1)))
+
+    def value(cells):
+        total = first(cells)
+        for operator, other in rest:
+            total = operator(total, other(cells))
+        return total
+
+    return value if rest else first
+
+
+def operand(tokens):
+    token = tokens.pop()
+    if token == "-":
+        inner = operand(tokens)
+        return lambda cells: -number(inner(cells))
+    if token.endswith("("):
+        parts = [parse(tokens)]
+        while (closing := tokens.pop()) == ",":
+            parts.append(parse(tokens))
+        assert closing == ")"
+        if token == "IF(":
+            return lambda cells: parts[1 if parts[0](cells) else 2](cells)
+        if token == "ISNUMBER(":
+            return lambda cells: type(parts[0](cells)) in (int, float)
+        return parts[0] if token == "(" else lambda cells: FUNCTIONS[token](*(number(part(cells)) for part in parts))
+    if token[0] == "[" or token[0].isalpha():
+        return lambda cells: cells[token]
+    constant = token[1:-1].replace('""', '"') if token[0] == '"' else float(token)
+    return lambda cells: constant
+
+
+def compiled(formula):
+    assert len(formula) < 8192
+    tokens = TOKEN.findall(formula)[::-1]
+    function = parse(tokens)
+    assert not tokens
+    return function
+
+
+def evaluate(equation, frame):
+    """Every calculated cell, by name, for each row of the frame."""
+    inputs, steps = {}, []
+    for line in filter(None, equation.splitlines()):
+        if named := re.fullmatch(rf"({NAME}) = (.*)", line):
+            steps.append((named[1], re.sub("'(.)", r"\1", named[1][1:-1]), compiled(named[2])))
+            inputs = {"[" + re.sub(r"([\[\]'])", r"'\1", name) + "]": name for name in frame.columns}
+            continue
+        address, name, content = re.fullmatch(r"([A-Z]+2) \((.*?)\): (your value|=.*)", line).groups()
+        if content == "your value":
+            inputs[address] = name
+        else:
+            steps.append((address, name, compiled(content[1:])))
+    rows = []
+    for row in frame.to_dict("records"):
+        cells = {key: as_stored(row[name]) for key, name in inputs.items()}
+        for key, _, function in steps:
+            cells[key] = function(cells)
+        rows.append({name: cells[key] for key, name, _ in steps})
+    return pd.DataFrame(rows)
+
+
+def as_stored(value):
+    if pd.isna(value):
+        return None
+    return (value - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1) if isinstance(value, pd.Timestamp) else value

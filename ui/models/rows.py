@@ -1,0 +1,88 @@
+"""The tab on how many rows each model needs: learning curves, and the numbers that it has to estimate."""
+
+from typing import cast
+
+import pandas as pd
+import streamlit as st
+
+from engine.charts.learning_curves import learning_chart
+from engine.errors import FourfoldError, counted
+from engine.evaluation.metrics import METRICS
+from engine.models.naive_bayes import NaiveRule
+from engine.run import leads
+from engine.run.comparison import Comparison
+from engine.run.learned import sizes
+from engine.run.learned.terms import figure_text
+from engine.run.learning_curves import CURVE_METRICS, Curves, learning_curves
+from engine.settings import MODEL_NAMES
+from ui import controls, show
+from ui.progress import progress_bar
+from ui.workspace import Workspace
+
+_ESTIMATES = {
+    "logistic": "A constant and a weight a column, for each class but one",
+    "lda": "Priors, each class's means, and one covariance",
+    "qda": "Priors, and each class's means and covariance",
+    "nb": "Priors, and each class's density for each column",
+}
+
+
+def tab(work: Workspace, result: Comparison) -> None:
+    try:
+        _curves(work, result)
+    except FourfoldError as error:
+        show.text(str(error))
+    _parameters(work, result)
+
+
+def _curves(work: Workspace, result: Comparison) -> None:
+    def compute() -> Curves:
+        with progress_bar() as progress:
+            return learning_curves(result, progress)
+
+    top, curves = st.container(), work.derived("learning", (), compute, "Drawing learning curves")
+    names = {key: METRICS[key].name for key in CURVE_METRICS}
+    default = work.settings.metric if work.settings.metric in names else "error"
+    metric = controls.choice("models.metric", "Measure", names, default, buttons=True)
+    with top:
+        show.text(f"{leads.lead_story(curves, metric)} {leads.more_rows(curves, metric)}")
+    show.chart(learning_chart(curves, metric), "learning")
+    likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
+    show.caption(
+        f"Each model is refitted on random draws of the training rows, and measured on {curves.measured_on}. Bands are "
+        f"95% intervals of the mean. Models meet the same rows, so a lead can be clear where bands overlap.{likeliest}"
+    )
+    with st.expander("Who leads at each size"):
+        show.table(leads.curve_table(curves, metric), index=False)
+
+
+def _parameters(work: Workspace, result: Comparison) -> None:
+    whole = result.prepared.folds.whole
+    st.subheader("Numbers to estimate", anchor=False)
+    counts = sizes.parameter_counts(whole, cast(NaiveRule, work.rule("nb")) if "nb" in result.scored else None)
+    rows = {
+        MODEL_NAMES[model]: {
+            "Numbers": f"{counts.parameters[model]:,}",
+            "Rows for each": figure_text(counts.rows_each[model], 3),
+            "What they are": _ESTIMATES[model],
+        }
+        for model in result.scored
+    }
+    show.table(pd.DataFrame.from_dict(rows, orient="index"), words=True)
+    k = min(whole.present, key=lambda k: whole.count[k])
+    show.caption(
+        f"There are {counted(whole.size, 'training row')}, and more numbers need more rows. The smallest class is the "
+        f"real limit: '{result.classes[k]}' has {counted(int(whole.count[k]), 'row')}, from which QDA estimates "
+        f"{sizes.class_parameters(whole):,} numbers."
+    )
+    st.subheader("Why assume independence?", anchor=False)
+    columns, classes = (
+        controls.number("models.binary", "Suppose this many yes-or-no columns", 1, 40, 20, 1),
+        len(whole.present),
+    )
+    full, naive = sizes.binary_table_sizes(columns, classes)
+    show.text(
+        f"A full description of {classes} classes needs a probability for every combination of answers: "
+        f"(2^{columns} − 1) × {classes} = {full:,} numbers. If the columns are independent inside a class, as naive "
+        f"Bayes assumes, {columns} × {classes} = {naive:,} will do."
+    )
