@@ -27,12 +27,16 @@ with page("errors") as work:
     st.title("At what threshold, and where does it fail?", anchor=False)
     result = fitted(work)
     top = st.container()
-    model = controls.model_choice(result)
-    controls.focus_choice(result)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = controls.model_choice(result)
+        if not result.binary:
+            with st.container(width=260):
+                controls.focus_choice(result)
     # A goal that cannot be met is reported by the open tab, below the controls that correct it.
     with top, suppress(FourfoldError):
         by_slider = work.controls.get("errors.tab") not in list(TABS)[1:]
         with st.spinner("Choosing the thresholds"):
             answer = summary.catches(result, model, likeliest=not by_slider)
-        show.answer(answer, summary.measured_on(result))
+        chosen = f"Chosen {result.goal.text}. " if result.decisions else ""
+        show.answer(answer, chosen + summary.measured_on(result))
     controls.tabs("errors.tab", {key: (title, partial(tab, work, result, model)) for key, (title, tab) in TABS.items()})

@@ -4,7 +4,8 @@ import streamlit as st
 
 from engine.run.saved.model import how_it_decides, what_it_is
 from ui import controls, show
-from ui.page import guarded, page
+from ui.guard import guarded
+from ui.page import page
 from ui.predict.choose import from_analysis, from_file
 from ui.predict.score import score_case, score_file
 

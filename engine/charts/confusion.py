@@ -8,7 +8,7 @@ from engine.charts.clicks import add_click_targets
 from engine.charts.style import MODEL_COLOURS, Figure, faded, label_axis, literal, new_panel
 from engine.evaluation.metrics import percent, ratio
 
-_MOST_LABELLED = 8
+MOST_LABELLED = 8
 _MOST_NAMED = 25
 
 
@@ -42,8 +42,10 @@ def confusion_chart(
             for row, true in zip(confusion, classes, strict=True)
         ]
         figure.update_traces(customdata=hover, hovertemplate="%{customdata} (%{z:.1%})<extra></extra>")
-        figure.update_xaxes(**label_axis(classes, 10)).update_yaxes(**label_axis(classes, 10))
-    if size <= _MOST_LABELLED:
+        figure.update_xaxes(**label_axis(classes, 10), autotickangles=[0, -45, -90]).update_yaxes(
+            **label_axis(classes, 10)
+        )
+    if size <= MOST_LABELLED:
         cells = [
             ("" if np.isnan(share) else percent(share)) if rates else f"{count:,}"
             for count, share in zip(confusion.ravel(), shares.ravel(), strict=True)
@@ -51,7 +53,7 @@ def confusion_chart(
         true, guess = np.divmod(np.arange(size**2), size)
         font = {"size": 15 if size == 2 else 12}
         figure.add_scatter(x=guess, y=true, text=cells, mode="text", textfont=font, hoverinfo="skip")
-    if clickable and size <= _MOST_LABELLED:
+    if clickable and size <= MOST_LABELLED:
         figure.update_traces(hovertemplate=None, hoverinfo="skip", selector={"type": "heatmap"})
         true, guess = np.divmod(np.arange(size**2), size)
         add_click_targets(figure, guess, true, [f"{text}<br>Click to list them" for row in hover for text in row])

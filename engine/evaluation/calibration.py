@@ -13,7 +13,7 @@ from engine.evaluation.verdict import ALPHA
 
 # Finer toward the ends, where a rare class lives and where overconfidence shows.
 _EDGES = np.array([0.01, 0.03, *np.arange(1, 10) / 10, 0.97, 0.99])
-_LEAST_ROWS = 20
+_LEAST_ROWS, _HANDFUL = 20, 5
 # A gap matters from 5 points, or from 1 point if the odds are also out by a factor of two.
 _WIDE_GAP, _NARROW_GAP, _ODDS_FACTOR = 0.05, 0.01, 2
 
@@ -54,7 +54,9 @@ def _merged(counts: np.ndarray) -> np.ndarray:
     """A band for each fine one, joining neighbours until each has enough rows."""
     bands, band, held = np.zeros(len(counts), np.intp), 0, 0
     for place, count in enumerate(counts):
-        if held >= _LEAST_ROWS and counts[place:].sum() >= _LEAST_ROWS:
+        # A band that is large by itself takes in only a handful, so that confident rows are judged on their own.
+        enough = _HANDFUL if count >= _LEAST_ROWS else _LEAST_ROWS
+        if held >= enough and counts[place:].sum() >= _LEAST_ROWS:
             band, held = band + 1, 0
         bands[place], held = band, held + count
     return bands

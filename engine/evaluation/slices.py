@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import log_ndtr, xlogy
 
 from engine.evaluation.bins import Bins, Condition
@@ -163,11 +162,11 @@ class _Search:
         self.starts = np.cumsum([0, *map(len, columns)])
         by_column = [bins.conditions() for bins in columns]
         self.conditions = [condition for own in by_column for condition in own]
-        self.members = block_diag(*(np.array([condition.members for condition in own], float) for own in by_column))
+        self.members = [np.array([condition.members for condition in own], float) for own in by_column]
         self.all_sums = self._sums(np.ones(len(positions), bool))
 
     def _sums(self, rows: np.ndarray) -> np.ndarray:
-        """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins)."""
+        """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins), upper blocks only."""
         sample, starts = self.sample[rows], self.starts
         codes, sums = [own[rows] for own in self.codes], np.zeros((3, starts[-1], starts[-1]))
         state = sample.at_risk.astype(np.intp) + sample.made
@@ -180,6 +179,11 @@ class _Search:
                 sums[0, down, across], sums[1, down, across] = counts[..., 1] + counts[..., 2], counts[..., 2]
                 sums[2, down, across] = np.bincount(cells, sample.chance, size).reshape(shape)
         return sums
+
+    def _by_condition(self, sums: np.ndarray) -> np.ndarray:
+        """C times the sums, a column's block at a time, because C is block diagonal."""
+        blocks = np.split(sums, self.starts[1:-1], axis=1)
+        return np.concatenate([members @ block for members, block in zip(self.members, blocks, strict=True)], axis=1)
 
     def rules(self, surprising: bool) -> list[tuple[Condition, ...]]:
         """The clearest rule, then the clearest among the rows that it leaves, and so on while any passes the test."""
@@ -196,7 +200,7 @@ class _Search:
         at_risk, made = self.sample.at_risk & left, self.sample.made & left
         all_rows, all_errors = at_risk.sum(), made.sum()
         overall = self.sample.made.sum() / self.sample.at_risk.sum()
-        rows, errors, expected = self.members @ sums @ self.members.T
+        rows, errors, expected = self._by_condition(self._by_condition(sums).mT).mT
         weak = (rows >= LEAST_ROWS) & (errors >= min(LEAST_RATIO * overall, (1 + overall) / 2) * rows)
         first, second = np.nonzero(np.triu(weak & (errors >= LEAST_RATIO * expected) if surprising else weak))
         rows, errors, expected = rows[first, second], errors[first, second], expected[first, second]

@@ -74,6 +74,17 @@ def goal_table(result: Comparison) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def _cheapest_answer(result: Comparison) -> tuple[str, float]:
+    """The best that can be done without a model, which with a dear miss is not the commonest class."""
+    goal, counts = result.goal, result.baseline.confusion.sum(axis=1)
+    answers = [f"'{label}'" for label in result.classes]
+    if not goal.by_matrix:
+        counts = np.array([counts.sum() - counts[goal.focus], counts[goal.focus]])
+        answers = [answers[1 - goal.focus] if result.binary else "another class", answers[goal.focus]]
+    costs = counts * goal.weights(counts) @ goal.costs / counts.sum()
+    return answers[int(costs.argmin())], float(costs.min())
+
+
 def goal_verdict(result: Comparison) -> str:
     """Which model serves the goal best, said only as firmly as the data allow."""
     if not result.best_for_goal or len(result.scored) < 2:
@@ -81,19 +92,18 @@ def goal_verdict(result: Comparison) -> str:
     leader, *level = result.best_for_goal
     text = f"{MODEL_NAMES[leader]} {_BEST[str(result.goal.kind)]}"
     if result.goal.kind == "cost":
-        own, floor = (each.values["cost"] or 0 for each in (result.performances[leader], result.baseline_performance))
-        commonest = result.classes[result.prepared.baseline.commonest]
-        text += f": {cost_text(own)} a row, against {cost_text(floor)} for always answering '{commonest}'"
+        own, (answer, floor) = result.performances[leader].values["cost"] or 0, _cheapest_answer(result)
+        text += f": {cost_text(own)} a row, against {cost_text(floor)} for always answering {answer}"
     if not level:
         return f"{text}. Its lead over the other models is more than chance explains."
     names = joined(model_name(model) for model in result.scored if model in level)
-    return f"{text}. {sentence(names)} {'is' if len(level) == 1 else 'are'} within chance of it."
+    return f"{text}. {sentence(names)} {'is' if len(level) == 1 else 'are'} too close to it to call."
 
 
 def goal_caption(result: Comparison) -> str:
     goal, parts = result.goal, []
     if goal.kind:
-        parts += [f"Chosen {goal.text}.", how_measured(goal, result.evaluated)]
+        parts.append(how_measured(goal, result.evaluated))
     if (cut := goal.bayes_cut) is not None:
         bayes = threshold_text(float(expit(cut)), cut)
         parts.append(f"If the probabilities were exact, the costs alone would give {bayes}: the Bayes threshold.")

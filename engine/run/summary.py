@@ -1,7 +1,7 @@
 """A comparison in words and readable tables, shared by the terminal, the pages and the report."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -114,14 +114,18 @@ def metrics_table(result: Comparison, keys: Iterable[str] = METRICS, intervals: 
 
 
 def _decision_rows(result: Comparison, intervals: bool) -> dict[str, dict[str, str]]:
-    """The rows that go with the error once the user has set costs or a goal."""
-    rows = {}
-    if result.priced:
+    """The rows that go with the error once the user has set costs, a goal or a base rate."""
+
+    def row(key: str, write: Callable[[float], str]) -> dict[str, str]:
         owners = {MODEL_NAMES[model]: own for model, own in result.performances.items()}
-        rows["Cost per row" + goal_summary.in_real_use(result)] = {
-            name: with_interval(own, "cost", cost_text, intervals)
-            for name, own in {**owners, "Baseline": result.baseline_performance}.items()
-        }
+        owners["Baseline"] = result.baseline_performance
+        return {name: with_interval(own, key, write, intervals) for name, own in owners.items()}
+
+    rows, real = {}, goal_summary.in_real_use(result)
+    if result.priced:
+        rows[f"Cost per row{real}"] = row("cost", cost_text)
+    if real and result.binary:
+        rows[f"Precision{real}"] = row("precision", percent)
     if result.decisions and not result.goal.by_matrix:
         cells = {MODEL_NAMES[m]: threshold_text(result.thresholds[m], result.cuts[m]) for m in result.scored}
         rows["Threshold"] = cells | {"Baseline": ""}

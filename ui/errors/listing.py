@@ -8,6 +8,7 @@ import numpy as np
 import streamlit as st
 
 from engine.charts.failures import model_key, parts_chart
+from engine.charts.style import Figure
 from engine.errors import counted
 from engine.run import explain, row_lists
 from engine.run.comparison import Comparison
@@ -16,16 +17,20 @@ from ui.workspace import Workspace
 
 SHOWN = 200
 _LINE = "errors.line"
+_CLICKS = "chart_clicks"
 
 
-def on_click(chart: str, act: Callable[[int, int], None]) -> dict[str, Any]:
-    """Options for show.chart that hand the rounded x and y of a clicked point to `act`."""
+def clickable_chart(figure: Figure, name: str, act: Callable[[int, int], None]) -> None:
+    """Hand the rounded x and y of a clicked point to `act`."""
+    # A new name after each click clears the selection, which would dim the chart and make a second click undo it.
+    name = f"{name}.{st.session_state.setdefault(_CLICKS, 0)}"
 
     def clicked() -> None:
-        if points := st.session_state[f"chart.{chart}"]["selection"]["points"]:
+        if points := st.session_state[f"chart.{name}"]["selection"]["points"]:
+            st.session_state[_CLICKS] += 1
             act(round(points[-1]["x"]), round(points[-1]["y"]))
 
-    return {"on_select": clicked, "selection_mode": "points"}
+    show.chart(figure, name, on_select=clicked, selection_mode="points")
 
 
 def list_rows(
@@ -44,9 +49,9 @@ def list_rows(
         show.text(f"There are no rows {what}.")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        show.text(f"{counted(len(rows), 'row')} {what}.")
         everything = partial(row_lists.rows_frame, result, rows, result.scored)
         show.download_rows("Download these rows", everything, f"{file}.csv")
+        show.text(f"{counted(len(rows), 'row')} {what}.")
     frame = row_lists.screen_frame(result, rows[:SHOWN], models)
     lines = [str(line) for line in frame["Line"]]
 

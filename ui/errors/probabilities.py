@@ -21,8 +21,8 @@ def calibrations(work: Workspace, result: Comparison) -> dict[str, Calibration]:
 
 
 def warn_of(result: Comparison, found: dict[str, Calibration]) -> None:
-    for warning in findings.calibration_warnings(result, found):
-        st.warning(show.md(warning), icon=":material/warning:")
+    if warnings := findings.calibration_warnings(result, found):
+        st.warning("\n\n".join(map(show.md, warnings)), icon=":material/warning:")
 
 
 def calibration_tab(work: Workspace, result: Comparison, model: str) -> None:

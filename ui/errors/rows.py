@@ -25,18 +25,15 @@ def other_columns(result: Comparison) -> list[str]:
     return list(dict.fromkeys([*features, *(name for name in kinds if name != result.target)]))
 
 
-def open_cell(work: Workspace, result: Comparison, model: str, whole: bool, predicted: int, truth: int) -> None:
-    """Turn to a cell's rows. Unless `whole`, the matrix has only the rest and the class in focus."""
-    work.controls.update({"errors.tab": "rows", "model": model})
-    if whole:
-        cell = {
-            "errors.list": "cell",
-            "errors.truth": result.classes[truth],
-            "errors.predicted": result.classes[predicted],
-        }
-        work.controls.update(cell)
+def open_cell(work: Workspace, result: Comparison, model: str, predicted: int, truth: int) -> None:
+    """Turn to the rows of a cell of the Threshold tab's matrices."""
+    chosen = {"errors.tab": "rows", "model": model, "errors.list": "cell"}
+    if result.goal.by_matrix:
+        chosen |= {"errors.truth": result.classes[truth], "errors.predicted": result.classes[predicted]}
     else:
-        work.controls["errors.list"] = [["cleared", "alarms"], ["misses", "caught"]][truth][predicted]
+        positive = result.focus if result.binary else 1
+        chosen["errors.list"] = [["cleared", "alarms"], ["misses", "caught"]][truth == positive][predicted == positive]
+    work.controls.update(chosen)
 
 
 def rows_tab(work: Workspace, result: Comparison, model: str) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.charts.confusion import confusion_chart
+from engine.charts.confusion import MOST_LABELLED, confusion_chart
 from engine.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
 from engine.errors import Note
 from engine.run import goal_summary, summary
@@ -12,7 +12,7 @@ from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES
 from ui import controls, show
 from ui.errors.goal import goal_controls
-from ui.errors.listing import on_click
+from ui.errors.listing import clickable_chart
 from ui.errors.rows import open_cell
 from ui.workspace import Workspace
 
@@ -43,12 +43,16 @@ def _confusions(work: Workspace, result: Comparison) -> None:
         columns = [column for _ in range(0, len(result.scored), per_row) for column in st.columns(per_row)]
         for place, (column, model) in enumerate(zip(columns, result.scored, strict=False)):
             counts = result.assessments[model].confusion if whole else result.performances[model].counts
-            name = f"confusion.{place}"
-            clicks = on_click(name, partial(open_cell, work, result, model, whole)) if clickable else {}
+            figure = confusion_chart(model, counts, labels, clickable=clickable)
             with column:
-                show.chart(confusion_chart(model, counts, labels, clickable=clickable), name, **clicks)
+                if clickable:
+                    clickable_chart(figure, f"confusion.{place}", partial(open_cell, work, result, model))
+                else:
+                    show.chart(figure, f"confusion.{place}")
     if clickable:
-        show.caption("Click a cell to list its rows.")
+        show.caption(
+            "Click a cell to list its rows." if len(labels) <= MOST_LABELLED else "The Rows tab lists any cell."
+        )
     else:
         show.caption(
             "With more than two classes the slider acts only here. Elsewhere the likeliest class is predicted."

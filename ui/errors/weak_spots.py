@@ -7,7 +7,7 @@ from engine.evaluation.slices import PAIRED_COLUMNS, SEARCHED_ROWS, Slice, find_
 from engine.run import breakdown, findings, summary
 from engine.run.comparison import Comparison
 from ui import controls, show
-from ui.errors.listing import list_rows, on_click
+from ui.errors.listing import clickable_chart, list_rows
 from ui.errors.rows import other_columns
 from ui.progress import progress_bar
 from ui.workspace import Workspace
@@ -71,11 +71,13 @@ def columns_tab(work: Workspace, result: Comparison, model: str) -> None:
 
     show.text(breakdown.breakdown_text(result, found, model))
     if second:
-        show.chart(heat_map(found, model), "heat", **on_click("heat", clicked))
-        show.caption(f"A cell with very few rows shows its counts. Click one to list it. {summary.measured_on(result)}")
+        clickable_chart(heat_map(found, model), "heat", clicked)
+        show.caption(
+            f"Click a cell to list its rows. One with very few shows its counts. {summary.measured_on(result)}"
+        )
     else:
         show.key(model_key(models))
-        show.chart(breakdown_chart(found), "breakdown", **on_click("breakdown", clicked))
+        clickable_chart(breakdown_chart(found), "breakdown", clicked)
         show.caption(f"Bars are 95% intervals. Click a point to list its rows. {summary.measured_on(result)}")
         with st.expander("The same as a table"):
             show.table(breakdown.breakdown_table(found))
