@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.tables.features import POOLED, numbers
-from engine.tables.table import Table
+from engine.tables.table import Table, label_key
 
 BLANK = "(blank)"
 _LOOKED_AT = 20_000
@@ -102,6 +102,13 @@ class Condition:
 
     def met(self, positions: np.ndarray) -> np.ndarray:
         return self.members[self.bins.codes(positions)]
+
+
+def all_but(table: Table, target: str) -> list[str]:
+    """Every column but the target, which a test table may spell in another case."""
+    if target in table.kinds:
+        return [name for name in table.kinds if name != target]
+    return [name for name in table.kinds if label_key(name) != label_key(target)]
 
 
 def _rounded(quantiles: np.ndarray, whole: bool) -> np.ndarray:

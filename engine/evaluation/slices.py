@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_ndtr, xlogy
 
-from engine.evaluation.bins import Bins, Condition
+from engine.evaluation.bins import Bins, Condition, all_but
 from engine.evaluation.folds import Evaluated
 from engine.evaluation.intervals import Interval
 from engine.evaluation.mistakes import Mistakes
@@ -105,7 +105,7 @@ def _screen(
     evaluated: Evaluated, target: str, positions: np.ndarray, sample: Mistakes, tick: Callable[[float], None]
 ) -> tuple[list[Bins], tuple[float, float]]:
     """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
-    names = [name for name in evaluated.table.kinds if name != target]
+    names = all_but(evaluated.table, target)
     ranked, singles, at_risk, made = [], 0, positions[sample.at_risk], sample.made[sample.at_risk]
     for done, name in enumerate(names):
         bins = Bins.of(evaluated.table, name, at_risk, _SHARES, _MOST_LEVELS)

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError
+from engine.evaluation.folds import Folds
 from engine.models.families import FAMILIES
 from engine.models.naive_bayes import NaiveRule
 from engine.models.rows import Rows
 from engine.models.rule import LinearRule, QuadraticRule, Rule
+from engine.models.training import Options, Training
 from engine.run.compare import MODEL_OPTIONS, PREPARATION, Memo, model_options, no_memo
 from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES
@@ -63,7 +65,7 @@ def contrast(log_posterior: np.ndarray, focus: int, truth: int | None = None) ->
     if len(log_posterior) == 2:
         return focus, 1 - focus
     likeliest, next_likeliest = np.argsort(-log_posterior, kind="stable")[:2].tolist()
-    return likeliest, next_likeliest if truth in (None, likeliest) else int(truth or 0)
+    return likeliest, next_likeliest if truth is None or truth == likeliest else truth
 
 
 def explain_row(result: Comparison, row: int, first: int, second: int, memo: Memo = no_memo) -> dict[str, Explanation]:
@@ -73,9 +75,16 @@ def explain_row(result: Comparison, row: int, first: int, second: int, memo: Mem
     for model in result.scored:
         options = model_options(result.prepared.design, settings, model)
         key = ("part rule", model, (part.held_out.start, settings.only(PREPARATION + MODEL_OPTIONS[model])))
-        rule = memo(key, partial(FAMILIES[model].fit, part, options))
+        rule = memo(key, partial(_refit, folds, part, model, options))
         found[model] = explain(rule, folds.whole.data.rows[place : place + 1], first, second)
     return found
+
+
+def _refit(folds: Folds, part: Training, model: str, options: Options) -> Rule:
+    """By the route that scored the row, which for folds needs no copy of the training rows."""
+    if folds.evaluated.scheme in ("cv", "loo"):
+        return next(FAMILIES[model].fit_parts(folds.whole, [part], options))
+    return FAMILIES[model].fit(part, options)
 
 
 def feature_labels(table: Table, names: list[str], position: int) -> list[str]:

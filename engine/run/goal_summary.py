@@ -10,7 +10,6 @@ from engine.errors import joined
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import percent
 from engine.evaluation.performance import Performance
-from engine.evaluation.verdict import sentence
 from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES, model_name
 
@@ -97,7 +96,7 @@ def goal_verdict(result: Comparison) -> str:
     if not level:
         return f"{text}. Its lead over the other models is more than chance explains."
     names = joined(model_name(model) for model in result.scored if model in level)
-    return f"{text}. {sentence(names)} {'is' if len(level) == 1 else 'are'} too close to it to call."
+    return f"{text}. Its lead over {names} could be chance."
 
 
 def goal_caption(result: Comparison) -> str:

@@ -77,7 +77,8 @@ def screen_frame(result: Comparison, rows: np.ndarray, models: Collection[str]) 
         predicted, name = result.predicted(model)[rows], MODEL_NAMES[model]
         added[f"{name} says"] = np.array(result.classes)[predicted]
         heading = f"{name}: probability" + (f" of '{result.positive}'" if result.binary else "")
-        added[heading] = np.exp(result.scored[model].log_posterior[result.focus if result.binary else predicted, rows])
+        shown = result.scored[model].log_posterior[result.focus if result.binary else predicted, rows]
+        added[heading] = np.exp(shown).round(4)
     positions = evaluated.positions[rows]
     own = own_columns(evaluated.table, positions, ["Line", *added])
     target = {result.target: own.pop(result.target)} if result.target in own else {}

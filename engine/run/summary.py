@@ -117,9 +117,8 @@ def _decision_rows(result: Comparison, intervals: bool) -> dict[str, dict[str, s
     """The rows that go with the error once the user has set costs, a goal or a base rate."""
 
     def row(key: str, write: Callable[[float], str]) -> dict[str, str]:
-        owners = {MODEL_NAMES[model]: own for model, own in result.performances.items()}
-        owners["Baseline"] = result.baseline_performance
-        return {name: with_interval(own, key, write, intervals) for name, own in owners.items()}
+        cells = {MODEL_NAMES[m]: with_interval(own, key, write, intervals) for m, own in result.performances.items()}
+        return cells | {"Baseline": with_interval(result.baseline_performance, key, write, shown=False)}
 
     rows, real = {}, goal_summary.in_real_use(result)
     if result.priced:

@@ -105,6 +105,12 @@ def test_a_column_that_the_model_lacks_is_searched(frame):
     assert found.set_index("rule").loc["site is 'K'", "reading"] == "worse"
 
 
+def test_the_target_is_not_searched_however_a_test_table_spells_it():
+    credit = engine.load_sample("default")
+    result = engine.compare(credit, "default", test=credit.rename(columns=str.upper), models=["lda"])
+    assert result.slices()["rule"].str.startswith("BALANCE").all()
+
+
 def test_a_model_without_mistakes_has_no_slices():
     result = engine.compare(engine.load_sample("iris")[:100], "species", models=["lda"])
     assert result.slices().empty

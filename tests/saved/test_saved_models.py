@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import engine
 from engine import FittedModel, FourfoldError
 from engine.run.saved.format import from_json, to_json
+from engine.run.saved.model import scores_of
 from engine.run.saved.scoring import one_case, score
 from engine.settings import MODELS
 
@@ -110,6 +111,16 @@ def test_doubtful_rows_are_kept_and_flagged(credit):
     assert found["lda:Yes"].between(0, 1).all()
     typed = score(credit.contents, one_case(credit.contents, {"balance": 900.0, "student": "No"}))
     assert typed.frame()["lda:Yes"][0] == pytest.approx(found["lda:Yes"][0])
+
+
+def test_codes_keep_their_zeros_and_an_empty_line_is_mentioned(credit, tmp_path):
+    rows = [f'{number:05},0{number % 3},"two\nlines",No,{number}' for number in range(1, 41)]
+    for gap, notes in (([], []), ([",,,,"], ["skipped_lines"])):
+        lines = ["id,branch,remark,student,balance", *rows[:5], *gap, *rows[5:]]
+        (tmp_path / "rows.csv").write_text("\n".join(lines))
+        scores = scores_of(credit.contents, tmp_path / "rows.csv", {})
+        assert scores.frame().loc[6, ["id", "branch"]].tolist() == ["00007", "01"]
+        assert [note.code for note in scores.notes] == notes
 
 
 def test_a_missing_column_is_named(credit):

@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.charts.failures import points_chart
 from engine.charts.markup import class_key
+from engine.evaluation.bins import all_but
 from engine.run import row_lists
 from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES, model_name
@@ -20,9 +21,9 @@ Listing = tuple[list[str], object, Callable[[], np.ndarray], str]
 
 def other_columns(result: Comparison) -> list[str]:
     """Every column but the target, the features first."""
-    kinds = result.evaluated.table.kinds
-    features = [feature.name for feature in result.prepared.design.features if feature.name in kinds]
-    return list(dict.fromkeys([*features, *(name for name in kinds if name != result.target)]))
+    table = result.evaluated.table
+    features = [feature.name for feature in result.prepared.design.features if feature.name in table.kinds]
+    return list(dict.fromkeys([*features, *all_but(table, result.target)]))
 
 
 def open_cell(work: Workspace, result: Comparison, model: str, predicted: int, truth: int) -> None:

@@ -50,7 +50,7 @@ def score_file(work: Workspace, chosen: Chosen) -> str:
     scores = work.hold("scores", (chosen.key, file.digest), compute).under(chosen.contents)
     _notes(scores.notes)
     show.download_rows("Download the scored rows", scores.frame, "scored.csv")
-    st.dataframe(for_screen(scores.frame(slice(SHOWN), own_first=False)), hide_index=True)
+    st.dataframe(for_screen(scores.frame(slice(SHOWN), to_read=True)), hide_index=True, placeholder="")
     more = f" The first {SHOWN} rows are shown; the download has them all." * (len(scores.table) > SHOWN)
     show.caption(
         f"A column such as '{scores.contents.model}:{scores.contents.classes[-1]}' is that class's probability.{more}"

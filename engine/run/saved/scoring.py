@@ -35,8 +35,11 @@ class Scores:
         """The same probabilities under the same fit's other decision rule."""
         return replace(self, contents=contents, predicted=contents.policy.classify(self.log_posterior))
 
-    def frame(self, rows: slice = slice(None), own_first: bool = True) -> pd.DataFrame:
-        """Each row's line, its own columns, its class, any warnings, and a MODEL:CLASS probability for each class."""
+    def frame(self, rows: slice = slice(None), to_read: bool = False) -> pd.DataFrame:
+        """Each row's line, its own columns, its class, any warnings, and a MODEL:CLASS probability for each class.
+
+        `to_read` puts the scores first and rounds them, for a screen.
+        """
         contents, posterior = self.contents, self.log_posterior[:, rows]
         model = contents.model
         added = {
@@ -47,7 +50,8 @@ class Scores:
             added[f"{model}_adjusted"] = contents.policy.adjusted(posterior)
         added |= {f"{model}:{label}": np.exp(line) for label, line in zip(contents.classes, posterior, strict=True)}
         own = own_columns(self.table, rows, ["line", *added])
-        return pd.DataFrame({"line": self.table.lines[rows], **(own | added if own_first else added | own)}, copy=False)
+        columns = dict(pd.DataFrame(added).round(4).items()) | own if to_read else own | added
+        return pd.DataFrame({"line": self.table.lines[rows], **columns}, copy=False)
 
 
 def read_for(contents: Contents, read: Callable[[ReadOptions], Table], options: ReadOptions) -> Table:
@@ -56,8 +60,15 @@ def read_for(contents: Contents, read: Callable[[ReadOptions], Table], options: 
     table = read(options)
     require_columns(table, [feature.name for feature in contents.features], "The table")
     kinds = {column_named(table, feature.name): feature.source for feature in contents.features}
+    if table.detected.separator is not None:  # codes such as 007 are carried along as they were written
+        numbers = (name for name, values in table.frame.items() if values.dtype.kind == "f" and name not in kinds)
+        kinds |= {name: "text" for name in numbers if table.kinds[name] == "identifier" or _is_padded(table, name)}
     differing = tuple((name, kind) for name, kind in kinds.items() if table.kinds[name] != kind)
     return read(replace(options, types=differing + options.types)) if differing else table
+
+
+def _is_padded(table: Table, name: str) -> bool:
+    return any(word[0] == "0" and word.isdecimal() for word in table.spellings.get(name, {}).values())
 
 
 def score(contents: Contents, table: Table) -> Scores:
@@ -84,6 +95,9 @@ def score(contents: Contents, table: Table) -> Scores:
         remedy = "Naive Bayes skips a blank." if contents.model == "nb" else "The training average stands in."
         where = f"{counted(int(blank_rows.sum()), 'row')} with a blank in {quoted(with_blanks)}"
         notes.append(Note("missing_values", f"The table has {where}. {remedy}"))
+    if skipped := int(table.lines[-1] - table.lines[0]) + 1 - len(table):
+        message = f"The scores skip {counted(skipped, 'empty or unusable line')}, so match them to the file by 'line'."
+        notes.append(Note("skipped_lines", message))
     posterior = _log_posterior(contents, values)
     return Scores(contents, table, posterior, contents.policy.classify(posterior), warnings.by_row(), tuple(notes))
 
