@@ -43,13 +43,13 @@ def what_is_shown(result: Comparison, drawn: Picture) -> str:
     return f"The models are refitted on {axes} alone, so they differ from those on the Compare page."
 
 
-def where_they_cut(drawn: Picture, positive: int, threshold: float) -> str:
-    cuts = []
+def where_they_cut(drawn: Picture, positive: int, cuts: dict[str, float]) -> str:
+    said = []
     for model in drawn.posteriors:
-        points = cut_points(drawn, model, positive, threshold)
+        points = cut_points(drawn, model, positive, cuts[model])
         places = [f"{x:,.4g}" + " (off the chart)" * (not drawn.grid[0][0] <= x <= drawn.grid[0][-1]) for x in points]
-        cuts.append(f"{model_name(model)} at {joined(places)}" if places else f"{model_name(model)} never")
-    return f"The predicted class changes for {'; '.join(cuts)}."
+        said.append(f"{model_name(model)} at {joined(places)}" if places else f"{model_name(model)} never")
+    return f"The predicted class changes for {'; '.join(said)}."
 
 
 with page("boundaries") as work:
@@ -60,24 +60,24 @@ with page("boundaries") as work:
     if result.binary:
         controls.threshold_slider(result)
     drawn = work.derived("picture", (mode, *axes), lambda: picture(result, mode, axes, work.rule), "Drawing")
-    rule, plane = (result.focus, work.settings.threshold), len(drawn.axes) == 2
+    focus, cuts, plane = result.focus, result.cuts, len(drawn.axes) == 2
     with top:
         shapes = "Logistic regression and LDA cut with straight lines; QDA and naive Bayes can bend."
-        show.answer(what_is_shown(result, drawn), shapes if plane else where_they_cut(drawn, *rule))
+        show.answer(what_is_shown(result, drawn), shapes if plane else where_they_cut(drawn, focus, cuts))
     show.notes(Note(n.code, f"{MODEL_NAMES[m]}: {n.message}") for m, notes in drawn.notes.items() for n in notes)
 
     if plane:
         ellipses = [("◌", NEUTRAL, "95% of a fitted Gaussian")] if drawn.gaussians else []
         show.key([*class_key(drawn.classes), ("○", NEUTRAL, "A mistake"), *ellipses])
-        show.panels([plane_chart(drawn, model, *rule) for model in drawn.posteriors], "planes", 2)
+        show.panels([plane_chart(drawn, m, focus, cuts[m]) for m in drawn.posteriors], "planes", 2)
         sampled = f"a sample of {len(drawn.truth):,}, rich in rare classes, of " * (len(drawn.truth) < drawn.rows)
         sliced = " Mistakes are the full model's, so some lie on their own side of the slice." * (mode == "slice")
         show.caption(f"Deeper shading is a surer model. Points are {sampled}the {drawn.rows:,} training rows.{sliced}")
         st.header("All boundaries together", anchor=False)
-        show.chart(overlay_chart(drawn, *rule), "overlay")
+        show.chart(overlay_chart(drawn, focus, cuts), "overlay")
     else:
         show.key(class_key(drawn.classes))
-        show.panels([line_chart(drawn, model, *rule) for model in drawn.posteriors], "lines", 2)
+        show.panels([line_chart(drawn, m, focus, cuts[m]) for m in drawn.posteriors], "lines", 2)
         fits = ", with the densities that LDA, QDA and naive Bayes fit (logistic regression fits none)"
         whose = f"'{result.positive}'" if result.binary else "each class"
         show.caption(

@@ -44,9 +44,9 @@ with page("compare") as work:
     st.header("At every threshold", anchor=False)
     controls.focus_choice(result)
     if rankings := result.rankings():
-        thresholds = result.thresholds if result.binary else {}
+        cuts = result.cuts if result.binary else {}
         aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
-        show.panels([roc_chart(rankings, thresholds, aucs), precision_recall_chart(rankings, thresholds)], "curves", 2)
+        show.panels([roc_chart(rankings, cuts, aucs), precision_recall_chart(rankings, cuts)], "curves", 2)
         dots = " Dots mark the current threshold." if result.binary else ""
         label = result.classes[result.focus]
         show.caption(f"ROC and precision-recall curves for '{label}'.{dots} {summary.measured_on(result)}")

@@ -17,6 +17,7 @@ from ui.show import md
 from ui.workspace import workspace
 
 Number = TypeVar("Number", int, float)
+_JUST_CHANGED = "just_changed"
 
 
 @contextmanager
@@ -34,10 +35,16 @@ def bound(
     """Show `value` in a widget, and hand any change to `apply`."""
 
     def changed() -> None:
+        st.session_state[_JUST_CHANGED] = workspace().page, key
         with refusals_kept():
             apply(st.session_state[key])
 
-    st.session_state[key] = value
+    # Sending a widget its own last value would undo whatever the visitor has done to it since.
+    own_change = st.session_state.get(_JUST_CHANGED) == (workspace().page, key)
+    if own_change:
+        del st.session_state[_JUST_CHANGED]
+    if not own_change or key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
     return widget(*args, key=key, on_change=changed, **kwargs)
 
 

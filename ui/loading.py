@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine.errors import FourfoldError
+from engine.evaluation.folds import check_size
 from engine.settings import KINDS, RANGES, Settings
 from engine.tables.design import build_design
 from engine.tables.profile import KIND_NAMES
@@ -37,7 +38,9 @@ def try_to_open(work: Workspace, source: Source, settings: Settings) -> None:
     table = None
     try:
         table = work.read(source, settings)
-        build_design(table, settings)
+        design = build_design(table, settings)
+        check_size(design, settings.folds)
+        settings = settings.replace(target=design.target)
     except FourfoldError as error:
         st.session_state[_REFUSED] = Refused(
             source, settings, str(error), table.detected if table is not None else None

@@ -5,16 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-TITLES = {
-    "compare": "Compare",
-    "data": "Data",
-    "boundaries": "Boundaries",
-    "errors": "Error analysis",
-    "models": "Models",
-    "lab": "Lab",
-    "predict": "Predict",
-    "review": "Review",
-}
+from engine.sharing.view import PAGE_TITLES
+
 _FOLDER = Path(__file__).resolve().parents[1] / "pages"
 _DECLARED = "pages_declared"
 
@@ -25,7 +17,7 @@ def page_file(name: str) -> Path:
 
 def navigation() -> Any:
     st.session_state[_DECLARED] = True
-    pages = [st.Page(page_file(name), title=title, default=name == "compare") for name, title in TITLES.items()]
+    pages = [st.Page(page_file(name), title=title, default=name == "compare") for name, title in PAGE_TITLES.items()]
     return st.navigation(pages, position="top")
 
 

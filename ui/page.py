@@ -1,7 +1,5 @@
 """What every page has around its own content: the link that opened it, the sidebar, and a calm end to any error."""
 
-import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,8 +8,11 @@ import streamlit as st
 from engine.charts.markup import CSS
 from engine.errors import FourfoldError
 from engine.run.comparison import Comparison
+from engine.sharing.view import PAGE_TITLES
 from ui import address, show
-from ui.navigation import TITLES, ensure_navigation
+from ui.guard import guarded
+from ui.navigation import ensure_navigation
+from ui.review import banner, share
 from ui.sidebar import sidebar
 from ui.workspace import Workspace, workspace
 
@@ -21,6 +22,7 @@ _CSS = """
   padding: .7rem 1rem; overflow-wrap: anywhere; }
 .ff-answer p { margin: .15rem 0; }
 .ff-answer strong { font-size: 1.15rem; font-weight: 600; }
+.st-key-banner { background: rgba(133, 139, 150, .13); border-radius: .4rem; padding: .3rem .8rem; font-size: .9rem; }
 .ff-text { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; }
 .ff-notes { font-size: .88rem; margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere; }
 [class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
@@ -29,43 +31,38 @@ _CSS = """
 
 
 @contextmanager
-def guarded() -> Iterator[None]:
-    """No traceback reaches a user."""
-    try:
-        yield
-    except FourfoldError as error:
-        show.error(str(error))
-    except MemoryError:
-        show.error("The server ran out of memory. On the Data page, use a sample of the rows or fewer columns.")
-    except Exception:
-        if os.environ.get("FOURFOLD_DEBUG"):
-            raise
-        logging.getLogger("fourfold").exception("A page failed")
-        show.error("Fourfold could not draw this part, which is its own fault. Your table and settings are safe.")
-
-
-@contextmanager
 def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     """`settings` is false for a page that does not use the current table."""
     ensure_navigation()
-    title = f"{TITLES[name]} · Fourfold"
+    title = f"{PAGE_TITLES[name]} · Fourfold"
     st.set_page_config(title, ":material/grid_view:", layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{CSS}{_CSS}</style>")
     work = workspace()
     work.page = name
     address.arrive(work)
+    work.last_page = work.last_page if name == "review" else name
+    opened = work.opened
+    lacks_data = opened is not None and not opened.has_data
     with st.container():
         while work.messages:
             show.error(work.messages.pop(0))
+        if opened and opened.has_data:
+            banner.banner(work, opened)
     with st.sidebar:
         st.title("Fourfold", anchor=False)
-        if settings:
+        if settings and not lacks_data:
             show.text(work.source.name)
             with guarded():
                 sidebar(work)
+        if not lacks_data:
+            share.share_button("share")
     address.keep_current(work)
+    if opened and lacks_data and name != "review":
+        banner.without_data(work, opened)
+        st.stop()
     with guarded():
         yield work
+    share.share_dialog_if_open()
 
 
 def fitted(work: Workspace) -> Comparison:

@@ -7,7 +7,7 @@ from functools import partial
 from engine.errors import unknown
 from engine.settings import ReadOptions
 from engine.sharing.records import fingerprint
-from engine.sharing.view import View
+from engine.tables.frames import with_types
 from engine.tables.read import read_path, read_table
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Table
@@ -32,6 +32,6 @@ def bundled(name: str) -> Source:
     return Source(SAMPLES[name].title, f"sample {name}", partial(read_path, SAMPLES[name].path), sample=name)
 
 
-def addressed(view: View) -> Source:
-    """The table that a link names."""
-    return bundled(str(view.sample))
+def shared(name: str, digest: str, load: Callable[[], Table]) -> Source:
+    """A table from a review or a bundle. It was read and typed before it was shared, so only types can change."""
+    return Source(name, digest, lambda options: with_types(load(), options.types))

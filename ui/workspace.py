@@ -11,6 +11,8 @@ from engine.run.compare import MODEL_OPTIONS, PREPARATION, compare_tables, load_
 from engine.run.comparison import Comparison
 from engine.run.fitted import fit_all_rows
 from engine.settings import Settings
+from engine.sharing.links import StoredLink
+from engine.sharing.records import Review, Snapshot
 from engine.sharing.view import View
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Table
@@ -25,12 +27,28 @@ FITTING = ("models", *PREPARATION, *dict.fromkeys(name for names in MODEL_OPTION
 
 
 @dataclass(eq=False)
+class Opened:
+    """The review that a visitor has open."""
+
+    review: Review
+    link: StoredLink | None  # None for a bundle, which is in no store
+    settings: Settings  # the snapshot's, as they apply to this visitor's copy of the table
+    test: Source | None = None
+    has_data: bool = True
+    next_poll: float = 0.0
+
+
+@dataclass(eq=False)
 class Workspace:
     source: Source = field(default_factory=lambda: bundled(FIRST_SAMPLE))
     test: Source | None = None
     settings: Settings = SAMPLES[FIRST_SAMPLE].settings
     controls: dict[str, str] = field(default_factory=dict)  # the pages' own choices, where not at their defaults
     page: str = "compare"
+    last_page: str = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
+    opened: Opened | None = None
+    dead_end: str | None = None  # why the link that led here shows nothing
+    visited: dict[str, Snapshot] = field(default_factory=dict)  # the reviews of this visit, by token
     messages: list[str] = field(default_factory=list)  # refusals from callbacks, shown on the next run
     # The latest value of each kind. The shared cache may evict what this visitor is still looking at.
     _held: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
@@ -39,7 +57,7 @@ class Workspace:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
             self._held.clear()
-        self.source, self.settings, self.test = source, settings, test
+        self.source, self.settings, self.test, self.opened = source, settings, test, None
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
 
     def change(self, **changes: Any) -> None:
@@ -47,7 +65,19 @@ class Workspace:
 
     def view(self) -> View:
         sample = self.source.sample if self.test is None else None
-        return View(self.page, self.settings, tuple(self.controls.items()), sample)
+        return View(self.last_page, self.settings, tuple(self.controls.items()), sample)
+
+    @property
+    def on_snapshot(self) -> bool:
+        """Whether the analysis is still the open review's. Turning a page or a tab does not leave it."""
+        opened = self.opened
+        return opened is not None and self.settings == opened.settings and self.test is opened.test
+
+    def discard(self) -> None:
+        """Drop the table and all that was computed from it, here and in the shared cache."""
+        digest = self.source.digest
+        CACHE.forget(lambda key: isinstance(key[0][0], tuple) and key[0][0][:1] == (digest,))
+        self.open(bundled(FIRST_SAMPLE), SAMPLES[FIRST_SAMPLE].settings)
 
     def hold(self, kind: Hashable, key: Hashable, compute: Callable[[], T]) -> T:
         """The cached value for `key`, which must cover all that `compute` reads."""

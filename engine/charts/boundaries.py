@@ -1,8 +1,9 @@
-"""Decision boundaries in one and two dimensions."""
+"""Decision boundaries in one and two dimensions. A `cut` is a threshold as log-odds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from engine.charts.distributions import MOST_CLASSES, add_histogram
 from engine.charts.style import (
@@ -27,11 +28,11 @@ _SHADES = 16
 _RADIUS = float(np.sqrt(-2 * np.log(0.05)))
 
 
-def cut_points(picture: Picture, model: str, positive: int, threshold: float) -> np.ndarray:
-    return boundary_points(lambda x: leads(picture.along[model](x), positive, threshold), picture.grid[0])
+def cut_points(picture: Picture, model: str, positive: int, cut: float) -> np.ndarray:
+    return boundary_points(lambda x: leads(picture.along[model](x), positive, cut), picture.grid[0])
 
 
-def line_chart(picture: Picture, model: str, positive: int, threshold: float) -> Figure:
+def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Figure:
     """Histograms and fitted densities above, the posterior below, and each boundary point through both."""
     figure = new_panel(model, f"classes and boundary along {picture.axes[0]}", picture.axes[0], "Prior × density", 400)
     ticks, (edges, heights), binary = compact(picture.grid[0]), picture.histogram, len(picture.classes) == 2
@@ -45,8 +46,8 @@ def line_chart(picture: Picture, model: str, positive: int, threshold: float) ->
             figure.add_scatter(y=posterior, yaxis="y2", hovertemplate="%{y:.1%} at %{x:,.4~r}", **curve)
     if binary:
         line = {"color": NEUTRAL, "width": 1, "dash": "dot"}
-        figure.add_scatter(x=ticks[[0, -1]], y=[threshold] * 2, yaxis="y2", mode="lines", line=line, name="Threshold")
-    for point in cut_points(picture, model, positive, threshold):
+        figure.add_scatter(x=ticks[[0, -1]], y=[expit(cut)] * 2, yaxis="y2", mode="lines", line=line, name="Threshold")
+    for point in cut_points(picture, model, positive, cut):
         if ticks[0] <= point <= ticks[-1]:
             line = {"color": MODEL_COLOURS[model], "width": 2}
             figure.add_shape(type="line", x0=point, x1=point, y0=0, y1=1, yref="paper", line=line)
@@ -59,17 +60,17 @@ def line_chart(picture: Picture, model: str, positive: int, threshold: float) ->
     )
 
 
-def plane_chart(picture: Picture, model: str, positive: int, threshold: float) -> Figure:
+def plane_chart(picture: Picture, model: str, positive: int, cut: float) -> Figure:
     """Regions shaded by how sure the model is, its boundary and ellipses, and the rows with its mistakes ringed."""
     figure = new_panel(
         model, f"decision regions over {' and '.join(picture.axes)}", picture.axes[0], picture.axes[1], height=400
     )
-    scores = leads(picture.posteriors[model], positive, threshold)
+    scores = leads(picture.posteriors[model], positive, cut)
     add_regions(figure, picture.grid, scores)
     for k, (mean, covariance) in enumerate(picture.gaussians.get(model, [])[:MOST_CLASSES]):
         add_ellipse(figure, mean, covariance, k)
     add_points(figure, picture.points, picture.truth, picture.classes)
-    wrong = leads(picture.point_posteriors[model], positive, threshold).argmax(axis=0) != picture.truth
+    wrong = leads(picture.point_posteriors[model], positive, cut).argmax(axis=0) != picture.truth
     x, y = map(compact, picture.points[:, wrong])
     marker = {"symbol": "circle-open", "size": 11, "color": NEUTRAL, "line": {"width": 1.2}}
     figure.add_scatter(x=x, y=y, mode="markers", marker=marker, name="Mistakes", hoverinfo="skip")
@@ -77,12 +78,12 @@ def plane_chart(picture: Picture, model: str, positive: int, threshold: float) -
     return fit_to_grid(figure, picture.grid)
 
 
-def overlay_chart(picture: Picture, positive: int, threshold: float) -> Figure:
+def overlay_chart(picture: Picture, positive: int, cuts: Mapping[str, float]) -> Figure:
     figure = new_figure("The models' boundaries overlaid", picture.axes[0], picture.axes[1], height=480)
     add_points(figure, picture.points, picture.truth, picture.classes, opacity=0.45)
     for model, posterior in picture.posteriors.items():
         add_boundary(
-            figure, picture.grid, leads(posterior, positive, threshold), MODEL_NAMES[model], model_line(model, 3)
+            figure, picture.grid, leads(posterior, positive, cuts[model]), MODEL_NAMES[model], model_line(model, 3)
         )
     return fit_to_grid(figure, picture.grid)
 

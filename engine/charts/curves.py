@@ -28,17 +28,16 @@ BAYES_KEY: KeyItem = ("◇", NEUTRAL, f"{BAYES}, from the costs alone")
 
 def roc_chart(
     rankings: Mapping[str, Ranking],
-    thresholds: Mapping[str, float],
+    cuts: Mapping[str, float],
     aucs: Mapping[str, float],
-    cuts: Mapping[str, float] | None = None,
     bayes: float | None = None,
 ) -> Figure:
-    """`cuts` are the thresholds as log-odds, for those that round to 0 or 1. `bayes` is in log-odds too."""
+    """`cuts` and `bayes` are thresholds as log-odds."""
     figure = new_figure("ROC curve of each model", "Wrongly flagged (false positive rate)", "Caught (recall)", 400)
     _add_chance(figure, [0, 1])
     for model, ranking in rankings.items():
         name = f"{MODEL_NAMES[model]}, AUC {aucs[model]:.3f}"
-        _add_curve(figure, model, name, ranking, (cuts or _as_cuts(thresholds)).get(model), "fpr", "recall")
+        _add_curve(figure, model, name, ranking, cuts.get(model), "fpr", "recall")
         if bayes is not None:
             at = rates_at(ranking, np.array([bayes]))
             _add_bayes(figure, model, at["fpr"][0], at["recall"][0], bayes)
@@ -46,19 +45,15 @@ def roc_chart(
     return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, legend=legend)
 
 
-def precision_recall_chart(rankings: Mapping[str, Ranking], thresholds: Mapping[str, float]) -> Figure:
+def precision_recall_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float]) -> Figure:
     figure = new_figure(
         "Precision-recall curve of each model", "Caught (recall)", "Flags that are right (precision)", 400
     )
     for place, (model, ranking) in enumerate(rankings.items()):
         if place == 0:
             _add_chance(figure, [len(ranking.positives) / (len(ranking.positives) + len(ranking.negatives))] * 2)
-        _add_curve(figure, model, MODEL_NAMES[model], ranking, _as_cuts(thresholds).get(model), "recall", "precision")
+        _add_curve(figure, model, MODEL_NAMES[model], ranking, cuts.get(model), "recall", "precision")
     return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, showlegend=False)
-
-
-def _as_cuts(thresholds: Mapping[str, float]) -> dict[str, float]:
-    return {model: float(logit(threshold)) for model, threshold in thresholds.items()}
 
 
 def _add_bayes(figure: Figure, model: str | None, x: float, y: float, cut: float) -> None:

@@ -16,6 +16,8 @@ from engine.evaluation.slices import find_slices
 from engine.run.compare import compare
 from engine.run.comparison import Comparison
 from engine.run.findings import slices_as_text
+from engine.run.reasons import verdict_reason
+from engine.run.summary import as_text
 from engine.run.saved.model import FittedModel, scores_of
 from engine.settings import MODELS
 from engine.tables.export import to_csv_bytes, write_csv
@@ -41,6 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
+    add("--report", metavar="OUT.html", help="write a report that works offline")
+    add("--report-rows", action="store_true", help="let the report hold rows of the table")
     add(
         "--slices",
         nargs="?",
@@ -76,17 +80,22 @@ def run_app(arguments: argparse.Namespace) -> None:
 
 
 def run_compare(arguments: argparse.Namespace) -> None:
-    check_outputs([arguments.file, arguments.test], [arguments.predictions, arguments.save_model])
+    check_outputs([arguments.file, arguments.test], [arguments.predictions, arguments.save_model, arguments.report])
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
     if not result.scored:
         raise FourfoldError(" ".join(dict.fromkeys(note.message for note in result.failures.values())))
-    output = describe(result, arguments.json, arguments.slices)  # first, so that an impossible goal writes no file
+    output = describe(result, arguments.json, arguments.slices)
     if arguments.predictions:
         write_csv(result.predictions(), arguments.predictions)
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
+    if arguments.report:
+        from engine.report.document import report_html  # with Plotly, which other runs can do without
+
+        html = report_html(result, Path(arguments.file).name, rows=arguments.report_rows)
+        Path(arguments.report).write_text(html, encoding="utf-8")
     print(output)
 
 
@@ -95,7 +104,8 @@ def describe(result: Comparison, as_json: bool, slices: str | None) -> str:
     if slices:
         found = {m: find_slices(result.evaluated, result.target, result.mistakes(m, slices)) for m in result.scored}
     if not as_json:
-        return f"{result}\n\n{slices_as_text(found, slices)}" if slices else str(result)
+        parts = [as_text(result, verdict_reason(result)), *([slices_as_text(found, slices)] if slices else [])]
+        return "\n\n".join(parts)
     values = result.to_dict()
     for model, own in found.items():
         values["models"][model]["slices"] = [each.to_dict() for each in own]

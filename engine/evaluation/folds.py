@@ -70,7 +70,7 @@ def gather_folds(design: Design, split: Split) -> Folds:
     truth = np.concatenate([selection.truth for selection in design.selections]).astype(np.int16)
     fold = split.fold.astype(np.int32)
     count = int(fold.max()) + 1
-    _check_size(design, len(truth), count)
+    check_size(design, count)
     cell = fold * classes + truth
     order = np.argsort(cell.astype(np.uint16) if count * classes < 2**16 else cell, kind="stable")
     edges = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=count * classes))])
@@ -113,7 +113,9 @@ def gather_folds(design: Design, split: Split) -> Folds:
     return Folds(whole, tuple(parts), evaluated, first, total if split.scheme == "loo" else None, (*notes, *more))
 
 
-def _check_size(design: Design, rows: int, folds: int) -> None:
+def check_size(design: Design, folds: int) -> None:
+    """Refuse a comparison that would pass the memory budget."""
+    rows = sum(len(selection.truth) for selection in design.selections)
     width, classes = sum(feature.column.width for feature in design.features), len(design.classes)
     matrix, scores = rows * (width + 8), rows * classes * 11
     covariances = width**2 * ((folds + 1) * (2 * classes + 2) + 4 * classes)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from contourpy import contour_generator
-from scipy.special import logit
 
 from engine.errors import FourfoldError, Note
 from engine.models import lda, qda
@@ -188,12 +187,12 @@ def _gaussians(
     return [(whole.moments.mean[k] @ back, back.T @ covariances[k] @ back) for k in classes]
 
 
-def leads(log_posterior: np.ndarray, positive: int, threshold: float) -> np.ndarray:
-    """Scores whose largest is the predicted class: the log posteriors, tilted by the threshold if there are two."""
+def leads(log_posterior: np.ndarray, positive: int, cut: float) -> np.ndarray:
+    """Scores whose largest is the predicted class: the log posteriors, tilted by the log-odds `cut` if there are two."""
     if len(log_posterior) > 2:
         return log_posterior
     tilted = log_posterior.copy()
-    tilted[positive] -= np.clip(logit(threshold), -1e300, 1e300)
+    tilted[positive] -= np.clip(cut, -1e300, 1e300)
     return tilted
 
 

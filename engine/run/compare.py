@@ -79,9 +79,11 @@ def compare(frame: Data, target: str | None = None, *, test: Data | None = None,
     """
     chosen = Settings.from_dict({"target": target, **settings})
     table = load(frame, chosen.reading)
-    return compare_tables(
+    result = compare_tables(
         table, chosen, None if test is None else load_like(table, chosen, lambda how: load(test, how))
     )
+    _ = result.decisions  # a goal that these data cannot meet is refused here, not on first use
+    return result
 
 
 def load(data: Data, options: ReadOptions) -> Table:

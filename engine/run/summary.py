@@ -175,8 +175,8 @@ def wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=" " * len(indent))
 
 
-def as_text(result: Comparison) -> str:
-    parts = [wrapped(f"{question(result)} {measured_on(result)}"), wrapped(result.verdict.text)]
+def as_text(result: Comparison, reason: str | None = None) -> str:
+    parts = [wrapped(f"{question(result)} {measured_on(result)}"), wrapped(f"{result.verdict.text} {reason or ''}")]
     if result.scored:
         parts.append(wrapped(in_practice(result, result.verdict.leader or next(iter(result.scored)))))
         parts.append(metrics_table(result, intervals=False).to_string())

@@ -7,7 +7,17 @@ from typing import Any
 from engine.errors import FourfoldError, unknown
 from engine.settings import Settings
 
-PAGES = ("compare", "data", "boundaries", "errors", "models", "lab", "predict", "review")
+PAGE_TITLES = {
+    "compare": "Compare",
+    "data": "Data",
+    "boundaries": "Boundaries",
+    "errors": "Error analysis",
+    "models": "Models",
+    "lab": "Lab",
+    "predict": "Predict",
+    "review": "Review",
+}
+PAGES = tuple(PAGE_TITLES)
 LAB = "lab"
 MAX_CONTROLS = 200
 MAX_NAME_LENGTH = 200

@@ -1,6 +1,6 @@
 """A pandas frame as a typed table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -60,3 +60,17 @@ def from_series(values: pd.Series) -> Cells:
 def _name(label: object) -> str:
     parts = label if isinstance(label, tuple) else (label,)
     return " ".join(str(part) for part in parts).encode(errors="replace").decode()
+
+
+def with_types(table: Table, types: Iterable[tuple[str, str]]) -> Table:
+    """A typed table with some columns' kinds corrected, for when its file is no longer at hand."""
+    changed = {name: kind for name, kind in types if table.kinds.get(name, kind) != kind}
+    if not changed:
+        return table
+    cells = pd.DataFrame({name: pd.Series(table.labels(name)).astype("str") for name in changed})
+    typed = table_from_frame(cells, ReadOptions(types=tuple(changed.items())))
+    frame = table.frame.copy(deep=False)
+    frame[list(changed)] = typed.frame.reindex(frame.index)
+    notes = (*(note for note in table.notes if note.column not in changed), *typed.notes)
+    spellings = {**table.spellings, **typed.spellings}
+    return replace(table, frame=frame, kinds={**table.kinds, **changed}, notes=notes, spellings=spellings)

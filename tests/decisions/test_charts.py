@@ -29,7 +29,7 @@ def counts(result, threshold):
 
 def test_each_curve_marks_the_tuned_and_the_bayes_threshold(result):
     rankings, bayes = result.rankings(), result.goal.bayes_cut
-    roc = roc_chart(rankings, result.thresholds, {"lda": 0.95}, result.cuts, bayes)
+    roc = roc_chart(rankings, result.cuts, {"lda": 0.95}, bayes)
     costs = cost_chart(rankings, result.cuts, result.goal)
     trade_off = trade_off_chart("lda", rankings["lda"], result.thresholds["lda"], bayes)
     for name, threshold in (("Threshold", result.thresholds["lda"]), (BAYES, 1 / 11)):

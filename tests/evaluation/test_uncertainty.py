@@ -10,7 +10,8 @@ from engine.evaluation.assessment import Baseline
 from engine.evaluation.scored import Scored
 from engine.evaluation.verdict import decide
 from engine.models.rule import log_softmax
-from engine.run.fitted import fit_all_rows
+from engine.models import lda
+from engine.models.training import Options
 from engine.settings import MODELS
 from tests.generate import codes, loans
 
@@ -29,8 +30,13 @@ def draw(random, groups, size):
 
 
 def true_metrics(result):
-    """Exactly, for the LDA rule fitted on all rows: its log-odds are Gaussian in each class."""
-    rule, columns = fit_all_rows(result.prepared, result.settings, "lda"), result.prepared.folds.whole.layout.columns
+    """Exactly, because LDA's log-odds are Gaussian in each class.
+
+    A holdout measures the one rule that was fitted. Cross-validation stands for the rule fitted on all rows.
+    """
+    folds = result.prepared.folds
+    training = folds.parts[0] if len(folds.parts) == 1 else folds.whole
+    rule, columns = lda.fit(training, Options()), training.layout.columns
     slopes = (rule.weights[1] - rule.weights[0]) / [column.scale for column in columns]
     offset = rule.intercept[1] - rule.intercept[0] - slopes @ [column.centre for column in columns]
     spread = np.linalg.norm(slopes)

@@ -68,7 +68,7 @@ def _curves(result: Comparison) -> None:
     show.key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])])
     show.panels([trade_off_chart(m, own, thresholds[m], bayes) for m, own in rankings.items()], "trade-off")
     aucs = {m: scored.class_auc[result.focus] for m, scored in result.scored.items()}
-    roc = roc_chart(rankings, thresholds, aucs, result.cuts, bayes)
+    roc = roc_chart(rankings, result.cuts, aucs, bayes)
     if goal.priced:
         show.panels([roc, cost_chart(rankings, result.cuts, goal)], "curves", 2)
     else:

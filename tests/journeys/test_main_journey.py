@@ -1,0 +1,90 @@
+"""From a fresh server to a moved threshold, in a real browser."""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from engine.sharing.links import link_url
+from engine.sharing.view import PAGE_TITLES, View
+from engine.tables.samples import SAMPLES
+from tests.app import ROOT
+from tests.browser import Server, go_to, select, settle, upload
+from tests.generate import loans
+
+TRICKY = ["**a** _b_ $x$ :red[c] :smile:", "<img src=x onerror=alert(1)> %{x} -> www.d.org"]
+
+
+def main(page):
+    return page.get_by_test_id("stMain")
+
+
+def cells(page, model):
+    return page.locator(".js-plotly-plot", has=page.locator(".gtitle", has_text=model)).first.locator(".textpoint")
+
+
+def test_upload_compare_and_move_the_threshold(server, visitor):
+    page = visitor(server.url)
+    expect(main(page)).to_contain_text("too close to call")
+    go_to(page, "Data")
+    upload(page, ROOT / "data" / "default.csv")
+    page.get_by_role("button", name="Remove income").click()
+    expect(main(page)).to_contain_text("from 2 features")
+    select(page, "Measure on", "Training rows (optimistic)")
+    go_to(page, "Error analysis")
+    page.get_by_role("radio", name="LDA").click()
+    expect(main(page)).to_contain_text("It misses 75.7% of 'Yes'")
+    expect(cells(page, "LDA")).to_have_text(["9,644", "23", "252", "81"])
+    slider = page.get_by_role("slider", name="Flag a row")
+    for _ in range(30):
+        slider.press("ArrowLeft")
+    expect(cells(page, "LDA")).to_have_text(["9,432", "235", "138", "195"])
+    go_to(page, "Compare")
+    expect(cells(page, "LDA")).to_have_text(["9,432", "235", "138", "195"])
+    expect(main(page)).to_contain_text("against 3.33% for always answering 'No'")
+
+
+def test_a_wheel_serves_a_deep_link_as_its_first_request(browser, visitor, tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == {"engine"}
+        wheel.extractall(tmp_path)
+    view = View(
+        "errors", SAMPLES["default"].settings.replace(validation="train", threshold=0.2), {"model": "lda"}, "default"
+    )
+    with Server(tmp_path) as fresh:  # it runs in the folder that holds the unpacked wheel
+        page = visitor(link_url(fresh.url, view))
+        expect(main(page)).to_contain_text("At 0.20, LDA catches 195 of 333 'Yes'")
+        expect(page.get_by_test_id("stTopNavLink")).to_have_text(list(PAGE_TITLES.values()))
+        assert str(tmp_path / "engine" / "_app") in subprocess.check_output(
+            ["ps", "-ww", "-p", str(fresh.process.pid), "-f"], text=True
+        )
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path, width):
+    frame = loans().rename(columns={"income": TRICKY[0], "ratio": "아주 긴 한국어 열 이름이 들어 있는 부채 비율 항목"})
+    frame["late"] = frame["late"].map({"yes": TRICKY[1], "no": TRICKY[0]})
+    frame.to_csv(tmp_path / "names.csv", index=False)
+    page = visitor(f"{server.url}/data")
+    page.on("dialog", lambda dialog: pytest.fail("a label ran as a script"))
+    upload(page, tmp_path / "names.csv")
+    for title in ("Compare", "Boundaries", "Error analysis", "Models", "Predict"):
+        page.set_viewport_size({"width": 1280, "height": 1400})
+        go_to(page, title)
+        page.set_viewport_size({"width": width, "height": 1400})
+        settle(page)
+        text = main(page).inner_text().replace("\u2060", "")
+        assert "its own fault" not in text
+        if title in ("Compare", "Boundaries"):
+            assert all(name in text for name in TRICKY)
+        expect(main(page).locator("img[src=x], .katex-error, a[href*='d.org'], .stMarkdownColoredText")).to_have_count(
+            0
+        )
+        assert main(page).evaluate("main => main.scrollWidth <= main.clientWidth"), title
+    page.set_viewport_size({"width": 1280, "height": 1400})
+    go_to(page, "Boundaries")
+    assert TRICKY[0] in page.locator(".xtitle, .ytitle").all_text_contents()
+    assert TRICKY[1] in main(page).get_by_test_id("stSlider").inner_text().replace("\u2060", "")

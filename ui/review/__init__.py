@@ -1,0 +1,1 @@
+"""Sharing, and the team review."""
