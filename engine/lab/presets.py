@@ -18,10 +18,15 @@ class Preset:
     classes: int = 2
     dimensions: int = 2
     shape: str = "gaussian"
+    seed: int = 0
 
     @property
     def population(self) -> Population:
         return Population(self.groups[: self.classes], self.dimensions, self.shape)
+
+    @property
+    def simulation(self) -> Simulation:
+        return Simulation(self.population, self.rows, self.seed)
 
 
 PRESETS = {
@@ -51,6 +56,7 @@ PRESETS = {
         "A few far-flung rows distort the estimated spreads, so QDA and naive Bayes bend where the truth is straight.",
         (Group(-1.2, -0.6), Group(1.2, 0.6), Group(-1.0, 2.6)),
         shape="heavy",
+        seed=5,  # a sample whose errors are near their averages; seed 0 is unusually tame
     ),
     "mixture": Preset(
         "A mixture that none can fit",

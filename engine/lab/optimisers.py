@@ -1,0 +1,111 @@
+"""Logistic regression's search for the maximum likelihood, kept step by step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.lab.learner import scorer
+from engine.lab.risk import Scorer
+from engine.models import logistic, newton
+from engine.models.training import Options, Training
+
+OPTIMISERS = {"gradient": "Gradient descent", "newton": "Newton's method"}
+GRADIENT_STEPS = 200
+# Newton's method stops where R's glm does: after 25 steps, or when the deviance changes by less than this share.
+NEWTON_STEPS = 25
+_SETTLED = 1e-8
+# A path has arrived when its mean cross-entropy is this near to the least.
+ARRIVED = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Step 0 is the start, where every class is equally likely."""
+
+    losses: np.ndarray  # the mean cross-entropy on the sample
+    scorers: list[Scorer]
+
+    def at(self, step: int) -> Scorer:
+        """A path that has stopped stays where it is."""
+        return self.scorers[min(step, len(self.scorers) - 1)]
+
+    @property
+    def overshoots(self) -> bool:
+        return bool((np.diff(self.losses) > 1e-9).any())
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    paths: dict[str, Path]
+    least: float | None  # the least mean cross-entropy, or None if the rows are separated and it is never reached
+
+    def arrival(self, optimiser: str) -> int | None:
+        """The first step that comes within ARRIVED of the least loss."""
+        if self.least is None:
+            return None
+        near = np.flatnonzero(self.paths[optimiser].losses < self.least + ARRIVED)
+        return int(near[0]) if len(near) else None
+
+
+class _Likelihood:
+    """The mean cross-entropy as a function of weights on the centred, standardised columns, and an intercept."""
+
+    def __init__(self, training: Training) -> None:
+        self.training, self.truth = training, training.data.truth
+        self.matrix = logistic.basis(training).T @ training.data.rows.matrix
+        self.centre = self.matrix[:-1].mean(axis=1)
+        self.matrix[:-1] -= self.centre[:, None]
+        self.start = np.zeros((len(training.count) - 1, len(self.matrix)))
+
+    def loss(self, parameters: np.ndarray) -> float:
+        return newton.cross_entropy(parameters @ self.matrix, self.truth) / len(self.truth)
+
+    def derivatives(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradient, hessian = newton.derivatives(self.matrix, self.truth, parameters @ self.matrix)
+        return gradient / len(self.truth), hessian / len(self.truth)
+
+    def scorer(self, parameters: np.ndarray) -> Scorer:
+        uncentred = parameters.copy()
+        uncentred[:, -1] -= parameters[:, :-1] @ self.centre
+        return scorer(self.training, logistic.as_rule(self.training, Options(), uncentred, 0.0))
+
+    def path(self, steps: list[np.ndarray]) -> Path:
+        return Path(np.array([self.loss(step) for step in steps]), [self.scorer(step) for step in steps])
+
+
+def gradient_path(training: Training, rate: float) -> Path:
+    """w <- w - rate x gradient"""
+    likelihood = _Likelihood(training)
+    steps = [likelihood.start]
+    for _ in range(GRADIENT_STEPS):
+        steps.append(steps[-1] - rate * likelihood.derivatives(steps[-1])[0])
+    return likelihood.path(steps)
+
+
+def newton_path(training: Training) -> Path:
+    """w <- w - Hessian^-1 gradient, halving any step that would raise the loss. There is no penalty."""
+    likelihood = _Likelihood(training)
+    steps, loss = [likelihood.start], likelihood.loss(likelihood.start)
+    for _ in range(NEWTON_STEPS):
+        gradient, hessian = likelihood.derivatives(steps[-1])
+        factor = newton.cholesky(hessian)
+        if factor is None:  # the probabilities have rounded to 0 and 1
+            break
+        move = newton.solve(factor, gradient)
+        for _ in range(60):
+            if (lower := likelihood.loss(steps[-1] - move)) <= loss:
+                break
+            move /= 2
+        else:
+            break
+        steps.append(steps[-1] - move)
+        gain, loss = loss - lower, lower
+        if gain < _SETTLED * (loss + 0.1 / (2 * training.size)):
+            break
+    return likelihood.path(steps)
+
+
+def race(training: Training, rate: float) -> Race:
+    best = logistic.estimate(training, Options())
+    least = best.losses[-1] / training.size if best.escaping is None else None
+    return Race({"gradient": gradient_path(training, rate), "newton": newton_path(training)}, least)

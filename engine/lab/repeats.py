@@ -1,0 +1,109 @@
+"""Draw the sample again and again: how far each boundary wanders, and how fast more rows close the gap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from engine.lab.learner import fit_all, scorer, training_on
+from engine.lab.optimisers import newton_path
+from engine.lab.population import Population
+from engine.lab.risk import COARSE, Quadrature, Scorer, with_noise
+from engine.lab.scene import boundary
+from engine.lab.simulation import Simulation
+from engine.run.compare import Progress, no_progress
+from engine.settings import MODELS
+
+REDRAWS = 30
+SIZES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+MOST_EXTRA = 30
+_TICKS = 45
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """One model over all the redrawn samples."""
+
+    boundaries: list[np.ndarray]
+    excess: np.ndarray  # of each fit
+    consensus_excess: float  # of the fits' majority vote: the part that redrawing does not average away
+    disagreement: float  # the chance that two fits give a new row different classes
+
+
+@dataclass(frozen=True, eq=False)
+class Redraws:
+    models: dict[str, Spread]
+    separated: int  # samples for which no maximum likelihood estimate exists
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    sizes: tuple[int, ...]
+    excess: dict[str, np.ndarray]  # model -> (sizes, repeats)
+
+    def mean(self, model: str) -> np.ndarray:
+        return self.excess[model].mean(axis=1)
+
+    def band(self, model: str) -> tuple[np.ndarray, np.ndarray]:
+        """A 95% interval for the mean, formed on the log scale so that it stays above zero."""
+        values, mean = self.excess[model], self.mean(model)
+        error = values.std(axis=1, ddof=1) / np.sqrt(values.shape[1])
+        factor = np.exp(1.96 * error / np.where(mean > 0, mean, 1))
+        return mean / factor, mean * factor
+
+    def leader(self, place: int) -> str:
+        return min(self.excess, key=lambda model: self.mean(model)[place])
+
+
+def _refit(
+    population: Population, rows: int, extra: int, seed: int, repeat: int, penalise: bool
+) -> tuple[dict[str, Scorer], bool]:
+    """The models on a fresh sample, and whether it was separated."""
+    random = np.random.RandomState([seed, rows, repeat])
+    points, truth = population.draw(rows, random)
+    training = training_on(with_noise(points, extra, random), truth, population.classes)
+    rules = fit_all(training)
+    scorers = {model: scorer(training, rule) for model, rule in rules.items()}
+    separated = any(note.code == "separation" for note in rules["logistic"].notes)
+    if separated and not penalise:
+        scorers["logistic"] = newton_path(training).scorers[-1]
+    return scorers, separated
+
+
+def redraw(simulation: Simulation, penalise: bool = False, progress: Progress = no_progress) -> Redraws:
+    """`penalise` gives logistic regression the light penalty that it gets elsewhere when a sample is separated."""
+    population, samples = simulation.population, []
+    for repeat in range(REDRAWS):
+        progress((repeat + 1) / REDRAWS, "Redrawing the sample")
+        samples.append(_refit(population, simulation.rows, 0, simulation.seed, repeat, penalise))
+    quadrature = Quadrature(population, 2 * COARSE)
+    models = {model: _spread(population, quadrature, [fits[model] for fits, _ in samples]) for model in MODELS}
+    return Redraws(models, sum(separated for _, separated in samples))
+
+
+def _spread(population: Population, quadrature: Quadrature, fits: list[Scorer]) -> Spread:
+    predictions = np.array([quadrature.predictions(fit) for fit in fits])
+    votes = np.array([(predictions == k).sum(axis=0) for k in range(len(population.groups))])
+    differing_pairs = (votes * (len(fits) - votes)).sum(axis=0) / (len(fits) * (len(fits) - 1))
+    return Spread(
+        [boundary(population, fit, _TICKS) for fit in fits],
+        np.array([quadrature.excess(predicted) for predicted in predictions]),
+        quadrature.excess(votes.argmax(axis=0)),
+        float(differing_pairs @ quadrature.weights),
+    )
+
+
+def excess_curves(
+    population: Population, seed: int = 0, extra: int = 0, progress: Progress = no_progress, repeats: int = REDRAWS
+) -> Curves:
+    """Excess error at each of SIZES, with `extra` columns of noise. The models are just as on the other pages."""
+    quadrature = Quadrature(population, COARSE, extra)
+    excess = {model: np.empty((len(SIZES), repeats)) for model in MODELS}
+    # NumPy and SciPy each keep a pool of threads, and on many small fits the two mostly wait on each other.
+    with threadpool_limits(1, "blas"):
+        for repeat in range(repeats):
+            progress((repeat + 1) / repeats, "Fitting samples of each size")
+            for place, rows in enumerate(SIZES):
+                for model, fit in _refit(population, rows, extra, seed, repeat, penalise=True)[0].items():
+                    excess[model][place, repeat] = quadrature.excess(quadrature.predictions(fit))
+    return Curves(SIZES, excess)

@@ -1,0 +1,65 @@
+"""The four models, fitted to one sample, beside the Bayes classifier."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from engine.errors import Note
+from engine.lab.learner import fit_all, scorer, training_of
+from engine.lab.population import Population
+from engine.lab.risk import Quadrature, Scorer, error_rate, exact_confusion
+from engine.lab.scene import Scene, boundary
+from engine.lab.simulation import Simulation
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One classifier on the whole population."""
+
+    scorer: Scorer
+    boundary: np.ndarray
+    confusion: np.ndarray  # P(true class i and predicted class j)
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def error(self) -> float:
+        return error_rate(self.confusion)
+
+    @property
+    def missed(self) -> np.ndarray:
+        """The share of each class that is given to another."""
+        return 1 - np.diag(self.confusion) / self.confusion.sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    scene: Scene
+    bayes: Outcome
+    models: dict[str, Outcome]
+
+    @property
+    def excess(self) -> dict[str, float]:
+        return {model: max(outcome.error - self.bayes.error, 0.0) for model, outcome in self.models.items()}
+
+
+def run_trial(simulation: Simulation) -> Trial:
+    population, scene, training = simulation.population, Scene.of(simulation), training_of(simulation)
+    confusion = Quadrature(population).confusion if scene.plane else partial(exact_confusion, population)
+    models = {}
+    for model, rule in fit_all(training).items():
+        scores = scorer(training, rule)
+        models[model] = Outcome(scores, boundary(population, scores), confusion(scores), rule.notes)
+    return Trial(scene, Outcome(population.log_joint, scene.bayes, confusion(population.log_joint)), models)
+
+
+def mistakes_along(population: Population, outcome: Outcome, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In one dimension: places, and each class's prior x density there if it is given to another class, else zero.
+
+    Every cut is among the places twice, so the area under a class's line is its share of the error.
+    """
+    inside = outcome.boundary[(ticks[0] < outcome.boundary) & (outcome.boundary < ticks[-1])]
+    nudge = 1e-6 * (ticks[1] - ticks[0])
+    places = np.sort(np.concatenate([ticks, inside - nudge, inside + nudge]))[None]
+    wrong = outcome.scorer(places).argmax(axis=0) != np.arange(len(population.groups))[:, None]
+    return places[0], np.exp(population.log_joint(places)) * wrong

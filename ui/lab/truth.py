@@ -1,0 +1,86 @@
+"""One sample's four fits against the Bayes classifier."""
+
+import pandas as pd
+import streamlit as st
+
+from engine.charts.lab import BAYES, model_chart, overlay_chart
+from engine.charts.markup import class_key
+from engine.errors import Note, joined
+from engine.lab.population import Population
+from engine.lab.trial import Outcome, Trial
+from engine.settings import MODEL_NAMES, model_name
+from ui import show
+from ui.lab.words import TRUE_BOUNDARY, points, rate
+
+_BROKEN = {
+    "normality": "not bell-shaped",
+    "equal_covariance": "shapes differ",
+    "independence": "features related",
+    "linearity": "log-odds not straight",
+}
+
+
+def answer(trial: Trial) -> None:
+    excess = {model: points(share) for model, share in trial.excess.items()}
+    least, most = points(min(trial.excess.values())), points(max(trial.excess.values()))
+
+    def adding(amount: str) -> str:
+        names = [model_name(model) for model in excess if excess[model] == amount]
+        return f"{joined(names)} {'adds' if len(names) == 1 else 'add'}"
+
+    if least == most:
+        added = f"all four models add {least} percentage points to that"
+    else:
+        added = f"{adding(least)} the least to that, {least} percentage points; {adding(most)} the most, {most}"
+    show.answer(
+        f"On these simulated classes, even the best possible rule is wrong for {rate(trial.bayes.error, 3)} of rows.",
+        f"That is the Bayes error. Fitted to {trial.scene.rows:,} rows, {added}.",
+    )
+
+
+def _row(population: Population, outcome: Outcome) -> dict[str, str]:
+    row = {f"'{label}' missed": rate(share, 1) for label, share in zip(population.classes, outcome.missed, strict=True)}
+    if population.dimensions == 1:
+        row["Cuts at"] = ", ".join(f"{round(cut, 3) + 0:,.3f}" for cut in outcome.boundary) or "nowhere"
+    return row
+
+
+def _table(trial: Trial) -> pd.DataFrame:
+    population = trial.scene.population
+    rows = {BAYES: {"Error": rate(trial.bayes.error), "Excess (points)": "", **_row(population, trial.bayes)}}
+    for model, outcome in trial.models.items():
+        broken = ", ".join(_BROKEN[name] for name in population.breaks(model))
+        rows[MODEL_NAMES[model]] = {
+            "Error": rate(outcome.error),
+            "Excess (points)": points(trial.excess[model]),
+            **_row(population, outcome),
+            "Assumptions hold": f"No\n{broken}" if broken else "Yes",
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def boundaries_tab(trial: Trial) -> None:
+    scene = trial.scene
+    show.key([*class_key(scene.population.classes), TRUE_BOUNDARY])
+    show.panels([model_chart(trial, model) for model in trial.models], "lab-models", 2)
+    sampled = f"{len(scene.truth):,} of " * (len(scene.truth) < scene.rows)
+    shading = (
+        "Deeper shading is a surer model."
+        if scene.plane
+        else "Curves are the true densities, and each shaded area is one kind of error: the part of that class which "
+        "the model gives to another."
+    )
+    show.caption(
+        f"Solid lines are the models' boundaries. {shading} Points are {sampled}the {scene.rows:,} training rows."
+    )
+    show.table(_table(trial))
+    method = "by numerical integration" if scene.plane else "exactly"
+    show.caption(
+        f"Errors are for the whole population, worked out {method} from the true densities, so no test rows are "
+        "needed. Excess is a model's error less the Bayes error."
+    )
+    show.notes(Note(n.code, f"{MODEL_NAMES[m]}: {n.message}") for m, fit in trial.models.items() for n in fit.notes)
+    st.header("All boundaries together", anchor=False)
+    show.chart(overlay_chart(trial), "lab-overlay")
+    if not scene.plane:
+        show.caption("The shaded areas here are the Bayes classifier's errors, which no model can avoid.")
