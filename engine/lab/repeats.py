@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from engine.lab.learner import fit_all, scorer, training_on
 from engine.lab.optimisers import newton_path
@@ -13,6 +12,7 @@ from engine.lab.scene import boundary
 from engine.lab.simulation import Simulation
 from engine.run.compare import Progress, no_progress
 from engine.settings import MODELS
+from engine.threads import one_blas_thread
 
 REDRAWS = 30
 SIZES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
@@ -99,8 +99,7 @@ def excess_curves(
     """Excess error at each of SIZES, with `extra` columns of noise. The models are just as on the other pages."""
     quadrature = Quadrature(population, COARSE, extra)
     excess = {model: np.empty((len(SIZES), repeats)) for model in MODELS}
-    # NumPy and SciPy each keep a pool of threads, and on many small fits the two mostly wait on each other.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for repeat in range(repeats):
             progress((repeat + 1) / repeats, "Fitting samples of each size")
             for place, rows in enumerate(SIZES):

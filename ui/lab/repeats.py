@@ -34,7 +34,8 @@ def redraw_tab(work: Workspace, simulation: Simulation, scene: Scene) -> None:
     steadiest, *_, wildest = sorted(found.models, key=lambda model: found.models[model].disagreement)
     show.text(
         f"Each thin line is a model fitted to a fresh sample of {simulation.rows:,} rows. Over {REDRAWS} samples, "
-        f"{model_name(steadiest)} varies least and {model_name(wildest)} most."
+        f"predictions vary least for {model_name(steadiest)} and most for {model_name(wildest)}. A line that strays "
+        "where there are no rows changes few predictions."
     )
     show.key([TRUE_BOUNDARY])
     show.panels([spread_chart(scene, model, spread) for model, spread in found.models.items()], "lab-redraws", 2)
