@@ -8,6 +8,11 @@ from contextlib import contextmanager
 from engine.errors import FourfoldError
 from ui import show
 
+_LOG = logging.getLogger("fourfold")
+if os.environ.get("FOURFOLD_DEBUG"):
+    _LOG.addHandler(logging.StreamHandler())
+    _LOG.setLevel(logging.DEBUG)
+
 
 @contextmanager
 def guarded() -> Iterator[None]:
@@ -21,5 +26,5 @@ def guarded() -> Iterator[None]:
     except Exception:
         if os.environ.get("FOURFOLD_DEBUG"):
             raise
-        logging.getLogger("fourfold").exception("A page failed")
+        _LOG.exception("A page failed")
         show.error("Fourfold could not draw this part, which is its own fault. Your table and settings are safe.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from operator import add
 
@@ -16,6 +16,7 @@ from engine.models.moments import Moments, complements
 from engine.models.training import NO_ROWS, Labelled, Training
 from engine.tables.design import Design
 from engine.tables.table import Table
+from engine.threads import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,8 @@ def gather_folds(design: Design, split: Split) -> Folds:
     edges = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=count * classes))])
     rows, notes = design.encode(order)
     data = Labelled(rows, truth[order], design.classes)
-    pieces = [Moments.of(rows.matrix, edges[f * classes : (f + 1) * classes + 1]) for f in range(count)]
+    class_bounds = (edges[f * classes : (f + 1) * classes + 1] for f in range(count))
+    pieces = in_parallel(partial(Moments.of, rows.matrix), class_bounds, rows.matrix.size)
     bounds = edges[::classes]
     first = int(bounds[-2]) if single else 0
     tested = slice(first, len(truth))

@@ -8,10 +8,15 @@ import numpy as np
 from engine.errors import FourfoldError, Note
 from engine.evaluation.folds import Folds
 from engine.models.families import FAMILIES
-from engine.models.rule import log_softmax
+from engine.models.rows import blocks
+from engine.models.rule import Rule, log_softmax
 from engine.models.training import Options, Training
+from engine.threads import in_parallel
 
 LEAVE_ONE_OUT_SECONDS = 60
+# Fits are scored several at once, to share out the work, unless each is large.
+_AT_ONCE = 12
+_NARROW = 256
 Tick = Callable[[float], None]
 
 
@@ -32,11 +37,21 @@ def held_out_posteriors(folds: Folds, model: str, options: Options, tick: Tick) 
     rows = folds.whole.data.rows[folds.first :]
     first: dict[str, Note] = {}
     times: Counter[str] = Counter()
+
+    def score(fit: tuple[slice, Rule]) -> None:
+        run, rule = fit
+        for block in blocks(run.stop, len(posteriors), run.start):
+            posteriors[:, block] = log_softmax(rule.scores(rows[block]))
+
+    waiting = []
     for done, (run, rule) in enumerate(zip(runs, rules, strict=True), 1):
-        posteriors[:, run] = log_softmax(rule.scores(rows[run]))
+        waiting.append((run, rule))
         for note in rule.notes:
             first.setdefault(note.code, note)
         times.update({note.code for note in rule.notes})
+        if len(waiting) == _AT_ONCE or done == len(runs) or rows.layout.height > _NARROW:
+            in_parallel(score, waiting, len(waiting) * rows[run].matrix.size)
+            waiting.clear()
         tick(done / len(runs))
     if np.isnan(posteriors).any():
         raise FloatingPointError("some scores are undefined")

@@ -1,8 +1,24 @@
 """How well log-odds rank one class above the rest: everything that the ROC and precision-recall curves say."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Areas(NamedTuple):
+    auc: float
+    average_precision: float  # the mean precision at each positive row's own score
+    # DeLong's terms for the sorted positives and negatives. Their squares add up to the AUC's variance.
+    of_positives: np.ndarray
+    of_negatives: np.ndarray
+
+    def deviations(self, order: np.ndarray | None = None) -> np.ndarray:
+        """All the terms, put back in the rows' own order if the `order` that sorted them is given."""
+        terms = np.concatenate([self.of_positives, self.of_negatives])
+        if order is not None:
+            terms[order] = terms.copy()
+        return terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +30,10 @@ class Ranking:
 
     @classmethod
     def of(cls, odds: np.ndarray, positive: np.ndarray) -> "Ranking":
-        return cls(np.sort(odds[positive]), np.sort(odds[~positive]))
+        positives, negatives = odds[positive], odds[~positive]
+        positives.sort()
+        negatives.sort()
+        return cls(positives, negatives)
 
     @property
     def defined(self) -> bool:
@@ -32,50 +51,50 @@ class Ranking:
         caught, alarms = self.flagged(cut)
         return np.array([[len(self.negatives) - alarms, alarms], [len(self.positives) - caught, caught]])
 
-    def placements(self) -> tuple[np.ndarray, np.ndarray]:
-        """The share of negatives below each positive, and of positives above each negative. A tie counts half."""
-        below, through = self._negatives_below()
-        size = len(self.negatives)
-        not_above = np.cumsum(np.bincount(below, minlength=size + 1) + np.bincount(through, minlength=size + 1))[:size]
-        return (below + through) / (2 * size), 1 - not_above / (2 * len(self.positives))
-
-    def _negatives_below(self) -> tuple[np.ndarray, np.ndarray]:
-        below = np.searchsorted(self.negatives, self.positives)
-        tied = self.negatives[np.minimum(below, len(self.negatives) - 1)] == self.positives
-        through = below.copy()
-        through[tied] = np.searchsorted(self.negatives, self.positives[tied], side="right")
-        return below, through
-
     def auc(self) -> float:
-        """The chance that a positive row outranks a negative one."""
+        """The chance that a positive row outranks a negative one. A tie counts half."""
         if not self.defined:
             return np.nan
         below, through = self._negatives_below()
         return float(below.sum() + through.sum()) / (2 * len(self.positives) * len(self.negatives))
 
-    def average_precision(self) -> float:
-        """The mean precision at each positive row's own score."""
-        if not self.defined:
-            return np.nan
-        size = len(self.positives)
-        new = np.concatenate([[True], self.positives[1:] != self.positives[:-1]])
-        caught = size - np.maximum.accumulate(np.arange(size) * new)
-        alarms = len(self.negatives) - np.searchsorted(self.negatives, self.positives)
-        return float(np.mean(caught / (caught + alarms)))
+    def _negatives_below(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each positive, how many negatives lie below it, and how many below or level."""
+        below = np.searchsorted(self.negatives, self.positives)
+        tied = self.negatives.take(below, mode="clip") == self.positives
+        if not tied.any():
+            return below, below
+        through = below.copy()
+        through[tied] = np.searchsorted(self.negatives, self.positives[tied], side="right")
+        return below, through
 
-    def deviations(self) -> tuple[np.ndarray, np.ndarray]:
-        """DeLong's terms for the sorted positives and negatives. Their squares add up to the AUC's variance."""
-        positives, negatives = (
-            (share - share.mean()) / np.sqrt(len(share) * max(len(share) - 1, 1)) for share in self.placements()
-        )
-        return positives, negatives
+    def areas(self) -> Areas:
+        """All that one search of the positives among the negatives yields, for a ranking that is defined."""
+        positives, negatives = len(self.positives), len(self.negatives)
+        below, through = self._negatives_below()
+        twice = below + through
+        auc = float(twice.sum()) / (2 * positives * negatives)
+        passed = np.bincount(below, minlength=negatives + 1)
+        passed += passed if through is below else np.bincount(through, minlength=negatives + 1)
+        of_positives = (twice / (2 * negatives) - auc) / np.sqrt(positives * max(positives - 1, 1))
+        of_negatives = (1 - auc - np.cumsum(passed[:-1]) / (2 * positives)) / np.sqrt(negatives * max(negatives - 1, 1))
+
+        place = np.arange(positives)
+        if (repeated := self.positives[1:] == self.positives[:-1]).any():
+            place[1:][repeated] = 0
+            place = np.maximum.accumulate(place)
+        caught = positives - place
+        return Areas(auc, float(np.mean(caught / (caught + negatives - below))), of_positives, of_negatives)
+
+
+def by_class_and_odds(odds: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """The order of a Ranking's rows: the positives, then the negatives."""
+    order = np.argsort(odds)
+    members = positive[order]
+    return np.concatenate([order[members], order[~members]])
 
 
 def deviations_by_row(odds: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """Ranking.deviations in the rows' own order, to pair with another model's or to add up by group."""
-    order = np.argsort(odds)
-    members = positive[order]
-    first, second = order[members], order[~members]
-    deviations = np.empty(len(odds))
-    deviations[first], deviations[second] = Ranking(odds[first], odds[second]).deviations()
-    return deviations
+    """DeLong's terms in the rows' own order, to pair with another model's."""
+    order = by_class_and_odds(odds, positive)
+    return Ranking(*np.split(odds[order], [positive.sum()])).areas().deviations(order)

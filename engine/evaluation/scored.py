@@ -1,13 +1,23 @@
 """One model's held-out posteriors, and all that follows from them whatever the threshold."""
 
+from collections.abc import Callable, Iterator
+from operator import call
+from typing import Any, TypeVar
+
 import numpy as np
 from scipy.special import logit
 
 from engine.errors import Note
 from engine.evaluation.folds import Evaluated
 from engine.evaluation.intervals import Interval, auc_interval, by_group
-from engine.evaluation.ranking import Ranking, deviations_by_row
+from engine.evaluation.ranking import Areas, Ranking, by_class_and_odds, deviations_by_row
 from engine.models.rule import log_odds
+from engine.threads import in_parallel
+
+T = TypeVar("T")
+_LOSSES = ("log_loss", "brier")
+# Classes ranked at a time, which bounds the memory.
+_AT_ONCE = 8
 
 
 class Scored:
@@ -18,28 +28,48 @@ class Scored:
         self.binary = len(log_posterior) == 2
         self._rankings: dict[int, Ranking] = {}
         self._precisions: dict[int, float] = {}
-        self.losses = {key: float(self.row_losses(key).mean()) for key in ("log_loss", "brier")}
-
         # With two classes one ranking is the other's mirror, and has the same AUC.
-        ranked = [1] if self.binary else range(len(log_posterior))
-        folds = evaluated.folds if evaluated.scheme == "cv" else []
-        aucs, fold_aucs, deviations = [], [], []
-        for k in ranked:
-            odds, members = self.odds(k), evaluated.truth == k
-            self._rankings[k] = ranking = Ranking.of(odds, members)
-            aucs.append(ranking.auc())
-            fold_aucs.append([Ranking.of(odds[fold], members[fold]).auc() for fold in folds])
-        self.class_auc = np.repeat(aucs, 2) if self.binary else np.array(aucs)
-        self.auc = float(_mean_of_defined(np.array(aucs)))
+        self._ranked = [1] if self.binary else list(range(len(log_posterior)))
+        losses = in_parallel(lambda metric: float(self.row_losses(metric).mean()), _LOSSES, log_posterior.size)
+        self.losses = dict(zip(_LOSSES, losses, strict=True))
+        aucs, fold_aucs, terms = np.empty(len(self._ranked)), [], np.zeros(len(evaluated))
+        for place, (auc, within, deviations) in enumerate(self._by_class(self._rank)):
+            aucs[place] = auc
+            fold_aucs.append(within)
+            terms += deviations
+        terms /= max(np.isfinite(aucs).sum(), 1)
+        self.auc_variance = float(np.square(by_group(terms, evaluated.groups)).sum())
+        self.class_auc = np.repeat(aucs, 2) if self.binary else aucs
+        self.auc = float(_mean_of_defined(aucs))
         self.fold_auc = _mean_of_defined(np.array(fold_aucs))
-        self.auc_within_folds = {"cv": float(_mean_of_defined(self.fold_auc)), "loo": np.nan}.get(
-            evaluated.scheme, self.auc
-        )
-        if self.binary and evaluated.groups is None:
-            deviations = list(ranking.deviations()) if ranking.defined else []
-        else:
-            deviations = [by_group(self.auc_deviations(), evaluated.groups)]
-        self.auc_variance = float(sum(np.square(part).sum() for part in deviations))
+        by_scheme = {"cv": float(_mean_of_defined(self.fold_auc)), "loo": np.nan}
+        self.auc_within_folds = by_scheme.get(evaluated.scheme, self.auc)
+
+    def _by_class(self, work: Callable[[int], T]) -> Iterator[T]:
+        for first in range(0, len(self._ranked), _AT_ONCE):
+            yield from in_parallel(work, self._ranked[first : first + _AT_ONCE], self.log_posterior.size)
+
+    def _rank(self, k: int) -> tuple[float, list[float], np.ndarray | float]:
+        """Class k's AUC, its AUC in each fold, and DeLong's terms."""
+        evaluated = self.evaluated
+        odds, members = self.odds(k), evaluated.truth == k
+        # The terms' order matters only if they are to be added up across classes or by group.
+        order = None if self.binary and evaluated.groups is None else by_class_and_odds(odds, members)
+
+        def pooled() -> Areas | None:
+            ranking = Ranking.of(odds, members) if order is None else Ranking(*np.split(odds[order], [members.sum()]))
+            self._rankings[k] = ranking
+            return ranking.areas() if ranking.defined else None
+
+        def within() -> list[float]:
+            return [Ranking.of(odds[fold], members[fold]).auc() for fold in evaluated.folds if evaluated.scheme == "cv"]
+
+        jobs: list[Callable[[], Any]] = [pooled, within]
+        areas, fold_aucs = in_parallel(call, jobs, self.log_posterior.size * self.binary)
+        if areas is None:
+            return np.nan, fold_aucs, 0.0
+        self._precisions[k] = areas.average_precision
+        return areas.auc, fold_aucs, areas.deviations(order)
 
     def odds(self, k: int) -> np.ndarray:
         """Each row's log-odds of class k against the rest."""
@@ -53,7 +83,7 @@ class Scored:
 
     def average_precision(self, k: int) -> float:
         if k not in self._precisions:
-            self._precisions[k] = self.ranking(k).average_precision()
+            self._precisions[k] = self.ranking(k).areas().average_precision if self.ranking(k).defined else np.nan
         return self._precisions[k]
 
     def predicted(self, positive: int, threshold: float) -> np.ndarray:
@@ -75,9 +105,12 @@ class Scored:
 
     def auc_deviations(self) -> np.ndarray:
         """Each row's DeLong term for the AUC, averaged over classes as the AUC is."""
-        ranked = [k for k in ([1] if self.binary else self._rankings) if self._rankings[k].defined]
-        terms = (deviations_by_row(self.odds(k), self.evaluated.truth == k) for k in ranked)
-        return sum(terms, np.zeros(len(self.evaluated))) / max(len(ranked), 1)
+
+        def of_class(k: int) -> np.ndarray | float:
+            return deviations_by_row(self.odds(k), self.evaluated.truth == k) if self._rankings[k].defined else 0.0
+
+        defined = sum(self._rankings[k].defined for k in self._ranked)
+        return sum(self._by_class(of_class), np.zeros(len(self.evaluated))) / max(defined, 1)
 
     def auc_interval(self, auc: float) -> Interval | None:
         sizes = [len(side) for each in list(self._rankings.values()) for side in (each.positives, each.negatives)]

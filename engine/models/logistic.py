@@ -15,8 +15,6 @@ from engine.models.training import NO_ROWS, Options, Training
 
 # The penalty used when no finite estimate exists: a normal prior with standard deviation 2 on standardised weights.
 LIGHT_RIDGE = 0.25
-# The fit to all rows only has to come as near to its optimum as the folds' optima lie: a few units of log likelihood.
-_NEAR_ENOUGH = 20.0
 _BATCH_BYTES = 2**28
 _SEPARATION = Note(
     "separation",
@@ -50,7 +48,7 @@ def basis(training: Training) -> np.ndarray:
     return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
 
 
-def estimate(training: Training, options: Options, separated: bool = False, enough: float = 0.0) -> Estimate:
+def estimate(training: Training, options: Options, separated: bool = False, rough: bool = False) -> Estimate:
     """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
     matrix, truth, lines = training.data.rows.matrix, training.data.truth, basis(training)
     free = len(training.present) - 1
@@ -67,17 +65,17 @@ def estimate(training: Training, options: Options, separated: bool = False, enou
     truth = np.searchsorted(training.present, truth) if free + 1 < len(training.count) else truth
     start, escaping = _start(training, matrix, truth, lines), None
     if not options.ridge and not separated:
-        solution = newton.minimise(matrix, truth, lines, 0.0, start, enough)
+        solution = newton.minimise(matrix, truth, lines, 0.0, start, rough)
         if solution.escaping is None:
             return Estimate(solution.parameters, 0.0, solution.losses)
         escaping = solution.escaping
     ridge = options.ridge or LIGHT_RIDGE
-    solution = newton.minimise(matrix, truth, lines, ridge, start, enough / 1000)
+    solution = newton.minimise(matrix, truth, lines, ridge, start, rough)
     return Estimate(solution.parameters, ridge, solution.losses, escaping)
 
 
 def _start(training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """LDA's solution, unless the class shares alone fit better."""
+    """The best point on the way from the class shares alone to LDA's solution, which can be far too sure."""
     count = training.count[training.present]
     flat = np.zeros((len(count) - 1, lines.shape[1]))
     flat[:, -1] = np.log(count[1:] / count[0])
@@ -88,8 +86,12 @@ def _start(training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.
     lengths = (means**2).sum(axis=1)
     start = np.column_stack([(means[1:] - means[0]) @ whiten.T, flat[:, -1] - (lengths[1:] - lengths[0]) / 2])
     few = slice(None, None, max(1, len(truth) // 2000))
-    losses = [newton.cross_entropy(guess @ lines.T @ matrix[:, few], truth[few]) for guess in (start, flat)]
-    return start if losses[0] < losses[1] else flat
+    guesses, rows = [flat + share * (start - flat) for share in (0, 0.1, 0.3, 1)], matrix[:, few].copy()
+
+    def loss(guess: np.ndarray) -> float:
+        return newton.cross_entropy(guess @ lines.T @ rows, truth[few]) + LIGHT_RIDGE * (guess[:, :-1] ** 2).sum() / 2
+
+    return min(guesses, key=loss)
 
 
 def as_rule(training: Training, options: Options, parameters: np.ndarray, ridge: float) -> LinearRule:
@@ -112,7 +114,7 @@ def fit_parts(whole: Training, parts: Iterable[Training], options: Options) -> I
     if whole.wide or len(whole.present) < 2:
         yield from (fit(part, options) for part in parts)
         return
-    found = estimate(whole, options, enough=_NEAR_ENOUGH)
+    found = estimate(whole, options, rough=True)  # it need only be as near its optimum as the parts' optima are
     data, free = whole.data, len(whole.present) - 1
     truth = np.searchsorted(whole.present, data.truth) if free + 1 < len(whole.count) else data.truth
     together = Together(data.rows.matrix, truth, found.parameters @ basis(whole).T, found.ridge)

@@ -7,7 +7,7 @@ import numpy as np
 from engine.errors import FourfoldError, Note, quoted
 from engine.models.densities import Density, Gaussian, Kernel, Levels, Poisson, Values
 from engine.models.lda import FLAT_VARIANCE, LEAST_REMAINDER
-from engine.models.rows import Rows, names
+from engine.models.rows import Rows, blocks, names
 from engine.models.rule import Rule
 from engine.models.training import Options, Training
 
@@ -27,14 +27,29 @@ class NaiveRule(Rule):
             term[:, blank] = 0
         return term
 
-    def _working_height(self, rows: Rows) -> int:
-        return 2 * len(self.intercept)
-
-    def _evidence(self, rows: Rows) -> np.ndarray:
-        evidence = np.zeros((len(self.intercept), len(rows)))
-        for column in self.densities:
-            evidence += self.term(rows, column)
-        return evidence
+    def scores(self, rows: Rows) -> np.ndarray:
+        """Most terms are polynomials of the matrix's lines, which two matrix products add up far faster than `term`."""
+        layout, classes = rows.layout, len(self.intercept)
+        squared, linear = np.zeros((2, classes, layout.height))
+        others = dict(self.densities)
+        for column, density in self.densities.items():
+            span = layout.spans[column]
+            if isinstance(density, Levels):
+                linear[:, span] = density.log_share
+                del others[column]
+            elif isinstance(density, Gaussian) and density.expands_safely:
+                squared[:, span.start], linear[:, span.start], constant = density.coefficients()
+                linear[:, -1] += constant
+                if column in layout.flags:
+                    linear[:, layout.flags[column]] = -constant
+                del others[column]
+        scores = np.empty((classes, len(rows)))
+        for block in blocks(len(rows), layout.height):
+            lines = rows.matrix[:, block]
+            scores[:, block] = squared @ np.square(lines) + linear @ lines
+        for column in others:
+            scores += self.term(rows, column)
+        return scores + self.intercept[:, None]
 
 
 def fit(training: Training, options: Options) -> NaiveRule:

@@ -5,12 +5,15 @@ Class 0 is the reference, so parameters have shape (K - 1, d). Rows are the colu
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.linalg import lapack
 
 from engine.models.rows import blocks
 from engine.models.rule import log_softmax
+from engine.threads import in_parallel, shares
 
 _MOST_STEPS = 200
 # If a Newton step moves no row's log-odds by 1, its reweighted residuals are positive and orthogonal to the columns,
@@ -51,22 +54,37 @@ def probabilities(odds: np.ndarray) -> np.ndarray:
 
 def derivatives(matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cross-entropy's gradient, (K - 1, height), and its Hessian, with respect to weights on the matrix's lines."""
+
+    def of_run(run: slice) -> tuple[np.ndarray, np.ndarray]:
+        return derivatives_in_one_thread(matrix[:, run], truth[run], odds[:, run])
+
+    gradients, hessians = zip(*in_parallel(of_run, shares(len(truth)), matrix.size), strict=True)
+    return reduce(add, gradients), reduce(add, hessians)
+
+
+def derivatives_in_one_thread(matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     free, height = len(odds), len(matrix)
     gradient, hessian = np.zeros((free, height)), np.zeros((free * height, free * height))
     diagonal = np.zeros((free * height, height))
     for block in blocks(len(truth), free * height):
-        rows, shares = matrix[:, block], probabilities(odds[:, block].copy())
-        gradient += (shares - (truth[block] == np.arange(1, free + 1)[:, None])) @ rows.T
+        rows, fitted = matrix[:, block], probabilities(odds[:, block].copy())
+        gradient += (fitted - (truth[block] == np.arange(1, free + 1)[:, None])) @ rows.T
         if free == 1:
-            weighted = rows * np.sqrt(shares * (1 - shares))
+            weighted = rows * np.sqrt(fitted * (1 - fitted))
             hessian += weighted @ weighted.T
         else:
-            weighted = (shares[:, None, :] * rows).reshape(free * height, -1)
+            weighted = (fitted[:, None, :] * rows).reshape(free * height, -1)
             hessian -= weighted @ weighted.T
             diagonal += weighted @ rows.T
     for first in range(0, free * height, height):
         hessian[first : first + height, first : first + height] += diagonal[first : first + height]
     return gradient, hessian
+
+
+def odds_at(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    odds = np.empty((len(weights), matrix.shape[1]))
+    in_parallel(lambda run: np.matmul(weights, matrix[:, run], out=odds[:, run]), shares(odds.shape[1]), matrix.size)
+    return odds
 
 
 def in_basis(hessian: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -102,21 +120,22 @@ def cross_entropy(odds: np.ndarray, truth: np.ndarray) -> float:
 
 
 def minimise(
-    matrix: np.ndarray, truth: np.ndarray, basis: np.ndarray, ridge: float, start: np.ndarray, enough: float = 0.0
+    matrix: np.ndarray, truth: np.ndarray, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
 ) -> Solution:
-    """Minimise the penalised cross-entropy. A positive `enough` stops after a step that gains less than that."""
+    """Minimise the penalised cross-entropy. A `rough` answer stops after the first short step."""
     penalty = penalty_matrix(ridge, *start.shape)
 
     def loss_at(parameters: np.ndarray, odds: np.ndarray) -> float:
-        return cross_entropy(odds, truth) + float(parameters.ravel() @ penalty @ parameters.ravel()) / 2
+        losses = in_parallel(lambda run: cross_entropy(odds[:, run], truth[run]), shares(len(truth)), 4 * odds.size)
+        return sum(losses) + float(parameters.ravel() @ penalty @ parameters.ravel()) / 2
 
-    parameters, odds = start, start @ basis.T @ matrix
+    parameters, odds = start, odds_at(start @ basis.T, matrix)
     losses, idle = [loss_at(parameters, odds)], 0
     for _ in range(_MOST_STEPS):
         gradient, hessian = derivatives(matrix, truth, odds)
         gradient = gradient @ basis + (penalty @ parameters.ravel()).reshape(parameters.shape)
         step, exact = _step(in_basis(hessian, basis) + penalty, gradient, len(truth))
-        gain, move = -float((step * gradient).sum()) / 2, step @ basis.T @ matrix
+        gain, move = -float((step * gradient).sum()) / 2, odds_at(step @ basis.T, matrix)
         reach = float((np.maximum(move.max(axis=0), 0) - np.minimum(move.min(axis=0), 0)).max())
         short = exact and reach < _SHORT_REACH
         length, loss = 1.0, loss_at(parameters + step, odds + move)
@@ -127,7 +146,7 @@ def minimise(
         parameters, odds = parameters + length * step, odds + length * move
         losses.append(loss)
         idle = idle + 1 if gain < _NO_GAIN else 0
-        if short and (reach < _FINAL_REACH or gain < enough or idle >= 3):
+        if short and (rough or reach < _FINAL_REACH or idle >= 3):
             return Solution(parameters, losses)
         if not ridge and not short and (_margins(odds, truth) > 0).all():
             return Solution(parameters, losses, np.ones(len(truth), bool))

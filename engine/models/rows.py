@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.threads import in_parallel
+
 # A scaled value beyond this is as good as infinite to every model, and its powers would overflow.
 _FARTHEST = 1e50
-# Numbers in one block of work: about what a core's cache holds.
-_BLOCK = 2**16
+# Numbers in one block of work: few enough to stay in cache, and enough that threads seldom wait for each other.
+_BLOCK = 2**18
 
 
 @dataclass(frozen=True)
@@ -113,39 +115,49 @@ def blocks(stop: int, height: int, start: int = 0) -> Iterator[slice]:
     return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
 
 
-def has_blanks(column: Column, values: np.ndarray) -> bool:
+def _has_blanks(column: Column, values: np.ndarray) -> bool:
     return bool((values < 0).any() if column.levels else not np.isfinite(values).all())
 
 
 def encode(columns: Sequence[Column], values: Sequence[np.ndarray], order: np.ndarray | None = None) -> Rows:
     """Encode floats (blank unless finite) and level numbers (blank if negative), taking the rows in `order`."""
-    with_blanks = tuple(index for index, column in enumerate(columns) if has_blanks(column, values[index]))
-    layout = Layout(tuple(columns), with_blanks)
-    matrix = np.empty((layout.height, len(values[0]) if order is None else len(order)))
+    size, each = len(values[0]) if order is None else len(order), range(len(columns))
+    blank = in_parallel(lambda index: _has_blanks(columns[index], values[index]), each, size * len(columns))
+    layout = Layout(tuple(columns), tuple(np.flatnonzero(blank).tolist()))
+    matrix = np.empty((layout.height, size))
     matrix[-1] = 1
-    for index, column in enumerate(columns):
-        lines = matrix[layout.spans[index]]
-        flag = layout.flags.get(index)
-        if column.levels:
-            codes = values[index] if order is None else values[index][order]
-            np.equal(codes, np.arange(column.width)[:, None], out=lines, casting="unsafe")
-            if flag is not None:
-                matrix[flag] = codes < 0
-            continue
-        line = lines[0]
+
+    def write(index: int) -> None:
+        flags = matrix[layout.flags[index]] if blank[index] else None
+        _write(columns[index], values[index], order, matrix[layout.spans[index]], flags)
+
+    in_parallel(write, each, matrix.size)
+    return Rows(layout, matrix)
+
+
+def _write(
+    column: Column, values: np.ndarray, order: np.ndarray | None, lines: np.ndarray, flags: np.ndarray | None
+) -> None:
+    if column.levels:
+        codes = values if order is None else values[order]
+        np.equal(codes, np.arange(column.width)[:, None], out=lines, casting="unsafe")
+        if flags is not None:
+            flags[:] = codes < 0
+        return
+    values = np.ascontiguousarray(values)  # or `take` would copy it for every block
+    for block in blocks(lines.shape[1], 2):
+        line = lines[0, block]
         if order is None:
-            line[:] = values[index]
+            line[:] = values[block]
         else:
-            np.take(values[index], order, out=line, mode="clip")
-        if flag is not None:
-            blank = ~np.isfinite(line)
-            matrix[flag] = blank
+            values.take(order[block], out=line, mode="clip")
+        if flags is not None:
+            flags[block] = blank = ~np.isfinite(line)
             line[blank] = column.centre
         with np.errstate(over="ignore"):
             line -= column.centre
             line /= column.scale
-        np.clip(line, -_FARTHEST, _FARTHEST, out=line)
-    return Rows(layout, matrix)
+        line.clip(-_FARTHEST, _FARTHEST, out=line)
 
 
 def names(layout: Layout, columns: Iterable[int]) -> list[str]:

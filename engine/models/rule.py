@@ -34,8 +34,8 @@ def log_odds(log_posterior: np.ndarray, k: int) -> np.ndarray:
     if len(log_posterior) == 2:
         return own - log_posterior[1 - k]
     with np.errstate(divide="ignore"):
-        rest = np.log(-np.expm1(own))
-    certain = np.flatnonzero(own > -1e-290)  # 1 - p has underflowed, but the other classes' logs have not
+        rest = np.log(1 - np.exp(own))
+    certain = np.flatnonzero(own > -1e-3)  # where 1 - p has lost digits that the other classes' logs still hold
     rest[certain] = np.logaddexp.reduce(np.delete(log_posterior[:, certain], k, axis=0), axis=0)
     return own - rest
 
@@ -46,19 +46,9 @@ class Rule(ABC):
     intercept: np.ndarray  # (K,); minus infinity for a class with no training rows
     notes: tuple[Note, ...] = field(default=(), kw_only=True)
 
+    @abstractmethod
     def scores(self, rows: Rows) -> np.ndarray:
         """Log scores, shape (K, rows). Only their differences between classes have meaning."""
-        scores = np.empty((len(self.intercept), len(rows)))
-        for block in blocks(len(rows), self._working_height(rows)):
-            np.add(self._evidence(rows[block]), self.intercept[:, None], out=scores[:, block])
-        return scores
-
-    def _working_height(self, rows: Rows) -> int:
-        return rows.layout.height
-
-    @abstractmethod
-    def _evidence(self, rows: Rows) -> np.ndarray:
-        """The scores without the intercept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +57,15 @@ class LinearRule(Rule):
 
     weights: np.ndarray  # (K, width)
 
-    def _evidence(self, rows: Rows) -> np.ndarray:
-        return self.weights @ rows.filled(self.fill)
+    def scores(self, rows: Rows) -> np.ndarray:
+        return self.weights @ rows.matrix[: rows.layout.width] + self._of_blanks(rows) + self.intercept[:, None]
+
+    def _of_blanks(self, rows: Rows) -> np.ndarray | float:
+        layout = rows.layout
+        if not layout.with_blanks:
+            return 0.0
+        spans = [layout.spans[column] for column in layout.with_blanks]
+        return np.array([self.weights[:, span] @ self.fill[span] for span in spans]).T @ rows.matrix[layout.width : -1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +75,12 @@ class QuadraticRule(Rule):
     whitening: np.ndarray  # (K, rank, width)
     centre: np.ndarray  # (K, rank)
 
-    def _evidence(self, rows: Rows) -> np.ndarray:
-        values = rows.filled(self.fill)
-        evidence = np.empty((len(self.centre), len(rows)))
-        for k, (whitening, centre) in enumerate(zip(self.whitening, self.centre, strict=True)):
-            gaps = whitening @ values
-            gaps -= centre[:, None]
-            np.einsum("ij,ij->j", gaps, gaps, out=evidence[k])
-        return -0.5 * evidence
+    def scores(self, rows: Rows) -> np.ndarray:
+        distances = np.empty((len(self.centre), len(rows)))
+        for block in blocks(len(rows), rows.layout.height):
+            values = rows[block].filled(self.fill)
+            for k, (whitening, centre) in enumerate(zip(self.whitening, self.centre, strict=True)):
+                gaps = whitening @ values
+                gaps -= centre[:, None]
+                np.einsum("ij,ij->j", gaps, gaps, out=distances[k, block])
+        return self.intercept[:, None] - distances / 2

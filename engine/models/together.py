@@ -6,11 +6,14 @@ the gradients of all the parts, from two matrix products.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from engine.models import newton
 from engine.models.rows import blocks
+from engine.threads import in_parallel, shares
 
 _MOST_PASSES = 40
 # The error left in any standardised coefficient.
@@ -51,16 +54,16 @@ class Together:
 
     def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, ridge: float) -> None:
         self.matrix, self.truth, self.weights, self.ridge = matrix, truth, weights, ridge
-        self.odds = weights @ matrix
+        self.odds = newton.odds_at(weights, matrix)
         self._whole: tuple[np.ndarray, np.ndarray] | None = None
 
     def solve(self, parts: Sequence[Part]) -> list[np.ndarray | None]:
         """Each part's parameters, or None for one that this method cannot settle."""
-        held = [self._derivatives(part.held_out) for part in parts]
+        rows = sum(part.held_out.stop - part.held_out.start for part in parts)
+        held = in_parallel(self._derivatives, (part.held_out for part in parts), rows * len(self.matrix))
         if self._whole is None:
-            covered = sum(part.held_out.stop - part.held_out.start for part in parts) == len(self.truth)
-            gradients, hessians = zip(*(held if covered else [self._derivatives(slice(None))]), strict=True)
-            self._whole = sum(gradients[1:], gradients[0]), sum(hessians[1:], hessians[0])
+            pieces = held if rows == len(self.truth) else [newton.derivatives(self.matrix, self.truth, self.odds)]
+            self._whole = reduce(add, (g for g, _ in pieces)), reduce(add, (h for _, h in pieces))
         gradient, hessian = self._whole
         runs = [self._start(part, gradient - g, hessian - h) for part, (g, h) in zip(parts, held, strict=True)]
         active = [run for run in runs if run]
@@ -71,7 +74,7 @@ class Together:
         return [run.parameters if run and run.converged else None for run in runs]
 
     def _derivatives(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        return newton.derivatives(self.matrix[:, rows], self.truth[rows], self.odds[:, rows])
+        return newton.derivatives_in_one_thread(self.matrix[:, rows], self.truth[rows], self.odds[:, rows])
 
     def _start(self, part: Part, gradient: np.ndarray, hessian: np.ndarray) -> _Run | None:
         """The first step is free: it minimises the part's quadratic approximation, in the part's own basis."""
@@ -88,12 +91,17 @@ class Together:
     def _expected(self, runs: Sequence[_Run]) -> np.ndarray:
         """For each run, the sums of its training rows weighted by each class's probability."""
         weights = np.concatenate([run.parameters @ run.part.basis.T for run in runs])
-        sums = np.zeros_like(weights)
         starts, stops = np.array([(run.part.held_out.start, run.part.held_out.stop) for run in runs]).T
-        for block in blocks(len(self.truth), len(weights) + len(self.matrix)):
-            rows = self.matrix[:, block]
-            shares = newton.probabilities((weights @ rows).reshape(len(runs), len(self.weights), -1))
-            for index in np.flatnonzero((starts < block.stop) & (stops > block.start)):
-                shares[index, :, max(starts[index] - block.start, 0) : stops[index] - block.start] = 0
-            sums += shares.reshape(len(weights), -1) @ rows.T
+
+        def over(share: slice) -> np.ndarray:
+            sums = np.zeros_like(weights)
+            for block in blocks(share.stop, (len(weights) + len(self.matrix)) // 2, share.start):
+                rows = self.matrix[:, block]
+                fitted = newton.probabilities((weights @ rows).reshape(len(runs), len(self.weights), -1))
+                for index in np.flatnonzero((starts < block.stop) & (stops > block.start)):
+                    fitted[index, :, max(starts[index] - block.start, 0) : stops[index] - block.start] = 0
+                sums += fitted.reshape(len(weights), -1) @ rows.T
+            return sums
+
+        sums = reduce(add, in_parallel(over, shares(len(self.truth)), self.matrix.size))
         return sums.reshape(len(runs), len(self.weights), -1)

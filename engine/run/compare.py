@@ -29,6 +29,7 @@ from engine.tables.table import Table
 from engine.tables.target import column_named, places_of, positive_class
 from engine.threads import one_blas_thread
 
+_LOG = logging.getLogger("fourfold")
 T = TypeVar("T")
 Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Progress = Callable[[float, str], None]
@@ -170,6 +171,7 @@ def model_options(design: Design, settings: Settings, model: str) -> Options:
 def _score(prepared: Prepared, model: str, options: Options, tick: Tick) -> Scored | Note:
     """One model's failure is a note, and never takes down the others."""
     tick(0)
+    _LOG.debug("Fitting %s on %d rows", model, prepared.folds.whole.size)
     try:
         posteriors, notes = held_out_posteriors(prepared.folds, model, options, tick)
         scored = Scored(posteriors, prepared.folds.evaluated, tuple(notes))
@@ -178,7 +180,7 @@ def _score(prepared: Prepared, model: str, options: Options, tick: Tick) -> Scor
     except MemoryError:
         return Note("failed", "The machine ran out of memory. Use a sample of the rows, or fewer columns.")
     except (ArithmeticError, np.linalg.LinAlgError) as error:
-        logging.getLogger(__name__).debug("%s failed", model, exc_info=error)
+        _LOG.debug("%s failed", model, exc_info=error)
         return Note("failed", "The arithmetic broke down. Look for extreme values, such as 1e99 for 'unknown'.")
     if not np.isfinite(scored.losses["log_loss"]):
         scored.notes += (Note("undefined_metric", f"Log loss is undefined: {METRICS['log_loss'].undefined}."),)

@@ -106,7 +106,9 @@ def _inputs(snapshot: Snapshot) -> dict[str, str]:
     inputs |= {"Rows used": f"{snapshot.headline['rows']:,}", "Fourfold version": snapshot.version}
     if sample == LAB:
         controls = ((name.partition("."), value) for name, value in snapshot.view.controls)
-        inputs |= {f"Simulation {name.replace('_', ' ')}": value for (page, _, name), value in controls if page == "table"}
+        inputs |= {
+            f"Simulation {name.replace('_', ' ')}": value for (page, _, name), value in controls if page == "table"
+        }
     return inputs
 
 

@@ -83,14 +83,13 @@ def blanks(table: Table, name: str) -> np.ndarray:
 
 def learn(table: Table, name: str, which: Which, log: bool) -> tuple[Feature | None, list[Note]]:
     """The feature that a column's rows `which` make, or None if it never varies."""
-    is_number = table.frame[name].dtype.kind in "fM"
-    if log and table.frame[name].dtype.kind != "f":
+    kind = table.frame[name].dtype.kind
+    is_number = kind in "fM"
+    if log and kind != "f":
         raise FourfoldError(f"'{name}' does not hold numbers, so it has no logarithm. Take it off the columns to log.")
     values = numbers(table, name)[which] if is_number else np.empty(0)
-    if is_number and _distinct_up_to_three(values) > 2:
-        return _numeric(table, name, values, log)
-    if is_number and _distinct_up_to_three(values) < 2:
-        return None, []
+    if is_number and (distinct := _distinct_up_to_three(values)) != 2:
+        return _numeric(table, name, values, log) if distinct > 2 else (None, [])
     labels = table.labels(name)[which]
     codes = labels.codes[np.isfinite(values)] if is_number else labels.codes[labels.codes >= 0]
     counts = np.bincount(codes, minlength=len(labels.categories))

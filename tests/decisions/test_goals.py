@@ -216,6 +216,5 @@ def test_impossible_goals_are_refused(credit, settings, message):
 
 def test_a_recall_that_no_threshold_reaches_is_refused():
     frame = engine.load_sample("iris").assign(fold=lambda own: np.where(own.index < 50, 0, own.index % 3))
-    result = engine.compare(frame, "species", fold_column="fold", positive="setosa", models=["lda"], goal="recall")
     with pytest.raises(engine.FourfoldError, match="No threshold catches 80% of 'setosa'"):
-        result.to_dict()
+        engine.compare(frame, "species", fold_column="fold", positive="setosa", models=["lda"], goal="recall")

@@ -32,7 +32,10 @@ def test_other_data_or_another_version_is_a_change():
 
 
 def test_a_simulations_controls_are_its_settings():
-    before, after = (snapshot(view=View(controls={"table.seed": seed, "lab.seed": "3", "model": seed}, sample="lab")) for seed in "12")
+    before, after = (
+        snapshot(view=View(controls={"table.seed": seed, "lab.seed": "3", "model": seed}, sample="lab"))
+        for seed in "12"
+    )
     assert settings_changes(before, after).to_numpy().tolist() == [["Simulation seed", "1", "2"]]
 
 

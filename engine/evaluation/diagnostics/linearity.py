@@ -101,7 +101,7 @@ def _problem(sample: Sample, pair: tuple[int, int]) -> tuple[np.ndarray, np.ndar
 
 def _fit(matrix: np.ndarray, truth: np.ndarray) -> np.ndarray:
     start = np.zeros((1, len(matrix)))
-    return newton.minimise(matrix, truth, np.eye(len(matrix)), LIGHT_RIDGE, start, enough=0.01).parameters[0]
+    return newton.minimise(matrix, truth, np.eye(len(matrix)), LIGHT_RIDGE, start, rough=True).parameters[0]
 
 
 def _score_statistics(matrix: np.ndarray, terms: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> np.ndarray:

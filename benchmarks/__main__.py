@@ -1,0 +1,28 @@
+"""Run the benchmarks, and print the figures as a Markdown table. Memory is read from /proc, so this needs Linux."""
+
+import argparse
+import os
+import platform
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks import fitting, reading, serving
+
+PARTS = {"fitting": lambda folder: fitting.run(), "reading": reading.run, "serving": serving.run}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+chosen = parser.parse_args().parts or list(PARTS)
+if unknown := set(chosen) - PARTS.keys():
+    parser.error(f"there is no part called {unknown.pop()}")
+
+libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "pyarrow", "scikit-learn", "streamlit"))
+print(f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {libraries}\n")
+print("| Work | Measured | Must reach | Met |\n|---|---|---|---|")
+with tempfile.TemporaryDirectory() as scratch:
+    for part in chosen:
+        for figure in PARTS[part](Path(scratch)):
+            print(
+                f"| {figure.work} | {figure.measured} | {figure.target} | {'yes' if figure.met else 'NO'} |", flush=True
+            )

@@ -1,0 +1,61 @@
+"""Install Fourfold in a private environment beside this file, and run one thing with it.
+
+python3 run.py app [--port N]    start the dashboard
+python3 run.py test [...]        run the tests; further arguments go to pytest
+python3 run.py lint              ruff, mypy and the import contracts
+python3 run.py benchmarks [...]  measure speed and memory
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+FOLDER = Path(os.environ.get("FOURFOLD_VENV") or ROOT / ".venv")
+PROGRAMS = FOLDER / ("Scripts" if os.name == "nt" else "bin")
+# Each task's optional dependencies, and its commands.
+TASKS = {
+    "app": ("", [["fourfold", "app"]]),
+    "test": ("[test]", [["pytest"]]),
+    "lint": ("[test,lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
+    "benchmarks": ("[test]", [["python", "-m", "benchmarks"]]),
+}
+
+
+def call(program: str, *arguments: str) -> None:
+    if status := subprocess.call([PROGRAMS / program, *arguments], cwd=ROOT):
+        sys.exit(status)
+
+
+def install(extras: str) -> None:
+    """Once for each version of the requirements."""
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
+    mark = FOLDER / f"installed-{hashlib.sha256(wanted + f'{extras}{ROOT}'.encode()).hexdigest()[:12]}"
+    if not mark.exists():
+        print("Installing. This takes a minute or two the first time.", flush=True)
+        if not (FOLDER / "pyvenv.cfg").exists():
+            venv.create(FOLDER, with_pip=True, symlinks=os.name != "nt")
+        options = ["--quiet", "--disable-pip-version-check"]
+        call("python", "-m", "pip", "install", *options, "-r", "requirements.txt", "-e", f".{extras}")
+        mark.touch()
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Fourfold needs Python 3.11 or later.")
+    if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
+        sys.exit(__doc__)
+    extras, commands = TASKS[sys.argv[1]]
+    install(extras)
+    for command in commands:
+        call(*command, *sys.argv[2:])
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
