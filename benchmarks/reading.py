@@ -1,15 +1,17 @@
 """Reading a CSV beside pandas, and the command's memory."""
 
+import io
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.measure import MB, DisagreementError, Figure, table, timed, write_csv
-from engine.tables.read import read_path
+from engine.tables.read import read_path, read_table
+from engine.tables.table import Table
 
 # The child reports its own peak: the figure that wait4 gives would include this process's, from before the exec.
 _COMMAND = """
@@ -21,19 +23,26 @@ sys.exit(status)
 """
 
 
-def race(work: str, path: Path) -> Figure:
-    ours, read = timed(lambda: read_path(path), 7)
-    theirs, frame = timed(lambda: pd.read_csv(path), 7)
+def race(work: str, ours: Callable[[], Table], theirs: Callable[[], pd.DataFrame]) -> Figure:
+    (seconds, read), (peer_seconds, frame) = timed(ours, 9), timed(theirs, 9)
     numbers = frame.columns[:-1]
     if not np.allclose(read.frame[numbers], frame[numbers], 1e-14, 0) or (read.frame.outcome != frame.outcome).any():
         raise DisagreementError(f"{work}: the values differ")
-    measured = f"{theirs / ours:.2f} times as fast ({ours:.3f} s against {theirs:.3f} s)"
-    return Figure(f"Reading a {path.stat().st_size / 1e6:.0f} MB CSV, {work}", measured, "1 time", ours <= theirs)
+    measured = f"{peer_seconds / seconds:.2f} times as fast ({seconds:.3f} s against {peer_seconds:.3f} s)"
+    return Figure(work, measured, "as fast", seconds <= peer_seconds)
+
+
+def races(digits: str, path: Path) -> Iterator[Figure]:
+    """pandas parses a path on all cores, and bytes in memory on one."""
+    data = path.read_bytes()
+    work = f"Reading a {len(data) / 1e6:.0f} MB CSV, {digits}"
+    yield race(f"{work}, uploaded", lambda: read_table(data), lambda: pd.read_csv(io.BytesIO(data)))
+    yield race(f"{work}, from a path", lambda: read_path(path), lambda: pd.read_csv(path))
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    yield race("full precision", write_csv(table(255_000, 20), folder / "table.csv"))
-    yield race("four decimals", write_csv(table(665_000, 20).round(4), folder / "table.csv"))
+    yield from races("full precision", write_csv(table(255_000, 20), folder / "table.csv"))
+    yield from races("four decimals", write_csv(table(635_000, 20).round(4), folder / "table.csv"))
     path = write_csv(table(1_000_000, 20), folder / "table.csv")
     output = subprocess.check_output([sys.executable, "-c", _COMMAND, "compare", str(path)], text=True)
     peak = int(output.split()[-1]) * 1024 / MB

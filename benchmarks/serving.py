@@ -51,6 +51,7 @@ def tour(browser: Browser, folder: Path, path: Path) -> tuple[float, tuple[float
                 settle(page)
                 _check(page)
                 sizes[f"{title}, {label}"] = sum(sent)
+        expect(page.get_by_test_id("stSidebar")).to_contain_text(path.name)
         page.close()
         largest = max(sizes, key=sizes.__getitem__)
         return memory(server.process.pid, "VmHWM"), (sizes[largest] / MB, largest)
@@ -126,7 +127,7 @@ def run(folder: Path) -> Iterator[Figure]:
         middling = write_csv(table(200_000, 30), folder / "middling.csv")
         small, large = (write_csv(table(rows, 20).round(4), folder / f"{rows}.csv") for rows in (10_000, 1_000_000))
         peak, first = tour(browser, folder, middling)
-        work = f"Peak memory of the server through every page and tab, 200,000 x 30 ({middling.stat().st_size / 1e6:.0f} MB)"
+        work = "Peak memory of the server through every page and tab, 200,000 x 30 upload"
         yield Figure(work, f"{peak:.0f} MB", "690 MB", peak <= 690)
         _, second = tour(browser, folder, large)
         size, view = max(first, second)

@@ -10,8 +10,8 @@ from engine.evaluation.metrics import percent
 from engine.tables.design import Design, build_design
 from engine.tables.profile import column_summary, preview, spread_by_class
 from ui import controls, loading, question, show
-from ui.navigation import page_file
 from ui.guard import guarded
+from ui.navigation import page_file
 from ui.page import page
 
 CHARTS_AT_ONCE = 12

@@ -15,6 +15,7 @@ from engine.tables.table import Detected, Table
 from ui import controls, show, sources
 from ui.controls import bound
 from ui.sources import Source
+from ui.uploads import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp949", "cp932", "gb18030", "cp950")
@@ -57,13 +58,12 @@ def choose_table(work: Workspace) -> None:
             work.open(sources.bundled(name), SAMPLES[name].settings)
 
     left, right = st.columns([3, 2], gap="medium")
-    # A new key after each upload empties the widget, so that the server holds the file once.
-    key = f"upload.{st.session_state.setdefault('uploads', 0)}"
-    formats = "CSV and other delimited text, Excel, ODS, Parquet, SPSS or Stata. Nothing is stored unless you share it."
-    if file := left.file_uploader("Upload your table", key=key, help=formats):
-        try_to_open(work, sources.uploaded(file.getvalue(), file.name), Settings())
-        st.session_state.uploads += 1
-        st.rerun()
+    formats = "CSV and other delimited text, Excel, ODS, Parquet, SPSS or Stata. Nothing is kept unless you share it."
+    with left:
+        if file := kept_upload("upload", "Upload your table", formats):
+            try_to_open(work, sources.uploaded(file), Settings())
+            forget_upload("upload")
+            st.rerun()
     with right:
         sample = SAMPLES.get(work.source.sample or "")
         options = {"format_func": lambda name: SAMPLES[name].title, "placeholder": "Choose a sample"}

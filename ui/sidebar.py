@@ -16,6 +16,7 @@ from engine.tables.table import Table, number_label
 from engine.tables.target import class_columns, read_classes
 from ui import controls, show, sources
 from ui.controls import bound, setting
+from ui.uploads import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 SCHEMES = {
@@ -129,14 +130,12 @@ def _validation(work: Workspace, table: Table, others: list[str]) -> None:
 
 
 def _test_file(work: Workspace, table: Table) -> None:
-    def take() -> None:
-        if file := st.session_state.test_file:
-            with controls.refusals_kept():
-                source = sources.uploaded(file.getvalue(), file.name)
-                build_design(table, work.settings, load_like(table, work.settings, source.read))
-                work.test = source
-
-    st.file_uploader("Test file", key="test_file", on_change=take)
+    if file := kept_upload("test_file", "Test file"):
+        with controls.refusals_kept():
+            build_design(table, work.settings, load_like(table, work.settings, file.read))
+            work.test = sources.uploaded(file)
+        forget_upload("test_file")
+        st.rerun()
     show.caption(f"Testing on {work.test.name}." if work.test else "Until one is chosen, cross-validation is used.")
 
 

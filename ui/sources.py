@@ -6,11 +6,11 @@ from functools import partial
 
 from engine.errors import unknown
 from engine.settings import ReadOptions
-from engine.sharing.records import fingerprint
 from engine.tables.frames import with_types
-from engine.tables.read import read_path, read_table
+from engine.tables.read import read_path
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Table
+from ui.uploads import Upload
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +22,8 @@ class Source:
     is_file: bool = False  # whether how it is read can be corrected
 
 
-def uploaded(data: bytes, name: str) -> Source:
-    return Source(name, fingerprint(data), partial(read_table, data, name), is_file=True)
+def uploaded(file: Upload) -> Source:
+    return Source(file.name, file.digest, file.read, is_file=True)
 
 
 def bundled(name: str) -> Source:

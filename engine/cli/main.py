@@ -17,8 +17,8 @@ from engine.run.compare import compare
 from engine.run.comparison import Comparison
 from engine.run.findings import slices_as_text
 from engine.run.reasons import verdict_reason
-from engine.run.summary import as_text
 from engine.run.saved.model import FittedModel, scores_of
+from engine.run.summary import as_text
 from engine.settings import MODELS
 from engine.tables.export import to_csv_bytes, write_csv
 from engine.tables.samples import APP_FOLDER

@@ -67,7 +67,7 @@ def _review(page: Page, review: Review, changed: bool) -> None:
     page.text(byline(review), "quiet")
     if changed:
         page.text(
-            f"This report's settings differ from the reviewed ones, whose verdict was: {review.snapshot.headline['verdict']}"
+            f"This report's settings differ from the reviewed ones, which gave: {review.snapshot.headline['verdict']}"
         )
     page.text(review.snapshot.summary)
     for place, decision in enumerate(reversed(review.decisions)):

@@ -188,7 +188,7 @@ def _gaussians(
 
 
 def leads(log_posterior: np.ndarray, positive: int, cut: float) -> np.ndarray:
-    """Scores whose largest is the predicted class: the log posteriors, tilted by the log-odds `cut` if there are two."""
+    """Scores whose largest is the predicted class: the log posteriors, tilted by `cut` if there are two."""
     if len(log_posterior) > 2:
         return log_posterior
     tilted = log_posterior.copy()

@@ -90,10 +90,10 @@ class Snapshot(_Record):
             raise FourfoldError("A file's fingerprint must be its SHA-256 in hexadecimal.")
         object.__setattr__(self, "headline", _checked_headline(self.headline))
 
-    def check_file(self, data: bytes, *, test: bool = False) -> None:
-        """Raise FourfoldError unless these are the bytes of the author's file, or with `test` of their test file."""
+    def check_file(self, digest: str, *, test: bool = False) -> None:
+        """Raise FourfoldError unless this is the fingerprint of the author's file, or with `test` their test file."""
         place = int(test)
-        if self.fingerprints[place : place + 1] != (fingerprint(data),):
+        if self.fingerprints[place : place + 1] != (digest,):
             name = "".join(f", '{name}'" for name in self.files[place : place + 1] if name)
             raise FourfoldError(
                 f"This is not the file that the review was made from{name}. Any change counts, even saving it again. "

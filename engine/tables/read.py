@@ -20,12 +20,11 @@ from engine.tables.files.workbook import open_workbook
 from engine.tables.gather import WAY_ON
 from engine.tables.table import Table
 
-# The endings to offer in a file chooser.
-EXTENSIONS = (
+# The endings by which a table is known among the other files of an archive.
+_EXTENSIONS = (
     *("csv", "tsv", "txt", "tab", "dat", "data", "xlsx", "xlsm", "xlsb", "xls", "ods"),
     *("parquet", "sav", "zsav", "dta", "gz", "zip"),
 )
-
 _AS_DETECTED = ReadOptions()
 _SIGNATURES = {
     "zip": rb"PK\x03\x04|PK\x05\x06",
@@ -52,7 +51,7 @@ _FORMAT_NAMES = {"parquet": "Parquet", "spss": "SPSS", "stata": "Stata", "xls": 
 
 def read_table(data: bytes, name: str = "", options: ReadOptions = _AS_DETECTED) -> Table:
     """Read a file's bytes. Anything that is not a usable table raises FourfoldError."""
-    return _read_file(io.BytesIO(data), name, options)
+    return read_file(io.BytesIO(data), name, options)
 
 
 def read_path(path: str | os.PathLike[str], options: ReadOptions = _AS_DETECTED) -> Table:
@@ -62,14 +61,15 @@ def read_path(path: str | os.PathLike[str], options: ReadOptions = _AS_DETECTED)
         raise FourfoldError(f"'{shown}' is a folder. Name the file in it that holds the table.")
     try:
         with open(path, "rb") as file:
-            return _read_file(file if file.seekable() else _unpacked(file), Path(path).name, options)
+            return read_file(file if file.seekable() else _unpacked(file), Path(path).name, options)
     except FileNotFoundError:
         raise FourfoldError(f"There is no file '{shown}'. Check the name and the folder.") from None
     except OSError as error:
         raise FourfoldError(f"'{shown}' cannot be read: {error.strerror or error}.") from error
 
 
-def _read_file(file: BinaryIO, name: str, options: ReadOptions, *, packed: bool = False) -> Table:
+def read_file(file: BinaryIO, name: str, options: ReadOptions, *, packed: bool = False) -> Table:
+    """Read an open file from its start. `packed` says that it came out of an archive."""
     check_options(options)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
@@ -118,7 +118,7 @@ def _read_binary(file: BinaryIO, kind: str, name: str, options: ReadOptions, *, 
         if kind == "zip":
             return _read_zip(file, options, packed=packed)
         _refuse_nesting(packed)
-        return _read_file(_unpacked(gzip.GzipFile(fileobj=file)), Path(name).stem, options, packed=True)
+        return read_file(_unpacked(gzip.GzipFile(fileobj=file)), Path(name).stem, options, packed=True)
     except (FourfoldError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors for damaged input, and raises built-in ones too
@@ -139,12 +139,12 @@ def _read_zip(file: BinaryIO, options: ReadOptions, *, packed: bool) -> Table:
         _refuse_nesting(packed)
         # macOS adds a hidden twin of each file that it zips.
         names = [name for name in parts if not PurePosixPath(name).name.startswith(".")]
-        tables = [name for name in names if name.rpartition(".")[2].lower() in EXTENSIONS]
+        tables = [name for name in names if name.rpartition(".")[2].lower() in _EXTENSIONS]
         if len(tables) != 1:
             found = f"several tables ({quoted(tables)})" if tables else "no table"
             raise FourfoldError(f"The file is an archive or document with {found} in it. Choose one CSV or xlsx file.")
         with archive.open(parts[tables[0]]) as inner:
-            return _read_file(_unpacked(inner, parts[tables[0]].file_size), tables[0], options, packed=True)
+            return read_file(_unpacked(inner, parts[tables[0]].file_size), tables[0], options, packed=True)
 
 
 def _refuse_nesting(packed: bool) -> None:

@@ -9,8 +9,8 @@ import engine
 from engine.evaluation.assessment import Baseline
 from engine.evaluation.scored import Scored
 from engine.evaluation.verdict import decide
-from engine.models.rule import log_softmax
 from engine.models import lda
+from engine.models.rule import log_softmax
 from engine.models.training import Options
 from engine.settings import MODELS
 from tests.generate import codes, loans

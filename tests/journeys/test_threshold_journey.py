@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from tests.browser import go_to, select, settle, upload
+from tests.browser import go_to, select, settle
 
 
 def download(page, label, path):
@@ -58,7 +58,7 @@ def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     go_to(page, "Predict")
     applicants = pd.DataFrame({"name": list("ABCD"), "student": "No", "balance": [300, 1700, 2300, 23_000]})
     applicants.to_csv(tmp_path / "applicants.csv", index=False)
-    upload(page, tmp_path / "applicants.csv")
+    main.locator("input[type=file]").set_input_files(tmp_path / "applicants.csv")
     expect(main).to_contain_text("LDA flags 3 of the 4 rows")
     expect(main).to_contain_text("'balance' is far outside its training range")
     scored = pd.read_csv(download(page, "Download the scored rows", tmp_path / "scored.csv"))

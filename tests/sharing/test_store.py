@@ -9,7 +9,7 @@ from engine.errors import FourfoldError
 from engine.sharing import schema
 from engine.sharing.bundle import Bundle, read_bundle, write_bundle
 from engine.sharing.quotas import Quotas
-from engine.sharing.records import Comment, Decision
+from engine.sharing.records import Comment, Decision, fingerprint
 from engine.sharing.store import Store
 from engine.sharing.tokens import new_token
 from engine.sharing.view import View
@@ -41,11 +41,11 @@ def test_a_settings_only_review_checks_the_recipients_file(store):
     link = store.create(snapshot())
     review = store.open(link.token)
     assert (review.data, review.digest, count_rows(store, schema.tables)) == ("file", None, 0)
-    review.snapshot.check_file(FILE)
+    review.snapshot.check_file(fingerprint(FILE))
     with pytest.raises(FourfoldError, match=r"not the file .* 'cards.csv'"):
-        review.snapshot.check_file(FILE + b"\n")
+        review.snapshot.check_file(fingerprint(FILE + b"\n"))
     with pytest.raises(FourfoldError, match="not the file"):
-        review.snapshot.check_file(FILE, test=True)
+        review.snapshot.check_file(fingerprint(FILE), test=True)
     with pytest.raises(FourfoldError, match="without its data"):
         store.tables(link.token)
 

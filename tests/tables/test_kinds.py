@@ -219,3 +219,8 @@ def test_a_kind_can_be_forced():
     assert read(MANY, types=(("v", "identifier"),)).kinds["v"] == "identifier"
     table = read(["2024-01-31", "soon"], types=(("v", "date"),))
     assert (table.frame["v"].isna().tolist(), codes(table)) == ([False, True], ["stray_values"])
+
+
+def test_identifiers_keep_their_leading_zeros():
+    table = read([f"{number:03}" for number in range(7, 40)], "id")
+    assert (table.kinds["id"], table.frame["id"][0]) == ("identifier", "007")

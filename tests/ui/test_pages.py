@@ -1,13 +1,17 @@
+import io
+
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from engine.run import compare
+from engine.settings import ReadOptions
 from engine.sharing.links import parse_link
 from engine.sharing.view import PAGES
 from engine.tables.samples import SAMPLES
 from tests.app import ROOT, charts, checked, errors, go_to, open_address, open_page, upload, words
 from tests.generate import loans
 from ui.cache import CACHE
+from ui.uploads import Upload
 
 
 def csv(frame, **options):
@@ -94,9 +98,9 @@ def test_each_way_to_validate_starts_with_a_usable_choice(scheme, said):
 def test_a_test_file():
     app = go_to(upload(open_page("data"), "loans.csv", csv(loans())), "compare")
     app.selectbox(key="scheme").set_value("test").run()
-    app.file_uploader(key="test_file").set_value(("bad.csv", csv(loans().drop(columns="ratio")), "text/csv")).run()
+    app.sidebar.file_uploader[0].set_value(("bad.csv", csv(loans().drop(columns="ratio")), "text/csv")).run()
     assert "lacks 'ratio'" in errors(app)[0]
-    app.file_uploader(key="test_file").set_value(("new.csv", csv(loans(77, seed=1)), "text/csv")).run()
+    app.sidebar.file_uploader[0].set_value(("new.csv", csv(loans(77, seed=1)), "text/csv")).run()
     assert "Measured on 77 held-out rows (the test table)" in words(checked(app))
 
 
@@ -170,3 +174,12 @@ def test_a_simulation_sent_from_the_lab_has_an_address():
     query = {name: value[0] if isinstance(value, list) else value for name, value in app.query_params.items()}
     assert query["sample"] == "lab"
     assert words(open_address("compare", query)) == words(app)
+
+
+@pytest.mark.parametrize("write", ["to_csv", "to_parquet"])
+def test_a_large_upload_waits_on_disk_and_can_be_read_again(write):
+    buffer = io.BytesIO()
+    getattr(loans(80_000), write)(buffer, index=False)
+    file = Upload("large", buffer.getvalue())
+    assert len(file.data()) > 2**20
+    assert [len(file.read(ReadOptions(sample=rows))) for rows in (None, 500)] == [80_000, 500]

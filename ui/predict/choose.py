@@ -9,11 +9,11 @@ import streamlit as st
 from engine.run.saved.contents import Contents
 from engine.run.saved.format import from_json, to_json
 from engine.run.saved.model import gather, training_values
-from engine.sharing.records import fingerprint
 from ui import controls, show
 from ui.errors.probabilities import calibrations, warn_of
 from ui.navigation import page_file
 from ui.page import fitted
+from ui.uploads import kept_upload
 from ui.workspace import FITTING, Workspace
 
 
@@ -21,26 +21,6 @@ from ui.workspace import FITTING, Workspace
 class Chosen:
     key: Hashable  # identifies the fit, whatever its threshold
     contents: Contents
-
-
-@dataclass(frozen=True, eq=False)
-class Upload:
-    name: str
-    data: bytes
-    digest: str
-
-
-def kept_upload(name: str, label: str, why: str) -> Upload | None:
-    """The latest file given to this uploader. It is kept apart from the widget, which a change of page empties."""
-    turn = st.session_state.setdefault(f"{name}.turn", 0)
-
-    def take() -> None:
-        if file := st.session_state[f"{name}.{turn}"]:
-            st.session_state[name] = Upload(file.name, file.getvalue(), fingerprint(file.getvalue()))
-            st.session_state[f"{name}.turn"] += 1  # a new widget, so that the server holds the file once
-
-    st.file_uploader(label, key=f"{name}.{turn}", on_change=take, help=why)
-    return st.session_state.get(name)
 
 
 def from_analysis(work: Workspace) -> Chosen:
@@ -64,4 +44,4 @@ def from_file(work: Workspace) -> Chosen | None:
     if file is None:
         return None
     show.caption(f"Opened {file.name}.")
-    return Chosen(file.digest, work.hold("saved model", (file.digest,), lambda: from_json(file.data)))
+    return Chosen(file.digest, work.hold("saved model", (file.digest,), lambda: from_json(file.data())))

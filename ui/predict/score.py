@@ -2,7 +2,6 @@
 
 import math
 from datetime import date, timedelta
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,10 @@ from engine.run.saved.scoring import Scores, one_case, range_text, read_for, sco
 from engine.settings import ReadOptions
 from engine.tables.design import encode_table
 from engine.tables.features import Feature
-from engine.tables.read import read_table
 from ui import controls, show
 from ui.errors.listing import SHOWN
-from ui.predict.choose import Chosen, kept_upload
+from ui.predict.choose import Chosen
+from ui.uploads import kept_upload
 from ui.workspace import Workspace
 
 _MOST_FIELDS = 60
@@ -44,7 +43,7 @@ def score_file(work: Workspace, chosen: Chosen) -> str:
 
     def compute() -> Scores:
         with st.spinner("Scoring the rows"):
-            table = read_for(chosen.contents, partial(read_table, file.data, file.name), ReadOptions())
+            table = read_for(chosen.contents, file.read, ReadOptions())
             return score(chosen.contents, table)
 
     scores = work.hold("scores", (chosen.key, file.digest), compute).under(chosen.contents)

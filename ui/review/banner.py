@@ -8,6 +8,7 @@ from ui import show, sources
 from ui.navigation import page_file
 from ui.review.opening import open_review, restore
 from ui.sources import Source
+from ui.uploads import forget_upload, kept_upload
 from ui.workspace import Opened, Workspace
 
 
@@ -40,13 +41,16 @@ def ask_for_data(work: Workspace, opened: Opened) -> None:
     found: list[Source] = []
     for place in range(len(snapshot.fingerprints)):
         name = [*snapshot.files, "The file", "The file"][place]
-        if file := st.file_uploader(show.md(name), key=f"asked.{place}"):
+        if file := kept_upload(f"asked.{place}", show.md(name)):
             try:
-                snapshot.check_file(file.getvalue(), test=bool(place))
-                found.append(sources.uploaded(file.getvalue(), file.name))
+                snapshot.check_file(file.digest, test=bool(place))
+                found.append(sources.uploaded(file))
+                show.caption(f"{file.name} is the right file.")
             except FourfoldError as error:
                 show.error(str(error))
     if len(found) == len(snapshot.fingerprints):
+        for place in range(len(found)):
+            forget_upload(f"asked.{place}")
         open_review(work, opened.review, opened.link, found)
         st.rerun()
 

@@ -15,6 +15,7 @@ from ui import controls, show
 from ui.review import share
 from ui.review.opening import close, open_bundle, refresh
 from ui.review.store import store
+from ui.uploads import forget_upload, kept_upload
 from ui.workspace import Opened, Workspace
 
 _SCREEN = "screen"
@@ -78,10 +79,9 @@ def take_away(work: Workspace) -> None:
 
 
 def bundle_opener(work: Workspace) -> None:
-    key = f"bundle.{st.session_state.setdefault('bundles', 0)}"
-    if file := st.file_uploader(f"Open a {SUFFIX} bundle", key=key):
-        open_bundle(work, file.getvalue())
-        st.session_state.bundles += 1
+    if file := kept_upload("bundle", f"Open a {SUFFIX} bundle"):
+        forget_upload("bundle")
+        open_bundle(work, file.data())
         st.rerun()
 
 

@@ -133,8 +133,9 @@ class _Typist:
         column = self._from_numbers(values, _spellings(words, numerals.values))
         named = not self.forced and identifiers.names_an_identifier(self.name)
         too_long = np.any(np.isfinite(values) & (np.abs(values) >= EXACT_INTEGERS))
-        if (column.kind == "identifier" and (stray.any() or too_long)) or (named and too_long):
-            self.forced = "identifier"  # as floats these would be lost or run together
+        padded = column.kind == "identifier" and pc.any(pc.match_substring_regex(candidates, r"^0\d")).as_py()
+        if padded or (column.kind == "identifier" and (stray.any() or too_long)) or (named and too_long):
+            self.forced = "identifier"  # as floats these would be lost, run together or lose their zeros
             return None
         self._note_stray_words("numbers", words, stray)
         self._note_doubts(numerals)
