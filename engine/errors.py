@@ -1,5 +1,6 @@
 """The one error type, and the notes that say what was done to a user's data."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -19,6 +20,11 @@ class Note:
 
     def to_dict(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message}
+
+
+def without_flags(message: str) -> str:
+    """A message for those who are not at the command line: "choose the sheet (--sheet)" loses its brackets."""
+    return re.sub(r" \(--[a-z-]+(?: [^()']*)?\)", "", message)
 
 
 def quoted(names: Iterable[object], most: int = 6) -> str:

@@ -14,8 +14,9 @@ from ui.navigation import page_file
 from ui.page import fitted, page
 
 with page("compare") as work:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title("Which model?", anchor=False)
+    title, beside = st.columns([3, 1], vertical_alignment="bottom")
+    title.title("Which model?", anchor=False)
+    with beside.container(horizontal_alignment="right"):
         st.page_link(
             page_file("data"),
             label="Use your own table" if work.source.sample else "Change the data",

@@ -35,7 +35,7 @@ def review(opened: Opened) -> None:
     snapshot, link = opened.review.snapshot, opened.link
     st.title(show.md(snapshot.title), anchor=False)
     show.caption(byline(opened.review))
-    show.answer(snapshot.headline["verdict"])
+    show.verdict(snapshot.headline["verdict"])
     if snapshot.summary:
         show.text(snapshot.summary)
     with st.container():

@@ -10,7 +10,7 @@ import streamlit as st
 
 from engine.charts.markup import KeyItem, key_html, table_html
 from engine.charts.style import Figure, alt_text
-from engine.errors import Note
+from engine.errors import Note, without_flags
 from engine.tables.export import to_csv_bytes
 
 _JOINER = "\u2060"
@@ -32,6 +32,12 @@ def answer(headline: str, detail: str = "") -> None:
     st.html(f'<div class="ff-answer" role="status"><p><strong>{escape(headline)}</strong></p>{more}</div>')
 
 
+def verdict(sentences: str) -> None:
+    """A stored verdict, whose first sentence is its headline."""
+    headline, stop, detail = sentences.partition(". ")
+    answer(headline + stop.strip(), detail)
+
+
 def text(words: str) -> None:
     """A paragraph that keeps its line breaks."""
     st.html(f'<p class="ff-text">{escape(words)}</p>')
@@ -42,7 +48,7 @@ def caption(words: str) -> None:
 
 
 def error(words: str) -> None:
-    st.error(md(words), icon=":material/error:")
+    st.error(md(without_flags(words)), icon=":material/error:")
 
 
 def notes(found: Iterable[Note], most_open: int = 2) -> None:
@@ -50,12 +56,12 @@ def notes(found: Iterable[Note], most_open: int = 2) -> None:
     quiet = []
     for note in dict.fromkeys(found):
         if note.code in _PROMINENT:
-            st.warning(md(note.message), icon=":material/warning:")
+            st.warning(md(without_flags(note.message)), icon=":material/warning:")
         else:
-            quiet.append(f"<li>{escape(note.message)}</li>")
+            quiet.append(f"<li>{escape(without_flags(note.message))}</li>")
     listed = f'<ul class="ff-notes">{"".join(quiet)}</ul>'
     if len(quiet) > most_open:
-        st.expander(f"{len(quiet)} notes on the data and the fits", icon=":material/info:").html(listed)
+        st.expander(f"{len(quiet)} notes on what was done", icon=":material/info:").html(listed)
     elif quiet:
         st.html(listed)
 

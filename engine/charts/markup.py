@@ -17,6 +17,14 @@ CSS = """
 .ff-table tr > :first-child, .ff-words th, .ff-words td { text-align: left; }
 .ff-table th { font-weight: 600; }
 .ff-table small { display: block; opacity: .7; font-size: .76rem; font-weight: 400; white-space: nowrap; }
+@media screen and (max-width: 560px) {
+  .ff-table th, .ff-table td { padding: .4rem .35rem; }
+  .ff-table small { white-space: normal; }
+  .ff-words thead { display: none; }
+  .ff-words tr { display: block; padding: .4rem 0; border-bottom: 1px solid rgba(133, 139, 150, .25); }
+  .ff-words th, .ff-words td { display: block; border: 0; padding: .05rem 0; }
+  .ff-words td::before { content: attr(data-column) ": "; opacity: .7; }
+}
 """
 _GLYPHS = {"circle": "●", "triangle-up": "▲", "square": "■", "diamond": "◆", "triangle-down": "▼", "star": "★"}
 _MODEL_OF = {name: model for model, name in MODEL_NAMES.items()}
@@ -34,10 +42,15 @@ def key_html(items: Iterable[KeyItem]) -> str:
 
 
 def table_html(frame: pd.DataFrame, index: bool = True, words: bool = False) -> str:
-    """A small table of formatted values. A second line in a cell, such as an interval, is set in small type."""
+    """A small table of formatted values. A second line in a cell, such as an interval, is set in small type.
+
+    A table of `words` is set flush left, and becomes a list on a phone.
+    """
     head = "".join(f'<th scope="col">{_heading(name)}</th>' for name in [*([""] if index else []), *frame.columns])
+    openings = [f'<td data-column="{escape(str(name))}">' if words else "<td>" for name in frame.columns]
     rows = (
-        (f'<th scope="row">{_heading(label)}</th>' if index else "") + "".join(f"<td>{_cell(v)}</td>" for v in values)
+        (f'<th scope="row">{_heading(label)}</th>' if index else "")
+        + "".join(f"{opening}{_cell(value)}</td>" for opening, value in zip(openings, values, strict=True))
         for label, *values in frame.itertuples()
     )
     body = "".join(f"<tr>{row}</tr>" for row in rows)

@@ -5,7 +5,7 @@ from operator import call
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from engine.errors import Note
 from engine.evaluation.folds import Evaluated
@@ -110,13 +110,20 @@ class Scored:
             return deviations_by_row(self.odds(k), self.evaluated.truth == k) if self._rankings[k].defined else 0.0
 
         defined = sum(self._rankings[k].defined for k in self._ranked)
-        return sum(self._by_class(of_class), np.zeros(len(self.evaluated))) / max(defined, 1)
+        return np.zeros(len(self.evaluated)) + sum(self._by_class(of_class)) / max(defined, 1)
 
     def auc_interval(self, auc: float) -> Interval | None:
+        """For the pooled AUC or the one within folds, which takes the same width on the logit scale."""
         sizes = [len(side) for each in list(self._rankings.values()) for side in (each.positives, each.negatives)]
         groups = self.evaluated.groups
         count = None if groups is None else int(groups.max()) + 1
-        return auc_interval(auc, self.auc_variance, min(filter(None, sizes)), count)
+        pooled = auc_interval(self.auc, self.auc_variance, min(filter(None, sizes)), count)
+        if pooled is None or np.isnan(auc):
+            return None
+        if not (0 < auc < 1 and 0 < self.auc < 1):
+            return min(pooled[0], auc), max(pooled[1], auc)
+        low, high = expit(logit(pooled) + logit(auc) - logit(self.auc))
+        return float(low), float(high)
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:

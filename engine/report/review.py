@@ -8,7 +8,7 @@ import pandas as pd
 from engine.errors import counted
 from engine.evaluation.metrics import METRICS
 from engine.run.goal_summary import threshold_text
-from engine.settings import MODEL_NAMES, model_name
+from engine.settings import MODEL_NAMES, Settings, model_name
 from engine.sharing.changes import result_changes, setting_text
 from engine.sharing.records import Decision, Review, Snapshot
 from engine.sharing.view import PAGE_TITLES, View
@@ -34,7 +34,8 @@ def about(view: View) -> str:
         if settings.goal
         else f"threshold {threshold_text(settings.threshold)}"
     )
-    return ", ".join(filter(None, [PAGE_TITLES[view.page], model, rule]))
+    telling = view.page == "errors" or settings.goal or settings.threshold != Settings.threshold
+    return ", ".join(filter(None, [PAGE_TITLES[view.page], model, rule if telling else None]))
 
 
 def decision_text(decision: Decision) -> str:

@@ -61,8 +61,8 @@ def in_practice(result: Comparison, model: str) -> str:
     if not wrong.any():
         return f"{name} gets all {confusion.sum():,} rows right."
     return (
-        f"{name} gets {wrong.sum():,} of {confusion.sum():,} rows wrong, most often by calling "
-        f"'{result.classes[truth]}' '{result.classes[guess]}' ({counted(wrong.max(), 'row')}). {against}"
+        f"{name} gets {wrong.sum():,} of {confusion.sum():,} rows wrong, most often by taking "
+        f"'{result.classes[truth]}' for '{result.classes[guess]}' ({counted(wrong.max(), 'row')}). {against}"
     )
 
 

@@ -65,13 +65,13 @@ def test_a_disk_that_does_not_last_is_mentioned_first(author, monkeypatch):
 
 def test_a_recipient_sees_when_they_leave_the_snapshot_and_a_comment_restores_its_view(author):
     colleague = open_address("errors", link_query(share(author).public))
-    assert "This is the shared snapshot" in words(colleague)
+    assert "Shared snapshot: Predicting 'late'" in words(colleague)
     assert "At 0.30" in words(colleague)
     colleague.slider(key="setting.threshold").set_value(0.6).run()
     assert "You have left the snapshot" in words(colleague)
     assert "threshold 0.60" in words(comment(colleague, "Stricter?"))
     assert "Threshold 0.3 0.6" in words(tab(colleague, "beside"))
-    assert "This is the shared snapshot" in words(press(colleague, "Back to the snapshot"))
+    assert "left the snapshot" not in words(press(colleague, "Back to the snapshot"))
     press(tab(noticed(author), "comments"), "Open this view")
     assert "At 0.60" in words(author)
 

@@ -10,6 +10,7 @@ import streamlit as st
 from engine.charts import assumptions as charts
 from engine.charts.markup import class_key
 from engine.charts.style import NEUTRAL
+from engine.errors import counted
 from engine.evaluation.diagnostics import covariances, independence, linearity, normality, stability
 from engine.evaluation.diagnostics.finding import p_text
 from engine.run.assumptions import ASSUMPTIONS, Checks, assumption_table
@@ -84,7 +85,7 @@ def _covariances(result: Comparison, checks: Checks, found: covariances.Covarian
     if box := found.box:
         show.caption(
             f"A distance of {np.log(2):.2f} is as if one class were twice as wide as another in one direction. "
-            f"Box's M gives chi-squared {box.chi_squared:,.2f} on {box.degrees:,} degrees of freedom (p "
+            f"Box's M gives chi-squared {box.chi_squared:,.2f} on {counted(box.degrees, 'degree')} of freedom (p "
             f"{p_text(box.p_value)}). Heavy tails alone can make it reject, so the flag rests instead on shuffling "
             f"rows between the classes up to {covariances.SHUFFLES} times."
         )

@@ -14,16 +14,16 @@ from ui.workspace import Opened, Workspace
 
 def banner(work: Workspace, opened: Opened) -> None:
     snapshot = opened.review.snapshot
+    if work.on_snapshot and work.page == "review":
+        return
     with st.container(horizontal=True, vertical_alignment="center", key="banner"):
         if work.on_snapshot:
-            words = f"This is the shared snapshot '{snapshot.title}'."
+            words = f"Shared snapshot: {snapshot.title}"
             if snapshot.version != __version__:
-                words += f" It was made with Fourfold {snapshot.version}; Review shows its figures as they were."
+                words += f" (made with Fourfold {snapshot.version}; Review shows its figures as they were)"
             show.text(words)
         else:
-            show.text(
-                f"You have left the snapshot '{snapshot.title}'. Only you see these changes until you share them."
-            )
+            show.text("You have left the snapshot. Only you see these changes until you share them.")
             if st.button("Back to the snapshot", icon=":material/undo:"):
                 restore(work, snapshot.view.replace(page=work.page, settings=opened.settings))
         if work.page != "review":
@@ -59,7 +59,7 @@ def without_data(work: Workspace, opened: Opened) -> None:
     """In place of any page that would need the table."""
     snapshot = opened.review.snapshot
     st.title(show.md(snapshot.title), anchor=False)
-    show.answer(snapshot.headline["verdict"])
+    show.verdict(snapshot.headline["verdict"])
     ask_for_data(work, opened)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.page_link(page_file("review"), label="Read the figures and comments", icon=":material/forum:")

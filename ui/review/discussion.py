@@ -48,7 +48,9 @@ def comments() -> None:
                 st.caption(
                     f"**{show.md(comment.name.strip())}** · {when(comment.created)} · {show.md(about(comment.view))}"
                 )
-                if work.opened.has_data and st.button("Open this view", key=f"restore.{place}", type="tertiary"):
+                if work.opened.has_data and st.button(
+                    "Open this view", key=f"restore.{place}", icon=":material/visibility:"
+                ):
                     restore(work, comment.view)
             show.text(comment.text)
 

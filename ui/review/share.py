@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from datetime import datetime, timedelta
+from urllib.parse import urlsplit
 
 import streamlit as st
 
 from engine.errors import FourfoldError, counted, quoted
 from engine.run.comparison import Comparison
+from engine.run.summary import headline_metrics
 from engine.sharing.columns import needed_columns
 from engine.sharing.links import StoredLink
 from engine.sharing.records import MAX_NAME_LENGTH, MAX_SUMMARY_LENGTH, MAX_TITLE_LENGTH, Snapshot, now
@@ -16,7 +18,6 @@ from ui.review.store import database_url, store
 from ui.workspace import Opened, Workspace, workspace
 
 KEPT_FOR = {0: "Until I delete it", 1: "1 day", 7: "7 days", 30: "30 days", 90: "90 days", 365: "1 year"}
-_HEADLINE = ("auc", "error", "recall", "specificity", "precision", "log_loss")
 _OPEN, _MADE = "sharing", "link_made"
 
 
@@ -29,7 +30,7 @@ def snapshot_of(work: Workspace, title: str, summary: str = "", author: str = ""
     models = {}
     for model, own in result.assessments.items():
         threshold = {"threshold": result.thresholds[model]} if result.binary else {}
-        models[model] = threshold | {key: own.metrics[key] for key in _HEADLINE}
+        models[model] = threshold | {key: own.metrics[key] for key in headline_metrics(result)}
     rows = len(result.prepared.design.train.truth)
     headline = {"verdict": result.verdict.text, "rows": rows, "target": result.target, "models": models}
     files = [source for source in (work.source, work.test) if source and view.sample is None]
@@ -77,6 +78,8 @@ def show_links(link: StoredLink, page: str) -> None:
     show.text("Send this link. Whoever has it can see the analysis, comment and record a decision.")
     with st.container(key="public-link"):
         st.code(address.url(link.public, page), language=None, wrap_lines=True)
+    if urlsplit(address.url(link.public)).hostname in ("localhost", "127.0.0.1", "::1"):
+        show.caption("This address works only on your own computer. Send others a bundle or a report, from Review.")
     show.text("Keep this one to yourself. It can delete the review and its data, and it cannot be recovered if lost.")
     with st.container(key="author-link"):
         st.code(address.url(link, "review"), language=None, wrap_lines=True)

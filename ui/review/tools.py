@@ -94,8 +94,8 @@ def store_bundle(work: Workspace, opened: Opened) -> None:
     share.warn_if_storage_does_not_last()
     if st.button("Store it and make a link"):
         review = opened.review
-        tables = (work.table(), work.test_table()) if review.data == "stored" else (None, None)
-        link = store().create_from_bundle(Bundle(review.snapshot, *tables, review.comments, review.decisions))
+        table, test = (work.table(), work.test_table()) if review.data == "stored" else (None, None)
+        link = store().create_from_bundle(Bundle(review.snapshot, table, test, review.comments, review.decisions))
         opened.link, opened.review = link, store().open(link.token)
         work.controls["review.tab"] = "author"
         st.rerun()
