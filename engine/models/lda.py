@@ -31,17 +31,28 @@ def degrees_of_freedom(training: Training, options: Options) -> int:
 
 def pooled_covariance(training: Training, options: Options, shrinkage: float = 0.0) -> Pooled:
     """The within-class covariance, shrunk toward its diagonal by the amount asked, or as far as it needs."""
-    covariance = training.moments.scatter.sum(axis=0) / degrees_of_freedom(training, options)
-    target = _diagonal_target(training, covariance) if shrinkage else 0
-    shrunk = (1 - shrinkage) * covariance + shrinkage * np.diag(target) if shrinkage else covariance
-    if whitening := training.whitening(shrunk):
-        return Pooled(shrunk, whitening, shrinkage, False)
+    if shrinkage or training.size - len(training.present) >= training.dimensions:
+        covariance = _within(training, options)
+        if shrinkage:
+            covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(_diagonal_target(training, covariance))
+        if whitening := training.whitening(covariance):
+            return Pooled(covariance, whitening, shrinkage, False)
+    return steadied(training, options, shrinkage)._replace(singular=True)
+
+
+def steadied(training: Training, options: Options, at_least: float = 0.0) -> Pooled:
+    """The within-class covariance, shrunk toward its diagonal by as much as its sampling noise calls for."""
+    covariance = _within(training, options)
     target = _diagonal_target(training, covariance)
-    shrinkage = max(shrinkage, _needed_shrinkage(training, covariance, target))
+    shrinkage = max(at_least, _needed_shrinkage(training, covariance, target))
     shrunk = (1 - shrinkage) * covariance + shrinkage * np.diag(target)
     whitening = training.whitening(shrunk)
     assert whitening is not None  # its least correlation eigenvalue is about the shrinkage
-    return Pooled(shrunk, whitening, shrinkage, True)
+    return Pooled(shrunk, whitening, shrinkage, False)
+
+
+def _within(training: Training, options: Options) -> np.ndarray:
+    return training.moments.scatter.sum(axis=0) / degrees_of_freedom(training, options)
 
 
 def _diagonal_target(training: Training, covariance: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from engine.errors import Note
 from engine.limits import check_memory
 from engine.models import lda, newton
+from engine.models.algebra import product
 from engine.models.rule import LinearRule
 from engine.models.together import Part, Together
 from engine.models.training import NO_ROWS, Options, Training
@@ -39,7 +40,7 @@ def directions(training: Training) -> np.ndarray:
 
     A ridge estimate has no part outside the span of the rows, so that span serves for wide tables too.
     """
-    return training.coordinates if training.span is None else training.coordinates @ training.span
+    return training.coordinates if training.span is None else product(training.coordinates, training.span)
 
 
 def basis(training: Training) -> np.ndarray:
@@ -48,7 +49,9 @@ def basis(training: Training) -> np.ndarray:
     return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
 
 
-def estimate(training: Training, options: Options, separated: bool = False, rough: bool = False) -> Estimate:
+def estimate(
+    training: Training, options: Options, separated: bool = False, rough: bool = False, guess: np.ndarray | None = None
+) -> Estimate:
     """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
     matrix, truth, lines = training.data.rows.matrix, training.data.truth, basis(training)
     free = len(training.present) - 1
@@ -56,14 +59,14 @@ def estimate(training: Training, options: Options, separated: bool = False, roug
         return Estimate(np.zeros((0, lines.shape[1])), options.ridge, [0.0])
     if training.held_out != NO_ROWS or training.wide:
         kept = training.kept()
-        matrix, truth, lines = (lines.T @ matrix)[:, kept], truth[kept], np.eye(lines.shape[1])
+        matrix, truth, lines = product(lines.T, matrix)[:, kept], truth[kept], np.eye(lines.shape[1])
     check_memory(
         8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
         f"Logistic regression with {free * lines.shape[1]:,} coefficients",
         "Choose fewer columns, or merge some classes.",
     )
     truth = np.searchsorted(training.present, truth) if free + 1 < len(training.count) else truth
-    start, escaping = _start(training, matrix, truth, lines), None
+    start, escaping = _start(training, matrix, truth, lines, guess), None
     if not options.ridge and not separated:
         solution = newton.minimise(matrix, truth, lines, 0.0, start, rough)
         if solution.escaping is None:
@@ -74,24 +77,27 @@ def estimate(training: Training, options: Options, separated: bool = False, roug
     return Estimate(solution.parameters, ridge, solution.losses, escaping)
 
 
-def _start(training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """The best point on the way from the class shares alone to LDA's solution, which can be far too sure."""
+def _start(
+    training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray, guess: np.ndarray | None
+) -> np.ndarray:
+    """The best point on the way from the class shares alone to a guess. By default that is LDA's, often too sure."""
     count = training.count[training.present]
     flat = np.zeros((len(count) - 1, lines.shape[1]))
     flat[:, -1] = np.log(count[1:] / count[0])
-    if training.span is not None:
+    if guess is None and training.span is not None:
         return flat
-    whiten = lda.pooled_covariance(training, Options()).whitening.matrix
-    means = training.moments.mean[training.present] @ whiten
-    lengths = (means**2).sum(axis=1)
-    start = np.column_stack([(means[1:] - means[0]) @ whiten.T, flat[:, -1] - (lengths[1:] - lengths[0]) / 2])
+    if guess is None:
+        whiten = lda.pooled_covariance(training, Options()).whitening.matrix
+        means = training.moments.mean[training.present] @ whiten
+        lengths = (means**2).sum(axis=1)
+        guess = np.column_stack([(means[1:] - means[0]) @ whiten.T, flat[:, -1] - (lengths[1:] - lengths[0]) / 2])
     few = slice(None, None, max(1, len(truth) // 2000))
-    guesses, rows = [flat + share * (start - flat) for share in (0, 0.1, 0.3, 1)], matrix[:, few].copy()
+    rows = matrix[:, few].copy()
 
-    def loss(guess: np.ndarray) -> float:
-        return newton.cross_entropy(guess @ lines.T @ rows, truth[few]) + LIGHT_RIDGE * (guess[:, :-1] ** 2).sum() / 2
+    def loss(start: np.ndarray) -> float:
+        return newton.cross_entropy(start @ lines.T @ rows, truth[few]) + LIGHT_RIDGE * (start[:, :-1] ** 2).sum() / 2
 
-    return min(guesses, key=loss)
+    return min((flat + share * (guess - flat) for share in (0, 0.1, 0.3, 1)), key=loss)
 
 
 def as_rule(training: Training, options: Options, parameters: np.ndarray, ridge: float) -> LinearRule:
@@ -104,8 +110,8 @@ def as_rule(training: Training, options: Options, parameters: np.ndarray, ridge:
     return LinearRule(training.fill, intercept, weights, notes=() if ridge == options.ridge else (_SEPARATION,))
 
 
-def fit(training: Training, options: Options, separated: bool = False) -> LinearRule:
-    found = estimate(training, options, separated)
+def fit(training: Training, options: Options, separated: bool = False, guess: np.ndarray | None = None) -> LinearRule:
+    found = estimate(training, options, separated, guess=guess)
     return as_rule(training, options, found.parameters, found.ridge)
 
 
@@ -133,8 +139,8 @@ def fit_parts(whole: Training, parts: Iterable[Training], options: Options) -> I
         problems = [Part(part.held_out, basis(part), part.sums[whole.present[1:]]) for part in alike]
         solved = dict(zip(alike, together.solve(problems), strict=True))
         for part in batch:
-            parameters = solved.get(part)
-            if parameters is None:
-                yield fit(part, options, separated(part))
+            parameters, settled = solved.get(part, (None, False))
+            if parameters is None or not settled:
+                yield fit(part, options, separated(part), parameters)
             else:
                 yield as_rule(part, options, parameters, found.ridge)

@@ -6,13 +6,12 @@ from functools import reduce
 from operator import add
 
 import numpy as np
-from scipy import sparse
 
+from engine.models.algebra import product
 from engine.models.rows import blocks
 
 # A variance that is this small a share of the terms it was computed from is rounding error.
 CANCELLED = 1e-12
-_SPARSE_FROM = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +71,9 @@ class Moments:
 
     def mapped(self, linear: np.ndarray) -> "Moments":
         """The moments of linear.T @ row. A variance that only rounding keeps from zero becomes zero."""
-        if len(linear) < _SPARSE_FROM:
-            scatter = linear.T @ self.scatter @ linear
-        else:
-            thin = sparse.csr_array(linear.T)
-            scatter = np.stack([thin @ (thin @ one).T for one in self.scatter])
+        scatter = np.empty((len(self.count), linear.shape[1], linear.shape[1]))
+        for k, own in enumerate(self.scatter):
+            scatter[k] = product(linear.T, product(linear.T, own).T)
         ceiling = (np.sqrt(self.squares) @ np.abs(linear)) ** 2
         varies = np.einsum("kii->ki", scatter) > CANCELLED * ceiling
         if not varies.all():

@@ -11,6 +11,7 @@ from operator import add
 import numpy as np
 from scipy.linalg import lapack
 
+from engine.models.algebra import product
 from engine.models.rows import blocks
 from engine.models.rule import log_softmax
 from engine.threads import in_parallel, shares
@@ -88,10 +89,9 @@ def odds_at(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def in_basis(hessian: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    height, size = basis.shape
-    free = len(hessian) // height
-    half = (hessian.reshape(-1, height) @ basis).reshape(free, height, free * size)
-    return (basis.T @ half).reshape(free * size, free * size)
+    free = len(hessian) // len(basis)
+    half = np.vstack([product(basis.T, rows) for rows in np.split(hessian, free)])
+    return np.vstack([product(basis.T, rows) for rows in np.split(half.T, free)])
 
 
 def penalty_matrix(ridge: float, free: int, size: int) -> np.ndarray:

@@ -7,10 +7,13 @@ from scipy.linalg import orth
 
 from engine.errors import Note, counted, quoted
 from engine.models import lda
-from engine.models.algebra import Whitening
+from engine.models.algebra import Whitening, product
 from engine.models.rows import names
 from engine.models.rule import QuadraticRule
 from engine.models.training import Options, Training
+
+# With fewer rows than this for each dimension, the pooled covariance is too noisy to be a target as it stands.
+_AMPLE_ROWS = 10
 
 
 class ClassCovariances(NamedTuple):
@@ -27,13 +30,15 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
     lacking = _lacking_levels(training)
     pooled = lda.pooled_covariance(training, options) if options.shrinkage else None
     asked = own if pooled is None else {k: _blend(own[k], pooled.covariance, options.shrinkage) for k in own}
-    whitenings = {k: whitening for k in asked if (whitening := training.whitening(asked[k]))}
+    possible = [k for k in asked if pooled or training.count[k] > training.dimensions]
+    whitenings = {k: whitening for k in possible if (whitening := training.whitening(asked[k]))}
     singular = [k for k in own if k not in whitenings or (k in lacking and pooled is None)]
     notes = (lda.shrinkage_note(training, pooled),) if pooled and pooled.singular else ()
     if not singular:
         return ClassCovariances(asked, whitenings, notes)
 
-    pooled = pooled or lda.pooled_covariance(training, options)
+    noisy = training.size < _AMPLE_ROWS * training.dimensions
+    pooled = lda.steadied(training, options) if noisy else pooled or lda.pooled_covariance(training, options)
     # As if every class had p + 1 more rows with the pooled covariance, so small classes move far and large ones little.
     borrowed = len(pooled.covariance) + 1
     amounts = {k: max(options.shrinkage, borrowed / (borrowed + training.count[k] - 1)) for k in own}
@@ -41,7 +46,7 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
     for k, amount in amounts.items():
         # A class adds nothing to the pooled variance of a level that it lacks, so this is the other classes' variance.
         others = pooled.covariance * training.size / max(training.size - training.count[k], 1)
-        covariance = own[k] + _variance_of_lacking(training, lacking.get(k, {}), others)
+        covariance = own[k] + _variance_of_lacking(training, lacking[k], others) if k in lacking else own[k]
         shrunk[k] = _blend(covariance, pooled.covariance, amount)
         whitenings[k] = training.whitening(shrunk[k]) or pooled.whitening
     note = _shrinkage_note(training, min(singular, key=lambda k: training.count[k]), lacking, amounts, pooled)
@@ -98,7 +103,7 @@ def _shrinkage_note(
     )
     if lacking:
         message += " A class takes the others' variance for a level that it lacks."
-    if pooled.singular:
+    if pooled.shrinkage:
         message += f" The shared one was itself shrunk {pooled.shrinkage:.0%} toward uncorrelated columns."
     return Note("shrinkage", message)
 
@@ -109,7 +114,7 @@ def fit(training: Training, options: Options) -> QuadraticRule:
     maps, centres = np.zeros((classes, rank, training.layout.width)), np.zeros((classes, rank))
     intercept = options.log_priors(training.count)
     for k, (matrix, log_determinant) in whitenings.items():
-        maps[k] = matrix.T @ training.coordinates.T
+        maps[k] = product(training.coordinates, matrix).T
         centres[k] = training.moments.mean[k] @ matrix
         intercept[k] -= log_determinant / 2
     return QuadraticRule(training.fill, intercept, maps, centres, notes=notes)

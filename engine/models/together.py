@@ -57,8 +57,8 @@ class Together:
         self.odds = newton.odds_at(weights, matrix)
         self._whole: tuple[np.ndarray, np.ndarray] | None = None
 
-    def solve(self, parts: Sequence[Part]) -> list[np.ndarray | None]:
-        """Each part's parameters, or None for one that this method cannot settle."""
+    def solve(self, parts: Sequence[Part]) -> list[tuple[np.ndarray | None, bool]]:
+        """Each part's parameters, and whether they are settled. If not, they are at best a place to start from."""
         rows = sum(part.held_out.stop - part.held_out.start for part in parts)
         held = in_parallel(self._derivatives, (part.held_out for part in parts), rows * len(self.matrix))
         if self._whole is None:
@@ -66,12 +66,13 @@ class Together:
             self._whole = reduce(add, (g for g, _ in pieces)), reduce(add, (h for _, h in pieces))
         gradient, hessian = self._whole
         runs = [self._start(part, gradient - g, hessian - h) for part, (g, h) in zip(parts, held, strict=True)]
-        active = [run for run in runs if run]
+        active, starts = [run for run in runs if run], [run.parameters.copy() if run else None for run in runs]
         for _ in range(_MOST_PASSES):
             if not active:
                 break
             active = [run for run, sums in zip(active, self._expected(active), strict=True) if run.advance(sums)]
-        return [run.parameters if run and run.converged else None for run in runs]
+        pairs = zip(runs, starts, strict=True)
+        return [(run.parameters, True) if run and run.converged else (start, False) for run, start in pairs]
 
     def _derivatives(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         return newton.derivatives_in_one_thread(self.matrix[:, rows], self.truth[rows], self.odds[:, rows])

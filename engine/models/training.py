@@ -83,6 +83,11 @@ class Training:
         """Whether columns outnumber rows, which alone makes them collinear."""
         return self.coordinates.shape[1] >= self.size
 
+    @property
+    def dimensions(self) -> int:
+        """Of the space in which covariances are whitened."""
+        return self.coordinates.shape[1] if self.wide or self.span is None else self.span.shape[1]
+
     def _summarise_columns(self, raw: Moments) -> None:
         layout, count = self.layout, raw.count[:, None]
         self.observed = np.repeat(count, len(layout.columns), axis=1)

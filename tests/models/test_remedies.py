@@ -241,3 +241,11 @@ def test_any_small_table_gives_a_sound_result_or_the_engines_error(data, rows, v
     assert str(result)
     for model in result.scored:
         np.testing.assert_allclose(probabilities(result, model).sum(axis=1), 1)
+
+
+def test_qda_does_not_borrow_a_pooled_covariance_that_is_mostly_noise():
+    random, truth = np.random.default_rng(0), np.arange(1060) % 2
+    frame = pd.DataFrame(random.normal(size=(1060, 40)) + 0.63 * truth[:, None]).assign(late=truth)
+    result = engine.compare(frame[:60], "late", test=frame[60:])
+    assert codes(result, "lda") == set()
+    assert errors(result)["qda"] < 0.06 < errors(result)["lda"]
