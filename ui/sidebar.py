@@ -9,9 +9,9 @@ import streamlit as st
 
 from engine.errors import FourfoldError, counted
 from engine.evaluation.metrics import METRICS
-from engine.run.compare import load_like
 from engine.settings import MODEL_NAMES, MODELS, VERDICT_METRICS, Settings
 from engine.tables.design import build_design, target_column
+from engine.tables.matching import load_like
 from engine.tables.table import Table, number_label
 from engine.tables.target import class_columns, read_classes
 from ui import controls, show, sources

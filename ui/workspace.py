@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from engine.models.rule import Rule
-from engine.run.compare import MODEL_OPTIONS, PREPARATION, compare_tables, load_like
+from engine.run.compare import MODEL_OPTIONS, PREPARATION, compare_tables
 from engine.run.comparison import Comparison
 from engine.run.fitted import fit_all_rows
 from engine.settings import Settings
 from engine.sharing.links import StoredLink
 from engine.sharing.records import Review, Snapshot
 from engine.sharing.view import View
+from engine.tables.matching import load_like
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Table
 from ui.cache import CACHE
@@ -75,8 +76,7 @@ class Workspace:
 
     def discard(self) -> None:
         """Drop the table and all that was computed from it, here and in the shared cache."""
-        digest = self.source.digest
-        CACHE.forget(lambda key: isinstance(key[0][0], tuple) and key[0][0][:1] == (digest,))
+        forget_table(self.source.digest)
         self.open(bundled(FIRST_SAMPLE), SAMPLES[FIRST_SAMPLE].settings)
 
     def hold(self, kind: Hashable, key: Hashable, compute: Callable[[], T]) -> T:
@@ -128,6 +128,11 @@ class Workspace:
                 return compute()
 
         return self.hold(kind, (self.tables_key(), self.settings.only(FITTING), key), work)
+
+
+def forget_table(digest: str) -> None:
+    """The key of all that comes from a table begins with `tables_key`, and that with the table's digest."""
+    CACHE.forget(lambda key: isinstance(key[0][0], tuple) and key[0][0][:1] == (digest,))
 
 
 def workspace() -> Workspace:

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -24,6 +23,7 @@ from engine.run.comparison import Comparison, Prepared
 from engine.settings import ReadOptions, Settings, model_name
 from engine.tables.design import Design, build_design
 from engine.tables.frames import table_from_frame
+from engine.tables.matching import load_like
 from engine.tables.read import read_path
 from engine.tables.table import Table
 from engine.tables.target import column_named, places_of, positive_class
@@ -93,17 +93,6 @@ def load(data: Data, options: ReadOptions) -> Table:
     if isinstance(data, str | os.PathLike):
         return read_path(data, options)
     raise FourfoldError(f"The table must be a pandas DataFrame or a file's path, not a {type(data).__name__}.")
-
-
-def load_like(table: Table, settings: Settings, read: Callable[[ReadOptions], Table]) -> Table:
-    """Read a second table so that its columns have the kinds that they have in the first."""
-    return read_as(dict(table.kinds), read, ReadOptions(decimal=settings.decimal, missing=settings.missing))
-
-
-def read_as(kinds: dict[str, str], read: Callable[[ReadOptions], Table], options: ReadOptions) -> Table:
-    table = read(options)
-    differing = tuple((name, kinds[name]) for name, kind in table.kinds.items() if kinds.get(name, kind) != kind)
-    return read(replace(options, types=differing)) if differing else table
 
 
 def prepare(table: Table, settings: Settings, test: Table | None = None) -> Prepared:

@@ -119,3 +119,15 @@ def test_the_callers_frame_is_untouched():
 def test_a_question_that_cannot_be_asked_is_explained(change, settings, said):
     with pytest.raises(engine.FourfoldError, match=said):
         engine.compare(loans().assign(**change), **{"target": "late", **settings})
+
+
+def test_a_level_called_none_is_still_a_level_in_a_few_new_rows(tmp_path):
+    frame = loans().replace({"region": {"east": "None"}, "late": {"no": "NA"}})
+    frame.to_csv(tmp_path / "train.csv", index=False)
+    few = frame[(frame.region == "None") & (frame.late == "NA")][:2].assign(ratio=[0.3, "n/a"])
+    few.to_csv(tmp_path / "few.csv", index=False)
+    result = engine.compare(tmp_path / "train.csv", "late", test=tmp_path / "few.csv", models=["lda"])
+    assert list(result.predictions().truth) == ["NA", "NA"]
+    assert "1 row: 1 in 'ratio'." in message(result, "missing_values")
+    scored = engine.FittedModel.from_comparison(result).predict(tmp_path / "few.csv")
+    assert scored["lda:yes"].tolist() == pytest.approx(result.predictions()["lda:yes"].tolist())

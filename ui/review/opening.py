@@ -17,7 +17,7 @@ from ui.lab.source import simulated
 from ui.navigation import page_file
 from ui.review.store import store
 from ui.sources import Source
-from ui.workspace import Opened, Workspace
+from ui.workspace import Opened, Workspace, forget_table
 
 POLL_SECONDS = 2
 # While the database is down each try takes seconds, which would slow every click.
@@ -102,6 +102,7 @@ def close(work: Workspace) -> None:
     """Leave a review that no longer exists. Its data goes too, unless the visitor brought the table themselves."""
     if work.opened and work.opened.link:
         work.visited.pop(work.opened.link.token, None)
+        forget_table(f"stored {work.opened.review.digest} 0")
     if _borrowed(work):
         work.discard()
     work.opened = None

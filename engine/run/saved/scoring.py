@@ -15,6 +15,7 @@ from engine.run.saved.format import damaged
 from engine.settings import ReadOptions
 from engine.tables.design import require_columns
 from engine.tables.features import Feature, blanks
+from engine.tables.matching import keeping, with_kinds
 from engine.tables.table import Table
 from engine.tables.target import column_named
 
@@ -57,14 +58,14 @@ class Scores:
 def read_for(contents: Contents, read: Callable[[ReadOptions], Table], options: ReadOptions) -> Table:
     """Read a table so that the model's columns have the kinds that they had in training."""
     options = replace(options, missing=contents.missing if options.missing is None else options.missing)
+    options = keeping((label for own in contents.features for label in (*own.column.levels, *own.pooled)), options)
     table = read(options)
     require_columns(table, [feature.name for feature in contents.features], "The table")
     kinds = {column_named(table, feature.name): feature.source for feature in contents.features}
     if table.detected.separator is not None:  # codes such as 007 are carried along as they were written
         numbers = (name for name, values in table.frame.items() if values.dtype.kind == "f" and name not in kinds)
         kinds |= {name: "text" for name in numbers if table.kinds[name] == "identifier" or _is_padded(table, name)}
-    differing = tuple((name, kind) for name, kind in kinds.items() if table.kinds[name] != kind)
-    return read(replace(options, types=differing + options.types)) if differing else table
+    return with_kinds(table, kinds, read, options)
 
 
 def _is_padded(table: Table, name: str) -> bool:
