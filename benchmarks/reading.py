@@ -4,10 +4,12 @@ import io
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow import csv
 
 from benchmarks.measure import MB, DisagreementError, Figure, table, timed, write_csv
 from engine.tables.read import read_path, read_table
@@ -36,8 +38,10 @@ def races(digits: str, path: Path) -> Iterator[Figure]:
     """pandas parses a path on all cores, and bytes in memory on one."""
     data = path.read_bytes()
     work = f"Reading a {len(data) / 1e6:.0f} MB CSV, {digits}"
-    yield race(f"{work}, uploaded", lambda: read_table(data), lambda: pd.read_csv(io.BytesIO(data)))
-    yield race(f"{work}, from a path", lambda: read_path(path), lambda: pd.read_csv(path))
+    yield race(f"{work}, from bytes in memory", lambda: read_table(data), lambda: pd.read_csv(io.BytesIO(data)))
+    figure = race(f"{work}, from a path", lambda: read_path(path), lambda: pd.read_csv(path))
+    floor = timed(lambda: csv.read_csv(path), 9)[0]
+    yield replace(figure, measured=f"{figure.measured}; pyarrow alone takes {floor:.3f} s")
 
 
 def run(folder: Path) -> Iterator[Figure]:

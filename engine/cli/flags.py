@@ -40,14 +40,10 @@ def matrix(text: str) -> list[list[float]]:
         raise argparse.ArgumentTypeError(f"'{text}' should be rows of numbers, written as 0,1/10,0") from None
 
 
-def separator(text: str) -> str:
-    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
-
-
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the file (all detected by default)").add_argument
     add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or cp949")
-    add("--separator", type=separator, metavar="CHAR", help="such as ; or tab")
+    add("--separator", metavar="CHAR", help="such as ; or tab")
     add("--header-row", type=int, metavar="N", help="the line with the column names, or 0 if there is none")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: a point or a comma")
     add("--sheet", metavar="NAME", help="the workbook's sheet")

@@ -83,9 +83,7 @@ class _Text:
             file.seek(0)
         decoder = codecs.getincrementaldecoder(self.encoding)(self.errors)
         rest = b""
-        while data := file.read(size):
-            if self.encoding == "utf-8":
-                data += file.readline(2**16)  # nearly always ends the line, which saves copying a remainder
+        while data := file.read(size + self._to_line_end(size)):
             last = file.tell() >= self.size
             if self.encoding != "utf-8" or not data.isascii() or decoder.getstate()[0]:
                 data = decoder.decode(data, last).encode()
@@ -99,6 +97,16 @@ class _Text:
                 raise FourfoldError("The file has a line of more than 64 MB, so it is not a table. Save it as CSV.")
             if data:
                 yield data, file.tell() / self.size
+
+    def _to_line_end(self, size: int) -> int:
+        """How much more than `size` to read so as to end a line, which nearly always saves copying a remainder."""
+        if self.encoding != "utf-8":
+            return 0
+        start = self.file.tell()
+        self.file.seek(start + size)
+        more = len(self.file.readline(2**16))
+        self.file.seek(start)
+        return more
 
     def head(self, lines: int) -> str:
         """The first lines: as many as asked for, or fewer if they are very long."""
