@@ -3,6 +3,7 @@ import re
 import pytest
 
 from engine.cli.main import build_parser
+from engine.sharing.links import parse_link
 from tests.app import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,3 +33,8 @@ def test_the_reference_has_every_flag(capsys):
     flags = set(re.findall(r"--[a-z][a-z-]+(?=[ \]\n])", capsys.readouterr().out.split("\n\n")[0]))
     assert len(flags) > 40
     assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
+
+
+def test_the_example_link_opens():
+    link = re.search(r"https://\S+", (ROOT / "docs" / "sharing.md").read_text("utf-8"))[0]
+    assert parse_link(link).settings.threshold == 0.2

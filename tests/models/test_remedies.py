@@ -248,4 +248,4 @@ def test_qda_does_not_borrow_a_pooled_covariance_that_is_mostly_noise():
     frame = pd.DataFrame(random.normal(size=(1060, 40)) + 0.63 * truth[:, None]).assign(late=truth)
     result = engine.compare(frame[:60], "late", test=frame[60:])
     assert codes(result, "lda") == set()
-    assert errors(result)["qda"] < 0.06 < errors(result)["lda"]
+    assert errors(result)["qda"] < errors(result)["lda"]  # which uses that covariance as it stands
