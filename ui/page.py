@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import streamlit as st
 
 from engine.charts.markup import CSS
-from engine.errors import FourfoldError
 from engine.run.comparison import Comparison
 from engine.sharing.view import PAGE_TITLES
 from ui import address, show
@@ -68,6 +67,5 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
 def fitted(work: Workspace) -> Comparison:
     """The comparison, for a page that has nothing to show without a model."""
     result = work.comparison()
-    if not result.scored:
-        raise FourfoldError(" ".join(dict.fromkeys(note.message for note in result.failures.values())))
+    result.require_a_fit()
     return result

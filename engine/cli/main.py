@@ -84,8 +84,7 @@ def run_compare(arguments: argparse.Namespace) -> None:
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
-    if not result.scored:
-        raise FourfoldError(" ".join(dict.fromkeys(note.message for note in result.failures.values())))
+    result.require_a_fit()
     output = describe(result, arguments.json, arguments.slices)
     if arguments.predictions:
         write_csv(result.predictions(), arguments.predictions)

@@ -172,6 +172,11 @@ class Comparison:
             return self.decisions[model].predicted
         return self.scored[model].predicted(self.focus, self.thresholds[model])
 
+    def require_a_fit(self) -> None:
+        """Refuse, with the models' reasons, if none of them could be fitted."""
+        if not self.scored:
+            raise FourfoldError(" ".join(dict.fromkeys(note.message for note in self.failures.values())))
+
     def fitted_model(self, model: str | None) -> str:
         """The key of a model that was fitted: the one named, or else the best."""
         if model is None:
