@@ -1,13 +1,40 @@
 """The one error type, and the notes that say what was done to a user's data."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+
+# How a front end refers to a setting, given its name: as a flag, a keyword or a control.
+Spelling = Callable[[str], str]
+
+# Unicode reserves these two for a program's internal use, so no user's text holds them.
+_REFERENCE = re.compile("\ufdd0(\\w+)\ufdd1")
+
+
+def setting(name: str) -> str:
+    """Refer to a setting inside a message. It is shown in brackets, as the reader's front end spells it."""
+    return f"\ufdd0{name}\ufdd1"
+
+
+def as_keyword(name: str) -> str:
+    return f"{name}="
+
+
+def spelled(text: str, spelling: Spelling = as_keyword) -> str:
+    return _REFERENCE.sub(lambda reference: f"({spelling(reference[1])})", text)
 
 
 class FourfoldError(ValueError):
     """Input that cannot be used. The message says what is wrong, where, and what to do."""
+
+    @property
+    def text(self) -> str:
+        """The message before any setting in it is spelled."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return spelled(self.text)
 
 
 @dataclass(frozen=True)
@@ -15,16 +42,19 @@ class Note:
     """Something left out, changed or worth a warning. A note with a `column` matters only if that column is used."""
 
     code: str
-    message: str
+    text: str  # the message before any setting in it is spelled
     column: str | None = None
 
-    def to_dict(self) -> dict[str, str]:
-        return {"code": self.code, "message": self.message}
+    @property
+    def message(self) -> str:
+        return spelled(self.text)
 
+    def about(self, subject: str) -> "Note":
+        """The same note under the name of a model or a table."""
+        return replace(self, text=f"{subject}: {self.text}")
 
-def without_flags(message: str) -> str:
-    """A message for those who are not at the command line: "choose the sheet (--sheet)" loses its brackets."""
-    return re.sub(r" \(--[a-z-]+(?: [^()']*)?\)", "", message)
+    def to_dict(self, spelling: Spelling = as_keyword) -> dict[str, str]:
+        return {"code": self.code, "message": spelled(self.text, spelling)}
 
 
 def quoted(names: Iterable[object], most: int = 6) -> str:

@@ -36,11 +36,11 @@ def memory_budget() -> int:
     return min((ceiling for ceiling in ceilings if ceiling > 0), default=8 * 2**30) // 2
 
 
-def check_memory(needed: float, work: str, way_on: str) -> None:
+def check_memory(needed: float, work: str, remedy: str) -> None:
     """Refuse `work` (the subject of a sentence) before it starts if its estimated bytes pass the budget."""
     budget = memory_budget()
     if needed > budget:
         raise FourfoldError(
             f"{work} needs about {needed / 2**20:,.0f} MB of memory and the budget is {budget / 2**20:,.0f} MB. "
-            f"{way_on} On a larger machine, raise the budget with {MEMORY_VARIABLE}."
+            f"{remedy} On a larger machine, raise the budget with {MEMORY_VARIABLE}."
         )

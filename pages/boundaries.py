@@ -5,7 +5,7 @@ import streamlit as st
 from engine.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
 from engine.charts.markup import class_key
 from engine.charts.style import NEUTRAL
-from engine.errors import Note, joined, quoted
+from engine.errors import joined, quoted
 from engine.run.boundaries import Picture, axis_choices, numeric_features, picture
 from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES, model_name
@@ -64,7 +64,7 @@ with page("boundaries") as work:
     with top:
         shapes = "Logistic regression and LDA cut with straight lines; QDA and naive Bayes can bend."
         show.answer(what_is_shown(result, drawn), shapes if plane else where_they_cut(drawn, focus, cuts))
-    show.notes(Note(n.code, f"{MODEL_NAMES[m]}: {n.message}") for m, notes in drawn.notes.items() for n in notes)
+    show.notes(n.about(MODEL_NAMES[m]) for m, notes in drawn.notes.items() for n in notes)
 
     if plane:
         ellipses = [("◌", NEUTRAL, "95% of a fitted Gaussian")] if drawn.gaussians else []

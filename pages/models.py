@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.errors import Note, joined
+from engine.errors import joined
 from engine.run.assumptions import ASSUMPTIONS, Checks
 from engine.run.comparison import Comparison
 from engine.run.reasons import verdict_reason
@@ -31,7 +31,7 @@ with page("models") as work:
     checks = checks_of(work, result)
     work.derived("findings", (), lambda: checks.findings, "Checking the assumptions")
     show.answer(result.verdict.headline, verdict_reason(result, checks) or without_a_reason(result, checks))
-    show.notes(Note(note.code, f"{MODEL_NAMES[model]}: {note.message}") for model, note in result.failures.items())
+    show.notes(note.about(MODEL_NAMES[model]) for model, note in result.failures.items())
     controls.tabs(
         "models.tab",
         {

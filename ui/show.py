@@ -10,7 +10,7 @@ import streamlit as st
 
 from engine.charts.markup import KeyItem, key_html, table_html
 from engine.charts.style import Figure, alt_text
-from engine.errors import Note, without_flags
+from engine.errors import Note, spelled
 from engine.tables.export import to_csv_bytes
 
 _JOINER = "\u2060"
@@ -48,7 +48,7 @@ def caption(words: str) -> None:
 
 
 def error(words: str) -> None:
-    st.error(md(without_flags(words)), icon=":material/error:")
+    st.error(md(spelled(words)), icon=":material/error:")
 
 
 def notes(found: Iterable[Note], most_open: int = 2) -> None:
@@ -56,9 +56,9 @@ def notes(found: Iterable[Note], most_open: int = 2) -> None:
     quiet = []
     for note in dict.fromkeys(found):
         if note.code in _PROMINENT:
-            st.warning(md(without_flags(note.message)), icon=":material/warning:")
+            st.warning(md(note.message), icon=":material/warning:")
         else:
-            quiet.append(f"<li>{escape(without_flags(note.message))}</li>")
+            quiet.append(f"<li>{escape(note.message)}</li>")
     listed = f'<ul class="ff-notes">{"".join(quiet)}</ul>'
     if len(quiet) > most_open:
         st.expander(f"{len(quiet)} notes on what was done", icon=":material/info:").html(listed)

@@ -10,7 +10,7 @@ from engine.charts import curves
 from engine.charts.boundaries import line_chart, plane_chart
 from engine.charts.confusion import confusion_chart
 from engine.charts.markup import class_key
-from engine.errors import FourfoldError, counted, joined, without_flags
+from engine.errors import FourfoldError, counted, joined
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.slices import find_slices
 from engine.report.layout import Page
@@ -48,7 +48,7 @@ def report_html(
     page.text(verdict_reason(result, checks))
     if notes := summary.all_notes(result):
         page.heading("Notes")
-        page.items(without_flags(note.message) for note in notes)
+        page.items(note.message for note in notes)
     if review:
         _review(page, review, changed)
     _results(page, result)

@@ -168,7 +168,7 @@ def all_notes(result: Comparison) -> list[Note]:
     for model in result.settings.models:
         for note in result.model_notes(model):
             owners.setdefault(note, []).append(MODEL_NAMES[model])
-    return [*result.notes, *(Note(note.code, f"{joined(names)}: {note.message}") for note, names in owners.items())]
+    return [*result.notes, *(note.about(joined(names)) for note, names in owners.items())]
 
 
 def wrapped(text: str, indent: str = "") -> str:

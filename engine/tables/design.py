@@ -160,7 +160,7 @@ def build_design(table: Table, settings: Settings, test: Table | None = None) ->
         if not usable.any():
             raise FourfoldError(f"The test table has no usable row with a value of '{target}'. Choose another file.")
         tested = Selection(test, np.flatnonzero(usable), truth[usable])
-        notes += [Note(note.code, f"Test table: {note.message}", note.column) for note in theirs]
+        notes += [note.about("Test table") for note in theirs]
     return Design(target, everyone, tuple(features), train, tested, tuple(notes))
 
 

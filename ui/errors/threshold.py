@@ -6,7 +6,6 @@ import streamlit as st
 
 from engine.charts.confusion import MOST_LABELLED, confusion_chart
 from engine.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
-from engine.errors import Note
 from engine.run import goal_summary, summary
 from engine.run.comparison import Comparison
 from engine.settings import MODEL_NAMES
@@ -24,7 +23,7 @@ def threshold_tab(work: Workspace, result: Comparison, model: str) -> None:
         controls.threshold_slider(result, model)
     if verdict := goal_summary.goal_verdict(result):
         show.text(verdict)
-    show.notes(Note(n.code, f"{MODEL_NAMES[m]}: {n.message}") for m, own in result.decisions.items() for n in own.notes)
+    show.notes(n.about(MODEL_NAMES[m]) for m, own in result.decisions.items() for n in own.notes)
     _confusions(work, result)
     if goal.kind or goal.priced or work.settings.base_rate is not None:
         show.table(goal_summary.goal_table(result))

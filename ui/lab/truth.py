@@ -5,7 +5,7 @@ import streamlit as st
 
 from engine.charts.lab import BAYES, model_chart, overlay_chart
 from engine.charts.markup import class_key
-from engine.errors import Note, joined
+from engine.errors import joined
 from engine.lab.population import Population
 from engine.lab.trial import Outcome, Trial
 from engine.settings import MODEL_NAMES, model_name
@@ -79,7 +79,7 @@ def boundaries_tab(trial: Trial) -> None:
         f"Errors are for the whole population, worked out {method} from the true densities, so no test rows are "
         "needed. Excess is a model's error less the Bayes error."
     )
-    show.notes(Note(n.code, f"{MODEL_NAMES[m]}: {n.message}") for m, fit in trial.models.items() for n in fit.notes)
+    show.notes(n.about(MODEL_NAMES[m]) for m, fit in trial.models.items() for n in fit.notes)
     st.header("All boundaries together", anchor=False)
     show.chart(overlay_chart(trial), "lab-overlay")
     if not scene.plane:
