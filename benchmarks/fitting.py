@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import engine
 from benchmarks.measure import DisagreementError, Figure, table, timed
+from engine.analysis.export import result_dict
 
 PEERS = {
     "logistic": [LogisticRegression(C=np.inf, solver=solver, max_iter=1000) for solver in ("newton-cholesky", "lbfgs")],
@@ -27,9 +28,9 @@ PEERS = {
 AGREEMENT = {"logistic": 2e-2, "lda": 1e-8, "qda": 1e-8, "nb": 1e-6}
 
 
-def ours(frame: pd.DataFrame, **settings: Any) -> engine.Comparison:
+def ours(frame: pd.DataFrame, **settings: Any) -> engine.Result:
     result = engine.compare(frame, "outcome", estimator="mle", **settings)
-    result.to_dict()  # metrics, intervals and the verdict
+    result_dict(result)  # metrics, intervals and the verdict
     return result
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from benchmarks.measure import MB, Figure, memory, table, write_csv
-from engine.settings import MODELS
+from engine.models.registry import MODELS
 from engine.sharing.view import PAGE_TITLES
 from tests.browser import Server, go_to, launch, settle, upload
 

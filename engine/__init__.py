@@ -3,10 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from engine.api import Comparison, FittedModel, compare
 from engine.errors import FourfoldError
-from engine.run.compare import compare
-from engine.run.comparison import Comparison
-from engine.run.saved.model import FittedModel
 from engine.tables.samples import load_sample
 from engine.version import __version__
 

@@ -15,7 +15,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 4)
 # Below this many numbers, starting threads costs more than it saves.
@@ -49,7 +49,7 @@ _LIMIT = _Limit()
 one_blas_thread = _LIMIT.held
 
 
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item], numbers: int) -> list[Result]:
+def in_parallel(function: Callable[[Item], Output], items: Iterable[Item], numbers: int) -> list[Output]:
     """Map in order, on several threads if the work touches enough `numbers` and BLAS is not using the cores."""
     if _CORES == 1 or numbers < _WORTH_THREADS or not _LIMIT.users:
         return [function(item) for item in items]

@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from engine.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
-from engine.charts.markup import class_key
-from engine.charts.style import NEUTRAL
+from engine.analysis.boundaries import Picture, axis_choices, numeric_features, picture
+from engine.analysis.decisions import cuts_of
+from engine.analysis.result import Result
 from engine.errors import joined, quoted
-from engine.run.boundaries import Picture, axis_choices, numeric_features, picture
-from engine.run.comparison import Comparison
+from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
+from engine.present.charts.markup import class_key
+from engine.present.charts.style import NEUTRAL
 from engine.settings import MODEL_NAMES, model_name
 from ui import controls, show
 from ui.page import fitted, page
@@ -16,7 +17,7 @@ MODES = {"refit": "Refit on these axes", "slice": "Slice through the full models
 NO_AXIS = ""
 
 
-def choose_view(result: Comparison) -> tuple[str, list[str]]:
+def choose_view(result: Result) -> tuple[str, list[str]]:
     numeric = numeric_features(result.prepared)
     modes = MODES if numeric else {"projection": MODES["projection"]}
     mode = controls.choice("boundaries.mode", "Draw", modes, buttons=True)
@@ -32,7 +33,7 @@ def choose_view(result: Comparison) -> tuple[str, list[str]]:
     return mode, [x, y] if y else [x]
 
 
-def what_is_shown(result: Comparison, drawn: Picture) -> str:
+def what_is_shown(result: Result, drawn: Picture) -> str:
     axes = quoted(drawn.axes)
     if drawn.mode == "projection":
         return "The models are refitted on LDA's projection: the directions that best separate the classes."
@@ -60,7 +61,7 @@ with page("boundaries") as work:
     if result.binary:
         controls.threshold_slider(result)
     drawn = work.derived("picture", (mode, *axes), lambda: picture(result, mode, axes, work.rule), "Drawing")
-    focus, cuts, plane = result.focus, result.cuts, len(drawn.axes) == 2
+    focus, cuts, plane = result.focus, cuts_of(result), len(drawn.axes) == 2
     with top:
         shapes = "Logistic regression and LDA cut with straight lines; QDA and naive Bayes can bend."
         show.answer(what_is_shown(result, drawn), shapes if plane else where_they_cut(drawn, focus, cuts))

@@ -1,13 +1,17 @@
 """Compare: which model, and by how much."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
-from engine.charts.confusion import confusion_chart
-from engine.charts.curves import precision_recall_chart, roc_chart
+from engine.analysis.decisions import assessments_of, cuts_of, rankings_of, verdict_of
+from engine.analysis.export import predictions_frame
 from engine.evaluation.metrics import METRICS
-from engine.run import summary
-from engine.run.reasons import verdict_reason
+from engine.present import summary
+from engine.present.charts.confusion import confusion_chart
+from engine.present.charts.curves import precision_recall_chart, roc_chart
+from engine.present.reasons import verdict_reason
 from ui import controls, show
 from ui.models.shared import checks_of
 from ui.navigation import page_file
@@ -23,7 +27,7 @@ with page("compare") as work:
             icon=":material/upload:",
         )
     result = fitted(work)
-    verdict = result.verdict
+    verdict = verdict_of(result)
     show.answer(verdict.headline, verdict.detail)
     why = st.container()
     show.text(summary.in_practice(result, verdict.leader or next(iter(result.scored))))
@@ -34,7 +38,7 @@ with page("compare") as work:
         st.header("Right and wrong", anchor=False)
         cells = {"counts": "Counts", "rates": "Share of each true class"}
         rates = controls.choice("compare.cells", "Show", cells, buttons=True, label_visibility="collapsed") == "rates"
-    figures = [confusion_chart(m, own.confusion, result.classes, rates) for m, own in result.assessments.items()]
+    figures = [confusion_chart(m, own.confusion, result.classes, rates) for m, own in assessments_of(result).items()]
     show.panels(figures, "confusion", 4 if len(result.classes) <= 3 else 2)
 
     st.header("The figures", anchor=False)
@@ -44,8 +48,8 @@ with page("compare") as work:
 
     st.header("At every threshold", anchor=False)
     controls.focus_choice(result)
-    if rankings := result.rankings():
-        cuts = result.cuts if result.binary else {}
+    if rankings := rankings_of(result):
+        cuts = cuts_of(result) if result.binary else {}
         aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
         show.panels([roc_chart(rankings, cuts, aucs), precision_recall_chart(rankings, cuts)], "curves", 2)
         dots = " Dots mark the current threshold." if result.binary else ""
@@ -68,7 +72,7 @@ with page("compare") as work:
                 f"Each pair is compared with {verdict.method}, and Holm's method allows for the number of pairs. "
                 "A winner must beat the baseline and every other model with an adjusted p below 0.05."
             )
-    show.download_rows("Download the predictions", result.predictions, "predictions.csv")
+    show.download_rows("Download the predictions", partial(predictions_frame, result), "predictions.csv")
 
     # Last, so that the checks behind the reason hold up nothing else.
     if reason := verdict_reason(result, checks_of(work, result)):

@@ -3,12 +3,12 @@
 import numpy as np
 import streamlit as st
 
-from engine.charts.distributions import balance_chart, spread_chart
-from engine.charts.markup import class_key
+from engine.analysis.profile import column_summary, preview, spread_by_class
 from engine.errors import counted
 from engine.evaluation.metrics import percent
-from engine.tables.design import Design, build_design
-from engine.tables.profile import column_summary, preview, spread_by_class
+from engine.features.design import Design, build_design
+from engine.present.charts.distributions import balance_chart, spread_chart
+from engine.present.charts.markup import class_key
 from ui import controls, loading, question, show
 from ui.guard import guarded
 from ui.navigation import page_file

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.run.saved.model import how_it_decides, what_it_is
+from engine.present.predictions import how_it_decides, what_it_is
 from ui import controls, show
 from ui.guard import guarded
 from ui.page import page

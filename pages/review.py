@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.report.review import byline, headline_table
+from engine.present.report.review import byline, headline_table
 from ui import controls, show
 from ui.page import page
 from ui.review import banner, discussion, share, tools

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from engine.analysis.decisions import model_notes
+
 
 def loans(rows=240, classes=2, seed=0):
     """Two measurements and a region, with classes that overlap."""
@@ -28,10 +30,10 @@ def probabilities(result, model=None):
 def codes(result, model=None):
     """The codes of one model's notes, or of all notes."""
     if model:
-        return {note.code for note in result.model_notes(model)}
+        return {note.code for note in model_notes(result, model)}
     return {note.code for note in result.notes}.union(*(codes(result, model) for model in result.settings.models))
 
 
 def message(result, code):
-    notes = [*result.notes, *(note for model in result.settings.models for note in result.model_notes(model))]
+    notes = [*result.notes, *(note for model in result.settings.models for note in model_notes(result, model))]
     return " ".join(note.message for note in notes if note.code == code)

@@ -23,7 +23,7 @@ def arrive(work: Workspace) -> None:
             elif link is not None:
                 open_stored(work, link)
         except FourfoldError as error:
-            work.dead_end = str(error)
+            work.dead_end = error.text
     refresh(work)
     if work.dead_end:
         st.title("This link cannot be opened", anchor=False)

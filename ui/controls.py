@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from engine.analysis.decisions import thresholds_of, verdict_of
+from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.run.comparison import Comparison
-from engine.settings import MODEL_NAMES, RANGES, model_name
+from engine.settings import MODEL_NAMES, SETTINGS, Number, model_name
 from ui.show import md
 from ui.workspace import workspace
 
-Number = TypeVar("Number", int, float)
+Numeric = TypeVar("Numeric", int, float)
 _JUST_CHANGED = "just_changed"
 
 
@@ -26,7 +27,7 @@ def refusals_kept() -> Iterator[None]:
     try:
         yield
     except FourfoldError as error:
-        workspace().messages.append(str(error))
+        workspace().messages.append(error.text)
 
 
 def bound(
@@ -51,11 +52,17 @@ def bound(
 def setting(widget: Callable[..., Any], name: str, label: str, *args: Any, **kwargs: Any) -> Any:
     """A widget for one field of Settings. A number gets the limits that links obey."""
     work = workspace()
-    if name in RANGES:
-        kwargs = {"min_value": RANGES[name][0], "max_value": RANGES[name][1], **kwargs}
+    if isinstance(field := SETTINGS[name], Number):
+        kwargs = {"min_value": field.low, "max_value": field.high, **kwargs}
     value = getattr(work.settings, name)
     value = list(value) if isinstance(value, tuple) else value
     return bound(widget, f"setting.{name}", value, lambda new: work.change(**{name: new}), label, *args, **kwargs)
+
+
+def limits(name: str) -> tuple[float, float]:
+    field = SETTINGS[name]
+    assert isinstance(field, Number)
+    return field.low, field.high
 
 
 def _keeper(name: str, default: Any) -> Callable[[Any], None]:
@@ -92,8 +99,15 @@ def choice(
 
 
 def number(
-    name: str, label: str, low: Number, high: Number, default: Number, step: Number, slider: bool = True, **kwargs: Any
-) -> Number:
+    name: str,
+    label: str,
+    low: Numeric,
+    high: Numeric,
+    default: Numeric,
+    step: Numeric,
+    slider: bool = True,
+    **kwargs: Any,
+) -> Numeric:
     try:
         value = type(default)(workspace().controls.get(name, default))
     except ValueError:
@@ -122,17 +136,17 @@ def tabs(name: str, contents: Mapping[str, tuple[str, Callable[[], None]]]) -> N
         contents[current][1]()
 
 
-def model_choice(result: Comparison, label: str = "Model") -> str:
+def model_choice(result: Result, label: str = "Model") -> str:
     """The model in focus, which is the same on every page and starts as the verdict's leader."""
     names = {model: MODEL_NAMES[model] for model in result.scored}
     # Judged at the default threshold, so that the focus does not jump about while the slider moves.
     work = workspace()
     key = (work.settings.metric, result.focus)
-    leader = work.derived("leader", key, lambda: result.with_settings(threshold=0.5, goal=None).verdict.leader)
+    leader = work.derived("leader", key, lambda: verdict_of(result.with_settings(threshold=0.5, goal=None)).leader)
     return choice("model", label, names, leader, buttons=True)
 
 
-def focus_choice(result: Comparison) -> None:
+def focus_choice(result: Result) -> None:
     """With more than two classes, which one the curves set against the rest."""
     if not result.binary:
         work, current = workspace(), result.classes[result.focus]
@@ -140,26 +154,26 @@ def focus_choice(result: Comparison) -> None:
         bound(st.selectbox, "focus", current, lambda new: work.change(positive=new), label, result.classes)
 
 
-def threshold_slider(result: Comparison, model: str | None = None) -> None:
+def threshold_slider(result: Result, model: str | None = None) -> None:
     """Under a goal it stands at the threshold of the model in focus, and moving it clears the goal."""
     work, value, why = workspace(), result.settings.threshold, None
     if result.settings.goal:
         model = model or work.controls.get("model")
         model = model if model in result.scored else next(iter(result.scored))
-        value = result.thresholds[model]
+        value = thresholds_of(result)[model]
         why = f"A goal set this for {model_name(model)}. Moving it gives all models one threshold, set by hand."
     label = md(f"Flag a row as '{result.classes[result.focus]}' when its probability is above")
     apply = lambda new: work.change(threshold=new, goal=None)  # noqa: E731
-    bound(st.slider, "setting.threshold", value, apply, label, *RANGES["threshold"], step=0.01, help=why)
+    bound(st.slider, "setting.threshold", value, apply, label, *limits("threshold"), step=0.01, help=why)
 
 
 def percentage(name: str, label: str, **kwargs: Any) -> None:
     """A setting that is a share, asked for in percent."""
-    work, (low, high) = workspace(), (round(100 * end, 10) for end in RANGES[name])
+    work, (low, high) = workspace(), (round(100 * end, 10) for end in limits(name))
     share = getattr(work.settings, name)
 
     def apply(new: float | None) -> None:
-        share = None if new is None else min(max(round(new / 100, 12), RANGES[name][0]), RANGES[name][1])
+        share = None if new is None else min(max(round(new / 100, 12), limits(name)[0]), limits(name)[1])
         work.change(**{name: share})
 
     value = None if share is None else round(100 * share, 10)

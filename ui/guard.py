@@ -20,7 +20,7 @@ def guarded() -> Iterator[None]:
     try:
         yield
     except FourfoldError as error:
-        show.error(str(error))
+        show.error(error.text)
     except MemoryError:
         show.error("The server ran out of memory. On the Data page, use a sample of the rows or fewer columns.")
     except Exception:

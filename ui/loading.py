@@ -7,9 +7,9 @@ import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.evaluation.folds import check_size
-from engine.settings import KINDS, RANGES, Settings
-from engine.tables.design import build_design
-from engine.tables.profile import KIND_NAMES
+from engine.features.design import build_design
+from engine.models.naive_bayes.fitting import DENSITIES
+from engine.settings import KINDS, Settings
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Detected, Table
 from ui import controls, show, sources
@@ -44,7 +44,7 @@ def try_to_open(work: Workspace, source: Source, settings: Settings) -> None:
         settings = settings.replace(target=design.target)
     except FourfoldError as error:
         st.session_state[_REFUSED] = Refused(
-            source, settings, str(error), table.detected if table is not None else None
+            source, settings, error.text, table.detected if table is not None else None
         )
     else:
         st.session_state.pop(_REFUSED, None)
@@ -140,7 +140,13 @@ def _reading_controls(name: str, settings: Settings, detected: Detected | None, 
             if field == "sample" or value is not None or detected is None:
                 options = {"value": None, "placeholder": placeholder, "help": why, "width": 190}
                 bound(
-                    st.number_input, f"{name}.{field}", value, _setter(change, field), label, *RANGES[field], **options
+                    st.number_input,
+                    f"{name}.{field}",
+                    value,
+                    _setter(change, field),
+                    label,
+                    *controls.limits(field),
+                    **options,
                 )
         marks, label = ", ".join(settings.missing or ()), "Marks for 'missing'"
         options = {"placeholder": "The usual: NA, -, ?", "width": 190}
@@ -155,7 +161,7 @@ def type_correction(work: Workspace, table: Table) -> None:
     def retype(kind: str) -> None:
         settings = work.settings.replace(types=dict(work.settings.types) | {column: kind})
         if kind != "numeric":
-            densities = {name: density for name, density in settings.densities if name != column}
+            densities = {name: density for name, density in settings[DENSITIES] if name != column}
             settings = settings.replace(log=[name for name in settings.log if name != column], densities=densities)
         work.read(work.source, settings)
         work.settings = settings
@@ -164,4 +170,4 @@ def type_correction(work: Workspace, table: Table) -> None:
     with left:
         column = controls.choice("data.column", "Correct the type of", list(table.kinds))
     with right:
-        bound(st.selectbox, "data.type", table.kinds[column], retype, "Type", KINDS, format_func=KIND_NAMES.get)
+        bound(st.selectbox, "data.type", table.kinds[column], retype, "Type", list(KINDS), format_func=KINDS.get)

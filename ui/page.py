@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from engine.charts.markup import CSS
-from engine.run.comparison import Comparison
+from engine.analysis.decisions import require_a_fit
+from engine.analysis.result import Result
+from engine.present.charts.markup import CSS
 from engine.sharing.view import PAGE_TITLES
 from ui import address, show
 from ui.guard import guarded
@@ -64,8 +65,8 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     share.share_dialog_if_open()
 
 
-def fitted(work: Workspace) -> Comparison:
+def fitted(work: Workspace) -> Result:
     """The comparison, for a page that has nothing to show without a model."""
     result = work.comparison()
-    result.require_a_fit()
+    require_a_fit(result)
     return result

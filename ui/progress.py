@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from engine.run.compare import Progress
+from engine.analysis.compare import Progress
 
 _QUIET_SECONDS = 0.3
 

@@ -4,9 +4,9 @@ import numpy as np
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.tables.design import candidate_features, reserved_columns, target_column
+from engine.features import question
+from engine.features.question import class_columns, likely_target, positive_class, read_classes, splitting_columns
 from engine.tables.table import Table
-from engine.tables.target import class_columns, positive_class, read_classes
 from ui.controls import bound, setting
 from ui.workspace import Workspace
 
@@ -20,10 +20,10 @@ def ask(work: Workspace, table: Table) -> None:
         work.change(target=name, features=features, positive=None, priors="observed", costs=None, base_rate=None)
 
     settings = work.settings
-    reserved = reserved_columns(table, settings)
+    reserved = splitting_columns(settings)
     candidates = work.hold("class columns", (work.tables_key(),), lambda: class_columns(table))
     targets = [name for name in candidates if name not in reserved]
-    target = target_column(table, settings)
+    target = settings.target or likely_target(table, reserved)
     left, right = st.columns(2)
     with left:
         why = "A column with a few values that repeat. If yours is not listed, correct its type to Category below."
@@ -52,7 +52,7 @@ def _features(work: Workspace, table: Table, target: str, columns: list[str]) ->
             raise FourfoldError("At least one feature is needed. Add another before taking this one away.")
         work.change(features=names)
 
-    chosen = candidate_features(table, work.settings, target)[0]
+    chosen = question.ask(table, work.settings).predictors
     if len(chosen) <= _MOST_LISTED:
         bound(st.multiselect, "features", chosen, use, "From these features", columns)
     else:

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from engine.charts.markup import KeyItem, key_html, table_html
-from engine.charts.style import Figure, alt_text
 from engine.errors import Note, spelled
+from engine.present.charts.markup import KeyItem, key_html, table_html
+from engine.present.charts.style import Figure, alt_text
 from engine.tables.export import to_csv_bytes
 
 _JOINER = "\u2060"

@@ -9,11 +9,11 @@ import streamlit as st
 
 from engine.errors import FourfoldError, counted
 from engine.evaluation.metrics import METRICS
-from engine.settings import MODEL_NAMES, MODELS, VERDICT_METRICS, Settings
-from engine.tables.design import build_design, target_column
+from engine.features.design import build_design
+from engine.features.question import class_columns, likely_target, read_classes, splitting_columns
+from engine.settings import MODEL_NAMES, VERDICT_METRICS
 from engine.tables.matching import load_like
 from engine.tables.table import Table, number_label
-from engine.tables.target import class_columns, read_classes
 from ui import controls, show, sources
 from ui.controls import bound, setting
 from ui.uploads import forget_upload, kept_upload
@@ -35,7 +35,9 @@ def sidebar(work: Workspace) -> None:
     table = work.table()
     show.caption(f"{counted(len(table), 'row')}, {counted(len(table.kinds), 'column')}")
     target = work.hold(
-        "target", (work.tables_key(), work.settings.only(_NAMING)), lambda: target_column(table, work.settings)
+        "target",
+        (work.tables_key(), work.settings.only(_NAMING)),
+        lambda: work.settings.target or likely_target(table, splitting_columns(work.settings)),
     )
     others = [name for name in table.kinds if name != target]
     _validation(work, table, others)
@@ -140,7 +142,7 @@ def _test_file(work: Workspace, table: Table) -> None:
 
 
 def _model_options(work: Workspace, table: Table, target: str) -> None:
-    setting(st.multiselect, "models", "Models", MODELS, format_func=MODEL_NAMES.get)
+    setting(st.multiselect, "models", "Models", list(MODEL_NAMES), format_func=MODEL_NAMES.get)
     _priors(work, table, target)
     variances = {"unbiased": "Unbiased, as in R", "mle": "Maximum likelihood"}
     setting(st.selectbox, "estimator", "Variances", list(variances), format_func=variances.get)
@@ -166,7 +168,7 @@ def _priors(work: Workspace, table: Table, target: str) -> None:
 
     priors: Any = work.settings.priors
     given = {} if isinstance(priors, str) else dict(priors)
-    kinds = {Settings.priors: "As in the table", "equal": "Equal", "given": "Set by hand"}
+    kinds = {"observed": "As in the table", "equal": "Equal", "given": "Set by hand"}
     why = "How common each class is taken to be before a row's features are seen."
     bound(
         st.selectbox,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from engine.errors import unknown
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.frames import with_types
 from engine.tables.read import read_path
 from engine.tables.samples import SAMPLES
@@ -17,7 +17,7 @@ from ui.uploads import Upload
 class Source:
     name: str
     digest: str  # of the content; it keys the cache
-    read: Callable[[ReadOptions], Table]
+    read: Callable[[Settings], Table]
     sample: str | None = None  # set if an address can hold this table
     is_file: bool = False  # whether how it is read can be corrected
 

@@ -11,7 +11,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.sharing.records import fingerprint
 from engine.tables.read import read_file
 from engine.tables.table import Table
@@ -37,7 +37,7 @@ class Upload:
             self._file.seek(0)
             return self._file.read()
 
-    def read(self, options: ReadOptions) -> Table:
+    def read(self, options: Settings) -> Table:
         with self._lock:
             return read_file(self._file, self.name, options)
 

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine.models.rule import Rule
-from engine.run.compare import MODEL_OPTIONS, PREPARATION, compare_tables
-from engine.run.comparison import Comparison
-from engine.run.fitted import fit_all_rows
-from engine.settings import Settings
+from engine.analysis.compare import compare_tables
+from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
+from engine.analysis.result import Result
+from engine.models.classifier import FittedClassifier
+from engine.settings import Settings, Stage
 from engine.sharing.links import StoredLink
 from engine.sharing.records import Review, Snapshot
 from engine.sharing.view import View
@@ -23,8 +23,6 @@ from ui.sources import Source, bundled
 
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
-# What the fits depend on. A result that also reads the threshold or a goal adds those to its key.
-FITTING = ("models", *PREPARATION, *dict.fromkeys(name for names in MODEL_OPTIONS.values() for name in names))
 
 
 @dataclass(eq=False)
@@ -109,16 +107,20 @@ class Workspace:
         """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
         return self.hold(key[:-1], (self.tables_key(), key[-1]), compute)
 
-    def comparison(self) -> Comparison:
-        def compare() -> Comparison:
+    def comparison(self) -> Result:
+        def compare() -> Result:
             with progress_bar() as progress:
                 return compare_tables(self.table(), self.settings, self.test_table(), self._memo, progress)
 
         return self.hold("comparison", (self.tables_key(), self.settings), compare)
 
-    def rule(self, model: str) -> Rule:
+    def rule(self, model: str) -> FittedClassifier:
         """A model fitted on every row of the training table."""
         return fit_all_rows(self.comparison().prepared, self.settings, model, self._memo)
+
+    def fit(self, model: str) -> FullFit:
+        """The same as the model sees it, after any preparation steps."""
+        return full_fit(self.comparison(), model, self._memo)
 
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
@@ -127,7 +129,7 @@ class Workspace:
             with st.spinner(doing):
                 return compute()
 
-        return self.hold(kind, (self.tables_key(), self.settings.only(FITTING), key), work)
+        return self.hold(kind, (self.tables_key(), self.settings.through(Stage.COMPARE), key), work)
 
 
 def forget_table(digest: str) -> None:

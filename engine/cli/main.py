@@ -9,17 +9,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from engine.cli.flags import add_reading_flags, add_setting_flags, given_settings
-from engine.errors import FourfoldError, counted
-from engine.evaluation.mistakes import KINDS
-from engine.evaluation.slices import find_slices
-from engine.run.compare import compare
-from engine.run.comparison import Comparison
-from engine.run.findings import slices_as_text
-from engine.run.reasons import verdict_reason
-from engine.run.saved.model import FittedModel, scores_of
-from engine.run.summary import as_text
-from engine.settings import MODELS
+from engine.analysis.decisions import mistakes_of, require_a_fit
+from engine.analysis.slices import find_slices
+from engine.api import Comparison, FittedModel, compare
+from engine.cli.flags import ANALYSIS, READING, add_flags, given_settings
+from engine.errors import FourfoldError, counted, spelled
+from engine.evaluation.mistakes import MISTAKE_KINDS
+from engine.models.registry import MODELS
+from engine.present.findings import slices_as_text
+from engine.present.reasons import verdict_reason
+from engine.present.summary import comparison_text
+from engine.settings import as_flag
+from engine.sharing.saved.scoring import scores_of
 from engine.tables.export import to_csv_bytes, write_csv
 from engine.tables.samples import APP_FOLDER
 from engine.version import __version__
@@ -38,8 +39,8 @@ def build_parser() -> argparse.ArgumentParser:
     comparing.add_argument(
         "file", metavar="FILE", help="CSV or other delimited text, Excel, ODS, Parquet, SPSS or Stata"
     )
-    add_setting_flags(comparing)
-    add_reading_flags(comparing)
+    comparing.add_argument("--test", metavar="FILE", help="fit on the first file, and measure on this one")
+    add_flags(comparing, ANALYSIS | READING)
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
@@ -49,7 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--slices",
         nargs="?",
         const="errors",
-        choices=KINDS,
+        choices=MISTAKE_KINDS,
         help="search for rules under which each model's errors (the default), misses or false alarms gather",
     )
     add("--save-model", metavar="OUT.json", help="fit the one model in --models on all rows, and save it for predict")
@@ -63,7 +64,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="OUT.csv",
         help="where to write every row with its class, warnings and probabilities (default: standard output)",
     )
-    add_reading_flags(predicting)
+    add_flags(predicting, READING)
     predicting.set_defaults(run=run_predict)
     return parser
 
@@ -84,14 +85,14 @@ def run_compare(arguments: argparse.Namespace) -> None:
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
-    result.require_a_fit()
+    require_a_fit(result)
     output = describe(result, arguments.json, arguments.slices)
     if arguments.predictions:
         write_csv(result.predictions(), arguments.predictions)
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
     if arguments.report:
-        from engine.report.document import report_html  # with Plotly, which other runs can do without
+        from engine.present.report.document import report_html
 
         html = report_html(result, Path(arguments.file).name, rows=arguments.report_rows)
         Path(arguments.report).write_text(html, encoding="utf-8")
@@ -101,9 +102,12 @@ def run_compare(arguments: argparse.Namespace) -> None:
 def describe(result: Comparison, as_json: bool, slices: str | None) -> str:
     found = {}
     if slices:
-        found = {m: find_slices(result.evaluated, result.target, result.mistakes(m, slices)) for m in result.scored}
+        found = {m: find_slices(result.evaluated, result.target, mistakes_of(result, m, slices)) for m in result.scored}
     if not as_json:
-        parts = [as_text(result, verdict_reason(result)), *([slices_as_text(found, slices)] if slices else [])]
+        parts = [
+            comparison_text(result, verdict_reason(result), as_flag),
+            *([slices_as_text(found, slices)] if slices else []),
+        ]
         return "\n\n".join(parts)
     values = result.to_dict()
     for model, own in found.items():
@@ -117,11 +121,11 @@ def run_predict(arguments: argparse.Namespace) -> None:
     scores = scores_of(model.contents, arguments.file, given_settings(arguments))
     if arguments.output:
         write_csv(scores.frame(), arguments.output)
-        print(f"Scored {counted(len(scores.table), 'row')}. {model}")
+        print(f"HeldOutScores {counted(len(scores.table), 'row')}. {model}")
     else:
         sys.stdout.buffer.write(to_csv_bytes(scores.frame()))
     for note in scores.notes:
-        print(f"Note: {note.message}", file=sys.stderr)
+        print(f"Note: {spelled(note.text, as_flag)}", file=sys.stderr)
 
 
 def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:
@@ -150,7 +154,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except KeyboardInterrupt:
         return 130
-    except (FourfoldError, OSError) as error:
+    except FourfoldError as error:
+        message = spelled(error.text, as_flag)
+    except OSError as error:
         message = str(error)
     except MemoryError:
         message = "The machine ran out of memory. Use a sample of the rows (--sample) or fewer columns (--columns)."

@@ -8,7 +8,7 @@ from scipy.special import betainc, expit, logit
 
 from engine.evaluation.metrics import percent
 from engine.evaluation.rates import rates_by
-from engine.evaluation.scored import Scored
+from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.verdict import ALPHA
 
 # Finer toward the ends, where a rare class lives and where overconfidence shows.
@@ -32,7 +32,7 @@ class Calibration:
         return f"Of {band.rows:,.0f} rows given {said} on average, {percent(band.rate)} are '{label}'."
 
 
-def calibration(scored: Scored, focus: int) -> Calibration:
+def calibration(scored: HeldOutScores, focus: int) -> Calibration:
     said, evaluated = expit(scored.odds(focus)), scored.evaluated
     fine = np.searchsorted(_EDGES, said)
     codes = _merged(np.bincount(fine, minlength=len(_EDGES) + 1))[fine]

@@ -7,9 +7,9 @@ from scipy.special import gammaln
 
 from engine.errors import Note, counted, joined, quoted
 from engine.evaluation.folds import Folds
-from engine.models.rows import names
+from engine.features.encoding import unseen_note
+from engine.features.matrix import column_names
 from engine.models.training import Training
-from engine.tables.features import unseen_note
 
 # A column is a leak if, alone, it makes at most this share of the baseline's mistakes.
 LEAK_ERRORS = 0.02
@@ -31,7 +31,7 @@ def _blanks(folds: Folds) -> list[Note]:
     if not rows.layout.with_blanks:
         return []
     flags = rows.matrix[rows.layout.width : -1]
-    columns = zip(names(rows.layout, rows.layout.with_blanks), flags.sum(axis=1), strict=True)
+    columns = zip(column_names(rows.layout, rows.layout.with_blanks), flags.sum(axis=1), strict=True)
     message = (
         f"Blank or infinite values occur in {counted(int(flags.any(axis=0).sum()), 'row')}: "
         f"{joined(f'{count:,.0f} in {quoted([name])}' for name, count in columns)}. The rows were kept. "
@@ -81,7 +81,7 @@ def _flat(folds: Folds) -> list[Note]:
     """Columns that are constant, or collinear, in some training part only."""
     whole, notes = folds.whole, []
     if lost := sorted({index for part in folds.parts for index in whole.places.keys() - part.places.keys()}):
-        columns = quoted(names(whole.layout, lost))
+        columns = quoted(column_names(whole.layout, lost))
         notes.append(
             Note("constant", f"The training rows of some fits never vary in {columns}; those fits do without.")
         )

@@ -1,10 +1,10 @@
-"""Curves as tables, thinned for drawing. Every point that is kept is exact."""
+"""LearningCurves as tables, thinned for drawing. Every point that is kept is exact."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from engine.evaluation.metrics import ratio
+from engine.evaluation.confusion import ratio
 from engine.evaluation.ranking import Ranking
 
 POINTS = 150

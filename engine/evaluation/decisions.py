@@ -6,18 +6,18 @@ import numpy as np
 from scipy.special import expit, logit
 
 from engine.errors import FourfoldError, Note, counted
-from engine.evaluation.folds import Evaluated
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
-from engine.evaluation.scored import Scored
-from engine.models.rule import log_odds, softmax
+from engine.evaluation.scored import HeldOutScores
+from engine.models.classifier import log_odds, softmax
 
 PARTS = 10
 MOST_PARTS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Policy:
+class DecisionRule:
     """The class of least expected cost if there are `costs`. Else the class in focus above `cut`, and below it the
     likeliest of the others. With neither, the likeliest class.
     """
@@ -42,10 +42,10 @@ class Policy:
 
 
 @dataclass(frozen=True, eq=False)
-class Decision:
+class GoalOutcome:
     """One model's answer to a goal."""
 
-    policy: Policy  # chosen on all measured rows, for use on new ones
+    policy: DecisionRule  # chosen on all measured rows, for use on new ones
     predicted: np.ndarray  # each measured row's class, under a rule that its own true class had no part in
     notes: tuple[Note, ...] = ()
 
@@ -57,7 +57,7 @@ def _flag(log_posterior: np.ndarray, focus: int, flagged: np.ndarray) -> np.ndar
     return np.where(flagged, focus, other + (other >= focus))
 
 
-def tuning_parts(evaluated: Evaluated) -> np.ndarray:
+def tuning_parts(evaluated: EvaluatedRows) -> np.ndarray:
     """Each row's part: its fold, or without folds one of ten that keep groups whole or else classes in proportion."""
     if evaluated.scheme == "cv":
         parts = np.repeat(np.arange(len(evaluated.bounds) - 1) % MOST_PARTS, np.diff(evaluated.bounds))
@@ -66,7 +66,7 @@ def tuning_parts(evaluated: Evaluated) -> np.ndarray:
     return parts.astype(np.int8)
 
 
-def how_measured(goal: Goal, evaluated: Evaluated) -> str:
+def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
     """Why a tuned rule's figures can be trusted."""
     if goal.by_matrix:
         return "The rule follows from the costs and the probabilities alone, so nothing was tuned on these rows."
@@ -79,20 +79,20 @@ def how_measured(goal: Goal, evaluated: Evaluated) -> str:
     return f"{how} The threshold shown, for new rows, is chosen on them all."
 
 
-def meet_goal(scored: Scored, goal: Goal) -> Decision:
+def meet_goal(scored: HeldOutScores, goal: Goal) -> GoalOutcome:
     posterior, focus = scored.log_posterior, goal.focus
     if goal.by_matrix:
-        policy = Policy(focus, costs=goal.costs, shift=goal.shift)
-        return Decision(policy, policy.classify(posterior).astype(np.int16))
+        policy = DecisionRule(focus, costs=goal.costs, shift=goal.shift)
+        return GoalOutcome(policy, policy.classify(posterior).astype(np.int16))
     ranking, odds = scored.ranking(focus), scored.odds(focus)
     _check_possible(ranking, goal)
     cut = choose_cut(ranking, goal)
     cuts, notes = (cut, []) if goal.kind == "count" else _cross_fitted(odds, scored.evaluated, goal)
     predicted = _flag(posterior, focus, odds > cuts).astype(np.int16)
-    return Decision(Policy(focus, cut, shift=goal.shift), predicted, (*_cautions(ranking, goal, cut), *notes))
+    return GoalOutcome(DecisionRule(focus, cut, shift=goal.shift), predicted, (*_cautions(ranking, goal, cut), *notes))
 
 
-def _cross_fitted(odds: np.ndarray, evaluated: Evaluated, goal: Goal) -> tuple[np.ndarray, list[Note]]:
+def _cross_fitted(odds: np.ndarray, evaluated: EvaluatedRows, goal: Goal) -> tuple[np.ndarray, list[Note]]:
     """Each row's cut, chosen on the parts that it is not in."""
     parts, order = tuning_parts(evaluated), np.argsort(odds)
     positive = evaluated.truth[order] == goal.focus

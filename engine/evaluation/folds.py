@@ -8,19 +8,20 @@ from operator import add
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note
+from engine.errors import FourfoldError, Note, setting
 from engine.evaluation.splits import SINGLE_SPLITS, Split
+from engine.features.design import Design
+from engine.features.matrix import LabelledRows
 from engine.limits import check_memory
 from engine.models.collinearity import without_aliases
 from engine.models.moments import Moments, complements
-from engine.models.training import NO_ROWS, Labelled, Training
-from engine.tables.design import Design
+from engine.models.training import NO_ROWS, Training
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluated:
+class EvaluatedRows:
     """The rows that the models are measured on, sorted by fold and then by class. All scores keep this order."""
 
     table: Table  # the test table if there is one
@@ -44,7 +45,7 @@ class Evaluated:
 class Folds:
     whole: Training  # every row of the training table
     parts: tuple[Training, ...]  # one for each of evaluated.folds, and none for leave-one-out
-    evaluated: Evaluated
+    evaluated: EvaluatedRows
     first: int  # the evaluated rows are whole.data.rows[first:]
     moments: Moments | None  # the unfilled moments of the whole, kept for leave-one-out
     notes: tuple[Note, ...]
@@ -76,7 +77,8 @@ def gather_folds(design: Design, split: Split) -> Folds:
     order = np.argsort(cell.astype(np.uint16) if count * classes < 2**16 else cell, kind="stable")
     edges = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=count * classes))])
     rows, notes = design.encode(order)
-    data = Labelled(rows, truth[order], design.classes)
+    groups, times = (None if values is None else values[order] for values in (split.groups, split.times))
+    data = LabelledRows(rows, truth[order], design.classes, groups, times)
     class_bounds = (edges[f * classes : (f + 1) * classes + 1] for f in range(count))
     pieces = in_parallel(partial(Moments.of, rows.matrix), class_bounds, rows.matrix.size)
     bounds = edges[::classes]
@@ -101,8 +103,8 @@ def gather_folds(design: Design, split: Split) -> Folds:
 
     source = design.selections[-1]
     places = order[tested] - (len(truth) - len(source.truth))
-    groups = None if split.groups is None else np.unique(split.groups[order[tested]], return_inverse=True)[1]
-    evaluated = Evaluated(
+    groups = None if groups is None else np.unique(groups[tested], return_inverse=True)[1]
+    evaluated = EvaluatedRows(
         source.table,
         source.positions[places],
         data.truth[tested],
@@ -122,8 +124,8 @@ def check_size(design: Design, folds: int) -> None:
     matrix, scores = rows * (width + 8), rows * classes * 11
     covariances = width**2 * ((folds + 1) * (2 * classes + 2) + 4 * classes)
     if covariances > matrix + scores:
-        way_on = "Choose fewer columns, or fewer folds."
+        remedy = "Choose fewer columns, or fewer folds."
     else:
-        way_on = "Use a stratified sample of the rows (--sample), or fewer columns."
+        remedy = f"Use a stratified sample of the rows {setting('sample')}, or fewer columns."
     work = f"Comparing {rows:,} rows, {width:,} model columns and {classes} classes"
-    check_memory(8 * (matrix + scores + covariances), work, way_on)
+    check_memory(8 * (matrix + scores + covariances), work, remedy)

@@ -7,30 +7,10 @@ from scipy.special import logit
 
 from engine.errors import FourfoldError, quoted
 from engine.evaluation.ranking import Ranking
+from engine.models.options import Options, prior_weights
 from engine.settings import Settings
 from engine.tables.table import number_label
-from engine.tables.target import places_of
 
-# The settings that turn probabilities into decisions. None of them changes a fit.
-DECISION = (
-    "threshold",
-    "goal",
-    "miss_cost",
-    "alarm_cost",
-    "costs",
-    "min_recall",
-    "max_fpr",
-    "review_count",
-    "base_rate",
-)
-GOAL_NAMES = {
-    "cost": "Least cost",
-    "recall": "Catch at least a given share",
-    "fpr": "Limit the false alarms",
-    "count": "A fixed number to review",
-    "f1": "Best F1",
-    "youden": "Best Youden's J",
-}
 # 0.07 * 100 is a little over 7, and must not be rounded up to 8.
 _ROUNDING = 1e-9
 
@@ -123,13 +103,7 @@ class Goal:
 
 def _prior(settings: Settings, classes: tuple[str, ...], shares: np.ndarray) -> np.ndarray:
     """How common the models take each class to be."""
-    weights = shares
-    if settings.priors == "equal":
-        weights = np.ones(len(classes))
-    elif not isinstance(settings.priors, str):
-        labels, given = zip(*settings.priors, strict=True)
-        weights = np.array(given)[np.argsort(places_of(labels, classes)[:-1])]
-    return weights * (shares > 0) / weights[shares > 0].sum()
+    return np.exp(Options(settings, prior_weights(settings, classes)).log_priors(shares))
 
 
 def _check_costs(costs: np.ndarray, classes: tuple[str, ...]) -> None:

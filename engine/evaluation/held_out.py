@@ -7,10 +7,12 @@ import numpy as np
 
 from engine.errors import FourfoldError, Note
 from engine.evaluation.folds import Folds
-from engine.models.families import FAMILIES
-from engine.models.rows import blocks
-from engine.models.rule import Rule, log_softmax
-from engine.models.training import Options, Training
+from engine.features.matrix import blocks
+from engine.models.classifier import FittedClassifier, log_softmax
+from engine.models.options import Options
+from engine.models.pipeline import fit_model, fit_parts, has_fast_routes
+from engine.models.spec import ModelSpec
+from engine.models.training import Training
 from engine.threads import in_parallel
 
 LEAVE_ONE_OUT_SECONDS = 60
@@ -20,25 +22,25 @@ _NARROW = 256
 Tick = Callable[[float], None]
 
 
-def held_out_posteriors(folds: Folds, model: str, options: Options, tick: Tick) -> tuple[np.ndarray, list[Note]]:
+def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: Tick) -> tuple[np.ndarray, list[Note]]:
     """Log posteriors, shape (K, evaluated rows), and the notes of the fits. `tick` hears the share that is done."""
-    evaluated, family = folds.evaluated, FAMILIES[model]
+    evaluated = folds.evaluated
     posteriors = np.empty((len(evaluated.classes), len(evaluated)))
     parts: Iterable[Training] = folds.parts
     runs, fits = evaluated.folds, len(folds.parts)
     if evaluated.scheme == "loo":
-        left = _by_update(folds, model, options, posteriors)
-        _check_cost(folds.whole, model, options, len(left))
+        left = _by_update(folds, spec, options, posteriors)
+        _check_cost(folds.whole, spec, options, len(left))
         parts, runs, fits = folds.without(left), [slice(row, row + 1) for row in left], len(evaluated)
     if len(runs) > 1:
-        rules = family.fit_parts(folds.whole, parts, options)
+        rules = fit_parts(spec, folds.whole, parts, options)
     else:
-        rules = (family.fit(part, options) for part in parts)
+        rules = (fit_model(spec, part, options) for part in parts)
     rows = folds.whole.data.rows[folds.first :]
     first: dict[str, Note] = {}
     times: Counter[str] = Counter()
 
-    def score(fit: tuple[slice, Rule]) -> None:
+    def score(fit: tuple[slice, FittedClassifier]) -> None:
         run, rule = fit
         for block in blocks(run.stop, len(posteriors), run.start):
             posteriors[:, block] = log_softmax(rule.scores(rows[block]))
@@ -59,13 +61,13 @@ def held_out_posteriors(folds: Folds, model: str, options: Options, tick: Tick) 
 
 
 def _counted(note: Note, times: int, fits: int) -> Note:
-    return note if times == fits else Note(note.code, f"{note.message} This applies to {times:,} of the {fits:,} fits.")
+    return note if times == fits else Note(note.code, f"{note.text} This applies to {times:,} of the {fits:,} fits.")
 
 
-def _by_update(folds: Folds, model: str, options: Options, posteriors: np.ndarray) -> list[int]:
+def _by_update(folds: Folds, spec: ModelSpec, options: Options, posteriors: np.ndarray) -> list[int]:
     """Fill in the posteriors that a rank-one update gives exactly, and return the rows that still need a fit."""
-    whole, update = folds.whole, FAMILIES[model].leave_one_out
-    found = update(whole, options) if update else None
+    whole, update = folds.whole, spec.leave_one_out
+    found = update(whole, options) if update and has_fast_routes(options) else None
     if found is None:
         return list(range(whole.size))
     scores, inexact = found
@@ -75,16 +77,13 @@ def _by_update(folds: Folds, model: str, options: Options, posteriors: np.ndarra
     return np.flatnonzero(inexact | (whole.count[truth] <= 2)).tolist()
 
 
-def _check_cost(whole: Training, model: str, options: Options, fits: int) -> None:
+def _check_cost(whole: Training, spec: ModelSpec, options: Options, fits: int) -> None:
     """The estimate counts operations at nominal speeds, so that the same input is declined on every machine."""
     rows, height, classes = whole.size, whole.layout.height, len(whole.count)
     each = 5e-4 + 2e-5 * len(whole.layout.columns) + classes * (1e-4 + 1e-8 * height**2 + 3e-11 * height**3)
-    if model == "logistic":
-        size = (classes - 1) * min(height, rows)
-        each += rows * (classes - 1) * (2e-8 + 5e-10 * height) + (20 if whole.wide else 1) * 3e-11 * size**3
-    each += sum(
-        1.5e-5 * classes * min(rows, 2000) + 1e-7 * rows for kind in options.densities.values() if kind == "kernel"
-    )
+    each += spec.seconds(whole, options, rows, has_fast_routes(options))
+    if not has_fast_routes(options):
+        each += 2e-3 + rows * height * (3e-8 + 1e-10 * height)
     if fits * each > LEAVE_ONE_OUT_SECONDS:
         raise FourfoldError(
             f"Leave-one-out would refit this model {fits:,} times, which would take about {fits * each / 60:,.0f} "

@@ -1,19 +1,64 @@
-"""The one registry of metrics, and those that follow from a confusion matrix."""
+"""The one registry of metrics. An entry gives a metric its place in tables, the JSON, verdicts and the report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
+from engine.evaluation.confusion import ClassCounts, ratio
+from engine.evaluation.intervals import Interval, interval_of_mean, rate_interval
+from engine.evaluation.scored import HeldOutScores
+from engine.settings import VERDICT_METRICS
 
-@dataclass(frozen=True)
+# A rate's numerator and denominator, for each class against the rest.
+Fraction = Callable[[ClassCounts], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One model's scores and decisions on the evaluated rows: all that a metric can be computed from."""
+
+    scores: HeldOutScores
+    focus: int
+    threshold: float
+    counts: ClassCounts
+    units: ClassCounts  # the counts in each group, or without groups the same again
+
+    @property
+    def positive(self) -> int | None:
+        return self.focus if self.scores.binary else None
+
+    @property
+    def classes(self) -> list[int]:
+        """Those that a rate is given for, or averaged over."""
+        return [self.focus] if self.scores.binary else np.flatnonzero(self.counts.actual).tolist()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Metric:
+    """Give `value`, or else `of_counts` or `of_rows`, either of which also lets the metric decide a verdict."""
+
     key: str
     name: str
-    higher_is_better: bool
     meaning: str
     undefined: str  # when it has no value
-    is_share: bool = True
+    higher_is_better: bool = True
+    is_share: bool = False
+    decides: bool = False  # whether it is offered for the verdict
+    value: Callable[[Measured], float] | None = None
+    of_counts: Callable[[ClassCounts, int | None], np.ndarray] | None = None  # given the positive class, if any
+    of_rows: Callable[[HeldOutScores], np.ndarray] | None = None  # a loss for each row, to be averaged
+    fraction: Fraction | None = None
+    interval: Callable[[Measured], Interval | None] | None = None
+
+    def compute(self, measured: Measured) -> float | None:
+        if self.value:
+            return plain(self.value(measured))
+        if self.of_counts:
+            return plain(self.of_counts(measured.counts, measured.positive))
+        assert self.of_rows
+        return plain(self.of_rows(measured.scores).mean())
 
     def format(self, value: float | None) -> str:
         if value is None or np.isnan(value):
@@ -28,153 +73,193 @@ class Metric:
         return self.name if self.name[:2].isupper() or self.key == "brier" else self.name.lower()
 
 
+METRICS: dict[str, Metric] = {}
+
+
+def register(*metrics: Metric) -> None:
+    METRICS.update({metric.key: metric for metric in metrics})
+    VERDICT_METRICS.update({metric.key: metric.name for metric in metrics if metric.decides})
+
+
 def percent(share: float) -> str:
     """2.75%, 75.7% or 100%: three figures where the size allows."""
     return f"{share:.0%}" if share in (0, 1) else f"{share:.2%}" if not 0.09995 <= share < 0.999 else f"{share:.1%}"
 
 
-_ONE_CLASS = "the measured rows hold only one class"
-_NO_POSITIVE, _NO_NEGATIVE = "no measured row is positive", "no measured row is negative"
-METRICS = {
-    metric.key: metric
-    for metric in (
-        Metric(
-            "auc",
-            "AUC",
-            True,
-            "How often a positive row is ranked above a negative one. 0.5 is chance.",
-            _ONE_CLASS,
-            False,
-        ),
-        Metric(
-            "auc_within_folds",
-            "AUC within folds",
-            True,
-            "AUC measured inside each fold and averaged, which avoids the downward bias of pooling.",
-            "no fold holds two classes",
-            False,
-        ),
-        Metric("error", "Error", False, "The share of rows given the wrong class.", "no rows were measured"),
-        Metric(
-            "recall",
-            "Recall",
-            True,
-            "The share of positive rows that are caught; also called sensitivity.",
-            _NO_POSITIVE,
-        ),
-        Metric("specificity", "Specificity", True, "The share of negative rows that are left alone.", _NO_NEGATIVE),
-        Metric(
-            "precision",
-            "Precision",
-            True,
-            "The share of flagged rows that really are positive: the positive predictive value.",
-            "a class is never predicted",
-        ),
-        Metric(
-            "npv",
-            "Negative predictive value",
-            True,
-            "The share of unflagged rows that really are negative.",
-            "every row is flagged",
-        ),
-        Metric("fnr", "False negative rate", False, "The share of positive rows that are missed.", _NO_POSITIVE),
-        Metric(
-            "fpr", "False positive rate", False, "The share of negative rows that are wrongly flagged.", _NO_NEGATIVE
-        ),
-        Metric("f1", "F1", True, "The harmonic mean of precision and recall.", "no row is positive or flagged", False),
-        Metric("balanced_accuracy", "Balanced accuracy", True, "The share right in each class, averaged.", _ONE_CLASS),
-        Metric(
-            "mcc",
-            "MCC",
-            True,
-            "The correlation between true and predicted class. 0 is chance and 1 is perfect.",
-            "only one class occurs or is predicted",
-            False,
-        ),
-        Metric(
-            "average_precision",
-            "Average precision",
-            True,
-            "The area under the precision-recall curve.",
-            _ONE_CLASS,
-            False,
-        ),
-        Metric(
-            "log_loss",
-            "Log loss",
-            False,
-            "How surprised the model is by the true classes. Confident mistakes cost the most.",
-            "some row's true class was given a probability of exactly 0",
-            False,
-        ),
-        Metric(
-            "brier",
-            "Brier score",
-            False,
-            "The mean squared error of the probabilities.",
-            "no rows were measured",
-            False,
-        ),
-    )
-}
-
-
-class Tally(NamedTuple):
-    """All that the metrics need of a confusion matrix. The last axis is the class; any others are carried along."""
-
-    right: np.ndarray
-    actual: np.ndarray
-    predicted: np.ndarray
-
-    @classmethod
-    def of(cls, confusion: np.ndarray) -> "Tally":
-        counts = confusion.astype(float)
-        return cls(np.einsum("...ii->...i", counts), counts.sum(axis=-1), counts.sum(axis=-2))
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """Undefined is NaN, never zero."""
-    return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def fractions(tally: Tally) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """The numerator and denominator of each rate, for each class against the rest."""
-    right, actual, predicted = tally
-    total = actual.sum(axis=-1, keepdims=True)
-    cleared = total - actual - predicted + right
-    return {
-        "recall": (right, actual),
-        "specificity": (cleared, total - actual),
-        "precision": (right, predicted),
-        "npv": (cleared, total - predicted),
-        "fnr": (actual - right, actual),
-        "fpr": (predicted - right, total - actual),
-        "f1": (2 * right, actual + predicted),
-    }
-
-
-def confusion_metrics(tally: Tally, positive: int | None) -> dict[str, np.ndarray]:
-    """Rates are the positive class's, or with no positive class their mean over the classes that occur."""
-    right, actual, predicted = tally
-    total, occurs = actual.sum(axis=-1), actual > 0
-    rates = {key: ratio(*fraction) for key, fraction in fractions(tally).items()}
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return ratio(np.where(occurs, values, 0).sum(axis=-1), occurs.sum(axis=-1))
-
-    spreads = (total**2 - (actual**2).sum(axis=-1)) * (total**2 - (predicted**2).sum(axis=-1))
-    return {
-        "error": ratio(total - right.sum(axis=-1), total),
-        **{key: mean(rate) if positive is None else rate[..., positive] for key, rate in rates.items()},
-        "balanced_accuracy": np.where(occurs.sum(axis=-1) > 1, mean(rates["recall"]), np.nan),
-        "mcc": ratio(right.sum(axis=-1) * total - (actual * predicted).sum(axis=-1), np.sqrt(spreads)),
-    }
-
-
-def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount(truth.astype(np.intp) * classes + predicted, minlength=classes**2).reshape(classes, classes)
-
-
 def plain(value: float | np.ndarray) -> float | None:
     """A metric as JSON has it."""
     return float(value) if np.isfinite(value) else None
+
+
+def fractions(counts: ClassCounts) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    return {key: metric.fraction(counts) for key, metric in METRICS.items() if metric.fraction}
+
+
+def confusion_metrics(counts: ClassCounts, positive: int | None) -> dict[str, np.ndarray]:
+    return {key: metric.of_counts(counts, positive) for key, metric in METRICS.items() if metric.of_counts}
+
+
+def class_intervals(fraction: Fraction, measured: Measured) -> list[Interval | None]:
+    hits, sizes = fraction(measured.units)
+    return [rate_interval(hits.T[k], sizes.T[k]) for k in measured.classes]
+
+
+def _rate(fraction: Fraction, is_share: bool = True, **about: Any) -> Metric:
+    """The positive class's rate, or with no positive class its mean over the classes. A share has an interval."""
+
+    def of_counts(counts: ClassCounts, positive: int | None) -> np.ndarray:
+        rates = ratio(*fraction(counts))
+        return counts.averaged(rates) if positive is None else rates[..., positive]
+
+    def interval(measured: Measured) -> Interval | None:
+        return interval_of_mean(
+            ratio(*fraction(measured.counts))[measured.classes], class_intervals(fraction, measured)
+        )
+
+    return Metric(
+        of_counts=of_counts, fraction=fraction, interval=interval if is_share else None, is_share=is_share, **about
+    )
+
+
+def _errors(counts: ClassCounts) -> tuple[np.ndarray, np.ndarray]:
+    rows = counts.actual.sum(axis=-1)
+    return rows - counts.right.sum(axis=-1), rows
+
+
+def _balanced_accuracy(counts: ClassCounts, positive: int | None) -> np.ndarray:
+    return np.where((counts.actual > 0).sum(axis=-1) > 1, counts.averaged(ratio(counts.right, counts.actual)), np.nan)
+
+
+def _matthews(counts: ClassCounts, positive: int | None) -> np.ndarray:
+    (right, actual, predicted), rows = counts, counts.actual.sum(axis=-1)
+    spreads = (rows**2 - (actual**2).sum(axis=-1)) * (rows**2 - (predicted**2).sum(axis=-1))
+    return ratio(right.sum(axis=-1) * rows - (actual * predicted).sum(axis=-1), np.sqrt(spreads))
+
+
+def _loss(key: str, **about: Any) -> Metric:
+    return Metric(
+        key=key,
+        higher_is_better=False,
+        decides=True,
+        value=lambda measured: measured.scores.losses[key],
+        of_rows=lambda scores: scores.row_losses(key),
+        **about,
+    )
+
+
+_ONE_CLASS, _NO_ROWS = "the measured rows hold only one class", "no rows were measured"
+_NO_POSITIVE, _NO_NEGATIVE = "no measured row is positive", "no measured row is negative"
+register(
+    Metric(
+        key="auc",
+        name="AUC",
+        meaning="How often a positive row is ranked above a negative one. 0.5 is chance.",
+        undefined=_ONE_CLASS,
+        decides=True,
+        value=lambda measured: measured.scores.auc,
+        interval=lambda measured: measured.scores.auc_interval(measured.scores.auc),
+    ),
+    Metric(
+        key="auc_within_folds",
+        name="AUC within folds",
+        meaning="AUC measured inside each fold and averaged, which avoids the downward bias of pooling.",
+        undefined="no fold holds two classes",
+        value=lambda measured: measured.scores.auc_within_folds,
+        interval=lambda measured: measured.scores.auc_interval(measured.scores.auc_within_folds),
+    ),
+    Metric(
+        key="error",
+        name="Error",
+        meaning="The share of rows given the wrong class.",
+        undefined=_NO_ROWS,
+        higher_is_better=False,
+        is_share=True,
+        decides=True,
+        of_counts=lambda counts, positive: ratio(*_errors(counts)),
+        interval=lambda measured: rate_interval(*_errors(measured.units)),
+    ),
+    _rate(
+        lambda counts: (counts.right, counts.actual),
+        key="recall",
+        name="Recall",
+        meaning="The share of positive rows that are caught; also called sensitivity.",
+        undefined=_NO_POSITIVE,
+    ),
+    _rate(
+        lambda counts: (counts.cleared, counts.total - counts.actual),
+        key="specificity",
+        name="Specificity",
+        meaning="The share of negative rows that are left alone.",
+        undefined=_NO_NEGATIVE,
+    ),
+    _rate(
+        lambda counts: (counts.right, counts.predicted),
+        key="precision",
+        name="Precision",
+        meaning="The share of flagged rows that really are positive: the positive predictive value.",
+        undefined="a class is never predicted",
+    ),
+    _rate(
+        lambda counts: (counts.cleared, counts.total - counts.predicted),
+        key="npv",
+        name="Negative predictive value",
+        meaning="The share of unflagged rows that really are negative.",
+        undefined="every row is flagged",
+    ),
+    _rate(
+        lambda counts: (counts.actual - counts.right, counts.actual),
+        key="fnr",
+        name="False negative rate",
+        meaning="The share of positive rows that are missed.",
+        undefined=_NO_POSITIVE,
+        higher_is_better=False,
+    ),
+    _rate(
+        lambda counts: (counts.predicted - counts.right, counts.total - counts.actual),
+        key="fpr",
+        name="False positive rate",
+        meaning="The share of negative rows that are wrongly flagged.",
+        undefined=_NO_NEGATIVE,
+        higher_is_better=False,
+    ),
+    _rate(
+        lambda counts: (2 * counts.right, counts.actual + counts.predicted),
+        key="f1",
+        name="F1",
+        meaning="The harmonic mean of precision and recall.",
+        undefined="no row is positive or flagged",
+        is_share=False,
+        decides=True,
+    ),
+    Metric(
+        key="balanced_accuracy",
+        name="Balanced accuracy",
+        meaning="The share right in each class, averaged.",
+        undefined=_ONE_CLASS,
+        is_share=True,
+        decides=True,
+        of_counts=_balanced_accuracy,
+    ),
+    Metric(
+        key="mcc",
+        name="MCC",
+        meaning="The correlation between true and predicted class. 0 is chance and 1 is perfect.",
+        undefined="only one class occurs or is predicted",
+        decides=True,
+        of_counts=_matthews,
+    ),
+    Metric(
+        key="average_precision",
+        name="Average precision",
+        meaning="The area under the precision-recall curve.",
+        undefined=_ONE_CLASS,
+        value=lambda measured: float(np.mean([measured.scores.average_precision(k) for k in measured.classes])),
+    ),
+    _loss(
+        "log_loss",
+        name="Log loss",
+        meaning="How surprised the model is by the true classes. Confident mistakes cost the most.",
+        undefined="some row's true class was given a probability of exactly 0",
+    ),
+    _loss("brier", name="Brier score", meaning="The mean squared error of the probabilities.", undefined=_NO_ROWS),
+)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.errors import unknown
-from engine.evaluation.scored import Scored
+from engine.evaluation.scored import HeldOutScores
 
-KINDS = ("errors", "misses", "alarms")
+MISTAKE_KINDS = ("errors", "misses", "alarms")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +17,9 @@ class Mistakes:
     chance: np.ndarray  # the model's own probability of this mistake on each row, before its class is known
 
     @classmethod
-    def of(cls, scored: Scored, predicted: np.ndarray, focus: int, kind: str = "errors") -> "Mistakes":
-        if kind not in KINDS:
-            raise unknown("kind of mistake", kind, KINDS)
+    def of(cls, scored: HeldOutScores, predicted: np.ndarray, focus: int, kind: str = "errors") -> "Mistakes":
+        if kind not in MISTAKE_KINDS:
+            raise unknown("kind of mistake", kind, MISTAKE_KINDS)
         truth = scored.evaluated.truth
         if kind == "errors":
             own = scored.log_posterior[predicted, np.arange(len(truth))]

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, ndtr, stdtr
 
-from engine.evaluation.assessment import Baseline, tally_by
-from engine.evaluation.folds import Evaluated
+from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.intervals import by_group
-from engine.evaluation.metrics import Tally, confusion_matrix, confusion_metrics
-from engine.evaluation.scored import Scored
+from engine.evaluation.metrics import METRICS, confusion_metrics
+from engine.evaluation.scored import Baseline, HeldOutScores
 
 _METHODS = {
     "corrected": "Nadeau and Bengio's corrected resampled t-test",
@@ -33,14 +33,16 @@ class Evidence:
 
 
 class PairedTest:
-    def __init__(self, evaluated: Evaluated, metric: str, positive: int) -> None:
+    def __init__(self, evaluated: EvaluatedRows, metric: str, positive: int) -> None:
         self.evaluated, self.metric, self.positive = evaluated, metric, positive
         if evaluated.scheme in ("cv", "loo"):
             self.kind = "corrected"
         elif evaluated.groups is not None:
             self.kind = "groups"
+        elif metric in ("auc", "error"):
+            self.kind = metric
         else:
-            self.kind = {"auc": "auc", "error": "error", "log_loss": "loss", "brier": "loss"}.get(metric, "jackknife")
+            self.kind = "loss" if metric in METRICS and METRICS[metric].of_rows else "jackknife"
 
     @property
     def method(self) -> str:
@@ -53,10 +55,10 @@ class PairedTest:
             return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         return self.evaluated.groups
 
-    def of_model(self, scored: Scored, threshold: float, predicted: np.ndarray | None = None) -> Evidence:
+    def of_model(self, scored: HeldOutScores, threshold: float, predicted: np.ndarray | None = None) -> Evidence:
         """`predicted` takes the place of the threshold where a goal has decided the rows."""
-        if self.metric in ("log_loss", "brier"):
-            return self.of_losses(scored.row_losses(self.metric))
+        if losses := METRICS[self.metric].of_rows:
+            return self.of_losses(losses(scored))
         if self.metric != "auc":
             return self.of_predictions(scored.predicted(self.positive, threshold) if predicted is None else predicted)
         if self.evaluated.scheme != "cv":
@@ -69,8 +71,8 @@ class PairedTest:
             return Evidence(0.5, np.zeros(1))
         if self.metric == "mcc":  # undefined for a constant prediction, and 0 for any guess
             return Evidence(0.0, np.zeros(1))
-        if self.metric in ("log_loss", "brier"):
-            return self.of_losses(baseline.class_losses(self.metric)[self.evaluated.truth])
+        if losses := METRICS[self.metric].of_rows:
+            return self.of_losses(losses(baseline))
         return self.of_predictions(np.full(len(self.evaluated), baseline.commonest))
 
     def of_losses(self, losses: np.ndarray) -> Evidence:
@@ -82,18 +84,18 @@ class PairedTest:
         With two classes, `weights` says how much a row of each counts.
         """
         truth, classes, units = self.evaluated.truth, len(self.evaluated.classes), self._units()
-        whole = Tally.of(confusion_matrix(truth, predicted, classes))
+        whole = ClassCounts.of(confusion_matrix(truth, predicted, classes))
         if units is None:  # rows in one cell of the confusion matrix all move it alike
             cells, each = np.unique(truth.astype(np.intp) * classes + predicted, return_inverse=True)
             actual, guessed = np.eye(classes)[cells // classes], np.eye(classes)[cells % classes]
-            parts = Tally(actual * guessed, actual, guessed)
+            parts = ClassCounts(actual * guessed, actual, guessed)
         else:
-            parts, each = tally_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
+            parts, each = counts_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
         if weights is not None:
             whole, parts = _weighted(whole, weights), _weighted(parts, weights)
         positive = self.positive if classes == 2 else None
         value = float(confusion_metrics(whole, positive)[self.metric])
-        rest = Tally(*(total - part for total, part in zip(whole, parts, strict=True)))
+        rest = ClassCounts(*(total - part for total, part in zip(whole, parts, strict=True)))
         without = np.nan_to_num(confusion_metrics(rest, positive)[self.metric][each])
         deviations = (without.mean() - without) * np.sqrt(1 - 1 / len(without))
         return Evidence(float(np.nan_to_num(value)), deviations, predicted != truth if self.kind == "error" else None)
@@ -117,10 +119,10 @@ class PairedTest:
         return 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(len(gaps) - 1, statistic))
 
 
-def _weighted(tally: Tally, weights: np.ndarray) -> Tally:
+def _weighted(tally: ClassCounts, weights: np.ndarray) -> ClassCounts:
     """Of two classes, the rows predicted as one are its right rows and the other's wrong ones."""
     right, actual = tally.right * weights, tally.actual * weights
-    return Tally(right, actual, right + (actual - right)[..., ::-1])
+    return ClassCounts(right, actual, right + (actual - right)[..., ::-1])
 
 
 def holm(p_values: list[float]) -> list[float]:

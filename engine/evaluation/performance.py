@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from engine.evaluation.assessment import tally_by
+from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by, ratio
 from engine.evaluation.curves import rates_at
-from engine.evaluation.folds import Evaluated
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal
 from engine.evaluation.intervals import Interval, by_group, interval_of_mean, quantile, rate_interval, wilson
-from engine.evaluation.metrics import Tally, confusion_matrix, confusion_metrics, fractions, plain, ratio
+from engine.evaluation.metrics import confusion_metrics, fractions, plain
 from engine.evaluation.paired import PairedTest, holm
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.verdict import ALPHA
@@ -49,7 +49,7 @@ def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
     return np.array([[confusion.sum() - actual - flagged + caught, flagged - caught], [actual - caught, caught]])
 
 
-def _as_goal_sees(goal: Goal, evaluated: Evaluated, predicted: np.ndarray) -> tuple[Evaluated, np.ndarray]:
+def _as_goal_sees(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) -> tuple[EvaluatedRows, np.ndarray]:
     """The rows with two classes, the rest and the one in focus, unless a cost matrix tells all classes apart."""
     if goal.by_matrix:
         return evaluated, predicted
@@ -57,22 +57,24 @@ def _as_goal_sees(goal: Goal, evaluated: Evaluated, predicted: np.ndarray) -> tu
     return replace(evaluated, truth=truth, classes=("Others", goal.label)), (predicted == goal.focus).astype(np.int8)
 
 
-def of_predictions(goal: Goal, evaluated: Evaluated, predicted: np.ndarray) -> Performance:
+def of_predictions(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) -> Performance:
     evaluated, predicted = _as_goal_sees(goal, evaluated, predicted)
     confusion = confusion_matrix(evaluated.truth, predicted, len(evaluated.classes))
     return of_confusion(goal, confusion, None if evaluated.groups is None else (evaluated, predicted))
 
 
-def of_confusion(goal: Goal, confusion: np.ndarray, grouped: tuple[Evaluated, np.ndarray] | None = None) -> Performance:
+def of_confusion(
+    goal: Goal, confusion: np.ndarray, grouped: tuple[EvaluatedRows, np.ndarray] | None = None
+) -> Performance:
     """Independent rows need only their confusion matrix, which keeps a moving threshold quick."""
-    k, tally = goal.focus if goal.by_matrix else 1, Tally.of(confusion)
+    k, tally = goal.focus if goal.by_matrix else 1, ClassCounts.of(confusion)
     units = tally
     if grouped and grouped[0].groups is not None:
-        units = tally_by(grouped[0].groups, *grouped)
+        units = counts_by(grouped[0].groups, *grouped)
     parts = {key: (top.T[k], bottom.T[k]) for key, (top, bottom) in fractions(units).items()}
     ends = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
     weighted = confusion * goal.weights(tally.actual)[:, None]
-    rates = confusion_metrics(Tally.of(weighted), k)
+    rates = confusion_metrics(ClassCounts.of(weighted), k)
     values = {key: rates[key] for key in ("recall", "fpr", "precision", "npv", "f1")}
     values |= {"youden": rates["recall"] - rates["fpr"], "flagged": weighted[:, k].sum() / weighted.sum()}
 
@@ -112,7 +114,7 @@ def _predictive_interval(
     return float(low), float(high)
 
 
-def _cost(goal: Goal, confusion: np.ndarray, grouped: tuple[Evaluated, np.ndarray] | None) -> tuple[Any, Interval]:
+def _cost(goal: Goal, confusion: np.ndarray, grouped: tuple[EvaluatedRows, np.ndarray] | None) -> tuple[Any, Interval]:
     """The mean cost of a row. Its interval is Wilson's for the share of the dearest cost, at the same variance."""
     counts, rows = confusion.sum(axis=1), confusion.sum()
     costs = goal.costs * goal.weights(counts)[:, None]
@@ -132,7 +134,7 @@ def _cost(goal: Goal, confusion: np.ndarray, grouped: tuple[Evaluated, np.ndarra
     return mean, (float(low * dearest), float(high * dearest))
 
 
-def best_for_goal(goal: Goal, evaluated: Evaluated, predictions: Mapping[str, np.ndarray]) -> tuple[str, ...]:
+def best_for_goal(goal: Goal, evaluated: EvaluatedRows, predictions: Mapping[str, np.ndarray]) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat."""
     metric, direction = JUDGED_BY[str(goal.kind)]
     evidence = {}

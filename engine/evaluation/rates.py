@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from engine.evaluation.confusion import ratio
 from engine.evaluation.intervals import rate_interval, wilson
-from engine.evaluation.metrics import ratio
 
 
 def rates_by(codes: np.ndarray, count: int, hits: np.ndarray, groups: np.ndarray | None = None) -> pd.DataFrame:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from engine.errors import Note
-from engine.evaluation.folds import Evaluated
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.intervals import Interval, auc_interval, by_group
 from engine.evaluation.ranking import Areas, Ranking, by_class_and_odds, deviations_by_row
-from engine.models.rule import log_odds
+from engine.models.classifier import log_odds
 from engine.threads import in_parallel
 
 T = TypeVar("T")
@@ -20,10 +20,10 @@ _LOSSES = ("log_loss", "brier")
 _AT_ONCE = 8
 
 
-class Scored:
+class HeldOutScores:
     """log_posterior has shape (K, rows), in the order of `evaluated`."""
 
-    def __init__(self, log_posterior: np.ndarray, evaluated: Evaluated, notes: tuple[Note, ...] = ()) -> None:
+    def __init__(self, log_posterior: np.ndarray, evaluated: EvaluatedRows, notes: tuple[Note, ...] = ()) -> None:
         self.log_posterior, self.evaluated, self.notes = log_posterior, evaluated, notes
         self.binary = len(log_posterior) == 2
         self._rankings: dict[int, Ranking] = {}
@@ -124,6 +124,26 @@ class Scored:
             return min(pooled[0], auc), max(pooled[1], auc)
         low, high = expit(logit(pooled) + logit(auc) - logit(self.auc))
         return float(low), float(high)
+
+
+class Baseline(HeldOutScores):
+    """Gives every row the training shares as its probabilities, and predicts the commonest training class."""
+
+    def __init__(self, shares: np.ndarray, evaluated: EvaluatedRows) -> None:
+        self.shares, self.evaluated, self.notes = shares, evaluated, ()
+        self.binary, self.commonest = len(shares) == 2, int(shares.argmax())
+        self.counts = np.bincount(evaluated.truth, minlength=len(shares))
+        with np.errstate(divide="ignore"):
+            logs = np.log(shares)
+        self.log_posterior = np.broadcast_to(logs[:, None], (len(shares), len(evaluated)))
+        brier, occurs = ((shares**2).sum() - 2 * shares + 1) / (1 + self.binary), self.counts > 0
+        by_class = zip(_LOSSES, (-logs, brier), strict=True)
+        self.losses = {key: float(self.counts[occurs] @ losses[occurs] / len(evaluated)) for key, losses in by_class}
+        self.auc = 0.5 if occurs.sum() > 1 else np.nan
+        self.auc_within_folds = np.nan if evaluated.scheme == "loo" else self.auc
+
+    def average_precision(self, k: int) -> float:
+        return np.nan if np.isnan(self.auc) else self.counts[k] / len(self.evaluated)
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, Note, counted
+from engine.features.design import Design, Selection
 from engine.settings import Settings
-from engine.tables.design import Design, Selection
-from engine.tables.features import numbers
-from engine.tables.target import column_named
+from engine.tables.lookup import numbers
 
 MOST_FOLDS = 1000
 # Schemes with one fit, measured on rows that it never saw.
@@ -26,9 +25,11 @@ class Split:
     measured_on: str  # such as "held-out rows (10-fold cross-validation)"
     groups: np.ndarray | None = None
     notes: tuple[Note, ...] = ()
+    times: np.ndarray | None = None  # in a split in time
 
 
-def split_rows(design: Design, settings: Settings) -> Split:
+def split_rows(design: Design) -> Split:
+    settings = design.settings
     ways = {
         "a test file": design.test is not None,
         "a fold column": settings.fold_column is not None,
@@ -41,7 +42,7 @@ def split_rows(design: Design, settings: Settings) -> Split:
     truth, rows = design.train.truth, len(design.train.truth)
     if design.test is not None:
         return _test_file(design.train, design.test, settings.group)
-    groups = None if settings.group is None else _group_numbers(_labels(design.train, settings.group))
+    groups = None if settings.group is None else _group_numbers(design.train.labels(settings.group))
     if settings.fold_column is not None:
         return _by_column(design.train, settings.fold_column, groups, settings.group)
     if ways["a split in time"]:
@@ -75,7 +76,7 @@ def _shuffled(size: int, seed: int) -> np.ndarray:
     return np.random.RandomState(seed).permutation(size)
 
 
-def _dealt(truth: np.ndarray, seed: int) -> np.ndarray:
+def _shuffled_by_class(truth: np.ndarray, seed: int) -> np.ndarray:
     """The rows shuffled, then gathered by class in order of first appearance, so that spelling changes nothing."""
     order = _shuffled(len(truth), seed)
     return order[np.argsort(pd.factorize(truth)[0].astype(np.int16)[order], kind="stable")]
@@ -83,14 +84,14 @@ def _dealt(truth: np.ndarray, seed: int) -> np.ndarray:
 
 def stratified_folds(truth: np.ndarray, folds: int, seed: int) -> np.ndarray:
     fold = np.empty(len(truth), np.int16)
-    fold[_dealt(truth, seed)] = np.resize(np.arange(folds, dtype=np.int16), len(truth))
+    fold[_shuffled_by_class(truth, seed)] = np.resize(np.arange(folds, dtype=np.int16), len(truth))
     return fold
 
 
 def _holdout(truth: np.ndarray, groups: np.ndarray | None, share: float, seed: int) -> np.ndarray:
     if groups is not None:
         return _grouped_folds(truth, groups, np.array([1 - share, share]), seed)
-    order, fold = _dealt(truth, seed), np.zeros(len(truth), np.int16)
+    order, fold = _shuffled_by_class(truth, seed), np.zeros(len(truth), np.int16)
     starts = np.flatnonzero(np.diff(truth[order], prepend=-1))
     for members in np.split(order, starts[1:]):
         fold[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = 1
@@ -116,10 +117,6 @@ def _grouped_folds(truth: np.ndarray, groups: np.ndarray, shares: np.ndarray, se
     return fold[groups]
 
 
-def _labels(selection: Selection, name: str) -> pd.Categorical:
-    return selection.table.labels(column_named(selection.table, name))[selection.which]
-
-
 def _group_numbers(labels: pd.Categorical) -> np.ndarray:
     """Numbered by first appearance. A row with a blank is a group of its own."""
     codes = labels.codes.astype(np.int64)
@@ -135,7 +132,7 @@ def _check_fold_count(folds: int, name: str) -> None:
 
 
 def _by_column(train: Selection, name: str, groups: np.ndarray | None, group: str | None) -> Split:
-    fold = _group_numbers(_labels(train, name))
+    fold = _group_numbers(train.labels(name))
     folds = int(fold.max()) + 1
     _check_fold_count(folds, name)
     if groups is not None and len(np.unique(groups * folds + fold)) > groups.max() + 1:
@@ -149,11 +146,12 @@ def _by_column(train: Selection, name: str, groups: np.ndarray | None, group: st
 def _in_time(train: Selection, settings: Settings, groups: np.ndarray | None) -> Split:
     if settings.time_column is None or settings.split_at is None:
         raise FourfoldError("A split in time needs both a time column and the date or year at which testing starts.")
-    name, start = column_named(train.table, settings.time_column), settings.split_at.strip()
+    name, start = settings.time_column, settings.split_at.strip()
     column = train.table.frame[name]
     if column.dtype.kind not in "fM":
         raise FourfoldError(f"'{name}' holds neither dates nor numbers. Correct its type, or choose another column.")
-    fold = (numbers(train.table, name)[train.which] >= _moment(start, column.dtype.kind == "M", name)).astype(np.int16)
+    times = numbers(train.table, name)[train.which]
+    fold = (times >= _moment(start, column.dtype.kind == "M", name)).astype(np.int16)
     if fold.all() or not fold.any():
         first, last = (
             f"{end:%Y-%m-%d}" if column.dtype.kind == "M" else f"{end:g}" for end in column.agg(["min", "max"])
@@ -169,7 +167,7 @@ def _in_time(train: Selection, settings: Settings, groups: np.ndarray | None) ->
             raise FourfoldError(f"Every '{settings.group}' tested from {start} also occurs before it. Drop the group.")
         message = f"{counted(int(straddles.sum()), 'later row')} went untested: their '{settings.group}' occurs"
         notes.append(Note("straddling_groups", f"{message} in training too."))
-    return Split("time", fold, f"held-out rows ('{name}' from {start} on)", groups, tuple(notes))
+    return Split("time", fold, f"held-out rows ('{name}' from {start} on)", groups, tuple(notes), times)
 
 
 def _moment(text: str, is_date: bool, name: str) -> float:
@@ -188,9 +186,9 @@ def _test_file(train: Selection, test: Selection, group: str | None) -> Split:
     fold = np.repeat(np.array([0, 1], np.int16), [len(train.truth), len(test.truth)])
     groups, notes = None, []
     if group is not None:
-        labels = _labels(test, group)
-        groups = np.concatenate([np.full(len(train.truth), -1), _group_numbers(labels)])
-        if shared := set(labels.dropna()) & set(_labels(train, group).dropna()):
+        labels = test.labels(group)
+        groups = np.concatenate([_group_numbers(train.labels(group)), len(train.truth) + _group_numbers(labels)])
+        if shared := set(labels.dropna()) & set(train.labels(group).dropna()):
             message = (
                 f"Both tables hold {counted(len(shared), 'value')} of '{group}', so the results may be optimistic."
             )

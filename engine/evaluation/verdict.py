@@ -1,6 +1,6 @@
 """Which model is best, said only as firmly as the data allow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from engine.errors import joined
-from engine.evaluation.assessment import Baseline
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import Evidence, PairedTest, holm
-from engine.evaluation.scored import Scored
+from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.settings import model_name
 
 ALPHA = 0.05
@@ -64,7 +63,7 @@ class Verdict:
 
 
 def decide(
-    models: Mapping[str, Scored],
+    models: Mapping[str, HeldOutScores],
     baseline: Baseline,
     asked: str,
     positive: int,
@@ -118,7 +117,7 @@ def decide(
     return Verdict(outcome, metric.key, headline, detail + aside, leader, contenders, test.method, pairs)
 
 
-def _usable_metric(asked: str, models: Mapping[str, Scored]) -> tuple[str, str]:
+def _usable_metric(asked: str, models: Mapping[str, HeldOutScores]) -> tuple[str, str]:
     """The metric asked for, unless it cannot decide anything here."""
     any_one = next(iter(models.values()))
     scheme = any_one.evaluated.scheme
@@ -159,7 +158,7 @@ def _words(
             gap = f"The lead over {model_name(ranked[1])} is real but too small to matter ({abs(best - second):.1g})."
             return sentence(f"{leader} is the best, narrowly."), f"Its {metric.label} is {own}. {gap}"
         return (
-            sentence(f"{leader} is the best of the {_NUMBERS[len(ranked)]}."),
+            sentence(f"{leader} is the best of the {_count(ranked)}."),
             f"Its {metric.label} is {own}, against {other} for {model_name(ranked[1])}, more than chance explains.",
         )
     close = contenders if len(contenders) > 1 else tuple(ranked)
@@ -169,11 +168,12 @@ def _words(
     if behind := [model for model in evidence if model not in close]:
         verb = "is" if len(behind) == 1 else "are"
         detail += " " + sentence(f"{joined(map(model_name, behind))} {verb} measurably behind.")
-    names = "All four models" if len(close) == 4 else joined(map(model_name, close))
+    names = f"All {_count(close)} models" if len(close) == len(ranked) > 3 else joined(map(model_name, close))
     return sentence(f"{names} are too close to call."), detail
 
 
-_NUMBERS = {2: "two", 3: "three", 4: "four"}
+def _count(models: Sized) -> str:
+    return {2: "two", 3: "three", 4: "four", 5: "five"}.get(len(models), str(len(models)))
 
 
 def sentence(text: str) -> str:

@@ -6,8 +6,10 @@ import numpy as np
 
 from engine.lab.learner import scorer
 from engine.lab.risk import Scorer
-from engine.models import logistic, newton
-from engine.models.training import Options, Training
+from engine.models.logistic import fitting as logistic
+from engine.models.logistic import newton
+from engine.models.options import Options
+from engine.models.training import Training
 
 OPTIMISERS = {"gradient": "Gradient descent", "newton": "Newton's method"}
 GRADIENT_STEPS = 200
@@ -67,7 +69,7 @@ class _Likelihood:
     def scorer(self, parameters: np.ndarray) -> Scorer:
         uncentred = parameters.copy()
         uncentred[:, -1] -= parameters[:, :-1] @ self.centre
-        return scorer(self.training, logistic.as_rule(self.training, Options(), uncentred, 0.0))
+        return scorer(self.training, logistic.as_classifier(self.training, Options(), uncentred, 0.0))
 
     def path(self, steps: list[np.ndarray]) -> Path:
         return Path(np.array([self.loss(step) for step in steps]), [self.scorer(step) for step in steps])
@@ -107,5 +109,5 @@ def newton_path(training: Training) -> Path:
 
 def race(training: Training, rate: float) -> Race:
     best = logistic.estimate(training, Options())
-    least = best.losses[-1] / training.size if best.escaping is None else None
+    least = best.losses[-1] / training.size if best.separated_rows is None else None
     return Race({"gradient": gradient_path(training, rate), "newton": newton_path(training)}, least)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from engine.errors import FourfoldError, unknown
+from engine.models.registry import MODELS
 
 CLASSES = ("A", "B", "C")
 SHAPES = ("gaussian", "heavy", "clumps")
@@ -16,13 +17,6 @@ FREEDOM = 3
 # How far along the first axis each of a class's two clumps lies from the class's mean.
 CLUMP_OFFSET = 2.0
 FEWEST_IN_CLASS = 2
-# The assumptions under which each model's probabilities become the true ones as rows are added.
-NEEDS = {
-    "logistic": ("linearity",),
-    "lda": ("normality", "equal_covariance"),
-    "qda": ("normality",),
-    "nb": ("normality", "independence"),
-}
 
 
 @dataclass(frozen=True)
@@ -151,13 +145,13 @@ class Population:
 
     @property
     def broken(self) -> frozenset[str]:
-        """The assumptions named in NEEDS that are false here."""
+        """The assumptions about the classes that are false here."""
         factors = [factor for _, _, _, factor in self.components()]
         unequal = any(not np.array_equal(factor, factors[0]) for factor in factors)
         correlated = any(group.correlation for group in self.groups)
         false = {
             "normality": self.shape != "gaussian",
-            "equal_covariance": unequal,
+            "covariances": unequal,
             # The axes of a t distribution share one random scale, so they are dependent even when uncorrelated.
             "independence": self.dimensions == 2 and (correlated or self.shape == "heavy"),
             "linearity": unequal or self.shape != "gaussian",
@@ -165,4 +159,4 @@ class Population:
         return frozenset(name for name in false if false[name])
 
     def breaks(self, model: str) -> list[str]:
-        return [name for name in NEEDS[model] if name in self.broken]
+        return [name for name in MODELS[model].description.assumptions if name in self.broken]

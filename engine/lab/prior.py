@@ -8,8 +8,8 @@ from engine.lab.learner import scorer, training_of
 from engine.lab.optimisers import newton_path
 from engine.lab.risk import COARSE, Quadrature, Scorer
 from engine.lab.simulation import Simulation
-from engine.models import logistic
-from engine.models.training import Options
+from engine.models.logistic import fitting as logistic
+from engine.models.options import Options
 
 # The ridge penalty: one over the prior's variance for each standardised weight.
 STRENGTHS = tuple(10 ** (quarter / 4) for quarter in range(-12, 13))
@@ -47,7 +47,10 @@ def study_prior(simulation: Simulation) -> PriorStudy:
 
     return PriorStudy(
         measured(newton_path(training).scorers[-1]),
-        logistic.estimate(training, Options()).escaping is not None,
-        {ridge: measured(scorer(training, logistic.fit(training, Options(ridge=ridge)))) for ridge in STRENGTHS},
+        logistic.estimate(training, Options()).separated_rows is not None,
+        {
+            ridge: measured(scorer(training, logistic.fit(training, Options().replace(ridge=ridge))))
+            for ridge in STRENGTHS
+        },
         quadrature.log_loss(population.log_joint),
     )

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.analysis.compare import Progress, no_progress
 from engine.lab.learner import fit_all, scorer, training_on
 from engine.lab.optimisers import newton_path
 from engine.lab.population import Population
 from engine.lab.risk import COARSE, Quadrature, Scorer, with_noise
 from engine.lab.scene import boundary
 from engine.lab.simulation import Simulation
-from engine.run.compare import Progress, no_progress
-from engine.settings import MODELS
+from engine.models.registry import MODELS
 from engine.threads import one_blas_thread
 
 REDRAWS = 30
@@ -21,7 +21,7 @@ _TICKS = 45
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class RefitSpread:
     """One model over all the redrawn samples."""
 
     boundaries: list[np.ndarray]
@@ -32,12 +32,12 @@ class Spread:
 
 @dataclass(frozen=True, eq=False)
 class Redraws:
-    models: dict[str, Spread]
+    models: dict[str, RefitSpread]
     separated: int  # samples for which no maximum likelihood estimate exists
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class ExcessCurves:
     sizes: tuple[int, ...]
     excess: dict[str, np.ndarray]  # model -> (sizes, repeats)
 
@@ -81,11 +81,11 @@ def redraw(simulation: Simulation, penalise: bool = False, progress: Progress = 
     return Redraws(models, sum(separated for _, separated in samples))
 
 
-def _spread(population: Population, quadrature: Quadrature, fits: list[Scorer]) -> Spread:
+def _spread(population: Population, quadrature: Quadrature, fits: list[Scorer]) -> RefitSpread:
     predictions = np.array([quadrature.predictions(fit) for fit in fits])
     votes = np.array([(predictions == k).sum(axis=0) for k in range(len(population.groups))])
     differing_pairs = (votes * (len(fits) - votes)).sum(axis=0) / (len(fits) * (len(fits) - 1))
-    return Spread(
+    return RefitSpread(
         [boundary(population, fit, _TICKS) for fit in fits],
         np.array([quadrature.excess(predicted) for predicted in predictions]),
         quadrature.excess(votes.argmax(axis=0)),
@@ -95,7 +95,7 @@ def _spread(population: Population, quadrature: Quadrature, fits: list[Scorer]) 
 
 def excess_curves(
     population: Population, seed: int = 0, extra: int = 0, progress: Progress = no_progress, repeats: int = REDRAWS
-) -> Curves:
+) -> ExcessCurves:
     """Excess error at each of SIZES, with `extra` columns of noise. The models are just as on the other pages."""
     quadrature = Quadrature(population, COARSE, extra)
     excess = {model: np.empty((len(SIZES), repeats)) for model in MODELS}
@@ -105,4 +105,4 @@ def excess_curves(
             for place, rows in enumerate(SIZES):
                 for model, fit in _refit(population, rows, extra, seed, repeat, penalise=True)[0].items():
                     excess[model][place, repeat] = quadrature.excess(quadrature.predictions(fit))
-    return Curves(SIZES, excess)
+    return ExcessCurves(SIZES, excess)

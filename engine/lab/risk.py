@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from engine.analysis.boundaries import boundary_points
 from engine.lab.population import Population
-from engine.models.rule import log_softmax, softmax
-from engine.run.boundaries import boundary_points
+from engine.models.classifier import log_softmax, softmax
 
 # A classifier: log scores of shape (K, n) at points of shape (dimensions, n).
 Scorer = Callable[[np.ndarray], np.ndarray]

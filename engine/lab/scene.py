@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.analysis.boundaries import GRID, MOST_POINTS, boundary_lines
+from engine.analysis.fitted import points_to_draw
 from engine.lab.population import Population
 from engine.lab.risk import Scorer, cuts
 from engine.lab.simulation import Simulation
-from engine.run.boundaries import GRID, MOST_POINTS, boundary_lines
-from engine.run.fitted import points_to_draw
 
 _LINE_TICKS = 401
 

@@ -6,16 +6,16 @@ import numpy as np
 from scipy.linalg import null_space
 
 from engine.errors import Note, quoted
+from engine.features.matrix import DesignMatrix, LabelledRows, Layout, column_names
 from engine.models.algebra import UNEXPLAINED
 from engine.models.moments import Moments
-from engine.models.rows import Layout, Rows, names
-from engine.models.training import NO_ROWS, Labelled, Training
+from engine.models.training import NO_ROWS, Training
 
 # A column takes part in a dependency if it has this much weight in a unit vector of the null space.
 _INVOLVED = 1e-4
 
 
-def without_aliases(data: Labelled, raw: Moments, held_out: slice = NO_ROWS) -> tuple[Training, list[Note]]:
+def without_aliases(data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS) -> tuple[Training, list[Note]]:
     """A Training in which each column that the columns before it determine is set aside."""
     training = Training(data, raw, held_out)
     if training.span is None:
@@ -31,15 +31,15 @@ def without_aliases(data: Labelled, raw: Moments, held_out: slice = NO_ROWS) -> 
         layout = data.rows.layout
         for index, sources in sorted(aliases.items()):
             name = layout.columns[index].name
-            message = f"'{name}' can be worked out exactly from {quoted(names(layout, sources))}, so logistic "
+            message = f"'{name}' can be worked out exactly from {quoted(column_names(layout, sources))}, so logistic "
             notes.append(Note("collinear", message + "regression, LDA and QDA leave it out.", name))
         columns = tuple(replace(column, aliased=j in aliases) for j, column in enumerate(layout.columns))
         training = Training(
-            replace(data, rows=Rows(Layout(columns, layout.with_blanks), data.rows.matrix)), raw, held_out
+            replace(data, rows=DesignMatrix(Layout(columns, layout.with_blanks), data.rows.matrix)), raw, held_out
         )
     if training.span is not None and not training.wide:
         involved = _involved(training, null_space(training.span.T))
-        message = f"Parts of {quoted(names(training.layout, involved))} say exactly the same thing. Logistic "
+        message = f"Parts of {quoted(column_names(training.layout, involved))} say exactly the same thing. Logistic "
         notes.append(Note("collinear", message + "regression, LDA and QDA count the shared part once."))
     return training, notes
 

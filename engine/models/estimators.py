@@ -1,6 +1,7 @@
 """The four models as scikit-learn classifiers."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,16 +11,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engine.errors import FourfoldError, unknown
+from engine.errors import FourfoldError
+from engine.features.encoding import encode_table, fit_features
+from engine.features.matrix import LabelledRows
+from engine.models.classifier import log_softmax, softmax
 from engine.models.collinearity import without_aliases
-from engine.models.families import FAMILIES
-from engine.models.moments import Moments
-from engine.models.rows import Column, encode
-from engine.models.rule import log_softmax, softmax
-from engine.models.training import Labelled, Options
+from engine.models.moments import class_moments
+from engine.models.options import Options, prior_weights
+from engine.models.pipeline import fit_model
+from engine.models.registry import MODELS
 from engine.settings import Settings
+from engine.tables.lookup import column_named
+from engine.tables.table import Table
 
-Priors = str | Sequence[float]
+GivenPriors = str | Sequence[float]
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -28,14 +33,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the class labels, sorted
-    notes_ : the remedies that the fit needed, such as shrinkage, as Note objects
+    notes_ : what the fit left out, pooled or remedied, as Note objects
     """
 
-    _family: ClassVar[str]
-    priors: Priors
-
-    def _options(self, priors: np.ndarray | None) -> Options:
-        raise NotImplementedError
+    _model: ClassVar[str]
+    priors: GivenPriors
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -44,60 +46,55 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model to X, of shape (rows, features), and the labels y."""
-        self._labels: dict[Any, pd.Index] = {}
-        if isinstance(X, pd.DataFrame):
-            text = (name for name, dtype in X.dtypes.items() if dtype.kind not in "fiu")
-            self._labels = {name: pd.Index(X[name].dropna().unique()) for name in text}
-        features, y = validate_data(self, self._coded(X), y, dtype=np.float64, ensure_all_finite="allow-nan")
+        dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
+        self._labelled = [place for place, dtype in enumerate(dtypes) if dtype.kind not in "fiu"]
+        numbers, y = validate_data(self, self._without_labels(X), y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, truth = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise FourfoldError(f"y holds one class, '{self.classes_[0]}'. A classifier needs two or more.")
-        options = self._options(self._priors())
-
-        columns, self._levels = [], {}
-        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(features.shape[1])])
-        labelled = [name in self._labels for name in getattr(X, "columns", names)]
-        for index, (name, values) in enumerate(zip(names, features.T, strict=True)):
-            levels = pd.Index(values).unique().dropna()
-            if len(levels) == 2 or (labelled[index] and len(levels)):
-                self._levels[index] = levels
-                columns.append(Column(name, tuple(levels.astype(str))))
-            else:
-                columns.append(Column.numeric(name, values))
-        order = np.argsort(truth, kind="stable")
-        rows = encode(columns, self._values(features), order)
-        data = Labelled(rows, truth[order], tuple(map(str, self.classes_)))
-        training, notes = without_aliases(data, Moments.of(rows.matrix, np.cumsum([0, *np.bincount(truth)])))
-        self._columns = training.layout.columns
-        self._rule = FAMILIES[self._family].fit(training, options)
-        self.notes_ = (*notes, *self._rule.notes)
+        table, classes = self._table(X, numbers), tuple(map(str, self.classes_))
+        settings = self._settings(classes).with_columns(partial(column_named, table))
+        self._features, notes = fit_features(table, list(table.kinds), slice(None), settings)
+        data = LabelledRows(encode_table(self._features, table)[0], truth, classes)[np.argsort(truth, kind="stable")]
+        training, more = without_aliases(data, class_moments(data))
+        self._fitted = fit_model(MODELS[self._model], training, Options(settings, prior_weights(settings, classes)))
+        self.notes_ = (*notes, *more, *self._fitted.notes)
         return self
 
-    def _priors(self) -> np.ndarray | None:
-        if isinstance(self.priors, str):
-            return None if Settings(priors=self.priors).priors == "observed" else np.ones(len(self.classes_))
-        if len(self.priors) != len(self.classes_):
-            raise FourfoldError(f"There are {len(self.priors)} priors for {len(self.classes_)} classes. Give one each.")
-        Settings(priors=tuple((str(k), share) for k, share in enumerate(self.priors)))
-        return np.array(self.priors, float)
+    def _settings(self, classes: tuple[str, ...]) -> Settings:
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        if "shrinkage" in given:
+            given[f"{self._model}_shrinkage"] = given.pop("shrinkage")
+        if not isinstance(self.priors, str):
+            if len(self.priors) != len(classes):
+                raise FourfoldError(f"There are {len(self.priors)} priors for {len(classes)} classes. Give one each.")
+            given["priors"] = zip(classes, self.priors, strict=True)
+        return Settings(**given)
 
-    def _coded(self, X: Any) -> Any:
-        if not self._labels or not isinstance(X, pd.DataFrame):
+    def _without_labels(self, X: Any) -> Any:
+        """scikit-learn's checks take numbers only."""
+        if not self._labelled or not isinstance(X, pd.DataFrame):
             return X
-        coded = X.copy(deep=False)
-        for name in X.columns.intersection(list(self._labels)):
-            codes = self._labels[name].get_indexer(X[name])
-            coded[name] = np.where(codes < 0, np.nan, codes)
-        return coded
+        numbers = X.copy(deep=False)
+        for place in set(self._labelled).intersection(range(X.shape[1])):
+            numbers.isetitem(place, np.zeros(len(X)))
+        return numbers
 
-    def _values(self, features: np.ndarray) -> list[np.ndarray]:
-        return [self._levels[j].get_indexer(x) if j in self._levels else x for j, x in enumerate(features.T)]
+    def _table(self, X: Any, numbers: np.ndarray) -> Table:
+        names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(numbers.shape[1])])
+        frame, kinds = pd.DataFrame(numbers, columns=names, copy=False), dict.fromkeys(names, "numeric")
+        for place in self._labelled if isinstance(X, pd.DataFrame) else ():
+            frame.isetitem(place, pd.Categorical(X.iloc[:, place].astype("str")))
+            kinds[names[place]] = "categorical"
+        return Table(frame, kinds, np.arange(1, len(frame) + 1))
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "notes_")
-        features = validate_data(self, self._coded(X), reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        return self._rule.scores(encode(self._columns, self._values(features)))
+        numbers = validate_data(
+            self, self._without_labels(X), reset=False, dtype=np.float64, ensure_all_finite="allow-nan"
+        )
+        return self._fitted.scores(encode_table(self._features, self._table(X, numbers))[0])
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The log-odds of the second class if there are two, else each class's log score."""
@@ -125,27 +122,30 @@ class LogisticRegression(_Classifier):
     ----------
     priors : "observed", "equal", or a share for each of `classes_`; set priors shift the intercepts
     ridge : the penalty is ridge / 2 times the sum of squared weights on standardised columns
+    pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
     """
 
-    _family = "logistic"
+    _model = "logistic"
 
-    def __init__(self, *, priors: Priors = "observed", ridge: float = 0.0) -> None:
+    def __init__(self, *, priors: GivenPriors = "observed", ridge: float = 0.0, pool_rare_levels: bool = False) -> None:
         self.priors = priors
         self.ridge = ridge
-
-    def _options(self, priors: np.ndarray | None) -> Options:
-        return Options(priors=priors, ridge=Settings(ridge=self.ridge).ridge)
+        self.pool_rare_levels = pool_rare_levels
 
 
 class _Discriminant(_Classifier):
-    def __init__(self, *, priors: Priors = "observed", estimator: str = "unbiased", shrinkage: float = 0.0) -> None:
+    def __init__(
+        self,
+        *,
+        priors: GivenPriors = "observed",
+        estimator: str = "unbiased",
+        shrinkage: float = 0.0,
+        pool_rare_levels: bool = False,
+    ) -> None:
         self.priors = priors
         self.estimator = estimator
         self.shrinkage = shrinkage
-
-    def _options(self, priors: np.ndarray | None) -> Options:
-        Settings.from_dict({"estimator": self.estimator, f"{self._family}_shrinkage": self.shrinkage})
-        return Options(self.estimator, priors, shrinkage=self.shrinkage)
+        self.pool_rare_levels = pool_rare_levels
 
 
 class LDA(_Discriminant):
@@ -156,9 +156,10 @@ class LDA(_Discriminant):
     priors : "observed", "equal", or a share for each of `classes_`
     estimator : "unbiased" divides the scatter by n - K, as R does; "mle" by n, as scikit-learn does
     shrinkage : from 0 to 1, toward the covariance's diagonal
+    pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
     """
 
-    _family = "lda"
+    _model = "lda"
 
 
 class QDA(_Discriminant):
@@ -169,9 +170,10 @@ class QDA(_Discriminant):
     priors : "observed", "equal", or a share for each of `classes_`
     estimator : "unbiased" divides a class's scatter by its rows less one; "mle" by its rows
     shrinkage : from 0 to 1, toward the pooled covariance, so that 1 gives LDA
+    pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
     """
 
-    _family = "qda"
+    _model = "qda"
 
 
 class NaiveBayes(_Classifier):
@@ -182,20 +184,20 @@ class NaiveBayes(_Classifier):
     priors : "observed", "equal", or a share for each of `classes_`
     estimator : "unbiased" or "mle" variances
     densities : "gaussian", "kernel", "poisson" or "categorical" by column name ("x0", "x1" and so on for an array)
+    pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
     """
 
-    _family = "nb"
+    _model = "nb"
 
     def __init__(
-        self, *, priors: Priors = "observed", estimator: str = "unbiased", densities: Mapping[str, str] | None = None
+        self,
+        *,
+        priors: GivenPriors = "observed",
+        estimator: str = "unbiased",
+        densities: Mapping[str, str] | None = None,
+        pool_rare_levels: bool = False,
     ) -> None:
         self.priors = priors
         self.estimator = estimator
         self.densities = densities
-
-    def _options(self, priors: np.ndarray | None) -> Options:
-        densities = dict(Settings.from_dict({"estimator": self.estimator, "densities": self.densities or {}}).densities)
-        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)])
-        for name in densities.keys() - set(names):
-            raise unknown("column", name, names)
-        return Options(self.estimator, priors, densities=densities)
+        self.pool_rare_levels = pool_rare_levels

@@ -7,8 +7,8 @@ from operator import add
 
 import numpy as np
 
+from engine.features.matrix import LabelledRows, blocks
 from engine.models.algebra import product
-from engine.models.rows import blocks
 
 # A variance that is this small a share of the terms it was computed from is rounding error.
 CANCELLED = 1e-12
@@ -89,3 +89,8 @@ def complements(parts: Sequence[Moments], outside: Moments | None = None) -> Ite
     first, second = parts[: len(parts) // 2], parts[len(parts) // 2 :]
     for inside, others in ((first, second), (second, first)):
         yield from complements(inside, reduce(add, others) if outside is None else reduce(add, others, outside))
+
+
+def class_moments(data: LabelledRows) -> Moments:
+    """Of rows that are sorted by class."""
+    return Moments.of(data.rows.matrix, np.searchsorted(data.truth, np.arange(len(data.classes) + 1)))

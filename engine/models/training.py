@@ -1,48 +1,15 @@
 """What one training part teaches before any model is fitted: how to fill, scale and encode, and the class moments."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import helmert
 
+from engine.features.matrix import LabelledRows, Layout
 from engine.models import algebra
-from engine.models.moments import CANCELLED, Moments
-from engine.models.rows import Layout, Rows
+from engine.models.moments import CANCELLED, Moments, class_moments
 
 NO_ROWS = slice(0, 0)
-
-
-@dataclass(frozen=True, eq=False)
-class Options:
-    """One model's options. Each model reads those that apply to it."""
-
-    estimator: str = "unbiased"
-    priors: np.ndarray | None = None  # None stands for the training shares
-    ridge: float = 0.0
-    shrinkage: float = 0.0
-    densities: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def lost(self) -> int:
-        """Degrees of freedom that a variance gives up for each mean."""
-        return int(self.estimator == "unbiased")
-
-    def log_priors(self, count: np.ndarray) -> np.ndarray:
-        """A class with no training rows cannot be predicted, whatever its prior."""
-        weights = count if self.priors is None else self.priors * (count > 0)
-        with np.errstate(divide="ignore"):
-            return np.log(weights / weights.sum())
-
-
-@dataclass(frozen=True, eq=False)
-class Labelled:
-    """Rows and their class numbers."""
-
-    rows: Rows
-    truth: np.ndarray
-    classes: tuple[str, ...]
 
 
 class Training:
@@ -60,7 +27,7 @@ class Training:
     span          (p, rank) the directions in which the rows vary, or None if they vary in all
     """
 
-    def __init__(self, data: Labelled, raw: Moments, held_out: slice = NO_ROWS) -> None:
+    def __init__(self, data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS) -> None:
         self.data, self.held_out = data, held_out
         self.count = raw.count
         self.size = int(raw.count.sum())
@@ -69,6 +36,16 @@ class Training:
         self._summarise_columns(raw)
         self._choose_coordinates()
         self.moments = raw.mapped(self.from_matrix(self.coordinates))
+
+    @classmethod
+    def of(cls, data: LabelledRows) -> "Training":
+        """All of these rows, which are sorted by class."""
+        return cls(data, class_moments(data))
+
+    def rows_by_class(self) -> LabelledRows:
+        """A copy of the training rows alone, sorted by class."""
+        kept = np.flatnonzero(self.kept())
+        return self.data[kept[np.argsort(self.data.truth[kept], kind="stable")]]
 
     @property
     def layout(self) -> Layout:

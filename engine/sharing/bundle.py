@@ -92,7 +92,7 @@ def _read(archive: zipfile.ZipFile) -> Bundle:
         comments = tuple(map(Comment.from_dict, manifest["comments"]))
         decisions = tuple(map(Decision.from_dict, manifest["decisions"]))
     except FourfoldError as error:
-        raise FourfoldError(f"This bundle was edited, or made by a newer version of Fourfold. {error}") from error
+        raise FourfoldError(f"This bundle was edited, or made by a newer version of Fourfold. {error.text}") from error
     table, test = (_table(archive, name) if name in manifest["tables"] else None for name in _TABLES)
     return Bundle(snapshot, table, test, comments, decisions)
 

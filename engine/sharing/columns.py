@@ -58,12 +58,6 @@ def _may_reveal(note: Note, kept: Collection[str], withheld: Collection[str]) ->
 
 
 def _view_without(view: View, withheld: Collection[str]) -> View:
-    old = view.settings
-    settings = old.replace(
-        columns=None if old.columns is None else [name for name in old.columns if name not in withheld],
-        log=[name for name in old.log if name not in withheld],
-        types=[pair for pair in old.types if pair[0] not in withheld],
-        densities=[pair for pair in old.densities if pair[0] not in withheld],
-    )
+    settings = view.settings.with_columns(lambda name: None if name in withheld else name)
     controls = [(name, value) for name, value in view.controls if value not in withheld]
     return view.replace(settings=settings, controls=controls)

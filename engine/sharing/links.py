@@ -7,14 +7,13 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit, urlunsplit
 
 from engine.errors import FourfoldError, unknown
-from engine.settings import Settings
+from engine.settings import SETTINGS, Choices, Matrix, Names, Pairs, Priors, Setting, Settings
 from engine.sharing.tokens import LINK_FORMAT, check_token, check_value, damaged_link, newer_link, without_format
 from engine.sharing.view import PAGES, View
 
@@ -27,10 +26,9 @@ _IGNORED = re.compile(
     r"|igshid|igsh|mkt_tok|li_fat_id|trk|ref|ref_src|usp|embed|embed_options|embedded",
     re.IGNORECASE,
 )
-# In a link "sample" names the table, so the setting of that name goes by another.
-_PARAMETERS = {item.name: "sample_rows" if item.name == "sample" else item.name for item in fields(Settings)}
-_SETTINGS = {_PARAMETERS[item.name]: item for item in fields(Settings)}
 _CONTROL_PREFIX = "view."
+# In a link "sample" names the table, so the setting of that name goes by another.
+_SAMPLE_ROWS = "sample_rows"
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,8 @@ def link_query(link: View | StoredLink) -> dict[str, str]:
     if link.sample is None:
         raise FourfoldError("An address cannot hold an uploaded table. Use Share to make a stored link.")
     query = {"sample": link.sample}
-    query |= {_PARAMETERS[name]: _written(getattr(link.settings, name)) for name in link.settings.to_dict()}
+    for name in link.settings.to_dict():
+        query[_SAMPLE_ROWS if name == "sample" else name] = _written(getattr(link.settings, name))
     query |= {_control_parameter(name): value for name, value in link.controls}
     if len(_query_string(query)) > MAX_QUERY_LENGTH:
         raise FourfoldError("These settings are too long for an address. Use Share to make a stored link.")
@@ -93,7 +92,7 @@ def parse_link(address: Mapping[str, str] | str, page: str = "compare") -> View 
             raise damaged_link() from None
         address, page = dict(parse_qsl(parts.query, keep_blank_values=True)), _split_page(parts.path)[1]
     query = {name: value for name, value in address.items() if not _IGNORED.fullmatch(name)}
-    described = any(name in ("v", "sample") or name in _SETTINGS or "." in name for name in query)
+    described = any(name in ("v", _SAMPLE_ROWS) or name in SETTINGS or "." in name for name in query)
     if "review" in query or "author" in query:
         link = StoredLink(query.get("review", ""), query.get("author"))
         check_token(link.token)
@@ -113,13 +112,17 @@ def parse_link(address: Mapping[str, str] | str, page: str = "compare") -> View 
 def _view(query: dict[str, str], page: str) -> View:
     sample = query.pop("sample")
     controls = {name.removeprefix(_CONTROL_PREFIX): query.pop(name) for name in list(query) if "." in name}
-    if not query.keys() <= _SETTINGS.keys():
+    if _SAMPLE_ROWS in query:
+        query["sample"] = query.pop(_SAMPLE_ROWS)
+    if not query.keys() <= SETTINGS.keys():
         raise newer_link()  # the check held, so its maker knew a setting that this version lacks
-    values = {_SETTINGS[name].name: _reader(_SETTINGS[name].type)(text) for name, text in query.items()}
     try:
+        values = {
+            name: SETTINGS[name].check(_parsed(SETTINGS[name], text), strict=False) for name, text in query.items()
+        }
         return View(page, Settings.from_dict(values), tuple(controls.items()), sample)
     except FourfoldError as error:
-        raise FourfoldError(f"This link cannot be opened. {error}") from error
+        raise FourfoldError(f"This link cannot be opened. {error.text}") from error
 
 
 def _check(query: Mapping[str, str]) -> str:
@@ -162,37 +165,11 @@ def _unescaped(text: str) -> str:
 # Readers leave text that they cannot read as it is, so that Settings refuses it in its own words.
 
 
-def _number(text: str) -> float | str:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
+def _parsed(field: Setting[Any], text: str) -> Any:
+    """The lists that `_written` joined, with every item still as text."""
+    items = text.split(",") if text else []
+    if isinstance(field, Names | Choices):
+        return [_unescaped(item) for item in items]
+    if isinstance(field, Pairs | Matrix) and (":" in text or not isinstance(field, Priors)):
+        return [[_unescaped(part) for part in item.split(":")] for item in items]
     return text
-
-
-def _names(text: str) -> list[str]:
-    return [_unescaped(item) for item in text.split(",")] if text else []
-
-
-def _rows(text: str) -> list[list[str]]:
-    return [[_unescaped(item) for item in row.split(":")] for row in text.split(",")] if text else []
-
-
-def _priors(text: str) -> Any:
-    return [[name, *map(_number, shares)] for name, *shares in _rows(text)] if ":" in text else text
-
-
-_READERS: dict[Any, Callable[[str], Any]] = {
-    str: str,
-    int: _number,
-    float: _number,
-    bool: lambda text: {"true": True, "false": False}.get(text, text),
-    tuple[str, ...]: _names,
-    tuple[tuple[str, str], ...]: _rows,
-    tuple[tuple[float, ...], ...]: lambda text: [list(map(_number, row)) for row in _rows(text)],
-    str | tuple[tuple[str, float], ...]: _priors,
-}
-
-
-def _reader(annotation: Any) -> Callable[[str], Any]:
-    """Readers go by a setting's type, so that a new setting travels in links with no change here."""
-    return next(read for kind, read in _READERS.items() if annotation in (kind, kind | None))

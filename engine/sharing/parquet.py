@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from engine.errors import FourfoldError, Note
+from engine.errors import FourfoldError, Note, setting, spelled
 from engine.limits import MAX_COLUMNS, MAX_ROWS, check_memory
+from engine.settings import SETTINGS, as_flag
 from engine.tables.table import Detected, Table
 
 _KEY = b"fourfold"
@@ -34,7 +35,7 @@ def table_to_parquet(table: Table) -> bytes:
     names = list(table.frame.columns)
     about = {
         "columns": [_describe(table.frame[name], table.kinds[name]) for name in names],
-        "notes": [(note.code, note.message, note.column) for note in table.notes],
+        "notes": [(note.code, spelled(note.text, as_flag), note.column) for note in table.notes],
         "detected": asdict(table.detected),
         "spellings": {
             name: sorted((float(value), text) for value, text in written.items())
@@ -95,7 +96,7 @@ def _read(data: bytes) -> Table:
         frame=pd.DataFrame(columns, index=pd.RangeIndex(arrow.num_rows), copy=False),
         kinds={name: column["kind"] for name, column in zip(names, about["columns"], strict=True)},
         lines=arrow[lines].to_numpy(),
-        notes=tuple(Note(str(code), str(text), name and str(name)) for code, text, name in about["notes"]),
+        notes=tuple(Note(str(code), _unspelled(str(text)), name and str(name)) for code, text, name in about["notes"]),
         detected=Detected(**detected),
         spellings={
             name: {float(value): str(text) for value, text in written} for name, written in about["spellings"].items()
@@ -121,16 +122,16 @@ def _read_within_budget(data: bytes, metadata: Any, schema: Any) -> Any:
     rows = sum(group.num_rows for group in groups)
     if rows > MAX_ROWS or len(schema) > MAX_COLUMNS + 1:
         raise FourfoldError(f"The shared table passes the limit of {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns.")
-    work, way_on = "Opening the shared table", "Ask for it to be shared with fewer rows or columns."
+    work, remedy = "Opening the shared table", "Ask for it to be shared with fewer rows or columns."
     needed = 8 * rows * len(schema) + sum(group.total_byte_size for group in groups)
-    check_memory(needed, work, way_on)
+    check_memory(needed, work, remedy)
 
     texts = [item.name for item in schema if _is_text(item.type)]
     file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts, page_checksum_verification=True)
     arrow = file.read()
     for chunk in (chunk for name in texts for chunk in arrow[name].chunks):
         needed += pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
-    check_memory(needed, work, way_on)
+    check_memory(needed, work, remedy)
     arrow.validate(full=True)
     return arrow
 
@@ -143,3 +144,10 @@ def _series(values: Any, column: dict[str, Any]) -> pd.Series:
     if column["dtype"] in _TEXT_DTYPES:
         values = values.cast(pa.large_string())
     return values.to_pandas().astype(column["dtype"])
+
+
+def _unspelled(message: str) -> str:
+    """The format stores a note's settings as flags."""
+    for name in SETTINGS:
+        message = message.replace(f"({as_flag(name)})", setting(name))
+    return message

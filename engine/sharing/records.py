@@ -10,7 +10,8 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 from engine.errors import FourfoldError, unknown
-from engine.settings import MODELS, Settings
+from engine.models.registry import MODELS
+from engine.settings import Settings
 from engine.sharing.view import View
 from engine.version import __version__
 

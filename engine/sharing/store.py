@@ -259,7 +259,9 @@ def _review(connection: sa.Connection, row: sa.Row) -> Review:
         comments = tuple(Comment.from_dict(json.loads(item.document)) for item in said if item.kind == "comment")
         decisions = tuple(Decision.from_dict(json.loads(item.document)) for item in said if item.kind == "decision")
     except FourfoldError as error:
-        raise FourfoldError(f"This review was made by a newer version of Fourfold than this one. {error}") from error
+        raise FourfoldError(
+            f"This review was made by a newer version of Fourfold than this one. {error.text}"
+        ) from error
     digest = "+".join(filter(None, [row.table_digest, row.test_digest])) or None
     expires = None if row.expires is None else datetime.fromtimestamp(row.expires, UTC)
     return Review(snapshot, row.data, digest, expires, comments, decisions, row.revision)

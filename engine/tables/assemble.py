@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine import limits
 from engine.errors import FourfoldError, Note, joined, unknown
-from engine.settings import KINDS, ReadOptions
+from engine.settings import KINDS, Settings
 from engine.tables.columns.cells import Cells, clean_text
 from engine.tables.columns.kinds import Habits, type_column
 from engine.tables.columns.marks import DOUBTFUL_MARKS
@@ -22,14 +22,14 @@ from engine.tables.table import Table, label_key
 _UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").fullmatch
 
 
-def assemble(source: Source, options: ReadOptions) -> Table:
+def assemble(source: Source, options: Settings) -> Table:
     names, notes = _unique_names(source.names)
     forced = {_position(name, names): kind for name, kind in options.types}
     positions = _chosen_columns(names, options)
     notes = [*source.notes, *notes]
     rows = None
     if options.sample is not None:
-        stratify = None if options.stratify is None else (_position(options.stratify, names), options.stratify)
+        stratify = None if options.target is None else (_position(options.target, names), options.target)
         rows, sampled = draw_sample(source, options.sample, stratify)
         notes += sampled
     block = gather(source, positions, rows)
@@ -87,8 +87,8 @@ def _without_bare_total(table: Table) -> Table:
     return replace(table, frame=table.frame.iloc[:-1], lines=table.lines[:-1], notes=notes)
 
 
-def check_options(options: ReadOptions) -> None:
-    """Settings checks these too, but ReadOptions can be made without it."""
+def check_options(options: Settings) -> None:
+    """Settings checks these too, but Settings can be made without it."""
     if options.decimal not in (None, ".", ","):
         raise unknown("decimal mark", options.decimal, [".", ","])
     if options.header_row is not None and options.header_row < 0:
@@ -134,10 +134,10 @@ def _position(name: str, names: list[str]) -> int:
     return alike[0]
 
 
-def _chosen_columns(names: list[str], options: ReadOptions) -> list[int]:
+def _chosen_columns(names: list[str], options: Settings) -> list[int]:
     positions = list(range(len(names)))
     if options.columns is not None:
-        wanted = [*options.columns, *([] if options.stratify is None else [options.stratify])]
+        wanted = [*options.columns, *([] if options.target is None else [options.target])]
         positions = sorted({_position(name, names) for name in wanted})
     if not positions:
         raise FourfoldError("The table is empty: there are no columns to read.")
@@ -149,7 +149,7 @@ def _chosen_columns(names: list[str], options: ReadOptions) -> list[int]:
     return positions
 
 
-def _habits(columns: list[Cells], lines: np.ndarray, source: Source, options: ReadOptions) -> Habits:
+def _habits(columns: list[Cells], lines: np.ndarray, source: Source, options: Settings) -> Habits:
     votes = {".": 0, ",": 0}
     marks: set[str] = set()
     for cells in columns:

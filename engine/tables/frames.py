@@ -9,16 +9,16 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.errors import FourfoldError
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.assemble import assemble, check_options
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
 from engine.tables.source import Block, Source
 from engine.tables.table import Detected, Table
 
-_AS_DETECTED = ReadOptions()
+_AS_DETECTED = Settings()
 
 
-def table_from_frame(frame: pd.DataFrame, options: ReadOptions = _AS_DETECTED) -> Table:
+def table_from_frame(frame: pd.DataFrame, options: Settings = _AS_DETECTED) -> Table:
     """Type each column of a frame. The frame is left as it is, its index is ignored, and its floats are shared."""
     if not isinstance(frame, pd.DataFrame):
         raise FourfoldError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
@@ -68,7 +68,7 @@ def with_types(table: Table, types: Iterable[tuple[str, str]]) -> Table:
     if not changed:
         return table
     cells = pd.DataFrame({name: pd.Series(table.labels(name)).astype("str") for name in changed})
-    typed = table_from_frame(cells, ReadOptions(types=tuple(changed.items())))
+    typed = table_from_frame(cells, Settings(types=tuple(changed.items())))
     frame = table.frame.copy(deep=False)
     frame[list(changed)] = typed.frame.reindex(frame.index)
     notes = (*(note for note in table.notes if note.column not in changed), *typed.notes)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from engine import limits
 from engine.errors import FourfoldError, quoted
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.assemble import assemble, check_options
 from engine.tables.files.delimited import read_delimited
 from engine.tables.files.typed import open_parquet, open_statistics_file
@@ -25,7 +25,7 @@ _EXTENSIONS = (
     *("csv", "tsv", "txt", "tab", "dat", "data", "xlsx", "xlsm", "xlsb", "xls", "ods"),
     *("parquet", "sav", "zsav", "dta", "gz", "zip"),
 )
-_AS_DETECTED = ReadOptions()
+_AS_DETECTED = Settings()
 _SIGNATURES = {
     "zip": rb"PK\x03\x04|PK\x05\x06",
     "gzip": rb"\x1f\x8b\x08",
@@ -49,12 +49,12 @@ _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "conten
 _FORMAT_NAMES = {"parquet": "Parquet", "spss": "SPSS", "stata": "Stata", "xls": "Excel"}
 
 
-def read_table(data: bytes, name: str = "", options: ReadOptions = _AS_DETECTED) -> Table:
+def read_table(data: bytes, name: str = "", options: Settings = _AS_DETECTED) -> Table:
     """Read a file's bytes. Anything that is not a usable table raises FourfoldError."""
     return read_file(io.BytesIO(data), name, options)
 
 
-def read_path(path: str | os.PathLike[str], options: ReadOptions = _AS_DETECTED) -> Table:
+def read_path(path: str | os.PathLike[str], options: Settings = _AS_DETECTED) -> Table:
     """Read a file on disk. Text and Parquet are streamed, so that only the table takes memory."""
     shown = os.fspath(path)
     if os.path.isdir(path):
@@ -68,7 +68,7 @@ def read_path(path: str | os.PathLike[str], options: ReadOptions = _AS_DETECTED)
         raise FourfoldError(f"'{shown}' cannot be read: {error.strerror or error}.") from error
 
 
-def read_file(file: BinaryIO, name: str, options: ReadOptions, *, packed: bool = False) -> Table:
+def read_file(file: BinaryIO, name: str, options: Settings, *, packed: bool = False) -> Table:
     """Read an open file from its start. `packed` says that it came out of an archive."""
     check_options(options)
     size = file.seek(0, os.SEEK_END)
@@ -106,7 +106,7 @@ def _format(start: bytes, name: str) -> str:
     return named if named and b"\x00" in start else "text"
 
 
-def _read_binary(file: BinaryIO, kind: str, name: str, options: ReadOptions, *, packed: bool) -> Table:
+def _read_binary(file: BinaryIO, kind: str, name: str, options: Settings, *, packed: bool) -> Table:
     try:
         if kind == "parquet":
             return assemble(open_parquet(file), options)
@@ -128,7 +128,7 @@ def _read_binary(file: BinaryIO, kind: str, name: str, options: ReadOptions, *, 
         ) from error
 
 
-def _read_zip(file: BinaryIO, options: ReadOptions, *, packed: bool) -> Table:
+def _read_zip(file: BinaryIO, options: Settings, *, packed: bool) -> Table:
     with zipfile.ZipFile(file) as archive:
         parts = {part.filename.replace("\\", "/"): part for part in archive.infolist() if not part.is_dir()}
         kind = next((_WORKBOOK_PARTS[name.lower()] for name in parts if name.lower() in _WORKBOOK_PARTS), None)

@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn import metrics
 
 import engine
+from engine.analysis.decisions import verdict_of
 from engine.evaluation.curves import ranking_curve
 from engine.evaluation.intervals import rate_interval
 from engine.evaluation.paired import holm
@@ -80,7 +81,7 @@ def test_mcnemar_and_the_corrected_t_test_by_their_definitions():
     result = engine.compare(train, "late", test=test, metric="error", models=["lda", "nb"])
     lda, nb = (result.predictions()[f"{model}_predicted"].astype(str) != test.late for model in ("lda", "nb"))
     wanted = stats.binomtest(int((lda & ~nb).sum()), int((lda != nb).sum())).pvalue
-    assert result.verdict.pairs[0].p_value == pytest.approx(wanted)
+    assert verdict_of(result).pairs[0].p_value == pytest.approx(wanted)
 
     result = engine.compare(
         train.assign(f=np.arange(300) % 10), "late", fold_column="f", metric="error", models=["lda", "nb"]
@@ -88,7 +89,7 @@ def test_mcnemar_and_the_corrected_t_test_by_their_definitions():
     lda, nb = (result.predictions()[f"{model}_predicted"].astype(str) != train.late for model in ("lda", "nb"))
     gaps = (lda.astype(int) - nb).groupby(np.arange(300) % 10).mean()
     statistic = gaps.mean() / np.sqrt((1 / 10 + 1 / 9) * gaps.var())
-    assert result.verdict.pairs[0].p_value == pytest.approx(2 * stats.t.sf(abs(statistic), 9))
+    assert verdict_of(result).pairs[0].p_value == pytest.approx(2 * stats.t.sf(abs(statistic), 9))
 
 
 def test_holm():

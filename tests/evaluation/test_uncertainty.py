@@ -6,13 +6,13 @@ import pytest
 from scipy.special import ndtr
 
 import engine
-from engine.evaluation.assessment import Baseline
-from engine.evaluation.scored import Scored
+from engine.analysis.decisions import assessments_of, verdict_of
+from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.evaluation.verdict import decide
-from engine.models import lda
-from engine.models.rule import log_softmax
-from engine.models.training import Options
-from engine.settings import MODELS
+from engine.models.classifier import log_softmax
+from engine.models.lda import fitting as lda
+from engine.models.options import Options
+from engine.models.registry import MODELS
 from tests.generate import codes, loans
 
 RUNS = 300
@@ -63,7 +63,7 @@ def coverage(groups, size, runs=RUNS, **settings):
     random, hits = np.random.default_rng(1), []
     for _ in range(runs):
         result = engine.compare(draw(random, groups, size), "y", features=["a", "b"], models=["lda"], **settings)
-        intervals = result.assessments["lda"].intervals
+        intervals = assessments_of(result)["lda"].intervals
         hits.append(
             {key: intervals[key][0] <= value <= intervals[key][1] for key, value in true_metrics(result).items()}
         )
@@ -104,7 +104,8 @@ def test_equally_good_scores_seldom_yield_a_winner(metric, settings):
     for _ in range(150):
         odds = 2 * evaluated.truth - 1.3 + random.normal(size=(4, len(evaluated)))[:, units]
         models = {
-            m: Scored(log_softmax(np.array([0 * own, own])), evaluated) for m, own in zip(MODELS, odds, strict=True)
+            m: HeldOutScores(log_softmax(np.array([0 * own, own])), evaluated)
+            for m, own in zip(MODELS, odds, strict=True)
         }
         verdict = decide(models, baseline, metric, 1, dict.fromkeys(MODELS, 0.5))
         differences += min(pair.adjusted for pair in verdict.pairs) < 0.05  # which any winner needs
@@ -115,13 +116,13 @@ def test_equally_good_scores_seldom_yield_a_winner(metric, settings):
 def test_four_models_that_all_fit_the_truth_seldom_yield_a_winner(metric):
     random = np.random.default_rng(3)
     results = (engine.compare(draw(random, 400, 1), "y", features=["a", "b"], metric=metric) for _ in range(100))
-    assert np.mean([result.verdict.winner is not None for result in results]) <= 0.05
+    assert np.mean([verdict_of(result).winner is not None for result in results]) <= 0.05
 
 
 def test_noise_seldom_beats_the_baseline():
     random = np.random.default_rng(4)
     frames = (pd.DataFrame(random.normal(size=(200, 3))).assign(y=np.arange(200) % 2) for _ in range(100))
-    assert np.mean([engine.compare(x, "y").verdict.outcome != "no_better_than_baseline" for x in frames]) <= 0.05
+    assert np.mean([verdict_of(engine.compare(x, "y")).outcome != "no_better_than_baseline" for x in frames]) <= 0.05
 
 
 def crossed(rows=1500):
@@ -134,14 +135,14 @@ def crossed(rows=1500):
 @pytest.mark.parametrize("validation", ["cv", "holdout", "loo"])
 @pytest.mark.parametrize("metric", ["auc", "error", "balanced_accuracy", "f1", "mcc", "log_loss", "brier"])
 def test_a_real_winner_is_named(metric, validation):
-    verdict = engine.compare(crossed(500), "y", metric=metric, validation=validation).verdict
+    verdict = verdict_of(engine.compare(crossed(500), "y", metric=metric, validation=validation))
     assert verdict.winner == "qda"
     assert verdict.headline == "QDA is the best of the four."
 
 
 def test_training_rows_name_no_winner_and_leave_one_out_auc_decides_nothing():
-    verdict = engine.compare(crossed(), "y", validation="train").verdict
+    verdict = verdict_of(engine.compare(crossed(), "y", validation="train"))
     assert (verdict.outcome, verdict.winner) == ("training_rows", None)
     result = engine.compare(loans(80), "late", validation="loo")
-    assert result.verdict.metric == "log_loss"
+    assert verdict_of(result).metric == "log_loss"
     assert "loo_auc" in codes(result)

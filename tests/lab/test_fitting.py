@@ -7,7 +7,7 @@ from engine.lab.learner import training_of
 from engine.lab.optimisers import race
 from engine.lab.presets import PRESETS
 from engine.lab.prior import study_prior
-from engine.models.rule import softmax
+from engine.models.classifier import softmax
 
 
 @pytest.mark.parametrize("name", ["shared", "line", "three"])

@@ -10,7 +10,7 @@ from engine.lab.repeats import REDRAWS, excess_curves, redraw
 from engine.lab.risk import COARSE, Quadrature, error_rate, exact_confusion
 from engine.lab.simulation import Simulation
 from engine.lab.trial import run_trial
-from engine.settings import MODELS
+from engine.models.registry import MODELS
 
 
 def bayes_error(population):
@@ -106,11 +106,11 @@ def test_excess_error_vanishes_where_assumptions_hold(name):
 
 def test_logistic_regression_wanders_on_separated_classes_and_lda_does_not():
     simulation = PRESETS["separated"].simulation
-    plain, steadied = redraw(simulation), redraw(simulation, penalise=True)
+    plain, regularised_covariance = redraw(simulation), redraw(simulation, penalise=True)
     assert plain.separated == REDRAWS
     wander = plain.models["logistic"].disagreement
     assert wander > 5 * plain.models["lda"].disagreement
-    assert wander > 2 * steadied.models["logistic"].disagreement
+    assert wander > 2 * regularised_covariance.models["logistic"].disagreement
 
 
 def test_redrawing_tells_bias_from_variance():

@@ -11,11 +11,11 @@ def test_changed_settings_are_listed_in_plain_words():
     changes = {"threshold": 0.5, "features": None, "models": "lda,nb", "validation": "loo", "complete_rows": True}
     settings = VIEW.settings.replace(priors={"No": 0.9, "Yes": 0.1}, costs=[[0, 1], [5, 0]], **changes)
     assert settings_changes(snapshot(), snapshot(view=View("data", settings))).to_numpy().tolist() == [
-        ["Features", "balance, 학생", "automatic"],
-        ["Complete rows only", "no", "yes"],
+        ["Features", "balance, 학생", "every usable column"],
+        ["Keep complete rows only", "no", "yes"],
+        ["Measure on", "Cross-validation", "Leave-one-out"],
+        ["Priors", "As in the table", "No: 0.9, Yes: 0.1"],
         ["Models", "Logistic regression, LDA, QDA, Naive Bayes", "LDA, Naive Bayes"],
-        ["Priors", "observed", "No: 0.9, Yes: 0.1"],
-        ["Validation", "cross-validation", "leave-one-out"],
         ["Threshold", "0.2", "0.5"],
         ["Cost matrix", "none", "0, 1; 5, 0"],
     ]

@@ -1,11 +1,9 @@
-from dataclasses import fields
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import FourfoldError
-from engine.settings import Settings
+from engine.settings import SETTINGS, Settings
 from engine.sharing import links
 from engine.sharing.links import StoredLink, link_query, link_url, parse_link
 from engine.sharing.tokens import new_token
@@ -44,9 +42,8 @@ def test_settings_of_every_shape_survive_and_never_collide_with_controls():
     assert parse_link(link_query(view), "lab") == view
 
 
-def test_every_setting_has_a_reader_and_a_name_that_is_its_own():
-    for field in fields(Settings):
-        assert callable(links._reader(field.type))
+def test_every_setting_has_a_name_that_is_its_own():
+    for field in SETTINGS.values():
         assert field.name not in ("v", "review", "author")
         assert not links._IGNORED.fullmatch(field.name)
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import FourfoldError
-from engine.settings import KINDS, ReadOptions
+from engine.settings import KINDS, Settings
 from engine.tables.files import delimited
 from engine.tables.frames import table_from_frame
 from engine.tables.read import read_table
@@ -24,14 +24,14 @@ PIECES = [
 words = st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
 grids = st.integers(1, 4).flatmap(lambda n: st.lists(st.lists(words, min_size=n, max_size=n), min_size=1, max_size=8))
 options = st.builds(
-    ReadOptions,
+    Settings,
     encoding=st.sampled_from([None, None, None, "utf-16", "cp949"]),
     separator=st.sampled_from([None, None, ",", " ", "é", "\\"]),
     header_row=st.sampled_from([None, None, 0, 0, 2]),
     decimal=st.sampled_from([None, ".", ","]),
     missing=st.sampled_from([None, (), ("1", "a")]),
     types=st.sampled_from([(), (), (), *[(("column_1", kind),) for kind in KINDS]]),
-    sample=st.sampled_from([None, None, 2]),
+    sample=st.sampled_from([None, None, 10]),
 )
 
 
@@ -79,7 +79,7 @@ def test_any_text_with_any_options(grid, repeats, block_bytes, options):
     st.sampled_from([None, *KINDS]),
 )
 def test_any_column_of_a_frame_takes_any_kind(values, name, kind):
-    table = table_from_frame(pd.DataFrame({name: values}), ReadOptions(types=((name, kind),) if kind else ()))
+    table = table_from_frame(pd.DataFrame({name: values}), Settings(types=((name, kind),) if kind else ()))
     assert_sound(table)
     assert kind in (None, table.kinds[name])
 

@@ -15,7 +15,7 @@ import pytest
 import xlwt
 
 from engine.errors import FourfoldError
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.read import read_path, read_table
 
 
@@ -58,11 +58,11 @@ def test_the_sheet_with_the_table_is_chosen_and_others_can_be(loans, assert_loan
     table = read_table(data)
     assert_loans(table, "sheet")
     assert table.detected.sheets == ("About", "Loans", "Few", "Empty")
-    assert len(read_table(data, options=ReadOptions(sheet="few"))) == 9
+    assert len(read_table(data, options=Settings(sheet="few"))) == 9
     with pytest.raises(FourfoldError, match="Did you mean 'Loans'"):
-        read_table(data, options=ReadOptions(sheet="Loan"))
+        read_table(data, options=Settings(sheet="Loan"))
     with pytest.raises(FourfoldError, match="'Empty' is empty"):
-        read_table(data, options=ReadOptions(sheet="Empty"))
+        read_table(data, options=Settings(sheet="Empty"))
 
 
 def test_a_table_placed_among_titles_and_totals(loans, assert_loans):
@@ -95,7 +95,7 @@ def test_a_value_in_the_far_corner_is_refused_and_other_sheets_still_open(loans,
     book["Stray"]["XFD1048576"] = 1
     with pytest.raises(FourfoldError, match="stray value far below"):
         read_table(saved(book))
-    assert_loans(read_table(saved(book), options=ReadOptions(sheet="Loans")))
+    assert_loans(read_table(saved(book), options=Settings(sheet="Loans")))
 
 
 def test_a_workbook_that_unpacks_past_the_budget_is_refused_unopened(monkeypatch):
@@ -130,7 +130,7 @@ def test_value_labels_name_the_classes(write, tmp_path, loans, assert_loans):
     coded = loans.assign(late=(loans["late"] == "yes").astype("int32"))
     write(coded, str(tmp_path / "loans"), variable_value_labels={"late": {0: "no", 1: "yes"}})
     assert_loans(read_path(tmp_path / "loans"))
-    as_codes = read_path(tmp_path / "loans", ReadOptions(types=(("late", "numeric"),), sample=20))
+    as_codes = read_path(tmp_path / "loans", Settings(types=(("late", "numeric"),), sample=20))
     assert as_codes.frame["late"].tolist() == coded["late"][as_codes.lines - 1].tolist()
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from engine.errors import FourfoldError
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.frames import table_from_frame
 
 
@@ -53,7 +53,7 @@ def test_floats_are_shared_and_the_frame_is_untouched(loans, assert_loans):
     assert_loans(table)
     assert np.shares_memory(table.frame["income"].to_numpy(), frame["income"].to_numpy())
     assert table.frame.index.equals(pd.RangeIndex(80))
-    blanked = table_from_frame(frame, ReadOptions(missing=(str(frame["ratio"].iloc[0]),)))
+    blanked = table_from_frame(frame, Settings(missing=(str(frame["ratio"].iloc[0]),)))
     assert np.isnan(blanked.frame["ratio"][0])
     pd.testing.assert_frame_equal(frame, before)
 
@@ -64,7 +64,7 @@ def test_names_become_unique_text():
 
 
 def test_options_apply(loans):
-    table = table_from_frame(loans, ReadOptions(columns=("ratio",), sample=20, stratify="late"))
+    table = table_from_frame(loans, Settings(columns=("ratio",), sample=20, target="late"))
     assert table.frame.to_numpy().tolist() == loans.loc[table.lines - 1, ["ratio", "late"]].to_numpy().tolist()
     assert len(table) == 20
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.read import read_table
 
 MANY = [f"{10 + step * 1.25}" for step in range(30)]
@@ -14,7 +14,7 @@ def read(cells, name="v", sep="\t", **options):
     """A file with these cells in one column, beside two that say nothing about how numbers are written."""
     frame = pd.DataFrame({name: list(cells)})
     frame["k"], frame["y"] = np.arange(len(frame)) % 3, np.resize(["a", "b"], len(frame))
-    return read_table(frame.to_csv(index=False, sep=sep).encode(), options=ReadOptions(**options))
+    return read_table(frame.to_csv(index=False, sep=sep).encode(), options=Settings(**options))
 
 
 def codes(table):

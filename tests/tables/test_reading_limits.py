@@ -8,7 +8,7 @@ import pytest
 
 from engine import limits
 from engine.errors import FourfoldError
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.read import read_table
 
 ROWS = 60_000
@@ -26,7 +26,7 @@ def data(request, frame):
 
 
 def test_a_sample_is_stratified_repeatable_and_true_to_its_lines(data, frame):
-    options = ReadOptions(sample=400, stratify="y")
+    options = Settings(sample=400, target="y")
     table = read_table(data, options=options)
     counts = table.frame["y"].value_counts()
     assert (len(table), counts["common"], counts["rare"]) == (400, 300, 1)
@@ -37,31 +37,31 @@ def test_a_sample_is_stratified_repeatable_and_true_to_its_lines(data, frame):
 
 
 def test_a_sample_larger_than_the_table_is_the_table(data):
-    table = read_table(data, options=ReadOptions(sample=ROWS))
+    table = read_table(data, options=Settings(sample=ROWS))
     assert (len(table), table.notes) == (ROWS, ())
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "flag", "way_on", "shape"),
+    ("limit", "value", "flag", "remedy", "shape"),
     [
-        ("MAX_ROWS", 1_000, "--sample", ReadOptions(sample=500), (500, 5)),
-        ("MAX_COLUMNS", 3, "--columns", ReadOptions(columns=("a", "y")), (ROWS, 2)),
-        ("MAX_FILE_BYTES", 1_000, "--sample", ReadOptions(sample=500), (500, 5)),
+        ("MAX_ROWS", 1_000, "--sample", Settings(sample=500), (500, 5)),
+        ("MAX_COLUMNS", 3, "--columns", Settings(columns=("a", "y")), (ROWS, 2)),
+        ("MAX_FILE_BYTES", 1_000, "--sample", Settings(sample=500), (500, 5)),
     ],
 )
-def test_each_limit_has_a_way_on(limit, value, flag, way_on, shape, data, monkeypatch):
+def test_each_limit_has_a_way_on(limit, value, flag, remedy, shape, data, monkeypatch):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(FourfoldError, match=flag):
         read_table(data)
-    assert read_table(data, options=way_on).frame.shape == shape
+    assert read_table(data, options=remedy).frame.shape == shape
 
 
 def test_the_memory_budget_has_two_ways_on(data, monkeypatch):
     monkeypatch.setenv(limits.MEMORY_VARIABLE, "2")
     with pytest.raises(FourfoldError, match=r"budget is 2 MB.*--sample.*--columns"):
         read_table(data)
-    assert len(read_table(data, options=ReadOptions(sample=5_000, stratify="y"))) == 5_000
-    assert len(read_table(data, options=ReadOptions(columns=("a", "y")))) == ROWS
+    assert len(read_table(data, options=Settings(sample=5_000, target="y"))) == 5_000
+    assert len(read_table(data, options=Settings(columns=("a", "y")))) == ROWS
 
 
 def test_a_compressed_file_is_given_up_once_it_passes_the_budget(monkeypatch):

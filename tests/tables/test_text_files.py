@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from engine.errors import FourfoldError
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.files import delimited
 from engine.tables.read import read_path, read_table
 
@@ -22,7 +22,7 @@ def text(frame, **options):
 
 
 def read(content, **options):
-    return read_table(content.encode(), "table.csv", ReadOptions(**options))
+    return read_table(content.encode(), "table.csv", Settings(**options))
 
 
 def with_line(content, position, line):
@@ -258,7 +258,7 @@ def test_a_damaged_byte_does_not_garble_the_rest(loans):
 
 def test_options_overrule_detection(loans, assert_loans):
     content = "a;b;c;d\n1;2;east;no\n" + text(loans, sep=";", decimal=",")
-    options = ReadOptions(encoding="latin-1", separator="semicolon", header_row=3, decimal=",")
+    options = Settings(encoding="latin-1", separator="semicolon", header_row=3, decimal=",")
     assert_loans(read_table(content.encode(), options=options), "skipped_rows")
     assert len(read(text(loans), header_row=0)) == 81
     assert list(read(text(loans), columns=("late", "ratio")).frame) == ["ratio", "late"]
@@ -280,11 +280,11 @@ def test_chosen_columns_keep_the_rows_where_they_are_blank(loans):
         ({"encoding": "ascii"}, "not in the encoding 'ascii'"),
         ({"separator": '"'}, "cannot be a separator"),
         ({"header_row": 500}, "Row 500 is empty or past the end"),
-        ({"decimal": ";"}, "no decimal mark called ';'"),
+        ({"decimal": ";"}, "no choice of decimal called ';'"),
         ({"columns": ("incme",)}, "Did you mean 'income'"),
         ({"types": (("laet", "text"),)}, "Did you mean 'late'"),
         ({"types": (("late", "numerc"),)}, "Did you mean 'numeric'"),
-        ({"sample": 10, "stratify": "laet"}, "Did you mean 'late'"),
+        ({"sample": 10, "target": "laet"}, "Did you mean 'late'"),
     ],
 )
 def test_a_wrong_option_is_named(options, message, loans):

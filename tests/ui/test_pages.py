@@ -3,8 +3,9 @@ import io
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from engine.run import compare
-from engine.settings import ReadOptions
+from engine.analysis import compare
+from engine.analysis.export import result_dict
+from engine.settings import Settings
 from engine.sharing.links import parse_link
 from engine.sharing.view import PAGES
 from engine.tables.samples import SAMPLES
@@ -28,9 +29,9 @@ def fits(monkeypatch):
     CACHE.forget(lambda key: True)
     fitted, fit = [], compare.held_out_posteriors
 
-    def counting(folds, model, *rest):
-        fitted.append(model)
-        return fit(folds, model, *rest)
+    def counting(folds, spec, *rest):
+        fitted.append(spec.key)
+        return fit(folds, spec, *rest)
 
     monkeypatch.setattr(compare, "held_out_posteriors", counting)
     return fitted
@@ -147,7 +148,7 @@ def test_the_question_can_be_changed():
     app.selectbox(key="data.column").set_value("year").run()
     app.selectbox(key="data.type").set_value("categorical").run()
     assert "Predicting whether 'sex' is 'male' from 'body_mass_g' and 'year'" in words(go_to(checked(app), "compare"))
-    assert app.session_state.workspace.comparison().to_dict()["features"][1]["kind"] == "categorical"
+    assert result_dict(app.session_state.workspace.comparison())["features"][1]["kind"] == "categorical"
 
 
 def test_two_large_uploads_that_differ_in_one_row_are_told_apart():
@@ -182,4 +183,4 @@ def test_a_large_upload_waits_on_disk_and_can_be_read_again(write):
     getattr(loans(80_000), write)(buffer, index=False)
     file = Upload("large", buffer.getvalue())
     assert len(file.data()) > 2**20
-    assert [len(file.read(ReadOptions(sample=rows))) for rows in (None, 500)] == [80_000, 500]
+    assert [len(file.read(Settings(sample=rows))) for rows in (None, 500)] == [80_000, 500]

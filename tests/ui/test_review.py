@@ -1,5 +1,6 @@
 import pytest
 
+from engine.present.summary import comparison_text
 from engine.sharing.bundle import Bundle, write_bundle
 from engine.sharing.database import DatabaseUnavailableError
 from engine.sharing.links import link_query
@@ -153,4 +154,4 @@ def test_the_snippet_reproduces_the_analysis(author, tmp_path, monkeypatch, caps
     (tmp_path / "loans.csv").write_bytes(DATA)
     monkeypatch.chdir(tmp_path)
     exec(go_to(author, "review").code[0].value, {})
-    assert capsys.readouterr().out.strip() == str(author.session_state.workspace.comparison())
+    assert capsys.readouterr().out.strip() == comparison_text(author.session_state.workspace.comparison())

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from engine.evaluation.goals import GOAL_NAMES
-from engine.run.comparison import Comparison
+from engine.analysis.result import Result
+from engine.settings import Settings
 from ui import controls, show
 from ui.controls import bound, setting
 from ui.workspace import Workspace
@@ -16,7 +16,7 @@ _MOST_IN_MATRIX = 8
 _WIDTH = 190
 
 
-def goal_controls(work: Workspace, result: Comparison) -> None:
+def goal_controls(work: Workspace, result: Result) -> None:
     """These read only the settings, so that they stay on the page to correct a goal that cannot be met."""
     settings, label = work.settings, result.classes[result.focus]
 
@@ -27,7 +27,7 @@ def goal_controls(work: Workspace, result: Comparison) -> None:
         work.change(goal=None if goal == _BY_HAND else goal, review_count=count)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        goals = {_BY_HAND: "By hand, with the slider", **GOAL_NAMES}
+        goals = {_BY_HAND: "By hand, with the slider", **Settings.goal.choices}
         options = {"format_func": goals.get, "width": 250}
         bound(
             st.selectbox,
@@ -68,7 +68,7 @@ def _cost_matrix(work: Workspace, classes: tuple[str, ...]) -> None:
         work.change(costs=changed.tolist())
 
     if size > _MOST_IN_MATRIX and costs is None:
-        show.caption(f"With over {_MOST_IN_MATRIX} classes, give a full cost matrix on the command line (--costs).")
+        show.caption(f"With over {_MOST_IN_MATRIX} classes, give a full cost matrix on the command line.")
         return
     bound(st.toggle, "setting.costs", costs is not None, switch, "Give each kind of mistake its own cost")
     if costs is None or len(costs) != size or size > _MOST_IN_MATRIX:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.charts.failures import model_key, parts_chart
-from engine.charts.style import Figure
+from engine.analysis import explain, row_lists
+from engine.analysis.decisions import decision_key
+from engine.analysis.result import Result
 from engine.errors import counted
-from engine.run import explain, row_lists
-from engine.run.comparison import Comparison
+from engine.present.charts.failures import model_key, parts_chart
+from engine.present.charts.style import Figure
 from ui import controls, show
 from ui.workspace import Workspace
 
@@ -35,7 +36,7 @@ def clickable_chart(figure: Figure, name: str, act: Callable[[int, int], None]) 
 
 def list_rows(
     work: Workspace,
-    result: Comparison,
+    result: Result,
     models: Sequence[str],
     key: Hashable,
     choose: Callable[[], np.ndarray],
@@ -43,7 +44,7 @@ def list_rows(
     file: str,
 ) -> None:
     """The rows where `choose()` holds, which `key` identifies and `what` describes. The first model orders them."""
-    key = (result.decision_key, models[0], key)
+    key = (decision_key(result), models[0], key)
     rows = work.derived("listed rows", key, lambda: row_lists.surest_first(result, models[0], choose()))
     if not len(rows):
         show.text(f"There are no rows {what}.")
@@ -69,7 +70,7 @@ def list_rows(
         _explanation(work, result, models[0], int(rows[lines.index(line)]))
 
 
-def _explanation(work: Workspace, result: Comparison, model: str, row: int) -> None:
+def _explanation(work: Workspace, result: Result, model: str, row: int) -> None:
     evaluated = result.evaluated
     truth = int(evaluated.truth[row])
     pair = explain.contrast(result.scored[model].log_posterior[:, row], result.focus, truth)

@@ -2,30 +2,31 @@
 
 import streamlit as st
 
-from engine.charts.failures import model_key
-from engine.charts.scoring import gains_chart, lift_chart, reliability_chart
+from engine.analysis.decisions import rankings_of
+from engine.analysis.result import Result
 from engine.evaluation.calibration import Calibration, calibration
 from engine.evaluation.scorecard import scorecard
-from engine.run import findings, summary
-from engine.run.comparison import Comparison
+from engine.present import findings, summary
+from engine.present.charts.failures import model_key
+from engine.present.charts.scoring import gains_chart, lift_chart, reliability_chart
 from engine.settings import MODEL_NAMES
 from ui import show
 from ui.workspace import Workspace
 
 
-def calibrations(work: Workspace, result: Comparison) -> dict[str, Calibration]:
+def calibrations(work: Workspace, result: Result) -> dict[str, Calibration]:
     def measure() -> dict[str, Calibration]:
         return {model: calibration(scored, result.focus) for model, scored in result.scored.items()}
 
     return work.derived("calibration", result.focus, measure)
 
 
-def warn_of(result: Comparison, found: dict[str, Calibration]) -> None:
+def warn_of(result: Result, found: dict[str, Calibration]) -> None:
     if warnings := findings.calibration_warnings(result, found):
         st.warning("\n\n".join(map(show.md, warnings)), icon=":material/warning:")
 
 
-def calibration_tab(work: Workspace, result: Comparison, model: str) -> None:
+def calibration_tab(work: Workspace, result: Result, model: str) -> None:
     found = calibrations(work, result)
     show.text(findings.calibration_text(found))
     warn_of(result, found)
@@ -37,8 +38,8 @@ def calibration_tab(work: Workspace, result: Comparison, model: str) -> None:
     show.table(findings.calibration_table(found))
 
 
-def gains_tab(work: Workspace, result: Comparison, model: str) -> None:
-    cards = work.derived("scorecards", result.focus, lambda: {m: scorecard(r) for m, r in result.rankings().items()})
+def gains_tab(work: Workspace, result: Result, model: str) -> None:
+    cards = work.derived("scorecards", result.focus, lambda: {m: scorecard(r) for m, r in rankings_of(result).items()})
     if not cards:
         show.text("There is nothing to rank, because the measured rows do not hold both this class and another.")
         return

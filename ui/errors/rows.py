@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import streamlit as st
 
-from engine.charts.failures import points_chart
-from engine.charts.markup import class_key
-from engine.evaluation.bins import all_but
-from engine.run import row_lists
-from engine.run.comparison import Comparison
+from engine.analysis import row_lists
+from engine.analysis.bins import all_but
+from engine.analysis.decisions import decision_key, goal_of, predicted_by
+from engine.analysis.result import Result
+from engine.present.charts.failures import points_chart
+from engine.present.charts.markup import class_key
 from engine.settings import MODEL_NAMES, model_name
 from ui import controls, show
 from ui.errors.listing import list_rows
@@ -19,17 +20,17 @@ from ui.workspace import Workspace
 Listing = tuple[list[str], object, Callable[[], np.ndarray], str]
 
 
-def other_columns(result: Comparison) -> list[str]:
+def other_columns(result: Result) -> list[str]:
     """Every column but the target, the features first."""
     table = result.evaluated.table
     features = [feature.name for feature in result.prepared.design.features if feature.name in table.kinds]
     return list(dict.fromkeys([*features, *all_but(table, result.target)]))
 
 
-def open_cell(work: Workspace, result: Comparison, model: str, predicted: int, truth: int) -> None:
+def open_cell(work: Workspace, result: Result, model: str, predicted: int, truth: int) -> None:
     """Turn to the rows of a cell of the Threshold tab's matrices."""
     chosen = {"errors.tab": "rows", "model": model, "errors.list": "cell"}
-    if result.goal.by_matrix:
+    if goal_of(result).by_matrix:
         chosen |= {"errors.truth": result.classes[truth], "errors.predicted": result.classes[predicted]}
     else:
         positive = result.focus if result.binary else 1
@@ -37,7 +38,7 @@ def open_cell(work: Workspace, result: Comparison, model: str, predicted: int, t
     work.controls.update(chosen)
 
 
-def rows_tab(work: Workspace, result: Comparison, model: str) -> None:
+def rows_tab(work: Workspace, result: Result, model: str) -> None:
     label = result.classes[result.focus]
     lists = {
         "misses": f"Missed '{label}'",
@@ -61,10 +62,10 @@ def rows_tab(work: Workspace, result: Comparison, model: str) -> None:
         list_rows(work, result, models, (kind, key), choose, what, f"rows-{kind}")
 
 
-def _listing(result: Comparison, model: str, kind: str) -> Listing:
+def _listing(result: Result, model: str, kind: str) -> Listing:
     name, label, truth = model_name(model), result.classes[result.focus], result.evaluated.truth
     if kind == "errors":
-        return [model], None, lambda: result.predicted(model) != truth, f"that {name} gets wrong"
+        return [model], None, lambda: predicted_by(result, model) != truth, f"that {name} gets wrong"
     if kind == "all":
         what = "that every model gets wrong. Check the first few for wrong labels"
         return list(dict.fromkeys([model, *result.scored])), None, lambda: row_lists.wrong_in_all(result), what
@@ -92,8 +93,8 @@ def _listing(result: Comparison, model: str, kind: str) -> Listing:
     return [model], None, lambda: row_lists.in_corner(result, model, positive, flagged), what
 
 
-def _points(work: Workspace, result: Comparison, model: str, across: str) -> Listing | None:
-    key = (result.decision_key, model, across)
+def _points(work: Workspace, result: Result, model: str, across: str) -> Listing | None:
+    key = (decision_key(result), model, across)
     points, labels = work.derived("points", key, lambda: row_lists.points_frame(result, model, across))
     show.key(class_key(result.classes))
     figure = points_chart(points, labels, across, result.classes, result.focus)

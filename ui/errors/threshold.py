@@ -4,10 +4,19 @@ from functools import partial
 
 import streamlit as st
 
-from engine.charts.confusion import MOST_LABELLED, confusion_chart
-from engine.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
-from engine.run import goal_summary, summary
-from engine.run.comparison import Comparison
+from engine.analysis.decisions import (
+    assessments_of,
+    cuts_of,
+    goal_of,
+    outcomes_of,
+    performances_of,
+    rankings_of,
+    thresholds_of,
+)
+from engine.analysis.result import Result
+from engine.present import goal_summary, summary
+from engine.present.charts.confusion import MOST_LABELLED, confusion_chart
+from engine.present.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
 from engine.settings import MODEL_NAMES
 from ui import controls, show
 from ui.errors.goal import goal_controls
@@ -16,14 +25,14 @@ from ui.errors.rows import open_cell
 from ui.workspace import Workspace
 
 
-def threshold_tab(work: Workspace, result: Comparison, model: str) -> None:
+def threshold_tab(work: Workspace, result: Result, model: str) -> None:
     goal_controls(work, result)
-    goal = result.goal
+    goal = goal_of(result)
     if not goal.by_matrix:
         controls.threshold_slider(result, model)
     if verdict := goal_summary.goal_verdict(result):
         show.text(verdict)
-    show.notes(n.about(MODEL_NAMES[m]) for m, own in result.decisions.items() for n in own.notes)
+    show.notes(n.about(MODEL_NAMES[m]) for m, own in outcomes_of(result).items() for n in own.notes)
     _confusions(work, result)
     if goal.kind or goal.priced or work.settings.base_rate is not None:
         show.table(goal_summary.goal_table(result))
@@ -32,16 +41,16 @@ def threshold_tab(work: Workspace, result: Comparison, model: str) -> None:
         _curves(result)
 
 
-def _confusions(work: Workspace, result: Comparison) -> None:
-    whole = result.binary or result.goal.by_matrix
+def _confusions(work: Workspace, result: Result) -> None:
+    whole = result.binary or goal_of(result).by_matrix
     # Without a goal, the lists of more than two classes follow the likeliest class and not this slider.
-    clickable = whole or bool(result.decisions)
+    clickable = whole or bool(outcomes_of(result))
     per_row = 4 if not whole or len(result.classes) <= 3 else 2
     labels = result.classes if whole else ("Others", result.classes[result.focus])
     with st.container(key="panels-confusion"):
         columns = [column for _ in range(0, len(result.scored), per_row) for column in st.columns(per_row)]
         for place, (column, model) in enumerate(zip(columns, result.scored, strict=False)):
-            counts = result.assessments[model].confusion if whole else result.performances[model].counts
+            counts = assessments_of(result)[model].confusion if whole else performances_of(result)[model].counts
             figure = confusion_chart(model, counts, labels, clickable=clickable)
             with column:
                 if clickable:
@@ -58,8 +67,8 @@ def _confusions(work: Workspace, result: Comparison) -> None:
         )
 
 
-def _curves(result: Comparison) -> None:
-    rankings, thresholds, goal = result.rankings(), result.thresholds, result.goal
+def _curves(result: Result) -> None:
+    rankings, thresholds, goal = rankings_of(result), thresholds_of(result), goal_of(result)
     if not rankings:
         show.caption("There are no curves, because the measured rows do not hold both this class and another.")
         return
@@ -67,9 +76,9 @@ def _curves(result: Comparison) -> None:
     show.key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])])
     show.panels([trade_off_chart(m, own, thresholds[m], bayes) for m, own in rankings.items()], "trade-off")
     aucs = {m: scored.class_auc[result.focus] for m, scored in result.scored.items()}
-    roc = roc_chart(rankings, result.cuts, aucs, bayes)
+    roc = roc_chart(rankings, cuts_of(result), aucs, bayes)
     if goal.priced:
-        show.panels([roc, cost_chart(rankings, result.cuts, goal)], "curves", 2)
+        show.panels([roc, cost_chart(rankings, cuts_of(result), goal)], "curves", 2)
     else:
         show.chart(roc, "roc")
     tuned = " The curves use the rows that chose it, so they flatter it a little." * bool(goal.kind)

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
-from engine.charts.failures import breakdown_chart, heat_map, model_key
-from engine.evaluation.slices import PAIRED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
-from engine.run import breakdown, findings, summary
-from engine.run.comparison import Comparison
+from engine.analysis import breakdown
+from engine.analysis.decisions import decision_key, mistakes_of
+from engine.analysis.result import Result
+from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
+from engine.present import findings, summary
+from engine.present.charts.failures import breakdown_chart, heat_map, model_key
 from ui import controls, show
 from ui.errors.listing import clickable_chart, list_rows
 from ui.errors.rows import other_columns
@@ -15,17 +17,17 @@ from ui.workspace import Workspace
 _GROUP = "errors.group"
 
 
-def slices_tab(work: Workspace, result: Comparison, model: str) -> None:
+def slices_tab(work: Workspace, result: Result, model: str) -> None:
     label = result.classes[result.focus]
     kinds = {"errors": "All errors", "misses": f"Missed '{label}'", "alarms": "False alarms"}
     kind = controls.choice("errors.kind", "Search for", kinds, buttons=True)
 
     def search() -> list[Slice]:
         with progress_bar() as progress:
-            mistakes = result.mistakes(model, kind)
+            mistakes = mistakes_of(result, model, kind)
             return find_slices(result.evaluated, result.target, mistakes, lambda share: progress(share, "Searching"))
 
-    found = work.derived("slices", (result.decision_key, model, kind), search, "Looking for weak spots")
+    found = work.derived("slices", (decision_key(result), model, kind), search, "Looking for weak spots")
     show.text(findings.slices_text(found, model, kind))
     if found:
         show.table(findings.slices_table(found, kind))
@@ -33,16 +35,16 @@ def slices_tab(work: Workspace, result: Comparison, model: str) -> None:
     rules = {own.rule: own for own in found}
     if rules and (rule := controls.choice("errors.slice", "List the rows where", list(rules))):
         inside = rules[rule]
-        choose = lambda: inside.met(result.evaluated) & result.mistakes(model, kind).at_risk  # noqa: E731
+        choose = lambda: inside.met(result.evaluated) & mistakes_of(result, model, kind).at_risk  # noqa: E731
         list_rows(work, result, [model], (kind, rule), choose, f"{_among(result, kind)}where {rule}", "rows-slice")
 
 
-def _among(result: Comparison, kind: str) -> str:
+def _among(result: Result, kind: str) -> str:
     label = result.classes[result.focus]
     return {"misses": f"of '{label}' ", "alarms": f"other than '{label}' "}.get(kind, "")
 
 
-def _how_searched(result: Comparison, kind: str, found: bool) -> str:
+def _how_searched(result: Result, kind: str, found: bool) -> str:
     parts = ["Rules over every column but the target were tried, and the test allows for their number."]
     if len(result.evaluated.table.kinds) > PAIRED_COLUMNS + 1:
         parts.append(f"Only the {PAIRED_COLUMNS} most promising columns were tried in pairs.")
@@ -54,7 +56,7 @@ def _how_searched(result: Comparison, kind: str, found: bool) -> str:
     return " ".join([*parts, summary.measured_on(result)])
 
 
-def columns_tab(work: Workspace, result: Comparison, model: str) -> None:
+def columns_tab(work: Workspace, result: Result, model: str) -> None:
     columns = other_columns(result)
     with st.container(horizontal=True):
         measure = controls.choice("errors.measure", "Rate", breakdown.MEASURES, width=220)
@@ -62,7 +64,7 @@ def columns_tab(work: Workspace, result: Comparison, model: str) -> None:
         others = {"": "Nothing else"} | {name: name for name in columns if name != first}
         second = controls.choice("errors.and", "And by, as a heat map", others, width=250)
     names, models = ([first, second], [model]) if second else ([first], list(result.scored))
-    key = (result.decision_key, measure, tuple(names), tuple(models))
+    key = (decision_key(result), measure, tuple(names), tuple(models))
     found = work.derived("breakdown", key, lambda: breakdown.break_down(result, names, measure, models))
     cells = {found.cell_text(cell): cell for cell in found.sizes.nonzero()[0].tolist()}
 

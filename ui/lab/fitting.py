@@ -3,8 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from engine.charts.lab import BAYES
-from engine.charts.lab_fitting import (
+from engine.errors import counted
+from engine.lab.learner import training_of
+from engine.lab.optimisers import GRADIENT_STEPS, OPTIMISERS, Race, race
+from engine.lab.prior import STRENGTHS, Fit, PriorStudy, study_prior
+from engine.lab.scene import Scene
+from engine.lab.simulation import Simulation, axis_names
+from engine.present.charts.lab import BAYES
+from engine.present.charts.lab_fitting import (
     COLOURS,
     LIKELIHOOD,
     POSTERIOR,
@@ -13,13 +19,7 @@ from engine.charts.lab_fitting import (
     loss_chart,
     slopes_chart,
 )
-from engine.charts.markup import class_key
-from engine.errors import counted
-from engine.lab.learner import training_of
-from engine.lab.optimisers import GRADIENT_STEPS, OPTIMISERS, Race, race
-from engine.lab.prior import STRENGTHS, Fit, PriorStudy, study_prior
-from engine.lab.scene import Scene
-from engine.lab.simulation import Simulation, axis_names
+from engine.present.charts.markup import class_key
 from ui import controls, show
 from ui.lab.words import TRUE_BOUNDARY, points
 from ui.workspace import Workspace

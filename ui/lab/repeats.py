@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from engine.charts.lab import excess_chart, spread_chart
 from engine.errors import counted, joined
-from engine.lab.repeats import MOST_EXTRA, REDRAWS, Curves, Redraws, excess_curves, redraw
+from engine.lab.repeats import MOST_EXTRA, REDRAWS, ExcessCurves, Redraws, excess_curves, redraw
 from engine.lab.scene import Scene
 from engine.lab.simulation import Simulation
-from engine.settings import MODEL_NAMES, MODELS, model_name
+from engine.models.registry import MODELS
+from engine.present.charts.lab import excess_chart, spread_chart
+from engine.settings import MODEL_NAMES, model_name
 from ui import controls, show
 from ui.lab.words import TRUE_BOUNDARY, points, rate
 from ui.progress import progress_bar
@@ -56,7 +57,7 @@ def redraw_tab(work: Workspace, simulation: Simulation, scene: Scene) -> None:
     )
 
 
-def _who_leads(curves: Curves) -> str:
+def _who_leads(curves: ExcessCurves) -> str:
     first, last = curves.leader(0), curves.leader(-1)
     few, many, left = curves.sizes[0], curves.sizes[-1], points(curves.mean(last)[-1])
     return (
@@ -70,7 +71,7 @@ def sizes_tab(work: Workspace, simulation: Simulation) -> None:
     extra = controls.number("lab.extra", "Extra features of pure noise", 0, MOST_EXTRA, 0, 1, help=why)
     population = simulation.population
 
-    def compute() -> Curves:
+    def compute() -> ExcessCurves:
         with progress_bar() as progress:
             return excess_curves(population, simulation.seed, extra, progress)
 

@@ -3,18 +3,18 @@
 import pandas as pd
 import streamlit as st
 
-from engine.charts.lab import BAYES, model_chart, overlay_chart
-from engine.charts.markup import class_key
 from engine.errors import joined
 from engine.lab.population import Population
 from engine.lab.trial import Outcome, Trial
+from engine.present.charts.lab import BAYES, model_chart, overlay_chart
+from engine.present.charts.markup import class_key
 from engine.settings import MODEL_NAMES, model_name
 from ui import show
 from ui.lab.words import TRUE_BOUNDARY, points, rate
 
 _BROKEN = {
     "normality": "not bell-shaped",
-    "equal_covariance": "shapes differ",
+    "covariances": "shapes differ",
     "independence": "features related",
     "linearity": "log-odds not straight",
 }

@@ -1,7 +1,7 @@
 """Figures and keys that the Lab's tabs share."""
 
-from engine.charts.markup import KeyItem
-from engine.charts.style import NEUTRAL
+from engine.present.charts.markup import KeyItem
+from engine.present.charts.style import NEUTRAL
 
 TRUE_BOUNDARY: KeyItem = ("╍╍", NEUTRAL, "True (Bayes) boundary")
 

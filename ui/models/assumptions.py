@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from engine.charts import assumptions as charts
-from engine.charts.markup import class_key
-from engine.charts.style import NEUTRAL
+from engine.analysis.assumptions import ASSUMPTIONS, Checks, assumption_table
+from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
+from engine.analysis.diagnostics.finding import p_text
+from engine.analysis.result import Result
 from engine.errors import counted
-from engine.evaluation.diagnostics import covariances, independence, linearity, normality, stability
-from engine.evaluation.diagnostics.finding import p_text
-from engine.run.assumptions import ASSUMPTIONS, Checks, assumption_table
-from engine.run.comparison import Comparison
+from engine.present.charts import assumptions as charts
+from engine.present.charts.markup import class_key
+from engine.present.charts.style import NEUTRAL
 from ui import controls, show
 from ui.models.shared import class_choice
 
@@ -22,7 +22,7 @@ _MARKS = {"Flagged": "⚠\u00a0Flagged", "Not flagged": "Not\u00a0flagged"}
 _SHOWN = 3
 
 
-def tab(result: Comparison, checks: Checks) -> None:
+def tab(result: Result, checks: Checks) -> None:
     table = assumption_table(result, checks)
     tests = table["p"].map(lambda p: f"p {p}" if p.startswith("<") else p and f"p = {p}")
     evidence = table["Evidence"] + "\n" + (table["Size"] + ", " + tests).str.strip(", ")
@@ -46,7 +46,7 @@ def tab(result: Comparison, checks: Checks) -> None:
         st.expander("What a flag would mean").markdown(assumption.meaning)
 
 
-def _normality(result: Comparison, checks: Checks, found: normality.Normality) -> None:
+def _normality(result: Result, checks: Checks, found: normality.Normality) -> None:
     sample = checks.sample
     columns = {sample.column(shape.column).name: shape.column for shape in found.shapes}
     names = list(columns)[:_SHOWN]
@@ -73,7 +73,7 @@ def _normality(result: Comparison, checks: Checks, found: normality.Normality) -
             show.table(pd.DataFrame.from_dict(rows, orient="index"))
 
 
-def _covariances(result: Comparison, checks: Checks, found: covariances.Covariances) -> None:
+def _covariances(result: Result, checks: Checks, found: covariances.Covariances) -> None:
     show.key([*class_key(result.classes), ("╍", NEUTRAL, "What LDA gives every class")])
     figures = [charts.spread_ratio_chart(found, result.classes)]
     figures += [charts.ellipse_chart(found, found.pair, result.classes)] if found.pair else []
@@ -91,7 +91,7 @@ def _covariances(result: Comparison, checks: Checks, found: covariances.Covarian
         )
 
 
-def _independence(result: Comparison, checks: Checks, found: independence.Independence) -> None:
+def _independence(result: Result, checks: Checks, found: independence.Independence) -> None:
     with st.container(width=300):
         k = class_choice(result, "models.inside", "Inside the class", list(found.strength), found.k)
     with st.container(width=min(260 + 90 * len(found.names), 1000)):
@@ -102,7 +102,7 @@ def _independence(result: Comparison, checks: Checks, found: independence.Indepe
     )
 
 
-def _linearity(result: Comparison, checks: Checks, found: linearity.Linearity) -> None:
+def _linearity(result: Result, checks: Checks, found: linearity.Linearity) -> None:
     names = list(found.bends)[:_SHOWN]
     if len(found.bends) > _SHOWN:
         others = list(found.bends)[_SHOWN - 1 :]
@@ -115,7 +115,7 @@ def _linearity(result: Comparison, checks: Checks, found: linearity.Linearity) -
     )
 
 
-def _collinearity(result: Comparison, checks: Checks, found: dict[str, float]) -> None:
+def _collinearity(result: Result, checks: Checks, found: dict[str, float]) -> None:
     show.chart(charts.inflation_chart(found), "inflation")
     cut = f" These are the {charts.MOST_BARS} largest." * (len(found) > charts.MOST_BARS)
     show.caption(
@@ -123,7 +123,7 @@ def _collinearity(result: Comparison, checks: Checks, found: dict[str, float]) -
     )
 
 
-def _separation(result: Comparison, checks: Checks, found: stability.Leads) -> None:
+def _separation(result: Result, checks: Checks, found: stability.Leads) -> None:
     show.key(class_key(result.classes))
     show.chart(charts.overlap_chart(found, result.classes), "overlap")
     show.caption(
@@ -131,7 +131,7 @@ def _separation(result: Comparison, checks: Checks, found: stability.Leads) -> N
     )
 
 
-_PICTURES: dict[str, Callable[[Comparison, Checks, Any], None]] = {
+_PICTURES: dict[str, Callable[[Result, Checks, Any], None]] = {
     "normality": _normality,
     "covariances": _covariances,
     "independence": _independence,

@@ -4,79 +4,59 @@ from functools import partial
 
 import streamlit as st
 
+from engine.analysis.fitted import FullFit
+from engine.analysis.learned.sizes import stored_parameters
+from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.models.rule import Rule
-from engine.run.comparison import Comparison
-from engine.run.learned.equations import equation
-from engine.run.learned.inputs import example_row
+from engine.models.registry import MODELS
+from engine.present.equation.formulas import equation
+from engine.present.equation.inputs import example_row
 from ui import controls, show
 from ui.models import gaussians, logistic, naive
+from ui.models.shared import figures
 from ui.workspace import Workspace
 
 LONGEST_SHOWN = 6000
 _CROWDED = 300
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _SECTIONS = {
-    "logistic": logistic.section,
-    "lda": gaussians.lda_section,
-    "qda": gaussians.qda_section,
-    "nb": naive.section,
-}
-_HOW = {
-    "logistic": (
-        "Logistic regression is discriminative: it learns the chance of each class directly, with one weight a column, "
-        "and never describes the classes themselves.",
-        r"b_k + w_k^\top x",
-    ),
-    "lda": (
-        "LDA is generative: it describes each class as a bell curve with its own mean, gives all of them one shared "
-        "covariance, and asks which would most likely have produced a row.",
-        r"\log\pi_k + x^\top\Sigma^{-1}\mu_k - \tfrac12\mu_k^\top\Sigma^{-1}\mu_k",
-    ),
-    "qda": (
-        "QDA is generative: it describes each class as a bell curve with its own mean and its own covariance, and asks "
-        "which would most likely have produced a row.",
-        r"\log\pi_k - \tfrac12\log\det\Sigma_k - \tfrac12(x-\mu_k)^\top\Sigma_k^{-1}(x-\mu_k)",
-    ),
-    "nb": (
-        "Naive Bayes is generative: it describes each column of each class separately, and multiplies their evidence "
-        "as if the columns were unrelated.",
-        r"\log\pi_k + \textstyle\sum_j \log q_{kj}(x_j)",
-    ),
-}
-_SYMBOLS = {
-    "logistic": "b is the constant and w the coefficients",
-    "lda": "π is its prior, μ its mean and Σ the shared covariance",
-    "qda": "π is its prior, μ its mean and Σ its covariance",
-    "nb": "π is its prior and q its density for column j",
+    "coefficients": logistic.section,
+    "discriminants": gaussians.lda_section,
+    "covariances": gaussians.qda_section,
+    "densities": naive.section,
 }
 
 
-def tab(work: Workspace, result: Comparison) -> None:
+def tab(work: Workspace, result: Result) -> None:
     model = controls.model_choice(result)
-    rule, (how, score) = work.rule(model), _HOW[model]
-    show.text(how)
-    st.markdown(rf"$\text{{score}}_k = {score}$", text_alignment="center")  # inline, so that it wraps on a phone
+    fit, about = work.fit(model), MODELS[model].description
+    show.text(about.summary)
+    st.markdown(
+        rf"$\text{{score}}_k = {about.formula}$", text_alignment="center"
+    )  # inline, so that it wraps on a phone
     show.caption(
-        f"For class k, {_SYMBOLS[model]}. Its probability is its share of the sum of exp(score). "
-        f"The figures below come from one fit to all {result.prepared.folds.whole.size:,} rows of the training table."
+        f"For class k, {about.symbols}. Its probability is its share of the sum of exp(score). "
+        f"The figures below come from one fit to all {fit.training.size:,} rows of the training table."
     )
-    show.notes(rule.notes)
-    _SECTIONS[model](work, result)
+    show.notes(fit.classifier.notes)
+    if about.view in _SECTIONS:
+        _SECTIONS[about.view](work, result)
+    else:
+        figures(stored_parameters(fit), "parameters.csv")
     st.subheader("The complete equation", anchor=False)
     try:
-        _equation(work, result, model, rule)
+        _equation(work, result, model, fit)
     except FourfoldError as error:
-        show.text(str(error))
+        show.text(error.text)
 
 
-def _equation(work: Workspace, result: Comparison, model: str, rule: Rule) -> None:
+def _equation(work: Workspace, result: Result, model: str, fit: FullFit) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         forms = {"names": "With column names", "cells": "With spreadsheet cells"}
         by_name = controls.choice("models.form", "Form", forms, buttons=True, label_visibility="collapsed") == "names"
         why = "Without this, only the columns that have blanks in your table allow for them."
         blanks = controls.toggle("models.blanks", "Allow for blanks and new levels in every column", help=why)
-    written = partial(equation, result, rule)
+    written = partial(equation, fit, result.focus)
     text = work.derived("equation", (model, result.focus, by_name, blanks), lambda: written(by_name, blanks).text())
     if len(text) <= LONGEST_SHOWN:
         st.code(text.replace("\n", "\n\n") if len(text) > _CROWDED else text, None, wrap_lines=True)

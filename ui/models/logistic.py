@@ -6,12 +6,13 @@ from contextlib import suppress
 import pandas as pd
 import streamlit as st
 
-from engine.charts.assumptions import MOST_BARS
-from engine.charts.learned import loss_chart, odds_ratio_chart
-from engine.evaluation.diagnostics.finding import p_text
-from engine.run.comparison import Comparison
-from engine.run.learned.coefficients import coefficient_table, fit_logistic, surest_effect, usual_step
-from engine.run.learned.terms import Term, Terms, figure_text
+from engine.analysis.diagnostics.finding import p_text
+from engine.analysis.learned.coefficients import coefficient_table, fit_logistic, usual_step
+from engine.analysis.learned.terms import Term, Terms, figure_text
+from engine.analysis.result import Result
+from engine.present.charts.assumptions import MOST_BARS
+from engine.present.charts.learned import loss_chart, odds_ratio_chart
+from engine.present.findings import surest_effect
 from ui import controls, show
 from ui.models.shared import MOST_ROWS, class_pair
 from ui.workspace import Workspace
@@ -19,13 +20,14 @@ from ui.workspace import Workspace
 _LEAST_STEP, _MOST_STEP = 1e-300, 1e300
 
 
-def section(work: Workspace, result: Comparison) -> None:
-    fit = work.derived("logistic", (), lambda: fit_logistic(result), "Fitting on all rows")
+def section(work: Workspace, result: Result) -> None:
+    full = work.fit("logistic")
+    fit = work.derived("logistic", (), lambda: fit_logistic(full), "Fitting on all rows")
     k, against = class_pair(result)
-    columns = {term.feature.name: term for term in Terms(result.prepared).terms}
+    columns = {term.feature.name: term for term in Terms(full).terms}
     references, steps = _stored_units(work, columns)
-    terms = Terms(result.prepared, references)
-    table = coefficient_table(fit, result.prepared.folds.whole, terms, k, against, steps)
+    terms = Terms(full, references)
+    table = coefficient_table(fit, full.training, terms, k, against, steps)
     if surest := surest_effect(table, result.classes[k]):
         show.text(surest)
     show.panels([odds_ratio_chart(table), loss_chart(fit.losses)], "logistic", 2)

@@ -1,42 +1,34 @@
 """The tab on how many rows each model needs: learning curves, and the numbers that it has to estimate."""
 
-from typing import cast
-
 import pandas as pd
 import streamlit as st
 
-from engine.charts.learning_curves import learning_chart
+from engine.analysis.learned import sizes
+from engine.analysis.learned.terms import figure_text
+from engine.analysis.learning_curves import CURVE_METRICS, LearningCurves, learning_curves
+from engine.analysis.result import Result
 from engine.errors import FourfoldError, counted
 from engine.evaluation.metrics import METRICS
-from engine.models.naive_bayes import NaiveRule
-from engine.run import leads
-from engine.run.comparison import Comparison
-from engine.run.learned import sizes
-from engine.run.learned.terms import figure_text
-from engine.run.learning_curves import CURVE_METRICS, Curves, learning_curves
+from engine.models.covariance import gaussian_parameters
+from engine.models.registry import MODELS
+from engine.present import leads
+from engine.present.charts.learning_curves import learning_chart
 from engine.settings import MODEL_NAMES
 from ui import controls, show
 from ui.progress import progress_bar
 from ui.workspace import Workspace
 
-_ESTIMATES = {
-    "logistic": "A constant and a weight a column, for each class but one",
-    "lda": "Priors, each class's means, and one covariance",
-    "qda": "Priors, and each class's means and covariance",
-    "nb": "Priors, and each class's density for each column",
-}
 
-
-def tab(work: Workspace, result: Comparison) -> None:
+def tab(work: Workspace, result: Result) -> None:
     try:
         _curves(work, result)
     except FourfoldError as error:
-        show.text(str(error))
+        show.text(error.text)
     _parameters(work, result)
 
 
-def _curves(work: Workspace, result: Comparison) -> None:
-    def compute() -> Curves:
+def _curves(work: Workspace, result: Result) -> None:
+    def compute() -> LearningCurves:
         with progress_bar() as progress:
             return learning_curves(result, progress)
 
@@ -56,15 +48,15 @@ def _curves(work: Workspace, result: Comparison) -> None:
         show.table(leads.curve_table(curves, metric), index=False)
 
 
-def _parameters(work: Workspace, result: Comparison) -> None:
+def _parameters(work: Workspace, result: Result) -> None:
     whole = result.prepared.folds.whole
     st.subheader("Numbers to estimate", anchor=False)
-    counts = sizes.parameter_counts(whole, cast(NaiveRule, work.rule("nb")) if "nb" in result.scored else None)
+    counts = sizes.parameter_counts(map(work.fit, result.scored))
     rows = {
         MODEL_NAMES[model]: {
             "Numbers": f"{counts.parameters[model]:,}",
             "Rows for each": figure_text(counts.rows_each[model], 3),
-            "What they are": _ESTIMATES[model],
+            "What they are": MODELS[model].description.parameters,
         }
         for model in result.scored
     }
@@ -73,7 +65,7 @@ def _parameters(work: Workspace, result: Comparison) -> None:
     show.caption(
         f"There are {counted(whole.size, 'training row')}, and more numbers need more rows. The smallest class is the "
         f"real limit: '{result.classes[k]}' has {counted(int(whole.count[k]), 'row')}, from which QDA estimates "
-        f"{sizes.class_parameters(whole):,} numbers."
+        f"{gaussian_parameters(whole):,} numbers."
     )
     st.subheader("Why assume independence?", anchor=False)
     columns, classes = (

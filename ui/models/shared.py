@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from engine.run.assumptions import Checks
-from engine.run.comparison import Comparison
-from engine.run.learned.terms import figure_text
+from engine.analysis.assumptions import Checks
+from engine.analysis.learned.terms import figure_text
+from engine.analysis.result import Result
 from ui import controls, show
 from ui.workspace import Workspace
 
@@ -16,17 +16,17 @@ MOST_ROWS = 60
 MOST_COLUMNS = 12
 
 
-def checks_of(work: Workspace, result: Comparison) -> Checks:
+def checks_of(work: Workspace, result: Result) -> Checks:
     return work.derived("checks", (), lambda: Checks(result))
 
 
-def class_choice(result: Comparison, name: str, label: str, among: Sequence[int], default: int | None = None) -> int:
+def class_choice(result: Result, name: str, label: str, among: Sequence[int], default: int | None = None) -> int:
     labels = [result.classes[k] for k in among]
     first = None if default is None else result.classes[default]
     return result.classes.index(controls.choice(name, label, labels, first))
 
 
-def class_pair(result: Comparison) -> tuple[int, int]:
+def class_pair(result: Result) -> tuple[int, int]:
     """The class whose log-odds are shown, and the one that they are against."""
     if result.binary:
         return result.focus, 1 - result.focus

@@ -6,21 +6,21 @@ from functools import partial
 
 import streamlit as st
 
-from engine.run.saved.contents import Contents
-from engine.run.saved.format import from_json, to_json
-from engine.run.saved.model import gather, training_values
+from engine.settings import Stage
+from engine.sharing.saved.contents import SavedModel, saved_model, training_values
+from engine.sharing.saved.format import from_json, to_json
 from ui import controls, show
 from ui.errors.probabilities import calibrations, warn_of
 from ui.navigation import page_file
 from ui.page import fitted
 from ui.uploads import kept_upload
-from ui.workspace import FITTING, Workspace
+from ui.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
 class Chosen:
     key: Hashable  # identifies the fit, whatever its threshold
-    contents: Contents
+    contents: SavedModel
 
 
 def from_analysis(work: Workspace) -> Chosen:
@@ -30,12 +30,12 @@ def from_analysis(work: Workspace) -> Chosen:
         controls.threshold_slider(result, model)
     seen = work.derived("seen", (), lambda: training_values(result.prepared.design))
     with st.spinner("Fitting on all rows"):
-        contents = gather(result, model, work.rule(model), seen)
+        contents = saved_model(result, model, work.rule(model), seen)
     with st.container(horizontal=True, vertical_alignment="center"):
         show.download("Download the model", partial(to_json, contents), f"{model}-model.json", "application/json")
         st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
     warn_of(result, {model: calibrations(work, result)[model]})
-    return Chosen((work.tables_key(), work.settings.only(FITTING), model), contents)
+    return Chosen((work.tables_key(), work.settings.through(Stage.COMPARE), model), contents)
 
 
 def from_file(work: Workspace) -> Chosen | None:

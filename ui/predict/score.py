@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.charts.failures import parts_chart
+from engine.analysis import explain
+from engine.analysis.row_lists import for_screen
 from engine.errors import Note
-from engine.run import explain
-from engine.run.row_lists import for_screen
-from engine.run.saved import summary
-from engine.run.saved.contents import Contents, Seen
-from engine.run.saved.scoring import Scores, one_case, range_text, read_for, score
-from engine.settings import ReadOptions
-from engine.tables.design import encode_table
-from engine.tables.features import Feature
+from engine.features.encoding import Feature, encode_table
+from engine.present import predictions as summary
+from engine.present.charts.failures import parts_chart
+from engine.settings import Settings
+from engine.sharing.saved.contents import SavedModel, TrainingRange
+from engine.sharing.saved.scoring import Scores, one_case, range_text, read_for, score
 from ui import controls, show
 from ui.errors.listing import SHOWN
 from ui.predict.choose import Chosen
@@ -43,7 +42,7 @@ def score_file(work: Workspace, chosen: Chosen) -> str:
 
     def compute() -> Scores:
         with st.spinner("Scoring the rows"):
-            table = read_for(chosen.contents, file.read, ReadOptions())
+            table = read_for(chosen.contents, file.read, Settings())
             return score(chosen.contents, table)
 
     scores = work.hold("scores", (chosen.key, file.digest), compute).under(chosen.contents)
@@ -57,7 +56,7 @@ def score_file(work: Workspace, chosen: Chosen) -> str:
     return summary.table_text(scores, file.name)
 
 
-def score_case(contents: Contents) -> str:
+def score_case(contents: SavedModel) -> str:
     features = contents.features
     if len(features) > _MOST_FIELDS:
         show.text(f"The model has {len(features):,} features, which is too many for a form. Score a file instead.")
@@ -80,7 +79,7 @@ def score_case(contents: Contents) -> str:
     return summary.case_text(scores)
 
 
-def _field(feature: Feature, seen: Seen | None, fill: np.ndarray) -> Any:
+def _field(feature: Feature, seen: TrainingRange | None, fill: np.ndarray) -> Any:
     name, label = f"predict.case.{feature.name}"[:200], show.md(feature.name)
     if seen is None:
         levels = feature.column.levels

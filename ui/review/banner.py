@@ -47,7 +47,7 @@ def ask_for_data(work: Workspace, opened: Opened) -> None:
                 found.append(sources.uploaded(file))
                 show.caption(f"{file.name} is the right file.")
             except FourfoldError as error:
-                show.error(str(error))
+                show.error(error.text)
     if len(found) == len(snapshot.fingerprints):
         for place in range(len(found)):
             forget_upload(f"asked.{place}")

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from engine.analysis.decisions import chosen_model, thresholds_of
 from engine.errors import FourfoldError
-from engine.report.review import about, decision_text, when
+from engine.present.report.review import about, decision_text, when
 from engine.settings import MODEL_NAMES
 from engine.sharing.records import MAX_COMMENT_LENGTH, MAX_NAME_LENGTH
 from ui import show
@@ -61,7 +62,7 @@ def _submit(form: str, box: str, send: Callable[[str, str], None]) -> None:
     try:
         send(state[box], state.setdefault(f"{form}.submission", secrets.token_hex(16)))
     except FourfoldError as error:
-        state[f"{form}.refusal"] = f"{error} What you typed is still here."
+        state[f"{form}.refusal"] = f"{error.text} What you typed is still here."
         return
     del state[f"{form}.submission"]
     state[box] = ""
@@ -95,8 +96,8 @@ def decision_form(work: Workspace, opened: Opened, token: str) -> None:
     figures = opened.review.snapshot.headline["models"]
     thresholds, first = {model: own.get("threshold") for model, own in figures.items()}, next(iter(figures), None)
     if opened.has_data and (result := work.comparison()).scored:
-        thresholds = {model: value if result.binary else None for model, value in result.thresholds.items()}
-        first = work.controls["model"] if work.controls.get("model") in thresholds else result.fitted_model(None)
+        thresholds = {model: value if result.binary else None for model, value in thresholds_of(result).items()}
+        first = work.controls["model"] if work.controls.get("model") in thresholds else chosen_model(result)
     if first is None:
         return
     model = st.selectbox("Model", list(thresholds), list(thresholds).index(first), format_func=MODEL_NAMES.__getitem__)

@@ -90,7 +90,7 @@ def refresh(work: Workspace, now: bool = False) -> None:
         opened.next_poll = time.monotonic() + POLL_SECONDS / 2
     except ReviewGoneError as error:
         close(work)
-        work.dead_end = str(error)
+        work.dead_end = error.text
     except FourfoldError:
         opened.next_poll = time.monotonic() + _PAUSE_SECONDS
     if work.opened and opened.review.data_gone and _borrowed(work):

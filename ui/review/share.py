@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+from engine.analysis.decisions import assessments_of, thresholds_of, verdict_of
+from engine.analysis.result import Result
 from engine.errors import FourfoldError, counted, quoted
-from engine.run.comparison import Comparison
-from engine.run.summary import headline_metrics
+from engine.present.summary import headline_metrics
 from engine.sharing.columns import needed_columns
 from engine.sharing.links import StoredLink
 from engine.sharing.records import MAX_NAME_LENGTH, MAX_SUMMARY_LENGTH, MAX_TITLE_LENGTH, Snapshot, now
@@ -28,11 +29,11 @@ def expiry(days: int) -> datetime | None:
 def snapshot_of(work: Workspace, title: str, summary: str = "", author: str = "") -> Snapshot:
     result, view = work.comparison(), work.view()
     models = {}
-    for model, own in result.assessments.items():
-        threshold = {"threshold": result.thresholds[model]} if result.binary else {}
+    for model, own in assessments_of(result).items():
+        threshold = {"threshold": thresholds_of(result)[model]} if result.binary else {}
         models[model] = threshold | {key: own.metrics[key] for key in headline_metrics(result)}
     rows = len(result.prepared.design.train.truth)
-    headline = {"verdict": result.verdict.text, "rows": rows, "target": result.target, "models": models}
+    headline = {"verdict": verdict_of(result).text, "rows": rows, "target": result.target, "models": models}
     files = [source for source in (work.source, work.test) if source and view.sample is None]
     digests = [source.digest for source in files if source.is_file]
     if work.opened and not digests and work.test is work.opened.test:  # the files behind a shared table
@@ -85,7 +86,7 @@ def show_links(link: StoredLink, page: str) -> None:
         st.code(address.url(link, "review"), language=None, wrap_lines=True)
 
 
-def _form(work: Workspace, result: Comparison) -> None:
+def _form(work: Workspace, result: Result) -> None:
     title = st.text_input("Title", usual_title(work), max_chars=MAX_TITLE_LENGTH)
     summary = st.text_area("Your summary", max_chars=MAX_SUMMARY_LENGTH, placeholder="Optional", height=68)
     left, right = st.columns(2)
@@ -132,7 +133,7 @@ def adopt(work: Workspace, link: StoredLink) -> None:
     work.visited[link.token] = work.opened.review.snapshot
 
 
-def _columns_to_store(work: Workspace, result: Comparison) -> list[str] | None:
+def _columns_to_store(work: Workspace, result: Result) -> list[str] | None:
     ways = ["With the data", "Settings only"]
     why = ["Your colleague sees it at once.", "Your colleague uploads the same file, and no row is stored."]
     if st.radio("Share", ways, captions=why, horizontal=True, label_visibility="collapsed") != ways[0]:

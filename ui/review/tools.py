@@ -5,8 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.report.document import report_html
-from engine.report.review import changed_results, when
+from engine.present.report.document import report_html
+from engine.present.report.review import changed_results, when
 from engine.sharing.bundle import SUFFIX, Bundle, write_bundle
 from engine.sharing.changes import settings_changes
 from engine.sharing.links import StoredLink, parse_link

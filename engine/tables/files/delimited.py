@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from engine.errors import FourfoldError, Note
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.assemble import assemble, tidy_name
 from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow
 from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
@@ -39,7 +39,7 @@ _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
 
-def read_delimited(file: BinaryIO, options: ReadOptions) -> Table:
+def read_delimited(file: BinaryIO, options: Settings) -> Table:
     file.seek(0)
     wide = charsets.wide_encoding(file.read(4096))
     encoding = wide or "utf-8"
@@ -125,7 +125,7 @@ def _with_line_feeds(data: bytes) -> bytes:
     return re.sub(rb"\r+\n|\r", b"\n", data) if b"\n" in data else data.replace(b"\r", b"\n")
 
 
-def _source(text: _Text, options: ReadOptions, notes: list[Note]) -> Source:
+def _source(text: _Text, options: Settings, notes: list[Note]) -> Source:
     head = text.head(HEAD_ROWS + (options.header_row or 0))
     if len(_CONTROL.findall(head[:4096])) > max(len(head[:4096]) / 50, 1):
         raise FourfoldError(
@@ -150,7 +150,7 @@ def _source(text: _Text, options: ReadOptions, notes: list[Note]) -> Source:
     return Source(layout.names, blocks, detected, [*notes, *layout.notes])
 
 
-def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, options: ReadOptions) -> frozenset[int]:
+def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, options: Settings) -> frozenset[int]:
     """The columns to parse straight to floats: those of plain numbers whose spelling will not be wanted."""
     named = {name.casefold() for name, kind in options.types if kind != "numeric"}
     is_plain = re.compile(plain_pattern(decimal) if decimal else r"^[+-]?\d+$").match

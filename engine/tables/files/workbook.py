@@ -7,7 +7,7 @@ import numpy as np
 
 from engine import limits
 from engine.errors import FourfoldError, Note, quoted, unknown
-from engine.settings import ReadOptions
+from engine.settings import Settings
 from engine.tables.columns.cells import from_objects
 from engine.tables.files.isolation import ParserFailed, messages, run_script
 from engine.tables.files.layout import HEAD_ROWS, Row, find_layout
@@ -21,7 +21,7 @@ _ANY_PACKING_BYTES = 100 * 2**20
 _SMALL_SHEET_MEMORY = 400 * 2**20  # the interpreter, and a rectangle of ten million cells
 
 
-def open_workbook(data: bytes, kind: str, unpacked: int, options: ReadOptions) -> Source:
+def open_workbook(data: bytes, kind: str, unpacked: int, options: Settings) -> Source:
     """`unpacked` is the size of the workbook's parts once they are unzipped."""
     if unpacked > limits.MAX_FILE_BYTES:
         raise FourfoldError(

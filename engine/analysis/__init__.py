@@ -1,0 +1,1 @@
+"""The comparison, and all that is worked out from its result."""

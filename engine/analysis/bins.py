@@ -1,0 +1,126 @@
+"""Any column cut into a few readable bins, and the conditions that can be made of them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from engine.features.encoding import POOLED
+from engine.tables.lookup import numbers
+from engine.tables.table import Table, label_key
+
+BLANK = "(blank)"
+_LOOKED_AT = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The bins of a number or date end at its `edges`. Those of other columns are their commonest `levels`.
+
+    After those comes one bin for all higher values or other levels, and then one for blanks.
+    """
+
+    table: Table
+    name: str
+    edges: np.ndarray | None = None
+    levels: tuple[str, ...] = ()
+    exact: bool = False  # each edge is a value, and the only one in its bin
+
+    @classmethod
+    def of(cls, table: Table, name: str, positions: np.ndarray, shares: np.ndarray, most_levels: int) -> "Bins":
+        """Edges are round numbers near the quantiles `shares` of the rows at `positions`."""
+        some = positions
+        if len(positions) > _LOOKED_AT:
+            some = positions[np.random.default_rng(0).integers(len(positions), size=_LOOKED_AT)]
+        if table.frame[name].dtype.kind not in "fM":
+            counts = table.frame[name].iloc[some].value_counts()
+            common = counts[counts > (0 if len(counts) <= most_levels else 1)].index[:most_levels]
+            return cls(table, name, levels=tuple(sorted(common)))
+        column = numbers(table, name)
+        values = column[some][np.isfinite(column[some])]
+        distinct = np.unique(values)
+        if len(distinct) <= most_levels // 2:
+            distinct = np.sort(pd.unique(column[positions]))
+            distinct = distinct[np.isfinite(distinct)]
+            if len(distinct) <= most_levels // 2:
+                return cls(table, name, distinct, exact=True)
+            values = values if len(values) else distinct
+        edges = _rounded(np.quantile(values, [0, *shares, 1], method="lower"), table.kinds[name] == "date")
+        return cls(table, name, edges)
+
+    def __len__(self) -> int:
+        return len(self.levels if self.edges is None else self.edges) + 2
+
+    def codes(self, positions: np.ndarray) -> np.ndarray:
+        if self.edges is not None:
+            values = numbers(self.table, self.name)[positions]
+            return np.where(np.isfinite(values), np.searchsorted(self.edges, values), len(self) - 1).astype(np.int16)
+        codes, labels = pd.factorize(self.table.frame[self.name].iloc[positions])
+        places = np.append(pd.Index(self.levels, dtype="str").get_indexer(labels.astype("str")), len(self) - 1)
+        return np.where(places < 0, len(self) - 2, places).astype(np.int16)[codes]
+
+    def _edge_texts(self) -> list[str]:
+        assert self.edges is not None
+        if self.table.kinds[self.name] == "date":
+            moments = np.datetime64("1970-01-01") + np.rint(self.edges * 86_400).astype("timedelta64[s]")
+            return [str(moment).removesuffix("T00:00:00") for moment in moments]
+        years = len(self.edges) and self.edges[0] >= 1800 and self.edges[-1] <= 2200
+        return [f"{edge + 0.0:{'' if years else ','}.12g}" for edge in self.edges]
+
+    def labels(self) -> list[str]:
+        if self.edges is None:
+            return [*self.levels, POOLED, BLANK]
+        edges = self._edge_texts()
+        if self.exact or not edges:
+            return [*edges, POOLED, BLANK]
+        between = [f"{low} to {high}" for low, high in pairwise(edges)]
+        return [f"up to {edges[0]}", *between, f"over {edges[-1]}", BLANK]
+
+    def conditions(self) -> list["Condition"]:
+        """A blank meets no condition but "is blank"."""
+        each = np.arange(len(self))
+        filled = each < len(self) - 1
+        found = [("is blank", ~filled)]
+        if self.edges is None or self.exact:
+            labels = [f"'{level}'" for level in self.levels] if self.edges is None else self._edge_texts()
+            found += [(f"is {label}", each == place) for place, label in enumerate(labels)]
+            if len(labels) > 2:
+                found += [(f"is not {label}", filled & (each != place)) for place, label in enumerate(labels)]
+        if self.edges is not None:
+            below, above = ("up to", "after") if self.table.kinds[self.name] == "date" else ("at most", "over")
+            for place, edge in enumerate(self._edge_texts()):
+                if not self.exact or 0 < place < len(self.edges) - 2:
+                    found += [(f"is {above} {edge}", filled & (each > place)), (f"is {below} {edge}", each <= place)]
+        return [Condition(self, words, members) for words, members in found]
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    bins: Bins
+    words: str
+    members: np.ndarray  # whether each bin meets it
+
+    def met(self, positions: np.ndarray) -> np.ndarray:
+        return self.members[self.bins.codes(positions)]
+
+
+def all_but(table: Table, target: str) -> list[str]:
+    """Every column but the target, which a test table may spell in another case."""
+    if target in table.kinds:
+        return [name for name in table.kinds if name != target]
+    return [name for name in table.kinds if label_key(name) != label_key(target)]
+
+
+def _rounded(quantiles: np.ndarray, whole: bool) -> np.ndarray:
+    """Each quantile but the greatest, rounded to a power of ten that is no more than twice the gap to a neighbour."""
+    distinct = np.unique(quantiles)
+    gaps = np.diff(distinct / 2)
+    room = np.minimum(gaps, np.concatenate([gaps[:1], gaps[:-1]]))
+    digits = -np.floor(np.log10(np.maximum(room, 1e-300)) + np.log10(4)).astype(int)
+    rounded = [
+        round(float(value), min(int(places), 0) if whole else int(places))
+        for value, places in zip(distinct[:-1], digits, strict=True)
+        if value in quantiles[1:-1] or len(distinct) == 2
+    ]
+    return np.unique(rounded)

@@ -1,0 +1,227 @@
+"""Decision boundaries along one or two axes, as numbers ready to draw."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from contourpy import contour_generator
+
+from engine.analysis.compare import model_options, prepare
+from engine.analysis.fitted import fit_all_rows, points_to_draw
+from engine.analysis.result import PreparedData, Result
+from engine.errors import FourfoldError, Note
+from engine.features.encoding import Feature
+from engine.features.matrix import DesignMatrix, Layout
+from engine.models.classifier import FittedClassifier, log_softmax
+from engine.models.lda import fitting as lda
+from engine.models.naive_bayes.classifier import NaiveBayesClassifier
+from engine.models.naive_bayes.densities import Gaussian, Kernel
+from engine.models.pipeline import Pipeline
+from engine.models.registry import MODELS
+from engine.models.training import Training
+from engine.settings import Settings, Stage
+from engine.tables.table import Table
+
+MODES = ("refit", "slice", "projection")
+MOST_POINTS = 900
+GRID = 110
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Models seen along one or two numeric axes, in the data's units. Nothing here depends on the threshold."""
+
+    mode: str
+    axes: tuple[str, ...]
+    classes: tuple[str, ...]
+    rows: int
+    grid: tuple[np.ndarray, ...]  # the ticks along each axis
+    posteriors: dict[str, np.ndarray]  # model -> log posteriors, (K, x) or (K, y, x)
+    along: dict[str, Callable[[np.ndarray], np.ndarray]]  # model -> log posteriors at any points, (axes, n)
+    points: np.ndarray  # (axes, n) the rows that are drawn
+    truth: np.ndarray
+    point_posteriors: dict[str, np.ndarray]  # in a slice these use all of a row's columns
+    histogram: tuple[np.ndarray, np.ndarray]  # edges along the first axis, and (K, bins) shares of all rows per unit
+    gaussians: dict[str, list[tuple[np.ndarray, np.ndarray]]]  # model -> each class's mean and covariance
+    densities: dict[str, np.ndarray]  # with one axis: model -> prior times density, (K, x)
+    notes: dict[str, tuple[Note, ...]]
+
+
+def numeric_features(prepared: PreparedData) -> list[str]:
+    """The numeric features, those that separate the classes best first."""
+    whole = prepared.folds.whole
+    within = whole.class_squares.sum(axis=0) / np.maximum(whole.variance, 1e-300)
+    spans = zip(prepared.design.features, whole.layout.spans, strict=True)
+    shares = {feature.name: within[span.start] for feature, span in spans if feature.kind == "numeric"}
+    return sorted(shares, key=lambda name: round(shares[name], 6))
+
+
+def axis_choices(result: Result, mode: str) -> list[str]:
+    """A slice runs along features. A refit can take any other measurement too."""
+    design, chosen = result.prepared.design, numeric_features(result.prepared)
+    if mode == "slice":
+        return chosen
+    table, taken = design.train.table, {design.target, *(feature.name for feature in design.features)}
+    others = (name for name, kind in table.kinds.items() if kind == "numeric" and name not in taken)
+    return chosen + [name for name in others if table.frame[name].iloc[:5000].nunique() > 2]
+
+
+def picture(result: Result, mode: str, axes: Sequence[str], full_rule: Callable[[str], FittedClassifier]) -> Picture:
+    """`axes` names the columns, or in a projection merely counts them. `full_rule` gives a model on all features."""
+    settings, prepared = result.settings, result.prepared
+    if mode == "slice":
+        rules = {model: full_rule(model) for model in result.scored}
+    else:
+        table, target = prepared.design.train.table, result.target
+        settings = settings.at(Stage.QUESTION, Stage.FIT, Stage.MODEL)
+        if mode == "projection":
+            table, settings = _projected(prepared, settings, len(axes)), settings.with_columns(lambda name: None)
+            *axes, target = table.kinds
+        settings = settings.replace(target=target, features=axes, validation="train")
+        prepared = prepare(table, settings)
+        rules = {model: fit_all_rows(prepared, settings, model) for model in result.scored}
+    features = {feature.name: (index, feature) for index, feature in enumerate(prepared.design.features)}
+    for name in axes:
+        if name not in features or features[name][1].kind != "numeric":
+            raise FourfoldError(f"'{name}' has too few different values to be an axis. Choose another.")
+    if prepared.design.classes != result.classes:
+        raise FourfoldError("Some class has no training rows on these axes. Draw a slice instead.")
+    return _draw(prepared, settings, mode, dict(features[name] for name in axes), rules)
+
+
+def _projected(prepared: PreparedData, settings: Settings, count: int) -> Table:
+    whole = prepared.folds.whole
+    weights, shares = lda.projection(whole, model_options(prepared.design, settings, "lda"))
+    weights, kept = weights[:count], whole.kept()
+    scores = whole.from_matrix(weights.T).T @ whole.data.rows.matrix - (weights @ whole.fill)[:, None]
+    names = [f"Discriminant {axis + 1} ({shares[axis]:.1%} of the separation)" for axis in range(len(weights))]
+    frame = pd.DataFrame(dict(zip(names, scores[:, kept], strict=True)))
+    frame["class"] = pd.Categorical.from_codes(whole.data.truth[kept], whole.data.classes).remove_unused_categories()
+    return Table(frame, {**dict.fromkeys(names, "numeric"), "class": "categorical"}, np.arange(len(frame)) + 1)
+
+
+def _draw(
+    prepared: PreparedData, settings: Settings, mode: str, axes: dict[int, Feature], rules: dict[str, FittedClassifier]
+) -> Picture:
+    whole = prepared.folds.whole
+    rows, layout, usable = whole.data.rows, whole.layout, whole.kept()
+    for index in axes:
+        if (blank := rows.blank(index)) is not None:
+            usable &= ~blank
+    if not usable.any():
+        raise FourfoldError("No row has a value on both of these axes. Choose others.")
+    lines = [layout.spans[index].start for index in axes]
+    centre, scale = np.array([[feature.column.centre, feature.column.scale] for feature in axes.values()]).T
+    values, truth = centre[:, None] + scale[:, None] * rows.matrix[lines][:, usable], whole.data.truth[usable]
+
+    def rows_at(points: np.ndarray) -> DesignMatrix:
+        matrix = np.tile(np.append(whole.fill, 1.0)[:, None], points.shape[1])
+        matrix[lines] = (points - centre[:, None]) / scale[:, None]
+        return DesignMatrix(Layout(layout.columns), matrix)
+
+    def along(rule: FittedClassifier) -> Callable[[np.ndarray], np.ndarray]:
+        def posteriors(points: np.ndarray) -> np.ndarray:
+            parts = np.array_split(points, 1 + points.shape[1] * layout.width // 2**21, axis=1)
+            return np.hstack([log_softmax(rule.scores(rows_at(part))) for part in parts])
+
+        return posteriors
+
+    grid = tuple(padded_ticks(line, GRID if len(axes) == 2 else 300) for line in values)
+    mesh = np.meshgrid(*grid)
+    functions = {model: along(rule) for model, rule in rules.items()}
+    drawn = points_to_draw(truth, MOST_POINTS)
+    drawn_rows = rows[np.flatnonzero(usable)[drawn]]
+    edges = np.linspace(grid[0][0], grid[0][-1], 41)
+    counts = np.array([np.histogram(values[0, truth == k], edges)[0] for k in range(len(whole.count))])
+    gaussians, densities = {}, {}
+    for model, rule in {} if mode == "slice" else rules.items():
+        fitted = _gaussians(whole, model, rule, prepared, settings)
+        if fitted:
+            gaussians[model] = [(centre + scale * mean, spread * np.outer(scale, scale)) for mean, spread in fitted]
+        priors = np.exp(model_options(prepared.design, settings, model).log_priors(whole.count))[:, None]
+        if len(axes) == 1 and isinstance(rule, NaiveBayesClassifier) and isinstance(rule.densities[0], Kernel):
+            densities[model] = priors * np.exp(rule.term(rows_at(grid[0][None]), 0)) / scale[0]
+        elif len(axes) == 1 and fitted:
+            mean, variance = np.array([(m[0], s[0, 0]) for m, s in gaussians[model]]).T
+            densities[model] = priors * np.exp(Gaussian(mean, variance).log_density(grid[0][None]))
+    return Picture(
+        mode,
+        tuple(f"log of {feature.name}" if feature.log else feature.name for feature in axes.values()),
+        whole.data.classes,
+        len(truth),
+        grid,
+        {m: f(np.array([axis.ravel() for axis in mesh])).reshape(-1, *mesh[0].shape) for m, f in functions.items()},
+        functions,
+        values[:, drawn],
+        truth[drawn],
+        {model: log_softmax(rule.scores(drawn_rows)) for model, rule in rules.items()},
+        (edges, counts / (len(truth) * (edges[1] - edges[0]))),
+        gaussians,
+        densities,
+        {model: rule.notes for model, rule in rules.items()},
+    )
+
+
+def padded_ticks(values: np.ndarray, count: int) -> np.ndarray:
+    low, high = values.min(), values.max()
+    margin = 0.06 * (high - low) or 1.0
+    return np.linspace(low - margin, high + margin, count)
+
+
+def _gaussians(
+    whole: Training, model: str, rule: FittedClassifier, prepared: PreparedData, settings: Settings
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each class's fitted mean and covariance in encoded units, for a model that has them."""
+    options, classes = model_options(prepared.design, settings, model), range(len(whole.count))
+    if isinstance(rule, NaiveBayesClassifier):
+        own = [density for density in rule.used.values() if isinstance(density, Gaussian)]
+        if len(own) < whole.layout.width:
+            return []
+        return [(np.array([d.mean[k] for d in own]), np.diag([d.variance[k] for d in own])) for k in classes]
+    covariances_of = MODELS[model].covariances
+    if covariances_of is None or isinstance(rule, Pipeline) or whole.coordinates.shape[1] < whole.layout.width:
+        return []
+    covariances = covariances_of(whole, options)
+    back = np.linalg.inv(whole.coordinates)
+    return [(whole.moments.mean[k] @ back, back.T @ covariances[k] @ back) for k in classes]
+
+
+def leads(log_posterior: np.ndarray, positive: int, cut: float) -> np.ndarray:
+    """Scores whose largest is the predicted class: the log posteriors, tilted by `cut` if there are two."""
+    if len(log_posterior) > 2:
+        return log_posterior
+    tilted = log_posterior.copy()
+    tilted[positive] -= np.clip(cut, -1e300, 1e300)
+    return tilted
+
+
+def boundary_lines(x: np.ndarray, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Where the largest of `scores`, shape (K, y, x), changes hands: rows of (x, y), with NaN between the pieces."""
+    winner, pieces = scores.argmax(axis=0), [np.empty((0, 2))]
+    winners = np.unique(winner)
+    for place, k in enumerate(winners[:-1]):
+        lead = scores[k] - scores[winners[winners != k]].max(axis=0)
+        later = scores[winners[place + 1 :]].max(axis=0) - scores[winners[:place]].max(axis=0, initial=-1e300)
+        for line in contour_generator(x, y, lead, line_type="Separate").lines(0):
+            points = np.array(line)
+            # A border with an earlier class has been drawn from its side.
+            cell = np.rint((points - [x[0], y[0]]) / [x[1] - x[0], y[1] - y[0]]).astype(int)
+            fresh = later[cell[:, 1], cell[:, 0]] >= 0
+            points[~(fresh | np.append(fresh[1:], False) | np.append(False, fresh[:-1]))] = np.nan
+            pieces += [points, np.full((1, 2), np.nan)]
+    return np.concatenate(pieces)
+
+
+def boundary_points(scores_at: Callable[[np.ndarray], np.ndarray], ticks: np.ndarray) -> np.ndarray:
+    """Every place on one axis where the largest score changes hands, also far outside the ticks."""
+    beyond = (ticks[-1] - ticks[0]) * np.geomspace(0.01, 1e4, 200)
+    places = np.concatenate([ticks[0] - beyond[::-1], ticks, ticks[-1] + beyond])
+    winner = scores_at(places[None]).argmax(axis=0)
+    changes = np.flatnonzero(np.diff(winner))
+    low, high = places[changes], places[changes + 1]
+    for _ in range(50 if len(changes) else 0):
+        middle = (low + high) / 2
+        same = scores_at(middle[None]).argmax(axis=0) == winner[changes]
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    return (low + high) / 2

@@ -1,0 +1,130 @@
+"""Prepare the rows once, fit each model on every training part, and gather the results."""
+
+import logging
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext
+from functools import partial
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from engine.analysis.result import PreparedData, Result
+from engine.errors import FourfoldError, Note, quoted
+from engine.evaluation.cautions import cautions
+from engine.evaluation.folds import gather_folds
+from engine.evaluation.held_out import Tick, held_out_posteriors
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.scored import Baseline, HeldOutScores
+from engine.evaluation.splits import SINGLE_SPLITS, split_rows
+from engine.features.design import Design, build_design
+from engine.features.question import positive_class
+from engine.models.naive_bayes.fitting import DENSITIES
+from engine.models.options import Options, prior_weights
+from engine.models.registry import MODELS
+from engine.settings import Settings, Stage, model_name
+from engine.tables.lookup import column_named
+from engine.tables.table import Table
+from engine.threads import one_blas_thread
+
+_LOG = logging.getLogger("fourfold")
+T = TypeVar("T")
+Progress = Callable[[float, str], None]
+
+# From this many columns the work is in large factorisations, which BLAS's own threads do best.
+_WIDE = 500
+
+
+class Memo(Protocol):
+    """A caller's cache of results for one pair of tables. The engine keeps none itself."""
+
+    def __call__(self, key: Hashable, compute: Callable[[], T], /) -> T: ...
+
+
+def no_memo(key: Hashable, compute: Callable[[], T], /) -> T:
+    return compute()
+
+
+def no_progress(share: float, doing: str) -> None:
+    pass
+
+
+def prepare(table: Table, settings: Settings, test: Table | None = None) -> PreparedData:
+    design = build_design(table, settings, test)
+    split = split_rows(design)
+    folds = gather_folds(design, split)
+    counts = (folds.parts[0] if split.scheme in SINGLE_SPLITS else folds.whole).count
+    notes = [*cautions(folds, settings.folds), *design.notes, *split.notes, *folds.notes]
+    notes.sort(key=lambda note: note.code != "leak")
+    return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes))
+
+
+def compare_tables(
+    table: Table, settings: Settings, test: Table | None = None, memo: Memo = no_memo, progress: Progress = no_progress
+) -> Result:
+    with one_blas_thread() if len(settings.features or table.kinds) < _WIDE else nullcontext():
+        return _compare(table, settings, test, memo, progress)
+
+
+def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, progress: Progress) -> Result:
+    def prepare_rows() -> PreparedData:
+        progress(0.0, "Preparing the rows")
+        return prepare(table, settings, test)
+
+    prepared = memo(("prepared", settings.through(Stage.SPLIT)), prepare_rows)
+    design = prepared.design
+    focus = positive_class(design.classes, prepared.folds.whole.count, settings.positive)
+    outcomes = {}
+    for place, model in enumerate(settings.models):
+        options = model_options(design, settings, model)
+
+        def tick(share: float, place: int = place, model: str = model) -> None:
+            progress((place + 1 + share) / (len(settings.models) + 1), f"Fitting {model_name(model)}")
+
+        key = ("scored", model, MODELS[model].fit_key(settings))
+        outcomes[model] = memo(key, partial(_score, prepared, model, options, tick))
+    return Result(
+        settings,
+        prepared,
+        {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, HeldOutScores)},
+        {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, Note)},
+        focus,
+        (*prepared.notes, *_setting_notes(design, settings)),
+    )
+
+
+def model_options(design: Design, settings: Settings, model: str) -> Options:
+    seen = MODELS[model].fit_key(settings).with_columns(partial(column_named, design.train.table))
+    return Options(seen, prior_weights(settings, design.classes))
+
+
+def _score(prepared: PreparedData, model: str, options: Options, tick: Tick) -> HeldOutScores | Note:
+    """One model's failure is a note, and never takes down the others."""
+    tick(0)
+    _LOG.debug("Fitting %s on %d rows", model, prepared.folds.whole.size)
+    try:
+        posteriors, notes = held_out_posteriors(prepared.folds, MODELS[model], options, tick)
+        scored = HeldOutScores(posteriors, prepared.folds.evaluated, tuple(notes))
+    except FourfoldError as error:
+        return Note("failed", error.text)
+    except MemoryError:
+        return Note("failed", "The machine ran out of memory. Use a sample of the rows, or fewer columns.")
+    except (ArithmeticError, np.linalg.LinAlgError) as error:
+        _LOG.debug("%s failed", model, exc_info=error)
+        return Note("failed", "The arithmetic broke down. Look for extreme values, such as 1e99 for 'unknown'.")
+    if not np.isfinite(scored.losses["log_loss"]):
+        scored.notes += (Note("undefined_metric", f"Log loss is undefined: {METRICS['log_loss'].undefined}."),)
+    return scored
+
+
+def _setting_notes(design: Design, settings: Settings) -> list[Note]:
+    categorical = {feature.name for feature in design.features if feature.kind == "categorical"}
+    moot = [name for name, kind in settings[DENSITIES] if name in categorical and kind != "categorical"]
+    moot += [name for name in settings.log if name in categorical]
+    notes = []
+    if moot:
+        message = f"A logarithm or a density for numbers does not apply to {quoted(moot)}, which counts as categorical."
+        notes.append(Note("setting_unused", message))
+    if len(design.classes) > 2 and settings.threshold != Settings.threshold.default:
+        message = "With more than two classes the likeliest class is predicted, so the threshold changes no metric."
+        notes.append(Note("setting_unused", message))
+    return notes

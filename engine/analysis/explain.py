@@ -1,0 +1,102 @@
+"""Why one row got its score: what each feature adds to the log-odds, relative to the average training row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.compare import Memo, model_options, no_memo
+from engine.analysis.result import Result
+from engine.errors import FourfoldError
+from engine.evaluation.folds import Folds
+from engine.features.matrix import DesignMatrix
+from engine.models.classifier import FittedClassifier
+from engine.models.options import Options
+from engine.models.pipeline import fit_model, fit_parts
+from engine.models.registry import MODELS
+from engine.models.training import Training
+from engine.settings import MODEL_NAMES
+from engine.tables.lookup import column_named
+from engine.tables.table import Table
+
+_MOST_PARTS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The log-odds of one class against another are `average` plus all the `parts`."""
+
+    average: float
+    parts: np.ndarray  # one for each feature
+
+    @property
+    def total(self) -> float:
+        return self.average + float(self.parts.sum())
+
+
+def explain(fitted: FittedClassifier, row: DesignMatrix, first: int, second: int) -> Explanation:
+    """One row's log-odds of class `first` against class `second`."""
+    if not np.isfinite(fitted.intercept[[first, second]]).all():
+        raise FourfoldError("This row was scored by a fit that never saw one of its classes, so its odds are infinite.")
+    average, parts = fitted.contributions(row, [first, second])
+    return Explanation(float(average[0] - average[1]), parts[0, :, 0] - parts[1, :, 0])
+
+
+def contrast(log_posterior: np.ndarray, focus: int, truth: int | None = None) -> tuple[int, int]:
+    """The two classes to set against each other for one row: with more than two, the likeliest and its rival."""
+    if len(log_posterior) == 2:
+        return focus, 1 - focus
+    likeliest, next_likeliest = np.argsort(-log_posterior, kind="stable")[:2].tolist()
+    return likeliest, next_likeliest if truth is None or truth == likeliest else truth
+
+
+def explain_row(result: Result, row: int, first: int, second: int, memo: Memo = no_memo) -> dict[str, Explanation]:
+    """An evaluated row under each model, by the very fit that scored it."""
+    folds, settings = result.prepared.folds, result.settings
+    part, place, found = folds.part_for(row), folds.first + row, {}
+    for model in result.scored:
+        options = model_options(result.prepared.design, settings, model)
+        key = ("part rule", model, (part.held_out.start, MODELS[model].fit_key(settings)))
+        rule = memo(key, partial(_refit, folds, part, model, options))
+        found[model] = explain(rule, folds.whole.data.rows[place : place + 1], first, second)
+    return found
+
+
+def _refit(folds: Folds, part: Training, model: str, options: Options) -> FittedClassifier:
+    """By the route that scored the row, which for folds needs no copy of the training rows."""
+    if folds.evaluated.scheme in ("cv", "loo"):
+        return next(fit_parts(MODELS[model], folds.whole, [part], options))
+    return fit_model(MODELS[model], part, options)
+
+
+def feature_labels(table: Table, names: list[str], position: int) -> list[str]:
+    """Each feature with its value in one row, such as "balance = 1,486"."""
+
+    def written(value: object) -> str:
+        if pd.isna(value):
+            return "blank"
+        if isinstance(value, float):
+            return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+        return str(value).removesuffix(" 00:00:00")
+
+    return [f"{name} = {written(table.frame[column_named(table, name)].iloc[position])}" for name in names]
+
+
+def parts_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
+    """A row for each feature, the weightiest first and the lightest pooled, and a column for each model."""
+    parts = pd.DataFrame({model: own.parts for model, own in found.items()}, index=labels)
+    parts = parts.iloc[np.argsort(-parts.abs().sum(axis=1).to_numpy(), kind="stable")]
+    if len(parts) <= _MOST_PARTS:
+        return parts
+    rest = parts.iloc[_MOST_PARTS - 1 :]
+    return pd.concat([parts.iloc[: _MOST_PARTS - 1], rest.sum().to_frame(f"{len(rest):,} other features").T])
+
+
+def sum_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
+    """The same as text, from the average row down to this one."""
+    ends = pd.DataFrame({model: [own.average, own.total] for model, own in found.items()})
+    ends.index = ["The average training row", "Sum: this row's log-odds"]
+    table = pd.concat([ends.iloc[:1], parts_table(found, labels), ends.iloc[1:]])
+    return table.map("{:+,.2f}".format).rename(columns=MODEL_NAMES)

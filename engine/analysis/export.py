@@ -1,0 +1,116 @@
+"""A result as frames and as JSON values."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from engine.analysis.decisions import (
+    assessments_of,
+    baseline_of,
+    baseline_performance,
+    cuts_of,
+    decision_rule,
+    goal_cuts,
+    goal_leaders,
+    goal_of,
+    is_priced,
+    model_notes,
+    performances_of,
+    predicted_by,
+    thresholds_of,
+    verdict_of,
+)
+from engine.analysis.result import Result
+from engine.evaluation.decisions import how_measured
+from engine.evaluation.metrics import plain
+from engine.settings import as_flag
+
+FORMAT = 1
+
+
+def metrics_frame(result: Result) -> pd.DataFrame:
+    rows = {model: assessment.metrics for model, assessment in assessments_of(result).items()}
+    frame = pd.DataFrame({**rows, "baseline": baseline_of(result).metrics}, dtype=float).T
+    if is_priced(result):
+        frame["cost"] = [
+            own.values["cost"] for own in (*performances_of(result).values(), baseline_performance(result))
+        ]
+    return frame
+
+
+def predictions_frame(result: Result) -> pd.DataFrame:
+    evaluated, order = result.evaluated, np.argsort(result.evaluated.positions)
+    columns = {
+        "line": evaluated.table.lines[evaluated.positions[order]],
+        "truth": pd.Categorical.from_codes(evaluated.truth[order], result.classes),
+    }
+    for model in result.scored:
+        columns[f"{model}_predicted"] = pd.Categorical.from_codes(predicted_by(result, model)[order], result.classes)
+        if result.settings.base_rate is not None:
+            columns[f"{model}_adjusted"] = decision_rule(result, model).adjusted(result.scored[model].log_posterior)[
+                order
+            ]
+    for model, scored in result.scored.items():
+        for label, line in zip(result.classes, scored.log_posterior, strict=True):
+            columns[f"{model}:{label}"] = np.exp(line[order])
+    return pd.DataFrame(columns, copy=False)
+
+
+def result_dict(result: Result) -> dict[str, Any]:
+    design = result.prepared.design
+    return {
+        "format": FORMAT,
+        "target": result.target,
+        "classes": list(result.classes),
+        "positive": result.positive,
+        "rows": {
+            "read": len(design.train.table),
+            "used": len(design.train.truth),
+            "evaluated": len(result.evaluated),
+        },
+        "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],
+        "settings": result.settings.to_dict(),
+        "validation": {"scheme": result.evaluated.scheme, "measured_on": result.evaluated.measured_on},
+        "notes": [note.to_dict(as_flag) for note in result.notes],
+        "verdict": verdict_of(result).to_dict(),
+        **({"goal": _goal_dict(result)} if _has_goal(result) else {}),
+        "baseline": {"predicts": result.classes[result.prepared.baseline.commonest], **baseline_of(result).to_dict()},
+        "models": {model: _model_dict(result, model) for model in result.settings.models},
+    }
+
+
+def _has_goal(result: Result) -> bool:
+    return result.settings.goal is not None or result.settings.base_rate is not None or goal_of(result).priced
+
+
+def _goal_dict(result: Result) -> dict[str, Any]:
+    goal, bayes = goal_of(result), goal_of(result).bayes_cut
+    return {
+        "kind": goal.kind,
+        "class": goal.label,
+        "text": f"Chosen {goal.text}.",
+        "method": how_measured(goal, result.evaluated) if goal.kind else None,
+        "base_rate": result.settings.base_rate,
+        "bayes_threshold": None if bayes is None else float(expit(bayes)),
+        "baseline_cost": baseline_performance(result).values.get("cost"),
+        "best": list(goal_leaders(result)),
+    }
+
+
+def _model_dict(result: Result, model: str) -> dict[str, Any]:
+    notes = [note.to_dict(as_flag) for note in model_notes(result, model)]
+    if model in result.failures:
+        return {
+            "status": "failed",
+            "notes": notes,
+            "confusion": None,
+            "metrics": dict.fromkeys(baseline_of(result).metrics),
+        }
+    threshold = thresholds_of(result)[model] if result.binary or model in goal_cuts(result) else None
+    found = {"status": "ok", "notes": notes, "threshold": threshold, **assessments_of(result)[model].to_dict()}
+    if _has_goal(result):
+        cut = None if goal_of(result).by_matrix else plain(cuts_of(result)[model])
+        found["decision"] = {"log_odds": cut, **performances_of(result)[model].to_dict()}
+    return found

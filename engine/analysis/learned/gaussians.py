@@ -1,0 +1,76 @@
+"""The priors, means and covariances of LDA and QDA, and LDA's projection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.fitted import FullFit, points_to_draw
+from engine.analysis.learned.terms import Terms
+from engine.models.algebra import UNEXPLAINED
+from engine.models.lda import fitting as lda
+from engine.models.registry import MODELS
+
+_POINTS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    shares: np.ndarray  # of the separation, on each axis
+    weights: pd.DataFrame  # (terms, axes) in the user's units; each axis has unit variance inside a class
+    constants: np.ndarray  # which put the prior-weighted mean at 0
+    loadings: pd.DataFrame  # (terms, axes) each term's correlation with the axis, inside classes
+    points: np.ndarray  # (one or two axes, drawn rows)
+    truth: np.ndarray
+
+
+def priors(fit: FullFit) -> np.ndarray:
+    return np.exp(fit.options.log_priors(fit.training.count))
+
+
+def class_means(fit: FullFit, terms: Terms) -> pd.DataFrame:
+    """(terms, classes), with blanks filled as the models fill them. A level's mean is its share of the class."""
+    training = fit.training
+    seen = training.observed[np.ix_(training.present, training.layout.owner)] / training.count[training.present, None]
+    means = seen * training.class_mean[training.present] + (1 - seen) * training.fill
+    return pd.DataFrame(terms.values(means).T, terms.names, [fit.classes[k] for k in training.present])
+
+
+def covariance(fit: FullFit, terms: Terms, k: int | None = None) -> pd.DataFrame:
+    """QDA's covariance for class k, or LDA's shared one, after any shrinkage."""
+    training = fit.training
+    covariances = MODELS[fit.model].covariances
+    assert covariances is not None
+    inner = covariances(training, fit.options)[training.present[0] if k is None else k]
+    # A number's coordinate is its line over its spread, and a category's contrasts are orthonormal.
+    back = training.coordinates[terms.lines]
+    for place, term in enumerate(terms.terms):
+        if term.reference is None:
+            back[place] *= term.feature.column.scale * training.variance[term.line]
+    return pd.DataFrame(back @ inner @ back.T, terms.names, terms.names)
+
+
+def discriminant_functions(fit: FullFit, terms: Terms) -> pd.DataFrame:
+    """LDA's score for each class, as the textbook has it: a constant, then the weights S^-1 mean."""
+    training, means, shared = fit.training, class_means(fit, terms), covariance(fit, terms)
+    spread = np.sqrt(np.diag(shared))[:, None]
+    correlation, scaled = shared.to_numpy() / spread / spread.T, means.to_numpy() / spread
+    if training.span is None or training.wide:
+        weights = np.linalg.solve(correlation, scaled)
+    else:
+        weights = np.linalg.pinv(correlation, UNEXPLAINED, hermitian=True) @ scaled
+    constants = np.log(priors(fit)[training.present]) - (weights * scaled).sum(axis=0) / 2
+    return pd.DataFrame(np.vstack([constants, weights / spread]), ["Constant", *terms.names], means.columns)
+
+
+def projection(fit: FullFit, terms: Terms) -> Projection:
+    training = fit.training
+    axes, shares = lda.projection(training, fit.options)
+    names, weights = [f"Axis {place + 1}" for place in range(len(axes))], terms.slopes(axes).T
+    constants = -priors(fit)[training.present] @ class_means(fit, terms).to_numpy().T @ weights
+    shared = covariance(fit, terms).to_numpy()
+    loadings = shared @ weights / np.sqrt(np.diag(shared))[:, None]
+    drawn = points_to_draw(training.data.truth[: training.size], _POINTS)
+    points = axes[:2] @ (training.data.rows[drawn].filled(training.fill) - terms.origin[:, None]) + constants[:2, None]
+    tables = [pd.DataFrame(values, terms.names, names) for values in (weights, loadings)]
+    return Projection(shares, tables[0], constants, tables[1], points, training.data.truth[drawn])

@@ -1,0 +1,39 @@
+"""How many numbers each model has to estimate, against the rows that it has."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.fitted import FullFit
+from engine.models.registry import MODELS
+
+
+def parameter_counts(fits: Iterable[FullFit]) -> pd.DataFrame:
+    """A row for each model."""
+    counts = {
+        fit.model: (MODELS[fit.model].count_parameters(fit.training, fit.classifier), fit.training.size) for fit in fits
+    }
+    frame = pd.DataFrame.from_dict(counts, orient="index", columns=["parameters", "rows"])
+    return frame.assign(rows_each=frame["rows"] / frame["parameters"])
+
+
+def stored_parameters(fit: FullFit) -> pd.DataFrame:
+    """Any classifier's numbers for each class, on the encoded columns: for a model with no view of its own."""
+    lines = [
+        f"{column.name} = {level}" if level else column.name
+        for column in fit.training.layout.columns
+        for level in column.levels or ("",)
+    ]
+    rows: dict[str, np.ndarray] = {}
+    for name, array in fit.classifier.arrays.items():
+        if array.shape == (len(fit.classes),):
+            rows[name] = array
+        elif array.shape == (len(fit.classes), len(lines)):
+            rows |= {f"{name}: {line}": values for line, values in zip(lines, array.T, strict=True)}
+    return pd.DataFrame.from_dict(rows, orient="index", columns=fit.classes)
+
+
+def binary_table_sizes(columns: int, classes: int) -> tuple[int, int]:
+    """The probabilities needed for yes-or-no columns: one for each combination, or one each if they are independent."""
+    return (2**columns - 1) * classes, columns * classes

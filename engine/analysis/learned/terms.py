@@ -1,0 +1,73 @@
+"""The models' scaled lines, restated as the user's columns and levels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.fitted import FullFit
+from engine.features.encoding import Feature
+
+
+def axis_name(feature: Feature) -> str:
+    """What the models see of a column."""
+    if feature.source == "date" and feature.kind == "numeric":
+        return f"{feature.name} (days since 1970)"
+    return {"log": f"ln({feature.name})", "log1p": f"ln(1 + {feature.name})"}.get(feature.log or "", feature.name)
+
+
+def figure_text(value: float, digits: int = 5) -> str:
+    """A number for reading: that many significant digits, but never fewer than its whole part has."""
+    if np.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+
+
+@dataclass(frozen=True)
+class Term:
+    """A number column, or one level of a categorical column against its reference level."""
+
+    feature: Feature
+    column: int
+    line: int
+    reference: int | None  # the reference level's line
+    name: str
+    spread: float  # the standard deviation over the training rows, in the user's units
+
+
+class Terms:
+    """The terms of logistic regression, LDA and QDA. The reference is a column's first level unless one is named."""
+
+    def __init__(self, fit: FullFit, references: Mapping[str, str] | None = None) -> None:
+        training = fit.training
+        self.terms: list[Term] = []
+        self.origin = np.zeros(training.layout.width)  # the encoded row with numbers at 0 and levels at their reference
+        for j in training.places:
+            feature, first = fit.features[j], training.layout.spans[j].start
+            column, spreads = feature.column, np.sqrt(training.variance[training.layout.spans[j]]).tolist()
+            if not column.levels:
+                self.terms.append(Term(feature, j, first, None, axis_name(feature), spreads[0] * column.scale))
+                self.origin[first] = -column.centre / column.scale
+                continue
+            named = (references or {}).get(feature.name)
+            reference = column.levels.index(named) if named in column.levels else 0
+            self.origin[first + reference] = 1
+            for place, level in enumerate(column.levels):
+                if place != reference:
+                    name = f"{feature.name} = {level}"
+                    self.terms.append(Term(feature, j, first + place, first + reference, name, spreads[place]))
+        self.names = [term.name for term in self.terms]
+        self.lines = [term.line for term in self.terms]
+        self.scales = np.array([term.feature.column.scale for term in self.terms])
+
+    def slopes(self, weights: np.ndarray) -> np.ndarray:
+        """Weights on encoded lines, (..., width), as weights on the terms. The constant gains weights @ origin."""
+        slopes = weights[..., self.lines] / self.scales
+        for place, term in enumerate(self.terms):
+            if term.reference is not None:
+                slopes[..., place] -= weights[..., term.reference]
+        return slopes
+
+    def values(self, encoded: np.ndarray) -> np.ndarray:
+        """Encoded rows, (..., width), as values of the terms."""
+        return encoded[..., self.lines] * self.scales + [term.feature.column.centre for term in self.terms]

@@ -1,0 +1,151 @@
+"""Learning curves: each model refitted on more and more of the training rows, and measured on held-out ones."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from engine.analysis.compare import Progress, model_options, no_progress
+from engine.analysis.result import Result
+from engine.errors import FourfoldError
+from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.splits import SINGLE_SPLITS, stratified_folds
+from engine.features.matrix import DesignMatrix
+from engine.models.classifier import log_softmax
+from engine.models.options import Options
+from engine.models.pipeline import fit_model
+from engine.models.registry import MODELS
+from engine.models.training import Training
+from engine.threads import one_blas_thread
+
+CURVE_METRICS = ("auc", "error", "log_loss", "brier")
+REPEATS = 10
+MOST_REFITTED = 20_000
+MOST_MEASURED = 5_000
+SECONDS = 15
+_SIZES = 7
+
+
+@dataclass(frozen=True, eq=False)
+class LearningCurves:
+    sizes: np.ndarray  # training rows
+    values: dict[str, dict[str, np.ndarray]]  # metric -> model -> (sizes, repeats); NaN where undefined
+    measured_on: str
+
+
+class _Repeat(NamedTuple):
+    pool: np.ndarray  # the rows that it may learn from, as a mask over the matrix
+    tested: np.ndarray  # and places among the evaluated rows
+
+
+def band(values: np.ndarray, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+    """The mean over the last axis and half of its t interval, leaving out undefined repeats."""
+    defined = np.isfinite(values)
+    count = np.where(defined.sum(axis=-1) > 1, defined.sum(axis=-1), np.nan)
+    mean = np.where(defined, values, 0).sum(axis=-1) / count
+    squares = (np.where(defined, values - mean[..., None], 0) ** 2).sum(axis=-1)
+    return mean, stdtrit(count - 1, (1 + level) / 2) * np.sqrt(squares / (count - 1) / count)
+
+
+@one_blas_thread()
+def learning_curves(result: Result, progress: Progress = no_progress) -> LearningCurves:
+    folds, evaluated = result.prepared.folds, result.evaluated
+    data, random = folds.whole.data, np.random.default_rng(result.settings.seed)
+    options = {model: model_options(result.prepared.design, result.settings, model) for model in result.scored}
+    part = _parts(result)
+    count, single = int(part.max()) + 1, evaluated.scheme in SINGLE_SPLITS
+    if count < 2:
+        raise FourfoldError("Learning curves need more held-out rows, or more groups of them. Use cross-validation.")
+    full = folds.first if single else round(len(part) * (1 - 1 / count))
+    # The comparison itself supplies the last point, if its fits are the ones that these parts call for.
+    reuse = single or (evaluated.scheme == "cv" and count == len(evaluated.folds))
+    sizes = _sizes(folds.whole, options, full, reuse, count)
+    values = {key: {model: np.full((len(sizes), count), np.nan) for model in options} for key in CURVE_METRICS}
+    for place, (pool, tested) in enumerate(_repeats(result, part, random)):
+        truth, rows = evaluated.truth[tested], data.rows[folds.first + tested]
+        held = EvaluatedRows(
+            evaluated.table, tested, truth, np.array([0, len(truth)]), None, data.classes, "holdout", ""
+        )
+        members = [np.flatnonzero(pool & (data.truth == k)) for k in range(len(data.classes))]
+        queues = [random.choice(own, min(len(own), MOST_REFITTED), replace=False) for own in members]
+        shares = np.array([len(own) for own in members]) / pool.sum()
+        for step, size in enumerate(sizes):
+            progress((place * len(sizes) + step) / (count * len(sizes)), "Refitting on fewer rows")
+            if reuse and size == full:
+                posteriors = {model: scored.log_posterior[:, tested] for model, scored in result.scored.items()}
+            else:
+                quotas = np.maximum(np.rint(shares * (pool.sum() if size == full else size)), 2).astype(int)
+                training = Training.of(
+                    data[np.concatenate([queue[:quota] for queue, quota in zip(queues, quotas, strict=True)])]
+                )
+                posteriors = dict(_refit(training, options, rows))
+            for model, log_posterior in posteriors.items():
+                scored = HeldOutScores(log_posterior, held)
+                found = {**scored.losses, "auc": scored.auc, "error": np.mean(log_posterior.argmax(axis=0) != truth)}
+                for key in CURVE_METRICS:
+                    values[key][model][step, place] = found[key]
+    where = f"{count} parts of the {evaluated.measured_on}" if single else f"{count} held-out folds"
+    thinned = f", with a random {MOST_MEASURED:,} rows of each" * int(np.bincount(part).max() > MOST_MEASURED)
+    return LearningCurves(sizes, values, where + thinned)
+
+
+def _parts(result: Result) -> np.ndarray:
+    """Which repeat measures each evaluated row: its fold where there are folds, and never splitting a group."""
+    evaluated = result.evaluated
+    if evaluated.scheme == "cv":
+        return np.repeat(np.arange(len(evaluated.folds)) % REPEATS, np.diff(evaluated.bounds))
+    if evaluated.groups is not None:
+        return evaluated.groups % REPEATS
+    counts = np.bincount(evaluated.truth)
+    count = int(np.clip(counts[counts > 0].min() // 2, 4, REPEATS))
+    return stratified_folds(evaluated.truth, count, result.settings.seed)
+
+
+def _repeats(result: Result, part: np.ndarray, random: np.random.Generator) -> Iterator[_Repeat]:
+    first = result.prepared.folds.first
+    for place in range(int(part.max()) + 1):
+        tested = np.flatnonzero(part == place)
+        if len(tested) > MOST_MEASURED:
+            tested = np.sort(random.choice(tested, MOST_MEASURED, replace=False))
+        yield _Repeat(np.arange(first + len(part)) < first if first else part != place, tested)
+
+
+def _sizes(whole: Training, options: dict[str, Options], full: int, reuse: bool, repeats: int) -> np.ndarray:
+    """Sizes in equal ratios, from one that holds a few rows of each class, up to the largest that is affordable."""
+    rarest = whole.count[whole.present].min() / whole.size
+    least = max(min(3 / rarest, full / 16, MOST_REFITTED / 16), 4 * len(whole.present), 12)
+    if full < 2 * least:
+        raise FourfoldError(f"With {full:,} training rows there are too few to leave some out and still learn.")
+    top = min(full, MOST_REFITTED)
+    while top >= 2 * least:
+        steps = np.geomspace(least, top, int(np.clip(np.log2(top / least) + 1.5, 3, _SIZES)))
+        sizes = np.unique([size if size == full else int(float(f"{size:.2g}")) for size in np.rint(steps).astype(int)])
+        refitted = sizes[sizes < full] if reuse else sizes[sizes <= full]
+        if repeats * sum(_seconds(whole, options, int(size)) for size in refitted) <= SECONDS:
+            return np.append(refitted, full) if reuse else refitted
+        top //= 2
+    raise FourfoldError(
+        f"Learning curves refit each model dozens of times, which would take minutes with {whole.layout.width:,} "
+        f"model columns and {len(whole.present)} classes. Choose fewer columns, or fewer models."
+    )
+
+
+def _seconds(whole: Training, options: dict[str, Options], rows: int) -> float:
+    """One fit of every model, counted at nominal speeds so that the same input gets the same sizes on any machine."""
+    height, classes = whole.layout.height, len(whole.present)
+    measured = min(whole.size / REPEATS, MOST_MEASURED)
+    seconds = classes * (1e-3 + 2e-7 * height**2 + 2e-10 * height**3 + measured * (5e-7 + 1e-10 * height**2))
+    return seconds + sum(MODELS[model].seconds(whole, chosen, rows, False) for model, chosen in options.items())
+
+
+def _refit(training: Training, options: dict[str, Options], rows: DesignMatrix) -> Iterator[tuple[str, np.ndarray]]:
+    """A model that cannot be fitted on so few rows has no point there."""
+    for model, own in options.items():
+        with suppress(FourfoldError, ArithmeticError, np.linalg.LinAlgError):
+            log_posterior = log_softmax(fit_model(MODELS[model], training, own).scores(rows))
+            if not np.isnan(log_posterior).any():
+                yield model, log_posterior

@@ -1,0 +1,73 @@
+"""The result of comparing the models: their held-out scores. Everything else is a function of it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from engine.errors import Note
+from engine.evaluation.folds import EvaluatedRows, Folds
+from engine.evaluation.scored import Baseline, HeldOutScores
+from engine.features.design import Design
+from engine.settings import Settings
+
+T = TypeVar("T")
+Arguments = ParamSpec("Arguments")
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedData:
+    """All that the models share: the design, the folds' moments and the notes on the data."""
+
+    design: Design
+    folds: Folds
+    baseline: Baseline
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    settings: Settings
+    prepared: PreparedData
+    scored: dict[str, HeldOutScores]  # the models that were fitted
+    failures: dict[str, Note]  # and those that were not
+    focus: int  # the positive class; with more than two, the class that curves set against the rest
+    notes: tuple[Note, ...]
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False)  # see `once`
+
+    @property
+    def target(self) -> str:
+        return self.prepared.design.target
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.prepared.design.classes
+
+    @property
+    def binary(self) -> bool:
+        return len(self.classes) == 2
+
+    @property
+    def positive(self) -> str | None:
+        return self.classes[self.focus] if self.binary else None
+
+    @property
+    def evaluated(self) -> EvaluatedRows:
+        return self.prepared.folds.evaluated
+
+    def with_settings(self, **changes: Any) -> Self:
+        """The same fits under another threshold, goal or metric."""
+        return replace(self, settings=self.settings.replace(**changes))
+
+
+def once(function: Callable[Concatenate[Result, Arguments], T]) -> Callable[Concatenate[Result, Arguments], T]:
+    """For a function that many others ask of one result. Its value lives as long as that result does."""
+
+    @wraps(function)
+    def remembered(result: Result, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
+        key = (function.__name__, *args, *kwargs.items())
+        if key not in result.derived:
+            result.derived[key] = function(result, *args, **kwargs)
+        return result.derived[key]
+
+    return remembered

@@ -1,0 +1,119 @@
+"""The measured rows themselves, with their own columns and their lines in the file."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.bins import Bins
+from engine.analysis.decisions import predicted_by
+from engine.analysis.fitted import points_to_draw
+from engine.analysis.result import Result
+from engine.models.classifier import log_odds
+from engine.settings import MODEL_NAMES
+from engine.tables.table import Table
+
+SCREEN_COLUMNS = 60
+
+
+def own_columns(table: Table, rows: slice | np.ndarray, taken: Collection[str]) -> dict[str, Any]:
+    """A table's columns, to stand beside added ones. One whose name is `taken` gets the ending "_in_file"."""
+    columns = {}
+    for name, values in table.frame.items():
+        shown = name
+        while shown in taken or (shown != name and shown in table.kinds):
+            shown += "_in_file"
+        columns[shown] = values.array[rows]
+    return columns
+
+
+def surest_first(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
+    """The evaluated rows where `chosen` holds: mistakes first, and the surest of its answer first among those."""
+    rows = np.flatnonzero(chosen)
+    posterior, truth = result.scored[model].log_posterior[:, rows], result.evaluated.truth[rows]
+    predicted, sureness = predicted_by(result, model)[rows], np.empty(len(rows))
+    for k in np.unique(predicted):
+        sureness[predicted == k] = log_odds(posterior[:, predicted == k], k)
+    return rows[np.lexsort((result.evaluated.positions[rows], -sureness, predicted == truth))]
+
+
+def in_cell(result: Result, model: str, truth: int, predicted: int) -> np.ndarray:
+    return (result.evaluated.truth == truth) & (predicted_by(result, model) == predicted)
+
+
+def in_corner(result: Result, model: str, positive: bool, flagged: bool) -> np.ndarray:
+    """A cell of the matrix that sets the class in focus against the rest."""
+    focus = result.focus
+    return ((result.evaluated.truth == focus) == positive) & ((predicted_by(result, model) == focus) == flagged)
+
+
+def wrong_in_all(result: Result) -> np.ndarray:
+    return np.logical_and.reduce([predicted_by(result, model) != result.evaluated.truth for model in result.scored])
+
+
+def disagreeing(result: Result, first: str, second: str) -> np.ndarray:
+    return predicted_by(result, first) != predicted_by(result, second)
+
+
+def rows_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.DataFrame:
+    """Evaluated rows with their lines, their own columns, and each model's answer and probability.
+
+    With two classes that is the positive class's probability, and with more, every class's.
+    """
+    evaluated, added = result.evaluated, {}
+    for model in models:
+        added[f"{model}_predicted"] = pd.Categorical.from_codes(predicted_by(result, model)[rows], result.classes)
+        for k in [result.focus] if result.binary else range(len(result.classes)):
+            added[f"{model}:{result.classes[k]}"] = np.exp(result.scored[model].log_posterior[k, rows])
+    positions = evaluated.positions[rows]
+    own = own_columns(evaluated.table, positions, ["line", *added])
+    return pd.DataFrame({"line": evaluated.table.lines[positions], **own, **added}, copy=False)
+
+
+def screen_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.DataFrame:
+    """The same for reading: the answers come first, with the positive class's probability or else their own."""
+    evaluated, added = result.evaluated, {}
+    for model in models:
+        predicted, name = predicted_by(result, model)[rows], MODEL_NAMES[model]
+        added[f"{name} says"] = np.array(result.classes)[predicted]
+        heading = f"{name}: probability" + (f" of '{result.positive}'" if result.binary else "")
+        shown = result.scored[model].log_posterior[result.focus if result.binary else predicted, rows]
+        added[heading] = np.exp(shown).round(4)
+    positions = evaluated.positions[rows]
+    own = own_columns(evaluated.table, positions, ["Line", *added])
+    target = {result.target: own.pop(result.target)} if result.target in own else {}
+    return for_screen(pd.DataFrame({"Line": evaluated.table.lines[positions], **target, **added, **own}))
+
+
+def for_screen(frame: pd.DataFrame) -> pd.DataFrame:
+    """The first columns of a wide frame, with long text cut short and no unused categories to send."""
+    frame = frame.iloc[:, :SCREEN_COLUMNS]
+    text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iufM"]
+    return frame.astype(dict.fromkeys(text, "str")).apply(
+        lambda own: own.str.slice(0, 120) if own.name in text else own
+    )
+
+
+def points_frame(result: Result, model: str, name: str, most: int = 2000) -> tuple[pd.DataFrame, list[str]]:
+    """About `most` rows to draw against a column, rich in mistakes, and the labels if the column is not a number."""
+    evaluated = result.evaluated
+    wrong = predicted_by(result, model) != evaluated.truth
+    rows = points_to_draw(wrong.astype(np.int8), most)
+    positions, labels = evaluated.positions[rows], []
+    if evaluated.table.frame[name].dtype.kind in "fM":
+        across = evaluated.table.frame[name].to_numpy()[positions]
+    else:
+        bins = Bins.of(evaluated.table, name, evaluated.positions, np.empty(0), 12)
+        used, codes = np.unique(bins.codes(positions), return_inverse=True)
+        labels = [bins.labels()[place] for place in used]
+        across = codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    points = {
+        "line": evaluated.table.lines[positions],
+        "position": positions,
+        "across": across,
+        "probability": np.exp(result.scored[model].log_posterior[result.focus, rows]),
+        "truth": evaluated.truth[rows],
+        "wrong": wrong[rows],
+    }
+    return pd.DataFrame(points), labels

@@ -1,0 +1,235 @@
+"""A search for weak slices: rules of one or two conditions under which mistakes gather more than chance explains.
+
+Every rule is tried at once. With H the sums in each pair of bins, and C the matrix of which bins meet which
+condition, C H C' holds the sums under each pair of conditions, and its diagonal those under each single one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr, xlogy
+
+from engine.analysis.bins import Bins, Condition, all_but
+from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.intervals import Interval
+from engine.evaluation.mistakes import Mistakes
+from engine.evaluation.rates import rates_by
+from engine.evaluation.verdict import ALPHA
+
+MOST_SLICES = 8
+SEARCHED_ROWS = 100_000
+PAIRED_COLUMNS = 30
+LEAST_ROWS = 10
+# A rate must be this many times the one that it is compared with to be worth a reader's time.
+LEAST_RATIO = 1.25
+READINGS = {"worse": "Worse than the model expects", "hard": "Hard cases", "unclear": "Too few to tell"}
+_SHARES = np.array([2.5, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 97.5]) / 100
+_MOST_LEVELS = 24
+_MOST_OVERLAP = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """Its figures come from all measured rows."""
+
+    conditions: tuple[Condition, ...]
+    rows: int  # those at risk of the mistake
+    errors: int
+    interval: Interval
+    share: float  # of all such mistakes
+    excess: float  # mistakes beyond those at the overall rate
+    expected: float  # by the model's own probabilities
+    reading: str  # a key of READINGS
+
+    @property
+    def rule(self) -> str:
+        first, *rest = self.conditions
+        more = (c.words.removeprefix("is ") if c.bins is first.bins else f"{c.bins.name} {c.words}" for c in rest)
+        return " and ".join([f"{first.bins.name} {first.words}", *more])
+
+    def met(self, evaluated: EvaluatedRows) -> np.ndarray:
+        return _met(self.conditions, evaluated.positions)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "rows": self.rows,
+            "errors": self.errors,
+            "rate": self.errors / self.rows,
+            "low": self.interval[0],
+            "high": self.interval[1],
+            "share_of_errors": self.share,
+            "excess": self.excess,
+            "expected": self.expected,
+            "reading": self.reading,
+        }
+
+
+SLICE_COLUMNS = ("rule", "rows", "errors", "rate", "low", "high", "share_of_errors", "excess", "expected", "reading")
+
+
+def _met(conditions: Sequence[Condition], positions: np.ndarray) -> np.ndarray:
+    return np.logical_and.reduce([condition.met(positions) for condition in conditions])
+
+
+def find_slices(
+    evaluated: EvaluatedRows, target: str, mistakes: Mistakes, tick: Callable[[float], None] = lambda share: None
+) -> list[Slice]:
+    """The weak slices over any column but the target, with the most excess errors first."""
+    if not 0 < mistakes.made.sum() < mistakes.at_risk.sum():
+        return []
+    rows = np.flatnonzero(mistakes.at_risk | (mistakes.chance > 0))
+    if len(rows) > SEARCHED_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, SEARCHED_ROWS, replace=False))
+    groups = None if evaluated.groups is None else evaluated.groups[rows]
+    positions, sample = evaluated.positions[rows], mistakes[rows]
+    columns, tried = _screen(evaluated, target, positions, sample, tick)
+    if not columns:
+        return []
+    search = _Search(columns, tried, positions, sample, groups)
+    found: list[tuple[Slice, np.ndarray]] = []
+    # Surprises first, or one that lies inside a larger region of hard cases would be hidden by it.
+    for surprising in (True, False):
+        for conditions in search.rules(surprising):
+            inside = _met(conditions, evaluated.positions)
+            own = inside & mistakes.at_risk
+            if all((own & other).sum() <= _MOST_OVERLAP * (own | other).sum() for _, other in found):
+                found.append((_describe(conditions, inside, mistakes, evaluated, tried[len(conditions) - 1]), own))
+        tick(1.0)
+    return sorted((own for own, _ in found if own.excess > 0), key=lambda own: -own.excess)[:MOST_SLICES]
+
+
+def _screen(
+    evaluated: EvaluatedRows, target: str, positions: np.ndarray, sample: Mistakes, tick: Callable[[float], None]
+) -> tuple[list[Bins], tuple[float, float]]:
+    """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
+    names = all_but(evaluated.table, target)
+    ranked, singles, at_risk, made = [], 0, positions[sample.at_risk], sample.made[sample.at_risk]
+    for done, name in enumerate(names):
+        bins = Bins.of(evaluated.table, name, at_risk, _SHARES, _MOST_LEVELS)
+        codes, members = bins.codes(at_risk), np.array([condition.members for condition in bins.conditions()])
+        sizes, errors = (members @ np.bincount(part, minlength=len(bins)) for part in (codes, codes[made]))
+        if usable := int(((sizes >= LEAST_ROWS) & (sizes < len(codes))).sum()):
+            singles += usable
+            ranked.append((-_rate_deviance(sizes, errors, len(codes), made.sum()).max(), done, bins))
+        tick(done / len(names) / 2)
+    return [bins for *_, bins in sorted(ranked)[:PAIRED_COLUMNS]], (singles, max(singles * (singles - 1) / 2, 1))
+
+
+def _rate_deviance(rows: np.ndarray, errors: np.ndarray, all_rows: float, all_errors: float) -> np.ndarray:
+    """The likelihood ratio statistic of a higher rate inside than outside, and 0 where it is not higher."""
+
+    def likelihood(size: Any, hits: Any) -> np.ndarray:
+        return xlogy(hits, hits) + xlogy(size - hits, size - hits) - xlogy(size, size)
+
+    gain = (
+        likelihood(rows, errors) + likelihood(all_rows - rows, all_errors - errors) - likelihood(all_rows, all_errors)
+    )
+    return np.where(errors * all_rows > rows * all_errors, np.maximum(2 * gain, 0), 0)
+
+
+def _surprise_deviance(errors: Any, expected: Any) -> np.ndarray:
+    """The same for more mistakes than expected, as Poisson counts, which vary at least as much as they really do."""
+    expected = np.maximum(expected, 1e-9)
+    return np.where(errors > expected, np.maximum(2 * (xlogy(errors, errors / expected) - errors + expected), 0), 0)
+
+
+def _margin(deviance: Any, tried: Any) -> np.ndarray:
+    """Above 0 where a one-sided test passes Bonferroni's bound. Single conditions get half of ALPHA, and pairs half."""
+    return np.log(ALPHA / 2 / tried) - log_ndtr(-np.sqrt(deviance))
+
+
+def _design_effect(residuals: np.ndarray, groups: np.ndarray | None) -> float:
+    """How many times the variance of a sum grows because rows in one group err together."""
+    if groups is None or not residuals.any():
+        return 1.0
+    return max(float(np.square(np.bincount(groups, residuals)).sum() / np.square(residuals).sum()), 1.0)
+
+
+class _Search:
+    def __init__(
+        self,
+        columns: list[Bins],
+        tried: tuple[float, float],
+        positions: np.ndarray,
+        sample: Mistakes,
+        groups: np.ndarray | None,
+    ) -> None:
+        self.tried, self.positions, self.sample, self.groups = tried, positions, sample, groups
+        self.codes = [bins.codes(positions) for bins in columns]
+        self.starts = np.cumsum([0, *map(len, columns)])
+        by_column = [bins.conditions() for bins in columns]
+        self.conditions = [condition for own in by_column for condition in own]
+        self.members = [np.array([condition.members for condition in own], float) for own in by_column]
+        self.all_sums = self._sums(np.ones(len(positions), bool))
+
+    def _sums(self, rows: np.ndarray) -> np.ndarray:
+        """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins), upper blocks only."""
+        sample, starts = self.sample[rows], self.starts
+        codes, sums = [own[rows] for own in self.codes], np.zeros((3, starts[-1], starts[-1]))
+        state = sample.at_risk.astype(np.intp) + sample.made
+        for j, second in enumerate(codes):
+            across = slice(starts[j], starts[j + 1])
+            for i, first in enumerate(codes[: j + 1]):
+                down, shape = slice(starts[i], starts[i + 1]), (starts[i + 1] - starts[i], starts[j + 1] - starts[j])
+                cells, size = first * shape[1] + second, shape[0] * shape[1]
+                counts = np.bincount(3 * cells + state, minlength=3 * size).reshape(*shape, 3)
+                sums[0, down, across], sums[1, down, across] = counts[..., 1] + counts[..., 2], counts[..., 2]
+                sums[2, down, across] = np.bincount(cells, sample.chance, size).reshape(shape)
+        return sums
+
+    def _by_condition(self, sums: np.ndarray) -> np.ndarray:
+        """C times the sums, a column's block at a time, because C is block diagonal."""
+        blocks = np.split(sums, self.starts[1:-1], axis=1)
+        return np.concatenate([members @ block for members, block in zip(self.members, blocks, strict=True)], axis=1)
+
+    def rules(self, surprising: bool) -> list[tuple[Condition, ...]]:
+        """The clearest rule, then the clearest among the rows that it leaves, and so on while any passes the test."""
+        sums, left = self.all_sums.copy(), np.ones(len(self.positions), bool)
+        found: list[tuple[Condition, ...]] = []
+        while len(found) < MOST_SLICES and (conditions := self._best(sums, left, surprising)):
+            found.append(conditions)
+            taken = left & _met(conditions, self.positions)
+            sums -= self._sums(taken)
+            left &= ~taken
+        return found
+
+    def _best(self, sums: np.ndarray, left: np.ndarray, surprising: bool) -> tuple[Condition, ...]:
+        at_risk, made = self.sample.at_risk & left, self.sample.made & left
+        all_rows, all_errors = at_risk.sum(), made.sum()
+        overall = self.sample.made.sum() / self.sample.at_risk.sum()
+        rows, errors, expected = self._by_condition(self._by_condition(sums).mT).mT
+        weak = (rows >= LEAST_ROWS) & (errors >= min(LEAST_RATIO * overall, (1 + overall) / 2) * rows)
+        first, second = np.nonzero(np.triu(weak & (errors >= LEAST_RATIO * expected) if surprising else weak))
+        rows, errors, expected = rows[first, second], errors[first, second], expected[first, second]
+        tried, deviance = np.where(first == second, *self.tried), _rate_deviance(rows, errors, all_rows, all_errors)
+        if surprising:
+            deviance = np.minimum(deviance, _surprise_deviance(errors, expected))
+        margins = _margin(deviance, tried)
+        if not (margins > 0).any():
+            return ()
+        best = int(margins.argmax())
+        conditions = tuple(self.conditions[place] for place in dict.fromkeys([first[best], second[best]]))
+        inside = _met(conditions, self.positions)
+        residuals = at_risk * (inside - rows[best] / all_rows) * (made - all_errors / all_rows)
+        return conditions if _margin(deviance[best] / _design_effect(residuals, self.groups), tried[best]) > 0 else ()
+
+
+def _describe(
+    conditions: tuple[Condition, ...], inside: np.ndarray, mistakes: Mistakes, evaluated: EvaluatedRows, tried: float
+) -> Slice:
+    own = mistakes[inside]
+    groups = None if evaluated.groups is None else evaluated.groups[inside]
+    rows, errors, expected = int(own.at_risk.sum()), int(own.made.sum()), float(own.chance.sum())
+    rate = rates_by(np.zeros(rows, np.intp), 1, own.made[own.at_risk], None if groups is None else groups[own.at_risk])
+    deviance = _surprise_deviance(errors, expected) / _design_effect(own.made - own.chance, groups)
+    if errors < LEAST_RATIO * expected or _margin(deviance, 1) <= 0:
+        reading = "hard"
+    else:
+        reading = "worse" if _margin(deviance, tried) > 0 else "unclear"
+    total = int(mistakes.made.sum())
+    excess = errors - rows * total / int(mistakes.at_risk.sum())
+    interval = float(rate["low"][0]), float(rate["high"][0])
+    return Slice(conditions, rows, errors, interval, errors / total, excess, expected, reading)

@@ -1,0 +1,128 @@
+"""The public face of the engine: compare(), its result, and a saved model."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from engine.analysis.compare import compare_tables
+from engine.analysis.decisions import chosen_model, mistakes_of, outcomes_of, thresholds_of
+from engine.analysis.export import metrics_frame, predictions_frame, result_dict
+from engine.analysis.fitted import fit_all_rows
+from engine.analysis.result import Result
+from engine.analysis.slices import SLICE_COLUMNS, find_slices
+from engine.errors import FourfoldError
+from engine.present.predictions import how_it_decides, what_it_is
+from engine.present.summary import comparison_text
+from engine.settings import Settings
+from engine.sharing.saved.contents import SavedModel, saved_model, training_values
+from engine.sharing.saved.format import from_json, to_json
+from engine.sharing.saved.scoring import scores_of
+from engine.tables.load import Data, load_table
+from engine.tables.matching import load_like
+
+
+class Comparison(Result):
+    """The models side by side. `print` it, or use `to_dict()`, `metrics()`, `predictions()` and `slices()`.
+
+    Those are the public surface, with `target`, `classes`, `positive`, `thresholds` and `notes`.
+    """
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """Each model's threshold for new rows."""
+        return thresholds_of(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON values, as `fourfold compare --json` prints it."""
+        return result_dict(self)
+
+    def metrics(self) -> pd.DataFrame:
+        """A row for each model and the baseline, and a column for each metric. Undefined values are NaN."""
+        return metrics_frame(self)
+
+    def predictions(self) -> pd.DataFrame:
+        """Each evaluated row in the table's order: its line, its class, and a MODEL:CLASS probability for each pair."""
+        return predictions_frame(self)
+
+    def slices(self, model: str | None = None, kind: str = "errors") -> pd.DataFrame:
+        """Rules under which a model (by default the best) errs more than chance explains, the most excess errors first.
+
+        `kind` is "errors", "misses" or "alarms". `expected` counts the mistakes that the model's own probabilities
+        expect, and `reading` says whether those explain the slice ("hard"), do not ("worse"), or might ("unclear").
+        """
+        found = find_slices(self.evaluated, self.target, mistakes_of(self, chosen_model(self, model), kind))
+        return pd.DataFrame([own.to_dict() for own in found], columns=SLICE_COLUMNS)
+
+    def __repr__(self) -> str:
+        return comparison_text(self)
+
+
+def compare(frame: Data, target: str | None = None, *, test: Data | None = None, **settings: Any) -> Comparison:
+    """Fit logistic regression, LDA, QDA and naive Bayes to a table, and measure them on held-out rows.
+
+    Parameters
+    ----------
+    frame : a pandas frame, or the path of a file
+    target : the column that holds the class; by default, the likeliest one
+    test : a second table to measure on, in place of cross-validation
+    **settings : the command line's flags as keywords, such as features=["balance"], folds=5 or threshold=0.2
+
+    Raises
+    ------
+    FourfoldError : if the table or a setting cannot be used; the message says why
+    """
+    chosen = Settings.from_dict({"target": target, **settings})
+    table = load_table(frame, chosen.reading)
+    found = compare_tables(
+        table, chosen, None if test is None else load_like(table, chosen, lambda how: load_table(test, how))
+    )
+    result = Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)
+    outcomes_of(result)  # a goal that these data cannot meet is refused here, not on first use
+    return result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel:
+    """One model fitted on every row of a training table, with its preparation steps and its threshold.
+
+    >>> FittedModel.from_comparison(result, "lda").save("lda.json")
+    >>> FittedModel.load("lda.json").predict(new_rows)
+    """
+
+    contents: SavedModel
+
+    @classmethod
+    def from_comparison(cls, result: Comparison, model: str | None = None) -> "FittedModel":
+        """Fit one of a comparison's models, by default the best, on all rows."""
+        model = chosen_model(result, model)
+        rule = fit_all_rows(result.prepared, result.settings, model)
+        return cls(saved_model(result, model, rule, training_values(result.prepared.design)))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "FittedModel":
+        """Read what `save` wrote. A file that is damaged, or is no model, raises FourfoldError."""
+        try:
+            return cls(from_json(Path(path).read_bytes()))
+        except OSError as error:
+            raise FourfoldError(f"The model file '{os.fspath(path)}' cannot be read: {error.strerror}.") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON."""
+        try:
+            Path(path).write_bytes(to_json(self.contents).encode())
+        except OSError as error:
+            raise FourfoldError(f"'{os.fspath(path)}' cannot be written: {error.strerror}.") from error
+
+    def predict(self, frame: Data, **reading: Any) -> pd.DataFrame:
+        """Every row of a frame or a file, with its predicted class, any warnings, and MODEL:CLASS probabilities.
+
+        The keywords correct how a file is read, such as separator=";". A frame's index is kept.
+        """
+        scored = scores_of(self.contents, frame, reading).frame()
+        return scored.set_axis(frame.index) if isinstance(frame, pd.DataFrame) and len(frame) == len(scored) else scored
+
+    def __repr__(self) -> str:
+        return f"{what_it_is(self.contents)} {how_it_decides(self.contents)}"

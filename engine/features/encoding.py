@@ -1,0 +1,153 @@
+"""How a table's column becomes a model's feature. The same steps serve training rows, test rows and new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import FourfoldError, Note, counted, quoted
+from engine.features.matrix import Column, DesignMatrix, encode
+from engine.settings import Settings
+from engine.tables.lookup import match_columns, numbers, places_of
+from engine.tables.table import Table
+
+# A column with more than MANY_LEVELS keeps at most MOST_LEVELS, and only those with LEAST_ROWS rows.
+MANY_LEVELS = 20
+MOST_LEVELS = 60
+LEAST_ROWS = 10
+POOLED = "(other)"
+
+Which = slice | np.ndarray
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one column is read. This is learned once, without the classes, so it serves every fold."""
+
+    column: Column
+    source: str  # the kind of column that it is read from
+    log: str | None = None  # "log", or "log1p" for a column with zeros
+    pooled: tuple[str, ...] = ()  # the labels that share the last level
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def kind(self) -> str:
+        return "categorical" if self.column.levels else "numeric"
+
+    def transform(self, table: Table, name: str, which: Which = slice(None)) -> tuple[np.ndarray, list[Note]]:
+        """The table's column `name` as floats or level numbers, and notes on the cells that had to become blanks."""
+        if self.column.levels:
+            return self._levels(table.labels(name)[which])
+        values = numbers(table, name)[which]
+        if not self.log:
+            return values, []
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.log(values) if self.log == "log" else np.log1p(values)
+        lost = int((np.isfinite(values) & ~np.isfinite(logs)).sum())
+        message = f"'{self.name}' is too low to have a logarithm in {counted(lost, 'row')}, where it counts as blank."
+        return logs, [Note("missing_values", message, self.name)] if lost else []
+
+    def _levels(self, labels: pd.Categorical) -> tuple[np.ndarray, list[Note]]:
+        places = places_of(list(labels.categories), [*self.column.levels, *self.pooled])
+        codes = np.minimum(places, self.column.width - 1)[labels.codes]
+        unseen = labels[(codes < 0) & (labels.codes >= 0)]
+        return codes, [unseen_note(self.name, sorted(unseen.unique()), len(unseen))] if len(unseen) else []
+
+
+def fit_features(
+    table: Table, names: Sequence[str], which: Which, settings: Settings
+) -> tuple[list[Feature], list[Note]]:
+    """The features that the rows `which` of these columns make. A column that can teach nothing gets a note instead."""
+    features, constant, notes = [], [], []
+    for name in names:
+        feature, more = _fit_feature(table, name, which, name in settings.log, settings.pool_rare_levels)
+        notes += more
+        if feature:
+            features.append(feature)
+        elif not more:
+            constant.append(name)
+    if constant:
+        said = "never varies, so it was" if len(constant) == 1 else "never vary, so they were"
+        notes.append(Note("constant", f"{quoted(constant, 12)} {said} left out."))
+    return features, notes
+
+
+def encode_table(features: Sequence[Feature], table: Table) -> tuple[DesignMatrix, list[Note]]:
+    """Any table's rows, ready for a classifier that was fitted on these features."""
+    names = match_columns(table, [feature.name for feature in features], "The table")
+    parts = [feature.transform(table, names[feature.name]) for feature in features]
+    rows = encode([feature.column for feature in features], [values for values, _ in parts], np.arange(len(table)))
+    return rows, [note for _, notes in parts for note in notes]
+
+
+def unseen_note(name: str, levels: Sequence[str], rows: int) -> Note:
+    message = f"In {counted(rows, 'row')}, '{name}' has a level that the training rows lacked ({quoted(levels)})."
+    return Note("unseen_level", f"{message} It counts as blank there.", name)
+
+
+def _fit_feature(table: Table, name: str, which: Which, log: bool, pool: bool) -> tuple[Feature | None, list[Note]]:
+    """The feature that a column's rows `which` make, or None if it never varies."""
+    kind = table.frame[name].dtype.kind
+    is_number = kind in "fM"
+    if log and kind != "f":
+        raise FourfoldError(f"'{name}' does not hold numbers, so it has no logarithm. Take it off the columns to log.")
+    values = numbers(table, name)[which] if is_number else np.empty(0)
+    if is_number and (distinct := _distinct_up_to_three(values)) != 2:
+        return _numeric(table, name, values, log) if distinct > 2 else (None, [])
+    labels = table.labels(name)[which]
+    codes = labels.codes[np.isfinite(values)] if is_number else labels.codes[labels.codes >= 0]
+    counts = np.bincount(codes, minlength=len(labels.categories))
+    seen = {label: int(count) for label, count in zip(labels.categories, counts, strict=True) if count}
+    if len(seen) < 2:
+        return None, []
+    return _categorical(name, table.kinds[name], seen, pool)
+
+
+def _distinct_up_to_three(values: np.ndarray) -> int:
+    """Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as one."""
+    for part in (values[:64], values):
+        part = part[np.isfinite(part)]
+        if len(part) == 0:
+            continue
+        low, high = part.min(), part.max()
+        flat = high / 2 - low / 2 <= 2 * np.finfo(float).eps * max(abs(low), abs(high))
+        if not flat and ((part > low) & (part < high)).any():
+            return 3
+    return 0 if len(part) == 0 else 1 if flat else 2
+
+
+def _numeric(table: Table, name: str, values: np.ndarray, log: bool) -> tuple[Feature, list[Note]]:
+    if not log:
+        notes = [Note("date", f"'{name}' is used as a number of days.", name)] if table.kinds[name] == "date" else []
+        return Feature(Column.numeric(name, values), table.kinds[name]), notes
+    least = values[np.isfinite(values)].min()
+    if least < 0:
+        raise FourfoldError(
+            f"'{name}' goes down to {least:g}, and a negative number has no logarithm. Take it off the columns to log."
+        )
+    values = values[np.isfinite(values)]
+    feature = Feature(
+        Column.numeric(name, np.log(values) if least else np.log1p(values)), "numeric", "log" if least else "log1p"
+    )
+    used = "its natural logarithm" if least else "the natural logarithm of 1 more than its value, because it has zeros"
+    return feature, [Note("log", f"'{name}' is used as {used}.", name)]
+
+
+def _categorical(name: str, source: str, counts: dict[str, int], pool: bool) -> tuple[Feature | None, list[Note]]:
+    ranked = sorted(counts, key=lambda label: (-counts[label], label))
+    common = [label for label in ranked[:MOST_LEVELS] if counts[label] >= LEAST_ROWS and label != POOLED]
+    if not pool or len(counts) <= MANY_LEVELS or len(common) >= len(counts) - 1:
+        return Feature(Column(name, tuple(sorted(counts))), source), []
+    if not common:
+        message = f"'{name}' was left out: none of its {len(counts):,} levels has {LEAST_ROWS} rows to learn from."
+        return None, [Note("rare_levels", message, name)]
+    rare = tuple(sorted(counts.keys() - set(common)))
+    message = (
+        f"'{name}' has {len(counts):,} levels. The {len(rare):,} rarest, in "
+        f"{counted(sum(counts[label] for label in rare), 'row')}, were pooled as '{POOLED}'."
+    )
+    return Feature(Column(name, (*sorted(common), POOLED)), source, pooled=rare), [Note("rare_levels", message, name)]

@@ -1,0 +1,204 @@
+"""Rows as the models see them: one matrix of scaled numbers and indicators."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.threads import in_parallel
+
+# A scaled value beyond this is as good as infinite to every model, and its powers would overflow.
+_FARTHEST = 1e50
+# Numbers in one block of work: few enough to stay in cache, and enough that threads seldom wait for each other.
+_BLOCK = 2**18
+
+
+@dataclass(frozen=True)
+class Column:
+    """One feature. A numeric one is held as (value - centre) / scale, a categorical one as an indicator a level."""
+
+    name: str
+    levels: tuple[str, ...] = ()
+    centre: float = 0.0
+    scale: float = 1.0
+    aliased: bool = False  # an exact linear function of other columns, which only naive Bayes uses
+    sources: tuple[str, ...] = ()  # the user's columns that a step made it from
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) or 1
+
+    @classmethod
+    def numeric(cls, name: str, values: np.ndarray) -> "Column":
+        """Centre and scale keep the arithmetic precise and change no fit, so a robust guess from a few rows will do."""
+        few = values[:: max(1, len(values) // 256)]
+        few = few[np.isfinite(few)]
+        if len(few) == 0 or few.min() == few.max():
+            few = np.unique(values[np.isfinite(values)])
+        if len(few) == 0:
+            return cls(name)
+        centre = float(np.sort(few)[len(few) // 2])
+        gaps = np.sort(np.abs(few / 2 - centre / 2))
+        gaps = gaps[gaps > 0]
+        return cls(name, centre=centre, scale=float(gaps[len(gaps) // 2]) if len(gaps) else 1.0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each feature lies in the matrix.
+
+    From the top: the `width` values and indicators, a flag for each column that has blanks, and a line of ones.
+    A blank is 0 in its column and 1 in its flag. Filling blanks is then a linear map, which each training part can
+    apply to moments without going back to the rows.
+    """
+
+    columns: tuple[Column, ...]
+    with_blanks: tuple[int, ...] = ()
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        stops = np.cumsum([column.width for column in self.columns], dtype=int).tolist()
+        return [slice(stop - column.width, stop) for stop, column in zip(stops, self.columns, strict=True)]
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The column that each of the first `width` lines belongs to."""
+        return np.repeat(np.arange(len(self.columns)), np.array([column.width for column in self.columns], int))
+
+    @cached_property
+    def flags(self) -> dict[int, int]:
+        return {column: self.width + place for place, column in enumerate(self.with_blanks)}
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {column.name: place for place, column in enumerate(self.columns)}
+
+    @property
+    def width(self) -> int:
+        return len(self.owner)
+
+    @property
+    def height(self) -> int:
+        return self.width + len(self.with_blanks) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class DesignMatrix:
+    """A matrix of shape (layout.height, rows): feature by feature, so that a run of rows is contiguous."""
+
+    layout: Layout
+    matrix: np.ndarray
+
+    def __len__(self) -> int:
+        return self.matrix.shape[1]
+
+    def __getitem__(self, which: slice | np.ndarray) -> "DesignMatrix":
+        return DesignMatrix(self.layout, self.matrix[:, which])
+
+    def values(self, column: int) -> np.ndarray:
+        return self.matrix[self.layout.spans[column]]
+
+    def blank(self, column: int) -> np.ndarray | None:
+        flag = self.layout.flags.get(column)
+        return None if flag is None else self.matrix[flag] > 0
+
+    def decoded(self, column: int) -> np.ndarray:
+        """A column as `encode` takes it: in the user's units with NaN for blanks, or level numbers with -1."""
+        about, lines, blank = self.layout.columns[column], self.values(column), self.blank(column)
+        values = lines.argmax(axis=0) if about.levels else about.centre + about.scale * lines[0]
+        return values if blank is None else np.where(blank, -1 if about.levels else np.nan, values)
+
+    def with_columns(
+        self, columns: Sequence[Column], values: Sequence[np.ndarray], without: Collection[int] = ()
+    ) -> "DesignMatrix":
+        """These rows less the columns at the places `without`, and then new columns, given as `encode` takes them."""
+        old, added = self.layout, encode(columns, values, np.arange(len(self)))
+        kept = [j for j in range(len(old.columns)) if j not in without]
+        blank = [place for place, j in enumerate(kept) if j in old.flags]
+        layout = Layout(
+            (*(old.columns[j] for j in kept), *columns), (*blank, *(len(kept) + j for j in added.layout.with_blanks))
+        )
+        lines, width = np.flatnonzero(np.isin(old.owner, kept)), added.layout.width
+        flags = self.matrix[[old.flags[kept[place]] for place in blank]]
+        return DesignMatrix(layout, np.vstack([self.matrix[lines], added.matrix[:width], flags, added.matrix[width:]]))
+
+    def filled(self, fill: np.ndarray) -> np.ndarray:
+        """The values and indicators, shape (width, rows), with `fill` in place of blanks."""
+        values = self.matrix[: self.layout.width]
+        if self.layout.flags:
+            values = values.copy()
+            for column, flag in self.layout.flags.items():
+                span = self.layout.spans[column]
+                values[span] += fill[span, None] * self.matrix[flag]
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """Rows and their class numbers, with what a split of them has to respect."""
+
+    rows: DesignMatrix
+    truth: np.ndarray
+    classes: tuple[str, ...]
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+    def __getitem__(self, which: slice | np.ndarray) -> "LabelledRows":
+        groups, times = (None if values is None else values[which] for values in (self.groups, self.times))
+        return LabelledRows(self.rows[which], self.truth[which], self.classes, groups, times)
+
+
+def blocks(stop: int, height: int, start: int = 0) -> Iterator[slice]:
+    """Runs of rows small enough that `height` numbers a row stay in cache."""
+    size = max(512, _BLOCK // max(height, 1))
+    return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def _has_blanks(column: Column, values: np.ndarray) -> bool:
+    return bool((values < 0).any() if column.levels else not np.isfinite(values).all())
+
+
+def encode(columns: Sequence[Column], values: Sequence[np.ndarray], order: np.ndarray | None = None) -> DesignMatrix:
+    """Encode floats (blank unless finite) and level numbers (blank if negative), taking the rows in `order`."""
+    size, each = len(values[0]) if order is None else len(order), range(len(columns))
+    blank = in_parallel(lambda index: _has_blanks(columns[index], values[index]), each, size * len(columns))
+    layout = Layout(tuple(columns), tuple(np.flatnonzero(blank).tolist()))
+    matrix = np.empty((layout.height, size))
+    matrix[-1] = 1
+
+    def write(index: int) -> None:
+        flags = matrix[layout.flags[index]] if blank[index] else None
+        _write(columns[index], values[index], order, matrix[layout.spans[index]], flags)
+
+    in_parallel(write, each, matrix.size)
+    return DesignMatrix(layout, matrix)
+
+
+def _write(
+    column: Column, values: np.ndarray, order: np.ndarray | None, lines: np.ndarray, flags: np.ndarray | None
+) -> None:
+    if column.levels:
+        codes = values if order is None else values[order]
+        np.equal(codes, np.arange(column.width)[:, None], out=lines, casting="unsafe")
+        if flags is not None:
+            flags[:] = codes < 0
+        return
+    values = np.ascontiguousarray(values)  # or `take` would copy it for every block
+    for block in blocks(lines.shape[1], 2):
+        line = lines[0, block]
+        if order is None:
+            line[:] = values[block]
+        else:
+            values.take(order[block], out=line, mode="clip")
+        if flags is not None:
+            flags[block] = blank = ~np.isfinite(line)
+            line[blank] = column.centre
+        with np.errstate(over="ignore"):
+            line -= column.centre
+            line /= column.scale
+        line.clip(-_FARTHEST, _FARTHEST, out=line)
+
+
+def column_names(layout: Layout, columns: Iterable[int]) -> list[str]:
+    return [layout.columns[index].name for index in columns]

@@ -1,0 +1,144 @@
+"""The question asked of a table: which column holds the class, which class is positive, and which columns predict."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from engine.errors import FourfoldError, Note, quoted, unknown
+from engine.limits import MAX_CLASSES
+from engine.settings import Settings, Stage
+from engine.tables.lookup import column_named, match_key, places_of
+from engine.tables.table import Table
+
+_CLASS_WORDS = re.compile(
+    "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"
+    "|died|death|fraud|approved|passed|admit(ted)?|disease|direction|상태|결과|여부"
+)
+_NOT_CLASS_WORDS = re.compile("fold|split|id|year|month|day|sex|gender|site|batch")
+_EVIDENT = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("1", "-1"), ("positive", "negative"))
+
+
+_SET_ASIDE = {
+    "identifier": "only names or numbers the rows",
+    "date": "holds dates",
+    "text": "holds free text",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    settings: Settings  # with every column named as the table names it
+    target: str
+    classes: tuple[str, ...]
+    truth: np.ndarray  # each row's class number, which is -1 where it is blank
+    predictors: list[str]
+    notes: list[Note]
+
+
+def ask(table: Table, settings: Settings) -> Question:
+    settings = settings.through(Stage.SPLIT).with_columns(partial(column_named, table))
+    reserved, notes = splitting_columns(settings), []
+    target = settings.target or likely_target(table, reserved)
+    if settings.target is None:
+        notes.append(Note("target", f"No target was named, so '{target}' was taken as the class to predict."))
+    classes, truth = read_classes(table, target)
+    if target in reserved:
+        raise FourfoldError(f"'{target}' is the target, so it cannot also split the rows. Choose another column.")
+    for name in settings.features or ():
+        if name == target or name in reserved:
+            role = "is the target" if name == target else "splits the rows"
+            raise FourfoldError(f"'{name}' {role}, so it cannot also be a feature. Take it off the features.")
+    if settings.features is not None:
+        return Question(settings, target, classes, truth, list(settings.features), notes)
+    others = {name: kind for name, kind in table.kinds.items() if name != target and name not in reserved}
+    notes += [
+        Note(kind, f"'{name}' {_SET_ASIDE[kind]}, so it was left out. To use it, name it among the features.", name)
+        for name, kind in others.items()
+        if kind in _SET_ASIDE
+    ]
+    predictors = [name for name, kind in others.items() if kind not in _SET_ASIDE]
+    return Question(settings, target, classes, truth, predictors, notes)
+
+
+def splitting_columns(settings: Settings) -> list[str]:
+    """The columns that say how to split the rows, and so are no features."""
+    return [name for name in (settings.fold_column, settings.group, settings.time_column) if name is not None]
+
+
+def class_columns(table: Table) -> dict[str, int]:
+    """The columns that could hold a class, with how many classes each has."""
+    found = {}
+    for name, kind in table.kinds.items():
+        values = table.frame[name]
+        if kind == "categorical":
+            count = len(values.cat.categories)
+        elif kind == "numeric" and values.iloc[:2000].nunique() <= MAX_CLASSES:
+            distinct = values.dropna().unique()
+            count = 0 if _is_measurement(distinct, len(table)) else len(distinct)
+        else:
+            continue
+        if 2 <= count <= min(MAX_CLASSES, max(len(table) // 2, 2)):
+            found[name] = count
+    return found
+
+
+def _is_measurement(distinct: np.ndarray, rows: int) -> bool:
+    whole = bool((distinct == np.rint(distinct)).all())
+    return len(distinct) > MAX_CLASSES or (len(distinct) > 10 and (not whole or rows < 8 * len(distinct)))
+
+
+def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
+    candidates = {name: count for name, count in class_columns(table).items() if name not in reserved}
+    if not candidates:
+        raise FourfoldError(
+            "No column looks like a class: none has a few values that repeat, such as yes and no. "
+            f"The columns are {quoted(table.kinds, 12)}. Add a class column, or correct a column's type to categorical."
+        )
+    columns = [name for name in table.kinds if name not in reserved]
+
+    def likelihood(name: str) -> tuple[float, int]:
+        words = set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+        named = 4 * all(map(_CLASS_WORDS.fullmatch, words)) + 2 * any(map(_CLASS_WORDS.fullmatch, words))
+        placed = 3 * (name == columns[-1]) + 1.5 * (name == columns[0])
+        shaped = (candidates[name] == 2) + (table.kinds[name] == "categorical") - 4 * (candidates[name] > 10)
+        return named + placed + shaped - 4 * any(map(_NOT_CLASS_WORDS.fullmatch, words)), columns.index(name)
+
+    return max(candidates, key=likelihood)
+
+
+def read_classes(table: Table, target: str) -> tuple[tuple[str, ...], np.ndarray]:
+    """The sorted classes, and each row's class number, which is -1 where it is blank."""
+    values = table.frame[target]
+    distinct = values.dropna().unique() if table.kinds[target] != "categorical" else values.cat.categories
+    count = len(distinct)
+    if table.kinds[target] == "numeric" and _is_measurement(distinct, len(table)):
+        problem = f"holds measurements ({count:,} different numbers), not classes"
+        remedy = "Group its values into a few classes first, or correct its type to categorical if they are codes."
+    elif count > max(len(table) // 2 + 1, 10):
+        problem, remedy = f"has {count:,} different values in {len(table):,} rows, so they are not classes", ""
+    elif count > MAX_CLASSES:
+        problem, remedy = f"has {count:,} classes, and the limit is {MAX_CLASSES}", "Merge the rarer classes."
+    else:
+        labels = table.labels(target)
+        classes = tuple(sorted(labels.categories))
+        return classes, places_of(list(labels.categories), classes)[labels.codes]
+    others = [name for name in class_columns(table) if name != target]
+    suggestion = f"Columns that could be the target: {quoted(others)}." if others else "Or choose another target."
+    raise FourfoldError(" ".join(filter(None, [f"The target '{target}' {problem}.", remedy, suggestion])))
+
+
+def positive_class(classes: Sequence[str], counts: np.ndarray, named: str | None) -> int:
+    """The class named, else an evident one, else the rarest."""
+    if named is not None:
+        place = int(places_of([named], classes)[0])
+        if place < 0:
+            raise unknown("class", named, classes)
+        return place
+    keys = [match_key(label) for label in classes]
+    for yes, no in _EVIDENT:
+        if sorted(keys) == sorted([yes, no]):
+            return keys.index(yes)
+    return int(np.flatnonzero(counts == counts.min())[-1])

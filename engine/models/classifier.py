@@ -1,0 +1,124 @@
+"""A fitted classifier gives log scores. One softmax turns any of them into probabilities."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from engine.errors import Note
+from engine.features.arrays import Array
+from engine.features.matrix import DesignMatrix, Layout, blocks
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    """Log probabilities from log scores of shape (K, rows), exact however near to 0 or 1 they are."""
+    shifted = scores - scores.max(axis=0)
+    if len(scores) == 2:
+        shifted -= np.log1p(np.exp(shifted.sum(axis=0)))
+        return shifted
+    others = np.exp(shifted)
+    top = shifted == 0
+    others -= top
+    shifted -= np.log1p(others.sum(axis=0) + (top.sum(axis=0) - 1))
+    return shifted
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max(axis=0))
+    weights /= weights.sum(axis=0)
+    return weights
+
+
+def log_odds(log_posterior: np.ndarray, k: int) -> np.ndarray:
+    """The log-odds of class k against all the others, which ranks rows whose probabilities have rounded to 0 or 1."""
+    own = log_posterior[k]
+    if len(log_posterior) == 2:
+        return own - log_posterior[1 - k]
+    with np.errstate(divide="ignore"):
+        rest = np.log(1 - np.exp(own))
+    certain = np.flatnonzero(own > -1e-3)  # where 1 - p has lost digits that the other classes' logs still hold
+    rest[certain] = np.logaddexp.reduce(np.delete(log_posterior[:, certain], k, axis=0), axis=0)
+    return own - rest
+
+
+@dataclass(frozen=True, eq=False)
+class FittedClassifier(ABC):
+    """Its fields are what a saved model stores. In their shapes, K counts the classes and width the encoded lines."""
+
+    fill: Annotated[np.ndarray, Array(("width",))]  # the average training row, which also stands in for blanks
+    intercept: Annotated[np.ndarray, Array(("K",), logarithm=True)]  # minus infinity for a class with no training rows
+    notes: Annotated[tuple[Note, ...], Field(exclude=True)] = field(default=(), kw_only=True)
+
+    blank_remedy: ClassVar[str] = "The training average stands in."
+
+    @abstractmethod
+    def scores(self, rows: DesignMatrix) -> np.ndarray:
+        """Log scores, shape (K, rows). Only their differences between classes have meaning."""
+
+    @abstractmethod
+    def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """These classes' scores of the average training row, and what each column adds: (classes, columns, rows)."""
+
+    def check(self, layout: Layout) -> None:  # noqa: B027
+        """Raise ValueError if a classifier read from a file cannot belong to these columns, though its shapes fit."""
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray) and name != "fill"}
+
+    @property
+    def stored_numbers(self) -> int:
+        return sum(array.size for array in self.arrays.values())
+
+
+def by_column(parts: np.ndarray, layout: Layout) -> np.ndarray:
+    """Add up the lines of each column, on the middle axis."""
+    return np.add.reduceat(parts, [span.start for span in layout.spans], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearClassifier(FittedClassifier):
+    """score_k = intercept_k + weights_k'x"""
+
+    weights: Annotated[np.ndarray, Array(("K", "width"))]
+
+    def scores(self, rows: DesignMatrix) -> np.ndarray:
+        return self.weights @ rows.matrix[: rows.layout.width] + self._of_blanks(rows) + self.intercept[:, None]
+
+    def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        weights, gaps = self.weights[classes], rows.filled(self.fill) - self.fill[:, None]
+        return self.intercept[classes] + weights @ self.fill, by_column(weights[:, :, None] * gaps, rows.layout)
+
+    def _of_blanks(self, rows: DesignMatrix) -> np.ndarray | float:
+        layout = rows.layout
+        if not layout.with_blanks:
+            return 0.0
+        spans = [layout.spans[column] for column in layout.with_blanks]
+        return np.array([self.weights[:, span] @ self.fill[span] for span in spans]).T @ rows.matrix[layout.width : -1]
+
+
+@dataclass(frozen=True, eq=False)
+class QuadraticClassifier(FittedClassifier):
+    """score_k = intercept_k - |whitening_k x - centre_k|^2 / 2"""
+
+    whitening: Annotated[np.ndarray, Array(("K", "rank", "width"))]
+    centre: Annotated[np.ndarray, Array(("K", "rank"))]
+
+    def scores(self, rows: DesignMatrix) -> np.ndarray:
+        distances = np.empty((len(self.centre), len(rows)))
+        for block in blocks(len(rows), rows.layout.height):
+            values = rows[block].filled(self.fill)
+            for k, (whitening, centre) in enumerate(zip(self.whitening, self.centre, strict=True)):
+                gaps = whitening @ values
+                gaps -= centre[:, None]
+                np.einsum("ij,ij->j", gaps, gaps, out=distances[k, block])
+        return self.intercept[:, None] - distances / 2
+
+    def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """A quadratic changes by the gap times its slope halfway, which gives columns half their cross term each."""
+        whitening, gaps = self.whitening[classes], rows.filled(self.fill) - self.fill[:, None]
+        start = whitening @ self.fill - self.centre[classes]
+        slopes = -whitening.mT @ (start[:, :, None] + whitening @ gaps / 2)
+        return self.intercept[classes] - np.square(start).sum(axis=1) / 2, by_column(slopes * gaps, rows.layout)

@@ -1,0 +1,170 @@
+"""Fit logistic regression, to one training part or to many at once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from engine.errors import Note
+from engine.limits import check_memory
+from engine.models.algebra import product
+from engine.models.classifier import LinearClassifier
+from engine.models.covariance import pooled_covariance
+from engine.models.logistic import newton
+from engine.models.logistic.batched import BatchedFoldSolver, Part
+from engine.models.options import Options
+from engine.models.training import NO_ROWS, Training
+from engine.settings import Number, Stage
+
+RIDGE = Number(
+    0.0,
+    "Ridge penalty",
+    "Pulls logistic regression's weights toward zero: the MAP estimate under a normal prior.",
+    Stage.MODEL,
+    name="ridge",
+    low=0.0,
+    high=1e6,
+)
+# The penalty used when no finite estimate exists: a normal prior with standard deviation 2 on standardised weights.
+LIGHT_RIDGE = 0.25
+_BATCH_BYTES = 2**28
+_SEPARATION = Note(
+    "separation",
+    "The columns separate some or all of the training rows perfectly by class, so ordinary logistic regression has no "
+    f"finite answer. A light ridge penalty ({LIGHT_RIDGE:g}) was added. Its predictions can be used, but its "
+    "coefficients have no p-values.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Log-odds of the classes in training against the first of them: (K - 1, d), on `directions` and an intercept."""
+
+    parameters: np.ndarray
+    ridge: float
+    losses: list[float]
+    separated_rows: np.ndarray | None = None  # set if the unpenalised estimate does not exist; see newton.Solution
+
+
+def directions(training: Training) -> np.ndarray:
+    """(width, d - 1) the combinations of filled values that get a weight.
+
+    A ridge estimate has no part outside the span of the rows, so that span serves for wide tables too.
+    """
+    return training.coordinates if training.span is None else product(training.coordinates, training.span)
+
+
+def basis(training: Training) -> np.ndarray:
+    """`directions` and the intercept, as weights on the lines of the matrix."""
+    slopes = training.from_matrix(directions(training))
+    return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
+
+
+def estimate(
+    training: Training, options: Options, separated: bool = False, rough: bool = False, guess: np.ndarray | None = None
+) -> Estimate:
+    """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
+    matrix, truth, lines = training.data.rows.matrix, training.data.truth, basis(training)
+    free = len(training.present) - 1
+    if free == 0:
+        return Estimate(np.zeros((0, lines.shape[1])), options[RIDGE], [0.0])
+    if training.held_out != NO_ROWS or training.wide:
+        kept = training.kept()
+        matrix, truth, lines = product(lines.T, matrix)[:, kept], truth[kept], np.eye(lines.shape[1])
+    check_memory(
+        8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
+        f"Logistic regression with {free * lines.shape[1]:,} coefficients",
+        "Choose fewer columns, or merge some classes.",
+    )
+    truth = np.searchsorted(training.present, truth) if free + 1 < len(training.count) else truth
+    start, separated_rows = _start(training, matrix, truth, lines, guess), None
+    if not options[RIDGE] and not separated:
+        solution = newton.minimise(matrix, truth, lines, 0.0, start, rough)
+        if solution.separated_rows is None:
+            return Estimate(solution.parameters, 0.0, solution.losses)
+        separated_rows = solution.separated_rows
+    ridge = options[RIDGE] or LIGHT_RIDGE
+    solution = newton.minimise(matrix, truth, lines, ridge, start, rough)
+    return Estimate(solution.parameters, ridge, solution.losses, separated_rows)
+
+
+def _start(
+    training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray, guess: np.ndarray | None
+) -> np.ndarray:
+    """The best point on the way from the class shares alone to a guess. By default that is LDA's, often too sure."""
+    count = training.count[training.present]
+    flat = np.zeros((len(count) - 1, lines.shape[1]))
+    flat[:, -1] = np.log(count[1:] / count[0])
+    if guess is None and training.span is not None:
+        return flat
+    if guess is None:
+        whiten = pooled_covariance(training, Options()).whitening.matrix
+        means = training.moments.mean[training.present] @ whiten
+        lengths = (means**2).sum(axis=1)
+        guess = np.column_stack([(means[1:] - means[0]) @ whiten.T, flat[:, -1] - (lengths[1:] - lengths[0]) / 2])
+    few = slice(None, None, max(1, len(truth) // 2000))
+    rows = matrix[:, few].copy()
+
+    def loss(start: np.ndarray) -> float:
+        return newton.cross_entropy(start @ lines.T @ rows, truth[few]) + LIGHT_RIDGE * (start[:, :-1] ** 2).sum() / 2
+
+    return min((flat + share * (guess - flat) for share in (0, 0.1, 0.3, 1)), key=loss)
+
+
+def as_classifier(training: Training, options: Options, parameters: np.ndarray, ridge: float) -> LinearClassifier:
+    present = training.present
+    weights, intercept = np.zeros((len(training.count), training.layout.width)), np.zeros(len(training.count))
+    weights[present[1:]] = parameters[:, :-1] @ directions(training).T
+    intercept[present[1:]] = parameters[:, -1]
+    # Set priors take the place of the training shares, as they do in the other three models.
+    intercept += options.log_priors(training.count) - np.log(np.maximum(training.count, 1) / training.size)
+    return LinearClassifier(training.fill, intercept, weights, notes=() if ridge == options[RIDGE] else (_SEPARATION,))
+
+
+def fit(
+    training: Training, options: Options, separated: bool = False, guess: np.ndarray | None = None
+) -> LinearClassifier:
+    found = estimate(training, options, separated, guess=guess)
+    return as_classifier(training, options, found.parameters, found.ridge)
+
+
+def fit_batched(whole: Training, parts: Iterable[Training], options: Options) -> Iterator[LinearClassifier]:
+    """The rule that `fit` gives for each part, found together wherever a part resembles the whole."""
+    if whole.wide or len(whole.present) < 2:
+        yield from (fit(part, options) for part in parts)
+        return
+    found = estimate(whole, options, rough=True)  # it need only be as near its optimum as the parts' optima are
+    data, free = whole.data, len(whole.present) - 1
+    truth = np.searchsorted(whole.present, data.truth) if free + 1 < len(whole.count) else data.truth
+    together = BatchedFoldSolver(data.rows.matrix, truth, found.parameters @ basis(whole).T, found.ridge)
+
+    def separated(part: Training) -> bool:
+        """A direction that separates all rows separates any of them that include one it moves."""
+        separated_rows = found.separated_rows
+        return (
+            separated_rows is not None and complete(part) and separated_rows.sum() > separated_rows[part.held_out].sum()
+        )
+
+    def complete(part: Training) -> bool:
+        return len(part.present) == len(whole.present)
+
+    remaining, size = iter(parts), int(np.clip(_BATCH_BYTES // (24 * (free * whole.layout.height) ** 2), 1, 64))
+    while batch := list(islice(remaining, size)):
+        alike = [part for part in batch if complete(part) and separated(part) == (found.separated_rows is not None)]
+        problems = [Part(part.held_out, basis(part), part.sums[whole.present[1:]]) for part in alike]
+        solved = dict(zip(alike, together.solve(problems), strict=True))
+        for part in batch:
+            parameters, settled = solved.get(part, (None, False))
+            if parameters is None or not settled:
+                yield fit(part, options, separated(part), parameters)
+            else:
+                yield as_classifier(part, options, parameters, found.ridge)
+
+
+def seconds(training: Training, options: Options, rows: int, warm: bool) -> float:
+    height, classes = training.layout.height, len(training.count)
+    size = (classes - 1) * min(height, rows)
+    if warm:
+        return rows * (classes - 1) * (2e-8 + 5e-10 * height) + (20 if training.wide else 1) * 3e-11 * size**3
+    return 15 * (rows * (4e-8 * classes + 4e-11 * size**2) + 5e-11 * size**3)

@@ -1,0 +1,178 @@
+"""Maximum likelihood for logistic regression by Newton's method, and the proof that a maximum exists or not.
+
+Class 0 is the reference, so parameters have shape (K - 1, d). Rows are the columns of `matrix`, and a `basis` of shape
+(len(matrix), d) maps parameters to weights on its lines, which spares a transformed copy of the rows.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+from scipy.linalg import lapack
+
+from engine.features.matrix import blocks
+from engine.models.algebra import product
+from engine.models.classifier import log_softmax
+from engine.threads import in_parallel, shares
+
+_MOST_STEPS = 200
+# If a Newton step moves no row's log-odds by 1, its reweighted residuals are positive and orthogonal to the columns,
+# and by Stiemke's lemma no direction separates the classes. Half of that leaves room for rounding.
+_SHORT_REACH = 0.5
+_FINAL_REACH = 1e-5
+# Long steps that gain less than this, three times running, are following the loss down an endless slope.
+_NO_GAIN = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    parameters: np.ndarray
+    losses: list[float]  # the penalised cross-entropy, summed over rows, at the start and after each step
+    separated_rows: np.ndarray | None = None  # if no maximum exists, the rows whose fit improves without end
+
+
+def with_reference(odds: np.ndarray) -> np.ndarray:
+    return np.vstack([np.zeros((1, odds.shape[1])), odds])
+
+
+def probabilities(odds: np.ndarray) -> np.ndarray:
+    """Turn log-odds against class 0, shape (..., K - 1, rows), into the probabilities of those classes, in place."""
+    if odds.shape[-2] == 1:
+        with np.errstate(over="ignore"):
+            np.exp(np.negative(odds, out=odds), out=odds)
+        odds += 1
+        return np.reciprocal(odds, out=odds)
+    reference: float | np.ndarray = 1.0
+    if odds.max() > 600:  # exp would soon overflow
+        top = np.maximum(odds.max(axis=-2, keepdims=True), 0)
+        odds -= top
+        reference = np.exp(-top)
+    np.exp(odds, out=odds)
+    odds *= 1 / (odds.sum(axis=-2, keepdims=True) + reference)
+    return odds
+
+
+def derivatives(matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cross-entropy's gradient, (K - 1, height), and its Hessian, with respect to weights on the matrix's lines."""
+
+    def of_run(run: slice) -> tuple[np.ndarray, np.ndarray]:
+        return derivatives_in_one_thread(matrix[:, run], truth[run], odds[:, run])
+
+    gradients, hessians = zip(*in_parallel(of_run, shares(len(truth)), matrix.size), strict=True)
+    return reduce(add, gradients), reduce(add, hessians)
+
+
+def derivatives_in_one_thread(matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    free, height = len(odds), len(matrix)
+    gradient, hessian = np.zeros((free, height)), np.zeros((free * height, free * height))
+    diagonal = np.zeros((free * height, height))
+    for block in blocks(len(truth), free * height):
+        rows, fitted = matrix[:, block], probabilities(odds[:, block].copy())
+        gradient += (fitted - (truth[block] == np.arange(1, free + 1)[:, None])) @ rows.T
+        if free == 1:
+            weighted = rows * np.sqrt(fitted * (1 - fitted))
+            hessian += weighted @ weighted.T
+        else:
+            weighted = (fitted[:, None, :] * rows).reshape(free * height, -1)
+            hessian -= weighted @ weighted.T
+            diagonal += weighted @ rows.T
+    for first in range(0, free * height, height):
+        hessian[first : first + height, first : first + height] += diagonal[first : first + height]
+    return gradient, hessian
+
+
+def odds_at(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    odds = np.empty((len(weights), matrix.shape[1]))
+    in_parallel(lambda run: np.matmul(weights, matrix[:, run], out=odds[:, run]), shares(odds.shape[1]), matrix.size)
+    return odds
+
+
+def in_basis(hessian: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    free = len(hessian) // len(basis)
+    half = np.vstack([product(basis.T, rows) for rows in np.split(hessian, free)])
+    return np.vstack([product(basis.T, rows) for rows in np.split(half.T, free)])
+
+
+def penalty_matrix(ridge: float, free: int, size: int) -> np.ndarray:
+    """The Hessian of ridge / 2 times the sum of squared weights. The last parameter is the intercept, and is free.
+
+    With more than two classes the weights are measured from their mean over all K, so that no class is special.
+    """
+    classes = np.eye(free) - (1 / (free + 1) if free > 1 else 0)
+    return np.kron(classes, np.diag([*[ridge] * (size - 1), 0.0]))
+
+
+def cholesky(hessian: np.ndarray) -> np.ndarray | None:
+    factor, failed = lapack.dpotrf(hessian, lower=True)
+    return None if failed else factor
+
+
+def solve(factor: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    return lapack.dpotrs(factor, gradient.ravel(), lower=True)[0].reshape(gradient.shape)
+
+
+def cross_entropy(odds: np.ndarray, truth: np.ndarray) -> float:
+    if len(odds) == 1:
+        wrong_way = odds[0] * (1 - 2 * truth)
+        return float(np.maximum(wrong_way, 0).sum() + np.log1p(np.exp(-np.abs(wrong_way))).sum())
+    return -float(np.take_along_axis(log_softmax(with_reference(odds)), truth[None], axis=0).sum())
+
+
+def minimise(
+    matrix: np.ndarray, truth: np.ndarray, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
+) -> Solution:
+    """Minimise the penalised cross-entropy. A `rough` answer stops after the first short step."""
+    penalty = penalty_matrix(ridge, *start.shape)
+
+    def loss_at(parameters: np.ndarray, odds: np.ndarray) -> float:
+        losses = in_parallel(lambda run: cross_entropy(odds[:, run], truth[run]), shares(len(truth)), 4 * odds.size)
+        return sum(losses) + float(parameters.ravel() @ penalty @ parameters.ravel()) / 2
+
+    parameters, odds = start, odds_at(start @ basis.T, matrix)
+    losses, idle = [loss_at(parameters, odds)], 0
+    for _ in range(_MOST_STEPS):
+        gradient, hessian = derivatives(matrix, truth, odds)
+        gradient = gradient @ basis + (penalty @ parameters.ravel()).reshape(parameters.shape)
+        step, exact = _step(in_basis(hessian, basis) + penalty, gradient, len(truth))
+        gain, move = -float((step * gradient).sum()) / 2, odds_at(step @ basis.T, matrix)
+        reach = float((np.maximum(move.max(axis=0), 0) - np.minimum(move.min(axis=0), 0)).max())
+        short = exact and reach < _SHORT_REACH
+        length, loss = 1.0, loss_at(parameters + step, odds + move)
+        # Plain Newton steps can diverge. Far out the loss is linear in the length, which says how much to cut.
+        while not short and not loss <= losses[-1] * (1 + 1e-12) - 1e-4 * length * gain and length * reach > 1e-9:
+            length *= min(0.5, losses[-1] / loss)
+            loss = loss_at(parameters + length * step, odds + length * move)
+        parameters, odds = parameters + length * step, odds + length * move
+        losses.append(loss)
+        idle = idle + 1 if gain < _NO_GAIN else 0
+        if short and (rough or reach < _FINAL_REACH or idle >= 3):
+            return Solution(parameters, losses)
+        if not ridge and not short and (_margins(odds, truth) > 0).all():
+            return Solution(parameters, losses, np.ones(len(truth), bool))
+        if idle >= 3:
+            break
+    moved = with_reference(move)
+    separated_rows = np.take_along_axis(moved, truth[None], axis=0)[0] - moved.min(axis=0) > _SHORT_REACH
+    return Solution(parameters, losses, None if ridge else separated_rows)
+
+
+def _step(hessian: np.ndarray, gradient: np.ndarray, rows: int) -> tuple[np.ndarray, bool]:
+    """The Newton step, and whether it is exact. Rounded probabilities can leave the Hessian singular."""
+    damping = 0.0
+    while damping < rows * 1e30:
+        factor = cholesky(hessian + damping * np.eye(len(hessian)) if damping else hessian)
+        if factor is not None and np.abs(step := -solve(factor, gradient)).max() < 1e50:
+            return step, not damping
+        damping = max(100 * damping, 1e-13 * rows)
+    raise FloatingPointError("the likelihood has no usable curvature")
+
+
+def _margins(odds: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """How far each row's own class leads the best of the others."""
+    if len(odds) == 1:
+        return odds[0] * (2 * truth - 1)
+    scores, each = with_reference(odds), np.arange(len(truth))
+    own = scores[truth, each]
+    scores[truth, each] = -np.inf
+    return own - scores.max(axis=0)

@@ -1,0 +1,70 @@
+"""A fitted naive Bayes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from engine.features.matrix import DesignMatrix, Layout, blocks
+from engine.models.classifier import FittedClassifier
+from engine.models.naive_bayes.densities import Density, Gaussian, Levels
+
+
+@dataclass(frozen=True, eq=False)
+class NaiveBayesClassifier(FittedClassifier):
+    """score_k = intercept_k + the sum of the log densities of the columns that are not blank"""
+
+    densities: list[Density | None]  # for each column; one that is constant in training has none
+
+    blank_remedy: ClassVar[str] = "Naive Bayes skips a blank."
+
+    @cached_property
+    def used(self) -> dict[int, Density]:
+        return {column: density for column, density in enumerate(self.densities) if density is not None}
+
+    def term(self, rows: DesignMatrix, column: int) -> np.ndarray:
+        """One column's part of the scores, shape (K, rows)."""
+        term = self.used[column].log_density(rows.values(column))
+        if (blank := rows.blank(column)) is not None:
+            term[:, blank] = 0
+        return term
+
+    def scores(self, rows: DesignMatrix) -> np.ndarray:
+        """Most terms are polynomials of the matrix's lines, which two matrix products add up far faster than `term`."""
+        layout, classes = rows.layout, len(self.intercept)
+        squared, linear = np.zeros((2, classes, layout.height))
+        others = dict(self.used)
+        for column, density in self.used.items():
+            span = layout.spans[column]
+            if isinstance(density, Levels):
+                linear[:, span] = density.log_share
+                del others[column]
+            elif isinstance(density, Gaussian) and density.expands_safely:
+                squared[:, span.start], linear[:, span.start], constant = density.coefficients()
+                linear[:, -1] += constant
+                if column in layout.flags:
+                    linear[:, layout.flags[column]] = -constant
+                del others[column]
+        scores = np.empty((classes, len(rows)))
+        for block in blocks(len(rows), layout.height):
+            lines = rows.matrix[:, block]
+            scores[:, block] = squared @ np.square(lines) + linear @ lines
+        for column in others:
+            scores += self.term(rows, column)
+        return scores + self.intercept[:, None]
+
+    def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        average, parts = self.intercept[classes], np.zeros((len(classes), len(self.densities), len(rows)))
+        for column, density in self.used.items():
+            at_average = density.log_density(self.fill[rows.layout.spans[column], None])[classes]
+            parts[:, column] = self.term(rows, column)[classes] - at_average
+            average = average + at_average[:, 0]
+        return average, parts
+
+    def check(self, layout: Layout) -> None:
+        if len(self.densities) != len(layout.columns):
+            raise ValueError("should have an entry in 'densities' for each feature")
+        for j, density in self.used.items():
+            if len(layout.columns[j].levels) != (density.log_share.shape[1] if isinstance(density, Levels) else 0):
+                raise ValueError(f"should have a density that suits the feature '{layout.columns[j].name}'")

@@ -1,0 +1,130 @@
+"""The class densities that naive Bayes can give one column.
+
+Each `log_density` takes the column's encoded values, shape (width, rows), and gives shape (K, rows).
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+from scipy.special import gammaln, logsumexp
+
+from engine.features.arrays import Array, separate_lengths
+
+_KERNELS = 2000
+_KNOTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    mean: Annotated[np.ndarray, Array(("K",))]
+    variance: Annotated[np.ndarray, Array(("K",), positive=True)]
+    kind: Literal["gaussian"] = "gaussian"
+
+    @property
+    def expands_safely(self) -> bool:
+        """Whether multiplying out the square loses no more than a few digits to cancellation."""
+        return bool((self.mean**2 < 1e4 * self.variance).all())
+
+    def coefficients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of x^2, x and 1 in the log density."""
+        slope = self.mean / self.variance
+        return -0.5 / self.variance, slope, -0.5 * (self.mean * slope + np.log(2 * np.pi * self.variance))
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        terms = values - self.mean[:, None]
+        terms *= terms
+        terms *= (-0.5 / self.variance)[:, None]
+        terms -= 0.5 * np.log(2 * np.pi * self.variance)[:, None]
+        return terms
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A categorical column. A level that training lacks has a log share of 0 in every class: its term is skipped."""
+
+    log_share: Annotated[np.ndarray, Array(("K", "n"))]
+    kind: Literal["levels"] = "levels"
+
+    @classmethod
+    def smoothed(cls, counts: np.ndarray) -> "Levels":
+        seen = counts.any(axis=0)
+        return cls(np.log((counts + 1) / np.maximum(counts.sum(axis=1, keepdims=True) + seen.sum(), 1)) * seen)
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        return self.log_share @ values
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A number column with each training value as a level. Any other value is skipped."""
+
+    values: Annotated[np.ndarray, Array(("n",), ascending=True)]
+    log_share: Annotated[np.ndarray, Array(("K", "n"))]
+    kind: Literal["values"] = "values"
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        place = np.minimum(np.searchsorted(self.values, values[0]), len(self.values) - 1)
+        return self.log_share[:, place] * (self.values[place] == values[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Poisson:
+    rate: Annotated[
+        np.ndarray, Array(("K",), positive=True)
+    ]  # in the column's own units, which centre and scale restore
+    centre: FiniteFloat
+    scale: Annotated[FiniteFloat, Field(gt=0)]
+    kind: Literal["poisson"] = "poisson"
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        counts = np.maximum(self.centre + self.scale * values, 0)
+        return counts * np.log(self.rate)[:, None] - self.rate[:, None] - gammaln(counts + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A Gaussian kernel estimate, tabulated so that a row costs the same however large the training part was."""
+
+    knots: Annotated[np.ndarray, Array(("n",), ascending=True)]
+    log_height: Annotated[np.ndarray, Array(("K", "n"))]
+    bandwidth: Annotated[np.ndarray, Array(("K",), positive=True)]
+    # Each class's least and greatest value, whose kernels make the tails.
+    extremes: Annotated[np.ndarray, Array(("K", 2))]
+    kind: Literal["kernel"] = "kernel"
+
+    @classmethod
+    def estimate(cls, samples: list[np.ndarray], spreads: np.ndarray) -> "Kernel":
+        """Bandwidths follow Silverman's rule of thumb, R's bw.nrd0."""
+        samples = [np.sort(sample) for sample in samples]
+        ranges = np.array([np.subtract(*np.percentile(sample, [75, 25])) / 1.34 for sample in samples])
+        sizes = np.array([len(sample) for sample in samples])
+        bandwidth = 0.9 * np.where(ranges > 0, np.minimum(spreads, ranges), spreads) * sizes**-0.2
+        extremes = np.array([sample[[0, -1]] for sample in samples])
+        reaches = extremes + 4 * bandwidth[:, None] * [-1, 1]
+        even = [np.linspace(low, high, _KNOTS) for low, high in reaches]
+        knots = np.unique(np.concatenate(even + [np.quantile(sample, np.linspace(0, 1, _KNOTS)) for sample in samples]))
+        heights = [_log_kernel_sum(knots, sample, width) for sample, width in zip(samples, bandwidth, strict=True)]
+        return cls(knots, np.array(heights), bandwidth, extremes)
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        inside = np.clip(values[0], self.knots[0], self.knots[-1])
+        nearest = np.where(values < inside, self.extremes[:, :1], self.extremes[:, 1:])
+        tails = ((values - nearest) ** 2 - (inside - nearest) ** 2) / (2 * self.bandwidth[:, None] ** 2)
+        return np.array([np.interp(inside, self.knots, heights) for heights in self.log_height]) - tails
+
+
+Density = Annotated[Gaussian | Levels | Values | Poisson | Kernel, Field(discriminator="kind"), separate_lengths("n")]
+
+
+def _log_kernel_sum(knots: np.ndarray, ordered: np.ndarray, bandwidth: float) -> np.ndarray:
+    if len(ordered) > _KERNELS:  # values within a tenth of a bandwidth of each other share one kernel
+        starts = np.flatnonzero(np.diff(np.floor((ordered - ordered[0]) * (10 / bandwidth)), prepend=-1))
+    else:
+        starts = np.arange(len(ordered))
+    sizes = np.diff(starts, append=len(ordered))
+    centres = np.add.reduceat(ordered, starts) / sizes
+    parts = np.array_split(knots, 1 + len(knots) * len(centres) // 2**20)
+    sums = [logsumexp(np.log(sizes) - ((part[:, None] - centres) / bandwidth) ** 2 / 2, axis=1) for part in parts]
+    return np.concatenate(sums) - np.log(len(ordered) * bandwidth * np.sqrt(2 * np.pi))

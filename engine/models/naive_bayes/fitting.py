@@ -1,0 +1,165 @@
+"""Fit naive Bayes: a density for each column and class."""
+
+import numpy as np
+
+from engine.errors import FourfoldError, Note, quoted
+from engine.features.matrix import column_names
+from engine.models.covariance import FLAT_VARIANCE, LEAST_REMAINDER
+from engine.models.naive_bayes.classifier import NaiveBayesClassifier
+from engine.models.naive_bayes.densities import Density, Gaussian, Kernel, Levels, Poisson, Values
+from engine.models.options import Options
+from engine.models.training import Training
+from engine.settings import Pairs, Stage
+
+MOST_VALUES = 1000
+DENSITIES = Pairs(
+    (),
+    "Naive Bayes densities",
+    "The shape that naive Bayes gives a number column inside each class.",
+    Stage.MODEL,
+    name="densities",
+    flag="--density",
+    columns=True,
+    choices={
+        "gaussian": "Gaussian (a bell curve)",
+        "kernel": "Kernel (follows any shape)",
+        "poisson": "Poisson (for counts)",
+        "categorical": "Categorical (each value apart)",
+    },
+)
+
+
+def fit(training: Training, options: Options) -> NaiveBayesClassifier:
+    layout, kinds = training.layout, dict(options[DENSITIES])
+    variances, flat, amounts = _variances(training, options)
+    densities: list[Density | None] = [None] * len(layout.columns)
+    shrunk: list[int] = []
+    notes: list[Note] = []
+    for index, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
+        kind, line = kinds.get(column.name, "gaussian"), span.start
+        if column.levels:
+            densities[index] = Levels.smoothed(training.level_counts(index))
+        elif training.variance[line] == 0:
+            continue
+        elif kind == "categorical":
+            densities[index] = _values(training, index)
+        elif kind == "poisson":
+            densities[index] = _poisson(training, index, notes)
+        else:
+            if flat[line]:
+                shrunk.append(index)
+            if kind == "kernel":
+                densities[index] = Kernel.estimate(_by_class(training, index), np.sqrt(variances[:, line]))
+            else:
+                densities[index] = Gaussian(training.class_mean[:, line], variances[:, line])
+    if shrunk:
+        most = amounts[np.ix_(training.present, [layout.spans[index].start for index in shrunk])].max()
+        message = (
+            f"The spread of {quoted(column_names(layout, shrunk))} cannot be estimated inside every class, because in "
+            f"some class it never varies. Its class variances were shrunk up to {most:.1%} of the way toward their "
+            "average."
+        )
+        notes.append(Note("shrinkage", message))
+    return NaiveBayesClassifier(training.fill, options.log_priors(training.count), densities, notes=tuple(notes))
+
+
+def _variances(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Class variances, the lines where some class has none, and how far each was shrunk.
+
+    On those lines every class gains one imaginary row with the pooled variance, as add-one smoothing does for levels.
+    """
+    observed, squares = training.observed[:, training.layout.owner], training.class_squares
+    degrees = np.maximum(observed - options.ddof, 0)
+    pooled = squares.sum(axis=0) / np.maximum(degrees.sum(axis=0), 1)
+    pooled = np.where(pooled > 0, pooled, FLAT_VARIANCE * training.variance)
+    flat = (squares[training.present] == 0).any(axis=0)
+    amounts = flat / (degrees + 1)
+    variances = (1 - amounts) * squares / np.maximum(degrees, 1) + amounts * pooled
+    return np.where(observed > 0, variances, training.variance), flat, amounts
+
+
+def _observed(training: Training, column: int) -> tuple[np.ndarray, np.ndarray]:
+    kept, blank = training.kept(), training.data.rows.blank(column)
+    if blank is not None:
+        kept &= ~blank
+    return training.data.rows.values(column)[0, kept], training.data.truth[kept]
+
+
+def _by_class(training: Training, column: int) -> list[np.ndarray]:
+    values, truth = _observed(training, column)
+    return [values[truth == k] if count else values for k, count in enumerate(training.observed[:, column])]
+
+
+def _values(training: Training, column: int) -> Values:
+    values, truth = _observed(training, column)
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) > MOST_VALUES:
+        raise FourfoldError(
+            f"'{training.layout.columns[column].name}' has {len(distinct):,} different values, and a categorical "
+            f"density takes at most {MOST_VALUES:,}. Choose the Gaussian or the kernel density for it."
+        )
+    counts = np.zeros((len(training.count), len(distinct)))
+    np.add.at(counts, (truth, codes), 1)
+    return Values(distinct, Levels.smoothed(counts).log_share)
+
+
+def _poisson(training: Training, index: int, notes: list[Note]) -> Poisson:
+    column = training.layout.columns[index]
+    values, truth = _observed(training, index)
+    values = column.centre + column.scale * values
+    counts = np.rint(values)
+    wrong = (counts < 0) | (np.abs(values - counts) > 1e-9 * (1 + counts))
+    if wrong.any():
+        raise FourfoldError(
+            f"A Poisson density needs counts (0, 1, 2 and so on), and '{column.name}' holds {values[wrong][0]:.6g}. "
+            "Choose another density for it."
+        )
+    totals, observed = np.bincount(truth, counts, len(training.count)), training.observed[:, index]
+    if (totals[training.present] == 0).any():
+        message = f"'{column.name}' is never above 0 in some class. Every class's Poisson rate was shrunk toward the "
+        notes.append(Note("shrinkage", message + "overall mean, by adding one imaginary row with that value."))
+        totals, observed = totals + counts.mean(), observed + 1
+    return Poisson(np.where(observed > 0, totals / np.maximum(observed, 1), counts.mean()), column.centre, column.scale)
+
+
+def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
+    """As LDA's update. Each of the row's terms is replaced, in its own class, by one estimated without it."""
+    rule = fit(training, options)
+    if rule.notes or not all(isinstance(density, Gaussian | Levels) for density in rule.used.values()):
+        return None
+    rows, truth = training.data.rows, training.data.truth
+    scores, inexact, each = np.zeros((len(training.count), len(rows))), np.zeros(len(rows), bool), np.arange(len(rows))
+    for index in rule.used:
+        values, others = rows.values(index), np.maximum(training.observed[truth, index] - 1, 1)
+        if rows.layout.columns[index].levels:
+            counts, level = training.level_counts(index), values.argmax(axis=0)
+            own = np.log(np.maximum(counts[truth, level], 1) / (others + counts.any(axis=0).sum()))
+            fragile = (counts.sum(axis=0)[level] <= 1) | (others < 2)
+        else:
+            line = rows.layout.spans[index].start
+            gap, squares = values[0] - training.class_mean[truth, line], training.class_squares[truth, line]
+            rest = squares - gap**2 * (others + 1) / others
+            fragile = rest < LEAST_REMAINDER * squares
+            variance = np.maximum(rest, LEAST_REMAINDER * squares) / np.maximum(others - options.ddof, 1)
+            own = -0.5 * (np.log(2 * np.pi * variance) + (gap * (others + 1) / others) ** 2 / variance)
+        term = rule.term(rows, index)
+        if (blank := rows.blank(index)) is not None:
+            own[blank], fragile[blank] = 0, False
+        term[truth, each] = own
+        scores += term
+        inexact |= fragile
+    return scores, inexact
+
+
+def seconds(training: Training, options: Options, rows: int, warm: bool) -> float:
+    kernels = sum(kind == "kernel" for _, kind in options[DENSITIES])
+    return kernels * (1.5e-5 * len(training.count) * min(rows, 2000) + 1e-7 * rows * warm)
+
+
+def count_parameters(training: Training, fitted: NaiveBayesClassifier) -> int:
+    """A kernel density counts for its bandwidth, though it also keeps a whole curve."""
+    each = (
+        density.log_share.shape[1] - 1 if isinstance(density, Levels | Values) else 1 + isinstance(density, Gaussian)
+        for density in fitted.used.values()
+    )
+    return len(training.present) * (1 + sum(each)) - 1

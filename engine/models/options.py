@@ -1,0 +1,58 @@
+"""What a fit is told: its settings, and the priors in the order of the classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from engine.errors import FourfoldError, quoted
+from engine.settings import Choice, Setting, Settings, Stage
+from engine.tables.lookup import places_of
+
+T = TypeVar("T")
+
+ESTIMATOR = Choice(
+    "unbiased",
+    "Variances",
+    "Whether a variance's divisor allows for the estimated means, as in R, or not, as in scikit-learn.",
+    Stage.MODEL,
+    name="estimator",
+    choices={"unbiased": "Unbiased, as in R", "mle": "Maximum likelihood"},
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    settings: Settings = field(default_factory=Settings)
+    priors: np.ndarray | None = None  # None stands for the training shares
+
+    def __getitem__(self, option: Setting[T]) -> T:
+        return self.settings[option]
+
+    def replace(self, **changes: Any) -> "Options":
+        return Options(self.settings.replace(**changes), self.priors)
+
+    @property
+    def ddof(self) -> int:
+        """Degrees of freedom that a variance gives up for each mean."""
+        return int(self[ESTIMATOR] == "unbiased")
+
+    def log_priors(self, count: np.ndarray) -> np.ndarray:
+        """A class with no training rows cannot be predicted, whatever its prior."""
+        weights = count if self.priors is None else self.priors * (count > 0)
+        with np.errstate(divide="ignore"):
+            return np.log(weights / weights.sum())
+
+
+def prior_weights(settings: Settings, classes: Sequence[str]) -> np.ndarray | None:
+    """A weight for each class, or None for the training shares."""
+    if isinstance(settings.priors, str):
+        return np.ones(len(classes)) if settings.priors == "equal" else None
+    labels, shares = zip(*settings.priors, strict=True)
+    places = places_of(labels, classes)[:-1]
+    if sorted(places) != list(range(len(classes))):
+        raise FourfoldError(
+            f"Priors were given for {quoted(labels)}, but the classes are {quoted(classes)}. Give one for each."
+        )
+    return np.array(shares)[np.argsort(places)]

@@ -1,0 +1,55 @@
+"""All that the rest of Fourfold knows about a model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.models.classifier import FittedClassifier
+from engine.models.options import Options
+from engine.models.training import Training
+from engine.settings import Setting, Settings, Stage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """A model in words, for the pages and the report."""
+
+    method: str  # follows the model's name in a report's methods
+    summary: str  # how it learns, for someone who is not a statistician
+    formula: str  # class k's score, in LaTeX
+    symbols: str  # follows "For class k,"
+    parameters: str  # what it has to estimate
+    # Any of normality, covariances, independence, linearity, collinearity and separation.
+    assumptions: tuple[str, ...] = ()
+    # How the Models page shows a fit: "coefficients", "discriminants", "covariances", "densities" or a plain table.
+    view: str = "parameters"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    """The functions with defaults are faster routes to the answers of `fit`, or say more about it."""
+
+    key: str
+    name: str
+    colour: str  # one that shows on a light and on a dark background
+    dash: str = "longdash"
+    description: Description
+    fit: Callable[[Training, Options], FittedClassifier]
+    classifier: type[FittedClassifier]  # what `fit` returns; it scores rows, explains them, and is saved
+    options: tuple[Setting[Any], ...] = ()
+    # Many training parts at once, given the whole that they are parts of.
+    fit_parts: Callable[[Training, Iterable[Training], Options], Iterator[FittedClassifier]] | None = None
+    # Each row's scores without its prior from a fit to all other rows, and the rows for which these are not exact.
+    leave_one_out: Callable[[Training, Options], tuple[np.ndarray, np.ndarray] | None] | None = None
+    # Seconds that a fit to this many rows takes beyond the moments, at nominal speeds: from a near answer, or afresh.
+    seconds: Callable[[Training, Options, int, bool], float] = lambda training, options, rows, warm: 0.0
+    # The free parameters of a fit; by default, the numbers that it stores.
+    count_parameters: Callable[[Training, Any], int] = lambda training, fitted: fitted.stored_numbers
+    # If the classes are Gaussian, each one's covariance in the training coordinates.
+    covariances: Callable[[Training, Options], dict[int, np.ndarray]] | None = None
+
+    def fit_key(self, settings: Settings) -> Settings:
+        """All that this model's fits depend on, besides the tables. A fit sees no other setting."""
+        return settings.only([*settings.through(Stage.FIT).to_dict(), *(option.name for option in self.options)])

@@ -1,0 +1,68 @@
+"""Keys and tables as HTML, for the pages and the report alike. Every piece of text is escaped."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+import pandas as pd
+
+from engine.present.charts.style import class_colour, class_marker, model_colour
+from engine.settings import MODEL_NAMES
+
+CSS = """
+.ff-key { display: flex; flex-wrap: wrap; gap: .15rem 1.1rem; font-size: .85rem; overflow-wrap: anywhere; }
+.ff-scroll { overflow-x: auto; }
+.ff-table { border-collapse: collapse; width: 100%; font-size: .9rem; font-variant-numeric: tabular-nums; }
+.ff-table th, .ff-table td { padding: .4rem .6rem; text-align: right; vertical-align: top; border: 0;
+  border-bottom: 1px solid rgba(133, 139, 150, .25); }
+.ff-table tr > :first-child, .ff-words th, .ff-words td { text-align: left; }
+.ff-table th { font-weight: 600; }
+.ff-table small { display: block; opacity: .7; font-size: .76rem; font-weight: 400; white-space: nowrap; }
+@media screen and (max-width: 560px) {
+  .ff-table th, .ff-table td { padding: .4rem .35rem; }
+  .ff-table small { white-space: normal; }
+  .ff-words thead { display: none; }
+  .ff-words tr { display: block; padding: .4rem 0; border-bottom: 1px solid rgba(133, 139, 150, .25); }
+  .ff-words th, .ff-words td { display: block; border: 0; padding: .05rem 0; }
+  .ff-words td::before { content: attr(data-column) ": "; opacity: .7; }
+}
+"""
+_GLYPHS = {"circle": "●", "triangle-up": "▲", "square": "■", "diamond": "◆", "triangle-down": "▼", "star": "★"}
+_MODEL_OF = {name: model for model, name in MODEL_NAMES.items()}
+
+KeyItem = tuple[str, str, str]  # a glyph, its colour, and what it stands for
+
+
+def class_key(classes: Sequence[str], most: int = 12) -> list[KeyItem]:
+    return [(_GLYPHS.get(class_marker(k), "⬟"), class_colour(k), label) for k, label in enumerate(classes[:most])]
+
+
+def key_html(items: Iterable[KeyItem]) -> str:
+    spans = (f'<span><b style="color:{colour}">{glyph}</b> {escape(label)}</span>' for glyph, colour, label in items)
+    return f'<div class="ff-key">{"".join(spans)}</div>'
+
+
+def table_html(frame: pd.DataFrame, index: bool = True, words: bool = False) -> str:
+    """A small table of formatted values. A second line in a cell, such as an interval, is set in small type.
+
+    A table of `words` is set flush left, and becomes a list on a phone.
+    """
+    head = "".join(f'<th scope="col">{_heading(name)}</th>' for name in [*([""] if index else []), *frame.columns])
+    openings = [f'<td data-column="{escape(str(name))}">' if words else "<td>" for name in frame.columns]
+    rows = (
+        (f'<th scope="row">{_heading(label)}</th>' if index else "")
+        + "".join(f"{opening}{_cell(value)}</td>" for opening, value in zip(openings, values, strict=True))
+        for label, *values in frame.itertuples()
+    )
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    table = f'<table class="ff-table{" ff-words" * words}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    return f'<div class="ff-scroll">{table}</div>'
+
+
+def _heading(name: object) -> str:
+    model = _MODEL_OF.get(str(name))
+    return (f'<span style="color:{model_colour(model)}">●</span>&nbsp;' if model else "") + _cell(name)
+
+
+def _cell(value: object) -> str:
+    first, _, second = ("" if pd.isna(value) else str(value)).partition("\n")
+    return escape(first) + (f" <small>{escape(second)}</small>" if second else "")

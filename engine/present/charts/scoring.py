@@ -1,0 +1,69 @@
+"""Reliability, gains and lift."""
+
+from collections.abc import Mapping
+
+from engine.evaluation.calibration import Calibration
+from engine.evaluation.scorecard import Scorecard
+from engine.present.charts.style import NEUTRAL, Figure, model_colour, model_line, new_figure, new_panel
+from engine.settings import MODEL_NAMES
+
+_SHARE = {"range": [-0.03, 1.03], "tickformat": ".0%"}
+_GUIDE = {
+    "mode": "lines",
+    "line": {"color": NEUTRAL, "width": 1, "dash": "dot"},
+    "showlegend": False,
+    "hoverinfo": "name",
+}
+
+
+def reliability_chart(model: str, calibration: Calibration) -> Figure:
+    figure = new_panel(
+        model, "how often the class occurs at each probability", "Probability given", "How often it happened"
+    )
+    bands = calibration.bands
+    figure.add_scatter(x=[0, 1], y=[0, 1], name="Exact probabilities", **_GUIDE)
+    figure.add_scatter(
+        x=bands["said"].tolist(),
+        y=bands["rate"].tolist(),
+        customdata=bands["rows"].tolist(),
+        mode="lines+markers",
+        name=MODEL_NAMES[model],
+        line={"color": model_colour(model), "width": 1.5},
+        error_y={
+            "array": (bands["high"] - bands["rate"]).tolist(),
+            "arrayminus": (bands["rate"] - bands["low"]).tolist(),
+            "width": 0,
+            "thickness": 1.2,
+        },
+        hovertemplate="%{customdata:,} rows given %{x:.1%}<br>%{y:.1%} were in the class<extra></extra>",
+    )
+    return figure.update_layout(xaxis={**_SHARE, "tickvals": [0, 0.5, 1]}, yaxis=_SHARE)
+
+
+def gains_chart(cards: Mapping[str, Scorecard]) -> Figure:
+    figure = new_figure("Gains curve of each model", "Rows reviewed, highest scores first", "Caught (gain)")
+    figure.add_scatter(x=[0, 1], y=[0, 1], name="Guessing", **_GUIDE)
+    for model, card in cards.items():
+        figure.add_scatter(
+            x=[0, *card.deciles["share"]],
+            y=[0, *card.deciles["gain"]],
+            mode="lines+markers",
+            name=MODEL_NAMES[model],
+            line=model_line(model),
+            hovertemplate="The top %{x:.0%} hold %{y:.1%}",
+        )
+    return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, showlegend=False)
+
+
+def lift_chart(cards: Mapping[str, Scorecard]) -> Figure:
+    figure = new_figure("Lift of each model by decile", "Decile, highest scores first", "Lift over a random tenth")
+    figure.add_scatter(x=[0.5, 10.5], y=[1, 1], name="Guessing", **_GUIDE)
+    for model, card in cards.items():
+        figure.add_bar(
+            x=list(range(1, 11)),
+            y=card.deciles["lift"].tolist(),
+            name=MODEL_NAMES[model],
+            marker_color=model_colour(model),
+            hovertemplate="Decile %{x}: lift %{y:.2f}",
+        )
+    return figure.update_layout(xaxis={"dtick": 1, "showgrid": False}, showlegend=False)

@@ -1,1 +1,0 @@
-"""The one path from a table and Settings to a Comparison."""

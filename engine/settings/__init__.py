@@ -1,0 +1,25 @@
+"""Every choice that shapes an analysis, each declared once."""
+
+from engine.settings.kinds import Choice, Choices, Matrix, Names, Number, Pairs, Priors, Setting, Stage, Switch, Text
+from engine.settings.settings import KINDS, MODEL_NAMES, SETTINGS, VERDICT_METRICS, Settings, as_flag, model_name
+
+__all__ = [
+    "KINDS",
+    "MODEL_NAMES",
+    "SETTINGS",
+    "VERDICT_METRICS",
+    "Choice",
+    "Choices",
+    "Matrix",
+    "Names",
+    "Number",
+    "Pairs",
+    "Priors",
+    "Setting",
+    "Settings",
+    "Stage",
+    "Switch",
+    "Text",
+    "as_flag",
+    "model_name",
+]

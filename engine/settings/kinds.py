@@ -1,0 +1,266 @@
+"""The kinds of setting. A kind knows which values it takes, and how one is written as JSON and for people."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from enum import IntEnum
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Annotated, Any, Generic, Self, TypeVar, overload
+
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+
+from engine.errors import FourfoldError, unknown
+
+T = TypeVar("T")
+
+
+class Stage(IntEnum):
+    """The first step that reads a setting. A step's result is keyed on its own settings and those of earlier steps."""
+
+    READ = 1
+    QUESTION = 2
+    SPLIT = 3
+    FIT = 4  # every model's fit
+    MODEL = 5  # the fits of the models that list it among their options
+    COMPARE = 6  # which fits there are
+    VERDICT = 7
+    DECIDE = 8
+
+
+def _as_text(value: Any) -> Any:
+    """A class or a time may be given as the number or date that it is."""
+    return str(value) if isinstance(value, Real) or hasattr(value, "isoformat") or hasattr(value, "item") else value
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def _as_tuple(value: Any) -> Any:
+    if isinstance(value, str):
+        return tuple(value.split(","))
+    return tuple(value.items() if isinstance(value, Mapping) else value) if isinstance(value, Iterable) else value
+
+
+def _number(kind: type, low: float, high: float) -> Any:
+    return Annotated[kind, Field(ge=low, le=high), BeforeValidator(_as_number)]
+
+
+def _tuple_of(item: Any) -> Any:
+    return Annotated[tuple[item, ...], BeforeValidator(_as_tuple)]
+
+
+def _pairs_of(item: Any) -> Any:
+    pair = Annotated[tuple[_Text, item], BeforeValidator(lambda it: tuple(it) if isinstance(it, list) else it)]
+    return Annotated[_tuple_of(pair), AfterValidator(lambda pairs: tuple(sorted(dict(pairs).items())))]
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+@dataclass(eq=False)
+class Setting(Generic[T]):
+    """One field of Settings, from which its check, flag, control, link key and cache key all follow."""
+
+    default: T
+    label: str
+    help: str
+    stage: Stage
+    _: KW_ONLY
+    name: str = ""  # given here only by a model or a step that declares the setting itself
+    unset: str = "none"  # what None means
+    columns: bool = False  # whether the names in its value are those of the table's columns
+    flag: str | None = None  # where it is not the name with hyphens
+    metavar: str | None = None
+
+    def annotation(self) -> Any:
+        raise NotImplementedError
+
+    def wanted(self) -> str:
+        """What a value must be, for an error."""
+        raise NotImplementedError
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[T]:
+        return TypeAdapter(self.annotation())
+
+    def check(self, value: Any, strict: bool = True) -> T:
+        """The value in its frozen form. Unless `strict`, numbers and switches may be given as text."""
+        if value is None and self.default is None:
+            return self.default
+        try:
+            return self._adapter.validate_python(value, strict=strict)
+        except ValidationError as error:
+            if isinstance(cause := error.errors()[0].get("ctx", {}).get("error"), FourfoldError):
+                raise cause from None
+            name = self.name.replace("_", " ")
+            raise FourfoldError(f"The setting '{name}' must be {self.wanted()}, not {value!r}.") from None
+
+    def to_json(self, value: Any) -> Any:
+        return [self.to_json(item) for item in value] if isinstance(value, tuple) else value
+
+    def with_columns(self, value: Any, rename: Callable[[str], str | None]) -> Any:
+        """The value with each column that it names renamed, or left out where `rename` gives None."""
+        if isinstance(value, tuple):
+            return tuple(filter(None, map(rename, value)))
+        return value and rename(value)
+
+    def describe(self, value: Any) -> str:
+        """A value for people. It can hold users' column names, so escape it as their text."""
+        match value:
+            case None:
+                return self.unset
+            case bool():
+                return "yes" if value else "no"
+            case float():
+                return f"{value:.12g}"
+            case (tuple(), *_):
+                return "; ".join(map(self.describe, value))
+            case tuple():
+                return ", ".join(map(self.describe, value)) or "none"
+        return {"\t": "tab", " ": "space", "": "blank"}.get(value, str(value))
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, settings: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, settings: object, owner: type) -> T: ...
+    def __get__(self, settings: Any, owner: type) -> Self | T:
+        return self if settings is None else settings[self]
+
+
+class Text(Setting[str | None]):
+    def annotation(self) -> Any:
+        return _Text
+
+    def wanted(self) -> str:
+        return "text"
+
+
+class Switch(Setting[bool]):
+    def annotation(self) -> Any:
+        return bool
+
+    def wanted(self) -> str:
+        return "true or false"
+
+
+@dataclass(eq=False, kw_only=True)
+class Number(Setting[T]):
+    """A whole number if `low` is one."""
+
+    low: float
+    high: float
+    step: float | None = None  # of its control
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int)
+
+    def annotation(self) -> Any:
+        return _number(int if self.whole else float, self.low, self.high)
+
+    def wanted(self) -> str:
+        return f"{'a whole number' if self.whole else 'a number'} from {self.low:,.13g} to {self.high:,.13g}"
+
+
+class Names(Setting[T]):
+    def annotation(self) -> Any:
+        return Annotated[_tuple_of(_Text), AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
+
+    def wanted(self) -> str:
+        return "a list of names"
+
+
+@dataclass(eq=False, kw_only=True)
+class Choice(Setting[T]):
+    choices: Mapping[str, str]  # each with its wording; a registry may add to them
+
+    def annotation(self) -> Any:
+        return Annotated[str, AfterValidator(self._known)]
+
+    def _known(self, choice: str) -> str:
+        if choice not in self.choices:
+            raise unknown(f"choice of {self.name.replace('_', ' ')}", choice, self.choices)
+        return choice
+
+    def wanted(self) -> str:
+        return f"one of {', '.join(self.choices)}"
+
+    def describe(self, value: Any) -> str:
+        return self.choices.get(value, value) if isinstance(value, str) else super().describe(value)
+
+
+class Choices(Choice[tuple[str, ...]]):
+    """One or more of the choices, kept in their order."""
+
+    def annotation(self) -> Any:
+        return Annotated[_tuple_of(str), AfterValidator(self._in_order)]
+
+    def _in_order(self, given: tuple[str, ...]) -> tuple[str, ...]:
+        chosen = {self._known(choice.strip()) for choice in given}
+        if not chosen:
+            raise FourfoldError(f"Choose at least one of the {self.name}: {', '.join(self.choices)}.")
+        return tuple(choice for choice in self.choices if choice in chosen)
+
+    def wanted(self) -> str:
+        return f"a list of any of {', '.join(self.choices)}"
+
+
+class Pairs(Choice[Any]):
+    """One of the choices for each of some names."""
+
+    def annotation(self) -> Any:
+        return _pairs_of(super().annotation())
+
+    def wanted(self) -> str:
+        return f"names that each pair with {super().wanted()}"
+
+    def to_json(self, value: Any) -> Any:
+        return dict(value) if isinstance(value, tuple) else value
+
+    def with_columns(self, value: Any, rename: Callable[[str], str | None]) -> Any:
+        return tuple((column, item) for name, item in value if (column := rename(name)))
+
+    def describe(self, value: Any) -> str:
+        if isinstance(value, tuple) and value:
+            return ", ".join(f"{name}: {self.describe(item)}" for name, item in value)
+        return super().describe(value)
+
+
+class Priors(Pairs):
+    """One of the choices, or a share for each class."""
+
+    def annotation(self) -> Any:
+        return Annotated[_pairs_of(_number(float, 1e-9, 1)), AfterValidator(self._adding_up)]
+
+    def check(self, value: Any, strict: bool = True) -> Any:
+        return self._known(value) if isinstance(value, str) else super().check(value, strict)
+
+    @staticmethod
+    def _adding_up(pairs: tuple[tuple[str, float], ...]) -> tuple[tuple[str, float], ...]:
+        if not math.isclose(total := sum(share for _, share in pairs), 1, abs_tol=1.1e-3):
+            raise FourfoldError(f"The priors add up to {total:.4g}. Change them so that they add up to 1.")
+        return pairs
+
+    def wanted(self) -> str:
+        return f"{' or '.join(self.choices)}, or pair each class with a share above 0"
+
+
+class Matrix(Number[tuple[tuple[float, ...], ...] | None]):
+    def annotation(self) -> Any:
+        return Annotated[_tuple_of(_tuple_of(super().annotation())), AfterValidator(self._square)]
+
+    @staticmethod
+    def _square(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
+        if not rows or any(len(row) != len(rows) for row in rows):
+            raise FourfoldError("The cost matrix must be square: one row and one column for each class.")
+        return rows
+
+    def wanted(self) -> str:
+        return f"rows of numbers, each {super().wanted()}"

@@ -1,0 +1,271 @@
+"""The frozen Settings: the cache key, the link, the command line's input and the record in a report."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from engine.errors import unknown
+from engine.limits import MAX_ROWS
+from engine.settings.kinds import Choice, Choices, Matrix, Names, Number, Pairs, Priors, Setting, Stage, Switch, Text
+
+T = TypeVar("T")
+READ, QUESTION, SPLIT, DECIDE = Stage.READ, Stage.QUESTION, Stage.SPLIT, Stage.DECIDE
+
+KINDS = {
+    "numeric": "Number",
+    "categorical": "Category",
+    "date": "Date",
+    "text": "Free text",
+    "identifier": "Identifier",
+}
+# The registries of models and of metrics fill these.
+MODEL_NAMES: dict[str, str] = {}
+VERDICT_METRICS: dict[str, str] = {}
+
+
+def model_name(key: str) -> str:
+    """A model's name in the middle of a sentence."""
+    name = MODEL_NAMES[key]
+    return name if name[:2].isupper() else name[0].lower() + name[1:]
+
+
+class Settings:
+    """Every choice that shapes an analysis. Lists and dicts are accepted, checked, and kept as tuples.
+
+    A model or a preparation step declares its own options beside its code, and they become fields here too. A default
+    must keep the released behaviour, because links and reviews leave defaults out.
+    """
+
+    encoding = Text(None, "Encoding", "Such as utf-8, cp1252 or cp949.", READ, unset="automatic", metavar="NAME")
+    separator = Text(None, "Separator", "Such as ; or tab.", READ, unset="automatic", metavar="CHAR")
+    header_row = Number[int | None](
+        None,
+        "Header row",
+        "The line with the column names, or 0 if there is none.",
+        READ,
+        low=0,
+        high=10_000,
+        unset="automatic",
+    )
+    decimal = Choice[str | None](
+        None,
+        "Decimal mark",
+        "A point or a comma.",
+        READ,
+        choices={".": "Point (1.5)", ",": "Comma (1,5)"},
+        unset="automatic",
+        metavar="MARK",
+    )
+    sheet = Text(None, "Sheet", "The workbook's sheet.", READ, unset="automatic", metavar="NAME")
+    missing = Names[tuple[str, ...] | None](
+        None, "Marks for 'missing'", "They take the place of the usual ones, such as NA.", READ, unset="automatic"
+    )
+    types = Pairs((), "Column types", "Corrects what a column holds.", READ, choices=KINDS, columns=True, flag="--type")
+    columns = Names[tuple[str, ...] | None](
+        None, "Read only these columns", "For a very wide file.", READ, unset="all", columns=True
+    )
+    sample = Number[int | None](
+        None,
+        "Use a sample of",
+        "This many rows at random, with the classes in proportion.",
+        READ,
+        low=10,
+        high=MAX_ROWS,
+        unset="all",
+    )
+
+    target = Text(None, "Predict", "The column that holds the class.", QUESTION, unset="automatic", columns=True)
+    features = Names[tuple[str, ...] | None](
+        None, "Features", "The columns to predict from.", QUESTION, unset="every usable column", columns=True
+    )
+    log = Names[tuple[str, ...]](
+        (),
+        "Use the logarithm of",
+        "For amounts with a long tail, such as income. It often suits LDA, QDA and naive Bayes better.",
+        QUESTION,
+        columns=True,
+    )
+    complete_rows = Switch(
+        False,
+        "Keep complete rows only",
+        "Otherwise rows with blanks are kept, and the blanks are filled with the training rows' average.",
+        QUESTION,
+    )
+    pool_rare_levels = Switch(
+        True, "Pool rare levels", "In a column with over 20 levels, those with under 10 rows share one level.", QUESTION
+    )
+
+    validation = Choice(
+        "cv",
+        "Measure on",
+        "Models are measured on rows that they did not learn from, so that the figures hold for new rows.",
+        SPLIT,
+        choices={
+            "cv": "Cross-validation",
+            "holdout": "A random holdout",
+            "loo": "Leave-one-out",
+            "train": "Training rows (optimistic)",
+        },
+    )
+    folds = Number(10, "Folds", "How many parts cross-validation holds out in turn.", SPLIT, low=2, high=100)
+    seed = Number(
+        0, "Random seed", "Each seed deals the rows differently, and always alike.", SPLIT, low=0, high=2**32 - 1
+    )
+    holdout = Number(
+        0.25,
+        "Share held out",
+        "The share of rows that a random holdout tests on.",
+        SPLIT,
+        low=0.05,
+        high=0.95,
+        step=0.05,
+    )
+    fold_column = Text(None, "Fold column", "Each of its values is one held-out fold.", SPLIT, columns=True)
+    group = Text(
+        None,
+        "Keep together by",
+        "For repeated measures: rows with the same value, such as a patient's number, stay on one side.",
+        SPLIT,
+        columns=True,
+    )
+    time_column = Text(None, "Time column", "Fit on its earlier rows, and test on the later ones.", SPLIT, columns=True)
+    split_at = Text(None, "Test from", "A year, a date such as 2005-06-30, or a number.", SPLIT, metavar="TIME")
+
+    priors = Priors(
+        "observed",
+        "Priors",
+        "How common each class is taken to be before a row's features are seen.",
+        Stage.FIT,
+        choices={"observed": "As in the table", "equal": "Equal"},
+        metavar="observed|equal|No=0.9,Yes=0.1",
+    )
+    models = Choices((), "Models", "The models to compare.", Stage.COMPARE, choices=MODEL_NAMES)
+
+    positive = Text(
+        None,
+        "Positive class",
+        "The class that you want to catch. Recall, precision and the threshold refer to it.",
+        Stage.VERDICT,
+        unset="an evident one, else the rarer",
+        metavar="LABEL",
+    )
+    metric = Choice("auc", "Judge the models by", "What the verdict goes by.", Stage.VERDICT, choices=VERDICT_METRICS)
+
+    threshold = Number(
+        0.5, "Threshold", "A row is positive above this probability.", DECIDE, low=0.0, high=1.0, step=0.01
+    )
+    goal = Choice[str | None](
+        None,
+        "Choose the threshold",
+        "Each model gets the threshold that serves this goal best.",
+        DECIDE,
+        unset="by hand",
+        choices={
+            "cost": "Least cost",
+            "recall": "Catch at least a given share",
+            "fpr": "Limit the false alarms",
+            "count": "A fixed number to review",
+            "f1": "Best F1",
+            "youden": "Best Youden's J",
+        },
+    )
+    miss_cost = Number(1.0, "Cost of a miss", "What it costs to miss a positive row.", DECIDE, low=0.0, high=1e12)
+    alarm_cost = Number(
+        1.0, "Cost of a false alarm", "What it costs to flag a negative row.", DECIDE, low=0.0, high=1e12
+    )
+    costs = Matrix(
+        None,
+        "Cost matrix",
+        "A row for each true class and a column for each prediction, with the classes in sorted order.",
+        DECIDE,
+        low=0.0,
+        high=1e12,
+        metavar="0,1/10,0",
+    )
+    min_recall = Number(0.8, "Catch at least", "The least share of positive rows to catch.", DECIDE, low=0.0, high=1.0)
+    max_fpr = Number(
+        0.05, "Wrongly flag at most", "The greatest share of negative rows to flag.", DECIDE, low=0.0, high=1.0
+    )
+    review_count = Number(
+        100, "Rows to review", "How many of the measured rows to flag.", DECIDE, low=1, high=MAX_ROWS, step=10
+    )
+    base_rate = Number[float | None](
+        None,
+        "Rate in real use",
+        "Set this if the positive class is rarer or commoner in real use. Precision and cost adjust.",
+        DECIDE,
+        low=1e-6,
+        high=1 - 1e-6,
+        unset="as in the table",
+    )
+
+    def __init__(self, **values: Any) -> None:
+        for name in values.keys() - SETTINGS.keys():
+            raise unknown("setting", name, SETTINGS)
+        checked = ((name, field.check(values[name])) for name, field in SETTINGS.items() if name in values)
+        self._changed: dict[str, Any]
+        vars(self)["_changed"] = {name: value for name, value in checked if value != SETTINGS[name].default}
+
+    @classmethod
+    def declare(cls, field: Setting[Any]) -> None:
+        """Add a field, for a model or a step."""
+        if SETTINGS.setdefault(field.name, field) is not field:
+            raise ValueError(f"Two settings are called '{field.name}'.")
+        setattr(cls, field.name, field)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
+        return cls(**values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings that differ from the defaults, as JSON values."""
+        return {name: SETTINGS[name].to_json(value) for name, value in self._changed.items()}
+
+    def __getitem__(self, field: Setting[T]) -> T:
+        return self._changed.get(field.name, field.default)
+
+    def replace(self, **changes: Any) -> "Settings":
+        return Settings(**self._changed | changes)
+
+    def with_columns(self, rename: Callable[[str], str | None]) -> "Settings":
+        """These settings with every column that they name renamed, or left out where `rename` gives None."""
+        naming = (field for name in self._changed if (field := SETTINGS[name]).columns)
+        return self.replace(**{field.name: field.with_columns(self[field], rename) for field in naming})
+
+    def only(self, names: Iterable[str]) -> "Settings":
+        """These settings with all but the named ones at their defaults."""
+        kept, wanted = Settings(), set(names)
+        kept._changed.update((name, value) for name, value in self._changed.items() if name in wanted)
+        return kept
+
+    def at(self, *stages: Stage) -> "Settings":
+        return self.only(name for name in self._changed if SETTINGS[name].stage in stages)
+
+    def through(self, stage: Stage) -> "Settings":
+        """All that a stage's result depends on, besides the tables: the key to cache it by."""
+        return self.at(*(earlier for earlier in Stage if READ < earlier <= stage))
+
+    @property
+    def reading(self) -> "Settings":
+        """All that a typed table depends on. A sample keeps the target's classes in proportion."""
+        return self.at(READ).replace(target=self.target if self.sample else None)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("Settings are frozen. Use replace().")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self._changed == other._changed
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._changed.items()))
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{name}={value!r}' for name, value in self._changed.items())})"
+
+
+SETTINGS: dict[str, Setting[Any]] = {
+    name: field for name, field in vars(Settings).items() if isinstance(field, Setting)
+}
+
+
+def as_flag(name: str) -> str:
+    return SETTINGS[name].flag or f"--{name.replace('_', '-')}"

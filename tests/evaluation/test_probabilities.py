@@ -1,0 +1,60 @@
+"""Calibration, Gini, KS and gains."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest, ks_2samp
+from sklearn.metrics import roc_auc_score
+
+import engine
+from engine.evaluation.calibration import calibration
+from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.ranking import Ranking
+from engine.evaluation.scorecard import scorecard
+from engine.evaluation.scored import HeldOutScores
+
+
+def scored(odds, truth):
+    rows = len(odds)
+    evaluated = EvaluatedRows(
+        None, np.arange(rows), truth.astype(int), np.array([0, rows]), None, ("a", "b"), "test", ""
+    )
+    return HeldOutScores(-np.logaddexp(0, [odds, -odds]), evaluated)
+
+
+@pytest.mark.parametrize(("exaggeration", "least", "most"), [(1, 0, 0.07), (2.5, 0.95, 1), (0.4, 0.95, 1)])
+def test_only_wrong_probabilities_are_warned_of(exaggeration, least, most):
+    random, warned = np.random.default_rng(0), []
+    for _ in range(100):
+        odds = random.normal(-1, 2, 1000)
+        warned.append(calibration(scored(exaggeration * odds, random.logistic(size=1000) < odds), 1).worst is not None)
+    assert least <= np.mean(warned) <= most
+
+
+def test_bands_hold_every_row_with_wilsons_interval():
+    odds = np.random.default_rng(1).normal(size=500)
+    bands = calibration(scored(odds, np.random.default_rng(2).logistic(size=500) < odds), 1).bands
+    assert bands["rows"].sum() == 500
+    assert bands["rows"].min() >= 5
+    for band in bands.itertuples():
+        assert (band.low, band.high) == pytest.approx(binomtest(band.hits, band.rows).proportion_ci(method="wilson"))
+
+
+def test_naive_bayes_is_overconfident_on_correlated_columns():
+    cancer = engine.compare(engine.load_sample("breast-cancer"), "diagnosis", models=["nb"])
+    credit = engine.compare(engine.load_sample("default"), "default", models=["logistic"])
+    assert "are 'malignant'" in calibration(cancer.scored["nb"], cancer.focus).evidence("malignant")
+    assert calibration(credit.scored["logistic"], credit.focus).worst is None
+
+
+def test_gini_ks_and_gains_match_their_definitions():
+    random = np.random.default_rng(3)
+    positive = random.random(1000) < 0.2
+    odds = random.normal(size=1000) + positive
+    for own in (odds, odds.round()):
+        card = scorecard(Ranking.of(own, positive))
+        assert card.gini == pytest.approx(2 * roc_auc_score(positive, own) - 1)
+        assert card.ks == pytest.approx(ks_2samp(own[positive], own[~positive], method="asymp").statistic)
+        shared_out = pd.Series(positive).groupby(own).transform("mean").to_numpy()[np.argsort(-own)]
+        assert card.deciles["positives"].to_numpy() == pytest.approx(shared_out.reshape(10, 100).sum(axis=1))
+        assert card.deciles["lift"].mean() == pytest.approx(1)

@@ -1,0 +1,122 @@
+"""The Error analysis and Predict pages, without a browser."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from engine.sharing.saved.format import to_json
+from tests.app import charts, checked, errors, go_to, open_page, upload, words
+
+TABS = ("threshold", "slices", "columns", "rows", "calibration", "gains")
+
+
+def show(app, **controls):
+    app.session_state.workspace.controls.update({name.replace("_", "."): value for name, value in controls.items()})
+    return checked(app.run())
+
+
+def give(app, name, data, place=-1):
+    return checked(app.main.file_uploader[place].set_value((name, data, "application/octet-stream")).run())
+
+
+@pytest.mark.parametrize(
+    ("sample", "settings"),
+    [
+        ("default", {"goal": "f1", "base_rate": 0.1, "miss_cost": 3, "validation": "holdout"}),
+        ("smarket", {"goal": "fpr", "models": ["qda"]}),
+        ("penguins", {"goal": "cost", "costs": [[0, 1, 1], [5, 0, 1], [9, 2, 0]], "group": "year"}),
+        ("iris", {"validation": "loo", "models": ["lda", "nb"]}),
+        ("wine", {"validation": "train", "goal": "recall", "min_recall": 1.0}),
+    ],
+)
+def test_every_tab_draws(sample, settings):
+    app = open_page("errors", sample, **settings)
+    for tab in TABS:
+        show(app, errors_tab=tab)
+        assert not errors(app), tab
+        assert "catches" in words(app)
+    go_to(app, "predict")
+    assert "calls this case" in words(show(app, predict_tab="case"))
+
+
+def test_a_goal_gives_each_model_a_threshold_and_the_slider_clears_it():
+    app = open_page("errors", controls={"model": "lda"})
+    app.selectbox("setting.goal").set_value("recall").run()
+    checked(app.number_input("setting.min_recall").set_value(90.0).run())
+    expected = engine.compare(engine.load_sample("default"), **app.session_state.workspace.settings.to_dict())
+    marks = [trace["x"][0] for chart in charts(app)[4:8] for trace in chart["data"] if trace["name"] == "Threshold"]
+    assert marks == pytest.approx(list(expected.thresholds.values()))
+    assert "to catch at least 90% of 'Yes'" in words(app)
+    assert f"{expected.thresholds['qda']:.3g}" in words(go_to(app, "compare"))
+    checked(go_to(app, "errors").slider("setting.threshold").set_value(0.2).run())
+    assert app.session_state.workspace.settings.goal is None
+    assert "At 0.20, LDA catches" in words(app)
+
+
+def test_an_impossible_goal_leaves_its_controls_on_the_page():
+    app = open_page("errors", goal="count", review_count=20_000)
+    assert "only 10,000 are measured" in errors(app)[0]
+    assert not errors(checked(app.number_input("setting.review_count").set_value(500).run()))
+
+
+def test_every_list_and_a_rows_explanation():
+    app = open_page("errors", controls={"errors.tab": "rows"})
+    for kind in ("misses", "alarms", "caught", "cleared", "errors", "cell", "all", "disagree"):
+        assert len(show(app, errors_list=kind).dataframe[0].value) > 0, kind
+    show(app, errors_line=str(app.dataframe[0].value["Line"][0]))
+    assert "The average training row" in words(app)
+    assert [trace["name"] for trace in charts(app)[0]["data"]] == ["Logistic regression", "LDA", "QDA", "Naive Bayes"]
+
+
+def test_awkward_columns_stay_text_on_every_tab():
+    random, rows = np.random.default_rng(0), 300
+    x = random.normal(size=rows)
+    frame = {
+        "<b>x</b> $1$": x,
+        "Line": random.choice(["*a*", "=b", None], rows),
+        "when": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 900, rows), "D"),
+        "id": [f"P{number:04}" for number in range(rows)],
+        "empty": np.nan,
+        "class": np.where(x + random.normal(size=rows) > 0, "<i>y</i>", "**n**"),
+    }
+    app = upload(open_page("errors"), "odd.csv", pd.DataFrame(frame).to_csv(index=False).encode())
+    app.session_state.workspace.change(features=list(frame)[:3])
+    go_to(app, "errors")
+    for tab in TABS:
+        assert not errors(show(app, errors_tab=tab))
+    for name in list(frame)[1:5]:
+        assert charts(show(app, errors_tab="columns", errors_by=name, errors_and=""))
+        assert charts(show(app, errors_and="<b>x</b> $1$"))
+        assert charts(show(app, errors_tab="rows", errors_list="points", errors_across=name))
+    assert "from '<b>x</b> $1$', 'Line' and 'when'" in words(show(go_to(app, "predict"), predict_tab="case"))
+    assert not errors(app)
+    assert len(app.date_input) == 1
+
+
+def test_a_typed_case():
+    app = open_page("predict", controls={"predict.tab": "case", "model": "lda"}, threshold=0.2)
+    assert "calls this case 'No'" in words(app)
+    assert "calls this case 'Yes'" in words(checked(app.number_input("predict.case.balance").set_value(1900.0).run()))
+    assert "far outside" in words(checked(app.number_input("predict.case.balance").set_value(19_000.0).run()))
+    assert "average stands in" in words(checked(app.number_input("predict.case.balance").set_value(None).run()))
+
+
+def test_a_file_is_scored_at_the_current_threshold_and_a_missing_column_is_named():
+    app = give(open_page("predict"), "new.csv", b"student,income\nNo,1\n")
+    assert "lacks 'balance'" in errors(app)[0]
+    assert "flags 1 of the 3 rows in new.csv" in words(
+        give(app, "new.csv", b"balance,student\n2300,No\n1700,No\n10,Yes\n")
+    )
+    assert app.dataframe[0].value["logistic_predicted"].tolist() == ["Yes", "No", "No"]
+    assert "flags 2 of the 3 rows" in words(checked(app.slider("setting.threshold").set_value(0.1).run()))
+
+
+def test_a_saved_model_is_opened_whatever_table_is_loaded():
+    result = engine.compare(engine.load_sample("iris"), "species", models=["qda"])
+    saved = to_json(engine.FittedModel.from_comparison(result).contents).encode()
+    app = give(open_page("predict", controls={"predict.source": "saved"}), "iris.json", saved[:300])
+    assert "damaged" in errors(app)[0]
+    give(app, "iris.json", saved)
+    give(app, "rows.csv", engine.load_sample("iris")[:50].to_csv(index=False).encode())
+    assert "Of the 50 rows in rows.csv, QDA calls 50 'setosa'" in words(app)

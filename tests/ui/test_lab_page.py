@@ -1,0 +1,87 @@
+import pandas as pd
+import pytest
+
+from engine.errors import FourfoldError
+from engine.lab.presets import PRESETS
+from engine.settings import Settings
+from tests.app import charts, checked, errors, go_to, open_address, open_page, words
+from ui.lab.source import simulated
+
+AWKWARD = {
+    "rows": "10",
+    "classes": "3",
+    "B.weight": "1",
+    "A.correlation": "0.99",
+    "A.spread_1": "0.2",
+    "shape": "heavy",
+}
+IDENTICAL = {"preset": "line", "A.mean_1": "1.25", "A.weight": "90"}
+
+
+def open_lab(**controls):
+    return open_page("lab", controls={f"lab.{name}": value for name, value in controls.items()})
+
+
+def test_the_page_opens_with_the_bayes_error():
+    app = open_lab(preset="line")
+    assert "wrong for 10.565% of rows" in words(app)
+    assert PRESETS["line"].notice in words(app)
+    assert "Bayes classifier 10.56% 10.6% 10.6% 0.000" in words(app)
+
+
+@pytest.mark.parametrize("tab", ["boundaries", "redraw", "optimisers", "prior"])
+@pytest.mark.parametrize(
+    "controls", [AWKWARD, IDENTICAL, {"preset": "mixture", "classes": "3"}], ids=["awkward", "identical", "mixture"]
+)
+def test_every_tab_draws_and_stays_light(tab, controls):
+    app = open_lab(tab=tab, **controls)
+    assert charts(app)
+    assert not errors(app)
+    assert sum(len(chart.proto.spec) for chart in app.get("plotly_chart")) < 450_000
+
+
+def test_extra_features_reach_the_curves():
+    app = open_lab(tab="sizes", extra="2", **AWKWARD)
+    assert "with 4 features" in words(app)
+    assert "None of the four has its assumptions met" in words(app)
+
+
+def test_the_address_holds_the_whole_simulation():
+    app = open_lab(preset="rare")
+    app.slider("lab.B.mean_1").set_value(2.0).run()
+    app.number_input("lab.seed").set_value(7).run()
+    assert PRESETS["rare"].notice not in words(checked(app))
+    assert charts(open_address("lab", dict(app.query_params))) == charts(app)
+
+
+def test_a_preset_resets_the_other_controls():
+    app = open_lab(rows="50", classes="3", tab="prior", **{"A.mean_1": "3.0"})
+    checked(app.selectbox("lab.preset").set_value("few").run())
+    assert app.session_state.workspace.controls == {"lab.preset": "few", "lab.tab": "prior"}
+    assert app.number_input("lab.rows").value == 14
+
+
+def test_impossible_values_in_a_link_give_way_to_the_preset():
+    app = open_lab(preset="none", rows="99999999", dimensions="7", **{"A.correlation": "1", "B.spread_1": "nan"})
+    assert charts(app) == charts(open_lab())
+
+
+def test_sent_rows_become_the_table_and_stay_as_they_were():
+    app = open_lab(preset="three")
+    checked(app.button("send").click().run())
+    assert "now the table on the other pages" in words(app)
+    checked(app.selectbox("lab.preset").set_value("line").run())
+    assert "now the table on the other pages" not in words(app)
+    work = go_to(app, "compare").session_state.workspace
+    assert "Simulated in the Lab" in words(app)
+    assert "300 rows, 3 columns" in words(app)
+    assert not errors(app)
+    linked = simulated(dict(work.view().controls))
+    assert (linked.digest, linked.sample) == (work.source.digest, "lab")
+    expected = PRESETS["three"].simulation.frame()
+    pd.testing.assert_frame_equal(linked.read(Settings()).frame.astype({"class": "str"}), expected)
+
+
+def test_a_link_that_lacks_its_simulation_is_refused():
+    with pytest.raises(FourfoldError, match="Make the table again in the Lab"):
+        simulated({"lab.preset": "rare"})

@@ -1,0 +1,105 @@
+"""The Models page, and the reason on Compare."""
+
+import numpy as np
+import pytest
+
+import engine
+from engine.analysis.assumptions import ASSUMPTIONS
+from engine.lab.presets import preset_frame
+from engine.models.registry import MODELS
+from tests.analysis.examples import messy, sample, two_classes
+from tests.app import charts, checked, errors, go_to, open_page, upload, words
+from tests.present.test_equations import assert_reproduces
+
+VIEWS = [
+    *({"models.check": key} for key in ASSUMPTIONS),
+    *({"models.tab": "learned", "model": model} for model in MODELS),
+    {"models.tab": "evidence"},
+    {"models.tab": "rows"},
+]
+
+
+def with_table(frame, target, **settings):
+    app = upload(open_page("data"), "table.csv", frame.to_csv(index=False).encode())
+    app.session_state.workspace.change(target=target, **settings)
+    return app
+
+
+def visit_all(app):
+    for view in VIEWS:
+        app.session_state.workspace.controls = dict(view)
+        assert not errors(go_to(app, "models")), view
+        assert sum(len(chart.proto.spec) for chart in app.get("plotly_chart")) < 400_000
+        yield words(app)
+
+
+def test_iris_opens_with_its_checks_and_box_m():
+    app = open_page("models", "iris", {"models.check": "covariances"})
+    assert "chi-squared 140.94 on 20 degrees of freedom" in words(app)
+    assert [trace["name"] for trace in charts(app)[0]["data"]] == ["setosa", "versicolor", "virginica"]
+
+
+def test_iris_projection_is_labelled_with_its_share():
+    chart = charts(open_page("models", "iris", {"models.tab": "learned", "model": "lda"}))[0]
+    assert chart["layout"]["xaxis"]["title"]["text"] == "Axis 1: 99.12% of the separation"
+
+
+def test_credit_default_coefficients_and_a_change_of_unit():
+    app = open_page("models", "default", {"models.tab": "learned", "model": "logistic"})
+    for figure in ("-10.7495 0.3692", "0.0057381 0.00023186", "-0.714878 0.14752"):
+        assert figure in words(app)
+    assert "'balance' (+100), which multiplies the odds of 'Yes' by 1.78" in words(app)
+    checked(app.number_input("models.step.balance").set_value(500.0).run())
+    checked(app.selectbox("models.unit").set_value("student").run())
+    checked(app.selectbox("models.reference.student").set_value("Yes").run())
+    assert charts(app)[0]["data"][0]["x"] == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_equation_on_the_page_gives_the_probabilities(model):
+    app = open_page("models", "penguins", {"models.tab": "learned", "model": model})
+    assert_reproduces(sample("penguins"), model, engine.load_sample("penguins").head(30), app.code[0].value)
+
+
+def test_choosing_a_density_changes_the_analysis():
+    app = open_page("models", "iris", {"models.tab": "learned", "model": "nb"})
+    checked(app.selectbox("density.0").set_value("kernel").run())
+    assert app.session_state.workspace.settings.densities == (("sepal_length", "kernel"),)
+    assert "Both downloads hold all of it" in words(app)
+    checked(app.selectbox("density.0").set_value("gaussian").run())
+    assert app.session_state.workspace.settings.densities == ()
+
+
+def test_a_density_that_fails_can_be_undone():
+    app = open_page("models", "iris", {"models.tab": "evidence"}, densities={"petal_width": "poisson"})
+    assert "A Poisson density needs counts" in words(app)
+    assert "adds one term for each column" in words(checked(app.main.button[0].click().run()))
+
+
+def test_compare_gives_a_reason_only_with_evidence():
+    app = with_table(preset_frame("unequal"), "class")
+    assert "the classes have clearly different spreads" in words(go_to(app, "compare"))
+    assert "the classes have clearly different spreads" in words(go_to(app, "models"))
+    assert "probably because" not in words(open_page("compare"))
+
+
+def _noise(rows, columns):
+    return two_classes(*np.random.default_rng(0).normal(size=(2, rows, columns))).rename(columns={"y": "outcome"})
+
+
+TABLES = {
+    "messy": (messy(3), {"log": ["income"], "densities": {"visits": "poisson", "grade": "categorical"}}),
+    "categories only": (messy()[["member", "smoker", "outcome"]], {"validation": "holdout"}),
+    "more columns than rows": (_noise(6, 70), {"validation": "loo"}),
+    "a leak and a lone row": (
+        _noise(30, 1).assign(code=[1] * 30 + [2] * 29 + [3], outcome=["A"] * 30 + ["B"] * 29 + ["C"]),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_every_view_of_an_awkward_table(name):
+    frame, settings = TABLES[name]
+    for text in visit_all(with_table(frame, "outcome", **settings)):
+        assert " nan " not in text
