@@ -133,3 +133,15 @@ def test_order_units_and_spelling_change_no_probability(seed, trouble, options, 
     for column in before.filter(like=":"):
         model, label = column.split(":")
         np.testing.assert_allclose(after[f"{model}:{names[label]}"], before[column].to_numpy()[order], atol=1e-6)
+
+
+@pytest.mark.parametrize("pool", [True, False])
+def test_the_classes_and_compare_prepare_rows_alike(pool):
+    frame = loans(300).assign(branch=[f"b{n}" for n in np.random.default_rng(0).geometric(0.07, 300).clip(1, 40)])
+    result = engine.compare(frame, "late", validation="train", types={"branch": "categorical"}, pool_rare_levels=pool)
+    assert ("rare_levels" in {note.code for note in result.notes}) == pool
+    x = frame.drop(columns="late")
+    classes = {"logistic": engine.LogisticRegression, "lda": engine.LDA, "qda": engine.QDA, "nb": engine.NaiveBayes}
+    for model, kind in classes.items():
+        found = kind(pool_rare_levels=pool).fit(x, frame["late"]).predict_proba(x)
+        np.testing.assert_allclose(found, probabilities(result, model), atol=1e-8)
