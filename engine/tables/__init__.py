@@ -1,1 +1,21 @@
-"""Bytes to a typed table, and a typed table to a design matrix."""
+"""Bytes to a typed table, and a table to a download."""
+
+from engine.tables.export import to_csv_bytes
+from engine.tables.frames import table_from_frame, with_types
+from engine.tables.matching import load_like
+from engine.tables.read import read_file, read_path
+from engine.tables.samples import SAMPLES
+from engine.tables.table import Detected, Table, number_label
+
+__all__ = [
+    "SAMPLES",
+    "Detected",
+    "Table",
+    "load_like",
+    "number_label",
+    "read_file",
+    "read_path",
+    "table_from_frame",
+    "to_csv_bytes",
+    "with_types",
+]

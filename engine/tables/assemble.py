@@ -10,7 +10,7 @@ import pandas as pd
 from engine import limits
 from engine.errors import FourfoldError, Note, joined, unknown
 from engine.settings import KINDS, Settings
-from engine.tables.columns.cells import Cells, clean_text
+from engine.tables.columns.cells import Cells, tidy_name
 from engine.tables.columns.kinds import Habits, type_column
 from engine.tables.columns.marks import DOUBTFUL_MARKS
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
@@ -98,11 +98,6 @@ def check_options(options: Settings) -> None:
     for _, kind in options.types:
         if kind not in KINDS:
             raise unknown("kind of column", kind, KINDS)
-
-
-def tidy_name(written: str) -> str:
-    """A column's name on one line, without padding."""
-    return re.sub(r"\s*[\r\n\t]\s*", " ", clean_text(written))
 
 
 def _unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:

@@ -83,7 +83,7 @@ def read_file(file: BinaryIO, name: str, options: Settings, *, packed: bool = Fa
     file.seek(0)
     try:
         if kind == "text":
-            return read_delimited(file, options)
+            return read_delimited(file, options, assemble)
         return _read_binary(file, kind, name, options, packed=packed)
     except (MemoryError, pa.ArrowException, RuntimeError) as error:
         # Under a cap on memory, the first thing to fail is often the stack of a new thread.

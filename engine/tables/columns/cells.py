@@ -90,6 +90,11 @@ def clean_text(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ").strip()
 
 
+def tidy_name(written: str) -> str:
+    """A column's name on one line, without padding."""
+    return re.sub(r"\s*[\r\n\t]\s*", " ", clean_text(written))
+
+
 def flags(mask: pa.Array) -> np.ndarray:
     """An Arrow mask as a NumPy one, with null as false."""
     return mask.fill_null(False).to_numpy(zero_copy_only=False)

@@ -7,7 +7,7 @@ import codecs
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -20,8 +20,7 @@ import pyarrow.csv as arrow_csv
 
 from engine.errors import FourfoldError, Note
 from engine.settings import Settings
-from engine.tables.assemble import assemble, tidy_name
-from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow
+from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow, tidy_name
 from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
@@ -39,7 +38,7 @@ _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
 
-def read_delimited(file: BinaryIO, options: Settings) -> Table:
+def read_delimited(file: BinaryIO, options: Settings, assemble: Callable[[Source, Settings], Table]) -> Table:
     file.seek(0)
     wide = charsets.wide_encoding(file.read(4096))
     encoding = wide or "utf-8"
