@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 import engine
 from engine.evaluation.calibration import calibration
 from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.gains import gains_table
 from engine.evaluation.ranking import Ranking
-from engine.evaluation.scorecard import scorecard
 from engine.evaluation.scored import HeldOutScores
 
 
@@ -52,7 +52,7 @@ def test_gini_ks_and_gains_match_their_definitions():
     positive = random.random(1000) < 0.2
     odds = random.normal(size=1000) + positive
     for own in (odds, odds.round()):
-        card = scorecard(Ranking.of(own, positive))
+        card = gains_table(Ranking.of(own, positive))
         assert card.gini == pytest.approx(2 * roc_auc_score(positive, own) - 1)
         assert card.ks == pytest.approx(ks_2samp(own[positive], own[~positive], method="asymp").statistic)
         shared_out = pd.Series(positive).groupby(own).transform("mean").to_numpy()[np.argsort(-own)]
