@@ -1,5 +1,6 @@
-"""The one error type, and the notes that say what was done to a user's data."""
+"""The one error type, the notes that say what was done to a user's data, and the wording that both use."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -72,6 +73,19 @@ def joined(words: Iterable[str], most: int = 6) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """'1 row' or '1,200 rows'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def p_text(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def plain(number: float, digits: int = 3) -> str:
+    """A number rounded for reading, never in scientific notation: 1,250,000 or 0.000125."""
+    if not number or not math.isfinite(number):
+        return f"{number + 0:g}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(number))), 0)
+    text = f"{number:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> FourfoldError:

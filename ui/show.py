@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from html import escape
 from typing import Any
 
@@ -9,21 +10,83 @@ import pandas as pd
 import streamlit as st
 
 from engine.errors import Note, spelled
-from engine.present.charts.markup import KeyItem, key_html, table_html
-from engine.present.charts.style import Figure, alt_text
+from engine.present import (
+    Answer,
+    Bullets,
+    Caption,
+    Chart,
+    Code,
+    Figure,
+    Grid,
+    Key,
+    KeyItem,
+    Notes,
+    Panels,
+    Section,
+    Text,
+    alt_text,
+    key_html,
+    table_html,
+)
+from engine.settings import SETTINGS
 from engine.tables.export import to_csv_bytes
 
 _JOINER = "\u2060"
 # Escaping does not stop Streamlit from making emoji, arrows, dashes and links of these. An invisible joiner does.
 _STILL_READ = re.compile(r"(:(?=[^\s\d])|:(?=\w+:)|@(?=\w)|(?<=www)(?=\.)|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>#$~|&]|^[-+=]|(?<=\d)[.)](?= )")
-_PROMINENT = ("leak", "failed", "ambiguous")
+_PROMINENT = ("leak", "failed", "ambiguous", "repeated_subjects", "repeated_rows", "population_shift")
 _CHART = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
 
 
 def md(text: object) -> str:
     """Text for any place where Streamlit reads Markdown: labels, captions, alerts, tabs and radio options."""
     return _MARKUP.sub(r"\\\g<0>", _STILL_READ.sub(rf"\g<0>{_JOINER}", " ".join(str(text).split())))
+
+
+def as_control(name: str) -> str:
+    """How a message refers to a setting here."""
+    return f"see '{SETTINGS[name].label}'"
+
+
+def section(shown: Section, name: str = "", level: int = 2, titled: bool = True) -> None:
+    """Draw a section. `name`, by default its title, keeps its charts apart from any others on the page."""
+    name = name or shown.title
+    place: AbstractContextManager[Any] = nullcontext()
+    if shown.folded and titled:
+        place = st.expander(md(shown.title))
+    elif shown.title and titled:
+        (st.header if level == 2 else st.subheader)(md(shown.title), anchor=False)
+        level += 1
+    with place:
+        for number, block in enumerate(shown.blocks):
+            match block:
+                case Section():
+                    section(block, f"{name}.{number}", level)
+                case Answer(headline, detail):
+                    answer(headline, detail)
+                case Text(words):
+                    text(words)
+                case Caption(words):
+                    caption(words)
+                case Bullets(lines):
+                    st.html(_listed(lines))
+                case Notes(found):
+                    notes(found)
+                case Code(source, language):
+                    st.code(source, language, wrap_lines=True)
+                case Grid(frame, index, sentences):
+                    table(frame, index, sentences)
+                case Key(items):
+                    key(items)
+                case Chart(figure):
+                    chart(figure, f"{name}.{number}")
+                case Panels(figures, per_row):
+                    panels(figures, f"{name}.{number}", per_row)
+
+
+def _listed(lines: Iterable[str]) -> str:
+    return f'<ul class="ff-notes">{"".join(f"<li>{escape(line)}</li>" for line in lines)}</ul>'
 
 
 def answer(headline: str, detail: str = "") -> None:
@@ -48,7 +111,7 @@ def caption(words: str) -> None:
 
 
 def error(words: str) -> None:
-    st.error(md(spelled(words)), icon=":material/error:")
+    st.error(md(spelled(words, as_control)), icon=":material/error:")
 
 
 def notes(found: Iterable[Note], most_open: int = 2) -> None:
@@ -56,10 +119,10 @@ def notes(found: Iterable[Note], most_open: int = 2) -> None:
     quiet = []
     for note in dict.fromkeys(found):
         if note.code in _PROMINENT:
-            st.warning(md(note.message), icon=":material/warning:")
+            st.warning(md(spelled(note.text, as_control)), icon=":material/warning:")
         else:
-            quiet.append(f"<li>{escape(note.message)}</li>")
-    listed = f'<ul class="ff-notes">{"".join(quiet)}</ul>'
+            quiet.append(spelled(note.text, as_control))
+    listed = _listed(quiet)
     if len(quiet) > most_open:
         st.expander(f"{len(quiet)} notes on what was done", icon=":material/info:").html(listed)
     elif quiet:

@@ -1,9 +1,10 @@
-"""Settings as command-line flags."""
+"""What the commands share: settings as flags, and the check of their output files."""
 
 import argparse
 import csv
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from engine.errors import FourfoldError
 from engine.settings import (
@@ -21,6 +22,7 @@ from engine.settings import (
     as_flag,
 )
 
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 READING = {"reading the file": (Stage.READ,)}
 ANALYSIS = {
     "the question": (Stage.QUESTION,),
@@ -108,3 +110,15 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
             raise FourfoldError(f"The flags ask for the goals {' and '.join(sorted(goals))}. Choose one with --goal.")
         given["goal"] = goals.pop()
     return given
+
+
+def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:
+    """Before any work, refuse an output that would overwrite an input or has nowhere to go."""
+    taken = {Path(name).resolve() for name in inputs if name}
+    for name in filter(None, outputs):
+        path = Path(name).resolve()
+        if path in taken:
+            raise FourfoldError(f"Writing to '{name}' would overwrite another file of this command. Choose a new name.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise FourfoldError(f"'{name}' cannot be written. Give a file name in a folder that exists.")
+        taken.add(path)

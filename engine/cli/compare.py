@@ -1,0 +1,76 @@
+"""fourfold compare"""
+
+import argparse
+import json
+from pathlib import Path
+
+from engine.analysis.decisions import mistakes_of, require_a_fit
+from engine.analysis.slices import find_slices
+from engine.api import Comparison, FittedModel, compare
+from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outputs, given_settings
+from engine.errors import FourfoldError
+from engine.evaluation.mistakes import MISTAKE_KINDS
+from engine.models.registry import MODELS
+from engine.present.findings import slices_as_text
+from engine.present.reasons import verdict_reason
+from engine.present.summary import comparison_text
+from engine.settings import as_flag
+from engine.tables.export import write_csv
+
+
+def add_commands(commands: Commands) -> None:
+    comparing = commands.add_parser("compare", help="compare the models on a file", allow_abbrev=False)
+    comparing.add_argument(
+        "file", metavar="FILE", help="CSV or other delimited text, Excel, ODS, Parquet, SPSS or Stata"
+    )
+    comparing.add_argument("--test", metavar="FILE", help="fit on the first file, and measure on this one")
+    add_flags(comparing, ANALYSIS | READING)
+    add = comparing.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
+    add("--report", metavar="OUT.html", help="write a report that works offline")
+    add("--report-rows", action="store_true", help="let the report hold rows of the table")
+    add(
+        "--slices",
+        nargs="?",
+        const="errors",
+        choices=MISTAKE_KINDS,
+        help="search for rules under which each model's errors (the default), misses or false alarms gather",
+    )
+    add("--save-model", metavar="OUT.json", help="fit the one model in --models on all rows, and save it for predict")
+    comparing.set_defaults(run=run_compare)
+
+
+def run_compare(arguments: argparse.Namespace) -> None:
+    check_outputs([arguments.file, arguments.test], [arguments.predictions, arguments.save_model, arguments.report])
+    if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
+        raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
+    result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
+    require_a_fit(result)
+    output = describe(result, arguments.json, arguments.slices)
+    if arguments.predictions:
+        write_csv(result.predictions(), arguments.predictions)
+    if arguments.save_model:
+        FittedModel.from_comparison(result).save(arguments.save_model)
+    if arguments.report:
+        from engine.present.report.document import report_html
+
+        html = report_html(result, Path(arguments.file).name, rows=arguments.report_rows)
+        Path(arguments.report).write_text(html, encoding="utf-8")
+    print(output)
+
+
+def describe(result: Comparison, as_json: bool, slices: str | None) -> str:
+    found = {}
+    if slices:
+        found = {m: find_slices(result.evaluated, result.target, mistakes_of(result, m, slices)) for m in result.scored}
+    if not as_json:
+        parts = [
+            comparison_text(result, verdict_reason(result), as_flag),
+            *([slices_as_text(found, slices)] if slices else []),
+        ]
+        return "\n\n".join(parts)
+    values = result.to_dict()
+    for model, own in found.items():
+        values["models"][model]["slices"] = [each.to_dict() for each in own]
+    return json.dumps(values, ensure_ascii=False, allow_nan=False, indent=1)

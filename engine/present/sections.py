@@ -1,0 +1,105 @@
+"""A section is what a function of a result has to say, as blocks that a page and a report each draw in their own way.
+
+Every string in a block is plain text, which the renderer escapes. A renderer changes no block, since they are cached.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+
+from engine.errors import Note
+from engine.present.charts.markup import KeyItem
+from engine.present.charts.style import Figure
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The one or two sentences that a page opens with."""
+
+    headline: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    words: str
+
+
+@dataclass(frozen=True)
+class Caption:
+    """Small print, such as the rows that a figure was measured on."""
+
+    words: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Notes:
+    notes: Sequence[Note]
+
+
+@dataclass(frozen=True)
+class Code:
+    source: str
+    language: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A small table of formatted values. A cell's second line, such as an interval, is set in small type."""
+
+    frame: pd.DataFrame
+    index: bool = True
+    words: bool = False  # its cells are sentences
+    values: pd.DataFrame | None = None  # the unrounded numbers, for a workbook
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    figure: Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Panels:
+    """Figures side by side."""
+
+    figures: Sequence[Figure]
+    per_row: int = 4
+
+
+@dataclass(frozen=True)
+class Key:
+    """The legend that some figures share."""
+
+    items: Sequence[KeyItem]
+
+
+class Section:
+    """Blocks under a title, which may be blank. A page puts a `folded` section in an expander.
+
+    A string stands for a paragraph. None and "" are left out, so that a block can be conditional.
+    """
+
+    def __init__(self, title: str, blocks: Iterable["Block | str | None"], folded: bool = False) -> None:
+        self.title, self.folded = title, folded
+        self.blocks: tuple[Block, ...] = tuple(Text(it) if isinstance(it, str) else it for it in blocks if it)
+
+    @classmethod
+    def not_applicable(cls, title: str, why: str) -> "Section":
+        return cls(title, [Caption(why)])
+
+    def walk(self) -> Iterator["Block"]:
+        """Every block, including those of the sections inside."""
+        for block in self.blocks:
+            yield block
+            if isinstance(block, Section):
+                yield from block.walk()
+
+
+Block: TypeAlias = Answer | Text | Caption | Bullets | Notes | Code | Grid | Chart | Panels | Key | Section
