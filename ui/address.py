@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.sharing.links import StoredLink, link_query, link_url, parse_link
+from engine.sharing.links import StoredLink, link_query, parse_link
 from engine.sharing.view import View
 from ui import show
 from ui.review.opening import open_stored, open_view, refresh
@@ -44,7 +44,3 @@ def keep_current(work: Workspace) -> None:
         query = {}
     if query != st.query_params.to_dict():
         st.query_params.from_dict(query)
-
-
-def url(link: View | StoredLink, page: str | None = None) -> str:
-    return link_url(st.context.url or "http://localhost:8501", link, page)

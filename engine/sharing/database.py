@@ -11,8 +11,8 @@ from typing import Any
 import platformdirs
 import sqlalchemy as sa
 
-from engine.errors import FourfoldError
 from engine.sharing import schema
+from engine.sharing.failures import DatabaseUnavailableError
 
 URL_VARIABLE = "FOURFOLD_DATABASE_URL"
 FOLDER_VARIABLE = "FOURFOLD_DATA_DIR"
@@ -43,10 +43,6 @@ _MESSAGES = {
 }
 
 logger = logging.getLogger(__name__)
-
-
-class DatabaseUnavailableError(FourfoldError):
-    """The database is down, full or misconfigured. The user did nothing wrong, and can try the same thing again."""
 
 
 def database_url(url: str | None = None) -> sa.URL:

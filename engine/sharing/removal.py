@@ -4,16 +4,8 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from engine.errors import FourfoldError
+from engine.sharing.failures import ReviewGoneError
 from engine.sharing.schema import entries, removals, reviews, tables
-
-
-class ReviewGoneError(FourfoldError):
-    """A whole link that leads nowhere. `reason` is "deleted", "expired" or "unknown"."""
-
-    def __init__(self, message: str, reason: str = "unknown") -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 def gone(connection: sa.Connection, review: str) -> ReviewGoneError:

@@ -10,16 +10,20 @@ from engine.analysis.decisions import assessments_of, thresholds_of, verdict_of
 from engine.analysis.result import Result
 from engine.errors import FourfoldError, counted, quoted
 from engine.present.summary import headline_metrics
+from engine.sharing import StoredLink, View, link_url
 from engine.sharing.columns import needed_columns
-from engine.sharing.links import StoredLink
 from engine.sharing.records import MAX_NAME_LENGTH, MAX_SUMMARY_LENGTH, MAX_TITLE_LENGTH, Snapshot, now
-from ui import address, show
+from ui import show
 from ui.guard import guarded
 from ui.review.store import database_url, store
 from ui.workspace import Opened, Workspace, workspace
 
 KEPT_FOR = {0: "Until I delete it", 1: "1 day", 7: "7 days", 30: "30 days", 90: "90 days", 365: "1 year"}
 _OPEN, _MADE = "sharing", "link_made"
+
+
+def url(link: View | StoredLink, page: str | None = None) -> str:
+    return link_url(st.context.url or "http://localhost:8501", link, page)
 
 
 def expiry(days: int) -> datetime | None:
@@ -69,7 +73,7 @@ def _dialog() -> None:
         view = work.view()
         if view.sample is not None:
             with suppress(FourfoldError):  # settings too long for an address
-                st.code(address.url(view), language=None, wrap_lines=True)
+                st.code(url(view), language=None, wrap_lines=True)
                 show.caption("This address holds the page and every setting. Nothing is stored, and it never expires.")
             st.subheader("Or start a review, to gather comments", anchor=False)
         _form(work, work.comparison())
@@ -78,12 +82,12 @@ def _dialog() -> None:
 def show_links(link: StoredLink, page: str) -> None:
     show.text("Send this link. Whoever has it can see the analysis, comment and record a decision.")
     with st.container(key="public-link"):
-        st.code(address.url(link.public, page), language=None, wrap_lines=True)
-    if urlsplit(address.url(link.public)).hostname in ("localhost", "127.0.0.1", "::1"):
+        st.code(url(link.public, page), language=None, wrap_lines=True)
+    if urlsplit(url(link.public)).hostname in ("localhost", "127.0.0.1", "::1"):
         show.caption("This address works only on your own computer. Send others a bundle or a report, from Review.")
     show.text("Keep this one to yourself. It can delete the review and its data, and it cannot be recovered if lost.")
     with st.container(key="author-link"):
-        st.code(address.url(link, "review"), language=None, wrap_lines=True)
+        st.code(url(link, "review"), language=None, wrap_lines=True)
 
 
 def _form(work: Workspace, result: Result) -> None:
