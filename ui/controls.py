@@ -13,7 +13,7 @@ import streamlit as st
 from engine.analysis.decisions import thresholds_of, verdict_of
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.settings import MODEL_NAMES, SETTINGS, Number, model_name
+from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
 from ui.show import md
 from ui.workspace import workspace
 
@@ -49,14 +49,54 @@ def bound(
     return widget(*args, key=key, on_change=changed, **kwargs)
 
 
-def setting(widget: Callable[..., Any], name: str, label: str, *args: Any, **kwargs: Any) -> Any:
-    """A widget for one field of Settings. A number gets the limits that links obey."""
-    work = workspace()
-    if isinstance(field := SETTINGS[name], Number):
-        kwargs = {"min_value": field.low, "max_value": field.high, **kwargs}
-    value = getattr(work.settings, name)
-    value = list(value) if isinstance(value, tuple) else value
-    return bound(widget, f"setting.{name}", value, lambda new: work.change(**{name: new}), label, *args, **kwargs)
+def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[Any], None], **kwargs: Any) -> None:
+    """The widget that suits a setting's kind, with its label, help and range. `kwargs` go to the widget."""
+    widget: Callable[..., Any]
+    optional, blank = field.default is None, field.unset.capitalize()
+    options: dict[str, Any] = {"label": md(field.label), "help": md(field.help)}
+    match field:
+        case Switch():
+            widget = st.toggle
+        case Number():
+            options |= {"min_value": field.low, "max_value": field.high, "step": field.step}
+            widget = st.slider if field.high <= 1 and field.step and not optional else st.number_input
+            if widget is st.number_input and not field.whole:
+                options |= {"step": field.step or min(1.0, field.high / 100), "format": "%g"}
+            if optional:
+                options |= {"value": None, "placeholder": blank}
+        case Choices():
+            widget, value = st.multiselect, list(value)
+            options |= {"options": list(field.choices), "format_func": field.describe}
+        case Choice():
+            widget = st.selectbox
+            options |= {"options": list(field.choices), "format_func": field.describe}
+            options |= {"index": None, "placeholder": blank} if optional else {}
+        case Names() if field.columns or "options" in kwargs:
+            widget, value = st.multiselect, list(value or ())
+            options |= {"placeholder": blank}
+        case _ if field.columns or "options" in kwargs:
+            widget = st.selectbox
+            options |= {"index": None, "placeholder": blank}
+        case _:
+            widget, value = st.text_input, ", ".join(value) if isinstance(value, tuple) else value or ""
+            options |= {"placeholder": blank}
+    if field.columns and "options" not in kwargs:
+        options["options"] = list(workspace().table().kinds)
+
+    def changed(new: Any) -> None:
+        if isinstance(field, Names) and isinstance(new, str):
+            new = [part.strip() for part in new.split(",")] if new.strip() else []
+        apply(None if optional and new in ("", []) else new)
+
+    bound(widget, key, value, changed, **options | kwargs)
+
+
+def setting(name: Any, *named: str, **kwargs: Any) -> None:
+    """The control of one field of Settings, under the key "setting.NAME"."""
+    if named:
+        name, kwargs["label"] = named
+    work, field = workspace(), SETTINGS[name]
+    field_control(field, f"setting.{name}", work.settings[field], lambda new: work.change(**{name: new}), **kwargs)
 
 
 def limits(name: str) -> tuple[float, float]:

@@ -11,7 +11,8 @@ from engine.errors import FourfoldError, counted
 from engine.evaluation.metrics import METRICS
 from engine.features.design import build_design
 from engine.features.question import class_columns, likely_target, read_classes, splitting_columns
-from engine.settings import MODEL_NAMES, VERDICT_METRICS
+from engine.present.data import PREPARATION, SHARED, option_groups
+from engine.settings import Matrix, Pairs, Setting
 from engine.tables.matching import load_like
 from engine.tables.table import Table, number_label
 from ui import controls, show, sources
@@ -41,13 +42,29 @@ def sidebar(work: Workspace) -> None:
     )
     others = [name for name in table.kinds if name != target]
     _validation(work, table, others)
-    names = {key: METRICS[key].name for key in VERDICT_METRICS}
-    meaning = METRICS[work.settings.metric].meaning
-    setting(st.selectbox, "metric", "Judge the models by", list(names), format_func=names.get, help=meaning)
+    setting("metric", help=METRICS[work.settings.metric].meaning)
+    groups = option_groups(work.settings.models)
+    preparation = groups.pop(PREPARATION, [])
     with st.expander("Model options"):
-        _model_options(work, table, target)
+        setting("models")
+        _priors(work, table, target)
+        for title, fields in groups.items():
+            _options(fields, None if title == SHARED else title)
+    if preparation:
+        with st.expander(PREPARATION):
+            _options(preparation)
 
 
+def _options(fields: list[Setting[Any]], title: str | None = None) -> None:
+    """A value for each column or class needs a page's room, and has its control there."""
+    fields = [field for field in fields if field.name not in _ELSEWHERE and not isinstance(field, Pairs | Matrix)]
+    if title and fields:
+        st.markdown(f"**{show.md(title)}**")
+    for field in fields:
+        setting(field.name)
+
+
+_ELSEWHERE = ("models", "tune", "ceiling")
 _NAMING = ("target", "fold_column", "group", "time_column")
 
 
@@ -113,16 +130,16 @@ def _validation(work: Workspace, table: Table, others: list[str]) -> None:
             "Time column",
             times,
         )
-        setting(st.text_input, "split_at", "Test from", help="A year, or a date such as 2005-06-30.")
+        setting("split_at")
     elif scheme == "test":
         _test_file(work, table)
     with st.expander("Validation options"):
         if scheme == "cv":
-            setting(st.number_input, "folds", "Folds")
+            setting("folds")
         if scheme == "holdout":
-            setting(st.slider, "holdout", "Share held out", step=0.05)
+            setting("holdout")
         if scheme in ("cv", "holdout"):
-            setting(st.number_input, "seed", "Random seed")
+            setting("seed")
         why = "For repeated measures: rows with the same value, such as a patient's number, stay on one side."
         group = settings.group if settings.group in others else None
         options = {"index": None, "placeholder": "No grouping", "help": why}
@@ -139,17 +156,6 @@ def _test_file(work: Workspace, table: Table) -> None:
         forget_upload("test_file")
         st.rerun()
     show.caption(f"Testing on {work.test.name}." if work.test else "Until one is chosen, cross-validation is used.")
-
-
-def _model_options(work: Workspace, table: Table, target: str) -> None:
-    setting(st.multiselect, "models", "Models", list(MODEL_NAMES), format_func=MODEL_NAMES.get)
-    _priors(work, table, target)
-    variances = {"unbiased": "Unbiased, as in R", "mle": "Maximum likelihood"}
-    setting(st.selectbox, "estimator", "Variances", list(variances), format_func=variances.get)
-    why = "Pulls logistic regression's weights toward zero: the MAP estimate under a normal prior."
-    setting(st.number_input, "ridge", "Ridge penalty", step=1.0, format="%g", help=why)
-    setting(st.slider, "lda_shrinkage", "LDA shrinkage", step=0.05, help="At 1, LDA ignores correlations.")
-    setting(st.slider, "qda_shrinkage", "QDA shrinkage", step=0.05, help="At 1, QDA is LDA.")
 
 
 def _priors(work: Workspace, table: Table, target: str) -> None:

@@ -114,13 +114,15 @@ class Workspace:
 
         return self.hold("comparison", (self.tables_key(), self.settings), compare)
 
-    def rule(self, model: str) -> FittedClassifier:
+    def classifier(self, model: str) -> FittedClassifier:
         """A model fitted on every row of the training table."""
         return fit_all_rows(self.comparison().prepared, self.settings, model, self._memo)
 
-    def fit(self, model: str) -> FullFit:
+    def full_fit(self, model: str) -> FullFit:
         """The same as the model sees it, after any preparation steps."""
         return full_fit(self.comparison(), model, self._memo)
+
+    rule, fit = classifier, full_fit
 
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
