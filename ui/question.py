@@ -69,7 +69,5 @@ def _features(work: Workspace, table: Table, target: str, columns: list[str]) ->
         )
     with st.expander("Skewed columns and blanks"):
         numeric = [name for name in table.kinds if table.kinds[name] == "numeric" and name != target]
-        why = "For amounts with a long tail, such as income. It often suits LDA, QDA and naive Bayes better."
-        setting(st.multiselect, "log", "Use the logarithm of", numeric, placeholder="No column", help=why)
-        why = "Otherwise rows with blanks are kept, and the blanks are filled with the training rows' average."
-        setting(st.toggle, "complete_rows", "Keep complete rows only", help=why)
+        setting("log", options=numeric, placeholder="No column")
+        setting("complete_rows")

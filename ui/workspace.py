@@ -103,24 +103,24 @@ class Workspace:
     def tables_key(self) -> Hashable:
         return self.source.digest, self.settings.reading, self.test and self.test.digest
 
-    def _memo(self, key: Any, compute: Callable[[], T], /) -> T:
+    def memo(self, key: Any, compute: Callable[[], T], /) -> T:
         """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
         return self.hold(key[:-1], (self.tables_key(), key[-1]), compute)
 
     def comparison(self) -> Result:
         def compare() -> Result:
             with progress_bar() as progress:
-                return compare_tables(self.table(), self.settings, self.test_table(), self._memo, progress)
+                return compare_tables(self.table(), self.settings, self.test_table(), self.memo, progress)
 
         return self.hold("comparison", (self.tables_key(), self.settings), compare)
 
     def classifier(self, model: str) -> FittedClassifier:
         """A model fitted on every row of the training table."""
-        return fit_all_rows(self.comparison().prepared, self.settings, model, self._memo)
+        return fit_all_rows(self.comparison().prepared, self.settings, model, self.memo)
 
     def full_fit(self, model: str) -> FullFit:
         """The same as the model sees it, after any preparation steps."""
-        return full_fit(self.comparison(), model, self._memo)
+        return full_fit(self.comparison(), model, self.memo)
 
     rule, fit = classifier, full_fit
 
