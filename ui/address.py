@@ -6,6 +6,7 @@ from engine.errors import FourfoldError
 from engine.sharing.links import StoredLink, link_query, parse_link
 from engine.sharing.view import View
 from ui import show
+from ui.navigation import page_file
 from ui.review.opening import open_stored, open_view, refresh
 from ui.workspace import Workspace
 
@@ -30,6 +31,8 @@ def arrive(work: Workspace) -> None:
         show.error(work.dead_end)
         st.button("Go on without it", on_click=setattr, args=(work, "dead_end", None))
         st.stop()
+    if page := st.session_state.pop("review.turn_to", None):
+        st.switch_page(page_file(page))
 
 
 def keep_current(work: Workspace) -> None:

@@ -4,7 +4,7 @@ The store itself is `engine.sharing.store.Store`. It is not listed here because 
 never need.
 """
 
-from engine.sharing.bundle import SUFFIX, Bundle, read_bundle, write_bundle
+from engine.sharing.bundle import SUFFIX, Bundle, is_bundle, read_bundle, write_bundle
 from engine.sharing.failures import ReviewGoneError
 from engine.sharing.links import StoredLink, link_query, link_url, parse_link
 from engine.sharing.records import Review, Snapshot, fingerprint
@@ -21,6 +21,7 @@ __all__ = [
     "StoredLink",
     "View",
     "fingerprint",
+    "is_bundle",
     "link_query",
     "link_url",
     "parse_link",

@@ -44,6 +44,11 @@ class Bundle:
             )
 
 
+def is_bundle(name: str, data: bytes) -> bool:
+    """By its name, or by its first member, since mail programs rename attachments."""
+    return name.lower().endswith(SUFFIX) or (data[:2] == b"PK" and data.startswith(_MANIFEST.encode(), 30))
+
+
 def write_bundle(bundle: Bundle) -> bytes:
     """The bytes of a .fourfold file. To leave columns out, pass its parts through columns.keep_columns first."""
     tables = {
