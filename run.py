@@ -21,7 +21,7 @@ TASKS = {
     "app": ("", [["fourfold", "app"]]),
     "test": ("[test]", [["pytest"]]),
     "lint": ("[test,lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
-    "benchmarks": ("[test]", [["python", "-m", "benchmarks"]]),
+    "benchmarks": ("[test,benchmarks]", [["python", "-m", "benchmarks"]]),
 }
 
 

@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from engine.analysis.decisions import goal_of, outcomes_of
 from engine.errors import FourfoldError
-from engine.present import summary
+from engine.present import Section
+from engine.present.decisions import headline
 from ui import controls, show
 from ui.errors.probabilities import calibration_tab, gains_tab
 from ui.errors.rows import rows_tab
@@ -37,7 +37,6 @@ with page("errors") as work:
     with top, suppress(FourfoldError):
         by_slider = work.controls.get("errors.tab") not in list(TABS)[1:]
         with st.spinner("Choosing the thresholds"):
-            answer = summary.catches(result, model, likeliest=not by_slider)
-        chosen = f"Chosen {goal_of(result).text}. " if outcomes_of(result) else ""
-        show.answer(answer, chosen + summary.measured_on(result))
+            answer = headline(result, model, likeliest=not by_slider)
+        show.section(Section("", [answer]))
     controls.tabs("errors.tab", {key: (title, partial(tab, work, result, model)) for key, (title, tab) in TABS.items()})

@@ -31,6 +31,8 @@ from engine.present import (
 from engine.settings import SETTINGS
 from engine.tables.export import to_csv_bytes
 
+Picked = Callable[[Figure, list[dict[str, Any]]], None]
+_PICKS = "chart_picks"
 _JOINER = "\u2060"
 # Escaping does not stop Streamlit from making emoji, arrows, dashes and links of these. An invisible joiner does.
 _STILL_READ = re.compile(r"(:(?=[^\s\d])|:(?=\w+:)|@(?=\w)|(?<=www)(?=\.)|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
@@ -49,8 +51,11 @@ def as_control(name: str) -> str:
     return f"see '{SETTINGS[name].label}'"
 
 
-def section(shown: Section, name: str = "", level: int = 2, titled: bool = True) -> None:
-    """Draw a section. `name`, by default its title, keeps its charts apart from any others on the page."""
+def section(shown: Section, name: str = "", level: int = 2, titled: bool = True, picked: Picked | None = None) -> None:
+    """Draw a section. `name`, by default its title, keeps its charts apart from any others on the page.
+
+    `picked` is handed a chart and the points that the visitor clicks or boxes on it.
+    """
     name = name or shown.title
     place: AbstractContextManager[Any] = nullcontext()
     if shown.folded and titled:
@@ -62,7 +67,7 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True)
         for number, block in enumerate(shown.blocks):
             match block:
                 case Section():
-                    section(block, f"{name}.{number}", level)
+                    section(block, f"{name}.{number}", level, picked=picked)
                 case Answer(headline, detail):
                     answer(headline, detail)
                 case Text(words):
@@ -80,9 +85,9 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True)
                 case Key(items):
                     key(items)
                 case Chart(figure):
-                    chart(figure, f"{name}.{number}")
+                    chart(figure, f"{name}.{number}", picked)
                 case Panels(figures, per_row):
-                    panels(figures, f"{name}.{number}", per_row)
+                    panels(figures, f"{name}.{number}", per_row, picked)
 
 
 def _listed(lines: Iterable[str]) -> str:
@@ -138,19 +143,31 @@ def key(items: Iterable[KeyItem]) -> None:
     st.html(key_html(items))
 
 
-def chart(figure: Figure, name: str, **selection: Any) -> Any:
+def chart(figure: Figure, name: str, picked: Picked | None = None) -> None:
     """`name` is unique on the page, and lets the browser update the chart in place."""
-    return st.plotly_chart(figure, key=f"chart.{name}", alt=md(alt_text(figure)), config=_CHART, **selection)
+    key = f"chart.{name}"
+    selection: dict[str, Any] = {}
+    if picked:
+        # A new key after each pick clears the selection, which would dim the chart and make a second click undo it.
+        key += f".{st.session_state.setdefault(_PICKS, 0)}"
+
+        def selected() -> None:
+            if points := st.session_state[key]["selection"]["points"]:
+                st.session_state[_PICKS] += 1
+                picked(figure, points)
+
+        selection = {"on_select": selected, "selection_mode": "box" if figure.layout.dragmode == "select" else "points"}
+    st.plotly_chart(figure, key=key, alt=md(alt_text(figure)), config=_CHART, **selection)
 
 
-def panels(figures: Sequence[Figure], name: str, per_row: int = 4) -> None:
+def panels(figures: Sequence[Figure], name: str, per_row: int = 4, picked: Picked | None = None) -> None:
     """Figures side by side. They wrap on a narrow screen."""
     with st.container(key=f"panels-{name}"):
         for first in range(0, len(figures), per_row):
             row = zip(st.columns(per_row), figures[first : first + per_row], strict=False)
             for place, (column, figure) in enumerate(row, first):
                 with column:
-                    chart(figure, f"{name}.{place}")
+                    chart(figure, f"{name}.{place}", picked)
 
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, mime: str) -> None:

@@ -1,13 +1,13 @@
 """Decision boundaries along one or two axes, as numbers ready to draw."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from contourpy import contour_generator
 
-from engine.analysis.compare import model_options, prepare
+from engine.analysis.compare import Memo, model_options, no_memo, prepare
 from engine.analysis.fitted import fit_all_rows, points_to_draw
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note
@@ -23,7 +23,6 @@ from engine.models.training import Training
 from engine.settings import Settings, Stage
 from engine.tables.table import Table
 
-MODES = ("refit", "slice", "projection")
 MOST_POINTS = 900
 GRID = 110
 
@@ -46,6 +45,12 @@ class Picture:
     gaussians: dict[str, list[tuple[np.ndarray, np.ndarray]]]  # model -> each class's mean and covariance
     densities: dict[str, np.ndarray]  # with one axis: model -> prior times density, (K, x)
     notes: dict[str, tuple[Note, ...]]
+    logarithmic: tuple[bool, ...]  # how each axis is spaced
+    outside: int  # rows beyond the grid
+
+    def without_rows(self) -> "Picture":
+        none = {model: own[:, :0] for model, own in self.point_posteriors.items()}
+        return replace(self, points=self.points[:, :0], truth=self.truth[:0], point_posteriors=none)
 
 
 def numeric_features(prepared: PreparedData) -> list[str]:
@@ -67,11 +72,13 @@ def axis_choices(result: Result, mode: str) -> list[str]:
     return chosen + [name for name in others if table.frame[name].iloc[:5000].nunique() > 2]
 
 
-def picture(result: Result, mode: str, axes: Sequence[str], full_rule: Callable[[str], FittedClassifier]) -> Picture:
-    """`axes` names the columns, or in a projection merely counts them. `full_rule` gives a model on all features."""
+def picture(
+    result: Result, mode: str, axes: Sequence[str], log: Sequence[bool] = (False, False), memo: Memo = no_memo
+) -> Picture:
+    """`axes` names the columns, or in a projection merely counts them. `log` spaces each by its logarithm."""
     settings, prepared = result.settings, result.prepared
     if mode == "slice":
-        rules = {model: full_rule(model) for model in result.scored}
+        fits = {model: fit_all_rows(prepared, settings, model, memo) for model in result.scored}
     else:
         table, target = prepared.design.train.table, result.target
         settings = settings.at(Stage.QUESTION, Stage.FIT, Stage.MODEL)
@@ -80,14 +87,14 @@ def picture(result: Result, mode: str, axes: Sequence[str], full_rule: Callable[
             *axes, target = table.kinds
         settings = settings.replace(target=target, features=axes, validation="train")
         prepared = prepare(table, settings)
-        rules = {model: fit_all_rows(prepared, settings, model) for model in result.scored}
+        fits = {model: fit_all_rows(prepared, settings, model) for model in result.scored}
     features = {feature.name: (index, feature) for index, feature in enumerate(prepared.design.features)}
     for name in axes:
         if name not in features or features[name][1].kind != "numeric":
             raise FourfoldError(f"'{name}' has too few different values to be an axis. Choose another.")
     if prepared.design.classes != result.classes:
         raise FourfoldError("Some class has no training rows on these axes. Draw a slice instead.")
-    return _draw(prepared, settings, mode, dict(features[name] for name in axes), rules)
+    return _draw(prepared, settings, mode, dict(features[name] for name in axes), tuple(log[: len(axes)]), fits)
 
 
 def _projected(prepared: PreparedData, settings: Settings, count: int) -> Table:
@@ -102,7 +109,12 @@ def _projected(prepared: PreparedData, settings: Settings, count: int) -> Table:
 
 
 def _draw(
-    prepared: PreparedData, settings: Settings, mode: str, axes: dict[int, Feature], rules: dict[str, FittedClassifier]
+    prepared: PreparedData,
+    settings: Settings,
+    mode: str,
+    axes: dict[int, Feature],
+    log: tuple[bool, ...],
+    fits: dict[str, FittedClassifier],
 ) -> Picture:
     whole = prepared.folds.whole
     rows, layout, usable = whole.data.rows, whole.layout, whole.kept()
@@ -120,28 +132,33 @@ def _draw(
         matrix[lines] = (points - centre[:, None]) / scale[:, None]
         return DesignMatrix(Layout(layout.columns), matrix)
 
-    def along(rule: FittedClassifier) -> Callable[[np.ndarray], np.ndarray]:
+    def along(fit: FittedClassifier) -> Callable[[np.ndarray], np.ndarray]:
         def posteriors(points: np.ndarray) -> np.ndarray:
             parts = np.array_split(points, 1 + points.shape[1] * layout.width // 2**21, axis=1)
-            return np.hstack([log_softmax(rule.scores(rows_at(part))) for part in parts])
+            return np.hstack([log_softmax(fit.scores(rows_at(part))) for part in parts])
 
         return posteriors
 
-    grid = tuple(padded_ticks(line, GRID if len(axes) == 2 else 300) for line in values)
+    ticks = GRID if len(axes) == 2 else 300
+    for feature, line, logarithmic in zip(axes.values(), values, log, strict=True):
+        if logarithmic and len(np.unique(line[line > 0])) < 2:
+            raise FourfoldError(f"'{feature.name}' has too few values above 0 for a log axis. Turn that axis back.")
+    grid = tuple(_framed(line, truth, ticks, logarithmic) for line, logarithmic in zip(values, log, strict=True))
+    inside = np.all([(axis[0] <= line) & (line <= axis[-1]) for axis, line in zip(grid, values, strict=True)], axis=0)
     mesh = np.meshgrid(*grid)
-    functions = {model: along(rule) for model, rule in rules.items()}
+    functions = {model: along(fit) for model, fit in fits.items()}
     drawn = points_to_draw(truth, MOST_POINTS)
     drawn_rows = rows[np.flatnonzero(usable)[drawn]]
-    edges = np.linspace(grid[0][0], grid[0][-1], 41)
+    edges = (np.geomspace if log[0] else np.linspace)(grid[0][0], grid[0][-1], 41)
     counts = np.array([np.histogram(values[0, truth == k], edges)[0] for k in range(len(whole.count))])
     gaussians, densities = {}, {}
-    for model, rule in {} if mode == "slice" else rules.items():
-        fitted = _gaussians(whole, model, rule, prepared, settings)
+    for model, fit in {} if mode == "slice" else fits.items():
+        fitted = _gaussians(whole, model, fit, prepared, settings)
         if fitted:
             gaussians[model] = [(centre + scale * mean, spread * np.outer(scale, scale)) for mean, spread in fitted]
         priors = np.exp(model_options(prepared.design, settings, model).log_priors(whole.count))[:, None]
-        if len(axes) == 1 and isinstance(rule, NaiveBayesClassifier) and isinstance(rule.densities[0], Kernel):
-            densities[model] = priors * np.exp(rule.term(rows_at(grid[0][None]), 0)) / scale[0]
+        if len(axes) == 1 and isinstance(fit, NaiveBayesClassifier) and isinstance(fit.densities[0], Kernel):
+            densities[model] = priors * np.exp(fit.term(rows_at(grid[0][None]), 0)) / scale[0]
         elif len(axes) == 1 and fitted:
             mean, variance = np.array([(m[0], s[0, 0]) for m, s in gaussians[model]]).T
             densities[model] = priors * np.exp(Gaussian(mean, variance).log_density(grid[0][None]))
@@ -155,32 +172,41 @@ def _draw(
         functions,
         values[:, drawn],
         truth[drawn],
-        {model: log_softmax(rule.scores(drawn_rows)) for model, rule in rules.items()},
-        (edges, counts / (len(truth) * (edges[1] - edges[0]))),
+        {model: log_softmax(fit.scores(drawn_rows)) for model, fit in fits.items()},
+        (edges, counts / (len(truth) * np.diff(np.log(edges) if log[0] else edges))),
         gaussians,
-        densities,
-        {model: rule.notes for model, rule in rules.items()},
+        {model: own * grid[0] if log[0] else own for model, own in densities.items()},
+        {model: fit.notes for model, fit in fits.items()},
+        log,
+        int((~inside).sum()),
     )
 
 
-def padded_ticks(values: np.ndarray, count: int) -> np.ndarray:
-    low, high = values.min(), values.max()
-    margin = 0.06 * (high - low) or 1.0
-    return np.linspace(low - margin, high + margin, count)
+def _framed(values: np.ndarray, truth: np.ndarray, count: int, logarithmic: bool) -> np.ndarray:
+    """Ticks that span the middle 95% of every class, and other values up to that width beyond it."""
+    if logarithmic:
+        return np.exp(_framed(np.log(values[values > 0]), truth[values > 0], count, False))
+    classes = [values[truth == k] for k in np.unique(truth)]
+    low = min(np.quantile(own, 0.025, method="higher") for own in classes)
+    high = max(np.quantile(own, 0.975, method="lower") for own in classes)
+    if high > low:
+        values = values[np.abs(values - (low + high) / 2) <= 1.5 * (high - low)]
+    margin = 0.06 * np.ptp(values) or 1.0
+    return np.linspace(values.min() - margin, values.max() + margin, count)
 
 
 def _gaussians(
-    whole: Training, model: str, rule: FittedClassifier, prepared: PreparedData, settings: Settings
+    whole: Training, model: str, fit: FittedClassifier, prepared: PreparedData, settings: Settings
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each class's fitted mean and covariance in encoded units, for a model that has them."""
     options, classes = model_options(prepared.design, settings, model), range(len(whole.count))
-    if isinstance(rule, NaiveBayesClassifier):
-        own = [density for density in rule.used.values() if isinstance(density, Gaussian)]
+    if isinstance(fit, NaiveBayesClassifier):
+        own = [density for density in fit.used.values() if isinstance(density, Gaussian)]
         if len(own) < whole.layout.width:
             return []
         return [(np.array([d.mean[k] for d in own]), np.diag([d.variance[k] for d in own])) for k in classes]
     covariances_of = MODELS[model].covariances
-    if covariances_of is None or isinstance(rule, Pipeline) or whole.coordinates.shape[1] < whole.layout.width:
+    if covariances_of is None or isinstance(fit, Pipeline) or whole.coordinates.shape[1] < whole.layout.width:
         return []
     covariances = covariances_of(whole, options)
     back = np.linalg.inv(whole.coordinates)
@@ -206,8 +232,10 @@ def boundary_lines(x: np.ndarray, y: np.ndarray, scores: np.ndarray) -> np.ndarr
         for line in contour_generator(x, y, lead, line_type="Separate").lines(0):
             points = np.array(line)
             # A border with an earlier class has been drawn from its side.
-            cell = np.rint((points - [x[0], y[0]]) / [x[1] - x[0], y[1] - y[0]]).astype(int)
-            fresh = later[cell[:, 1], cell[:, 0]] >= 0
+            across, up = (
+                np.searchsorted((axis[1:] + axis[:-1]) / 2, at) for axis, at in zip((x, y), points.T, strict=True)
+            )
+            fresh = later[up, across] >= 0
             points[~(fresh | np.append(fresh[1:], False) | np.append(False, fresh[:-1]))] = np.nan
             pieces += [points, np.full((1, 2), np.nan)]
     return np.concatenate(pieces)

@@ -9,9 +9,7 @@ import pandas as pd
 from engine.analysis.bins import Bins
 from engine.analysis.decisions import mistakes_of, predicted_by
 from engine.analysis.result import Result
-from engine.evaluation.metrics import percent
 from engine.evaluation.rates import rates_by
-from engine.settings import MODEL_NAMES, model_name
 
 MEASURES = {
     "errors": "Error",
@@ -20,7 +18,6 @@ MEASURES = {
     "flagged": "Flagged",
     "precision": "Flags that are right",
 }
-_LEAST_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,40 +68,3 @@ def break_down(result: Result, names: Sequence[str], measure: str, models: Seque
         rates[model] = own = rates_by(cells[among], count, hits[among], groups)
         own["expected"] = np.nan if chance is None else np.bincount(cells, chance, count)
     return Breakdown(columns, measure, np.bincount(cells, minlength=count), rates)
-
-
-def measure_text(result: Result, measure: str) -> str:
-    label = result.classes[result.focus]
-    return {
-        "errors": "error",
-        "misses": f"share of '{label}' missed",
-        "alarms": f"share of other rows wrongly flagged as '{label}'",
-        "flagged": f"share of rows flagged as '{label}'",
-        "precision": f"share of '{label}' flags that are right",
-    }[measure]
-
-
-def breakdown_text(result: Result, found: Breakdown, model: str) -> str:
-    """The highest and the lowest rate, among cells with enough rows to mean something."""
-    rates, what = found.rates[model], measure_text(result, found.measure)
-    enough = rates[rates["rows"] >= _LEAST_ROWS]
-    if len(enough) < 2:
-        return f"Fewer than two groups have {_LEAST_ROWS} rows that count toward the {what}, so none are compared."
-    top, bottom = (enough.loc[cell] for cell in (enough["rate"].idxmax(), enough["rate"].idxmin()))
-    if top["rate"] == bottom["rate"]:
-        return f"For {model_name(model)}, the {what} is {percent(top['rate'])} in every group of {_LEAST_ROWS} or more."
-    ends = [f"{percent(own['rate'])} ({found.cell_text(own.name)})" for own in (bottom, top)]
-    doubt = " Their intervals overlap, so this may be chance." * bool(top["low"] <= bottom["high"])
-    return f"For {model_name(model)}, the {what} runs from {ends[0]} to {ends[1]}.{doubt}"
-
-
-def breakdown_table(found: Breakdown) -> pd.DataFrame:
-    """A row for each value of one column, and the models side by side."""
-    used, labels = found.used[0], found.columns[0].labels()
-    columns = {"Rows": [f"{size:,}" for size in found.sizes[used]]}
-    for model, rates in found.rates.items():
-        columns[MODEL_NAMES[model]] = [
-            f"{percent(own.rate)} of {own.rows:,}\n{percent(own.low)} to {percent(own.high)}" if own.rows else "no rows"
-            for own in rates.iloc[used].itertuples()
-        ]
-    return pd.DataFrame(columns, index=[labels[place] for place in used])

@@ -58,9 +58,9 @@ def explain_row(result: Result, row: int, first: int, second: int, memo: Memo = 
     part, place, found = folds.part_for(row), folds.first + row, {}
     for model in result.scored:
         options = model_options(result.prepared.design, settings, model)
-        key = ("part rule", model, (part.held_out.start, MODELS[model].fit_key(settings)))
-        rule = memo(key, partial(_refit, folds, part, model, options))
-        found[model] = explain(rule, folds.whole.data.rows[place : place + 1], first, second)
+        key = ("part fit", model, (part.held_out.start, MODELS[model].fit_key(settings)))
+        fitted = memo(key, partial(_refit, folds, part, model, options))
+        found[model] = explain(fitted, folds.whole.data.rows[place : place + 1], first, second)
     return found
 
 

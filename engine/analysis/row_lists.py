@@ -38,24 +38,6 @@ def surest_first(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
     return rows[np.lexsort((result.evaluated.positions[rows], -sureness, predicted == truth))]
 
 
-def in_cell(result: Result, model: str, truth: int, predicted: int) -> np.ndarray:
-    return (result.evaluated.truth == truth) & (predicted_by(result, model) == predicted)
-
-
-def in_corner(result: Result, model: str, positive: bool, flagged: bool) -> np.ndarray:
-    """A cell of the matrix that sets the class in focus against the rest."""
-    focus = result.focus
-    return ((result.evaluated.truth == focus) == positive) & ((predicted_by(result, model) == focus) == flagged)
-
-
-def wrong_in_all(result: Result) -> np.ndarray:
-    return np.logical_and.reduce([predicted_by(result, model) != result.evaluated.truth for model in result.scored])
-
-
-def disagreeing(result: Result, first: str, second: str) -> np.ndarray:
-    return predicted_by(result, first) != predicted_by(result, second)
-
-
 def rows_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.DataFrame:
     """Evaluated rows with their lines, their own columns, and each model's answer and probability.
 

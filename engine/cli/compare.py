@@ -11,7 +11,7 @@ from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outpu
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
-from engine.present.findings import slices_as_text
+from engine.present.decisions import slices_as_text
 from engine.present.reasons import verdict_reason
 from engine.present.summary import comparison_text
 from engine.settings import as_flag

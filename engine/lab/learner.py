@@ -28,7 +28,7 @@ def fit_all(training: Training) -> dict[str, FittedClassifier]:
     return {model: MODELS[model].fit(training, Options()) for model in MODELS}
 
 
-def scorer(training: Training, rule: FittedClassifier) -> Scorer:
-    """The rule as a function of points in the simulation's own units."""
+def scorer(training: Training, fitted: FittedClassifier) -> Scorer:
+    """The classifier as a function of points in the simulation's own units."""
     layout = training.layout
-    return lambda points: rule.scores(DesignMatrix(layout, np.vstack([points, np.ones(points.shape[1])])))
+    return lambda points: fitted.scores(DesignMatrix(layout, np.vstack([points, np.ones(points.shape[1])])))

@@ -19,6 +19,7 @@ class Preset:
     dimensions: int = 2
     shape: str = "gaussian"
     seed: int = 0
+    extra: int = 0  # features of pure noise, for the study of more rows
 
     @property
     def population(self) -> Population:
@@ -82,6 +83,14 @@ PRESETS = {
         "Every model's assumptions hold, but with 14 rows those that have more to estimate tend to stray further.",
         (Group(-0.9, -0.5), Group(0.9, 0.5), Group(-0.8, 2.0)),
         rows=14,
+    ),
+    "overtaking": Preset(
+        "Naive Bayes first, then overtaken",
+        "With many features and few rows, naive Bayes leads, since it has little to estimate. It ignores the "
+        "correlation, so more rows stop helping it, and logistic regression overtakes it.",
+        (Group(-1.5, -0.5, correlation=0.6), Group(1.5, 0.5, correlation=0.6), Group(0.0, 3.0, correlation=0.6)),
+        rows=50,
+        extra=20,
     ),
     "line": Preset(
         "One dimension",

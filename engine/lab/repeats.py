@@ -54,6 +54,12 @@ class ExcessCurves:
     def leader(self, place: int) -> str:
         return min(self.excess, key=lambda model: self.mean(model)[place])
 
+    def overtaking(self, model: str) -> dict[str, int]:
+        """The models that end clearly ahead of this one, each with the size from which it stays ahead."""
+        ahead = (other for other in self.excess if self.band(other)[1][-1] < self.band(model)[0][-1])
+        behind = {other: np.flatnonzero(self.mean(other) >= self.mean(model)) for other in ahead}
+        return {other: self.sizes[places.max(initial=-1) + 1] for other, places in behind.items()}
+
 
 def _refit(
     population: Population, rows: int, extra: int, seed: int, repeat: int, penalise: bool
@@ -62,9 +68,9 @@ def _refit(
     random = np.random.RandomState([seed, rows, repeat])
     points, truth = population.draw(rows, random)
     training = training_on(with_noise(points, extra, random), truth, population.classes)
-    rules = fit_all(training)
-    scorers = {model: scorer(training, rule) for model, rule in rules.items()}
-    separated = any(note.code == "separation" for note in rules["logistic"].notes)
+    fits = fit_all(training)
+    scorers = {model: scorer(training, fitted) for model, fitted in fits.items()}
+    separated = any(note.code == "separation" for note in fits["logistic"].notes)
     if separated and not penalise:
         scorers["logistic"] = newton_path(training).scorers[-1]
     return scorers, separated

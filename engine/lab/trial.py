@@ -47,9 +47,9 @@ def run_trial(simulation: Simulation) -> Trial:
     population, scene, training = simulation.population, Scene.of(simulation), training_of(simulation)
     confusion = Quadrature(population).confusion if scene.plane else partial(exact_confusion, population)
     models = {}
-    for model, rule in fit_all(training).items():
-        scores = scorer(training, rule)
-        models[model] = Outcome(scores, boundary(population, scores), confusion(scores), rule.notes)
+    for model, fitted in fit_all(training).items():
+        scores = scorer(training, fitted)
+        models[model] = Outcome(scores, boundary(population, scores), confusion(scores), fitted.notes)
     return Trial(scene, Outcome(population.log_joint, scene.bayes, confusion(population.log_joint)), models)
 
 

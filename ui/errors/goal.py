@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from engine.analysis.result import Result
+from engine.analysis import Result
 from engine.settings import Settings
 from ui import controls, show
 from ui.controls import bound, setting

@@ -2,14 +2,12 @@
 
 import streamlit as st
 
-from engine.analysis.decisions import rankings_of
 from engine.analysis.result import Result
 from engine.evaluation.calibration import Calibration, calibration
-from engine.evaluation.scorecard import scorecard
-from engine.present import findings, summary
-from engine.present.charts.failures import model_key
-from engine.present.charts.scoring import gains_chart, lift_chart, reliability_chart
-from engine.settings import MODEL_NAMES
+from engine.present import findings
+from engine.present.charts.scoring import reliability_chart
+from engine.present.decisions import gains_section
+from engine.present.wording import measured_on
 from ui import show
 from ui.workspace import Workspace
 
@@ -33,23 +31,10 @@ def calibration_tab(work: Workspace, result: Result, model: str) -> None:
     show.panels([reliability_chart(m, own) for m, own in found.items()], "reliability")
     show.caption(
         f"Rows are banded by their probability of '{result.classes[result.focus]}'. On the dotted line, a probability "
-        f"of 30% comes true 30% of the time. Bars are 95% intervals. {summary.measured_on(result)}"
+        f"of 30% comes true 30% of the time. Bars are 95% intervals. {measured_on(result)}"
     )
     show.table(findings.calibration_table(found))
 
 
 def gains_tab(work: Workspace, result: Result, model: str) -> None:
-    cards = work.derived("scorecards", result.focus, lambda: {m: scorecard(r) for m, r in rankings_of(result).items()})
-    if not cards:
-        show.text("There is nothing to rank, because the measured rows do not hold both this class and another.")
-        return
-    show.text(findings.gains_text(result, cards[model], model))
-    show.key(model_key(cards))
-    show.panels([gains_chart(cards), lift_chart(cards)], "gains", 2)
-    show.table(findings.scorecard_table(cards))
-    show.caption(
-        "Gini is 2 × AUC − 1. KS is the widest gap between the share caught and the share wrongly flagged. "
-        f"For both, 0 is chance and 1 is perfect. {summary.measured_on(result)}"
-    )
-    with st.expander(f"{MODEL_NAMES[model]}, decile by decile"):
-        show.table(findings.deciles_table(cards[model], result.classes[result.focus]), index=False)
+    show.section(work.derived("gains", (result.focus, model), lambda: gains_section(result, model)), titled=False)

@@ -6,10 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from engine.evaluation.metrics import percent
-from engine.lab.population import CLASSES, Group, Population
-from engine.lab.presets import PRESETS
-from engine.lab.simulation import LIMITS, TARGET, Simulation
+from engine.analysis import percent
+from engine.lab import CLASSES, LIMITS, PRESETS, TARGET, Group, Population, Simulation
 from engine.settings import Settings
 from ui import controls, show
 from ui.lab.source import simulated, table_controls
@@ -24,9 +22,11 @@ def _start_from(work: Workspace, preset: str) -> None:
     work.controls = {name: text for name, text in work.controls.items() if name == TAB or not name.startswith("lab.")}
     if preset != _FIRST:
         work.controls[_PRESET] = preset
+    if PRESETS[preset].extra:
+        work.controls[TAB] = "sizes"
 
 
-def _preset_name(work: Workspace) -> str:
+def preset_name(work: Workspace) -> str:
     name = work.controls.get(_PRESET, _FIRST)
     return name if name in PRESETS else _FIRST
 
@@ -55,7 +55,7 @@ def _group(label: str, group: Group, dimensions: int) -> Group:
 
 def choose_simulation(work: Workspace) -> Simulation:
     """The sidebar."""
-    preset = PRESETS[_preset_name(work)]
+    preset = PRESETS[preset_name(work)]
     left, right = st.columns(2)
     with left:
         dimensions = _count("dimensions", "Features", preset.dimensions)
@@ -84,7 +84,7 @@ def _send(work: Workspace, simulation: Simulation) -> None:
 
 def toolbar(work: Workspace, simulation: Simulation) -> None:
     """The preset, what to notice in it, and the ways to take the rows elsewhere."""
-    name, titles = _preset_name(work), {key: preset.title for key, preset in PRESETS.items()}
+    name, titles = preset_name(work), {key: preset.title for key, preset in PRESETS.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         start, look = partial(_start_from, work), {"format_func": titles.get, "width": 280}
         controls.bound(st.selectbox, _PRESET, name, start, "Start from", list(titles), **look)

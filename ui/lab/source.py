@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from engine.lab.simulation import Simulation
-from engine.sharing.view import LAB
-from engine.tables.frames import table_from_frame
+from engine.lab import Simulation
+from engine.sharing import LAB
+from engine.tables import table_from_frame
 from ui.sources import Source
 
 _PREFIX = "table."

@@ -53,7 +53,7 @@ def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Figur
             figure.add_shape(type="line", x0=point, x1=point, y0=0, y1=1, yref="paper", line=line)
     top = 1.08 * min(max([heights.max(), *(d.max() for d in picture.densities.values())]), 3 * heights.max())
     return figure.update_layout(
-        xaxis={"range": picture.grid[0][[0, -1]], "anchor": "y2"},
+        xaxis={**_axis(picture.grid[0], picture.logarithmic[0]), "anchor": "y2"},
         yaxis={"domain": [0.44, 1], "range": [0, top], "showticklabels": False, "showgrid": False},
         yaxis2={"domain": [0, 0.38], "range": [-0.04, 1.04], "tickformat": ".0%", "tickvals": [0, 0.5, 1]}
         | {"title": {"text": "Probability", "standoff": 8}, "automargin": True, "zeroline": False},
@@ -75,7 +75,7 @@ def plane_chart(picture: Picture, model: str, positive: int, cut: float) -> Figu
     marker = {"symbol": "circle-open", "size": 11, "color": NEUTRAL, "line": {"width": 1.2}}
     figure.add_scatter(x=x, y=y, mode="markers", marker=marker, name="Mistakes", hoverinfo="skip")
     add_boundary(figure, picture.grid, scores, "Boundary", {"color": model_colour(model), "width": 3})
-    return fit_to_grid(figure, picture.grid)
+    return fit_to_grid(figure, picture.grid, picture.logarithmic)
 
 
 def overlay_chart(picture: Picture, positive: int, cuts: Mapping[str, float]) -> Figure:
@@ -85,7 +85,7 @@ def overlay_chart(picture: Picture, positive: int, cuts: Mapping[str, float]) ->
         add_boundary(
             figure, picture.grid, leads(posterior, positive, cuts[model]), MODEL_NAMES[model], model_line(model, 3)
         )
-    return fit_to_grid(figure, picture.grid)
+    return fit_to_grid(figure, picture.grid, picture.logarithmic)
 
 
 def add_regions(figure: Figure, grid: Sequence[np.ndarray], scores: np.ndarray) -> None:
@@ -100,7 +100,7 @@ def add_regions(figure: Figure, grid: Sequence[np.ndarray], scores: np.ndarray) 
         for shade, opacity in ((0, 0.02), (_SHADES - 1, 0.24))
     ]
     (x, y), kind = grid, np.uint8 if top < 256 else np.uint16
-    place = {"x0": x[0], "dx": x[1] - x[0], "y0": y[0], "dy": y[1] - y[0]}
+    place = {"x": compact(x), "y": compact(y)}
     figure.add_heatmap(
         z=cells.astype(kind), zmin=0, zmax=top, colorscale=scale, showscale=False, hoverinfo="skip", **place
     )
@@ -131,6 +131,17 @@ def add_boundary(figure: Figure, grid: Sequence[np.ndarray], scores: np.ndarray,
     figure.add_scatter(x=x, y=y, mode="lines", line=line, name=name, hoverinfo="name")
 
 
-def fit_to_grid(figure: Figure, grid: Sequence[np.ndarray]) -> Figure:
-    figure.update_xaxes(range=grid[0][[0, -1]], showgrid=False)
-    return figure.update_yaxes(range=grid[1][[0, -1]], showgrid=False)
+def _axis(ticks: np.ndarray, logarithmic: bool) -> dict[str, object]:
+    if logarithmic:
+        return {
+            "type": "log",
+            "range": np.log10(ticks[[0, -1]]),
+            "exponentformat": "none",
+            "minorloglabels": "complete",
+        }
+    return {"range": ticks[[0, -1]]}
+
+
+def fit_to_grid(figure: Figure, grid: Sequence[np.ndarray], logarithmic: Sequence[bool] = (False, False)) -> Figure:
+    figure.update_xaxes(_axis(grid[0], logarithmic[0]), showgrid=False)
+    return figure.update_yaxes(_axis(grid[1], logarithmic[1]), showgrid=False)

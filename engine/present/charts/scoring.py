@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from engine.evaluation.calibration import Calibration
-from engine.evaluation.scorecard import Scorecard
+from engine.evaluation.gains import GainsTable
 from engine.present.charts.style import NEUTRAL, Figure, model_colour, model_line, new_figure, new_panel
 from engine.settings import MODEL_NAMES
 
@@ -40,13 +40,13 @@ def reliability_chart(model: str, calibration: Calibration) -> Figure:
     return figure.update_layout(xaxis={**_SHARE, "tickvals": [0, 0.5, 1]}, yaxis=_SHARE)
 
 
-def gains_chart(cards: Mapping[str, Scorecard]) -> Figure:
+def gains_chart(tables: Mapping[str, GainsTable]) -> Figure:
     figure = new_figure("Gains curve of each model", "Rows reviewed, highest scores first", "Caught (gain)")
     figure.add_scatter(x=[0, 1], y=[0, 1], name="Guessing", **_GUIDE)
-    for model, card in cards.items():
+    for model, gains in tables.items():
         figure.add_scatter(
-            x=[0, *card.deciles["share"]],
-            y=[0, *card.deciles["gain"]],
+            x=[0, *gains.deciles["share"]],
+            y=[0, *gains.deciles["gain"]],
             mode="lines+markers",
             name=MODEL_NAMES[model],
             line=model_line(model),
@@ -55,13 +55,13 @@ def gains_chart(cards: Mapping[str, Scorecard]) -> Figure:
     return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, showlegend=False)
 
 
-def lift_chart(cards: Mapping[str, Scorecard]) -> Figure:
+def lift_chart(tables: Mapping[str, GainsTable]) -> Figure:
     figure = new_figure("Lift of each model by decile", "Decile, highest scores first", "Lift over a random tenth")
     figure.add_scatter(x=[0.5, 10.5], y=[1, 1], name="Guessing", **_GUIDE)
-    for model, card in cards.items():
+    for model, gains in tables.items():
         figure.add_bar(
             x=list(range(1, 11)),
-            y=card.deciles["lift"].tolist(),
+            y=gains.deciles["lift"].tolist(),
             name=MODEL_NAMES[model],
             marker_color=model_colour(model),
             hovertemplate="Decile %{x}: lift %{y:.2f}",

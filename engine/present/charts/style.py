@@ -81,6 +81,7 @@ def new_panel(model: str, alt: str, x: str = "", y: str = "", height: int = 280)
     return figure.update_layout(
         title={"text": title, "x": 0, "xref": "container", "xanchor": "left", "font": {"size": 14}, "pad": {"l": 4}},
         margin={"t": 40},
+        meta={"alt": alt_text(figure), "model": model},
     )
 
 

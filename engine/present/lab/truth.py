@@ -1,16 +1,15 @@
-"""One sample's four fits against the Bayes classifier."""
+"""One sample's fits against the Bayes classifier."""
 
 import pandas as pd
-import streamlit as st
 
 from engine.errors import joined
 from engine.lab.population import Population
 from engine.lab.trial import Outcome, Trial
 from engine.present.charts.lab import BAYES, model_chart, overlay_chart
 from engine.present.charts.markup import class_key
+from engine.present.lab.wording import TRUE_BOUNDARY, points, rate
+from engine.present.sections import Answer, Caption, Chart, Grid, Key, Notes, Panels, Section
 from engine.settings import MODEL_NAMES, model_name
-from ui import show
-from ui.lab.words import TRUE_BOUNDARY, points, rate
 
 _BROKEN = {
     "normality": "not bell-shaped",
@@ -20,7 +19,7 @@ _BROKEN = {
 }
 
 
-def answer(trial: Trial) -> None:
+def headline(trial: Trial) -> Answer:
     excess = {model: points(share) for model, share in trial.excess.items()}
     least, most = points(min(trial.excess.values())), points(max(trial.excess.values()))
 
@@ -32,7 +31,7 @@ def answer(trial: Trial) -> None:
         added = f"all four models add {least} percentage points to that"
     else:
         added = f"{adding(least)} the least to that, {least} percentage points; {adding(most)} the most, {most}"
-    show.answer(
+    return Answer(
         f"On these simulated classes, even the best possible rule is wrong for {rate(trial.bayes.error, 3)} of rows.",
         f"That is the Bayes error. Fitted to {trial.scene.rows:,} rows, {added}.",
     )
@@ -59,10 +58,8 @@ def _table(trial: Trial) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def boundaries_tab(trial: Trial) -> None:
+def truth_section(trial: Trial) -> Section:
     scene = trial.scene
-    show.key([*class_key(scene.population.classes), TRUE_BOUNDARY])
-    show.panels([model_chart(trial, model) for model in trial.models], "lab-models", 2)
     sampled = f"{len(scene.truth):,} of " * (len(scene.truth) < scene.rows)
     shading = (
         "Deeper shading is a surer model."
@@ -70,17 +67,22 @@ def boundaries_tab(trial: Trial) -> None:
         else "Curves are the true densities, and each shaded area is one kind of error: the part of that class which "
         "the model gives to another."
     )
-    show.caption(
-        f"Solid lines are the models' boundaries. {shading} Points are {sampled}the {scene.rows:,} training rows."
-    )
-    show.table(_table(trial))
     method = "by numerical integration" if scene.plane else "exactly"
-    show.caption(
-        f"Errors are for the whole population, worked out {method} from the true densities, so no test rows are "
-        "needed. Excess is a model's error less the Bayes error."
+    unavoidable = Caption("The shaded areas here are the Bayes classifier's errors, which no model can avoid.")
+    return Section(
+        "",
+        [
+            Key([*class_key(scene.population.classes), TRUE_BOUNDARY]),
+            Panels([model_chart(trial, model) for model in trial.models], 2),
+            Caption(
+                f"Solid lines are the models' boundaries. {shading} Points are {sampled}the {scene.rows:,} training rows."
+            ),
+            Grid(_table(trial)),
+            Caption(
+                f"Errors are for the whole population, worked out {method} from the true densities, so no test rows are "
+                "needed. Excess is a model's error less the Bayes error."
+            ),
+            Notes([note.about(MODEL_NAMES[model]) for model, fit in trial.models.items() for note in fit.notes]),
+            Section("All boundaries together", [Chart(overlay_chart(trial)), None if scene.plane else unavoidable]),
+        ],
     )
-    show.notes(n.about(MODEL_NAMES[m]) for m, fit in trial.models.items() for n in fit.notes)
-    st.header("All boundaries together", anchor=False)
-    show.chart(overlay_chart(trial), "lab-overlay")
-    if not scene.plane:
-        show.caption("The shaded areas here are the Bayes classifier's errors, which no model can avoid.")

@@ -1,0 +1,79 @@
+"""Where each model draws the line."""
+
+from engine.analysis.boundaries import Picture, numeric_features, picture
+from engine.analysis.decisions import cuts_of
+from engine.analysis.result import Result
+from engine.errors import FourfoldError, counted, joined, plain, quoted
+from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
+from engine.present.charts.markup import class_key
+from engine.present.charts.style import NEUTRAL
+from engine.present.sections import Answer, Block, Caption, Chart, Key, Notes, Panels, Section
+from engine.settings import MODEL_NAMES, model_name
+
+_TITLE = "Where the models draw the line"
+
+
+def _what_is_shown(result: Result, drawn: Picture) -> str:
+    axes = quoted(drawn.axes)
+    if drawn.mode == "projection":
+        return "The models are refitted on LDA's projection: the directions that best separate the classes."
+    if sorted(drawn.axes) == sorted(feature.name for feature in result.prepared.design.features):
+        return f"These are the models themselves, which use only {axes}."
+    if drawn.mode == "slice":
+        return f"This is a slice through the full models along {axes}, with the other features at their averages."
+    return f"The models are refitted on {axes} alone, so they differ from those on the Compare page."
+
+
+def _where_they_cut(drawn: Picture, positive: int, cuts: dict[str, float]) -> str:
+    said = []
+    for model in drawn.posteriors:
+        points = cut_points(drawn, model, positive, cuts[model])
+        places = [plain(x, 4) + " (off the chart)" * (not drawn.grid[0][0] <= x <= drawn.grid[0][-1]) for x in points]
+        said.append(f"{model_name(model)} at {joined(places)}" if places else f"{model_name(model)} never")
+    return f"The predicted class changes for {'; '.join(said)}."
+
+
+def headline(result: Result, drawn: Picture) -> Answer:
+    if len(drawn.axes) == 1:
+        return Answer(_what_is_shown(result, drawn), _where_they_cut(drawn, result.focus, cuts_of(result)))
+    shapes = "Textbook logistic regression and LDA cut with straight lines; QDA and naive Bayes can bend."
+    return Answer(_what_is_shown(result, drawn), shapes)
+
+
+def picture_section(result: Result, drawn: Picture) -> Section:
+    focus, cuts, rows = result.focus, cuts_of(result), f"{drawn.rows:,} rows of the table"
+    held_out = " These fits learned from them all, including those that the other pages hold out."
+    held_out *= result.evaluated.scheme not in ("train", "test")
+    notes = Notes([note.about(MODEL_NAMES[model]) for model, own in drawn.notes.items() for note in own])
+    outside = f" The frame shows the bulk, and leaves out {counted(drawn.outside, 'row')}." * bool(drawn.outside)
+    if len(drawn.axes) == 1:
+        fits = ", with the densities of the models that fit one" * bool(drawn.densities)
+        whose = f"'{result.positive}'" if result.binary else "each class"
+        caption = f"Above: the {rows}{fits}.{outside} Below: the probability of {whose}. Upright lines are the boundaries.{held_out}"
+        lines = [line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors]
+        return Section("", [notes, Key(class_key(drawn.classes)), Panels(lines, 2), Caption(caption)])
+    marks = [("○", NEUTRAL, "A mistake")] * bool(len(drawn.truth))
+    marks += [("◌", NEUTRAL, "95% of a fitted Gaussian")] * bool(drawn.gaussians)
+    sampled = f"a sample of {len(drawn.truth):,}, rich in rare classes, of " * (len(drawn.truth) < drawn.rows)
+    sliced = " Mistakes are the full model's, so some lie on their own side of the slice." * (drawn.mode == "slice")
+    points = f" Points are {sampled}the {rows}.{outside}{held_out}{sliced}" * bool(len(drawn.truth))
+    blocks: list[Block] = [
+        notes,
+        Key([*class_key(drawn.classes), *marks]),
+        Panels([plane_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2),
+        Caption(f"Deeper shading is a surer model.{points}"),
+        Section("All boundaries together", [Chart(overlay_chart(drawn, focus, cuts))]),
+    ]
+    return Section("", blocks)
+
+
+def boundaries_section(result: Result, rows: bool = False) -> Section:
+    """The models refitted on the two best numeric features. `rows` draws rows of the table too."""
+    if not (axes := numeric_features(result.prepared)[:2]):
+        return Section.not_applicable(_TITLE, "No feature is a number, so there is no axis to draw along.")
+    try:
+        drawn = picture(result, "refit", axes)
+    except FourfoldError as error:
+        return Section.not_applicable(_TITLE, str(error))
+    shown = picture_section(result, drawn if rows else drawn.without_rows())
+    return Section(_TITLE, [_what_is_shown(result, drawn), shown])

@@ -1,0 +1,101 @@
+"""Thresholds, costs and goals in words and readable tables."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from engine.analysis.decisions import baseline_of, cuts_of, goal_leaders, goal_of, performances_of, thresholds_of
+from engine.analysis.result import Result
+from engine.errors import joined
+from engine.evaluation.decisions import how_measured
+from engine.evaluation.metrics import percent
+from engine.evaluation.performance import Performance
+from engine.present.wording import cost_text, threshold_text
+from engine.settings import MODEL_NAMES, model_name
+
+_BEST = {
+    "cost": "has the least cost",
+    "recall": "raises the fewest false alarms",
+    "fpr": "catches the most",
+    "count": "catches the most",
+    "f1": "has the best F1",
+    "youden": "has the best Youden's J",
+}
+
+
+def with_interval(own: Performance, key: str, write: Callable[[float], str] = percent, shown: bool = True) -> str:
+    if (value := own.values[key]) is None:
+        return "undefined"
+    ends = own.intervals.get(key) if shown else None
+    return write(value) + ("\n{} to {}".format(*map(write, ends)) if ends else "")
+
+
+def in_real_use(result: Result) -> str:
+    """The ending for the name of a figure that a base rate has adjusted."""
+    return "" if result.settings.base_rate is None else ", in real use"
+
+
+def goal_table(result: Result) -> pd.DataFrame:
+    """A column for each model: its threshold, and what that achieves."""
+    goal, real, columns = goal_of(result), in_real_use(result), {}
+    for model, own in performances_of(result).items():
+        cells, cut = {}, cuts_of(result)[model]
+        if not goal.by_matrix:
+            cells["Threshold"] = threshold_text(thresholds_of(result)[model], cut)
+            if real:
+                cells["The same, as a probability in real use"] = threshold_text(
+                    expit(cut + goal.shift), cut + goal.shift
+                )
+        if goal.priced:
+            cells[f"Cost per row{real}"] = with_interval(own, "cost", cost_text)
+        if goal.kind in ("f1", "youden"):
+            name = f"F1{real}" if goal.kind == "f1" else "Youden's J"
+            cells[name] = with_interval(own, goal.kind, "{:.3f}".format)
+        columns[MODEL_NAMES[model]] = cells | {
+            f"'{goal.label}' caught (recall)": with_interval(own, "recall"),
+            "Others wrongly flagged": with_interval(own, "fpr"),
+            f"Flags that are right (precision){real}": with_interval(own, "precision"),
+            f"Rows flagged{real}": with_interval(own, "flagged"),
+        }
+    return pd.DataFrame(columns)
+
+
+def _cheapest_answer(result: Result) -> tuple[str, float]:
+    """The best that can be done without a model, which with a dear miss is not the commonest class."""
+    goal, counts = goal_of(result), baseline_of(result).confusion.sum(axis=1)
+    answers = [f"'{label}'" for label in result.classes]
+    if not goal.by_matrix:
+        counts = np.array([counts.sum() - counts[goal.focus], counts[goal.focus]])
+        answers = [answers[1 - goal.focus] if result.binary else "another class", answers[goal.focus]]
+    costs = counts * goal.weights(counts) @ goal.costs / counts.sum()
+    return answers[int(costs.argmin())], float(costs.min())
+
+
+def goal_verdict(result: Result) -> str:
+    """Which model serves the goal best, said only as firmly as the data allow."""
+    if not goal_leaders(result) or len(result.scored) < 2:
+        return ""
+    leader, *level = goal_leaders(result)
+    text = f"{MODEL_NAMES[leader]} {_BEST[str(goal_of(result).kind)]}"
+    if goal_of(result).kind == "cost":
+        own, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _cheapest_answer(result)
+        text += f": {cost_text(own)} a row, against {cost_text(floor)} for always answering {answer}"
+    if not level:
+        return f"{text}. Its lead over the other models is more than chance explains."
+    names = joined(model_name(model) for model in result.scored if model in level)
+    return f"{text}. Its lead over {names} could be chance."
+
+
+def goal_caption(result: Result) -> str:
+    goal, parts = goal_of(result), []
+    if goal.kind:
+        parts.append(how_measured(goal, result.evaluated))
+    if (cut := goal.bayes_cut) is not None:
+        bayes = threshold_text(float(expit(cut)), cut)
+        parts.append(f"If the probabilities were exact, the costs alone would give {bayes}: the Bayes threshold.")
+    if (rate := result.settings.base_rate) is not None:
+        here = percent(baseline_of(result).confusion[result.focus].sum() / len(result.evaluated))
+        parts.append(f"'{goal.label}' is {here} of these rows, and is taken to be {100 * rate:.4g}% in real use.")
+    return " ".join(parts)

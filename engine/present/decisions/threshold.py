@@ -1,0 +1,92 @@
+"""What each model does at its threshold."""
+
+from engine.analysis.decisions import (
+    assessments_of,
+    cuts_of,
+    goal_of,
+    outcomes_of,
+    performances_of,
+    rankings_of,
+    thresholds_of,
+)
+from engine.analysis.result import Result
+from engine.evaluation.metrics import percent
+from engine.evaluation.performance import against_rest
+from engine.present.charts.confusion import confusion_chart
+from engine.present.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
+from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict
+from engine.present.sections import Answer, Block, Caption, Grid, Key, Notes, Panels, Section
+from engine.present.wording import measured_on, threshold_text
+from engine.settings import MODEL_NAMES, model_name
+
+NO_CURVES = "There are no curves, because the measured rows do not hold both this class and another."
+
+
+def catches(result: Result, model: str, likeliest: bool = False) -> str:
+    """What one model does at its threshold, for the positive class against the rest.
+
+    With more than two classes and no goal, `likeliest` describes the predicted classes, which ignore the threshold.
+    """
+    label, threshold = (
+        result.classes[result.focus],
+        threshold_text(thresholds_of(result)[model], cuts_of(result)[model]),
+    )
+    rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {threshold}"
+    (cleared, alarms), (missed, caught) = performances_of(result)[model].counts
+    if likeliest and not result.binary and not outcomes_of(result):
+        rule, confusion = "Picking the likeliest class", assessments_of(result)[model].confusion
+        (cleared, alarms), (missed, caught) = against_rest(confusion, result.focus)
+    others = f"'{result.classes[1 - result.focus]}'" if result.binary else "others"
+    text = (
+        f"{rule}, {model_name(model)} catches {caught:,} of {caught + missed:,} '{label}' "
+        f"and wrongly flags {alarms:,} of {alarms + cleared:,} {others}."
+    )
+    return f"{text} It misses {percent(missed / (missed + caught))} of '{label}'." if missed else text
+
+
+def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
+    chosen = f"Chosen {goal_of(result).text}. " if outcomes_of(result) else ""
+    return Answer(catches(result, model, likeliest), chosen + measured_on(result))
+
+
+def matrices_section(result: Result, clickable: bool = False) -> Section:
+    """With more than two classes and a threshold, the class in focus stands against the rest."""
+    whole = result.binary or goal_of(result).by_matrix
+    labels = result.classes if whole else ("Others", result.classes[result.focus])
+    figures = [
+        confusion_chart(
+            model, assessments_of(result)[model].confusion if whole else own.counts, labels, clickable=clickable
+        )
+        for model, own in performances_of(result).items()
+    ]
+    return Section("", [Panels(figures, 4 if len(labels) <= 3 else 2)])
+
+
+def goal_section(result: Result) -> Section:
+    """What the thresholds achieve. It is empty until a goal, costs or a base rate are set."""
+    goal = goal_of(result)
+    if not (goal.kind or goal.priced or result.settings.base_rate is not None):
+        return Section("", [])
+    notes = [note.about(MODEL_NAMES[model]) for model, own in outcomes_of(result).items() for note in own.notes]
+    caption = Caption(f"Small figures are 95% intervals. {goal_caption(result)}")
+    return Section("", [goal_verdict(result), Notes(notes), Grid(goal_table(result)), caption])
+
+
+def curves_section(result: Result) -> Section:
+    rankings, thresholds, goal = rankings_of(result), thresholds_of(result), goal_of(result)
+    if goal.by_matrix or not rankings:
+        return Section("", [] if rankings else [Caption(NO_CURVES)])
+    bayes, cuts = goal.bayes_cut, cuts_of(result)
+    aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
+    curves = [roc_chart(rankings, cuts, aucs, bayes), *([cost_chart(rankings, cuts, goal)] if goal.priced else [])]
+    blocks: list[Block] = [
+        Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),
+        Panels([trade_off_chart(model, own, thresholds[model], bayes) for model, own in rankings.items()]),
+        Panels(curves, len(curves)),
+        Caption(f"Upright lines and dots mark each model's threshold. {measured_on(result)}"),
+    ]
+    return Section("", blocks)
+
+
+def threshold_section(result: Result) -> Section:
+    return Section("The threshold", [matrices_section(result), goal_section(result), curves_section(result)])

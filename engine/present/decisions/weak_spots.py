@@ -1,0 +1,144 @@
+"""Where mistakes gather: found by a search, or shown by the columns that the user picks."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import pandas as pd
+
+from engine.analysis.breakdown import Breakdown
+from engine.analysis.decisions import mistakes_of
+from engine.analysis.result import Result
+from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
+from engine.errors import counted
+from engine.evaluation.metrics import percent
+from engine.present.charts.failures import breakdown_chart, heat_map, model_key
+from engine.present.sections import Block, Caption, Chart, Grid, Key, Section
+from engine.present.wording import measured_on, wrapped
+from engine.settings import MODEL_NAMES, model_name
+
+READINGS = {"worse": "Worse than the model expects", "hard": "Hard cases", "unclear": "Too few to tell"}
+_LEAST_ROWS = 10
+KIND_NAMES = {"errors": "errors", "misses": "misses", "alarms": "false alarms"}
+_READ_AS = {
+    "hard": "so these are hard cases, and it knows that they are",
+    "worse": "so it is worse here than it knows, and may lack a feature or a bend",
+    "unclear": "and the rows are too few to tell whether it is worse than that",
+}
+
+
+def slices_text(found: Sequence[Slice], model: str, kind: str) -> str:
+    errors, name = KIND_NAMES[kind], model_name(model)
+    if not found:
+        return f"No rule of one or two conditions gathers more of {name}'s {errors} than chance explains."
+    top = found[0]
+    return (
+        f"{top.share:.0%} of {name}'s {errors} lie where {top.rule}: {top.errors:,} in {counted(top.rows, 'row')}. "
+        f"Its own probabilities expect {top.expected:,.0f} there, {_READ_AS[top.reading]}."
+    )
+
+
+def slices_table(found: Sequence[Slice], kind: str, intervals: str = "\n") -> pd.DataFrame:
+    """`intervals` is what stands between a rate and its interval."""
+    rows = [
+        {
+            "Rows": f"{own.rows:,}",
+            KIND_NAMES[kind].capitalize(): f"{own.errors:,}",
+            "Model expects": f"{own.expected:,.0f}",
+            "Rate": f"{percent(own.errors / own.rows)}{intervals}{' to '.join(map(percent, own.interval))}",
+            "Share of all": f"{own.share:.0%}",
+            "Excess": f"{own.excess:,.0f}",
+            "Reading": READINGS[own.reading],
+        }
+        for own in found
+    ]
+    return pd.DataFrame(rows, index=[own.rule for own in found])
+
+
+def slices_as_text(found: Mapping[str, Sequence[Slice]], kind: str) -> str:
+    parts = []
+    for model, own in found.items():
+        table = "\n" + slices_table(own, kind, ", ").to_string() if own else ""
+        parts.append(wrapped(slices_text(own, model, kind)) + table)
+    return "\n\n".join(parts)
+
+
+def weak_slices(
+    result: Result, model: str, kind: str = "errors", tick: Callable[[float], None] = lambda share: None
+) -> list[Slice]:
+    return find_slices(result.evaluated, result.target, mistakes_of(result, model, kind), tick)
+
+
+def weak_slices_section(
+    result: Result, model: str, kind: str = "errors", found: Sequence[Slice] | None = None
+) -> Section:
+    found = weak_slices(result, model, kind) if found is None else found
+    table = Grid(slices_table(found, kind), values=pd.DataFrame(own.to_dict() for own in found)) if found else None
+    blocks: list[Block | str | None] = [
+        slices_text(found, model, kind),
+        table,
+        Caption(_how_searched(result, kind, bool(found))),
+    ]
+    return Section(f"Where {model_name(model)} fails", blocks)
+
+
+def among(result: Result, kind: str) -> str:
+    label = result.classes[result.focus]
+    return {"misses": f"of '{label}' ", "alarms": f"other than '{label}' "}.get(kind, "")
+
+
+def _how_searched(result: Result, kind: str, found: bool) -> str:
+    parts = ["Rules over every column but the target were tried, and the test allows for their number."]
+    if len(result.evaluated.table.kinds) > PAIRED_COLUMNS + 1:
+        parts.append(f"Only the {PAIRED_COLUMNS} most promising columns were tried in pairs.")
+    if len(result.evaluated) > SEARCHED_ROWS:
+        parts.append(f"The search used up to {SEARCHED_ROWS:,} rows, drawn at random; the figures use them all.")
+    if found:
+        parts.append("'Excess' counts mistakes beyond the overall rate. Small figures are 95% intervals.")
+        parts += [f"Only rows {among(result, kind)}count."] * (kind != "errors")
+    return " ".join([*parts, measured_on(result)])
+
+
+def measure_text(result: Result, measure: str) -> str:
+    label = result.classes[result.focus]
+    return {
+        "errors": "error",
+        "misses": f"share of '{label}' missed",
+        "alarms": f"share of other rows wrongly flagged as '{label}'",
+        "flagged": f"share of rows flagged as '{label}'",
+        "precision": f"share of '{label}' flags that are right",
+    }[measure]
+
+
+def breakdown_text(result: Result, found: Breakdown, model: str) -> str:
+    """The highest and the lowest rate, among cells with enough rows to mean something."""
+    rates, what = found.rates[model], measure_text(result, found.measure)
+    enough = rates[rates["rows"] >= _LEAST_ROWS]
+    if len(enough) < 2:
+        return f"Fewer than two groups have {_LEAST_ROWS} rows that count toward the {what}, so none are compared."
+    top, bottom = (enough.loc[cell] for cell in (enough["rate"].idxmax(), enough["rate"].idxmin()))
+    if top["rate"] == bottom["rate"]:
+        return f"For {model_name(model)}, the {what} is {percent(top['rate'])} in every group of {_LEAST_ROWS} or more."
+    ends = [f"{percent(own['rate'])} ({found.cell_text(own.name)})" for own in (bottom, top)]
+    doubt = " Their intervals overlap, so this may be chance." * bool(top["low"] <= bottom["high"])
+    return f"For {model_name(model)}, the {what} runs from {ends[0]} to {ends[1]}.{doubt}"
+
+
+def breakdown_table(found: Breakdown) -> pd.DataFrame:
+    """A row for each value of one column, and the models side by side."""
+    used, labels = found.used[0], found.columns[0].labels()
+    columns = {"Rows": [f"{size:,}" for size in found.sizes[used]]}
+    for model, rates in found.rates.items():
+        columns[MODEL_NAMES[model]] = [
+            f"{percent(own.rate)} of {own.rows:,}\n{percent(own.low)} to {percent(own.high)}" if own.rows else "no rows"
+            for own in rates.iloc[used].itertuples()
+        ]
+    return pd.DataFrame(columns, index=[labels[place] for place in used])
+
+
+def breakdown_section(result: Result, found: Breakdown, model: str) -> Section:
+    text = breakdown_text(result, found, model)
+    if len(found.columns) == 2:
+        caption = f"A cell with very few rows shows its counts. {measured_on(result)}"
+        return Section("", [text, Chart(heat_map(found, model)), Caption(caption)])
+    table = Section("The same as a table", [Grid(breakdown_table(found))], folded=True)
+    caption = f"Bars are 95% intervals. {measured_on(result)}"
+    return Section("", [text, Key(model_key(found.rates)), Chart(breakdown_chart(found)), Caption(caption), table])
