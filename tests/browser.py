@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = os.environ.get("FOURFOLD_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 expect.set_options(timeout=60_000)
 
 

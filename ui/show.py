@@ -32,6 +32,7 @@ from engine.settings import SETTINGS
 from engine.tables.export import to_csv_bytes
 
 Picked = Callable[[Figure, list[dict[str, Any]]], None]
+DOWNLOAD_CHECK = "download_check"  # in the session: a function that raises if the visitor may no longer have the table
 _PICKS = "chart_picks"
 _JOINER = "\u2060"
 # Escaping does not stop Streamlit from making emoji, arrows, dashes and links of these. An invisible joiner does.
@@ -172,8 +173,15 @@ def panels(figures: Sequence[Figure], name: str, per_row: int = 4, picked: Picke
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, mime: str) -> None:
     """`make` runs only when the button is pressed, on another thread: it must not touch Streamlit or the workspace."""
+    check = st.session_state.get(DOWNLOAD_CHECK)
+
+    def checked() -> bytes | str:
+        if check:
+            check()
+        return make()
+
     st.download_button(
-        label, make, file_name, mime, f"download.{file_name}", on_click="ignore", icon=":material/download:"
+        label, checked, file_name, mime, f"download.{file_name}", on_click="ignore", icon=":material/download:"
     )
 
 

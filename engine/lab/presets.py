@@ -88,9 +88,9 @@ PRESETS = {
         "Naive Bayes first, then overtaken",
         "With many features and few rows, naive Bayes leads, since it has little to estimate. It ignores the "
         "correlation, so more rows stop helping it, and logistic regression overtakes it.",
-        (Group(-1.5, -0.5, correlation=0.6), Group(1.5, 0.5, correlation=0.6), Group(0.0, 3.0, correlation=0.6)),
+        (Group(-1.5, -0.5, correlation=0.5), Group(1.5, 0.5, correlation=0.5), Group(0.0, 3.0, correlation=0.5)),
         rows=50,
-        extra=20,
+        extra=30,
     ),
     "line": Preset(
         "One dimension",

@@ -6,7 +6,7 @@ from scipy.special import logit
 import engine
 from engine.analysis.boundaries import leads, picture
 from engine.analysis.decisions import assessments_of, cuts_of, rankings_of
-from engine.analysis.fitted import fit_all_rows, points_to_draw
+from engine.analysis.fitted import points_to_draw
 from engine.analysis.profile import spread_by_class
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
 from engine.present.charts.confusion import confusion_chart
@@ -24,7 +24,7 @@ def credit():
 
 
 def draw(result, mode, *axes):
-    return picture(result, mode, axes, lambda model: fit_all_rows(result.prepared, result.settings, model))
+    return picture(result, mode, axes)
 
 
 def traces(figure, name):

@@ -45,10 +45,10 @@ def goal_controls(work: Workspace, result: Result) -> None:
             controls.percentage("max_fpr", "Wrongly flag at most, %", width=_WIDTH)
         elif settings.goal == "count":
             why = f"Out of the {len(result.evaluated):,} measured rows."
-            setting(st.number_input, "review_count", "Rows to review", step=10, help=why, width=_WIDTH)
+            setting("review_count", help=why, width=_WIDTH)
         if priced and (settings.costs is None or not (settings.goal == "cost" or result.binary)):
-            for name, words in (("miss_cost", "Cost of a miss"), ("alarm_cost", "Cost of a false alarm")):
-                setting(st.number_input, name, words, step=1.0, format="%g", width=160)
+            for name in ("miss_cost", "alarm_cost"):
+                setting(name, width=160)
         why = show.md(f"Set this if '{label}' is rarer or commoner in real use than here. Precision and cost adjust.")
         blank = {"value": None, "placeholder": "As in this table"}
         controls.percentage("base_rate", "Rate in real use, %", help=why, width=_WIDTH, **blank)

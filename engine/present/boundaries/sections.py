@@ -49,7 +49,8 @@ def picture_section(result: Result, drawn: Picture) -> Section:
     if len(drawn.axes) == 1:
         fits = ", with the densities of the models that fit one" * bool(drawn.densities)
         whose = f"'{result.positive}'" if result.binary else "each class"
-        caption = f"Above: the {rows}{fits}.{outside} Below: the probability of {whose}. Upright lines are the boundaries.{held_out}"
+        caption = f"Above: the {rows}{fits}.{outside} "
+        caption += f"Below: the probability of {whose}. Upright lines are the boundaries.{held_out}"
         lines = [line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors]
         return Section("", [notes, Key(class_key(drawn.classes)), Panels(lines, 2), Caption(caption)])
     marks = [("○", NEUTRAL, "A mistake")] * bool(len(drawn.truth))

@@ -29,23 +29,25 @@ def redraws_section(found: Redraws, scene: Scene) -> Section:
         "",
         [
             f"Each thin line is a model fitted to a fresh sample of {scene.rows:,} rows. Over {REDRAWS} samples, "
-            f"predictions vary least for {model_name(steadiest)} and most for {model_name(wildest)}. A line that strays "
-            "where there are no rows changes few predictions.",
+            f"predictions vary least for {model_name(steadiest)} and most for {model_name(wildest)}. A line that "
+            "strays where there are no rows changes few predictions.",
             Key([TRUE_BOUNDARY]),
             Panels([spread_chart(scene, model, spread) for model, spread in found.models.items()], 2),
             Grid(pd.DataFrame.from_dict(rows, orient="index")),
             Caption(
-                "A wide fan is variance, which more rows cure. A fan that misses the true boundary is bias, which they do "
-                "not. Figures are for the whole population; bias is the excess error, in points, of a majority vote of "
-                "the fits."
+                "A wide fan is variance, which more rows cure. A fan that misses the true boundary is bias, which they "
+                "do not. Figures are for the whole population; bias is the excess error, in points, of a majority vote "
+                "of the fits."
             ),
         ],
     )
 
 
-def _who_leads(curves: ExcessCurves) -> str:
-    first, last = curves.leader(0), curves.leader(-1)
-    few, many, left = curves.sizes[0], curves.sizes[-1], points(curves.mean(last)[-1])
+def _who_leads(curves: ExcessCurves, features: int) -> str:
+    """With fewer rows than features the models' remedies decide, so the story starts after that."""
+    start = next(place for place, rows in enumerate(curves.sizes) if rows > features)
+    first, last = curves.leader(start), curves.leader(-1)
+    few, many, left = curves.sizes[start], curves.sizes[-1], points(curves.mean(last)[-1])
     passing = [f"{model_name(model)} at {rows:,} rows" for model, rows in curves.overtaking(first).items()]
     return (
         f"With {few:,} rows {model_name(first)} is closest to the Bayes error on average. With {many:,} it is "
@@ -63,5 +65,6 @@ def sizes_section(curves: ExcessCurves, population: Population, extra: int) -> S
         f"{counted(population.dimensions + extra, 'feature')}; bands are 95% intervals for that average. A line that "
         "keeps falling is limited by rows. One that levels off is limited by its assumptions."
     )
-    text = f"{_who_leads(curves)} {promise if suited else 'No model has its assumptions met here.'}"
+    promise = promise if suited else "No model has its assumptions met here."
+    text = f"{_who_leads(curves, population.dimensions + extra)} {promise}"
     return Section("", [text, Chart(excess_chart(curves)), Caption(caption)])

@@ -75,12 +75,13 @@ def truth_section(trial: Trial) -> Section:
             Key([*class_key(scene.population.classes), TRUE_BOUNDARY]),
             Panels([model_chart(trial, model) for model in trial.models], 2),
             Caption(
-                f"Solid lines are the models' boundaries. {shading} Points are {sampled}the {scene.rows:,} training rows."
+                f"Solid lines are the models' boundaries. {shading} "
+                f"Points are {sampled}the {scene.rows:,} training rows."
             ),
             Grid(_table(trial)),
             Caption(
-                f"Errors are for the whole population, worked out {method} from the true densities, so no test rows are "
-                "needed. Excess is a model's error less the Bayes error."
+                f"Errors are for the whole population, worked out {method} from the true densities, so no test rows "
+                "are needed. Excess is a model's error less the Bayes error."
             ),
             Notes([note.about(MODEL_NAMES[model]) for model, fit in trial.models.items() for note in fit.notes]),
             Section("All boundaries together", [Chart(overlay_chart(trial)), None if scene.plane else unavoidable]),

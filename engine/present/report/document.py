@@ -20,7 +20,6 @@ from engine.analysis.decisions import (
     thresholds_of,
     verdict_of,
 )
-from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import find_slices
 from engine.errors import FourfoldError, counted, joined
@@ -135,7 +134,7 @@ def _boundaries(page: Page, result: Result, rows: bool) -> None:
     axes = numeric_features(result.prepared)[:2]
     if not axes:
         return
-    drawn = picture(result, "refit", axes, lambda model: fit_all_rows(result.prepared, result.settings, model))
+    drawn = picture(result, "refit", axes)
     if not rows:
         none = {model: own[:, :0] for model, own in drawn.point_posteriors.items()}
         drawn = replace(drawn, points=drawn.points[:, :0], truth=drawn.truth[:0], point_posteriors=none)
