@@ -8,6 +8,7 @@ import engine
 from engine.analysis import breakdown, explain, row_lists
 from engine.features.matrix import Column, encode
 from engine.models.classifier import QuadraticClassifier
+from engine.present.decisions import RowList
 from engine.tables.samples import SAMPLES
 
 
@@ -57,7 +58,7 @@ def test_a_feature_at_its_average_adds_nothing():
 
 
 def test_listed_rows_are_the_files_own_lines(credit, joined):
-    rows = row_lists.surest_first(credit, "lda", row_lists.in_corner(credit, "lda", positive=True, flagged=False))
+    rows = RowList.of_kind(credit, "lda", "misses").rows()
     listed, lines = row_lists.rows_frame(credit, rows, ["lda"]), SAMPLES["default"].path.read_text().splitlines()
     assert sorted(listed["line"]) == joined.query("truth == 'Yes' and lda_predicted == 'No'")["line"].tolist()
     assert listed["lda:Yes"].is_monotonic_increasing
@@ -66,8 +67,10 @@ def test_listed_rows_are_the_files_own_lines(credit, joined):
 
 def test_rows_that_all_get_wrong_and_rows_in_dispute(credit, joined):
     wrong = joined.filter(like="_predicted").ne(joined["truth"], axis=0).all(axis=1)
-    assert row_lists.wrong_in_all(credit).sum() == wrong.sum() > 0
-    assert row_lists.disagreeing(credit, "lda", "nb").sum() == joined.eval("lda_predicted != nb_predicted").sum() > 0
+    assert len(RowList.of_kind(credit, "lda", "all").rows()) == wrong.sum() > 0
+    assert (
+        len(RowList.disagreeing(credit, "lda", "nb").rows()) == joined.eval("lda_predicted != nb_predicted").sum() > 0
+    )
 
 
 def test_a_users_column_is_not_overwritten_by_an_added_one():

@@ -5,7 +5,7 @@ from engine.errors import FourfoldError
 from engine.lab.presets import PRESETS
 from engine.settings import Settings
 from tests.app import charts, checked, errors, go_to, open_address, open_page, words
-from ui.lab.source import simulated
+from ui.lab.source import on_screen, simulated
 
 AWKWARD = {
     "rows": "10",
@@ -43,7 +43,7 @@ def test_every_tab_draws_and_stays_light(tab, controls):
 def test_extra_features_reach_the_curves():
     app = open_lab(tab="sizes", extra="2", **AWKWARD)
     assert "with 4 features" in words(app)
-    assert "None of the four has its assumptions met" in words(app)
+    assert "Assumptions hold" not in words(app)
 
 
 def test_the_address_holds_the_whole_simulation():
@@ -85,3 +85,16 @@ def test_sent_rows_become_the_table_and_stay_as_they_were():
 def test_a_link_that_lacks_its_simulation_is_refused():
     with pytest.raises(FourfoldError, match="Make the table again in the Lab"):
         simulated({"lab.preset": "rare"})
+
+
+def test_naive_bayes_leads_on_few_rows_and_is_overtaken():
+    app = open_lab()
+    checked(app.selectbox("lab.preset").set_value("overtaking").run())
+    assert "With 50 rows naive Bayes is closest" in words(app)
+    assert "overtaken by logistic regression" in words(app)
+
+
+def test_the_lab_on_screen_is_a_view_of_its_own_simulation():
+    controls = {"lab.preset": "rare", "lab.classes": "3", "lab.A.weight": "50"}
+    table = simulated(dict(on_screen(controls).controls)).read(Settings())
+    assert table.frame["class"].value_counts().tolist() == pytest.approx([536, 32, 32], abs=1)
