@@ -2,6 +2,7 @@
 
 python3 run.py app [--port N]    start the dashboard
 python3 run.py test [...]        run the tests; further arguments go to pytest
+python3 run.py quick [...]       only those that need no app, browser or database server
 python3 run.py lint              ruff, mypy and the import contracts
 python3 run.py benchmarks [...]  measure speed and memory
 """
@@ -19,7 +20,8 @@ PROGRAMS = FOLDER / ("Scripts" if os.name == "nt" else "bin")
 # Each task's optional dependencies, and its commands.
 TASKS = {
     "app": ("", [["fourfold", "app"]]),
-    "test": ("[test]", [["pytest"]]),
+    "test": ("[test]", [["pytest", "--numprocesses=auto", "--dist=worksteal"]]),
+    "quick": ("[test]", [["pytest", "--numprocesses=auto", "--dist=worksteal", "-m", "not slow"]]),
     "lint": ("[test,lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
     "benchmarks": ("[test,benchmarks]", [["python", "-m", "benchmarks"]]),
 }

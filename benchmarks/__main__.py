@@ -19,10 +19,9 @@ if unknown := set(chosen) - PARTS.keys():
 
 libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "pyarrow", "scikit-learn", "streamlit"))
 print(f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {libraries}\n")
-print("| Work | Measured | Must reach | Met |\n|---|---|---|---|")
+print("| Work | Measured |\n|---|---|")
 with tempfile.TemporaryDirectory() as scratch:
     for part in chosen:
         for figure in PARTS[part](Path(scratch)):
-            print(
-                f"| {figure.work} | {figure.measured} | {figure.target} | {'yes' if figure.met else 'NO'} |", flush=True
-            )
+            short = "" if figure.met else f" (short of: {figure.target})"
+            print(f"| {figure.work} | {figure.measured}{short} |", flush=True)

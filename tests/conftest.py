@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 pytest_plugins = ["tests.browser", "tests.databases"]
 
 settings.register_profile(
@@ -17,6 +20,14 @@ def own_data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FOURFOLD_DATA_DIR", str(tmp_path / "reviews"))
     monkeypatch.delenv("FOURFOLD_DATABASE_URL", raising=False)
     monkeypatch.setenv("FOURFOLD_DEBUG", "1")  # so that a fault fails the test with its traceback
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        uses_server = {"browser", "postgres_server"} & set(item.fixturenames) or "postgres" in item.name
+        if uses_server or item.path.parent.name in ("ui", "journeys", "hosting"):
+            item.add_marker("slow")
 
 
 def pytest_sessionfinish(session):

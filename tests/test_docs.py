@@ -13,11 +13,13 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize(("page", "code"), EXAMPLES, ids=[page for page, _ in EXAMPLES])
-def test_each_example_runs(page, code, tmp_path, monkeypatch):
+def test_each_example_runs(page, code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(compile(code, page, "exec"), names)
-    assert len(names) > 2
+    exec(compile(code, page, "exec"), {})
+    printed = capsys.readouterr().out
+    assert printed.strip(), "An example prints what it found."
+    for promised in re.findall(r"^print\(.*\)  # (.*)$", code, re.M):
+        assert promised in printed
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

@@ -1,0 +1,207 @@
+"""A model, a setting and a step, each declared here alone, reach every part of the product."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pytest
+
+import engine
+from engine.analysis import compare as comparing
+from engine.cli import main
+from engine.evaluation import metrics
+from engine.features.arrays import Array
+from engine.features.matrix import Column
+from engine.features.steps import STEPS, Step
+from engine.models.classifier import FittedClassifier, by_column
+from engine.models.moments import Moments
+from engine.models.registry import MODELS, register
+from engine.models.spec import Description, ModelSpec
+from engine.settings import MODEL_NAMES, SETTINGS, VERDICT_METRICS, Number, Settings, Stage, Switch
+from engine.sharing.links import link_url, parse_link
+from engine.sharing.view import PAGES, View
+from tests.app import checked, errors, go_to, open_page, words
+from tests.generate import loans, probabilities
+from ui.cache import CACHE
+
+SHARPNESS = Number(1.0, "Sharpness", "How sure it is.", Stage.MODEL, name="sharpness", low=0.0, high=9.0)
+SQUARED = Switch(False, "Square the first column", "About its training median.", Stage.FIT, name="squared")
+CHANGED = {"sharpness": 2.0, "squared": True}
+VIEWS = [
+    *((page, {}) for page in PAGES),
+    *(("boundaries", {"boundaries.mode": mode}) for mode in ("slice", "projection")),
+    *(("errors", {"errors.tab": tab}) for tab in ("slices", "columns", "calibration", "gains")),
+    ("errors", {"errors.tab": "rows", "errors.list": "errors"}),
+    *(("models", {"models.tab": tab}) for tab in ("evidence", "rows")),
+    *(("models", {"models.tab": "learned", "model": model}) for model in [*MODELS, "centroid"]),
+    *(("lab", {"lab.tab": tab, "lab.preset": "line"}) for tab in ("redraw", "sizes")),
+    ("predict", {"predict.tab": "case"}),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Centroids(FittedClassifier):
+    means: Annotated[np.ndarray, Array(("K", "width"))]
+    weights: Annotated[np.ndarray, Array(("width",))]
+
+    def _terms(self, values):
+        return -self.weights[:, None] * np.abs(values - self.means[:, :, None])
+
+    def scores(self, rows):
+        return self.intercept[:, None] + self._terms(rows.filled(self.fill)).sum(axis=1)
+
+    def contributions(self, rows, classes):
+        average = self._terms(self.fill[:, None])[classes]
+        parts = self._terms(rows.filled(self.fill))[classes] - average
+        return self.intercept[classes] + average.sum(axis=(1, 2)), by_column(parts, rows.layout)
+
+
+def fit_centroids(training, options):
+    weights = options[SHARPNESS] / np.sqrt(np.maximum(training.variance, 1e-9))
+    return Centroids(training.fill, options.log_priors(training.count), training.class_mean, weights)
+
+
+@pytest.fixture
+def toys():
+    registries = (MODELS, MODEL_NAMES, SETTINGS, STEPS, metrics.METRICS, VERDICT_METRICS)
+    before = [dict(registry) for registry in registries]
+    about = Description(
+        method="measures distances",
+        summary="It picks the nearest mean.",
+        formula="-d_k",
+        symbols="d is its distance",
+        parameters="Means",
+    )
+    register(
+        ModelSpec(
+            key="centroid",
+            name="Nearest centroid",
+            colour="#777777",
+            description=about,
+            fit=fit_centroids,
+            classifier=Centroids,
+            options=(SHARPNESS,),
+        )
+    )
+
+    @dataclass(frozen=True)
+    class Square(Step):
+        key = "square"
+        options = (SQUARED,)
+        median: float
+
+        @classmethod
+        def fit(cls, data, settings):
+            return cls(float(np.nanmedian(data.rows.decoded(0))))
+
+        def transform(self, rows):
+            first = rows.layout.columns[0]
+            column = Column(f"{first.name} squared", scale=first.scale**2, sources=(first.name,))
+            return rows.with_columns([column], [(rows.decoded(0) - self.median) ** 2])
+
+    yield
+    for registry, entries in zip(registries, before, strict=True):
+        registry.clear()
+        registry.update(entries)
+    register()
+    del Settings.sharpness, Settings.squared
+    CACHE.forget(lambda key: True)
+
+
+def test_the_model_is_compared_and_the_setting_reaches_it_alone(toys):
+    plain, sharp = (engine.compare(loans(), "late", sharpness=value) for value in (1, 3))
+    assert 0.7 < plain.metrics().loc["centroid", "auc"] < 0.9
+    assert len(plain.to_dict()["verdict"]["pairs"]) >= 4
+    assert probabilities(sharp, "centroid").std() > 1.1 * probabilities(plain, "centroid").std()
+    assert [
+        model for model, spec in MODELS.items() if spec.fit_key(sharp.settings) != spec.fit_key(plain.settings)
+    ] == ["centroid"]
+    with pytest.raises(engine.FourfoldError, match=r"sharpness.*from 0 to 9"):
+        engine.compare(loans(), "late", sharpness=10)
+
+
+def test_the_step_is_learned_on_each_training_part(toys):
+    frame = loans().assign(fold=np.arange(240) % 3)
+    frame.loc[::7, "income"] = np.nan
+    found = probabilities(engine.compare(frame, "late", fold_column="fold", squared=True), "nb")
+    for fold in range(3):
+        held = frame["fold"] == fold
+        x = frame.drop(columns=["late", "fold"])
+        x["square"] = (x["income"] - x["income"][~held].median()) ** 2
+        by_hand = engine.NaiveBayes().fit(x[~held], frame["late"][~held]).predict_proba(x[held])
+        np.testing.assert_allclose(found[held], by_hand, atol=1e-9)
+
+
+def test_without_a_step_the_moments_are_gathered_once(toys, monkeypatch):
+    rows, gather = [], Moments.of
+    monkeypatch.setattr(
+        Moments, "of", lambda matrix, bounds: rows.append(bounds[-1] - bounds[0]) or gather(matrix, bounds)
+    )
+    engine.compare(loans(), "late")
+    assert sum(rows) == 240
+
+
+def test_flags_reach_the_report_and_a_saved_model(toys, tmp_path, capsys):
+    table, saved, report = (str(tmp_path / name) for name in ("loans.csv", "model.json", "report.html"))
+    loans().to_csv(table, index=False)
+    flags = ["--models", "centroid", "--sharpness", "2", "--squared", "--validation", "train", "--json"]
+    assert main(["compare", table, *flags, "--save-model", saved, "--report", report]) == 0
+    assert json.loads(capsys.readouterr().out)["settings"].items() >= CHANGED.items()
+    html = (tmp_path / "report.html").read_text()
+    assert all(text in html for text in ("Nearest centroid", "measures distances", SHARPNESS.label, SQUARED.label))
+    expected = probabilities(engine.compare(table, validation="train", **CHANGED), "centroid")
+    np.testing.assert_allclose(engine.FittedModel.load(saved).predict(table).filter(like="centroid:"), expected)
+    assert json.loads((tmp_path / "model.json").read_text())["format"] == 2
+
+
+def test_a_link_carries_them(toys):
+    view = View("models", Settings(models=["lda", "centroid"], **CHANGED), (), "iris")
+    assert parse_link(link_url("http://localhost", view)) == view
+
+
+@pytest.mark.parametrize("changes", [{}, CHANGED])
+def test_every_page_draws(toys, changes):
+    app = open_page("compare", "penguins", folds=3, **changes)
+    assert "Nearest centroid" in words(app)
+    for page, controls in VIEWS:
+        app.session_state.workspace.controls = {"model": "centroid", **controls}
+        assert not errors(go_to(app, page)), (page, controls)
+
+
+def test_each_setting_has_a_control_that_refits_what_reads_it(toys, monkeypatch):
+    app, fitted, fit = open_page("compare", "iris"), [], comparing.held_out_posteriors
+    monkeypatch.setattr(
+        comparing, "held_out_posteriors", lambda folds, spec, *rest: fitted.append(spec.key) or fit(folds, spec, *rest)
+    )
+
+    def control(setting):
+        return next(widget for widget in (*app.number_input, *app.slider, *app.toggle) if widget.label == setting.label)
+
+    checked(control(SHARPNESS).set_value(2.0).run())
+    assert fitted == ["centroid"]
+    checked(control(SQUARED).set_value(True).run())
+    assert fitted[1:] == list(MODELS)
+
+
+def test_a_metric_is_one_entry(toys):
+    def distances(scores):
+        return 1 - np.exp(scores.log_posterior[scores.evaluated.truth, np.arange(len(scores.evaluated))])
+
+    metrics.register(
+        metrics.Metric(
+            key="distance",
+            name="Distance",
+            meaning="",
+            undefined="",
+            higher_is_better=False,
+            decides=True,
+            of_rows=distances,
+        )
+    )
+    result = engine.compare(loans(), "late", metric="distance")
+    truth = (loans()["late"] == "yes").to_numpy()
+    assert result.metrics().loc["lda", "distance"] == pytest.approx(
+        np.abs(probabilities(result, "lda")[:, 1] - truth).mean()
+    )
+    assert result.to_dict()["verdict"]["metric"] == "distance"
