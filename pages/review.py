@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.present.report.review import byline, headline_table
+from engine.present.review import byline, headline_section
 from ui import controls, show
 from ui.page import page
 from ui.review import banner, discussion, share, tools
@@ -42,8 +42,7 @@ def review(opened: Opened) -> None:
         discussion.decision_in_force()
         if not opened.has_data:
             banner.ask_for_data(work, opened)
-    with st.expander("The snapshot's figures", expanded=not opened.has_data):
-        show.table(headline_table(snapshot))
+    show.section(headline_section(snapshot, folded=opened.has_data))
     contents = {
         "comments": ("Comments", lambda: comments(opened)),
         "decision": ("Decision", lambda: decision(opened)),

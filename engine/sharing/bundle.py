@@ -5,10 +5,12 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass
-from typing import Any
+
+from pydantic import Field, StrictInt
 
 from engine.errors import FourfoldError
 from engine.limits import MAX_FILE_BYTES, check_memory
+from engine.sharing.checks import MalformedRecordError, Record
 from engine.sharing.parquet import table_from_parquet, table_to_parquet
 from engine.sharing.records import Comment, Decision, Snapshot
 from engine.tables.table import Table
@@ -25,6 +27,19 @@ _DAMAGED = "This file is not a Fourfold bundle, or it is damaged. Download it ag
 _MAX_TABLE_RATIO = 200
 # Python's objects take up to this many times the bytes of their JSON.
 _JSON_EXPANSION = 25
+
+
+class _Format(Record):
+    """All that every format shares."""
+
+    format: StrictInt = Field(ge=1)
+
+
+class _Manifest(_Format):
+    snapshot: Snapshot
+    tables: tuple[str, ...]
+    comments: tuple[Comment, ...]
+    decisions: tuple[Decision, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +69,13 @@ def write_bundle(bundle: Bundle) -> bytes:
     tables = {
         name: table for name, table in zip(_TABLES, (bundle.table, bundle.test), strict=True) if table is not None
     }
-    manifest = {
-        "format": BUNDLE_FORMAT,
-        "snapshot": bundle.snapshot.to_dict(),
-        "tables": list(tables),
-        "comments": [comment.to_dict() for comment in bundle.comments],
-        "decisions": [decision.to_dict() for decision in bundle.decisions],
-    }
+    manifest = _Manifest(
+        format=BUNDLE_FORMAT,
+        snapshot=bundle.snapshot,
+        tables=tuple(tables),
+        comments=bundle.comments,
+        decisions=bundle.decisions,
+    ).to_dict()
     sink = io.BytesIO()
     with zipfile.ZipFile(sink, "w") as archive:
         # A bare ZipInfo has a fixed date, so that the same review gives the same bytes.
@@ -75,31 +90,27 @@ def read_bundle(data: bytes) -> Bundle:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return _read(archive)
+    except MalformedRecordError as error:
+        raise FourfoldError(_DAMAGED) from error
     except FourfoldError:
         raise
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # from the zip
-        *(ValueError, TypeError, LookupError, OverflowError),  # from JSON of another shape
-    ) as error:
-        raise FourfoldError(_DAMAGED) from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, KeyError, OverflowError, ValueError):
+        raise FourfoldError(_DAMAGED) from None
 
 
 def _read(archive: zipfile.ZipFile) -> Bundle:
-    manifest: Any = json.loads(_member(archive, _MANIFEST, MAX_MANIFEST_BYTES, _JSON_EXPANSION))
-    if type(manifest["format"]) is not int or manifest["format"] < 1:
-        raise FourfoldError(_DAMAGED)
-    if manifest["format"] > BUNDLE_FORMAT:
+    written = json.loads(_member(archive, _MANIFEST, MAX_MANIFEST_BYTES, _JSON_EXPANSION))
+    if _Format.from_dict(written).format > BUNDLE_FORMAT:
         raise FourfoldError(
             f"This bundle was made by a newer version of Fourfold than this one ({__version__}). Update Fourfold."
         )
     try:
-        snapshot = Snapshot.from_dict(manifest["snapshot"])
-        comments = tuple(map(Comment.from_dict, manifest["comments"]))
-        decisions = tuple(map(Decision.from_dict, manifest["decisions"]))
+        manifest = _Manifest.from_dict(written)
     except FourfoldError as error:
-        raise FourfoldError(f"This bundle was edited, or made by a newer version of Fourfold. {error.text}") from error
-    table, test = (_table(archive, name) if name in manifest["tables"] else None for name in _TABLES)
-    return Bundle(snapshot, table, test, comments, decisions)
+        message = f"This bundle was edited, or made by a newer version of Fourfold. {error.text}"
+        raise type(error)(message) from error
+    table, test = (_table(archive, name) if name in manifest.tables else None for name in _TABLES)
+    return Bundle(manifest.snapshot, table, test, manifest.comments, manifest.decisions)
 
 
 def _table(archive: zipfile.ZipFile, name: str) -> Table:

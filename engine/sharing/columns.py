@@ -33,7 +33,7 @@ def keep_columns(
     if lacking := [name for name in needed_columns(snapshot.view.settings) if name not in kept]:
         raise FourfoldError(f"The analysis cannot be repeated without {quoted(lacking)}. Share every column it uses.")
     withheld = {*table.kinds, *(test.kinds if test is not None else ())} - kept
-    snapshot = replace(snapshot, view=_view_without(snapshot.view, withheld))
+    snapshot = snapshot.replace(view=_view_without(snapshot.view, withheld))
     return snapshot, _table_without(table, withheld), None if test is None else _table_without(test, withheld)
 
 

@@ -1,17 +1,18 @@
-"""What a review is made of. Each record checks itself, since it may have come from a stranger's bundle."""
+"""What a review is made of."""
 
 import hashlib
 import math
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Annotated
 
-from engine.errors import FourfoldError, unknown
+from pydantic import AfterValidator, AwareDatetime, Field
+from typing_extensions import TypedDict  # pydantic cannot read the standard one before Python 3.12
+
+from engine.errors import FourfoldError
 from engine.models.registry import MODELS
 from engine.settings import Settings
+from engine.sharing.checks import Record, one_of, text
 from engine.sharing.view import View
 from engine.version import __version__
 
@@ -19,13 +20,16 @@ MAX_TITLE_LENGTH = 200
 MAX_SUMMARY_LENGTH = 5_000
 MAX_NAME_LENGTH = 80
 MAX_COMMENT_LENGTH = 4_000
-MAX_FILE_NAME_LENGTH = 500
 
 _DATA_GONE = {
     "deleted": "The data is gone: this snapshot was reshared from a review that its author has deleted.",
     "expired": "The data is gone: this snapshot was reshared from a review that has expired.",
     "absent": "There is no data: this review was made from a bundle that held none.",
 }
+
+_Model = Annotated[str, one_of("model", MODELS)]
+_Figure = Annotated[float, AfterValidator(lambda value: value if math.isfinite(value) else None)]
+_Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
 
 
 def now() -> datetime:
@@ -37,59 +41,31 @@ def fingerprint(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-class _Record:
-    """A dataclass whose fields are JSON values, but for `view` and `created`."""
+class Headline(TypedDict):
+    """The figures as they were when shared. `models` maps each model to its metrics, which are None if undefined."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    def to_dict(self) -> dict[str, Any]:
-        values = {item.name: getattr(self, item.name) for item in fields(self)}
-        values["created"] = values["created"].isoformat()
-        return values | ({"view": values["view"].to_dict()} if "view" in values else {})
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        known = {item.name: values[item.name] for item in fields(cls) if item.name in values}
-        known["created"] = datetime.fromisoformat(values["created"]).astimezone(UTC)
-        if "view" in known:
-            known["view"] = View.from_dict(known["view"])
-        return cls(**known)
+    verdict: str
+    rows: int
+    target: str
+    models: dict[_Model, dict[str, _Figure | None]]
 
 
-@dataclass(frozen=True)
-class Snapshot(_Record):
+class Snapshot(Record):
     """A fixed analysis, without its tables.
 
-    `headline` is {"verdict": str, "rows": int, "target": str, "models": {model: {metric: number or None}}}.
     `files` names the uploaded file and then the test file, if any. `fingerprints` holds their `fingerprint`s in the
     same order: a settings-only link needs them, and a link with data may carry them for those reshared from it.
     """
 
-    title: str
+    title: Annotated[str, text("title", MAX_TITLE_LENGTH)]
     view: View
-    headline: Mapping[str, Any]
-    summary: str = ""
-    author: str = ""
-    files: tuple[str, ...] = ()
-    fingerprints: tuple[str, ...] = ()
-    version: str = __version__
-    created: datetime = field(default_factory=now)
-
-    def __post_init__(self) -> None:
-        _check_text("title", self.title, MAX_TITLE_LENGTH)
-        _check_text("summary", self.summary, MAX_SUMMARY_LENGTH, needed=False)
-        _check_text("name", self.author, MAX_NAME_LENGTH, needed=False)
-        _check_text("version", self.version, MAX_NAME_LENGTH)
-        for name in ("files", "fingerprints"):
-            values = getattr(self, name)
-            if not isinstance(values, tuple | list) or len(values) > 2:
-                raise FourfoldError(f"A snapshot's {name} must be a list of at most two: the table and its test table.")
-            object.__setattr__(self, name, tuple(values))
-        for name in self.files:
-            _check_text("file name", name, MAX_FILE_NAME_LENGTH, needed=False)
-        if not all(isinstance(value, str) and re.fullmatch("[0-9a-f]{64}", value) for value in self.fingerprints):
-            raise FourfoldError("A file's fingerprint must be its SHA-256 in hexadecimal.")
-        object.__setattr__(self, "headline", _checked_headline(self.headline))
+    headline: Headline
+    summary: Annotated[str, text("summary", MAX_SUMMARY_LENGTH, needed=False)] = ""
+    author: Annotated[str, text("name", MAX_NAME_LENGTH, needed=False)] = ""
+    files: tuple[Annotated[str, text("file name", 500, needed=False)], ...] = Field(default=(), max_length=2)
+    fingerprints: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...] = Field(default=(), max_length=2)
+    version: Annotated[str, text("version", MAX_NAME_LENGTH)] = __version__  # Fourfold's
+    created: _Time = Field(default_factory=now)
 
     def check_file(self, digest: str, *, test: bool = False) -> None:
         """Raise FourfoldError unless this is the fingerprint of the author's file, or with `test` their test file."""
@@ -102,37 +78,26 @@ class Snapshot(_Record):
             )
 
 
-@dataclass(frozen=True)
-class Comment(_Record):
+class Entry(Record):
+    """Something that a person adds to a review."""
+
+    name: Annotated[str, text("name", MAX_NAME_LENGTH)]
+    created: _Time = Field(default_factory=now)
+
+
+class Comment(Entry):
     """A remark, with the view that it was made on."""
 
-    name: str
-    text: str
+    text: Annotated[str, text("comment", MAX_COMMENT_LENGTH)]
     view: View
-    created: datetime = field(default_factory=now)
-
-    def __post_init__(self) -> None:
-        _check_text("name", self.name, MAX_NAME_LENGTH)
-        _check_text("comment", self.text, MAX_COMMENT_LENGTH)
 
 
-@dataclass(frozen=True)
-class Decision(_Record):
+class Decision(Entry):
     """The model that a team chose, and why. `threshold` is None when there are more than two classes."""
 
-    name: str
-    model: str
-    threshold: float | None
-    reason: str
-    created: datetime = field(default_factory=now)
-
-    def __post_init__(self) -> None:
-        _check_text("name", self.name, MAX_NAME_LENGTH)
-        _check_text("reason", self.reason, MAX_COMMENT_LENGTH)
-        if self.model not in MODELS:
-            raise unknown("model", self.model, MODELS)
-        if self.threshold is not None:
-            object.__setattr__(self, "threshold", Settings(threshold=self.threshold).threshold)
+    model: _Model
+    threshold: Annotated[float, AfterValidator(Settings.threshold.check)] | None = None
+    reason: Annotated[str, text("reason", MAX_COMMENT_LENGTH)]
 
 
 @dataclass(frozen=True)
@@ -162,33 +127,3 @@ class Review:
     @property
     def data_gone(self) -> str | None:
         return _DATA_GONE.get(self.data)
-
-
-def _check_text(what: str, value: object, most: int, *, needed: bool = True) -> None:
-    if not isinstance(value, str):
-        raise FourfoldError(f"The {what} must be text.")
-    if needed and not value.strip():
-        raise FourfoldError(f"The {what} is empty. Write one and try again.")
-    if len(value) > most:
-        raise FourfoldError(f"The {what} has {len(value):,} characters and the limit is {most:,}. Shorten it.")
-
-
-def _checked_headline(headline: Any) -> dict[str, Any]:
-    """A copy that holds plain JSON values only."""
-    match headline:
-        case {
-            "verdict": str(verdict),
-            "rows": Integral() as rows,
-            "target": str(target),
-            "models": Mapping() as models,
-        }:
-            if all(key in MODELS and isinstance(metrics, Mapping) for key, metrics in models.items()):
-                plain = {key: {str(name): _metric(value) for name, value in models[key].items()} for key in models}
-                return {"verdict": verdict, "rows": int(rows), "target": target, "models": plain}
-    raise FourfoldError("A snapshot's headline must hold its verdict, rows, target and each model's metrics.")
-
-
-def _metric(value: Any) -> float | None:
-    if value is not None and not isinstance(value, Real):
-        raise FourfoldError("Each metric in a snapshot's headline must be a number, or None if it is undefined.")
-    return float(value) if value is not None and math.isfinite(value) else None

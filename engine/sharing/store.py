@@ -5,7 +5,6 @@ import hmac
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -67,7 +66,7 @@ class Store:
             raise FourfoldError("A review of an upload needs either its table or the fingerprint of its file.")
         if table is not None and columns is not None:
             snapshot, table, test = keep_columns(snapshot, table, test, columns)
-        return self._insert(Bundle(replace(snapshot, created=self._clock()), table, test), expires, parent)
+        return self._insert(Bundle(snapshot.replace(created=self._clock()), table, test), expires, parent)
 
     def create_from_bundle(self, bundle: Bundle, *, expires: datetime | None = None) -> StoredLink:
         """Store an opened bundle as a new review, with its comments, decisions, times and version as they were."""
@@ -105,13 +104,14 @@ class Store:
         A failure can come after the database has committed. So give each filled-in form a random `submission`, and
         keep it until a call succeeds: the same words under the same `submission` are stored once.
         """
-        self._add(token, Comment(name, text, view, self._clock()), submission)
+        self._add(token, Comment(name=name, text=text, view=view, created=self._clock()), submission)
 
     def decide(
         self, token: str, name: str, model: str, threshold: float | None, reason: str, *, submission: str | None = None
     ) -> None:
         """Record a decision. Earlier ones stay as its history. `submission` is as for `comment`."""
-        self._add(token, Decision(name, model, threshold, reason, self._clock()), submission)
+        decision = Decision(name=name, model=model, threshold=threshold, reason=reason, created=self._clock())
+        self._add(token, decision, submission)
 
     def is_author(self, token: str, secret: str | None) -> bool:
         with self._transaction() as connection:

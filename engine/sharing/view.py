@@ -1,11 +1,11 @@
 """What someone is looking at: the unit that a link, a snapshot and a comment each restore."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any
 
-from engine.errors import FourfoldError, unknown
+from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter
+
 from engine.settings import Settings
+from engine.sharing.checks import Record, one_of
 
 PAGE_TITLES = {
     "compare": "Compare",
@@ -19,13 +19,23 @@ PAGE_TITLES = {
 }
 PAGES = tuple(PAGE_TITLES)
 LAB = "lab"
-MAX_CONTROLS = 200
-MAX_NAME_LENGTH = 200
-MAX_VALUE_LENGTH = 2_000
+
+_Name = Annotated[str, Field(min_length=1, max_length=200)]
+_SETTINGS = TypeAdapter(dict[str, Any])
+_CONTROLS: TypeAdapter[dict[str, str]] = TypeAdapter(
+    Annotated[dict[_Name, Annotated[str, Field(max_length=2_000)]], Field(max_length=200)]
+)
 
 
-@dataclass(frozen=True)
-class View:
+def _settings(given: Any) -> Settings:
+    return given if isinstance(given, Settings) else Settings.from_dict(_SETTINGS.validate_python(given))
+
+
+def _controls(given: Any) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted(_CONTROLS.validate_python(dict(given) if isinstance(given, tuple | list) else given).items()))
+
+
+class View(Record):
     """A page, the analysis on it, and the page's own choices.
 
     `controls` are text pairs such as ("errors.tab", "roc"), given as pairs or as a dict and kept sorted. Only their
@@ -33,51 +43,10 @@ class View:
     sample, "lab" for a simulation that the controls define, or None for an upload.
     """
 
-    page: str = "compare"
-    settings: Settings = field(default_factory=Settings)
-    controls: tuple[tuple[str, str], ...] = ()
-    sample: str | None = None
+    page: Annotated[str, one_of("page", PAGE_TITLES)]
+    settings: Annotated[Settings, PlainValidator(_settings), PlainSerializer(Settings.to_dict)]
+    controls: Annotated[tuple[tuple[str, str], ...], PlainValidator(_controls), PlainSerializer(lambda it: dict(it))]
+    sample: _Name | None
 
-    def __post_init__(self) -> None:
-        if self.page not in PAGES:
-            raise unknown("page", self.page, PAGES)
-        if self.sample is not None and not _is_name(self.sample):
-            raise FourfoldError(f"A sample's name must be text of 1 to {MAX_NAME_LENGTH} characters.")
-        object.__setattr__(self, "controls", _checked_controls(self.controls))
-
-    def replace(self, **changes: Any) -> "View":
-        return replace(self, **changes)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "page": self.page,
-            "settings": self.settings.to_dict(),
-            "controls": dict(self.controls),
-            "sample": self.sample,
-        }
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "View":
-        if not isinstance(values, Mapping) or not isinstance(values.get("settings", {}), Mapping):
-            raise FourfoldError("A saved view must name its page, settings, controls and sample.")
-        settings = Settings.from_dict(values.get("settings", {}))
-        return cls(values.get("page", "compare"), settings, values.get("controls", ()), values.get("sample"))
-
-
-def _is_name(value: object) -> bool:
-    return isinstance(value, str) and 0 < len(value) <= MAX_NAME_LENGTH
-
-
-def _checked_controls(given: Any) -> tuple[tuple[str, str], ...]:
-    try:
-        controls = dict(given)
-    except (TypeError, ValueError):
-        raise FourfoldError("A view's controls must pair each name with a value.") from None
-    if len(controls) > MAX_CONTROLS:
-        raise FourfoldError(f"A view holds at most {MAX_CONTROLS} controls, and this one has {len(controls):,}.")
-    for name, value in controls.items():
-        if not _is_name(name):
-            raise FourfoldError(f"A control's name must be text of 1 to {MAX_NAME_LENGTH} characters.")
-        if not isinstance(value, str) or len(value) > MAX_VALUE_LENGTH:
-            raise FourfoldError(f"The control '{name}' must be text of at most {MAX_VALUE_LENGTH:,} characters.")
-    return tuple(sorted(controls.items()))
+    def __init__(self, page: str = "compare", settings: Any = None, controls: Any = (), sample: str | None = None):
+        super().__init__(page=page, settings={} if settings is None else settings, controls=controls, sample=sample)

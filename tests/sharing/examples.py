@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.errors import Note
 from engine.settings import Settings
-from engine.sharing.records import Snapshot, fingerprint
+from engine.sharing.records import Comment, Decision, Snapshot, fingerprint
 from engine.sharing.view import View
 from engine.tables.table import Detected, Table
 
@@ -38,6 +38,14 @@ def snapshot(**changes):
     values = {"title": "Card defaults", "view": VIEW, "headline": HEADLINE, "summary": "Which threshold?"}
     values |= {"author": "Analyst", "files": ["cards.csv"], "fingerprints": [fingerprint(FILE)]}
     return Snapshot(**values | {"version": "0.1.0", "created": START} | changes)
+
+
+def comment(name="Analyst", text=AWKWARD, view=VIEW, created=START):
+    return Comment(name=name, text=text, view=view, created=created)
+
+
+def decision(name="Manager", model="lda", threshold=0.2, reason="Simplest", created=START):
+    return Decision(name=name, model=model, threshold=threshold, reason=reason, created=created)
 
 
 def cards():

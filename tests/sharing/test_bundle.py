@@ -12,12 +12,11 @@ import pytest
 from engine.errors import FourfoldError
 from engine.sharing.bundle import Bundle, read_bundle, write_bundle
 from engine.sharing.parquet import table_from_parquet, table_to_parquet
-from engine.sharing.records import Comment, Decision
 from engine.tables.table import Table
-from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, noise, snapshot
+from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, noise, snapshot
 
-COMMENTS = (Comment("Analyst", AWKWARD, VIEW, START),)
-DECISIONS = (Decision("Manager", "lda", 0.2, "Simplest", START),)
+COMMENTS = (comment("Analyst", AWKWARD, VIEW, START),)
+DECISIONS = (decision("Manager", "lda", 0.2, "Simplest", START),)
 
 
 @pytest.fixture(scope="module")

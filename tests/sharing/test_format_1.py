@@ -10,10 +10,9 @@ import pytest
 from engine.settings import Settings
 from engine.sharing.bundle import read_bundle
 from engine.sharing.links import parse_link
-from engine.sharing.records import Comment, Decision
 from engine.sharing.removal import ReviewGoneError
 from engine.sharing.view import View
-from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, snapshot
+from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, snapshot
 
 FOLDER = Path(__file__).parent / "format_1"
 LINKS = json.loads((FOLDER / "links.json").read_text())
@@ -21,10 +20,10 @@ LINKS = json.loads((FOLDER / "links.json").read_text())
 
 def assert_whole(bundle):
     assert bundle.snapshot == snapshot()
-    assert bundle.comments == (Comment("Analyst", AWKWARD, VIEW, START),)
+    assert bundle.comments == (comment("Analyst", AWKWARD, VIEW, START),)
     assert bundle.decisions == (
-        Decision("Manager", "qda", None, "First thought", START),
-        Decision("Manager", "lda", 0.2, "Simplest", START),
+        decision("Manager", "qda", None, "First thought", START),
+        decision("Manager", "lda", 0.2, "Simplest", START),
     )
     assert_same_table(bundle.table, cards())
     assert_same_table(bundle.test, cards())

@@ -125,11 +125,11 @@ def test_a_view_is_a_value():
     ("values", "message"),
     [
         ({"page": "admin"}, "no page"),
-        ({"sample": ""}, "sample's name"),
-        ({"settings": []}, "saved view"),
-        ({"controls": 3}, "pair each name"),
-        ({"controls": {"model": 1}}, "must be text"),
-        ({"controls": {"model": "x" * 2001}}, "at most 2,000"),
+        ({"sample": ""}, "'sample' of this view"),
+        ({"settings": []}, "'settings' of this view"),
+        ({"controls": 3}, "'controls' of this view"),
+        ({"controls": {"model": 1}}, "controls.model.* valid string"),
+        ({"controls": {"model": "x" * 2001}}, "at most 2000"),
         ({"controls": {str(number): "" for number in range(201)}}, "at most 200"),
     ],
 )

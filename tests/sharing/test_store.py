@@ -9,7 +9,7 @@ from engine.errors import FourfoldError
 from engine.sharing import schema
 from engine.sharing.bundle import Bundle, read_bundle, write_bundle
 from engine.sharing.quotas import Quotas
-from engine.sharing.records import Comment, Decision, fingerprint
+from engine.sharing.records import fingerprint
 from engine.sharing.store import Store
 from engine.sharing.tokens import new_token
 from engine.sharing.view import View
@@ -21,7 +21,9 @@ from tests.sharing.examples import (
     VIEW,
     assert_same_table,
     cards,
+    comment,
     count_rows,
+    decision,
     noise,
     snapshot,
 )
@@ -112,11 +114,11 @@ def test_comments_and_decisions_keep_their_order_time_and_view(store, clock):
     store.comment(token, "Analyst", "Agreed", View("models"))
     review = store.open(token)
     assert review.comments == (
-        Comment(AWKWARD, AWKWARD, VIEW, START),
-        Comment("Analyst", "Agreed", View("models"), clock()),
+        comment(AWKWARD, AWKWARD, VIEW, START),
+        comment("Analyst", "Agreed", View("models"), clock()),
     )
-    assert [decision.model for decision in review.decisions] == ["lda", "qda", "lda"]
-    assert review.decision == Decision("Manager", "lda", 0.2, AWKWARD, clock())
+    assert [each.model for each in review.decisions] == ["lda", "qda", "lda"]
+    assert review.decision == decision("Manager", "lda", 0.2, AWKWARD, clock())
     assert store.open(other).comments == ()
 
 
@@ -170,7 +172,7 @@ def test_a_bundle_becomes_a_review_with_its_history(store, clock):
     copy = store.create_from_bundle(read_bundle(write_bundle(store.bundle(token)))).token
     assert store.open(copy) == store.open(token)
     store.comment(copy, "Auditor", "Later", VIEW)
-    assert [comment.name for comment in store.open(copy).comments] == ["Analyst", "Auditor"]
+    assert [each.name for each in store.open(copy).comments] == ["Analyst", "Auditor"]
 
 
 def test_a_bundle_without_data_still_opens(store):
@@ -235,16 +237,16 @@ def test_the_host_sets_the_size_quotas(monkeypatch):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: Comment("Analyst", "x" * 4_001, VIEW), "4,001 characters and the limit is 4,000"),
-        (lambda: Comment("Analyst", " \n", VIEW), "comment is empty"),
-        (lambda: Comment("", "Yes", VIEW), "name is empty"),
-        (lambda: Decision("Analyst", "forest", 0.5, "Best"), "no model"),
-        (lambda: Decision("Analyst", "lda", 1.5, "Best"), "threshold"),
+        (lambda: comment("Analyst", "x" * 4_001, VIEW), "4,001 characters and the limit is 4,000"),
+        (lambda: comment("Analyst", " \n", VIEW), "comment is empty"),
+        (lambda: comment("", "Yes", VIEW), "name is empty"),
+        (lambda: decision("Analyst", "forest", 0.5, "Best"), "no model"),
+        (lambda: decision("Analyst", "lda", 1.5, "Best"), "threshold"),
         (lambda: snapshot(title=""), "title is empty"),
-        (lambda: snapshot(files="cards.csv"), "list of at most two"),
-        (lambda: snapshot(fingerprints=["abc"]), "SHA-256"),
+        (lambda: snapshot(files="cards.csv"), "'files' of this snapshot"),
+        (lambda: snapshot(fingerprints=["abc"]), "'fingerprints.0' of this snapshot"),
         (lambda: snapshot(headline={"verdict": "None"}), "headline"),
-        (lambda: snapshot(headline=HEADLINE | {"models": {"lda": {"auc": "high"}}}), "must be a number"),
+        (lambda: snapshot(headline=HEADLINE | {"models": {"lda": {"auc": "high"}}}), "lda.auc.* valid number"),
     ],
 )
 def test_records_check_themselves(make, message):

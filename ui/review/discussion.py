@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from engine.analysis.decisions import chosen_model, thresholds_of
+from engine.analysis import chosen_model, thresholds_of
 from engine.errors import FourfoldError
-from engine.present.report.review import about, decision_text, when
+from engine.present.review import about, decision_text, when
 from engine.settings import MODEL_NAMES
 from engine.sharing.records import MAX_COMMENT_LENGTH, MAX_NAME_LENGTH
 from ui import show

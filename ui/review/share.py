@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from engine.analysis.decisions import assessments_of, thresholds_of, verdict_of
-from engine.analysis.result import Result
+from engine.analysis import Result
 from engine.errors import FourfoldError, counted, quoted
-from engine.present.summary import headline_metrics
+from engine.present.review import headline_of
 from engine.sharing import StoredLink, View, link_url
 from engine.sharing.columns import needed_columns
 from engine.sharing.records import MAX_NAME_LENGTH, MAX_SUMMARY_LENGTH, MAX_TITLE_LENGTH, Snapshot, now
@@ -32,19 +31,21 @@ def expiry(days: int) -> datetime | None:
 
 def snapshot_of(work: Workspace, title: str, summary: str = "", author: str = "") -> Snapshot:
     result, view = work.comparison(), work.view()
-    models = {}
-    for model, own in assessments_of(result).items():
-        threshold = {"threshold": thresholds_of(result)[model]} if result.binary else {}
-        models[model] = threshold | {key: own.metrics[key] for key in headline_metrics(result)}
-    rows = len(result.prepared.design.train.truth)
-    headline = {"verdict": verdict_of(result).text, "rows": rows, "target": result.target, "models": models}
     files = [source for source in (work.source, work.test) if source and view.sample is None]
     digests = [source.digest for source in files if source.is_file]
     if work.opened and not digests and work.test is work.opened.test:  # the files behind a shared table
         digests = list(work.opened.review.snapshot.fingerprints)
     fingerprints = tuple(digests) if len(digests) == len(files) else ()
     view = view.replace(settings=view.settings.replace(target=result.target))
-    return Snapshot(title, view, headline, summary, author, tuple(source.name for source in files), fingerprints)
+    return Snapshot(
+        title=title,
+        view=view,
+        headline=headline_of(result),
+        summary=summary,
+        author=author,
+        files=tuple(source.name for source in files),
+        fingerprints=fingerprints,
+    )
 
 
 def usual_title(work: Workspace) -> str:

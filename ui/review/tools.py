@@ -1,14 +1,11 @@
 """What can be done with an analysis besides discussing it: compare it, take it away, and delete it."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.present.report.document import report_html
-from engine.present.report.review import changed_results, when
+from engine.present.review import changes_section, when
 from engine.sharing.bundle import SUFFIX, Bundle, write_bundle
-from engine.sharing.changes import settings_changes
 from engine.sharing.links import StoredLink, parse_link
 from engine.sharing.snippet import python_snippet
 from ui import controls, show
@@ -41,14 +38,7 @@ def side_by_side(work: Workspace, opened: Opened) -> None:
         with column:
             show.caption(f"{word}: {each.title}")
             show.text(each.headline["verdict"])
-    st.subheader("Settings that differ", anchor=False)
-    changes = settings_changes(before, after)
-    if len(changes):
-        show.table(changes, index=False, words=True)
-    else:
-        show.caption("None.")
-    st.subheader("Results, with what they were before", anchor=False)
-    show.table(changed_results(before, after))
+    show.section(changes_section(before, after), "changes", level=3)
 
 
 def take_away(work: Workspace) -> None:
@@ -56,7 +46,7 @@ def take_away(work: Workspace) -> None:
     review = opened.review if opened else None
     snapshot = share.snapshot_of(work, share.usual_title(work))
     if review and work.on_snapshot:
-        snapshot = replace(review.snapshot, view=snapshot.view.replace(page=review.snapshot.view.page))
+        snapshot = review.snapshot.replace(view=snapshot.view.replace(page=review.snapshot.view.page))
     left, right = st.columns(2, border=True)
     with left:
         st.subheader("Report", anchor=False)
