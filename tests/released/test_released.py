@@ -1,4 +1,4 @@
-"""Today's code answers as release d35ce02 did. Keys may be added and sentences reworded; see corrections.py for the rest.
+"""The code answers as release d35ce02 did. Keys may be added and sentences reworded; corrections.py has the rest.
 
 The release's stored review and bundle are opened in tests/sharing/test_format_1.py.
 """
