@@ -11,23 +11,34 @@ from engine.analysis.decisions import (
     verdict_of,
 )
 from engine.analysis.export import predictions_frame
+from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
 from engine.analysis.result import Result
 from engine.evaluation.folds import check_size
 from engine.evaluation.metrics import METRICS, percent
+from engine.features import question
+from engine.features.design import Design, build_design
+from engine.models.classifier import FittedClassifier
 
 __all__ = [
     "METRICS",
+    "Design",
+    "FittedClassifier",
+    "FullFit",
     "Memo",
     "Progress",
     "Result",
     "assessments_of",
+    "build_design",
     "check_size",
     "chosen_model",
     "compare_tables",
     "decision_key",
+    "fit_all_rows",
+    "full_fit",
     "goal_of",
     "percent",
     "predictions_frame",
+    "question",
     "require_a_fit",
     "thresholds_of",
     "verdict_of",

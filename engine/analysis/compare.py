@@ -11,7 +11,7 @@ import numpy as np
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note, quoted
 from engine.evaluation.cautions import cautions
-from engine.evaluation.folds import gather_folds
+from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.scored import Baseline, HeldOutScores
@@ -81,7 +81,7 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
             progress((place + 1 + share) / (len(settings.models) + 1), f"Fitting {model_name(model)}")
 
         key = ("scored", model, MODELS[model].fit_key(settings))
-        outcomes[model] = memo(key, partial(_score, prepared, model, options, tick))
+        outcomes[model] = memo(key, partial(score_model, prepared.folds, model, options, tick))
     return Result(
         settings,
         prepared,
@@ -93,17 +93,17 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
 
 
 def model_options(design: Design, settings: Settings, model: str) -> Options:
-    seen = MODELS[model].fit_key(settings).with_columns(partial(column_named, design.train.table))
-    return Options(seen, prior_weights(settings, design.classes))
+    fit_settings = MODELS[model].fit_key(settings).with_columns(partial(column_named, design.train.table))
+    return Options(fit_settings, prior_weights(settings, design.classes))
 
 
-def _score(prepared: PreparedData, model: str, options: Options, tick: Tick) -> HeldOutScores | Note:
+def score_model(folds: Folds, model: str, options: Options, tick: Tick = lambda share: None) -> HeldOutScores | Note:
     """One model's failure is a note, and never takes down the others."""
     tick(0)
-    _LOG.debug("Fitting %s on %d rows", model, prepared.folds.whole.size)
+    _LOG.debug("Fitting %s on %d rows", model, folds.whole.size)
     try:
-        posteriors, notes = held_out_posteriors(prepared.folds, MODELS[model], options, tick)
-        scored = HeldOutScores(posteriors, prepared.folds.evaluated, tuple(notes))
+        posteriors, notes = held_out_posteriors(folds, MODELS[model], options, tick)
+        scored = HeldOutScores(posteriors, folds.evaluated, tuple(notes))
     except FourfoldError as error:
         return Note("failed", error.text)
     except MemoryError:

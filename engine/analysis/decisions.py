@@ -1,17 +1,22 @@
 """What a result's scores come to under its threshold or goal: predicted classes, metrics and the verdict."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, logit
 
+from engine.analysis.development import development_scores
 from engine.analysis.result import Result, once
 from engine.errors import FourfoldError, Note, unknown
 from engine.evaluation import performance
 from engine.evaluation.assessment import Assessment, assess, assess_baseline
 from engine.evaluation.decisions import DecisionRule, GoalOutcome, meet_goal
 from engine.evaluation.goals import Goal
+from engine.evaluation.intervals import hull
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.performance import Performance
 from engine.evaluation.ranking import Ranking
+from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.evaluation.verdict import Verdict, decide
 from engine.settings import Settings, Stage, model_name
 
@@ -29,23 +34,31 @@ def decision_key(result: Result) -> tuple[int, Settings]:
 @once
 def outcomes_of(result: Result) -> dict[str, GoalOutcome]:
     """Each model's answer to the goal, or nothing if the threshold is set by hand."""
-    if result.settings.goal is None:
+    goal = goal_of(result)
+    if goal.kind is None:
         return {}
-    return {model: meet_goal(scored, goal_of(result)) for model, scored in result.scored.items()}
+    frozen = goal.reads_classes and result.evaluated.scheme in EXTERNAL_SPLITS
+    development = development_scores(result) if frozen else {}
+    return {model: meet_goal(scored, goal, development.get(model)) for model, scored in result.scored.items()}
 
 
-def _by_goal(result: Result) -> dict[str, np.ndarray]:
-    return {model: outcome.predicted for model, outcome in outcomes_of(result).items()}
+def is_cross_fitted(result: Result) -> bool:
+    """Whether the measured rows chose the thresholds, so that what these give differs from what new rows can expect."""
+    return goal_of(result).reads_classes and result.evaluated.scheme not in EXTERNAL_SPLITS
+
+
+def _cross_fitted(result: Result) -> dict[str, np.ndarray]:
+    return {model: outcome.cross_fitted for model, outcome in outcomes_of(result).items()}
 
 
 def goal_cuts(result: Result) -> dict[str, float]:
-    return {model: cut for model, outcome in outcomes_of(result).items() if (cut := outcome.policy.cut) is not None}
+    return {model: cut for model, outcome in outcomes_of(result).items() if (cut := outcome.rule.cut) is not None}
 
 
 def decision_rule(result: Result, model: str) -> DecisionRule:
     """How this model classifies new rows."""
     if outcomes := outcomes_of(result):
-        return outcomes[model].policy
+        return outcomes[model].rule
     cut = float(logit(result.settings.threshold)) if result.binary else None
     return DecisionRule(result.focus, cut, shift=goal_of(result).shift)
 
@@ -62,7 +75,7 @@ def cuts_of(result: Result) -> dict[str, float]:
 
 
 def predicted_by(result: Result, model: str) -> np.ndarray:
-    """Each evaluated row's predicted class number."""
+    """Each evaluated row's predicted class number, at the threshold that is named."""
     if outcomes := outcomes_of(result):
         return outcomes[model].predicted
     return result.scored[model].predicted(result.focus, result.settings.threshold)
@@ -79,12 +92,24 @@ def rankings_of(result: Result) -> dict[str, Ranking]:
 
 
 @once
+def assessments_at_threshold(result: Result) -> dict[str, Assessment]:
+    """What each model's named threshold itself gives on the measured rows."""
+    predicted = {model: outcome.predicted for model, outcome in outcomes_of(result).items()}
+    return {model: _assess(result, model, predicted.get(model)) for model in result.scored}
+
+
+@once
 def assessments_of(result: Result) -> dict[str, Assessment]:
-    thresholds, predicted = thresholds_of(result), _by_goal(result)
-    return {
-        model: assess(scored, result.focus, thresholds[model], predicted.get(model))
-        for model, scored in result.scored.items()
-    }
+    """What to expect on new rows. Cross-fitted intervals also take in those of the threshold that will be used."""
+    named = assessments_at_threshold(result)
+    if not is_cross_fitted(result):
+        return named
+    found = {model: _assess(result, model, predicted) for model, predicted in _cross_fitted(result).items()}
+    return {model: replace(it, intervals=hull(it.intervals, named[model].intervals)) for model, it in found.items()}
+
+
+def _assess(result: Result, model: str, predicted: np.ndarray | None) -> Assessment:
+    return assess(result.scored[model], result.focus, thresholds_of(result)[model], predicted)
 
 
 @once
@@ -93,8 +118,8 @@ def baseline_of(result: Result) -> Assessment:
 
 
 @once
-def performances_of(result: Result) -> dict[str, Performance]:
-    """What each model's threshold achieves for the class in focus against the rest."""
+def performances_at_threshold(result: Result) -> dict[str, Performance]:
+    """What each model's named threshold achieves for the class in focus against the rest."""
     goal, evaluated = goal_of(result), result.evaluated
 
     def measure(model: str) -> Performance:
@@ -108,6 +133,17 @@ def performances_of(result: Result) -> dict[str, Performance]:
         )
 
     return {model: measure(model) for model in result.scored}
+
+
+@once
+def performances_of(result: Result) -> dict[str, Performance]:
+    """The same, as it is to be expected on new rows."""
+    named = performances_at_threshold(result)
+    if not is_cross_fitted(result):
+        return named
+    goal, evaluated = goal_of(result), result.evaluated
+    found = {model: performance.of_predictions(goal, evaluated, it) for model, it in _cross_fitted(result).items()}
+    return {model: replace(it, intervals=hull(it.intervals, named[model].intervals)) for model, it in found.items()}
 
 
 @once
@@ -130,13 +166,13 @@ def goal_leaders(result: Result) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat."""
     if not outcomes_of(result) or result.evaluated.scheme == "train":
         return ()
-    return performance.best_for_goal(goal_of(result), result.evaluated, _by_goal(result))
+    return performance.best_for_goal(goal_of(result), result.evaluated, _cross_fitted(result))
 
 
 @once
 def verdict_of(result: Result) -> Verdict:
     baseline, metric = result.prepared.baseline, result.settings.metric
-    return decide(result.scored, baseline, metric, result.focus, thresholds_of(result), _by_goal(result))
+    return decide(result.scored, baseline, metric, result.focus, thresholds_of(result), _cross_fitted(result))
 
 
 def model_notes(result: Result, model: str) -> tuple[Note, ...]:

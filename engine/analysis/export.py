@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from engine.analysis.decisions import (
+    assessments_at_threshold,
     assessments_of,
     baseline_of,
     baseline_performance,
@@ -24,7 +25,7 @@ from engine.analysis.decisions import (
 )
 from engine.analysis.result import Result
 from engine.evaluation.decisions import how_measured
-from engine.evaluation.metrics import plain
+from engine.evaluation.metrics import METRICS, finite_or_none
 from engine.settings import as_flag
 
 FORMAT = 1
@@ -110,7 +111,12 @@ def _model_dict(result: Result, model: str) -> dict[str, Any]:
         }
     threshold = thresholds_of(result)[model] if result.binary or model in goal_cuts(result) else None
     found = {"status": "ok", "notes": notes, "threshold": threshold, **assessments_of(result)[model].to_dict()}
+    named = assessments_at_threshold(result)[model]
+    found["at_threshold"] = {
+        "confusion": named.confusion.tolist(),
+        "metrics": {key: value for key, value in named.metrics.items() if METRICS[key].of_counts},
+    }
     if _has_goal(result):
-        cut = None if goal_of(result).by_matrix else plain(cuts_of(result)[model])
+        cut = None if goal_of(result).by_matrix else finite_or_none(cuts_of(result)[model])
         found["decision"] = {"log_odds": cut, **performances_of(result)[model].to_dict()}
     return found

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by, ratio
 from engine.evaluation.intervals import Interval
-from engine.evaluation.metrics import METRICS, Measured, class_intervals, fractions, plain
+from engine.evaluation.metrics import METRICS, MetricInputs, class_intervals, finite_or_none, fractions
 from engine.evaluation.scored import Baseline, HeldOutScores
 
 
@@ -39,7 +39,7 @@ def assess(scores: HeldOutScores, focus: int, threshold: float, predicted: np.nd
         confusion = confusion_matrix(evaluated.truth, predicted, len(evaluated.classes))
         units = None if evaluated.groups is None else counts_by(evaluated.groups, evaluated, predicted)
     counts = ClassCounts.of(confusion)
-    measured = Measured(scores, focus, threshold, counts, units or counts)
+    measured = MetricInputs(scores, focus, threshold, counts, units or counts)
     intervals = {
         key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(measured))
     }
@@ -49,14 +49,14 @@ def assess(scores: HeldOutScores, focus: int, threshold: float, predicted: np.nd
 def assess_baseline(baseline: Baseline, focus: int, threshold: float) -> Assessment:
     confusion = np.outer(baseline.counts, np.arange(len(baseline.counts)) == baseline.commonest)
     counts = ClassCounts.of(confusion)
-    return Assessment(confusion, _values(Measured(baseline, focus, threshold, counts, counts)))
+    return Assessment(confusion, _values(MetricInputs(baseline, focus, threshold, counts, counts)))
 
 
-def _values(measured: Measured) -> dict[str, float | None]:
+def _values(measured: MetricInputs) -> dict[str, float | None]:
     return {key: metric.compute(measured) for key, metric in METRICS.items()}
 
 
-def _per_class(measured: Measured) -> dict[str, dict[str, Any]]:
+def _per_class(measured: MetricInputs) -> dict[str, dict[str, Any]]:
     scores, rates = measured.scores, {key: ratio(*fraction) for key, fraction in fractions(measured.counts).items()}
     intervals = {
         key: class_intervals(metric.fraction, measured)
@@ -66,9 +66,9 @@ def _per_class(measured: Measured) -> dict[str, dict[str, Any]]:
     return {
         scores.evaluated.classes[k]: {
             "rows": int(measured.counts.actual[k]),
-            **{key: plain(rate[k]) for key, rate in rates.items()},
-            "auc": plain(scores.class_auc[k]),
-            "average_precision": plain(scores.average_precision(k)),
+            **{key: finite_or_none(rate[k]) for key, rate in rates.items()},
+            "auc": finite_or_none(scores.class_auc[k]),
+            "average_precision": finite_or_none(scores.average_precision(k)),
             "intervals": {key: list(ends) for key, each in intervals.items() if (ends := each[place])},
         }
         for place, k in enumerate(measured.classes)

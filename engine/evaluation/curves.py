@@ -1,4 +1,4 @@
-"""LearningCurves as tables, thinned for drawing. Every point that is kept is exact."""
+"""Curves as tables, thinned for drawing. Every point that is kept is exact."""
 
 import numpy as np
 import pandas as pd

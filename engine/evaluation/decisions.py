@@ -10,6 +10,7 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.models.classifier import log_odds, softmax
 
 PARTS = 10
@@ -45,8 +46,9 @@ class DecisionRule:
 class GoalOutcome:
     """One model's answer to a goal."""
 
-    policy: DecisionRule  # chosen on all measured rows, for use on new ones
-    predicted: np.ndarray  # each measured row's class, under a rule that its own true class had no part in
+    rule: DecisionRule  # for use on new rows
+    predicted: np.ndarray  # each measured row's class under that rule
+    cross_fitted: np.ndarray  # and under one that its own true class had no part in, which may be the same rule
     notes: tuple[Note, ...] = ()
 
 
@@ -72,24 +74,35 @@ def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
         return "The rule follows from the costs and the probabilities alone, so nothing was tuned on these rows."
     if goal.kind == "count":
         return "The threshold follows from the scores alone, so the true classes had no part in choosing it."
+    if evaluated.scheme in EXTERNAL_SPLITS:
+        return "The threshold was chosen by cross-validation inside the training rows, and frozen for the test rows."
     if evaluated.scheme == "cv":
-        how = "Each fold is judged at a threshold chosen on the other folds."
+        how = "each fold is judged at a threshold chosen on the other folds"
     else:
-        how = f"The rows are dealt into {PARTS} parts, and each is judged at a threshold chosen on the others."
-    return f"{how} The threshold shown, for new rows, is chosen on them all."
+        how = f"the rows are dealt into {PARTS} parts, and each is judged at a threshold chosen on the others"
+    return f"The threshold shown is chosen on all the measured rows. To see what to expect on new rows, {how}."
 
 
-def meet_goal(scored: HeldOutScores, goal: Goal) -> GoalOutcome:
-    posterior, focus = scored.log_posterior, goal.focus
+def meet_goal(scored: HeldOutScores, goal: Goal, development: HeldOutScores | Note | None = None) -> GoalOutcome:
+    """The threshold is chosen on the `development` rows if they are given, and else on the measured rows."""
+    notes, cuts = [], None
     if goal.by_matrix:
-        policy = DecisionRule(focus, costs=goal.costs, shift=goal.shift)
-        return GoalOutcome(policy, policy.classify(posterior).astype(np.int16))
-    ranking, odds = scored.ranking(focus), scored.odds(focus)
-    _check_possible(ranking, goal)
-    cut = choose_cut(ranking, goal)
-    cuts, notes = (cut, []) if goal.kind == "count" else _cross_fitted(odds, scored.evaluated, goal)
-    predicted = _flag(posterior, focus, odds > cuts).astype(np.int16)
-    return GoalOutcome(DecisionRule(focus, cut, shift=goal.shift), predicted, (*_cautions(ranking, goal, cut), *notes))
+        rule = DecisionRule(goal.focus, costs=goal.costs, shift=goal.shift)
+    elif isinstance(development, Note):
+        rule = DecisionRule(goal.focus, 0.0, shift=goal.shift)
+        notes = [Note("goal", f"The threshold stays at 0.5, because the inner folds failed. {development.text}")]
+    else:
+        ranking = (development or scored).ranking(goal.focus)
+        _check_possible(ranking, goal)
+        cut = choose_cut(ranking, goal)
+        rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), _cautions(ranking, goal, cut)
+        if development is None and goal.reads_classes:
+            cuts, more = _cross_fitted(scored.odds(goal.focus), scored.evaluated, goal)
+            notes += more
+    predicted = cross_fitted = rule.classify(scored.log_posterior).astype(np.int16)
+    if cuts is not None:
+        cross_fitted = _flag(scored.log_posterior, goal.focus, scored.odds(goal.focus) > cuts).astype(np.int16)
+    return GoalOutcome(rule, predicted, cross_fitted, tuple(notes))
 
 
 def _cross_fitted(odds: np.ndarray, evaluated: EvaluatedRows, goal: Goal) -> tuple[np.ndarray, list[Note]]:

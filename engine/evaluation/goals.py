@@ -60,6 +60,11 @@ class Goal:
         return len(self.costs) > 2
 
     @property
+    def reads_classes(self) -> bool:
+        """Whether true classes choose the threshold, so that it is flattered on the rows that chose it."""
+        return self.kind not in (None, "count") and not self.by_matrix
+
+    @property
     def miss(self) -> float:
         """What a miss costs over and above a catch."""
         return float(self.costs[1, 0] - self.costs[1, 1])

@@ -1,5 +1,7 @@
 """95% intervals for rates and for the AUC, for independent rows and for grouped ones."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 
@@ -63,6 +65,12 @@ def interval_of_mean(values: np.ndarray, intervals: list[Interval | None]) -> In
         return None
     below, above = np.sqrt(((np.array(intervals).T - values) ** 2).sum(axis=1)) / len(values)
     return float(values.mean() - below), float(values.mean() + above)
+
+
+def hull(first: Mapping[str, Interval], second: Mapping[str, Interval]) -> dict[str, Interval]:
+    """Each of the first intervals, widened to take in its counterpart among the second."""
+    both = {key: (*ends, *second.get(key, ())) for key, ends in first.items()}
+    return {key: (min(ends), max(ends)) for key, ends in both.items()}
 
 
 def by_group(deviations: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

@@ -16,7 +16,7 @@ Fraction = Callable[[ClassCounts], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MetricInputs:
     """One model's scores and decisions on the evaluated rows: all that a metric can be computed from."""
 
     scores: HeldOutScores
@@ -46,19 +46,19 @@ class Metric:
     higher_is_better: bool = True
     is_share: bool = False
     decides: bool = False  # whether it is offered for the verdict
-    value: Callable[[Measured], float] | None = None
+    value: Callable[[MetricInputs], float] | None = None
     of_counts: Callable[[ClassCounts, int | None], np.ndarray] | None = None  # given the positive class, if any
     of_rows: Callable[[HeldOutScores], np.ndarray] | None = None  # a loss for each row, to be averaged
     fraction: Fraction | None = None
-    interval: Callable[[Measured], Interval | None] | None = None
+    interval: Callable[[MetricInputs], Interval | None] | None = None
 
-    def compute(self, measured: Measured) -> float | None:
+    def compute(self, measured: MetricInputs) -> float | None:
         if self.value:
-            return plain(self.value(measured))
+            return finite_or_none(self.value(measured))
         if self.of_counts:
-            return plain(self.of_counts(measured.counts, measured.positive))
+            return finite_or_none(self.of_counts(measured.counts, measured.positive))
         assert self.of_rows
-        return plain(self.of_rows(measured.scores).mean())
+        return finite_or_none(self.of_rows(measured.scores).mean())
 
     def format(self, value: float | None) -> str:
         if value is None or np.isnan(value):
@@ -86,7 +86,7 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{share:.2%}" if not 0.09995 <= share < 0.999 else f"{share:.1%}"
 
 
-def plain(value: float | np.ndarray) -> float | None:
+def finite_or_none(value: float | np.ndarray) -> float | None:
     """A metric as JSON has it."""
     return float(value) if np.isfinite(value) else None
 
@@ -99,7 +99,7 @@ def confusion_metrics(counts: ClassCounts, positive: int | None) -> dict[str, np
     return {key: metric.of_counts(counts, positive) for key, metric in METRICS.items() if metric.of_counts}
 
 
-def class_intervals(fraction: Fraction, measured: Measured) -> list[Interval | None]:
+def class_intervals(fraction: Fraction, measured: MetricInputs) -> list[Interval | None]:
     hits, sizes = fraction(measured.units)
     return [rate_interval(hits.T[k], sizes.T[k]) for k in measured.classes]
 
@@ -111,7 +111,7 @@ def _rate(fraction: Fraction, is_share: bool = True, **about: Any) -> Metric:
         rates = ratio(*fraction(counts))
         return counts.averaged(rates) if positive is None else rates[..., positive]
 
-    def interval(measured: Measured) -> Interval | None:
+    def interval(measured: MetricInputs) -> Interval | None:
         return interval_of_mean(
             ratio(*fraction(measured.counts))[measured.classes], class_intervals(fraction, measured)
         )

@@ -26,7 +26,7 @@ _METHODS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class MetricEstimate:
     value: float
     deviations: np.ndarray
     wrong: np.ndarray | None = None  # for McNemar's test
@@ -55,30 +55,30 @@ class PairedTest:
             return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         return self.evaluated.groups
 
-    def of_model(self, scored: HeldOutScores, threshold: float, predicted: np.ndarray | None = None) -> Evidence:
+    def of_model(self, scored: HeldOutScores, threshold: float, predicted: np.ndarray | None = None) -> MetricEstimate:
         """`predicted` takes the place of the threshold where a goal has decided the rows."""
         if losses := METRICS[self.metric].of_rows:
             return self.of_losses(losses(scored))
         if self.metric != "auc":
             return self.of_predictions(scored.predicted(self.positive, threshold) if predicted is None else predicted)
         if self.evaluated.scheme != "cv":
-            return Evidence(scored.auc, by_group(scored.auc_deviations(), self.evaluated.groups))
+            return MetricEstimate(scored.auc, by_group(scored.auc_deviations(), self.evaluated.groups))
         aucs = scored.fold_auc[~np.isnan(scored.fold_auc)]
-        return Evidence(scored.auc_within_folds, (aucs - aucs.mean()) / np.sqrt(len(aucs) * (len(aucs) - 1)))
+        return MetricEstimate(scored.auc_within_folds, (aucs - aucs.mean()) / np.sqrt(len(aucs) * (len(aucs) - 1)))
 
-    def of_baseline(self, baseline: Baseline) -> Evidence:
+    def of_baseline(self, baseline: Baseline) -> MetricEstimate:
         if self.metric == "auc":
-            return Evidence(0.5, np.zeros(1))
+            return MetricEstimate(0.5, np.zeros(1))
         if self.metric == "mcc":  # undefined for a constant prediction, and 0 for any guess
-            return Evidence(0.0, np.zeros(1))
+            return MetricEstimate(0.0, np.zeros(1))
         if losses := METRICS[self.metric].of_rows:
             return self.of_losses(losses(baseline))
         return self.of_predictions(np.full(len(self.evaluated), baseline.commonest))
 
-    def of_losses(self, losses: np.ndarray) -> Evidence:
-        return Evidence(float(losses.mean()), by_group((losses - losses.mean()) / len(losses), self._units()))
+    def of_losses(self, losses: np.ndarray) -> MetricEstimate:
+        return MetricEstimate(float(losses.mean()), by_group((losses - losses.mean()) / len(losses), self._units()))
 
-    def of_predictions(self, predicted: np.ndarray, weights: np.ndarray | None = None) -> Evidence:
+    def of_predictions(self, predicted: np.ndarray, weights: np.ndarray | None = None) -> MetricEstimate:
         """The jackknife: how far the pooled metric moves when each unit is left out.
 
         With two classes, `weights` says how much a row of each counts.
@@ -98,9 +98,11 @@ class PairedTest:
         rest = ClassCounts(*(total - part for total, part in zip(whole, parts, strict=True)))
         without = np.nan_to_num(confusion_metrics(rest, positive)[self.metric][each])
         deviations = (without.mean() - without) * np.sqrt(1 - 1 / len(without))
-        return Evidence(float(np.nan_to_num(value)), deviations, predicted != truth if self.kind == "error" else None)
+        return MetricEstimate(
+            float(np.nan_to_num(value)), deviations, predicted != truth if self.kind == "error" else None
+        )
 
-    def p_value(self, first: Evidence, second: Evidence) -> float:
+    def p_value(self, first: MetricEstimate, second: MetricEstimate) -> float:
         """Two-sided."""
         if first.wrong is not None and second.wrong is not None:
             only = [int((first.wrong & ~second.wrong).sum()), int((second.wrong & ~first.wrong).sum())]

@@ -14,7 +14,7 @@ from engine.evaluation.curves import rates_at
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal
 from engine.evaluation.intervals import Interval, by_group, interval_of_mean, quantile, rate_interval, wilson
-from engine.evaluation.metrics import confusion_metrics, fractions, plain
+from engine.evaluation.metrics import confusion_metrics, finite_or_none, fractions
 from engine.evaluation.paired import PairedTest, holm
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.verdict import ALPHA
@@ -92,7 +92,7 @@ def of_confusion(
     if goal.priced:
         values["cost"], ends["cost"] = _cost(goal, confusion, grouped)
 
-    shown = {key: plain(value) for key, value in values.items()}
+    shown = {key: finite_or_none(value) for key, value in values.items()}
     return Performance(
         against_rest(confusion, k), shown, {key: own for key, own in ends.items() if own and shown.get(key) is not None}
     )

@@ -23,6 +23,8 @@ _AT_ONCE = 8
 class HeldOutScores:
     """log_posterior has shape (K, rows), in the order of `evaluated`."""
 
+    development: "HeldOutScores | Note | None" = None  # filled on first use; see analysis/development.py
+
     def __init__(self, log_posterior: np.ndarray, evaluated: EvaluatedRows, notes: tuple[Note, ...] = ()) -> None:
         self.log_posterior, self.evaluated, self.notes = log_posterior, evaluated, notes
         self.binary = len(log_posterior) == 2

@@ -1,12 +1,12 @@
 """Which rows each model is fitted on, and which it is measured on."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, counted
+from engine.errors import FourfoldError, Note, counted, setting
 from engine.features.design import Design, Selection
 from engine.settings import Settings
 from engine.tables.lookup import numbers
@@ -14,6 +14,8 @@ from engine.tables.lookup import numbers
 MOST_FOLDS = 1000
 # Schemes with one fit, measured on rows that it never saw.
 SINGLE_SPLITS = ("holdout", "time", "test")
+# Those whose measured rows stand for later use, so that even a threshold is chosen without them.
+EXTERNAL_SPLITS = ("time", "test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,38 @@ def split_rows(design: Design) -> Split:
     else:
         fold = _grouped_folds(truth, groups, np.ones(folds), settings.seed)
     return Split("cv", fold, f"held-out rows ({folds}-fold cross-validation{grouped})", groups, tuple(notes))
+
+
+def development_split(design: Design) -> tuple[Design, Split]:
+    """The training rows of an external split, in folds that keep groups whole and, in time, are stretches of it."""
+    outer, train = split_rows(design), design.train
+    kept = np.flatnonzero(outer.fold == 0)
+    truth, seed = train.truth[kept], design.settings.seed
+    groups = None if outer.groups is None else pd.factorize(outer.groups[kept])[0]
+    times = None if outer.times is None else outer.times[kept]
+    folds = min(design.settings.folds, len(kept) if groups is None else int(groups.max()) + 1)
+    if folds < 2:
+        raise FourfoldError(
+            "A threshold cannot be chosen on the training rows, because they are all one group. "
+            f"Set the threshold by hand {setting('threshold')}."
+        )
+    if times is not None and np.ptp(times) > 0:
+        fold = time_blocks(times, groups, folds)
+    elif groups is not None:
+        fold = _grouped_folds(truth, groups, np.ones(folds), seed)
+    else:
+        fold = stratified_folds(truth, folds, seed)
+    inner = replace(design, train=replace(train, positions=train.positions[kept], truth=truth), test=None)
+    return inner, Split("cv", fold, f"development rows ({folds}-fold cross-validation)", groups, times=times)
+
+
+def time_blocks(times: np.ndarray, groups: np.ndarray | None, count: int) -> np.ndarray:
+    """Each row's place among `count` equal stretches. A group goes by its first row, and ties by the rows' order."""
+    if groups is not None:
+        return time_blocks(pd.Series(times).groupby(groups).min().to_numpy(), None, count)[groups]
+    blocks = np.empty(len(times), np.intp)
+    blocks[np.argsort(times, kind="stable")] = np.arange(len(times)) * min(count, len(times)) // len(times)
+    return blocks
 
 
 def _shuffled(size: int, seed: int) -> np.ndarray:

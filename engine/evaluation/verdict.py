@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.errors import joined
 from engine.evaluation.metrics import METRICS, Metric
-from engine.evaluation.paired import Evidence, PairedTest, holm
+from engine.evaluation.paired import MetricEstimate, PairedTest, holm
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.settings import model_name
 
@@ -17,7 +17,7 @@ ALPHA = 0.05
 
 
 @dataclass(frozen=True)
-class Pair:
+class ModelPair:
     first: str
     second: str
     difference: float  # first minus second
@@ -36,7 +36,7 @@ class Verdict:
     leader: str | None = None
     contenders: tuple[str, ...] = ()  # the leader, and those that it does not clearly beat
     method: str | None = None
-    pairs: tuple[Pair, ...] = ()
+    pairs: tuple[ModelPair, ...] = ()
 
     @property
     def winner(self) -> str | None:
@@ -93,7 +93,7 @@ def decide(
     couples = list(combinations(evidence, 2))
     p_values = [test.p_value(evidence[first], evidence[second]) for first, second in couples]
     pairs = tuple(
-        Pair(first, second, evidence[first].value - evidence[second].value, p_value, adjusted)
+        ModelPair(first, second, evidence[first].value - evidence[second].value, p_value, adjusted)
         for (first, second), p_value, adjusted in zip(couples, p_values, holm(p_values), strict=True)
     )
     level = {
@@ -134,7 +134,7 @@ def _usable_metric(asked: str, models: Mapping[str, HeldOutScores]) -> tuple[str
 def _words(
     outcome: str,
     metric: Metric,
-    evidence: Mapping[str, Evidence],
+    evidence: Mapping[str, MetricEstimate],
     ranked: list[str],
     contenders: tuple[str, ...],
     floor: float,

@@ -26,6 +26,7 @@ from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.present import summary
 from engine.settings import Settings
+from tests.generate import loans
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +86,34 @@ def test_each_row_is_judged_at_a_threshold_that_other_rows_chose(scheme):
     assert found["confusion"] == confusion.tolist()
     assert found["decision"]["cost"] == pytest.approx((10 * confusion[1, 0] + confusion[0, 1]) / len(odds))
     assert found["decision"]["f1"] == found["metrics"]["f1"] == pytest.approx(f1_score(evaluated.truth, expected))
-    assert (result.predictions()["lda_predicted"] == "Yes").sum() == expected.sum()
+
+
+def test_a_named_threshold_is_reported_with_what_it_gives():
+    result = engine.compare(engine.load_sample("breast-cancer"), "diagnosis", goal="cost", miss_cost=10)
+    rows, found = result.predictions(), result.to_dict()["models"]
+    for model, cut in cuts_of(result).items():
+        flagged = result.scored[model].odds(1) > cut
+        assert found[model]["at_threshold"]["confusion"] == confusion_matrix(result.evaluated.truth, flagged).tolist()
+        assert (rows[f"{model}_predicted"] == result.positive).sum() == flagged.sum()
+    assert any(it["at_threshold"]["confusion"] != it["confusion"] for it in found.values())
+
+
+@pytest.mark.parametrize("goal", ["cost", "recall", "fpr", "f1", "youden"])
+@pytest.mark.parametrize("group", [None, "family"])
+def test_test_rows_have_no_part_in_choosing_the_threshold(goal, group):
+    frame = loans(600).assign(day=np.arange(600), family=np.arange(600) // 3)
+    changed = frame.assign(late=np.r_[frame["late"][:420], frame["late"][420:][::-1]])
+    shared = {"features": ["income", "ratio"], "goal": goal, "miss_cost": 3, "group": group}
+    alone = engine.compare(frame[:420], "late", **shared)
+    for rows in (frame, changed):
+        result = engine.compare(rows[:420], "late", test=rows[420:], **shared)
+        assert result.thresholds == pytest.approx(alone.thresholds)
+        found = result.to_dict()["models"]["lda"]
+        flagged = result.predictions()["lda:yes"] > found["threshold"]
+        assert found["confusion"] == confusion_matrix(rows["late"][420:] == "yes", flagged).tolist()
+        assert found["confusion"] == found["at_threshold"]["confusion"]
+    first, second = (engine.compare(x, "late", time_column="day", split_at=420, **shared) for x in (frame, changed))
+    assert first.thresholds == pytest.approx(second.thresholds)
 
 
 def test_tuning_on_noise_shows_no_skill():
