@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ PEERS = {
 AGREEMENT = {"logistic": 2e-2, "lda": 1e-8, "qda": 1e-8, "nb": 1e-6}
 
 
-def ours(frame: pd.DataFrame, **settings: Any) -> engine.Result:
+def ours(frame: pd.DataFrame, **settings: Any) -> engine.Comparison:
     result = engine.compare(frame, "outcome", estimator="mle", **settings)
     result_dict(result)  # metrics, intervals and the verdict
     return result
@@ -78,8 +79,8 @@ def race(work: str, frame: pd.DataFrame, must: int, repeats: int = 2, **settings
     return Figure(work, measured, f"{must} times", theirs / seconds >= must)
 
 
-def run() -> Iterator[Figure]:
-    yield race("Four models, 10-fold, 200,000 x 30, two classes", table(200_000, 30), 15)
+def run(folder: Path | None = None) -> Iterator[Figure]:
+    yield race("Four models, 10-fold, 200,000 x 30, two classes", table(200_000, 30), 25)
     yield race("Four models, 10-fold, 50,000 x 20, five classes", table(50_000, 20, 5), 5)
     generative = {"validation": "loo", "models": ["lda", "qda", "nb"]}
     yield race("Leave-one-out for LDA, QDA and naive Bayes, 2,000 x 10", table(2000, 10), 100, 1, **generative)

@@ -6,9 +6,11 @@ user of a server several times over. So BLAS is held to one thread, and whole ru
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -21,6 +23,7 @@ _CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") el
 # Below this many numbers, starting threads costs more than it saves.
 _WORTH_THREADS = 200_000
 _SHARES = 4
+_BEAT_SECONDS = 0.2
 
 
 class _Limit:
@@ -49,12 +52,45 @@ _LIMIT = _Limit()
 one_blas_thread = _LIMIT.held
 
 
+_listener: ContextVar[Callable[[], None] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def heartbeat(listener: Callable[[], None]) -> Iterator[None]:
+    """Call `listener` a few times a second while this thread works. It may raise, which stops the work."""
+    last = time.monotonic()
+
+    def when_due() -> None:
+        nonlocal last
+        if time.monotonic() - last > _BEAT_SECONDS:
+            listener()
+            last = time.monotonic()
+
+    token = _listener.set(when_due)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def checkpoint() -> None:
+    """A place in a long loop at which the work may be stopped. See `heartbeat`."""
+    if listener := _listener.get():
+        listener()
+
+
+def _with_checkpoints(items: Iterable[Item]) -> Iterator[Item]:
+    for item in items:
+        checkpoint()
+        yield item
+
+
 def in_parallel(function: Callable[[Item], Output], items: Iterable[Item], numbers: int) -> list[Output]:
     """Map in order, on several threads if the work touches enough `numbers` and BLAS is not using the cores."""
     if _CORES == 1 or numbers < _WORTH_THREADS or not _LIMIT.users:
-        return [function(item) for item in items]
+        return [function(item) for item in _with_checkpoints(items)]
     with ThreadPoolExecutor(_CORES) as pool:
-        return list(pool.map(function, items))
+        return list(_with_checkpoints(pool.map(function, items)))
 
 
 def shares(rows: int) -> list[slice]:

@@ -9,11 +9,12 @@ from engine.errors import FourfoldError, Note
 from engine.evaluation.folds import Folds
 from engine.features.matrix import blocks
 from engine.models.classifier import FittedClassifier, log_softmax
+from engine.models.moments import held_as_rows
 from engine.models.options import Options
 from engine.models.pipeline import fit_model, fit_parts, has_fast_routes
 from engine.models.spec import ModelSpec
 from engine.models.training import Training
-from engine.threads import in_parallel
+from engine.threads import heartbeat, in_parallel
 
 LEAVE_ONE_OUT_SECONDS = 60
 # Fits are scored several at once, to share out the work, unless each is large.
@@ -33,34 +34,35 @@ def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: T
         _check_cost(folds.whole, spec, options, len(left))
         parts, runs, fits = folds.without(left), [slice(row, row + 1) for row in left], len(evaluated)
     if len(runs) > 1:
-        rules = fit_parts(spec, folds.whole, parts, options)
+        classifiers = fit_parts(spec, folds.whole, parts, options)
     else:
-        rules = (fit_model(spec, part, options) for part in parts)
+        classifiers = (fit_model(spec, part, options) for part in parts)
     rows = folds.whole.data.rows[folds.first :]
     first: dict[str, Note] = {}
     times: Counter[str] = Counter()
 
     def score(fit: tuple[slice, FittedClassifier]) -> None:
-        run, rule = fit
+        run, fitted = fit
         for block in blocks(run.stop, len(posteriors), run.start):
-            posteriors[:, block] = log_softmax(rule.scores(rows[block]))
+            posteriors[:, block] = log_softmax(fitted.scores(rows[block]))
 
-    waiting = []
-    for done, (run, rule) in enumerate(zip(runs, rules, strict=True), 1):
-        waiting.append((run, rule))
-        for note in rule.notes:
-            first.setdefault(note.code, note)
-        times.update({note.code for note in rule.notes})
-        if len(waiting) == _AT_ONCE or done == len(runs) or rows.layout.height > _NARROW:
-            in_parallel(score, waiting, len(waiting) * rows[run].matrix.size)
-            waiting.clear()
-        tick(done / len(runs))
+    waiting, done = [], 0
+    with heartbeat(lambda: tick(done / len(runs))):
+        for done, (run, fitted) in enumerate(zip(runs, classifiers, strict=True), 1):
+            waiting.append((run, fitted))
+            for note in fitted.notes:
+                first.setdefault(note.code, note)
+            times.update({note.code for note in fitted.notes})
+            if len(waiting) == _AT_ONCE or done == len(runs) or rows.layout.height > _NARROW:
+                in_parallel(score, waiting, len(waiting) * rows[run].matrix.size)
+                waiting.clear()
+            tick(done / len(runs))
     if np.isnan(posteriors).any():
         raise FloatingPointError("some scores are undefined")
-    return posteriors, [_counted(note, times[code], fits) for code, note in first.items()]
+    return posteriors, [note_for_some_fits(note, times[code], fits) for code, note in first.items()]
 
 
-def _counted(note: Note, times: int, fits: int) -> Note:
+def note_for_some_fits(note: Note, times: int, fits: int) -> Note:
     return note if times == fits else Note(note.code, f"{note.text} This applies to {times:,} of the {fits:,} fits.")
 
 
@@ -80,10 +82,11 @@ def _by_update(folds: Folds, spec: ModelSpec, options: Options, posteriors: np.n
 def _check_cost(whole: Training, spec: ModelSpec, options: Options, fits: int) -> None:
     """The estimate counts operations at nominal speeds, so that the same input is declined on every machine."""
     rows, height, classes = whole.size, whole.layout.height, len(whole.count)
-    each = 5e-4 + 2e-5 * len(whole.layout.columns) + classes * (1e-4 + 1e-8 * height**2 + 3e-11 * height**3)
+    rank = rows if held_as_rows(height, rows) else height
+    each = 5e-4 + 2e-5 * len(whole.layout.columns) + classes * (1e-4 + height * (1e-8 * rank + 3e-11 * rank**2))
     each += spec.seconds(whole, options, rows, has_fast_routes(options))
     if not has_fast_routes(options):
-        each += 2e-3 + rows * height * (3e-8 + 1e-10 * height)
+        each += 2e-3 + rows * height * (3e-8 + 1e-10 * rank)
     if fits * each > LEAVE_ONE_OUT_SECONDS:
         raise FourfoldError(
             f"Leave-one-out would refit this model {fits:,} times, which would take about {fits * each / 60:,.0f} "

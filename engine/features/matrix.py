@@ -57,14 +57,29 @@ class Layout:
     with_blanks: tuple[int, ...] = ()
 
     @cached_property
+    def widths(self) -> np.ndarray:
+        return np.array([column.width for column in self.columns], int)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.widths) - self.widths
+
+    @cached_property
     def spans(self) -> list[slice]:
-        stops = np.cumsum([column.width for column in self.columns], dtype=int).tolist()
-        return [slice(stop - column.width, stop) for stop, column in zip(stops, self.columns, strict=True)]
+        return list(map(slice, self.starts.tolist(), (self.starts + self.widths).tolist()))
+
+    @cached_property
+    def categorical(self) -> np.ndarray:
+        return np.array([bool(column.levels) for column in self.columns], bool)
+
+    @cached_property
+    def aliased(self) -> np.ndarray:
+        return np.array([column.aliased for column in self.columns], bool)
 
     @cached_property
     def owner(self) -> np.ndarray:
         """The column that each of the first `width` lines belongs to."""
-        return np.repeat(np.arange(len(self.columns)), np.array([column.width for column in self.columns], int))
+        return np.repeat(np.arange(len(self.columns)), self.widths)
 
     @cached_property
     def flags(self) -> dict[int, int]:
@@ -151,8 +166,15 @@ class LabelledRows:
 
 def blocks(stop: int, height: int, start: int = 0) -> Iterator[slice]:
     """Runs of rows small enough that `height` numbers a row stay in cache."""
-    size = max(512, _BLOCK // max(height, 1))
+    size = max(_BLOCK // max(height, 1), min(512, 8 * _BLOCK // max(height, 1)), 1)
     return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def block_pairs(widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and column of each entry of a block-diagonal matrix whose blocks have these widths, row by row."""
+    width, start = np.repeat(widths, widths), np.repeat(np.cumsum(widths) - widths, widths)
+    first = np.repeat(np.arange(len(width)), width)
+    return first, np.arange(len(first)) - (np.cumsum(width) - width - start)[first]
 
 
 def _has_blanks(column: Column, values: np.ndarray) -> bool:

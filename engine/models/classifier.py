@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 
 from engine.errors import Note
 from engine.features.arrays import Array
-from engine.features.matrix import DesignMatrix, Layout, blocks
+from engine.features.matrix import DesignMatrix, Layout, block_pairs, blocks
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
@@ -33,14 +34,14 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 def log_odds(log_posterior: np.ndarray, k: int) -> np.ndarray:
     """The log-odds of class k against all the others, which ranks rows whose probabilities have rounded to 0 or 1."""
-    own = log_posterior[k]
+    chosen = log_posterior[k]
     if len(log_posterior) == 2:
-        return own - log_posterior[1 - k]
+        return chosen - log_posterior[1 - k]
     with np.errstate(divide="ignore"):
-        rest = np.log(1 - np.exp(own))
-    certain = np.flatnonzero(own > -1e-3)  # where 1 - p has lost digits that the other classes' logs still hold
+        rest = np.log(1 - np.exp(chosen))
+    certain = np.flatnonzero(chosen > -1e-3)  # where 1 - p has lost digits that the other classes' logs still hold
     rest[certain] = np.logaddexp.reduce(np.delete(log_posterior[:, certain], k, axis=0), axis=0)
-    return own - rest
+    return chosen - rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class FittedClassifier(ABC):
 
 def by_column(parts: np.ndarray, layout: Layout) -> np.ndarray:
     """Add up the lines of each column, on the middle axis."""
-    return np.add.reduceat(parts, [span.start for span in layout.spans], axis=1)
+    return np.add.reduceat(parts, layout.starts, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,3 +123,51 @@ class QuadraticClassifier(FittedClassifier):
         start = whitening @ self.fill - self.centre[classes]
         slopes = -whitening.mT @ (start[:, :, None] + whitening @ gaps / 2)
         return self.intercept[classes] - np.square(start).sum(axis=1) / 2, by_column(slopes * gaps, rows.layout)
+
+
+@dataclass(frozen=True, eq=False)
+class LowRankQuadraticClassifier(FittedClassifier):
+    """A quadratic classifier of many columns, whose size grows only in step with them.
+
+    score_k = intercept_k - (d'u - v' correction_k v) / 2, where d = x - mean_k, u = precision_k d and v = axes u.
+    A precision relates only the lines of one column, and is held as those square blocks, one after another.
+    """
+
+    mean: Annotated[np.ndarray, Array(("K", "width"))]
+    precision: Annotated[np.ndarray, Array(("K", "entries"))]
+    axes: Annotated[np.ndarray, Array(("rank", "width"))]
+    correction: Annotated[np.ndarray, Array(("K", "rank", "rank"))]
+    kind: Literal["low_rank_quadratic"] = "low_rank_quadratic"
+
+    def _precisions(self, layout: Layout) -> list[sparse.csr_array]:
+        bounds = np.append(0, np.cumsum(layout.widths[layout.owner]))
+        return [sparse.csr_array((entries, block_pairs(layout.widths)[1], bounds)) for entries in self.precision]
+
+    def scores(self, rows: DesignMatrix) -> np.ndarray:
+        distances, precisions = np.empty((len(self.mean), len(rows))), self._precisions(rows.layout)
+        for block in blocks(len(rows), rows.layout.height):
+            values = rows[block].filled(self.fill)
+            for k, precision in enumerate(precisions):
+                gaps = values - self.mean[k, :, None]
+                weighted = precision @ gaps
+                along = self.axes @ weighted
+                distances[k, block] = np.einsum("ij,ij->j", gaps, weighted)
+                distances[k, block] -= np.einsum("ij,ij->j", along, self.correction[k] @ along)
+        return self.intercept[:, None] - distances / 2
+
+    def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """As a QuadraticClassifier's."""
+        gaps, precisions = rows.filled(self.fill) - self.fill[:, None], self._precisions(rows.layout)
+
+        def slopes(k: int, offsets: np.ndarray) -> np.ndarray:
+            weighted = precisions[k] @ offsets
+            return precisions[k] @ (self.axes.T @ (self.correction[k] @ (self.axes @ weighted))) - weighted
+
+        starts = self.fill - self.mean
+        average = self.intercept[classes] + [starts[k] @ slopes(k, starts[k]) / 2 for k in classes]
+        parts = np.array([slopes(k, starts[k, :, None] + gaps / 2) * gaps for k in classes])
+        return average, by_column(parts, rows.layout)
+
+    def check(self, layout: Layout) -> None:
+        if self.precision.shape[1] != (layout.widths**2).sum():
+            raise ValueError("should have a 'precision' that suits the features")

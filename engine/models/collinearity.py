@@ -4,15 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import null_space
+from scipy.spatial import KDTree
 
 from engine.errors import Note, quoted
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, column_names
 from engine.models.algebra import UNEXPLAINED
 from engine.models.moments import Moments
+from engine.models.span import RowSpan
 from engine.models.training import NO_ROWS, Training
 
 # A column takes part in a dependency if it has this much weight in a unit vector of the null space.
 _INVOLVED = 1e-4
+# More aliases than this share one note.
+_MOST_NOTES = 20
 
 
 def without_aliases(data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS) -> tuple[Training, list[Note]]:
@@ -20,28 +24,61 @@ def without_aliases(data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS)
     training = Training(data, raw, held_out)
     if training.span is None:
         return training, []
-    notes = []
+    notes: list[Note] = []
     # When columns outnumber rows every one is a function of the others, and only copies are really redundant.
     only_wide = (
         training.wide
         and training.span.shape[1] >= len({row.tobytes() for row in data.rows.matrix.T[training.kept()]}) - 1
     )
-    aliases = _copies(training) if only_wide else _dependent(training, training.span)
-    if aliases:
-        layout = data.rows.layout
+    if not only_wide and isinstance(training.span, RowSpan):
+        aliases = {j: [] for j in _spanned_by_earlier(training, training.span.toarray())}
+        training, notes = _set_aside(training, raw, aliases)
+    if training.span is not None:
+        aliases = _copies(training) if only_wide else _dependent(training, _as_array(training.span))
+        training, more = _set_aside(training, raw, aliases)
+        notes += more
+    if training.span is not None and not training.wide:
+        involved = _involved(training, null_space(_as_array(training.span).T))
+        message = f"Parts of {quoted(column_names(training.layout, involved))} say exactly the same thing. Logistic "
+        notes.append(Note("collinear", message + "regression, LDA and QDA count the shared part once."))
+    return training, notes
+
+
+def _as_array(span: np.ndarray | RowSpan) -> np.ndarray:
+    return span.toarray() if isinstance(span, RowSpan) else span
+
+
+def _set_aside(training: Training, raw: Moments, aliases: dict[int, list[int]]) -> tuple[Training, list[Note]]:
+    """`aliases` gives each column's sources, where they are known."""
+    if not aliases:
+        return training, []
+    data, layout, notes = training.data, training.layout, []
+    if len(aliases) > _MOST_NOTES or not all(aliases.values()):
+        message = f"Logistic regression, LDA and QDA leave out {quoted(column_names(layout, sorted(aliases)))}, which "
+        notes.append(Note("collinear", message + "can be worked out exactly from other columns."))
+    else:
         for index, sources in sorted(aliases.items()):
             name = layout.columns[index].name
             message = f"'{name}' can be worked out exactly from {quoted(column_names(layout, sources))}, so logistic "
             notes.append(Note("collinear", message + "regression, LDA and QDA leave it out.", name))
-        columns = tuple(replace(column, aliased=j in aliases) for j, column in enumerate(layout.columns))
-        training = Training(
-            replace(data, rows=DesignMatrix(Layout(columns, layout.with_blanks), data.rows.matrix)), raw, held_out
-        )
-    if training.span is not None and not training.wide:
-        involved = _involved(training, null_space(training.span.T))
-        message = f"Parts of {quoted(column_names(training.layout, involved))} say exactly the same thing. Logistic "
-        notes.append(Note("collinear", message + "regression, LDA and QDA count the shared part once."))
-    return training, notes
+    columns = tuple(
+        replace(column, aliased=True) if j in aliases else column for j, column in enumerate(layout.columns)
+    )
+    rows = DesignMatrix(Layout(columns, layout.with_blanks), data.rows.matrix)
+    return Training(replace(data, rows=rows), raw, training.held_out), notes
+
+
+def _spanned_by_earlier(training: Training, span: np.ndarray) -> list[int]:
+    """The columns that add no direction to those before them, by Gram-Schmidt on the coordinates in their order."""
+    owner, needed = training.owner, []
+    rest = span / np.maximum(np.linalg.norm(span, axis=1, keepdims=True), 1e-300)
+    for _ in range(span.shape[1]):
+        left = np.einsum("ij,ij->i", rest, rest)
+        if left[first := int((left > UNEXPLAINED).argmax())] <= UNEXPLAINED:
+            break
+        needed.append(owner[first])
+        rest -= np.outer(rest @ rest[first], rest[first] / left[first])
+    return np.setdiff1d(owner, needed).tolist()
 
 
 def _involved(training: Training, null: np.ndarray) -> list[int]:
@@ -64,8 +101,19 @@ def _dependent(training: Training, span: np.ndarray) -> dict[int, list[int]]:
 
 
 def _copies(training: Training) -> dict[int, list[int]]:
-    numeric = [j for j in training.places if not training.layout.columns[j].levels]
-    lines = [training.places[j].start for j in numeric]
-    scatter = training.moments.total_scatter()[np.ix_(lines, lines)]
-    same = np.tril(scatter**2 > (1 - UNEXPLAINED) * np.outer(np.diag(scatter), np.diag(scatter)), -1)
-    return {numeric[j]: [numeric[same[j].argmax()]] for j in np.flatnonzero(same.any(axis=1))}
+    """Each numeric column that an earlier one gives but for its units. Copies lie together in any projection."""
+    numeric = np.flatnonzero((training.widths > 0) & ~training.layout.categorical)
+    lines = training.layout.starts[numeric]
+    units = training.data.rows[training.kept()].filled(training.fill)[lines]
+    units -= training.fill[lines, None]
+    units /= np.linalg.norm(units, axis=1, keepdims=True)
+    directions = np.linalg.qr(np.random.default_rng(0).normal(size=(training.size, 3))).Q
+    keys, reach = np.abs(units @ directions), 2 * np.sqrt(UNEXPLAINED)
+    tree = KDTree(keys)
+    copies: dict[int, list[int]] = {}
+    for first in np.flatnonzero(tree.query(keys, k=[2], distance_upper_bound=reach)[0] < np.inf):
+        if numeric[first] not in copies:
+            near = np.array([later for later in tree.query_ball_point(keys[first], reach) if later > first], int)
+            same = near[(units[near] @ units[first]) ** 2 > 1 - UNEXPLAINED]
+            copies |= {j: [int(numeric[first])] for j in numeric[same].tolist() if j not in copies}
+    return copies

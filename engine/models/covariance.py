@@ -1,13 +1,17 @@
 """The covariance that the classes share, and its remedy when the rows cannot determine it."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.errors import Note, counted, quoted
 from engine.features.matrix import column_names
 from engine.models.algebra import NO_VARIANCE, Whitening
+from engine.models.moments import RowMoments
 from engine.models.options import Options
+from engine.models.span import LowRankCovariance, RowSpan
 from engine.models.training import Training
 
 # The least shrinkage given to a singular covariance.
@@ -18,8 +22,20 @@ FLAT_VARIANCE = 1e-3
 LEAST_REMAINDER = 1e-4
 
 
+# A matrix, or for a wide table a LowRankCovariance. Either kind adds and scales, and Training.whitening takes both.
+Covariance = Any
+
+
+class CovarianceTerms(NamedTuple):
+    """What every covariance of a Gaussian model is blended from."""
+
+    within: Covariance  # pooled over the classes
+    diagonal: Covariance  # its variances alone
+    of_class: Callable[[int], Covariance]
+
+
 class PooledCovariance(NamedTuple):
-    covariance: np.ndarray
+    covariance: Covariance
     whitening: Whitening
     shrinkage: float
     singular: bool
@@ -29,12 +45,41 @@ def degrees_of_freedom(training: Training, options: Options) -> int:
     return max(training.size - options.ddof * len(training.present), 1)
 
 
+def covariances_of(training: Training, options: Options) -> CovarianceTerms:
+    moments, degrees = training.moments, degrees_of_freedom(training, options)
+    variances, class_degrees = _column_variances(training, degrees), np.maximum(training.count - options.ddof, 1)
+    if not isinstance(moments, RowMoments):
+        within = moments.scatter.sum(axis=0) / degrees
+        return CovarianceTerms(within, np.diag(variances), lambda k: moments.scatter[k] / class_degrees[k])
+    if degrees not in training.class_spans:
+        training.class_spans[degrees] = RowSpan(moments, np.sqrt(variances), within_classes=True)
+    axes = training.class_spans[degrees]
+
+    def of_rows(points: np.ndarray, divisor: float) -> LowRankCovariance:
+        return LowRankCovariance(axes, training.widths[training.widths > 0], points.T @ points / divisor)
+
+    return CovarianceTerms(
+        of_rows(axes.points, degrees),
+        replace(of_rows(axes.points[:0], 1), diagonal=1.0),
+        lambda k: of_rows(axes.points[moments.truth == k], class_degrees[k]),
+    )
+
+
+def blend(covariance: Covariance, target: Covariance, amount: float) -> Covariance:
+    return (1 - amount) * covariance + amount * target
+
+
+def as_matrix(covariance: Covariance, among: np.ndarray | None = None) -> np.ndarray:
+    """The covariance matrix of some coordinates, or of all."""
+    among = np.arange(len(covariance)) if among is None else among
+    return covariance.among(among) if isinstance(covariance, LowRankCovariance) else covariance[np.ix_(among, among)]
+
+
 def pooled_covariance(training: Training, options: Options, shrinkage: float = 0.0) -> PooledCovariance:
     """The within-class covariance, shrunk toward its diagonal by the amount asked, or as far as it needs."""
     if shrinkage or training.size - len(training.present) >= training.dimensions:
-        covariance = _within(training, options)
-        if shrinkage:
-            covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(_diagonal_target(training, covariance))
+        within, diagonal, _ = covariances_of(training, options)
+        covariance = blend(within, diagonal, shrinkage) if shrinkage else within
         if whitening := training.whitening(covariance):
             return PooledCovariance(covariance, whitening, shrinkage, False)
     return regularised_covariance(training, options, shrinkage)._replace(singular=True)
@@ -42,52 +87,43 @@ def pooled_covariance(training: Training, options: Options, shrinkage: float = 0
 
 def regularised_covariance(training: Training, options: Options, at_least: float = 0.0) -> PooledCovariance:
     """The within-class covariance, shrunk toward its diagonal by as much as its sampling noise calls for."""
-    covariance = _within(training, options)
-    target = _diagonal_target(training, covariance)
-    shrinkage = max(at_least, _needed_shrinkage(training, covariance, target))
-    shrunk = (1 - shrinkage) * covariance + shrinkage * np.diag(target)
+    within, diagonal, _ = covariances_of(training, options)
+    shrinkage = max(at_least, _needed_shrinkage(training, within, diagonal))
+    shrunk = blend(within, diagonal, shrinkage)
     whitening = training.whitening(shrunk)
     assert whitening is not None  # its least correlation eigenvalue is about the shrinkage
     return PooledCovariance(shrunk, whitening, shrinkage, False)
 
 
-def _within(training: Training, options: Options) -> np.ndarray:
-    return training.moments.scatter.sum(axis=0) / degrees_of_freedom(training, options)
-
-
-def _diagonal_target(training: Training, covariance: np.ndarray) -> np.ndarray:
+def _column_variances(training: Training, degrees: int) -> np.ndarray:
     """Each column's own variance. A categorical column's contrasts share theirs, so that no level is special."""
-    within, between = np.diag(covariance), training.count @ (training.moments.mean - training.moments.grand_mean) ** 2
-    target = np.empty(len(covariance))
-    for place in training.places.values():
-        variance = within[place].mean()
-        target[place] = variance if variance > NO_VARIANCE else FLAT_VARIANCE * between[place].mean() / training.size
-    return target
+    moments = training.moments
+    within = training.column_means(moments.squares.sum(axis=0) / degrees)
+    between = training.column_means(training.count @ (moments.mean - moments.grand_mean) ** 2)
+    return np.where(within > NO_VARIANCE, within, FLAT_VARIANCE * between / training.size)
 
 
-def _needed_shrinkage(training: Training, covariance: np.ndarray, target: np.ndarray) -> float:
+def _needed_shrinkage(training: Training, within: Covariance, diagonal: Covariance) -> float:
     """The share of the squared correlations that sampling noise alone would give: each has variance about 1 / df."""
-    p = len(covariance)
-    spread = np.sqrt(target)
-    correlation = covariance / spread / spread[:, None]
-    for place in training.places.values():
-        if np.trace(correlation[place, place]) > 0.5:
-            correlation[place, place] -= np.eye(place.stop - place.start)
-    noise = p * (p - 1) / max(training.size - len(training.present), 1)
-    return float(np.clip(noise / max((correlation**2).sum(), noise, 1e-300), LEAST_SHRINKAGE, 1))
+    if isinstance(within, LowRankCovariance):
+        correlation = within.inner  # a rotation of it, with the same trace and sum of squares
+    else:
+        spread = np.sqrt(np.diag(diagonal))
+        correlation = within / spread / spread[:, None]
+    noise = len(within) * (len(within) - 1) / max(training.size - len(training.present), 1)
+    squares = np.vdot(correlation, correlation) - np.trace(correlation)
+    return float(np.clip(noise / max(squares, noise, 1e-300), LEAST_SHRINKAGE, 1))
 
 
-def flat_columns(training: Training, scatter: np.ndarray) -> list[str]:
-    """The columns that do not vary within `scatter`."""
-    squares = np.diag(scatter) / training.size
-    return column_names(
-        training.layout, (j for j, place in training.places.items() if squares[place].max() <= NO_VARIANCE)
-    )
+def flat_columns(training: Training, squares: np.ndarray) -> list[str]:
+    """The columns whose coordinates all have nothing but rounding error as their sums of `squares`."""
+    owner = training.owner
+    return column_names(training.layout, np.setdiff1d(owner, owner[squares / training.size > NO_VARIANCE]))
 
 
 def shrinkage_note(training: Training, pooled: PooledCovariance) -> Note:
     p, rows = len(pooled.covariance), counted(training.size, "training row")
-    if flat := flat_columns(training, training.moments.scatter.sum(axis=0)):
+    if flat := flat_columns(training, training.moments.squares.sum(axis=0)):
         cause = f"{quoted(flat)} never {'varies' if len(flat) == 1 else 'vary'} inside a class"
     elif p > training.size - len(training.present):
         cause = f"{rows} are too few for {p:,} dimensions"

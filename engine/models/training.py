@@ -3,11 +3,13 @@
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import helmert
 
 from engine.features.matrix import LabelledRows, Layout
 from engine.models import algebra
-from engine.models.moments import CANCELLED, Moments, class_moments
+from engine.models.moments import CANCELLED, Moments, RowMoments, class_moments
+from engine.models.span import LowRankCovariance, RowSpan
 
 NO_ROWS = slice(0, 0)
 
@@ -25,6 +27,8 @@ class Training:
     coordinates   (width, p) the map from filled values to coordinates; `places` says which belong to which column
     moments       the class moments in coordinates
     span          (p, rank) the directions in which the rows vary, or None if they vary in all
+
+    For a wide table whose moments are held as rows, `coordinates` is a sparse array and `span` a linear operator.
     """
 
     def __init__(self, data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS) -> None:
@@ -34,7 +38,8 @@ class Training:
         self.present = np.flatnonzero(raw.count)
         self.sums = raw.mean * raw.count[:, None]
         self._summarise_columns(raw)
-        self._choose_coordinates()
+        self._choose_coordinates(isinstance(raw, RowMoments))
+        self.class_spans: dict[int, RowSpan] = {}  # kept by covariances_of, for the models to share
         self.moments = raw.mapped(self.from_matrix(self.coordinates))
 
     @classmethod
@@ -52,8 +57,24 @@ class Training:
         return self.data.rows.layout
 
     @cached_property
-    def span(self) -> np.ndarray | None:
+    def span(self) -> np.ndarray | RowSpan | None:
+        if isinstance(self.moments, RowMoments):
+            return RowSpan(self.moments, np.ones(self.coordinates.shape[1]), within_classes=False)
         return algebra.span(self.moments.total_scatter())
+
+    @property
+    def places(self) -> dict[int, slice]:
+        return _places(self.widths.tobytes())
+
+    @property
+    def owner(self) -> np.ndarray:
+        """The column that each coordinate belongs to."""
+        return np.repeat(np.arange(len(self.widths)), self.widths)
+
+    def column_means(self, values: np.ndarray) -> np.ndarray:
+        """For each coordinate, the mean of the values of its column's coordinates."""
+        owner = self.owner
+        return np.bincount(owner, values)[owner] / self.widths[owner]
 
     @property
     def wide(self) -> bool:
@@ -85,34 +106,39 @@ class Training:
         """(K, levels) training rows of each class at each level."""
         return np.rint(self.sums[:, self.layout.spans[column]])
 
-    def _choose_coordinates(self) -> None:
-        layout = self.layout
-        coordinates = np.zeros((layout.width, layout.width))
-        self.places: dict[int, slice] = {}
-        used = 0
-        for index, (column, lines) in enumerate(zip(layout.columns, layout.spans, strict=True)):
-            if column.aliased:
-                continue
-            if column.levels:
-                seen = self.level_counts(index).any(axis=0)
-                width = int(seen.sum()) - 1
-                if width < 1:
-                    continue
-                block = coordinates[lines, used : used + width]
-                block[seen] = _contrasts(width + 1)
-                block[~seen] = self.fill[lines] @ block  # a level that training lacks counts as a blank
-            elif self.variance[lines.start] > 0:
-                width = 1
-                coordinates[lines.start, used] = self.variance[lines.start] ** -0.5
-            else:
-                continue
-            self.places[index] = slice(used, used + width)
-            used += width
-        self.coordinates = coordinates[:, :used]
+    def _choose_coordinates(self, may_be_sparse: bool) -> None:
+        layout, owner = self.layout, self.layout.owner
+        seen = np.rint(self.sums[:, : layout.width]).any(axis=0)
+        levels = np.bincount(owner, seen, len(layout.columns)).astype(int)
+        varies = self.variance[layout.starts] > 0
+        self.widths = np.where(layout.categorical, np.maximum(levels - 1, 0), varies) * ~layout.aliased
+        first = np.cumsum(self.widths) - self.widths
+        lines = layout.starts[numeric := ~layout.categorical & (self.widths > 0)]
+        entries = [(self.variance[lines] ** -0.5, lines, first[numeric])]
+        for width in set(self.widths[layout.categorical].tolist()) - {0}:
+            alike = layout.categorical & (self.widths == width)
+            lines, contrasts = np.flatnonzero(alike[owner]), _contrasts(width + 1)
+            # A level that training lacks counts as a blank, which takes the column's average.
+            averages = self.fill[lines[seen[lines]]].reshape(-1, width + 1) @ contrasts
+            block = np.repeat(averages, layout.widths[alike], axis=0)
+            block[seen[lines]] = np.tile(contrasts, (len(averages), 1))
+            entries.append((block.ravel(), lines.repeat(width), (first[owner[lines], None] + np.arange(width)).ravel()))
+        values, lines, places = (np.concatenate(each) for each in zip(*entries, strict=True))
+        shape = (layout.width, int(self.widths.sum()))
+        if may_be_sparse and shape[1] >= self.size:
+            self.coordinates = sparse.csr_array((values, (lines, places)), shape)
+        else:
+            self.coordinates = np.zeros(shape)
+            self.coordinates[lines, places] = values
 
     def from_matrix(self, weights: np.ndarray) -> np.ndarray:
         """Weights on filled values, (width, m), as weights on the lines of the unfilled matrix, (height, m)."""
-        spans = [self.layout.spans[column] for column in self.layout.with_blanks]
+        layout = self.layout
+        if sparse.issparse(weights):
+            bounds = np.append(layout.starts, layout.width)
+            fills = sparse.csr_array((self.fill, np.arange(layout.width), bounds))[list(layout.with_blanks)]
+            return sparse.vstack([weights, fills @ weights, sparse.csr_array((1, weights.shape[1]))], format="csr")
+        spans = [layout.spans[column] for column in layout.with_blanks]
         return np.vstack([weights, *(self.fill[span] @ weights[span] for span in spans), np.zeros(weights.shape[1])])
 
     def kept(self) -> np.ndarray:
@@ -121,15 +147,26 @@ class Training:
         kept[self.held_out] = False
         return kept
 
-    def whitening(self, covariance: np.ndarray) -> algebra.Whitening | None:
+    def whitening(self, covariance: np.ndarray | LowRankCovariance) -> algebra.Whitening | None:
         """Whiten a covariance of the coordinates, ignoring directions in which no training row varies.
 
         When columns outnumber rows those directions are real and merely unseen, so they are kept.
         """
+        if isinstance(covariance, LowRankCovariance):
+            return covariance.whitening()
         if self.wide or self.span is None:
             return algebra.whitening(covariance)
         inner = algebra.whitening(self.span.T @ covariance @ self.span)
         return None if inner is None else inner._replace(matrix=self.span @ inner.matrix)
+
+
+@lru_cache(maxsize=4)
+def _places(widths: bytes) -> dict[int, slice]:
+    """Shared between training parts, which seldom differ in this, and may have thousands of columns."""
+    stops = np.cumsum(each := np.frombuffer(widths, int)).tolist()
+    return {
+        j: slice(stop - width, stop) for j, (stop, width) in enumerate(zip(stops, each.tolist(), strict=True)) if width
+    }
 
 
 @lru_cache(maxsize=256)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from engine.errors import Note
+from engine.models.algebra import Whitening
 from engine.models.classifier import LinearClassifier
-from engine.models.covariance import LEAST_REMAINDER, degrees_of_freedom, pooled_covariance, shrinkage_note
+from engine.models.covariance import LEAST_REMAINDER, as_matrix, degrees_of_freedom, pooled_covariance, shrinkage_note
 from engine.models.options import Options
 from engine.models.training import Training
 from engine.settings import Number, Stage
@@ -20,19 +22,25 @@ LDA_SHRINKAGE = Number(
 )
 
 
-def shared_covariances(training: Training, options: Options) -> dict[int, np.ndarray]:
-    return dict.fromkeys(
-        training.present.tolist(), pooled_covariance(training, options, options[LDA_SHRINKAGE]).covariance
-    )
+def shared_covariances(training: Training, options: Options, among: np.ndarray | None = None) -> dict[int, np.ndarray]:
+    covariance = pooled_covariance(training, options, options[LDA_SHRINKAGE]).covariance
+    return dict.fromkeys(training.present.tolist(), as_matrix(covariance, among))
 
 
 def fit(training: Training, options: Options) -> LinearClassifier:
     pooled = pooled_covariance(training, options, options[LDA_SHRINKAGE])
-    moments, whiten = training.moments, pooled.whitening.matrix
+    notes = (shrinkage_note(training, pooled),) if pooled.singular else ()
+    return as_classifier(training, options, pooled.whitening, notes)
+
+
+def as_classifier(
+    training: Training, options: Options, whitening: Whitening, notes: tuple[Note, ...] = ()
+) -> LinearClassifier:
+    """Gaussian classes that share the covariance which this whitens."""
+    moments, whiten = training.moments, whitening.matrix
     gaps = (moments.mean - moments.grand_mean) @ whiten * (training.count > 0)[:, None]
     weights = gaps @ whiten.T @ training.coordinates.T
     intercept = options.log_priors(training.count) - (gaps**2).sum(axis=1) / 2 - weights @ training.fill
-    notes = (shrinkage_note(training, pooled),) if pooled.singular else ()
     return LinearClassifier(training.fill, intercept, weights, notes=notes)
 
 
@@ -55,18 +63,19 @@ def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.
     from its class's mean. By the Sherman-Morrison formula, e'(W - a dd')^-1 e = |e|^2 + a (e.d)^2 / (1 - a |d|^2)
     in coordinates that whiten W.
     """
-    whitening = training.whitening(training.moments.scatter.sum(axis=0))
-    if whitening is None or options[LDA_SHRINKAGE] or training.layout.with_blanks:
+    if training.wide or options[LDA_SHRINKAGE] or training.layout.with_blanks:
+        return None
+    if (whitening := training.whitening(training.moments.scatter.sum(axis=0))) is None:
         return None
     truth, means = training.data.truth, training.moments.mean @ whitening.matrix
     points = training.data.rows.filled(training.fill).T @ (training.coordinates @ whitening.matrix)
-    own = points - means[truth]
+    deviations = points - means[truth]
     stretch = (training.count / np.maximum(training.count - 1, 1))[truth]
-    remainder = 1 - stretch * np.einsum("ij,ij->i", own, own)
+    remainder = 1 - stretch * np.einsum("ij,ij->i", deviations, deviations)
     gain = stretch / np.maximum(remainder, LEAST_REMAINDER)
     distances = np.empty((len(means), len(truth)))
     for k, mean in enumerate(means):
         gaps = points - mean
-        distances[k] = np.einsum("ij,ij->i", gaps, gaps) + gain * np.einsum("ij,ij->i", gaps, own) ** 2
+        distances[k] = np.einsum("ij,ij->i", gaps, gaps) + gain * np.einsum("ij,ij->i", gaps, deviations) ** 2
     distances[truth, np.arange(len(truth))] *= stretch**2
     return -0.5 * (degrees_of_freedom(training, options) - 1) * distances, remainder < LEAST_REMAINDER

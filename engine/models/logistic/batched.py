@@ -23,15 +23,15 @@ _SLOWEST = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FoldProblem:
     held_out: slice
     basis: np.ndarray
     sums: np.ndarray  # (K - 1, height) the sum of its rows in each class but the first
 
 
 @dataclass(eq=False)
-class _Run:
-    part: Part
+class _Iteration:
+    part: FoldProblem
     factor: np.ndarray
     penalty: np.ndarray
     parameters: np.ndarray
@@ -57,7 +57,7 @@ class BatchedFoldSolver:
         self.odds = newton.odds_at(weights, matrix)
         self._whole: tuple[np.ndarray, np.ndarray] | None = None
 
-    def solve(self, parts: Sequence[Part]) -> list[tuple[np.ndarray | None, bool]]:
+    def solve(self, parts: Sequence[FoldProblem]) -> list[tuple[np.ndarray | None, bool]]:
         """Each part's parameters, and whether they are settled. If not, they are at best a place to start from."""
         rows = sum(part.held_out.stop - part.held_out.start for part in parts)
         held = in_parallel(self._derivatives, (part.held_out for part in parts), rows * len(self.matrix))
@@ -77,7 +77,7 @@ class BatchedFoldSolver:
     def _derivatives(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         return newton.derivatives_in_one_thread(self.matrix[:, rows], self.truth[rows], self.odds[:, rows])
 
-    def _start(self, part: Part, gradient: np.ndarray, hessian: np.ndarray) -> _Run | None:
+    def _start(self, part: FoldProblem, gradient: np.ndarray, hessian: np.ndarray) -> _Iteration | None:
         """The first step is free: it minimises the part's quadratic approximation, in the part's own basis."""
         penalty = newton.penalty_matrix(self.ridge, len(gradient), part.basis.shape[1])
         factor = newton.cholesky(newton.in_basis(hessian, part.basis) + penalty)
@@ -87,9 +87,9 @@ class BatchedFoldSolver:
         parameters = newton.solve(factor, (pull - gradient) @ part.basis)
         size = float(np.abs(parameters - newton.solve(factor, pull @ part.basis)).max())
         # With a penalty that difference is not the step, so the rate is first measured one pass later.
-        return _Run(part, factor, penalty, parameters, np.inf if self.ridge else size) if size < 1e50 else None
+        return _Iteration(part, factor, penalty, parameters, np.inf if self.ridge else size) if size < 1e50 else None
 
-    def _expected(self, runs: Sequence[_Run]) -> np.ndarray:
+    def _expected(self, runs: Sequence[_Iteration]) -> np.ndarray:
         """For each run, the sums of its training rows weighted by each class's probability."""
         weights = np.concatenate([run.parameters @ run.part.basis.T for run in runs])
         starts, stops = np.array([(run.part.held_out.start, run.part.held_out.stop) for run in runs]).T

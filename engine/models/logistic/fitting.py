@@ -12,8 +12,10 @@ from engine.models.algebra import product
 from engine.models.classifier import LinearClassifier
 from engine.models.covariance import pooled_covariance
 from engine.models.logistic import newton
-from engine.models.logistic.batched import BatchedFoldSolver, Part
+from engine.models.logistic.batched import BatchedFoldSolver, FoldProblem
+from engine.models.moments import RowMoments, held_as_rows
 from engine.models.options import Options
+from engine.models.span import RowSpan
 from engine.models.training import NO_ROWS, Training
 from engine.settings import Number, Stage
 
@@ -39,7 +41,7 @@ _SEPARATION = Note(
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Log-odds of the classes in training against the first of them: (K - 1, d), on `directions` and an intercept."""
+    """Log-odds of the classes in training against the first of them: (K - 1, d), on `basis`."""
 
     parameters: np.ndarray
     ridge: float
@@ -47,31 +49,43 @@ class Estimate:
     separated_rows: np.ndarray | None = None  # set if the unpenalised estimate does not exist; see newton.Solution
 
 
-def directions(training: Training) -> np.ndarray:
-    """(width, d - 1) the combinations of filled values that get a weight.
+def _weights(training: Training, slopes: np.ndarray) -> np.ndarray:
+    """Slopes, (d - 1, m), as weights on filled values, (width, m).
 
-    A ridge estimate has no part outside the span of the rows, so that span serves for wide tables too.
+    A ridge estimate has no part outside the span of the rows, so slopes on that span serve for wide tables too.
     """
-    return training.coordinates if training.span is None else product(training.coordinates, training.span)
+    return training.coordinates @ (slopes if training.span is None else training.span @ slopes)
 
 
 def basis(training: Training) -> np.ndarray:
-    """`directions` and the intercept, as weights on the lines of the matrix."""
-    slopes = training.from_matrix(directions(training))
+    """The directions that get a slope, and the intercept, as weights on the lines of the matrix."""
+    whole_span = training.span is None
+    slopes = training.coordinates if whole_span else _weights(training, np.eye(training.span.shape[1]))
+    slopes = training.from_matrix(slopes)
     return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
+
+
+def _rows_in_basis(training: Training) -> np.ndarray:
+    """(d, training rows), in the data's order."""
+    span, moments = training.span, training.moments
+    if isinstance(span, RowSpan) and isinstance(moments, RowMoments):
+        points = span.points[np.argsort(moments.rows)] + moments.grand_mean[None] @ span
+        return np.vstack([points.T, np.ones(len(points))])
+    return product(basis(training).T, training.data.rows.matrix)[:, training.kept()]
 
 
 def estimate(
     training: Training, options: Options, separated: bool = False, rough: bool = False, guess: np.ndarray | None = None
 ) -> Estimate:
     """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
-    matrix, truth, lines = training.data.rows.matrix, training.data.truth, basis(training)
-    free = len(training.present) - 1
+    matrix, truth, free = training.data.rows.matrix, training.data.truth, len(training.present) - 1
+    if training.held_out != NO_ROWS or _more_lines_than_rows(training):
+        matrix, truth = _rows_in_basis(training), truth[training.kept()]
+        lines = np.eye(len(matrix))
+    else:
+        lines = basis(training)
     if free == 0:
         return Estimate(np.zeros((0, lines.shape[1])), options[RIDGE], [0.0])
-    if training.held_out != NO_ROWS or training.wide:
-        kept = training.kept()
-        matrix, truth, lines = product(lines.T, matrix)[:, kept], truth[kept], np.eye(lines.shape[1])
     check_memory(
         8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
         f"Logistic regression with {free * lines.shape[1]:,} coefficients",
@@ -87,6 +101,10 @@ def estimate(
     ridge = options[RIDGE] or LIGHT_RIDGE
     solution = newton.minimise(matrix, truth, lines, ridge, start, rough)
     return Estimate(solution.parameters, ridge, solution.losses, separated_rows)
+
+
+def _more_lines_than_rows(training: Training) -> bool:
+    return training.wide or held_as_rows(training.layout.height, training.size)
 
 
 def _start(
@@ -115,7 +133,7 @@ def _start(
 def as_classifier(training: Training, options: Options, parameters: np.ndarray, ridge: float) -> LinearClassifier:
     present = training.present
     weights, intercept = np.zeros((len(training.count), training.layout.width)), np.zeros(len(training.count))
-    weights[present[1:]] = parameters[:, :-1] @ directions(training).T
+    weights[present[1:]] = _weights(training, parameters[:, :-1].T).T
     intercept[present[1:]] = parameters[:, -1]
     # Set priors take the place of the training shares, as they do in the other three models.
     intercept += options.log_priors(training.count) - np.log(np.maximum(training.count, 1) / training.size)
@@ -130,14 +148,14 @@ def fit(
 
 
 def fit_batched(whole: Training, parts: Iterable[Training], options: Options) -> Iterator[LinearClassifier]:
-    """The rule that `fit` gives for each part, found together wherever a part resembles the whole."""
-    if whole.wide or len(whole.present) < 2:
+    """The classifier that `fit` gives for each part, found together wherever a part resembles the whole."""
+    if _more_lines_than_rows(whole) or len(whole.present) < 2:
         yield from (fit(part, options) for part in parts)
         return
     found = estimate(whole, options, rough=True)  # it need only be as near its optimum as the parts' optima are
     data, free = whole.data, len(whole.present) - 1
     truth = np.searchsorted(whole.present, data.truth) if free + 1 < len(whole.count) else data.truth
-    together = BatchedFoldSolver(data.rows.matrix, truth, found.parameters @ basis(whole).T, found.ridge)
+    solver = BatchedFoldSolver(data.rows.matrix, truth, found.parameters @ basis(whole).T, found.ridge)
 
     def separated(part: Training) -> bool:
         """A direction that separates all rows separates any of them that include one it moves."""
@@ -152,8 +170,8 @@ def fit_batched(whole: Training, parts: Iterable[Training], options: Options) ->
     remaining, size = iter(parts), int(np.clip(_BATCH_BYTES // (24 * (free * whole.layout.height) ** 2), 1, 64))
     while batch := list(islice(remaining, size)):
         alike = [part for part in batch if complete(part) and separated(part) == (found.separated_rows is not None)]
-        problems = [Part(part.held_out, basis(part), part.sums[whole.present[1:]]) for part in alike]
-        solved = dict(zip(alike, together.solve(problems), strict=True))
+        problems = [FoldProblem(part.held_out, basis(part), part.sums[whole.present[1:]]) for part in alike]
+        solved = dict(zip(alike, solver.solve(problems), strict=True))
         for part in batch:
             parameters, settled = solved.get(part, (None, False))
             if parameters is None or not settled:

@@ -10,6 +10,9 @@ from engine.features.matrix import DesignMatrix, Layout, blocks
 from engine.models.classifier import FittedClassifier
 from engine.models.naive_bayes.densities import Density, Gaussian, Levels
 
+# Multiplying out a square loses few digits to cancellation while the squared mean is under this many variances.
+_SAFE_TO_EXPAND = 1e4
+
 
 @dataclass(frozen=True, eq=False)
 class NaiveBayesClassifier(FittedClassifier):
@@ -34,18 +37,22 @@ class NaiveBayesClassifier(FittedClassifier):
         """Most terms are polynomials of the matrix's lines, which two matrix products add up far faster than `term`."""
         layout, classes = rows.layout, len(self.intercept)
         squared, linear = np.zeros((2, classes, layout.height))
-        others = dict(self.used)
+        gaussians = {column: density for column, density in self.used.items() if isinstance(density, Gaussian)}
+        others = [column for column, density in self.used.items() if not isinstance(density, Gaussian | Levels)]
         for column, density in self.used.items():
-            span = layout.spans[column]
             if isinstance(density, Levels):
-                linear[:, span] = density.log_share
-                del others[column]
-            elif isinstance(density, Gaussian) and density.expands_safely:
-                squared[:, span.start], linear[:, span.start], constant = density.coefficients()
-                linear[:, -1] += constant
-                if column in layout.flags:
-                    linear[:, layout.flags[column]] = -constant
-                del others[column]
+                linear[:, layout.spans[column]] = density.log_share
+        if gaussians:
+            columns = np.array(list(gaussians))
+            means = np.array([density.mean for density in gaussians.values()]).T
+            variances = np.array([density.variance for density in gaussians.values()]).T
+            safe = (means**2 < _SAFE_TO_EXPAND * variances).all(axis=0)
+            others += columns[~safe].tolist()
+            columns, means, variances = columns[safe], means[:, safe], variances[:, safe]
+            squared[:, layout.starts[columns]], linear[:, layout.starts[columns]] = -0.5 / variances, means / variances
+            constants = np.zeros((classes, len(layout.columns)))
+            constants[:, columns] = -0.5 * (means**2 / variances + np.log(2 * np.pi * variances))
+            linear[:, layout.width : -1], linear[:, -1] = -constants[:, list(layout.with_blanks)], constants.sum(axis=1)
         scores = np.empty((classes, len(rows)))
         for block in blocks(len(rows), layout.height):
             lines = rows.matrix[:, block]

@@ -35,11 +35,12 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
     densities: list[Density | None] = [None] * len(layout.columns)
     shrunk: list[int] = []
     notes: list[Note] = []
+    varies, means, log_shares = (training.variance > 0).tolist(), training.class_mean.T, _log_shares(training)
     for index, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
         kind, line = kinds.get(column.name, "gaussian"), span.start
         if column.levels:
-            densities[index] = Levels.smoothed(training.level_counts(index))
-        elif training.variance[line] == 0:
+            densities[index] = Levels(log_shares[:, span])
+        elif not varies[line]:
             continue
         elif kind == "categorical":
             densities[index] = _values(training, index)
@@ -51,7 +52,7 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
             if kind == "kernel":
                 densities[index] = Kernel.estimate(_by_class(training, index), np.sqrt(variances[:, line]))
             else:
-                densities[index] = Gaussian(training.class_mean[:, line], variances[:, line])
+                densities[index] = Gaussian(means[line], variances[:, line])
     if shrunk:
         most = amounts[np.ix_(training.present, [layout.spans[index].start for index in shrunk])].max()
         message = (
@@ -61,6 +62,15 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
         )
         notes.append(Note("shrinkage", message))
     return NaiveBayesClassifier(training.fill, options.log_priors(training.count), densities, notes=tuple(notes))
+
+
+def _log_shares(training: Training) -> np.ndarray:
+    """Levels.smoothed for every categorical column at once, (K, width)."""
+    layout = training.layout
+    counts = np.rint(training.sums[:, : layout.width]) * layout.categorical[layout.owner]
+    seen = counts.any(axis=0)
+    totals = np.add.reduceat(counts + seen, layout.starts, axis=1)[:, layout.owner]
+    return np.log((counts + 1) / np.maximum(totals, 1)) * seen
 
 
 def _variances(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -124,16 +134,16 @@ def _poisson(training: Training, index: int, notes: list[Note]) -> Poisson:
 
 def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
     """As LDA's update. Each of the row's terms is replaced, in its own class, by one estimated without it."""
-    rule = fit(training, options)
-    if rule.notes or not all(isinstance(density, Gaussian | Levels) for density in rule.used.values()):
+    fitted = fit(training, options)
+    if fitted.notes or not all(isinstance(density, Gaussian | Levels) for density in fitted.used.values()):
         return None
     rows, truth = training.data.rows, training.data.truth
     scores, inexact, each = np.zeros((len(training.count), len(rows))), np.zeros(len(rows), bool), np.arange(len(rows))
-    for index in rule.used:
+    for index in fitted.used:
         values, others = rows.values(index), np.maximum(training.observed[truth, index] - 1, 1)
         if rows.layout.columns[index].levels:
             counts, level = training.level_counts(index), values.argmax(axis=0)
-            own = np.log(np.maximum(counts[truth, level], 1) / (others + counts.any(axis=0).sum()))
+            left_out = np.log(np.maximum(counts[truth, level], 1) / (others + counts.any(axis=0).sum()))
             fragile = (counts.sum(axis=0)[level] <= 1) | (others < 2)
         else:
             line = rows.layout.spans[index].start
@@ -141,11 +151,11 @@ def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.
             rest = squares - gap**2 * (others + 1) / others
             fragile = rest < LEAST_REMAINDER * squares
             variance = np.maximum(rest, LEAST_REMAINDER * squares) / np.maximum(others - options.ddof, 1)
-            own = -0.5 * (np.log(2 * np.pi * variance) + (gap * (others + 1) / others) ** 2 / variance)
-        term = rule.term(rows, index)
+            left_out = -0.5 * (np.log(2 * np.pi * variance) + (gap * (others + 1) / others) ** 2 / variance)
+        term = fitted.term(rows, index)
         if (blank := rows.blank(index)) is not None:
-            own[blank], fragile[blank] = 0, False
-        term[truth, each] = own
+            left_out[blank], fragile[blank] = 0, False
+        term[truth, each] = left_out
         scores += term
         inexact |= fragile
     return scores, inexact

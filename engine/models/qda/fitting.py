@@ -1,23 +1,28 @@
 """Fit QDA from the class moments."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy.linalg import orth
+from scipy import sparse
 
 from engine.errors import Note, counted, quoted
-from engine.features.matrix import column_names
+from engine.features.matrix import block_pairs, column_names
 from engine.models.algebra import Whitening, product
-from engine.models.classifier import QuadraticClassifier
+from engine.models.classifier import LowRankQuadraticClassifier, QuadraticClassifier
 from engine.models.covariance import (
     LEAST_REMAINDER,
+    Covariance,
     PooledCovariance,
+    as_matrix,
+    blend,
+    covariances_of,
     flat_columns,
     pooled_covariance,
     regularised_covariance,
     shrinkage_note,
 )
 from engine.models.options import Options
+from engine.models.span import LowRankCovariance, LowRankWhitening
 from engine.models.training import Training
 from engine.settings import Number, Stage
 
@@ -38,20 +43,20 @@ _AMPLE_ROWS = 10
 class ClassCovariances(NamedTuple):
     """By class number, for the classes that have training rows."""
 
-    covariances: dict[int, np.ndarray]
+    covariances: dict[int, Covariance]
     whitenings: dict[int, Whitening]
     notes: tuple[Note, ...] = ()
 
 
 def class_covariances(training: Training, options: Options) -> ClassCovariances:
     """Each class's covariance, shrunk toward the pooled one by the amount asked, or as far as the classes need."""
-    own = {k: training.moments.scatter[k] / max(training.count[k] - options.ddof, 1) for k in training.present.tolist()}
-    lacking = _lacking_levels(training)
+    of_class, lacking = covariances_of(training, options).of_class, lacking_levels(training)
+    unshrunk = {k: of_class(k) for k in training.present.tolist()}
     pooled = pooled_covariance(training, options) if options[QDA_SHRINKAGE] else None
-    asked = own if pooled is None else {k: _blend(own[k], pooled.covariance, options[QDA_SHRINKAGE]) for k in own}
+    asked = {k: blend(c, pooled.covariance, options[QDA_SHRINKAGE]) if pooled else c for k, c in unshrunk.items()}
     possible = [k for k in asked if pooled or training.count[k] > training.dimensions]
     whitenings = {k: whitening for k in possible if (whitening := training.whitening(asked[k]))}
-    singular = [k for k in own if k not in whitenings or (k in lacking and pooled is None)]
+    singular = [k for k in asked if k not in whitenings or (k in lacking and pooled is None)]
     notes = (shrinkage_note(training, pooled),) if pooled and pooled.singular else ()
     if not singular:
         return ClassCovariances(asked, whitenings, notes)
@@ -60,53 +65,54 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
     pooled = regularised_covariance(training, options) if noisy else pooled or pooled_covariance(training, options)
     # As if every class had p + 1 more rows with the pooled covariance, so small classes move far and large ones little.
     borrowed = len(pooled.covariance) + 1
-    amounts = {k: max(options[QDA_SHRINKAGE], borrowed / (borrowed + training.count[k] - 1)) for k in own}
+    amounts = {k: max(options[QDA_SHRINKAGE], borrowed / (borrowed + training.count[k] - 1)) for k in asked}
     shrunk = {}
-    for k, amount in amounts.items():
-        # A class adds nothing to the pooled variance of a level that it lacks, so this is the other classes' variance.
-        others = pooled.covariance * training.size / max(training.size - training.count[k], 1)
-        covariance = own[k] + _variance_of_lacking(training, lacking[k], others) if k in lacking else own[k]
-        shrunk[k] = _blend(covariance, pooled.covariance, amount)
+    for k, covariance in unshrunk.items():
+        if k in lacking:
+            covariance = covariance + variance_of_lacking(training, k, lacking[k], pooled.covariance)
+        shrunk[k] = blend(covariance, pooled.covariance, amounts[k])
         whitenings[k] = training.whitening(shrunk[k]) or pooled.whitening
     note = _shrinkage_note(training, min(singular, key=lambda k: training.count[k]), lacking, amounts, pooled)
     return ClassCovariances(shrunk, whitenings, (note,))
 
 
-def _blend(covariance: np.ndarray, target: np.ndarray, amount: float) -> np.ndarray:
-    return (1 - amount) * covariance + amount * target
+def covariance_matrices(training: Training, options: Options, among: np.ndarray | None = None) -> dict[int, np.ndarray]:
+    return {
+        k: as_matrix(covariance, among) for k, covariance in class_covariances(training, options).covariances.items()
+    }
 
 
-def _lacking_levels(training: Training) -> dict[int, dict[int, np.ndarray]]:
-    """class -> column -> the levels that other classes have in training and this one lacks"""
-    lacking: dict[int, dict[int, np.ndarray]] = {}
-    for column in training.places:
-        if training.layout.columns[column].levels:
-            counts = training.level_counts(column)
-            absent = (counts == 0) & counts.any(axis=0)
-            for k in training.present[absent[training.present].any(axis=1)]:
-                lacking.setdefault(k, {})[column] = absent[k]
-    return lacking
+def lacking_levels(training: Training) -> dict[int, np.ndarray]:
+    """For each class that has any, the lines of the levels that other classes have in training and it lacks."""
+    layout = training.layout
+    occurs = training.sums[:, : layout.width] > 0.5
+    absent = ~occurs & occurs.any(axis=0) & (layout.categorical & (training.widths > 0))[layout.owner]
+    return {k: np.flatnonzero(absent[k]) for k in training.present.tolist() if absent[k].any()}
 
 
-def _variance_of_lacking(training: Training, lacking: dict[int, np.ndarray], others: np.ndarray) -> np.ndarray:
-    """The other classes' variance in the levels that a class lacks.
+def variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: Covariance) -> Covariance:
+    """The other classes' variance in the levels that class k lacks.
 
     Left near zero, that variance would make the class's density tall for every row at another level, and one rare
     level would tip all predictions toward whichever class happens to lack it.
     """
-    added = np.zeros_like(others)
-    for column, absent in lacking.items():
-        place = training.places[column]
-        directions = orth(training.coordinates[training.layout.spans[column], place][absent].T, rcond=1e-8)
-        projection = directions @ directions.T
-        added[place, place] = projection @ others[place, place] @ projection
-    return added
+    # A class adds nothing to the pooled variance of a level that it lacks, so this is the other classes' variance.
+    others = pooled * (training.size / max(training.size - training.count[k], 1))
+    # The contrasts A of m levels out of L have A A' = I - J / L, so the projection onto them is A'(I + J / (L - m))A.
+    columns, first, lacked = np.unique(training.layout.owner[lines], return_index=True, return_counts=True)
+    weights = np.repeat(np.maximum(training.widths[columns] + 1 - lacked, 1) ** -0.5, lacked)
+    contrasts = training.coordinates[lines]
+    sums = sparse.csr_array((weights, np.arange(len(lines)), np.append(first, len(lines)))) @ contrasts
+    projection = contrasts.T @ contrasts + sums.T @ sums
+    if isinstance(others, LowRankCovariance):
+        return others.projected(projection)
+    return product(projection, product(projection, others * np.equal.outer(training.owner, training.owner)).T)
 
 
 def _shrinkage_note(
     training: Training,
     k: int,
-    lacking: dict[int, dict[int, np.ndarray]],
+    lacking: dict[int, np.ndarray],
     amounts: dict[int, float],
     pooled: PooledCovariance,
 ) -> Note:
@@ -114,8 +120,9 @@ def _shrinkage_note(
     if training.count[k] <= p:
         cause = f"{label} has {counted(int(training.count[k]), 'training row')} for {counted(p, 'dimension')}"
     elif k in lacking:
-        cause = f"some levels of {quoted(column_names(training.layout, lacking[k]))} never occur in {label}"
-    elif flat := flat_columns(training, training.moments.scatter[k]):
+        columns = column_names(training.layout, np.unique(training.layout.owner[lacking[k]]))
+        cause = f"some levels of {quoted(columns)} never occur in {label}"
+    elif flat := flat_columns(training, training.moments.squares[k]):
         cause = f"{quoted(flat)} never {'varies' if len(flat) == 1 else 'vary'} inside {label}"
     else:
         cause = f"a combination of the columns never varies inside {label}"
@@ -131,34 +138,54 @@ def _shrinkage_note(
     return Note("shrinkage", message)
 
 
-def fit(training: Training, options: Options) -> QuadraticClassifier:
+def fit(training: Training, options: Options) -> QuadraticClassifier | LowRankQuadraticClassifier:
     _, whitenings, notes = class_covariances(training, options)
-    classes, rank = len(training.count), whitenings[training.present[0]].matrix.shape[1]
-    maps, centres = np.zeros((classes, rank, training.layout.width)), np.zeros((classes, rank))
+    return as_classifier(training, options, whitenings, notes)
+
+
+def as_classifier(
+    training: Training, options: Options, whitenings: dict[int, Whitening], notes: tuple[Note, ...] = ()
+) -> QuadraticClassifier | LowRankQuadraticClassifier:
+    """Gaussian classes, each with the covariance that its entry whitens."""
+    layout, classes, any_matrix = training.layout, len(training.count), whitenings[training.present[0]].matrix
     intercept = options.log_priors(training.count)
-    for k, (matrix, log_determinant) in whitenings.items():
-        maps[k] = product(training.coordinates, matrix).T
-        centres[k] = training.moments.mean[k] @ matrix
-        intercept[k] -= log_determinant / 2
-    return QuadraticClassifier(training.fill, intercept, maps, centres, notes=notes)
+    intercept[list(whitenings)] -= [whitening.log_determinant / 2 for whitening in whitenings.values()]
+    if not isinstance(any_matrix, LowRankWhitening):
+        rank = any_matrix.shape[1]
+        maps, centres = np.zeros((classes, rank, layout.width)), np.zeros((classes, rank))
+        for k, (matrix, _) in whitenings.items():
+            maps[k], centres[k] = product(training.coordinates, matrix).T, training.moments.mean[k] @ matrix
+        return QuadraticClassifier(training.fill, intercept, maps, centres, notes=notes)
+
+    axes, pairs = any_matrix.axes.mixing.T @ training.data.rows.filled(training.fill).T, block_pairs(layout.widths)
+    if len(axes) == 0:  # no class varies at all, and a saved array may not be empty
+        axes = np.zeros((1, layout.width))
+    precision, correction = np.zeros((classes, len(pairs[0]))), np.zeros((classes, len(axes), len(axes)))
+    for k, whitening in whitenings.items():
+        blocks, terms = cast(LowRankWhitening, whitening.matrix).woodbury_terms()
+        precision[k] = (training.coordinates @ blocks @ training.coordinates.T).tocsr()[pairs]
+        correction[k, : len(terms), : len(terms)] = terms
+    blank_shares = 1 - training.observed[:, layout.owner] / np.maximum(training.count, 1)[:, None]
+    means = training.class_mean + blank_shares * (training.fill - training.class_mean)
+    return LowRankQuadraticClassifier(training.fill, intercept, means, precision, axes, correction, notes=notes)
 
 
 def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
     """As LDA's update. Only the row's own class changes, and its determinant shrinks by 1 - a |d|^2."""
-    if options[QDA_SHRINKAGE] or training.layout.with_blanks:
+    if training.wide or options[QDA_SHRINKAGE] or training.layout.with_blanks:
         return None
-    rule = fit(training, options)
-    if rule.notes:
+    fitted = fit(training, options)
+    if fitted.notes or not isinstance(fitted, QuadraticClassifier):
         return None
     truth, each = training.data.truth, np.arange(len(training.data.truth))
     log_priors = options.log_priors(training.count)
-    scores = rule.scores(training.data.rows)
-    distance = -2 * (scores[truth, each] - rule.intercept[truth])
+    scores = fitted.scores(training.data.rows)
+    distance = -2 * (scores[truth, each] - fitted.intercept[truth])
     scores -= log_priors[:, None]
     count = training.count[truth]
     stretch, degrees = count / np.maximum(count - 1, 1), np.maximum(count - options.ddof, 2)
     remainder = 1 - stretch * distance / degrees
     safe = np.maximum(remainder, LEAST_REMAINDER)
-    growth = np.log(safe) + rule.centre.shape[1] * np.log(degrees / (degrees - 1))
+    growth = np.log(safe) + fitted.centre.shape[1] * np.log(degrees / (degrees - 1))
     scores[truth, each] += (distance - growth - stretch**2 * distance * (degrees - 1) / degrees / safe) / 2
     return scores, remainder < LEAST_REMAINDER

@@ -1,0 +1,121 @@
+"""A wide table is fitted in the span of its rows, to the answers that full covariance matrices give."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from engine import threads
+from engine.analysis.compare import compare_tables
+from engine.analysis.fitted import full_fit
+from engine.models import moments
+from engine.models.classifier import LowRankQuadraticClassifier
+from engine.models.lda import fitting as lda
+from engine.models.qda import fitting as qda
+from engine.settings import Settings
+from engine.tables.load import load_table
+from tests.generate import codes, message, probabilities
+from tests.released.cases import mixed, plain, wide_and_awkward, wide_of_low_rank, wide_with_repeats
+
+
+def mutations():
+    """Rare levels, of which each class lacks many, and a column that one class leaves blank."""
+    random, frame = np.random.default_rng(0), plain(30, 10, 3)
+    rare = pd.DataFrame(random.choice(list("abcd"), (30, 40), p=[0.8, 0.1, 0.05, 0.05])).add_prefix("site")
+    return frame.join(rare.assign(site0=rare.site1.mask(frame.y == "yes")))
+
+
+def lone_row():
+    frame = plain(20, 80)
+    frame.loc[3, "y"] = "lone"
+    return frame
+
+
+def nothing_varies_within_a_class():
+    frame = plain(12, 80, 3)
+    return frame.groupby("y").transform("first").join(frame.y)
+
+
+def dense(monkeypatch):
+    monkeypatch.setattr(moments, "_FEW_LINES", 10**6)
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        (wide_and_awkward, {"folds": 3}),
+        (wide_and_awkward, {"validation": "holdout", "lda_shrinkage": 1, "qda_shrinkage": 1, "estimator": "mle"}),
+        (mutations, {"folds": 3}),
+        (mutations, {"folds": 3, "qda_shrinkage": 0.1, "priors": "equal"}),
+        (lone_row, {"validation": "loo"}),
+        (wide_with_repeats, {"validation": "loo"}),
+        (nothing_varies_within_a_class, {"validation": "train"}),
+        (lambda: wide_of_low_rank().join(mutations().iloc[:, -3:]), {"folds": 3}),
+    ],
+)
+def test_the_span_of_the_rows_gives_what_full_matrices_give(table, settings, monkeypatch):
+    by_rows = engine.compare(table(), "y", **settings)
+    dense(monkeypatch)
+    by_matrices = engine.compare(table(), "y", **settings)
+    assert len(by_rows.scored) == 4
+    assert codes(by_rows) == codes(by_matrices)
+    for model, scored in by_rows.scored.items():
+        np.testing.assert_allclose(scored.log_posterior, by_matrices.scored[model].log_posterior, 1e-6, 1e-6)
+
+
+def test_explanations_covariances_and_axes_are_those_of_full_matrices(monkeypatch):
+    def described():
+        result, few = engine.compare(mutations(), "y", folds=2), np.array([1, 12, 13, 14, 40])
+        linear, quadratic = full_fit(result, "lda"), full_fit(result, "qda")
+        training = linear.training
+        return quadratic.classifier, [
+            *quadratic.classifier.contributions(training.data.rows[:4], [0, 2]),
+            *qda.covariance_matrices(training, quadratic.options, few).values(),
+            *lda.shared_covariances(training, linear.options, few).values(),
+            *lda.projection(training, linear.options),
+            training.moments.among(few).scatter,
+        ]
+
+    classifier, by_rows = described()
+    assert isinstance(classifier, LowRankQuadraticClassifier)
+    dense(monkeypatch)
+    for found, expected in zip(by_rows, described()[1], strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+def test_no_matrix_is_columns_by_columns():
+    frame = mixed(20, 2000)
+    tracemalloc.start()
+    result = engine.compare(frame, "y", folds=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(result.scored) == 4
+    assert peak < 8 * 2000**2 / 2
+
+
+def test_copies_are_found_among_many_columns_and_many_share_one_note():
+    frame = plain(20, 300)
+    copied = frame.join(5 - 2 * frame.iloc[:, :30].add_prefix("copy of "))
+    result, models = engine.compare(copied, "y", folds=3), ("logistic", "lda", "qda")
+    assert "'copy of x0'" in message(result, "collinear")
+    assert "25 more" in message(result, "collinear")
+    original = engine.compare(frame, "y", folds=3)
+    for model in models:
+        np.testing.assert_allclose(probabilities(result, model), probabilities(original, model), atol=1e-8)
+
+
+def test_a_single_long_fit_can_be_stopped_part_of_the_way(monkeypatch):
+    monkeypatch.setattr(threads, "_BEAT_SECONDS", -1)
+    heard = []
+
+    def progress(share, doing):
+        heard.append(share)
+        if len(heard) == 6:
+            raise KeyboardInterrupt
+
+    settings = Settings(target="y", validation="train", models=["logistic"])
+    with pytest.raises(KeyboardInterrupt):
+        compare_tables(load_table(plain(), settings.reading), settings, progress=progress)
+    assert max(heard) < 1
