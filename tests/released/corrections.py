@@ -9,4 +9,17 @@ class Correction(NamedTuple):
     reason: str
 
 
-CORRECTIONS: list[Correction] = []
+RATES = "error|recall|specificity|precision|npv|fnr|fpr|f1|balanced_accuracy|mcc"
+CORRECTIONS = [
+    Correction(
+        "goal of .*",
+        rf"json\.models\.\w+\.(decision\.intervals|intervals\.({RATES}))|predictions\.\w+_predicted",
+        "Intervals allow for the choice of the threshold, and rows are predicted at the threshold that is named.",
+    ),
+    Correction(
+        "goal on a test table",
+        r"json\.goal\.best|[\w.]+_predicted|"
+        rf"json\.models\.\w+\.(threshold|confusion|decision|(metrics|intervals)\.({RATES}))",
+        "The test rows chose their own threshold. The training rows now choose it.",
+    ),
+]
