@@ -1,177 +1,167 @@
-"""What the report says, in order."""
+"""Which model the report is about, and what it says, in order."""
 
-from contextlib import suppress
-from dataclasses import replace
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from engine.analysis import row_lists
 from engine.analysis.assumptions import Checks, assumption_table
-from engine.analysis.boundaries import numeric_features, picture
-from engine.analysis.decisions import (
-    assessments_of,
-    chosen_model,
-    cuts_of,
-    goal_of,
-    mistakes_of,
-    predicted_by,
-    rankings_of,
-    thresholds_of,
-    verdict_of,
-)
+from engine.analysis.decisions import chosen_model, thresholds_of
 from engine.analysis.result import Result
-from engine.analysis.slices import find_slices
-from engine.errors import FourfoldError, counted, joined
-from engine.evaluation.metrics import METRICS
-from engine.models.registry import MODELS
-from engine.present import findings, goal_summary, summary
-from engine.present.charts import curves
-from engine.present.charts.boundaries import line_chart, plane_chart
-from engine.present.charts.confusion import confusion_chart
-from engine.present.charts.markup import class_key
+from engine.errors import FourfoldError
+from engine.present import comparison, decisions
+from engine.present.boundaries import boundaries_section
 from engine.present.reasons import verdict_reason
-from engine.present.report.layout import Page
-from engine.present.report.review import about, byline, decision_text, when
-from engine.settings import MODEL_NAMES, SETTINGS, model_name
-from engine.sharing.records import Review
-from engine.version import __version__
+from engine.present.report.limits import limits_of
+from engine.present.report.methods import methods_section
+from engine.present.report.outline import Outline
+from engine.present.report.participants import characteristics_section, cohort_section, row_flow_section
+from engine.present.report.reproduction import reproduction_section
+from engine.present.report.subgroups import subgroup_section
+from engine.present.report.summary import first_page
+from engine.present.report.tripod import tripod_section
+from engine.present.report.webpage import as_html
+from engine.present.review import decision_summary, review_section
+from engine.present.sections import Answer, Bullets, Caption, Grid, Notes, Section
+from engine.settings import MODEL_NAMES, model_name
+from engine.sharing.records import Decision, Review
 
-MOST_ROWS = 25
-_ALWAYS_SHOWN = ("models", "estimator", "priors", "metric", "seed")
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """A report on the model that a review decided on, else on `model`, else on the recommended one.
+
+    Nothing is computed until a format is asked for, and the formats then share the work.
+    """
+
+    result: Result
+    files: Sequence[str] = ()  # the names of the table and of any test table
+    review: Review | None = None
+    model: str | None = None
+    _: KW_ONLY
+    rows: bool = False  # whether it may hold rows of the table
+    changed: bool = False  # whether the settings have left the review's snapshot
+    fingerprints: Sequence[str] = ()  # the SHA-256 of each of `files`
+    sample: str | None = None  # if the table is a bundled one
+
+    def html(self) -> str:
+        return as_html(self.outline)
+
+    def docx(self) -> bytes:
+        from engine.present.report.word import as_docx  # Matplotlib takes memory that most visits never need
+
+        return as_docx(self.outline)
+
+    def xlsx(self) -> bytes:
+        from engine.present.report.workbook import as_xlsx
+
+        return as_xlsx(self.outline)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a Word document for .docx, the tables as a workbook for .xlsx, and otherwise a web page."""
+        write = {".docx": self.docx, ".xlsx": self.xlsx}.get(Path(path).suffix.lower())
+        contents = write() if write else self.html().encode(errors="replace")
+        try:
+            Path(path).write_bytes(contents)
+        except OSError as error:
+            raise FourfoldError(f"'{os.fspath(path)}' cannot be written: {error.strerror}.") from error
+
+    @cached_property
+    def outline(self) -> Outline:
+        result, model, choice = self._subject()
+        chapters = {
+            key: Section(f"{number}. {chapter.title}", chapter.blocks)
+            for number, (key, chapter) in enumerate(self._chapters(result, model).items(), 1)
+        }
+        pointers = tripod_section({key: chapter.title for key, chapter in chapters.items()})
+        *body, last = chapters.values()
+        source = f" in {self.files[0]}" if self.files else ""
+        title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
+        return Outline(title, first_page(result, model, choice), [*body, last, pointers])
+
+    def _subject(self) -> tuple[Result, str, Answer]:
+        """The result at the threshold that was decided on, the model, and why that model."""
+        result, usual = self.result, chosen_model(self.result)
+        decision = self.review.decision if self.review else None
+        if decision and decision.model in result.scored:
+            headline = f"The recorded decision is to use {model_name(decision.model)}."
+            return self._as_decided(decision), decision.model, Answer(headline, decision_summary(decision))
+        model = chosen_model(result, self.model)
+        if model != usual:
+            headline = f"{MODEL_NAMES[model]} was chosen for this report."
+            return result, model, Answer(headline, f"Fourfold would recommend {model_name(usual)}.")
+        return result, model, Answer(f"This report is about {model_name(model)}.")
+
+    def _as_decided(self, decision: Decision) -> Result:
+        result, threshold = self.result, decision.threshold
+        if self.changed or threshold is None or not result.binary:
+            return result
+        same = math.isclose(threshold, thresholds_of(result)[decision.model], rel_tol=1e-9)
+        return result if same else result.with_settings(threshold=threshold, goal=None)
+
+    def _chapters(self, result: Result, model: str) -> dict[str, Section]:
+        checks, notes = Checks(result), comparison.all_notes(result)
+        review = {"review": review_section(self.review, self.changed)} if self.review else {}
+        return {
+            "data": Section(
+                "Data and exclusions",
+                [
+                    row_flow_section(result),
+                    characteristics_section(result),
+                    cohort_section(result),
+                    Section("Notes on what was done", [Notes(notes)]) if notes else None,
+                ],
+            ),
+            "methods": methods_section(result, model),
+            "model": Section(
+                "The model in full",
+                [
+                    Section(
+                        "Do the models' assumptions hold?",
+                        [Grid(assumption_table(result, checks), words=True), Caption(checks.scope)],
+                    ),
+                    boundaries_section(result, self.rows),
+                ],
+            ),
+            "comparison": Section(
+                "The models compared",
+                [
+                    comparison.verdict_section(result),
+                    verdict_reason(result, checks),
+                    comparison.figures_section(result),
+                    comparison.more_figures_section(result),
+                    comparison.evidence_section(result),
+                ],
+            ),
+            "discrimination": Section(
+                "Discrimination", [comparison.curves_section(result), decisions.gains_section(result, model)]
+            ),
+            "threshold": Section(
+                "The threshold and what it costs",
+                [
+                    decisions.headline(result, model, likeliest=True),
+                    comparison.confusion_section(result),
+                    decisions.goal_section(result),
+                    decisions.curves_section(result),
+                ],
+            ),
+            "subgroups": subgroup_section(result, model),
+            "slices": Section(
+                "Weak slices",
+                [
+                    *decisions.weak_slices_section(result, model).blocks,
+                    decisions.worst_rows_section(result, model) if self.rows else None,
+                ],
+            ),
+            "limits": Section("Limits", [Bullets(limits_of(result))]),
+            **review,
+            "reproduction": reproduction_section(result, model, self.files, self.fingerprints, self.sample),
+        }
 
 
 def report_html(
     result: Result, table_name: str, review: Review | None = None, rows: bool = False, changed: bool = False
 ) -> str:
-    """`rows` adds rows of the table. `changed` says that the analysis has left the review's snapshot."""
-    page = Page(review.snapshot.title if review else f"Predicting '{result.target}' in {table_name}")
-    page.text(f"{summary.question(result)} {summary.measured_on(result)}", "quiet")
-    checks, model = Checks(result), chosen_model(result)
-    page.answer(verdict_of(result).headline, verdict_of(result).detail)
-    page.text(summary.in_practice(result, model))
-    page.text(verdict_reason(result, checks))
-    if notes := summary.all_notes(result):
-        page.heading("Notes")
-        page.items(note.message for note in notes)
-    if review:
-        _review(page, review, changed)
-    _results(page, result)
-    _thresholds(page, result)
-    _failures(page, result, model, rows)
-    page.heading("Do the models' assumptions hold?")
-    page.table(assumption_table(result, checks), words=True)
-    page.text(checks.scope, "quiet")
-    _data(page, result, table_name)
-    _methods(page, result)
-    return page.html()
-
-
-def _review(page: Page, review: Review, changed: bool) -> None:
-    page.heading("The review")
-    page.text(byline(review), "quiet")
-    if changed:
-        page.text(
-            f"This report's settings differ from the reviewed ones, which gave: {review.snapshot.headline['verdict']}"
-        )
-    page.text(review.snapshot.summary)
-    for place, decision in enumerate(reversed(review.decisions)):
-        page.text(f"{'Earlier decision' if place else 'Decision'}: {decision.name}, {when(decision.created)}", "quiet")
-        page.text(decision_text(decision), "" if place else "answer")
-    for comment in review.comments:
-        page.text(f"{comment.name}, {when(comment.created)}, on {about(comment.view)}", "quiet")
-        page.text(comment.text)
-
-
-def _results(page: Page, result: Result) -> None:
-    page.heading("Right and wrong")
-    page.charts(
-        [confusion_chart(model, own.confusion, result.classes) for model, own in assessments_of(result).items()]
-    )
-    page.heading("The figures")
-    page.table(summary.metrics_table(result))
-    page.text(summary.table_caption(result, METRICS), "quiet")
-    if not result.binary:
-        page.table(summary.per_class_table(result), index=False)
-
-
-def _thresholds(page: Page, result: Result) -> None:
-    page.heading("At every threshold")
-    if goal_of(result).kind or goal_of(result).priced:
-        page.text(goal_summary.goal_verdict(result))
-        page.table(goal_summary.goal_table(result))
-        page.text(goal_summary.goal_caption(result), "quiet")
-    if rankings := rankings_of(result):
-        marked = cuts_of(result) if result.binary else {}
-        aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
-        page.charts(
-            [curves.roc_chart(rankings, marked, aucs), curves.precision_recall_chart(rankings, marked)], height=340
-        )
-        page.key(curves.TRADE_OFF_KEY)
-        page.charts(
-            [curves.trade_off_chart(m, own, thresholds_of(result)[m]) for m, own in rankings.items()], height=230
-        )
-    page.text(
-        f"The curves set '{result.classes[result.focus]}' against the rest. {summary.measured_on(result)}", "quiet"
-    )
-
-
-def _failures(page: Page, result: Result, model: str, rows: bool) -> None:
-    page.heading(f"Where {model_name(model)} fails")
-    found = find_slices(result.evaluated, result.target, mistakes_of(result, model))
-    page.text(findings.slices_text(found, model, "errors"))
-    if found:
-        page.table(findings.slices_table(found, "errors"))
-    if rows:
-        worst = row_lists.surest_first(result, model, predicted_by(result, model) != result.evaluated.truth)[:MOST_ROWS]
-        page.text(f"Its {counted(len(worst), 'surest mistake')}:")
-        page.table(row_lists.screen_frame(result, worst, [model]).round(4), index=False)
-    with suppress(FourfoldError):  # the columns cannot be drawn, which leaves the rest of the report whole
-        _boundaries(page, result, rows)
-
-
-def _boundaries(page: Page, result: Result, rows: bool) -> None:
-    axes = numeric_features(result.prepared)[:2]
-    if not axes:
-        return
-    drawn = picture(result, "refit", axes)
-    if not rows:
-        none = {model: own[:, :0] for model, own in drawn.point_posteriors.items()}
-        drawn = replace(drawn, points=drawn.points[:, :0], truth=drawn.truth[:0], point_posteriors=none)
-    chart = plane_chart if len(axes) == 2 else line_chart
-    page.heading("Where the models draw the line")
-    page.key(class_key(result.classes))
-    page.charts([chart(drawn, model, result.focus, cuts_of(result)[model]) for model in drawn.posteriors], height=320)
-    page.text(f"Each model is refitted on {joined(drawn.axes)} alone, with all {drawn.rows:,} training rows.", "quiet")
-
-
-def _data(page: Page, result: Result, table_name: str) -> None:
-    design = result.prepared.design
-    page.heading("The data")
-    page.text(f"{table_name}: {counted(len(design.train.table), 'row')} read, and {len(design.train.truth):,} used.")
-    counts = np.bincount(design.train.truth, minlength=len(result.classes))
-    shares = {"Rows": [f"{count:,}" for count in counts], "Share": [f"{count / counts.sum():.1%}" for count in counts]}
-    page.table(pd.DataFrame(shares, index=list(result.classes)))
-    for kind in ("numeric", "categorical"):
-        if names := [feature.name for feature in design.features if feature.kind == kind]:
-            page.text(f"{kind.capitalize()} features: {joined(names, 200)}.")
-
-
-def _methods(page: Page, result: Result) -> None:
-    page.heading("Methods")
-    page.items(f"{MODEL_NAMES[model]} {MODELS[model].description.method}." for model in result.scored)
-    rates = "Korn and Graubard's, from leaving out one group at a time" if result.settings.group else "Wilson's"
-    page.text(
-        f"{summary.measured_on(result)} Every model had the same rows. Intervals for rates are {rates}; "
-        "those for AUC are DeLong's."
-    )
-    if verdict_of(result).pairs:
-        page.text(
-            f"Pairs of models were compared with {verdict_of(result).method}, and Holm's adjustment, at the 5% level."
-        )
-        page.table(summary.pairs_table(result), index=False)
-    page.heading("Settings")
-    shown = (field for name, field in SETTINGS.items() if name in (*_ALWAYS_SHOWN, *result.settings.to_dict()))
-    values = {field.label: field.describe(result.settings[field]) for field in shown}
-    page.table(pd.DataFrame({"Value": values}), words=True)
-    page.text(f"Any other setting is at its default. Made with Fourfold {__version__}.", "quiet")
+    return Report(result, [table_name], review, rows=rows, changed=changed).html()

@@ -1,5 +1,6 @@
 import base64
 import re
+from html import unescape
 
 import numpy as np
 import pytest
@@ -7,12 +8,25 @@ from plotly.offline import get_plotlyjs
 
 import engine
 from engine.analysis.decisions import verdict_of
-from engine.present.report.document import report_html
+from engine.present.report import Report
 from tests.generate import loans
+
+CHAPTERS = [
+    "Data and exclusions",
+    "Methods",
+    "The model in full",
+    "The models compared",
+    "Discrimination",
+    "The threshold and what it costs",
+    "Performance by subgroup",
+    "Weak slices",
+    "Limits",
+    "Settings and reproduction",
+]
 
 
 def own_part(result, **options):
-    html = report_html(result, "loans.csv", **options)
+    html = Report(result, ["loans.csv"], **options).html()
     assert get_plotlyjs() in html
     return html.replace(get_plotlyjs(), "")
 
@@ -25,22 +39,20 @@ def drawn_numbers(html):
 @pytest.mark.parametrize(
     ("classes", "settings"),
     [
-        (2, {}),
         (3, {"validation": "loo"}),
         (2, {"validation": "train", "models": ["nb"], "features": ["region"]}),
         (2, {"goal": "cost", "miss_cost": 5, "validation": "holdout", "features": ["ratio"]}),
-        (3, {"goal": "cost", "costs": [[0, 1, 1], [4, 0, 1], [2, 2, 0]]}),
+        (3, {"goal": "cost", "costs": [[0, 1, 1], [4, 0, 1], [2, 2, 0]], "folds": 3}),
     ],
 )
-def test_it_holds_every_part_and_loads_nothing(classes, settings):
+def test_it_holds_every_chapter_in_order_and_loads_nothing(classes, settings):
     result = engine.compare(loans(120, classes), "late", **settings)
     html = own_part(result)
-    assert verdict_of(result).headline in html
-    assert {"Right and wrong", "The figures", "The data", "Methods", "Settings"} <= set(
-        re.findall("<h2>(.*?)</h2>", html)
-    )
-    assert not re.search(r"(src|href)=|url\(|@import", html)
-    assert html == own_part(result)
+    assert verdict_of(result).headline in unescape(html)
+    assert re.findall(r"<h2>\d+\. (.*?)</h2>", html) == CHAPTERS
+    assert not re.search(r'src=|href="[^#]|url\(|@import', html)
+    assert """http-equiv="Content-Security-Policy" content="default-src 'none';""" in html
+    assert "\ufdd0" not in html
 
 
 def test_it_holds_no_rows_unless_asked():

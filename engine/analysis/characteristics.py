@@ -1,0 +1,136 @@
+"""Who is in the data: how many rows were read, left out and used, and how the columns differ by class and by cohort."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.result import Result, once
+from engine.evaluation.splits import SINGLE_SPLITS, split_rows
+from engine.features.design import Selection
+from engine.features.encoding import Feature
+from engine.tables.lookup import blanks, numbers, places_of
+
+MOST_LEVELS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Characteristic:
+    """One column in each of several groups of rows. Every array has a row for each group."""
+
+    column: str
+    blanks: np.ndarray
+    difference: float  # standardised; NaN where it is undefined
+    levels: tuple[str, ...] = ()  # the commonest, if the column is categorical; `counts` has one more for any others
+    counts: np.ndarray | None = None
+    spread: np.ndarray | None = None  # mean, standard deviation and the three quartiles, if it is numeric
+    is_date: bool = False  # and then those are in days since 1970
+
+
+def _some(selection: Selection, rows: np.ndarray) -> Selection:
+    return replace(selection, positions=selection.positions[rows], truth=selection.truth[rows])
+
+
+@once
+def cohorts(result: Result) -> dict[str, Selection]:
+    """The development rows, and the test rows if any were kept apart for good."""
+    design = result.prepared.design
+    if design.test is not None:
+        return {"Development": design.train, "Test": design.test}
+    if result.evaluated.scheme not in SINGLE_SPLITS:
+        return {"Development": design.train}
+    fold = split_rows(design).fold
+    return {"Development": _some(design.train, fold == 0), "Test": _some(design.train, fold == fold.max())}
+
+
+def rows_by_class(result: Result) -> dict[str, Selection]:
+    """The development rows of each class that has any."""
+    rows = cohorts(result)["Development"]
+    return {result.classes[k]: _some(rows, rows.truth == k) for k in np.unique(rows.truth)}
+
+
+def exclusions(result: Result) -> pd.DataFrame:
+    """Counts from the rows read to the rows used, with a column for each table. Only a first reason counts."""
+    design, columns = result.prepared.design, {}
+    splitting = list(filter(None, (design.settings.fold_column, design.settings.time_column)))
+    for title, selection in zip(("Table", "Test table"), design.selections, strict=False):
+        out = np.ones(len(selection.table), bool)
+        out[selection.positions] = False
+        counts = {"Read": len(out)}
+        for name in (design.target, *splitting):
+            blank = out & blanks(selection.table, selection.names[name])
+            counts[f"Left out: '{name}' is blank"], out = int(blank.sum()), out & ~blank
+        columns[title] = counts | {"Left out: a predictor is blank": int(out.sum())}
+    untested = sum(len(each.truth) for each in design.selections) - sum(len(c.truth) for c in cohorts(result).values())
+    flow = pd.DataFrame(columns)
+    flow.loc[f"Left out: a later row whose '{design.settings.group}' also occurs earlier"] = untested
+    flow.loc["Used"] = flow.iloc[0] - flow.iloc[1:].sum()
+    return flow[flow.any(axis=1)]
+
+
+def characteristics(features: Sequence[Feature], groups: Sequence[Selection], most: int) -> list[Characteristic]:
+    """The features in their order. Of more than `most`, those whose means or shares differ most between the groups."""
+    if len(features) > most:
+        sizes = np.nan_to_num([_describe(feature, groups, quartiles=False).difference for feature in features])
+        features = [features[place] for place in np.sort(np.argsort(-np.abs(sizes), kind="stable")[:most])]
+    return [_describe(feature, groups) for feature in features]
+
+
+def _describe(feature: Feature, groups: Sequence[Selection], quartiles: bool = True) -> Characteristic:
+    if feature.kind == "categorical":
+        return _categorical(feature.name, [group.labels(feature.name) for group in groups])
+    columns = {group.table: group.names[feature.name] for group in groups}
+    values = {table: numbers(table, name) for table, name in columns.items()}
+    spread, missing = np.full((len(groups), 5), np.nan), np.zeros(len(groups), int)
+    for place, group in enumerate(groups):
+        own = values[group.table][group.which]
+        known = own[np.isfinite(own)]
+        missing[place] = len(own) - len(known)
+        if len(known):
+            with np.errstate(over="ignore", invalid="ignore"):
+                spread[place, :2] = known.mean(), known.std(ddof=1) if len(known) > 1 else np.nan
+            spread[place, 2:] = np.quantile(known, [0.25, 0.5, 0.75]) if quartiles else np.nan
+    difference = _largest([mean_difference(first, second) for first, second in combinations(spread[:, :2], 2)])
+    return Characteristic(feature.name, missing, difference, spread=spread, is_date=feature.source == "date")
+
+
+def _categorical(name: str, groups: Sequence[pd.Categorical]) -> Characteristic:
+    levels, tallies = list(groups[0].categories), []
+    for labels in groups:
+        levels += [
+            label
+            for label, at in zip(labels.categories, places_of(list(labels.categories), levels), strict=False)
+            if at < 0
+        ]
+    for labels in groups:
+        codes = places_of(list(labels.categories), levels)[labels.codes]
+        tallies.append(np.bincount(codes + 1, minlength=len(levels) + 1))
+    missing, counts = np.array(tallies)[:, 0], np.array(tallies)[:, 1:]
+    totals = counts.sum(axis=0)
+    kept = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_LEVELS)])
+    counts = np.column_stack([counts[:, kept], counts.sum(axis=1) - counts[:, kept].sum(axis=1)])
+    difference = _largest([share_difference(first, second) for first, second in combinations(counts, 2)])
+    return Characteristic(name, missing, difference, tuple(levels[place] for place in kept), counts)
+
+
+def _largest(differences: Sequence[float]) -> float:
+    return max((abs(each) for each in differences if not np.isnan(each)), default=np.nan)
+
+
+def mean_difference(first: np.ndarray, second: np.ndarray) -> float:
+    """The gap between two means over the root of their mean variance, given each as (mean, standard deviation)."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float((first[0] - second[0]) / (np.hypot(first[1], second[1]) / np.sqrt(2)))
+
+
+def share_difference(first: np.ndarray, second: np.ndarray) -> float:
+    """The same for the counts of a category's levels: the Mahalanobis distance between the two sets of shares."""
+    if not (first.any() and second.any()):
+        return np.nan
+    if not (first * second).any():
+        return np.inf
+    p, q = first / first.sum(), second / second.sum()
+    covariance = (np.diag(p + q) - np.outer(p, p) - np.outer(q, q)) / 2
+    return float(np.sqrt(max((p - q) @ np.linalg.pinv(covariance, 1e-12, hermitian=True) @ (p - q), 0)))

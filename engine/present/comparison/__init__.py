@@ -1,0 +1,27 @@
+"""The sections of the Compare page, and the same comparison as text."""
+
+from engine.present.comparison.sections import (
+    confusion_section,
+    curves_section,
+    evidence_section,
+    figures_section,
+    more_figures_section,
+    practice_section,
+    verdict_section,
+)
+from engine.present.comparison.sentences import all_notes
+from engine.present.comparison.tables import headline_metrics
+from engine.present.comparison.terminal import comparison_text
+
+__all__ = [
+    "all_notes",
+    "comparison_text",
+    "confusion_section",
+    "curves_section",
+    "evidence_section",
+    "figures_section",
+    "headline_metrics",
+    "more_figures_section",
+    "practice_section",
+    "verdict_section",
+]

@@ -1,0 +1,141 @@
+"""A comparison's figures as readable tables."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import pandas as pd
+
+from engine.analysis.decisions import (
+    assessments_at_threshold,
+    assessments_of,
+    baseline_of,
+    baseline_performance,
+    cuts_of,
+    goal_of,
+    is_cross_fitted,
+    is_priced,
+    outcomes_of,
+    performances_at_threshold,
+    performances_of,
+    thresholds_of,
+    verdict_of,
+)
+from engine.analysis.result import Result
+from engine.errors import p_text
+from engine.evaluation.assessment import Assessment
+from engine.evaluation.decisions import how_measured
+from engine.evaluation.metrics import METRICS, percent
+from engine.present.decisions import in_real_use, with_interval
+from engine.present.sections import Caption, Grid
+from engine.present.wording import cost_text, threshold_text
+from engine.settings import MODEL_NAMES, model_name
+
+_ALSO_CALLED = {"recall": "sensitivity", "precision": "positive predictive value"}
+_EXPECTED = "to expect on new rows"
+Cells = dict[str, str]
+
+
+def headline_metrics(result: Result) -> list[str]:
+    """The verdict's metric, then those that most readers want."""
+    auc = "auc_within_folds" if result.evaluated.scheme == "cv" else "auc"
+    usual = [auc, "error", "recall", "specificity", "precision", "npv", "log_loss"]
+    return list(dict.fromkeys([verdict_of(result).metric, *usual]))
+
+
+def metric_title(key: str) -> str:
+    name, other = METRICS[key].name, _ALSO_CALLED.get(key)
+    return f"{name} ({other})" if other and "(" not in name else name
+
+
+def figure_with_interval(assessment: Assessment, key: str, shown: bool = True) -> str:
+    metric, ends = METRICS[key], assessment.intervals.get(key) if shown else None
+    return metric.format(assessment.metrics[key]) + ("\n{} to {}".format(*map(metric.format, ends)) if ends else "")
+
+
+def _shown(result: Result, keys: Iterable[str]) -> list[str]:
+    """AUC within folds says something new only under cross-validation, and some metrics need two classes."""
+    return [key for key in keys if key != "auc_within_folds" or result.evaluated.scheme == "cv"]
+
+
+def metrics_table(result: Result, keys: Iterable[str] = METRICS, intervals: bool = True) -> pd.DataFrame:
+    """A row for each metric, and a column for each model and the baseline.
+
+    A threshold that was chosen on the measured rows gets two rows: what it gives there, and what to expect of it.
+    """
+    here, expected, rows = assessments_at_threshold(result), assessments_of(result), {}
+
+    def cells(assessments: dict[str, Assessment], key: str, shown: bool) -> Cells:
+        columns = {MODEL_NAMES[model]: own for model, own in assessments.items()} | {"Baseline": baseline_of(result)}
+        return {name: figure_with_interval(own, key, shown) for name, own in columns.items()}
+
+    for key in _shown(result, keys):
+        differs = any(here[model].metrics[key] != own.metrics[key] for model, own in expected.items())
+        twice = is_cross_fitted(result) and (METRICS[key].of_counts is not None or differs)
+        rows[metric_title(key)] = cells(here, key, intervals and not twice)
+        if twice:
+            rows[f"{METRICS[key].name} {_EXPECTED}"] = cells(expected, key, intervals)
+        if key == "error":
+            rows |= _decision_rows(result, intervals)
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _decision_rows(result: Result, intervals: bool) -> dict[str, Cells]:
+    """The rows that go with the error once the user has set costs, a goal or a base rate."""
+    rows, real = {}, in_real_use(result)
+
+    def add(name: str, key: str, write: Callable[[float], str]) -> None:
+        twice, baseline = is_cross_fitted(result), with_interval(baseline_performance(result), key, write, False)
+        here = name, performances_at_threshold(result), intervals and not twice
+        for title, performances, shown in [here, (f"{name} {_EXPECTED}", performances_of(result), intervals)][
+            : 1 + twice
+        ]:
+            cells = {MODEL_NAMES[model]: with_interval(own, key, write, shown) for model, own in performances.items()}
+            rows[title] = cells | {"Baseline": baseline}
+
+    if is_priced(result):
+        add(f"Cost per row{real}", "cost", cost_text)
+    if real and result.binary:
+        add(f"Precision{real}", "precision", percent)
+    if outcomes_of(result) and not goal_of(result).by_matrix:
+        cells = {MODEL_NAMES[m]: threshold_text(thresholds_of(result)[m], cuts_of(result)[m]) for m in result.scored}
+        rows["Threshold"] = cells | {"Baseline": ""}
+    return rows
+
+
+def metrics_blocks(result: Result, keys: Sequence[str]) -> tuple[Grid, Caption]:
+    rates = f"Rates are for '{result.positive}'" if result.binary else "Rates are averaged over the classes"
+    assessments = (*assessments_at_threshold(result).values(), *assessments_of(result).values(), baseline_of(result))
+    undefined = [key for key in _shown(result, keys) if any(own.metrics[key] is None for own in assessments)]
+    parts = [
+        f"Small figures are 95% intervals. {rates}.",
+        f"The baseline always answers '{result.classes[result.prepared.baseline.commonest]}'.",
+        *(f"{METRICS[key].name} is undefined where {METRICS[key].undefined}." for key in undefined),
+        *([how_measured(goal_of(result), result.evaluated)] if outcomes_of(result) else []),
+    ]
+    return Grid(metrics_table(result, keys)), Caption(" ".join(parts))
+
+
+def per_class_table(result: Result) -> pd.DataFrame:
+    rows = []
+    for label in result.classes:
+        for model, assessment in assessments_at_threshold(result).items():
+            if own := assessment.per_class.get(label):
+                row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": own["rows"]}
+                for key in ("recall", "precision", "specificity", "f1", "auc", "average_precision"):
+                    ends = own["intervals"].get(key)
+                    interval = "\n{} to {}".format(*map(METRICS[key].format, ends)) if ends else ""
+                    row[METRICS[key].name] = METRICS[key].format(own[key]) + interval
+                rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def pairs_table(result: Result) -> pd.DataFrame:
+    metric = METRICS[verdict_of(result).metric]
+    return pd.DataFrame(
+        {
+            "Models": f"{MODEL_NAMES[pair.first]} minus {model_name(pair.second)}",
+            f"Difference in {metric.label}": f"{pair.difference:+.4f}",
+            "p": p_text(pair.p_value),
+            "p, adjusted for all pairs": p_text(pair.adjusted),
+        }
+        for pair in verdict_of(result).pairs
+    )

@@ -1,0 +1,139 @@
+"""The methods in prose. Every sentence follows from the result, so that it states what was really done."""
+
+from engine.analysis.characteristics import cohorts
+from engine.analysis.decisions import goal_of, model_notes, outcomes_of, verdict_of
+from engine.analysis.result import Result
+from engine.errors import counted, joined, quoted
+from engine.evaluation.decisions import how_measured
+from engine.evaluation.metrics import METRICS
+from engine.models.registry import MODELS
+from engine.present.comparison.sentences import priors_text
+from engine.present.sections import Bullets, Section
+from engine.present.wording import threshold_text
+from engine.settings import MODEL_NAMES, SETTINGS, Setting, Settings, Stage, Switch, model_name
+
+_MOST_NAMED = 40
+
+
+def methods_section(result: Result, model: str) -> Section:
+    return Section(
+        "Methods",
+        [
+            Section("Outcome and predictors", [_variables(result), _preparation(result)]),
+            Section("Models", [_models(result), Bullets([_model(result, each) for each in result.settings.models])]),
+            Section("Validation", [_validation(result, model)]),
+            Section("From probabilities to classes", [_decision(result)]),
+            Section("Measures and tests", [_measures(result)]),
+        ],
+    )
+
+
+def _sentences(*parts: str | bool | None) -> str:
+    return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _variables(result: Result) -> str:
+    features = result.prepared.design.features
+    kinds = {kind: [each.name for each in features if each.kind == kind] for kind in ("numeric", "categorical")}
+    listed = joined(f"{len(names):,} {kind} ({quoted(names, _MOST_NAMED)})" for kind, names in kinds.items() if names)
+    return _sentences(
+        f"The outcome was '{result.target}', with the classes {quoted(result.classes, _MOST_NAMED)}.",
+        result.binary and f"'{result.positive}' counts as positive.",
+        "The candidate predictors were "
+        f"{'every usable column' if result.settings.features is None else 'named by hand'}: {listed}.",
+    )
+
+
+def _preparation(result: Result) -> str:
+    features, codes = result.prepared.design.features, {note.code for note in result.notes}
+    logged, pooled = [each.name for each in features if each.log], [each.name for each in features if each.pooled]
+    blanks = "No predictor had a blank in the rows used."
+    if result.settings.complete_rows:
+        blanks = "Rows with a blank in any predictor were left out (a complete-case analysis)."
+    elif "missing_values" in codes:
+        blanks = (
+            "Rows with a blank predictor were kept. A model that needs every value took the mean of its training rows, "
+            "or for a category their shares (single imputation), and one that scores each column apart skipped it."
+        )
+    return _sentences(
+        any(each.kind == "categorical" for each in features) and "A category entered as one indicator for each level.",
+        bool(pooled) and f"Rare levels of {quoted(pooled)} were pooled, by their counts and without the outcome.",
+        bool(logged) and f"{quoted(logged, _MOST_NAMED)} entered on a logarithmic scale.",
+        blanks,
+    )
+
+
+def _options(settings: Settings, fields: list[Setting[object]]) -> str:
+    """Those that differ from their defaults."""
+    changed = [field for field in fields if settings[field] != field.default]
+    return "; ".join(
+        f"'{field.label}' {'on' if settings[field] else 'off'}"
+        if isinstance(field, Switch)
+        else f"'{field.label}' {field.describe(settings[field])}"
+        for field in changed
+    )
+
+
+def _models(result: Result) -> str:
+    shared = [field for field in SETTINGS.values() if field.stage == Stage.FIT and field is not Settings.priors]
+    options = _options(result.settings, shared)
+    return _sentences(
+        f"{counted(len(result.settings.models), 'model')} had the same rows and the same candidate predictors.",
+        options and f"These options applied to each, and were learned inside each training part: {options}.",
+        "No class was resampled.",
+        priors_text(result) or "The priors were the classes' shares of the training rows.",
+    )
+
+
+def _model(result: Result, model: str) -> str:
+    spec = MODELS[model]
+    options = _options(result.settings, list(spec.options))
+    return _sentences(
+        f"{MODEL_NAMES[model]}, in its textbook form, {spec.description.method}.",
+        options and f"It was changed by these options: {options}.",
+        *(note.text for note in model_notes(result, model)),
+    )
+
+
+def _validation(result: Result, model: str) -> str:
+    settings, evaluated = result.prepared.design.settings, result.evaluated
+    sizes = [counted(len(rows.truth), "row") for rows in cohorts(result).values()]
+    dealt = (
+        f"keeping the rows of each '{settings.group}' together" if settings.group else "with the classes in proportion"
+    )
+    dealt = f"at random ({dealt}; seed {settings.seed})"
+    folds = f"dealt {dealt} into {len(evaluated.folds)} folds"
+    if settings.fold_column or settings.validation == "loo":
+        folds = f"divided into {len(evaluated.folds)} folds by '{settings.fold_column or settings.group}'"
+    how = {
+        "cv": f"The {sizes[0]} were {folds}. Each fold was scored by models fitted on the others (cross-validation).",
+        "loo": f"Each of the {sizes[0]} was scored by models fitted on all the others (leave-one-out).",
+        "train": f"The models were measured on the {sizes[0]} that they were fitted on, so nothing was validated.",
+        "holdout": f"The rows were split once {dealt}: {sizes[0]} to fit the models and {sizes[-1]} to measure them.",
+        "time": f"The models were fitted on the {sizes[0]} whose '{settings.time_column}' is before "
+        f"{settings.split_at}, and measured on {sizes[-1]} from then on (temporal validation).",
+        "test": f"The models were fitted on {sizes[0]} of the first table, and applied unchanged to {sizes[-1]} of the "
+        "test table.",
+    }[evaluated.scheme]
+    if evaluated.scheme in ("train", "test"):
+        return f"{how} The fit of {model_name(model)} that this report states in full is the one that was measured."
+    return (
+        f"{how} The fit of {model_name(model)} that this report states in full was then made in the same way on all "
+        f"{len(result.prepared.design.train.truth):,} rows, so the figures describe the procedure that produced it."
+    )
+
+
+def _decision(result: Result) -> str:
+    output = "Each model gives a probability for each class."
+    if outcomes_of(result):
+        goal = goal_of(result)
+        return f"{output} Its rule was chosen {goal.text}. {how_measured(goal, result.evaluated)}"
+    if not result.binary:
+        return f"{output} The likeliest class is predicted."
+    threshold = result.settings.threshold
+    source = "is the default" if threshold == Settings.threshold.default else "was set by hand"
+    return f"{output} A row is flagged as '{result.positive}' above {threshold_text(threshold)}, which {source}."
+
+
+def _measures(result: Result) -> str:
+    return f"The models were ranked by {METRICS[verdict_of(result).metric].label}."

@@ -1,0 +1,118 @@
+"""Who is in the data: the flow of rows from read to used, and the table of characteristics."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.characteristics import Characteristic, characteristics, cohorts, exclusions, rows_by_class
+from engine.analysis.result import Result
+from engine.errors import counted, plain, quoted
+from engine.evaluation.metrics import percent
+from engine.features.design import Selection
+from engine.present.sections import Caption, Grid, Notes, Section
+
+MOST_COLUMNS, MOST_CLASSES = 40, 6
+# By convention, two groups whose standardised difference is under this are alike.
+NEGLIGIBLE = 0.1
+_DIFFERENCE = "Standardised difference"
+_ROWS_LOST_IN_READING = ("sample", "skipped_rows")
+
+
+def row_flow_section(result: Result) -> Section:
+    flow, groups = exclusions(result), cohorts(result)
+    read, used = int(flow.loc["Read"].sum()), int(flow.loc["Used"].sum())
+    fate = "all were used" if read == used else f"{read - used:,} left out and {used:,} used"
+    counts = pd.DataFrame(
+        {name: np.bincount(rows.truth, minlength=len(result.classes)) for name, rows in groups.items()},
+        index=[f"'{label}'" for label in result.classes],
+    )
+    shown = counts.apply(lambda own: [f"{n:,} ({percent(n / own.sum())})" for n in own])
+    shown.loc["All"] = [f"{n:,}" for n in counts.sum()]
+    return Section(
+        "From rows read to rows used",
+        [
+            f"{counted(read, 'row')} were read, {'and ' * (read == used)}{fate}.",
+            Notes([note for note in result.notes if note.code in _ROWS_LOST_IN_READING]),
+            Grid(flow.rename(columns=lambda name: f"Rows of the {name.lower()}").map("{:,}".format))
+            if read > used
+            else None,
+            Grid(shown.rename(columns=lambda name: f"{name} rows"), values=counts),
+        ],
+    )
+
+
+def characteristics_section(result: Result) -> Section:
+    """Each predictor by class, in the development rows."""
+    title, groups = "Characteristics by class", rows_by_class(result)
+    largest = sorted(groups, key=lambda label: -len(groups[label].truth))[:MOST_CLASSES]
+    shown = {f"'{label}'": rows for label, rows in groups.items() if label in largest}
+    scope = "Development rows." + f" The {MOST_CLASSES} largest classes are shown." * (len(shown) < len(groups))
+    return _compared(title, result, shown, "classes", scope)
+
+
+def cohort_section(result: Result) -> Section:
+    """Each predictor in the development rows and in the test rows."""
+    title, groups = "Characteristics by cohort", cohorts(result)
+    if len(groups) < 2:
+        why = "There is one cohort. A test file, a split in time or a holdout gives a second to set beside it."
+        return Section.not_applicable(title, why)
+    return _compared(title, result, groups, "development and test rows", "")
+
+
+def _compared(title: str, result: Result, groups: Mapping[str, Selection], between: str, scope: str) -> Section:
+    features = result.prepared.design.features
+    found = characteristics(features, list(groups.values()), MOST_COLUMNS)
+    sizes = np.array([len(rows.truth) for rows in groups.values()])
+    table = pd.DataFrame(
+        [row for each in found for row in _rows(each, sizes)],
+        columns=[
+            "Column",
+            *(f"{name}\n{counted(size, 'row')}" for name, size in zip(groups, sizes, strict=True)),
+            _DIFFERENCE,
+        ],
+    )
+    differing = sorted((each for each in found if each.difference >= NEGLIGIBLE), key=lambda each: -each.difference)
+    lead = f"No predictor differs by {NEGLIGIBLE} or more between the {between}."
+    if differing:
+        lead = f"The {between} differ most in {quoted([each.column for each in differing[:3]])}."
+    caption = [
+        scope,
+        "Numbers are the mean (standard deviation), over the median [quartiles]. Categories are counts and shares of "
+        f"the rows that are not blank. A standardised difference is the gap in standard deviations; under {NEGLIGIBLE} "
+        "is usually thought negligible.",
+        "It is the largest between any two classes." * (len(groups) > 2),
+        f"Of {len(features):,} predictors these {len(found)} differ most, and some will do so by chance alone."
+        * (len(found) < len(features)),
+    ]
+    return Section(title, [lead, Grid(table, index=False), Caption(" ".join(filter(None, caption)))])
+
+
+def _rows(found: Characteristic, sizes: np.ndarray) -> list[list[str]]:
+    difference = {np.inf: "no overlap"}.get(found.difference, f"{found.difference:.2f}".replace("nan", "undefined"))
+    if found.spread is not None:
+        rows = [[found.column, *(_spread_text(own, found.is_date) for own in found.spread), difference]]
+    else:
+        assert found.counts is not None
+        rows = [[found.column, *[""] * len(sizes), difference]]
+        for level, counts in zip((*found.levels, "All other levels"), found.counts.T, strict=True):
+            rows += [_count_row(level, counts, sizes - found.blanks)] if counts.any() else []
+    return [*rows, _count_row("Blank", found.blanks, sizes)] if found.blanks.any() else rows
+
+
+def _count_row(label: str, counts: np.ndarray, totals: np.ndarray) -> list[str]:
+    cells = (f"{n:,} ({percent(n / total)})" if total else "0" for n, total in zip(counts, totals, strict=True))
+    return [f"\u2003{label}", *cells, ""]
+
+
+def _spread_text(spread: np.ndarray, is_date: bool) -> str:
+    mean, deviation, *quartiles = spread
+    if np.isnan(mean):
+        return "all blank"
+    # A year or a postcode needs more figures than three to show its spread.
+    digits = 3 + int(np.log10(abs(mean) / deviation + 1)) if 0 < deviation < np.inf else 6
+    centre, low, median, high = (
+        str(np.datetime64(round(value), "D")) if is_date else plain(value, digits) for value in (mean, *quartiles)
+    )
+    width = "one row" if np.isnan(deviation) else plain(deviation) + " days" * is_date
+    return f"{centre} ({width})\n{median} [{low} to {high}]"

@@ -1,0 +1,272 @@
+"""A Plotly figure drawn again by Matplotlib, for a document that is made on a host with no browser.
+
+It covers what Fourfold's charts use: lines, markers, text, bands, error bars, bars, heat maps and reference lines.
+"""
+
+import io
+import re
+import textwrap
+import threading
+import warnings
+from html import unescape
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import font_manager, ticker
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure as Canvas
+from matplotlib.transforms import blended_transform_factory
+
+from engine.errors import plain
+from engine.present.charts.style import NEUTRAL, Figure
+
+PIXELS_PER_INCH = 96
+_POINTS = 72 / PIXELS_PER_INCH  # in a pixel
+_DASHES = {"dot": ":", "dash": "--", "longdash": (0, (7, 3)), "dashdot": "-.", "longdashdot": (0, (7, 2, 1, 2))}
+_MARKERS = {"triangle-up": "^", "triangle-down": "v", "square": "s", "diamond": "D", "pentagon": "p", "star": "*"}
+_MARKERS |= {"x": "x", "cross": "P", "line-ns": "|", "line-ew": "_"}
+_STEPS = {"hv": "steps-post", "vh": "steps-pre", "hvh": "steps-mid"}
+# Matplotlib's own font has no Chinese, Japanese or Korean. Each character comes from the first of these that has it.
+_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK KR", "Malgun Gothic", "Microsoft YaHei", "Arial Unicode MS")
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "font.size": 8,
+    "axes.edgecolor": "#C9CED8",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E6E9EF",
+    "xtick.color": "#5B6270",
+    "ytick.color": "#5B6270",
+    "legend.frameon": False,
+}
+_DRAWING = threading.Lock()  # Matplotlib's style is global
+
+
+def as_png(figure: Figure, width: int, height: int) -> bytes:
+    """The size is in CSS pixels, and the picture has twice as many."""
+    fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
+    with _DRAWING, mpl.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        picture = io.BytesIO()
+        redrawn(figure, width, height).savefig(picture, format="png", dpi=2 * PIXELS_PER_INCH)
+    return picture.getvalue()
+
+
+def redrawn(figure: Figure, width: int, height: int) -> Canvas:
+    layout = figure.layout
+    canvas = Canvas((width / PIXELS_PER_INCH, height / PIXELS_PER_INCH), layout="constrained")
+    axes = _axes(canvas, figure)
+    for place, trace in enumerate(figure.data):
+        if trace.visible in (None, True):
+            _TRACES[trace.type](axes[trace.yaxis or "y"], figure, place)
+    for name, own in axes.items():
+        _set_axis(own, "y", layout[name.replace("y", "yaxis")])
+        _set_axis(own, "x", layout.xaxis)
+        if own.get_subplotspec() and len(axes) > 1:
+            own.label_outer()
+    for shape in layout.shapes:
+        for own in axes.values():
+            _shape(own, shape)
+    for note in layout.annotations:
+        where = _transform(axes["y"], note.xref, note.yref)
+        anchors = {
+            "ha": note.xanchor or "center",
+            "va": {"middle": "center"}.get(note.yanchor, note.yanchor or "center"),
+        }
+        axes["y"].text(note.x, note.y, _words(note.text), transform=where, **anchors)
+    axes["y"].set_title(_words(layout.title.text).removeprefix("● "), loc="left", fontweight="bold")
+    entries = [(artist, artist.get_gid()) for own in axes.values() for artist in own.get_children() if artist.get_gid()]
+    if layout.showlegend and entries:
+        longest = max(len(name or "") for _, name in entries)
+        across = max(width // (6 * longest + 45), 1)
+        canvas.legend(*zip(*entries, strict=True), loc="outside upper left", ncols=across)
+    return canvas
+
+
+def _axes(canvas: Canvas, figure: Figure) -> dict[str, Axes]:
+    """A second vertical axis lies over the first, or below it."""
+    if all(trace.yaxis in (None, "y") for trace in figure.data):
+        return {"y": canvas.subplots()}
+    if figure.layout.yaxis2.overlaying:
+        first = canvas.subplots()
+        return {"y": first, "y2": first.twinx()}
+    heights = [np.ptp(figure.layout[name].domain) for name in ("yaxis", "yaxis2")]
+    return dict(zip(("y", "y2"), canvas.subplots(2, sharex=True, height_ratios=heights), strict=True))
+
+
+def _words(markup: object) -> str:
+    """Users' text was escaped for Plotly, so any tag here is the chart's own."""
+    return unescape(re.sub("<[^>]*>", "", str(markup or "").replace("<br>", "\n")))
+
+
+def _colour(colour: Any) -> Any:
+    if colour is not None and not isinstance(colour, str):
+        return [_colour(each) for each in colour]
+    if colour and colour.startswith("rgb"):
+        red, green, blue, opacity, *_ = (*map(float, re.findall(r"[\d.]+(?:e-\d+)?", colour)), 1.0)
+        return red / 255, green / 255, blue / 255, opacity
+    return colour or NEUTRAL
+
+
+def _numbers(values: Any) -> np.ndarray:
+    return np.array(values if values is not None else [], float)
+
+
+def _stroke(line: Any) -> dict[str, Any]:
+    width = (2 if line.width is None else line.width) * _POINTS
+    return {"color": _colour(line.color), "linewidth": width, "linestyle": _DASHES.get(line.dash, "-") if width else ""}
+
+
+def _legend_name(trace: Any) -> str | None:
+    """It is kept as the artist's id, since Matplotlib hides a label that begins with an underscore."""
+    return _words(trace.name) if trace.name and trace.showlegend is not False else None
+
+
+def _scatter(axes: Axes, figure: Figure, place: int) -> None:
+    trace = figure.data[place]
+    x, y, mode, name = _numbers(trace.x), _numbers(trace.y), trace.mode or "lines", _legend_name(trace)
+    shade = {
+        "color": _colour(trace.fillcolor or trace.line.color),
+        "linewidth": 0,
+        "alpha": None if trace.fillcolor else 0.4,
+    }
+    if trace.fill == "toself":
+        axes.fill(x, y, **shade)
+    elif trace.fill in ("tozeroy", "tonexty"):
+        floor = _numbers(figure.data[place - 1].y) if trace.fill == "tonexty" else 0
+        axes.fill_between(x, y, floor, step=_STEPS.get(trace.line.shape, "").removeprefix("steps-") or None, **shade)
+    if "lines" in mode:
+        style = _STEPS.get(trace.line.shape, "default")
+        axes.plot(x, y, drawstyle=style, alpha=trace.opacity, gid=name, **_stroke(trace.line))
+    _error_bars(axes, trace, x, y)
+    if "markers" in mode:
+        marker, symbol = trace.marker, trace.marker.symbol if isinstance(trace.marker.symbol, str) else "circle"
+        colour, shape = (
+            _colour(marker.color if marker.color is not None else trace.line.color),
+            symbol.removesuffix("-open"),
+        )
+        paint = {"facecolors": "none", "edgecolors": colour} if shape != symbol else {"color": colour}
+        size = (_numbers(6 if marker.size is None else marker.size) * _POINTS) ** 2
+        own = {"alpha": marker.opacity, "linewidths": 0.8, "zorder": 3, "gid": None if "lines" in mode else name}
+        axes.scatter(x, y, size, marker=_MARKERS.get(shape, "o"), **paint, **own)
+    if "text" in mode:
+        texts = [trace.text] * len(x) if isinstance(trace.text, str) else trace.text
+        at = trace.textposition if isinstance(trace.textposition, str) else ""
+        across = "left" if "right" in at else "right" if "left" in at else "center"
+        down = "bottom" if "top" in at else "top" if "bottom" in at else "center"
+        for left, top, text in zip(x, y, texts, strict=True):
+            axes.text(left, top, _words(text), ha=across, va=down, size=(trace.textfont.size or 11) * _POINTS)
+
+
+def _error_bars(axes: Axes, trace: Any, x: np.ndarray, y: np.ndarray) -> None:
+    for name, bars in (("xerr", trace.error_x), ("yerr", trace.error_y)):
+        if bars.array is not None:
+            ends = np.abs([_numbers(bars.array if bars.arrayminus is None else bars.arrayminus), _numbers(bars.array)])
+            reach: dict[str, Any] = {name: np.nan_to_num(ends, posinf=0)}
+            axes.errorbar(x, y, fmt="none", ecolor=_colour(bars.color), elinewidth=1.2, **reach)
+
+
+def _bar(axes: Axes, figure: Figure, place: int) -> None:
+    trace, mode = figure.data[place], figure.layout.barmode or "group"
+    lying = trace.orientation == "h"
+    at, lengths = _numbers(trace.y if lying else trace.x), _numbers(trace.x if lying else trace.y)
+    if not len(at):
+        return
+    bars = [n for n, other in enumerate(figure.data) if other.type == "bar" and other.yaxis == trace.yaxis]
+    gaps = np.diff(np.unique(at))
+    thickness = _numbers(trace.width) if trace.width is not None else 0.8 * (gaps.min() if len(gaps) else 1)
+    base = _numbers(trace.base) if trace.base is not None else np.zeros(len(at))
+    if mode == "group" and trace.width is None:
+        thickness = thickness / len(bars)
+        at = at + thickness * (bars.index(place) - (len(bars) - 1) / 2)
+    elif mode in ("stack", "relative"):
+        base = base + sum(_numbers(figure.data[n].x if lying else figure.data[n].y) for n in bars if n < place)
+    paint = {"color": _colour(trace.marker.color), "alpha": trace.opacity or trace.marker.opacity}
+    drawn = (
+        axes.barh(at, lengths, thickness, base, **paint) if lying else axes.bar(at, lengths, thickness, base, **paint)
+    )
+    drawn[0].set_gid(_legend_name(trace) or "")
+    _error_bars(axes, trace, *((base + lengths, at) if lying else (at, base + lengths)))
+
+
+def _heatmap(axes: Axes, figure: Figure, place: int) -> None:
+    trace = figure.data[place]
+    z = _numbers(trace.z)
+    x, y = (
+        _edges(_numbers(given) if given is not None else (first or 0) + (step or 1) * np.arange(size), size)
+        for given, first, step, size in (
+            (trace.x, trace.x0, trace.dx, z.shape[1]),
+            (trace.y, trace.y0, trace.dy, len(z)),
+        )
+    )
+    scale = LinearSegmentedColormap.from_list("", [(stop, _colour(colour)) for stop, colour in trace.colorscale], 1024)
+    low, high = trace.zmin, trace.zmax
+    if trace.zmid is not None and low is None:
+        low, high = trace.zmid + np.array([-1, 1]) * np.nanmax(np.abs(z - trace.zmid))
+    gaps = {"edgecolors": "white", "linewidth": trace.xgap * _POINTS} if trace.xgap else {}
+    mesh = axes.pcolormesh(x, y, z, cmap=scale, vmin=low, vmax=high, **gaps)
+    if trace.showscale is not False:
+        axes.figure.colorbar(mesh, label=_words(trace.colorbar.title.text))
+
+
+def _edges(places: np.ndarray, cells: int) -> np.ndarray:
+    """Plotly takes either the cells' edges or their middles."""
+    if len(places) > cells:
+        return places
+    if cells == 1:
+        return places[0] + np.array([-0.5, 0.5])
+    middles = (places[1:] + places[:-1]) / 2
+    return np.concatenate([[2 * places[0] - middles[0]], middles, [2 * places[-1] - middles[-1]]])
+
+
+def _transform(axes: Axes, *references: str | None) -> Any:
+    across, down = (axes.transAxes if re.search("paper|domain", each or "") else axes.transData for each in references)
+    return blended_transform_factory(across, down)
+
+
+def _shape(axes: Axes, shape: Any) -> None:
+    x, y, where = [shape.x0, shape.x1], [shape.y0, shape.y1], _transform(axes, shape.xref, shape.yref)
+    if shape.type == "line":
+        axes.add_artist(mpl.lines.Line2D(x, y, transform=where, **_stroke(shape.line)))
+    else:
+        paint = {"color": _colour(shape.fillcolor), "alpha": shape.opacity, "linewidth": 0, "zorder": 0}
+        axes.add_artist(mpl.patches.Rectangle((x[0], y[0]), x[1] - x[0], y[1] - y[0], transform=where, **paint))
+
+
+def _set_axis(axes: Axes, which: str, given: Any) -> None:
+    axis, logarithmic = getattr(axes, f"{which}axis"), given.type == "log"
+    if logarithmic:
+        getattr(axes, f"set_{which}scale")("log")
+        low, high = sorted(axis.get_view_interval())
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
+        if high < 5 * low:
+            axis.set_major_locator(ticker.MaxNLocator(6))
+        axis.set_minor_locator(ticker.NullLocator())
+    else:
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=given.tickformat in ("d", ",d")))
+    share = (given.tickformat or "").endswith("%")
+    axis.set_major_formatter(
+        lambda value, _: f"{plain(round(100 * value, 9))}%" if share else plain(round(value, 12), 6)
+    )
+    if given.tickvals is not None:
+        labels = None if given.ticktext is None else [_words(label) for label in given.ticktext]
+        axis.set_ticks(_numbers(given.tickvals), labels)
+        if which == "x" and labels and 6 * sum(len(label) + 2 for label in labels) > axes.figure.bbox.width * 0.7:
+            axis.set_tick_params(rotation=40, labelrotation_mode="xtick")
+    limit = getattr(axes, f"set_{which}lim")
+    if given.range is not None and given.range[0] != given.range[1]:
+        limit([end if end is None or not logarithmic else 10.0**end for end in given.range])
+    elif given.rangemode == "tozero":
+        limit(min(0, *axis.get_view_interval()), None)
+    if given.autorange == "reversed":
+        axis.set_inverted(True)
+    if given.showticklabels is False:
+        axis.set_ticks([])
+    axis.set_label_text(textwrap.fill(_words(given.title.text), 60))
+    axis.grid(given.showgrid is not False)
+
+
+_TRACES = {"scatter": _scatter, "scattergl": _scatter, "bar": _bar, "heatmap": _heatmap}
