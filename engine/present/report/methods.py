@@ -78,7 +78,7 @@ def _models(result: Result) -> str:
     shared = [field for field in SETTINGS.values() if field.stage == Stage.FIT and field is not Settings.priors]
     options = _options(result.settings, shared)
     return _sentences(
-        f"{counted(len(result.settings.models), 'model')} had the same rows and the same candidate predictors.",
+        len(result.settings.models) > 1 and "Every model had the same rows and the same candidate predictors.",
         options and f"These options applied to each, and were learned inside each training part: {options}.",
         "No class was resampled.",
         priors_text(result) or "The priors were the classes' shares of the training rows.",

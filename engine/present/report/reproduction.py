@@ -40,7 +40,8 @@ def reproduction_section(
         for place, (name, selection) in enumerate(zip(names, design.selections, strict=True))
     ]
     libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "pandas"))
-    command = ["fourfold", "compare", names[0], *(f"--test={name}" for name in names[1:]), *flags(settings)]
+    table = f"./{names[0]}" if names[0].startswith("-") else names[0]
+    command = ["fourfold", "compare", table, *(f"--test={name}" for name in names[1:]), *flags(settings)]
     return Section(
         "Settings and reproduction",
         [

@@ -21,7 +21,7 @@ body {{ font: 15px/1.5 system-ui, sans-serif; color: #1E2430; background: white;
 h1 {{ font-size: 1.6em; line-height: 1.25; margin: 0 0 .3em; }}
 h2 {{ font-size: 1.3em; margin: 1.8em 0 .5em; padding-bottom: .2em; border-bottom: 1px solid #C9CED8; }}
 h3, h4, h5, h6 {{ font-size: 1.05em; margin: 1.2em 0 .3em; }}
-h2, h3, h4, h5, h6, .ff-key {{ break-after: avoid; }}
+h2, h3, h4, h5, h6, .ff-key, p:has(+ div) {{ break-after: avoid; }}
 p, ul {{ margin: .6em 0; }}
 p, li {{ white-space: pre-wrap; }}
 nav {{ columns: 2; }}

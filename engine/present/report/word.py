@@ -11,7 +11,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.shared import Inches, Mm, Pt, RGBColor
+from docx.shared import Emu, Inches, Mm, Pt, RGBColor
 
 from engine.present.charts.style import Figure, alt_text
 from engine.present.report.outline import Heading, Outline, flattened, printable
@@ -19,7 +19,8 @@ from engine.present.report.pictures import PIXELS_PER_INCH, as_png
 from engine.present.sections import Answer, Block, Bullets, Caption, Code, Grid, Key, Panels, Text
 
 _A4, _MARGIN = (Mm(210), Mm(297)), Mm(18)
-_WIDTH, _TALLEST = 650, 850  # the pixels that fit between the margins
+_LETTER = Pt(4.4)  # the width of an average character in a table
+_WIDTH, _TALLEST = 640, 850  # the pixels that fit between the margins
 _MOST_COLUMNS, _FEW_ROWS = 10, 14
 _GREY = RGBColor(0x5B, 0x62, 0x70)
 
@@ -53,9 +54,9 @@ class _WordWriter:
         footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
         footer._p.append(_element("w:fldSimple", instr="PAGE"))
         normal = document.styles["Normal"]
-        normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Calibri", Pt(10.5), Pt(6)
+        normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Arial", Pt(10), Pt(6)
         document.styles["Title"].font.size = Pt(20)
-        self._styles = {name: self._style(name, 8.5) for name in ("Small print", "Code", "Table text", "Table number")}
+        self._styles = {name: self._style(name, 8) for name in ("Small print", "Code", "Table text", "Table number")}
         self._styles["Small print"].font.color.rgb = _GREY
         self._styles["Small print"].paragraph_format.space_before = Pt(4)
         self._styles["Code"].font.name = "Consolas"
@@ -63,7 +64,11 @@ class _WordWriter:
         for name in ("Table text", "Table number"):
             spacing = self._styles[name].paragraph_format
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(1.5), Pt(1.5), 1
-        document.add_heading(title, 0)
+        self._ruled = document.styles["Table Grid"]
+        for border in self._ruled.element.find(f".//{qn('w:tblBorders')}"):
+            upright = border.tag in map(qn, ("w:left", "w:right", "w:insideV"))
+            border.attrib.update({qn("w:val"): "nil"} if upright else {qn("w:color"): "C9CED8"})
+        self._lead_in: Any = document.add_heading(title, 0)
 
     def _style(self, name: str, size: float) -> Any:
         style = self.document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
@@ -71,7 +76,9 @@ class _WordWriter:
         return style
 
     def write(self, block: Heading | Block) -> None:
-        add = self.document.add_paragraph
+        add, lead_in, self._lead_in = self.document.add_paragraph, self._lead_in, None
+        if lead_in and isinstance(block, Grid | Key | Panels):
+            lead_in.paragraph_format.keep_with_next = True
         match block:
             case Heading(title, level):
                 self.document.add_heading(printable(title), min(level, 4))
@@ -80,7 +87,7 @@ class _WordWriter:
                 paragraph.add_run(printable(headline)).bold = True
                 paragraph.add_run(f" {printable(detail)}")
             case Text(words):
-                add(printable(words))
+                self._lead_in = add(printable(words))
             case Caption(words):
                 add(printable(words), "Small print")
             case Bullets(lines):
@@ -104,6 +111,7 @@ class _WordWriter:
         for figure in figures:
             drawn = io.BytesIO(as_png(figure, width, min(int(0.85 * figure.layout.height), _TALLEST)))
             picture = run.add_picture(drawn, width=Inches(width / PIXELS_PER_INCH))
+            picture._inline.attrib.update({"distL": "0", "distR": "0"})
             picture._inline.docPr.set("descr", printable(alt_text(figure)))
 
     def _grid(self, grid: Grid) -> None:
@@ -114,7 +122,7 @@ class _WordWriter:
             self._table(cells[:, [0, *range(first, min(first + _MOST_COLUMNS, len(header)))]], grid.words)
 
     def _table(self, cells: np.ndarray, words: bool) -> None:
-        table = self.document.add_table(*cells.shape, style="Table Grid")
+        table = self.document.add_table(*cells.shape, style=self._ruled)
         table.autofit = False
         widths = _column_widths(cells)
         for column, width in zip(table.columns, widths, strict=True):
@@ -136,12 +144,15 @@ class _WordWriter:
 
 
 def _column_widths(cells: np.ndarray) -> list[Any]:
-    """Each column has room for its longest word, and the rest of the page is shared out by the longest lines."""
+    """Each column has room for its longest word, and then as far as the page allows for its longest line of figures."""
     word, line = (
-        np.array([max(len(part) for cell in column for part in re.split(breaks, cell)) + 3 for column in cells.T])
-        for breaks in (r"\s", r"\n")
+        np.array([max(len(part) for cell in ("", *column) for part in re.split(breaks, cell)) for column in rows.T])
+        for rows, breaks in ((cells, "[ \n]"), (cells[1:], "\n"))
     )
-    least = np.minimum(word, 22)
-    room, spare = _A4[0] - 2 * _MARGIN, np.clip(line - least, 0.01, 60)
-    widths = least + spare / spare.sum() * max(room / Pt(4.6) - least.sum(), 0)
-    return [Mm(room / Mm(1) * width / widths.sum()) for width in widths]
+    room = (_A4[0] - 2 * _MARGIN) / _LETTER
+    widths = np.minimum(word, 20) + 4.0
+    for longest in (18, 60):  # intervals stay on one line before sentences are given more
+        wanted = np.maximum(np.minimum(line, longest) + 2 - widths, 0)
+        widths += wanted * np.clip((room - widths.sum()) / max(wanted.sum(), 1), 0, 1)
+    widths += max(room - widths.sum(), 0) / len(widths)
+    return [Emu(int(room * _LETTER * width / widths.sum())) for width in widths]
