@@ -1,15 +1,19 @@
 """One cache for the whole server: keyed on content, bounded in bytes, and computing each value once."""
 
+import math
 import os
 import threading
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache, cached
 
-from engine.limits import memory_budget
+from engine.limits import awaiting_another_job, checkpoint, server_budget
 
 T = TypeVar("T")
 CACHE_VARIABLE = "FOURFOLD_CACHE_MB"
@@ -26,7 +30,7 @@ def buffers(value: Any, found: dict[int, int], seen: set[int]) -> dict[int, int]
         owner = value.base if isinstance(value.base, np.ndarray) else value
         found[id(owner)] = owner.nbytes
     elif isinstance(value, pd.DataFrame):
-        found[id(value)] = int(value.memory_usage().sum())
+        found[id(value)] = int(value.memory_usage().sum()) if value.shape[1] < 500 else 8 * value.size
     elif isinstance(value, bytes):
         found[id(value)] = len(value)
     elif isinstance(value, Mapping | list | tuple):
@@ -39,64 +43,74 @@ def buffers(value: Any, found: dict[int, int], seen: set[int]) -> dict[int, int]
     return found
 
 
-class Cache:
-    """The least recently used entries go first."""
+class InterruptibleCondition(threading.Condition):
+    """A visitor who is waiting for another's result can still change their mind."""
+
+    def wait(self, timeout: float | None = None) -> bool:
+        checkpoint()
+        with awaiting_another_job():
+            return super().wait(0.2)
+
+
+class SharedBufferLRU(LRUCache[Hashable, Any]):
+    """Results share their tables and matrices, so a size for each entry would count the same bytes many times."""
 
     def __init__(self, most_bytes: int) -> None:
-        self.most_bytes = most_bytes
-        self.bytes = 0
-        self._entries: OrderedDict[Hashable, tuple[Any, dict[int, int]]] = OrderedDict()
+        super().__init__(math.inf)
+        self.most_bytes, self.bytes = most_bytes, 0
+        self._blocks: dict[Hashable, dict[int, int]] = {}
         self._users: Counter[int] = Counter()
-        self._computing: dict[Hashable, threading.Event] = {}
-        self._lock = threading.Lock()
+
+    def __setitem__(self, key: Hashable, value: Any) -> None:
+        self.pop(key, None)
+        super().__setitem__(key, value)
+        blocks = self._blocks[key] = buffers(value, {}, set())
+        self.bytes += _ENTRY_BYTES + sum(size for block, size in blocks.items() if block not in self._users)
+        self._users.update(blocks.keys())
+        # An entry larger than the whole bound still stays until the next, for the threads that wait on it.
+        while self.bytes > self.most_bytes and len(self) > 1:
+            self.popitem()
+
+    def __delitem__(self, key: Hashable) -> None:
+        super().__delitem__(key)
+        blocks = self._blocks.pop(key)
+        self._users -= Counter(blocks.keys())
+        self.bytes -= _ENTRY_BYTES + sum(size for block, size in blocks.items() if block not in self._users)
+
+
+class ResultCache:
+    def __init__(self, most_bytes: int) -> None:
+        self.entries, self._condition = SharedBufferLRU(most_bytes), InterruptibleCondition()
+        # An evicted value that somebody still uses is found here, so that it is never in memory twice.
+        self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._get = cached(self.entries, lambda key, compute: key, condition=self._condition)(self._find_or_compute)
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         """If another thread is computing this value, wait for it. If that thread gives up, take over."""
-        while True:
-            with self._lock:
-                if key in self._entries:
-                    self._entries.move_to_end(key)
-                    return self._entries[key][0]
-                done = self._computing.get(key)
-                if done is None:
-                    done = self._computing[key] = threading.Event()
-                    break
-            done.wait()
-        try:
+        return self._get(key, compute)
+
+    def _find_or_compute(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        if (value := self._in_use.get(key)) is None:
             value = compute()
-            self._keep(key, value, buffers(value, {}, set()))
-            return value
-        finally:
-            with self._lock:
-                del self._computing[key]
-            done.set()
+            with self._condition, suppress(TypeError):  # a list or a tuple takes no weak reference
+                self._in_use[key] = value
+        return value
 
-    def _keep(self, key: Hashable, value: Any, blocks: dict[int, int]) -> None:
-        with self._lock:
-            self._entries[key] = (value, blocks)
-            self.bytes += _ENTRY_BYTES + sum(size for block, size in blocks.items() if block not in self._users)
-            self._users.update(blocks.keys())
-            # An entry larger than the whole budget still stays until the next, for the threads that wait on it.
-            while self.bytes > self.most_bytes and len(self._entries) > 1:
-                self._drop(next(iter(self._entries)))
-
-    def _drop(self, key: Hashable) -> None:
-        self.bytes -= _ENTRY_BYTES
-        for block, size in self._entries.pop(key)[1].items():
-            self._users[block] -= 1
-            if not self._users[block]:
-                del self._users[block]
-                self.bytes -= size
+    def evict_all(self) -> None:
+        with self._condition:
+            for key in list(self.entries):
+                del self.entries[key]
 
     def forget(self, unwanted: Callable[[Any], bool]) -> None:
-        with self._lock:
-            for key in [key for key in self._entries if unwanted(key)]:
-                self._drop(key)
+        with self._condition:
+            for mapping in (self.entries, self._in_use):
+                for key in list(filter(unwanted, mapping)):
+                    mapping.pop(key, None)
 
 
-def _budget() -> int:
+def _bound() -> int:
     chosen = os.environ.get(CACHE_VARIABLE, "")
-    return int(chosen) * 2**20 if chosen.isdecimal() else min(_DEFAULT_BYTES, memory_budget() // 2)
+    return int(chosen) * 2**20 if chosen.isdecimal() else min(_DEFAULT_BYTES, server_budget() // 8)
 
 
-CACHE = Cache(_budget())
+CACHE = ResultCache(_bound())

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine.analysis.decisions import thresholds_of, verdict_of
-from engine.analysis.result import Result
+from engine.analysis import Result, thresholds_of, verdict_of
 from engine.errors import FourfoldError
 from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
 from ui.show import md

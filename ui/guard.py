@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from engine.errors import FourfoldError
-from ui import show
+from engine.limits import MemoryBudgetError
+from ui import remedies, show
+from ui.progress import server_job
+from ui.workspace import workspace
 
 _LOG = logging.getLogger("fourfold")
 if os.environ.get("FOURFOLD_DEBUG"):
@@ -16,9 +19,13 @@ if os.environ.get("FOURFOLD_DEBUG"):
 
 @contextmanager
 def guarded() -> Iterator[None]:
-    """No traceback reaches a user."""
+    """No traceback reaches a user. It also makes a job of a fragment, which runs without its page."""
     try:
-        yield
+        with server_job():
+            yield
+    except MemoryBudgetError as error:
+        show.error(error.text)
+        remedies.offer_less(workspace(), error)
     except FourfoldError as error:
         show.error(error.text)
     except MemoryError:

@@ -1,18 +1,20 @@
 """What every page has around its own content: the link that opened it, the sidebar, and a calm end to any error."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import streamlit as st
 
-from engine.analysis.decisions import require_a_fit
-from engine.analysis.result import Result
-from engine.present.charts.markup import CSS
-from engine.sharing.view import PAGE_TITLES
-from ui import address, show
+from engine.analysis import Result, require_a_fit
+from engine.errors import FourfoldError
+from engine.present import CSS
+from engine.sharing import PAGE_TITLES
+from ui import address, recovery, remedies, replacing, show
+from ui.controls import refusals_kept
 from ui.guard import guarded
 from ui.navigation import ensure_navigation
-from ui.review import banner, share
+from ui.progress import server_job
+from ui.review import frame
 from ui.sidebar import sidebar
 from ui.workspace import Workspace, workspace
 
@@ -27,46 +29,58 @@ _CSS = """
 .ff-notes { font-size: .88rem; margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere; }
 [class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
 [class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }
+[class*="st-key-browser-"] { display: none; }
+/* The toolbar's own CSV leaves formulas unescaped. */
+[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
 """
+# A named icon would be fetched from an outside font host.
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">'
+    '<path fill="#2B5FA8" d="M1 1h6v6H1zM9 1h6v6H9zM1 9h6v6H1zM9 9h6v6H9z"/></svg>'
+)
 
 
 @contextmanager
 def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     """`settings` is false for a page that does not use the current table."""
     ensure_navigation()
-    title = f"{PAGE_TITLES[name]} · Fourfold"
-    st.set_page_config(title, ":material/grid_view:", layout="wide", initial_sidebar_state=270)
+    st.set_page_config(f"{PAGE_TITLES[name]} · Fourfold", _ICON, layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{CSS}{_CSS}</style>")
     work = workspace()
-    work.page = name
-    address.arrive(work)
-    work.last_page = work.last_page if name == "review" else name
-    opened = work.opened
-    lacks_data = opened is not None and not opened.has_data
-    with st.container():
-        while work.messages:
-            show.error(work.messages.pop(0))
-        if opened and opened.has_data:
-            banner.banner(work, opened)
-    with st.sidebar:
-        st.title("Fourfold", anchor=False)
-        if settings and not lacks_data:
-            show.text(work.source.name)
-            with guarded():
-                sidebar(work)
-        if not lacks_data:
-            share.share_button("share")
-    address.keep_current(work)
-    if opened and lacks_data and name != "review":
-        banner.without_data(work, opened)
-        st.stop()
-    with guarded():
-        yield work
-    share.share_dialog_if_open()
+    work.page, work.less_offered = name, False
+    with server_job():
+        recovery.greet_browser(work)
+        address.arrive(work)
+        work.last_page = work.last_page if name == "review" else name
+        settings = settings and not frame.lacks_data(work)
+        with st.container():
+            with refusals_kept():
+                work.catch_up()
+            while work.messages:
+                show.error(work.messages.pop(0))
+            recovery.restore_or_keep(work)
+            frame.above_page(work)
+            if settings:
+                with suppress(FourfoldError):  # the page says why, and this is only to wait where it can be seen
+                    work.table()
+        with st.sidebar:
+            st.title("Fourfold", anchor=False)
+            if settings:
+                show.text(work.source.name)
+                with guarded():
+                    sidebar(work)
+            frame.in_sidebar(work)
+        address.keep_current(work)
+        frame.stop_without_data(work)
+        with guarded():
+            yield work
+        if not replacing.ask_if_pending():
+            frame.below_page(work)
 
 
 def fitted(work: Workspace) -> Result:
     """The comparison, for a page that has nothing to show without a model."""
     result = work.comparison()
     require_a_fit(result)
+    remedies.offer(work, [note for note in result.notes if note.code == "repeated_subjects"])
     return result

@@ -1,23 +1,27 @@
-"""A progress bar that appears only for work that takes a while."""
+"""What a visitor sees of long work: a progress bar, and a word while the work waits for memory."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import streamlit as st
 
-from engine.analysis.compare import Progress
+from engine.analysis import Progress
+from engine.limits import LEDGER, Job, checkpoint
 
 _QUIET_SECONDS = 0.3
+WAITING = "Waiting for memory: the server is busy with other large work. Yours starts by itself when that is done."
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Streamlit stops a stale run when it next draws, so each update is also a chance to abandon the work."""
+    """It appears only for work that takes a while. Each step is also a chance to abandon the work."""
     place, next_update = st.empty(), time.monotonic() + _QUIET_SECONDS
 
     def progress(share: float, doing: str) -> None:
         nonlocal next_update
+        checkpoint()
         if share == 0 or time.monotonic() >= next_update:
             place.progress(min(max(share, 0.0), 1.0), doing)
             next_update = time.monotonic() + _QUIET_SECONDS
@@ -26,3 +30,19 @@ def progress_bar() -> Iterator[Progress]:
         yield progress
     finally:
         place.empty()
+
+
+@contextmanager
+def server_job() -> Iterator[None]:
+    """Inside, the engine's checks of memory reserve it, and its checkpoints end a run that has become stale."""
+    place = cache(st.empty)
+
+    def announce(waiting: bool) -> None:
+        if waiting:
+            place().info(WAITING, icon=":material/hourglass_top:")
+        else:
+            place().empty()
+
+    # Streamlit ends a stale run when it next draws or looks at the session's state.
+    with LEDGER.running(Job(lambda: "workspace" in st.session_state, announce)):
+        yield

@@ -5,8 +5,10 @@ import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.features import question
-from engine.features.question import class_columns, likely_target, positive_class, read_classes, splitting_columns
-from engine.tables.table import Table
+from engine.settings import SETTINGS
+from engine.tables import Table
+from ui import controls
+from ui.choices import edited
 from ui.controls import bound, setting
 from ui.workspace import Workspace
 
@@ -14,60 +16,63 @@ from ui.workspace import Workspace
 _MOST_LISTED = 40
 
 
+def current_target(work: Workspace) -> str:
+    reserved = tuple(question.splitting_columns(work.settings))
+    return work.settings.target or work.about_table("target", lambda it: question.likely_target(it, reserved), reserved)
+
+
 def ask(work: Workspace, table: Table) -> None:
     def retarget(name: str) -> None:
-        features = [feature for feature in settings.features or () if feature != name] or None
-        work.change(target=name, features=features, positive=None, priors="observed", costs=None, base_rate=None)
+        work.choose(work.choices.with_target(target, name))
 
-    settings = work.settings
-    reserved = splitting_columns(settings)
-    candidates = work.hold("class columns", (work.tables_key(),), lambda: class_columns(table))
-    targets = [name for name in candidates if name not in reserved]
-    target = settings.target or likely_target(table, reserved)
+    target, reserved = current_target(work), question.splitting_columns(work.settings)
+    targets = [name for name in work.about_table("class columns", question.class_columns) if name not in reserved]
     left, right = st.columns(2)
     with left:
         why = "A column with a few values that repeat. If yours is not listed, correct its type to Category below."
         bound(st.selectbox, "target", target, retarget, "Predict", list(dict.fromkeys([*targets, target])), help=why)
-    classes, truth = read_classes(table, target)
+    classes, truth = question.read_classes(table, target)
     if len(classes) == 2:
+        counts = np.bincount(truth[truth >= 0], minlength=2)
+        positive = classes[question.positive_class(classes, counts, work.settings.positive)]
         with right:
-            counts = [(truth == k).sum() for k in range(2)]
-            positive = classes[positive_class(classes, np.array(counts), settings.positive)]
-            why = "The class that you want to catch. Recall, precision and the threshold refer to it."
-            bound(
-                st.selectbox,
-                "positive",
-                positive,
-                lambda new: work.change(positive=new),
-                "Positive class",
-                classes,
-                help=why,
-            )
-    _features(work, table, target, [name for name in table.kinds if name != target and name not in reserved])
+            change, why = lambda new: work.change(positive=new), SETTINGS["positive"].help
+            bound(st.selectbox, "positive", positive, change, "Positive class", classes, help=why)
+    columns = [name for name in table.kinds if name != target and name not in reserved]
+    _features(work, table, columns)
+    with st.expander("Skewed columns and blanks"):
+        numeric = [name for name in columns if table.kinds[name] == "numeric"]
+        shown = [name for name in work.settings.log if name in numeric]
+
+        def take_logs(picked: list[str]) -> None:
+            work.change(log=edited(work.choices.settings.log, shown, picked))
+
+        controls.field_control(SETTINGS["log"], "setting.log", shown, take_logs, options=numeric)
+        setting("complete_rows")
 
 
-def _features(work: Workspace, table: Table, target: str, columns: list[str]) -> None:
+def _features(work: Workspace, table: Table, columns: list[str]) -> None:
     def use(names: list[str]) -> None:
         if not names:
             raise FourfoldError("At least one feature is needed. Add another before taking this one away.")
-        work.change(features=names)
+        work.choose(work.choices.with_features(table, chosen, names))
+
+    def all_but(names: list[str]) -> list[str]:
+        unwanted = set(names)
+        return [name for name in columns if name not in unwanted]
 
     chosen = question.ask(table, work.settings).predictors
-    if len(chosen) <= _MOST_LISTED:
-        bound(st.multiselect, "features", chosen, use, "From these features", columns)
+    few = len(chosen) <= _MOST_LISTED
+    way = "only"
+    if len(columns) > _MOST_LISTED:
+        ways = {"except": "All columns except some", "only": "Only some columns"}
+        way = controls.choice("data.features_by", "Features", ways, "only" if few else "except", buttons=True)
+    if way == "except" and len(columns) - len(chosen) <= max(len(chosen), 5 * _MOST_LISTED):
+        apply, label = lambda out: use(all_but(out)), "From all columns except"
+        bound(st.multiselect, "left_out", all_but(chosen), apply, label, columns, placeholder="Type to search")
+    elif way == "except":
+        st.button(f"Start from all {len(columns):,} columns", on_click=work.change, kwargs={"features": None})
     else:
-        left_out = sorted(set(columns) - set(chosen), key=columns.index)
-        label, empty = "From all columns except", "None left out"
-        bound(
-            st.multiselect,
-            "left_out",
-            left_out,
-            lambda out: use([c for c in columns if c not in out]),
-            label,
-            columns,
-            placeholder=empty,
-        )
-    with st.expander("Skewed columns and blanks"):
-        numeric = [name for name in table.kinds if table.kinds[name] == "numeric" and name != target]
-        setting("log", options=numeric, placeholder="No column")
-        setting("complete_rows")
+        listed = chosen if len(chosen) <= 5 * _MOST_LISTED else []
+        hint = f"Type to search. Until you pick one, all {len(chosen):,} are used."
+        bound(st.multiselect, "features", listed, use, "From these features", columns, placeholder=hint)

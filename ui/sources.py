@@ -5,11 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from engine.errors import unknown
-from engine.settings import Settings
-from engine.tables.frames import with_types
-from engine.tables.read import read_path
-from engine.tables.samples import SAMPLES
-from engine.tables.table import Table
+from engine.tables import SAMPLES, Table, read_path, with_types
 from ui.uploads import Upload
 
 
@@ -17,13 +13,19 @@ from ui.uploads import Upload
 class Source:
     name: str
     digest: str  # of the content; it keys the cache
-    read: Callable[[Settings], Table]
+    read: Callable[..., Table]  # given the settings, and for a second table the first one's precedent
     sample: str | None = None  # set if an address can hold this table
-    is_file: bool = False  # whether how it is read can be corrected
+    file: Upload | None = None
+    check: Callable[[], None] | None = None  # raises if the visitor may no longer see this table
+
+    @property
+    def is_file(self) -> bool:
+        """Whether how it is read can be corrected."""
+        return self.file is not None
 
 
 def uploaded(file: Upload) -> Source:
-    return Source(file.name, file.digest, file.read, is_file=True)
+    return Source(file.name, file.digest, file.read, file=file)
 
 
 def bundled(name: str) -> Source:
@@ -32,6 +34,6 @@ def bundled(name: str) -> Source:
     return Source(SAMPLES[name].title, f"sample {name}", partial(read_path, SAMPLES[name].path), sample=name)
 
 
-def shared(name: str, digest: str, load: Callable[[], Table]) -> Source:
+def shared(name: str, digest: str, load: Callable[[], Table], check: Callable[[], None] | None = None) -> Source:
     """A table from a review or a bundle. It was read and typed before it was shared, so only types can change."""
-    return Source(name, digest, lambda options: with_types(load(), options.types))
+    return Source(name, digest, lambda options, *like: with_types(load(), options.types, *like), check=check)

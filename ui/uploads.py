@@ -5,24 +5,25 @@ import tempfile
 import threading
 import weakref
 from contextlib import suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from engine.limits import check_memory
 from engine.settings import Settings
-from engine.sharing.records import fingerprint
-from engine.tables.read import read_file
-from engine.tables.table import Table
+from engine.sharing import fingerprint
+from engine.tables import Table, read_file
 
 # A larger file waits on disk, in case it must be read again. It has no name there, and ends with this object.
-_IN_MEMORY = 2**20
+_IN_MEMORY = 2**16
 
 
 class Upload:
     def __init__(self, name: str, data: bytes) -> None:
-        self.name, self.digest, self._lock = name, fingerprint(data), threading.Lock()
+        self.name, self.size, self.digest, self._lock = name, len(data), fingerprint(data), threading.Lock()
+        self.start = data[:512]
         self._file: BinaryIO = io.BytesIO(data)
         if len(data) > _IN_MEMORY:
             with suppress(OSError):  # without a disk to write to, it stays in memory
@@ -33,13 +34,14 @@ class Upload:
                 self._file = file
 
     def data(self) -> bytes:
+        check_memory(self.size, "Opening this file", "Use a smaller one.")
         with self._lock:
             self._file.seek(0)
             return self._file.read()
 
-    def read(self, options: Settings) -> Table:
+    def read(self, options: Settings, *precedent: Any) -> Table:
         with self._lock:
-            return read_file(self._file, self.name, options)
+            return read_file(self._file, self.name, options, *precedent)
 
 
 def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
@@ -58,6 +60,11 @@ def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
 
 def forget_upload(name: str) -> None:
     st.session_state.pop(name, None)
+
+
+def forget_uploads() -> None:
+    for name in [name for name, value in st.session_state.items() if isinstance(value, Upload)]:
+        del st.session_state[name]
 
 
 def _release(file: UploadedFile) -> None:

@@ -1,28 +1,34 @@
 """One visitor's table, settings and choices, which outlive a change of page, and the results that follow from them."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+import secrets
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import streamlit as st
 
-from engine.analysis.compare import compare_tables
+from engine.analysis import Result, compare_tables
 from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
-from engine.analysis.result import Result
+from engine.features import question
 from engine.models.classifier import FittedClassifier
-from engine.settings import Settings, Stage
-from engine.sharing.links import StoredLink
-from engine.sharing.records import Review, Snapshot
-from engine.sharing.view import View
-from engine.tables.matching import load_like
-from engine.tables.samples import SAMPLES
-from engine.tables.table import Table
+from engine.errors import FourfoldError
+from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint
+from engine.settings import SETTINGS, Settings, Stage
+from engine.sharing import Review, Snapshot, StoredLink, View
+from engine.tables import SAMPLES, Table, load_like
 from ui.cache import CACHE
-from ui.progress import progress_bar
+from ui.choices import AppliedChoices, UserChoices
+from ui.progress import progress_bar, server_job
 from ui.sources import Source, bundled
 
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
+TAB_KEY = "upload"
+_WORKSPACES: WeakSet["Workspace"] = WeakSet()
+_WORKSPACES_LOCK = threading.Lock()
 
 
 @dataclass(eq=False)
@@ -37,30 +43,94 @@ class Opened:
     next_poll: float = 0.0
 
 
-@dataclass(eq=False)
 class Workspace:
-    source: Source = field(default_factory=lambda: bundled(FIRST_SAMPLE))
-    test: Source | None = None
-    settings: Settings = SAMPLES[FIRST_SAMPLE].settings
-    controls: dict[str, str] = field(default_factory=dict)  # the pages' own choices, where not at their defaults
-    page: str = "compare"
-    last_page: str = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
-    opened: Opened | None = None
-    dead_end: str | None = None  # why the link that led here shows nothing
-    visited: dict[str, Snapshot] = field(default_factory=dict)  # the reviews of this visit, by token
-    messages: list[str] = field(default_factory=list)  # refusals from callbacks, shown on the next run
-    # The latest value of each kind. The shared cache may evict what this visitor is still looking at.
-    _held: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.source = bundled(FIRST_SAMPLE)
+        self._set_exactly(SAMPLES[FIRST_SAMPLE].settings, None)
+        self.controls: dict[str, str] = {}  # the pages' own choices, where not at their defaults
+        self.rows: int | None = None  # in the table as last read
+        self.less_offered = False  # whether this run has answered a refusal for want of memory
+        self.page = "compare"
+        self.last_page = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
+        self.opened: Opened | None = None
+        self.dead_end: str | None = None  # why the link that led here shows nothing
+        self.visited: dict[str, Snapshot] = {}  # the reviews of this visit, by token
+        self.messages: list[str] = []  # refusals from callbacks, shown on the next run
+        # The address of an upload. It tells this tab from the browser's others, and gives no access.
+        self.private_query = {TAB_KEY: secrets.token_hex(4)}
+        # The latest value of each kind. The shared cache may evict what this visitor is still looking at.
+        self._held: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._computing = threading.RLock()
+        with _WORKSPACES_LOCK:
+            _WORKSPACES.add(self)
+
+    @property
+    def settings(self) -> Settings:
+        """The choices that apply. Assigning sets them exactly, as a link or a snapshot must."""
+        return self.applied.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self._set_exactly(settings, self.test)
+
+    @property
+    def test(self) -> Source | None:
+        return self.applied.test
+
+    @test.setter
+    def test(self, test: Source | None) -> None:
+        self._set_exactly(self.settings, test)
+
+    def _set_exactly(self, settings: Settings, test: Source | None) -> None:
+        self.resume(self.source, UserChoices.of(settings, test), AppliedChoices(settings, test))
+
+    def resume(self, source: Source, choices: UserChoices, applied: AppliedChoices) -> None:
+        self.source, self.choices, self._applied_choices, self.applied = source, choices, choices, applied
 
     def open(self, source: Source, settings: Settings, test: Source | None = None) -> None:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
-            self._held.clear()
-        self.source, self.settings, self.test, self.opened = source, settings, test, None
+            self._held = {}
+        self.source, self.opened = source, None
+        self._set_exactly(settings, test)
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
 
+    def choose(self, choices: UserChoices) -> None:
+        """If the table cannot be read as they say, this raises and nothing changes."""
+        self.choices = choices
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Apply the choices. Each page calls this too, since a later click can interrupt the reading of a table."""
+        choices = self.choices
+        if choices is not self._applied_choices:
+            try:
+                applied = self.apply(self.source, choices)
+            except FourfoldError:
+                self.choices = self._applied_choices
+                raise
+            if choices is self.choices:
+                self.resume(self.source, choices, applied)
+
     def change(self, **changes: Any) -> None:
-        self.settings = self.settings.replace(**changes)
+        self.choose(self.choices.changed(**changes))
+
+    def apply(self, source: Source, choices: UserChoices) -> AppliedChoices:
+        settings = choices.settings
+        try:
+            table = self.read(source, settings)
+        except FourfoldError as error:
+            # Another sheet or header row may lack the columns whose types were corrected.
+            unnamed = settings.with_columns(lambda name: None).replace(columns=settings.columns)
+            if isinstance(error, MemoryBudgetError) or unnamed.reading == settings.reading:
+                raise
+            table = self.read(source, question.applicable(self.read(source, unnamed), settings)[0])
+        return choices.applied_to(table)
+
+    @property
+    def has_upload(self) -> bool:
+        """Whether the visitor brought any of the tables."""
+        return self.source.is_file or (self.source.sample is not None and self.choices.test is not None)
 
     def view(self) -> View:
         sample = self.source.sample if self.test is None else None
@@ -79,10 +149,37 @@ class Workspace:
 
     def hold(self, kind: Hashable, key: Hashable, compute: Callable[[], T]) -> T:
         """The cached value for `key`, which must cover all that `compute` reads."""
-        if kind not in self._held or self._held[kind][0] != key:
-            self._held.pop(kind, None)
-            self._held[kind] = key, CACHE.get((key, kind), compute)
-        return self._held[kind][1]
+        if self.source.check:
+            self.source.check()
+
+        def consistent() -> T:
+            """A stale run's `compute` may have read the next run's settings, so its value must not be kept."""
+            before = self.applied
+            checkpoint()
+            value = compute()
+            if self.applied is not before:
+                checkpoint()
+            return value
+
+        held = self._held.get(kind)
+        if held is None or held[0] != key:
+            held = None
+            with self._only_computation():
+                self._held.pop(kind, None)
+                held = self._held[kind] = key, CACHE.get((key, kind), consistent)
+        return held[1]
+
+    @contextmanager
+    def _only_computation(self) -> Iterator[None]:
+        """Streamlit starts a new run before the stale one has ended. Its work waits, so that fits never stack up."""
+        with server_job():
+            with awaiting_another_job():
+                while not self._computing.acquire(timeout=0.1):
+                    checkpoint()
+            try:
+                yield
+            finally:
+                self._computing.release()
 
     def read(self, source: Source, settings: Settings) -> Table:
         def read() -> Table:
@@ -92,7 +189,9 @@ class Workspace:
         return self.hold("table", ((source.digest, settings.reading),), read)
 
     def table(self) -> Table:
-        return self.read(self.source, self.settings)
+        table = self.read(self.source, self.settings)
+        self.rows = len(table)
+        return table
 
     def test_table(self) -> Table | None:
         test = self.test
@@ -101,7 +200,13 @@ class Workspace:
         return self.hold("test", (self.tables_key(),), lambda: load_like(self.table(), self.settings, test.read))
 
     def tables_key(self) -> Hashable:
-        return self.source.digest, self.settings.reading, self.test and self.test.digest
+        test = self.test and (self.test.digest, self.settings.only(TEST_READING.values()))
+        return self.source.digest, self.settings.reading, test
+
+    def about_table(self, kind: Hashable, compute: Callable[[Table], T], key: Hashable = ()) -> T:
+        """A result that depends on the training table and `key` alone."""
+        table_key = self.source.digest, self.settings.reading
+        return self.hold(kind, (table_key, key), lambda: compute(self.table()))
 
     def memo(self, key: Any, compute: Callable[[], T], /) -> T:
         """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
@@ -134,9 +239,23 @@ class Workspace:
         return self.hold(kind, (self.tables_key(), self.settings.through(Stage.COMPARE), key), work)
 
 
+# The settings that say how to read the test file, under the names of those that read the table.
+TEST_READING = {name: f"test_{name}" for name in SETTINGS if f"test_{name}" in SETTINGS}
+
+
 def forget_table(digest: str) -> None:
     """The key of all that comes from a table begins with `tables_key`, and that with the table's digest."""
     CACHE.forget(lambda key: isinstance(key[0][0], tuple) and key[0][0][:1] == (digest,))
+
+
+def _release_results() -> None:
+    """Every visitor keeps their file and choices, from which these follow again."""
+    with _WORKSPACES_LOCK:
+        for work in _WORKSPACES:
+            work._held = {}
+
+
+LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results]
 
 
 def workspace() -> Workspace:

@@ -1,7 +1,8 @@
 """The question asked of a table: which column holds the class, which class is positive, and which columns predict."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +10,9 @@ import numpy as np
 
 from engine.errors import FourfoldError, Note, quoted, unknown
 from engine.limits import MAX_CLASSES
-from engine.settings import Settings, Stage
+from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.lookup import column_named, match_key, places_of
-from engine.tables.table import Table
+from engine.tables.table import Table, number_label
 
 _CLASS_WORDS = re.compile(
     "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"
@@ -19,8 +20,12 @@ _CLASS_WORDS = re.compile(
 )
 _NOT_CLASS_WORDS = re.compile("fold|split|id|year|month|day|sex|gender|site|batch")
 _EVIDENT = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("1", "-1"), ("positive", "negative"))
-
-
+# 'birth year' and 'hours per month' are features, not the time of the row.
+_TIME_NAME = re.compile(
+    r"(?!.*\b(birth|born|built|per|of)\b)(.* )?(year|yr|date|timestamp|period|quarter|wave|vintage|cohort)|연도|년도"
+)
+_SPLITTING = ("fold_column", "group", "time_column")
+_FIRST_ROWS = 50
 _SET_ASIDE = {
     "identifier": "only names or numbers the rows",
     "date": "holds dates",
@@ -65,13 +70,99 @@ def ask(table: Table, settings: Settings) -> Question:
 
 def splitting_columns(settings: Settings) -> list[str]:
     """The columns that say how to split the rows, and so are no features."""
-    return [name for name in (settings.fold_column, settings.group, settings.time_column) if name is not None]
+    return [name for role in _SPLITTING if (name := getattr(settings, role)) is not None]
+
+
+def usable_columns(table: Table) -> list[str]:
+    """The columns of a kind that is a feature without being named."""
+    return [name for name, kind in table.kinds.items() if kind not in _SET_ASIDE]
+
+
+def applicable(table: Table, settings: Settings) -> tuple[Settings, list[Note]]:
+    """The settings without what would be refused: columns and classes that the table lacks, and second roles."""
+    lacking: dict[str, None] = {}
+
+    def present(name: str) -> str | None:
+        try:
+            return column_named(table, name)
+        except FourfoldError:
+            return lacking.setdefault(name)
+
+    settings = settings.with_columns(present)
+    if settings.target is None:
+        with suppress(FourfoldError):
+            settings = settings.replace(target=likely_target(table, splitting_columns(settings)))
+    settings = settings.replace(**{role: None for role in _SPLITTING if getattr(settings, role) == settings.target})
+    taken = {settings.target, *splitting_columns(settings)}
+    settings = settings.replace(
+        features=[name for name in settings.features if name not in taken] if settings.features else None,
+        log=[name for name in settings.log if table.kinds[name] == "numeric" and name not in taken],
+        split_at=settings.time_column and settings.split_at,
+    )
+    notes = []
+    if lacking:
+        message = f"This table has no {quoted(lacking)}. The choices that name such columns are kept, but not used."
+        notes.append(Note("setting_unused", message))
+    if unfit := _about_other_classes(table, settings):
+        settings = settings.only(settings.to_dict().keys() - unfit)
+        labels = quoted(SETTINGS[name].label for name in unfit)
+        notes.append(Note("setting_unused", f"'{settings.target}' has other classes here, so {labels} is not used."))
+    return settings, notes
+
+
+def _about_other_classes(table: Table, settings: Settings) -> list[str]:
+    by_hand = [] if isinstance(settings.priors, str) else [label for label, _ in settings.priors]
+    if settings.target is None or not (settings.positive or by_hand or settings.costs):
+        return []
+    classes = list(table.labels(settings.target).categories)
+    unfit = {
+        "positive": settings.positive is not None and places_of([settings.positive], classes)[0] < 0,
+        "priors": by_hand and sorted(places_of(by_hand, classes)[:-1]) != list(range(len(classes))),
+        "costs": settings.costs and len(settings.costs) != len(classes),
+    }
+    return [name for name, wrong in unfit.items() if wrong]
+
+
+def whole_number_columns(table: Table) -> set[str]:
+    """The number columns whose first rows are all whole or blank. One array, since there may be 50,000 columns."""
+    head = table.frame.iloc[:_FIRST_ROWS].select_dtypes(float)
+    values = np.nan_to_num(head.to_numpy())
+    return set(head.columns[(values == np.rint(values)).all(axis=0)])
+
+
+def likely_fold_column(among: Iterable[str]) -> str | None:
+    """Only a column whose name says so: a guess would silently change what is measured."""
+    return next((name for name in among if {"fold", "folds"} & set(_words(name))), None)
+
+
+def likely_time_column(table: Table, among: Iterable[str]) -> str | None:
+    """A column of dates, or of numbers under a name such as 'year'."""
+    found = [name for name in among if table.kinds[name] == "date" or _TIME_NAME.fullmatch(" ".join(_words(name)))]
+    return max(found, key=lambda name: table.kinds[name] == "date", default=None)
+
+
+def usual_split_time(table: Table, name: str) -> str:
+    """About three quarters of the way through."""
+    values = table.frame[name].dropna().sort_values()
+    later = values[values > values.min()]
+    if later.empty:
+        raise FourfoldError(f"'{name}' never changes, so it cannot split the rows in time. Choose another column.")
+    start = max(values.iloc[len(values) * 3 // 4], later.iloc[0])
+    return str(start).removesuffix(" 00:00:00") if values.dtype.kind == "M" else number_label(start)
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def class_columns(table: Table) -> dict[str, int]:
     """The columns that could hold a class, with how many classes each has."""
-    found = {}
+    found, head = {}, table.frame.iloc[:_FIRST_ROWS].select_dtypes(float)
+    varied = (np.diff(np.sort(head.to_numpy(), axis=0), axis=0) > 0).sum(axis=0) >= 10
+    measurements = set(head.columns[varied]) - whole_number_columns(table)
     for name, kind in table.kinds.items():
+        if name in measurements:
+            continue
         values = table.frame[name]
         if kind == "categorical":
             count = len(values.cat.categories)
@@ -100,7 +191,7 @@ def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
     columns = [name for name in table.kinds if name not in reserved]
 
     def likelihood(name: str) -> tuple[float, int]:
-        words = set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+        words = _words(name)
         named = 4 * all(map(_CLASS_WORDS.fullmatch, words)) + 2 * any(map(_CLASS_WORDS.fullmatch, words))
         placed = 3 * (name == columns[-1]) + 1.5 * (name == columns[0])
         shaped = (candidates[name] == 2) + (table.kinds[name] == "categorical") - 4 * (candidates[name] > 10)

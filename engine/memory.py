@@ -1,0 +1,135 @@
+"""The server's ledger of memory: what is resident now, and what each running job has been promised beyond that.
+
+What is resident is measured and never added up, so it counts the interpreter, the caches, the visitors' tables, uploads
+in transit and child processes alike.
+"""
+
+import ctypes
+import gc
+import platform
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+import psutil
+import pyarrow as pa
+
+SMALL_BYTES = 8 * 2**20  # less than this never waits, so that a sample stays quick beside a large table
+POLL_SECONDS = 0.2
+# A first reservation is mostly for reading a table, and fitting it follows. Jobs start side by side only if each can
+# grow by this factor: otherwise they would all read, and then none could go on.
+_GROWTH = 3
+
+
+@dataclass(eq=False)
+class Job:
+    """One run of a page, or one download."""
+
+    interrupt: Callable[[], object] = lambda: None  # raises if nobody wants the result any more
+    announce: Callable[[bool], None] = lambda waiting: None
+    promised: float = 0
+    queued: bool = False  # waiting for memory
+    blocked: bool = False  # waiting for another job's result
+    # For each piece of work: the bytes that were resident when it began, and its latest estimate.
+    estimates: dict[str, tuple[int, float]] = field(default_factory=dict)
+
+
+CURRENT_JOB: ContextVar[Job | None] = ContextVar("job", default=None)
+
+
+def resident_bytes() -> int:
+    """Of this process and its children."""
+    process = psutil.Process()
+    total = process.memory_info().rss
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):  # it has just ended
+            total += child.memory_info().rss
+    return total
+
+
+def return_freed_memory() -> None:
+    """The allocators keep freed memory for reuse, where it still counts against a container's limit."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+class MemoryLedger:
+    def __init__(self, capacity: Callable[[], float], resident: Callable[[], int] = resident_bytes) -> None:
+        self.capacity, self.resident = capacity, resident
+        # Each lets go of values that can be computed again. They are called in turn until there is room.
+        self.reclaimers: list[Callable[[], None]] = []
+        self._jobs: list[Job] = []
+        self._interpreter = 0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def running(self, job: Job) -> Iterator[None]:
+        """Reservations made inside are the job's until it ends. Inside another job, they are that job's."""
+        if CURRENT_JOB.get() is not None:
+            yield
+            return
+        self._interpreter = self._interpreter or self.resident()
+        token = CURRENT_JOB.set(job)
+        with self._lock:
+            self._jobs.append(job)
+        try:
+            yield
+        finally:
+            CURRENT_JOB.reset(token)
+            with self._lock:
+                self._jobs.remove(job)
+
+    def make_room(self, wanted: float = 0) -> float:
+        """Reclaim memory until `wanted` bytes are free, if that can be done. Gives the bytes that are free."""
+        for reclaim in [lambda: None, *self.reclaimers]:
+            if self.capacity() - self.resident() >= wanted:
+                break
+            reclaim()
+            return_freed_memory()
+        return self.capacity() - self.resident()
+
+    def reserve(self, job: Job, needed: float, work: str) -> float:
+        """Wait until `needed` more bytes are the job's. Gives `needed`, or if that can never be, the most that could."""
+        if needed < SMALL_BYTES:
+            return needed
+        if needed > (most := self.capacity() - self._interpreter):
+            return max(most, 0)
+        try:
+            while (granted := self._try(job, needed, re.sub(r"[\d,]+", "", work))) is None:
+                job.announce(True)
+                job.interrupt()
+                time.sleep(POLL_SECONDS)
+        finally:
+            waited, job.queued = job.queued, False
+        if waited:
+            job.announce(False)
+        return granted
+
+    def _try(self, job: Job, needed: float, work: str) -> float | None:
+        with self._lock:
+            resident = self.resident()
+            # A revised estimate for the same work includes what that work has taken so far.
+            began, earlier = job.estimates.get(work, (resident, 0))
+            taken = min(max(resident - began, 0), earlier)
+            # Jobs under way do not wait for each other in a ring: the last that could run is served or refused.
+            others = [
+                other.promised
+                for other in self._jobs
+                if other is not job and other.promised and not other.blocked and not (other.queued and job.promised)
+            ]
+            if others:
+                wanted = (1 if job.promised else _GROWTH) * (needed - taken + sum(others))
+                if resident + wanted > self.capacity():
+                    job.queued = True
+                    return None
+            elif (free := self.make_room(needed - taken)) < needed - taken:
+                return max(free + taken, 0)
+            job.estimates[work] = min(began, self.resident()), needed
+            job.promised = max(job.promised, needed)
+            return needed

@@ -1,0 +1,92 @@
+"""What a visitor has chosen, apart from what follows from it.
+
+A choice that does not apply for the moment, such as a feature that is splitting the rows, is kept and only left out
+of the analysis. So setting a control back always restores the result.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from engine.features import question
+from engine.errors import Note
+from engine.settings import SETTINGS, Settings
+from engine.tables import Table
+from ui.sources import Source
+
+ABOUT_CLASSES = ("positive", "priors", "costs", "base_rate")
+_VALIDATIONS = Settings.validation.choices
+
+
+@dataclass(frozen=True)
+class AppliedChoices:
+    settings: Settings
+    test: Source | None = None
+    notes: tuple[Note, ...] = ()  # on what was left out because the table lacks it
+
+
+@dataclass(frozen=True)
+class UserChoices:
+    settings: Settings
+    scheme: str  # a choice of `validation`, or "column", "time" or "test"
+    test: Source | None = None
+    set_aside: frozenset[str] = frozenset()  # features that were then marked as identifiers, dates or free text
+    # For a setting's earlier value, such as another target, the choices that went with it.
+    earlier: Mapping[tuple[str, Any], Mapping[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, settings: Settings, test: Source | None = None) -> Self:
+        return cls(settings, "test" if test else _scheme(settings.to_dict(), "cv"), test)
+
+    def changed(self, **changes: Any) -> Self:
+        return replace(self, settings=self.settings.replace(**changes), scheme=_scheme(changes, self.scheme))
+
+    def switched(self, name: str, old: Any, new: Any, dependants: Iterable[str], **at_first: Any) -> Self:
+        """Change a setting, and with it the dependants: to what they last were under the new value, or `at_first`."""
+        earlier = {**self.earlier, (name, old): {other: getattr(self.settings, other) for other in dependants}}
+        settings = self.settings.replace(**{name: new}, **earlier.get((name, new), at_first))
+        return replace(self, settings=settings, earlier=earlier)
+
+    def with_target(self, old: str | None, new: str) -> Self:
+        defaults = {name: SETTINGS[name].default for name in ABOUT_CLASSES}
+        return self.switched("target", old, new, ABOUT_CLASSES, **defaults)
+
+    def with_sheet(self, old: str | None, new: str) -> Self:
+        """A sheet that is new to this visit starts with the last one's choices, as far as they apply."""
+        naming = [name for name, setting in SETTINGS.items() if setting.columns]
+        return self.switched("sheet", old, new, [*naming, *ABOUT_CLASSES, "split_at", "header_row"], header_row=None)
+
+    def with_type(self, column: str, kind: str) -> Self:
+        others = self.set_aside - {column}
+        changed = self.changed(types=dict(self.settings.types) | {column: kind})
+        return replace(changed, set_aside=others if kind in ("numeric", "categorical") else others | {column})
+
+    def with_features(self, table: Table, shown: Iterable[str], picked: Iterable[str]) -> Self:
+        """The visitor edited the features from `shown` to `picked`. Those that were hidden from them stay."""
+        usual = [name for name in question.usable_columns(table) if name != self.settings.target]
+        picked = list(picked)
+        changed = self.changed(features=edited(self.settings.features or usual, shown, picked))
+        return replace(changed, set_aside=self.set_aside - set(picked))
+
+    def applied_to(self, table: Table) -> AppliedChoices:
+        settings = self.settings.replace(
+            validation=self.scheme if self.scheme in _VALIDATIONS else "cv",
+            fold_column=self.settings.fold_column if self.scheme == "column" else None,
+            time_column=self.settings.time_column if self.scheme == "time" else None,
+        )
+        settings, notes = question.applicable(table, settings)
+        if settings.features and self.set_aside:
+            settings = settings.replace(features=[name for name in settings.features if name not in self.set_aside])
+        return AppliedChoices(settings, self.test if self.scheme == "test" else None, tuple(notes))
+
+
+def edited(chosen: Iterable[str], shown: Iterable[str], picked: list[str]) -> list[str]:
+    """`chosen`, after a list that showed only some of them was changed from `shown` to `picked`."""
+    removed = set(shown) - set(picked)
+    return list(dict.fromkeys([*(name for name in chosen if name not in removed), *picked]))
+
+
+def _scheme(values: Mapping[str, Any], otherwise: str) -> str:
+    if values.get("fold_column"):
+        return "column"
+    return "time" if values.get("time_column") else values.get("validation", otherwise)

@@ -1,0 +1,129 @@
+"""After a reload or a dropped connection: bring back the visitor's table and settings, or ask for the file again."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import streamlit as st
+
+from engine.errors import counted
+from engine.sharing import View
+from ui import browser, loading, show, sources
+from ui.choices import UserChoices
+from ui.controls import refusals_kept
+from ui.kept import KEPT, KeptWork
+from ui.uploads import forget_uploads
+from ui.workspace import TAB_KEY, Workspace
+
+_SOUGHT, _FORGOTTEN = "sought_tab", "uploads_forgotten"
+
+
+@dataclass(frozen=True)
+class TabNote:
+    """What a tab remembers by itself, for when the server has let its file go. It holds none of the table's rows."""
+
+    tab: str
+    file: str
+    view: View
+    test_file: str | None
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self) | {"view": self.view.to_dict()})
+
+    @classmethod
+    def from_json(cls, text: str) -> "TabNote | None":
+        with suppress(ValueError, TypeError, KeyError):
+            values = json.loads(text)
+            return cls(**values | {"view": View.from_dict(values["view"])})
+        return None
+
+
+def greet_browser(work: Workspace) -> None:
+    """First on every page. It draws nothing."""
+    sought = st.session_state.setdefault(_SOUGHT, st.query_params.get(TAB_KEY))
+    note = "" if st.session_state.get(_FORGOTTEN) else None
+    if work.view().sample is None and work.source.check is None:
+        view = work.view().replace(sample=work.source.sample)
+        note = TabNote(work.private_query[TAB_KEY], work.source.name, view, work.test and work.test.name).to_json()
+    browser.exchange(note, ask=sought is not None)
+
+
+def restore_or_keep(work: Workspace) -> None:
+    """Stops the page for as long as the table that the address stands for is missing."""
+    if sought := st.session_state[_SOUGHT]:
+        if kept := KEPT.of_browser(browser.browser_id()).get(sought):
+            _reopen(work, kept)
+            st.rerun()
+        _ask_for_file(work, sought)
+        st.stop()
+    if work.has_upload:
+        kept = KeptWork(work.source, work.choices, work.applied, dict(work.controls))
+        KEPT.keep(browser.browser_id(), work.private_query[TAB_KEY], kept)
+
+
+def _reopen(work: Workspace, kept: KeptWork) -> None:
+    """As a copy under this session's own name, so that two tabs never change each other's work."""
+    work.open(kept.source, kept.applied.settings)
+    work.resume(kept.source, kept.choices, kept.applied)
+    work.controls, st.session_state[_SOUGHT] = dict(kept.controls), None
+
+
+def _ask_for_file(work: Workspace, sought: str) -> None:
+    answer = browser.tab_note()
+    note = TabNote.from_json(answer or "")
+    note = note if note and note.tab == sought else None
+    if answer is None:
+        show.caption("Looking for your table")
+    elif note and note.view.sample:
+        with refusals_kept():
+            work.open(sources.bundled(note.view.sample), note.view.settings)
+        _go_on(work, note)
+    else:
+        st.title("Please upload your table again", anchor=False)
+        if note:
+            show.answer(
+                f"The server no longer has {note.file}.", "Your settings are kept. Upload the file to go on with them."
+            )
+        else:
+            show.answer(
+                "This address stands for an uploaded table, which is not kept for this browser.",
+                "An address gives no access to a table. Upload the file, or ask its owner to press Share.",
+            )
+        if loading.upload_table(work, note and note.view.settings):
+            _go_on(work, note)
+        loading.refusal(work, lambda: _go_on(work, note))
+    st.button("Go on with a sample instead", on_click=st.session_state.update, args=({_SOUGHT: None},))
+
+
+def _go_on(work: Workspace, note: TabNote | None) -> None:
+    if note:
+        work.controls = dict(note.view.controls)
+        if note.test_file:
+            work.choices = replace(UserChoices.of(note.view.settings), scheme="test")
+            work.messages.append(f"The server no longer has the test file {note.test_file}. Upload it in the sidebar.")
+    st.session_state[_SOUGHT] = None
+    st.rerun()
+
+
+def kept_notice(work: Workspace) -> None:
+    """For the Data page: what is kept and for how long, with ways to reopen it and to forget it."""
+    kept = list(KEPT.of_browser(browser.browser_id()).values())
+    if not (kept or work.has_upload):
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if kept:
+            time = counted(KEPT.minutes, "minute")
+            show.caption(f"Your uploads are kept for this browser alone, until {time} after you last use them.")
+        if kept and not work.has_upload:
+            label = show.md(f"Reopen {kept[-1].source.name}")
+            st.button(label, "reopen", on_click=_reopen, args=(work, kept[-1]), icon=":material/history:")
+        st.button("Forget them now", "forget", on_click=_forget, args=(work,), icon=":material/delete:")
+
+
+def _forget(work: Workspace) -> None:
+    KEPT.forget(browser.browser_id())
+    forget_uploads()
+    loading.forget_refused()
+    if work.has_upload:
+        work.discard()
+    st.session_state[_FORGOTTEN] = True
