@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from engine.features import question
+from engine.analysis import question
 from engine.errors import Note
 from engine.settings import SETTINGS, Settings
 from engine.tables import Table

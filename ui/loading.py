@@ -7,9 +7,8 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis import check_size
+from engine.analysis import build_design, check_size
 from engine.errors import FourfoldError
-from engine.features.design import build_design
 from engine.limits import MemoryBudgetError
 from engine.settings import KINDS, SETTINGS, Settings, Stage
 from engine.sharing import is_bundle
@@ -74,7 +73,7 @@ def upload_table(work: Workspace, settings: Settings | None = None) -> bool:
         return False
     opened = False
     with controls.refusals_kept():
-        if file.start.startswith(b"PK") and is_bundle(file.name, file.data()):
+        if is_bundle(file.name, file.start):
             replace_table(work, f"the review in {file.name}", lambda: frame.open_as_review(work, file.data()))
             opened = True
         else:

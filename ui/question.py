@@ -3,8 +3,8 @@
 import numpy as np
 import streamlit as st
 
+from engine.analysis import question
 from engine.errors import FourfoldError
-from engine.features import question
 from engine.settings import SETTINGS
 from engine.tables import Table
 from ui import controls

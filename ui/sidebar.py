@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.analysis import METRICS
+from engine.analysis import METRICS, question
 from engine.errors import counted
-from engine.features import question
 from engine.present.data import PREPARATION, SHARED, option_groups
 from engine.settings import Matrix, Pairs, Setting, Settings
 from engine.tables import Table

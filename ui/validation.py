@@ -6,9 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from engine.analysis import build_design, question
 from engine.errors import FourfoldError
-from engine.features import question
-from engine.features.design import build_design
 from engine.settings import SETTINGS, Settings
 from engine.tables import Table
 from ui import show, sources

@@ -10,10 +10,7 @@ from weakref import WeakSet
 
 import streamlit as st
 
-from engine.analysis import Result, compare_tables
-from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
-from engine.features import question
-from engine.models.classifier import FittedClassifier
+from engine.analysis import FittedClassifier, FullFit, Result, compare_tables, fit_all_rows, full_fit, question
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint
 from engine.settings import SETTINGS, Settings, Stage
@@ -116,16 +113,19 @@ class Workspace:
         self.choose(self.choices.changed(**changes))
 
     def apply(self, source: Source, choices: UserChoices) -> AppliedChoices:
-        settings = choices.settings
-        try:
-            table = self.read(source, settings)
-        except FourfoldError as error:
-            # Another sheet or header row may lack the columns whose types were corrected.
-            unnamed = settings.with_columns(lambda name: None).replace(columns=settings.columns)
-            if isinstance(error, MemoryBudgetError) or unnamed.reading == settings.reading:
-                raise
-            table = self.read(source, question.applicable(self.read(source, unnamed), settings)[0])
-        return choices.applied_to(table)
+        def readable() -> Settings:
+            """Another sheet or header row may lack the columns whose types were corrected."""
+            try:
+                self.read(source, settings)
+            except FourfoldError as error:
+                unnamed = settings.with_columns(lambda name: None).replace(columns=settings.columns)
+                if isinstance(error, MemoryBudgetError) or unnamed == settings:
+                    raise
+                return question.applicable(self.read(source, unnamed), settings)[0]
+            return settings
+
+        settings = choices.settings.reading
+        return choices.applied_to(self.read(source, self.hold("readable", ((source.digest, settings),), readable)))
 
     @property
     def has_upload(self) -> bool:

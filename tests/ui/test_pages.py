@@ -86,7 +86,7 @@ def test_settings_survive_a_change_of_page_and_the_address_holds_them():
     ("scheme", "said"),
     [
         ("loo", "leave-one-out"),
-        ("column", "the 3 folds of 'year'"),
+        ("column", "Until one is chosen"),
         ("time", "'year' from 2009 on"),
         ("train", "optimistic"),
     ],
