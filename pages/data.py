@@ -1,76 +1,85 @@
 """Data: bring a table, say what to predict, and see what it holds."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
-from engine.analysis.profile import column_summary, preview, spread_by_class
 from engine.errors import counted
-from engine.evaluation.metrics import percent
-from engine.features.design import Design, build_design
-from engine.present.charts.distributions import balance_chart, spread_chart
-from engine.present.charts.markup import class_key
-from ui import controls, loading, question, show
+from engine.present import data
+from engine.present.report import characteristics_section, cohort_section, row_flow_section
+from ui import controls, loading, question, recovery, remedies, show
 from ui.guard import guarded
 from ui.navigation import page_file
 from ui.page import page
 
 CHARTS_AT_ONCE = 12
-
-
-def current_design() -> Design:
-    return work.derived("design", (), lambda: build_design(table, work.settings, work.test_table()))
+MOST_CHARTS = 240
 
 
 def overview() -> None:
-    design = current_design()
-    counts = np.bincount(design.train.truth, minlength=len(design.classes))
-    rarest = int(counts.argmin())
-    balance = f"'{design.classes[rarest]}' is the rarest, at {percent(counts[rarest] / counts.sum())}"
-    show.answer(
-        f"{work.source.name}: {counted(counts.sum(), 'row')} to predict '{design.target}' "
-        f"from {counted(len(design.features), 'feature')}.",
-        f"There are {len(counts)} classes, {'all the same size' if np.ptp(counts) == 0 else 'and ' + balance}.",
-    )
-    show.notes(design.notes)
+    design = work.design()
+    show.section(data.overview_section(design, work.source.name))
+    show.notes(remedies.offer(work, design.notes))
     if st.button("Compare the models", type="primary", icon=":material/arrow_forward:", icon_position="right"):
         st.switch_page(page_file("compare"))
 
 
 def rows() -> None:
-    shown = preview(table, np.arange(min(len(table), 100)))
+    shown = data.preview(table, np.arange(min(len(table), 100)))
     st.dataframe(shown, alt="The first rows of the table", placeholder="")
-    show.caption(f"The first {len(shown):,} of {counted(len(table), 'row')}, with their lines in the file.")
+    narrowed = f" and {shown.shape[1]:,} of {len(table.kinds):,} columns" * (shown.shape[1] < len(table.kinds))
+    show.caption(f"The first {len(shown):,} of {counted(len(table), 'row')}{narrowed}, with their lines in the file.")
 
 
 def distributions() -> None:
-    design = current_design()
-    show.chart(balance_chart(design.classes, np.bincount(design.train.truth, minlength=len(design.classes))), "balance")
+    design = work.design()
+    show.section(data.balance_section(design), titled=False)
     names = [feature.name for feature in design.features]
-    starts = {str(i): f"{i + 1} to {min(i + CHARTS_AT_ONCE, len(names))}" for i in range(0, len(names), CHARTS_AT_ONCE)}
-    first = int(controls.choice("data.features", "Features", starts, width=200)) if len(starts) > 1 else 0
-    names = names[first : first + CHARTS_AT_ONCE]
-    spreads = work.derived("spreads", first, lambda: [spread_by_class(design, name) for name in names])
-    show.key(class_key(design.classes))
-    show.panels([spread_chart(spread, design.classes) for spread in spreads], "spread", 2 if len(names) < 5 else 3)
-    show.caption(f"All {counted(len(design.train.truth), 'row')}. Each class adds up to 100%.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if len(names) > CHARTS_AT_ONCE:
+            ranked = work.derived("by separation", (), lambda: data.features_by_separation(design))
+            starts = range(0, min(len(names), MOST_CHARTS), CHARTS_AT_ONCE)
+            spans = {str(i): f"{i + 1} to {min(i + CHARTS_AT_ONCE, len(names))}" for i in starts}
+            first = int(controls.choice("data.features", "Those that differ most by class", spans, width=230))
+            options = {"options": names, "index": None, "placeholder": "Type to search", "width": 230}
+            known = lambda name: ranked[ranked.index(name)]  # noqa: E731
+            found = controls.entry(st.selectbox, "data.find", "Or find one", None, known, **options)
+            names = [found] if found else ranked[first : first + CHARTS_AT_ONCE]
+        log_axes = controls.toggle("data.log_axes", "Logarithmic axes", help="For columns that are always above zero.")
+    section = work.derived("spreads", (*names, log_axes), lambda: data.distributions_section(design, names, log_axes))
+    show.section(section, titled=False)
+
+
+def characteristics() -> None:
+    result = work.comparison()
+    for make in (row_flow_section, characteristics_section, cohort_section):
+        show.section(work.derived(make.__name__, (), partial(make, result)))
 
 
 def columns() -> None:
     loading.type_correction(work, table)
-    summary = work.hold("columns", (work.tables_key(),), lambda: column_summary(table))
+    summary = work.about_table("columns", data.column_summary)
     st.dataframe(summary, hide_index=True, alt="Each column's type, blanks and values")
+    loading.column_readings(work, table)
 
 
 with page("data") as work:
     st.title("Your data", anchor=False)
     loading.choose_table(work)
+    recovery.kept_notice(work)
     table = work.table()
     top = st.container()
     with guarded():
         question.ask(work, table)
     with top, guarded():
         overview()
-    contents = {"rows": ("Preview", rows), "spread": ("By class", distributions), "columns": ("Column types", columns)}
+    contents = {
+        "rows": ("Preview", rows),
+        "spread": ("By class", distributions),
+        "cohort": ("Characteristics", characteristics),
+        "columns": ("Column types", columns),
+    }
     if work.source.is_file:
         contents["reading"] = ("How the file was read", lambda: loading.reading_options(work, table))
     controls.tabs("data.tab", contents)

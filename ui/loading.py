@@ -154,3 +154,10 @@ def type_correction(work: Workspace, table: Table) -> None:
         column = controls.choice("data.column", "Correct the type of", list(table.kinds))
     with right:
         bound(st.selectbox, "data.type", table.kinds[column], retype, "Type", list(KINDS), format_func=KINDS.get)
+
+
+def column_readings(work: Workspace, table: Table) -> None:
+    """The reading options that name columns, which is also where a one-click remedy is undone."""
+    for name, field in SETTINGS.items():
+        if work.source.is_file and field.stage == Stage.READ and field.columns and name not in ("types", "columns"):
+            controls.setting(name)

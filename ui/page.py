@@ -60,6 +60,8 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
                 show.error(work.messages.pop(0))
             recovery.restore_or_keep(work)
             frame.above_page(work)
+            for note in work.applied.notes if settings else ():
+                st.info(show.md(note.message), icon=":material/info:")
             if settings:
                 with suppress(FourfoldError):  # the page says why, and this is only to wait where it can be seen
                     work.table()

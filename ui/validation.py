@@ -53,7 +53,7 @@ def validation_controls(work: Workspace, table: Table, target: str) -> None:
         if settings.time_column:
             setting("split_at", placeholder="A date or a number")
     elif scheme == "test":
-        _test_file(work, table)
+        _test_file(work)
     if not {"column": settings.fold_column, "time": settings.time_column, "test": work.test}.get(scheme, True):
         show.caption(_MEANWHILE)
     with st.expander("Validation options"):
@@ -75,7 +75,7 @@ def _timed(choices: UserChoices, table: Table, name: str | None) -> UserChoices:
     return choices.switched("time_column", choices.settings.time_column, name, ["split_at"], split_at=start)
 
 
-def _test_file(work: Workspace, table: Table) -> None:
+def _test_file(work: Workspace) -> None:
     """A file that cannot be used yet stays, since another of its sheets or another way to read it may do."""
     if file := kept_upload("test_file", "Test file"):
         as_detected = work.choices.changed(**dict.fromkeys(TEST_READING.values()))
@@ -87,7 +87,7 @@ def _test_file(work: Workspace, table: Table) -> None:
     test, usable = None, False
     with suppress(FourfoldError):  # the page says why
         test = work.test_table()
-        usable = work.derived("test fits", (), lambda: bool(build_design(table, work.settings, test)))
+        usable = bool(work.design())
     sheet = f", sheet '{test.detected.sheet}'" if test is not None and test.detected.sheet else ""
     show.caption(f"Testing on {work.test.name}{sheet}.")
     if work.test.is_file and TEST_READING:

@@ -11,6 +11,7 @@ from weakref import WeakSet
 import streamlit as st
 
 from engine.analysis import FittedClassifier, FullFit, Result, compare_tables, fit_all_rows, full_fit, question
+from engine.analysis import Design, build_design
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint
 from engine.settings import SETTINGS, Settings, Stage
@@ -211,6 +212,13 @@ class Workspace:
     def memo(self, key: Any, compute: Callable[[], T], /) -> T:
         """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
         return self.hold(key[:-1], (self.tables_key(), key[-1]), compute)
+
+    def design(self) -> Design:
+        """The rows, classes and features, for what needs no fit."""
+        return self.memo(
+            ("design", self.settings.through(Stage.SPLIT)),
+            lambda: build_design(self.table(), self.settings, self.test_table()),
+        )
 
     def comparison(self) -> Result:
         def compare() -> Result:

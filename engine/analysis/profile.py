@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.errors import quoted
+from engine.errors import plain, quoted
 from engine.features.design import Design
-from engine.features.encoding import POOLED
+from engine.features.encoding import POOLED, Feature
 from engine.settings import KINDS
-from engine.tables.lookup import blanks, numbers
+from engine.tables.lookup import numbers
 from engine.tables.table import Table
 
 _BINS = 30
 _MOST_BARS = 12
+_TAIL = 0.025
+_RANKED_ROWS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,46 +26,91 @@ class ClassHistogram:
     counts: np.ndarray
     edges: np.ndarray | None = None
     levels: tuple[str, ...] = ()
+    outside: np.ndarray | None = None  # each class's rows beyond the edges
+    log_axis: bool = False
 
 
 def column_summary(table: Table) -> pd.DataFrame:
     rows = []
-    for name, kind in table.kinds.items():
-        values, blank = table.frame[name], blanks(table, name)
-        if blank.all():
+    for name, column in table.frame.items():
+        kind, is_number = table.kinds[name], column.dtype.kind == "f"
+        values = column.to_numpy()[np.isfinite(column.to_numpy())] if is_number else column.dropna()
+        if not len(values):
             holds = "nothing"
-        elif values.dtype.kind == "f":
-            finite = values.to_numpy()[~blank]
-            holds = f"{finite.min():,.6g} to {finite.max():,.6g}"
+        elif is_number:
+            holds = f"{plain(values.min(), 6)} to {plain(values.max(), 6)}"
         elif kind == "date":
             holds = f"{values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}"
         else:
-            holds = quoted(values.cat.categories if kind == "categorical" else values.dropna().iloc[:3], 5)
-        rows.append({"Column": name, "Type": KINDS[kind], "Blanks": int(blank.sum()), "Values": holds[:200]})
+            holds = quoted(values.cat.categories if kind == "categorical" else values.iloc[:3], 5)
+        rows.append({"Column": name, "Type": KINDS[kind], "Blanks": len(column) - len(values), "Values": holds[:200]})
     return pd.DataFrame(rows)
 
 
 def preview(table: Table, positions: np.ndarray, most_cells: int = 10_000) -> pd.DataFrame:
     """Some rows, indexed by their lines in the file, and cut down to a size that is quick to send to a browser."""
-    positions = positions[: max(most_cells // len(table.kinds), 10)]
-    frame = table.frame.iloc[positions, : most_cells // 10].set_index(pd.Index(table.lines[positions], name="Line"))
+    positions = positions[: max(most_cells // len(table.kinds), 50)]
+    frame = table.frame.iloc[:, : most_cells // 50].iloc[positions]
+    frame = frame.set_index(pd.Index(table.lines[positions], name="Line"))
     text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fM"]
     return frame.assign(**{name: frame[name].astype("str").str.slice(0, 300) for name in text})
 
 
-def spread_by_class(design: Design, name: str) -> ClassHistogram:
+def features_by_separation(design: Design) -> list[str]:
+    """The features, from the one whose values differ most between the classes. It orders pictures and claims nothing."""
+    step = -(-len(design.train.truth) // _RANKED_ROWS)
+    positions, truth = design.train.positions[::step], design.train.truth[::step]
+
+    def explained(feature: Feature) -> float:
+        """The share of variance that lies between the classes; for categories, Cramér's V squared."""
+        values = feature.transform(design.train.table, feature.name, positions)[0]
+        known = np.isfinite(values) if feature.kind == "numeric" else values >= 0
+        values, classes = values[known], truth[known]
+        if not len(values):
+            return 0.0
+        sizes = np.bincount(classes)
+        if feature.kind == "numeric":
+            centred = values - values.mean()
+            return np.nansum(np.bincount(classes, centred) ** 2 / sizes) / (centred @ centred)
+        cells = np.bincount(values * len(sizes) + classes, minlength=(values.max() + 1) * len(sizes))
+        cells = cells.reshape(-1, len(sizes))
+        return (np.nansum(cells**2 / np.outer(cells.sum(axis=1), sizes)) - 1) / max(min(cells.shape) - 1, 1)
+
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num([explained(feature) for feature in design.features])
+    return [design.features[place].name for place in np.argsort(-shares, kind="stable")]
+
+
+def bulk_range(values: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """All the values, unless a long tail would squash the rest. The middle half of every class is always inside."""
+    middles = [np.quantile(values[truth == k], [0.25, 0.75], method="nearest") for k in np.unique(truth)]
+    low = min(np.quantile(values, _TAIL, method="higher"), np.min(middles))
+    high = max(np.quantile(values, 1 - _TAIL, method="lower"), np.max(middles))
+    if low >= high:
+        return values.min(), values.max()
+    reach = (high - low) * 0.75
+    near = values[(values >= low - reach) & (values <= high + reach)]
+    return near.min(), near.max()
+
+
+def spread_by_class(design: Design, name: str, log_axis: bool = False) -> ClassHistogram:
+    """`log_axis` applies to a column whose values are all above zero."""
     table, which, truth = design.train.table, design.train.which, design.train.truth
     feature = next(feature for feature in design.features if feature.name == name)
     if feature.kind == "numeric":
         values = feature.transform(table, name, which)[0] if feature.log else numbers(table, name)[which]
-        finite = np.isfinite(values)
-        low, high = values[finite].min(), values[finite].max()
-        if high - low <= _BINS and (values[finite] % 1 == 0).all():
+        values, truth = values[np.isfinite(values)], truth[np.isfinite(values)]
+        log_axis = log_axis and not feature.log and bool(values.min() > 0)
+        values = np.log10(values) if log_axis else values
+        low, high = bulk_range(values, truth)
+        if high - low <= _BINS and not log_axis and (values % 1 == 0).all():
             edges = np.arange(low - 0.5, high + 1)
         else:
             edges = np.linspace(low, high, _BINS + 1)
-        counts = [np.histogram(values[finite & (truth == k)], edges)[0] for k in range(len(design.classes))]
-        return ClassHistogram(f"log of {name}" if feature.log else name, np.array(counts), edges)
+        counts = np.array([np.histogram(values[truth == k], edges)[0] for k in range(len(design.classes))])
+        outside = np.bincount(truth, minlength=len(counts)) - counts.sum(axis=1)
+        title = f"log of {name}" if feature.log else name
+        return ClassHistogram(title, counts, 10**edges if log_axis else edges, outside=outside, log_axis=log_axis)
     codes, levels = feature.transform(table, name, which)[0], feature.column.levels
     cells = (truth * len(levels) + codes)[codes >= 0]
     table_of_counts = np.bincount(cells, minlength=len(design.classes) * len(levels)).reshape(-1, len(levels))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.analysis.profile import ClassHistogram
+from engine.errors import counted
 from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
 from engine.present.charts.style import Figure, class_colour, compact, faded, label_axis, literal, new_figure
@@ -45,7 +46,13 @@ def add_histogram(figure: Figure, edges: np.ndarray, heights: np.ndarray, k: int
 def spread_chart(spread: ClassHistogram, classes: Sequence[str]) -> Figure:
     """Each class's bars add up to 100%, so that a rare class can be compared with a common one."""
     figure = new_figure(f"Distribution of {spread.name} by class", spread.name, "Share of class", 230, legend=False)
-    shares = ratio(spread.counts, spread.counts.sum(axis=1, keepdims=True))
+    outside = np.zeros(len(classes), int) if spread.outside is None else spread.outside
+    shares = ratio(spread.counts, (spread.counts.sum(axis=1) + outside)[:, None])
+    if outside.any():
+        beyond = f"{counted(int(outside.sum()), 'row')} beyond this range"
+        figure.add_annotation(text=beyond, xref="paper", yref="paper", x=1, y=1, showarrow=False, font_size=11)
+    if spread.log_axis and spread.edges is not None:
+        figure.update_xaxes(type="log", tickformat=",~r", dtick=1 if np.ptp(np.log10(spread.edges)) > 2 else "D2")
     for k, label in enumerate(classes[:MOST_CLASSES]):
         if spread.edges is not None:
             add_histogram(figure, spread.edges, shares[k], k, label, "%{y:.1%} near %{x:,.4~r}")

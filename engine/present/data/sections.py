@@ -1,0 +1,43 @@
+"""What a table holds and what is asked of it. These come before any fit, so they are functions of the design."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.analysis.profile import spread_by_class
+from engine.errors import counted
+from engine.evaluation.metrics import percent
+from engine.features.design import Design
+from engine.present.charts.distributions import balance_chart, spread_chart
+from engine.present.charts.markup import class_key
+from engine.present.sections import Answer, Caption, Chart, Key, Panels, Section
+
+
+def _class_sizes(design: Design) -> np.ndarray:
+    return np.bincount(design.train.truth, minlength=len(design.classes))
+
+
+def overview_section(design: Design, table_name: str) -> Section:
+    counts = _class_sizes(design)
+    rarest = int(counts.argmin())
+    balance = f"and '{design.classes[rarest]}' is the rarest, at {percent(counts[rarest] / counts.sum())}"
+    answer = Answer(
+        f"{table_name}: {counted(counts.sum(), 'row')} to predict '{design.target}' "
+        f"from {counted(len(design.features), 'feature')}.",
+        f"There are {len(counts)} classes, {balance if np.ptp(counts) else 'all the same size'}.",
+    )
+    return Section("", [answer])
+
+
+def balance_section(design: Design) -> Section:
+    return Section("Rows in each class", [Chart(balance_chart(design.classes, _class_sizes(design)))])
+
+
+def distributions_section(design: Design, names: Sequence[str], log_axes: bool = False) -> Section:
+    spreads = [spread_by_class(design, name, log_axes) for name in names]
+    caption = f"All {counted(len(design.train.truth), 'row')}. Each class adds up to 100%."
+    if any(spread.outside is not None and spread.outside.any() for spread in spreads):
+        caption += " Where a few extreme values would squash the rest, a chart frames the bulk and counts the others."
+    figures = [spread_chart(spread, design.classes) for spread in spreads]
+    blocks = [Key(class_key(design.classes)), Panels(figures, 2 if len(names) < 5 else 3), Caption(caption)]
+    return Section("Features by class", blocks)
