@@ -14,9 +14,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 import psutil
 import pyarrow as pa
+
+from engine.threads import heartbeat
 
 SMALL_BYTES = 8 * 2**20  # less than this never waits, so that a sample stays quick beside a large table
 POLL_SECONDS = 0.2
@@ -29,7 +32,7 @@ _GROWTH = 3
 class Job:
     """One run of a page, or one download."""
 
-    interrupt: Callable[[], object] = lambda: None  # raises if nobody wants the result any more
+    interrupt: Callable[[], Any] = lambda: None  # raises if nobody wants the result any more
     announce: Callable[[bool], None] = lambda waiting: None
     promised: float = 0
     queued: bool = False  # waiting for memory
@@ -79,7 +82,8 @@ class MemoryLedger:
         with self._lock:
             self._jobs.append(job)
         try:
-            yield
+            with heartbeat(job.interrupt):
+                yield
         finally:
             CURRENT_JOB.reset(token)
             with self._lock:
@@ -95,7 +99,7 @@ class MemoryLedger:
         return self.capacity() - self.resident()
 
     def reserve(self, job: Job, needed: float, work: str) -> float:
-        """Wait until `needed` more bytes are the job's. Gives `needed`, or if that can never be, the most that could."""
+        """Wait until `needed` more bytes are the job's. Gives `needed`, or the most that ever could be."""
         if needed < SMALL_BYTES:
             return needed
         if needed > (most := self.capacity() - self._interpreter):

@@ -32,7 +32,7 @@ class KeptWork:
 
 
 class KeptUploads:
-    """Keyed on the browser's secret and the tab's name, so that the name alone, which is in the address, finds nothing."""
+    """Keyed on the browser's secret and the tab's name, so that the name in an address finds nothing alone."""
 
     def __init__(self, minutes: int, clock: Callable[[], float] = monotonic) -> None:
         self.minutes = minutes
@@ -62,7 +62,7 @@ class KeptUploads:
                 forget_table(work.source.digest)
 
     def sweep(self) -> None:
-        """The cache itself expires entries only when it is used, and a quiet server must keep to the stated time too."""
+        """The cache expires entries only when used, and a quiet server must keep to the stated time too."""
         with self._lock:
             expired = {work.source.digest for _, work in self._entries.expire()}
             for digest in expired - {work.source.digest for work in self._entries.values()}:

@@ -31,9 +31,10 @@ def _drop() -> None:
 
 @st.dialog("Replace your table?", on_dismiss=_drop)
 def _ask(replacement: str, action: Callable[[], object]) -> None:
-    show.text(f"You are working on {workspace().source.name}. Its place and its settings would go to {replacement}.")
+    show.text(f"You are working on {workspace().source.name}. Opening {replacement} closes it.")
     with st.container(horizontal=True):
-        keep, agreed = st.button("Keep my table", "keep_table", type="primary"), st.button("Replace it", "replace_table")
+        keep = st.button("Keep my table", "keep_table", type="primary")
+        agreed = st.button("Replace it", "replace_table")
     if keep or agreed:
         _drop()
         if agreed:

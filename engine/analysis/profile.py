@@ -57,7 +57,7 @@ def preview(table: Table, positions: np.ndarray, most_cells: int = 10_000) -> pd
 
 
 def features_by_separation(design: Design) -> list[str]:
-    """The features, from the one whose values differ most between the classes. It orders pictures and claims nothing."""
+    """The features, from the one whose values differ most between the classes. It only orders pictures."""
     step = -(-len(design.train.truth) // _RANKED_ROWS)
     positions, truth = design.train.positions[::step], design.train.truth[::step]
 
