@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis import build_design, question
+from engine.analysis import question
 from engine.errors import FourfoldError
 from engine.settings import SETTINGS, Settings
 from engine.tables import Table

@@ -10,8 +10,17 @@ from weakref import WeakSet
 
 import streamlit as st
 
-from engine.analysis import FittedClassifier, FullFit, Result, compare_tables, fit_all_rows, full_fit, question
-from engine.analysis import Design, build_design
+from engine.analysis import (
+    Design,
+    FittedClassifier,
+    FullFit,
+    Result,
+    build_design,
+    compare_tables,
+    fit_all_rows,
+    full_fit,
+    question,
+)
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint
 from engine.settings import SETTINGS, Settings, Stage

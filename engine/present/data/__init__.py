@@ -4,4 +4,14 @@ from engine.analysis.profile import column_summary, features_by_separation, prev
 from engine.present.data.options import PREPARATION, SHARED, option_groups
 from engine.present.data.sections import balance_section, distributions_section, overview_section
 
-__all__ = ['PREPARATION', 'SHARED', 'balance_section', 'column_summary', 'distributions_section', 'features_by_separation', 'option_groups', 'overview_section', 'preview']
+__all__ = [
+    "PREPARATION",
+    "SHARED",
+    "balance_section",
+    "column_summary",
+    "distributions_section",
+    "features_by_separation",
+    "option_groups",
+    "overview_section",
+    "preview",
+]
