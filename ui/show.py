@@ -39,7 +39,11 @@ _JOINER = "\u2060"
 _STILL_READ = re.compile(r"(:(?=[^\s\d])|:(?=\w+:)|@(?=\w)|(?<=www)(?=\.)|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>#$~|&]|^[-+=]|(?<=\d)[.)](?= )")
 _PROMINENT = ("leak", "failed", "ambiguous", "repeated_subjects", "repeated_rows", "population_shift")
-_CHART = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"]}
+_CHART = {
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"],
+    "toImageButtonOptions": {"format": "svg"},
+}
 
 
 def md(text: object) -> str:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from engine.errors import plain
 from engine.features.encoding import POOLED
 from engine.tables.lookup import numbers
 from engine.tables.table import Table, label_key
@@ -46,7 +47,7 @@ class Bins:
             if len(distinct) <= most_levels // 2:
                 return cls(table, name, distinct, exact=True)
             values = values if len(values) else distinct
-        edges = _rounded(np.quantile(values, [0, *shares, 1], method="lower"), table.kinds[name] == "date")
+        edges = round_edges(np.quantile(values, [0, *shares, 1], method="lower"), table.kinds[name] == "date")
         return cls(table, name, edges)
 
     def __len__(self) -> int:
@@ -62,11 +63,7 @@ class Bins:
 
     def _edge_texts(self) -> list[str]:
         assert self.edges is not None
-        if self.table.kinds[self.name] == "date":
-            moments = np.datetime64("1970-01-01") + np.rint(self.edges * 86_400).astype("timedelta64[s]")
-            return [str(moment).removesuffix("T00:00:00") for moment in moments]
-        years = len(self.edges) and self.edges[0] >= 1800 and self.edges[-1] <= 2200
-        return [f"{edge + 0.0:{'' if years else ','}.12g}" for edge in self.edges]
+        return edge_texts(self.edges, self.table.kinds[self.name] == "date")
 
     def labels(self) -> list[str]:
         if self.edges is None:
@@ -112,15 +109,24 @@ def all_but(table: Table, target: str) -> list[str]:
     return [name for name in table.kinds if label_key(name) != label_key(target)]
 
 
-def _rounded(quantiles: np.ndarray, whole: bool) -> np.ndarray:
+def edge_texts(edges: np.ndarray, dates: bool) -> list[str]:
+    if dates:
+        moments = np.datetime64("1970-01-01") + np.rint(edges * 86_400).astype("timedelta64[s]")
+        return [str(moment).removesuffix("T00:00:00") for moment in moments]
+    years = len(edges) and edges[0] >= 1800 and edges[-1] <= 2200
+    return [plain(edge, 12).replace(",", "" if years else ",") for edge in edges]
+
+
+def round_edges(quantiles: np.ndarray, whole: bool) -> np.ndarray:
     """Each quantile but the greatest, rounded to a power of ten that is no more than twice the gap to a neighbour."""
     distinct = np.unique(quantiles)
     gaps = np.diff(distinct / 2)
     room = np.minimum(gaps, np.concatenate([gaps[:1], gaps[:-1]]))
     digits = -np.floor(np.log10(np.maximum(room, 1e-300)) + np.log10(4)).astype(int)
+    inner = set(quantiles[1:-1].tolist())
     rounded = [
         round(float(value), min(int(places), 0) if whole else int(places))
         for value, places in zip(distinct[:-1], digits, strict=True)
-        if value in quantiles[1:-1] or len(distinct) == 2
+        if value in inner or len(distinct) == 2
     ]
     return np.unique(rounded)

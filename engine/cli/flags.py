@@ -29,6 +29,7 @@ ANALYSIS = {
     "the models": (Stage.COMPARE, Stage.FIT, Stage.MODEL),
     "validation": (Stage.SPLIT,),
     "the decision": (Stage.VERDICT, Stage.DECIDE),
+    "the scorecard": (Stage.SCORECARD,),
 }
 # The goal that each flag stands for when it is given without --goal or --threshold.
 _IMPLIED_GOALS = {
@@ -93,7 +94,7 @@ def _parsing(field: Setting[Any]) -> dict[str, Any]:
 
 
 def _help(field: Setting[Any]) -> str:
-    listed = f" Choose from {', '.join(field.choices)}." if isinstance(field, Pairs | Choices) else ""
+    listed = f" Choose from {', '.join(field.choices)}." if isinstance(field, Pairs | Choices) and field.choices else ""
     default = field.default if isinstance(field.default, str) else field.describe(field.default)
     return f"{field.help}{listed} Default: {default}.".replace("%", "%%")
 

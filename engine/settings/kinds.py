@@ -26,6 +26,7 @@ class Stage(IntEnum):
     COMPARE = 6  # which fits there are
     VERDICT = 7
     DECIDE = 8
+    SCORECARD = 9
 
 
 def _as_text(value: Any) -> Any:
@@ -231,6 +232,17 @@ class Pairs(Choice[Any]):
         if isinstance(value, tuple) and value:
             return ", ".join(f"{name}: {self.describe(item)}" for name, item in value)
         return super().describe(value)
+
+
+class CutPoints(Pairs):
+    """For each of some columns, numbers or dates with spaces between. What they mean depends on the column."""
+
+    def annotation(self) -> Any:
+        spaced = BeforeValidator(lambda it: " ".join(map(str, it)) if isinstance(it, list | tuple) else _as_text(it))
+        return _pairs_of(Annotated[str, Field(max_length=1000), spaced])
+
+    def wanted(self) -> str:
+        return "columns that each pair with a list of cut points"
 
 
 class Priors(Pairs):

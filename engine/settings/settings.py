@@ -5,7 +5,20 @@ from typing import Any, TypeVar
 
 from engine.errors import unknown
 from engine.limits import MAX_ROWS
-from engine.settings.kinds import Choice, Choices, Matrix, Names, Number, Pairs, Priors, Setting, Stage, Switch, Text
+from engine.settings.kinds import (
+    Choice,
+    Choices,
+    CutPoints,
+    Matrix,
+    Names,
+    Number,
+    Pairs,
+    Priors,
+    Setting,
+    Stage,
+    Switch,
+    Text,
+)
 
 T = TypeVar("T")
 READ, QUESTION, SPLIT, DECIDE = Stage.READ, Stage.QUESTION, Stage.SPLIT, Stage.DECIDE
@@ -161,11 +174,11 @@ class Settings:
         unset="by hand",
         choices={
             "cost": "Least cost",
-            "recall": "Catch at least a given share",
-            "fpr": "Limit the false alarms",
+            "recall": "Reach a sensitivity (recall)",
+            "fpr": "Keep a specificity (few false alarms)",
             "count": "A fixed number to review",
             "f1": "Best F1",
-            "youden": "Best Youden's J",
+            "youden": "Best sensitivity + specificity (Youden)",
         },
     )
     miss_cost = Number(1.0, "Cost of a miss", "What it costs to miss a positive row.", DECIDE, low=0.0, high=1e12)
@@ -181,9 +194,16 @@ class Settings:
         high=1e12,
         metavar="0,1/10,0",
     )
-    min_recall = Number(0.8, "Catch at least", "The least share of positive rows to catch.", DECIDE, low=0.0, high=1.0)
+    min_recall = Number(
+        0.8, "Catch at least", "Sensitivity: the least share of positive rows to catch.", DECIDE, low=0.0, high=1.0
+    )
     max_fpr = Number(
-        0.05, "Wrongly flag at most", "The greatest share of negative rows to flag.", DECIDE, low=0.0, high=1.0
+        0.05,
+        "Wrongly flag at most",
+        "The greatest share of negative rows to flag: 1 - specificity.",
+        DECIDE,
+        low=0.0,
+        high=1.0,
     )
     review_count = Number(
         100, "Rows to review", "How many of the measured rows to flag.", DECIDE, low=1, high=MAX_ROWS, step=10
@@ -196,6 +216,28 @@ class Settings:
         low=1e-6,
         high=1 - 1e-6,
         unset="as in the table",
+    )
+
+    monotone = Switch(
+        True, "Monotone bins", "A number's bins are merged until risk only rises, or only falls.", Stage.SCORECARD
+    )
+    cut_points = CutPoints(
+        (),
+        "Cut points",
+        "Your own ends for a column's bins.",
+        Stage.SCORECARD,
+        choices={},
+        columns=True,
+        metavar='"COL=25 40 60"',
+    )
+    base_score = Number(
+        600, "Base score", "The score at the base odds.", Stage.SCORECARD, low=-10_000, high=10_000, step=10
+    )
+    base_odds = Number(
+        50.0, "Base odds", "Good rows for each bad one, at the base score.", Stage.SCORECARD, low=0.001, high=1e6
+    )
+    points_to_double = Number(
+        20, "Points to double the odds", "Also called PDO.", Stage.SCORECARD, low=1, high=1000, step=5
     )
 
     def __init__(self, **values: Any) -> None:

@@ -28,7 +28,7 @@ def goal_controls(work: Workspace, result: Result) -> None:
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         goals = {_BY_HAND: "By hand, with the slider", **Settings.goal.choices}
-        options = {"format_func": goals.get, "width": 250}
+        options = {"format_func": goals.get, "width": 310}
         bound(
             st.selectbox,
             "setting.goal",
@@ -40,9 +40,14 @@ def goal_controls(work: Workspace, result: Result) -> None:
         )
         priced = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
         if settings.goal == "recall":
-            controls.percentage("min_recall", "Catch at least, %", width=_WIDTH)
+            controls.percentage(
+                "min_recall",
+                "Sensitivity of at least, %",
+                help="The share of the positive class to catch.",
+                width=_WIDTH,
+            )
         elif settings.goal == "fpr":
-            controls.percentage("max_fpr", "Wrongly flag at most, %", width=_WIDTH)
+            controls.percentage("max_fpr", "Wrongly flag at most, %", help="5% is a specificity of 95%.", width=_WIDTH)
         elif settings.goal == "count":
             why = f"Out of the {len(result.evaluated):,} measured rows."
             setting("review_count", help=why, width=_WIDTH)

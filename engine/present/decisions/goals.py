@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from engine.analysis.decisions import baseline_of, cuts_of, goal_leaders, goal_of, performances_of, thresholds_of
+from engine.analysis.decisions import (
+    baseline_of,
+    cuts_of,
+    goal_leaders,
+    goal_of,
+    is_cross_fitted,
+    performances_at_threshold,
+    performances_of,
+    thresholds_of,
+)
 from engine.analysis.result import Result
 from engine.errors import joined
 from engine.evaluation.decisions import how_measured
@@ -38,9 +47,20 @@ def in_real_use(result: Result) -> str:
 
 
 def goal_table(result: Result) -> pd.DataFrame:
-    """A column for each model: its threshold, and what that achieves."""
+    """A column for each model: its threshold, what that gives on these rows, and what to expect on new ones."""
     goal, real, columns = goal_of(result), in_real_use(result), {}
-    for model, own in performances_of(result).items():
+    rows: dict[str, tuple[str, Callable[[float], str]]] = {}
+    if goal.priced:
+        rows[f"Cost per row{real}"] = "cost", cost_text
+    if goal.kind in ("f1", "youden"):
+        rows[f"F1{real}" if goal.kind == "f1" else "Youden's J"] = goal.kind, "{:.3f}".format
+    rows |= {
+        f"'{goal.label}' caught (sensitivity, or recall)": ("recall", percent),
+        "Others wrongly flagged (1 − specificity)": ("fpr", percent),
+        f"Flags that are right (precision){real}": ("precision", percent),
+        f"Rows flagged{real}": ("flagged", percent),
+    }
+    for model, named in performances_at_threshold(result).items():
         cells, cut = {}, cuts_of(result)[model]
         if not goal.by_matrix:
             cells["Threshold"] = threshold_text(thresholds_of(result)[model], cut)
@@ -48,17 +68,11 @@ def goal_table(result: Result) -> pd.DataFrame:
                 cells["The same, as a probability in real use"] = threshold_text(
                     expit(cut + goal.shift), cut + goal.shift
                 )
-        if goal.priced:
-            cells[f"Cost per row{real}"] = with_interval(own, "cost", cost_text)
-        if goal.kind in ("f1", "youden"):
-            name = f"F1{real}" if goal.kind == "f1" else "Youden's J"
-            cells[name] = with_interval(own, goal.kind, "{:.3f}".format)
-        columns[MODEL_NAMES[model]] = cells | {
-            f"'{goal.label}' caught (recall)": with_interval(own, "recall"),
-            "Others wrongly flagged": with_interval(own, "fpr"),
-            f"Flags that are right (precision){real}": with_interval(own, "precision"),
-            f"Rows flagged{real}": with_interval(own, "flagged"),
-        }
+        for name, (key, write) in rows.items():
+            cells[name] = with_interval(named, key, write, shown=not is_cross_fitted(result))
+            if is_cross_fitted(result) and key not in ("precision", "flagged"):
+                cells[f"{name}\nto expect on new rows"] = with_interval(performances_of(result)[model], key, write)
+        columns[MODEL_NAMES[model]] = cells
     return pd.DataFrame(columns)
 
 
@@ -81,7 +95,7 @@ def goal_verdict(result: Result) -> str:
     text = f"{MODEL_NAMES[leader]} {_BEST[str(goal_of(result).kind)]}"
     if goal_of(result).kind == "cost":
         own, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _cheapest_answer(result)
-        text += f": {cost_text(own)} a row, against {cost_text(floor)} for always answering {answer}"
+        text += f": {cost_text(own)} a row on new rows, against {cost_text(floor)} for always answering {answer}"
     if not level:
         return f"{text}. Its lead over the other models is more than chance explains."
     names = joined(model_name(model) for model in result.scored if model in level)

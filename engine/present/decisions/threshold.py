@@ -1,10 +1,12 @@
 """What each model does at its threshold."""
 
 from engine.analysis.decisions import (
-    assessments_of,
+    assessments_at_threshold,
     cuts_of,
     goal_of,
+    is_cross_fitted,
     outcomes_of,
+    performances_at_threshold,
     performances_of,
     rankings_of,
     thresholds_of,
@@ -32,9 +34,9 @@ def catches(result: Result, model: str, likeliest: bool = False) -> str:
         threshold_text(thresholds_of(result)[model], cuts_of(result)[model]),
     )
     rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {threshold}"
-    (cleared, alarms), (missed, caught) = performances_of(result)[model].counts
+    (cleared, alarms), (missed, caught) = performances_at_threshold(result)[model].counts
     if likeliest and not result.binary and not outcomes_of(result):
-        rule, confusion = "Picking the likeliest class", assessments_of(result)[model].confusion
+        rule, confusion = "Picking the likeliest class", assessments_at_threshold(result)[model].confusion
         (cleared, alarms), (missed, caught) = against_rest(confusion, result.focus)
     others = f"'{result.classes[1 - result.focus]}'" if result.binary else "others"
     text = (
@@ -46,6 +48,10 @@ def catches(result: Result, model: str, likeliest: bool = False) -> str:
 
 def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
     chosen = f"Chosen {goal_of(result).text}. " if outcomes_of(result) else ""
+    if is_cross_fitted(result):
+        own = performances_of(result)[model].values
+        caught, flagged = (percent(own[key] or 0) for key in ("recall", "fpr"))
+        chosen += f"On new rows, expect it to catch {caught} and wrongly flag {flagged} of the others. "
     return Answer(catches(result, model, likeliest), chosen + measured_on(result))
 
 
@@ -55,9 +61,12 @@ def matrices_section(result: Result, clickable: bool = False) -> Section:
     labels = result.classes if whole else ("Others", result.classes[result.focus])
     figures = [
         confusion_chart(
-            model, assessments_of(result)[model].confusion if whole else own.counts, labels, clickable=clickable
+            model,
+            assessments_at_threshold(result)[model].confusion if whole else own.counts,
+            labels,
+            clickable=clickable,
         )
-        for model, own in performances_of(result).items()
+        for model, own in performances_at_threshold(result).items()
     ]
     return Section("", [Panels(figures, 4 if len(labels) <= 3 else 2)])
 

@@ -1,0 +1,1 @@
+"""Credit scoring: bins with weight of evidence, a points scorecard, and population stability."""

@@ -1,0 +1,30 @@
+"""The sections and downloads of credit scoring."""
+
+from engine.analysis.credit.binning import given_edges
+from engine.analysis.credit.scorecard import measure_scorecard
+from engine.present.credit.sections import (
+    bins_section,
+    credit_section,
+    cut_off_section,
+    information_section,
+    performance_section,
+    points_section,
+)
+from engine.present.credit.sql import scorecard_sql
+from engine.present.credit.stability import shift_section, stability_section
+from engine.present.credit.workbook import scorecard_workbook
+
+__all__ = [
+    "bins_section",
+    "credit_section",
+    "cut_off_section",
+    "given_edges",
+    "information_section",
+    "measure_scorecard",
+    "performance_section",
+    "points_section",
+    "scorecard_sql",
+    "scorecard_workbook",
+    "shift_section",
+    "stability_section",
+]

@@ -1,0 +1,185 @@
+"""The scorecard, how it performs, its cut-offs and its bins."""
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.credit.binning import Binning
+from engine.analysis.credit.scorecard import (
+    FITTED_ROWS,
+    LEAST_INFORMATION,
+    STAND_IN_FOLDS,
+    MeasuredScorecard,
+    Scorecard,
+    cut_off_table,
+    measure_scorecard,
+)
+from engine.analysis.decisions import goal_of
+from engine.analysis.result import Result
+from engine.errors import FourfoldError, counted, plain, spelled
+from engine.evaluation.confusion import ratio
+from engine.evaluation.gains import gains_table
+from engine.evaluation.metrics import percent
+from engine.evaluation.scored import HeldOutScores
+from engine.present.charts.credit import cut_off_charts, woe_chart
+from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Section
+from engine.present.wording import cost_text, measured_on
+from engine.settings import MODEL_NAMES
+
+_TITLE = "The scorecard"
+_STRENGTHS = {0.5: "Very strong", 0.3: "Strong", 0.1: "Medium", LEAST_INFORMATION: "Weak", -np.inf: "Next to none"}
+_LEFT_OUT = {
+    "weak": "No: too little information",
+    "full": "No: stronger columns fill the card",
+    "reversed": "No: others cover it, so its points would run the wrong way",
+}
+_CUT_OFFS = 16
+
+
+def credit_section(result: Result, model: str | None = None) -> Section:
+    """All of it, for the report. A scorecard is logistic whichever `model` was chosen."""
+    try:
+        found = measure_scorecard(result)
+    except FourfoldError as error:
+        return Section.not_applicable(_TITLE, spelled(error.text, lambda name: name.replace("_", " ")))
+    parts = [performance_section(result, found), points_section(result, found.card), cut_off_section(result, found)]
+    return Section(_TITLE, [*parts, information_section(found.card)])
+
+
+def performance_section(result: Result, found: MeasuredScorecard) -> Section:
+    settings, card = result.settings, found.card
+    measured = {"Scorecard, in whole points": found.rounded, "The same before rounding": found.unrounded}
+    if compared := result.scored.get("logistic"):
+        measured[f"{MODEL_NAMES['logistic']}, without bins"] = compared
+    if not found.rounded.ranking(result.focus).defined:
+        return Section.not_applicable("", "The measured rows hold one class, so the scorecard cannot be measured.")
+    values = pd.DataFrame({name: _figures(own, result.focus) for name, own in measured.items()})
+    shown = values.map("{:.3f}".format)
+    for name, own in measured.items():
+        if ends := own.auc_interval(own.auc):
+            shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
+    beside = f", against {2 * compared.auc - 1:.3f} for logistic regression without bins" if compared else ""
+    rows = (
+        f"Measured by {STAND_IN_FOLDS} folds in place of leave-one-out."
+        if result.evaluated.scheme == "loo"
+        else measured_on(result)
+    )
+    return Section(
+        "",
+        [
+            f"A scorecard of {counted(len(card.points), 'column')} has a Gini of {2 * found.rounded.auc - 1:.3f}{beside}. "
+            f"A score of {settings.base_score:,} means odds of {plain(settings.base_odds)} to 1 against "
+            f"'{result.positive}', and each {settings.points_to_double:,} points more double them.",
+            Grid(shown, values=values),
+            Caption(f"Each training part found its own bins, columns and points. {rows}"),
+        ],
+    )
+
+
+def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
+    gains = gains_table(scored.ranking(focus))
+    return {"AUC": scored.auc, "Gini": gains.gini, "KS": gains.ks, "Log loss": scored.losses["log_loss"]}
+
+
+def bins_frame(binning: Binning, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:
+    rows = binning.counts.sum(axis=1)
+    columns = {
+        "Column": binning.feature.name,
+        "Bin": binning.labels(),
+        **({} if points is None else {"Points": points}),
+        "Rows": rows,
+        f"Share of '{label}'": ratio(binning.counts[:, 1], rows),
+        "Weight of evidence": binning.woe,
+        "Information value": binning.information,
+    }
+    return pd.DataFrame(columns)
+
+
+def _bins_grid(values: pd.DataFrame) -> Grid:
+    *_, rows, share, woe, information = values.columns
+    formats = {rows: "{:,}".format, share: percent, woe: "{:.2f}".format, information: "{:.3f}".format}
+    shown = values.assign(**{name: values[name].map(write, na_action="ignore") for name, write in formats.items()})
+    return Grid(shown.assign(Column=shown["Column"].mask(shown["Column"].duplicated(), "")), index=False, values=values)
+
+
+def points_section(result: Result, card: Scorecard) -> Section:
+    if not card.points:
+        return Section(
+            "Points",
+            [f"No column has an information value of {LEAST_INFORMATION}, so every row scores {card.start:,}."],
+        )
+    frames = [bins_frame(card.bins[name], result.positive, points) for name, points in card.points.items()]
+    largest = next(iter(card.bins.values())).counts.sum(axis=0).max()
+    sampled = f" Its weights were fitted to at most {FITTED_ROWS:,} rows of each class." * bool(largest > FITTED_ROWS)
+    return Section(
+        "Points",
+        [
+            f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
+            Notes(card.notes),
+            _bins_grid(pd.concat(frames, ignore_index=True)),
+            Caption(
+                f"This card is built on the whole training table.{sampled} A level that it never saw counts as blank."
+            ),
+        ],
+    )
+
+
+def bins_section(result: Result, card: Scorecard, column: str) -> Section:
+    caption = (
+        f"Weight of evidence is the logarithm of a bin's share of the good rows over its share of '{result.positive}'. "
+        "Counts are of the training table."
+    )
+    return Section(
+        "",
+        [
+            Chart(woe_chart(card.bins[column])),
+            _bins_grid(bins_frame(card.bins[column], result.positive)),
+            Caption(caption),
+        ],
+    )
+
+
+def information_section(card: Scorecard) -> Section:
+    information = pd.Series({name: own.information.sum() for name, own in card.bins.items()})
+    columns = {
+        "Information value": information,
+        "Strength": [next(word for least, word in _STRENGTHS.items() if value >= least) for value in information],
+        "On the card": [_LEFT_OUT.get(card.left_out.get(name, ""), "Yes") for name in card.bins],
+    }
+    values = pd.DataFrame(columns)
+    shown = values.assign(**{"Information value": information.map("{:.3f}".format)})
+    caption = "On the training table. Check that a very strong column is really known before the outcome."
+    return Section("Information value of each column", [Grid(shown, words=True, values=values), Caption(caption)])
+
+
+def cut_off_section(result: Result, found: MeasuredScorecard) -> Section:
+    table, goal, label = cut_off_table(result, found.scores), goal_of(result), str(result.positive)
+    low, high = np.quantile(found.scores, [0.01, 0.9])
+    step = next(
+        int(size * 10**power) for power in range(9) for size in (1, 2, 5) if size * 10**power * _CUT_OFFS >= high - low
+    )
+    marks = np.arange(low // step * step, high + 1, step).astype(int)
+    some = table.iloc[np.searchsorted(table["cut_off"], marks)].assign(cut_off=marks)
+    names = [
+        "Approve from",
+        "Approval rate",
+        f"Bad rate: '{label}' among approved",
+        f"'{label}' declined",
+        "Cost per row",
+    ]
+    writers = ["{:,}".format, percent, percent, percent, cost_text]
+    shown = pd.DataFrame(
+        {name: some[key].map(write, na_action="ignore") for name, key, write in zip(names, some, writers, strict=True)}
+    )
+    best = table.loc[table["cost"].idxmin()]
+    costs = f"approving a '{label}' costs {plain(goal.miss)} and declining a good row {plain(goal.alarm)}"
+    real = "" if result.settings.base_rate is None else " Rates and costs are adjusted to the rate in real use."
+    return Section(
+        "Cut-offs",
+        [
+            f"If {costs}, the cheapest cut-off on these rows is {best['cut_off']:,.0f}. It approves "
+            f"{percent(best['approval_rate'])}, with a bad rate of {percent(best['bad_rate'])}.",
+            Panels(cut_off_charts(table, label), 2),
+            Grid(shown, index=False, values=table.set_axis(names, axis=1)),
+            Caption(f"A row is approved at or above the cut-off. {measured_on(result)}{real}"),
+        ],
+    )

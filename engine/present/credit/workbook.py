@@ -1,0 +1,56 @@
+"""A scorecard as a workbook: the points on one sheet, and a row of live formulas that read them on another."""
+
+import io
+
+from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_rowcol_to_cell
+
+from engine.analysis.credit.scorecard import Scorecard
+
+_EPOCH = 25569  # 1 January 1970, as spreadsheets number days
+
+
+def scorecard_workbook(card: Scorecard, label: str) -> bytes:
+    """Type a row's values into row 2 of 'Score', and copy that row down for more."""
+    file, count = io.BytesIO(), len(card.points)
+    with Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}) as book:
+        score, table = book.add_worksheet("Score"), book.add_worksheet("Points")
+        bold, date = book.add_format({"bold": True, "text_wrap": True}), book.add_format({"num_format": "yyyy-mm-dd"})
+        text = book.add_format({"num_format": "@"})
+        headings = [*card.points, "Score", f"Probability of '{label}'", *(f"Points for {name}" for name in card.points)]
+        score.set_column(0, len(headings) - 1, 20)
+        score.write_row(0, 0, headings, bold)
+        table.set_column(0, 3, 28)
+        table.write_row(0, 0, ["Column", "Bin", "Up to, or equal to", "Points"], bold)
+        table.write_row(1, 0, ["Starting score", "", "", card.start])
+        row = 2
+        for place, (name, points) in enumerate(card.points.items()):
+            binning, cell = card.bins[name], xl_rowcol_to_cell(1, place)
+            labels, codes, dates = binning.labels(), binning.level_numbers, binning.feature.source == "date"
+            if levels := binning.feature.column.levels:
+                keys = [(k, codes.get(level, level)) for k in range(len(points) - 1) for level in binning.levels_in(k)]
+            else:
+                keys = [*enumerate((binning.edges + _EPOCH * dates).tolist()), (len(binning.edges), "")]
+            look = text if levels and not codes else date if dates else None
+            for line, (k, key) in enumerate([*keys, (len(points) - 1, "")], row):
+                table.write_row(line, 0, [name, f"Group {k + 1}" if levels and k < len(points) - 1 else labels[k]])
+                table.write(line, 2, key, look)
+                table.write(line, 3, int(points[k]))
+            last = row + len(keys)
+            known, own = (f"Points!${column}${row + 1}:${column}${last}" for column in "CD")
+            if not levels:
+                passed = f"SUMPRODUCT(ISNUMBER({known})*({known}<{cell}))"
+                test, found = f"ISNUMBER({cell})", f"INDEX({own},1+{passed})"
+            else:
+                same = (
+                    f"ISNUMBER({cell})*({known}={cell})" if codes else f'(LOWER(TRIM({known}))=LOWER(TRIM({cell}&"")))'
+                )
+                test, found = f"SUMPRODUCT(1*{same})>0", f"SUMPRODUCT({same}*{own})"
+            score.set_column(place, place, 20, look)
+            score.write_formula(1, count + 2 + place, f"IF({test},{found},Points!$D${last + 1})", value="")
+            row = last + 1
+        parts = f"+SUM({xl_rowcol_to_cell(1, count + 2)}:{xl_rowcol_to_cell(1, 2 * count + 1)})" * bool(count)
+        score.write_formula(1, count, f"Points!$D$2{parts}", bold, "")
+        odds = f"EXP(({xl_rowcol_to_cell(1, count)}-({card.scaling.offset:.15G}))/{card.scaling.factor:.15G})"
+        score.write_formula(1, count + 1, f"1/(1+{odds})", book.add_format({"num_format": "0.00%"}), "")
+    return file.getvalue()

@@ -1,0 +1,67 @@
+"""The Scorecard tab."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from engine.analysis import Result
+from engine.present.credit import (
+    bins_section,
+    cut_off_section,
+    given_edges,
+    information_section,
+    measure_scorecard,
+    performance_section,
+    points_section,
+    scorecard_sql,
+    scorecard_workbook,
+)
+from engine.settings import Stage
+from ui import controls, show
+from ui.progress import progress_bar
+from ui.workspace import Workspace
+
+_VIEWS = {"points": "Points", "bins": "Bins", "cut-offs": "Cut-offs"}
+_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+def scorecard_tab(work: Workspace, result: Result) -> None:
+    def measure(result: Result) -> Any:
+        with progress_bar() as progress:
+            return measure_scorecard(result, progress)
+
+    def set_cuts(column: str, text: str) -> None:
+        cuts = {name: own for name, own in (dict(work.settings.cut_points) | {column: text}).items() if own.strip()}
+        if text.strip():
+            given_edges(found.card.bins[column].feature, text)
+        work.change(cut_points=cuts)
+
+    if work.settings.cut_points:
+        st.button("Undo all my cut points", on_click=work.change, kwargs={"cut_points": ()}, icon=":material/undo:")
+    found = work.derived("scorecard", (result.focus, work.settings.at(Stage.SCORECARD)), partial(measure, result))
+    card = found.card
+    show.section(performance_section(result, found))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view = controls.choice("scorecard.view", "Show", _VIEWS, buttons=True)
+        show.download("Workbook", partial(scorecard_workbook, card, str(result.positive)), "scorecard.xlsx", _WORKBOOK)
+        show.download("SQL", partial(scorecard_sql, card), "scorecard.sql", "text/plain")
+    names = {"points": ("base_score", "base_odds", "points_to_double"), "cut-offs": ("miss_cost", "alarm_cost")}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        for name in names.get(view, ()):
+            controls.setting(name, width=200)
+        if view == "bins":
+            column = controls.choice("scorecard.column", "Column", list(card.bins), width=250)
+            if not card.bins[column].feature.column.levels:
+                text, why = (
+                    dict(work.settings.cut_points).get(column, ""),
+                    "With spaces between. Leave it blank to have them found for you.",
+                )
+                look = {"placeholder": card.bins[column].cut_points, "help": why, "width": 330}
+                controls.bound(st.text_input, f"cuts.{column}", text, partial(set_cuts, column), "Cut points", **look)
+            controls.setting("monotone")
+    if view == "bins":
+        show.section(bins_section(result, card, column), "bins")
+        show.section(information_section(card), level=3)
+    else:
+        show.section(points_section(result, card) if view == "points" else cut_off_section(result, found), titled=False)
