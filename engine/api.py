@@ -14,8 +14,8 @@ from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
+from engine.present.comparison import comparison_text
 from engine.present.predictions import how_it_decides, what_it_is
-from engine.present.summary import comparison_text
 from engine.settings import Settings
 from engine.sharing.saved.contents import SavedModel, saved_model, training_values
 from engine.sharing.saved.format import from_json, to_json

@@ -1,6 +1,7 @@
 """fourfold compare"""
 
 import argparse
+import hashlib
 import json
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outpu
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
+from engine.present.comparison import comparison_text
 from engine.present.decisions import slices_as_text
 from engine.present.reasons import verdict_reason
-from engine.present.summary import comparison_text
 from engine.settings import as_flag
 from engine.tables.export import write_csv
 
@@ -28,7 +29,9 @@ def add_commands(commands: Commands) -> None:
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
-    add("--report", metavar="OUT.html", help="write a report that works offline")
+    add("--report", metavar="OUT.html", help="write a report: offline HTML, or by its suffix .docx or .xlsx")
+    add("--report-model", choices=MODELS, help="the model that the report is about (default: the recommended one)")
+    add("--scorecard", metavar="OUT.xlsx", help="write a points scorecard: a workbook, or by the suffix .sql for SQL")
     add("--report-rows", action="store_true", help="let the report hold rows of the table")
     add(
         "--slices",
@@ -42,7 +45,9 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_compare(arguments: argparse.Namespace) -> None:
-    check_outputs([arguments.file, arguments.test], [arguments.predictions, arguments.save_model, arguments.report])
+    files = [Path(name) for name in (arguments.file, arguments.test) if name]
+    outputs = [arguments.predictions, arguments.save_model, arguments.report, arguments.scorecard]
+    check_outputs([arguments.file, arguments.test], outputs)
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
@@ -52,12 +57,31 @@ def run_compare(arguments: argparse.Namespace) -> None:
         write_csv(result.predictions(), arguments.predictions)
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
+    if arguments.scorecard:
+        write_scorecard(result, Path(arguments.scorecard))
     if arguments.report:
-        from engine.present.report.document import report_html
-
-        html = report_html(result, Path(arguments.file).name, rows=arguments.report_rows)
-        Path(arguments.report).write_text(html, encoding="utf-8")
+        write_report(result, files, arguments)
     print(output)
+
+
+def write_scorecard(result: Comparison, path: Path) -> None:
+    from engine.present.credit import measure_scorecard, scorecard_sql, scorecard_workbook
+
+    card = measure_scorecard(result).card
+    as_sql = path.suffix.casefold() == ".sql"
+    path.write_bytes(scorecard_sql(card).encode() if as_sql else scorecard_workbook(card, str(result.positive)))
+
+
+def write_report(result: Comparison, files: list[Path], arguments: argparse.Namespace) -> None:
+    from engine.present.report import Report
+
+    fingerprints = []
+    for path in filter(Path.is_file, files):
+        with path.open("rb") as file:
+            fingerprints.append(hashlib.file_digest(file, "sha256").hexdigest())
+    names = [path.name for path in files]
+    report = Report(result, names, model=arguments.report_model, rows=arguments.report_rows, fingerprints=fingerprints)
+    report.save(arguments.report)
 
 
 def describe(result: Comparison, as_json: bool, slices: str | None) -> str:

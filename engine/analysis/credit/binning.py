@@ -13,7 +13,7 @@ from engine.analysis.bins import BLANK, edge_texts, round_edges
 from engine.errors import FourfoldError, setting
 from engine.features.encoding import Feature
 
-MOST_BINS = 8
+MOST_BINS = 10
 LEAST_SHARE = 0.025
 _LEAST_ROWS = 10
 _LEAST_CHI_SQUARED = 2.71  # neighbours that do not differ at the 10% level are merged

@@ -66,7 +66,8 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
     return Section(
         "",
         [
-            f"A scorecard of {counted(len(card.points), 'column')} has a Gini of {2 * found.rounded.auc - 1:.3f}{beside}. "
+            f"A scorecard of {counted(len(card.points), 'column')} has a Gini of {values.loc['Gini'].iloc[0]:.3f}"
+            f"{beside}. "
             f"A score of {settings.base_score:,} means odds of {plain(settings.base_odds)} to 1 against "
             f"'{result.positive}', and each {settings.points_to_double:,} points more double them.",
             Grid(shown, values=values),

@@ -1,0 +1,109 @@
+"""The SQL and the workbook give the scores that were measured."""
+
+import io
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import psycopg
+import pytest
+from scipy.special import expit
+
+import engine
+from engine.present.credit import (
+    credit_section,
+    measure_scorecard,
+    scorecard_sql,
+    scorecard_workbook,
+    stability_section,
+)
+from engine.present.sections import Grid, Notes
+from tests.generate import loans
+
+TYPES = {'in"come; --': "DOUBLE PRECISION", "=지역 %s": "TEXT", "order": "INTEGER", "opened": "DATE", "Score": "TEXT"}
+LABELS = ["O'Neil", '=1+"a"', "back\\slash%", "서울", "a*", "01", "'); DROP TABLE cases; --"]
+
+
+@pytest.fixture(scope="module")
+def cases():
+    """A table, its scorecard, and each row's score."""
+    random, rows = np.random.default_rng(0), 1500
+    risk = random.normal(size=(5, rows))
+    values = [
+        (risk[0] * 3).round(1) * 1e-5,
+        np.array(LABELS, object)[np.digitize(risk[1], [-1.5, -1, -0.3, 0.3, 1, 1.5])],
+        (risk[2] > 0).astype(float),
+        pd.Timestamp("2020-01-01") + pd.to_timedelta((risk[3] * 9).round(), "D"),
+        np.array([f"shop {number}" for number in (risk[4] * 7).round().astype(int)], object),
+    ]
+    frame = pd.DataFrame(dict(zip(TYPES, values, strict=True))).mask(random.random((rows, 5)) < 0.05)
+    late = np.where(risk.sum(axis=0) + random.logistic(size=rows) > 1, "yes", "no")
+    result = engine.compare(frame.assign(late=late), "late", features=list(TYPES), validation="train", models=["lda"])
+    found = measure_scorecard(result)
+    assert found.card.points.keys() == TYPES.keys()
+    assert found.card.bins["Score"].feature.pooled
+    typed = frame.assign(opened=frame["opened"].dt.date).astype(object).where(frame.notna(), None)
+    return typed.to_numpy().tolist(), found.card, found.scores[np.argsort(result.evaluated.positions)].tolist()
+
+
+def scores_in(connection, rows, card, mark):
+    columns = ", ".join('"{}" {}'.format(name.replace('"', '""'), kind) for name, kind in TYPES.items())
+    connection.execute(f"CREATE TABLE cases (line INTEGER, {columns})")
+    insert = f"INSERT INTO cases VALUES ({', '.join([mark] * 6)})"
+    connection.cursor().executemany(insert, [[line, *row] for line, row in enumerate(rows)])
+    return [score for (score,) in connection.execute(f"SELECT {scorecard_sql(card)} FROM cases ORDER BY line")]
+
+
+@pytest.mark.parametrize("time", ["", " 00:00:00", " 00:00:00.000000"])
+def test_sqlite(cases, time):
+    rows, card, expected = cases
+    rows = [[*row[:3], row[3] and f"{row[3]}{time}", row[4]] for row in rows]
+    with closing(sqlite3.connect(":memory:")) as connection:
+        assert scores_in(connection, rows, card, "?") == expected
+
+
+def test_postgres(cases, postgres_url):
+    rows, card, expected = cases
+    with psycopg.connect(postgres_url) as connection:
+        assert scores_in(connection, rows, card, "%s") == expected
+
+
+@pytest.mark.slow
+def test_the_workbook_recalculated(cases, tmp_path):
+    rows, card, expected = cases
+    book = openpyxl.load_workbook(io.BytesIO(scorecard_workbook(card, "yes")))
+    assert not [cell for row in book["Points"] for cell in row if cell.data_type == "f"]
+    sheet = book["Score"]
+    formulas = list(sheet[2][5:])
+    for line, row in enumerate(rows[:300], 2):
+        for place, value in enumerate(row, 1):
+            if isinstance(sheet.cell(line, place, value).value, str):
+                sheet.cell(line, place).data_type = "s"
+        for cell in formulas:
+            copied = openpyxl.formula.translate.Translator(cell.value, cell.coordinate)
+            sheet.cell(line, cell.column, copied.translate_formula(f"{cell.column_letter}{line}"))
+    book.save(tmp_path / "card.xlsx")
+    command = ["soffice", f"-env:UserInstallation={tmp_path.as_uri()}", "--convert-to", "ods", "card.xlsx"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    found = pd.read_excel(tmp_path / "card.ods", engine="calamine")
+    assert found.iloc[:, 5].tolist() == expected[:300]
+    assert found.iloc[:, 6].tolist() == pytest.approx(expit(card.scaling.risk(np.array(expected[:300]))))
+
+
+def test_sections_say_why_they_do_not_apply():
+    result = engine.compare(loans(classes=3), "late")
+    assert "two classes" in credit_section(result).blocks[0].words
+    assert "two cohorts" in stability_section(result, "lda").blocks[0].words
+
+
+def test_stability_between_development_and_test():
+    later = loans(600, seed=1)
+    for shift, warned in ((0, False), (8000, True)):
+        result = engine.compare(loans(1000), "late", test=later.assign(income=later["income"] + shift))
+        blocks = list(stability_section(result, "qda").walk())
+        readings = next(block for block in blocks if isinstance(block, Grid)).values["Reading"]
+        assert isinstance(blocks[0], Notes) == warned
+        assert (readings["income"], readings["ratio"]) == ("Moved much" if warned else "Stable", "Stable")
