@@ -181,16 +181,25 @@ def _has_blanks(column: Column, values: np.ndarray) -> bool:
     return bool((values < 0).any() if column.levels else not np.isfinite(values).all())
 
 
-def encode(columns: Sequence[Column], values: Sequence[np.ndarray], order: np.ndarray | None = None) -> DesignMatrix:
-    """Encode floats (blank unless finite) and level numbers (blank if negative), taking the rows in `order`."""
+def encode(
+    columns: Sequence[Column],
+    values: Sequence[np.ndarray],
+    order: np.ndarray | None = None,
+    layout: Layout | None = None,
+) -> DesignMatrix:
+    """Encode floats (blank unless finite) and level numbers (blank if negative), taking the rows in `order`.
+
+    The rows' own blanks decide the layout, unless they are part of a table whose `layout` is given.
+    """
     size, each = len(values[0]) if order is None else len(order), range(len(columns))
-    blank = in_parallel(lambda index: _has_blanks(columns[index], values[index]), each, size * len(columns))
-    layout = Layout(tuple(columns), tuple(np.flatnonzero(blank).tolist()))
+    if layout is None:
+        blank = in_parallel(lambda index: _has_blanks(columns[index], values[index]), each, size * len(columns))
+        layout = Layout(tuple(columns), tuple(np.flatnonzero(blank).tolist()))
     matrix = np.empty((layout.height, size))
     matrix[-1] = 1
 
     def write(index: int) -> None:
-        flags = matrix[layout.flags[index]] if blank[index] else None
+        flags = matrix[layout.flags[index]] if index in layout.flags else None
         _write(columns[index], values[index], order, matrix[layout.spans[index]], flags)
 
     in_parallel(write, each, matrix.size)

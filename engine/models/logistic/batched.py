@@ -4,6 +4,7 @@ A part differs little from the whole, so its Hessian there serves for every step
 the gradients of all the parts, from two matrix products.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -20,6 +21,7 @@ _MOST_PASSES = 40
 _TOLERANCE = 5e-9
 # A part whose steps shrink more slowly than this needs fresh Hessians, or has no maximum.
 _SLOWEST = 0.6
+Derivatives = tuple[np.ndarray, np.ndarray]  # a gradient and a Hessian
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,33 +51,33 @@ class _Iteration:
         return rate < _SLOWEST and not self.converged
 
 
-class BatchedFoldSolver:
+class BatchedFoldSolver(ABC):
     """Solves parts of one set of rows, starting from `weights`, shape (K - 1, height), on the matrix's lines."""
 
-    def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, ridge: float) -> None:
-        self.matrix, self.truth, self.weights, self.ridge = matrix, truth, weights, ridge
-        self.odds = newton.odds_at(weights, matrix)
-        self._whole: tuple[np.ndarray, np.ndarray] | None = None
+    def __init__(self, weights: np.ndarray, ridge: float) -> None:
+        self.weights, self.ridge = weights, ridge
+
+    @abstractmethod
+    def derivatives(self, held_out: Sequence[slice]) -> tuple[Derivatives, list[Derivatives]]:
+        """At the starting weights: those of all rows, and of each of these runs of them."""
+
+    @abstractmethod
+    def expected(self, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
+        """See `expected_sums`."""
 
     def solve(self, parts: Sequence[FoldProblem]) -> list[tuple[np.ndarray | None, bool]]:
         """Each part's parameters, and whether they are settled. If not, they are at best a place to start from."""
-        rows = sum(part.held_out.stop - part.held_out.start for part in parts)
-        held = in_parallel(self._derivatives, (part.held_out for part in parts), rows * len(self.matrix))
-        if self._whole is None:
-            pieces = held if rows == len(self.truth) else [newton.derivatives(self.matrix, self.truth, self.odds)]
-            self._whole = reduce(add, (g for g, _ in pieces)), reduce(add, (h for _, h in pieces))
-        gradient, hessian = self._whole
+        (gradient, hessian), held = self.derivatives([part.held_out for part in parts])
         runs = [self._start(part, gradient - g, hessian - h) for part, (g, h) in zip(parts, held, strict=True)]
         active, starts = [run for run in runs if run], [run.parameters.copy() if run else None for run in runs]
         for _ in range(_MOST_PASSES):
             if not active:
                 break
-            active = [run for run, sums in zip(active, self._expected(active), strict=True) if run.advance(sums)]
+            weights = np.array([run.parameters @ run.part.basis.T for run in active])
+            expected = self.expected(weights, [run.part.held_out for run in active])
+            active = [run for run, sums in zip(active, expected, strict=True) if run.advance(sums)]
         pairs = zip(runs, starts, strict=True)
         return [(run.parameters, True) if run and run.converged else (start, False) for run, start in pairs]
-
-    def _derivatives(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        return newton.derivatives_in_one_thread(self.matrix[:, rows], self.truth[rows], self.odds[:, rows])
 
     def _start(self, part: FoldProblem, gradient: np.ndarray, hessian: np.ndarray) -> _Iteration | None:
         """The first step is free: it minimises the part's quadratic approximation, in the part's own basis."""
@@ -89,20 +91,41 @@ class BatchedFoldSolver:
         # With a penalty that difference is not the step, so the rate is first measured one pass later.
         return _Iteration(part, factor, penalty, parameters, np.inf if self.ridge else size) if size < 1e50 else None
 
-    def _expected(self, runs: Sequence[_Iteration]) -> np.ndarray:
-        """For each run, the sums of its training rows weighted by each class's probability."""
-        weights = np.concatenate([run.parameters @ run.part.basis.T for run in runs])
-        starts, stops = np.array([(run.part.held_out.start, run.part.held_out.stop) for run in runs]).T
 
-        def over(share: slice) -> np.ndarray:
-            sums = np.zeros_like(weights)
-            for block in blocks(share.stop, (len(weights) + len(self.matrix)) // 2, share.start):
-                rows = self.matrix[:, block]
-                fitted = newton.probabilities((weights @ rows).reshape(len(runs), len(self.weights), -1))
-                for index in np.flatnonzero((starts < block.stop) & (stops > block.start)):
-                    fitted[index, :, max(starts[index] - block.start, 0) : stops[index] - block.start] = 0
-                sums += fitted.reshape(len(weights), -1) @ rows.T
-            return sums
+class InMemorySolver(BatchedFoldSolver):
+    def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, ridge: float) -> None:
+        super().__init__(weights, ridge)
+        self.matrix, self.truth, self.odds = matrix, truth, newton.odds_at(weights, matrix)
+        self._whole: Derivatives | None = None
 
-        sums = reduce(add, in_parallel(over, shares(len(self.truth)), self.matrix.size))
-        return sums.reshape(len(runs), len(self.weights), -1)
+    def derivatives(self, held_out: Sequence[slice]) -> tuple[Derivatives, list[Derivatives]]:
+        def of_run(run: slice) -> Derivatives:
+            return newton.derivatives_in_one_thread(self.matrix[:, run], self.truth[run], self.odds[:, run])
+
+        rows = sum(run.stop - run.start for run in held_out)
+        held = in_parallel(of_run, held_out, rows * len(self.matrix))
+        if self._whole is None:
+            pieces = held if rows == len(self.truth) else [newton.derivatives(self.matrix, self.truth, self.odds)]
+            self._whole = reduce(add, (g for g, _ in pieces)), reduce(add, (h for _, h in pieces))
+        return self._whole, held
+
+    def expected(self, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
+        return expected_sums(self.matrix, weights, held_out)
+
+
+def expected_sums(matrix: np.ndarray, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
+    """For each part's weights, (parts, K - 1, height), its training rows summed by each class's probability."""
+    stacked = weights.reshape(-1, len(matrix))
+    starts, stops = np.array([(run.start, run.stop) for run in held_out]).T
+
+    def over(share: slice) -> np.ndarray:
+        sums = np.zeros_like(stacked)
+        for block in blocks(share.stop, (len(stacked) + len(matrix)) // 2, share.start):
+            rows = matrix[:, block]
+            fitted = newton.probabilities((stacked @ rows).reshape(*weights.shape[:2], -1))
+            for index in np.flatnonzero((starts < block.stop) & (stops > block.start)):
+                fitted[index, :, max(starts[index] - block.start, 0) : stops[index] - block.start] = 0
+            sums += fitted.reshape(len(stacked), -1) @ rows.T
+        return sums
+
+    return reduce(add, in_parallel(over, shares(matrix.shape[1]), matrix.size)).reshape(weights.shape)

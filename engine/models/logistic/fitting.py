@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,7 @@ from engine.models.algebra import product
 from engine.models.classifier import LinearClassifier
 from engine.models.covariance import pooled_covariance
 from engine.models.logistic import newton
-from engine.models.logistic.batched import BatchedFoldSolver, FoldProblem
+from engine.models.logistic.batched import BatchedFoldSolver, FoldProblem, InMemorySolver
 from engine.models.moments import RowMoments, held_as_rows
 from engine.models.options import Options
 from engine.models.span import RowSpan
@@ -74,32 +75,57 @@ def _rows_in_basis(training: Training) -> np.ndarray:
     return product(basis(training).T, training.data.rows.matrix)[:, training.kept()]
 
 
+class RowSource:
+    """Where a fit finds its rows: here, in the Training's own matrix."""
+
+    def problem(self, training: Training, guess: np.ndarray | None) -> tuple[newton.Attempt, np.ndarray, np.ndarray]:
+        """How to try weights on the training rows, the basis that gives those weights, and parameters to start from."""
+        matrix, truth = training.data.rows.matrix, training.data.truth
+        if training.held_out != NO_ROWS or _more_lines_than_rows(training):
+            matrix, truth = _rows_in_basis(training), truth[training.kept()]
+            lines = np.eye(len(matrix))
+        else:
+            lines = basis(training)
+        free, truth = len(training.present) - 1, among_present(training, truth)
+        check_memory(
+            8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
+            f"Logistic regression with {free * lines.shape[1]:,} coefficients",
+            "Choose fewer columns, or merge some classes.",
+        )
+        return partial(newton.Trial, matrix, truth), lines, starting_point(training, matrix, truth, lines, guess)
+
+    def solver(self, whole: Training, weights: np.ndarray, ridge: float) -> BatchedFoldSolver:
+        return InMemorySolver(whole.data.rows.matrix, among_present(whole, whole.data.truth), weights, ridge)
+
+
+IN_MEMORY = RowSource()
+
+
+def among_present(training: Training, truth: np.ndarray) -> np.ndarray:
+    """Class numbers that count only the classes with training rows."""
+    return np.searchsorted(training.present, truth) if len(training.present) < len(training.count) else truth
+
+
 def estimate(
-    training: Training, options: Options, separated: bool = False, rough: bool = False, guess: np.ndarray | None = None
+    training: Training,
+    options: Options,
+    separated: bool = False,
+    rough: bool = False,
+    guess: np.ndarray | None = None,
+    source: RowSource = IN_MEMORY,
 ) -> Estimate:
     """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
-    matrix, truth, free = training.data.rows.matrix, training.data.truth, len(training.present) - 1
-    if training.held_out != NO_ROWS or _more_lines_than_rows(training):
-        matrix, truth = _rows_in_basis(training), truth[training.kept()]
-        lines = np.eye(len(matrix))
-    else:
-        lines = basis(training)
-    if free == 0:
-        return Estimate(np.zeros((0, lines.shape[1])), options[RIDGE], [0.0])
-    check_memory(
-        8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
-        f"Logistic regression with {free * lines.shape[1]:,} coefficients",
-        "Choose fewer columns, or merge some classes.",
-    )
-    truth = np.searchsorted(training.present, truth) if free + 1 < len(training.count) else truth
-    start, separated_rows = _start(training, matrix, truth, lines, guess), None
+    if len(training.present) == 1:
+        return Estimate(np.zeros((0, basis(training).shape[1])), options[RIDGE], [0.0])
+    attempt, lines, start = source.problem(training, guess)
+    separated_rows = None
     if not options[RIDGE] and not separated:
-        solution = newton.minimise(matrix, truth, lines, 0.0, start, rough)
+        solution = newton.minimise_by_trials(attempt, training.size, lines, 0.0, start, rough)
         if solution.separated_rows is None:
             return Estimate(solution.parameters, 0.0, solution.losses)
         separated_rows = solution.separated_rows
     ridge = options[RIDGE] or LIGHT_RIDGE
-    solution = newton.minimise(matrix, truth, lines, ridge, start, rough)
+    solution = newton.minimise_by_trials(attempt, training.size, lines, ridge, start, rough)
     return Estimate(solution.parameters, ridge, solution.losses, separated_rows)
 
 
@@ -107,7 +133,7 @@ def _more_lines_than_rows(training: Training) -> bool:
     return training.wide or held_as_rows(training.layout.height, training.size)
 
 
-def _start(
+def starting_point(
     training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray, guess: np.ndarray | None
 ) -> np.ndarray:
     """The best point on the way from the class shares alone to a guess. By default that is LDA's, often too sure."""
@@ -141,21 +167,26 @@ def as_classifier(training: Training, options: Options, parameters: np.ndarray, 
 
 
 def fit(
-    training: Training, options: Options, separated: bool = False, guess: np.ndarray | None = None
+    training: Training,
+    options: Options,
+    separated: bool = False,
+    guess: np.ndarray | None = None,
+    source: RowSource = IN_MEMORY,
 ) -> LinearClassifier:
-    found = estimate(training, options, separated, guess=guess)
+    found = estimate(training, options, separated, guess=guess, source=source)
     return as_classifier(training, options, found.parameters, found.ridge)
 
 
-def fit_batched(whole: Training, parts: Iterable[Training], options: Options) -> Iterator[LinearClassifier]:
+def fit_batched(
+    whole: Training, parts: Iterable[Training], options: Options, source: RowSource = IN_MEMORY
+) -> Iterator[LinearClassifier]:
     """The classifier that `fit` gives for each part, found together wherever a part resembles the whole."""
     if _more_lines_than_rows(whole) or len(whole.present) < 2:
-        yield from (fit(part, options) for part in parts)
+        yield from (fit(part, options, source=source) for part in parts)
         return
-    found = estimate(whole, options, rough=True)  # it need only be as near its optimum as the parts' optima are
-    data, free = whole.data, len(whole.present) - 1
-    truth = np.searchsorted(whole.present, data.truth) if free + 1 < len(whole.count) else data.truth
-    solver = BatchedFoldSolver(data.rows.matrix, truth, found.parameters @ basis(whole).T, found.ridge)
+    # The start need only be as near its optimum as the parts' optima are.
+    found, free = estimate(whole, options, rough=True, source=source), len(whole.present) - 1
+    solver = source.solver(whole, found.parameters @ basis(whole).T, found.ridge)
 
     def separated(part: Training) -> bool:
         """A direction that separates all rows separates any of them that include one it moves."""
@@ -175,7 +206,7 @@ def fit_batched(whole: Training, parts: Iterable[Training], options: Options) ->
         for part in batch:
             parameters, settled = solved.get(part, (None, False))
             if parameters is None or not settled:
-                yield fit(part, options, separated(part), parameters)
+                yield fit(part, options, separated(part), parameters, source)
             else:
                 yield as_classifier(part, options, parameters, found.ridge)
 

@@ -4,8 +4,9 @@ Class 0 is the reference, so parameters have shape (K - 1, d). Rows are the colu
 (len(matrix), d) maps parameters to weights on its lines, which spares a transformed copy of the rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -119,42 +120,80 @@ def cross_entropy(odds: np.ndarray, truth: np.ndarray) -> float:
     return -float(np.take_along_axis(log_softmax(with_reference(odds)), truth[None], axis=0).sum())
 
 
+class Trial:
+    """The rows after `weights` on the matrix's lines have made a `move`. Each figure is worked out when asked for."""
+
+    def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, move: np.ndarray) -> None:
+        self.matrix, self.truth = matrix, truth
+        self.odds, self.change = np.split(odds_at(np.vstack([weights + move, move]), matrix), 2)
+
+    def loss(self) -> float:
+        odds, truth = self.odds, self.truth
+        return sum(in_parallel(lambda run: cross_entropy(odds[:, run], truth[run]), shares(len(truth)), 4 * odds.size))
+
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        return derivatives(self.matrix, self.truth, self.odds)
+
+    def reach(self) -> float:
+        """The most that the move changed any row's log-odds between two classes."""
+        return float((np.maximum(self.change.max(axis=0), 0) - np.minimum(self.change.min(axis=0), 0)).max(initial=0))
+
+    def separates(self) -> bool:
+        """Whether every row's own class leads."""
+        return bool((_margins(self.odds, self.truth) > 0).all())
+
+    def gainers(self) -> np.ndarray:
+        """The rows whose own class the move favoured by much."""
+        change = with_reference(self.change)
+        return np.take_along_axis(change, self.truth[None], axis=0)[0] - change.min(axis=0) > _SHORT_REACH
+
+    def every_row(self) -> np.ndarray:
+        return np.ones(len(self.truth), bool)
+
+
+Attempt = Callable[[np.ndarray, np.ndarray], Trial]
+
+
 def minimise(
     matrix: np.ndarray, truth: np.ndarray, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
 ) -> Solution:
     """Minimise the penalised cross-entropy. A `rough` answer stops after the first short step."""
+    return minimise_by_trials(partial(Trial, matrix, truth), len(truth), basis, ridge, start, rough)
+
+
+def minimise_by_trials(
+    attempt: Attempt, rows: int, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
+) -> Solution:
+    """The same for rows that are kept anywhere. Each attempt is one pass over them."""
     penalty = penalty_matrix(ridge, *start.shape)
 
-    def loss_at(parameters: np.ndarray, odds: np.ndarray) -> float:
-        losses = in_parallel(lambda run: cross_entropy(odds[:, run], truth[run]), shares(len(truth)), 4 * odds.size)
-        return sum(losses) + float(parameters.ravel() @ penalty @ parameters.ravel()) / 2
+    def tried(parameters: np.ndarray, step: np.ndarray) -> tuple[Trial, float]:
+        trial, moved = attempt(parameters @ basis.T, step @ basis.T), (parameters + step).ravel()
+        return trial, trial.loss() + float(moved @ penalty @ moved) / 2
 
-    parameters, odds = start, odds_at(start @ basis.T, matrix)
-    losses, idle = [loss_at(parameters, odds)], 0
+    trial, loss = tried(start, np.zeros_like(start))
+    parameters, losses, idle = start, [loss], 0
     for _ in range(_MOST_STEPS):
-        gradient, hessian = derivatives(matrix, truth, odds)
+        gradient, hessian = trial.derivatives()
         gradient = gradient @ basis + (penalty @ parameters.ravel()).reshape(parameters.shape)
-        step, exact = _step(in_basis(hessian, basis) + penalty, gradient, len(truth))
-        gain, move = -float((step * gradient).sum()) / 2, odds_at(step @ basis.T, matrix)
-        reach = float((np.maximum(move.max(axis=0), 0) - np.minimum(move.min(axis=0), 0)).max())
+        step, exact = _step(in_basis(hessian, basis) + penalty, gradient, rows)
+        trial, loss = tried(parameters, step)
+        full_step, gain, reach, length = trial, -float((step * gradient).sum()) / 2, trial.reach(), 1.0
         short = exact and reach < _SHORT_REACH
-        length, loss = 1.0, loss_at(parameters + step, odds + move)
         # Plain Newton steps can diverge. Far out the loss is linear in the length, which says how much to cut.
         while not short and not loss <= losses[-1] * (1 + 1e-12) - 1e-4 * length * gain and length * reach > 1e-9:
             length *= min(0.5, losses[-1] / loss)
-            loss = loss_at(parameters + length * step, odds + length * move)
-        parameters, odds = parameters + length * step, odds + length * move
+            trial, loss = tried(parameters, length * step)
+        parameters = parameters + length * step
         losses.append(loss)
         idle = idle + 1 if gain < _NO_GAIN else 0
         if short and (rough or reach < _FINAL_REACH or idle >= 3):
             return Solution(parameters, losses)
-        if not ridge and not short and (_margins(odds, truth) > 0).all():
-            return Solution(parameters, losses, np.ones(len(truth), bool))
+        if not ridge and not short and trial.separates():
+            return Solution(parameters, losses, trial.every_row())
         if idle >= 3:
             break
-    moved = with_reference(move)
-    separated_rows = np.take_along_axis(moved, truth[None], axis=0)[0] - moved.min(axis=0) > _SHORT_REACH
-    return Solution(parameters, losses, None if ridge else separated_rows)
+    return Solution(parameters, losses, None if ridge else full_step.gainers())
 
 
 def _step(hessian: np.ndarray, gradient: np.ndarray, rows: int) -> tuple[np.ndarray, bool]:
@@ -173,6 +212,6 @@ def _margins(odds: np.ndarray, truth: np.ndarray) -> np.ndarray:
     if len(odds) == 1:
         return odds[0] * (2 * truth - 1)
     scores, each = with_reference(odds), np.arange(len(truth))
-    own = scores[truth, each]
+    true_class = scores[truth, each]
     scores[truth, each] = -np.inf
-    return own - scores.max(axis=0)
+    return true_class - scores.max(axis=0)
