@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pydantic import Field, StrictInt
 
@@ -12,13 +13,15 @@ from engine.errors import FourfoldError
 from engine.limits import MAX_FILE_BYTES, check_memory
 from engine.sharing.checks import MalformedRecordError, Record
 from engine.sharing.parquet import table_from_parquet, table_to_parquet
-from engine.sharing.records import Comment, Decision, Snapshot
+from engine.sharing.records import Comment, Decision, SignOff, Snapshot
 from engine.tables.table import Table
 from engine.version import __version__
 
-BUNDLE_FORMAT = 1
+BUNDLE_FORMAT = 2  # a reader of format 1 would drop sign-offs, and show a decision that was sent back as in force
 SUFFIX = ".fourfold"
 MAX_MANIFEST_BYTES = 64 * 2**20
+
+_Signed = TypeVar("_Signed", Snapshot, Comment, Decision, SignOff)
 
 _MANIFEST = "review.json"
 _TABLES = ("table.parquet", "test.parquet")
@@ -57,6 +60,23 @@ class Bundle:
             raise FourfoldError(
                 "A test table can be shared only together with the table that the models are fitted on."
             )
+
+    @property
+    def data(self) -> str:
+        """Where its table comes from, as Review.data says it."""
+        if self.table is not None:
+            return "stored"
+        return "sample" if self.snapshot.view.sample else "file" if self.snapshot.fingerprints else "absent"
+
+    def as_copied(self) -> "Bundle":
+        """The same with every signature marked as a copy, since anyone can edit a bundle."""
+        decisions = (each.replace(sign_offs=tuple(map(_copied, each.sign_offs))) for each in self.decisions)
+        comments = tuple(map(_copied, self.comments))
+        return Bundle(_copied(self.snapshot), self.table, self.test, comments, tuple(map(_copied, decisions)))
+
+
+def _copied(record: _Signed) -> _Signed:
+    return record.replace(signature=record.signature.replace(copied=True)) if record.signature else record
 
 
 def is_bundle(name: str, data: bytes) -> bool:
@@ -110,7 +130,7 @@ def _read(archive: zipfile.ZipFile) -> Bundle:
         message = f"This bundle was edited, or made by a newer version of Fourfold. {error.text}"
         raise type(error)(message) from error
     table, test = (_table(archive, name) if name in manifest.tables else None for name in _TABLES)
-    return Bundle(manifest.snapshot, table, test, manifest.comments, manifest.decisions)
+    return Bundle(manifest.snapshot, table, test, manifest.comments, manifest.decisions).as_copied()
 
 
 def _table(archive: zipfile.ZipFile, name: str) -> Table:

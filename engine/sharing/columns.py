@@ -33,7 +33,7 @@ def keep_columns(
     if lacking := [name for name in needed_columns(snapshot.view.settings) if name not in kept]:
         raise FourfoldError(f"The analysis cannot be repeated without {quoted(lacking)}. Share every column it uses.")
     withheld = {*table.kinds, *(test.kinds if test is not None else ())} - kept
-    snapshot = snapshot.replace(view=_view_without(snapshot.view, withheld))
+    snapshot = snapshot.replace(view=view_without(snapshot.view, withheld))
     return snapshot, _table_without(table, withheld), None if test is None else _table_without(test, withheld)
 
 
@@ -57,7 +57,7 @@ def _may_reveal(note: Note, kept: Collection[str], withheld: Collection[str]) ->
     return re.search(r"(?<!\w)['\"‘“]", note.message) is not None
 
 
-def _view_without(view: View, withheld: Collection[str]) -> View:
+def view_without(view: View, withheld: Collection[str]) -> View:
     settings = view.settings.with_columns(lambda name: None if name in withheld else name)
     controls = [(name, value) for name, value in view.controls if value not in withheld]
     return view.replace(settings=settings, controls=controls)

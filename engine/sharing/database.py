@@ -12,10 +12,9 @@ import platformdirs
 import sqlalchemy as sa
 
 from engine.sharing import schema
+from engine.sharing.diagnosis import FOLDER_VARIABLE, URL_VARIABLE, diagnosed
 from engine.sharing.failures import DatabaseUnavailableError
 
-URL_VARIABLE = "FOURFOLD_DATABASE_URL"
-FOLDER_VARIABLE = "FOURFOLD_DATA_DIR"
 LASTS_VARIABLE = "FOURFOLD_DISK_LASTS"
 CONNECT_SECONDS = 3
 LOCK_SECONDS = 20
@@ -24,23 +23,6 @@ _COMMUNITY_CLOUD_APPS = Path("/mount/src")
 # Set by Heroku, Cloud Run and Hugging Face Spaces, whose disks are as short-lived as Community Cloud's.
 _SHORT_LIVED_HOSTS = ("DYNO", "K_SERVICE", "SPACE_ID")
 _WRITE_LOCK = int.from_bytes(b"fourfold")
-
-_TELL_HOST = "tell whoever runs this app"
-_UNREACHABLE = f"The review database cannot be reached. Try again in a moment, and if it goes on, {_TELL_HOST}."
-_FULL = f"The review database is full. Delete a review that you no longer need, or {_TELL_HOST}."
-_BUSY = "The review database is busy. Try again in a moment."
-_FORBIDDEN = f"Fourfold is not allowed to write to the review database. Please {_TELL_HOST}."
-_REFUSED = f"The review database refused the user, password or name in {URL_VARIABLE}. Please {_TELL_HOST}."
-_DAMAGED = f"The review database is damaged. Please {_TELL_HOST}, who can restore it from a backup."
-_NO_FILE = f"The review database's file cannot be opened. Please {_TELL_HOST} to check {FOLDER_VARIABLE}."
-# By SQLite's name for the error, or PostgreSQL's SQLSTATE.
-_MESSAGES = {
-    **dict.fromkeys(["SQLITE_FULL", "53100"], _FULL),
-    **dict.fromkeys(["SQLITE_BUSY", "SQLITE_LOCKED", "55P03", "57014", "53300"], _BUSY),
-    **dict.fromkeys(["SQLITE_READONLY", "25006", "42501"], _FORBIDDEN),
-    **dict.fromkeys(["SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001"], _DAMAGED),
-    "SQLITE_CANTOPEN": _NO_FILE,
-}
 
 logger = logging.getLogger(__name__)
 
@@ -54,14 +36,17 @@ def database_url(url: str | None = None) -> sa.URL:
     with suppress(sa.exc.ArgumentError, ValueError):
         parsed = sa.make_url(text)
         # A bare @ in a password would make the rest of it the host's name, and send it to a name server.
-        if parsed.get_backend_name() in ("postgres", "postgresql") and "@" not in (parsed.host or ""):
+        rest = f"{parsed.host}{parsed.database}{parsed.difference_update_query(['user', 'password']).query}"
+        if parsed.get_backend_name() in ("postgres", "postgresql") and "@" not in rest:
             return parsed.set(drivername="postgresql+psycopg")
         if parsed.get_backend_name() == "sqlite" and parsed.database and parsed.database != ":memory:":
             return sa.URL.create("sqlite", database=str(Path(parsed.database).absolute()))
-    raise DatabaseUnavailableError(
+    message = (
         f"{URL_VARIABLE} is not the address of a PostgreSQL database or a SQLite file. Write it as "
         "postgresql://USER:PASSWORD@HOST/NAME, with any punctuation in the password percent-encoded."
     )
+    logger.warning(message)
+    raise DatabaseUnavailableError(message)
 
 
 def storage_lasts(url: str | None = None) -> bool:
@@ -93,6 +78,24 @@ class Database:
             with self._begin(write=write) as connection:
                 schema.stored_version(connection)  # a newer replica may have migrated it meanwhile
                 yield connection
+
+    def describe(self) -> str:
+        """What it is and what state it is in, found without changing anything. A fault is raised."""
+        name = f"SQLite, in {self._file}" if self._file else "PostgreSQL"
+        with self._explained():
+            if self._file and not os.access(next(filter(Path.exists, (self._file, *self._file.parents))), os.W_OK):
+                raise PermissionError
+            if self._file and not self._file.exists():
+                if not next(filter(Path.exists, self._file.parents)).is_dir():
+                    raise NotADirectoryError
+                return f"{name}. It will be made at the first share."
+            with self._begin(write=False) as connection:
+                version = schema.stored_version(connection) if schema.is_set_up(connection) else None
+                if not self._file:
+                    _check_privileges(connection, current=version == schema.SCHEMA_VERSION)
+        if version == schema.SCHEMA_VERSION:
+            return f"{name}. Its tables are up to date."
+        return f"{name}. Its tables will be {'migrated' if version else 'made'} at first use."
 
     def scrub(self) -> None:
         """Rewrite a SQLite file after a deletion. PostgreSQL's autovacuum reclaims deleted rows by itself."""
@@ -135,25 +138,29 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """A driver's own words can hold the host, the user and the data, so they reach neither screen nor log."""
         try:
             yield
         except (sa.exc.SQLAlchemyError, OSError, UnicodeError) as error:
             self._prepared = False
-            cause = getattr(error, "orig", None) or error
-            code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", "")
-            logger.warning("The review database failed: %s %s", type(cause).__name__, code)
-            raise DatabaseUnavailableError(self._message(cause, code)) from None
+            failure = diagnosed(getattr(error, "orig", None) or error, in_file=self._file is not None)
+            logger.warning("The review database failed. %s", failure.diagnosis)
+            raise failure from None
 
-    def _message(self, cause: BaseException, code: str) -> str:
-        if self._file and isinstance(cause, OSError):
-            return _NO_FILE
-        # A failure to connect carries no SQLSTATE.
-        if not code and any(
-            words in str(cause) for words in ("authentication failed", "does not exist", "no password")
-        ):
-            return _REFUSED
-        return next((message for start, message in _MESSAGES.items() if code.startswith(start)), _UNREACHABLE)
+
+def _check_privileges(connection: sa.Connection, current: bool) -> None:
+    if not current and not connection.scalar(sa.text("SELECT has_schema_privilege(current_schema(), 'CREATE')")):
+        raise DatabaseUnavailableError("The user may not create tables. Make it the database's owner.")
+    query = sa.text(
+        "SELECT relname, relrowsecurity, pg_has_role(relowner, 'USAGE') FROM pg_class "
+        "WHERE relname = ANY(:names) AND pg_table_is_visible(oid) ORDER BY relname"
+    )
+    for name, secured, owned in connection.execute(query, {"names": list(schema.metadata.tables)}):
+        if not owned:
+            raise DatabaseUnavailableError(f"The user does not own {name}. Connect as the owner of Fourfold's tables.")
+        if current and not secured:
+            raise DatabaseUnavailableError(
+                f"Row-level security was turned off. Run: ALTER TABLE {name} ENABLE ROW LEVEL SECURITY"
+            )
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
@@ -164,6 +171,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.text_factory = lambda stored: stored.decode(errors="replace")  # damage then costs one row only
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA foreign_keys = ON")
 

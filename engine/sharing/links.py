@@ -3,6 +3,8 @@
 ?v=1.k3f9ab&sample=default&features=balance,student&threshold=0.2
 ?review=TOKEN
 ?review=TOKEN&author=SECRET
+?version=2&review=TOKEN
+?v=1.k3f9ab&version=2&review=TOKEN&view.model=lda
 """
 
 import json
@@ -29,19 +31,27 @@ _IGNORED = re.compile(
 _CONTROL_PREFIX = "view."
 # In a link "sample" names the table, so the setting of that name goes by another.
 _SAMPLE_ROWS = "sample_rows"
+# In a review's link: its settings take the place of the snapshot's. Without it no setting may be given.
+_OWN_SETTINGS = "own_settings"
 
 
 @dataclass(frozen=True)
 class StoredLink:
-    """The way to a stored review. With `secret` it is the author's link, which can delete the review."""
+    """The way to a version of a stored review. With `secret` it is the author's link, which can delete the review.
+
+    `controls` and `settings`, where given, take the place of the snapshot's own.
+    """
 
     token: str
     secret: str | None = field(default=None, repr=False)
+    version: int = 1
+    controls: tuple[tuple[str, str], ...] | None = None
+    settings: Settings | None = None
 
     @property
     def public(self) -> "StoredLink":
         """The link to send to others."""
-        return StoredLink(self.token)
+        return StoredLink(self.token, version=self.version)
 
 
 def link_query(link: View | StoredLink) -> dict[str, str]:
@@ -50,13 +60,19 @@ def link_query(link: View | StoredLink) -> dict[str, str]:
     Raises FourfoldError for a view of an upload, or one too long for an address. Both need a stored link.
     """
     if isinstance(link, StoredLink):
-        return {"review": link.token} | ({"author": link.secret} if link.secret else {})
-    if link.sample is None:
+        # The version comes first, so that a link which is cut short never leads to another.
+        query = {"version": str(link.version)} if link.version > 1 else {}
+        query |= {"review": link.token} | ({"author": link.secret} if link.secret else {})
+        if link.controls is None and link.settings is None:
+            return query
+        query |= {} if link.settings is None else {_OWN_SETTINGS: "true"}
+    elif link.sample is None:
         raise FourfoldError("An address cannot hold an uploaded table. Use Share to make a stored link.")
-    query = {"sample": link.sample}
-    for name in link.settings.to_dict():
+    else:
+        query = {"sample": link.sample}
+    for name in link.settings.to_dict() if link.settings else ():
         query[_SAMPLE_ROWS if name == "sample" else name] = _written(getattr(link.settings, name))
-    query |= {_control_parameter(name): value for name, value in link.controls}
+    query |= {_control_parameter(name): value for name, value in link.controls or ()}
     if len(_query_string(query)) > MAX_QUERY_LENGTH:
         raise FourfoldError("These settings are too long for an address. Use Share to make a stored link.")
     # The check comes first, so that it is the last thing a truncated link loses.
@@ -93,24 +109,31 @@ def parse_link(address: Mapping[str, str] | str, page: str = "compare") -> View 
         address, page = dict(parse_qsl(parts.query, keep_blank_values=True)), _split_page(parts.path)[1]
     query = {name: value for name, value in address.items() if not _IGNORED.fullmatch(name)}
     described = any(name in ("v", _SAMPLE_ROWS) or name in SETTINGS or "." in name for name in query)
-    if "review" in query or "author" in query:
-        link = StoredLink(query.get("review", ""), query.get("author"))
-        check_token(link.token)
-        if link.secret is not None:
-            check_token(link.secret)
-        if described:  # a snapshot is fixed, and settings beside its token would be ignored without a word
-            raise damaged_link()
-        return link
-    if not described:
-        return None
-    check = without_format(query.pop("v", ""))
-    if check != _check(query) or "sample" not in query:
+    if described and without_format(query.pop("v", "")) != _check(query):
         raise damaged_link()
-    return _view(query, page)
+    if query.keys() & {"review", "author", "version"}:
+        return _stored_link(query, described)
+    if described and "sample" not in query:
+        raise damaged_link()
+    return _view(query, page, query.pop("sample")) if described else None
 
 
-def _view(query: dict[str, str], page: str) -> View:
-    sample = query.pop("sample")
+def _stored_link(query: dict[str, str], described: bool) -> StoredLink:
+    token, secret, version = query.pop("review", ""), query.pop("author", None), query.pop("version", "1")
+    for each in (token, *([] if secret is None else [secret])):
+        check_token(each)
+    if not re.fullmatch("[1-9][0-9]{0,5}", version):
+        raise damaged_link()
+    if not described:
+        return StoredLink(token, secret, int(version))
+    has_settings = query.pop(_OWN_SETTINGS, None) is not None
+    view = _view(query, PAGES[0], None)
+    if view.settings != Settings() and not has_settings:
+        raise damaged_link()
+    return StoredLink(token, secret, int(version), view.controls, view.settings if has_settings else None)
+
+
+def _view(query: dict[str, str], page: str, sample: str | None) -> View:
     controls = {name.removeprefix(_CONTROL_PREFIX): query.pop(name) for name in list(query) if "." in name}
     if _SAMPLE_ROWS in query:
         query["sample"] = query.pop(_SAMPLE_ROWS)
@@ -160,9 +183,6 @@ def _escaped(name: str) -> str:
 
 def _unescaped(text: str) -> str:
     return "" if text == "~" else text.replace("~2", ":").replace("~1", ",").replace("~0", "~")
-
-
-# Readers leave text that they cannot read as it is, so that Settings refuses it in its own words.
 
 
 def _parsed(field: Setting[Any], text: str) -> Any:

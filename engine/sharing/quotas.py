@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError, counted
-from engine.sharing.schema import reviews, tables, writes
+from engine.sharing.schema import tables, versions, writes
 
 _MB = 2**20
 _VARIABLES = {"table_bytes": "FOURFOLD_SHARED_TABLE_MB", "total_bytes": "FOURFOLD_STORE_MB"}
@@ -19,8 +19,9 @@ class Quotas:
     table_bytes: int = 100 * _MB  # one table, as compressed Parquet
     total_bytes: int = 1_000 * _MB
     document_bytes: int = _MB  # one snapshot or comment with its settings
-    comments: int = 1_000  # on one review
-    decisions: int = 200  # on one review
+    comments: int = 1_000  # on one version
+    decisions: int = 200  # on one version, and as many sign-offs
+    versions: int = 100  # of one review
     reviews_a_minute: int = 20
     entries_a_minute: int = 60  # comments and decisions on one review
     writes_a_minute: int = 300  # of every kind, on the whole store
@@ -52,12 +53,15 @@ class Quotas:
             )
 
     def check_count(self, kind: str, count: int) -> None:
-        most = self.comments if kind == "comment" else self.decisions
+        most = {"comment": self.comments, "version": self.versions}.get(kind, self.decisions)
         if count > most:
-            raise FourfoldError(f"A review holds at most {counted(most, kind)}. Share a new snapshot to go on.")
+            holder, remedy = (
+                ("review", "Delete an earlier one") if kind == "version" else ("version", "Share a new one")
+            )
+            raise FourfoldError(f"A {holder} holds at most {counted(most, kind)}. {remedy} to go on.")
 
     def check_room(self, connection: sa.Connection, added: int) -> None:
-        used = sum(int(connection.scalar(sa.select(sa.func.sum(table.c.size))) or 0) for table in (tables, reviews))
+        used = sum(int(connection.scalar(sa.select(sa.func.sum(table.c.size))) or 0) for table in (tables, versions))
         if used + added > self.total_bytes:
             raise FourfoldError(
                 f"The review store is full: this would pass its limit of {self.total_bytes / _MB:,.0f} MB. "

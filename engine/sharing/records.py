@@ -2,28 +2,31 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, AwareDatetime, Field
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 from typing_extensions import TypedDict  # pydantic cannot read the standard one before Python 3.12
 
-from engine.errors import FourfoldError
+from engine.errors import FourfoldError, Note
 from engine.models.registry import MODELS
 from engine.settings import Settings
+from engine.sharing.access import MAX_NAME_LENGTH, Audience, Signature
 from engine.sharing.checks import Record, one_of, text
+from engine.sharing.links import StoredLink
 from engine.sharing.view import View
 from engine.version import __version__
 
 MAX_TITLE_LENGTH = 200
 MAX_SUMMARY_LENGTH = 5_000
-MAX_NAME_LENGTH = 80
 MAX_COMMENT_LENGTH = 4_000
 
 _DATA_GONE = {
     "deleted": "The data is gone: this snapshot was reshared from a review that its author has deleted.",
     "expired": "The data is gone: this snapshot was reshared from a review that has expired.",
+    "restricted": "The data is not open to you: this snapshot was reshared from a review that you cannot open.",
     "absent": "There is no data: this review was made from a bundle that held none.",
 }
 
@@ -66,6 +69,7 @@ class Snapshot(Record):
     fingerprints: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...] = Field(default=(), max_length=2)
     version: Annotated[str, text("version", MAX_NAME_LENGTH)] = __version__  # Fourfold's
     created: _Time = Field(default_factory=now)
+    signature: Signature | None = None
 
     def check_file(self, digest: str, *, test: bool = False) -> None:
         """Raise FourfoldError unless this is the fingerprint of the author's file, or with `test` their test file."""
@@ -83,6 +87,12 @@ class Entry(Record):
 
     name: Annotated[str, text("name", MAX_NAME_LENGTH)]
     created: _Time = Field(default_factory=now)
+    signature: Signature | None = None
+
+    @property
+    def person(self) -> tuple[str, str]:
+        """Equal for the entries of one person, as far as can be told."""
+        return ("account", self.signature.account) if self.signature else ("name", self.name.strip().casefold())
 
 
 class Comment(Entry):
@@ -92,38 +102,84 @@ class Comment(Entry):
     view: View
 
 
+class SignOff(Entry):
+    """A colleague's approval of a decision, or its sending back."""
+
+    approved: bool
+    note: Annotated[str, text("note", MAX_COMMENT_LENGTH, needed=False)] = ""
+
+    @model_validator(mode="after")
+    def _has_a_reason(self) -> Self:
+        if not self.approved and not self.note.strip():
+            raise FourfoldError("Say why you send the decision back, so that it can be put right.")
+        return self
+
+
 class Decision(Entry):
     """The model that a team chose, and why. `threshold` is None when there are more than two classes."""
 
     model: _Model
     threshold: Annotated[float, AfterValidator(Settings.threshold.check)] | None = None
     reason: Annotated[str, text("reason", MAX_COMMENT_LENGTH)]
+    sign_offs: tuple[SignOff, ...] = ()
+
+    @property
+    def status(self) -> str:
+        """One of "open", "approved" and "sent back". Each person's last word counts, and one objection is enough."""
+        last_words = {sign_off.person: sign_off.approved for sign_off in self.sign_offs}
+        return "open" if not last_words else "approved" if all(last_words.values()) else "sent back"
+
+    def check_sign_off(self, sign_off: SignOff) -> None:
+        if self.signature and not self.signature.copied and not sign_off.signature:
+            raise FourfoldError("This decision was made by someone who signed in. Sign in to answer it.")
+        same_name = self.name.strip().casefold() == sign_off.name.strip().casefold()
+        if sign_off.person == self.person or (same_name and not (self.signature and sign_off.signature)):
+            raise FourfoldError("A decision is approved or sent back by a colleague, and not by whoever made it.")
 
 
 @dataclass(frozen=True)
 class Review:
-    """A stored snapshot and what has been said about it, oldest first.
+    """One version of a review, and what has been said about that version, oldest first.
 
     `data` says where the table comes from:
         "stored"    Store.tables gives it, and `digest` is a key to cache it under
         "sample"    the snapshot's view names it
         "file"      the recipient uploads it, and Snapshot.check_file checks it
-        "deleted", "expired" or "absent"    nowhere, and `data_gone` says why
+        any other   nowhere, and `data_gone` says why
     """
 
     snapshot: Snapshot
     data: str
-    digest: str | None
-    expires: datetime | None
-    comments: tuple[Comment, ...]
-    decisions: tuple[Decision, ...]
-    revision: int  # what Store.poll gave when this was read
+    digest: str | None = None
+    expires: datetime | None = None
+    comments: tuple[Comment, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    revision: int = 0  # what Store.poll gave when this was read
+    number: int = 1  # of this version
+    history: Mapping[int, Snapshot] = field(default_factory=dict)  # every version by its number, oldest first
+    notes: tuple[Note, ...] = ()  # on what could not be read
+    audience: Audience = field(default_factory=Audience)  # only an author is told who is invited
+    authorship: str | None = None  # "account" or "browser", if by that the visitor is known as an author
+    reshares: int = 0  # for an author: how many other reviews hold this one's data
 
     @property
     def decision(self) -> Decision | None:
-        """The decision in force: the latest."""
+        """The latest, which replaces any before it. Its `status` says whether it was approved or sent back."""
         return self.decisions[-1] if self.decisions else None
+
+    @property
+    def newest(self) -> int:
+        return max(self.history, default=self.number)
 
     @property
     def data_gone(self) -> str | None:
         return _DATA_GONE.get(self.data)
+
+
+@dataclass(frozen=True)
+class ListedReview:
+    """A line of "My reviews". `role` is "author", "invited" or "contributor"."""
+
+    link: StoredLink  # to the newest version
+    snapshot: Snapshot
+    role: str

@@ -1,11 +1,12 @@
-"""Removing a review, and taking its data back from the snapshots that were reshared from it."""
+"""Removing a review or a version, and taking data back from the reviews that were reshared from it."""
 
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from engine.errors import FourfoldError
 from engine.sharing.failures import ReviewGoneError
-from engine.sharing.schema import entries, removals, reviews, tables
+from engine.sharing.schema import entries, members, removals, reviews, tables, versions
 
 
 def gone(connection: sa.Connection, review: str) -> ReviewGoneError:
@@ -22,21 +23,42 @@ def gone(connection: sa.Connection, review: str) -> ReviewGoneError:
     return ReviewGoneError(message, removal.reason)
 
 
+def descendants(connection: sa.Connection, review: str) -> list[str]:
+    """The reviews that were reshared from this one's data, at any remove."""
+    family = sa.select(reviews.c.id).where(reviews.c.parent == review).cte(recursive=True)
+    family = family.union(sa.select(reviews.c.id).where(reviews.c.parent == family.c.id))
+    return list(connection.scalars(sa.select(family.c.id)))
+
+
 def remove(connection: sa.Connection, review: str, reason: str, time: int) -> None:
     """Remove a review. Its descendants lose their tables and keep the rest."""
-    family = sa.select(reviews.c.id).where(reviews.c.parent == review).cte(recursive=True, nesting=True)
-    family = family.union(sa.select(reviews.c.id).where(reviews.c.parent == family.c.id))
+    reshared = descendants(connection, review)
+    emptied = versions.update().where(versions.c.review.in_(reshared)).filter_by(data="stored")
+    connection.execute(emptied.values(table_digest=None, test_digest=None, data=reason))
     connection.execute(
-        reviews.update()
-        .where(reviews.c.id.in_(sa.select(family.c.id)))
-        .values(parent=None, table_digest=None, test_digest=None, data=reason, revision=reviews.c.revision + 1)
+        reviews.update().where(reviews.c.id.in_(reshared)).values(parent=None, revision=reviews.c.revision + 1)
     )
-    connection.execute(entries.delete().where(entries.c.review == review))
-    connection.execute(reviews.delete().where(reviews.c.id == review))
+    for table in (entries, versions, members):
+        connection.execute(table.delete().filter_by(review=review))
+    connection.execute(reviews.delete().filter_by(id=review))
     connection.execute(removals.insert().values(id=review, reason=reason, time=time))
-    # A table stays while any other review holds it: that one's author uploaded it too.
-    held = (sa.exists().where(column == tables.c.digest) for column in (reviews.c.table_digest, reviews.c.test_digest))
-    connection.execute(tables.delete().where(~sa.or_(*held)))
+    _remove_unused_tables(connection)
+
+
+def remove_version(connection: sa.Connection, version: sa.Row) -> None:
+    connection.execute(entries.delete().filter_by(review=version.review, version=version.number))
+    connection.execute(versions.delete().filter_by(review=version.review, number=version.number))
+    if connection.scalar(sa.select(versions.c.number).filter_by(review=version.review).limit(1)) is None:
+        raise FourfoldError("This is the review's only version. Delete the whole review instead.")
+    _remove_unused_tables(connection)
+
+
+def _remove_unused_tables(connection: sa.Connection) -> None:
+    """A table stays while another version holds it, or another review, whose author uploaded it too."""
+    columns = (versions.c.table_digest, versions.c.test_digest)
+    connection.execute(
+        tables.delete().where(~sa.or_(*(sa.exists().where(each == tables.c.digest) for each in columns)))
+    )
 
 
 def overdue(connection: sa.Connection, time: int) -> list[tuple[str, int]]:

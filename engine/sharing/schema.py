@@ -11,14 +11,12 @@ import sqlalchemy as sa
 from engine.errors import FourfoldError
 from engine.version import __version__
 
-SCHEMA_VERSION = 1
-# MIGRATIONS[n] turns version n into n + 1. The steps run in one transaction, under the write lock.
-MIGRATIONS: dict[int, Callable[[sa.Connection], None]] = {}
+SCHEMA_VERSION = 2
 
 metadata = sa.MetaData()
 _HASH = sa.String(64)
 
-versions = sa.Table(
+schema_version = sa.Table(
     "fourfold_schema", metadata, sa.Column("version", sa.Integer, primary_key=True, autoincrement=False)
 )
 
@@ -41,26 +39,46 @@ reviews = sa.Table(
     "fourfold_reviews",
     metadata,
     sa.Column("id", _HASH, primary_key=True),  # the hash of its token
-    sa.Column("secret", _HASH, nullable=False),  # the hash of the author's secret
-    sa.Column("parent", _HASH, index=True),  # the review that its data came from
+    sa.Column("secret", _HASH),  # the hash of the author's secret; an author who signed in needs none
+    sa.Column("token", _HASH),  # only once it is in someone's "My reviews", which must give its link
+    sa.Column("audience", sa.Text),  # a document; None for anyone with the link
+    sa.Column("parent", _HASH, index=True),  # someone else's review, which its data came from
     sa.Column("expires", sa.BigInteger, index=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("last_version", sa.Integer, nullable=False),  # so that a deleted version's number is never used again
+)
+
+versions = sa.Table(
+    "fourfold_versions",
+    metadata,
+    sa.Column("review", _HASH, sa.ForeignKey(reviews.c.id), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("data", sa.String(16), nullable=False),  # see Review.data
     sa.Column("table_digest", _HASH, sa.ForeignKey(tables.c.digest), index=True),
     sa.Column("test_digest", _HASH, sa.ForeignKey(tables.c.digest), index=True),
-    sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),  # of its own document and those of its entries
     sa.Column("document", sa.Text, nullable=False),
 )
 
-# Comments and decisions.
+# Comments, decisions and sign-offs. A sign-off answers the last decision before it on the same version.
 entries = sa.Table(
     "fourfold_entries",
     metadata,
     sa.Column("review", _HASH, sa.ForeignKey(reviews.c.id), primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
     sa.Column("kind", sa.String(16), nullable=False),
     sa.Column("submission", _HASH),
     sa.Column("document", sa.Text, nullable=False),
+)
+
+# Whose a review is, and in whose list it stands.
+members = sa.Table(
+    "fourfold_members",
+    metadata,
+    sa.Column("review", _HASH, sa.ForeignKey(reviews.c.id), primary_key=True),
+    sa.Column("role", sa.String(16), primary_key=True),  # see ListedReview.role
+    sa.Column("key", _HASH, primary_key=True, index=True),  # see access.member_key
 )
 
 # All that is left of a review, so that its link can say what became of it.
@@ -77,13 +95,36 @@ writes = sa.Table(
     "fourfold_writes",
     metadata,
     sa.Column("time", sa.BigInteger, nullable=False),
-    sa.Column("review", _HASH),  # None for the making of a review
+    sa.Column("review", _HASH),  # None for the making of a review or a version
 )
+
+
+def _split_off_versions(connection: sa.Connection) -> None:
+    """Each review becomes its own version 1. SQLite cannot drop a column that has a foreign key, so rebuild."""
+    for name in ("entries", "reviews"):
+        connection.exec_driver_sql(f"CREATE TEMPORARY TABLE earlier_{name} AS SELECT * FROM fourfold_{name}")
+        connection.exec_driver_sql(f"DROP TABLE fourfold_{name}")
+    metadata.create_all(connection)
+    for statement in (
+        "INSERT INTO fourfold_reviews (id, secret, parent, expires, revision, last_version) "
+        "SELECT id, secret, parent, expires, revision, 1 FROM earlier_reviews",
+        "INSERT INTO fourfold_versions (review, number, data, table_digest, test_digest, size, document) "
+        "SELECT id, 1, data, table_digest, test_digest, size, document FROM earlier_reviews",
+        "INSERT INTO fourfold_entries (review, number, version, kind, submission, document) "
+        "SELECT review, number, 1, kind, submission, document FROM earlier_entries",
+        "DROP TABLE earlier_reviews",
+        "DROP TABLE earlier_entries",
+    ):
+        connection.exec_driver_sql(statement)
+
+
+# MIGRATIONS[n] turns version n into n + 1. The steps run in one transaction, under the write lock.
+MIGRATIONS: dict[int, Callable[[sa.Connection], None]] = {1: _split_off_versions}
 
 
 def stored_version(connection: sa.Connection) -> int:
     """The database's schema version, which must be one that this code knows."""
-    version = connection.execute(sa.select(versions.c.version)).scalar_one()
+    version = connection.execute(sa.select(schema_version.c.version)).scalar_one()
     if version > SCHEMA_VERSION:
         raise FourfoldError(
             f"The review database was set up by a newer version of Fourfold than this one ({__version__}), "
@@ -92,15 +133,25 @@ def stored_version(connection: sa.Connection) -> int:
     return version
 
 
+def is_set_up(connection: sa.Connection) -> bool:
+    return sa.inspect(connection).has_table(schema_version.name)
+
+
 def is_current(connection: sa.Connection) -> bool:
-    return sa.inspect(connection).has_table(versions.name) and stored_version(connection) == SCHEMA_VERSION
+    return is_set_up(connection) and stored_version(connection) == SCHEMA_VERSION
 
 
 def upgrade(connection: sa.Connection) -> None:
     """Create or migrate the tables. The caller holds the write lock."""
-    if not sa.inspect(connection).has_table(versions.name):
+    if is_current(connection):  # another process did it while this one waited
+        return
+    if not is_set_up(connection):
         metadata.create_all(connection)
-        connection.execute(versions.insert().values(version=SCHEMA_VERSION))
+        connection.execute(schema_version.insert().values(version=SCHEMA_VERSION))
     for version in range(stored_version(connection), SCHEMA_VERSION):
         MIGRATIONS[version](connection)
-        connection.execute(versions.update().values(version=version + 1))
+        connection.execute(schema_version.update().values(version=version + 1))
+    if connection.dialect.name == "postgresql":
+        # With no policy this leaves the rows to their owner alone. Supabase serves any other table to its public API.
+        for name in metadata.tables:
+            connection.exec_driver_sql(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY")

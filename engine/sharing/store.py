@@ -1,7 +1,7 @@
-"""The review store: snapshots, their tables, comments and decisions, each reached only by its token."""
+"""The review store: each review's versions, their tables, comments and decisions, reached only by its token."""
 
+import copy
 import hashlib
-import hmac
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,30 +11,30 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError
-from engine.sharing import blobs, removal
+from engine.sharing import blobs, membership, reading, removal, writing
+from engine.sharing.access import Audience, Visitor
 from engine.sharing.bundle import Bundle
 from engine.sharing.columns import keep_columns
 from engine.sharing.database import Database
 from engine.sharing.links import StoredLink
-from engine.sharing.parquet import table_from_parquet, table_to_parquet
+from engine.sharing.parquet import table_from_parquet
 from engine.sharing.quotas import Quotas
-from engine.sharing.records import Comment, Decision, Review, Snapshot, now
-from engine.sharing.schema import entries, reviews
+from engine.sharing.records import Comment, Decision, Entry, ListedReview, Review, SignOff, Snapshot, now
+from engine.sharing.schema import entries, members, reviews
 from engine.sharing.tokens import new_token, token_hash
 from engine.sharing.view import View
 from engine.tables.table import Table
-
-_KINDS = {Comment: "comment", Decision: "decision"}
 
 
 class Store:
     """Stored reviews, in SQLite or PostgreSQL. One Store can serve every thread of a process.
 
     `url` defaults to FOURFOLD_DATABASE_URL, else a file in the user's data folder. Nothing connects until the first
-    call, and a Store whose database was down works again when it is back.
+    call, and a Store whose database was down works again when it is back. It acts for someone who has not signed in,
+    unless it came from `used_by`, and every call checks that they may open the review. A `version` of None stands for
+    the earliest that is left. An author is known by `secret`, or else by their account or browser.
 
-    Every failure is a FourfoldError fit to show. Two kinds can be told apart: removal.ReviewGoneError (deleted, expired
-    or unknown) and database.DatabaseUnavailableError (down, full or misconfigured).
+    Every failure is a FourfoldError fit to show. Those that can be told apart are in failures.py.
     """
 
     def __init__(
@@ -42,7 +42,13 @@ class Store:
     ) -> None:
         self.database = Database(url)
         self.quotas = quotas or Quotas.from_environment()
-        self._clock = clock
+        self.visitor, self._gate, self._clock = Visitor(), Audience(), clock
+
+    def used_by(self, visitor: Visitor, gate: Audience | None = None) -> Self:
+        """The same store, acting for this visitor. `gate` is who the host lets use the app at all."""
+        store = copy.copy(self)
+        store.visitor, store._gate = visitor, gate or self._gate
+        return store
 
     def create(
         self,
@@ -53,80 +59,162 @@ class Store:
         columns: Iterable[str] | None = None,
         expires: datetime | None = None,
         parent: str | None = None,
+        audience: Audience | None = None,
     ) -> StoredLink:
-        """Store a snapshot and return the author's link, which cannot be recovered later. Send others its `.public`.
+        """Store a snapshot as a new review. Send others the link's `.public`: unless the author has signed in, the
+        link holds their secret, which cannot be recovered later.
 
         With `table` the link carries the data, cut down to `columns` if given (see columns.keep_columns). Without, the
         snapshot must be of a sample, or hold the fingerprints to check a recipient's files against.
 
-        `parent` is the token of the review that the user opened and is now sharing anew. Always pass it unless they
-        have since uploaded a file themselves: it is how that review's author can take the data back.
+        `parent` is the token of the review that the table came from. It is how that review's author can take the data
+        back, and keep it from those whom they have not invited.
         """
-        if table is None and snapshot.view.sample is None and not snapshot.fingerprints:
-            raise FourfoldError("A review of an upload needs either its table or the fingerprint of its file.")
-        if table is not None and columns is not None:
-            snapshot, table, test = keep_columns(snapshot, table, test, columns)
-        return self._insert(Bundle(snapshot.replace(created=self._clock()), table, test), expires, parent)
+        return self._create(self._bundled(snapshot, table, test, columns), expires, parent, audience)
 
-    def create_from_bundle(self, bundle: Bundle, *, expires: datetime | None = None) -> StoredLink:
+    def create_from_bundle(
+        self, bundle: Bundle, *, expires: datetime | None = None, audience: Audience | None = None
+    ) -> StoredLink:
         """Store an opened bundle as a new review, with its comments, decisions, times and version as they were."""
-        return self._insert(bundle, expires, parent=None)
+        return self._create(bundle.as_copied(), expires, None, audience)
 
-    def open(self, token: str) -> Review:
-        """A review with its comments and decisions, but not its tables."""
-        with self._transaction() as connection:
-            return _review(connection, _find(connection, token))
+    def add_version(
+        self,
+        token: str,
+        snapshot: Snapshot,
+        table: Table | None = None,
+        test: Table | None = None,
+        *,
+        columns: Iterable[str] | None = None,
+        data_from: int | None = None,
+        secret: str | None = None,
+    ) -> int:
+        """Add a snapshot to a review's history, and give its number. `data_from` is a version whose tables it shares.
+
+        Anyone who can open the review may add a version, but only an author may add a table, since only an author
+        could delete it again.
+        """
+        bundle = self._bundled(snapshot, table, test, columns) if data_from is None else Bundle(self._signed(snapshot))
+        version = writing.NewVersion(bundle, self.quotas)
+        with self._transaction(write=True) as connection:
+            if version.parquets:
+                review = membership.authors_row(connection, token, self.visitor, secret)
+            else:
+                review = membership.admitted_row(connection, token, self.visitor)
+            if data_from is not None:
+                version.share_tables_of(self._version_with_data(connection, review, data_from))
+            self.quotas.count_write(connection, self._seconds(), None)
+            self._enrol_contributor(connection, token)
+            return version.insert(connection, review)
+
+    def open(self, token: str, version: int | None = None) -> Review:
+        """A version with its comments and decisions, but not its tables."""
+        with self._review(token) as (connection, review):
+            return reading.read_review(connection, review, version, self.visitor)
 
     def poll(self, token: str) -> int:
         """A number that differs from Review.revision once the review has changed. Cheap enough to ask every second."""
-        with self._transaction() as connection:
-            return _find(connection, token).revision
+        with self._review(token) as (_, review):
+            return review.revision
 
-    def tables(self, token: str) -> tuple[Table, Table | None]:
-        """The table and test table of a review whose `data` is "stored". Cache them under Review.digest."""
-        with self._transaction() as connection:
-            row = _find(connection, token)
-            if row.table_digest is None:
-                raise FourfoldError(_review(connection, row).data_gone or "This review was shared without its data.")
+    def tables(self, token: str, version: int | None = None) -> tuple[Table, Table | None]:
+        """The table and test table of a version whose `data` is "stored". Cache them under Review.digest."""
+        with self._review(token) as (connection, review):
+            row = self._version_with_data(connection, review, version)
             table = blobs.load(connection, row.table_digest)
             test = None if row.test_digest is None else blobs.load(connection, row.test_digest)
         return table_from_parquet(table), None if test is None else table_from_parquet(test)
 
-    def bundle(self, token: str) -> Bundle:
-        """All of a review, ready for bundle.write_bundle."""
-        review = self.open(token)
-        table, test = self.tables(token) if review.data == "stored" else (None, None)
+    def bundle(self, token: str, version: int | None = None) -> Bundle:
+        """All of a version as it now stands, ready for bundle.write_bundle."""
+        review = self.open(token, version)
+        table, test = self.tables(token, review.number) if review.data == "stored" else (None, None)
         return Bundle(review.snapshot, table, test, review.comments, review.decisions)
 
-    def comment(self, token: str, name: str, text: str, view: View, *, submission: str | None = None) -> None:
-        """Add a comment.
+    def my_reviews(self) -> list[ListedReview]:
+        """Those that the account wrote, wrote in or is invited to, and can still open. The newest comes first."""
+        with self._transaction() as connection:
+            return reading.list_reviews(connection, self.visitor)
+
+    def comment(
+        self, token: str, name: str, text: str, view: View, *, version: int | None = None, submission: str | None = None
+    ) -> None:
+        """Add a comment. The name of someone who has signed in takes the place of `name`.
 
         A failure can come after the database has committed. So give each filled-in form a random `submission`, and
         keep it until a call succeeds: the same words under the same `submission` are stored once.
         """
-        self._add(token, Comment(name=name, text=text, view=view, created=self._clock()), submission)
+        self._add(token, version, Comment(text=text, view=view, **self._signer(name)), submission)
 
     def decide(
-        self, token: str, name: str, model: str, threshold: float | None, reason: str, *, submission: str | None = None
+        self,
+        token: str,
+        name: str,
+        model: str,
+        threshold: float | None,
+        reason: str,
+        *,
+        version: int | None = None,
+        submission: str | None = None,
     ) -> None:
-        """Record a decision. Earlier ones stay as its history. `submission` is as for `comment`."""
-        decision = Decision(name=name, model=model, threshold=threshold, reason=reason, created=self._clock())
-        self._add(token, decision, submission)
+        """Record a decision. Earlier ones stay as its history. `name` and `submission` are as for `comment`."""
+        decision = Decision(model=model, threshold=threshold, reason=reason, **self._signer(name))
+        self._add(token, version, decision, submission)
 
-    def is_author(self, token: str, secret: str | None) -> bool:
-        with self._transaction() as connection:
-            return _is_author(_find(connection, token), secret)
+    def sign_off(
+        self,
+        token: str,
+        name: str,
+        decision: Decision,
+        approved: bool,
+        note: str = "",
+        *,
+        version: int | None = None,
+        submission: str | None = None,
+    ) -> None:
+        """Approve someone else's decision, or send it back. It must still be the latest."""
+        sign_off = SignOff(approved=approved, note=note, **self._signer(name))
+        decision.check_sign_off(sign_off)
+        self._add(token, version, sign_off, submission, answering=decision)
 
-    def set_expiry(self, token: str, secret: str, expires: datetime | None) -> None:
+    def is_author(self, token: str, secret: str | None = None) -> bool:
+        with self._review(token) as (connection, review):
+            return membership.is_author(connection, review, self.visitor, secret)
+
+    def remember_author(self, token: str, secret: str | None = None) -> None:
+        """As the author, be known from now on by one's account, or without one by this browser."""
+        with self._authors_review(token, secret) as (connection, _):
+            membership.enrol(connection, token, self.visitor, "author")
+
+    def forget_browser(self, token: str) -> None:
+        with self._review(token, write=True) as (connection, review):
+            connection.execute(members.delete().filter_by(review=review.id, key=self.visitor.browser_key))
+            writing.revise(connection, review.id)
+
+    def set_audience(self, token: str, secret: str | None, audience: Audience) -> None:
+        """As the author, change who can open the review, and with it the data of any that were reshared from it."""
+        with self._authors_review(token, secret) as (connection, review):
+            membership.set_audience(connection, token, self.visitor, audience)
+            writing.revise(connection, *removal.descendants(connection, review.id))
+
+    def set_expiry(self, token: str, secret: str | None, expires: datetime | None) -> None:
         """As the author, move the time at which the review is removed, or with None keep it until deleted."""
         seconds = self._expiry(expires)
-        with self._transaction(write=True) as connection:
-            _update(connection, _find_as_author(connection, token, secret), expires=seconds)
+        with self._authors_review(token, secret) as (connection, review):
+            connection.execute(reviews.update().filter_by(id=review.id).values(expires=seconds))
 
-    def delete(self, token: str, secret: str) -> None:
-        """As the author, remove the review and its data, and the data of every snapshot reshared from it."""
-        with self._transaction(write=True) as connection:
-            removal.remove(connection, _find_as_author(connection, token, secret).id, "deleted", self._seconds())
+    def delete_version(self, token: str, secret: str | None, version: int) -> None:
+        """As the author, remove one version with its comments and decisions. The others keep their data."""
+        with self._authors_review(token, secret) as (connection, review):
+            removal.remove_version(connection, reading.version_row(connection, review, version))
+        self.database.scrub()
+
+    def delete(self, token: str, secret: str | None = None, *, take_back: bool = True) -> None:
+        """As the author, remove every version. With `take_back`, reviews reshared from it lose the data too."""
+        with self._authors_review(token, secret) as (connection, review):
+            if not take_back:
+                connection.execute(reviews.update().filter_by(parent=review.id).values(parent=review.parent))
+            removal.remove(connection, review.id, "deleted", self._seconds())
         self.database.scrub()
 
     def purge(self) -> int:
@@ -151,6 +239,7 @@ class Store:
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
         """A transaction that sees nothing expired. A purge commits apart, so that a refusal cannot undo it."""
+        self._gate.require(self.visitor.account, "app")
         while True:
             with self.database.transaction(write=write) as connection:
                 if not removal.overdue(connection, self._seconds()):
@@ -158,60 +247,79 @@ class Store:
                     return
             self.purge()
 
-    def _insert(self, bundle: Bundle, expires: datetime | None, parent: str | None) -> StoredLink:
-        token, secret, seconds = new_token(), new_token(), self._expiry(expires)
-        # Compress before taking the lock that every other writer waits for.
-        parquets = [table_to_parquet(table) for table in (bundle.table, bundle.test) if table is not None]
-        for parquet in parquets:
-            self.quotas.check_table(parquet)
-        digests = [hashlib.sha256(parquet).hexdigest() for parquet in parquets]
-        self.quotas.check_count("comment", len(bundle.comments))
-        self.quotas.check_count("decision", len(bundle.decisions))
-        said: list[Comment | Decision] = [*bundle.comments, *bundle.decisions]
-        entry_rows = [self._entry_row(token_hash(token), number, entry) for number, entry in enumerate(said, 1)]
-        document = self._document(bundle.snapshot)
-        size = len(document) + sum(len(entry["document"]) for entry in entry_rows)
-        row = {"id": token_hash(token), "secret": token_hash(secret), "expires": seconds, "data": _data_source(bundle)}
-        row |= {"revision": len(said), "size": size, "document": document}
-        row |= dict(zip(("table_digest", "test_digest"), digests, strict=False))
+    @contextmanager
+    def _review(self, token: str, *, write: bool = False) -> Iterator[tuple[sa.Connection, sa.Row]]:
+        with self._transaction(write=write) as connection:
+            yield connection, membership.admitted_row(connection, token, self.visitor)
 
+    @contextmanager
+    def _authors_review(self, token: str, secret: str | None) -> Iterator[tuple[sa.Connection, sa.Row]]:
+        with self._transaction(write=True) as connection:
+            review = membership.authors_row(connection, token, self.visitor, secret)
+            writing.revise(connection, review.id)
+            yield connection, review
+
+    def _version_with_data(self, connection: sa.Connection, review: sa.Row, number: int | None) -> sa.Row:
+        version = reading.version_row(connection, review, number)
+        if reading.data_of(connection, review, version, self.visitor) != "stored":
+            why = reading.read_review(connection, review, number, self.visitor).data_gone
+            raise FourfoldError(why or "This review was shared without its data.")
+        return version
+
+    def _signer(self, typed_name: str) -> dict[str, Any]:
+        account = self.visitor.account
+        signature = account.signature if account else None
+        return {"name": account.name if account else typed_name, "signature": signature, "created": self._clock()}
+
+    def _signed(self, snapshot: Snapshot) -> Snapshot:
+        signer = self._signer(snapshot.author)
+        return snapshot.replace(author=signer.pop("name"), **signer)
+
+    def _bundled(
+        self, snapshot: Snapshot, table: Table | None, test: Table | None, columns: Iterable[str] | None
+    ) -> Bundle:
+        if table is None and snapshot.view.sample is None and not snapshot.fingerprints:
+            raise FourfoldError("A review of an upload needs either its table or the fingerprint of its file.")
+        if table is not None and columns is not None:
+            snapshot, table, test = keep_columns(snapshot, table, test, columns)
+        return Bundle(self._signed(snapshot), table, test)
+
+    def _create(
+        self, bundle: Bundle, expires: datetime | None, parent: str | None, audience: Audience | None
+    ) -> StoredLink:
+        link = StoredLink(new_token(), None if self.visitor.account else new_token())
+        row = {"id": token_hash(link.token), "secret": link.secret and token_hash(link.secret)}
+        values = row | {"expires": self._expiry(expires), "revision": 0, "last_version": 0}
+        version = writing.NewVersion(bundle, self.quotas)
         with self._transaction(write=True) as connection:
             self.quotas.count_write(connection, self._seconds(), None)
-            row["parent"] = _data_parent(connection, parent) if parent and parquets else None
-            given = zip(digests, parquets, strict=True)
-            new = {digest: parquet for digest, parquet in given if not blobs.is_held(connection, digest)}
-            self.quotas.check_room(connection, size + sum(map(len, new.values())))
-            for digest, parquet in new.items():
-                blobs.save(connection, digest, parquet)
-            connection.execute(reviews.insert(), row)
-            if entry_rows:
-                connection.execute(entries.insert(), entry_rows)
-        return StoredLink(token, secret)
+            source = writing.data_source(connection, parent, self.visitor) if parent and version.parquets else None
+            connection.execute(reviews.insert(), values | {"parent": source})
+            membership.set_audience(connection, link.token, self.visitor, audience or Audience())
+            version.insert(connection, membership.admitted_row(connection, link.token, self.visitor))
+        return link
 
-    def _add(self, token: str, entry: Comment | Decision, submission: str | None) -> None:
+    def _add(
+        self, token: str, number: int | None, entry: Entry, submission: str | None, answering: Decision | None = None
+    ) -> None:
         # The words are part of the key, so that text which was edited before a second try is not dropped.
         words = {name: value for name, value in entry.to_dict().items() if name not in ("created", "view")}
         key = hashlib.sha256(json.dumps([submission, words]).encode()).hexdigest() if submission else None
-        with self._transaction(write=True) as connection:
-            review = _find(connection, token)
-            count = sa.select(sa.func.count()).where(entries.c.review == review.id)
-            if key and connection.scalar(count.where(entries.c.submission == key)):
+        with self._review(token, write=True) as (connection, review):
+            if key and connection.execute(entries.select().filter_by(review=review.id, submission=key)).first():
                 return
-            row = self._entry_row(review.id, review.revision + 1, entry)
-            earlier = connection.execute(count.where(entries.c.kind == row["kind"])).scalar_one()
-            self.quotas.check_count(row["kind"], earlier + 1)
+            version = reading.version_row(connection, review, number)
+            if answering:
+                latest = reading.latest_decision(connection, version)
+                if latest != answering.replace(sign_offs=()):
+                    raise FourfoldError("A newer decision has been recorded since. Read that one, then answer it.")
             self.quotas.count_write(connection, self._seconds(), review.id)
-            self.quotas.check_room(connection, len(row["document"]))
-            connection.execute(entries.insert(), row | {"submission": key})
-            _update(connection, review, size=review.size + len(row["document"]))
+            writing.add_entry(connection, review, version, entry, key, self.quotas)
+            self._enrol_contributor(connection, token)
 
-    def _entry_row(self, review: str, number: int, entry: Comment | Decision) -> dict[str, Any]:
-        return {"review": review, "number": number, "kind": _KINDS[type(entry)], "document": self._document(entry)}
-
-    def _document(self, record: Snapshot | Comment | Decision) -> str:
-        document = json.dumps(record.to_dict(), separators=(",", ":"))
-        self.quotas.check_document(document)
-        return document
+    def _enrol_contributor(self, connection: sa.Connection, token: str) -> None:
+        if self.visitor.account:
+            membership.enrol(connection, token, self.visitor, "contributor")
 
     def _seconds(self) -> int:
         return int(self._clock().timestamp())
@@ -224,63 +332,3 @@ class Store:
         if int(expires.timestamp()) <= self._seconds():
             raise FourfoldError("The expiry is in the past. Choose a later time.")
         return int(min(expires, datetime(9999, 1, 1, tzinfo=UTC)).timestamp())
-
-
-def _find(connection: sa.Connection, token: str) -> sa.Row:
-    """A review's row, without its document."""
-    review = token_hash(token)
-    columns = [column for column in reviews.c if column is not reviews.c.document]
-    row = connection.execute(sa.select(*columns).where(reviews.c.id == review)).first()
-    if row is None:
-        raise removal.gone(connection, review)
-    return row
-
-
-def _is_author(row: sa.Row, secret: str | None) -> bool:
-    return secret is not None and hmac.compare_digest(row.secret, token_hash(secret))
-
-
-def _find_as_author(connection: sa.Connection, token: str, secret: str) -> sa.Row:
-    row = _find(connection, token)
-    if not _is_author(row, secret):
-        raise FourfoldError("Only the author's own link can delete this review or change when it expires.")
-    return row
-
-
-def _update(connection: sa.Connection, row: sa.Row, **values: Any) -> None:
-    connection.execute(reviews.update().where(reviews.c.id == row.id).values(revision=row.revision + 1, **values))
-
-
-def _review(connection: sa.Connection, row: sa.Row) -> Review:
-    document = connection.execute(sa.select(reviews.c.document).where(reviews.c.id == row.id)).scalar_one()
-    said = connection.execute(entries.select().where(entries.c.review == row.id).order_by(entries.c.number)).all()
-    try:
-        snapshot = Snapshot.from_dict(json.loads(document))
-        comments = tuple(Comment.from_dict(json.loads(item.document)) for item in said if item.kind == "comment")
-        decisions = tuple(Decision.from_dict(json.loads(item.document)) for item in said if item.kind == "decision")
-    except FourfoldError as error:
-        raise FourfoldError(
-            f"This review was made by a newer version of Fourfold than this one. {error.text}"
-        ) from error
-    digest = "+".join(filter(None, [row.table_digest, row.test_digest])) or None
-    expires = None if row.expires is None else datetime.fromtimestamp(row.expires, UTC)
-    return Review(snapshot, row.data, digest, expires, comments, decisions, row.revision)
-
-
-def _data_source(bundle: Bundle) -> str:
-    if bundle.table is not None:
-        return "stored"
-    if bundle.snapshot.view.sample is not None:
-        return "sample"
-    return "file" if bundle.snapshot.fingerprints else "absent"
-
-
-def _data_parent(connection: sa.Connection, token: str) -> str | None:
-    """The review that a reshared table came from. None if it never held one: the table is then the sharer's own."""
-    row = connection.execute(sa.select(reviews.c.id, reviews.c.data).where(reviews.c.id == token_hash(token))).first()
-    if row is None or row.data in ("deleted", "expired"):
-        raise FourfoldError(
-            "The review that this data came from has been deleted or has expired, so the data cannot be shared again. "
-            "Upload the file yourself, or share the settings only."
-        )
-    return row.id if row.data == "stored" else None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from engine.errors import Note
 from engine.settings import Settings
+from engine.sharing.access import Account, Visitor
 from engine.sharing.records import Comment, Decision, Snapshot, fingerprint
 from engine.sharing.view import View
 from engine.tables.table import Detected, Table
@@ -21,6 +22,16 @@ HEADLINE = {
     "target": "default",
     "models": {"lda": {"auc": 0.75, "precision": None}, "qda": {"auc": 0.5, "precision": 0.25}},
 }
+
+
+def account(role, domain="example.org", **claims):
+    """What a sign-in provider says of someone, who is called by their role."""
+    usual = {"iss": "https://provider.example", "sub": role, "name": role.capitalize(), "email": f"{role}@{domain}"}
+    return usual | {"email_verified": True} | claims
+
+
+def signed_in(store, *person, **claims):
+    return store.used_by(Visitor(Account.from_claims(account(*person, **claims))))
 
 
 class Clock:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from engine.errors import FourfoldError
-from engine.sharing.bundle import Bundle, read_bundle, write_bundle
+from engine.sharing.bundle import BUNDLE_FORMAT, Bundle, read_bundle, write_bundle
 from engine.sharing.parquet import table_from_parquet, table_to_parquet
 from engine.tables.table import Table
 from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, noise, snapshot
@@ -113,7 +113,7 @@ def test_damaged_files_are_refused(whole):
 
 def test_a_newer_bundle_says_so(whole):
     later = snapshot().to_dict() | {"view": {"settings": {"kernel": "rbf"}}}
-    for data in (edited(whole, format=2, snapshot=None), edited(whole, snapshot=later)):
+    for data in (edited(whole, format=BUNDLE_FORMAT + 1, snapshot=None), edited(whole, snapshot=later)):
         with pytest.raises(FourfoldError, match="newer version"):
             read_bundle(data)
 

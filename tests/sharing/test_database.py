@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from engine.errors import FourfoldError
 from engine.sharing import database, schema
-from engine.sharing.database import DatabaseUnavailableError, storage_lasts
-from engine.sharing.removal import ReviewGoneError
+from engine.sharing.database import storage_lasts
+from engine.sharing.failures import DatabaseUnavailableError, ReviewGoneError
 from engine.sharing.store import Store
 from tests.sharing.examples import VIEW, cards, count_rows, noise, snapshot
 
@@ -41,7 +41,14 @@ def test_the_environment_chooses_postgres(postgres_url, monkeypatch, scheme):
 
 @pytest.mark.parametrize(
     "url",
-    ["hush", "mysql://u:hush@127.0.0.1/x", "postgres://u:hush", "postgres://u:a@hush@127.0.0.1/x", "sqlite://"],
+    [
+        "hush",
+        "mysql://u:hush@127.0.0.1/x",
+        "postgres://u:hush",
+        "postgres://u:a@hush@127.0.0.1/x",
+        "postgres://u:a@127.0.0.1?hush=1@127.0.0.1/x",
+        "sqlite://",
+    ],
 )
 def test_a_wrong_address_is_explained_and_not_repeated(url, caplog):
     with pytest.raises(DatabaseUnavailableError, match="Write it as") as caught:
@@ -109,7 +116,7 @@ def fill(store):
     """Make the database itself report a full disk at the next large table."""
     engine = store.database.engine
     if engine.name == "sqlite":
-        sa.event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA max_page_count = 50"))
+        sa.event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA max_page_count = 60"))
         return
     with engine.begin() as connection:
         connection.exec_driver_sql(
@@ -133,7 +140,7 @@ def test_a_writer_does_not_wait_for_ever(database_url, monkeypatch):
     with Store(database_url) as store:
         token = store.create(snapshot()).token
         with store.database.transaction(write=True):
-            assert store.poll(token) == 0
+            assert store.poll(token) == store.open(token).revision
             with pytest.raises(DatabaseUnavailableError, match="busy"):
                 store.comment(token, "Analyst", "Waiting", VIEW)
 
@@ -155,7 +162,7 @@ def test_a_sqlite_file_that_is_damaged_unreachable_or_wiped(tmp_path):
 def test_a_newer_schema_is_refused_by_running_and_new_processes(store, database_url):
     token = store.create(snapshot()).token
     with store.database.transaction(write=True) as connection:
-        connection.execute(schema.versions.update().values(version=schema.SCHEMA_VERSION + 1))
+        connection.execute(schema.schema_version.update().values(version=schema.SCHEMA_VERSION + 1))
     with Store(database_url) as fresh:
         for each in (store, fresh):
             with pytest.raises(FourfoldError, match="newer version"):

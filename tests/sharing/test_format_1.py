@@ -9,8 +9,8 @@ import pytest
 
 from engine.settings import Settings
 from engine.sharing.bundle import read_bundle
+from engine.sharing.failures import ReviewGoneError
 from engine.sharing.links import parse_link
-from engine.sharing.removal import ReviewGoneError
 from engine.sharing.view import View
 from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, snapshot
 

@@ -1,9 +1,11 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import FourfoldError
-from engine.settings import SETTINGS, Settings
+from engine.settings import SETTINGS, Number, Settings, Switch
 from engine.sharing import links
 from engine.sharing.links import StoredLink, link_query, link_url, parse_link
 from engine.sharing.tokens import new_token
@@ -11,6 +13,7 @@ from engine.sharing.view import PAGES, View
 
 BASE = "https://fourfold.example"
 SAMPLE = View("errors", Settings(threshold=0.2, features=["balance", "student"]), {"model": "lda"}, "default")
+IN_REVIEW = StoredLink(new_token(), None, 2, SAMPLE.controls, SAMPLE.settings)
 NAMES = st.text(st.sampled_from(",:~012&=%+#?. 연체") | st.characters(codec="utf-8"), max_size=8)
 
 
@@ -44,11 +47,11 @@ def test_settings_of_every_shape_survive_and_never_collide_with_controls():
 
 def test_every_setting_has_a_name_that_is_its_own():
     for field in SETTINGS.values():
-        assert field.name not in ("v", "review", "author")
+        assert field.name not in ("v", "review", "author", "version", "own_settings", "comment", "upload")
         assert not links._IGNORED.fullmatch(field.name)
 
 
-@pytest.mark.parametrize("link", [SAMPLE, StoredLink(new_token())], ids=["view", "stored"])
+@pytest.mark.parametrize("link", [SAMPLE, StoredLink(new_token()), StoredLink(new_token(), version=12), IN_REVIEW])
 def test_a_link_cut_anywhere_is_refused(link):
     url = link_url(BASE, link)
     for end in range(url.index("="), len(url)):
@@ -86,7 +89,25 @@ def test_order_and_added_parameters_do_not_matter():
     added = {"utm_source": "mail", "fbclid": "x", "embed": "true", "embed_options": "dark_theme"}
     assert parse_link(added | dict(reversed(link_query(SAMPLE).items())), "errors") == SAMPLE
     assert parse_link(added) is None
-    assert parse_link({}) is None
+    assert parse_link({}) is parse_link({"upload": "k3x9"}) is None
+
+
+@pytest.mark.parametrize("controls", [(), SAMPLE.controls])
+@pytest.mark.parametrize("settings", [None, Settings(), Settings(sample=500, threshold=0.2)])
+def test_a_link_into_a_review_holds_its_version_and_any_view_of_its_own(controls, settings):
+    link = StoredLink(new_token(), None, 3, controls, settings)
+    assert parse_link(link_url(BASE, link)) == link
+    assert link.public == StoredLink(link.token, version=3)
+
+
+def test_every_switch_and_number_travels_in_a_link_and_a_review():
+    changed = {
+        name: field.high if isinstance(field, Number) else not field.default
+        for name, field in SETTINGS.items()
+        if type(field) in (Number, Switch)
+    }
+    view = View(settings=Settings(**changed), sample="iris")
+    assert parse_link(link_query(view)) == View.from_dict(json.loads(json.dumps(view.to_dict()))) == view
 
 
 def test_the_authors_link_holds_a_secret_that_the_public_one_lacks():

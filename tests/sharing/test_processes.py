@@ -39,7 +39,7 @@ def finish(writers):
 def test_several_processes_set_up_an_empty_database_at_once(store, start):
     for token in finish(start(*[["share"]] * 3)):
         assert_same_table(store.tables(token)[0], cards())
-    assert [count_rows(store, table) for table in (schema.versions, schema.tables, schema.reviews)] == [1, 1, 3]
+    assert [count_rows(store, table) for table in (schema.schema_version, schema.tables, schema.reviews)] == [1, 1, 3]
 
 
 def test_simultaneous_writers_lose_nothing(store, start):

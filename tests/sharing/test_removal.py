@@ -5,9 +5,9 @@ import pytest
 
 from engine.errors import FourfoldError
 from engine.sharing import schema
+from engine.sharing.failures import ReviewGoneError
 from engine.sharing.parquet import table_to_parquet
 from engine.sharing.quotas import Quotas
-from engine.sharing.removal import ReviewGoneError
 from engine.sharing.store import Store
 from engine.sharing.tokens import new_token
 from tests.sharing.examples import START, VIEW, assert_same_table, cards, count_rows, noise, snapshot
@@ -36,7 +36,10 @@ def test_a_removed_review_leaves_only_the_reason(store, clock, reason):
         with pytest.raises(ReviewGoneError, match=f"{reason}.* on 1 March 2026") as caught:
             call(link.token)
         assert caught.value.reason == reason
-    assert not any(count_rows(store, table) for table in (schema.reviews, schema.tables, schema.pieces, schema.entries))
+    assert not any(
+        count_rows(store, table)
+        for table in (schema.reviews, schema.versions, schema.tables, schema.pieces, schema.entries)
+    )
 
 
 def test_a_truncated_token_is_told_from_an_unknown_one(store):

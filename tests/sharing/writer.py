@@ -37,7 +37,7 @@ def stall(store):
 
     @sa.event.listens_for(store.database.engine, "after_cursor_execute")
     def after(connection, cursor, statement, *_):
-        if statement.startswith("INSERT INTO fourfold_reviews"):
+        if statement.startswith("INSERT INTO fourfold_versions"):
             wait("stalled")
 
     store.create(snapshot(), noise(600_000))

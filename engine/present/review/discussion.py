@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from engine.errors import counted
-from engine.present.sections import Answer, Block, Caption, Section
+from engine.errors import counted, joined
+from engine.present.sections import Answer, Block, Caption, Notes, Section
 from engine.present.wording import threshold_text
 from engine.settings import MODEL_NAMES, Settings, model_name
-from engine.sharing.records import Decision, Review
+from engine.sharing.access import Audience, Signature
+from engine.sharing.records import Decision, Review, SignOff
 from engine.sharing.view import PAGE_TITLES, View
 
 
@@ -15,12 +16,41 @@ def when(time: datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M} UTC"
 
 
+def standing(signature: Signature | None) -> str:
+    """How far a name can be trusted."""
+    if signature is None:
+        return "typed name"
+    signed = f"signed in as {signature.address}" if signature.address else "signed in, with no verified address"
+    return f"a bundle says: {signed}" if signature.copied else signed
+
+
+def who(name: str, signature: Signature | None) -> str:
+    """Every name ends in its standing, so that a typed one cannot pass for one that was signed."""
+    return f"{name.strip()} ({standing(signature)})"
+
+
 def byline(review: Review) -> str:
     snapshot = review.snapshot
-    author = f" by {snapshot.author}" if snapshot.author.strip() else ""
+    shared = f"Version {review.number}, shared" if review.newest > 1 else "Shared"
+    author = f" by {who(snapshot.author, snapshot.signature)}" if snapshot.author.strip() else ""
     expires = f" It expires on {when(review.expires)}." if review.expires else ""
     rows = counted(snapshot.headline["rows"], "row")
-    return f"Shared{author} on {when(snapshot.created)}: {rows}, with Fourfold {snapshot.version}.{expires}"
+    return f"{shared}{author} on {when(snapshot.created)}: {rows}, with Fourfold {snapshot.version}.{expires}"
+
+
+def readers(audience: Audience) -> str:
+    """Who can open a review, as the subject of a sentence."""
+    if audience.kind != "invited":
+        return "Anyone with the link" if audience.kind == "link" else "Anyone who has the link and signs in"
+    names = [f"anyone at {each[1:]}" if each.startswith("@") else each for each in audience.invited]
+    return f"Only {joined([*names, 'you'])}"
+
+
+def newer_version(review: Review) -> str | None:
+    if review.newest == review.number:
+        return None
+    shared = when(review.history[review.newest].created)
+    return f"This is version {review.number}. There is a newer one: version {review.newest}, shared on {shared}."
 
 
 def about(view: View) -> str:
@@ -40,21 +70,40 @@ def decision_text(decision: Decision) -> str:
     return f"Use {model_name(decision.model)}{threshold}. {decision.reason}"
 
 
+def sign_off_text(sign_off: SignOff) -> str:
+    signer = f"{who(sign_off.name, sign_off.signature)} on {when(sign_off.created)}"
+    return f"{'Approved' if sign_off.approved else 'Sent back'} by {signer}. {sign_off.note}".strip()
+
+
+def decision_record(decision: Decision) -> list[str]:
+    """Who made it, and who approved it or sent it back."""
+    decided = f"Decided by {who(decision.name, decision.signature)} on {when(decision.created)}."
+    return [decided, *map(sign_off_text, decision.sign_offs)]
+
+
+def decision_headline(decision: Decision) -> str:
+    return {"open": "", "approved": "Approved: ", "sent back": "Sent back: "}[decision.status] + decision_text(decision)
+
+
 def decision_summary(decision: Decision) -> str:
-    return f"{decision_text(decision)} (Decided by {decision.name} on {when(decision.created)}.)"
+    return f"{decision_headline(decision)} ({' '.join(decision_record(decision))})"
 
 
 def review_section(review: Review, changed: bool = False) -> Section:
     """All that was said. `changed` is for a report whose settings have left the snapshot's."""
     verdict = review.snapshot.headline["verdict"]
     differs = f"This report's settings differ from the reviewed ones, which gave: {verdict}" if changed else None
-    return Section("The review", [Caption(byline(review)), differs, review.snapshot.summary, *_said(review)])
+    notes = Notes(review.notes) if review.notes else None
+    opening = [Caption(byline(review)), newer_version(review), differs, notes, review.snapshot.summary]
+    return Section("The review", [*opening, *_said(review)])
 
 
 def _said(review: Review) -> Iterator[Block | str]:
     for place, decision in enumerate(reversed(review.decisions)):
-        yield Caption(f"{'Earlier decision' if place else 'Decision'}: {decision.name}, {when(decision.created)}")
-        yield decision_text(decision) if place else Answer(decision_text(decision))
+        if place:
+            yield f"Earlier decision: {decision_summary(decision)}"
+        else:
+            yield Answer(decision_headline(decision), " ".join(decision_record(decision)))
     for comment in review.comments:
-        yield Caption(f"{comment.name}, {when(comment.created)}, on {about(comment.view)}")
+        yield Caption(f"{who(comment.name, comment.signature)}, {when(comment.created)}, on {about(comment.view)}")
         yield comment.text
