@@ -44,6 +44,6 @@ def keep_current(work: Workspace) -> None:
     try:
         query = link_query(link)
     except FourfoldError:  # an upload, which no address can hold
-        query = {}
+        query = work.private_query
     if query != st.query_params.to_dict():
         st.query_params.from_dict(query)
