@@ -1,13 +1,15 @@
 """The models fitted on every row of the training table, as opposed to the fits that were measured."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from engine.analysis.compare import Memo, model_options, no_memo
 from engine.analysis.result import PreparedData, Result
 from engine.features.encoding import Feature
-from engine.features.steps import Step
+from engine.features.matrix import DesignMatrix
+from engine.features.steps import Step, transformed
 from engine.models.classifier import FittedClassifier
 from engine.models.options import Options
 from engine.models.pipeline import Pipeline, fit_model, training_after
@@ -18,18 +20,46 @@ from engine.settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class FullFit:
-    """One model as it sees the training table: after any preparation steps, whose columns are then its features."""
+    """One model, from the user's columns (`inputs`) through any steps to the `features` that its classifier sees."""
 
     model: str
     options: Options
-    training: Training
-    features: tuple[Feature, ...]
-    classifier: FittedClassifier
-    steps: tuple[Step, ...] = ()
+    whole: Training
+    inputs: tuple[Feature, ...]
+    scorer: FittedClassifier  # of the inputs
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.training.data.classes
+        return self.whole.data.classes
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.scorer.steps if isinstance(self.scorer, Pipeline) else ()
+
+    @property
+    def classifier(self) -> FittedClassifier:
+        """Of the features."""
+        return self.scorer.final if isinstance(self.scorer, Pipeline) else self.scorer
+
+    @cached_property
+    def training(self) -> Training:
+        """The training rows as features. After steps this is a copy, which may be many times as wide."""
+        return training_after(self.whole.rows_by_class(), self.steps) if self.steps else self.whole
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        if not self.steps:
+            return self.inputs
+        known = {replace(feature.column, aliased=False): feature for feature in self.inputs}
+        return tuple(
+            known.get(replace(column, aliased=False)) or Feature(column, "categorical" if column.levels else "numeric")
+            for column in transformed(self.whole.data.rows[:1], self.steps).layout.columns
+        )
+
+    def some_rows(self, most: int) -> DesignMatrix:
+        """A random few training rows, the same each time."""
+        size = self.whole.size  # the training rows always come first in the matrix
+        return self.whole.data.rows[np.sort(np.random.default_rng(0).choice(size, min(most, size), replace=False))]
 
 
 def fit_all_rows(prepared: PreparedData, settings: Settings, model: str, memo: Memo = no_memo) -> FittedClassifier:
@@ -38,21 +68,9 @@ def fit_all_rows(prepared: PreparedData, settings: Settings, model: str, memo: M
 
 
 def full_fit(result: Result, model: str, memo: Memo = no_memo) -> FullFit:
-    design, whole = result.prepared.design, result.prepared.folds.whole
-    fitted, options = (
-        fit_all_rows(result.prepared, result.settings, model, memo),
-        model_options(design, result.settings, model),
-    )
-    if not isinstance(fitted, Pipeline):
-        return FullFit(model, options, whole, design.features, fitted)
-    key = ("after steps", model, MODELS[model].fit_key(result.settings))
-    training = memo(key, lambda: training_after(whole.rows_by_class(), fitted.steps))
-    known = {replace(feature.column, aliased=False): feature for feature in design.features}
-    features = tuple(
-        known.get(replace(column, aliased=False)) or Feature(column, "categorical" if column.levels else "numeric")
-        for column in training.layout.columns
-    )
-    return FullFit(model, options, training, features, replace(fitted.final, notes=fitted.notes), fitted.steps)
+    prepared, settings = result.prepared, result.settings
+    options, scorer = model_options(prepared.design, settings, model), fit_all_rows(prepared, settings, model, memo)
+    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer)
 
 
 def points_to_draw(truth: np.ndarray, most: int) -> np.ndarray:

@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from engine.analysis.learned.terms import figure_text
 from engine.analysis.result import Result
 from engine.analysis.slices import READINGS, Slice
 from engine.errors import counted, joined
 from engine.evaluation.calibration import Calibration
 from engine.evaluation.metrics import percent
 from engine.evaluation.scorecard import Scorecard
-from engine.evaluation.verdict import ALPHA
 from engine.present.summary import wrapped
 from engine.settings import MODEL_NAMES, model_name
 
@@ -104,16 +102,3 @@ def deciles_table(card: Scorecard, label: str) -> pd.DataFrame:
         "Lift so far": deciles["cumulative_lift"].map("{:.2f}".format),
     }
     return pd.DataFrame(columns)
-
-
-def surest_effect(table: pd.DataFrame, label: str) -> str | None:
-    """The term with the largest z, in words, if it stands out from chance among all the terms."""
-    terms = table.iloc[1:].dropna(subset="z")
-    if terms.empty or terms["p"].min() * len(terms) >= ALPHA:
-        return None
-    row = terms.loc[terms["z"].abs().idxmax()]
-    ratio, low, high = (figure_text(row[key], 3) for key in ("odds_ratio", "low", "high"))
-    return (
-        f"The surest effect is that of '{row['term']}' ({row['per']}), which multiplies the odds of '{label}' by "
-        f"{ratio} ({low} to {high})."
-    )

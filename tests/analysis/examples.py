@@ -17,7 +17,7 @@ def sample(name, **changes):
     return engine.compare(engine.load_sample(name), **{**SAMPLES[name].settings.to_dict(), **changes})
 
 
-def rule_of(result, model):
+def classifier_of(result, model):
     return fit_all_rows(result.prepared, result.settings, model)
 
 

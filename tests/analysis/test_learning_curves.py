@@ -7,8 +7,8 @@ from engine.analysis.decisions import assessments_of
 from engine.analysis.learning_curves import LearningCurves, band, learning_curves
 from engine.errors import FourfoldError
 from engine.lab.presets import preset_frame
-from engine.present import leads
 from engine.present.charts.learning_curves import learning_chart
+from engine.present.models import leads
 from tests.analysis.examples import sample, two_classes
 
 

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 import engine
-from engine.analysis.assumptions import ASSUMPTIONS
 from engine.lab.presets import preset_frame
 from engine.models.registry import MODELS
+from engine.present.models import ASSUMPTIONS
 from tests.analysis.examples import messy, sample, two_classes
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
-from tests.present.test_equations import assert_reproduces
+from tests.present.models.test_equations import assert_reproduces
 
 VIEWS = [
     *({"models.check": key} for key in ASSUMPTIONS),
     *({"models.tab": "learned", "model": model} for model in MODELS),
+    *({"models.tab": "columns", "model": model} for model in MODELS),
     {"models.tab": "evidence"},
     {"models.tab": "rows"},
 ]
@@ -65,7 +66,7 @@ def test_choosing_a_density_changes_the_analysis():
     app = open_page("models", "iris", {"models.tab": "learned", "model": "nb"})
     checked(app.selectbox("density.0").set_value("kernel").run())
     assert app.session_state.workspace.settings.densities == (("sepal_length", "kernel"),)
-    assert "Both downloads hold all of it" in words(app)
+    assert "Its downloads hold all of it" in words(app)
     checked(app.selectbox("density.0").set_value("gaussian").run())
     assert app.session_state.workspace.settings.densities == ()
 

@@ -1,79 +1,74 @@
-"""The tab of what each model learned: its formula, its numbers, and its complete equation."""
+"""The tab of what each model learned: its numbers, each column's effect, and its complete equation."""
 
 from functools import partial
 
 import streamlit as st
 
-from engine.analysis.fitted import FullFit
-from engine.analysis.learned.sizes import stored_parameters
-from engine.analysis.result import Result
-from engine.errors import FourfoldError
-from engine.models.registry import MODELS
-from engine.present.equation.formulas import equation
-from engine.present.equation.inputs import example_row
+from engine.analysis import Result
+from engine.present import models as sections
 from ui import controls, show
-from ui.models import gaussians, logistic, naive
-from ui.models.shared import figures
+from ui.models import logistic, naive
+from ui.models.shared import class_choice, class_pair, some_columns, with_downloads
 from ui.workspace import Workspace
 
-LONGEST_SHOWN = 6000
-_CROWDED = 300
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-_SECTIONS = {
-    "coefficients": logistic.section,
-    "discriminants": gaussians.lda_section,
-    "covariances": gaussians.qda_section,
-    "densities": naive.section,
-}
 
 
 def tab(work: Workspace, result: Result) -> None:
     model = controls.model_choice(result)
-    fit, about = work.fit(model), MODELS[model].description
+    with st.spinner("Fitting on all rows"):
+        fit, about = sections.full_fit(result, model, work.memo), sections.description_of(model)
     show.text(about.summary)
-    st.markdown(
-        rf"$\text{{score}}_k = {about.formula}$", text_alignment="center"
-    )  # inline, so that it wraps on a phone
+    # Inline, so that it wraps on a phone.
+    st.markdown(rf"$\text{{score}}_k = {about.formula}$", text_alignment="center")
     show.caption(
         f"For class k, {about.symbols}. Its probability is its share of the sum of exp(score). "
-        f"The figures below come from one fit to all {fit.training.size:,} rows of the training table."
+        f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."
     )
-    show.notes(fit.classifier.notes)
-    if about.view in _SECTIONS:
-        _SECTIONS[about.view](work, result)
+    show.notes(fit.scorer.notes)
+    pair = None
+    if about.view == "coefficients":
+        logistic.coefficients(work, result, model, pair := class_pair(result))
+    elif about.view == "densities":
+        naive.densities(work, fit)
     else:
-        figures(stored_parameters(fit), "parameters.csv")
+        _parameters(work, result, fit, about.view == "covariances")
+    _effects(work, result, fit, pair)
+    _equation(work, result, fit)
+
+
+def _parameters(work: Workspace, result: Result, fit: sections.FullFit, by_class: bool) -> None:
+    k = None
+    if by_class:
+        with st.container(width=300):
+            k = class_choice(result, "models.covariance", "Show the covariance of", fit.whole.present.tolist())
+    with_downloads(
+        work.derived("parameters", (fit.model, k), lambda: sections.parameters_section(fit, k)), "parameters"
+    )
+
+
+def _effects(work: Workspace, result: Result, fit: sections.FullFit, pair: tuple[int, int] | None) -> None:
+    st.subheader("Each column's effect", anchor=False)
+    classes = pair or class_pair(result)
+    shown = some_columns("models.effects", work.derived("ranked", fit.model, lambda: sections.effect_columns(fit)))
+    effects = work.derived(
+        "effects", (fit.model, shown, classes), lambda: sections.effects_section(fit, shown, classes)
+    )
+    show.section(effects, level=3, titled=False)
+
+
+def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
     st.subheader("The complete equation", anchor=False)
-    try:
-        _equation(work, result, model, fit)
-    except FourfoldError as error:
-        show.text(error.text)
-
-
-def _equation(work: Workspace, result: Result, model: str, fit: FullFit) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         forms = {"names": "With column names", "cells": "With spreadsheet cells"}
         by_name = controls.choice("models.form", "Form", forms, buttons=True, label_visibility="collapsed") == "names"
         why = "Without this, only the columns that have blanks in your table allow for them."
         blanks = controls.toggle("models.blanks", "Allow for blanks and new levels in every column", help=why)
-    written = partial(equation, fit, result.focus)
-    text = work.derived("equation", (model, result.focus, by_name, blanks), lambda: written(by_name, blanks).text())
-    if len(text) <= LONGEST_SHOWN:
-        st.code(text.replace("\n", "\n\n") if len(text) > _CROWDED else text, None, wrap_lines=True)
-    else:
-        show.text(f"This equation has {len(text):,} characters, too many to read here. Both downloads hold all of it.")
-    scores = " The scores are the discriminant functions, less a part that all classes share." * (
-        model in ("lda", "qda") and "Score of" in text
-    )
-    features = result.prepared.design.features
-    pooled = " Any level that is not listed counts as '(other)'." * any(feature.pooled for feature in features)
-    show.caption(
-        'Evaluated as shown, it gives the model\'s probabilities to four decimals. A test such as (A2="Yes") counts as '
-        f"1 when true and 0 when false.{scores}{pooled}"
-    )
-    example = example_row(result.prepared.folds.whole, features)
-    with st.container(horizontal=True):
-        show.download(
-            "Download as a working spreadsheet", lambda: written(False, True).workbook(example), f"{model}.xlsx", _XLSX
-        )
-        show.download("Download as text", lambda: text, f"{model}-equation.txt", "text/plain")
+    key, form = (fit.model, result.focus, by_name, blanks), (result, fit, by_name, blanks)
+    equation = work.derived("equation", key, lambda: sections.equation_section(*form))
+    show.section(equation, titled=False)
+    if len(equation.blocks) > 1:
+        with st.container(horizontal=True):
+            workbook, text = partial(sections.equation_workbook, result, fit), partial(sections.equation_text, *form)
+            show.download("Download as a working spreadsheet", workbook, f"{fit.model}.xlsx", _XLSX)
+            show.download("Download as text", text, f"{fit.model}-equation.txt", "text/plain")

@@ -1,23 +1,20 @@
-"""Choices and results that several tabs of the Models page use."""
+"""Choices that several tabs of the Models page ask for, and how they show a section."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-import pandas as pd
 import streamlit as st
 
-from engine.analysis.assumptions import Checks
-from engine.analysis.learned.terms import figure_text
-from engine.analysis.result import Result
+from engine.analysis import Result
+from engine.present import Grid, Section
+from engine.present import models as sections
 from ui import controls, show
 from ui.workspace import Workspace
 
 PANELS = 6
-MOST_ROWS = 60
-MOST_COLUMNS = 12
 
 
-def checks_of(work: Workspace, result: Result) -> Checks:
-    return work.derived("checks", (), lambda: Checks(result))
+def checks_of(work: Workspace, result: Result) -> sections.Checks:
+    return sections.checks_of(result, work.memo)
 
 
 def class_choice(result: Result, name: str, label: str, among: Sequence[int], default: int | None = None) -> int:
@@ -37,22 +34,26 @@ def class_pair(result: Result) -> tuple[int, int]:
         return k, class_choice(result, "models.against", "Against", [other for other in present if other != k])
 
 
-def some_columns(name: str, columns: Sequence[int], order: str) -> Sequence[int]:
-    """A screenful of the columns. `order` says how they are sorted."""
-    if len(columns) <= PANELS:
-        return columns
-    runs = {
-        str(first): f"{first + 1:,} to {min(first + PANELS, len(columns)):,}"
-        for first in range(0, len(columns), PANELS)
-    }
-    first = int(controls.choice(name, f"Columns, {order}", runs, width=300))
-    return columns[first : first + PANELS]
+def some_columns(name: str, ranked: Mapping[str, int]) -> tuple[int, ...]:
+    """A screenful of the columns, from the one that the visitor picks or searches for."""
+    names, first = list(ranked), 0
+    if len(names) > PANELS:
+        label = f"Show {PANELS} of {len(names):,} columns, the strongest first, starting from"
+        first = names.index(controls.choice(name, label, names, width=420))
+    return tuple(ranked[column] for column in names[first : first + PANELS])
 
 
-def figures(table: pd.DataFrame, file_name: str, digits: int = 5) -> None:
-    """A table of numbers. One that is too large to read is cut short, and offered whole as a download."""
-    shown = table.iloc[:MOST_ROWS, :MOST_COLUMNS]
-    show.table(shown.map(figure_text, digits=digits))
-    if shown.shape != table.shape:
-        label = f"Download all {len(table):,} by {table.shape[1]:,}"
-        show.download_rows(label, lambda: table.reset_index(names="", allow_duplicates=True), file_name)
+def with_downloads(section: Section, name: str, titled: bool = True) -> None:
+    """A section, and then the whole of each table that it had to cut short."""
+    show.section(section, name, 3, titled)
+    tables = [
+        block.values
+        for block in section.walk()
+        if isinstance(block, Grid)
+        and block.values is not None
+        and (len(block.values) > len(block.frame) or block.values.shape[1] > 12)
+    ]
+    for number, table in enumerate(tables, 1):
+        label = f"Download the table of {len(table):,} by {table.shape[1]:,}"
+        whole = lambda table=table: table.reset_index(names="", allow_duplicates=True)  # noqa: E731
+        show.download_rows(label, whole, f"{name}-{number}.csv")

@@ -23,7 +23,3 @@ class Finding(Generic[Detail]):
     @property
     def flagged(self) -> bool:
         return self.status == FLAGGED
-
-
-def p_text(p_value: float) -> str:
-    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.2g}"

@@ -11,7 +11,7 @@ from engine.models.algebra import whitening
 
 LEAST_ROWS = 8
 # The share of a column's variance that lies off its Q-Q line. Student's t on 5 degrees of freedom has about this much.
-OFF_THE_LINE = 0.02
+SHORTFALL = 0.02
 # Mardia's measures, restated as the skewness and the excess kurtosis that one column would have.
 SKEWNESS, KURTOSIS = 0.75, 1.0
 
@@ -19,7 +19,7 @@ SKEWNESS, KURTOSIS = 0.75, 1.0
 class Shape(NamedTuple):
     """One column in one class, both numbered as in the sample."""
 
-    off_the_line: float
+    shortfall: float  # 1 - W', for Shapiro and Francia's W'
     p_value: float
     column: int
     k: int
@@ -83,26 +83,26 @@ def check(sample: DiagnosticSample) -> Finding[Normality]:
         if values.shape[1] >= LEAST_ROWS:
             found = zip(*shapiro_francia(values[lines]), sample.numeric, strict=True)
             shapes += [Shape(float(off), float(p_value), j, k) for off, p_value, j in found]
-            if together := mardia(values[lines]):
-                joint[sample.labels[k]] = together
+            if measures := mardia(values[lines]):
+                joint[sample.labels[k]] = measures
     if not shapes:
         return Finding(SKIPPED, f"No class has the {LEAST_ROWS} rows needed to judge a shape")
 
     # Bonferroni's correction, with half of the level for single columns and half for Mardia's two tests.
     shapes = [shape._replace(p_value=min(1.0, 2 * len(shapes) * shape.p_value)) for shape in shapes]
-    shapes.sort(key=lambda shape: (shape.p_value > LEVEL, -shape.off_the_line))
+    shapes.sort(key=lambda shape: (shape.p_value > LEVEL, -shape.shortfall))
     worst, detail = shapes[0], Normality(shapes, joint)
-    if worst.p_value <= LEVEL and worst.off_the_line >= OFF_THE_LINE:
+    if worst.p_value <= LEVEL and worst.shortfall >= SHORTFALL:
         summary = f"'{sample.column(worst.column).name}' is not bell-shaped inside '{sample.labels[worst.k]}'"
-        return Finding(FLAGGED, summary, worst.off_the_line, worst.p_value, detail)
-    for label, together in joint.items():
-        if (p_value := 4 * len(joint) * together.large_p) <= LEVEL:
+        return Finding(FLAGGED, summary, worst.shortfall, worst.p_value, detail)
+    for label, measures in joint.items():
+        if (p_value := 4 * len(joint) * measures.large_p) <= LEVEL:
             summary = f"Taken together, the number columns are not bell-shaped inside '{label}'"
-            return Finding(FLAGGED, summary, worst.off_the_line, p_value, detail)
+            return Finding(FLAGGED, summary, worst.shortfall, p_value, detail)
     summary = "No number column clearly departs from a bell shape"
     if worst.p_value <= LEVEL:
         summary = f"'{sample.column(worst.column).name}' departs from a bell shape, but too little to matter"
-    return Finding(QUIET, summary, worst.off_the_line, worst.p_value, detail)
+    return Finding(QUIET, summary, worst.shortfall, worst.p_value, detail)
 
 
 def quantiles(sample: DiagnosticSample, column: int, most: int = 120) -> dict[int, tuple[np.ndarray, np.ndarray]]:

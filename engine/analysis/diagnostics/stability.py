@@ -16,7 +16,7 @@ INFLATION = 10.0
 _BINS = 40
 
 
-class Leads(NamedTuple):
+class Margins(NamedTuple):
     """How far logistic regression's score for each row's own class is ahead of the best other: a histogram."""
 
     edges: np.ndarray
@@ -49,25 +49,25 @@ def collinearity(training: Training) -> Finding[dict[str, float]]:
     return Finding(QUIET, "No column nearly repeats the others", largest, detail=factors)
 
 
-def separation(training: Training) -> Finding[Leads]:
+def separation(training: Training) -> Finding[Margins]:
     """The flag is the solver's proof that no finite estimate exists. The effect is the share of misplaced rows."""
     found, classes = logistic.estimate(training, Options()), training.data.classes
-    rule, truth = (
+    classifier, truth = (
         logistic.as_classifier(training, Options(), found.parameters, found.ridge),
         training.data.truth[: training.size],
     )
-    leads, rivals = np.empty(training.size), np.empty(training.size, np.int16)
+    margins, rivals = np.empty(training.size), np.empty(training.size, np.int16)
     for block in blocks(training.size, len(classes)):
-        scores, own = rule.scores(training.data.rows[block]), (truth[block], np.arange(block.stop - block.start))
-        leads[block] = scores[own]
+        scores, own = classifier.scores(training.data.rows[block]), (truth[block], np.arange(block.stop - block.start))
+        margins[block] = scores[own]
         scores[own] = -np.inf
-        leads[block] -= scores.max(axis=0)
+        margins[block] -= scores.max(axis=0)
         rivals[block] = scores.argmax(axis=0)
-    low, high = np.quantile(leads, [0, 0.995])
+    low, high = np.quantile(margins, [0, 0.995])
     edges = np.linspace(min(max(low, -2 * abs(high)), -1), max(high, 1), _BINS + 1)
-    cells = truth.astype(np.intp) * _BINS + np.searchsorted(edges[1:-1], leads)
+    cells = truth.astype(np.intp) * _BINS + np.searchsorted(edges[1:-1], margins)
     counts = np.bincount(cells, minlength=len(classes) * _BINS).reshape(-1, _BINS)
-    detail, wrong = Leads(edges, counts / np.maximum(training.count, 1)[:, None]), leads <= 0
+    detail, wrong = Margins(edges, counts / np.maximum(training.count, 1)[:, None]), margins <= 0
     if found.separated_rows is None:
         summary = "The classes overlap, so logistic regression has a finite answer"
         return Finding(QUIET, summary, float(wrong.mean()), detail=detail)

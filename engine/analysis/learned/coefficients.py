@@ -1,124 +1,142 @@
-"""Logistic regression's coefficients, standard errors and odds ratios."""
+"""Logistic regression's coefficients, standard errors and odds ratios, in the user's units."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import stdtr, stdtrit
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.learned.terms import Term, Terms
-from engine.features.matrix import blocks
+from engine.analysis.learned.inference import Inference, NoInference
+from engine.analysis.learned.terms import Terms
+from engine.errors import plain
 from engine.models.classifier import LinearClassifier
-from engine.models.logistic import fitting as logistic
-from engine.models.logistic import newton
-from engine.models.training import Training
-from engine.threads import one_blas_thread
+from engine.models.logistic import firth
+from engine.threads import checkpoint, one_blas_thread
 
 INTERCEPT = "Constant"
-# Errors that allow for groups are too small when there are few groups.
-LEAST_GROUPS = 10
+# Rows times squared parameters, over all the terms that are profiled: a few seconds' work.
+_PROFILE_WORK = 2e8
 
 
-@dataclass(frozen=True, eq=False)
-class LogisticFit:
-    rule: LinearClassifier
-    losses: np.ndarray  # the mean cross-entropy, with any penalty, at the start and after each Newton step
-    covariance: np.ndarray | None  # (K - 1, d, K - 1, d); None where standard errors would mislead
-    errors: str  # how the standard errors were found, or why there are none
+class SeparatingLevel(NamedTuple):
+    """A level at which some class never occurs, so that its coefficient has no finite estimate."""
+
+    column: str
+    level: str
+    rows: int
+    classes: list[str]  # those that do occur
+    others: list[str]  # the column's other levels, the commonest first
 
 
 @one_blas_thread()
-def fit_logistic(fit: FullFit) -> LogisticFit:
-    training, options = fit.training, fit.options
-    found = logistic.estimate(training, options)
-    rule = logistic.as_classifier(training, options, found.parameters, found.ridge)
-    losses, none = np.array(found.losses) / training.size, "There are no standard errors or p-values, because"
-    if found.ridge:
-        cause = (
-            "a ridge penalty pulls"
-            if options[logistic.RIDGE]
-            else "the classes are separated, and a light penalty holds"
-        )
-        return LogisticFit(rule, losses, None, f"{none} {cause} the weights toward zero.")
-
-    # The training rows always come first in the matrix.
-    matrix, basis = training.data.rows.matrix[:, : training.size], logistic.basis(training)
-    truth = np.searchsorted(training.present, training.data.truth[: training.size])
-    odds = found.parameters @ basis.T @ matrix
-    covariance = np.linalg.inv(newton.in_basis(newton.derivatives(matrix, truth, odds)[1], basis))
-    errors = "Intervals (95%) and p-values are Wald's."
-    if training.data.groups is not None:
-        groups = np.unique(training.data.groups[: training.size], return_inverse=True)[1]
-        count = int(groups.max()) + 1
-        if count < LEAST_GROUPS:
-            return LogisticFit(rule, losses, None, f"{none} the rows come from only {count} groups.")
-        residuals = newton.probabilities(odds) - (truth == np.arange(1, len(odds) + 1)[:, None])
-        covariance = covariance @ _between_groups(matrix, residuals, groups, basis) @ covariance * count / (count - 1)
-        errors += f" They allow for rows that share a '{options.settings.group}' (cluster-robust)."
-    return LogisticFit(rule, losses, covariance.reshape(found.parameters.shape * 2), errors)
-
-
-def _between_groups(matrix: np.ndarray, residuals: np.ndarray, groups: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """The sum of outer products of each group's gradient, a run of groups at a time."""
-    order, size = np.argsort(groups, kind="stable"), len(residuals) * basis.shape[1]
-    starts, total = np.searchsorted(groups[order], np.arange(groups.max() + 2)), np.zeros((size, size))
-    for run in blocks(len(starts) - 1, size):
-        rows, cuts = order[starts[run.start] : starts[run.stop]], starts[run] - starts[run.start]
-        sums = np.array([[np.add.reduceat(line[rows] * own, cuts) for line in matrix] for own in residuals[:, rows]])
-        gradients = (basis.T @ sums).reshape(size, -1)
-        total += gradients @ gradients.T
-    return total
-
-
-def usual_step(term: Term) -> float:
-    """A power of ten near the column's spread, or a doubling if its logarithm is used."""
-    return 2.0 if term.feature.log else float(10.0 ** np.round(np.log10(term.spread) - 0.2))
-
-
 def coefficient_table(
-    fit: LogisticFit, training: Training, terms: Terms, k: int, against: int, steps: Mapping[str, float] | None = None
+    fit: FullFit, inference: Inference | NoInference, terms: Terms, k: int, against: int
 ) -> pd.DataFrame:
     """The log-odds of class k against another: a row for the constant and for each term.
 
-    An odds ratio is for `steps[column]` more of a column, or that many times as much if its logarithm is used.
+    `in_model` is the coefficient that scores rows. It differs from `estimate` where that comes from complete rows.
+    `lower` and `upper` bound the estimate with 95% confidence, and are `profiled` or else Wald's.
     """
-    weights = fit.rule.weights[k] - fit.rule.weights[against]
-    constant = fit.rule.intercept[k] - fit.rule.intercept[against] + weights @ terms.origin
-    estimate = np.append(constant, terms.slopes(weights))
-    error = np.full(len(estimate), np.nan)
-    if fit.covariance is not None:
-        error = _standard_errors(fit.covariance, training, terms, k, against)
+    assert isinstance(fit.classifier, LinearClassifier)
+    in_model = _coefficients(fit.classifier, terms, k, against)
+    table = pd.DataFrame({"term": [INTERCEPT, *terms.names], "estimate": in_model})
+    table[["std_error", "statistic", "p_value", "lower", "upper"]] = np.nan
+    table = table.assign(profiled=False, in_model=in_model)
+    if isinstance(inference, NoInference):
+        return table
+    contrasts, known = _contrasts(inference, terms, k, against)
+    estimate, error = _coefficients(inference.classifier, terms, k, against), _spread(contrasts, inference.covariance)
+    if inference.training is not fit.training:
+        estimate[~known] = np.nan
+    if inference.confined is not None:
+        known &= _spread(contrasts, inference.confined) <= 1e-4 * _spread(
+            contrasts, np.linalg.inv(inference.information)
+        )
+    error[~known | (error == 0)] = np.nan
+    degrees = np.inf if inference.groups is None else inference.groups - 1
+    margin, statistic = stdtrit(degrees, 0.975) * error, estimate / error
+    table = table.assign(estimate=estimate, std_error=error, statistic=statistic)
+    table = table.assign(
+        p_value=2 * stdtr(degrees, -np.abs(statistic)), lower=estimate - margin, upper=estimate + margin
+    )
+    if inference.firth:
+        _profile(table, inference, inference.firth, terms, contrasts)
+    return table
+
+
+def _coefficients(classifier: LinearClassifier, terms: Terms, k: int, against: int) -> np.ndarray:
+    weights = classifier.weights[k] - classifier.weights[against]
+    constant = classifier.intercept[k] - classifier.intercept[against] + weights @ terms.origin
+    return np.append(constant, terms.slopes(weights))
+
+
+def _spread(contrasts: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(((contrasts @ covariance) * contrasts).sum(axis=1), 0))
+
+
+def _contrasts(inference: Inference, terms: Terms, k: int, against: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each coefficient as a combination of the raveled parameters, and whether the rows determine it."""
+    training = inference.training
+    contrasts = np.vstack([terms.origin @ training.coordinates, terms.slopes(training.coordinates.T).T])
+    varies = training.variance > 0  # complete rows may lack a level
+    known = np.array(
+        [varies[term.line] and varies[term.line if term.reference is None else term.reference] for term in terms.terms],
+        bool,
+    )
+    known = np.append(
+        all(varies[line] or training.fill[line] == terms.origin[line] for line in np.flatnonzero(terms.origin)), known
+    )
+    if training.span is not None:  # terms that say the same thing share one effect in no particular way
+        inside = contrasts @ training.span
+        known &= (inside**2).sum(axis=1) >= (1 - 1e-8) * (contrasts**2).sum(axis=1)
+        contrasts = inside
+    contrasts = np.column_stack([contrasts, np.arange(len(contrasts)) == 0])
+    classes = (training.present[1:] == k).astype(float) - (training.present[1:] == against)
+    return np.kron(classes, contrasts), known
+
+
+def _profile(
+    table: pd.DataFrame, inference: Inference, best: firth.FirthEstimate, terms: Terms, contrasts: np.ndarray
+) -> None:
+    """Wald's intervals go wrong where the rows say least about a term, so a large table profiles those terms alone."""
+    design, truth = inference.design, inference.truth
+    vagueness = table["std_error"][1:] * [term.spread if term.reference is None else 1 for term in terms.terms]
+    for row in vagueness.dropna().nlargest(max(int(_PROFILE_WORK / design.size / max(len(design), 30)), 1)).index:
+        checkpoint()
+        table.loc[row, ["lower", "upper"]] = firth.profile_interval(design, truth, best, contrasts[row])
+        table.loc[row, ["p_value", "profiled"]] = firth.p_value(design, truth, best, contrasts[row]), True
+
+
+def with_odds_ratios(table: pd.DataFrame, terms: Terms, steps: Mapping[str, float]) -> pd.DataFrame:
+    """An odds ratio is for `steps[column]` more of a column, or that many times as much if its logarithm is used."""
     lengths, per = [np.nan], [""]
     for term in terms.terms:
         if term.reference is None:
-            step = (steps or {}).get(term.feature.name) or usual_step(term)
+            step = steps.get(term.feature.name) or term.usual_step
             lengths.append(np.log(step) if term.feature.log else step)
-            per.append(f"×{step:,.6g}" if term.feature.log else f"+{step:,.10g}")
+            per.append(f"{'×' if term.feature.log else '+'}{plain(step, 10)}")
         else:
             lengths.append(1.0)
-            per.append(
-                f"against {term.feature.column.levels[term.reference - training.layout.spans[term.column].start]}"
-            )
-    log_ratio, margin = estimate * lengths, ndtri(0.975) * error * np.abs(lengths)
+            per.append(f"against {term.reference_level}")
+    ends = table[["lower", "upper"]].to_numpy().T * lengths
     with np.errstate(over="ignore"):
-        ratios = {
-            "odds_ratio": np.exp(log_ratio),
-            "low": np.exp(log_ratio - margin),
-            "high": np.exp(log_ratio + margin),
-        }
-    tests = {"standard_error": error, "z": estimate / error, "p": 2 * ndtr(-np.abs(estimate / error))}
-    return pd.DataFrame({"term": [INTERCEPT, *terms.names], "coefficient": estimate, **tests, "per": per, **ratios})
+        ratio, low, high = np.exp([table["estimate"] * lengths, ends.min(axis=0), ends.max(axis=0)])
+    return table.assign(per=per, odds_ratio=ratio, odds_ratio_lower=low, odds_ratio_upper=high)
 
 
-def _standard_errors(covariance: np.ndarray, training: Training, terms: Terms, k: int, against: int) -> np.ndarray:
-    classes = (training.present[1:] == k).astype(float) - (training.present[1:] == against)
-    own = np.tensordot(np.tensordot(classes, covariance, (0, 0)), classes, (1, 0))
-    contrasts = np.vstack([terms.origin @ training.coordinates, terms.slopes(training.coordinates.T).T])
-    known = np.ones(len(contrasts), bool)
-    if training.span is not None:  # terms that say the same thing share one effect in no particular way
-        inside = contrasts @ training.span
-        known, contrasts = (inside**2).sum(axis=1) >= (1 - 1e-8) * (contrasts**2).sum(axis=1), inside
-    contrasts = np.column_stack([contrasts, np.arange(len(contrasts)) == 0])
-    return np.where(known, np.sqrt(((contrasts @ own) * contrasts).sum(axis=1)), np.nan)
+def separating_levels(fit: FullFit) -> list[SeparatingLevel]:
+    """The smallest first."""
+    training, found = fit.training, []
+    for j in training.places:
+        column = training.layout.columns[j]
+        if column.levels:
+            counts = training.level_counts(j)[training.present]
+            sizes = counts.sum(axis=0)
+            ranked = [column.levels[place] for place in np.argsort(-sizes, kind="stable")]
+            for place in np.flatnonzero((sizes > 0) & (counts == 0).any(axis=0)):
+                level, classes = column.levels[place], [fit.classes[k] for k in training.present[counts[:, place] > 0]]
+                others = [other for other in ranked if other != level]
+                found.append(SeparatingLevel(column.name, level, int(sizes[place]), classes, others))
+    return sorted(found, key=lambda level: level.rows)

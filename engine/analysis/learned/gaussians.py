@@ -1,6 +1,7 @@
 """The priors, means and covariances of LDA and QDA, and LDA's projection."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,13 @@ import pandas as pd
 from engine.analysis.fitted import FullFit, points_to_draw
 from engine.analysis.learned.terms import Terms
 from engine.models.algebra import UNEXPLAINED
+from engine.models.classifier import LinearClassifier
+from engine.models.covariance import as_matrix
 from engine.models.lda import fitting as lda
 from engine.models.registry import MODELS
 
 _POINTS = 1500
+_MOST_TERMS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,26 +45,49 @@ def covariance(fit: FullFit, terms: Terms, k: int | None = None) -> pd.DataFrame
     training = fit.training
     covariances = MODELS[fit.model].covariances
     assert covariances is not None
+    among = np.flatnonzero(np.isin(training.owner, [term.column for term in terms.terms]))
     inner = covariances(training, fit.options)[training.present[0] if k is None else k]
+    inner = as_matrix(inner, among)
     # A number's coordinate is its line over its spread, and a category's contrasts are orthonormal.
-    back = training.coordinates[terms.lines]
+    back = training.coordinates[terms.lines] @ (np.arange(len(training.owner))[:, None] == among)
     for place, term in enumerate(terms.terms):
         if term.reference is None:
             back[place] *= term.feature.column.scale * training.variance[term.line]
     return pd.DataFrame(back @ inner @ back.T, terms.names, terms.names)
 
 
+def _within_classes(fit: FullFit, terms: Terms) -> np.ndarray:
+    """(terms, training rows) each value less its class's mean."""
+    training = fit.training
+    rows, truth = training.data.rows[: training.size], training.data.truth[: training.size]
+    means = class_means(fit, terms).to_numpy()[:, np.searchsorted(training.present, truth)]
+    return terms.values(rows.filled(training.fill).T).T - means
+
+
+def has_many_terms(fit: FullFit) -> bool:
+    """Whether a matrix of terms by terms would be too large to build for showing."""
+    return fit.training.layout.width > _MOST_TERMS or fit.training.wide
+
+
 def discriminant_functions(fit: FullFit, terms: Terms) -> pd.DataFrame:
-    """LDA's score for each class, as the textbook has it: a constant, then the weights S^-1 mean."""
-    training, means, shared = fit.training, class_means(fit, terms), covariance(fit, terms)
+    """LDA's score for each class, as the textbook has it: a constant, then the weights S^-1 mean.
+
+    With many terms, a part that all classes share is left out, which spares the inverse.
+    """
+    training, means, names = fit.training, class_means(fit, terms), ["Constant", *terms.names]
+    if has_many_terms(fit):
+        linear = cast(LinearClassifier, fit.classifier)
+        functions = np.vstack([linear.intercept + linear.weights @ terms.origin, terms.slopes(linear.weights).T])
+        return pd.DataFrame(functions[:, training.present], names, means.columns)
+    shared = covariance(fit, terms)
     spread = np.sqrt(np.diag(shared))[:, None]
     correlation, scaled = shared.to_numpy() / spread / spread.T, means.to_numpy() / spread
-    if training.span is None or training.wide:
+    if training.span is None:
         weights = np.linalg.solve(correlation, scaled)
     else:
         weights = np.linalg.pinv(correlation, UNEXPLAINED, hermitian=True) @ scaled
     constants = np.log(priors(fit)[training.present]) - (weights * scaled).sum(axis=0) / 2
-    return pd.DataFrame(np.vstack([constants, weights / spread]), ["Constant", *terms.names], means.columns)
+    return pd.DataFrame(np.vstack([constants, weights / spread]), names, means.columns)
 
 
 def projection(fit: FullFit, terms: Terms) -> Projection:
@@ -68,8 +95,14 @@ def projection(fit: FullFit, terms: Terms) -> Projection:
     axes, shares = lda.projection(training, fit.options)
     names, weights = [f"Axis {place + 1}" for place in range(len(axes))], terms.slopes(axes).T
     constants = -priors(fit)[training.present] @ class_means(fit, terms).to_numpy().T @ weights
-    shared = covariance(fit, terms).to_numpy()
-    loadings = shared @ weights / np.sqrt(np.diag(shared))[:, None]
+    if has_many_terms(fit):
+        gaps = _within_classes(fit, terms)
+        along = weights.T @ gaps
+        lengths = np.outer(np.linalg.norm(gaps, axis=1), np.linalg.norm(along, axis=1))
+        loadings = gaps @ along.T / np.where(lengths > 0, lengths, np.inf)
+    else:
+        shared = covariance(fit, terms).to_numpy()
+        loadings = shared @ weights / np.sqrt(np.diag(shared))[:, None]
     drawn = points_to_draw(training.data.truth[: training.size], _POINTS)
     points = axes[:2] @ (training.data.rows[drawn].filled(training.fill) - terms.origin[:, None]) + constants[:2, None]
     tables = [pd.DataFrame(values, terms.names, names) for values in (weights, loadings)]

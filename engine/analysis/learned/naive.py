@@ -1,6 +1,5 @@
 """Naive Bayes column by column: each class's density, and the term that their ratio adds to the log-odds."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,8 @@ import pandas as pd
 
 from engine.analysis.fitted import FullFit, points_to_draw
 from engine.analysis.learned.terms import axis_name, figure_text
-from engine.models.classifier import LinearClassifier
+from engine.features.encoding import Feature
+from engine.features.matrix import DesignMatrix, encode
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Gaussian, Kernel, Levels, Poisson, Values
 from engine.models.naive_bayes.fitting import MOST_VALUES
@@ -26,7 +26,6 @@ class FittedDensity:
     name: str
     levels: tuple[str, ...]
     x: np.ndarray  # in the user's units; level numbers for a categorical column
-    encoded: np.ndarray  # (width, len(x))
     log_density: np.ndarray  # (K, len(x)), per unit of the user's where the density is continuous
     edges: np.ndarray | None  # of the histogram; None where the density is already a table of the rows
     seen: np.ndarray | None  # (K, bins)
@@ -39,10 +38,9 @@ class LogOddsTerms:
 
     prior: float
     terms: np.ndarray  # (columns, rows)
-    names: list[str]
     truth: np.ndarray
-    values: np.ndarray  # (columns, rows) in the user's units, or level numbers; NaN if blank
-    levels: list[tuple[str, ...]]
+    rows: DesignMatrix
+    features: tuple[Feature, ...]
 
     @property
     def odds(self) -> np.ndarray:
@@ -51,7 +49,7 @@ class LogOddsTerms:
     def steps(self, row: int, most: int = 8) -> pd.Series:
         """One row's prior and terms, with the smallest gathered into one."""
         order = np.argsort(-np.abs(self.terms[:, row]), kind="stable")
-        labels = ["Prior", *(f"{self.names[j]} = {self._value(j, row)}" for j in order[:most])]
+        labels = ["Prior", *(f"{axis_name(self.features[j])} = {self._value(j, row)}" for j in order[:most])]
         values = [self.prior, *self.terms[order[:most], row]]
         if len(order) > most:
             labels.append(f"{len(order) - most:,} more")
@@ -59,10 +57,10 @@ class LogOddsTerms:
         return pd.Series(values, labels)
 
     def _value(self, j: int, row: int) -> str:
-        value = self.values[j, row]
-        if np.isnan(value):
-            return "blank"
-        return self.levels[j][int(value)] if self.levels[j] else figure_text(value, 4)
+        value, levels = self.rows[row : row + 1].decoded(j)[0], self.features[j].column.levels
+        if levels:
+            return levels[value] if value >= 0 else "blank"
+        return figure_text(value, 4) or "blank"
 
 
 def _observed(fit: FullFit, j: int) -> tuple[np.ndarray, np.ndarray]:
@@ -81,15 +79,15 @@ def possible_densities(fit: FullFit, j: int) -> list[str]:
     return ["gaussian", "kernel", *["poisson"] * bool(counts), *["categorical"] * few]
 
 
-def fitted_density(fit: FullFit, rule: NaiveBayesClassifier, j: int) -> FittedDensity:
-    feature, density = fit.features[j], rule.used[j]
+def fitted_density(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> FittedDensity:
+    feature, density = fit.features[j], classifier.used[j]
     column, name = feature.column, axis_name(feature)
     if isinstance(density, Levels):
         x: np.ndarray = np.arange(column.width)
-        return FittedDensity(feature.name, column.levels, x, np.eye(len(x)), density.log_share, None, None, True)
+        return FittedDensity(feature.name, column.levels, x, density.log_share, None, None, True)
     if isinstance(density, Values):
         x = column.centre + column.scale * density.values
-        return FittedDensity(name, (), x, density.values[None], density.log_share, None, None, True)
+        return FittedDensity(name, (), x, density.log_share, None, None, True)
     values, truth = _observed(fit, j)
     low, high = np.quantile(values, [0.0005, 0.9995], method="nearest")
     low, high = (low, high) if low < high else (values.min(), values.max())
@@ -97,26 +95,26 @@ def fitted_density(fit: FullFit, rule: NaiveBayesClassifier, j: int) -> FittedDe
     if counts := isinstance(density, Poisson):
         x = np.unique(np.rint(x))
         edges = np.append(x, x[-1] + 1) - 0.5 if len(x) <= _MOST_COUNTS else edges
-    inside, classes, bins = (values >= edges[0]) & (values <= edges[-1]), len(rule.intercept), len(edges) - 1
+    inside, classes, bins = (values >= edges[0]) & (values <= edges[-1]), len(classifier.intercept), len(edges) - 1
     cells = truth[inside].astype(np.intp) * bins + np.searchsorted(edges[1:-1], values[inside], side="right")
     seen = np.bincount(cells, minlength=classes * bins).reshape(classes, bins) / np.diff(edges)
     seen /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
     encoded = (x[None] - column.centre) / column.scale
     heights = density.log_density(encoded) - (0 if counts else np.log(column.scale))
-    return FittedDensity(name, (), x, encoded, heights, edges, seen, counts)
+    return FittedDensity(name, (), x, heights, edges, seen, counts)
 
 
-def parameter_table(fit: FullFit, rule: NaiveBayesClassifier) -> pd.DataFrame:
+def parameter_table(fit: FullFit, classifier: NaiveBayesClassifier) -> pd.DataFrame:
     """The priors and what defines each density, in the user's units, with a column for each class."""
-    rows, present = {"Prior": np.exp(rule.intercept)}, fit.training.present
-    for j in rule.used:
+    rows, present = {"Prior": np.exp(classifier.intercept)}, fit.training.present
+    for j in classifier.used:
         name = axis_name(fit.features[j])
-        rows |= {f"{name}: {what}": values for what, values in _parameters(fit, rule, j).items()}
+        rows |= {f"{name}: {what}": values for what, values in _parameters(fit, classifier, j).items()}
     return pd.DataFrame(np.array([*rows.values()]), list(rows), fit.classes).iloc[:, present]
 
 
-def _parameters(fit: FullFit, rule: NaiveBayesClassifier, j: int) -> dict[str, np.ndarray]:
-    column, density = fit.features[j].column, rule.used[j]
+def _parameters(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> dict[str, np.ndarray]:
+    column, density = fit.features[j].column, classifier.used[j]
     if isinstance(density, Gaussian):
         spread = column.scale * np.sqrt(density.variance)
         return {"mean": column.centre + column.scale * density.mean, "standard deviation": spread}
@@ -130,39 +128,15 @@ def _parameters(fit: FullFit, rule: NaiveBayesClassifier, j: int) -> dict[str, n
     return {f"share of {label}": np.exp(logs) for label, logs in zip(labels, density.log_share.T, strict=True)}
 
 
-def term_curves(
-    fit: FullFit, fitted: FittedDensity, j: int, straight: Mapping[str, LinearClassifier], k: int, against: int
-) -> dict[str, np.ndarray]:
-    """What a column adds to the log-odds of class k against another, by model.
-
-    A straight model's term is defined only up to a constant, so it is put at 0 midway between the class means.
-    """
-    training, curves = fit.training, {}
-    span = training.layout.spans[j]
-    offsets = fitted.encoded - training.class_mean[[k, against], span].mean(axis=0)[:, None]
-    for model, rule in straight.items():
-        curves[model] = (rule.weights[k, span] - rule.weights[against, span]) @ offsets
-    return curves | {"nb": fitted.log_density[k] - fitted.log_density[against]}
-
-
-def sums(fit: FullFit, rule: NaiveBayesClassifier, k: int, against: int) -> LogOddsTerms:
-    training = fit.training
-    pair = np.flatnonzero(training.kept() & np.isin(training.data.truth, [k, against]))
-    drawn = pair[points_to_draw(training.data.truth[pair], _ROWS)]
-    rows, features = training.data.rows[drawn], [fit.features[j] for j in rule.used]
-    terms = np.array([np.subtract(*rule.term(rows, j)[[k, against]]) for j in rule.used])
-    values = np.empty(terms.shape)
-    for line, j, feature in zip(values, rule.used, features, strict=True):
-        column = feature.column
-        line[:] = rows.values(j).argmax(axis=0) if column.levels else column.centre + column.scale * rows.values(j)[0]
-        if (blank := rows.blank(j)) is not None:
-            line[blank] = np.nan
+def log_odds_terms(fit: FullFit, k: int, against: int) -> LogOddsTerms:
+    whole, truth = fit.whole, fit.whole.data.truth[: fit.whole.size]
+    pair = np.flatnonzero((truth == k) | (truth == against))
+    drawn = pair[points_to_draw(truth[pair], _ROWS)]
+    rows = whole.data.rows[drawn]
+    # A blank in every column adds nothing, so it marks where the terms start from.
+    nothing = encode(rows.layout.columns, [np.array([-1 if one.levels else np.nan]) for one in rows.layout.columns])
+    (average, parts), start = (fit.scorer.contributions(some, [k, against]) for some in (rows, nothing))
+    terms = (parts[0] - parts[1]) - (start[1][0] - start[1][1])
+    prior = float(average[0] - average[1] + (start[1][0] - start[1][1]).sum())
     order = np.argsort(terms.sum(axis=0), kind="stable")
-    return LogOddsTerms(
-        float(rule.intercept[k] - rule.intercept[against]),
-        terms[:, order],
-        [axis_name(feature) for feature in features],
-        training.data.truth[drawn][order],
-        values[:, order],
-        [feature.column.levels for feature in features],
-    )
+    return LogOddsTerms(prior, terms[:, order], truth[drawn][order], rows[order], fit.inputs)

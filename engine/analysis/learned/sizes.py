@@ -1,6 +1,4 @@
-"""How many numbers each model has to estimate, against the rows that it has."""
-
-from collections.abc import Iterable
+"""The numbers that a model stores, and how many it takes to describe yes-or-no columns."""
 
 import numpy as np
 import pandas as pd
@@ -9,21 +7,16 @@ from engine.analysis.fitted import FullFit
 from engine.models.registry import MODELS
 
 
-def parameter_counts(fits: Iterable[FullFit]) -> pd.DataFrame:
-    """A row for each model."""
-    counts = {
-        fit.model: (MODELS[fit.model].count_parameters(fit.training, fit.classifier), fit.training.size) for fit in fits
-    }
-    frame = pd.DataFrame.from_dict(counts, orient="index", columns=["parameters", "rows"])
-    return frame.assign(rows_each=frame["rows"] / frame["parameters"])
+def parameter_count(fit: FullFit) -> int:
+    return MODELS[fit.model].count_parameters(fit.training, fit.classifier)
 
 
 def stored_parameters(fit: FullFit) -> pd.DataFrame:
     """Any classifier's numbers for each class, on the encoded columns: for a model with no view of its own."""
     lines = [
-        f"{column.name} = {level}" if level else column.name
-        for column in fit.training.layout.columns
-        for level in column.levels or ("",)
+        f"{feature.name} = {level}" if level else feature.name
+        for feature in fit.features
+        for level in feature.column.levels or ("",)
     ]
     rows: dict[str, np.ndarray] = {}
     for name, array in fit.classifier.arrays.items():

@@ -1,11 +1,12 @@
 """The models' scaled lines, restated as the user's columns and levels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.analysis.fitted import FullFit
+from engine.errors import plain
 from engine.features.encoding import Feature
 
 
@@ -17,10 +18,8 @@ def axis_name(feature: Feature) -> str:
 
 
 def figure_text(value: float, digits: int = 5) -> str:
-    """A number for reading: that many significant digits, but never fewer than its whole part has."""
-    if np.isnan(value):
-        return ""
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+    """A number for a table's cell, which is empty if the number is undefined."""
+    return "" if np.isnan(value) else plain(value, digits)
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,24 @@ class Term:
     reference: int | None  # the reference level's line
     name: str
     spread: float  # the standard deviation over the training rows, in the user's units
+    reference_level: str = ""
+
+    @property
+    def usual_step(self) -> float:
+        """For an odds ratio: a power of ten near the column's spread, or a doubling if its logarithm is used."""
+        return 2.0 if self.feature.log else float(10.0 ** np.round(np.log10(self.spread) - 0.2))
 
 
 class Terms:
     """The terms of logistic regression, LDA and QDA. The reference is a column's first level unless one is named."""
 
-    def __init__(self, fit: FullFit, references: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, fit: FullFit, references: Mapping[str, str] | None = None, columns: Iterable[int] | None = None
+    ) -> None:
         training = fit.training
         self.terms: list[Term] = []
         self.origin = np.zeros(training.layout.width)  # the encoded row with numbers at 0 and levels at their reference
-        for j in training.places:
+        for j in training.places if columns is None else columns:
             feature, first = fit.features[j], training.layout.spans[j].start
             column, spreads = feature.column, np.sqrt(training.variance[training.layout.spans[j]]).tolist()
             if not column.levels:
@@ -55,7 +62,11 @@ class Terms:
             for place, level in enumerate(column.levels):
                 if place != reference:
                     name = f"{feature.name} = {level}"
-                    self.terms.append(Term(feature, j, first + place, first + reference, name, spreads[place]))
+                    self.terms.append(
+                        Term(
+                            feature, j, first + place, first + reference, name, spreads[place], column.levels[reference]
+                        )
+                    )
         self.names = [term.name for term in self.terms]
         self.lines = [term.line for term in self.terms]
         self.scales = np.array([term.feature.column.scale for term in self.terms])

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.analysis.diagnostics.covariances import Covariances
 from engine.analysis.diagnostics.linearity import Bend
-from engine.analysis.diagnostics.stability import INFLATION, Leads
+from engine.analysis.diagnostics.stability import INFLATION, Margins
 from engine.present.charts.distributions import MOST_CLASSES, add_histogram
 from engine.present.charts.style import (
     NEUTRAL,
@@ -16,7 +16,6 @@ from engine.present.charts.style import (
     compact,
     label_axis,
     literal,
-    model_colour,
     new_figure,
 )
 
@@ -25,6 +24,7 @@ GUIDE = {"color": NEUTRAL, "width": 1.5, "dash": "dash"}
 # The squared radius of the ellipse that holds 95% of a two-dimensional Gaussian.
 _RADIUS_SQUARED = -2 * np.log(0.05)
 _EXACT = 1e4
+_LINE, _RELATED = "#1F7FC4", "#CC79A7"
 
 
 def qq_chart(name: str, points: Mapping[int, tuple[np.ndarray, np.ndarray]], classes: Sequence[str]) -> Figure:
@@ -89,7 +89,7 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
         customdata=[[f"{literal(row)} and {literal(column)}" for column in labels[:-1]] for row in labels[1:]],
         zmin=0,
         zmax=1,
-        colorscale=[[0, "#F8F1F5"], [1, model_colour("nb")]],  # opaque, so that one ink reads on both themes
+        colorscale=[[0, "#F8F1F5"], [1, _RELATED]],  # opaque, so that one ink reads on both themes
         showscale=False,
         texttemplate="%{text}",
         textfont={"color": "#1D2330"},
@@ -106,7 +106,7 @@ def bend_chart(name: str, bend: Bend) -> Figure:
     figure = new_figure(
         f"The log-odds along {name}, against a straight line", name, "Adds to the log-odds", 300, legend=False
     )
-    x, line = compact(bend.x), {"color": model_colour("logistic"), "width": 2.2}
+    x, line = compact(bend.x), {"color": _LINE, "width": 2.2}
     figure.add_scatter(x=x, y=compact(bend.line), mode="lines", name="Straight line", line=line, hoverinfo="name")
     figure.add_scatter(
         x=x,
@@ -140,10 +140,10 @@ def inflation_chart(factors: Mapping[str, float]) -> Figure:
     return figure.update_yaxes(**label_axis(names, 26), autorange="reversed", showgrid=False)
 
 
-def overlap_chart(leads: Leads, classes: Sequence[str]) -> Figure:
+def overlap_chart(margins: Margins, classes: Sequence[str]) -> Figure:
     alt = "How far each row lies on its own side of logistic regression's boundary"
     figure = new_figure(alt, "Log-odds in favour of the row's own class", "Share of class", 300, legend=False)
     for k, label in enumerate(classes[:MOST_CLASSES]):
-        add_histogram(figure, leads.edges, leads.shares[k], k, label, "%{y:.1%} near %{x:.1f}")
+        add_histogram(figure, margins.edges, margins.shares[k], k, label, "%{y:.1%} near %{x:.1f}")
     figure.add_vline(0, line=GUIDE)
     return figure.update_yaxes(tickformat=".0%", rangemode="tozero")

@@ -1,12 +1,12 @@
 """Naive Bayes as a sum of log-odds passed through the sigmoid, which is the form that logistic regression has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from engine.analysis.learned.naive import FittedDensity, LogOddsTerms
+from engine.analysis.learned.naive import LogOddsTerms
 from engine.present.charts.assumptions import GUIDE
 from engine.present.charts.style import (
     NEUTRAL,
@@ -17,34 +17,13 @@ from engine.present.charts.style import (
     label_axis,
     literal,
     model_colour,
-    model_line,
     new_figure,
 )
-from engine.settings import MODEL_NAMES
 
 _REACH = 12
 
 
-def term_chart(fitted: FittedDensity, curves: Mapping[str, np.ndarray]) -> Figure:
-    alt = f"What {fitted.name} adds to the log-odds in each model"
-    figure = new_figure(alt, fitted.name, "Adds to the log-odds", 250, legend=False)
-    for model, values in curves.items():
-        shared = {
-            "x": compact(fitted.x),
-            "y": compact(values),
-            "name": MODEL_NAMES[model],
-            "hovertemplate": "%{y:+.2f}",
-        }
-        if fitted.levels:
-            figure.add_bar(**shared, marker_color=model_colour(model))
-        else:
-            figure.add_scatter(**shared, mode="lines", line=model_line(model))
-    if fitted.levels:
-        figure.update_xaxes(**label_axis(fitted.levels))
-    return figure.update_yaxes(zeroline=True)
-
-
-def steps_chart(steps: pd.Series, k: int, against: int) -> Figure:
+def steps_chart(steps: pd.Series, k: int, against: int, model: str) -> Figure:
     """One row's log-odds built up term by term. A bar takes the colour of the class that it favours."""
     values, labels = [*steps, steps.sum()], [*steps.index, "Total"]
     figure = new_figure("One row's log-odds, term by term", "Log-odds", height=320, legend=False)
@@ -56,7 +35,7 @@ def steps_chart(steps: pd.Series, k: int, against: int) -> Figure:
         marker_color=[
             NEUTRAL,
             *(class_colour(k if value > 0 else against) for value in values[1:-1]),
-            model_colour("nb"),
+            model_colour(model),
         ],
         text=[f"{value:+,.2f}" for value in values],
         textposition="auto",
@@ -70,26 +49,26 @@ def steps_chart(steps: pd.Series, k: int, against: int) -> Figure:
     return figure.update_yaxes(**label_axis(labels, 30), autorange="reversed", showgrid=False)
 
 
-def sigmoid_chart(sums: LogOddsTerms, row: int, k: int, classes: Sequence[str]) -> Figure:
+def sigmoid_chart(sums: LogOddsTerms, row: int, k: int, classes: Sequence[str], model: str) -> Figure:
     """Rows of the class lie along the top and the others along the bottom. Far ones are drawn at the edge."""
     reach = float(np.clip(np.abs(sums.odds).max(), 5, _REACH))
     x, odds = np.linspace(-reach, reach, 97), np.clip(sums.odds, -reach, reach)
     alt = "The sigmoid that turns log-odds into a probability"
     figure = new_figure(alt, "Log-odds", f"Probability of {classes[k]}", 320, legend=False)
-    line = {"color": model_colour("nb"), "width": 2.4}
+    line = {"color": model_colour(model), "width": 2.4}
     figure.add_scatter(x=compact(x), y=compact(expit(x)), mode="lines", line=line, name="Sigmoid", hoverinfo="skip")
-    for own in np.unique(sums.truth).tolist():
-        among = odds[sums.truth == own]
-        marker = {"color": class_colour(own), "symbol": class_marker(own), "size": 6, "opacity": 0.45}
-        points = {"x": compact(among), "y": compact(np.full(len(among), 1.06 if own == k else -0.06))}
-        figure.add_scatter(**points, mode="markers", name=literal(classes[own]), marker=marker, hoverinfo="name")
+    for place in np.unique(sums.truth).tolist():
+        among = odds[sums.truth == place]
+        marker = {"color": class_colour(place), "symbol": class_marker(place), "size": 6, "opacity": 0.45}
+        points = {"x": compact(among), "y": compact(np.full(len(among), 1.06 if place == k else -0.06))}
+        figure.add_scatter(**points, mode="markers", name=literal(classes[place]), marker=marker, hoverinfo="name")
     figure.add_vline(sums.prior, line=GUIDE, annotation={"text": "Prior", "font": {"color": NEUTRAL}, "y": 0.6})
     figure.add_scatter(
         x=[float(odds[row])],
         y=[float(expit(sums.odds[row]))],
         mode="markers",
         name="This row",
-        marker={"color": model_colour("nb"), "size": 14, "line": {"color": "white", "width": 2}},
+        marker={"color": model_colour(model), "size": 14, "line": {"color": "white", "width": 2}},
         hovertemplate="%{y:.1%}",
     )
     return figure.update_yaxes(tickformat=".0%", tickvals=[0, 0.25, 0.5, 0.75, 1])

@@ -1,6 +1,7 @@
 """What the models learned: odds ratios, the fall of the loss, LDA's projection and naive Bayes's densities."""
 
 from collections.abc import Sequence
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -21,50 +22,46 @@ from engine.present.charts.style import (
     new_figure,
 )
 
-_FARTHEST = 1e12
+_FARTHEST = 1e6
+_LABEL_WIDTH = 26
 
 
-def odds_ratio_chart(table: pd.DataFrame) -> Figure:
-    """The terms with the surest effects, or the largest where there are no standard errors."""
-    ratios = table.iloc[1:].assign(
-        **{end: table[end].clip(1 / _FARTHEST, _FARTHEST) for end in ("odds_ratio", "low", "high")}
-    )
-    weight = ratios["z"].abs().fillna(0) if ratios["z"].notna().any() else np.log(ratios["odds_ratio"]).abs()
-    shown = ratios.loc[weight.nlargest(MOST_BARS).index].sort_index()
-    labels = [
-        f"{term} ({per})" if per[0] in "+×" else term for term, per in zip(shown["term"], shown["per"], strict=True)
-    ]
-    height = max(260, 80 + 26 * len(shown))
-    figure = new_figure("Odds ratios with their intervals", "Odds ratio (1 is no effect)", height=height, legend=False)
-    middle, colour = shown["odds_ratio"], model_colour("logistic")
+def interval_chart(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame, none: float, model: str) -> Figure:
+    """A forest plot of each row's value, lower end and upper end. A long label wraps, and is never cut."""
+    middle, low, high = ends.to_numpy(float).T
+    lines = [wrap(label, _LABEL_WIDTH) or [""] for label in labels]
+    height = 90 + len(labels) * max(26, 10 + 15 * max(map(len, lines)))
+    figure, colour = new_figure(alt, axis, height=height, legend=False), model_colour(model)
     figure.add_scatter(
         x=middle.tolist(),
-        y=list(range(len(shown))),
-        error_x={
-            "array": (shown["high"] - middle).tolist(),
-            "arrayminus": (middle - shown["low"]).tolist(),
-            "color": colour,
-            "width": 0,
-        },
+        y=list(range(len(labels))),
+        error_x={"array": (high - middle).tolist(), "arrayminus": (middle - low).tolist(), "color": colour, "width": 0},
         mode="markers",
         marker={"color": colour, "size": 10},
-        customdata=[literal(label) for label in labels],
-        hovertemplate="%{customdata}: %{x:.3~g}<extra></extra>",
+        customdata=[literal(label, len(label)) for label in labels],
+        hovertemplate="%{customdata}: %{x:,.3~r}<extra></extra>",
     )
-    figure.add_scatter(x=[1, 1], y=[-0.5, len(shown) - 0.5], mode="lines", line=GUIDE, hoverinfo="skip")
-    figure.update_xaxes(type="log", tickformat=".3~g", minorloglabels="complete")
-    return figure.update_yaxes(**label_axis(labels, 30), range=[len(shown) - 0.5, -0.5], showgrid=False)
+    figure.add_scatter(x=[none, none], y=[-0.5, len(labels) - 0.5], mode="lines", line=GUIDE, hoverinfo="skip")
+    ticks = label_axis(labels) | {"ticktext": ["<br>".join(map(literal, label)) for label in lines]}
+    return figure.update_yaxes(**ticks, range=[len(labels) - 0.5, -0.5], showgrid=False)
 
 
-def loss_chart(losses: np.ndarray) -> Figure:
-    figure = new_figure(
-        "Cross-entropy after each step of the fit", "Step of the fit", "Cross-entropy per row", 260, legend=False
-    )
+def odds_ratio_chart(table: pd.DataFrame, model: str) -> Figure:
+    ends = table[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]].clip(1 / _FARTHEST, _FARTHEST)
+    labels = [
+        f"{term} ({per})" if per[0] in "+×" else term for term, per in zip(table["term"], table["per"], strict=True)
+    ]
+    figure = interval_chart("Odds ratios with their intervals", "Odds ratio (1 is no effect)", labels, ends, 1, model)
+    return figure.update_xaxes(type="log", tickformat=",.3~r", minorloglabels="complete")
+
+
+def loss_chart(losses: np.ndarray, model: str) -> Figure:
+    figure = new_figure("Log loss after each step of the fit", "Step of the fit", "Log loss", 260, legend=False)
     figure.add_scatter(
         x=list(range(len(losses))),
         y=losses.tolist(),
         mode="lines+markers",
-        line=model_line("logistic"),
+        line=model_line(model),
         hovertemplate="%{y:.6f} after step %{x}<extra></extra>",
     )
     return figure.update_xaxes(dtick=1 + len(losses) // 10)
@@ -88,7 +85,7 @@ def projection_chart(found: Projection, classes: Sequence[str]) -> Figure:
     return figure if len(titles) > 1 else figure.update_yaxes(**label_axis(classes[:MOST_CLASSES]), showgrid=False)
 
 
-def loading_chart(found: Projection) -> Figure:
+def loading_chart(found: Projection, model: str) -> Figure:
     loadings = found.loadings.iloc[:, :2]
     shown = loadings.iloc[np.argsort(-np.abs(loadings.to_numpy()) @ found.shares[:2], kind="stable")[:MOST_BARS]]
     figure = new_figure(
@@ -97,7 +94,7 @@ def loading_chart(found: Projection) -> Figure:
         height=340,
         legend=shown.shape[1] > 1,
     )
-    for (axis, values), colour in zip(shown.items(), (model_colour("lda"), GUIDE["color"]), strict=False):
+    for (axis, values), colour in zip(shown.items(), (model_colour(model), GUIDE["color"]), strict=False):
         bars = {"x": values.tolist(), "y": list(range(len(shown))), "orientation": "h"}
         figure.add_bar(**bars, name=axis, marker_color=colour, hovertemplate="%{x:.2f}")
     figure.update_xaxes(range=[-1, 1], zeroline=True)
@@ -112,15 +109,15 @@ def density_chart(fitted: FittedDensity, classes: Sequence[str], present: Sequen
         if fitted.edges is None or fitted.seen is None:
             figure.add_bar(x=compact(fitted.x), y=heights, name=name, marker_color=colour, hovertemplate="%{y:.1%}")
             continue
-        add_histogram(figure, fitted.edges, fitted.seen[k], k, classes[k], "Rows: %{y:.3~g}")
+        add_histogram(figure, fitted.edges, fitted.seen[k], k, classes[k], "Rows: %{y:.3~r}")
         figure.add_scatter(
             x=compact(fitted.x),
             y=heights,
             mode="lines+markers" if fitted.discrete else "lines",
             name=name,
             line={"color": colour, "width": 2.4},
-            hovertemplate="%{y:.3~g} at %{x:,.4~r}",
+            hovertemplate="%{y:.3~r} at %{x:,.4~r}",
         )
     if fitted.levels:
         figure.update_xaxes(**label_axis(fitted.levels))
-    return figure.update_yaxes(rangemode="tozero", tickformat=".0%" if fitted.discrete else ".2~g")
+    return figure.update_yaxes(rangemode="tozero", tickformat=".0%" if fitted.discrete else ".2~r")

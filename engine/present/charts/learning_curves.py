@@ -39,5 +39,5 @@ def learning_chart(curves: LearningCurves, metric: str) -> Figure:
         )
     figure.update_xaxes(type="log", tickvals=curves.sizes.tolist(), tickformat=",")
     if metric == "log_loss":
-        return figure.update_yaxes(type="log", tickformat=".2~g", minorloglabels="complete")
+        return figure.update_yaxes(type="log", tickformat=".2~r", minorloglabels="complete")
     return figure.update_yaxes(tickformat=".1~%" if measure.is_share else ".3~f")

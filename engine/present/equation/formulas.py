@@ -1,4 +1,4 @@
-"""A fitted rule as spreadsheet formulas that take a row of the user's table and end in its probabilities."""
+"""A fitted classifier as spreadsheet formulas that take a row of the user's table and end in its probabilities."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.analysis.fitted import FullFit
 from engine.errors import FourfoldError
-from engine.models.classifier import FittedClassifier, LinearClassifier, QuadraticClassifier
+from engine.features.matrix import Layout
+from engine.models.classifier import FittedClassifier, LinearClassifier, LowRankQuadraticClassifier, QuadraticClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Density, Gaussian, Kernel, Levels, Poisson, Values
 from engine.present.equation.inputs import CategoryInput, NumberInput, signed
@@ -25,10 +26,12 @@ Input = NumberInput | CategoryInput
 
 def equation(fit: FullFit, focus: int, by_name: bool = True, blanks: bool = False) -> Sheet:
     """Columns that have blanks in the table allow for them. `blanks` makes every column do so."""
-    training, rule, sheet = fit.training, fit.classifier, Sheet(by_name)
-    if fit.steps or not isinstance(rule, LinearClassifier | QuadraticClassifier | NaiveBayesClassifier):
+    training, classifier, sheet = fit.training, fit.classifier, Sheet(by_name)
+    if isinstance(classifier, LowRankQuadraticClassifier):
+        classifier = _as_squares(classifier, training.layout)
+    if fit.steps or not isinstance(classifier, LinearClassifier | QuadraticClassifier | NaiveBayesClassifier):
         raise FourfoldError("This model has no spreadsheet form. Use the Predict page to score new rows with it.")
-    if _size(rule) > _MOST_TERMS:
+    if _size(classifier) > _MOST_TERMS:
         raise FourfoldError(TOO_LONG)
     inputs: list[Input] = [
         (CategoryInput if feature.column.levels else NumberInput).read(
@@ -38,21 +41,23 @@ def equation(fit: FullFit, focus: int, by_name: bool = True, blanks: bool = Fals
     ]
     labels = {k: fit.classes[k] for k in training.present.tolist()}
     two = [focus, 1 - focus] if len(fit.classes) == 2 else []
-    if isinstance(rule, NaiveBayesClassifier):
-        scores = {k: _naive_score(sheet, inputs, rule, k, f"Score of {label}") for k, label in labels.items()}
+    if isinstance(classifier, NaiveBayesClassifier):
+        scores = {k: _naive_score(sheet, inputs, classifier, k, f"Score of {label}") for k, label in labels.items()}
     else:
-        affine = _Affine.of(sheet, [inputs[j] for j in training.places], rule.fill)
-        if isinstance(rule, QuadraticClassifier):
-            scores = {k: _quadratic_score(sheet, affine, rule, k, f"Score of {label}") for k, label in labels.items()}
-        elif isinstance(rule, LinearClassifier) and two:
+        affine = _Affine.of(sheet, [inputs[j] for j in training.places], classifier.fill)
+        if isinstance(classifier, QuadraticClassifier):
+            scores = {
+                k: _quadratic_score(sheet, affine, classifier, k, f"Score of {label}") for k, label in labels.items()
+            }
+        elif isinstance(classifier, LinearClassifier) and two:
             name = f"Log-odds of {labels[two[0]]}"
-            row = affine.restate(np.subtract(*rule.weights[two]), np.subtract(*rule.intercept[two]))
+            row = affine.restate(np.subtract(*classifier.weights[two]), np.subtract(*classifier.intercept[two]))
             odds = sheet.add(name, affine.formula(sheet, name, row, _digits(affine.size(row))))
             _add_sigmoid(sheet, labels[two[0]], odds, affine.size(row) > _OVERFLOW)
             return sheet
         else:
-            assert isinstance(rule, LinearClassifier)
-            rows = {k: affine.restate(rule.weights[k], rule.intercept[k]) for k in labels}
+            assert isinstance(classifier, LinearClassifier)
+            rows = {k: affine.restate(classifier.weights[k], classifier.intercept[k]) for k in labels}
             digits = _digits(max(map(affine.size, rows.values())))
             scores = {k: affine.formula(sheet, f"Score of {labels[k]}", row, digits) for k, row in rows.items()}
     cells = {k: sheet.add(f"Score of {labels[k]}", formula) for k, formula in scores.items()}
@@ -67,16 +72,35 @@ def equation(fit: FullFit, focus: int, by_name: bool = True, blanks: bool = Fals
     return sheet
 
 
+def _as_squares(classifier: LowRankQuadraticClassifier, layout: Layout) -> QuadraticClassifier:
+    if len(classifier.mean) * layout.width**2 // 2 > _MOST_TERMS:
+        raise FourfoldError(TOO_LONG)
+    whitening = []
+    for blocks, correction in zip(classifier._precisions(layout), classifier.correction, strict=True):
+        along = blocks @ classifier.axes.T
+        scale = np.sqrt(np.where(blocks.diagonal() > 0, blocks.diagonal(), 1))
+        strengths, axes = np.linalg.eigh((blocks - along @ correction @ along.T) / scale / scale[:, None])
+        whitening.append((axes * np.sqrt(np.maximum(strengths, 0))).T * scale)
+    centre = np.einsum("kij,kj->ki", whitening, classifier.mean)
+    return QuadraticClassifier(classifier.fill, classifier.intercept, np.array(whitening), centre)
+
+
 def _add_sigmoid(sheet: Sheet, label: str, odds: str, may_overflow: bool) -> None:
     power = f"MIN({_OVERFLOW}, -{odds})" if may_overflow else f"-{odds}"
     sheet.add(f"Probability of {label}", f"1/(1 + EXP({power}))")
 
 
-def _size(rule: FittedClassifier) -> int:
-    if isinstance(rule, NaiveBayesClassifier):
-        tables = (getattr(d, "log_height", getattr(d, "log_share", rule.intercept)) for d in rule.used.values())
+def _size(classifier: FittedClassifier) -> int:
+    if isinstance(classifier, NaiveBayesClassifier):
+        tables = (
+            getattr(d, "log_height", getattr(d, "log_share", classifier.intercept)) for d in classifier.used.values()
+        )
         return sum(table.size for table in tables)
-    return rule.whitening.size // 2 if isinstance(rule, QuadraticClassifier) else len(rule.intercept) * len(rule.fill)
+    return (
+        classifier.whitening.size // 2
+        if isinstance(classifier, QuadraticClassifier)
+        else len(classifier.intercept) * len(classifier.fill)
+    )
 
 
 def _digits(size: float) -> int:
@@ -131,20 +155,22 @@ class _Affine:
         return sheet.total(name, (signed(row[place], digits) + self.factors[place] for place in matters))
 
 
-def _quadratic_score(sheet: Sheet, affine: _Affine, rule: QuadraticClassifier, k: int, name: str) -> str:
+def _quadratic_score(sheet: Sheet, affine: _Affine, classifier: QuadraticClassifier, k: int, name: str) -> str:
     """A constant less half a sum of squares. Rotating the squares leaves the sum alone, and halves their terms."""
-    rows = np.array([affine.restate(*pair) for pair in zip(rule.whitening[k], -rule.centre[k], strict=True)])
+    rows = np.array(
+        [affine.restate(*pair) for pair in zip(classifier.whitening[k], -classifier.centre[k], strict=True)]
+    )
     if len(rows):
         rows = np.linalg.qr((rows * affine.reaches)[:, ::-1]).R[::-1, ::-1] / affine.reaches
-    digits = _digits(abs(rule.intercept[k]) + sum(affine.size(row) ** 2 for row in rows))
+    digits = _digits(abs(classifier.intercept[k]) + sum(affine.size(row) ** 2 for row in rows))
     squares = [f"- 0.5*({affine.formula(sheet, f'{name}, axis {n}', row, digits)})^2" for n, row in enumerate(rows, 1)]
-    return sheet.total(name, [signed(rule.intercept[k], digits), *squares])
+    return sheet.total(name, [signed(classifier.intercept[k], digits), *squares])
 
 
-def _naive_score(sheet: Sheet, inputs: list[Input], rule: NaiveBayesClassifier, k: int, name: str) -> str:
+def _naive_score(sheet: Sheet, inputs: list[Input], classifier: NaiveBayesClassifier, k: int, name: str) -> str:
     """The log prior plus each column's log density, less what all classes share. A blank adds nothing."""
-    terms, digits = [signed(rule.intercept[k], 8)], _digits(30 * len(rule.used))
-    for j, density in rule.used.items():
+    terms, digits = [signed(classifier.intercept[k], 8)], _digits(30 * len(classifier.used))
+    for j, density in classifier.used.items():
         one = inputs[j]
         if isinstance(one, CategoryInput):
             assert isinstance(density, Levels)
@@ -152,15 +178,15 @@ def _naive_score(sheet: Sheet, inputs: list[Input], rule: NaiveBayesClassifier, 
                 f"{signed(log, digits)}*{test}" for log, test in zip(density.log_share[k], one.tests, strict=True)
             ]
         elif one.known and isinstance(density, Gaussian | Poisson):
-            inner = sheet.total(name, _log_density(one, one.shifted, density, k, len(rule.used)))
+            inner = sheet.total(name, _log_density(one, one.shifted, density, k, len(classifier.used)))
             terms.append(f"+ IF({one.known}, {inner}, 0)")
         elif one.known:  # a long sum has cells of its own, which a blank must not break
             part = f"{name}, {one.feature.name}"
             value = sheet.add(f"{part} or 0", f"IF({one.known}, {one.shifted}, 0)")
-            inner = sheet.add(part, sheet.total(part, _log_density(one, value, density, k, len(rule.used))))
+            inner = sheet.add(part, sheet.total(part, _log_density(one, value, density, k, len(classifier.used))))
             terms.append(f"+ IF({one.known}, {inner}, 0)")
         else:
-            terms += _log_density(one, one.shifted, density, k, len(rule.used))
+            terms += _log_density(one, one.shifted, density, k, len(classifier.used))
     return sheet.total(name, terms)
 
 

@@ -13,6 +13,7 @@ from engine.errors import FourfoldError
 # Excel takes 8,192 characters in a formula and 16,384 cells in a row.
 _LONGEST = 4000
 _MOST_CELLS = 16_384
+_USE = "Type a row's values into row 2 of the first sheet, or copy that row down for more. The probabilities come last."
 TOO_LONG = "This equation is too long for a spreadsheet. Use the Predict page, or choose fewer columns."
 
 
@@ -62,7 +63,7 @@ class Sheet:
         lines = (f"={cell.formula}" if cell.formula else "your value" for cell in self.cells)
         return "\n".join(f"{cell.address} ({cell.name}): {line}" for cell, line in zip(self.cells, lines, strict=True))
 
-    def workbook(self, example: Sequence[float | str | None]) -> bytes:
+    def workbook(self, example: Sequence[float | str | None], notes: Sequence[str] = ()) -> bytes:
         """An .xlsx file with names in row 1 and live formulas in row 2. `example` fills the cells that take values."""
         assert not self.by_name
         file = io.BytesIO()
@@ -71,6 +72,7 @@ class Sheet:
             sheet.set_column(0, len(self.cells) - 1, 22)
             sheet.write_row(0, 0, [cell.name for cell in self.cells])
             sheet.write_row(1, 0, example)
+            book.add_worksheet("Notes").write_column(0, 0, [_USE, *notes])
             for cell in self.cells:
                 if cell.formula:  # with no stored value, so that every spreadsheet calculates it on opening
                     sheet.write_formula(cell.address, cell.formula, value="")

@@ -18,18 +18,18 @@ from engine.present.equation.inputs import example_row
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
 from engine.tables.samples import SAMPLES
-from tests.analysis.examples import ODD, compare_messy, messy, rule_of, sample, two_classes
+from tests.analysis.examples import ODD, classifier_of, compare_messy, messy, sample, two_classes
 from tests.present.spreadsheet import evaluate
 
 FOUR_DECIMALS = 5e-5
 
 
 def assert_reproduces(result, model, frame, text=None, **form):
-    rule, features = rule_of(result, model), result.prepared.design.features
+    classifier, features = classifier_of(result, model), result.prepared.design.features
     kinds = tuple((feature.name, feature.source) for feature in features)
     rows, _ = encode_table(features, table_from_frame(frame, Settings(types=kinds)))
     expected, shown = (
-        softmax(rule.scores(rows)),
+        softmax(classifier.scores(rows)),
         evaluate(text or equation(full_fit(result, model), result.focus, **form).text(), frame),
     )
     for k in [result.focus] if result.binary else result.prepared.folds.whole.present:
@@ -114,6 +114,12 @@ def test_the_workbook_holds_the_same_formulas_and_runs_no_users_text():
         for name, cell in zip(names, cells, strict=True)
     )
     assert_reproduces(result, "qda", frame.head(20), "\n".join(lines))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_more_columns_than_rows(model):
+    frame = two_classes(*np.random.default_rng(0).normal(size=(2, 30, 70))).assign(ward=["a", "b", "c", "d"] * 15)
+    assert_reproduces(engine.compare(frame[::3], "y", models=[model], validation="train"), model, frame[:8])
 
 
 def test_an_equation_too_long_for_a_spreadsheet_is_declined():

@@ -7,7 +7,7 @@ from engine.analysis.learning_curves import LearningCurves, band
 from engine.errors import joined
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.verdict import sentence
-from engine.present.reasons import LEAST_GAP
+from engine.present.models.reasons import LEAST_GAP
 from engine.settings import MODEL_NAMES, model_name
 
 # Stricter than the bands, because many pairs are compared at many sizes.

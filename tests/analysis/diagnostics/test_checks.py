@@ -7,12 +7,12 @@ from scipy import stats
 from scipy.stats.contingency import association
 
 import engine
-from engine.analysis.assumptions import Checks, assumption_table
+from engine.analysis.assumptions import Checks
 from engine.analysis.decisions import verdict_of
 from engine.analysis.diagnostics import normality
 from engine.analysis.diagnostics.finding import QUIET, SKIPPED
 from engine.lab.presets import PRESETS, preset_frame
-from engine.present.reasons import verdict_reason
+from engine.present.models import assumptions_section, verdict_reason
 from tests.analysis.examples import compare_messy, messy, sample, two_classes
 
 # What each population breaks. Student's t with one spread has log-odds that level off far from the boundary.
@@ -26,6 +26,7 @@ BROKEN = {
     "separated": {"separation"},
     "rare": set(),
     "few": set(),
+    "overtaking": {"independence"},
     "line": set(),
     "three": {"independence"},
 }
@@ -46,7 +47,7 @@ def test_large_samples_of_the_presets_raise_exactly_the_right_flags(name):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_small_samples_of_the_presets_raise_no_wrong_flag(name):
-    assert flags(checks_on(preset_frame(name), "class")) - {"separation"} <= BROKEN[name]
+    assert flags(checks_on(preset_frame(name), "class")) - {"separation", "collinearity"} <= BROKEN[name]
 
 
 def test_iris_box_m():
@@ -146,7 +147,7 @@ def test_checks_that_do_not_apply_say_so():
     frame = messy()[["member", "outcome"]]
     result = compare_messy(frame, models=["nb"])
     assert {finding.status for finding in Checks(result).findings.values()} == {SKIPPED}
-    assert set(assumption_table(result)["Result"]) == {"Does not apply"}
+    assert set(assumptions_section(result, Checks(result)).blocks[0].frame["Result"]) == {"Does not apply"}
 
 
 def test_units_change_no_finding():

@@ -1,0 +1,169 @@
+"""What a column, or a pair of them, does to the log-odds: partial dependence, which any classifier has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.fitted import FullFit
+from engine.analysis.learned.terms import axis_name, figure_text
+from engine.features.matrix import DesignMatrix
+from engine.features.steps import transformed
+from engine.models.classifier import FittedClassifier
+from engine.models.pipeline import Pipeline
+
+_POINTS = 25
+_BINS = 30
+_MOST_VALUES = 20_000
+# The other columns take their values from at most this many training rows, and from fewer when rows are long.
+_BACKGROUND = 50
+_BACKGROUND_CELLS = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnValues:
+    """Values to try in one column, and how the training rows are spread over it."""
+
+    column: int
+    name: str
+    levels: tuple[str, ...]
+    x: np.ndarray  # in the user's units, or level numbers
+    typical: int  # the place of the median or of the commonest level
+    edges: np.ndarray
+    shares: np.ndarray  # of the rows between the edges
+    blank_share: float
+
+    def label(self, place: int) -> str:
+        return self.levels[place] if self.levels else figure_text(self.x[place], 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    values: ColumnValues
+    log_odds: np.ndarray  # at each value, less that at the typical one
+    of_a_blank: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class PairEffect:
+    across: ColumnValues
+    up: ColumnValues
+    log_odds: np.ndarray  # (up, across), less that at both typical values
+
+
+def ranked_columns(fit: FullFit) -> list[int]:
+    """The user's columns that the model uses, from the one that moves its scores most."""
+    rows = fit.some_rows(int(np.clip(10**6 // (fit.whole.layout.width + len(fit.classifier.fill)), 20, 500)))
+    parts = fit.scorer.contributions(rows, fit.whole.present.tolist())[1]
+    strength = np.abs(parts - parts.mean(axis=0) - (parts - parts.mean(axis=0)).mean(axis=2, keepdims=True)).mean(
+        (0, 2)
+    )
+    used = used_columns(fit.scorer, rows)
+    return [
+        j
+        for j in np.argsort(-strength, kind="stable").tolist()
+        if j in used and fit.whole.variance[rows.layout.spans[j]].any()
+    ]
+
+
+def used_columns(classifier: FittedClassifier, rows: DesignMatrix) -> set[int]:
+    """The places of the user's columns that reach the classifier after its steps."""
+    made = transformed(rows[:1], classifier.steps if isinstance(classifier, Pipeline) else ()).layout.columns
+    return {rows.layout.places[name] for column in made for name in column.sources or (column.name,)}
+
+
+def column_pairs(fit: FullFit) -> list[tuple[int, int]]:
+    """The pairs of the user's columns that a step has joined."""
+    places = fit.whole.layout.places
+    pairs = dict.fromkeys(feature.column.sources for feature in fit.features if len(feature.column.sources) == 2)
+    return [(places[first], places[second]) for first, second in pairs]
+
+
+def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> ColumnValues:
+    """Every level, or else these quantiles: by default enough of them, and of even steps, to draw the bulk."""
+    whole, feature = fit.whole, fit.inputs[j]
+    blank_share = 1 - whole.observed[:, j].sum() / whole.size
+    if levels := feature.column.levels:
+        shares, x = whole.level_counts(j).sum(axis=0) / whole.size, np.arange(len(levels))
+        edges = np.arange(len(levels) + 1) - 0.5
+        return ColumnValues(j, feature.name, levels, x, int(shares.argmax()), edges, shares, blank_share)
+    values = whole.data.rows[: whole.size].decoded(j)
+    values = values[~np.isnan(values)]
+    values = values[:: 1 + len(values) // _MOST_VALUES]
+    low, median, high = np.quantile(values, [0.005, 0.5, 0.995], method="nearest")
+    low, high = (low, high) if low < high else (values.min(), values.max())
+    x = np.quantile(values, np.linspace(0.005, 0.995, _POINTS) if quantiles is None else quantiles, method="nearest")
+    if quantiles is None or x[0] == x[-1]:
+        x = np.append(x, np.linspace(low, high, _POINTS if quantiles is None else 2))
+    x = np.unique(np.append(x, median))
+    edges = np.linspace(low, high, _BINS + 1)
+    shares = np.histogram(values, edges)[0] / len(values)
+    return ColumnValues(j, axis_name(feature), (), x, int(np.searchsorted(x, median)), edges, shares, blank_share)
+
+
+def effect(fit: FullFit, j: int, k: int, against: int) -> Effect:
+    values = column_values(fit, j)
+    tried = np.append(values.x, np.nan) if values.blank_share else values.x
+    odds = _mean_log_odds(fit.scorer, _background(fit), {j: tried}, k, against)
+    odds -= odds[values.typical]
+    return Effect(values, odds[: len(values.x)], float(odds[-1]) if values.blank_share else None)
+
+
+def pair_effect(fit: FullFit, pair: tuple[int, int], k: int, against: int) -> PairEffect:
+    across, up = (column_values(fit, j, np.linspace(0.02, 0.98, 13)) for j in pair)
+    x, y = np.meshgrid(across.x, up.x)
+    rows = _background(fit)[:10]
+    odds = _mean_log_odds(fit.scorer, rows, {pair[0]: x.ravel(), pair[1]: y.ravel()}, k, against).reshape(x.shape)
+    return PairEffect(across, up, odds - odds[up.typical, across.typical])
+
+
+def stability(
+    fit: FullFit, refits: Sequence[FittedClassifier], columns: Sequence[int], k: int, against: int
+) -> pd.DataFrame:
+    """For each column, the log odds ratio between the two deciles or levels that the full fit puts farthest apart.
+
+    Beside it stand its least and greatest among the refits, and how many of those use the column and agree in sign.
+    """
+    rows, found = _background(fit)[:10], {}
+    refits = [refit for refit in refits if np.isfinite(refit.intercept[[k, against]]).all()]
+    used = [used_columns(refit, rows) for refit in refits]
+    for j in columns:
+        values = column_values(fit, j, np.linspace(0.1, 0.9, 9))
+        odds = _mean_log_odds(fit.scorer, rows, {j: values.x}, k, against)
+        ends = sorted([int(odds.argmin()), int(odds.argmax())]) if np.ptp(odds) else [0, len(odds) - 1]
+        whole = odds[ends[1]] - odds[ends[0]]
+        each = np.array([np.diff(_mean_log_odds(refit, rows, {j: values.x[ends]}, k, against))[0] for refit in refits])
+        found[values.name] = {
+            "from": values.label(ends[0]),
+            "to": values.label(ends[1]),
+            "log_odds_ratio": whole,
+            "least": min(each, default=np.nan),
+            "greatest": max(each, default=np.nan),
+            "same_sign": int((each * whole > 1e-12).sum()),
+            "used": sum(j in columns_used for columns_used in used),
+            "folds": len(refits),
+        }
+    return pd.DataFrame.from_dict(found, orient="index")
+
+
+def _background(fit: FullFit) -> DesignMatrix:
+    return fit.some_rows(int(np.clip(_BACKGROUND_CELLS // fit.whole.layout.width, 1, _BACKGROUND)))
+
+
+def _mean_log_odds(
+    classifier: FittedClassifier, rows: DesignMatrix, tried: dict[int, np.ndarray], k: int, against: int
+) -> np.ndarray:
+    """Over the rows, with some columns set to each of their tried values in turn. NaN is a blank."""
+    count, layout = len(next(iter(tried.values()))), rows.layout
+    matrix = np.tile(rows.matrix, count)
+    for j, values in tried.items():
+        column, values = layout.columns[j], np.repeat(values, len(rows))
+        if column.levels:
+            matrix[layout.spans[j]] = values == np.arange(column.width)[:, None]
+        else:
+            matrix[layout.spans[j]] = np.nan_to_num((values - column.centre) / column.scale)
+        if j in layout.flags:
+            matrix[layout.flags[j]] = np.isnan(values)
+    scores = classifier.scores(DesignMatrix(layout, matrix))
+    return (scores[k] - scores[against]).reshape(count, -1).mean(axis=1)

@@ -1,0 +1,39 @@
+"""What a model learned, as JSON values."""
+
+from typing import Any
+
+import pandas as pd
+
+from engine.analysis.compare import Memo, no_memo
+from engine.analysis.fitted import full_fit
+from engine.analysis.learned.coefficients import coefficient_table
+from engine.analysis.learned.importance import importance
+from engine.analysis.learned.inference import Inference, infer
+from engine.analysis.learned.likelihood import likelihood_ratio_tests
+from engine.analysis.learned.terms import Terms
+from engine.analysis.result import Result
+from engine.models.registry import MODELS
+
+
+def explanation_dict(result: Result, model: str, memo: Memo = no_memo) -> dict[str, Any]:
+    """`importance` for any fitted model, and `coefficients` for one that has them."""
+    columns = importance(result, model, memo).columns[["importance", "lower", "upper"]].rename_axis("column")
+    if MODELS[model].description.view != "coefficients":
+        return {"importance": _records(columns.reset_index())}
+    fit = full_fit(result, model, memo)
+    inference, terms = infer(fit), Terms(fit)
+    tests = likelihood_ratio_tests(inference) if isinstance(inference, Inference) else pd.DataFrame()
+    tests = tests.reindex(columns=["statistic", "df", "p_value"])
+    columns = columns.join(tests.set_axis(["drop_deviance", "drop_df", "drop_p_value"], axis=1))
+    reference, *others = [1 - result.focus, result.focus] if result.binary else fit.whole.present.tolist()
+    tables = [
+        coefficient_table(fit, inference, terms, k, reference).assign(
+            **{"class": fit.classes[k]}, against=fit.classes[reference]
+        )
+        for k in others
+    ]
+    return {"coefficients": _records(pd.concat(tables)), "importance": _records(columns.reset_index())}
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")

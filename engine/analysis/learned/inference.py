@@ -1,0 +1,168 @@
+"""The fit behind logistic regression's standard errors, or the reason why there are none."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from engine.analysis.fitted import FullFit
+from engine.errors import counted
+from engine.models.classifier import LinearClassifier
+from engine.models.logistic import firth, newton
+from engine.models.logistic import fitting as logistic
+from engine.models.logistic.firth import FirthEstimate
+from engine.models.training import Training
+from engine.threads import one_blas_thread
+
+LEAST_GROUPS = 10
+# Beyond this many groups none has much leverage, and the jackknife gives way to the plain sandwich.
+MOST_JACKKNIFED = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """A fit to the rows that have no blank. Filling blanks hands a column's effect to those related to it."""
+
+    training: Training
+    classifier: LinearClassifier
+    parameters: np.ndarray  # (K - 1, d) on logistic.basis(training), before any priors
+    losses: np.ndarray  # the mean loss at the start and after each step
+    information: np.ndarray  # these three are square in the raveled parameters
+    covariance: np.ndarray
+    confined: np.ndarray | None = None  # the variance along directions that one group alone determines
+    groups: int | None = None
+    firth: FirthEstimate | None = None
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return _rows(self.training)[0]
+
+    @property
+    def truth(self) -> np.ndarray:
+        return _rows(self.training)[1]
+
+    @property
+    def design(self) -> np.ndarray:
+        return logistic.basis(self.training).T @ self.matrix
+
+
+@dataclass(frozen=True)
+class NoInference:
+    because: str
+    tuned: bool = False  # the form of the model was chosen by looking at the classes
+
+
+def _rows(training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """The training rows always come first in the matrix. Their classes are numbered among those present."""
+    data, size = training.data, training.size
+    return data.rows.matrix[:, :size], np.searchsorted(training.present, data.truth[:size])
+
+
+@one_blas_thread()
+def infer(fit: FullFit) -> Inference | NoInference:
+    options = fit.options
+    if options[logistic.RIDGE]:
+        return NoInference("a ridge penalty pulls the coefficients toward zero")
+    if fit.training.wide:
+        return NoInference("there are more columns than rows")
+    if is_separated(fit):
+        return NoInference("the classes are separated, and a light penalty holds the coefficients back")
+    training = _complete_rows(fit.training)
+    if training is None:
+        return NoInference("filled blanks would make them misleading, and too few rows have no blank")
+    found = logistic.estimate(training, options)
+    if found.ridge:
+        rows = counted(training.size, "row")
+        return NoInference(f"filled blanks would make them misleading, and the {rows} with no blank are separated")
+
+    (matrix, truth), basis = _rows(training), logistic.basis(training)
+    odds = found.parameters @ basis.T @ matrix
+    information = newton.in_basis(newton.derivatives(matrix, truth, odds)[1], basis)
+    classifier = logistic.as_classifier(training, options, found.parameters, found.ridge)
+    shared = training, classifier, found.parameters, np.array(found.losses) / training.size, information
+    if training.data.groups is None:
+        covariance = np.linalg.inv(information)
+        if options.priors is not None:
+            # Set priors take the place of the sample's shares, whose variance then leaves the intercepts.
+            sizes, intercepts = training.count[training.present], slice(basis.shape[1] - 1, None, basis.shape[1])
+            covariance[intercepts, intercepts] -= np.diag(1 / sizes[1:]) + 1 / sizes[0]
+        reduced = firth.estimate(basis.T @ matrix, truth, found.parameters[0]) if uses_firth(fit) else None
+        return Inference(*shared, covariance, firth=reduced)
+
+    groups = np.unique(training.data.groups[: training.size], return_inverse=True)[1]
+    count = int(groups.max()) + 1
+    if count < LEAST_GROUPS:
+        return NoInference(f"the rows come from only {counted(count, 'group')}")
+    if uses_firth(fit):
+        return NoInference("those of Firth's method take rows to be independent, and these are grouped")
+    if count > MOST_JACKKNIFED:
+        shifts, confined = np.linalg.solve(information, _group_gradients(matrix, truth, odds, groups, basis).T).T, None
+    else:
+        shifts, confined = _jackknife(matrix, truth, odds, groups, basis, information)
+    if options.priors is not None:
+        shifts[:, basis.shape[1] - 1 :: basis.shape[1]] -= _shifts_of_the_shares(truth, groups)
+    factor = count / (count - 1) if count > MOST_JACKKNIFED else (count - 1) / count
+    return Inference(*shared, factor * shifts.T @ shifts, confined, count)
+
+
+def is_separated(fit: FullFit) -> bool:
+    return any(note.code == "separation" for note in fit.scorer.notes)
+
+
+def uses_firth(fit: FullFit) -> bool:
+    return bool(getattr(fit.options.settings, "firth", False))
+
+
+def _complete_rows(training: Training) -> Training | None:
+    """None if they lack a class, or are no more than the columns."""
+    flags = [line for column, line in training.layout.flags.items() if column in training.places]
+    if not flags or not (blank := training.data.rows.matrix[flags, : training.size].any(axis=0)).any():
+        return training
+    kept = np.flatnonzero(~blank)
+    truth = training.data.truth[kept]
+    if len(np.unique(truth)) < len(training.present):
+        return None
+    complete = Training.of(training.data[kept[np.argsort(truth, kind="stable")]])
+    return None if complete.wide or not complete.places else complete
+
+
+def _jackknife(
+    matrix: np.ndarray,
+    truth: np.ndarray,
+    odds: np.ndarray,
+    groups: np.ndarray,
+    basis: np.ndarray,
+    information: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """CR3: how one Newton step moves the parameters when each group is left out, (H - H_g)^-1 gradient_g.
+
+    In coordinates that whiten H, the eigenvalues of H_g are the group's leverages. Where one is 1, the other groups
+    say nothing about that direction, so its variance cannot be judged.
+    """
+    whiten = np.linalg.inv(np.linalg.cholesky(information)).T
+    order, shifts, confined = np.argsort(groups, kind="stable"), [], np.zeros(information.shape)
+    for start, stop in pairwise(np.searchsorted(groups[order], np.arange(groups.max() + 2))):
+        rows = order[start:stop]
+        gradient, hessian = newton.derivatives(matrix[:, rows], truth[rows], odds[:, rows])
+        leverages, axes = np.linalg.eigh(whiten.T @ newton.in_basis(hessian, basis) @ whiten)
+        axes, alone = whiten @ axes, leverages > 1 - 1e-7
+        shifts.append(axes @ ((gradient @ basis).ravel() @ axes / np.where(alone, np.inf, 1 - leverages)))
+        confined += axes[:, alone] @ axes[:, alone].T
+    return np.array(shifts), confined
+
+
+def _group_gradients(
+    matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray, groups: np.ndarray, basis: np.ndarray
+) -> np.ndarray:
+    """(groups, parameters)"""
+    residuals = newton.probabilities(odds.copy()) - (truth == np.arange(1, len(odds) + 1)[:, None])
+    sums = np.array([[np.bincount(groups, line * residual) for line in matrix] for residual in residuals])
+    return (basis.T @ sums).reshape(-1, sums.shape[-1]).T
+
+
+def _shifts_of_the_shares(truth: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(groups, K - 1) how leaving out each group moves the log of each class's size over the first class's."""
+    counts = np.array([np.bincount(groups, truth == k) for k in range(truth.max() + 1)])
+    totals = counts.sum(axis=1, keepdims=True)
+    changes = np.log(np.maximum(totals - counts, 0.5) / totals)
+    return (changes[1:] - changes[0]).T

@@ -1,0 +1,55 @@
+"""The Models page: what each model assumes, what it learned, which columns matter to it, and how many rows it needs."""
+
+from engine.analysis.assumptions import Checks, checks_of
+from engine.analysis.fitted import FullFit, full_fit
+from engine.present.models.assumptions import (
+    ASSUMPTIONS,
+    assumptions_section,
+    check_choices,
+    check_section,
+    why_section,
+)
+from engine.present.models.effects import effect_columns, effects_section
+from engine.present.models.equation import equation_section, equation_text, equation_workbook
+from engine.present.models.evidence import evidence_section, example_row_section, summed_model, terms_section
+from engine.present.models.importance import importance_section
+from engine.present.models.learned import description_of, full_model_section, parameters_section
+from engine.present.models.learning import CURVE_METRICS, independence_section, learning_section, sizes_section
+from engine.present.models.logistic import LogisticView, logistic_view
+from engine.present.models.naive import density_caption, density_columns, density_panels
+from engine.present.models.reasons import verdict_reason
+
+__all__ = [
+    "ASSUMPTIONS",
+    "CURVE_METRICS",
+    "Checks",
+    "FullFit",
+    "LogisticView",
+    "assumptions_section",
+    "check_choices",
+    "check_section",
+    "checks_of",
+    "density_caption",
+    "density_columns",
+    "density_panels",
+    "description_of",
+    "effect_columns",
+    "effects_section",
+    "equation_section",
+    "equation_text",
+    "equation_workbook",
+    "evidence_section",
+    "example_row_section",
+    "full_fit",
+    "full_model_section",
+    "importance_section",
+    "independence_section",
+    "learning_section",
+    "logistic_view",
+    "parameters_section",
+    "sizes_section",
+    "summed_model",
+    "terms_section",
+    "verdict_reason",
+    "why_section",
+]

@@ -1,0 +1,256 @@
+"""The six checks of the models' assumptions: in a table, and each in pictures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.assumptions import Checks, models_assuming
+from engine.analysis.decisions import verdict_of
+from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
+from engine.analysis.diagnostics.finding import FLAGGED, QUIET, SKIPPED, Finding
+from engine.analysis.result import Result
+from engine.errors import counted, joined, p_text
+from engine.present.charts import assumptions as charts
+from engine.present.charts.markup import class_key
+from engine.present.charts.style import NEUTRAL
+from engine.present.models.reasons import is_textbook, verdict_reason
+from engine.present.models.shared import Blocks
+from engine.present.sections import Answer, Caption, Chart, Grid, Key, Notes, Panels, Section
+from engine.settings import MODEL_NAMES
+
+STATUS_WORDS = {FLAGGED: "⚠\u00a0Not\u00a0met", QUIET: "No clear departure", SKIPPED: "Does not apply"}
+_PLOTS = 3
+
+
+@dataclass(frozen=True)
+class Assumption:
+    name: str
+    flaw: str  # what breaks it, for the middle of a sentence
+    size: Callable[[float], str]  # of the departure
+    matters_from: float | None
+    meaning: str  # of a departure
+    pictures: Callable[[Result, Checks, Any, str | None], Blocks]  # of a finding's detail, given one of `check_choices`
+
+
+def why_section(result: Result, checks: Checks) -> Section:
+    """The verdict, and what the checks make of it."""
+    verdict = verdict_of(result)
+    flaws = joined(ASSUMPTIONS[key].flaw for key, finding in checks.findings.items() if finding.flagged)
+    if not flaws:
+        found = "The checks find no assumption clearly broken."
+    elif verdict.outcome == "too_close" and len(verdict.contenders) == len(result.scored):
+        found = f"The checks find {flaws}, but that puts no model measurably behind."
+    else:
+        found = f"The checks find {flaws}, but nothing that clearly explains a gap between the models."
+    failures = [note.about(MODEL_NAMES[model]) for model, note in result.failures.items()]
+    return Section("", [Answer(verdict.headline, verdict_reason(result, checks) or found), Notes(failures)])
+
+
+def assumptions_section(result: Result, checks: Checks) -> Section:
+    rows = {
+        ASSUMPTIONS[key].name: {
+            "Result": STATUS_WORDS[finding.status],
+            "Evidence": f"{finding.summary}.\n{_measures(ASSUMPTIONS[key], finding)}",
+            "Matters to": ", ".join(MODEL_NAMES[model] for model in models_assuming(result, key)),
+        }
+        for key, finding in checks.findings.items()
+    }
+    scope = f"{checks.scope} With few rows, a real departure can go unseen."
+    if not is_textbook(result):
+        scope += " The checks look at the columns as they are, so tuning may already have allowed for what they find."
+    return Section("Assumptions", [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Caption(scope)])
+
+
+def _measures(assumption: Assumption, finding: Finding[Any]) -> str:
+    size = "" if finding.effect is None else assumption.size(finding.effect)
+    return size if finding.p_value is None else f"{size}, {_p(finding.p_value)}"
+
+
+def _p(p_value: float) -> str:
+    text = p_text(p_value)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def check_choices(result: Result, checks: Checks, key: str) -> list[str]:
+    """What else a check can picture, the default first: classes for independence, and otherwise columns."""
+    match getattr(checks, key).detail:
+        case independence.Independence() as found:
+            return [result.classes[k] for k in dict.fromkeys([found.k, *found.strength])]
+        case normality.Normality() as found:
+            return list(_by_shape(checks, found))[_PLOTS - 1 :]
+        case linearity.Linearity() as found:
+            return list(found.bends)[_PLOTS - 1 :]
+    return []
+
+
+def check_section(result: Result, checks: Checks, key: str, choice: str | None = None) -> Section:
+    finding, assumption = getattr(checks, key), ASSUMPTIONS[key]
+    blocks: Blocks = [f"{finding.summary}. {assumption.meaning * finding.flagged}"]
+    if finding.effect is not None and assumption.matters_from is not None:
+        here, least = assumption.size(finding.effect), assumption.size(assumption.matters_from)
+        blocks.append(Caption(f"Here: {here}. The least departure that matters: {least}."))
+    if finding.detail is not None:
+        blocks += assumption.pictures(result, checks, finding.detail, choice)
+    if not finding.flagged:
+        blocks.append(Section("What a departure would mean", [assumption.meaning], folded=True))
+    return Section(assumption.name, blocks)
+
+
+def _plotted(names: list[str], third: str | None) -> list[str]:
+    return [*names[: _PLOTS - 1], third] if third else names[:_PLOTS]
+
+
+def _by_shape(checks: Checks, found: normality.Normality) -> dict[str, int]:
+    return {checks.sample.column(shape.column).name: shape.column for shape in found.shapes}
+
+
+def _normality(result: Result, checks: Checks, found: normality.Normality, choice: str | None) -> Blocks:
+    columns = _by_shape(checks, found)
+    figures = [
+        charts.qq_chart(name, normality.quantiles(checks.sample, columns[name]), result.classes)
+        for name in _plotted(list(columns), choice)
+    ]
+    rows = {
+        label: {
+            "Skewness": f"{test.skewness:,.2f}\n{_p(test.skewness_p)}",
+            "Kurtosis": f"{test.kurtosis:,.2f}\n{_p(test.kurtosis_p)}",
+            "Kurtosis if normal": f"{test.expected_kurtosis:,.2f}",
+        }
+        for label, test in found.mardia.items()
+    }
+    mardia = [Grid(pd.DataFrame.from_dict(rows, orient="index"))]
+    return [
+        Key(class_key(result.classes)),
+        Panels(figures, max(len(figures), 2)),
+        Caption(
+            "Q-Q plots, in standard deviations from the class's mean. A bell-shaped (normal) class follows the dashed "
+            "line, and has a Q-Q R² (Shapiro and Francia's W′) near 1. A curve is a skewed class, and an S has tails "
+            "too heavy or too light. The worst columns come first, and categorical ones are skipped."
+        ),
+        Section("Mardia's tests, of all number columns together", mardia, folded=True) if rows else None,
+    ]
+
+
+def _covariances(result: Result, checks: Checks, found: covariances.Covariances, choice: str | None) -> Blocks:
+    figures = [charts.spread_ratio_chart(found, result.classes)]
+    blocks: Blocks = [Key([*class_key(result.classes), ("╍", NEUTRAL, "What LDA gives every class")])]
+    if found.pair:
+        ellipses = "Each ellipse holds 95% of a class, centred on 0, in the two columns whose correlation differs most."
+        blocks += [Panels([*figures, charts.ellipse_chart(found, found.pair, result.classes)], 2), Caption(ellipses)]
+    else:
+        blocks.append(Panels(figures, 2))
+    if box := found.box:
+        test = (
+            f"Box's M gives chi-squared {box.chi_squared:,.2f} on {counted(box.degrees, 'degree')} of freedom "
+            f"({_p(box.p_value)}). Heavy tails alone can make it reject, so the result rests instead on shuffling "
+            f"rows between the classes up to {covariances.SHUFFLES} times."
+        )
+        blocks.append(Caption(test))
+    return blocks
+
+
+def _independence(result: Result, checks: Checks, found: independence.Independence, choice: str | None) -> Blocks:
+    k = found.k if choice is None else result.classes.index(choice)
+    cut = f" Only the {charts.MOST_BARS} most related columns are drawn." * (len(found.names) > charts.MOST_BARS)
+    return [
+        Panels(
+            [charts.association_chart(found.names, found.strength[k], result.classes[k])], 1 + (len(found.names) < 6)
+        ),
+        Caption(
+            f"Inside '{result.classes[k]}', 0 is unrelated and 1 is the same information. It is the correlation "
+            f"without its sign for two numbers, the correlation ratio for a number and a category, and Cramér's V for "
+            f"two categories.{cut}"
+        ),
+    ]
+
+
+def _linearity(result: Result, checks: Checks, found: linearity.Linearity, choice: str | None) -> Blocks:
+    figures = [charts.bend_chart(name, found.bends[name]) for name in _plotted(list(found.bends), choice)]
+    return [
+        Panels(figures, max(len(figures), 2)),
+        Caption(
+            f"The log-odds of '{found.labels[1]}' against '{found.labels[0]}', allowing for the other columns. The "
+            "line is logistic regression's, and the dots are where the rows put it, with 95% intervals. A stretch "
+            "with only one class has no dot. The log loss is measured on held-out rows, with and without curves and "
+            "products of columns."
+        ),
+    ]
+
+
+def _collinearity(result: Result, checks: Checks, found: dict[str, float], choice: str | None) -> Blocks:
+    cut = f" These are the {charts.MOST_BARS} largest." * (len(found) > charts.MOST_BARS)
+    meaning = "How many times the other columns multiply the variance of a column's coefficient, on all training rows."
+    return [Chart(charts.inflation_chart(found)), Caption(meaning + cut)]
+
+
+def _separation(result: Result, checks: Checks, found: stability.Margins, choice: str | None) -> Blocks:
+    return [
+        Key(class_key(result.classes)),
+        Chart(charts.overlap_chart(found, result.classes)),
+        Caption(
+            "All training rows. Those left of the dashed line are on the wrong side of logistic regression's boundary."
+        ),
+    ]
+
+
+ASSUMPTIONS = {
+    "normality": Assumption(
+        "Bell-shaped classes",
+        "classes that are not bell-shaped",
+        lambda shortfall: f"Q-Q R² {1 - shortfall:.3f}",
+        normality.SHORTFALL,
+        "LDA, QDA and Gaussian naive Bayes fit a bell curve to each class, so their probabilities can be off where "
+        "the shape is not one. Logistic regression assumes no shape. A logarithm (on the Data page) often cures a "
+        "long tail, and naive Bayes can take another density.",
+        _normality,
+    ),
+    "covariances": Assumption(
+        "Equal covariances",
+        "unequal covariances",
+        lambda distance: f"as if one class were {np.exp(distance):,.2f} times as wide in one direction",
+        float(np.log(covariances.RATIO)),
+        "LDA gives every class the same spreads and correlations (one covariance). Where they differ the best "
+        "boundary curves, and QDA can follow it if each class has rows enough.",
+        _covariances,
+    ),
+    "independence": Assumption(
+        "Independent columns",
+        "related columns",
+        "correlation {:.2f}".format,
+        independence.STRENGTH,
+        "Naive Bayes treats each column as fresh evidence, so it counts related columns twice and becomes too sure. "
+        "It can still rank rows well. The other three allow for correlation.",
+        _independence,
+    ),
+    "linearity": Assumption(
+        "Linear log-odds",
+        "log-odds that are not linear",
+        "curves lower the log loss by {:.1%}".format,
+        linearity.GAIN,
+        "Logistic regression and LDA give each step in a column the same effect on the log-odds, and more rows will "
+        "not teach them a curve. QDA, naive Bayes and the tuned models can follow one, and a logarithm may "
+        "straighten the column.",
+        _linearity,
+    ),
+    "collinearity": Assumption(
+        "No collinearity",
+        "collinear columns",
+        "variance inflation factor {:,.1f}".format,
+        stability.INFLATION,
+        "When columns nearly repeat one another (collinearity), their separate coefficients are unstable and should "
+        "not be read one by one. Predictions suffer far less. Drop one of them, or add a ridge penalty or shrinkage.",
+        _collinearity,
+    ),
+    "separation": Assumption(
+        "No perfect separation",
+        "perfect separation",
+        "{:.1%} of training rows misclassified".format,
+        None,
+        "Where classes are perfectly separated, ordinary logistic regression's coefficients grow without end, so it "
+        "needs a penalty or Firth's method. LDA, QDA and naive Bayes are untroubled.",
+        _separation,
+    ),
+}

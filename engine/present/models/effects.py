@@ -1,0 +1,81 @@
+"""Each column's effect as a curve, each pair's as a heat map, and how steady they are across folds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.fitted import FullFit, full_fit
+from engine.analysis.learned import effects
+from engine.analysis.learned.refits import fold_fits
+from engine.analysis.result import Result
+from engine.errors import FourfoldError
+from engine.present.charts.effects import effect_chart, pair_chart
+from engine.present.models.shared import ClassPair, odds_of, ratio_text, small_panels
+from engine.present.sections import Block, Caption, Grid, Panels, Section
+
+_MOST_PAIRS = 12
+_MOST_STABLE = 20
+
+
+def effect_columns(fit: FullFit) -> dict[str, int]:
+    """By name, from the column that moves the model's scores most."""
+    return {fit.inputs[j].name: j for j in effects.ranked_columns(fit)}
+
+
+def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Section:
+    title = "Each column's effect"
+    if not columns:
+        return Section.not_applicable(title, "This model uses no column, and gives every row the same probability.")
+    found = [effects.effect(fit, j, *pair) for j in columns]
+    blanks = " A diamond at the right-hand edge is a blank." * any(one.of_a_blank is not None for one in found)
+    blocks: list[Block] = [
+        small_panels([effect_chart({fit.model: one}) for one in found]),
+        Caption(
+            f"How the log-{odds_of(fit.classes, pair)} change as a column moves from its median or commonest level, "
+            "averaged over the other columns (partial dependence). A rise of 0.7 doubles the odds. Grey bars show "
+            f"where the training rows lie.{blanks}"
+        ),
+    ]
+    if joined := effects.column_pairs(fit)[:_MOST_PAIRS]:
+        maps = [pair_chart(effects.pair_effect(fit, two, *pair), *pair) for two in joined]
+        reading = (
+            f"The log-{odds_of(fit.classes, pair)} for two columns together, against a row with both at their median "
+            "or commonest level. The effect of each depends on the other (an interaction). Some corners may hold few "
+            "rows."
+        )
+        blocks.append(Section("Pairs of columns", [Panels(maps, 2), Caption(reading)]))
+    return Section(title, blocks)
+
+
+def stability_section(
+    result: Result, model: str, pair: ClassPair, memo: Memo = no_memo, progress: Progress = no_progress
+) -> Section:
+    title, fit = "Stability across folds", full_fit(result, model, memo)
+    try:
+        refits = [refit.classifier for refit in fold_fits(result, model, memo, progress)]
+    except FourfoldError as error:
+        return Section.not_applicable(title, error.text)
+    columns = effects.ranked_columns(fit)
+    if not columns:
+        return Section.not_applicable(title, "This model uses no column.")
+    found = effects.stability(fit, refits, columns[:_MOST_STABLE], *pair)
+    with np.errstate(over="ignore"):
+        ratios = np.exp(found[["log_odds_ratio", "least", "greatest"]]).map(ratio_text)
+    out_of = " of " + found["folds"].astype(str)
+    table = {
+        "Change": found["from"] + " to " + found["to"],
+        "Odds ratio": ratios["log_odds_ratio"],
+        "Range across folds": ratios["least"] + " to " + ratios["greatest"],
+        "Same direction": found["same_sign"].astype(str) + out_of,
+        "Used in": found["used"].astype(str) + out_of,
+    }
+    cut = f" These are the {_MOST_STABLE} strongest of {len(columns):,} columns." * (len(columns) > _MOST_STABLE)
+    method = (
+        f"The {odds_of(fit.classes, pair)}, between the two deciles or levels of a column that the model puts farthest "
+        "apart. The whole procedure was repeated on each fold's training rows. Those overlap, so the range is much "
+        "narrower than a confidence interval, and agreement does not prove an effect: a column's importance on "
+        f"held-out rows is the test of that.{cut}"
+    )
+    return Section(title, [Grid(pd.DataFrame(table), values=found), Caption(method)])

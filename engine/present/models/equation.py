@@ -1,0 +1,60 @@
+"""A model's complete equation, to read or to download."""
+
+from engine.analysis.fitted import FullFit
+from engine.analysis.result import Result
+from engine.errors import FourfoldError, quoted
+from engine.present.equation.formulas import equation
+from engine.present.equation.inputs import example_row
+from engine.present.sections import Caption, Code, Section
+
+LONGEST_SHOWN = 6000
+_CROWDED = 300
+
+
+def equation_text(result: Result, fit: FullFit, by_name: bool = True, blanks: bool = False) -> str:
+    return equation(fit, result.focus, by_name, blanks).text()
+
+
+def equation_workbook(result: Result, fit: FullFit) -> bytes:
+    sheet = equation(fit, result.focus, by_name=False, blanks=True)
+    return sheet.workbook(example_row(fit.whole, fit.inputs), input_notes(result, fit))
+
+
+def equation_section(result: Result, fit: FullFit, by_name: bool = True, blanks: bool = False) -> Section:
+    """If the model has no equation, this is nothing but a caption that says why."""
+    title = "The complete equation"
+    try:
+        text = equation_text(result, fit, by_name, blanks)
+    except FourfoldError as error:
+        return Section.not_applicable(title, error.text)
+    shown: Code | str = Code(text.replace("\n", "\n\n") if len(text) > _CROWDED else text)
+    if len(text) > LONGEST_SHOWN:
+        shown = f"This equation has {len(text):,} characters, too many to read here. Its downloads hold all of it."
+    reading = [
+        "Evaluated as shown, it gives the model's probabilities to four decimals.",
+        'A test such as (A2="Yes") counts as 1 when true and 0 when false.',
+        *["Each class's score leaves out a part that all classes share."] * ("Score of" in text),
+        *input_notes(result, fit),
+    ]
+    return Section(title, [shown, Caption(" ".join(reading))])
+
+
+def input_notes(result: Result, fit: FullFit) -> list[str]:
+    """What someone who types values into the equation has to know."""
+    notes = [percent_note(result, fit)]
+    if any(feature.pooled for feature in fit.inputs):
+        notes.append("Any level that is not listed counts as '(other)'.")
+    return list(filter(None, notes))
+
+
+def percent_note(result: Result, fit: FullFit) -> str:
+    table = result.prepared.design.train.table
+    names = [
+        one.name
+        for one in fit.inputs
+        if not one.column.levels and hasattr(table, "format") and table.format(one.name).percent
+    ]
+    if not names:
+        return ""
+    are = "is a percentage, and enters" if len(names) == 1 else "are percentages, and enter"
+    return f"{quoted(names)} {are} as a fraction: 36% is 0.36."

@@ -1,0 +1,67 @@
+"""How many rows each model needs: learning curves, and the numbers that it has to estimate."""
+
+import pandas as pd
+
+from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.fitted import full_fit
+from engine.analysis.learned.sizes import binary_table_sizes, parameter_count
+from engine.analysis.learning_curves import CURVE_METRICS, learning_curves
+from engine.analysis.result import Result
+from engine.errors import FourfoldError, counted, plain
+from engine.models.covariance import gaussian_parameters
+from engine.models.registry import MODELS
+from engine.present.charts.learning_curves import learning_chart
+from engine.present.models import leads
+from engine.present.sections import Caption, Chart, Grid, Section
+from engine.settings import MODEL_NAMES, Stage
+
+__all__ = ["CURVE_METRICS", "independence_section", "learning_section", "sizes_section"]
+
+
+def learning_section(result: Result, metric: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Section:
+    title, key = "Learning curves", ("learning curves", result.settings.through(Stage.COMPARE))
+    try:
+        curves = memo(key, lambda: learning_curves(result, progress))
+    except FourfoldError as error:
+        return Section.not_applicable(title, error.text)
+    likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
+    method = (
+        f"Each model is refitted on random draws of the training rows, and measured on {curves.measured_on}. Bands are "
+        f"95% intervals of the mean. Models meet the same rows, so a lead can be clear where bands overlap.{likeliest}"
+    )
+    table = Section("Who leads at each size", [Grid(leads.curve_table(curves, metric), index=False)], folded=True)
+    story = f"{leads.lead_story(curves, metric)} {leads.more_rows(curves, metric)}"
+    return Section(title, [story, Chart(learning_chart(curves, metric)), Caption(method), table])
+
+
+def sizes_section(result: Result, memo: Memo = no_memo) -> Section:
+    whole = result.prepared.folds.whole
+    counts = {model: parameter_count(full_fit(result, model, memo)) for model in result.scored}
+    rows = {
+        MODEL_NAMES[model]: {
+            "Numbers": f"{count:,}",
+            "Rows for each": plain(whole.size / max(count, 1)),
+            "What they are": MODELS[model].description.parameters,
+        }
+        for model, count in counts.items()
+    }
+    k = min(whole.present, key=lambda k: whole.count[k])
+    limit = (
+        f"There are {counted(whole.size, 'training row')}, and more numbers need more rows. The smallest class is the "
+        f"real limit: '{result.classes[k]}' has {counted(int(whole.count[k]), 'row')}, and its own means and "
+        f"covariance, as QDA has them, take {gaussian_parameters(whole):,} numbers."
+    )
+    return Section(
+        "Numbers to estimate", [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Caption(limit)]
+    )
+
+
+def independence_section(result: Result, columns: int) -> Section:
+    classes = len(result.prepared.folds.whole.present)
+    full, naive = binary_table_sizes(columns, classes)
+    saving = (
+        f"A full description of {classes} classes needs a probability for every combination of answers: "
+        f"(2^{columns} − 1) × {classes} = {full:,} numbers. If the columns are independent inside a class, as naive "
+        f"Bayes assumes, {columns} × {classes} = {naive:,} will do."
+    )
+    return Section("Why assume independence?", [saving])

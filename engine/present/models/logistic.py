@@ -1,0 +1,228 @@
+"""Logistic regression stated in full: odds ratios, the fit as a whole, and the test of each column."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.fitted import FullFit, full_fit
+from engine.analysis.learned import coefficients, likelihood
+from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer, is_separated
+from engine.analysis.learned.terms import Term, Terms, figure_text
+from engine.analysis.result import Result
+from engine.errors import Note, counted, p_text, plain, quoted, setting
+from engine.models.registry import MODELS
+from engine.present.charts.assumptions import MOST_BARS
+from engine.present.charts.learned import loss_chart, odds_ratio_chart
+from engine.present.models.equation import percent_note
+from engine.present.models.shared import MOST_ROWS, Blocks, ClassPair, odds_of, ratio_text
+from engine.present.sections import Caption, Chart, Grid, Notes, Section
+
+_ALPHA = 0.05
+_FEW_EVENTS_EACH = 10
+_MOST_LEVELS_NAMED = 3
+
+
+def logistic_view(result: Result, model: str, memo: Memo = no_memo) -> "LogisticView":
+    fit = full_fit(result, model, memo)
+    inference = memo(("inference", model, MODELS[model].fit_key(result.settings)), lambda: infer(fit))
+    return LogisticView(result, fit, inference, memo)
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticView:
+    """The sections about one fit, and what a page needs to offer changes to them."""
+
+    result: Result
+    fit: FullFit
+    inference: Inference | NoInference
+    memo: Memo = field(repr=False)
+
+    @cached_property
+    def columns(self) -> dict[str, Term]:
+        """A term of each column, which knows its levels or its usual step."""
+        return {term.feature.name: term for term in Terms(self.fit).terms}
+
+    @cached_property
+    def separating_levels(self) -> list[coefficients.SeparatingLevel]:
+        return coefficients.separating_levels(self.fit)[:_MOST_LEVELS_NAMED] if is_separated(self.fit) else []
+
+    @property
+    def firth_would_help(self) -> bool:
+        return is_separated(self.fit) and self.result.binary and not self.fit.whole.wide and not self.is_tuned
+
+    @property
+    def is_tuned(self) -> bool:
+        return isinstance(self.inference, NoInference) and self.inference.tuned
+
+    @property
+    def refits_are_slow(self) -> bool:
+        found = self.inference
+        return isinstance(found, Inference) and found.groups is None and not likelihood.refits_are_quick(found)
+
+    def separation_section(self) -> Section:
+        notes = []
+        for found in self.separating_levels:
+            rows = "The one row" if found.rows == 1 else f"All {found.rows:,} rows"
+            classes = " or ".join(f"'{label}'" for label in found.classes)
+            text = (
+                f"{rows} in which '{found.column}' is '{found.level}' {'is' if found.rows == 1 else 'are'} {classes}, "
+                f"so that level has no finite coefficient. Merge it with another level {setting('merge_levels')}"
+            )
+            firth = f", or use Firth's estimates {setting('firth')}" * self.firth_would_help
+            notes.append(Note("separating_level", f"{text}{firth}.", found.column))
+        return Section("", [Notes([note]) for note in notes])
+
+    def coefficients_section(
+        self, pair: ClassPair, references: Mapping[str, str] | None = None, steps: Mapping[str, float] | None = None
+    ) -> Section:
+        fit, terms = self.fit, Terms(self.fit, references)
+        key = ("coefficients", fit.model, (fit.options.settings, pair, tuple((references or {}).items())))
+        table = self.memo(key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
+        table = coefficients.with_odds_ratios(table, terms, steps or {})
+        strength = (
+            table["statistic"]
+            if table["statistic"].notna().any()
+            else table["estimate"] * [0, *(term.spread for term in terms.terms)]
+        )
+        ranked = strength[1:].abs().sort_values(ascending=False, kind="stable").index
+        shown = table.loc[[0, *sorted(ranked[:MOST_ROWS])]]
+        cut = f" The table shows the {MOST_ROWS} strongest of {len(ranked):,} terms." * (len(ranked) > MOST_ROWS)
+        meaning = (
+            f"An odds ratio is what a change in one column multiplies the {odds_of(fit.classes, pair)} by, with the "
+            f"other columns held still. An estimate is the change in log-odds for one unit.{cut}"
+        )
+        blocks: Blocks = [
+            _surest_effect(table, fit.classes[pair[0]]),
+            Grid(self._formatted(shown), index=False, values=table),
+            Caption(" ".join(filter(None, [meaning, percent_note(self.result, fit), self._method(table)]))),
+            Chart(odds_ratio_chart(table.loc[sorted(ranked[:MOST_BARS])], fit.model)) if len(ranked) else None,
+            Caption(f"The {MOST_BARS} strongest terms are drawn.") if len(ranked) > MOST_BARS else None,
+        ]
+        return Section(
+            "Odds ratios" if self.result.binary else odds_of(fit.classes, pair).replace("odds", "Odds", 1), blocks
+        )
+
+    def _formatted(self, table: pd.DataFrame) -> pd.DataFrame:
+        columns = {"Term": table["term"] + "\n" + table["per"], "Odds ratio": table["odds_ratio"].map(ratio_text)}
+        found, estimates = self.inference, table["estimate"].map(lambda value: figure_text(value, 6))
+        if isinstance(found, NoInference):
+            return pd.DataFrame({**columns, "Estimate": estimates})
+        low, high = (table[f"odds_ratio_{end}"].map(ratio_text) for end in ("lower", "upper"))
+        columns |= {
+            "95% interval": (low + " to " + high).where(low != "", ""),
+            "Estimate": estimates,
+            "Standard error": table["std_error"].map(figure_text),
+            "z" if found.groups is None else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
+            "p": table["p_value"].map(p_text, na_action="ignore"),
+        }
+        if found.training.size < self.fit.whole.size:
+            columns["In the model"] = table["in_model"].map(lambda value: figure_text(value, 6))
+        return pd.DataFrame(columns)
+
+    def _method(self, table: pd.DataFrame) -> str:
+        found = self.inference
+        if isinstance(found, NoInference):
+            return f"There are no standard errors or p-values, because {found.because}."
+        said, profiled = [], int(table["profiled"].sum())
+        if found.training.size < self.fit.whole.size:
+            said.append(
+                f"Filled blanks would make the p-values misleading, so this table comes from the "
+                f"{found.training.size:,} of {self.fit.whole.size:,} rows that have no blank. 'In the model' is the "
+                "coefficient that scores rows, fitted on all of them with blanks filled."
+            )
+        if found.firth:
+            some = f" for the {profiled} least certain terms, and otherwise" * (
+                profiled < table["std_error"][1:].count()
+            )
+            said.append(
+                "The estimates are Firth's bias-reduced ones. Intervals and p-values come from the profile of the "
+                f"penalised likelihood{some or '; for the constant'} they are Wald's."
+            )
+        elif found.groups is None:
+            said.append("Intervals and p-values are Wald's.")
+        else:
+            said.append(
+                f"Standard errors allow for rows that share a '{self.result.settings.group}' (cluster-robust, "
+                f"{'CR1' if found.groups > MOST_JACKKNIFED else 'CR3'}), "
+                f"with t on {found.groups - 1:,} degrees of freedom."
+            )
+        if self.fit.options.priors is not None:
+            said.append("The constant and its standard error are for the priors that were set.")
+        if table["std_error"].isna().any():
+            alone = ", if one group alone determines it" * (found.groups is not None)
+            said.append(f"A term has no standard error if it says the same as others{alone} or if these rows lack it.")
+        return " ".join(said)
+
+    def fit_section(self, refit: bool = False, progress: Progress = no_progress) -> Section:
+        """`refit` asks for each column's likelihood-ratio test even where that is slow."""
+        found = self.inference
+        if isinstance(found, NoInference):
+            return Section("", [])
+        key = self.fit.model, self.fit.options.settings
+        whole = self.memo(("fit statistics", *key), lambda: likelihood.fit_statistics(found))
+        if found.groups is None and (refit or not self.refits_are_slow):
+            tests = self.memo(("drop one", *key), lambda: likelihood.likelihood_ratio_tests(found, progress))
+            statistic = "Rise in penalised deviance" if found.firth else "Rise in deviance"
+            method = "Likelihood-ratio tests: the model is refitted without each column in turn, as by R's drop1."
+        else:
+            tests, statistic = likelihood.wald_tests(found), "Wald's chi-squared"
+            why = (
+                "take rows to be independent" if found.groups else "refit the model for each column, which is slow here"
+            )
+            method = f"Wald's tests stand in for likelihood-ratio tests, which {why}."
+        shown = tests[tests.index.isin(tests["p_value"].fillna(1).nsmallest(MOST_ROWS).index)]
+        table = {
+            "Degrees of freedom": shown["df"],
+            statistic: shown["statistic"].map("{:,.2f}".format, na_action="ignore"),
+            "p": shown["p_value"].map(p_text, na_action="ignore"),
+        }
+        each: Blocks = [
+            Grid(pd.DataFrame(table), values=tests),
+            Caption(f"{method} A category's levels are tested together."),
+        ]
+        steps: Blocks = [
+            Chart(loss_chart(found.losses, self.fit.model)),
+            Caption("The fit takes Newton steps, usually from LDA's answer, until the log loss stops falling."),
+        ]
+        blocks: Blocks = [
+            _whole_fit(whole, found, self.fit),
+            Section("Does each column add to the others?", each),
+            None if found.firth else Section("How the fit converged", steps, folded=True),
+        ]
+        return Section("", blocks)
+
+
+def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) -> Section:
+    test = f"{whole.chi_squared:,.2f} on {counted(whole.parameters, 'degree')} of freedom"
+    if not np.isnan(whole.p_value):
+        test += f"\np {p_text(whole.p_value)}".replace("p 0", "p = 0").replace("p 1", "p = 1")
+    rarest = fit.classes[min(found.training.present, key=lambda k: found.training.count[k])]
+    figures = {
+        "Rows": f"{whole.rows:,}",
+        "Deviance": f"{whole.deviance:,.2f}\n{whole.null_deviance:,.2f} with no columns",
+        "AIC": f"{whole.aic:,.2f}",
+        "Penalised likelihood ratio" if found.firth else "Likelihood-ratio test": test,
+        "Events per parameter": f"{plain(whole.events_per_parameter)}\n{whole.events:,} rows of {quoted([rarest])}",
+    }
+    said = "Measured on the training rows. The likelihood ratio sets this model against one with no columns."
+    if whole.events_per_parameter < _FEW_EVENTS_EACH:
+        said += f" With under {_FEW_EVENTS_EACH} events per parameter, odds ratios tend to lie too far from 1."
+    grid = Grid(pd.DataFrame([figures]), index=False, values=pd.DataFrame([whole]))
+    return Section("The fit as a whole", [grid, Caption(said)])
+
+
+def _surest_effect(table: pd.DataFrame, label: str) -> str | None:
+    """The term with the least p-value, in words, if it stands out from chance among all the terms."""
+    terms = table.iloc[1:].dropna(subset="p_value")
+    if terms.empty or terms["p_value"].min() * len(terms) >= _ALPHA:
+        return None
+    row = terms.sort_values("statistic", key=abs, ascending=False).nsmallest(1, "p_value").iloc[0]
+    ratio, low, high = (ratio_text(row[f"odds_ratio{end}"]) for end in ("", "_lower", "_upper"))
+    return (
+        f"The surest effect is that of '{row['term']}' ({row['per']}), which multiplies the odds of '{label}' by "
+        f"{ratio} ({low} to {high})."
+    )
