@@ -9,11 +9,12 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from engine.analysis.result import PreparedData, Result
-from engine.errors import FourfoldError, Note, quoted
+from engine.errors import FourfoldError, Note, joined, quoted, setting
 from engine.evaluation.cautions import cautions
+from engine.evaluation.dependence import repeated_rows, repeated_subjects
 from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
-from engine.evaluation.metrics import METRICS
+from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.evaluation.splits import SINGLE_SPLITS, split_rows
 from engine.features.design import Design, build_design
@@ -24,7 +25,7 @@ from engine.models.registry import MODELS
 from engine.settings import Settings, Stage, model_name
 from engine.tables.lookup import column_named
 from engine.tables.table import Table
-from engine.threads import one_blas_thread
+from engine.threads import heartbeat, one_blas_thread
 
 _LOG = logging.getLogger("fourfold")
 T = TypeVar("T")
@@ -53,7 +54,8 @@ def prepare(table: Table, settings: Settings, test: Table | None = None) -> Prep
     split = split_rows(design)
     folds = gather_folds(design, split)
     counts = (folds.parts[0] if split.scheme in SINGLE_SPLITS else folds.whole).count
-    notes = [*cautions(folds, settings.folds), *design.notes, *split.notes, *folds.notes]
+    notes = [*repeated_subjects(design, folds), *repeated_rows(folds), *cautions(folds, settings.folds)]
+    notes += [*design.notes, *split.notes, *folds.notes]
     notes.sort(key=lambda note: note.code != "leak")
     return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes))
 
@@ -68,7 +70,8 @@ def compare_tables(
 def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, progress: Progress) -> Result:
     def prepare_rows() -> PreparedData:
         progress(0.0, "Preparing the rows")
-        return prepare(table, settings, test)
+        with heartbeat(lambda: progress(0.0, "Preparing the rows")):
+            return prepare(table, settings, test)
 
     prepared = memo(("prepared", settings.through(Stage.SPLIT)), prepare_rows)
     design = prepared.design
@@ -88,7 +91,7 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, HeldOutScores)},
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, Note)},
         focus,
-        (*prepared.notes, *_setting_notes(design, settings)),
+        (*prepared.notes, *_setting_notes(design, settings, prepared.baseline.shares)),
     )
 
 
@@ -116,7 +119,7 @@ def score_model(folds: Folds, model: str, options: Options, tick: Tick = lambda 
     return scored
 
 
-def _setting_notes(design: Design, settings: Settings) -> list[Note]:
+def _setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> list[Note]:
     categorical = {feature.name for feature in design.features if feature.kind == "categorical"}
     moot = [name for name, kind in settings[DENSITIES] if name in categorical and kind != "categorical"]
     moot += [name for name in settings.log if name in categorical]
@@ -124,6 +127,14 @@ def _setting_notes(design: Design, settings: Settings) -> list[Note]:
     if moot:
         message = f"A logarithm or a density for numbers does not apply to {quoted(moot)}, which counts as categorical."
         notes.append(Note("setting_unused", message))
+    if (priors := prior_weights(settings, design.classes)) is not None:
+        given = zip(design.classes, priors / priors.sum(), shares, strict=True)
+        each = joined(f"'{label}' as {percent(prior)} (against {percent(share)})" for label, prior, share in given)
+        message = (
+            f"The priors {setting('priors')} are set by hand, not by the training rows: the models take {each}. "
+            "That moves every probability, and so the error, recall and calibration."
+        )
+        notes.append(Note("priors", message))
     if len(design.classes) > 2 and settings.threshold != Settings.threshold.default:
         message = "With more than two classes the likeliest class is predicted, so the threshold changes no metric."
         notes.append(Note("setting_unused", message))

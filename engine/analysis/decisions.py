@@ -11,6 +11,7 @@ from engine.errors import FourfoldError, Note, unknown
 from engine.evaluation import performance
 from engine.evaluation.assessment import Assessment, assess, assess_baseline
 from engine.evaluation.decisions import DecisionRule, GoalOutcome, meet_goal
+from engine.evaluation.goal_winner import best_for_goal
 from engine.evaluation.goals import Goal
 from engine.evaluation.intervals import hull
 from engine.evaluation.mistakes import Mistakes
@@ -166,13 +167,14 @@ def goal_leaders(result: Result) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat."""
     if not outcomes_of(result) or result.evaluated.scheme == "train":
         return ()
-    return performance.best_for_goal(goal_of(result), result.evaluated, _cross_fitted(result))
+    return best_for_goal(goal_of(result), result.scored, outcomes_of(result))
 
 
 @once
 def verdict_of(result: Result) -> Verdict:
-    baseline, metric = result.prepared.baseline, result.settings.metric
-    return decide(result.scored, baseline, metric, result.focus, thresholds_of(result), _cross_fitted(result))
+    baseline, settings, thresholds = result.prepared.baseline, result.settings, thresholds_of(result)
+    seeded = result.evaluated.scheme == settings.validation in ("cv", "holdout") and settings.fold_column is None
+    return decide(result.scored, baseline, settings.metric, result.focus, thresholds, _cross_fitted(result), seeded)
 
 
 def model_notes(result: Result, model: str) -> tuple[Note, ...]:
@@ -185,6 +187,11 @@ def require_a_fit(result: Result) -> None:
     """Refuse, with the models' reasons, if none of them could be fitted."""
     if not result.scored:
         raise FourfoldError(" ".join(dict.fromkeys(note.text for note in result.failures.values())))
+
+
+def recommended_model(result: Result) -> str:
+    """The model to show first: the recommended one, or where there is none the best."""
+    return chosen_model(result, verdict_of(result).recommended)
 
 
 def chosen_model(result: Result, model: str | None = None) -> str:

@@ -114,7 +114,9 @@ def _model_dict(result: Result, model: str) -> dict[str, Any]:
     named = assessments_at_threshold(result)[model]
     found["at_threshold"] = {
         "confusion": named.confusion.tolist(),
-        "metrics": {key: value for key, value in named.metrics.items() if METRICS[key].of_counts},
+        "metrics": {
+            key: value for key, value in named.metrics.items() if METRICS[key].of_counts or key == "net_benefit"
+        },
     }
     if _has_goal(result):
         cut = None if goal_of(result).by_matrix else finite_or_none(cuts_of(result)[model])

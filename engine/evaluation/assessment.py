@@ -67,8 +67,8 @@ def _per_class(measured: MetricInputs) -> dict[str, dict[str, Any]]:
         scores.evaluated.classes[k]: {
             "rows": int(measured.counts.actual[k]),
             **{key: finite_or_none(rate[k]) for key, rate in rates.items()},
-            "auc": finite_or_none(scores.class_auc[k]),
-            "average_precision": finite_or_none(scores.average_precision(k)),
+            "auc": finite_or_none(scores.summary(k).auc),
+            "average_precision": finite_or_none(scores.summary(k).average_precision),
             "intervals": {key: list(ends) for key, each in intervals.items() if (ends := each[place])},
         }
         for place, k in enumerate(measured.classes)

@@ -44,12 +44,11 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
     whole, evaluated = folds.whole, folds.evaluated
     least = min(len(folds.parts), usual_folds) if evaluated.scheme == "cv" else usual_folds
     parts = [part.count for part in folds.parts] or [whole.count - 1]
-    measured = np.bincount(evaluated.truth, minlength=len(whole.count))
+    measured = evaluated.fold_counts.sum(axis=0)
     notes = []
-    for label, count, fewest, tested in zip(
-        evaluated.classes, whole.count, np.min(parts, axis=0), measured, strict=True
-    ):
-        if count >= least and fewest > 0 and tested > 0:
+    for k, fewest in enumerate(np.min(parts, axis=0)):
+        label, count, tested = evaluated.classes[k], whole.count[k], measured[k]
+        if count >= least and fewest > 0 and tested > 0 and k not in evaluated.strays:
             continue
         message = f"'{label}' has {counted(int(count), 'row')} to learn from."
         if fewest == 0:
@@ -58,6 +57,8 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
             message += " None is held out, so nothing about it is measured."
         else:
             message += " It was kept, but its spread, recall and AUC cannot be estimated with any precision."
+        if k in evaluated.strays:
+            message += f" With {counted(int(tested), 'row')} measured, it is left out of the mean AUC."
         notes.append(Note("small_class", message))
     return notes
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.errors import FourfoldError, Note, counted
+from engine.errors import FourfoldError, Note, counted, setting
 from engine.evaluation.folds import EvaluatedRows
-from engine.evaluation.goals import Goal, choose_cut
+from engine.evaluation.goals import RECALL_CONFIDENCE, Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.splits import EXTERNAL_SPLITS
@@ -141,6 +141,18 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
             f"No threshold catches {100 * settings.min_recall:.4g}% of '{goal.label}'. The most is {most:.1%}, because "
             "the rest were scored by a fit that never saw that class. Ask for less, or split the rows another way."
         )
+    elif (
+        goal.kind == "recall"
+        and (confidence := settings[RECALL_CONFIDENCE])
+        and goal.chance_of_recall(positives, positives) < confidence
+    ):
+        recall = settings.min_recall
+        least = f"at least {np.ceil(np.log1p(-confidence) / np.log(recall)):,.0f}" if recall < 1 else "endlessly many"
+        raise FourfoldError(
+            f"To be {100 * confidence:.4g}% sure of catching {100 * recall:.4g}% of '{goal.label}' takes {least} such "
+            f"rows, and there are {positives:,}. Ask for less recall {setting('min_recall')} or less confidence "
+            f"{setting('recall_confidence')}, or add rows."
+        )
 
 
 def _cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
@@ -150,4 +162,10 @@ def _cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
         return [Note("goal", tied)] if flagged != goal.settings.review_count else []
     if flagged in (0, rows):
         return [Note("goal", f"The goal is best met by flagging {'every' if flagged else 'no'} row, without a model.")]
+    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None:
+        message = (
+            f"A threshold that just catches {100 * goal.settings.min_recall:.4g}% of these '{goal.label}' falls short "
+            f"on new rows about half the time. To be surer, set the confidence {setting('recall_confidence')} to 0.9."
+        )
+        return [Note("recall_not_assured", message)]
     return []

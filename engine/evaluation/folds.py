@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
 
 import numpy as np
 
 from engine.errors import FourfoldError, Note, setting
-from engine.evaluation.splits import SINGLE_SPLITS, Split
+from engine.evaluation.splits import SINGLE_SPLITS, Split, time_blocks
 from engine.features.design import Design
 from engine.features.matrix import LabelledRows
 from engine.limits import check_memory
 from engine.models.collinearity import without_aliases
-from engine.models.moments import Moments, complements
+from engine.models.moments import Moments, complements, held_as_rows
 from engine.models.training import NO_ROWS, Training
 from engine.tables.table import Table
 from engine.threads import in_parallel
+
+STRAY_ROWS = 5
+TIME_BLOCKS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class EvaluatedRows:
     positions: np.ndarray  # each row's place in that table
     truth: np.ndarray
     bounds: np.ndarray  # fold f is rows bounds[f]:bounds[f + 1]; leave-one-out has one run of all rows
-    groups: np.ndarray | None  # numbered from 0
+    groups: np.ndarray | None  # what varies independently, numbered from 0: the groups, or stretches of a split in time
     classes: tuple[str, ...]
     scheme: str
     measured_on: str
@@ -40,6 +43,33 @@ class EvaluatedRows:
     def folds(self) -> list[slice]:
         return [slice(start, stop) for start, stop in pairwise(self.bounds.tolist())]
 
+    @cached_property
+    def fold_counts(self) -> np.ndarray:
+        """(folds, classes) rows."""
+        return np.array([np.bincount(self.truth[fold], minlength=len(self.classes)) for fold in self.folds])
+
+    @cached_property
+    def strays(self) -> list[int]:
+        """Classes with a mere handful of rows beside two far larger ones. Their AUCs would be noise in a mean."""
+        counts = self.fold_counts.sum(axis=0)
+        return np.flatnonzero((counts > 0) & (counts < STRAY_ROWS) & (10 * counts <= np.sort(counts)[-2])).tolist()
+
+    @cached_property
+    def ranked_classes(self) -> list[int]:
+        """Those whose AUCs are averaged. Of two classes, one's ranking mirrors the other's."""
+        if len(self.classes) == 2:
+            return [1]
+        return [k for k in np.flatnonzero(self.fold_counts.any(axis=0)).tolist() if k not in self.strays]
+
+    @cached_property
+    def rarest_units(self) -> int:
+        """The fewest rows, or groups, in which one of the classes that the AUC is about occurs."""
+        counts = self.fold_counts.sum(axis=0)
+        if self.groups is not None:
+            cells = np.bincount(self.groups * len(counts) + self.truth)
+            counts = np.bincount(np.flatnonzero(cells) % len(counts), minlength=len(counts))
+        return int((counts if len(counts) == 2 else counts[self.ranked_classes]).min())
+
 
 @dataclass(frozen=True, eq=False)
 class Folds:
@@ -49,6 +79,7 @@ class Folds:
     first: int  # the evaluated rows are whole.data.rows[first:]
     moments: Moments | None  # the unfilled moments of the whole, kept for leave-one-out
     notes: tuple[Note, ...]
+    order: np.ndarray  # each data row's place among the design's training rows and then its test rows
 
     def without(self, rows: Iterable[int]) -> Iterator[Training]:
         """Leave-one-out's training parts."""
@@ -94,7 +125,7 @@ def gather_folds(design: Design, split: Split) -> Folds:
         parts = [Training(whole.data, pieces[0], slice(int(bounds[1]), len(truth)))]
     elif split.scheme == "cv":
         held = (slice(start, stop) for start, stop in pairwise(bounds.tolist()))
-        parts = [Training(whole.data, moments, next(held)) for moments in complements(pieces)]
+        parts = [Training(whole.data, rest, next(held)) for rest in complements(pieces)]
     if single and len(parts[0].present) < 2:
         raise FourfoldError(
             f"The training rows hold only one class of '{design.target}', '{design.classes[parts[0].present[0]]}'. "
@@ -104,6 +135,8 @@ def gather_folds(design: Design, split: Split) -> Folds:
     source = design.selections[-1]
     places = order[tested] - (len(truth) - len(source.truth))
     groups = None if groups is None else np.unique(groups[tested], return_inverse=True)[1]
+    if times is not None and single:  # rows near in time are alike, so whole stretches stand in for independent rows
+        groups = time_blocks(times[tested], groups, TIME_BLOCKS, order[tested])
     evaluated = EvaluatedRows(
         source.table,
         source.positions[places],
@@ -114,7 +147,8 @@ def gather_folds(design: Design, split: Split) -> Folds:
         split.scheme,
         split.measured_on,
     )
-    return Folds(whole, tuple(parts), evaluated, first, total if split.scheme == "loo" else None, (*notes, *more))
+    moments = total if split.scheme == "loo" else None
+    return Folds(whole, tuple(parts), evaluated, first, moments, (*notes, *more), order.astype(np.int32))
 
 
 def check_size(design: Design, folds: int) -> None:
@@ -123,6 +157,8 @@ def check_size(design: Design, folds: int) -> None:
     width, classes = sum(feature.column.width for feature in design.features), len(design.classes)
     matrix, scores = rows * (width + 8), rows * classes * 11
     covariances = width**2 * ((folds + 1) * (2 * classes + 2) + 4 * classes)
+    if held_as_rows(width, rows):
+        covariances = width * (4 * rows + (folds + 1) * (6 * classes + 12))
     if covariances > matrix + scores:
         remedy = "Choose fewer columns, or fewer folds."
     else:

@@ -37,5 +37,5 @@ def gains_table(ranking: Ranking) -> GainsTable:
         "gain": gained / positives,
         "cumulative_lift": gained / positives / shares,
     }
-    ks = float(np.abs(caught / positives - alarms / negatives).max())
-    return GainsTable(2 * ranking.auc() - 1, ks, pd.DataFrame(deciles))
+    summary = ranking.summary()
+    return GainsTable(2 * summary.auc - 1, summary.ks, pd.DataFrame(deciles))

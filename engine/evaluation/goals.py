@@ -1,18 +1,32 @@
 """What a threshold is for, and the cut of the log-odds that serves it best on given rows."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import bdtr, logit
 
 from engine.errors import FourfoldError, quoted
 from engine.evaluation.ranking import Ranking
 from engine.models.options import Options, prior_weights
-from engine.settings import Settings
+from engine.settings import Number, Settings, Stage
 from engine.tables.table import number_label
 
 # 0.07 * 100 is a little over 7, and must not be rounded up to 8.
 _ROUNDING = 1e-9
+
+RECALL_CONFIDENCE = Number[float | None](
+    None,
+    "Confidence in the recall",
+    "How sure to be that new rows reach the recall, such as 0.9. Without it they fall short about half the time.",
+    Stage.DECIDE,
+    name="recall_confidence",
+    low=0.5,
+    high=0.999,
+    unset="none",
+)
+Settings.declare(RECALL_CONFIDENCE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +102,28 @@ class Goal:
             return np.ones(len(counts))
         return np.where(np.arange(len(counts)) == place, rate / share, (1 - rate) / (1 - share))
 
+    def needed(self, positives: int) -> int:
+        """How many of these positive rows the recall goal has to catch."""
+        needed = int(np.ceil(self.settings.min_recall * positives - _ROUNDING))
+        if (confidence := self.settings[RECALL_CONFIDENCE]) is None or needed == 0:
+            return needed
+        counts = range(needed, positives)
+        return needed + bisect_left(counts, confidence, key=lambda caught: self.chance_of_recall(caught, positives))
+
+    def chance_of_recall(self, caught: int, positives: int) -> float:
+        """That new rows reach the recall at the score of the `caught`-th highest positive row: an order statistic."""
+        return float(bdtr(caught - 1, positives, self.settings.min_recall))
+
+    def merit(self, caught: np.ndarray, alarms: np.ndarray, positives: Any, negatives: Any) -> np.ndarray:
+        """The figure that models are compared on, signed so that more is better. The counts broadcast."""
+        recall, fpr, rate = caught / positives, alarms / negatives, self.settings.base_rate
+        share = positives / (positives + negatives) if rate is None else rate
+        if self.kind == "cost":
+            return self.miss * share * recall - self.alarm * (1 - share) * fpr
+        if self.kind == "f1":
+            return 2 * share * recall / (share * (1 + recall) + (1 - share) * fpr)
+        return -fpr if self.kind == "recall" else recall - fpr if self.kind == "youden" else recall
+
     @property
     def text(self) -> str:
         """The goal, to follow "chosen"."""
@@ -95,10 +131,12 @@ class Goal:
         if self.by_matrix:
             return "for the least expected cost under the cost matrix"
         miss, alarm = number_label(self.miss), number_label(self.alarm)
+        confidence = settings[RECALL_CONFIDENCE]
+        sure = "" if confidence is None else f", with {100 * confidence:.4g}% confidence"
         return {
             None: "by hand",
             "cost": f"for the least cost, with a miss at {miss} and a false alarm at {alarm}",
-            "recall": f"to catch at least {100 * settings.min_recall:.4g}% of '{self.label}'",
+            "recall": f"to catch at least {100 * settings.min_recall:.4g}% of '{self.label}'{sure}",
             "fpr": f"to wrongly flag at most {100 * settings.max_fpr:.4g}% of the rows that are not '{self.label}'",
             "count": f"to flag {settings.review_count:,} of the measured rows for review",
             "f1": "for the best F1",
@@ -129,7 +167,7 @@ def choose_cut(ranking: Ranking, goal: Goal) -> float:
     """Rows above the cut are flagged. It lies midway between two rows, and among equals it flags the fewest."""
     positives, negatives, settings = ranking.positives, ranking.negatives, goal.settings
     if goal.kind == "recall":
-        needed = int(np.ceil(settings.min_recall * len(positives) - _ROUNDING))
+        needed = goal.needed(len(positives))
         return _cut_below(ranking, positives[-needed] if needed else np.inf)
     if goal.kind == "count":
         scores = np.concatenate([[-np.inf], positives, negatives])
@@ -141,15 +179,9 @@ def choose_cut(ranking: Ranking, goal: Goal) -> float:
     lowest = np.append(positives[starts], np.inf)
     caught = np.append(len(positives) - starts, 0)
     alarms = np.append(len(negatives) - np.searchsorted(negatives, positives[starts]), 0)
-    per_negative, per_positive = goal.weights(np.array([len(negatives), len(positives)]))
+    merit = goal.merit(caught, alarms, len(positives), len(negatives))
     if goal.kind == "fpr":
-        merit = np.where(alarms <= settings.max_fpr * len(negatives) + _ROUNDING, caught, -1)
-    elif goal.kind == "cost":
-        merit = goal.miss * per_positive * caught - goal.alarm * per_negative * alarms
-    elif goal.kind == "f1":
-        merit = caught / (per_positive * (caught + len(positives)) + per_negative * alarms)
-    else:
-        merit = caught / len(positives) - alarms / len(negatives)
+        merit[alarms > settings.max_fpr * len(negatives) + _ROUNDING] = -1
     return _cut_below(ranking, lowest[np.flatnonzero(merit >= merit.max() * (1 - 1e-12))[-1]])
 
 

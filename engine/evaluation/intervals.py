@@ -48,15 +48,23 @@ def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float) -> Interv
     )
 
 
-def auc_interval(auc: float, variance: float, fewest: int, groups: int | None = None) -> Interval | None:
-    """DeLong's interval on the logit scale. A perfect ranking has no variance, and gets Wilson's on `fewest` rows."""
-    if np.isnan(auc):
-        return None
+def auc_interval(auc: float, variance: float, fewest: int) -> Interval:
+    """DeLong's interval on the logit scale, with t on the `fewest` independent units that any one class has.
+
+    A perfect ranking has no variance, and gets Wilson's interval on those units.
+    """
     if variance < 1e-24 or not 0 < auc < 1:
-        low, high = wilson(auc, min(fewest, groups or fewest))
+        low, high = wilson(auc, fewest)
     else:
-        low, high = expit(logit(auc) + np.array([-1, 1]) * quantile(groups) * np.sqrt(variance) / (auc * (1 - auc)))
+        reach = quantile(fewest) * np.sqrt(variance) / (auc * (1 - auc))
+        low, high = expit(logit(auc) + np.array([-reach, reach]))
     return float(low), float(high)
+
+
+def typical_auc_variance(auc: float, negatives: int, positives: int) -> float:
+    """Hanley and McNeil's, in Newcombe's form that treats the classes alike. It needs the AUC and the counts alone."""
+    shape = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    return auc * (1 - auc) * (1 + ((negatives + positives) / 2 - 1) * shape) / (negatives * positives)
 
 
 def interval_of_mean(values: np.ndarray, intervals: list[Interval | None]) -> Interval | None:
@@ -71,6 +79,10 @@ def hull(first: Mapping[str, Interval], second: Mapping[str, Interval]) -> dict[
     """Each of the first intervals, widened to take in its counterpart among the second."""
     both = {key: (*ends, *second.get(key, ())) for key, ends in first.items()}
     return {key: (min(ends), max(ends)) for key, ends in both.items()}
+
+
+def group_count(groups: np.ndarray | None) -> int | None:
+    return None if groups is None else int(groups.max()) + 1
 
 
 def by_group(deviations: np.ndarray, groups: np.ndarray | None) -> np.ndarray:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
-from engine.evaluation.confusion import ClassCounts, ratio
+from engine.evaluation.confusion import ClassCounts, counts_by, ratio
 from engine.evaluation.intervals import Interval, interval_of_mean, rate_interval
 from engine.evaluation.scored import HeldOutScores
 from engine.settings import VERDICT_METRICS
@@ -44,6 +45,7 @@ class Metric:
     meaning: str
     undefined: str  # when it has no value
     higher_is_better: bool = True
+    ideal: float | None = None  # where neither higher nor lower is better
     is_share: bool = False
     decides: bool = False  # whether it is offered for the verdict
     value: Callable[[MetricInputs], float] | None = None
@@ -64,13 +66,13 @@ class Metric:
         if value is None or np.isnan(value):
             return "undefined"
         if not self.is_share:
-            return f"{value:.3f}" if abs(value) < 1e6 else f"{value:.2e}"
+            return f"{value:z.3f}" if abs(value) < 1e6 else f"{value:.2e}"
         return percent(value)
 
     @property
     def label(self) -> str:
         """The name in the middle of a sentence."""
-        return self.name if self.name[:2].isupper() or self.key == "brier" else self.name.lower()
+        return self.name if self.name[:2].isupper() or self.key in ("brier", "gini") else self.name.lower()
 
 
 METRICS: dict[str, Metric] = {}
@@ -136,6 +138,59 @@ def _matthews(counts: ClassCounts, positive: int | None) -> np.ndarray:
     return ratio(right.sum(axis=-1) * rows - (actual * predicted).sum(axis=-1), np.sqrt(spreads))
 
 
+def _average_precision(measured: MetricInputs) -> float:
+    scores = measured.scores
+    classes = measured.classes if scores.binary else scores.evaluated.ranked_classes
+    return float(np.mean([scores.summary(k).average_precision for k in classes]))
+
+
+def _gini_interval(measured: MetricInputs) -> Interval | None:
+    ends = measured.scores.auc_interval
+    return ends and (2 * ends[0] - 1, 2 * ends[1] - 1)
+
+
+def _calibration(key: str, figure: str, **about: Any) -> Metric:
+    return Metric(
+        key=key,
+        value=lambda measured: getattr(measured.scores.calibration(measured.focus), figure).value,
+        interval=lambda measured: getattr(measured.scores.calibration(measured.focus), figure).interval,
+        **about,
+    )
+
+
+def _flagged(measured: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """True positives, false positives and rows, in all or by group. Of many classes, the one in focus is flagged."""
+    scores, k, units = measured.scores, measured.focus, measured.units
+    if not scores.binary:
+        evaluated = scores.evaluated
+        predicted = np.where(scores.odds(k) > logit(measured.threshold), k, k == 0)
+        groups = np.zeros(len(evaluated), np.intp) if evaluated.groups is None else evaluated.groups
+        units = counts_by(groups, evaluated, predicted)
+        units = units if evaluated.groups is not None else ClassCounts(*(part[0] for part in units))
+    return units.right.T[k], (units.predicted - units.right).T[k], units.actual.sum(axis=-1)
+
+
+def _net_benefit(measured: MetricInputs) -> float:
+    """Vickers and Elkin's: (TP - FP t / (1 - t)) / n at the threshold t."""
+    (caught, alarms, rows), threshold = map(np.sum, _flagged(measured)), measured.threshold
+    return float((caught - alarms * threshold / (1 - threshold)) / rows) if threshold < 1 else np.nan
+
+
+def _net_benefit_interval(measured: MetricInputs) -> Interval | None:
+    """Recovered from the intervals of the two shares, which exclude each other and so vary in opposite ways."""
+    if measured.threshold >= 1:
+        return None
+    *counts, rows = _flagged(measured)
+    shares = np.array([np.sum(count) for count in counts]) / np.sum(rows)
+    weights = np.array([1, measured.threshold / (1 - measured.threshold)])
+    reach = np.abs(np.array([rate_interval(count, rows) for count in counts]) - shares[:, None]) * weights[:, None]
+    correlation = np.sqrt(shares.prod() / max((1 - shares).prod(), 1e-300))
+    gained, lost = reach[0], reach[1, ::-1]
+    below, above = np.sqrt(gained**2 + lost**2 + 2 * correlation * gained * lost)
+    value = shares[0] - shares[1] * weights[1]
+    return float(value - below), float(value + above)
+
+
 def _loss(key: str, **about: Any) -> Metric:
     return Metric(
         key=key,
@@ -157,7 +212,7 @@ register(
         undefined=_ONE_CLASS,
         decides=True,
         value=lambda measured: measured.scores.auc,
-        interval=lambda measured: measured.scores.auc_interval(measured.scores.auc),
+        interval=lambda measured: measured.scores.auc_interval,
     ),
     Metric(
         key="auc_within_folds",
@@ -165,7 +220,7 @@ register(
         meaning="AUC measured inside each fold and averaged, which avoids the downward bias of pooling.",
         undefined="no fold holds two classes",
         value=lambda measured: measured.scores.auc_within_folds,
-        interval=lambda measured: measured.scores.auc_interval(measured.scores.auc_within_folds),
+        interval=lambda measured: measured.scores.auc_within_folds_interval,
     ),
     Metric(
         key="error",
@@ -253,7 +308,7 @@ register(
         name="Average precision",
         meaning="The area under the precision-recall curve.",
         undefined=_ONE_CLASS,
-        value=lambda measured: float(np.mean([measured.scores.average_precision(k) for k in measured.classes])),
+        value=_average_precision,
     ),
     _loss(
         "log_loss",
@@ -262,4 +317,51 @@ register(
         undefined="some row's true class was given a probability of exactly 0",
     ),
     _loss("brier", name="Brier score", meaning="The mean squared error of the probabilities.", undefined=_NO_ROWS),
+    Metric(
+        key="gini",
+        name="Gini",
+        meaning="2 × AUC − 1. 0 is chance and 1 is perfect.",
+        undefined=_ONE_CLASS,
+        value=lambda measured: 2 * measured.scores.auc - 1,
+        interval=_gini_interval,
+    ),
+    Metric(
+        key="ks",
+        name="KS",
+        meaning="The widest gap between the share of positive rows caught and the share of others wrongly flagged.",
+        undefined=_ONE_CLASS,
+        value=lambda measured: measured.scores.summary(measured.focus).ks,
+    ),
+    _calibration(
+        "calibration_slope",
+        "slope",
+        name="Calibration slope",
+        meaning="1 is ideal. Below 1 the positive class's probabilities are too extreme, and above 1 too cautious.",
+        undefined="the two classes' scores do not overlap, or some probability is exactly 0 or 1",
+        ideal=1,
+    ),
+    _calibration(
+        "calibration_intercept",
+        "intercept",
+        name="Calibration intercept",
+        meaning="0 is ideal. Below 0 the positive class's probabilities run too high, and above 0 too low.",
+        undefined="the measured rows hold only one class, or some probability is exactly 0 or 1",
+        ideal=0,
+    ),
+    _calibration(
+        "observed_expected",
+        "observed_expected",
+        name="Observed over expected",
+        meaning="The positive rows over the sum of their class's probabilities in all rows. 1 is ideal.",
+        undefined="no positive row is expected",
+        ideal=1,
+    ),
+    Metric(
+        key="net_benefit",
+        name="Net benefit",
+        meaning="Positive rows caught per row, less the false alarms weighted by the threshold's odds.",
+        undefined="the threshold is 1",
+        value=_net_benefit,
+        interval=_net_benefit_interval,
+    ),
 )

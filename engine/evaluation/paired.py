@@ -4,20 +4,24 @@ Each classifier's metric comes with one deviation for each independent unit (a f
 their squares add up to its variance. The deviations of a difference are the differences of the deviations.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, ndtr, stdtr
+from scipy.special import bdtr, ndtr, ndtri, stdtr
 
 from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by
 from engine.evaluation.folds import EvaluatedRows
-from engine.evaluation.intervals import by_group
+from engine.evaluation.intervals import by_group, group_count, quantile
 from engine.evaluation.metrics import METRICS, confusion_metrics
 from engine.evaluation.scored import Baseline, HeldOutScores
 
+ALPHA = 0.05
 _METHODS = {
     "corrected": "Nadeau and Bengio's corrected resampled t-test",
+    "folds": "DeLong's test within the folds",
     "groups": "a paired test that leaves out one group at a time",
+    "blocks": "a paired test that leaves out one stretch of time after another",
     "auc": "DeLong's test",
     "error": "McNemar's exact test",
     "loss": "a paired t-test",
@@ -32,13 +36,46 @@ class MetricEstimate:
     wrong: np.ndarray | None = None  # for McNemar's test
 
 
+@dataclass(frozen=True)
+class Difference:
+    """One classifier's metric minus another's, with its 95% interval and two-sided p-value."""
+
+    metric: str  # the key of the metric that was used
+    value: float
+    low: float
+    high: float
+    p_value: float
+
+
+def paired_difference(
+    first: HeldOutScores, second: HeldOutScores, metric: str = "auc", positive: int = 1, threshold: float = 0.5
+) -> Difference:
+    """For two sets of scores on the same rows and folds. Another metric stands in where `metric` cannot decide."""
+    test = PairedTest(first.evaluated, usable_metric(metric, [first, second])[0], positive)
+    return test.difference(test.of_model(first, threshold), test.of_model(second, threshold))
+
+
+def usable_metric(asked: str, models: Collection[HeldOutScores]) -> tuple[str, str]:
+    """The metric asked for, unless it cannot decide anything here, and then a sentence that says why."""
+    any_one = next(iter(models))
+    scheme = any_one.evaluated.scheme
+    finite = all(np.isfinite(scored.losses["log_loss"]) for scored in models)
+    if asked == "auc" and (scheme == "loo" or np.isfinite(any_one.fold_auc).sum() < 1 + (scheme == "cv")):
+        why = "Leave-one-out AUC is biased" if scheme == "loo" else "Too few folds hold two classes to measure AUC"
+        key = "log_loss" if finite else "brier"
+        return key, f"{why}, so {METRICS[key].label} decides."
+    if asked == "log_loss" and not finite:
+        return "brier", "Log loss is undefined here, so the Brier score decides."
+    return asked, ""
+
+
 class PairedTest:
     def __init__(self, evaluated: EvaluatedRows, metric: str, positive: int) -> None:
         self.evaluated, self.metric, self.positive = evaluated, metric, positive
         if evaluated.scheme in ("cv", "loo"):
-            self.kind = "corrected"
+            self.kind = "folds" if metric == "auc" else "corrected"
         elif evaluated.groups is not None:
-            self.kind = "groups"
+            self.kind = "blocks" if evaluated.scheme == "time" else "groups"
         elif metric in ("auc", "error"):
             self.kind = metric
         else:
@@ -47,6 +84,10 @@ class PairedTest:
     @property
     def method(self) -> str:
         return _METHODS[self.kind]
+
+    @property
+    def reported_metric(self) -> str:
+        return "auc_within_folds" if self.kind == "folds" else self.metric
 
     def _units(self) -> np.ndarray | None:
         """Each row's fold or group, or None if the rows themselves are the units."""
@@ -61,10 +102,7 @@ class PairedTest:
             return self.of_losses(losses(scored))
         if self.metric != "auc":
             return self.of_predictions(scored.predicted(self.positive, threshold) if predicted is None else predicted)
-        if self.evaluated.scheme != "cv":
-            return MetricEstimate(scored.auc, by_group(scored.auc_deviations(), self.evaluated.groups))
-        aucs = scored.fold_auc[~np.isnan(scored.fold_auc)]
-        return MetricEstimate(scored.auc_within_folds, (aucs - aucs.mean()) / np.sqrt(len(aucs) * (len(aucs) - 1)))
+        return MetricEstimate(scored.auc_within_folds, by_group(scored.auc_terms, self.evaluated.groups))
 
     def of_baseline(self, baseline: Baseline) -> MetricEstimate:
         if self.metric == "auc":
@@ -78,11 +116,8 @@ class PairedTest:
     def of_losses(self, losses: np.ndarray) -> MetricEstimate:
         return MetricEstimate(float(losses.mean()), by_group((losses - losses.mean()) / len(losses), self._units()))
 
-    def of_predictions(self, predicted: np.ndarray, weights: np.ndarray | None = None) -> MetricEstimate:
-        """The jackknife: how far the pooled metric moves when each unit is left out.
-
-        With two classes, `weights` says how much a row of each counts.
-        """
+    def of_predictions(self, predicted: np.ndarray) -> MetricEstimate:
+        """The jackknife: how far the pooled metric moves when each unit is left out."""
         truth, classes, units = self.evaluated.truth, len(self.evaluated.classes), self._units()
         whole = ClassCounts.of(confusion_matrix(truth, predicted, classes))
         if units is None:  # rows in one cell of the confusion matrix all move it alike
@@ -91,8 +126,6 @@ class PairedTest:
             parts = ClassCounts(actual * guessed, actual, guessed)
         else:
             parts, each = counts_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
-        if weights is not None:
-            whole, parts = _weighted(whole, weights), _weighted(parts, weights)
         positive = self.positive if classes == 2 else None
         value = float(confusion_metrics(whole, positive)[self.metric])
         rest = ClassCounts(*(total - part for total, part in zip(whole, parts, strict=True)))
@@ -102,29 +135,58 @@ class PairedTest:
             float(np.nan_to_num(value)), deviations, predicted != truth if self.kind == "error" else None
         )
 
-    def p_value(self, first: MetricEstimate, second: MetricEstimate) -> float:
-        """Two-sided."""
-        if first.wrong is not None and second.wrong is not None:
-            only = [int((first.wrong & ~second.wrong).sum()), int((second.wrong & ~first.wrong).sum())]
-            return min(1.0, 2 * float(bdtr(min(only), sum(only), 0.5))) if any(only) else 1.0
-        gaps, difference = first.deviations - second.deviations, abs(first.value - second.value)
-        if len(gaps) < 2 or difference < 1e-12:
-            return 1.0
-        variance = float(np.square(gaps).sum())
+    def difference(self, first: MetricEstimate, second: MetricEstimate) -> Difference:
+        gaps, value = first.deviations - second.deviations, first.value - second.value
+        variance, units = float(gaps @ gaps), len(gaps)
         if self.kind == "corrected":
             # Training parts overlap, so 1 / folds becomes 1 / folds + test rows / training rows.
-            folds = len(self.evaluated.folds) if self.evaluated.scheme == "cv" else len(gaps)
-            variance *= 1 + len(gaps) / (folds - 1)
-        if variance < 1e-24:  # every unit shows the same difference, so only their number counts: a sign test
-            return min(1.0, 2 * 0.5 ** len(gaps))
-        statistic = -difference / np.sqrt(variance)
-        return 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(len(gaps) - 1, statistic))
+            folds = len(self.evaluated.folds) if self.evaluated.scheme == "cv" else units
+            variance *= 1 + units / max(folds - 1, 1)
+        if first.wrong is not None and second.wrong is not None:
+            only = [int((first.wrong & ~second.wrong).sum()), int((second.wrong & ~first.wrong).sum())]
+            p_value = 2 * float(bdtr(min(only), sum(only), 0.5)) if any(only) else 1.0
+        elif units < 2 or abs(value) < 1e-12:
+            p_value = 1.0
+        elif variance < 1e-24:  # every unit shows the same difference, so only their number counts: a sign test
+            p_value = 2 * 0.5**units
+        else:
+            statistic = -abs(value) / np.sqrt(variance)
+            p_value = 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(units - 1, statistic))
+        reach = quantile(None if self.kind == "auc" else units) * float(np.sqrt(variance))
+        return Difference(self.reported_metric, value, value - reach, value + reach, min(p_value, 1.0))
+
+    def over_baseline(self, scored: HeldOutScores, gain: Difference, models: int) -> float:
+        """By how many standard errors a model clears the bar for beating the baseline, allowing for `models` tries."""
+        if self.metric != "auc":
+            better = (gain.value > 0) == METRICS[self.metric].higher_is_better
+            return z_score(gain.p_value) * (1 if better else -1) - z_score(ALPHA / models)
+        terms, groups = scored.auc_terms, self.evaluated.groups
+        clustered, variance = by_group(terms, groups), _chance_variance(self.evaluated)
+        if groups is not None:  # a perfect ranking shows no design effect, so it is given the largest
+            independent = terms @ terms
+            variance *= (
+                max(clustered @ clustered / independent, 1) if independent > 1e-24 else len(terms) / len(clustered)
+            )
+        # Under cross-validation each row also trains the other folds' fits, which doubles the variance in noise.
+        statistic = gain.value / np.sqrt(variance * (2 if self.kind == "folds" else 1))
+        if (count := group_count(groups)) is not None:
+            statistic = -ndtri(stdtr(max(count - 1, 1), -statistic))
+        return float(statistic) - z_score(ALPHA if self.kind == "folds" else 2 * ALPHA / max(models, 2))
 
 
-def _weighted(tally: ClassCounts, weights: np.ndarray) -> ClassCounts:
-    """Of two classes, the rows predicted as one are its right rows and the other's wrong ones."""
-    right, actual = tally.right * weights, tally.actual * weights
-    return ClassCounts(right, actual, right + (actual - right)[..., ::-1])
+def _chance_variance(evaluated: EvaluatedRows) -> float:
+    """Mann and Whitney's variance of the AUC within folds, for scores that know nothing of the classes."""
+    counts = evaluated.fold_counts
+    rows, positives = counts.sum(axis=1, keepdims=True), counts[:, evaluated.ranked_classes]
+    pairs = positives * (rows - positives)
+    by_class = np.where(pairs > 0, (rows + 1) / (12 * np.maximum(pairs, 1)), 0).sum(axis=0)
+    by_class /= np.maximum(np.count_nonzero(pairs, axis=0), 1) ** 2
+    return float(by_class.mean() / max(len(by_class) - 1, 1))  # K classes' scores hold K - 1 free contrasts
+
+
+def z_score(p_value: float) -> float:
+    """The normal deviate that has this two-sided p-value."""
+    return float(-ndtri(p_value / 2))
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,19 +14,7 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal
 from engine.evaluation.intervals import Interval, by_group, interval_of_mean, quantile, rate_interval, wilson
 from engine.evaluation.metrics import confusion_metrics, finite_or_none, fractions
-from engine.evaluation.paired import PairedTest, holm
 from engine.evaluation.ranking import Ranking
-from engine.evaluation.verdict import ALPHA
-
-# Every model meets the goal itself, so they are compared on what meeting it costs: goal -> (metric, its direction).
-JUDGED_BY = {
-    "cost": ("cost", -1),
-    "recall": ("fpr", -1),
-    "fpr": ("recall", 1),
-    "count": ("recall", 1),
-    "f1": ("f1", 1),
-    "youden": ("balanced_accuracy", 1),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,25 +119,6 @@ def _cost(goal: Goal, confusion: np.ndarray, grouped: tuple[EvaluatedRows, np.nd
     varies = variance > (1e-12 * dearest) ** 2 and share < 1
     low, high = wilson(share, mean * (dearest - mean) / variance if varies else groups or rows, quantile(groups))
     return mean, (float(low * dearest), float(high * dearest))
-
-
-def best_for_goal(goal: Goal, evaluated: EvaluatedRows, predictions: Mapping[str, np.ndarray]) -> tuple[str, ...]:
-    """The model that serves the goal best, and then those that it does not clearly beat."""
-    metric, direction = JUDGED_BY[str(goal.kind)]
-    evidence = {}
-    for model, predicted in predictions.items():
-        rows, own = _as_goal_sees(goal, evaluated, predicted)
-        test = PairedTest(rows, metric, 1)
-        weights = goal.weights(np.bincount(rows.truth, minlength=len(rows.classes)))
-        if metric == "cost":
-            evidence[model] = test.of_losses((goal.costs * weights[:, None])[rows.truth, own])
-        else:
-            evidence[model] = test.of_predictions(own, weights)
-    ranked = sorted(evidence, key=lambda model: -direction * evidence[model].value)
-    pairs = list(combinations(ranked, 2))
-    adjusted = holm([test.p_value(evidence[first], evidence[second]) for first, second in pairs])
-    beaten = {second for (first, second), p in zip(pairs, adjusted, strict=True) if first == ranked[0] and p < ALPHA}
-    return tuple(model for model in ranked if model not in beaten)
 
 
 def cost_curve(ranking: Ranking, goal: Goal, cuts: np.ndarray) -> pd.DataFrame:

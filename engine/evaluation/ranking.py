@@ -1,24 +1,16 @@
 """How well log-odds rank one class above the rest: everything that the ROC and precision-recall curves say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 
-class Areas(NamedTuple):
-    auc: float
-    average_precision: float  # the mean precision at each positive row's own score
-    # DeLong's terms for the sorted positives and negatives. Their squares add up to the AUC's variance.
-    of_positives: np.ndarray
-    of_negatives: np.ndarray
-
-    def deviations(self, order: np.ndarray | None = None) -> np.ndarray:
-        """All the terms, put back in the rows' own order if the `order` that sorted them is given."""
-        terms = np.concatenate([self.of_positives, self.of_negatives])
-        if order is not None:
-            terms[order] = terms.copy()
-        return terms
+class RankingSummary(NamedTuple):
+    auc: float = np.nan  # the chance that a positive row outranks a negative one; a tie counts half
+    average_precision: float = np.nan  # the mean precision at each positive row's own score
+    ks: float = np.nan  # Kolmogorov and Smirnov's: the widest gap between recall and the false positive rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,49 +44,62 @@ class Ranking:
         return np.array([[len(self.negatives) - alarms, alarms], [len(self.positives) - caught, caught]])
 
     def auc(self) -> float:
-        """The chance that a positive row outranks a negative one. A tie counts half."""
+        return self.summary().auc
+
+    def summary(self) -> RankingSummary:
+        """All that one search of the positives among the negatives yields."""
         if not self.defined:
-            return np.nan
-        below, through = self._negatives_below()
-        return float(below.sum() + through.sum()) / (2 * len(self.positives) * len(self.negatives))
-
-    def _negatives_below(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each positive, how many negatives lie below it, and how many below or level."""
-        below = np.searchsorted(self.negatives, self.positives)
-        tied = self.negatives.take(below, mode="clip") == self.positives
-        if not tied.any():
-            return below, below
-        through = below.copy()
-        through[tied] = np.searchsorted(self.negatives, self.positives[tied], side="right")
-        return below, through
-
-    def areas(self) -> Areas:
-        """All that one search of the positives among the negatives yields, for a ranking that is defined."""
+            return RankingSummary()
         positives, negatives = len(self.positives), len(self.negatives)
-        below, through = self._negatives_below()
-        twice = below + through
-        auc = float(twice.sum()) / (2 * positives * negatives)
-        passed = np.bincount(below, minlength=negatives + 1)
-        passed += passed if through is below else np.bincount(through, minlength=negatives + 1)
-        of_positives = (twice / (2 * negatives) - auc) / np.sqrt(positives * max(positives - 1, 1))
-        of_negatives = (1 - auc - np.cumsum(passed[:-1]) / (2 * positives)) / np.sqrt(negatives * max(negatives - 1, 1))
-
+        # For each positive, how many negatives lie below it, and how many below or level.
+        below = through = np.searchsorted(self.negatives, self.positives)
+        if (tied := self.negatives.take(below, mode="clip") == self.positives).any():
+            through = below.copy()
+            through[tied] = np.searchsorted(self.negatives, self.positives[tied], side="right")
+        auc = float(below.sum() + through.sum()) / (2 * positives * negatives)
         place = np.arange(positives)
+        ks = max((below * positives - place * negatives).max(), ((place + 1) * negatives - through * positives).max())
         if (repeated := self.positives[1:] == self.positives[:-1]).any():
             place[1:][repeated] = 0
             place = np.maximum.accumulate(place)
         caught = positives - place
-        return Areas(auc, float(np.mean(caught / (caught + negatives - below))), of_positives, of_negatives)
+        precision = float(np.mean(caught / (caught + negatives - below)))
+        return RankingSummary(auc, precision, float(ks / (positives * negatives)))
 
 
-def by_class_and_odds(odds: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """The order of a Ranking's rows: the positives, then the negatives."""
+def delong_terms(odds: np.ndarray, positive: np.ndarray, folds: Sequence[slice]) -> tuple[np.ndarray, np.ndarray]:
+    """Each fold's AUC, and each row's term for the mean of those. The terms' squares add up to that mean's variance.
+
+    Rows are set against the mean and not against their own fold's AUC, so that one positive to a fold still varies.
+    """
+    aucs, terms = np.full(len(folds), np.nan), np.zeros(len(odds))
+    sizes = np.array([np.count_nonzero(positive[fold]) for fold in folds])
+    sizes = np.column_stack([[len(odds[fold]) for fold in folds] - sizes, sizes])
+    defined = np.flatnonzero(sizes.all(axis=1))
+    for f in defined:
+        aucs[f] = _place(odds[folds[f]], positive[folds[f]], terms[folds[f]])
+    if len(defined):
+        totals, mean = sizes[defined].sum(axis=0), aucs[defined].mean()
+        unbiased = np.sqrt(totals / np.maximum(totals - 1, 1)) / len(defined)
+        for f in defined:
+            terms[folds[f]] -= mean
+            terms[folds[f]] *= (unbiased / sizes[f]).take(positive[folds[f]].view(np.uint8))
+    return aucs, terms
+
+
+def _place(odds: np.ndarray, positive: np.ndarray, placements: np.ndarray) -> float:
+    """Fill in the share of the other class that each row is rightly ranked against, and return the AUC."""
     order = np.argsort(odds)
-    members = positive[order]
-    return np.concatenate([order[members], order[~members]])
-
-
-def deviations_by_row(odds: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """DeLong's terms in the rows' own order, to pair with another model's."""
-    order = by_class_and_odds(odds, positive)
-    return Ranking(*np.split(odds[order], [positive.sum()])).areas().deviations(order)
+    ranked, members = odds[order], positive[order]
+    positives, negatives = np.flatnonzero(members), np.flatnonzero(~members)
+    if (ranked[1:] == ranked[:-1]).any():
+        sides = ranked[positives], ranked[negatives]
+        below, passed = (
+            (np.searchsorted(other, side) + np.searchsorted(other, side, side="right")) / 2
+            for side, other in (sides, sides[::-1])
+        )
+    else:
+        below, passed = positives - np.arange(len(positives)), negatives - np.arange(len(negatives))
+    placements[order[positives]] = below / len(negatives)
+    placements[order[negatives]] = 1 - passed / len(positives)
+    return float(below.sum()) / (len(positives) * len(negatives))

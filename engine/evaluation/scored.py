@@ -1,23 +1,30 @@
 """One model's held-out posteriors, and all that follows from them whatever the threshold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from operator import call
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from engine.errors import Note
 from engine.evaluation.folds import EvaluatedRows
-from engine.evaluation.intervals import Interval, auc_interval, by_group
-from engine.evaluation.ranking import Areas, Ranking, by_class_and_odds, deviations_by_row
+from engine.evaluation.intervals import Interval, auc_interval, by_group, typical_auc_variance
+from engine.evaluation.ranking import Ranking, RankingSummary, delong_terms
+from engine.evaluation.recalibration import CalibrationFigures, ValueAndInterval, calibration_figures
 from engine.models.classifier import log_odds
+from engine.tables.table import Table
 from engine.threads import in_parallel
 
 T = TypeVar("T")
 _LOSSES = ("log_loss", "brier")
 # Classes ranked at a time, which bounds the memory.
 _AT_ONCE = 8
+# The squared distance from chance, in standard errors, at which cross-validation adds half again to an AUC's variance.
+_HALF_SHARED = 25
+# A class this small often lacks its hard cases, and DeLong's variance is then too low.
+_FEW_ROWS = 50
 
 
 class HeldOutScores:
@@ -29,64 +36,64 @@ class HeldOutScores:
         self.log_posterior, self.evaluated, self.notes = log_posterior, evaluated, notes
         self.binary = len(log_posterior) == 2
         self._rankings: dict[int, Ranking] = {}
-        self._precisions: dict[int, float] = {}
-        # With two classes one ranking is the other's mirror, and has the same AUC.
-        self._ranked = [1] if self.binary else list(range(len(log_posterior)))
+        self._summaries: dict[int, RankingSummary] = {}
+        self._calibrations: dict[int, CalibrationFigures] = {}
         losses = in_parallel(lambda metric: float(self.row_losses(metric).mean()), _LOSSES, log_posterior.size)
         self.losses = dict(zip(_LOSSES, losses, strict=True))
-        aucs, fold_aucs, terms = np.empty(len(self._ranked)), [], np.zeros(len(evaluated))
-        for place, (auc, within, deviations) in enumerate(self._by_class(self._rank)):
-            aucs[place] = auc
+        fold_aucs, terms = [], np.zeros(len(evaluated))
+        for within, deviations in self._by_class(self._rank):
             fold_aucs.append(within)
             terms += deviations
-        terms /= max(np.isfinite(aucs).sum(), 1)
-        self.auc_variance = float(np.square(by_group(terms, evaluated.groups)).sum())
-        self.class_auc = np.repeat(aucs, 2) if self.binary else aucs
-        self.auc = float(_mean_of_defined(aucs))
+        # Each row's DeLong term for the AUC within folds. Without cross-validation all rows are one fold.
+        self.auc_terms = terms / len(fold_aucs)
+        self.auc = float(_mean_of_defined(np.array([self.summary(k).auc for k in evaluated.ranked_classes])))
         self.fold_auc = _mean_of_defined(np.array(fold_aucs))
-        by_scheme = {"cv": float(_mean_of_defined(self.fold_auc)), "loo": np.nan}
-        self.auc_within_folds = by_scheme.get(evaluated.scheme, self.auc)
+        self.auc_within_folds = np.nan if evaluated.scheme == "loo" else float(_mean_of_defined(self.fold_auc))
 
     def _by_class(self, work: Callable[[int], T]) -> Iterator[T]:
-        for first in range(0, len(self._ranked), _AT_ONCE):
-            yield from in_parallel(work, self._ranked[first : first + _AT_ONCE], self.log_posterior.size)
+        classes = self.evaluated.ranked_classes
+        for first in range(0, len(classes), _AT_ONCE):
+            yield from in_parallel(work, classes[first : first + _AT_ONCE], self.log_posterior.size)
 
-    def _rank(self, k: int) -> tuple[float, list[float], np.ndarray | float]:
-        """Class k's AUC, its AUC in each fold, and DeLong's terms."""
-        evaluated = self.evaluated
-        odds, members = self.odds(k), evaluated.truth == k
-        # The terms' order matters only if they are to be added up across classes or by group.
-        order = None if self.binary and evaluated.groups is None else by_class_and_odds(odds, members)
+    def _rank(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Class k's AUC in each fold and its DeLong terms. The pooled ranking is kept on the way."""
+        odds, members = self.odds(k), self.evaluated.truth == k
 
-        def pooled() -> Areas | None:
-            ranking = Ranking.of(odds, members) if order is None else Ranking(*np.split(odds[order], [members.sum()]))
-            self._rankings[k] = ranking
-            return ranking.areas() if ranking.defined else None
+        def pool() -> None:
+            self._rankings[k] = Ranking.of(odds, members)
+            self.summary(k)
 
-        def within() -> list[float]:
-            return [Ranking.of(odds[fold], members[fold]).auc() for fold in evaluated.folds if evaluated.scheme == "cv"]
-
-        jobs: list[Callable[[], Any]] = [pooled, within]
-        areas, fold_aucs = in_parallel(call, jobs, self.log_posterior.size * self.binary)
-        if areas is None:
-            return np.nan, fold_aucs, 0.0
-        self._precisions[k] = areas.average_precision
-        return areas.auc, fold_aucs, areas.deviations(order)
+        jobs: list[Callable[[], Any]] = [pool, lambda: delong_terms(odds, members, self.evaluated.folds)]
+        return in_parallel(call, jobs, self.log_posterior.size * self.binary)[1]
 
     def odds(self, k: int) -> np.ndarray:
         """Each row's log-odds of class k against the rest."""
         return log_odds(self.log_posterior, k)
 
     def ranking(self, k: int) -> Ranking:
-        if k not in self._rankings:
+        if k not in self._rankings and self.binary:
             mirror = self._rankings[1]
             self._rankings[k] = Ranking(-mirror.negatives[::-1], -mirror.positives[::-1])
+        elif k not in self._rankings:
+            self._rankings[k] = Ranking.of(self.odds(k), self.evaluated.truth == k)
         return self._rankings[k]
 
-    def average_precision(self, k: int) -> float:
-        if k not in self._precisions:
-            self._precisions[k] = self.ranking(k).areas().average_precision if self.ranking(k).defined else np.nan
-        return self._precisions[k]
+    def summary(self, k: int) -> RankingSummary:
+        if k not in self._summaries:
+            self._summaries[k] = self.ranking(k).summary()
+        return self._summaries[k]
+
+    @property
+    def class_auc(self) -> list[float]:
+        """Each class's pooled AUC against the rest."""
+        return [self.auc] * 2 if self.binary else [self.summary(k).auc for k in range(len(self.log_posterior))]
+
+    def calibration(self, k: int) -> CalibrationFigures:
+        if k not in self._calibrations:
+            members, groups = self.evaluated.truth == k, self.evaluated.groups
+            overlap = self._overlap(self.auc, float(np.square(by_group(self.auc_terms, groups)).sum()))
+            self._calibrations[k] = calibration_figures(self.odds(k), members, self.ranking(k), groups, overlap)
+        return self._calibrations[k]
 
     def predicted(self, positive: int, threshold: float) -> np.ndarray:
         """The one decision rule: positive above the threshold with two classes, else the largest posterior."""
@@ -98,34 +105,44 @@ class HeldOutScores:
         """Each row's log loss, or its Brier score: (p - y)^2 with two classes, and the sum of those over more."""
         truth = self.evaluated.truth
         if self.binary:
-            own = np.where(truth == 1, self.log_posterior[1], self.log_posterior[0])
-            return -own if metric == "log_loss" else np.square(1 - np.exp(own))
-        own = self.log_posterior[truth, np.arange(len(truth))]
+            of_truth = np.where(truth == 1, self.log_posterior[1], self.log_posterior[0])
+            return -of_truth if metric == "log_loss" else np.square(1 - np.exp(of_truth))
+        of_truth = self.log_posterior[truth, np.arange(len(truth))]
         if metric == "log_loss":
-            return -own
-        return np.maximum(sum(np.exp(2 * line) for line in self.log_posterior) - 2 * np.exp(own) + 1, 0)
+            return -of_truth
+        return np.maximum(sum(np.exp(2 * line) for line in self.log_posterior) - 2 * np.exp(of_truth) + 1, 0)
 
-    def auc_deviations(self) -> np.ndarray:
-        """Each row's DeLong term for the AUC, averaged over classes as the AUC is."""
+    @cached_property
+    def auc_within_folds_interval(self) -> Interval | None:
+        return self._interval(self.auc_within_folds, self.auc_terms)
 
-        def of_class(k: int) -> np.ndarray | float:
-            return deviations_by_row(self.odds(k), self.evaluated.truth == k) if self._rankings[k].defined else 0.0
-
-        defined = sum(self._rankings[k].defined for k in self._ranked)
-        return np.zeros(len(self.evaluated)) + sum(self._by_class(of_class)) / max(defined, 1)
-
-    def auc_interval(self, auc: float) -> Interval | None:
-        """For the pooled AUC or the one within folds, which takes the same width on the logit scale."""
-        sizes = [len(side) for each in list(self._rankings.values()) for side in (each.positives, each.negatives)]
-        groups = self.evaluated.groups
-        count = None if groups is None else int(groups.max()) + 1
-        pooled = auc_interval(self.auc, self.auc_variance, min(filter(None, sizes)), count)
-        if pooled is None or np.isnan(auc):
+    @cached_property
+    def auc_interval(self) -> Interval | None:
+        """Pooling biases the AUC down, so the upper end is at least that of the AUC within folds."""
+        if np.isnan(self.auc):
             return None
-        if not (0 < auc < 1 and 0 < self.auc < 1):
-            return min(pooled[0], auc), max(pooled[1], auc)
-        low, high = expit(logit(pooled) + logit(auc) - logit(self.auc))
-        return float(low), float(high)
+        if np.isnan(self.fold_auc).any():
+            truth, classes = self.evaluated.truth, self.evaluated.ranked_classes
+            terms = sum(self._by_class(lambda k: delong_terms(self.odds(k), truth == k, [slice(None)])[1]))
+            return self._interval(self.auc, np.asarray(terms) / len(classes))
+        pooled, within = self._interval(self.auc, self.auc_terms), self.auc_within_folds_interval
+        return (pooled[0], max(pooled[1], within[1])) if pooled and within else pooled
+
+    def _interval(self, auc: float, terms: np.ndarray) -> Interval | None:
+        if np.isnan(auc):
+            return None
+        evaluated, clustered = self.evaluated, by_group(terms, self.evaluated.groups)
+        variance, counts = max(terms @ terms, clustered @ clustered), evaluated.fold_counts.sum(axis=0)
+        if self.binary and counts.min() < _FEW_ROWS:
+            variance = max(variance, typical_auc_variance(auc, *counts))
+        variance *= self._overlap(auc, variance)
+        return auc_interval(auc, variance, evaluated.rarest_units)
+
+    def _overlap(self, auc: float, variance: float) -> float:
+        """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""
+        if self.evaluated.scheme not in ("cv", "loo") or not variance > 0:
+            return 1.0
+        return 1 + _HALF_SHARED / (_HALF_SHARED + max(auc - 0.5, 0) ** 2 / variance)
 
 
 class Baseline(HeldOutScores):
@@ -134,7 +151,7 @@ class Baseline(HeldOutScores):
     def __init__(self, shares: np.ndarray, evaluated: EvaluatedRows) -> None:
         self.shares, self.evaluated, self.notes = shares, evaluated, ()
         self.binary, self.commonest = len(shares) == 2, int(shares.argmax())
-        self.counts = np.bincount(evaluated.truth, minlength=len(shares))
+        self.counts = evaluated.fold_counts.sum(axis=0)
         with np.errstate(divide="ignore"):
             logs = np.log(shares)
         self.log_posterior = np.broadcast_to(logs[:, None], (len(shares), len(evaluated)))
@@ -144,8 +161,31 @@ class Baseline(HeldOutScores):
         self.auc = 0.5 if occurs.sum() > 1 else np.nan
         self.auc_within_folds = np.nan if evaluated.scheme == "loo" else self.auc
 
-    def average_precision(self, k: int) -> float:
-        return np.nan if np.isnan(self.auc) else self.counts[k] / len(self.evaluated)
+    def summary(self, k: int) -> RankingSummary:
+        share = self.counts[k] / len(self.evaluated)
+        return RankingSummary(0.5, share, 0.0) if 0 < share < 1 else RankingSummary()
+
+    def calibration(self, k: int) -> CalibrationFigures:
+        share, expected = self.counts[k] / len(self.evaluated), self.shares[k]
+        if not 0 < expected < 1:
+            return CalibrationFigures()
+        intercept = ValueAndInterval(logit(share) - logit(expected))
+        return CalibrationFigures(intercept=intercept, observed_expected=ValueAndInterval(share / expected))
+
+
+def labelled_scores(
+    table: Table,
+    positions: np.ndarray,
+    truth: np.ndarray,
+    log_posterior: np.ndarray,
+    classes: Sequence[str],
+    measured_on: str,
+) -> HeldOutScores:
+    """One fit's scores for any rows whose classes are known, such as a saved model's for a later file."""
+    bounds = np.array([0, len(truth)])
+    return HeldOutScores(
+        log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), "test", measured_on)
+    )
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:

@@ -87,7 +87,7 @@ def development_split(design: Design) -> tuple[Design, Split]:
             f"Set the threshold by hand {setting('threshold')}."
         )
     if times is not None and np.ptp(times) > 0:
-        fold = time_blocks(times, groups, folds)
+        fold = time_blocks(times, groups, folds, kept)
     elif groups is not None:
         fold = _grouped_folds(truth, groups, np.ones(folds), seed)
     else:
@@ -96,13 +96,14 @@ def development_split(design: Design) -> tuple[Design, Split]:
     return inner, Split("cv", fold, f"development rows ({folds}-fold cross-validation)", groups, times=times)
 
 
-def time_blocks(times: np.ndarray, groups: np.ndarray | None, count: int) -> np.ndarray:
-    """Each row's place among `count` equal stretches. A group goes by its first row, and ties by the rows' order."""
+def time_blocks(times: np.ndarray, groups: np.ndarray | None, count: int, places: np.ndarray) -> np.ndarray:
+    """Each row's stretch of `count` equal ones. Equal times go by the rows' `places`, and a group by its first row."""
+    ranks = np.empty(len(times), np.intp)
+    ranks[np.lexsort([places, times])] = np.arange(len(times))
     if groups is not None:
-        return time_blocks(pd.Series(times).groupby(groups).min().to_numpy(), None, count)[groups]
-    blocks = np.empty(len(times), np.intp)
-    blocks[np.argsort(times, kind="stable")] = np.arange(len(times)) * min(count, len(times)) // len(times)
-    return blocks
+        ranks = np.unique(pd.Series(ranks).groupby(groups).transform("min"), return_inverse=True)[1]
+    units = int(ranks.max()) + 1
+    return ranks * min(count, units) // units
 
 
 def _shuffled(size: int, seed: int) -> np.ndarray:

@@ -9,11 +9,15 @@ import numpy as np
 
 from engine.errors import joined
 from engine.evaluation.metrics import METRICS, Metric
-from engine.evaluation.paired import MetricEstimate, PairedTest, holm
+from engine.evaluation.paired import ALPHA, MetricEstimate, PairedTest, holm, usable_metric, z_score
+from engine.evaluation.recommendation import recommend
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.settings import model_name
 
-ALPHA = 0.05
+__all__ = ["ALPHA", "ModelPair", "Verdict", "decide", "sentence"]
+
+# How far, in standard errors, dealing the rows again can readily move a test. See "The verdict" in docs/methods.md.
+_SEED_REACH = {"cv": 0.8, "holdout": 1.5}
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class Verdict:
     contenders: tuple[str, ...] = ()  # the leader, and those that it does not clearly beat
     method: str | None = None
     pairs: tuple[ModelPair, ...] = ()
+    recommended: str | None = None  # None unless some model beats the baseline
+    reason: str = ""  # for the recommendation, as a sentence
+    hangs_on_seed: bool = False
 
     @property
     def winner(self) -> str | None:
@@ -53,6 +60,9 @@ class Verdict:
             "metric": self.metric,
             "winner": self.winner,
             "leader": self.leader,
+            "recommended": self.recommended,
+            "reason": self.reason or None,
+            "hangs_on_seed": self.hangs_on_seed,
             "contenders": list(self.contenders),
             "method": self.method,
             "pairs": [
@@ -69,78 +79,75 @@ def decide(
     positive: int,
     thresholds: Mapping[str, float],
     tuned: Mapping[str, np.ndarray] | None = None,
+    seeded: bool = False,
 ) -> Verdict:
-    """`tuned` holds each model's predictions where a goal, and not one threshold, has decided the rows."""
+    """`tuned` holds each model's predictions where a goal has decided the rows. `seeded` rows were dealt at random."""
     evaluated = baseline.evaluated
     if not models:
         return Verdict("undecided", asked, "No model could be fitted.", "The notes say why.")
     if evaluated.scheme == "train":
         detail = "The models were measured on the rows they learned from, which flatters the more flexible ones."
         return Verdict("training_rows", asked, "No winner is named on training rows.", f"{detail} Use held-out rows.")
-    if np.count_nonzero(np.bincount(evaluated.truth)) < 2:
+    if np.count_nonzero(baseline.counts) < 2:
         detail = "The held-out rows hold only one class. Hold out rows of every class."
         return Verdict("undecided", asked, "The models cannot be ranked.", detail)
-    key, aside = _usable_metric(asked, models)
+    key, aside = usable_metric(asked, models.values())
     test = PairedTest(evaluated, key, positive)
-    metric = METRICS["auc_within_folds" if key == "auc" and evaluated.scheme == "cv" else key]
+    metric = METRICS[test.reported_metric]
     sign = 1 if metric.higher_is_better else -1
-    evidence = {
+    estimates = {
         model: test.of_model(scored, thresholds[model], (tuned or {}).get(model)) for model, scored in models.items()
     }
-    ranked = sorted(evidence, key=lambda model: -sign * round(evidence[model].value, 12))
+    ranked = sorted(estimates, key=lambda model: -sign * round(estimates[model].value, 12))
     leader, floor = ranked[0], test.of_baseline(baseline)
-
-    couples = list(combinations(evidence, 2))
-    p_values = [test.p_value(evidence[first], evidence[second]) for first, second in couples]
-    pairs = tuple(
-        ModelPair(first, second, evidence[first].value - evidence[second].value, p_value, adjusted)
-        for (first, second), p_value, adjusted in zip(couples, p_values, holm(p_values), strict=True)
-    )
-    level = {
-        leader,
-        *(m for p in pairs if leader in (p.first, p.second) and p.adjusted >= ALPHA for m in (p.first, p.second)),
+    pairs = _pairs(test, estimates)
+    rivals = {p.second if p.first == leader else p.first: p for p in pairs if leader in (p.first, p.second)}
+    # In standard errors beyond each bar. A winner has to beat every rival, which allows for their number.
+    lead = min((z_score(pair.p_value) - z_score(ALPHA) for pair in rivals.values()), default=np.inf)
+    gains = {
+        model: test.over_baseline(scored, test.difference(estimates[model], floor), len(models))
+        for model, scored in models.items()
     }
-    contenders = tuple(model for model in models if model in level)
-    useful = [
-        model
-        for model, own in evidence.items()
-        if sign * (own.value - floor.value) > 0 and len(models) * test.p_value(own, floor) < ALPHA
-    ]
-    if not useful:
+    if max(gains.values()) <= 0:
         outcome = "no_better_than_baseline"
     elif len(models) == 1:
         outcome = "only_model"
     else:
-        outcome = "winner" if contenders == (leader,) and leader in useful else "too_close"
+        outcome = "winner" if lead > 0 and gains[leader] > 0 else "too_close"
+    level = [model for model, pair in rivals.items() if lead <= 0 and pair.adjusted >= ALPHA]
+    contenders = tuple(model for model in models if model == leader or model in level)
     commonest = evaluated.classes[baseline.commonest]
-    headline, detail = _words(outcome, metric, evidence, ranked, contenders, floor.value, commonest)
-    return Verdict(outcome, metric.key, headline, detail + aside, leader, contenders, test.method, pairs)
+    headline, detail = _words(outcome, metric, estimates, ranked, contenders, floor.value, commonest)
+    margins = (max(gains.values()), min(lead, gains[leader]))
+    hangs = seeded and min(map(abs, margins)) < _SEED_REACH[evaluated.scheme]
+    warning = "This is a near thing: another random seed may give another verdict." if hangs else ""
+    useful = [model for model in models if gains[model] > 0]
+    recommended, reason = recommend(models, [m for m in contenders if m in useful] or useful, metric, outcome)
+    detail = " ".join(filter(None, [detail, aside, warning]))
+    return Verdict(
+        outcome, metric.key, headline, detail, leader, contenders, test.method, pairs, recommended, reason, bool(hangs)
+    )
 
 
-def _usable_metric(asked: str, models: Mapping[str, HeldOutScores]) -> tuple[str, str]:
-    """The metric asked for, unless it cannot decide anything here."""
-    any_one = next(iter(models.values()))
-    scheme = any_one.evaluated.scheme
-    finite = all(np.isfinite(scored.losses["log_loss"]) for scored in models.values())
-    if asked == "auc" and (scheme == "loo" or (scheme == "cv" and np.isfinite(any_one.fold_auc).sum() < 2)):
-        why = "Leave-one-out AUC is biased" if scheme == "loo" else "Too few folds hold two classes to measure AUC"
-        key = "log_loss" if finite else "brier"
-        return key, f" {why}, so {METRICS[key].label} decides."
-    if asked == "log_loss" and not finite:
-        return "brier", " Log loss is undefined here, so the Brier score decides."
-    return asked, ""
+def _pairs(test: PairedTest, estimates: Mapping[str, MetricEstimate]) -> tuple[ModelPair, ...]:
+    couples = list(combinations(estimates, 2))
+    gaps = [test.difference(estimates[first], estimates[second]) for first, second in couples]
+    return tuple(
+        ModelPair(*couple, gap.value, gap.p_value, adjusted)
+        for couple, gap, adjusted in zip(couples, gaps, holm([gap.p_value for gap in gaps]), strict=True)
+    )
 
 
 def _words(
     outcome: str,
     metric: Metric,
-    evidence: Mapping[str, MetricEstimate],
+    estimates: Mapping[str, MetricEstimate],
     ranked: list[str],
     contenders: tuple[str, ...],
     floor: float,
     commonest: str,
 ) -> tuple[str, str]:
-    leader, best = model_name(ranked[0]), evidence[ranked[0]].value
+    leader, best = model_name(ranked[0]), estimates[ranked[0]].value
     against = f"{metric.format(floor)} for always answering '{commonest}'"
     if outcome == "no_better_than_baseline":
         return (
@@ -152,20 +159,20 @@ def _words(
             f"{leader} beats the baseline."
         ), f"Its {metric.label} is {metric.format(best)}, against {against}."
     if outcome == "winner":
-        second = evidence[ranked[1]].value
-        own, other = metric.format(best), metric.format(second)
-        if own == other:
+        second = estimates[ranked[1]].value
+        shown, other = metric.format(best), metric.format(second)
+        if shown == other:
             gap = f"The lead over {model_name(ranked[1])} is real but too small to matter ({abs(best - second):.1g})."
-            return sentence(f"{leader} is the best, narrowly."), f"Its {metric.label} is {own}. {gap}"
+            return sentence(f"{leader} is the best, narrowly."), f"Its {metric.label} is {shown}. {gap}"
         return (
             sentence(f"{leader} is the best of the {_count(ranked)}."),
-            f"Its {metric.label} is {own}, against {other} for {model_name(ranked[1])}, more than chance explains.",
+            f"Its {metric.label} is {shown}, against {other} for {model_name(ranked[1])}, more than chance explains.",
         )
     close = contenders if len(contenders) > 1 else tuple(ranked)
-    low, high = (metric.format(end(evidence[model].value for model in close)) for end in (min, max))
+    low, high = (metric.format(end(estimates[model].value for model in close)) for end in (min, max))
     spread = f"is {low} for each" if low == high else f"runs from {low} to {high}"
     detail = f"Their {metric.label} {spread}, against {against}."
-    if behind := [model for model in evidence if model not in close]:
+    if behind := [model for model in estimates if model not in close]:
         verb = "is" if len(behind) == 1 else "are"
         detail += " " + sentence(f"{joined(map(model_name, behind))} {verb} measurably behind.")
     names = f"All {_count(close)} models" if len(close) == len(ranked) > 3 else joined(map(model_name, close))

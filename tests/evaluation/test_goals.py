@@ -24,7 +24,8 @@ from engine.evaluation import performance
 from engine.evaluation.decisions import tuning_parts
 from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
-from engine.present import summary
+from engine.present.comparison.tables import metrics_table
+from engine.present.decisions import catches
 from engine.settings import Settings
 from tests.generate import loans
 
@@ -138,7 +139,7 @@ def test_on_credit_default_the_tuned_thresholds_lie_near_the_bayes_threshold(cre
         low, high = own["decision"]["intervals"]["cost"]
         assert 0.05 < own["threshold"] < 0.2
         assert 0.1 < low < own["decision"]["cost"] < high < 0.2
-    assert {"Cost per row", "Threshold"} <= set(summary.metrics_table(result).index)
+    assert {"Cost per row", "Threshold"} <= set(metrics_table(result).index)
     assert result.metrics().loc["baseline", "cost"] == pytest.approx(0.333)
 
 
@@ -216,7 +217,7 @@ def test_a_threshold_that_rounds_to_one_still_separates_rows():
     )
     assert result.thresholds["nb"] == 1
     assert assessments_of(result)["nb"].confusion[:, result.focus].sum() == 50
-    assert summary.catches(result, "nb").startswith("At log-odds")
+    assert catches(result, "nb").startswith("At log-odds")
 
 
 def test_a_cost_matrix_gives_the_class_of_least_expected_cost(penguins):

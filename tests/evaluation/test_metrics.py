@@ -8,7 +8,7 @@ from engine.analysis.decisions import verdict_of
 from engine.evaluation.curves import ranking_curve
 from engine.evaluation.intervals import rate_interval
 from engine.evaluation.paired import holm
-from engine.evaluation.ranking import Ranking, deviations_by_row
+from engine.evaluation.ranking import Ranking, delong_terms
 from tests.generate import loans, probabilities
 
 
@@ -72,7 +72,7 @@ def test_delongs_variance_by_its_definition():
     odds = np.round(random.normal(size=80) + positive, 1)
     wins = (odds[positive, None] > odds[~positive]) + 0.5 * (odds[positive, None] == odds[~positive])
     wanted = wins.mean(axis=1).var(ddof=1) / wins.shape[0] + wins.mean(axis=0).var(ddof=1) / wins.shape[1]
-    assert np.square(deviations_by_row(odds, positive)).sum() == pytest.approx(wanted)
+    assert np.square(delong_terms(odds, positive, [slice(None)])[1]).sum() == pytest.approx(wanted)
     assert Ranking.of(odds, positive).auc() == pytest.approx(wins.mean())
 
 

@@ -1,0 +1,248 @@
+"""How often each statistical claim is wrong, and how often it finds what is there, in seeded simulations.
+
+Run `python -m benchmarks.claims [NAME ...]`. The tests run the same simulations with fewer repeats.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.special import expit, ndtr, ndtri
+
+import engine
+from engine.analysis.decisions import assessments_of, cuts_of, goal_leaders, performances_of, verdict_of
+from engine.analysis.result import Result
+from engine.evaluation.paired import paired_difference
+from engine.evaluation.scored import HeldOutScores
+from engine.models.lda import fitting as lda
+from engine.models.options import Options
+from engine.models.registry import MODELS
+
+Random = np.random.Generator
+Trial = Callable[..., dict[str, Any]]
+
+
+def shares(trial: Trial, runs: int, **case: Any) -> pd.Series:
+    """How often each of a trial's findings holds."""
+    random = np.random.default_rng(1)
+    return pd.DataFrame([trial(random, **case) for _ in range(runs)], dtype=float).mean()
+
+
+def gaps_for(auc: float, columns: int) -> np.ndarray:
+    return np.full(columns, ndtri(auc) * np.sqrt(2 / columns))
+
+
+def draw(
+    random: Random,
+    rows: int,
+    gaps: np.ndarray,
+    share: float = 0.5,
+    size: int = 1,
+    memory: float = 0.0,
+    exact: bool = False,
+) -> pd.DataFrame:
+    """Unit Gaussians whose means differ by `gaps`.
+
+    Groups of `size` rows share their class and 60% of their variance. `memory` is the autocorrelation along the rows,
+    of the features and of what decides the class. The classes have their `share` on average, or if `exact` always.
+    """
+    units = rows // size
+    noise = random.normal(size=(units, len(gaps) + 1))
+    if memory:
+        noise[1:] *= np.sqrt(1 - memory**2)
+        noise = lfilter([1], [1, -memory], noise, axis=0)
+    truth = random.permutation(units) < share * units if exact else noise[:, 0] < ndtri(share)
+    truth, noise = np.repeat(truth, size), np.repeat(noise[:, 1:], size, axis=0)
+    if size > 1:
+        noise = np.sqrt(0.6) * noise + np.sqrt(0.4) * random.normal(size=noise.shape)
+    frame = pd.DataFrame(noise + truth[:, None] * gaps).add_prefix("x")
+    return frame.assign(y=np.where(truth, "yes", "no"), unit=np.arange(len(truth)) // size)
+
+
+def compare(frame: pd.DataFrame, **settings: Any) -> Result:
+    return engine.compare(frame, "y", **{"features": [name for name in frame if name.startswith("x")], **settings})
+
+
+def true_figures(result: Result, gaps: np.ndarray, share: float) -> dict[str, float]:
+    """LDA's on new rows, exactly. One split measures its one fit; cross-validation stands for the fit to all rows."""
+    folds = result.prepared.folds
+    training = folds.parts[0] if len(folds.parts) == 1 else folds.whole
+    fitted, columns = lda.fit(training, Options()), training.layout.columns
+    slopes = (fitted.weights[1] - fitted.weights[0]) / [column.scale for column in columns]
+    offset = fitted.intercept[1] - fitted.intercept[0] - slopes @ [column.centre for column in columns]
+    spread, shift, cut = np.linalg.norm(slopes), slopes @ gaps, cuts_of(result)["lda"]
+    recall, fpr = ndtr((offset + shift - cut) / spread), ndtr((offset - cut) / spread)
+    caught, alarms, auc = share * recall, (1 - share) * fpr, ndtr(shift / spread / np.sqrt(2))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    expected = [1 - share, share] @ expit(offset + np.array([[0], [shift]]) + spread * nodes) @ weights / weights.sum()
+    return {
+        "auc": auc,
+        "auc_within_folds": auc,
+        "error": share - caught + alarms,
+        "recall": recall,
+        "fpr": fpr,
+        "precision": caught / max(caught + alarms, 1e-300),
+        "calibration_slope": shift / spread**2,
+        "observed_expected": share / expected,
+        "net_benefit": caught - alarms * np.exp(cut),
+    }
+
+
+def coverage(
+    random: Random,
+    rows: int,
+    auc: float = 0.8,
+    columns: int = 2,
+    share: float = 0.35,
+    size: int = 1,
+    memory: float = 0.0,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Whether each interval holds the true figure."""
+    gaps = gaps_for(auc, columns)
+    result = compare(draw(random, rows, gaps, share, size, memory), models=["lda"], **settings)
+    truth, intervals = true_figures(result, gaps, share), assessments_of(result)["lda"].intervals
+    found = {key: intervals[key][0] <= value <= intervals[key][1] for key, value in truth.items() if key in intervals}
+    return found | {"AUC clear of 0.5": intervals["auc"][0] > 0.5}
+
+
+def baseline(random: Random, rows: int, auc: float, columns: int = 5, size: int = 1, **settings: Any) -> dict[str, Any]:
+    result = compare(draw(random, rows, gaps_for(auc, columns), size=size), **settings)
+    return {"beats the baseline": verdict_of(result).outcome != "no_better_than_baseline"}
+
+
+def noise_in_classes(random: Random, classes: int, columns: int) -> dict[str, Any]:
+    frame = pd.DataFrame(random.normal(size=(240, columns))).add_prefix("x").assign(y=np.arange(240) % classes)
+    return {"beats the baseline": verdict_of(compare(frame)).outcome != "no_better_than_baseline"}
+
+
+def subjects(random: Random, size: int, rows: int = 240, auc: float = 0.5, keep: bool = True) -> dict[str, Any]:
+    """No group is set. Without repeats, the column that might name subjects is dealt at random."""
+    frame = draw(random, rows, gaps_for(auc, 5), size=size)
+    if size == 1:
+        frame["unit"] = random.integers(0, rows // 8, rows)
+    result = compare(frame.sample(frac=1, random_state=0) if keep else frame.drop(columns="unit"))
+    notes = [note for note in result.notes if note.code == "repeated_subjects"]
+    claimed = verdict_of(result).outcome != "no_better_than_baseline"
+    return {"noted": bool(notes), "beats the baseline with no note": claimed and not notes}
+
+
+# Correlations of opposite sign in the two classes, at which the best AUC passes the best line's 0.75 by each gap.
+_TWISTS = {0.0: 0.0, 0.02: 0.212, 0.05: 0.355}
+
+
+def twisted(random: Random, rows: int, gap: float) -> pd.DataFrame:
+    """Only QDA can use the twist."""
+    frame = draw(random, rows, np.array([ndtri(0.75) * np.sqrt(2), 0, 0]))
+    twist = np.where(frame["y"] == "yes", 1, -1) * _TWISTS[gap]
+    return frame.assign(x2=twist * frame["x1"] + np.sqrt(1 - twist**2) * frame["x2"])
+
+
+def winner(random: Random, gap: float, rows: int = 1000, **settings: Any) -> dict[str, Any]:
+    verdict = verdict_of(compare(twisted(random, rows, gap), **settings))
+    return {"names QDA": verdict.winner == "qda", "names another": verdict.winner not in (None, "qda")}
+
+
+def rivals(random: Random, rows: int, aucs: tuple[float, ...], share: float = 0.3, **settings: Any) -> Result:
+    """LDA on each of several independent columns, standing in for as many models of known worth."""
+    size = 6 if "group" in settings else 1
+    frame = draw(random, rows, ndtri(aucs) * np.sqrt(2), share, size)
+    results = [compare(frame, models=["lda"], features=[f"x{j}"], **settings) for j in range(len(aucs))]
+    scored = {key: result.scored["lda"] for key, result in zip(MODELS, results, strict=False)}
+    return replace(results[0], scored=scored, settings=results[0].settings.replace(models=list(scored)))
+
+
+def contest(random: Random, aucs: tuple[float, ...], rows: int = 1000, **settings: Any) -> dict[str, Any]:
+    result = rivals(random, rows, aucs, **settings)
+    leaders = goal_leaders(result) or verdict_of(result).contenders
+    return {"a winner": len(leaders) == 1, "some model is called behind": len(leaders) < len(aucs)}
+
+
+def seed(random: Random, gap: float | None, rows: int, **settings: Any) -> dict[str, Any]:
+    """With no gap, the signal is weak and the question is whether the baseline is beaten."""
+    frame = draw(random, rows, gaps_for(0.62, 5)) if gap is None else twisted(random, rows, gap)
+    first, second = (verdict_of(compare(frame, seed=number, **settings)) for number in (0, 1))
+    flips = (first.outcome, first.winner) != (second.outcome, second.winner)
+    return {"flips": flips, "warned": first.hangs_on_seed, "flips with no warning": flips and not first.hangs_on_seed}
+
+
+def recall_goal(random: Random, positives: int, **settings: Any) -> dict[str, Any]:
+    gaps = gaps_for(0.85, 2)
+    result = compare(
+        draw(random, 10 * positives, gaps, 0.1, exact=True), models=["lda"], goal="recall", min_recall=0.9, **settings
+    )
+    truth, (low, high) = true_figures(result, gaps, 0.1), performances_of(result)["lda"].intervals["fpr"]
+    return {"recall holds": truth["recall"] >= 0.9, "false positive rate covered": low <= truth["fpr"] <= high}
+
+
+def added_marker(random: Random, rows: int, worth: float) -> dict[str, Any]:
+    """The interval of what one more column adds to the AUC of the fit to all rows."""
+    gaps = np.array([0.7, 0.7, worth])
+    frame = draw(random, rows, gaps, 0.35)
+    full, reduced = compare(frame, models=["lda"]), compare(frame.drop(columns="x2"), models=["lda"])
+    scores: Iterator[HeldOutScores] = (result.scored["lda"] for result in (full, reduced))
+    gain = paired_difference(next(scores), next(scores))
+    truth = true_figures(full, gaps, 0.35)["auc"] - true_figures(reduced, gaps[:2], 0.35)["auc"]
+    return {"covered": gain.low <= truth <= gain.high, "finds a gain": gain.low > 0}
+
+
+_IN_TIME = {"time_column": "unit", "split_at": 1000}
+_RECALL = {"goal": "recall", "min_recall": 0.9}
+CASES: dict[str, list[partial[dict[str, Any]]]] = {
+    "subjects": [partial(subjects, size=size) for size in (15, 6, 2, 1)]
+    + [partial(subjects, size=size, keep=False) for size in (15, 1)],
+    "baseline": [
+        *(partial(baseline, rows=220, auc=auc) for auc in (0.5, 0.65, 0.68)),
+        *(partial(baseline, rows=220, auc=auc, columns=columns) for columns in (1, 2) for auc in (0.5, 0.65)),
+        *(partial(baseline, rows=880, auc=auc, validation="holdout") for auc in (0.5, 0.65)),
+        *(partial(baseline, rows=480, auc=auc, size=6, group="unit") for auc in (0.5, 0.75)),
+        *(partial(noise_in_classes, classes=classes, columns=columns) for classes, columns in ((3, 5), (6, 1))),
+    ],
+    "winner": [
+        *(partial(winner, gap=gap) for gap in _TWISTS),
+        *(partial(contest, aucs=(0.75,) * models) for models in (2, 4)),
+        partial(contest, aucs=(0.75, 0.75), group="unit"),
+        partial(contest, aucs=(0.85, 0.85), rows=400, share=0.05),
+    ],
+    "seed": [
+        partial(seed, gap=None, rows=220),
+        partial(seed, gap=0.02, rows=1000),
+        partial(seed, gap=0.05, rows=1000),
+        partial(seed, gap=0.05, rows=1000, validation="holdout"),
+    ],
+    "recall": [
+        *(partial(recall_goal, positives=positives) for positives in (20, 100)),
+        *(partial(recall_goal, positives=positives, recall_confidence=0.9) for positives in (30, 100)),
+    ],
+    "goal": [
+        partial(contest, aucs=aucs, **goal)
+        for goal in (_RECALL, {"goal": "fpr"}, {"goal": "cost", "miss_cost": 5}, {"goal": "f1"}, {"goal": "count"})
+        for aucs in ((0.8, 0.8), (0.8, 0.9))
+    ]
+    + [partial(contest, aucs=(0.8, 0.8), rows=200, share=0.1, **_RECALL)],
+    "intervals": [
+        partial(coverage, rows=300),
+        partial(coverage, rows=800, validation="holdout"),
+        partial(coverage, rows=200, auc=0.6, columns=5),
+        partial(coverage, rows=200, auc=0.5, columns=5),
+        partial(coverage, rows=500, columns=5, share=0.03),
+        partial(coverage, rows=2000, auc=0.9, share=0.02, validation="holdout"),
+        partial(coverage, rows=640, size=8, group="unit"),
+        partial(coverage, rows=240, columns=5, size=8, group="unit"),
+        partial(coverage, rows=2000, memory=0.9, **_IN_TIME),
+        partial(coverage, rows=1300, memory=0.9, **_IN_TIME),
+    ],
+    "difference": [partial(added_marker, rows=rows, worth=worth) for rows in (200, 1000) for worth in (0, 0.25, 0.6)],
+}
+
+if __name__ == "__main__":
+    RUNS = 1000
+    for name in sys.argv[1:] or CASES:
+        for case in CASES[name]:
+            found = ", ".join(f"{key} {share:.1%}" for key, share in shares(case, RUNS).items())
+            print(f"{case.func.__name__} {case.keywords}: {found}", flush=True)

@@ -1,0 +1,61 @@
+"""One model to use, even when the verdict names none: of those that tie, the better calibrated, then the simpler."""
+
+from collections.abc import Mapping, Sequence
+
+from engine.errors import joined
+from engine.evaluation.intervals import quantile
+from engine.evaluation.metrics import METRICS, Metric
+from engine.evaluation.paired import paired_difference, usable_metric
+from engine.evaluation.scored import HeldOutScores
+from engine.models.registry import MODELS
+from engine.settings import MODEL_NAMES, model_name
+
+# A loss ties with the best one if it is within a standard error of it, held between these shares of the best.
+_LEAST_SLACK, _MOST_SLACK = 0.01, 0.1
+_POOR = 1.25
+
+
+def recommend(
+    models: Mapping[str, HeldOutScores], tied: Sequence[str], metric: Metric, outcome: str
+) -> tuple[str | None, str]:
+    """A model among the `tied`, which all beat the baseline on `metric`, and a sentence that says why."""
+    if not tied:
+        return None, ""
+    loss = METRICS[usable_metric("log_loss", models.values())[0]]
+    losses = {model: scored.losses[loss.key] for model, scored in models.items()}
+    best = min(tied, key=losses.__getitem__)
+
+    def is_as_good(model: str) -> bool:
+        share = losses[model] / max(losses[best], 1e-12) - 1
+        if not _LEAST_SLACK < share <= _MOST_SLACK:
+            return share <= _LEAST_SLACK
+        gap = paired_difference(models[model], models[best], loss.key)
+        return gap.value <= (gap.high - gap.value) / quantile()
+
+    sound = [model for model in tied if is_as_good(model)]
+    chosen = min(sound, key=list(MODELS).index)
+    worse, equal = [model for model in tied if model not in sound], [model for model in sound if model != chosen]
+
+    def beside(other: str) -> str:
+        return (
+            f"{loss.label} {loss.format(losses[chosen])}, against {loss.format(losses[other])} for {model_name(other)}"
+        )
+
+    reasons = []
+    if worse:
+        reasons.append(f"its probabilities are more accurate ({beside(max(worse, key=losses.__getitem__))})")
+    if equal:
+        reasons.append(f"it is simpler than {joined(map(model_name, equal))}, with probabilities as accurate")
+    if reasons:
+        why = f"among the models that tie, {', and '.join(reasons)}"
+    elif outcome == "winner":
+        why = f"it has clearly the best {metric.label}"
+    else:
+        why = (
+            "it beats the baseline" if outcome == "only_model" else "of the leading models, it alone beats the baseline"
+        )
+    text = f"{MODEL_NAMES[chosen]} is recommended: {why}."
+    rival = min(losses, key=losses.__getitem__)
+    if losses[chosen] > _POOR * losses[rival] + 0.01:
+        text += f" Do not take its probabilities at face value ({beside(rival)})."
+    return chosen, text
