@@ -1,32 +1,35 @@
 """From a source to a typed table: the path that every format and every frame shares."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from engine import limits
-from engine.errors import FourfoldError, Note, joined, unknown
-from engine.settings import KINDS, Settings
+from engine.errors import FourfoldError, Note, joined, setting, unknown
+from engine.settings import Settings
 from engine.tables.columns.cells import Cells, tidy_name
-from engine.tables.columns.kinds import Habits, type_column
+from engine.tables.columns.kinds import TableContext, TypedColumn, type_column
 from engine.tables.columns.marks import DOUBTFUL_MARKS
+from engine.tables.columns.meanings import read_as_meant
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
 from engine.tables.files.layout import remark_notes
 from engine.tables.gather import draw_sample, gather
-from engine.tables.source import Source
-from engine.tables.table import Table, label_key
+from engine.tables.options import DATE_ORDER, MISSING_CODES, SEVERAL_ANSWERS, column_codes
+from engine.tables.source import TableSource
+from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table, label_key
 
+T = TypeVar("T")
 _UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").fullmatch
 
 
-def assemble(source: Source, options: Settings) -> Table:
-    names, notes = _unique_names(source.names)
-    forced = {_position(name, names): kind for name, kind in options.types}
+def assemble(source: TableSource, options: Settings, precedent: Precedent | None = None) -> Table:
+    names, notes = unique_names(source.names)
     positions = _chosen_columns(names, options)
-    notes = [*source.notes, *notes]
     rows = None
     if options.sample is not None:
         stratify = None if options.target is None else (_position(options.target, names), options.target)
@@ -35,36 +38,89 @@ def assemble(source: Source, options: Settings) -> Table:
     block = gather(source, positions, rows)
     if not len(block.lines):
         raise FourfoldError("The table has column names but no rows. Add rows below the header.")
-    notes += remark_notes(block.remarks)
+    encoding, decoded = source.decoding()
+    notes = [*decoded, *source.notes, *notes, *remark_notes(block.remarks)]
 
-    habits = _habits(block.columns, block.lines, source, options)
-    has_header = any(source.names)
-    values: dict[str, object] = {}
-    kinds, spellings = {}, {}
+    context = _context(block.columns, block.lines, source, options, precedent)
+    kinds, formats = _known(names, options, precedent)
+    settled = set(positions_of(precedent.kinds, names).values()) if precedent else set()
+    has_header, taken = any(source.names), set(names)
+    columns: dict[str, TypedColumn] = {}
     block.columns.reverse()
     for position in positions:
-        name, unnamed = names[position], bool(_UNNAMED(source.names[position].strip()))
+        name, unnamed, kind = names[position], is_unnamed(source.names[position]), kinds.get(position)
         # An exported index comes first, except in Parquet, where pandas gives it a name of its own making.
-        index = unnamed and has_header and (not values or name.startswith("__index_level_"))
+        index = unnamed and has_header and (not columns or name.startswith("__index_level_"))
         # Popped, so that each column's text is freed before the next one's numbers are made.
-        column = type_column(name, block.columns.pop(), habits, forced.get(position), index=index)
-        if unnamed and position not in forced:
+        cells, known = block.columns.pop(), formats.get(position, PLAIN)
+        column = type_column(name, cells, context, kind, known, index=index)
+        if unnamed and not kind:
             filled = int(pd.notna(column.values).sum())
             if not filled:  # the margin of a sheet, or a separator at the end of each line
                 continue
             if has_header and filled <= len(block.lines) / 10:  # remarks typed beside the table
-                column = replace(column, kind="text", values=pd.Series(column.values).astype("str").array, notes=[])
-        values[name], kinds[name] = column.values, column.kind
-        notes += column.notes
-        if column.spellings:
-            spellings[name] = column.spellings
-    if not values:
-        raise FourfoldError("The table is empty: none of its cells holds a value.")
-    detected = source.detected
-    if detected.header_row is not None:
-        detected = replace(detected, decimal=habits.decimal)
-    table = Table(pd.DataFrame(values, copy=False), kinds, block.lines, tuple(notes), detected, spellings)
-    return table if detected.header_row is None else _without_bare_total(table)
+                column = TypedColumn("text", pd.Series(column.values).astype("str").array)
+        made = read_as_meant(name, cells, column, context, settled=position in settled)
+        columns |= {label: it for label, it in made.items() if label == name or label not in taken}
+    if not columns:
+        raise FourfoldError("The table is empty: none of its cells holds a value. Choose another file.")
+
+    is_laid_out = source.detected.header_row is not None
+    shown = context.decimal_from in ("user", "table") or (source.detected.separator, context.decimal) == (";", ",")
+    table = Table(
+        pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
+        {name: column.kind for name, column in columns.items()},
+        block.lines,
+        (*notes, *(note for column in columns.values() for note in column.notes)),
+        replace(source.detected, encoding=encoding, decimal=context.decimal if is_laid_out else None),
+        {name: column.spellings for name, column in columns.items() if column.spellings},
+        {name: column.format for name, column in columns.items() if column.format is not PLAIN},
+        context.decimal if shown else None,
+    )
+    return _without_bare_total(table) if is_laid_out else table
+
+
+def is_unnamed(written: str) -> bool:
+    return bool(_UNNAMED(written.strip()))
+
+
+def _known(
+    names: list[str], options: Settings, precedent: Precedent | None
+) -> tuple[dict[int, str], dict[int, ColumnFormat]]:
+    """By position, the kinds and formats that the training table had and then those that the user set."""
+    kinds = dict(_matching(precedent.kinds, names)) if precedent else {}
+    formats: dict[int, ColumnFormat] = defaultdict(lambda: PLAIN)
+    for j, known in _matching(precedent.formats if precedent else {}, names):
+        formats[j] = replace(known, suspected_codes=())
+    for name in options[SEVERAL_ANSWERS]:
+        j = _position(name, names)
+        formats[j] = replace(formats[j], separator=formats[j].separator or ",")
+    for name, kind in options.types:
+        j = _position(name, names)
+        kinds[j], formats[j] = kind, replace(formats[j], declared=True)
+    for name, code in column_codes(options[MISSING_CODES]):
+        j = _position(name, names)
+        formats[j] = replace(formats[j], missing_codes=(*formats[j].missing_codes, code))
+    return kinds, formats
+
+
+def _matching(by_name: Mapping[str, T], names: list[str]) -> Iterator[tuple[int, T]]:
+    """Another table's entries under the positions of this one's columns."""
+    return ((j, by_name[name]) for name, j in positions_of(by_name, names).items())
+
+
+def positions_of(wanted: Iterable[str], names: Sequence[str]) -> dict[str, int]:
+    """Where each of the `wanted` names stands, forgiving case and spaces. One that is not found is left out."""
+    exact = {name: j for j, name in enumerate(names)}
+    alike: dict[str, list[int]] = defaultdict(list)
+    found = {}
+    for name in wanted:
+        if name not in exact and not alike:
+            for j, known in enumerate(names):
+                alike[label_key(known)].append(j)
+        if len(matches := [exact[name]] if name in exact else alike[label_key(name)]) == 1:
+            found[name] = matches[0]
+    return found
 
 
 def _without_bare_total(table: Table) -> Table:
@@ -87,20 +143,7 @@ def _without_bare_total(table: Table) -> Table:
     return replace(table, frame=table.frame.iloc[:-1], lines=table.lines[:-1], notes=notes)
 
 
-def check_options(options: Settings) -> None:
-    """Settings checks these too, but Settings can be made without it."""
-    if options.decimal not in (None, ".", ","):
-        raise unknown("decimal mark", options.decimal, [".", ","])
-    if options.header_row is not None and options.header_row < 0:
-        raise FourfoldError("The header row is counted from 1. Give 0 if the table has no header.")
-    if options.sample is not None and options.sample < 1:
-        raise FourfoldError(f"A sample needs at least one row, not {options.sample}.")
-    for _, kind in options.types:
-        if kind not in KINDS:
-            raise unknown("kind of column", kind, KINDS)
-
-
-def _unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
+def unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
     tidy = [tidy_name(name) for name in written]
     taken, seen = set(tidy), dict[str, int]()
     names, renamed = [], []
@@ -123,31 +166,33 @@ def _unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
 def _position(name: str, names: list[str]) -> int:
     if name in names:
         return names.index(name)
-    alike = [position for position, known in enumerate(names) if label_key(known) == label_key(name)]
-    if len(alike) != 1:
+    if not (found := positions_of([name], names)):
         raise unknown("column", name, names)
-    return alike[0]
+    return found[name]
 
 
 def _chosen_columns(names: list[str], options: Settings) -> list[int]:
     positions = list(range(len(names)))
     if options.columns is not None:
         wanted = [*options.columns, *([] if options.target is None else [options.target])]
-        positions = sorted({_position(name, names) for name in wanted})
+        found = positions_of(wanted, names)
+        positions = sorted({found[name] if name in found else _position(name, names) for name in wanted})
     if not positions:
         raise FourfoldError("The table is empty: there are no columns to read.")
     if len(positions) > limits.MAX_COLUMNS:
         raise FourfoldError(
             f"The table has {len(positions):,} columns and Fourfold reads at most {limits.MAX_COLUMNS:,}. "
-            "Name the columns to read (--columns)."
+            f"Name the columns to read {setting('columns')}."
         )
     return positions
 
 
-def _habits(columns: list[Cells], lines: np.ndarray, source: Source, options: Settings) -> Habits:
+def _context(
+    columns: list[Cells], lines: np.ndarray, source: TableSource, options: Settings, precedent: Precedent | None
+) -> TableContext:
     votes = {".": 0, ",": 0}
     marks: set[str] = set()
-    for cells in columns:
+    for cells in (cells for cells in columns if cells.text is not None):
         words = [word.strip().lower() for word in cells.some_text(max(20, 5_000 // len(columns)))]
         numbers = [word for word in words if looks_like_number(word)]
         if cells.numbers is not None or len(numbers) > 0.6 * len(words):
@@ -161,12 +206,15 @@ def _habits(columns: list[Cells], lines: np.ndarray, source: Source, options: Se
         decimal, origin = source.detected.decimal or max(votes, key=votes.__getitem__), "table"
         if decimal == source.detected.separator:  # "1,2" between commas may be a list, which proves little
             origin = "separator"
+    elif precedent and precedent.decimal:
+        decimal, origin = precedent.decimal, "training"
     elif source.detected.separator == ";":  # semicolons are used where the comma is taken for decimals
         has_comma = any("," in word and looks_like_number(word) for cells in columns for word in cells.some_text(50))
         decimal, origin = "," if has_comma else ".", "separator"
     else:
         decimal, origin = ".", "default"
-    return Habits(lines, decimal, origin, options.missing, frozenset(marks), len(columns))
+    day_first = None if options[DATE_ORDER] is None else options[DATE_ORDER] == "day"
+    return TableContext(lines, decimal, origin, options.missing, frozenset(marks), len(columns), day_first)
 
 
 def _doubtful_marks(cells: Cells) -> set[str]:

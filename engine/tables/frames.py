@@ -10,25 +10,28 @@ import pyarrow as pa
 
 from engine.errors import FourfoldError
 from engine.settings import Settings
-from engine.tables.assemble import assemble, check_options
+from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
-from engine.tables.source import Block, Source
-from engine.tables.table import Detected, Table
+from engine.tables.source import RowBlock, TableSource
+from engine.tables.table import Detected, Precedent, Table
 
 _AS_DETECTED = Settings()
 
 
-def table_from_frame(frame: pd.DataFrame, options: Settings = _AS_DETECTED) -> Table:
+def table_from_frame(
+    frame: pd.DataFrame, options: Settings = _AS_DETECTED, precedent: Precedent | None = None
+) -> Table:
     """Type each column of a frame. The frame is left as it is, its index is ignored, and its floats are shared."""
     if not isinstance(frame, pd.DataFrame):
         raise FourfoldError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
-    check_options(options)
 
-    def blocks(positions: Sequence[int]) -> Iterator[Block]:
+    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
         series = [values for _, values in frame.items()]
-        yield Block([from_series(series[position]) for position in positions], np.arange(1, len(frame) + 1), 1.0)
+        yield RowBlock([from_series(series[position]) for position in positions], np.arange(1, len(frame) + 1), 1.0)
 
-    return assemble(Source([_name(label) for label in frame.columns], blocks, Detected(), in_memory=True), options)
+    return assemble(
+        TableSource([_name(label) for label in frame.columns], blocks, Detected(), in_memory=True), options, precedent
+    )
 
 
 def from_series(values: pd.Series) -> Cells:
@@ -62,15 +65,19 @@ def _name(label: object) -> str:
     return " ".join(str(part) for part in parts).encode(errors="replace").decode()
 
 
-def with_types(table: Table, types: Iterable[tuple[str, str]]) -> Table:
+def with_types(table: Table, types: Iterable[tuple[str, str]], precedent: Precedent | None = None) -> Table:
     """A typed table with some columns' kinds corrected, for when its file is no longer at hand."""
-    changed = {name: kind for name, kind in types if table.kinds.get(name, kind) != kind}
+    declared = {name: kind for name, kind in types if name in table.kinds}
+    formats = {**table.formats, **{name: replace(table.format(name), declared=True) for name in declared}}
+    wanted = {**(precedent.kinds if precedent else {}), **declared}
+    changed = {name: kind for name, kind in wanted.items() if table.kinds.get(name, kind) != kind}
     if not changed:
-        return table
+        return replace(table, formats=formats) if declared else table
     cells = pd.DataFrame({name: pd.Series(table.labels(name)).astype("str") for name in changed})
     typed = table_from_frame(cells, Settings(types=tuple(changed.items())))
     frame = table.frame.copy(deep=False)
-    frame[list(changed)] = typed.frame.reindex(frame.index)
+    frame[list(changed)] = typed.frame[list(changed)].reindex(frame.index)
     notes = (*(note for note in table.notes if note.column not in changed), *typed.notes)
     spellings = {**table.spellings, **typed.spellings}
-    return replace(table, frame=frame, kinds={**table.kinds, **changed}, notes=notes, spellings=spellings)
+    kinds = {**table.kinds, **changed}
+    return replace(table, frame=frame, kinds=kinds, notes=notes, spellings=spellings, formats=formats)

@@ -8,30 +8,31 @@ import numpy as np
 import pyarrow as pa
 
 from engine import limits
-from engine.errors import FourfoldError, Note, counted
-from engine.tables.columns.cells import TEXT, Cells, Words, as_text
-from engine.tables.source import Block, Source
+from engine.errors import FourfoldError, Note, counted, setting
+from engine.tables.columns.cells import TEXT, Cells, DistinctWords, as_text
+from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import label_key
 
-WAY_ON = "Read a stratified sample of the rows (--sample) or fewer columns (--columns)."
+READ_LESS = f"Read a stratified sample of the rows {setting('sample')} or fewer columns {setting('columns')}."
 _SEED = 0  # fixed, so that changing the seed of the folds does not change the table
 _MOST_STRATA = 1_000
 
 
-def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = None) -> Block:
+def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | None = None) -> RowBlock[Cells]:
     """The columns at `positions` as one block. `rows` are the sorted positions of the rows to keep."""
     blocks = source.blocks(positions) if rows is None else _only(source.blocks(positions), rows)
-    columns = [_Column() for _ in positions]
+    columns = [_GrowingColumn() for _ in positions]
     lines: list[np.ndarray] = []
     remarks: dict[str, list[int]] = defaultdict(list)
     size = held = 0
     allowed = 0.0
     for block in blocks:
+        limits.checkpoint()
         start, size = size, size + len(block.lines)
         if size > limits.MAX_ROWS:
             raise FourfoldError(
                 f"The table has more than {limits.MAX_ROWS:,} rows, which is the most that Fourfold reads. "
-                "Read a stratified sample of the rows (--sample)."
+                f"Read a stratified sample of the rows {setting('sample')}."
             )
         if source.in_memory:  # it has one block, whose arrays are shared and not copied
             return block
@@ -41,7 +42,7 @@ def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = N
         needed = held * expected / max(size, 1)
         if needed > 1.02 * allowed and (size >= 100 or block.progress == 1):
             work = f"Reading about {expected:,.0f} rows of {counted(len(positions), 'column')}"
-            limits.check_memory(needed, work, WAY_ON)
+            limits.check_memory(needed, work, READ_LESS)
             allowed = needed
         for column, cells in zip(columns, block.columns, strict=True):
             column.add(cells, start, expected)
@@ -50,16 +51,18 @@ def gather(source: Source, positions: Sequence[int], rows: np.ndarray | None = N
             remarks[reason] += where
     blank = pa.nulls(max(map(len, lines), default=0), TEXT)
     whole = [column.finish([len(part) for part in lines], blank) for column in columns]
-    return Block(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, remarks)
+    return RowBlock(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, remarks)
 
 
-def draw_sample(source: Source, size: int, stratify: tuple[int, str] | None) -> tuple[np.ndarray | None, list[Note]]:
+def draw_sample(
+    source: TableSource, size: int, stratify: tuple[int, str] | None
+) -> tuple[np.ndarray | None, list[Note]]:
     """The positions of `size` random rows, or None if the table has no more. `stratify` is a position and a name."""
     keys: dict[str, int] = {"": 0}
     parts = [np.empty(0, np.int16)]
     for block in source.blocks([stratify[0] if stratify else 0]):
         if stratify and len(keys) <= _MOST_STRATA:
-            words = Words.of(as_text(block.columns[0]))
+            words = DistinctWords.of(as_text(block.columns[0]))
             codes = [keys.setdefault(label_key(word), len(keys)) for word in words.clean.to_pylist()]
             parts.append(words.spread(np.minimum(codes, _MOST_STRATA).astype(np.int16), 0))
         else:
@@ -89,7 +92,7 @@ def _shares(counts: np.ndarray, size: int) -> np.ndarray:
     return shares
 
 
-def _only(blocks: Iterator[Block], rows: np.ndarray) -> Iterator[Block]:
+def _only(blocks: Iterator[RowBlock[Cells]], rows: np.ndarray) -> Iterator[RowBlock[Cells]]:
     start = 0
     for block in blocks:
         first, last = np.searchsorted(rows, [start, start + len(block.lines)])
@@ -98,19 +101,21 @@ def _only(blocks: Iterator[Block], rows: np.ndarray) -> Iterator[Block]:
         yield replace(block, columns=[cells.take(kept) for cells in block.columns], lines=block.lines[kept])
 
 
-class _Column:
+class _GrowingColumn:
     """One column as it grows. Numbers go straight to their final array, so the table is never held twice."""
 
     def __init__(self) -> None:
         self.model = Cells(0)
         self.numbers: np.ndarray | None = None
         self.filled = 0
+        self.durations = False
         self.text: list[pa.ChunkedArray | None] = []
         self.dates: list[np.ndarray] = []
 
     def add(self, cells: Cells, start: int, expected: float) -> None:
         if not start:
             self.model = Cells(0, declared_labels=cells.declared_labels, value_labels=cells.value_labels)
+        self.durations |= cells.durations
         self.text.append(cells.text)
         if cells.dates is not None:
             self.dates.append(cells.dates)
@@ -135,4 +140,4 @@ class _Column:
             parts = ([blank[:n]] if part is None else part.chunks for part, n in zip(self.text, sizes, strict=True))
             text = pa.chunked_array([chunk for chunks in parts for chunk in chunks], TEXT)
         dates = np.concatenate(self.dates) if self.dates else None
-        return replace(self.model, size=size, numbers=self.numbers, text=text, dates=dates)
+        return replace(self.model, size=size, numbers=self.numbers, text=text, dates=dates, durations=self.durations)

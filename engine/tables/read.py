@@ -5,7 +5,10 @@ import io
 import os
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
 from typing import IO, BinaryIO
 
 import pyarrow as pa
@@ -13,17 +16,22 @@ import pyarrow as pa
 from engine import limits
 from engine.errors import FourfoldError, quoted
 from engine.settings import Settings
-from engine.tables.assemble import assemble, check_options
-from engine.tables.files.delimited import read_delimited
-from engine.tables.files.typed import open_parquet, open_statistics_file
+from engine.tables.assemble import assemble
+from engine.tables.files.arff import open_arff
+from engine.tables.files.decoding import DecodedText
+from engine.tables.files.delimited import open_delimited
+from engine.tables.files.isolation import ParserFailed
+from engine.tables.files.parquet import open_parquet
+from engine.tables.files.statistics import open_statistics_file
 from engine.tables.files.workbook import open_workbook
-from engine.tables.gather import WAY_ON
-from engine.tables.table import Table
+from engine.tables.gather import READ_LESS
+from engine.tables.source import TableSource
+from engine.tables.table import Precedent, Table
 
 # The endings by which a table is known among the other files of an archive.
 _EXTENSIONS = (
     *("csv", "tsv", "txt", "tab", "dat", "data", "xlsx", "xlsm", "xlsb", "xls", "ods"),
-    *("parquet", "sav", "zsav", "dta", "gz", "zip"),
+    *("parquet", "sav", "zsav", "dta", "xpt", "sas7bdat", "arff", "gz", "zip"),
 )
 _AS_DETECTED = Settings()
 _SIGNATURES = {
@@ -33,6 +41,9 @@ _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x08\x15-\x1f]",
     "spss": rb"\$FL[23]@\(#\)",
     "stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00",
+    "xpt": rb"HEADER RECORD\*{7}LIB",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "arff": rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s",
 }
 _NOT_TABLES = {
     "a PDF document": rb"%PDF-",
@@ -40,13 +51,14 @@ _NOT_TABLES = {
     "a web page or XML": rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table[ >]\s*[<\w])",
     "JSON": rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
     "an R data file": rb"RD[XA][23]\n|X\n\x00\x00\x00",
-    "a SAS data file": rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "a SAS catalogue or CPORT file": rb"\x00{12}\xc2\xea\x81\x63|\*\*COMPRESSED\*\*",
     "a database": rb"SQLite format 3|\x00\x01\x00\x00Standard (?:Jet|ACE)",
     "an Arrow file": rb"ARROW1\x00",
     "a compressed archive": rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd",
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
-_FORMAT_NAMES = {"parquet": "Parquet", "spss": "SPSS", "stata": "Stata", "xls": "Excel"}
+_PROGRAMS = {"spss": "SPSS", "stata": "Stata", "xpt": "SAS", "sas7bdat": "SAS"}
+_FORMAT_NAMES = {"parquet": "Parquet", "xls": "Excel", **_PROGRAMS}
 
 
 def read_table(data: bytes, name: str = "", options: Settings = _AS_DETECTED) -> Table:
@@ -54,112 +66,136 @@ def read_table(data: bytes, name: str = "", options: Settings = _AS_DETECTED) ->
     return read_file(io.BytesIO(data), name, options)
 
 
-def read_path(path: str | os.PathLike[str], options: Settings = _AS_DETECTED) -> Table:
+def read_path(
+    path: str | os.PathLike[str], options: Settings = _AS_DETECTED, precedent: Precedent | None = None
+) -> Table:
     """Read a file on disk. Text and Parquet are streamed, so that only the table takes memory."""
+    with open_path(path) as file:
+        return read_file(file, Path(path).name, options, precedent)
+
+
+def read_file(file: BinaryIO, name: str, options: Settings, precedent: Precedent | None = None) -> Table:
+    """Read an open file from its start."""
+    with open_source(file, name, options, precedent) as source:
+        return assemble(source, options, precedent)
+
+
+@contextmanager
+def open_path(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """The file, in a form that can be read more than once even if it is a pipe."""
     shown = os.fspath(path)
     if os.path.isdir(path):
         raise FourfoldError(f"'{shown}' is a folder. Name the file in it that holds the table.")
     try:
-        with open(path, "rb") as file:
-            return read_file(file if file.seekable() else _unpacked(file), Path(path).name, options)
+        with ExitStack() as stack:
+            file = stack.enter_context(open(path, "rb"))
+            yield file if file.seekable() else _unpacked(file, stack)
     except FileNotFoundError:
         raise FourfoldError(f"There is no file '{shown}'. Check the name and the folder.") from None
     except OSError as error:
         raise FourfoldError(f"'{shown}' cannot be read: {error.strerror or error}.") from error
 
 
-def read_file(file: BinaryIO, name: str, options: Settings, *, packed: bool = False) -> Table:
-    """Read an open file from its start. `packed` says that it came out of an archive."""
-    check_options(options)
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    kind = _format(file.read(512), name)
-    streamed = kind in ("text", "parquet") and (options.sample or options.columns)
-    if size > limits.MAX_FILE_BYTES and not streamed:
-        raise FourfoldError(
-            f"The file is {size / 2**20:,.0f} MB and Fourfold reads at most {limits.MAX_FILE_BYTES / 2**20:,.0f} MB "
-            f"whole. {WAY_ON} A file this large must be CSV or Parquet."
-        )
-    file.seek(0)
+@contextmanager
+def open_source(file: BinaryIO, name: str, options: Settings, precedent: Precedent | None) -> Iterator[TableSource]:
+    kind = _format(file, name)
     try:
-        if kind == "text":
-            return read_delimited(file, options, assemble)
-        return _read_binary(file, kind, name, options, packed=packed)
+        with ExitStack() as stack:
+            with _damage_explained(kind):
+                if kind in ("zip", "gzip"):
+                    file, name = _out_of_archive(file, name, kind, stack)
+                    kind = _format(file, name)
+            with _damage_explained(kind):
+                source = _open(file, kind, options, precedent, stack)
+            yield source
+    except ParserFailed as error:
+        raise _damaged(kind) from error
     except (MemoryError, pa.ArrowException, RuntimeError) as error:
         # Under a cap on memory, the first thing to fail is often the stack of a new thread.
         if not isinstance(error, MemoryError) and "thread" not in str(error):
             raise
-        raise FourfoldError(f"There is not enough memory to read this file. {WAY_ON}") from None
+        raise FourfoldError(f"There is not enough memory to read this file. {READ_LESS}") from None
     finally:
         pa.default_memory_pool().release_unused()
 
 
-def _format(start: bytes, name: str) -> str:
-    for kind, signature in _SIGNATURES.items():
-        if re.match(signature, start):
-            return kind
+def _format(file: BinaryIO, name: str) -> str:
+    file.seek(0)
+    start = file.read(2**17)  # an ARFF file may open with a long description
+    file.seek(0)
+    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, start)), None)
+    if kind == "zip":
+        with _damage_explained(kind), zipfile.ZipFile(file) as archive:
+            parts = (part.replace("\\", "/").lower() for part in archive.namelist())
+            return next(filter(None, map(_WORKBOOK_PARTS.get, parts)), kind)
     for what, signature in _NOT_TABLES.items():
-        if re.match(signature, start):
+        if not kind and re.match(signature, start[:512]):
             raise FourfoldError(f"The file is {what}, which Fourfold does not read. Save the table as CSV or xlsx.")
     # Many a ".xls" export is really text, so the name counts only when the bytes are not.
     named = {".parquet": "parquet", ".sav": "spss", ".zsav": "spss", ".dta": "stata"}.get(Path(name).suffix.lower())
-    return named if named and b"\x00" in start else "text"
+    return kind or (named if named and b"\x00" in start[:512] else "text")
 
 
-def _read_binary(file: BinaryIO, kind: str, name: str, options: Settings, *, packed: bool) -> Table:
+def _open(file: BinaryIO, kind: str, options: Settings, precedent: Precedent | None, stack: ExitStack) -> TableSource:
+    size = file.seek(0, os.SEEK_END)
+    if size > limits.MAX_FILE_BYTES and not (kind in ("text", "parquet") and (options.sample or options.columns)):
+        raise FourfoldError(
+            f"The file is {size / 2**20:,.0f} MB and Fourfold reads at most {limits.MAX_FILE_BYTES / 2**20:,.0f} MB "
+            f"whole. {READ_LESS} A file this large must be CSV or Parquet."
+        )
+    match kind:
+        case "text":
+            return open_delimited(DecodedText(file, options.encoding), options, precedent)
+        case "arff":
+            return open_arff(DecodedText(file, options.encoding))
+        case "parquet":
+            return open_parquet(file)
+        case "zip" | "gzip":
+            raise FourfoldError("The file is an archive within an archive. Unpack it and choose the table itself.")
+        case _ if kind in _PROGRAMS:
+            return open_statistics_file(file, kind)
+    return open_workbook(file, kind, options, stack.enter_context(TemporaryFile()))
+
+
+@contextmanager
+def _damage_explained(kind: str) -> Iterator[None]:
     try:
-        if kind == "parquet":
-            return assemble(open_parquet(file), options)
-        if kind in ("spss", "stata"):
-            return assemble(open_statistics_file(file.read(), kind), options)
-        if kind == "xls":
-            data = file.read()
-            return assemble(open_workbook(data, kind, len(data), options), options)
-        if kind == "zip":
-            return _read_zip(file, options, packed=packed)
-        _refuse_nesting(packed)
-        return read_file(_unpacked(gzip.GzipFile(fileobj=file)), Path(name).stem, options, packed=True)
+        yield
     except (FourfoldError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors for damaged input, and raises built-in ones too
-        raise FourfoldError(
-            f"The file starts like {_FORMAT_NAMES.get(kind, 'a workbook or archive')} but cannot be read. "
-            "It may be damaged, cut short or protected by a password. Save or download it again, or save it as CSV."
-        ) from error
+        if kind in ("text", "arff"):
+            raise
+        raise _damaged(kind) from error
 
 
-def _read_zip(file: BinaryIO, options: Settings, *, packed: bool) -> Table:
+def _damaged(kind: str) -> FourfoldError:
+    return FourfoldError(
+        f"The file starts like {_FORMAT_NAMES.get(kind, 'a workbook or archive')} but cannot be read. "
+        "It may be damaged, cut short or protected by a password. Save or download it again, or save it as CSV."
+    )
+
+
+def _out_of_archive(file: BinaryIO, name: str, kind: str, stack: ExitStack) -> tuple[BinaryIO, str]:
+    """The one table in an archive, and its name."""
+    if kind == "gzip":
+        return _unpacked(gzip.GzipFile(fileobj=file, mode="rb"), stack), Path(name).stem
     with zipfile.ZipFile(file) as archive:
-        parts = {part.filename.replace("\\", "/"): part for part in archive.infolist() if not part.is_dir()}
-        kind = next((_WORKBOOK_PARTS[name.lower()] for name in parts if name.lower() in _WORKBOOK_PARTS), None)
-        if kind:
-            unpacked = sum(part.file_size for name, part in parts.items() if name.endswith((".xml", ".bin")))
-            file.seek(0)
-            return assemble(open_workbook(file.read(), kind, unpacked, options), options)
-        _refuse_nesting(packed)
         # macOS adds a hidden twin of each file that it zips.
-        names = [name for name in parts if not PurePosixPath(name).name.startswith(".")]
+        names = [name for name in archive.namelist() if not PurePosixPath(name.replace("\\", "/")).name.startswith(".")]
         tables = [name for name in names if name.rpartition(".")[2].lower() in _EXTENSIONS]
         if len(tables) != 1:
             found = f"several tables ({quoted(tables)})" if tables else "no table"
             raise FourfoldError(f"The file is an archive or document with {found} in it. Choose one CSV or xlsx file.")
-        with archive.open(parts[tables[0]]) as inner:
-            return read_file(_unpacked(inner, parts[tables[0]].file_size), tables[0], options, packed=True)
+        with archive.open(tables[0]) as inner:
+            return _unpacked(inner, stack), tables[0]
 
 
-def _refuse_nesting(packed: bool) -> None:
-    if packed:
-        raise FourfoldError("The file is an archive within an archive. Unpack it and choose the table itself.")
-
-
-def _unpacked(stream: IO[bytes] | gzip.GzipFile, stated_size: int = 0) -> BinaryIO:
-    """A stream's bytes in memory, given up as soon as they pass a limit."""
-    way_on = "Unpack it to a file first; then a sample (--sample) or fewer columns (--columns) can be read."
-    whole = io.BytesIO()
-    while True:
-        size = max(whole.tell(), stated_size)
-        if size > limits.MAX_FILE_BYTES:
-            raise FourfoldError(f"The file unpacks to more than {limits.MAX_FILE_BYTES / 2**20:,.0f} MB. {way_on}")
-        limits.check_memory(2 * size, "Unpacking this file", way_on)
-        if not whole.write(stream.read(2**24)):
-            return whole
+def _unpacked(stream: IO[bytes] | gzip.GzipFile, stack: ExitStack) -> BinaryIO:
+    """A stream's bytes in a temporary file, given up as soon as they pass the limit."""
+    whole = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    while whole.write(stream.read(2**20)):
+        if whole.tell() > limits.MAX_FILE_BYTES:
+            limit = f"{limits.MAX_FILE_BYTES / 2**20:,.0f} MB"
+            raise FourfoldError(f"The file unpacks to more than {limit}. Unpack it to a file first. {READ_LESS}")
+    return whole

@@ -15,7 +15,7 @@ _ISLP = "James, Witten, Hastie, Tibshirani and Taylor, from the ISLP package"
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleTable:
     name: str
     title: str
     shows: str
@@ -31,7 +31,7 @@ class Sample:
 SAMPLES = {
     sample.name: sample
     for sample in (
-        Sample(
+        SampleTable(
             "default",
             "Credit default",
             "10,000 simulated card holders, few of whom default. A low error rate hides how many are missed.",
@@ -39,7 +39,7 @@ SAMPLES = {
             "BSD 3-clause",
             Settings(target="default", features=("balance", "student")),
         ),
-        Sample(
+        SampleTable(
             "smarket",
             "Stock market",
             "Five years of S&P 500 moves, tested on 2005. Past days say little; 'Today' gives the answer away.",
@@ -47,7 +47,7 @@ SAMPLES = {
             "BSD 3-clause",
             Settings(target="Direction", features=("Lag1", "Lag2"), positive="Up", time_column="Year", split_at="2005"),
         ),
-        Sample(
+        SampleTable(
             "penguins",
             "Penguins",
             "Three species of penguin, with measurements, categories and a few blanks.",
@@ -58,7 +58,7 @@ SAMPLES = {
                 features=("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g", "sex"),
             ),
         ),
-        Sample(
+        SampleTable(
             "iris",
             "Iris",
             "Three species of iris. One stands wholly apart, which ordinary logistic regression cannot fit.",
@@ -66,7 +66,7 @@ SAMPLES = {
             "BSD 3-clause",
             Settings(target="species"),
         ),
-        Sample(
+        SampleTable(
             "wine",
             "Wine",
             "Thirteen chemical measurements of wines from three cultivars, whose spreads differ.",
@@ -74,7 +74,7 @@ SAMPLES = {
             "BSD 3-clause",
             Settings(target="cultivar"),
         ),
-        Sample(
+        SampleTable(
             "breast-cancer",
             "Breast cancer",
             "Thirty measurements of cell nuclei. They are strongly correlated, which naive Bayes assumes they are not.",

@@ -2,27 +2,43 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from engine.errors import Note
-from engine.tables.columns.cells import Cells
+from engine.tables.columns.cells import Cells, as_written
 from engine.tables.table import Detected
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    columns: list[Cells]
+class RowBlock(Generic[T]):
+    columns: list[T]
     lines: np.ndarray
-    progress: float  # the share of the source that has been read with this block
+    progress: float = 1.0  # the share of the source that has been read with this block
     # The lines that were left out or mended, by the reason's key in `layout.REMARKS`.
     remarks: dict[str, list[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TableSource:
     names: Sequence[str]  # as written: they may be blank or repeated
-    blocks: Callable[[Sequence[int]], Iterator[Block]]  # of the columns at these positions; may be called again
+    blocks: Callable[[Sequence[int]], Iterator[RowBlock[Cells]]]  # of the columns at these positions; may be repeated
     detected: Detected
     notes: Sequence[Note] = ()
     in_memory: bool = False  # the cells exist already, so reading them takes nothing from the budget
+    # For a format whose blocks lose how a value was written. It may give rows that `blocks` leaves out.
+    verbatim: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None
+    # The encoding, with notes on it, which is known only once the blocks have been read.
+    decoding: Callable[[], tuple[str | None, list[Note]]] = lambda: (None, [])
+
+    def written(self, lines: np.ndarray) -> Iterator[list[pa.Array]]:
+        """Every column's cells as the file has them, for the rows at these lines, a block at a time."""
+        for block in self.verbatim() if self.verbatim else self.blocks(range(len(self.names))):
+            columns = [as_written(cells) if isinstance(cells, Cells) else cells for cells in block.columns]
+            wanted = lines[np.searchsorted(lines, block.lines).clip(max=len(lines) - 1)] == block.lines
+            if wanted.any():
+                yield columns if wanted.all() else [values.filter(wanted) for values in columns]

@@ -23,6 +23,32 @@ class Detected:
     sheets: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class ColumnFormat:
+    """How a column was written and read, beyond its kind."""
+
+    declared: bool = False  # the user set its kind
+    percent: bool = False  # it was written with %, and is held as fractions
+    day_first: bool | None = None  # None unless its dates were written as 31/12/2024 or 12/31/2024
+    tick_box: bool = False  # a blank in the file means "not ticked"
+    answers: tuple[str, ...] = ()  # each has a tick box of its own, named by `answer_column`
+    separator: str = ""  # between the answers in a cell
+    missing_codes: tuple[str, ...] = ()  # made blank at the user's word
+    suspected_codes: tuple[str, ...] = ()  # those that its `missing_code` note names
+
+
+PLAIN = ColumnFormat()
+
+
+@dataclass(frozen=True, eq=False)
+class Precedent:
+    """How the training table was read. It settles what a second table, with fewer rows to go by, leaves open."""
+
+    kinds: Mapping[str, str]
+    formats: Mapping[str, ColumnFormat]
+    decimal: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns with unique names, each of one kind.
@@ -41,9 +67,14 @@ class Table:
     detected: Detected = Detected()
     # How the file wrote the values of number columns that have few of them, where number_label would differ.
     spellings: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    formats: Mapping[str, ColumnFormat] = field(default_factory=dict)  # of the columns that are not plain
+    decimal: str | None = None  # the decimal mark, if its numbers showed one or the user set it
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def format(self, column: str) -> ColumnFormat:
+        return self.formats.get(column, PLAIN)
 
     def labels(self, column: str) -> pd.Categorical:
         """Any column as labels, spelled as the user wrote them."""
@@ -57,6 +88,10 @@ class Table:
         else:
             names = distinct.astype(str)
         return pd.Categorical.from_codes(codes, names)
+
+
+def answer_column(question: str, answer: str) -> str:
+    return f"{question}: {answer}"
 
 
 def number_label(value: float) -> str:

@@ -1,6 +1,7 @@
 """Any input gives a sound table or the engine's own error."""
 
-from contextlib import suppress
+import io
+import re
 from unittest.mock import patch
 
 import numpy as np
@@ -12,7 +13,7 @@ from engine.errors import FourfoldError
 from engine.settings import KINDS, Settings
 from engine.tables.files import delimited
 from engine.tables.frames import table_from_frame
-from engine.tables.read import read_table
+from engine.tables.read import open_source, read_table
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 
@@ -45,27 +46,51 @@ def assert_sound(table):
             assert set(values.cat.categories) == set(values.dropna())
         else:
             assert values.dtype.kind in {"numeric": "f", "date": "M", "text": "O", "identifier": "fO"}[kind]
-        assert len(table.labels(name)) == len(table)
+        assert table.labels(name).isna().tolist() == values.isna().tolist()
+
+
+def assert_sound_or_explained(data, options=None):
+    """A refusal says what is wrong and then what to do. A table has the written cells of exactly its rows."""
+    options = options or Settings()
+    try:
+        table = read_table(data, options=options)
+    except FourfoldError as error:
+        said = str(error)
+    else:
+        assert_sound(table)
+        with open_source(io.BytesIO(data), "", options, None) as source:
+            assert sum(len(columns[0]) for columns in source.written(table.lines)) == len(table)
+        return
+    assert len(re.findall(r"[.?](?: |$)", said)) >= 2, said
 
 
 @seeded
 @given(
     st.sampled_from(
-        [b"", b"a,b\n", b"\xff\xfe", b"PK\x03\x04", b"PAR1\x15", b"$FL2@(#)", b"<stata_dta>", b"\x1f\x8b\x08"]
+        [
+            b"",
+            b"a,b\n",
+            b"\xff\xfe",
+            b"PK\x03\x04",
+            b"PAR1\x15",
+            b"$FL2@(#)",
+            b"<stata_dta>",
+            b"\x1f\x8b\x08",
+            b"@relation r\n@attribute a real\n@data\n",
+        ]
     ),
     st.binary(max_size=200),
 )
 def test_any_bytes(start, rest):
-    with suppress(FourfoldError):
-        assert_sound(read_table(start + rest))
+    assert_sound_or_explained(start + rest)
 
 
 @seeded
 @given(grids, st.sampled_from([1, 12]), st.sampled_from([64, 2**20]), options)
 def test_any_text_with_any_options(grid, repeats, block_bytes, options):
     data = "".join(",".join(row) + "\n" for row in grid * repeats).encode()
-    with patch.multiple(delimited, BLOCK_BYTES=block_bytes, _BYTES_A_COLUMN=1), suppress(FourfoldError):
-        assert_sound(read_table(data, options=options))
+    with patch.multiple(delimited, BLOCK_BYTES=block_bytes, _BYTES_A_COLUMN=1):
+        assert_sound_or_explained(data, options)
 
 
 @seeded
@@ -81,7 +106,8 @@ def test_any_text_with_any_options(grid, repeats, block_bytes, options):
 def test_any_column_of_a_frame_takes_any_kind(values, name, kind):
     table = table_from_frame(pd.DataFrame({name: values}), Settings(types=((name, kind),) if kind else ()))
     assert_sound(table)
-    assert kind in (None, table.kinds[name])
+    if kind:
+        assert (table.kinds[name], table.format(name).declared) == (kind, True)
 
 
 @seeded

@@ -1,8 +1,8 @@
-"""Workbooks, Parquet, SPSS and Stata."""
+"""Workbooks, Parquet, ARFF, and the files of SPSS, Stata and SAS."""
 
 import io
 import zipfile
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -157,3 +157,77 @@ def test_files_cut_short_are_refused(loans):
     for data in (saved(book_of(Loans=rows_of(loans))), loans.to_parquet(), stata.getvalue(), b"\xd0\xcf\x11\xe0" * 300):
         with pytest.raises(FourfoldError, match="damaged"):
             read_table(data[: len(data) // 2])
+
+
+def test_durations_in_a_workbook_are_seconds():
+    waits = [timedelta(hours=26, minutes=10), time(0, 12, 30), timedelta(seconds=5), None]
+    data = saved(book_of(Waits=[["waited", "n"], *([wait, 1.5] for wait in waits)]))
+    table = read_table(data)
+    np.testing.assert_array_equal(table.frame["waited"], [94_200, 750, 5, np.nan])
+    assert (table.kinds["waited"], table.notes[0].code) == ("numeric", "units")
+
+
+def test_a_header_under_merged_cells_gives_the_same_names_in_ods_as_in_xlsx(loans, assert_loans):
+    rows = [["Money", None, "region", "late"], ["income", "ratio", None, None], *rows_of(loans)[1:]]
+    ods = io.BytesIO()
+    pd.DataFrame(rows).to_excel(ods, engine="odf", index=False, header=False)
+    assert_loans(read_table(ods.getvalue()), "header_rows")
+    book = book_of(Loans=rows)
+    for cells in ("A1:B1", "C1:C2", "D1:D2"):
+        book["Loans"].merge_cells(cells)
+    assert list(read_table(saved(book)).frame) == list(loans)
+
+
+def test_sas_transport_files(tmp_path, loans, assert_loans):
+    for version in (5, 8):
+        pyreadstat.write_xport(loans, str(tmp_path / "loans"), file_format_version=version)
+        assert_loans(read_path(tmp_path / "loans"))
+
+
+@pytest.mark.parametrize(
+    ("write", "display", "stored", "meant"),
+    [
+        (pyreadstat.write_dta, "%tdDD/NN/CCYY", 23_406, pd.Timestamp("2024-01-31")),
+        (pyreadstat.write_dta, "%tcHH:MM", 90_000, pd.Timestamp("1960-01-01 00:01:30")),
+        (pyreadstat.write_sav, "EDATE10", 86_400, pd.Timestamp("1582-10-15")),
+        (pyreadstat.write_sav, "ADATE10", 265_621_593_600, pd.Timestamp("9999-12-31")),
+        (pyreadstat.write_sav, "TIME8", 94_200, 94_200),
+        (pyreadstat.write_sav, "DTIME11", 94_200, 94_200),
+        (pyreadstat.write_xport, "DDMMYY10.", 23_406, pd.Timestamp("2024-01-31")),
+        (pyreadstat.write_xport, "DATETIME20.", 90, pd.Timestamp("1960-01-01 00:01:30")),
+    ],
+)
+def test_a_display_format_says_what_a_stored_number_means(write, display, stored, meant, tmp_path):
+    write(pd.DataFrame({"v": [stored, np.nan], "w": [1.5, 2]}), str(tmp_path / "a"), variable_format={"v": display})
+    values = read_path(tmp_path / "a").frame["v"]
+    assert (values[0], pd.isna(values[1])) == (meant, True)
+
+
+def test_int96_times_keep_years_that_nanoseconds_cannot_hold():
+    file, moments = io.BytesIO(), [datetime(9999, 12, 31), datetime(1500, 1, 1, 12)]
+    parquet.write_table(pa.table({"until": moments}), file, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_table(file.getvalue()).frame["until"].tolist() == moments
+
+
+ARFF = """% Made-up trees
+@RELATION orchard
+@attribute 'tree height' REAL
+@attribute soil{clay,'sandy, dry',None}
+@attribute grade {1,2,3}
+@attribute planted date "yyyy-MM-dd"
+@data
+4.5, 'sandy, dry', 1, 2020-01-31
+% a remark
+?,None,"2",? % another
+{0 2.5, 2 3, 3 2021-02-28}
+"""
+
+
+def test_arff_with_quotes_comments_and_sparse_rows():
+    table = read_table(ARFF.encode())
+    assert table.kinds == {"tree height": "numeric", "soil": "categorical", "grade": "categorical", "planted": "date"}
+    np.testing.assert_array_equal(table.frame["tree height"], [4.5, np.nan, 2.5])
+    assert table.frame[["soil", "grade"]].to_numpy().tolist() == [["sandy, dry", "1"], ["None", "2"], ["clay", "3"]]
+    assert (table.lines.tolist(), table.notes) == ([8, 10, 11], ())
+    with pytest.raises(FourfoldError, match="Row 12 has 2 values, and the file declares 4"):
+        read_table(f"{ARFF}1,clay\n".encode())

@@ -1,4 +1,4 @@
-"""Past a limit the refusal offers a way on, and that way works."""
+"""Past a limit the refusal offers a remedy, and that remedy works."""
 
 import gzip
 
@@ -42,29 +42,32 @@ def test_a_sample_larger_than_the_table_is_the_table(data):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "flag", "remedy", "shape"),
+    ("limit", "value", "named", "remedy", "shape"),
     [
-        ("MAX_ROWS", 1_000, "--sample", Settings(sample=500), (500, 5)),
-        ("MAX_COLUMNS", 3, "--columns", Settings(columns=("a", "y")), (ROWS, 2)),
-        ("MAX_FILE_BYTES", 1_000, "--sample", Settings(sample=500), (500, 5)),
+        ("MAX_ROWS", 1_000, "sample=", Settings(sample=500), (500, 5)),
+        ("MAX_COLUMNS", 3, "columns=", Settings(columns=("a", "y")), (ROWS, 2)),
+        ("MAX_FILE_BYTES", 1_000, "sample=", Settings(sample=500), (500, 5)),
     ],
 )
-def test_each_limit_has_a_way_on(limit, value, flag, remedy, shape, data, monkeypatch):
+def test_each_limit_has_a_remedy(limit, value, named, remedy, shape, data, monkeypatch):
     monkeypatch.setattr(limits, limit, value)
-    with pytest.raises(FourfoldError, match=flag):
+    with pytest.raises(FourfoldError, match=named):
         read_table(data)
     assert read_table(data, options=remedy).frame.shape == shape
 
 
-def test_the_memory_budget_has_two_ways_on(data, monkeypatch):
+def test_the_memory_budget_has_two_remedies(data, monkeypatch):
     monkeypatch.setenv(limits.MEMORY_VARIABLE, "2")
-    with pytest.raises(FourfoldError, match=r"budget is 2 MB.*--sample.*--columns"):
+    with pytest.raises(FourfoldError, match=r"budget is 2 MB.*sample=.*columns="):
         read_table(data)
     assert len(read_table(data, options=Settings(sample=5_000, target="y"))) == 5_000
     assert len(read_table(data, options=Settings(columns=("a", "y")))) == ROWS
 
 
-def test_a_compressed_file_is_given_up_once_it_passes_the_budget(monkeypatch):
-    monkeypatch.setenv(limits.MEMORY_VARIABLE, "10")
-    with pytest.raises(FourfoldError, match="Unpacking this file needs"):
-        read_table(gzip.compress(b"1,2\n" * 2**23, compresslevel=1))
+def test_a_compressed_file_needs_no_more_memory_than_its_table(frame, monkeypatch):
+    packed = gzip.compress(frame.to_csv(index=False).encode(), compresslevel=1)
+    monkeypatch.setenv(limits.MEMORY_VARIABLE, "1")
+    assert len(read_table(packed, options=Settings(sample=1_000))) == 1_000
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", len(packed))
+    with pytest.raises(FourfoldError, match="unpacks to more than"):
+        read_table(packed)

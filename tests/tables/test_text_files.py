@@ -230,7 +230,7 @@ def test_unicode_encodings(encoding, loans, assert_loans):
         ("cp949", "꽃받침 꽃잎 품종"),
         ("cp932", "収入 比率 東京"),
         ("cp932", "年齢 スコア はい"),
-        ("cp936", "收入 比率 北京"),
+        ("cp936", "每月收入 负债比率 北京市朝阳区"),
         ("cp936", "年龄 负债 上海"),
         ("cp936", "income ratio 正常"),
         ("cp950", "收入 比率 臺北"),
@@ -242,16 +242,24 @@ def test_windows_code_pages(encoding, words, loans):
     frame = loans.set_axis([first, second, "region", "late"], axis=1).replace({"east": place})
     table = read_table(text(frame).encode(encoding))
     assert list(table.frame) == list(frame)
+    assert [(note.code, table.detected.encoding in note.message) for note in table.notes] == [("encoding", True)]
     assert table.frame["region"].tolist() == frame["region"].tolist()
 
 
+def test_pound_signs_are_not_taken_for_letters(loans, assert_loans):
+    assert_loans(
+        read_table(text(loans.assign(income=loans.income.map("£{:,.2f}".format))).encode("cp1252")), "encoding"
+    )
+
+
 def test_the_only_accent_may_come_last(loans):
-    table = read_table((text(loans) + "1.5,0.2,Zürich,no\n").encode("cp1252"))
+    table = read_table((text(pd.concat([loans] * 40)) + "1.5,0.2,Zürich,no\n").encode("cp1252"))
     assert (table.detected.encoding, table.frame["region"].iloc[-1]) == ("cp1252", "Zürich")
 
 
 def test_a_damaged_byte_does_not_garble_the_rest(loans):
-    table = read_table(text(loans.replace({"east": "서울특별시"})).encode() + b"1.5,0.2,w\xffst,no\n")
+    data = text(loans.replace({"east": "서울특별시"})).encode() + b"1.5,0.2,w\xffst,no\n"
+    table = read_table(data, options=Settings(encoding="utf-8"))
     assert "서울특별시" in table.frame["region"].cat.categories
     assert [note.code for note in table.notes] == ["encoding"]
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Real
 
@@ -31,6 +31,7 @@ class Cells:
     dates: np.ndarray | None = None
     declared_labels: bool = False  # the source itself says that these are categories
     value_labels: Mapping[float, str] = field(default_factory=dict)  # as SPSS and Stata name their codes
+    durations: bool = False  # the numbers are seconds, stored as a time
 
     @property
     def nbytes(self) -> int:
@@ -56,7 +57,7 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Words:
+class DistinctWords:
     """The text of a column, each different piece once, so that work grows with the levels and not the rows."""
 
     codes: np.ndarray  # for each row, a position in `written`, or -1
@@ -65,7 +66,7 @@ class Words:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, text: pa.ChunkedArray) -> "Words":
+    def of(cls, text: pa.ChunkedArray) -> "DistinctWords":
         whole = text.chunk(0) if text.num_chunks == 1 else text.unify_dictionaries().combine_chunks()
         codes = (whole.indices.fill_null(-1) if whole.null_count else whole.indices).to_numpy()
         written = whole.dictionary
@@ -92,6 +93,8 @@ def clean_text(text: str) -> str:
 
 def tidy_name(written: str) -> str:
     """A column's name on one line, without padding."""
+    if written.isascii() and written.isprintable():
+        return written.strip()
     return re.sub(r"\s*[\r\n\t]\s*", " ", clean_text(written))
 
 
@@ -108,7 +111,21 @@ def cell_text(value: object) -> str:
         return number_label(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
+    if isinstance(value, timedelta):
+        return _clock_text(value.total_seconds())
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _clock_text(seconds: float) -> str:
+    minutes, rest = divmod(round(abs(seconds), 6), 60)
+    return f"{'-' * (seconds < 0)}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{rest:09.6f}".rstrip("0").rstrip(".")
+
+
+def as_written(cells: Cells) -> pa.Array:
+    """The cells in the Arrow type that a download writes most like the source showed them."""
+    if cells.numbers is not None and cells.text is None and not cells.value_labels and not cells.durations:
+        return pa.array(cells.numbers, from_pandas=True)
+    return as_text(cells).cast(pa.string()).combine_chunks()
 
 
 def as_text(cells: Cells) -> pa.ChunkedArray:
@@ -120,7 +137,8 @@ def as_text(cells: Cells) -> pa.ChunkedArray:
         names = list(moments.astype(str))
     else:
         codes, distinct = pd.factorize(cells.numbers)
-        names = [cells.value_labels.get(value) or number_label(value) for value in distinct.tolist()]
+        label = _clock_text if cells.durations else number_label
+        names = [cells.value_labels.get(value) or label(value) for value in distinct.tolist()]
     written = pa.array(names, pa.string()).take(pa.array(codes, mask=codes < 0))
     return _encoded(written if cells.text is None else pc.coalesce(cells.text.cast(pa.string()), written))
 
@@ -140,7 +158,7 @@ def from_arrow(values: pa.Array | pa.ChunkedArray) -> Cells:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return Cells(size, dates=values.cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False))
     if pa.types.is_duration(kind):
-        return Cells(size, values.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
+        return Cells(size, values.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), durations=True)
     if pa.types.is_floating(kind):
         return Cells(size, values.cast(pa.float64()).to_numpy(zero_copy_only=False))
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
@@ -157,6 +175,8 @@ def from_objects(values: Sequence[object]) -> Cells:
     size, types = len(values), set(map(type, values))
     if types == {float}:
         return Cells(size, np.array(values, dtype=float))
+    if types & {time, timedelta}:
+        return replace(from_objects([_seconds(value) for value in values]), durations=True)
     numbers, text = None, values
     if types != {str}:
         numeric = {kind for kind in types if issubclass(kind, Real | Decimal) and kind is not bool}
@@ -171,6 +191,13 @@ def from_objects(values: Sequence[object]) -> Cells:
     except UnicodeEncodeError:  # half of a surrogate pair, which UTF-8 cannot hold
         whole = [None if piece is None else str(piece).encode(errors="replace").decode() for piece in text]
         return Cells(size, numbers, _encoded(pa.array(whole, pa.string())))
+
+
+def _seconds(value: object) -> object:
+    """A spreadsheet gives a duration under a day as a time of day, unless its format is [h]:mm."""
+    if isinstance(value, time):
+        return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
+    return value.total_seconds() if isinstance(value, timedelta) else value
 
 
 def _is_long_integer(value: object) -> bool:

@@ -29,6 +29,7 @@ looks_like_date = re.compile(rf"(?:{_WEEKDAY})?(?:{_DAY})(?:[t ,:]+{_TIME}(?:{_Z
 _ORDERS = ["%Y %m %d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%y %m %d", "%Y %m"]
 _ORDERS += ["%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%b %Y", ""]
 _OTHER_WAY = {"%m %d %Y": "%d %m %Y", "%m %d %y": "%d %m %y"}
+_DAY_FIRST = dict.fromkeys(_OTHER_WAY, False) | dict.fromkeys(_OTHER_WAY.values(), True)
 _CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119, in days since a spreadsheet's origin
 _UNIT = "datetime64[us]"
@@ -40,11 +41,16 @@ class Dates:
 
     values: np.ndarray
     guessed: str | None = None  # a word such as 01/02/2024 whose order nothing in its column settles
-    day_first: bool = False
+    day_first: bool | None = None  # None where the year comes first or the month is named
 
 
-def parse_dates(words: pa.Array, *, prefer_day_first: bool = False) -> Dates:
-    """Read words in the one order of day, month and year that fits most of them. Times with a zone become UTC."""
+def parse_dates(
+    words: pa.Array, day_first: bool | None = None, *, strict: bool = False, decimal_commas: bool = False
+) -> Dates:
+    """Read words in the one order of day, month and year that fits most of them. Times with a zone become UTC.
+
+    `day_first` settles a tie. With `strict`, the other order is not tried.
+    """
     iso = pc.if_else(pc.match_substring_regex(words, r"^\d{4}-\d\d"), words, None)
     values = _moments(iso, "ISO8601")
     if np.isnat(values).sum() == words.null_count:
@@ -62,18 +68,21 @@ def parse_dates(words: pa.Array, *, prefer_day_first: bool = False) -> Dates:
     encoded = pc.dictionary_encode(pc.utf8_trim_whitespace(days))
     distinct, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
     readings = {order: _moments(distinct, order) for order in _ORDERS}
+    if strict:
+        readings = {order: at for order, at in readings.items() if _DAY_FIRST.get(order, day_first) == day_first}
     fits = {order: int((~np.isnat(reading)).sum()) for order, reading in readings.items()}
     order = max(fits, key=fits.__getitem__)
 
     guessed = None
-    if order in _OTHER_WAY and fits[_OTHER_WAY[order]] == fits[order]:
+    if order in _OTHER_WAY and fits.get(_OTHER_WAY[order]) == fits[order]:
         differ = (readings[order] != readings[_OTHER_WAY[order]]) & ~np.isnat(readings[order])
         if differ.any():
             guessed = words[int(np.argmax(codes == np.argmax(differ)))].as_py()
-            if prefer_day_first or re.match(r"\d+\.", guessed):  # nobody writes month.day.year
-                order = _OTHER_WAY[order]
+        if day_first is None:  # nobody writes month.day.year
+            day_first = decimal_commas or bool(re.match(r"\d+\.", guessed or ""))
+        order = _OTHER_WAY[order] if day_first else order
     found = np.append(readings[order], np.array(["NaT"], _UNIT))[codes] + _time_of_day(lower)
-    return Dates(np.where(np.isnat(values), found, values), guessed, order.startswith("%d"))
+    return Dates(np.where(np.isnat(values), found, values), guessed, _DAY_FIRST.get(order))
 
 
 def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
@@ -84,6 +93,16 @@ def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
     packed = (numbers >= 1800_01_01) & (numbers <= 2200_12_31)
     values[packed] = _moments(pa.array(numbers[packed].astype(int)).cast(pa.string()), "%Y%m%d")
     return values
+
+
+def clock_seconds(words: pa.Array) -> np.ndarray:
+    """Durations such as 26:10 and 0:12:30, with the hours first, as seconds. Other words are NaN."""
+    clocks = pc.if_else(pc.match_substring_regex(words, r"^\d+:\d\d(?::\d\d(?:\.\d+)?)?$"), words, None)
+    parts = pc.extract_regex(clocks, r"(?P<hours>\d+):(?P<minutes>\d\d):?(?P<seconds>.*)").flatten()
+    hours, minutes, seconds = (
+        pc.utf8_lpad(part, 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False) for part in parts
+    )
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def _moments(words: pa.Array, layout: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Decide the kind of one column and convert its cells."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.errors import Note, counted, joined, quoted
+from engine.errors import Note, counted, joined, quoted, setting
 from engine.limits import MAX_CLASSES
-from engine.tables.columns import identifiers, marks
-from engine.tables.columns.cells import EXACT_INTEGERS, Cells, Words, as_text, flags
-from engine.tables.columns.dates import dates_from_numbers, looks_like_date, parse_dates
+from engine.tables.columns import identifiers, marks, ticks
+from engine.tables.columns.cells import EXACT_INTEGERS, Cells, DistinctWords, as_text, flags
+from engine.tables.columns.dates import clock_seconds, dates_from_numbers, looks_like_date, parse_dates
 from engine.tables.columns.labels import merge_labels
 from engine.tables.columns.numerals import UNITS, Numerals, looks_like_number, parse_numbers
-from engine.tables.table import number_label
+from engine.tables.table import PLAIN, ColumnFormat, label_key, number_label
 
 _FEW_VALUES = 12  # up to here a column of numbers may be a list of codes, with words as further codes
 _USUAL_MARKS = pa.array(sorted(marks.USUAL_MARKS))
@@ -23,47 +24,67 @@ _DOUBTFUL_MARKS = pa.array(sorted(marks.DOUBTFUL_MARKS))
 
 
 @dataclass(frozen=True)
-class Habits:
+class TableContext:
     """What is known of the whole table, which settles what one column leaves open."""
 
     lines: np.ndarray
     decimal: str = "."
-    decimal_from: str = "default"  # "user", "table", "separator" or "default"
+    decimal_from: str = "default"  # "user", "table", "training", "separator" or "default"
     missing: tuple[str, ...] | None = None
     marks_among_numbers: frozenset[str] = frozenset()
     width: int = 0
+    day_first: bool | None = None  # as the user set it
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class TypedColumn:
     kind: str
     values: Any
     notes: list[Note] = field(default_factory=list)
     spellings: dict[float, str] = field(default_factory=dict)
+    format: ColumnFormat = PLAIN
 
 
-def type_column(name: str, cells: Cells, habits: Habits, kind: str | None = None, *, index: bool = False) -> Column:
-    """The column as `kind`, or as the kind that its cells show. `index`: it stands where an exported index would."""
-    return _Typist(name, cells, habits, kind, index).column()
+def type_column(
+    name: str, cells: Cells, context: TableContext, kind: str | None, known: ColumnFormat, *, index: bool = False
+) -> TypedColumn:
+    """The column as `kind`, or as the kind that its cells show.
+
+    `known` is what the user or the training table says of it, and `index` that it stands where an exported index would.
+    """
+    return _ColumnTyper(name, cells, context, kind, known, index).column()
 
 
-class _Typist:
-    def __init__(self, name: str, cells: Cells, habits: Habits, forced: str | None, index: bool) -> None:
-        self.name, self.habits, self.forced, self.index = name, habits, forced, index
-        self.cells = _without_missing_codes(cells, habits)
+class _ColumnTyper:
+    def __init__(
+        self, name: str, cells: Cells, context: TableContext, forced: str | None, known: ColumnFormat, index: bool
+    ) -> None:
+        self.name, self.context, self.forced, self.format, self.index = name, context, forced, known, index
+        self.codes = (*(context.missing or ()), *known.missing_codes)
         self.notes: list[Note] = []
+        self.cells = cells
+        if self.codes and cells.numbers is not None:
+            self.cells = replace(cells, numbers=self._without_codes(cells.numbers))
 
-    def column(self) -> Column:
+    def column(self) -> TypedColumn:
         cells, forced = self.cells, self.forced
         if cells.dates is not None and forced in (None, "date"):
-            return Column("date", cells.dates)
+            return self._typed("date", cells.dates)
+        if cells.dates is not None and forced == "numeric" and self.format.declared:
+            self._note("date", f"'{self.name}' holds dates, which are read as days since 1970.")
+            return self._typed("numeric", (cells.dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+        if cells.durations and cells.numbers is not None and forced == "date":
+            return self._typed("date", np.datetime64(0, "us") + (cells.numbers * 1e6).astype("timedelta64[us]"))
+        if cells.durations and forced in (None, "numeric"):
+            self._note("units", f"'{self.name}' holds times or durations, which are read as seconds.")
+            forced = self.forced = "numeric"
         are_codes = not forced and (self._has_named_codes() or identifiers.names_a_postcode(self.name))
         if are_codes or forced in ("categorical", "text") or cells.dates is not None:
             cells = Cells(cells.size, text=as_text(cells), declared_labels=True)
         if cells.text is None:
             return self._from_numbers(np.full(cells.size, np.nan) if cells.numbers is None else cells.numbers)
 
-        words = Words.of(cells.text)
+        words = DistinctWords.of(cells.text)
         filled = ~self._marks(words) & (words.counts > 0)
         if forced == "numeric" or (forced in (None, "identifier") and not cells.declared_labels):
             column = self._numbers(cells, words, filled)
@@ -73,16 +94,27 @@ class _Typist:
             column = self._dates(cells, words, filled)
             if column is not None:
                 return column
-        return self._labels(words if cells.numbers is None else Words.of(as_text(cells)))
+        return self._labels(words if cells.numbers is None else DistinctWords.of(as_text(cells)))
 
     def _note(self, code: str, message: str) -> None:
         self.notes.append(Note(code, message, self.name))
 
-    def _marks(self, words: Words) -> np.ndarray:
-        if self.habits.missing is None:
-            return flags(pc.is_in(pc.utf8_lower(words.clean), _USUAL_MARKS))
-        chosen = pa.array(["", *(mark.strip().lower() for mark in self.habits.missing)])
-        return flags(pc.is_in(pc.utf8_lower(words.clean), chosen))
+    def _typed(self, kind: str, values: Any, spellings: dict[float, str] | None = None) -> TypedColumn:
+        return TypedColumn(kind, values, self.notes, spellings or {}, self.format)
+
+    def _marks(self, words: DistinctWords) -> np.ndarray:
+        usual = _USUAL_MARKS if self.context.missing is None else pa.array([""])
+        return flags(pc.is_in(pc.utf8_lower(words.clean), usual)) | self._coded(words)
+
+    def _coded(self, words: DistinctWords) -> np.ndarray:
+        if not self.codes:
+            return np.zeros(len(words.clean), bool)
+        return flags(pc.is_in(pc.utf8_lower(words.clean), pa.array([code.strip().lower() for code in self.codes])))
+
+    def _without_codes(self, values: np.ndarray) -> np.ndarray:
+        """With -999 among the user's marks for missing, -999.0 is missing too."""
+        found = np.isin(values, _code_values(self.codes, self.context.decimal)) if self.codes else np.False_
+        return np.where(found, np.nan, values) if found.any() else values
 
     def _has_named_codes(self) -> bool:
         """Whether value labels make this a category. On a measurement they name only a few special values."""
@@ -98,30 +130,37 @@ class _Typist:
                 "value_labels",
                 f"'{self.name}' is read as numbers, although the file labels "
                 f"{joined([f'{number_label(value)} as {labels[value]!r}' for value in named], 4)}. "
-                "If such a value means 'missing', list it under the marks for missing (--missing).",
+                f"If such a value means 'missing', list it under the marks for missing {setting('missing')}.",
             )
         return False
 
-    def _from_numbers(self, values: np.ndarray, spellings: dict[float, str] | None = None) -> Column:
+    def _from_numbers(self, values: np.ndarray, spellings: dict[float, str] | None = None) -> TypedColumn:
         kind = self.forced
         if kind == "date" or (not kind and identifiers.names_a_date(self.name)):
             dates = dates_from_numbers(values)
             unread = np.flatnonzero(np.isnat(dates) & ~np.isnan(values))
             if kind or (not len(unread) and not np.isnat(dates).all()):
                 self._note_strays("dates", unread, [number_label(value) for value in values[unread[:5]]])
-                return Column("date", dates, self.notes)
+                return self._typed("date", dates)
         if not kind:
-            alone = self.habits.width <= 2
+            alone = self.context.width <= 2
             found = identifiers.numbers_identify(values, self.name, unnamed_first=self.index, alone=alone)
             kind = "identifier" if found else "numeric"
-        return Column(kind, values, self.notes, spellings or {})
+        return self._typed(kind, values, spellings)
 
-    def _numbers(self, cells: Cells, words: Words, filled: np.ndarray) -> Column | None:
+    def _numbers(self, cells: Cells, words: DistinctWords, filled: np.ndarray) -> TypedColumn | None:
         """The column as numbers, or None if too much of it is something else."""
         if self.forced != "numeric" and cells.numbers is None and not _some_are_numbers(words, filled):
             return None
         candidates = pc.if_else(filled, words.clean, None)
-        numerals = parse_numbers(candidates, self.habits.decimal, strict=self.habits.decimal_from == "user")
+        numerals = parse_numbers(candidates, self.context.decimal, strict=self.context.decimal_from == "user")
+        if self.forced == "numeric" and (unread := filled & np.isnan(numerals.values)).any():
+            others = words.clean.filter(unread)
+            meant = clock_seconds(others)
+            numerals = replace(numerals, values=numerals.values.copy())
+            numerals.values[unread] = np.fmax(meant, _truth_values(others)) if self.format.declared else meant
+        if "%" in numerals.units:
+            self.format = replace(self.format, percent=True)
         values = words.spread(numerals.values, np.nan)
         if cells.numbers is not None:
             values = np.where(np.isnan(values), cells.numbers, values)
@@ -129,7 +168,7 @@ class _Typist:
         if self.forced != "numeric" and not self._mostly_numbers(values, words, stray, numerals):
             return None
 
-        values = _blank_codes(values, self.habits)
+        values = self._without_codes(values)
         column = self._from_numbers(values, _spellings(words, numerals.values))
         named = not self.forced and identifiers.names_an_identifier(self.name)
         too_long = np.any(np.isfinite(values) & (np.abs(values) >= EXACT_INTEGERS))
@@ -141,7 +180,7 @@ class _Typist:
         self._note_doubts(numerals)
         return column
 
-    def _mostly_numbers(self, values: np.ndarray, words: Words, stray: np.ndarray, numerals: Numerals) -> bool:
+    def _mostly_numbers(self, values: np.ndarray, words: DistinctWords, stray: np.ndarray, numerals: Numerals) -> bool:
         present = values[~np.isnan(values)]
         strays = int(words.counts[stray].sum())
         if not len(present) or len(UNITS.intersection(numerals.units)) > 1:
@@ -150,7 +189,7 @@ class _Typist:
         if not few:
             return strays <= len(present) * (1 if stray.sum() <= _FEW_VALUES else 0.25)
         # Among a few codes, a word that keeps coming back ('4+', 'None') is one more code.
-        if self.habits.missing is None:
+        if self.context.missing is None:
             unread = np.flatnonzero(np.isnan(numerals.values) & ~stray)
             absent = [marks.is_absence(word.lower()) for word in words.clean.take(unread).to_pylist()]
             if words.counts[unread][absent].sum() > max(2, 0.15 * len(values)):
@@ -161,15 +200,16 @@ class _Typist:
         return strays <= max(len(present) > 2, 0.1 * len(present)) and repeats <= max(2, 0.01 * len(present))
 
     def _note_doubts(self, numerals: Numerals) -> None:
-        name, source = self.name, self.habits.decimal_from
+        name, source = self.name, self.context.decimal_from
         word = numerals.guessed
-        if word and (source == "separator" or (source == "default" and "," in word)):
+        if word and (source == "separator" or (source in ("default", "training") and "," in word)):
             mark = "comma" if "," in word else "point"
             role = "the decimal mark" if numerals.decimal in word else "a thousands mark"
             self._note(
                 "ambiguous",
-                f"In '{name}', '{word}' can be read in two ways. Its {mark} is taken as {role}. "
-                "If that is wrong, set the decimal mark (--decimal).",
+                f"In '{name}', '{word}' can be read in two ways. Its {mark} is taken as {role}"
+                f"{', as in the training table' * (source == 'training')}. "
+                f"If that is wrong, set the decimal mark {setting('decimal')}.",
             )
         if numerals.mixed_marks:
             self._note("ambiguous", f"'{name}' has both decimal points and decimal commas. Both are read as decimals.")
@@ -181,12 +221,15 @@ class _Typist:
         elif UNITS.intersection(units):
             self._note("units", f"'{name}' is read as numbers, without the '{units[0]}' that follows them.")
 
-    def _dates(self, cells: Cells, words: Words, filled: np.ndarray) -> Column | None:
+    def _dates(self, cells: Cells, words: DistinctWords, filled: np.ndarray) -> TypedColumn | None:
         if not self.forced:
             some = _spaced_words(words, filled)
             if not some or sum(looks_like_date(word) is not None for word in some) < 0.5 * len(some):
                 return None
-        dates = parse_dates(pc.if_else(filled, words.clean, None), prefer_day_first=self.habits.decimal == ",")
+        chosen, commas = self.context.day_first, self.context.decimal == ","
+        day_first = self.format.day_first if chosen is None else chosen
+        candidates = pc.if_else(filled, words.clean, None)
+        dates = parse_dates(candidates, day_first, strict=chosen is not None, decimal_commas=commas)
         moments = dates.values
         if np.isnat(moments[filled]).any():
             numbers = parse_numbers(pc.if_else(filled & np.isnat(moments), words.clean, None)).values
@@ -202,12 +245,14 @@ class _Typist:
             self._note(
                 "ambiguous",
                 f"In '{self.name}', '{dates.guessed}' can be read in two ways. The "
-                f"{'day' if dates.day_first else 'month'} is taken to come first. "
-                "If that is wrong, write the dates with the year first, as in 2024-01-31.",
+                f"{'day' if dates.day_first else 'month'} is taken to come first"
+                f"{', as in the training table' * (day_first is not None)}. "
+                f"If that is wrong, set the date order {setting('date_order')}.",
             )
-        return Column("date", values, self.notes)
+        self.format = replace(self.format, day_first=dates.day_first)
+        return self._typed("date", values)
 
-    def _note_stray_words(self, what: str, words: Words, stray: np.ndarray) -> None:
+    def _note_stray_words(self, what: str, words: DistinctWords, stray: np.ndarray) -> None:
         if stray.any():
             rows = np.flatnonzero(words.spread(stray, False))
             self._note_strays(what, rows, words.clean.take(words.codes[rows[:5]]).to_pylist())
@@ -215,7 +260,7 @@ class _Typist:
     def _note_strays(self, what: str, rows: np.ndarray, first_words: list[str]) -> None:
         if not len(rows):
             return
-        lines = self.habits.lines[rows[:5]]
+        lines = self.context.lines[rows[:5]]
         places = [f"'{word[:40]}' in row {line}" for word, line in zip(first_words, lines, strict=True)]
         places += [f"{len(rows) - 5:,} more"] * (len(rows) > 5)
         self._note(
@@ -224,7 +269,7 @@ class _Typist:
             f"{'is' if len(rows) == 1 else 'are'} treated as blank: {joined(places)}.",
         )
 
-    def _labels(self, words: Words) -> Column:
+    def _labels(self, words: DistinctWords) -> TypedColumn:
         kept = ~self._marks(words) & (words.counts > 0)
         rows = int(words.counts[kept].sum())
         kind = self.forced or identifiers.kind_of_words(
@@ -232,13 +277,14 @@ class _Typist:
         )
         if kind != "categorical":
             shown = pc.if_else(kept, words.clean, None).take(pa.array(words.codes, mask=words.codes < 0))
-            return Column(kind, pd.array(shown, dtype="str"), self.notes)
-        if self.habits.missing is None:
+            return self._typed(kind, pd.array(shown, dtype="str"))
+        if self.context.missing is None:
             kept |= self._marks_that_are_levels(words, kept)
-        values, notes = merge_labels(words, kept, self.name)
-        return Column(kind, values, self.notes + notes)
+        values, notes = merge_labels(words, kept & ~self._coded(words), self.name)
+        self.notes += notes
+        return self._typed(kind, values)
 
-    def _marks_that_are_levels(self, words: Words, certain: np.ndarray) -> np.ndarray:
+    def _marks_that_are_levels(self, words: DistinctWords, certain: np.ndarray) -> np.ndarray:
         lower = pc.utf8_lower(words.clean)
         doubtful = flags(pc.is_in(lower, _DOUBTFUL_MARKS)) & (words.counts > 0)
         if self.cells.declared_labels or self.cells.value_labels or not doubtful.any():
@@ -247,7 +293,7 @@ class _Typist:
         for label, count in zip(words.clean.filter(certain).to_pylist(), words.counts[certain].tolist(), strict=True):
             others[label] = others.get(label, 0) + count
         levels = np.zeros_like(doubtful)
-        among_numbers = self.habits.marks_among_numbers
+        among_numbers = self.context.marks_among_numbers
         for mark in sorted(set(lower.filter(doubtful).to_pylist())):
             same = flags(pc.equal(lower, mark)) & doubtful
             rows = int(words.counts[same].sum())
@@ -257,41 +303,39 @@ class _Typist:
                 self._note(
                     "missing_marks",
                     f"{where} is read as a value of its own. "
-                    "If it means 'missing', list it under the marks for missing (--missing).",
+                    f"If it means 'missing', list it under the marks for missing {setting('missing')}.",
                 )
             elif others and mark not in among_numbers:
                 self._note(
                     "missing_marks",
                     f"{where} is read as missing. "
-                    "If it is a value of its own, list the marks for missing without it (--missing).",
+                    f"If it is a value of its own, list the marks for missing without it {setting('missing')}.",
                 )
         return levels
 
 
-def _spaced_words(words: Words, among: np.ndarray) -> list[str]:
+def _spaced_words(words: DistinctWords, among: np.ndarray) -> list[str]:
     positions = np.flatnonzero(among)
     return words.clean.take(positions[:: max(len(positions) // 50, 1)]).to_pylist()
 
 
-def _some_are_numbers(words: Words, among: np.ndarray) -> bool:
+def _some_are_numbers(words: DistinctWords, among: np.ndarray) -> bool:
     commonest = words.clean[int(np.argmax(words.counts * among))].as_py() if among.any() else ""
     return any(map(looks_like_number, [commonest, *_spaced_words(words, among)]))
 
 
-def _blank_codes(values: np.ndarray, habits: Habits) -> np.ndarray:
-    """With -999 among the user's marks for missing, -999.0 is missing too."""
-    if not habits.missing:
-        return values
-    codes = parse_numbers(pa.array([mark.strip() for mark in habits.missing], pa.string()), habits.decimal).values
-    found = np.isin(values, codes)
-    return np.where(found, np.nan, values) if found.any() else values
+@lru_cache(maxsize=64)
+def _code_values(codes: tuple[str, ...], decimal: str) -> np.ndarray:
+    return parse_numbers(pa.array([code.strip() for code in codes], pa.string()), decimal).values
 
 
-def _without_missing_codes(cells: Cells, habits: Habits) -> Cells:
-    return cells if cells.numbers is None else replace(cells, numbers=_blank_codes(cells.numbers, habits))
+def _truth_values(words: pa.Array) -> np.ndarray:
+    """Yes and no as 1 and 0, and other words as NaN."""
+    keys = [label_key(word or "") for word in words.to_pylist()]
+    return np.array([1 if key in ticks.TICKS else 0 if key in ticks.UNTICKED else np.nan for key in keys], float)
 
 
-def _spellings(words: Words, values: np.ndarray) -> dict[float, str]:
+def _spellings(words: DistinctWords, values: np.ndarray) -> dict[float, str]:
     """The commonest spelling of each number, where there are few enough to be classes."""
     read = np.flatnonzero(~np.isnan(values))
     if len(read) > 2 * MAX_CLASSES:

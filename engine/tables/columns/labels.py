@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note, joined, quoted
-from engine.tables.columns.cells import Words
+from engine.tables.columns.cells import DistinctWords
 from engine.tables.table import label_key
 
 
-def merge_labels(words: Words, kept: np.ndarray, column: str) -> tuple[pd.Categorical, list[Note]]:
+def merge_labels(words: DistinctWords, kept: np.ndarray, column: str) -> tuple[pd.Categorical, list[Note]]:
     """The `kept` words as categories in sorted order; the others become blank."""
     positions = np.flatnonzero(kept)
     clean, written = words.clean.take(positions).to_pylist(), words.written.take(positions).to_pylist()

@@ -3,155 +3,91 @@
 Arrow parses the blocks whose rows are regular. Any other block goes through the slower, forgiving csv module.
 """
 
-import codecs
-import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import BinaryIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from engine.errors import FourfoldError, Note
+from engine.errors import FourfoldError, setting
 from engine.settings import Settings
 from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow, tidy_name
 from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
-from engine.tables.files import charsets
+from engine.tables.files.decoding import DecodedText
 from engine.tables.files.dialect import SEPARATOR_LINE, Dialect, find_dialect
-from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, Layout, Row, find_layout
-from engine.tables.source import Block, Source
-from engine.tables.table import Detected, Table, number_label
+from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, Row, TableLayout, find_layout
+from engine.tables.options import SEVERAL_ANSWERS
+from engine.tables.source import RowBlock, TableSource
+from engine.tables.table import Detected, Precedent, label_key, number_label
 
 BLOCK_BYTES = 2**21
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
 _LONGEST_LINE = 2**26
+_ENDLESS_LINE = "The file has a line of more than 64 MB, so it is not a table. Save it as CSV."
+_WIDE = 200
 _MOST_THREADS = 8
 _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
 
-def read_delimited(file: BinaryIO, options: Settings, assemble: Callable[[Source, Settings], Table]) -> Table:
-    file.seek(0)
-    wide = charsets.wide_encoding(file.read(4096))
-    encoding = wide or "utf-8"
-    if options.encoding is not None:
-        encoding = charsets.checked_encoding(options.encoding)
-        if wide and wide.startswith(encoding):  # "utf-16" leaves the byte order open
-            encoding = wide
-    try:
-        return assemble(_source(_Text(file, encoding), options, []), options)
-    except UnicodeError:
-        if options.encoding is not None:
-            raise FourfoldError(
-                f"The file is not in the encoding '{options.encoding}'. "
-                "Choose another encoding (--encoding), or let it be detected."
-            ) from None
-    # Nearly every file is UTF-8, so that is tried without a pass over the bytes to check it.
-    notes: list[Note] = []
-    if not wide:
-        encoding, notes = charsets.guess_code_page(file)
-    try:
-        return assemble(_source(_Text(file, encoding), options, notes), options)
-    except UnicodeError:
-        message = (
-            f"Some bytes are not valid {encoding} and show as '\ufffd'. If many do, set the encoding (--encoding)."
-        )
-        return assemble(_source(_Text(file, encoding, "replace"), options, [Note("encoding", message)]), options)
-
-
-class _Text:
-    """A file as UTF-8 in which every line ends with a line feed."""
-
-    def __init__(self, file: BinaryIO, encoding: str, errors: str = "strict") -> None:
-        self.file, self.encoding, self.errors = file, encoding, errors
-        self.size = file.seek(0, os.SEEK_END)
-
-    def pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
-        """Runs of whole lines of about `size` bytes, each with the share of the file that is read by its end."""
-        file = self.file
-        file.seek(0)
-        if self.encoding == "utf-8" and file.read(3) != codecs.BOM_UTF8:
-            file.seek(0)
-        decoder = codecs.getincrementaldecoder(self.encoding)(self.errors)
-        rest = b""
-        while data := file.read(size + self._to_line_end(size)):
-            last = file.tell() >= self.size
-            if self.encoding != "utf-8" or not data.isascii() or decoder.getstate()[0]:
-                data = decoder.decode(data, last).encode()
-            data = rest + data
-            if b"\r" in data:
-                held = b"\r" if data.endswith(b"\r") and not last else b""
-                data = _with_line_feeds(data.removesuffix(held)) + held
-            end = len(data) if last else data.rfind(b"\n") + 1
-            data, rest = data[:end], data[end:]
-            if len(rest) > _LONGEST_LINE:
-                raise FourfoldError("The file has a line of more than 64 MB, so it is not a table. Save it as CSV.")
-            if data:
-                yield data, file.tell() / self.size
-
-    def _to_line_end(self, size: int) -> int:
-        """How much more than `size` to read so as to end a line, which nearly always saves copying a remainder."""
-        if self.encoding != "utf-8":
-            return 0
-        start = self.file.tell()
-        self.file.seek(start + size)
-        more = len(self.file.readline(2**16))
-        self.file.seek(start)
-        return more
-
-    def head(self, lines: int) -> str:
-        """The first lines: as many as asked for, or fewer if they are very long."""
-        data, found = b"", 0
-        for piece, _ in self.pieces(2**16):
-            data, found = data + piece, found + piece.count(b"\n")
-            if found > lines or (len(data) > 2**19 and found > lines - HEAD_ROWS + 20):
-                break
-        return b"\n".join(data.split(b"\n", lines)[:lines]).decode().lstrip("\ufeff")
-
-
-def _with_line_feeds(data: bytes) -> bytes:
-    values = np.frombuffer(data, np.uint8)
-    if not data.endswith(b"\r") and not np.any((values[:-1] == ord("\r")) & (values[1:] != ord("\n"))):
-        return data  # both parsers take CR LF as it is
-    return re.sub(rb"\r+\n|\r", b"\n", data) if b"\n" in data else data.replace(b"\r", b"\n")
-
-
-def _source(text: _Text, options: Settings, notes: list[Note]) -> Source:
-    head = text.head(HEAD_ROWS + (options.header_row or 0))
+def open_delimited(text: DecodedText, options: Settings, precedent: Precedent | None) -> TableSource:
+    head = _head(text, HEAD_ROWS + (options.header_row or 0))
     if len(_CONTROL.findall(head[:4096])) > max(len(head[:4096]) / 50, 1):
         raise FourfoldError(
-            "The file does not hold a table that Fourfold can read. Save it as CSV, Excel, ODS, Parquet, SPSS or "
-            "Stata. If it is text, set its encoding (--encoding)."
+            "The file does not hold a table that Fourfold can read. Save it as CSV or xlsx. "
+            f"If it is text, set its encoding {setting('encoding')}."
         )
     dialect = find_dialect(head, options.separator)
     rows = [(line, cells) for line, (cells, _) in enumerate(dialect.records(dialect.standardise(head)), 1)]
     layout = find_layout(rows[1:] if SEPARATOR_LINE.match(head) else rows, options.header_row)
-    body = layout.tidy(rows, {}, last=False)
+    lines_above = sum(1 + "".join(cells).count("\n") for _, cells in rows[: layout.first_row - 1])
 
     decimal, measured = options.decimal, frozenset[int]()
-    if text.size > BLOCK_BYTES:
-        decimal = decimal or shown_decimal(islice((cell for _, cells in body for cell in cells[:100]), 500))
-        measured = _measured_columns(body, layout, decimal, options)
+    if text.size > BLOCK_BYTES or len(layout.names) > _WIDE:
+        body = layout.tidy(rows, {}, last=False)
+        kinds = [*(precedent.kinds.items() if precedent else ()), *options.types]
+        worded = [*options[SEVERAL_ANSWERS], *(name for name, kind in kinds if kind != "numeric")]
+        # Between commas, "1,3" may as well be a list of answers.
+        cells = (cell for _, row in body for cell in row[:100] if dialect.separator not in cell)
+        decimal = decimal or shown_decimal(islice(cells, 500))
+        measured = _measured_columns(body, layout, decimal, set(map(label_key, worded)))
     marks = _COMMON_MARKS if options.missing is None else ("", *options.missing)
+    parser = _Parser(dialect, layout, [], measured, decimal or (precedent and precedent.decimal) or ".", marks)
 
-    def blocks(positions: Sequence[int]) -> Iterator[Block]:
-        return _blocks(text, _Parser(dialect, layout, list(positions), measured, decimal or ".", marks))
+    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
+        return _blocks(_parts(text, parser, lines_above), replace(parser, positions=positions).typed, layout.first_row)
 
-    detected = Detected("text", text.encoding, dialect.separator, layout.header_row, decimal)
-    return Source(layout.names, blocks, detected, [*notes, *layout.notes])
+    def verbatim() -> Iterator[RowBlock[pa.Array]]:
+        return _blocks(_parts(text, parser, lines_above), parser.verbatim, layout.first_row)
+
+    detected = Detected("text", None, dialect.separator, layout.header_row, decimal)
+    return TableSource(layout.names, blocks, detected, layout.notes, verbatim=verbatim, decoding=text.outcome)
 
 
-def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, options: Settings) -> frozenset[int]:
+def _head(text: DecodedText, lines: int) -> str:
+    """The first lines: as many as asked for, or fewer if they are very long."""
+    data, found = bytearray(), 0
+    for chunk, _ in text.chunks(2**16):
+        data += chunk
+        found += chunk.count(b"\n")
+        if found > lines or (len(data) > 2**19 and found > lines - HEAD_ROWS + 20):
+            return b"\n".join(data.split(b"\n")[: min(lines, found)]).decode().lstrip("\ufeff")
+        if len(data) > _LONGEST_LINE * (found + 1):
+            raise FourfoldError(_ENDLESS_LINE)
+    return data.decode().lstrip("\ufeff")
+
+
+def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None, worded: set[str]) -> frozenset[int]:
     """The columns to parse straight to floats: those of plain numbers whose spelling will not be wanted."""
-    named = {name.casefold() for name, kind in options.types if kind != "numeric"}
     is_plain = re.compile(plain_pattern(decimal) if decimal else r"^[+-]?\d+$").match
     measured, judged = set(), max(600 // len(layout.names), 5)
     for j, values in enumerate(zip(*(cells for _, cells in body), strict=True)):
@@ -159,7 +95,7 @@ def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, opti
         distinct = list(dict.fromkeys(map(str.strip, values)))
         some = [value for value in distinct[:judged] if value.lower() not in USUAL_MARKS]
         numbers = [value for value in some if is_plain(value)]
-        are_codes = name.casefold() in named or names_an_identifier(name) or names_a_postcode(name)
+        are_codes = label_key(name) in worded or names_an_identifier(name) or names_a_postcode(name)
         if are_codes or len(numbers) <= 0.9 * len(some):
             continue
         if 2 * len(distinct) > len(values) or all(number_label(float(x.replace(",", "."))) == x for x in numbers):
@@ -167,70 +103,40 @@ def _measured_columns(body: list[Row], layout: Layout, decimal: str | None, opti
     return frozenset(measured)
 
 
-def _blocks(text: _Text, parser: "_Parser") -> Iterator[Block]:
+def _blocks(
+    parts: Iterator[tuple[bytes, float]], parse: Callable[[bytes, bool], tuple[RowBlock[Any], int]], first_row: int
+) -> Iterator[RowBlock[Any]]:
     threads = min(pa.cpu_count(), _MOST_THREADS)
-    waiting: deque[Future[tuple[Block, int]]] = deque()
-    before = 0
-
-    def finished() -> Block:
-        nonlocal before
-        block, records = waiting.popleft().result()
-        start, before = before, before + records
-        remarks = {reason: [line + start for line in lines] for reason, lines in block.remarks.items()}
-        return replace(block, lines=block.lines + start, remarks=remarks)
-
+    waiting: deque[tuple[Future[tuple[RowBlock[Any], int]], float]] = deque()
+    before = first_row - 1
     with ThreadPoolExecutor(threads) as pool:
-        for data, progress, place in _parts(text, parser):
-            waiting.append(pool.submit(parser.parse, data, progress, place))
-            if len(waiting) > 2 * threads:
-                yield finished()
-        while waiting:
-            yield finished()
+        for data, progress in parts:
+            waiting.append((pool.submit(parse, data, progress == 1), progress))
+            while len(waiting) > (0 if progress == 1 else 2 * threads):
+                task, share = waiting.popleft()
+                block, records = task.result()
+                remarks = {reason: [line + before for line in lines] for reason, lines in block.remarks.items()}
+                yield RowBlock(block.columns, block.lines + before, share, remarks)
+                before += records
 
 
-def _parts(text: _Text, parser: "_Parser") -> Iterator[tuple[bytes, float, str]]:
-    """The file cut between records, with the top and the foot, where titles and totals stand, as parts apart."""
-    quote = parser.dialect.quote.encode()
-    size = min(max(BLOCK_BYTES, _BYTES_A_COLUMN * len(parser.layout.names)), 8 * BLOCK_BYTES)
-    pieces = text.pieces(size)
-    data, progress = next(pieces, (b"", 1.0))
-    place = "top"
-    for following, further in pieces:
-        end = _record_end(data, len(data), quote)
-        # The top must hold all that is above the data, and the foot must not be left with a line or two.
-        if further == 1 and len(following) < size / 2:
-            end = 0
-        elif place == "top":
-            top = _line_end(data, parser.layout.first_row + HEAD_ROWS // 10)
-            end = end if top < end else 0
-            if end:
-                top = _record_end(data, top, quote) or end
-                yield data[:top], progress * top / len(data), place
-                data, end, place = data[top:], end - top, "middle"
-        if end:
-            yield data[:end], progress, place
-        data, progress = data[end:] + following, further
-    top = _record_end(data, _line_end(data, parser.layout.first_row + 10), quote) if place == "top" else 0
-    foot = len(data.rstrip(b"\r\n\t ,;"))
-    for _ in range(FOOT_ROWS if len(parser.layout.names) < 200 else 10):
-        foot = max(data.rfind(b"\n", 0, foot), 0)
-    foot = _record_end(data, foot + 1, quote) if foot else 0
-    if foot <= top or (place == "top" and not top):
-        yield data, 1.0, "whole" if place == "top" else "foot"
-        return
-    if top:
-        yield data[:top], top / len(data), "top"
-    yield data[top:foot], 1.0, "middle"
-    yield data[foot:], 1.0, "foot"
-
-
-def _line_end(data: bytes, lines: int) -> int:
-    end = 0
-    for _ in range(lines):
-        end = data.find(b"\n", end) + 1
-        if not end:
-            return len(data)
-    return end
+def _parts(text: DecodedText, parser: "_Parser", lines_above: int) -> Iterator[tuple[bytes, float]]:
+    """The rows of data, cut between records. The last part is the foot, where totals stand, and it alone ends at 1."""
+    width, held = len(parser.layout.names), b""
+    for chunk, progress in text.chunks(min(max(BLOCK_BYTES, _BYTES_A_COLUMN * width), 8 * BLOCK_BYTES)):
+        held += chunk
+        while lines_above and b"\n" in held:
+            *above, held = held.split(b"\n", lines_above)
+            lines_above -= len(above)
+        foot = len(held.rstrip(b"\r\n\t ,;"))
+        for _ in range(FOOT_ROWS if width < _WIDE else 10):
+            foot = max(held.rfind(b"\n", 0, foot), 0)
+        if end := foot and _record_end(held, foot + 1, parser.dialect.quote.encode()):
+            yield held[:end], progress * (1 - 1e-9)
+            held = held[end:]
+        elif len(held) > FOOT_ROWS * _LONGEST_LINE or len(held) - held.rfind(b"\n") > _LONGEST_LINE:
+            raise FourfoldError(_ENDLESS_LINE)
+    yield b"" if lines_above else held, 1.0
 
 
 def _record_end(data: bytes, end: int, quote: bytes) -> int:
@@ -252,19 +158,29 @@ def _record_end(data: bytes, end: int, quote: bytes) -> int:
 @dataclass(frozen=True, eq=False)
 class _Parser:
     dialect: Dialect
-    layout: Layout
-    positions: list[int]
+    layout: TableLayout
+    positions: Sequence[int]
     measured: frozenset[int]
     decimal: str
     marks: tuple[str, ...]
 
-    def parse(self, data: bytes, progress: float, place: str) -> tuple[Block, int]:
-        """One part as a block whose lines are counted from its own start, and the number of its records."""
-        if not self.dialect.is_standard:
-            data = self.dialect.standardise(data.decode()).encode()
-        table = self._regular(data) if place == "middle" and not self.dialect.padded else None
+    def verbatim(self, data: bytes, last: bool) -> tuple[RowBlock[pa.Array], int]:
+        """Every record of one part, as text."""
+        data, width = self._standard(data), len(self.layout.names)
+        table = None if last or self.dialect.padded else self._arrow(data, dict.fromkeys(range(width), pa.string()))
         if table is None:
-            return self._irregular(data, progress, place)
+            rows = [cells + [""] * (width - len(cells)) for cells, _ in self.dialect.records(data.decode())]
+            columns = [pa.array([row[j] for row in rows], pa.string()) for j in range(width)]
+        else:
+            columns = [values.combine_chunks() for values in table.columns]
+        return RowBlock(columns, np.arange(1, len(columns[0]) + 1)), len(columns[0])
+
+    def typed(self, data: bytes, last: bool) -> tuple[RowBlock[Cells], int]:
+        """One part as a block whose lines are counted from its own start, and the number of its records."""
+        data = self._standard(data)
+        table = None if last or self.dialect.padded else self._regular(data)
+        if table is None:
+            return self._irregular(data, last)
         lines = np.arange(1, table.num_rows + 1)
         blank = _blank_rows(table)
         if blank is not None:
@@ -272,21 +188,21 @@ class _Parser:
                 blank &= self._bare_lines(data, table.num_rows)
             table, lines = table.filter(~blank), lines[~blank]
         columns = [self._cells(j, values) for j, values in zip(self.positions, table.columns, strict=True)]
-        return Block(columns, lines, progress), table.num_rows + (0 if blank is None else int(blank.sum()))
+        return RowBlock(columns, lines), table.num_rows + (0 if blank is None else int(blank.sum()))
+
+    def _standard(self, data: bytes) -> bytes:
+        return data if self.dialect.is_standard else self.dialect.standardise(data.decode()).encode()
 
     def _regular(self, data: bytes) -> pa.Table | None:
-        quoted = self.dialect.quote.encode() in data
-        table = self._arrow(data, quoted, self.measured) if self.measured.intersection(self.positions) else None
-        if table is None or not self.layout.profile.figures or len(self.positions) < len(self.layout.names):
-            # Floats would have failed on a repeated header or a comment, but text does not.
-            if self._has_remarks(data):
-                return None
-            table = self._arrow(data, quoted, frozenset()) if table is None else table
-        if table is not None and quoted:
-            line_ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-            if table.num_rows != line_ends and not self._quotes_are_sound(data):
-                return None
-        return table
+        def read(measurement: pa.DataType) -> pa.Table | None:
+            return self._arrow(data, {j: measurement if j in self.measured else TEXT for j in self.positions})
+
+        table = read(pa.float64()) if self.measured.intersection(self.positions) else None
+        # Floats would have failed on a repeated header or a comment, but text does not.
+        whole = len(self.positions) == len(self.layout.names) or (self.positions[0] == 0 and 0 in self.measured)
+        if (table is None or not whole) and self._has_remarks(data):
+            return None
+        return read(pa.string()) if table is None else table
 
     def _has_remarks(self, data: bytes) -> bool:
         between = re.escape(self.dialect.delimiter)
@@ -300,12 +216,11 @@ class _Parser:
         cell = rf"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote} *\r?|[^{quote}{between}\n][^{between}\n]*)?"
         return _matches(data, rf"\A(?:{cell}[{between}\n])*{cell}\z")
 
-    def _arrow(self, data: bytes, quoted: bool, floats: frozenset[int]) -> pa.Table | None:
-        number, string = pa.float64(), pa.string()
-        types = {str(j): number if j in floats else string if j in self.measured else TEXT for j in self.positions}
+    def _arrow(self, data: bytes, types: dict[int, pa.DataType]) -> pa.Table | None:
+        quoted = self.dialect.quote.encode() in data
         names = [str(j) for j in range(len(self.layout.names))]
         try:
-            return arrow_csv.read_csv(
+            table = arrow_csv.read_csv(
                 pa.py_buffer(data),
                 arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
                 arrow_csv.ParseOptions(
@@ -316,14 +231,16 @@ class _Parser:
                 ),
                 arrow_csv.ConvertOptions(
                     check_utf8=False,
-                    column_types=types,
+                    column_types={names[j]: kind for j, kind in types.items()},
                     null_values=self.marks,
                     decimal_point=self.decimal,
-                    include_columns=list(types),
+                    include_columns=[names[j] for j in types],
                 ),
             )
         except pa.ArrowInvalid:
             return None
+        breaks_in_cells = quoted and table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        return None if breaks_in_cells and not self._quotes_are_sound(data) else table
 
     def _bare_lines(self, data: bytes, records: int) -> np.ndarray:
         lines = data.removesuffix(b"\n").split(b"\n")
@@ -332,14 +249,13 @@ class _Parser:
         filler = b' \t\r"' + self.dialect.delimiter.encode()
         return np.array([not line.strip(filler) for line in lines])
 
-    def _irregular(self, data: bytes, progress: float, place: str) -> tuple[Block, int]:
+    def _irregular(self, data: bytes, last: bool) -> tuple[RowBlock[Cells], int]:
         records = list(self.dialect.records(data.decode()))
-        layout = self.layout if place in ("top", "whole") else replace(self.layout, first_row=1)
-        remarks = {"quote": [n for n, (_, mended) in enumerate(records, 1) if mended and n >= layout.first_row]}
+        remarks = {"quote": [n for n, (_, mended) in enumerate(records, 1) if mended]}
         numbered = [(line, cells) for line, (cells, _) in enumerate(records, 1)]
-        rows = layout.tidy(numbered, remarks, last=place in ("foot", "whole"))
+        rows = replace(self.layout, first_row=1).tidy(numbered, remarks, last=last)
         columns = [self._cells(j, pa.array([cells[j] for _, cells in rows], pa.string())) for j in self.positions]
-        return Block(columns, np.array([line for line, _ in rows], np.int64), progress, remarks), len(records)
+        return RowBlock(columns, np.array([line for line, _ in rows], np.int64), 1.0, remarks), len(records)
 
     def _cells(self, position: int, values: pa.Array | pa.ChunkedArray) -> Cells:
         if values.type == pa.float64():

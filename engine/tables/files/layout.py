@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
-from engine.errors import FourfoldError, Note, counted
+from engine.errors import FourfoldError, Note, counted, setting
 from engine.tables.columns.cells import cell_text
 from engine.tables.columns.dates import looks_like_date
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.numerals import CURRENCIES, UNITS, looks_like_number
+from engine.tables.table import answer_column
 
 Row = tuple[int, list[Any]]  # its number in the file, and its cells; a blank cell is ""
 HEAD_ROWS = 300  # how many rows are looked at to find the table
@@ -28,6 +29,9 @@ _ANNOTATION = re.compile(
     r"|numeric|number|integer|int|float|double|string|text|continuous|discrete|categorical|nominal",
     re.I,
 ).fullmatch
+# What SurveyMonkey writes below a question that has one answer.
+_ANSWER_KINDS = re.compile(r"(?:open[- ]ended )?response|respuesta|réponse|antwort|resposta|risposta", re.I).fullmatch
+_QUALTRICS = re.compile(r'\{"?\'?ImportId').match
 _RULE = re.compile(r"[-=:_+| ]*[-=]{3}[-=:_+| ]*|`{3}\w*").fullmatch
 
 # For each reason: the note's code, and what is said of the rows.
@@ -70,7 +74,7 @@ def _is_figure(text: str) -> bool:
     return looks_like_number(text) or looks_like_date(text) is not None
 
 
-class _Profile:
+class _ColumnProfiles:
     """What the columns of a table hold, against which one row can be judged."""
 
     def __init__(self, rows: list[list[str]]) -> None:
@@ -86,7 +90,16 @@ class _Profile:
             if values and sum(map(_is_figure, values)) >= 0.7 * len(values):
                 self.figures.append(j)
             elif len({row[j].casefold() for row in body}) <= max(len(body) / 2, 2):
-                self.labels[j] = Counter(row[j].casefold() for row in rows if row[j])
+                self.labels[j] = Counter()
+        # A name that is merged down over two rows of a header does not recur as a label does.
+        for i, row in enumerate(rows):
+            if i >= len(rows) // 4 or i > 10 or not self.words_for_figures(row):
+                for j, seen in self.labels.items():
+                    seen[row[j].casefold()] += bool(row[j])
+        # A tick may repeat its column's name, so a row in which all such columns are filled proves nothing.
+        self.ticks = [
+            j for j, seen in self.labels.items() if "" in columns[j] and sum(n > 1 for n in seen.values()) == 1
+        ]
         self.copies = Counter(map(tuple, rows))
 
     def filled(self, row: list[str]) -> int:
@@ -106,7 +119,8 @@ class _Profile:
     def known(self, row: list[str]) -> int:
         """How many of the row's labels occur in rows unlike it."""
         copies = self.copies[tuple(row)]
-        return sum(seen[row[j].casefold()] > copies for j, seen in self.labels.items())
+        ignored = self.ticks if all(row[j] for j in self.ticks) else ()
+        return sum(seen[row[j].casefold()] > copies for j, seen in self.labels.items() if j not in ignored)
 
     def is_data(self, row: list[str]) -> bool:
         if not self.figures:
@@ -119,12 +133,12 @@ class _Profile:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class TableLayout:
     names: list[str]
     header_row: int  # 0 if there is none
     first_row: int  # the data start at this row
     notes: list[Note]
-    profile: _Profile
+    profile: _ColumnProfiles
     header: list[str]  # as written, to know it again further down
 
     def tidy(self, rows: Iterable[Row], remarks: dict[str, list[int]], *, last: bool) -> list[Row]:
@@ -193,7 +207,7 @@ class Layout:
         return False
 
 
-def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
+def find_layout(head: Sequence[Row], header_row: int | None) -> TableLayout:
     """Find the table in the first rows of a file. `header_row` is the user's choice, if any."""
     found = [(line, cells) for line, cells in head if not is_blank(cells)]
     if not found:
@@ -202,7 +216,7 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
     lengths = Counter(len(cells) for cells in below[len(below) // 4 :])
     width = max(lengths, key=lambda length: (lengths[length] * (length > 1), length))
     lines, rows = [line for line, _ in found], [_texts(cells, width) for _, cells in found]
-    profile = _Profile([row for line, row in zip(lines, rows, strict=True) if line >= (header_row or 0)] or rows)
+    profile = _ColumnProfiles([row for line, row in zip(lines, rows, strict=True) if line >= (header_row or 0)] or rows)
 
     notes: list[Note] = []
     if header_row is None:
@@ -213,28 +227,41 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
         header = lines.index(header_row)
         start = _after_annotations(rows, header, profile)
     else:
-        raise FourfoldError(f"Row {header_row} is empty or past the end. Choose another header row (--header-row).")
+        raise FourfoldError(
+            f"Row {header_row} is empty or past the end. Choose another header row {setting('header_row')}."
+        )
 
-    above = lines[: start if header is None else header]
+    if header is not None and _continues_header(rows, header, profile):
+        header, start = header + 1, _after_annotations(rows, header + 1, profile)
+    two_rows = bool(header) and header is not None and _continues_header(rows, header - 1, profile)
+    above = lines[: start if header is None else header - two_rows]
     if above:
         notes.append(Note("skipped_rows", f"Left out as titles above the table: {_rows(above)}."))
     if header is None:
-        return Layout([""] * width, 0, lines[start], notes, profile, [])
+        return TableLayout([""] * width, 0, lines[start], notes, profile, [])
     if start > header + 1:
         notes.append(Note("skipped_rows", f"Left out as units or headings: {_rows(lines[header + 1 : start])}."))
     written = _texts(found[header][1], len(found[header][1]))
     names = _names(written, rows[start:], width, lines[header], chosen=header_row is not None)
-    if header and lines[header - 1] == lines[header] - 1 and sum(map(bool, rows[header - 1])) > 1:
+    if two_rows:
+        names = _joined_names(_texts(rows[header - 1], len(names)), names)
+        notes.append(Note("header_rows", f"The column names come from {_rows(lines[header - 1 : header + 1])}."))
+    elif header and lines[header - 1] == lines[header] - 1 and sum(map(bool, rows[header - 1])) > 1:
         # In a header of two rows, a column outside every group has its name in the upper one.
         names = [name or upper for name, upper in zip(names, _texts(rows[header - 1], len(names)), strict=True)]
-    return Layout(names, lines[header], lines[start - 1] + 1, notes, profile, _texts(written, len(names)))
+    return TableLayout(names, lines[header], lines[start - 1] + 1, notes, profile, _texts(written, len(names)))
 
 
 def _find_header(
-    rows: list[list[str]], found: list[Row], profile: _Profile, notes: list[Note]
+    rows: list[list[str]], found: list[Row], profile: _ColumnProfiles, notes: list[Note]
 ) -> tuple[int | None, int]:
     """The position of the header among `rows`, if there is one, and of the first row of data."""
+    # Qualtrics writes short names, then the questions, then its own keys.
+    if keys := next((i for i, row in enumerate(rows[:10]) if any(map(_QUALTRICS, row[:3]))), 0):
+        return max(keys - 2, 0), keys + 1
     wide = [i for i, row in enumerate(rows) if profile.is_wide(row)] or [0]
+    if _asks_questions(rows, wide[0], profile):
+        return wide[0], wide[0] + 2
     start = next((i for i in wide if profile.is_data(rows[i])), wide[0] + 1)
     # A line such as "Exported, 2024-01-31" can pass for data, but data are not followed by a header.
     later = [i for i in wide[:30] if i > start and not profile.known(rows[i]) and profile.is_wordy(rows[i])]
@@ -259,13 +286,62 @@ def _find_header(
         start = header
     elif _is_count(rows[start]) and profile.copies[tuple(rows[start])] == 1 and len(rows) > start + 1:
         message = "The first row only counts the columns, so it is taken as the header. If it is data, set the header"
-        notes.append(Note("ambiguous", f"{message} row (--header-row) to 0."))
+        notes.append(Note("ambiguous", f"{message} row {setting('header_row')} to 0."))
         return start, start + 1
     while start and profile.is_data(rows[start - 1]):
         start -= 1
     message = "No row of column names was found, so the columns are numbered. If there is one, set the header row"
-    notes.append(Note("no_header", f"{message} (--header-row)."))
+    notes.append(Note("no_header", f"{message} {setting('header_row')}."))
     return None, start
+
+
+def _asks_questions(rows: list[list[str]], upper: int, profile: _ColumnProfiles) -> bool:
+    """Whether short names such as Q1 are followed by a row with the questions that they stand for."""
+    if upper + 2 >= len(rows):
+        return False
+    names, row = rows[upper], rows[upper + 1]
+    if (
+        not all(names)
+        or len(set(names)) < len(names)
+        or 2 * "".join(names).count("?") > len(names)
+        or profile.is_data(names)
+    ):
+        return False
+    asked = [j for j, text in enumerate(row) if len(text) > 5 and text.endswith("?")]
+    asked += [j for j, name in enumerate(names) if re.match(r"Q\d", name) and " " in row[j]]
+    closed = [
+        j for j in asked if j in profile.figures or (j in profile.labels and profile.labels[j][row[j].casefold()] < 2)
+    ]
+    return len(set(closed)) > 1 and not any(_is_figure(row[j]) for j in profile.figures)
+
+
+def _continues_header(rows: list[list[str]], upper: int, profile: _ColumnProfiles) -> bool:
+    """Whether the next row is the lower half of a header, as under merged cells and in a survey's export."""
+    if upper + 2 >= len(rows) or (not profile.is_wide(rows[upper + 1]) and not profile.is_wide(rows[upper])):
+        return False
+    above, row, below = rows[upper], rows[upper + 1], rows[upper + 2 : upper + 200]
+    if sum(map(bool, above)) < 2 or profile.is_data(above) or (profile.known(above) and not profile.is_wordy(above)):
+        return False
+    if any(_ANSWER_KINDS(text) and all(other[j] != text for other in below) for j, text in enumerate(row)):
+        return not any(_ANSWER_KINDS(text) for text in above)
+    # Each half has gaps where the other has names.
+    gaps = [j for j in profile.used[1:] if not above[j]]
+    if not gaps or not all(row[j] for j in gaps) or _is_annotation(row) or profile.is_data(row):
+        return False
+    return any(above[j] and not row[j] for j in profile.used) and not any(
+        _is_figure(row[j]) for j in profile.figures if j not in gaps
+    )
+
+
+def _joined_names(upper: list[str], lower: list[str]) -> list[str]:
+    """A survey's answers are named after their question, which stands only above the first of them."""
+    if not any(map(_ANSWER_KINDS, lower)):
+        return [name or group for name, group in zip(lower, upper, strict=True)]
+    questions = accumulate(upper, lambda before, question: question or before)
+    return [
+        answer_column(question, name) if question and name and not _ANSWER_KINDS(name) else given or name
+        for question, given, name in zip(questions, upper, lower, strict=True)
+    ]
 
 
 def _is_series(figures: list[str]) -> bool:
@@ -291,11 +367,14 @@ def _is_annotation(row: list[str]) -> bool:
     return 2 * notes > len(filled)
 
 
-def _after_annotations(rows: list[list[str]], header: int, profile: _Profile) -> int:
+def _after_annotations(rows: list[list[str]], header: int, profile: _ColumnProfiles) -> int:
     """Skip rows of units, types or question texts between the header and the data."""
     start = header + 1
     while start < min(header + 4, len(rows) - 1):
         row = rows[start]
+        if any(map(_QUALTRICS, rows[start + 1][:3] + row[:3])) or _asks_questions(rows, start - 1, profile):
+            start += 1
+            continue
         if profile.known(row) or any(_is_figure(row[j]) for j in profile.figures):
             break
         ruled = all(_RULE(text) for text in row if text)
@@ -322,5 +401,5 @@ def _names(written: list[str], body: list[list[str]], width: int, line: int, *, 
     raise FourfoldError(
         f"The header in row {line} has {counted(len(written), 'name')} but the rows below it have {width} cells. "
         "If cells hold the separator, as numbers with decimal commas do, save the file with quotes or semicolons. "
-        "Otherwise set the separator (--separator) or the header row (--header-row)."
+        f"Otherwise set the separator {setting('separator')} or the header row {setting('header_row')}."
     )

@@ -3,11 +3,10 @@
 calamine holds a sheet as a full rectangle, so a five-kilobyte file with a value in the last cell asks for 550 GB.
 Here such an allocation fails at once against a cap.
 
-Standard input is a pickle of (bytes, sheet name or None, memory cap). Standard output is a run of pickles:
-a dict that describes the workbook, then lists of (row number, cells).
+The argument is the file, and standard input a pickle of (sheet name or None, memory cap). Standard output is a run of
+pickles: a dict that describes the workbook, then lists of (row number, cells).
 """
 
-import io
 import pickle
 import sys
 from collections import defaultdict
@@ -23,14 +22,14 @@ _WIDE = 500
 
 
 def main() -> None:
-    data, wanted, cap = pickle.load(sys.stdin.buffer)
+    wanted, cap = pickle.load(sys.stdin.buffer)
     with suppress(ImportError, ValueError, OSError):
         import resource  # absent on Windows
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     try:
-        for message in _messages(calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)), wanted):
+        for message in _messages(calamine.CalamineWorkbook.from_path(sys.argv[1]), wanted):
             pickle.dump(message, sys.stdout.buffer)
     except calamine.PasswordError:
         pickle.dump({"locked": True}, sys.stdout.buffer)

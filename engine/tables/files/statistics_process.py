@@ -1,10 +1,10 @@
-"""Read an SPSS or Stata file with ReadStat, as a script: see `isolation`.
+"""Read an SPSS, Stata or SAS file with ReadStat, as a script: see `isolation`.
 
-Standard input is a pickle of (bytes, "spss" or "stata", column names or None). With None, the answer is the
-names, the number of rows and the value labels. Otherwise it is blocks of rows, each a list of columns.
+The argument is the file, whose ending names its format. Standard input is a pickle of the column names, or None.
+With None, the answer is a dict that describes the file. Otherwise it is blocks of rows, each a list of columns.
+Dates and times stay the numbers that the file stores.
 """
 
-import io
 import pickle
 import sys
 from itertools import count
@@ -12,18 +12,26 @@ from itertools import count
 import pyreadstat
 
 _CELLS_A_BLOCK = 2_000_000  # large, as a compressed file is unpacked from its start for each block
+_READERS = {"spss": "read_sav", "stata": "read_dta", "xpt": "read_xport", "sas7bdat": "read_sas7bdat"}
 
 
 def main() -> None:
-    data, kind, wanted = pickle.load(sys.stdin.buffer)
-    read = pyreadstat.read_sav if kind == "spss" else pyreadstat.read_dta
+    path, wanted = sys.argv[1], pickle.load(sys.stdin.buffer)
+    read = getattr(pyreadstat, _READERS[path.rpartition(".")[2]])
+    options = {"output_format": "dict", "disable_datetime_conversion": True}
     if wanted is None:
-        _, about = read(io.BytesIO(data), metadataonly=True, output_format="dict")
-        pickle.dump((about.column_names, about.number_rows, about.variable_value_labels), sys.stdout.buffer)
+        _, about = read(path, metadataonly=True, **options)
+        described = {
+            "names": about.column_names,
+            "rows": about.number_rows or 0,
+            "value_labels": about.variable_value_labels,
+            "formats": about.original_variable_types,
+        }
+        pickle.dump(described, sys.stdout.buffer)
         return
     step = max(_CELLS_A_BLOCK // len(wanted), 1)
     for start in count(0, step):
-        block, _ = read(io.BytesIO(data), usecols=wanted, row_offset=start, row_limit=step, output_format="dict")
+        block, _ = read(path, usecols=wanted, row_offset=start, row_limit=step, **options)
         columns = [list(block[name]) for name in wanted]
         if columns[0]:
             pickle.dump(columns, sys.stdout.buffer)

@@ -1,40 +1,49 @@
 """Excel and OpenDocument workbooks."""
 
+import os
+import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import BinaryIO
 
 import numpy as np
 
 from engine import limits
-from engine.errors import FourfoldError, Note, quoted, unknown
+from engine.errors import FourfoldError, Note, quoted, setting, unknown
 from engine.settings import Settings
-from engine.tables.columns.cells import from_objects
+from engine.tables.columns.cells import Cells, from_objects
 from engine.tables.files.isolation import ParserFailed, messages, run_script
 from engine.tables.files.layout import HEAD_ROWS, Row, find_layout
-from engine.tables.source import Block, Source
+from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected
 
-_WAY_ON = "Save the sheet as CSV, from which a sample (--sample) or fewer columns (--columns) can be read."
+_USE_CSV = (
+    f"Save the sheet as CSV, from which a sample {setting('sample')} or fewer columns {setting('columns')} can be read."
+)
 _MEMORY_A_BYTE = 2  # of unpacked workbook, as calamine reads it
 _MOST_PACKING = 100  # sheets of real data unpack to between 5 and 50 times their size
 _ANY_PACKING_BYTES = 100 * 2**20
 _SMALL_SHEET_MEMORY = 400 * 2**20  # the interpreter, and a rectangle of ten million cells
 
 
-def open_workbook(data: bytes, kind: str, unpacked: int, options: Settings) -> Source:
-    """`unpacked` is the size of the workbook's parts once they are unzipped."""
+def open_workbook(file: BinaryIO, kind: str, options: Settings, output: BinaryIO) -> TableSource:
+    """`output` is an empty file, which holds the sheet's rows for as long as the source is used."""
+    size = unpacked = file.seek(0, os.SEEK_END)
+    if kind != "xls":
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(part.file_size for part in archive.infolist() if part.filename.endswith((".xml", ".bin")))
     if unpacked > limits.MAX_FILE_BYTES:
         raise FourfoldError(
             f"The workbook unpacks to {unpacked / 2**20:,.0f} MB and Fourfold reads at most "
-            f"{limits.MAX_FILE_BYTES / 2**20:,.0f} MB. {_WAY_ON}"
+            f"{limits.MAX_FILE_BYTES / 2**20:,.0f} MB. {_USE_CSV}"
         )
-    if unpacked > max(_ANY_PACKING_BYTES, _MOST_PACKING * len(data)):
+    if unpacked > max(_ANY_PACKING_BYTES, _MOST_PACKING * size):
         raise FourfoldError(
-            f"The workbook unpacks from {len(data) / 2**20:,.1f} MB to {unpacked / 2**20:,.0f} MB, "
-            f"so nearly all of it is one thing repeated. {_WAY_ON}"
+            f"The workbook unpacks from {size / 2**20:,.1f} MB to {unpacked / 2**20:,.0f} MB, "
+            f"so nearly all of it is one thing repeated. {_USE_CSV}"
         )
-    limits.check_memory(_MEMORY_A_BYTE * unpacked, "Opening this workbook", _WAY_ON)
-    output = _run_calamine(data, options.sheet, unpacked)
+    limits.check_memory(_MEMORY_A_BYTE * unpacked, "Opening this workbook", _USE_CSV)
+    _run_calamine(file, kind, options.sheet, unpacked, output)
     about, _ = next(messages(output))
     if about.get("locked"):
         raise FourfoldError("The workbook is protected by a password. Save a copy without one.")
@@ -48,37 +57,39 @@ def open_workbook(data: bytes, kind: str, unpacked: int, options: Settings) -> S
         if len(head) >= HEAD_ROWS + (options.header_row or 0):
             break
     if not head and options.sheet is not None:
-        raise FourfoldError(f"The sheet '{sheet}' is empty. Choose another sheet (--sheet): {quoted(sheets)}.")
+        raise FourfoldError(f"The sheet '{sheet}' is empty. Choose another sheet {setting('sheet')}: {quoted(sheets)}.")
     layout = find_layout(head[: HEAD_ROWS + (options.header_row or 0)], options.header_row)
 
     notes = list(layout.notes)
     if about["others"]:
         message = f"The sheet '{sheet}' is read. The workbook also has {quoted(about['others'])}"
-        notes.insert(0, Note("sheet", f"{message}; to use another, choose the sheet (--sheet)."))
+        notes.insert(0, Note("sheet", f"{message}; to use another, choose the sheet {setting('sheet')}."))
     if merged := [line for line in about["merged_rows"] if line >= layout.first_row]:
         message = f"Cells merged over several rows, as in row {merged[0]}, give their value to each of those rows."
         notes.append(Note("merged_cells", message))
 
-    def blocks(positions: Sequence[int]) -> Iterator[Block]:
+    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
         for batch, progress in _batches(output):
             remarks: dict[str, list[int]] = {}
             rows = layout.tidy(batch, remarks, last=progress == 1)
             columns = [from_objects([cells[j] for _, cells in rows]) for j in positions]
-            yield Block(columns, np.array([line for line, _ in rows], np.int64), progress, remarks)
+            yield RowBlock(columns, np.array([line for line, _ in rows], np.int64), progress, remarks)
 
-    return Source(layout.names, blocks, Detected(kind, header_row=layout.header_row, sheet=sheet, sheets=sheets), notes)
+    return TableSource(
+        layout.names, blocks, Detected(kind, header_row=layout.header_row, sheet=sheet, sheets=sheets), notes
+    )
 
 
-def _run_calamine(data: bytes, sheet: str | None, unpacked: int) -> bytes:
+def _run_calamine(file: BinaryIO, kind: str, sheet: str | None, unpacked: int, output: BinaryIO) -> None:
     # Well above what a full sheet of this size takes, and far below what a stray cell in a far corner would.
     cap = _SMALL_SHEET_MEMORY + min(20 * unpacked, limits.memory_budget())
     try:
-        return run_script("sheet_process.py", (data, sheet, cap), unpacked)
+        run_script("sheet_process.py", file, kind, (sheet, cap), output)
     except MemoryError:
         raise FourfoldError(
             "A sheet of this workbook spans too many cells to open, most likely because of a stray value far below "
-            "or to the right of the table (Ctrl+End finds it). Delete that value, choose another sheet (--sheet), "
-            "or copy the table to a new workbook or a CSV file."
+            "or to the right of the table (Ctrl+End finds it). Delete that value, choose another sheet "
+            f"{setting('sheet')}, or copy the table to a new workbook or a CSV file."
         ) from None
     except ParserFailed as error:
         raise FourfoldError(
@@ -87,7 +98,7 @@ def _run_calamine(data: bytes, sheet: str | None, unpacked: int) -> bytes:
         ) from error
 
 
-def _batches(output: bytes) -> Iterator[tuple[list[Row], float]]:
+def _batches(output: BinaryIO) -> Iterator[tuple[list[Row], float]]:
     """The rows in batches, each with the share read so far. The last is long enough to hold any footer."""
     held: list[Row] = []
     before = 0.0
