@@ -16,6 +16,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from engine import limits
+
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -75,6 +77,7 @@ def heartbeat(listener: Callable[[], None]) -> Iterator[None]:
 
 def checkpoint() -> None:
     """A place in a long loop at which the work may be stopped. See `heartbeat`."""
+    limits.checkpoint()
     if listener := _listener.get():
         listener()
 

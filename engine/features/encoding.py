@@ -1,6 +1,6 @@
 """How a table's column becomes a model's feature. The same steps serve training rows, test rows and new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,9 +62,14 @@ def fit_features(
     table: Table, names: Sequence[str], which: Which, settings: Settings
 ) -> tuple[list[Feature], list[Note]]:
     """The features that the rows `which` of these columns make. A column that can teach nothing gets a note instead."""
+    logged, pool = set(settings.log), settings.pool_rare_levels
+    return useful_features({name: fit_feature(table, name, which, name in logged, pool) for name in names})
+
+
+def useful_features(fits: Mapping[str, tuple[Feature | None, list[Note]]]) -> tuple[list[Feature], list[Note]]:
+    """The features among the columns' fits, and their notes, with one for the columns that never vary."""
     features, constant, notes = [], [], []
-    for name in names:
-        feature, more = _fit_feature(table, name, which, name in settings.log, settings.pool_rare_levels)
+    for name, (feature, more) in fits.items():
         notes += more
         if feature:
             features.append(feature)
@@ -89,22 +94,21 @@ def unseen_note(name: str, levels: Sequence[str], rows: int) -> Note:
     return Note("unseen_level", f"{message} It counts as blank there.", name)
 
 
-def _fit_feature(table: Table, name: str, which: Which, log: bool, pool: bool) -> tuple[Feature | None, list[Note]]:
+def fit_feature(table: Table, name: str, which: Which, log: bool, pool: bool) -> tuple[Feature | None, list[Note]]:
     """The feature that a column's rows `which` make, or None if it never varies."""
     kind = table.frame[name].dtype.kind
     is_number = kind in "fM"
     if log and kind != "f":
         raise FourfoldError(f"'{name}' does not hold numbers, so it has no logarithm. Take it off the columns to log.")
     values = numbers(table, name)[which] if is_number else np.empty(0)
-    if is_number and (distinct := _distinct_up_to_three(values)) != 2:
-        return _numeric(table, name, values, log) if distinct > 2 else (None, [])
+    # Two numbers are two categories, unless the user has said that they are numbers.
+    if is_number and ((distinct := _distinct_up_to_three(values)) != 2 or table.format(name).declared):
+        return _numeric(table, name, values, log) if distinct > 1 else (None, [])
     labels = table.labels(name)[which]
     codes = labels.codes[np.isfinite(values)] if is_number else labels.codes[labels.codes >= 0]
     counts = np.bincount(codes, minlength=len(labels.categories))
     seen = {label: int(count) for label, count in zip(labels.categories, counts, strict=True) if count}
-    if len(seen) < 2:
-        return None, []
-    return _categorical(name, table.kinds[name], seen, pool)
+    return categorical_feature(name, table.kinds[name], seen, pool)
 
 
 def _distinct_up_to_three(values: np.ndarray) -> int:
@@ -137,7 +141,12 @@ def _numeric(table: Table, name: str, values: np.ndarray, log: bool) -> tuple[Fe
     return feature, [Note("log", f"'{name}' is used as {used}.", name)]
 
 
-def _categorical(name: str, source: str, counts: dict[str, int], pool: bool) -> tuple[Feature | None, list[Note]]:
+def categorical_feature(
+    name: str, source: str, counts: Mapping[str, int], pool: bool
+) -> tuple[Feature | None, list[Note]]:
+    """From the rows of each label."""
+    if len(counts) < 2:
+        return None, []
     ranked = sorted(counts, key=lambda label: (-counts[label], label))
     common = [label for label in ranked[:MOST_LEVELS] if counts[label] >= LEAST_ROWS and label != POOLED]
     if not pool or len(counts) <= MANY_LEVELS or len(common) >= len(counts) - 1:

@@ -22,4 +22,22 @@ CORRECTIONS = [
         rf"json\.models\.\w+\.(threshold|confusion|decision|(metrics|intervals)\.({RATES}))",
         "The test rows chose their own threshold. The training rows now choose it.",
     ),
+    Correction(
+        ".*",
+        r"json\.verdict\.pairs\.\d+\.p",
+        "Cross-validated AUCs are compared by DeLong's test within folds, and a split in time by stretches.",
+    ),
+    Correction(
+        ".*", r"json\.models\.\w+\.intervals\.auc", "AUC intervals were too narrow for weak, rare or grouped data."
+    ),
+    Correction(
+        "collinear|separated|fold column|wide with repeats|command",
+        r"json\.verdict\.outcome",
+        "The test against the baseline missed real signal.",
+    ),
+    Correction(
+        "time",
+        rf"json\.models\.\w+\.intervals\.({RATES})",
+        "Rows near in time are not independent, so stretches of them are resampled.",
+    ),
 ]

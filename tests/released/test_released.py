@@ -19,7 +19,7 @@ from tests.released.corrections import CORRECTIONS
 RECORD = json.loads(gzip.decompress(Path(__file__).with_name("record.json.gz").read_bytes()))
 SENTENCE = re.compile(r".*\.(text|method|measured_on|undefined\.\w+)")
 # Codes that the release did not have may join its own.
-NEW_CODES = {"missing_code", "repeated_subjects"}
+NEW_CODES = {"missing_code", "repeated_subjects", "repeated_rows", "priors", "recall_not_assured"}
 
 
 def differences(released, today, path=""):
