@@ -16,8 +16,6 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from engine import limits
-
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -77,7 +75,6 @@ def heartbeat(listener: Callable[[], None]) -> Iterator[None]:
 
 def checkpoint() -> None:
     """A place in a long loop at which the work may be stopped. See `heartbeat`."""
-    limits.checkpoint()
     if listener := _listener.get():
         listener()
 
