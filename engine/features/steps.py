@@ -1,10 +1,15 @@
 """Preparation steps that are learned inside each training part, between the encoding and the model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
 
-from engine.features.matrix import DesignMatrix, LabelledRows
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+from engine.features.arrays import Array
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
 from engine.settings import Setting, Settings
 
 STEPS: dict[str, type["Step"]] = {}
@@ -15,6 +20,7 @@ class Step(ABC):
 
     Defining a subclass registers it. It then runs before any model that sees one of its `options` changed: every model
     if the option's stage is FIT, and those that list it among their own if MODEL. Steps run in rising `order`.
+    A step with no options is made by a model's tuning.
     """
 
     key: ClassVar[str]
@@ -27,21 +33,77 @@ class Step(ABC):
             Settings.declare(option)
 
     @classmethod
-    @abstractmethod
+    def wanted(cls, settings: Settings) -> bool:
+        return any(settings[option] != option.default for option in cls.options)
+
+    @classmethod
     def fit(cls, data: LabelledRows, settings: Settings) -> Self:
         """Learn from training rows."""
+        raise NotImplementedError
 
     @abstractmethod
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         """Any rows with the training rows' columns. A new column names the user's columns as its `sources`."""
 
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        """A spreadsheet formula for each column that `transform` adds to `layout`, by the new column's name.
+
+        Cells and results hold what `DesignMatrix.decoded` gives, but for a blank, which is empty text.
+        """
+        raise NotImplementedError
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        """What the step does to `layout`, as JSON values."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibration(Step):
+    """The last step. It changes no column: score_k = temperature * the classifier's score_k + offsets_k."""
+
+    key = "recalibration"
+    temperature: Annotated[FiniteFloat, Field(gt=0)]
+    offsets: Annotated[np.ndarray, Array(("K",))]
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        return rows
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        return {}
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        return {"temperature": self.temperature}
+
 
 def steps_wanted(settings: Settings) -> list[type[Step]]:
-    wanted = (step for step in STEPS.values() if any(settings[option] != option.default for option in step.options))
-    return sorted(wanted, key=lambda step: step.order)
+    return sorted((step for step in STEPS.values() if step.wanted(settings)), key=lambda step: step.order)
 
 
 def transformed(rows: DesignMatrix, steps: Iterable[Step]) -> DesignMatrix:
     for step in steps:
         rows = step.transform(rows)
     return rows
+
+
+def sources_of(column: Column) -> tuple[str, ...]:
+    """The user's columns that a column is, or was made from."""
+    return column.sources or (column.name,)
+
+
+def derived(layout: Layout, name: str, parents: Iterable[str], levels: tuple[str, ...] = ()) -> Column:
+    """A new column made from some of the layout's, under a name that none of them has."""
+    while name in layout.places:
+        name += "′"
+    sources = (source for parent in parents for source in sources_of(layout.columns[layout.places[parent]]))
+    return Column(name, levels, sources=tuple(dict.fromkeys(sources)))
+
+
+def places_from(layout: Layout, names: Iterable[str]) -> list[int]:
+    """Where these of the user's columns are, or what has taken their place. Those that were left out are skipped."""
+    places = {sources_of(column): j for j, column in reversed(list(enumerate(layout.columns)))}
+    return [places[name,] for name in names if (name,) in places]
+
+
+def array_constant(values: np.ndarray) -> str:
+    """A spreadsheet's inline array: a row for a vector, and several for a matrix."""
+    return "{" + ";".join(",".join(f"{value:.15G}" for value in row) for row in np.atleast_2d(values)) + "}"

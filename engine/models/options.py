@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from engine.errors import FourfoldError, quoted
-from engine.settings import Choice, Setting, Settings, Stage
+from engine.settings import Choice, Number, Setting, Settings, Stage, Switch
 from engine.tables.lookup import places_of
 
 T = TypeVar("T")
@@ -20,6 +20,48 @@ ESTIMATOR = Choice(
     name="estimator",
     choices={"unbiased": "Unbiased, as in R", "mle": "Maximum likelihood"},
 )
+TUNE = Switch(
+    False,
+    "Tune the models",
+    "Each model chooses its own penalty or shrinkage, curves and calibration, on inner folds of its training rows.",
+    Stage.FIT,
+    name="tune",
+)
+MAX_FEATURES = Number[int | None](
+    None,
+    "Use at most",
+    "Each model uses at most this many columns, chosen inside each training part.",
+    Stage.FIT,
+    name="max_features",
+    low=1,
+    high=1000,
+    unset="all",
+)
+RECALIBRATE = Switch(
+    False,
+    "Recalibrate",
+    "Makes each model's probabilities as sure as inner folds of its training rows show that they should be.",
+    Stage.FIT,
+    name="recalibrate",
+)
+AUTO_SHRINKAGE = Switch(
+    False,
+    "Choose the shrinkage",
+    "LDA and QDA choose their shrinkage on inner folds of the training rows, unless you set it.",
+    Stage.MODEL,
+    name="auto_shrinkage",
+)
+AUTO_RIDGE = Switch(
+    False,
+    "Choose the penalty",
+    "Logistic regression chooses its ridge penalty on inner folds of the training rows, unless you set it.",
+    Stage.MODEL,
+    name="auto_ridge",
+)
+# The settings under which a fit makes choices by the classes.
+CHOICES: tuple[Setting[Any], ...] = (TUNE, MAX_FEATURES, RECALIBRATE, AUTO_SHRINKAGE, AUTO_RIDGE)
+for _option in CHOICES:
+    Settings.declare(_option)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from engine.features.matrix import Layout
+from engine.features.steps import Step
 from engine.models.classifier import FittedClassifier
 from engine.models.options import Options
 from engine.models.training import Training
+from engine.models.tuning.inner import InnerFolds, TunedFit
 from engine.settings import Setting, Settings, Stage
 
 
@@ -28,6 +31,28 @@ class Description:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AutomaticOption:
+    """An option that is chosen on inner folds when `switch` is on, unless it was set by hand."""
+
+    switch: Setting[bool]
+    option: Setting[float]
+    choose: Callable[[InnerFolds, Options], float]
+    fallback: float  # when the rows are too few for inner folds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """How a model is tuned. One that has none is only given blank flags and recalibrated."""
+
+    method: str  # follows "When tuned, it" in a report's methods
+    tune: Callable[[InnerFolds, Options], TunedFit]
+    # Seconds at nominal speeds, given the rows searched, the columns' layout and the number of classes.
+    seconds: Callable[[int, Layout, int], float]
+    automatic: AutomaticOption | None = None
+    replaces: tuple[type[Step], ...] = ()  # steps whose settings `tune` honours in its own way
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelSpec:
     """The functions with defaults are faster routes to the answers of `fit`, or say more about it."""
 
@@ -39,6 +64,8 @@ class ModelSpec:
     fit: Callable[[Training, Options], FittedClassifier]
     classifier: type[FittedClassifier]  # what `fit` returns; it scores rows, explains them, and is saved
     options: tuple[Setting[Any], ...] = ()
+    tuning: Tuning | None = None
+    complexity: int = 9  # among models that tie, the lowest is recommended
     # Many training parts at once, given the whole that they are parts of.
     fit_parts: Callable[[Training, Iterable[Training], Options], Iterator[FittedClassifier]] | None = None
     # Each row's scores without its prior from a fit to all other rows, and the rows for which these are not exact.
@@ -47,8 +74,8 @@ class ModelSpec:
     seconds: Callable[[Training, Options, int, bool], float] = lambda training, options, rows, warm: 0.0
     # The free parameters of a fit; by default, the numbers that it stores.
     count_parameters: Callable[[Training, Any], int] = lambda training, fitted: fitted.stored_numbers
-    # If the classes are Gaussian, each one's covariance in the training coordinates.
-    covariances: Callable[[Training, Options], dict[int, np.ndarray]] | None = None
+    # If the classes are Gaussian, each one's covariance in the training coordinates, or in those at some places.
+    covariances: Callable[..., dict[int, np.ndarray]] | None = None
 
     def fit_key(self, settings: Settings) -> Settings:
         """All that this model's fits depend on, besides the tables. A fit sees no other setting."""

@@ -1,10 +1,13 @@
 """Linear discriminant analysis: Gaussian classes that share one covariance."""
 
+from engine.features.curves import CURVES
+from engine.features.pairs import PAIR
 from engine.models.classifier import LinearClassifier
 from engine.models.covariance import gaussian_parameters
-from engine.models.lda import fitting
-from engine.models.options import ESTIMATOR
-from engine.models.spec import Description, ModelSpec
+from engine.models.lda import fitting, tuning
+from engine.models.options import AUTO_SHRINKAGE, ESTIMATOR
+from engine.models.spec import AutomaticOption, Description, ModelSpec, Tuning
+from engine.models.tuning import gaussian
 
 LDA = ModelSpec(
     key="lda",
@@ -23,7 +26,17 @@ LDA = ModelSpec(
     ),
     fit=fitting.fit,
     classifier=LinearClassifier,
-    options=(ESTIMATOR, fitting.LDA_SHRINKAGE),
+    options=(ESTIMATOR, fitting.LDA_SHRINKAGE, AUTO_SHRINKAGE, CURVES, PAIR),
+    tuning=Tuning(
+        method="takes the columns or their normal scores, shrinks the covariance toward its diagonal, and is "
+        "recalibrated",
+        tune=tuning.tune,
+        seconds=gaussian.seconds,
+        automatic=AutomaticOption(
+            switch=AUTO_SHRINKAGE, option=fitting.LDA_SHRINKAGE, choose=tuning.choose_shrinkage, fallback=0.5
+        ),
+    ),
+    complexity=2,
     leave_one_out=fitting.leave_one_out,
     count_parameters=lambda training, fitted: (
         (len(training.present) - 1) * (1 + training.dimensions) + gaussian_parameters(training)

@@ -1,8 +1,11 @@
 """Logistic regression: the log-odds are linear, and are fitted by maximum conditional likelihood."""
 
+from engine.features.curves import CURVES, Splines
+from engine.features.pairs import PAIR, Products
 from engine.models.classifier import LinearClassifier
-from engine.models.logistic import fitting
-from engine.models.spec import Description, ModelSpec
+from engine.models.logistic import fitting, tuning
+from engine.models.options import AUTO_RIDGE
+from engine.models.spec import AutomaticOption, Description, ModelSpec, Tuning
 
 LOGISTIC = ModelSpec(
     key="logistic",
@@ -21,7 +24,18 @@ LOGISTIC = ModelSpec(
     ),
     fit=fitting.fit,
     classifier=LinearClassifier,
-    options=(fitting.RIDGE,),
+    options=(fitting.RIDGE, AUTO_RIDGE, CURVES, PAIR),
+    tuning=Tuning(
+        method="takes the columns or their normal scores, ridge penalties, piecewise-linear curves, and pairs of "
+        "columns that a score test finds to act together",
+        tune=tuning.tune,
+        seconds=tuning.seconds,
+        automatic=AutomaticOption(
+            switch=AUTO_RIDGE, option=fitting.RIDGE, choose=tuning.choose_ridge, fallback=1.0
+        ),
+        replaces=(Splines, Products),
+    ),
+    complexity=1,
     fit_parts=fitting.fit_batched,
     seconds=fitting.seconds,
     count_parameters=lambda training, fitted: (len(training.present) - 1) * (training.dimensions + 1),

@@ -1,9 +1,9 @@
 """Naive Bayes: inside a class the columns are independent, each with a density of its own."""
 
-from engine.models.naive_bayes import fitting
+from engine.models.naive_bayes import fitting, tuning
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.options import ESTIMATOR
-from engine.models.spec import Description, ModelSpec
+from engine.models.spec import Description, ModelSpec, Tuning
 
 NAIVE_BAYES = ModelSpec(
     key="nb",
@@ -23,6 +23,13 @@ NAIVE_BAYES = ModelSpec(
     fit=fitting.fit,
     classifier=NaiveBayesClassifier,
     options=(ESTIMATOR, fitting.DENSITIES),
+    tuning=Tuning(
+        method="takes smoothed quantile bins in place of bell curves, gives less weight to columns that repeat "
+        "others, and is recalibrated",
+        tune=tuning.tune,
+        seconds=tuning.seconds,
+    ),
+    complexity=3,
     leave_one_out=fitting.leave_one_out,
     seconds=fitting.seconds,
     count_parameters=fitting.count_parameters,

@@ -22,16 +22,6 @@ class Gaussian:
     variance: Annotated[np.ndarray, Array(("K",), positive=True)]
     kind: Literal["gaussian"] = "gaussian"
 
-    @property
-    def expands_safely(self) -> bool:
-        """Whether multiplying out the square loses no more than a few digits to cancellation."""
-        return bool((self.mean**2 < 1e4 * self.variance).all())
-
-    def coefficients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of x^2, x and 1 in the log density."""
-        slope = self.mean / self.variance
-        return -0.5 / self.variance, slope, -0.5 * (self.mean * slope + np.log(2 * np.pi * self.variance))
-
     def log_density(self, values: np.ndarray) -> np.ndarray:
         terms = values - self.mean[:, None]
         terms *= terms

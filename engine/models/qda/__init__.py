@@ -2,9 +2,10 @@
 
 from engine.models.classifier import QuadraticClassifier
 from engine.models.covariance import gaussian_parameters
-from engine.models.options import ESTIMATOR
-from engine.models.qda import fitting
-from engine.models.spec import Description, ModelSpec
+from engine.models.options import AUTO_SHRINKAGE, ESTIMATOR
+from engine.models.qda import fitting, tuning
+from engine.models.spec import AutomaticOption, Description, ModelSpec, Tuning
+from engine.models.tuning import gaussian
 
 QDA = ModelSpec(
     key="qda",
@@ -23,8 +24,18 @@ QDA = ModelSpec(
     ),
     fit=fitting.fit,
     classifier=QuadraticClassifier,
-    options=(ESTIMATOR, fitting.QDA_SHRINKAGE),
+    options=(ESTIMATOR, fitting.QDA_SHRINKAGE, AUTO_SHRINKAGE),
+    tuning=Tuning(
+        method="takes the columns or their normal scores, blends each class's covariance with the shared one and its "
+        "diagonal (Friedman's regularised analysis), and is recalibrated",
+        tune=tuning.tune,
+        seconds=lambda rows, layout, classes: (1 + classes / 2) * gaussian.seconds(rows, layout, classes),
+        automatic=AutomaticOption(
+            switch=AUTO_SHRINKAGE, option=fitting.QDA_SHRINKAGE, choose=tuning.choose_shrinkage, fallback=0.5
+        ),
+    ),
+    complexity=4,
     leave_one_out=fitting.leave_one_out,
     count_parameters=lambda training, fitted: len(training.present) * (1 + gaussian_parameters(training)) - 1,
-    covariances=lambda training, options: fitting.class_covariances(training, options).covariances,
+    covariances=fitting.covariance_matrices,
 )

@@ -1,0 +1,148 @@
+"""Steps that keep some of the columns, flag their blanks, or merge their levels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import chdtri, xlogy
+
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
+from engine.features.steps import Step, array_constant, derived, places_from
+from engine.settings import Names, Settings, Stage, Switch
+
+BLANK_FLAGS = Switch(
+    False,
+    "Flag blanks",
+    "Adds a yes-or-no column for each column with blanks, for when being blank says something.",
+    Stage.FIT,
+    name="blank_flags",
+)
+MERGE_LEVELS = Names[tuple[str, ...]](
+    (),
+    "Merge similar levels of",
+    "Levels whose class shares the training rows cannot tell apart become one.",
+    Stage.FIT,
+    name="merge_levels",
+    columns=True,
+)
+# Two sets of levels stay apart if a likelihood-ratio test of their class shares gives a p-value below this.
+_APART = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class KeptColumns(Step):
+    key = "kept_columns"
+    names: tuple[str, ...]
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        old = rows.layout
+        places = [old.places[name] for name in self.names]
+        blank = [place for place, j in enumerate(places) if j in old.flags]
+        lines = [line for j in places for line in range(old.spans[j].start, old.spans[j].stop)]
+        lines += [*(old.flags[places[place]] for place in blank), old.height - 1]
+        # A column that others determined may be all that is left of them.
+        columns = (replace(column, aliased=False) if (column := old.columns[j]).aliased else column for j in places)
+        return DesignMatrix(Layout(tuple(columns), tuple(blank)), rows.matrix[lines])
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class BlankFlags(Step):
+    """Columns that are blank in the same training rows share one flag, which any of them raises."""
+
+    key = "blank_flags"
+    options = (BLANK_FLAGS,)
+    order = 30
+    flags: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def fit(cls, data: LabelledRows, settings: Settings) -> Self:
+        rows, patterns = data.rows, dict[bytes, list[str]]()
+        for j, line in rows.layout.flags.items():
+            if 0 < (blank := rows.matrix[line] > 0).sum() < len(rows):
+                patterns.setdefault(np.packbits(blank).tobytes(), []).append(rows.layout.columns[j].name)
+        return cls(tuple(map(tuple, patterns.values())))
+
+    def _columns(self, layout: Layout) -> list[Column]:
+        return [derived(layout, f"{' or '.join(names)} is blank", names, ("no", "yes")) for names in self.flags]
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        if not self.flags:
+            return rows
+        values = np.zeros((len(self.flags), len(rows)), np.int8)
+        for line, names in zip(values, self.flags, strict=True):
+            for name in names:
+                if (blank := rows.blank(rows.layout.places[name])) is not None:
+                    line |= blank
+        return rows.with_columns(self._columns(rows.layout), list(values))
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        return {
+            column.name: f"IF(COUNT({', '.join(cells[name] for name in names)})<{len(names)}, 1, 0)"
+            for column, names in zip(self._columns(layout), self.flags, strict=True)
+        }
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        return {"blank_flags": [source for column in self._columns(layout) for source in column.sources]}
+
+
+@dataclass(frozen=True, eq=False)
+class MergedLevels(Step):
+    """For each column, the number of the merged level that each level joins, or -1 if training lacked it."""
+
+    key = "merged_levels"
+    options = (MERGE_LEVELS,)
+    order = 20
+    merges: dict[str, tuple[int, ...]]
+
+    @classmethod
+    def fit(cls, data: LabelledRows, settings: Settings) -> Self:
+        layout, members = data.rows.layout, data.truth[:, None] == np.unique(data.truth)
+        places = (j for j in places_from(layout, settings[MERGE_LEVELS]) if len(layout.columns[j].levels) > 2)
+        counts = {layout.columns[j].name: data.rows.values(j) @ members for j in places}
+        return cls({name: _merged(own) for name, own in counts.items() if own.any()})
+
+    def _column(self, layout: Layout, name: str) -> Column:
+        joins = list(zip(layout.columns[layout.places[name]].levels, self.merges[name], strict=True))
+        sets = ([level for level, own in joins if own == merged] for merged in range(max(self.merges[name]) + 1))
+        return derived(layout, f"{name} (merged)", [name], tuple(" + ".join(levels) for levels in sets))
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        places = {name: rows.layout.places[name] for name in self.merges}
+        values = [np.array([*self.merges[name], -1])[rows.decoded(j)] for name, j in places.items()]
+        return rows.with_columns([self._column(rows.layout, name) for name in places], values, set(places.values()))
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        found = {}
+        for name, joins in self.merges.items():
+            merged = f"INDEX({array_constant(np.array(joins))}, 1, {cells[name]}+1)"
+            found[self._column(layout, name).name] = f'IF(ISNUMBER({cells[name]}), IF({merged}<0, "", {merged}), "")'
+        return found
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        return {"merged_levels": {name: list(self._column(layout, name).levels) for name in self.merges}}
+
+
+def _merged(counts: np.ndarray) -> tuple[int, ...]:
+    """Join the two most alike sets of levels again and again, as CHAID does, until all differ or two are left."""
+
+    def log_likelihood(table: np.ndarray) -> np.ndarray:
+        return xlogy(table, table).sum(axis=-1) - xlogy(table.sum(axis=-1), table.sum(axis=-1))
+
+    sets, limit = [[level] for level in np.flatnonzero(counts.any(axis=1))], chdtri(counts.shape[1] - 1, _APART)
+    while len(sets) > 2:
+        table = np.array([counts[levels].sum(axis=0) for levels in sets])
+        own = log_likelihood(table)
+        statistics = 2 * (own[:, None] + own - log_likelihood(table[:, None] + table))
+        statistics[np.tril_indices(len(sets))] = np.inf
+        first, second = np.unravel_index(statistics.argmin(), statistics.shape)
+        if statistics[first, second] > limit:
+            break
+        sets[first] += sets.pop(second)
+    joins = np.full(len(counts), -1)
+    for merged, levels in enumerate(sets):
+        joins[levels] = merged
+    return tuple(joins.tolist())

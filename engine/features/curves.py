@@ -1,0 +1,204 @@
+"""Steps that bend a number column: into curves, normal scores, straight pieces or bins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from engine.features.arrays import Array, separate_lengths
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
+from engine.features.steps import Step, array_constant, derived, places_from
+from engine.settings import Names, Settings, Stage
+
+CURVES = Names[tuple[str, ...]](
+    (),
+    "Fit a curve to",
+    "Lets the effect of these number columns bend, in logistic regression and LDA.",
+    Stage.MODEL,
+    name="curves",
+    columns=True,
+)
+Knots = Annotated[np.ndarray, Array(("n",), ascending=True)]
+
+
+def known_sorted(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values)
+    return ordered[: np.searchsorted(ordered, np.nan)]
+
+
+@lru_cache(maxsize=64)
+def shares_with_tails(pieces: int) -> np.ndarray:
+    """Even shares from 0 to 1, and more in the tails, where a skewed column's values spread out."""
+    tails = np.array([0.15, 0.5]) / pieces
+    return np.sort([*np.linspace(0, 1, pieces + 1), *tails, *(1 - tails)])
+
+
+def quantile_knots(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The sorted values at these shares, less those that differ only by rounding."""
+    if not len(ordered):
+        return ordered
+    knots = ordered[np.rint(shares * (len(ordered) - 1)).astype(int)]
+    return knots[np.concatenate([[True], knots[1:] - knots[:-1] > 1e-13 * np.abs(knots[1:])])]
+
+
+def normal_scores(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The normal quantile of each value's middle rank among the sorted values."""
+    return ndtri((ordered.searchsorted(values) + ordered.searchsorted(values, "right") + 1) / (2 * len(ordered) + 2))
+
+
+def ramps(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """A line for each gap between knots, which rises from 0 to 1 across it. A blank stays NaN."""
+    lines = values - knots[:-1, None]
+    with np.errstate(over="ignore"):
+        lines /= (knots[1:] - knots[:-1])[:, None]
+    return lines.clip(0, 1, out=lines)
+
+
+def ramps_formula(cell: str, knots: np.ndarray, down: bool = False) -> str:
+    """`ramps` as an array inside SUMPRODUCT, across or down."""
+    low, high, gaps = (array_constant(it[:, None] if down else it) for it in (knots[:-1], knots[1:], np.diff(knots)))
+    return f"(({cell}>{low})*({cell}<{high})*({cell}-{low})/{gaps}+({cell}>={high}))"
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Straight between its knots and level beyond them. It makes the column `name` of the column `column`."""
+
+    name: str
+    column: str
+    knots: Knots
+    heights: Annotated[np.ndarray, Array(("n",))]
+
+    def formula(self, cell: str) -> str:
+        rises = f"SUMPRODUCT({array_constant(np.diff(self.heights))}*{ramps_formula(cell, self.knots)})"
+        return f'IF(ISNUMBER({cell}), {rises}{self.heights[0]:+.15G}, "")'
+
+
+@dataclass(frozen=True, eq=False)
+class Curves(Step):
+    """The curves take the place of the columns that they are curves of."""
+
+    key = "curves"
+    curves: tuple[Annotated[Curve, separate_lengths("n")], ...]
+
+    @classmethod
+    def to_normal_scores(cls, rows: DesignMatrix, pieces: int) -> Self:
+        curves = []
+        for j, column in enumerate(rows.layout.columns):
+            if not column.levels:
+                ordered = known_sorted(rows.decoded(j))
+                if len(knots := quantile_knots(ordered, shares_with_tails(pieces))) > 1:
+                    name = f"{column.name} (normal score)"
+                    curves.append(Curve(name, column.name, knots, normal_scores(ordered, knots)))
+        return cls(tuple(curves))
+
+    def _columns(self, layout: Layout) -> list[Column]:
+        return [derived(layout, curve.name, [curve.column]) for curve in self.curves]
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        places = [rows.layout.places[curve.column] for curve in self.curves]
+        values = [np.interp(rows.decoded(j), own.knots, own.heights) for j, own in zip(places, self.curves, strict=True)]
+        return rows.with_columns(self._columns(rows.layout), values, set(places))
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        made = zip(self._columns(layout), self.curves, strict=True)
+        return {column.name: curve.formula(cells[curve.column]) for column, curve in made}
+
+
+@dataclass(frozen=True, eq=False)
+class Splines(Step):
+    """A linear spline: beside a column, how far it lies above each of its quartiles, so that its slope can change."""
+
+    key = "splines"
+    options = (CURVES,)
+    order = 70
+    knots: dict[str, Annotated[Knots, separate_lengths("n")]]
+
+    @classmethod
+    def fit(cls, data: LabelledRows, settings: Settings) -> Self:
+        layout, knots = data.rows.layout, {}
+        for j in places_from(layout, settings[CURVES]):
+            if not layout.columns[j].levels:
+                inside = quantile_knots(known_sorted(data.rows.decoded(j)), np.linspace(0, 1, 5))[1:-1]
+                knots |= {layout.columns[j].name: inside} if len(inside) else {}
+        return cls(knots)
+
+    def _hinges(self, layout: Layout) -> list[tuple[Column, str, float]]:
+        return [
+            (replace(derived(layout, f"{name} above {label}", [name]), scale=scale), name, knot)
+            for name, knots in self.knots.items()
+            for scale in [layout.columns[layout.places[name]].scale]
+            for knot, label in zip(knots.tolist(), _labels(knots), strict=True)
+        ]
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        hinges = self._hinges(rows.layout)
+        values = [np.maximum(rows.decoded(rows.layout.places[name]) - knot, 0) for _, name, knot in hinges]
+        return rows.with_columns([column for column, _, _ in hinges], values)
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        return {
+            column.name: f'IF(ISNUMBER({cells[name]}), MAX({cells[name]}{-knot:+.15G}, 0), "")'
+            for column, name, knot in self._hinges(layout)
+        }
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        return {"curves": list(self.knots)}
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileBins(Step):
+    """Number columns as categories. A value at an edge falls in the bin above."""
+
+    key = "quantile_bins"
+    edges: dict[str, Annotated[Knots, separate_lengths("n")]]
+
+    @classmethod
+    def of(cls, rows: DesignMatrix, places: list[int], bins: int) -> Self:
+        """Edges lie halfway between training values, so that rounding moves no row. A common value gets its own bin."""
+        edges = {}
+        for j in places:
+            ordered = known_sorted(rows.decoded(j))
+            gaps = np.flatnonzero(ordered[1:] - ordered[:-1] > 1e-13 * np.abs(ordered[1:]))
+            if len(gaps):
+                wanted = np.arange(1, bins) * len(ordered) / bins - 0.5
+                after = gaps.searchsorted(wanted - 0.5).clip(max=len(gaps) - 1)
+                before = (after - 1).clip(min=0)
+                common = gaps[after] - gaps[before] > len(ordered) / bins
+                cuts = gaps[np.union1d(after, before[common])]
+                edges[rows.layout.columns[j].name] = ordered[cuts] / 2 + ordered[cuts + 1] / 2
+        return cls(edges)
+
+    def _column(self, layout: Layout, name: str) -> Column:
+        labels = _labels(self.edges[name])
+        levels = (f"below {labels[0]}", *(f"{low} to {high}" for low, high in pairwise(labels)), f"from {labels[-1]}")
+        return derived(layout, f"{name} (binned)", [name], levels)
+
+    def codes(self, rows: DesignMatrix, name: str) -> np.ndarray:
+        values = rows.decoded(rows.layout.places[name])
+        return np.where(np.isnan(values), -1, self.edges[name].searchsorted(values, "right"))
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        columns = [self._column(rows.layout, name) for name in self.edges]
+        places = {rows.layout.places[name] for name in self.edges}
+        return rows.with_columns(columns, [self.codes(rows, name) for name in self.edges], places)
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        return {
+            self._column(layout, name).name: f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={array_constant(edges)})), "")'
+            for name, edges in self.edges.items()
+            for cell in [cells[name]]
+        }
+
+
+def _labels(cuts: np.ndarray) -> list[str]:
+    """With the fewest digits, from three, that tell them apart, and no exponent."""
+    for digits in range(3, 18):
+        labels = [np.format_float_positional(cut, digits, fractional=False, trim="-") for cut in cuts.tolist()]
+        if len(set(labels)) == len(labels):
+            break
+    return labels

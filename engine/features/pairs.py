@@ -1,0 +1,161 @@
+"""Steps that let two columns act together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Annotated, Any, Self
+
+import numpy as np
+
+from engine.errors import FourfoldError, setting
+from engine.features.arrays import Array, separate_lengths
+from engine.features.curves import Knots, known_sorted, quantile_knots, ramps, ramps_formula
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
+from engine.features.steps import Step, array_constant, derived, places_from, sources_of
+from engine.settings import Names, Settings, Stage
+
+PAIR = Names[tuple[str, ...]](
+    (),
+    "Let these act together",
+    "Two columns, so that each one's effect can depend on the other in logistic regression and LDA. With more, every "
+    "pair of them.",
+    Stage.MODEL,
+    name="pair",
+    columns=True,
+)
+MOST_PRODUCTS = 400
+
+
+def named_pairs(layout: Layout, settings: Settings) -> list[tuple[int, int]]:
+    if len(settings[PAIR]) == 1:
+        raise FourfoldError(f"'{settings[PAIR][0]}' needs a second column to act together with {setting('pair')}.")
+    pairs = list(combinations(sorted(places_from(layout, settings[PAIR])), 2))
+    if (size := sum(layout.columns[a].width * layout.columns[b].width for a, b in pairs)) > MOST_PRODUCTS:
+        raise FourfoldError(
+            f"The columns that act together {setting('pair')} would add {size:,} terms, and the most is "
+            f"{MOST_PRODUCTS}. Name fewer columns, or merge their levels {setting('merge_levels')}."
+        )
+    return pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Products(Step):
+    """The interaction terms of a regression: products of numbers less their `centres`, and of levels but the first."""
+
+    key = "products"
+    options = (PAIR,)
+    order = 60
+    pairs: tuple[tuple[str, str], ...]
+    centres: dict[str, float]
+
+    @classmethod
+    def fit(cls, data: LabelledRows, settings: Settings) -> Self:
+        columns, pairs = data.rows.layout.columns, named_pairs(data.rows.layout, settings)
+        numbers = {j: known_sorted(data.rows.decoded(j)) for pair in pairs for j in pair if not columns[j].levels}
+        centres = {columns[j].name: float(np.median(known)) if len(known) else 0.0 for j, known in numbers.items()}
+        return cls(tuple((columns[a].name, columns[b].name) for a, b in pairs), centres)
+
+    def _terms(self, layout: Layout) -> list[tuple[Column, list[tuple[Column, int]]]]:
+        """Each new column, with the column and the level of both its factors."""
+        terms = []
+        for pair in self.pairs:
+            columns = [layout.columns[layout.places[name]] for name in pair]
+            for levels in product(*(range(1, own.width) if own.levels else [0] for own in columns)):
+                factors = list(zip(columns, levels, strict=True))
+                name = " × ".join(f"{own.name} = {own.levels[level]}" if own.levels else own.name for own, level in factors)
+                made = derived(layout, name, pair)
+                terms.append((Column(made.name, scale=columns[0].scale * columns[1].scale, sources=made.sources), factors))
+        return terms
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        def factor(column: Column, level: int) -> np.ndarray:
+            values = rows.decoded(rows.layout.places[column.name])
+            return np.where(values < 0, np.nan, values == level) if column.levels else values - self.centres[column.name]
+
+        terms = self._terms(rows.layout)
+        return rows.with_columns([made for made, _ in terms], [factor(*a) * factor(*b) for _, (a, b) in terms])
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        def factor(column: Column, level: int) -> str:
+            return f"({cells[column.name]}{f'={level}' if column.levels else f'{-self.centres[column.name]:+.15G}'})"
+
+        return {
+            made.name: f'IF(COUNT({cells[a[0].name]}, {cells[b[0].name]})=2, {factor(*a)}*{factor(*b)}, "")'
+            for made, (a, b) in self._terms(layout)
+        }
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        return {"pairs": [[sources_of(layout.columns[layout.places[name]])[0] for name in pair] for pair in self.pairs]}
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A column as lines that average 0 in training: ramps between knots, or else an indicator for each level."""
+
+    column: str
+    knots: Knots | None
+    means: Annotated[np.ndarray, Array(("lines",))]
+
+    @classmethod
+    def of(cls, rows: DesignMatrix, j: int, shares: np.ndarray) -> Self | None:
+        """None if the column never varies."""
+        column, values = rows.layout.columns[j], rows.decoded(j)
+        if column.levels:
+            counts = np.bincount(values[values >= 0], minlength=column.width)
+            return cls(column.name, None, counts / counts.sum()) if (counts > 0).sum() > 1 else None
+        known = known_sorted(values)
+        knots = quantile_knots(known, shares)
+        return cls(column.name, knots, ramps(known, knots).mean(axis=1)) if len(knots) > 1 else None
+
+    def lines(self, rows: DesignMatrix) -> np.ndarray:
+        """A blank is 0 in every line, as the average row is."""
+        j = rows.layout.places[self.column]
+        lines = rows.values(j).copy() if self.knots is None else ramps(rows.decoded(j), self.knots)
+        lines -= self.means[:, None]
+        if (blank := rows.blank(j)) is not None:
+            lines[:, blank] = 0
+        return lines
+
+    def formula(self, cell: str, down: bool) -> str:
+        shape = (-1, 1) if down else (1, -1)
+        levels = f"({cell}={array_constant(np.arange(len(self.means)).reshape(shape))})"
+        lines = levels if self.knots is None else ramps_formula(cell, self.knots, down)
+        return f"({lines}-{array_constant(self.means.reshape(shape))})"
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The sum over the lines of two axes of their products times `weights`."""
+
+    name: str
+    first: Annotated[Axis, separate_lengths("n", "lines")]
+    second: Annotated[Axis, separate_lengths("n", "lines")]
+    weights: Annotated[np.ndarray, Array(("down", "across"))]
+
+    def heights(self, rows: DesignMatrix) -> np.ndarray:
+        return np.einsum("ij,ij->j", self.first.lines(rows), self.weights @ self.second.lines(rows))
+
+    def formula(self, cells: Mapping[str, str]) -> str:
+        a, b = cells[self.first.column], cells[self.second.column]
+        terms = f"{array_constant(self.weights)}*{self.first.formula(a, True)}*{self.second.formula(b, False)}"
+        return f"IF(COUNT({a}, {b})=2, SUMPRODUCT({terms}), 0)"
+
+
+@dataclass(frozen=True, eq=False)
+class Surfaces(Step):
+    """A column for each surface: what a pair of columns adds to their separate effects."""
+
+    key = "surfaces"
+    surfaces: tuple[Annotated[Surface, separate_lengths("down", "across")], ...]
+
+    def _columns(self, layout: Layout) -> list[Column]:
+        return [derived(layout, own.name, [own.first.column, own.second.column]) for own in self.surfaces]
+
+    def transform(self, rows: DesignMatrix) -> DesignMatrix:
+        return rows.with_columns(self._columns(rows.layout), [surface.heights(rows) for surface in self.surfaces])
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        return {made.name: own.formula(cells) for made, own in zip(self._columns(layout), self.surfaces, strict=True)}
+
+    def chosen(self, layout: Layout) -> dict[str, Any]:
+        return {"pairs": [list(pair) for pair in dict.fromkeys(column.sources for column in self._columns(layout))]}

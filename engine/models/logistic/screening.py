@@ -1,0 +1,45 @@
+"""Find the pairs of columns that a fit's residuals say act together."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from engine.features.matrix import DesignMatrix
+from engine.models.logistic.terms import SmoothAxis
+from engine.models.tuning.ridge import SINGLE
+
+# The chance that any pair passes when none acts together is about this at most.
+FALSE_PAIRS = 0.05
+MOST_LINES = 120  # in one pair
+
+
+def pairs_past_chance(
+    rows: DesignMatrix, axes: list[SmoothAxis], shares: np.ndarray, targets: np.ndarray
+) -> list[tuple[SmoothAxis, SmoothAxis]]:
+    """The strongest pair first.
+
+    The score statistic for the variance of a pair's weights is the squared length of the gradient along its lines.
+    By chance that is about a scaled chi-square, whose degrees of freedom multiply those of the two axes and of the
+    classes (Satterthwaite's approximation).
+    """
+    curvature = (shares * (1 - shares)).sum(axis=0)
+    blocks, freedom = [], []
+    for own in axes:
+        lines = (own.axis.lines(rows) * np.sqrt(own.variances)[:, None]).astype(SINGLE)
+        lines -= (lines @ curvature / curvature.sum())[:, None]
+        scatter = (lines * curvature) @ lines.T
+        freedom.append(np.trace(scatter) ** 2 / max(np.square(scatter, dtype=float).sum(), 1e-300))
+        blocks.append(lines)
+    sizes = np.array([len(block) for block in blocks])
+    lines, starts = np.concatenate(blocks), np.cumsum(sizes) - sizes
+    squares = sum(np.square((lines * residuals) @ lines.T) for residuals in targets - shares)
+    statistics = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
+    lengths = np.add.reduceat(np.square(lines), starts)
+    # The larger of the model's variance and the residuals' own, so that one surprising row cannot make a pair.
+    variances = (curvature, np.square(targets - shares).sum(axis=0))
+    expected = np.maximum(*((lengths * variance) @ lengths.T for variance in variances)) + 1e-6
+    degrees = np.maximum(np.outer(freedom, freedom), 1) * max(len(targets) - 1, 1)
+    first, second = np.nonzero(np.triu(np.outer(sizes, sizes) <= MOST_LINES, 1))
+    ratios, degrees = (statistics / expected)[first, second], degrees[first, second]
+    passing = np.flatnonzero(chdtrc(degrees, ratios * degrees) < FALSE_PAIRS / max(len(first), 1))
+    passing = passing[np.argsort(-((ratios - 1) * np.sqrt(degrees))[passing], kind="stable")]
+    return [(axes[first[place]], axes[second[place]]) for place in passing]

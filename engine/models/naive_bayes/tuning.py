@@ -1,0 +1,150 @@
+"""Tune naive Bayes: smoothed quantile bins in place of the Gaussian, a weight for each column, and recalibration.
+
+A column's weight w turns each class's shares q into q^w m^(1 - w), scaled to add up to 1, where m is the shares in all
+classes. So columns that repeat one another stop being counted twice, and the result is still a naive Bayes.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from engine.features.curves import QuantileBins
+from engine.features.matrix import DesignMatrix, Layout, column_names
+from engine.features.steps import Step
+from engine.models.naive_bayes.classifier import NaiveBayesClassifier
+from engine.models.naive_bayes.densities import Density, Levels
+from engine.models.naive_bayes.fitting import DENSITIES, fit
+from engine.models.options import Options
+from engine.models.training import Training
+from engine.models.tuning.calibration import Calibration, calibrate, weigh
+from engine.models.tuning.inner import MOST_RESHAPED, InnerFolds, TunedFit, descend
+
+# In normal scores, how far a bin borrows class shares from its neighbours.
+BANDWIDTHS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.65, 1.0, 1.5)
+# The imaginary rows in each bin or level, shared out as the classes are.
+IMAGINARY_ROWS = (1.0, 4.0, 16.0)
+# The prior standard deviation of a column's weight, as a share of the weight that suits all columns alike.
+_WEIGHT_SPREAD = 0.7
+_MOST_TERMS = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class _Counts:
+    """Of each class at each level of each column. The last place holds the blanks, and the others are padded."""
+
+    table: np.ndarray  # (parts, columns, classes, places)
+    ordered: np.ndarray  # which columns are bins
+
+    def log_ratios(self, bandwidth: float, imaginary: float) -> np.ndarray:
+        """The log of each class's share at a level over the share in all classes. It is 0 for a blank."""
+        counts = self.table.copy()
+        counts[..., -1] = 0
+        rows = counts.sum(axis=-2, keepdims=True)
+        total = np.maximum(rows.sum(axis=-1, keepdims=True), 1)
+        priors = (counts.sum(axis=-1, keepdims=True) + 0.5) / (total + 0.5 * counts.shape[-2])
+        if self.ordered.any():
+            everywhere = rows.sum(axis=0)[self.ordered] + 1e-9
+            middles = ndtri((everywhere.cumsum(axis=-1) - everywhere / 2) / (everywhere.sum(axis=-1, keepdims=True) + 1e-6))
+            kernel = np.exp(np.maximum(-np.square((middles - middles.mT) / bandwidth) / 2, -50))
+            # A crowded bin, such as one of zeros, lends its neighbours no more than a usual bin's rows.
+            usual = everywhere.sum(axis=-1, keepdims=True) / (everywhere > 0.5).sum(axis=-1, keepdims=True).clip(min=1)
+            kernel *= np.minimum(usual / everywhere, 1).mT
+            kernel[:, range(kernel.shape[1]), range(kernel.shape[1])] = 1
+            counts[..., self.ordered, :, :] = counts[..., self.ordered, :, :] @ kernel
+        shares = (counts + imaginary * priors) / (counts.sum(axis=-2, keepdims=True) + imaginary)
+        return self.weighted(np.log(shares / priors), 1.0)
+
+    @property
+    def overall(self) -> np.ndarray:
+        rows = self.table.sum(axis=-2, keepdims=True)
+        rows[..., -1] = 0
+        return rows / np.maximum(rows.sum(axis=-1, keepdims=True), 1)
+
+    def weighted(self, log_ratios: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
+        overall, log_ratios = self.overall, log_ratios * weights
+        totals = (np.exp(log_ratios) * overall).sum(axis=-1, keepdims=True)
+        return (log_ratios - np.log(np.maximum(totals, 1e-300))) * (overall > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Coding:
+    """The categories, and then the binned columns, as places in a table of counts."""
+
+    bins: QuantileBins
+    layout: Layout  # after the bins
+
+    @property
+    def places(self) -> int:
+        return int(self.layout.widths.max()) + 1
+
+    @property
+    def used(self) -> list[int]:
+        return np.flatnonzero(self.layout.categorical).tolist()
+
+    def codes(self, rows: DesignMatrix) -> np.ndarray:
+        codes = [rows.decoded(j) for j in np.flatnonzero(rows.layout.categorical)]
+        return np.array([*codes, *(self.bins.codes(rows, name) for name in self.bins.edges)], np.int32) % self.places
+
+    def counts(self, codes: np.ndarray, truth: np.ndarray, classes: int, parts: Iterable[np.ndarray | slice]) -> _Counts:
+        cells, shape = (np.arange(len(codes))[:, None] * classes + truth) * self.places + codes, (classes, self.places)
+        tables = [np.bincount(cells[:, part].ravel(), minlength=len(codes) * classes * self.places) for part in parts]
+        ordered = np.arange(len(codes)) >= len(codes) - len(self.bins.edges)
+        return _Counts(np.array(tables, float).reshape(len(tables), len(codes), *shape), ordered)
+
+    def classifier(self, counts: _Counts, log_ratios: np.ndarray, folds: InnerFolds) -> NaiveBayesClassifier:
+        overall, classes = counts.overall[0], len(folds.data.classes)
+        log_shares, fill = np.zeros((len(overall), classes, self.places)), np.zeros(self.layout.width)
+        log_shares[:, folds.present] = log_ratios[0] + np.log(np.where(overall > 0, overall, 1))
+        densities: list[Density | None] = [None] * len(self.layout.columns)
+        for j, own, shares in zip(self.used, log_shares, overall, strict=True):
+            width = self.layout.columns[j].width
+            densities[j], fill[self.layout.spans[j]] = Levels(own[:, :width]), shares[0, :width]
+        return NaiveBayesClassifier(fill, np.where(np.isin(range(classes), folds.present), 0.0, -np.inf), densities)
+
+
+def tune(folds: InnerFolds, options: Options) -> TunedFit:
+    rows, classes, by_hand = folds.sample.rows, len(folds.present), dict(options[DENSITIES])
+    columns, count = rows.layout.columns, folds.pieces * 4 // 3
+    numbers = [j for j, column in enumerate(columns) if not column.levels and column.name not in by_hand]
+    if len(columns) > MOST_RESHAPED or len(columns) * classes * len(rows) > _MOST_TERMS:
+        return _textbook_densities(folds, options, ())
+    bins = QuantileBins.of(rows, numbers, count)
+    coding = _Coding(bins, bins.transform(rows[:1]).layout)
+    if not coding.used or any(name in by_hand for name in column_names(rows.layout, np.flatnonzero(~rows.layout.categorical))):
+        return _textbook_densities(folds.after(bins), options, (bins,))
+    codes = coding.codes(rows)
+    inner, (fold, tested) = coding.counts(codes, folds.truth, classes, folds.trains), np.nonzero(folds.tests)
+    cells = (fold * len(codes) + np.arange(len(codes))[:, None]) * coding.places + codes[:, tested]
+
+    def terms(log_ratios: np.ndarray) -> np.ndarray:
+        """Of the tested rows, shape (classes, columns, rows)."""
+        return np.moveaxis(log_ratios, 2, 0).reshape(classes, -1).take(cells, axis=1)
+
+    @cache
+    def unweighted(bandwidth: float, imaginary: float) -> Calibration:
+        return calibrate(terms(inner.log_ratios(bandwidth, imaginary)).sum(axis=1), folds)
+
+    smoothing = descend(lambda *values: unweighted(*values).loss, BANDWIDTHS, IMAGINARY_ROWS, gain=1e-3)
+    log_ratios, usual = inner.log_ratios(*smoothing), unweighted(*smoothing).temperature
+    each = np.ascontiguousarray(terms(log_ratios).swapaxes(0, 1))
+    weights = weigh(each, folds.tested_truth, usual, (_WEIGHT_SPREAD * usual) ** -2)[1][:, None, None]
+    weights /= weights.max()
+    calibration = calibrate(terms(inner.weighted(log_ratios, weights)).sum(axis=1), folds)
+    codes = codes if folds.sample is folds.data else coding.codes(folds.data.rows)
+    whole = coding.counts(codes, np.searchsorted(folds.present, folds.data.truth), classes, [slice(None)])
+    final = coding.classifier(whole, whole.weighted(whole.log_ratios(*smoothing), weights), folds)
+    chosen = {"bins": count, "bandwidth": smoothing[0]} if bins.edges else {}
+    return TunedFit((bins, calibration.step(folds)), final, chosen | {"column_weights": True})
+
+
+def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, ...]) -> TunedFit:
+    """For densities that were set by hand, or too many columns to bin. Only the calibration is then learned."""
+    scores = folds.refitted_scores(lambda part: fit(Training.of(part), options))
+    return TunedFit((*steps, calibrate(scores, folds).step(folds)), fit(Training.of(folds.data), options))
+
+
+def seconds(rows: int, layout: Layout, classes: int) -> float:
+    return 8e-3 + len(layout.columns) * (2e-4 if len(layout.columns) <= MOST_RESHAPED else 3e-5) + rows * classes * (1.5e-6 + 1e-7 * len(layout.columns))

@@ -1,0 +1,199 @@
+"""The inner folds of a training part, on which every choice is made."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import lapack
+
+from engine.features.curves import Curves
+from engine.features.matrix import DesignMatrix, LabelledRows, Layout
+from engine.features.steps import Step
+from engine.models.classifier import FittedClassifier
+from engine.threads import checkpoint
+
+# Inner folds need this many rows, and this many in each of two classes.
+LEAST_ROWS = 20
+LEAST_IN_CLASS = 5
+# From this many rows there are three inner folds in place of five, and curves and bins are finer.
+AMPLE_ROWS = 2000
+# Choices are made on a sample of about this many rows at most. The model is then fitted on all.
+SEARCH_ROWS = 20_000
+# With more columns than this, they are used as they are: no normal scores, curves, pairs or bins.
+MOST_RESHAPED = 500
+# In a split in time, each inner fold is tested on the rows between two of these shares, and learns from earlier ones.
+_PERIODS = (0.4, 0.6, 0.8, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class TunedFit:
+    """A model's own steps and its classifier, with the training shares as priors."""
+
+    steps: tuple[Step, ...]
+    final: FittedClassifier
+    chosen: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class InnerFolds:
+    """`trains` and `tests`, of shape (folds, rows of `sample`), say what each fold learns from and is measured on."""
+
+    data: LabelledRows  # the whole training part, sorted by class
+    sample: LabelledRows
+    trains: np.ndarray
+    tests: np.ndarray
+
+    @classmethod
+    def of(cls, data: LabelledRows) -> Self | None:
+        """None if the rows are too few."""
+        counts = np.sort(np.bincount(data.truth, minlength=2))
+        if counts.sum() < LEAST_ROWS or counts[-2] < LEAST_IN_CLASS:
+            return None
+        sample = search_sample(data)
+        if sample.times is None:
+            folds = 3 if len(sample.truth) >= AMPLE_ROWS else 5
+            tests = _dealt_folds(sample, folds) == np.arange(folds)[:, None]
+            trains = ~tests
+        else:
+            trains, tests = _later_periods(sample.times, sample.groups)
+        usable = tests.any(axis=1) & [len(np.unique(sample.truth[train])) > 1 for train in trains]
+        if len(np.unique(sample.truth[tests[usable].any(axis=0)])) < 2:
+            return None
+        return cls(data, sample, trains[usable], tests[usable])
+
+    def after(self, step: Step) -> Self:
+        """The same folds of the columns that a step makes."""
+        data = replace(self.data, rows=step.transform(self.data.rows))
+        sample = data if self.sample is self.data else replace(self.sample, rows=step.transform(self.sample.rows))
+        return replace(self, data=data, sample=sample)
+
+    def normal_scores(self) -> Curves | None:
+        """The step that gives them, if there are numbers and not too many. Ranks do not look at the classes."""
+        if len(self.data.rows.layout.columns) > MOST_RESHAPED:
+            return None
+        step = Curves.to_normal_scores(self.sample.rows, self.pieces)
+        return step if step.curves else None
+
+    def refitted_scores(self, fit: Callable[[LabelledRows], FittedClassifier]) -> np.ndarray:
+        """The tested rows' scores by any way of fitting, shape (classes present, tested rows)."""
+        folds = zip(self.trains, self.tests, strict=True)
+        return np.hstack([fit(self.sample[train]).scores(self.sample.rows[test]) for train, test in folds])[self.present]
+
+    @property
+    def pieces(self) -> int:
+        """Of a curve."""
+        return 24 if len(self.sample.truth) >= AMPLE_ROWS else 12
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """The classes that have training rows. Inner scores have a line for each of these alone."""
+        return np.unique(self.data.truth)
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """Each sampled row's place in `present`."""
+        return np.searchsorted(self.present, self.sample.truth)
+
+    @cached_property
+    def tested_truth(self) -> np.ndarray:
+        """Of the tested rows, fold after fold."""
+        return np.concatenate([self.truth[test] for test in self.tests])
+
+
+def search_sample(data: LabelledRows) -> LabelledRows:
+    if len(data.truth) <= SEARCH_ROWS:
+        return data
+    counts = np.bincount(data.truth)
+    quotas = np.minimum(counts, np.maximum(counts * SEARCH_ROWS // len(data.truth), 100))
+    return data[np.flatnonzero(_turns_in_class(data.truth) < quotas[data.truth])]
+
+
+def _turns_in_class(truth: np.ndarray) -> np.ndarray:
+    """A shuffle of each class's rows, which neither the classes' names nor their order changes."""
+    turns = np.empty(len(truth), int)
+    for k, count in enumerate(np.bincount(truth)):
+        turns[truth == k] = np.random.RandomState(count).permutation(count)
+    return turns
+
+
+def _dealt_folds(data: LabelledRows, folds: int) -> np.ndarray:
+    """Rows, or whole groups, are dealt in turn within each class. A group counts for the rarest class that it holds."""
+    if data.groups is None:
+        return _turns_in_class(data.truth) % folds
+    groups = pd.factorize(data.groups)[0]
+    rarity = np.full(groups.max() + 1, len(groups))
+    np.minimum.at(rarity, groups, np.bincount(data.truth)[data.truth])
+    order = np.lexsort((np.random.RandomState(0).permutation(len(rarity)), -np.bincount(groups), rarity))
+    return (np.argsort(order) % folds)[groups]
+
+
+def _later_periods(times: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    ends = np.quantile(times, _PERIODS, method="lower")[:, None]
+    trains, tests = times <= ends[:-1], (times > ends[:-1]) & (times <= ends[1:])
+    if groups is not None:
+        tests &= ~np.array([np.isin(groups, groups[train]) for train in trains])
+    return trains, tests
+
+
+def descend(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1e-4) -> tuple[float, ...]:
+    """From the middle of a grid, step to the first neighbour whose loss is lower by this share, until there is none."""
+
+    def values(place: tuple[int, ...]) -> tuple[float, ...]:
+        return tuple(grid[index] for grid, index in zip(grids, place, strict=True))
+
+    best = tuple(len(grid) // 2 for grid in grids)
+    least, seen = loss(*values(best)), {best}
+    while True:
+        for move, axis in product((1, -1), range(len(grids))):
+            near = (*best[:axis], best[axis] + move, *best[axis + 1 :])
+            if 0 <= near[axis] < len(grids[axis]) and near not in seen:
+                seen.add(near)
+                checkpoint()
+                if (own := loss(*values(near))) < least * (1 - gain):
+                    best, least = near, own
+                    break
+        else:
+            return values(best)
+
+
+@dataclass(frozen=True, eq=False)
+class Standardiser:
+    """Blanks become the mean, every line is centred, and numbers get unit variance. Constant lines become 0."""
+
+    fill: np.ndarray
+    factors: np.ndarray
+
+    @classmethod
+    def of(cls, rows: DesignMatrix) -> Self:
+        layout = rows.layout
+        known = np.full(len(layout.columns), float(len(rows)))
+        known[list(layout.flags)] -= rows.matrix[layout.width : -1].sum(axis=1)
+        fill = rows.matrix[: layout.width].sum(axis=1) / np.maximum(known, 1)[layout.owner]
+        gaps = rows.filled(fill) - fill[:, None]
+        spread = np.sqrt(np.einsum("ij,ij->i", gaps, gaps) / max(len(rows) - 1, 1))
+        varies = spread > 1e-12 * np.abs(fill)
+        return cls(fill, varies / np.where(~layout.categorical[layout.owner] & varies, spread, 1))
+
+    def lines(self, rows: DesignMatrix) -> np.ndarray:
+        lines = rows.filled(self.fill) - self.fill[:, None]
+        lines *= self.factors[:, None]
+        return lines
+
+    def unscaled(self, weights: np.ndarray, layout: Layout) -> np.ndarray:
+        """Weights on `lines` as weights on filled values. A level that training lacks counts as a blank."""
+        weights = weights * self.factors
+        for j in np.unique(layout.owner[self.factors == 0]).tolist():
+            if layout.columns[j].levels:
+                own, fill = weights[:, layout.spans[j]], self.fill[layout.spans[j]]
+                own[:, fill == 0] = (own @ fill)[:, None]
+        return weights
+
+
+def in_row_span(lines: np.ndarray) -> np.ndarray:
+    """Coordinates that keep every length and angle among the rows, with no more lines than there are rows."""
+    factor, pivots, rank, _ = lapack.dpstrf(lines.T @ lines)
+    return np.triu(factor[: max(rank, 1)])[:, np.argsort(pivots)]
