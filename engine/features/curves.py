@@ -101,7 +101,9 @@ class Curves(Step):
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         places = [rows.layout.places[curve.column] for curve in self.curves]
-        values = [np.interp(rows.decoded(j), own.knots, own.heights) for j, own in zip(places, self.curves, strict=True)]
+        values = [
+            np.interp(rows.decoded(j), own.knots, own.heights) for j, own in zip(places, self.curves, strict=True)
+        ]
         return rows.with_columns(self._columns(rows.layout), values, set(places))
 
     def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
@@ -120,7 +122,7 @@ class Splines(Step):
 
     @classmethod
     def fit(cls, data: LabelledRows, settings: Settings) -> Self:
-        layout, knots = data.rows.layout, {}
+        layout, knots = data.rows.layout, dict[str, np.ndarray]()
         for j in places_from(layout, settings[CURVES]):
             if not layout.columns[j].levels:
                 inside = quantile_knots(known_sorted(data.rows.decoded(j)), np.linspace(0, 1, 5))[1:-1]
@@ -189,7 +191,9 @@ class QuantileBins(Step):
 
     def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
         return {
-            self._column(layout, name).name: f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={array_constant(edges)})), "")'
+            self._column(
+                layout, name
+            ).name: f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={array_constant(edges)})), "")'
             for name, edges in self.edges.items()
             for cell in [cells[name]]
         }

@@ -62,15 +62,21 @@ class Products(Step):
             columns = [layout.columns[layout.places[name]] for name in pair]
             for levels in product(*(range(1, own.width) if own.levels else [0] for own in columns)):
                 factors = list(zip(columns, levels, strict=True))
-                name = " × ".join(f"{own.name} = {own.levels[level]}" if own.levels else own.name for own, level in factors)
+                name = " × ".join(
+                    f"{own.name} = {own.levels[level]}" if own.levels else own.name for own, level in factors
+                )
                 made = derived(layout, name, pair)
-                terms.append((Column(made.name, scale=columns[0].scale * columns[1].scale, sources=made.sources), factors))
+                terms.append(
+                    (Column(made.name, scale=columns[0].scale * columns[1].scale, sources=made.sources), factors)
+                )
         return terms
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         def factor(column: Column, level: int) -> np.ndarray:
             values = rows.decoded(rows.layout.places[column.name])
-            return np.where(values < 0, np.nan, values == level) if column.levels else values - self.centres[column.name]
+            return (
+                np.where(values < 0, np.nan, values == level) if column.levels else values - self.centres[column.name]
+            )
 
         terms = self._terms(rows.layout)
         return rows.with_columns([made for made, _ in terms], [factor(*a) * factor(*b) for _, (a, b) in terms])

@@ -105,8 +105,12 @@ def ranked_columns(spec: ModelSpec, data: LabelledRows, options: Options, most: 
     """The `most` columns that this model would keep, in the order in which they enter."""
     usable = _usable(spec, data.rows.layout)
     data = replace(data, rows=usable.transform(data.rows)) if usable else data
-    straight = "linearity" in spec.description.assumptions and not (options[TUNE] and spec.tuning and spec.tuning.replaces)
-    return column_names(data.rows.layout, forward_order(data, most, not straight, options[TUNE] or options[BLANK_FLAGS]))
+    straight = "linearity" in spec.description.assumptions and not (
+        options[TUNE] and spec.tuning and spec.tuning.replaces
+    )
+    return column_names(
+        data.rows.layout, forward_order(data, most, not straight, options[TUNE] or options[BLANK_FLAGS])
+    )
 
 
 def _usable(spec: ModelSpec, layout: Layout) -> KeptColumns | None:
@@ -136,7 +140,9 @@ def fit_pipeline(spec: ModelSpec, data: LabelledRows, options: Options, ranked: 
     observed = Options(options.settings)
     folds = InnerFolds.of(data) if makes_choices(options) else None
     fit = _last_part(spec, data, folds, observed if makes_choices(options) else options)
-    fitted = Pipeline(np.zeros(layout.width), fit.final.intercept, (*steps, *fit.steps), fit.final, notes=fit.final.notes)
+    fitted = Pipeline(
+        np.zeros(layout.width), fit.final.intercept, (*steps, *fit.steps), fit.final, notes=fit.final.notes
+    )
     overrated = options[TUNE] and selects and len(data.truth) < _ROWS_TO_SELECT * layout.width
     if folds and (overrated or (options[RECALIBRATE] and not options[TUNE]) or (options[TUNE] and not spec.tuning)):
         fitted = _recalibrated(fitted, spec, given, observed)
@@ -191,7 +197,9 @@ def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipe
     shift = np.where(count > 0, options.log_priors(count), 0) - np.log(np.where(count > 0, count / count.sum(), 1))
     if last := fitted.recalibration:
         return replace(fitted, steps=(*fitted.steps[:-1], replace(last, offsets=last.offsets + shift)))
-    return replace(fitted, intercept=fitted.intercept + shift, final=replace(fitted.final, intercept=fitted.intercept + shift))
+    return replace(
+        fitted, intercept=fitted.intercept + shift, final=replace(fitted.final, intercept=fitted.intercept + shift)
+    )
 
 
 def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> float:
@@ -202,7 +210,11 @@ def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> flo
         seconds += most * (2e-3 + rows * layout.width * (1e-8 + 1e-10 * most))
         layout = Layout(layout.columns[:most])
     if spec.tuning and makes_choices(options.replace(max_features=None, recalibrate=False)):
-        seconds += spec.tuning.seconds(rows, layout, classes) * (1 + 0.2 * (training.size / rows - 1)) / (1 if options[TUNE] else 4)
+        seconds += (
+            spec.tuning.seconds(rows, layout, classes)
+            * (1 + 0.2 * (training.size / rows - 1))
+            / (1 if options[TUNE] else 4)
+        )
     overrated = most and options[TUNE] and training.size < _ROWS_TO_SELECT * training.layout.width
     if overrated or (options[RECALIBRATE] and not options[TUNE]):
         seconds += 5 * (seconds + 3e-3 + 5e-8 * rows * layout.width + spec.seconds(training, options, rows, False))

@@ -30,9 +30,7 @@ LOGISTIC = ModelSpec(
         "columns that a score test finds to act together",
         tune=tuning.tune,
         seconds=tuning.seconds,
-        automatic=AutomaticOption(
-            switch=AUTO_RIDGE, option=fitting.RIDGE, choose=tuning.choose_ridge, fallback=1.0
-        ),
+        automatic=AutomaticOption(switch=AUTO_RIDGE, option=fitting.RIDGE, choose=tuning.choose_ridge, fallback=1.0),
         replaces=(Splines, Products),
     ),
     complexity=1,

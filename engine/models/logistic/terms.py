@@ -61,7 +61,10 @@ class Terms:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The lines in each term, after the line of ones."""
-        bends, pairs = (len(own.variances) for own in self.bends), (a.variances.size * b.variances.size for a, b in self.pairs)
+        bends, pairs = (
+            (len(own.variances) for own in self.bends),
+            (a.variances.size * b.variances.size for a, b in self.pairs),
+        )
         return np.append(self.straight.widths, np.array([*bends, *pairs], int))
 
     @property
@@ -104,7 +107,9 @@ class Terms:
     def bend_sizes(self, weights: np.ndarray, lines: np.ndarray) -> np.ndarray:
         """For each curve, the root mean square by which the nearest straight line in the column's own units misses."""
         sizes = []
-        for bend, rises, own in zip(self.bends, self._after_straight(weights.T), self._after_straight(lines), strict=False):
+        for bend, rises, own in zip(
+            self.bends, self._after_straight(weights.T), self._after_straight(lines), strict=False
+        ):
             line, gaps = 1 + self._straight_line(bend.axis.column), np.diff(bend.knots)
             heights, values = rises.T @ own + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ own
             heights = heights - np.outer(heights @ values / max(values @ values, 1e-300), values)

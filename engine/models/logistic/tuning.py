@@ -80,7 +80,9 @@ class Candidate:
         problems = _problems(folds, terms.lines(folds.sample.rows, self.problems.lines))
         weights = np.pad(self.fits.weights, [(0, 0), (0, 0), (0, len(problems.lines) - len(self.problems.lines))])
         added = len(terms.sizes) - len(self.terms.sizes)
-        return self.solved(terms, problems, np.pad(self.penalties, [(0, 0), (0, added)], constant_values=penalty), weights)
+        return self.solved(
+            terms, problems, np.pad(self.penalties, [(0, 0), (0, added)], constant_values=penalty), weights
+        )
 
     def adapted(self, ridge_is_set: bool) -> Self:
         """With a penalty for each term by MacKay's update: its degrees of freedom over its squared weights.
@@ -211,7 +213,9 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     if scores := folds.normal_scores():
         best = best.unless_beaten_by(_straight(folds, Terms.of(rows, scores), ridge, best.penalties[0, 0]))
     best = _with_bends(best, folds, options) if scores or named else best
-    chosen |= {"normal_scores": best.terms.scores is not None} | ({} if ridge else {"ridge": float(best.penalties[0, 0])})
+    chosen |= {"normal_scores": best.terms.scores is not None} | (
+        {} if ridge else {"ridge": float(best.penalties[0, 0])}
+    )
     best = best.unless_beaten_by(best.adapted(bool(ridge)))
     best = _with_pairs(best, folds, options)
     if best.terms.pairs:

@@ -47,7 +47,9 @@ class _Counts:
         priors = (counts.sum(axis=-1, keepdims=True) + 0.5) / (total + 0.5 * counts.shape[-2])
         if self.ordered.any():
             everywhere = rows.sum(axis=0)[self.ordered] + 1e-9
-            middles = ndtri((everywhere.cumsum(axis=-1) - everywhere / 2) / (everywhere.sum(axis=-1, keepdims=True) + 1e-6))
+            middles = ndtri(
+                (everywhere.cumsum(axis=-1) - everywhere / 2) / (everywhere.sum(axis=-1, keepdims=True) + 1e-6)
+            )
             kernel = np.exp(np.maximum(-np.square((middles - middles.mT) / bandwidth) / 2, -50))
             # A crowded bin, such as one of zeros, lends its neighbours no more than a usual bin's rows.
             usual = everywhere.sum(axis=-1, keepdims=True) / (everywhere > 0.5).sum(axis=-1, keepdims=True).clip(min=1)
@@ -85,10 +87,12 @@ class _Coding:
         return np.flatnonzero(self.layout.categorical).tolist()
 
     def codes(self, rows: DesignMatrix) -> np.ndarray:
-        codes = [rows.decoded(j) for j in np.flatnonzero(rows.layout.categorical)]
+        codes = [rows.decoded(j) for j in np.flatnonzero(rows.layout.categorical).tolist()]
         return np.array([*codes, *(self.bins.codes(rows, name) for name in self.bins.edges)], np.int32) % self.places
 
-    def counts(self, codes: np.ndarray, truth: np.ndarray, classes: int, parts: Iterable[np.ndarray | slice]) -> _Counts:
+    def counts(
+        self, codes: np.ndarray, truth: np.ndarray, classes: int, parts: Iterable[np.ndarray | slice]
+    ) -> _Counts:
         cells, shape = (np.arange(len(codes))[:, None] * classes + truth) * self.places + codes, (classes, self.places)
         tables = [np.bincount(cells[:, part].ravel(), minlength=len(codes) * classes * self.places) for part in parts]
         ordered = np.arange(len(codes)) >= len(codes) - len(self.bins.edges)
@@ -113,7 +117,9 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
         return _textbook_densities(folds, options, ())
     bins = QuantileBins.of(rows, numbers, count)
     coding = _Coding(bins, bins.transform(rows[:1]).layout)
-    if not coding.used or any(name in by_hand for name in column_names(rows.layout, np.flatnonzero(~rows.layout.categorical))):
+    if not coding.used or any(
+        name in by_hand for name in column_names(rows.layout, np.flatnonzero(~rows.layout.categorical))
+    ):
         return _textbook_densities(folds.after(bins), options, (bins,))
     codes = coding.codes(rows)
     inner, (fold, tested) = coding.counts(codes, folds.truth, classes, folds.trains), np.nonzero(folds.tests)
@@ -147,4 +153,8 @@ def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, 
 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:
-    return 8e-3 + len(layout.columns) * (2e-4 if len(layout.columns) <= MOST_RESHAPED else 3e-5) + rows * classes * (1.5e-6 + 1e-7 * len(layout.columns))
+    return (
+        8e-3
+        + len(layout.columns) * (2e-4 if len(layout.columns) <= MOST_RESHAPED else 3e-5)
+        + rows * classes * (1.5e-6 + 1e-7 * len(layout.columns))
+    )

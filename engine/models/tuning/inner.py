@@ -81,7 +81,9 @@ class InnerFolds:
     def refitted_scores(self, fit: Callable[[LabelledRows], FittedClassifier]) -> np.ndarray:
         """The tested rows' scores by any way of fitting, shape (classes present, tested rows)."""
         folds = zip(self.trains, self.tests, strict=True)
-        return np.hstack([fit(self.sample[train]).scores(self.sample.rows[test]) for train, test in folds])[self.present]
+        return np.hstack([fit(self.sample[train]).scores(self.sample.rows[test]) for train, test in folds])[
+            self.present
+        ]
 
     @property
     def pieces(self) -> int:

@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import blas, lapack
 
-
 from engine.threads import checkpoint
 
 SINGLE = np.float32
@@ -104,7 +103,10 @@ class RidgeProblems:
 
     def flat(self) -> np.ndarray:
         """The weights that give every row the shares of the classes."""
-        weights, shares = np.zeros((len(self.counted), *self.targets.shape[:1], len(self.lines)), SINGLE), self.targets.mean(axis=1)
+        weights, shares = (
+            np.zeros((len(self.counted), *self.targets.shape[:1], len(self.lines)), SINGLE),
+            self.targets.mean(axis=1),
+        )
         weights[:, :, 0] = np.log(shares / (1 - shares)) if len(shares) == 1 else np.log(shares) - np.log(shares).mean()
         return weights
 
@@ -152,7 +154,9 @@ class RidgeProblems:
             (weights, odds), gain, objective = tried, (objective - reached).max(), reached
             if gain < tolerance and step:
                 break
-        return RidgeFits(weights, odds, penalties, float(losses[:-1][self.tests].sum(dtype=float)) / max(self.tests.sum(), 1))
+        return RidgeFits(
+            weights, odds, penalties, float(losses[:-1][self.tests].sum(dtype=float)) / max(self.tests.sum(), 1)
+        )
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:

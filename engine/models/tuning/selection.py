@@ -43,7 +43,9 @@ def forward_order(data: LabelledRows, most: int, curved: bool, flagged: bool) ->
             strengths, axes = np.linalg.eigh((own * curvature) @ own.mT - known @ known.mT)
             strengths = np.maximum(strengths, 0)
             terms = np.square(axes.mT @ gradient).sum(axis=2) - 2 * (len(present) - 1) * strengths
-            gains[widths == width] = np.where(strengths.max(axis=1) > 0, (terms / (strengths + _PENALTY)).sum(axis=1), -1e9)
+            gains[widths == width] = np.where(
+                strengths.max(axis=1) > 0, (terms / (strengths + _PENALTY)).sum(axis=1), -1e9
+            )
         gains[order] = -np.inf
         order.append(int(gains.argmax()))
         chosen = np.vstack([chosen, lines[owner == order[-1]]])
