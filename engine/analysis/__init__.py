@@ -13,6 +13,7 @@ from engine.analysis.decisions import (
 )
 from engine.analysis.export import predictions_frame
 from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
+from engine.analysis.optimism import bootstrap_optimism
 from engine.analysis.result import Result
 from engine.evaluation.folds import check_size
 from engine.evaluation.metrics import METRICS, percent
@@ -29,6 +30,7 @@ __all__ = [
     "Progress",
     "Result",
     "assessments_of",
+    "bootstrap_optimism",
     "build_design",
     "check_size",
     "chosen_model",

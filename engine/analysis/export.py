@@ -23,6 +23,7 @@ from engine.analysis.decisions import (
     thresholds_of,
     verdict_of,
 )
+from engine.analysis.learned.export import explanation_dict
 from engine.analysis.result import Result
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, finite_or_none
@@ -59,7 +60,8 @@ def predictions_frame(result: Result) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def result_dict(result: Result) -> dict[str, Any]:
+def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
+    """`explain` adds what each model learned, which takes a fit to all rows and more."""
     design = result.prepared.design
     return {
         "format": FORMAT,
@@ -78,7 +80,7 @@ def result_dict(result: Result) -> dict[str, Any]:
         "verdict": verdict_of(result).to_dict(),
         **({"goal": _goal_dict(result)} if _has_goal(result) else {}),
         "baseline": {"predicts": result.classes[result.prepared.baseline.commonest], **baseline_of(result).to_dict()},
-        "models": {model: _model_dict(result, model) for model in result.settings.models},
+        "models": {model: _model_dict(result, model, explain) for model in result.settings.models},
     }
 
 
@@ -100,7 +102,7 @@ def _goal_dict(result: Result) -> dict[str, Any]:
     }
 
 
-def _model_dict(result: Result, model: str) -> dict[str, Any]:
+def _model_dict(result: Result, model: str, explain: bool) -> dict[str, Any]:
     notes = [note.to_dict(as_flag) for note in model_notes(result, model)]
     if model in result.failures:
         return {
@@ -121,4 +123,4 @@ def _model_dict(result: Result, model: str) -> dict[str, Any]:
     if _has_goal(result):
         cut = None if goal_of(result).by_matrix else finite_or_none(cuts_of(result)[model])
         found["decision"] = {"log_odds": cut, **performances_of(result)[model].to_dict()}
-    return found
+    return found | (explanation_dict(result, model) if explain else {})

@@ -6,21 +6,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, expit, logit
 
+from engine.evaluation.intervals import group_count, quantile
 from engine.evaluation.metrics import percent
+from engine.evaluation.paired import ALPHA
 from engine.evaluation.rates import rates_by
 from engine.evaluation.scored import HeldOutScores
-from engine.evaluation.verdict import ALPHA
 
 # Finer toward the ends, where a rare class lives and where overconfidence shows.
 _EDGES = np.array([0.01, 0.03, *np.arange(1, 10) / 10, 0.97, 0.99])
 _LEAST_ROWS, _HANDFUL = 20, 5
 # A gap matters from 5 points, or from 1 point if the odds are also out by a factor of two.
 _WIDE_GAP, _NARROW_GAP, _ODDS_FACTOR = 0.05, 0.01, 2
+# The smooth curve holds log-odds within this bound, and has just enough ridge to stay finite for separated classes.
+_FARTHEST, _POINTS, _RIDGE = 8, 2000, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    bands: pd.DataFrame  # the columns of rates_by, and the mean probability `said`
+    bands: pd.DataFrame  # the columns of rates_by, and the mean probability `given`
     gap: float  # the expected calibration error: the mean distance of a row's band from the diagonal
     worst: int | None  # the band most clearly off, if any is off by more than chance and by enough to matter
 
@@ -28,18 +31,18 @@ class Calibration:
         if self.worst is None:
             return ""
         band = self.bands.iloc[self.worst]
-        said = "under 0.01%" if band.said < 1e-4 else "over 99.99%" if band.said > 1 - 1e-4 else percent(band.said)
-        return f"Of {band.rows:,.0f} rows given {said} on average, {percent(band.rate)} are '{label}'."
+        given = "under 0.01%" if band.given < 1e-4 else "over 99.99%" if band.given > 1 - 1e-4 else percent(band.given)
+        return f"Of {band.rows:,.0f} rows given {given} on average, {percent(band.rate)} are '{label}'."
 
 
 def calibration(scored: HeldOutScores, focus: int) -> Calibration:
-    said, evaluated = expit(scored.odds(focus)), scored.evaluated
-    fine = np.searchsorted(_EDGES, said)
+    given, evaluated = expit(scored.odds(focus)), scored.evaluated
+    fine = np.searchsorted(_EDGES, given)
     codes = _merged(np.bincount(fine, minlength=len(_EDGES) + 1))[fine]
     bands = rates_by(codes, int(codes.max()) + 1, evaluated.truth == focus, evaluated.groups)
-    bands["said"] = np.bincount(codes, said) / bands["rows"]
+    bands["given"] = bands["said"] = np.bincount(codes, given) / bands["rows"]
     rate, worth = bands["rate"].to_numpy(), bands["worth"].to_numpy()
-    mean = bands["said"].to_numpy().clip(1e-15, 1 - 1e-15)
+    mean = bands["given"].to_numpy().clip(1e-15, 1 - 1e-15)
     # The binomial tail on the side where each band lies, two-sided and allowing for the number of bands.
     share, chance = np.where(rate > mean, [rate, mean], [1 - rate, 1 - mean])
     tails = betainc(share * worth, (1 - share) * worth + 1, chance)
@@ -47,7 +50,50 @@ def calibration(scored: HeldOutScores, focus: int) -> Calibration:
     far = (gaps >= _WIDE_GAP) | ((gaps >= _NARROW_GAP) & (np.abs(logit(rate) - logit(mean)) >= np.log(_ODDS_FACTOR)))
     off = np.flatnonzero(far & (2 * len(bands) * tails < ALPHA))
     worst = int(off[tails[off].argmin()]) if len(off) else None
-    return Calibration(bands, float(gaps @ bands["rows"] / len(said)), worst)
+    return Calibration(bands, float(gaps @ bands["rows"] / len(given)), worst)
+
+
+def smooth_calibration(scored: HeldOutScores, focus: int, banded: Calibration) -> pd.DataFrame:
+    """The `rate` at each probability `given`, with `low` and `high`: a logistic fit to a spline of the log-odds."""
+    ranking = scored.ranking(focus)
+    sides = [side.clip(-_FARTHEST, _FARTHEST) for side in (ranking.positives, ranking.negatives)]
+    # Evenly spaced quantiles stand for a large class, each with the weight of its rows.
+    points = [side[((np.arange(n := min(len(side), _POINTS)) + 0.5) * len(side) / n).astype(int)] for side in sides]
+    sizes = [len(side) for side in points]
+    odds, positive = np.concatenate(points), np.repeat([1.0, 0.0], sizes)
+    weights = np.repeat([len(side) / size for side, size in zip(sides, sizes, strict=True)], sizes)
+    knots = np.unique(np.quantile(odds, [0.05, 0.35, 0.65, 0.95]))
+    basis = _natural_spline(odds, knots)
+    parameters, ridge = np.zeros(basis.shape[1]), _RIDGE * np.eye(basis.shape[1])
+
+    def loss(at: np.ndarray) -> float:
+        return float(weights @ np.logaddexp(0, (1 - 2 * positive) * (basis @ at)) + at @ ridge @ at / 2)
+
+    for _ in range(100):
+        rate = expit(basis @ parameters)
+        information = basis.T * (weights * rate * (1 - rate)) @ basis + ridge
+        step = np.linalg.solve(information, basis.T @ (weights * (positive - rate)) - ridge @ parameters)
+        while np.abs(step).max() > 1e-6 and loss(parameters + step) > loss(parameters):
+            step /= 2
+        parameters += step
+        if np.abs(step).max() <= 1e-6:
+            break
+    low, high = np.quantile(odds, [0.005, 0.995])
+    grid = np.union1d(np.linspace(low, high, 30), logit(np.linspace(expit(low), expit(high), 50)))
+    at = _natural_spline(grid, knots)
+    design_effect = banded.bands["rows"].sum() / banded.bands["worth"].sum()
+    errors = np.sqrt(design_effect * np.einsum("ij,ji->i", at, np.linalg.solve(information, at.T)))
+    centre, reach = at @ parameters, quantile(group_count(scored.evaluated.groups)) * errors
+    return expit(pd.DataFrame({"given": grid, "rate": centre, "low": centre - reach, "high": centre + reach}))
+
+
+def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """A basis that is cubic between the knots and straight beyond them (Hastie, Tibshirani and Friedman, 5.2.1)."""
+    span = max(np.ptp(knots), 1e-3)
+    x, knots = (x - knots[0]) / span, (knots - knots[0]) / span
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    bends = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([np.ones(len(x)), x, bends[:, :-1] - bends[:, -1:]])
 
 
 def _merged(counts: np.ndarray) -> np.ndarray:

@@ -49,3 +49,20 @@ def trade_off(ranking: Ranking) -> pd.DataFrame:
     """The error rates at thresholds from 0 to 1."""
     ends = np.array([0.001, 0.002, 0.005])
     return rates_at(ranking, logit(np.unique(np.concatenate([np.linspace(0, 1, 101), ends, 1 - ends]))))
+
+
+def decision_thresholds(ranking: Ranking, current: float) -> np.ndarray:
+    """From 0 to where few positive rows are left, and in any case past the classes' mix and the current threshold."""
+    share = len(ranking.positives) / (len(ranking.positives) + len(ranking.negatives))
+    highest = expit(ranking.positives[int(0.95 * len(ranking.positives))])
+    last = min(max(highest, 2 * share, 1.1 * current), 0.99)
+    step = next(step for step in (0.0001, 0.0005, 0.001, 0.002, 0.005, 0.01) if last <= 125 * step)
+    return np.arange(round(last / step) + 1) * step
+
+
+def decision_curve(ranking: Ranking, thresholds: np.ndarray) -> pd.DataFrame:
+    """Net benefit, (TP - FP t / (1 - t)) / n, of acting on the model and of treating every row."""
+    caught, alarms = ranking.flagged(logit(thresholds))
+    positives, negatives, odds = len(ranking.positives), len(ranking.negatives), thresholds / (1 - thresholds)
+    gains = {"net_benefit": caught - alarms * odds, "treat_all": positives - negatives * odds}
+    return (pd.DataFrame(gains) / (positives + negatives)).assign(threshold=thresholds)

@@ -33,7 +33,7 @@ def recommend(
         return gap.value <= (gap.high - gap.value) / quantile()
 
     sound = [model for model in tied if is_as_good(model)]
-    chosen = min(sound, key=list(MODELS).index)
+    chosen = min(sound, key=lambda model: MODELS[model].complexity)
     worse, equal = [model for model in tied if model not in sound], [model for model in sound if model != chosen]
 
     def beside(other: str) -> str:
