@@ -10,6 +10,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.errors import Note, spelled
+from engine.limits import reserved
 from engine.present import (
     Answer,
     Bullets,
@@ -128,6 +129,8 @@ def notes(found: Iterable[Note], most_open: int = 2) -> None:
     """Warnings stand out. Other notes are listed quietly, and folded away when there are many."""
     quiet = []
     for note in dict.fromkeys(found):
+        if note.code == "repeated_subjects" and note.column:  # every page of results shows it, with its remedy
+            continue
         if note.code in _PROMINENT:
             st.warning(md(spelled(note.text, as_control)), icon=":material/warning:")
         else:
@@ -182,7 +185,8 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, mime: 
     def checked() -> bytes | str:
         if check:
             check()
-        return make()
+        with reserved(0, "The download", "Try again in a moment."):
+            return make()
 
     st.download_button(
         label, checked, file_name, mime, f"download.{file_name}", on_click="ignore", icon=":material/download:"

@@ -39,7 +39,9 @@ def goal_controls(work: Workspace, result: Result) -> None:
             **options,
         )
         priced = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
-        if settings.goal == "recall":
+        if settings.goal is None:
+            setting("threshold", width=160)
+        elif settings.goal == "recall":
             controls.percentage(
                 "min_recall",
                 "Sensitivity of at least, %",

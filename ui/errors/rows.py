@@ -16,13 +16,12 @@ _PICKED = "picked_rows"
 
 
 def open_cell(work: Workspace, result: Result, model: str, predicted: int, truth: int) -> None:
-    """Turn to the rows of a cell of the Threshold tab's matrices."""
+    """Turn to the rows of a cell of the Threshold tab's matrices. Under a threshold, 1 is the class in focus."""
     chosen = {"errors.tab": "rows", "model": model, "errors.list": "cell"}
     if goal_of(result).by_matrix:
         chosen |= {"errors.truth": result.classes[truth], "errors.predicted": result.classes[predicted]}
     else:
-        positive = result.focus if result.binary else 1
-        chosen["errors.list"] = CORNERS[truth == positive][predicted == positive]
+        chosen["errors.list"] = CORNERS[truth][predicted]
     work.controls.update(chosen)
 
 

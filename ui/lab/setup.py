@@ -11,6 +11,7 @@ from engine.lab import CLASSES, LIMITS, PRESETS, TARGET, Group, Population, Simu
 from engine.settings import Settings
 from ui import controls, show
 from ui.lab.source import simulated, table_controls
+from ui.replacing import replace_table
 from ui.workspace import Workspace
 
 _PRESET, TAB = "lab.preset", "lab.tab"
@@ -77,9 +78,12 @@ def choose_simulation(work: Workspace) -> Simulation:
 
 
 def _send(work: Workspace, simulation: Simulation) -> None:
-    sent = table_controls(simulation)
-    work.open(simulated(sent), Settings(target=TARGET))
-    work.controls |= sent
+    def send() -> None:
+        sent = table_controls(simulation)
+        work.open(simulated(sent), Settings(target=TARGET))
+        work.controls |= sent
+
+    replace_table(work, "the simulation", send)
 
 
 def toolbar(work: Workspace, simulation: Simulation) -> None:

@@ -43,9 +43,10 @@ def confusion_chart(
             for row, true in zip(confusion, classes, strict=True)
         ]
         figure.update_traces(customdata=hover, hovertemplate="%{customdata} (%{z:.1%})<extra></extra>")
-        figure.update_xaxes(**label_axis(classes, 10), autotickangles=[0, -45, -90]).update_yaxes(
-            **label_axis(classes, 10)
-        )
+        # Where there are too many classes for a label to take several lines, it may be a long one.
+        labels = label_axis(classes, 12, 5 if size == 2 else 3) if size <= 4 else label_axis(classes, 32)
+        figure.update_xaxes(**labels, autotickangles=[0, -45, -90]).update_yaxes(**labels)
+        figure.layout.height += 4 * min(max(max(map(len, classes)) - 12, 0), 24)
     if size <= MOST_LABELLED:
         cells = [
             ("" if np.isnan(share) else percent(share)) if rates else f"{count:,}"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import expit, logit
 
+from engine.errors import plain
 from engine.evaluation.curves import ranking_curve, rates_at, trade_off
 from engine.evaluation.goals import Goal
 from engine.evaluation.performance import cost_curve
@@ -33,7 +34,7 @@ def roc_chart(
     bayes: float | None = None,
 ) -> Figure:
     """`cuts` and `bayes` are thresholds as log-odds."""
-    figure = new_figure("ROC curve of each model", "Wrongly flagged (false positive rate)", "Caught (recall)", 400)
+    figure = new_figure("ROC curve of each model", "Wrongly flagged (1 − specificity)", "Caught (sensitivity)", 400)
     _add_chance(figure, [0, 1])
     for model, ranking in rankings.items():
         name = f"{MODEL_NAMES[model]}, AUC {aucs[model]:.3f}"
@@ -63,13 +64,18 @@ def _add_bayes(figure: Figure, model: str | None, x: float, y: float, cut: float
         "color": model_colour(model) if model else NEUTRAL,
         "line_width": 1.5,
     }
-    hover = f"{BAYES} {expit(cut):.3g}<extra></extra>"
+    hover = f"{BAYES} {expit(cut):.3f}<extra></extra>"
     shared = {"legendgroup": model, "showlegend": False, "cliponaxis": False}
     figure.add_scatter(x=[x], y=[y], mode="markers", name=BAYES, marker=marker, hovertemplate=hover, **shared)
 
 
 def _dot(model: str) -> dict[str, object]:
     return {"color": model_colour(model), "size": 11, "line": {"color": "white", "width": 1.5}}
+
+
+def _marker(model: str, x: str, y: str | None = None) -> dict[str, object]:
+    """What lets the dashboard's slider move a trace: the names of the series that give its place."""
+    return {"name": "Threshold", "uid": f"marker{model}", "meta": {"model": model, "x": x, "y": y}}
 
 
 def _add_chance(figure: Figure, heights: list[float]) -> None:
@@ -81,7 +87,7 @@ def _add_chance(figure: Figure, heights: list[float]) -> None:
 
 def _add_curve(figure: Figure, model: str, name: str, ranking: Ranking, cut: float | None, x: str, y: str) -> None:
     words = {"fpr": "Wrongly flagged", "recall": "Caught", "precision": "Flags that are right"}
-    hover = f"Threshold %{{customdata:.3g}}<br>{words[x]} %{{x:.1%}}<br>{words[y]} %{{y:.1%}}"
+    hover = f"Threshold %{{customdata:.3~r}}<br>{words[x]} %{{x:.1%}}<br>{words[y]} %{{y:.1%}}"
     shared = {"legendgroup": model, "hovertemplate": f"{hover}<extra>{MODEL_NAMES[model]}</extra>"}
     curve = ranking_curve(ranking)
     points = {"x": compact(curve[x]), "y": compact(curve[y]), "customdata": compact(curve["threshold"])}
@@ -89,7 +95,9 @@ def _add_curve(figure: Figure, model: str, name: str, ranking: Ranking, cut: flo
     if cut is not None:
         at = rates_at(ranking, np.array([cut]))
         point = {"x": at[x].tolist(), "y": at[y].tolist(), "customdata": at["threshold"].tolist()}
-        figure.add_scatter(**point, mode="markers", name="Threshold", marker=_dot(model), showlegend=False, **shared)
+        figure.add_scatter(
+            **point, mode="markers", **_marker(model, x, y), marker=_dot(model), showlegend=False, **shared
+        )
 
 
 def trade_off_chart(model: str, ranking: Ranking, threshold: float, bayes: float | None = None) -> Figure:
@@ -102,11 +110,13 @@ def trade_off_chart(model: str, ranking: Ranking, threshold: float, bayes: float
             mode="lines",
             name=name,
             line={"color": colour, "dash": dash, "width": 2},
-            hovertemplate=f"{name} %{{y:.1%}} at %{{x:.3g}}<extra></extra>",
+            hovertemplate=f"{name} %{{y:.1%}} at %{{x:.3~r}}<extra></extra>",
         )
     line = {"color": model_colour(model), "width": 2}
-    hover = "Threshold %{x:.3g}<extra></extra>"
-    figure.add_scatter(x=[threshold] * 2, y=[0, 1], mode="lines", name="Threshold", line=line, hovertemplate=hover)
+    hover = "Threshold %{x:.3~r}<extra></extra>"
+    figure.add_scatter(
+        x=[threshold] * 2, y=[0, 1], mode="lines", **_marker(model, "threshold"), line=line, hovertemplate=hover
+    )
     if bayes is not None:
         _add_bayes(figure, None, float(expit(bayes)), 0.97, bayes)
     return figure.update_layout(xaxis={"range": [-0.02, 1.02], "tickvals": [0, 0.5, 1]}, yaxis=_SHARE)
@@ -119,7 +129,7 @@ def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal:
     marked = np.array([0.0, *cuts.values(), *([] if bayes is None else [bayes])])
     marked = marked[np.abs(marked) < _FARTHEST_CUT]
     grid, least = np.linspace(marked.min() - 3, marked.max() + 3, 121), []
-    hover = "Threshold %{customdata:.3g}<br>Cost per row %{y:.3g}"
+    hover = "Threshold %{customdata:.3~r}<br>Cost per row %{y:,.3~r}"
     for model, ranking in rankings.items():
         shared = {"hovertemplate": f"{hover}<extra>{MODEL_NAMES[model]}</extra>"}
         curve = cost_curve(ranking, goal, grid)
@@ -128,10 +138,10 @@ def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal:
         at = cost_curve(ranking, goal, np.array([cuts[model], 0 if bayes is None else bayes]))
         place = np.clip([cuts[model], 0 if bayes is None else bayes], grid[0], grid[-1]).tolist()
         point = {"x": place[:1], "y": [at["cost"][0]], "customdata": [at["threshold"][0]], "cliponaxis": False}
-        figure.add_scatter(**point, mode="markers", name="Threshold", marker=_dot(model), **shared)
+        figure.add_scatter(**point, mode="markers", **_marker(model, "cut", "cost"), marker=_dot(model), **shared)
         if bayes is not None:
             _add_bayes(figure, model, place[1], at["cost"][1], bayes)
         least += [3 * curve["cost"].min(), at["cost"][0], curve["cost"].median()]
     ticks = _TICKS[:: 1 if np.ptp(grid) < 16 else 2]
-    xaxis = {"range": [grid[0], grid[-1]], "tickvals": logit(ticks), "ticktext": [f"{tick:g}" for tick in ticks]}
+    xaxis = {"range": [grid[0], grid[-1]], "tickvals": logit(ticks), "ticktext": [plain(tick, 6) for tick in ticks]}
     return figure.update_layout(xaxis=xaxis, yaxis={"range": [0, 1.1 * max(least) or 1]})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
+from textwrap import wrap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -85,9 +86,14 @@ def new_panel(model: str, alt: str, x: str = "", y: str = "", height: int = 280)
     )
 
 
-def label_axis(labels: Sequence[str], most: int = 14) -> dict[str, Any]:
-    """An axis with the labels at 0, 1, 2 and so on, so that one such as '2020' is never taken for a number."""
-    return {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": [literal(x, most) for x in labels]}
+def label_axis(labels: Sequence[str], most: int = 14, lines: int = 1) -> dict[str, Any]:
+    """An axis with the labels at 0, 1, 2 and so on, so that one such as '2020' is never taken for a number.
+
+    A label takes up to `lines` lines of `most` characters.
+    """
+    wrapped = ([label] if lines == 1 else wrap(label, most, max_lines=lines, placeholder="…") for label in labels)
+    texts = ["<br>".join(literal(line, most) for line in own) for own in wrapped]
+    return {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": texts}
 
 
 def alt_text(figure: Figure) -> str:

@@ -11,6 +11,7 @@ from engine.present.decisions.rows import (
     row_section,
     worst_rows_section,
 )
+from engine.present.decisions.slider import slider_data
 from engine.present.decisions.threshold import (
     catches,
     curves_section,
@@ -41,6 +42,7 @@ __all__ = [
     "points_section",
     "row_section",
     "slices_as_text",
+    "slider_data",
     "threshold_section",
     "weak_slices",
     "weak_slices_section",

@@ -1,5 +1,7 @@
 """What each model does at its threshold."""
 
+import numpy as np
+
 from engine.analysis.decisions import (
     assessments_at_threshold,
     cuts_of,
@@ -29,15 +31,17 @@ def catches(result: Result, model: str, likeliest: bool = False) -> str:
 
     With more than two classes and no goal, `likeliest` describes the predicted classes, which ignore the threshold.
     """
-    label, threshold = (
-        result.classes[result.focus],
-        threshold_text(thresholds_of(result)[model], cuts_of(result)[model]),
-    )
-    rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {threshold}"
-    (cleared, alarms), (missed, caught) = performances_at_threshold(result)[model].counts
     if likeliest and not result.binary and not outcomes_of(result):
-        rule, confusion = "Picking the likeliest class", assessments_at_threshold(result)[model].confusion
-        (cleared, alarms), (missed, caught) = against_rest(confusion, result.focus)
+        counts = against_rest(assessments_at_threshold(result)[model].confusion, result.focus)
+        return catches_text(result, model, "Picking the likeliest class", counts)
+    threshold = threshold_text(thresholds_of(result)[model], cuts_of(result)[model])
+    rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {threshold}"
+    return catches_text(result, model, rule, performances_at_threshold(result)[model].counts)
+
+
+def catches_text(result: Result, model: str, rule: str, counts: np.ndarray) -> str:
+    (cleared, alarms), (missed, caught) = counts
+    label = result.classes[result.focus]
     others = f"'{result.classes[1 - result.focus]}'" if result.binary else "others"
     text = (
         f"{rule}, {model_name(model)} catches {caught:,} of {caught + missed:,} '{label}' "
@@ -55,10 +59,14 @@ def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
     return Answer(catches(result, model, likeliest), chosen + measured_on(result))
 
 
+def matrix_labels(result: Result) -> list[str]:
+    """A threshold sets the class in focus, which comes last, against the rest."""
+    return [result.classes[1 - result.focus] if result.binary else "Others", result.classes[result.focus]]
+
+
 def matrices_section(result: Result, clickable: bool = False) -> Section:
-    """With more than two classes and a threshold, the class in focus stands against the rest."""
     whole = result.binary or goal_of(result).by_matrix
-    labels = result.classes if whole else ("Others", result.classes[result.focus])
+    labels = result.classes if whole else matrix_labels(result)
     figures = [
         confusion_chart(
             model,

@@ -79,7 +79,7 @@ def test_the_workbook_recalculated(cases, tmp_path):
     sheet = book["Score"]
     formulas = list(sheet[2][5:])
     for line, row in enumerate(rows[:300], 2):
-        for place, value in enumerate(row, 1):
+        for place, value in enumerate((row[list(TYPES).index(name)] for name in card.points), 1):
             if isinstance(sheet.cell(line, place, value).value, str):
                 sheet.cell(line, place).data_type = "s"
         for cell in formulas:

@@ -1,0 +1,51 @@
+"""All that a browser needs to move the threshold by itself."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from engine.analysis.decisions import cuts_of, goal_of, performances_at_threshold, thresholds_of
+from engine.analysis.result import Result
+from engine.evaluation.curves import rates_at
+from engine.evaluation.performance import cost_curve
+from engine.present.charts.style import model_colour
+from engine.present.decisions.threshold import catches_text, matrix_labels
+from engine.present.wording import measured_on, threshold_text
+from engine.settings import MODEL_NAMES
+
+# Steps of 0.01, and finer at the ends, where a rare class or a dear mistake puts the threshold.
+STOPS = np.r_[0:20, 20:50:5, 50:950:10, 950:980:5, 980:1001] / 1000
+
+
+def slider_data(result: Result, model: str) -> dict[str, Any]:
+    """JSON values, whose size does not depend on the rows. The headlines are about `model`."""
+    cuts, goal, models = logit(STOPS), goal_of(result), {}
+    for key, own in performances_at_threshold(result).items():
+        ranking = result.scored[key].ranking(result.focus)
+        series = rates_at(ranking, cuts)[["threshold", "caught", "alarms", "recall", "fpr"]].assign(
+            cut=cuts.clip(-99, 99)
+        )
+        if goal.priced and ranking.defined:
+            series["cost"] = cost_curve(ranking, goal, cuts)["cost"]
+        models[key] = {
+            "key": key,
+            "name": MODEL_NAMES[key],
+            "colour": model_colour(key),
+            "words": threshold_text(thresholds_of(result)[key], cuts_of(result)[key]),
+            "counts": own.counts.ravel().tolist(),
+            "series": series.fillna(0).round(6).to_dict("list"),
+        }
+    words, ranking = [threshold_text(stop) for stop in STOPS.tolist()], result.scored[model].ranking(result.focus)
+    headlines = [
+        catches_text(result, model, f"At {at}", ranking.confusion(cut)) for at, cut in zip(words, cuts, strict=True)
+    ]
+    return {
+        "label": f"Flag a row as '{goal.label}' when its probability is above",
+        "labels": matrix_labels(result),
+        "threshold": thresholds_of(result)[model],
+        "words": models[model]["words"],
+        "detail": measured_on(result),
+        "stops": {"thresholds": STOPS.tolist(), "words": words, "headlines": headlines},
+        "models": list(models.values()),
+    }
