@@ -14,7 +14,7 @@ from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
 from engine.present.comparison import comparison_text
 from engine.present.decisions import slices_as_text
-from engine.present.reasons import verdict_reason
+from engine.present.models import verdict_reason
 from engine.settings import as_flag
 from engine.tables.export import write_csv
 

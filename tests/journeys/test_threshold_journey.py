@@ -1,10 +1,15 @@
 """A credit analyst goes from the cost of a miss to scores for new applicants."""
 
+import re
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import engine
+from engine.sharing.links import link_url
+from engine.sharing.view import View
+from engine.tables.samples import SAMPLES
 from tests.browser import go_to, select, settle
 
 
@@ -20,11 +25,63 @@ def figures(page, heading):
     return [float(cell.split()[0]) for cell in row.get_by_role("cell").all_inner_texts()]
 
 
-def click_missed_cell_of_lda(page):
-    cell = page.locator(".js-plotly-plot").nth(1).locator(".textpoint").nth(2).bounding_box()
-    page.mouse.move(cell["x"], cell["y"])
-    expect(page.locator(".hovertext")).to_contain_text("'Yes' predicted as 'No'")
-    page.mouse.click(cell["x"], cell["y"])
+def cells(page, model):
+    return page.locator(".matrices table").filter(has_text=model).get_by_role("button")
+
+
+def marker_places(page):
+    """Of the ROC dots and of the upright lines, in pixels."""
+    boxes = "marks => marks.map(mark => mark.getBoundingClientRect()).flatMap(box => [box.x, box.y])"
+    return page.locator(".tracemarkerlda path").evaluate_all(boxes)
+
+
+@pytest.mark.parametrize("look", [{}, {"width": 390, "has_touch": True, "color_scheme": "dark"}], ids=["desk", "phone"])
+def test_the_slider_redraws_while_held_and_the_server_confirms(server, visitor, look):
+    page = visitor(f"{server.url}/errors", **look)
+    credit = engine.load_sample("default")
+    result = engine.compare(credit, "default", features=["balance", "student"], threshold=0.2).to_dict()["models"]
+    counts = [f"{count:,}" for row in result["lda"]["confusion"] for count in row]
+    slider, before, address = page.get_by_role("slider", name="Flag a row"), marker_places(page), page.url
+    slider.hover()
+    box = slider.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 8 + 0.2 * (box["width"] - 16), box["y"] + 10, steps=5)
+    expect(cells(page, "LDA")).to_have_text(counts)
+    caught = result["logistic"]["confusion"][1][1]
+    expect(page.locator(".ff-answer")).to_contain_text(f"At 0.20, logistic regression catches {caught} of 333")
+    held = marker_places(page)
+    assert page.url == address
+    assert held != pytest.approx(before, abs=5)
+
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("threshold=0.2"))
+    settle(page)
+    expect(cells(page, "LDA")).to_have_text(counts)
+    assert marker_places(page) == pytest.approx(held, abs=1.5)
+
+    for _ in range(3):
+        slider.press("ArrowRight")
+    expect(page).to_have_url(re.compile("threshold=0.23"))
+    page.get_by_role("spinbutton", name="Or type it").fill("0.5")
+    page.keyboard.press("Enter")
+    expect(slider).to_have_value("0.5")
+    expect(page.locator(".ff-answer")).to_contain_text("At 0.50")
+
+
+def test_every_figure_at_a_goals_threshold_is_what_that_threshold_gives(server, visitor):
+    settings = {"goal": "cost", "miss_cost": 10, "models": ["lda"]}
+    chosen = engine.compare(engine.load_sample("breast-cancer"), **settings)
+    rows = chosen.predictions()
+    flagged = rows[f"lda:{chosen.positive}"] > chosen.thresholds["lda"]
+    counts = pd.crosstab(rows["truth"] == chosen.positive, flagged).to_numpy()
+    assert counts.tolist() != chosen.to_dict()["models"]["lda"]["confusion"]
+    view = View("errors", SAMPLES["breast-cancer"].settings.replace(**settings), (), "breast-cancer")
+    page = visitor(link_url(server.url, view))
+    expect(cells(page, "LDA")).to_have_text([str(count) for count in counts.ravel()])
+    expect(page.locator(".ff-answer")).to_contain_text(f"wrongly flags {counts[0, 1]} of")
+    expect(page.locator(".ff-answer")).to_contain_text("On new rows")
+    cells(page, "LDA").nth(1).click()
+    expect(page.get_by_test_id("stMain")).to_contain_text(f"{counts[0, 1]} rows that LDA wrongly flags")
 
 
 def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
@@ -34,15 +91,17 @@ def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     main = page.get_by_test_id("stMain")
     go_to(page, "Error analysis")
     select(page, "Choose the threshold", "Least cost")
-    page.get_by_label("Cost of a miss").fill("10")
+    page.get_by_role("spinbutton", name="Cost of a miss").fill("10")
     page.keyboard.press("Enter")
     expect(main).to_contain_text("with a miss at 10 and a false alarm at 1")
     settle(page)
     assert figures(page, "Threshold") == pytest.approx(list(expected.thresholds.values()), abs=1e-3)
-    assert figures(page, "Cost per row") == pytest.approx(expected.metrics()["cost"].tolist()[:4], abs=1e-3)
+    assert figures(page, "Cost per row to expect on new rows") == pytest.approx(
+        expected.metrics()["cost"].tolist()[:4], abs=1e-3
+    )
 
     missed = expected.predictions().query("truth == 'Yes' and lda_predicted == 'No'")
-    click_missed_cell_of_lda(page)
+    cells(page, "LDA").nth(2).click()
     expect(main).to_contain_text(f"{len(missed)} rows of 'Yes' that LDA misses")
     settle(page)
     listed = pd.read_csv(download(page, "Download these rows", tmp_path / "missed.csv"))
@@ -52,7 +111,7 @@ def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     page.get_by_role("tab", name="Threshold").click()
     expect(main).to_contain_text("Click a cell")
     settle(page)
-    click_missed_cell_of_lda(page)
+    cells(page, "LDA").nth(2).click()
     expect(main).to_contain_text("that LDA misses")
 
     go_to(page, "Predict")

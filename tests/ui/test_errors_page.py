@@ -40,17 +40,17 @@ def test_every_tab_draws(sample, settings):
     assert "calls this case" in words(show(app, predict_tab="case"))
 
 
-def test_a_goal_gives_each_model_a_threshold_and_the_slider_clears_it():
+def test_a_goal_gives_each_model_a_threshold():
     app = open_page("errors", controls={"model": "lda"})
     app.selectbox("setting.goal").set_value("recall").run()
     checked(app.number_input("setting.min_recall").set_value(90.0).run())
     expected = engine.compare(engine.load_sample("default"), **app.session_state.workspace.settings.to_dict())
-    marks = [trace["x"][0] for chart in charts(app)[4:8] for trace in chart["data"] if trace["name"] == "Threshold"]
+    marks = [trace["x"][0] for chart in charts(app)[:4] for trace in chart["data"] if trace["name"] == "Threshold"]
     assert marks == pytest.approx(list(expected.thresholds.values()))
     assert "to catch at least 90% of 'Yes'" in words(app)
     assert f"{expected.thresholds['qda']:.3g}" in words(go_to(app, "compare"))
-    checked(go_to(app, "errors").slider("setting.threshold").set_value(0.2).run())
-    assert app.session_state.workspace.settings.goal is None
+    go_to(app, "errors").selectbox("setting.goal").set_value("hand").run()
+    checked(app.number_input("setting.threshold").set_value(0.2).run())
     assert "At 0.20, LDA catches" in words(app)
 
 

@@ -40,7 +40,15 @@ def goal_controls(work: Workspace, result: Result) -> None:
         )
         priced = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
         if settings.goal is None:
-            setting("threshold", width=160)
+            typed = {"min_value": 0.0, "max_value": 1.0, "step": 0.01, "format": "%g", "width": 160}
+            bound(
+                st.number_input,
+                "setting.threshold",
+                settings.threshold,
+                lambda new: work.change(threshold=new),
+                "Or type it",
+                **typed,
+            )
         elif settings.goal == "recall":
             controls.percentage(
                 "min_recall",

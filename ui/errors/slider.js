@@ -28,7 +28,7 @@ function matrix(parent, model, data, openCell) {
     });
   });
   return (counts, words) => {
-    threshold.textContent = `at ${words}`;
+    threshold.textContent = ` at ${words}`;
     cells.forEach((cell, place) => {
       const ofClass = counts[place & 2] + counts[place | 1];
       cell.textContent = counts[place].toLocaleString("en-US");
@@ -102,7 +102,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   // An answer to an earlier move must not pull the thumb back from where the visitor has since taken it.
   if (view.sent === data.received) view.sent = undefined;
   if (!view.moving && view.sent === undefined) [view.stop, slider.value] = [null, data.threshold];
-  root.querySelector("label span").textContent = data.label;
+  root.querySelector("label").textContent = data.label;
   const matrices = root.querySelector(".matrices");
   matrices.replaceChildren();
   view.matrices = data.models.map((model) => matrix(matrices, model, data, (cell) => setTriggerValue("cell", cell)));

@@ -15,8 +15,8 @@ from ui.workspace import Workspace
 
 _KEY, _RECEIVED = "threshold_slider", "threshold_received"
 _SLIDER = {kind: Path(__file__).with_name(f"slider.{kind}").read_text("utf-8") for kind in ("css", "js")}
-_HTML = """<div class="threshold"><label><span></span> <output></output>
-<input type="range" min="0" max="1" step="0.001"></label><div class="matrices"></div></div>"""
+_HTML = """<div class="threshold"><label for="slider"></label> <output></output>
+<input id="slider" type="range" min="0" max="1" step="0.001"><div class="matrices"></div></div>"""
 
 
 def threshold_tab(work: Workspace, result: Result, model: str) -> None:
