@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +77,7 @@ def compare(frame: Data, target: str | None = None, *, test: Data | None = None,
     """
     chosen = Settings.from_dict({"target": target, **settings})
     table = load_table(frame, chosen.reading)
-    found = compare_tables(
-        table, chosen, None if test is None else load_like(table, chosen, lambda how: load_table(test, how))
-    )
+    found = compare_tables(table, chosen, None if test is None else load_like(table, chosen, partial(load_table, test)))
     result = Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)
     outcomes_of(result)  # a goal that these data cannot meet is refused here, not on first use
     return result

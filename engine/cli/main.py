@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -22,11 +23,21 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _with_negative_values(words: Sequence[str]) -> list[str]:
+    """argparse takes the -999,-9 of `--missing -999,-9` for a flag, unless an equals sign joins them."""
+    joined: list[str] = []
+    for word in words:
+        if re.match(r"-[\d.]", word) and joined and re.fullmatch(r"--[a-z-]+", joined[-1]):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return joined
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = build_parser().parse_args(argv)
+    arguments = build_parser().parse_args(_with_negative_values(sys.argv[1:] if argv is None else argv))
     try:
         arguments.run(arguments)
         sys.stdout.flush()

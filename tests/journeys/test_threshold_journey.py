@@ -31,8 +31,10 @@ def cells(page, model):
 
 def marker_places(page):
     """Of the ROC dots and of the upright lines, in pixels."""
-    boxes = "marks => marks.map(mark => mark.getBoundingClientRect()).flatMap(box => [box.x, box.y])"
-    return page.locator(".tracemarkerlda path").evaluate_all(boxes)
+    boxes = """traces => traces.filter(trace => trace.__data__[0].trace.name == "Threshold")
+        .map(trace => trace.querySelector("path").getBoundingClientRect())
+        .flatMap(box => [box.x, box.y - document.querySelector(".js-plotly-plot").getBoundingClientRect().y])"""
+    return page.locator(".trace.scatter").evaluate_all(boxes)
 
 
 @pytest.mark.parametrize("look", [{}, {"width": 390, "has_touch": True, "color_scheme": "dark"}], ids=["desk", "phone"])

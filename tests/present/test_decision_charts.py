@@ -6,7 +6,7 @@ import engine
 from engine.analysis.breakdown import break_down
 from engine.analysis.decisions import cuts_of, goal_of, rankings_of
 from engine.evaluation.calibration import calibration
-from engine.evaluation.scorecard import scorecard
+from engine.evaluation.gains import gains_table
 from engine.present.charts.curves import BAYES, cost_chart, roc_chart, trade_off_chart
 from engine.present.charts.failures import breakdown_chart, heat_map
 from engine.present.charts.scoring import gains_chart, reliability_chart
@@ -44,7 +44,7 @@ def test_each_curve_marks_the_tuned_and_the_bayes_threshold(result):
 
 
 def test_reliability_and_gains_draw_their_tables(result):
-    found, card = calibration(result.scored["lda"], 1), scorecard(rankings_of(result)["lda"])
+    found, card = calibration(result.scored["lda"], 1), gains_table(rankings_of(result)["lda"])
     drawn = trace(reliability_chart("lda", found), "LDA")
     assert np.add(drawn.y, drawn.error_y.array) == pytest.approx(found.bands["high"].to_numpy())
     assert trace(gains_chart({"lda": card}), "LDA").y == pytest.approx([0, *card.deciles["gain"]])

@@ -56,6 +56,16 @@ def goal_controls(work: Workspace, result: Result) -> None:
                 help="The share of the positive class to catch.",
                 width=_WIDTH,
             )
+            why = "A threshold that just reaches the goal here misses it on new rows about half the time."
+            sure = lambda on: work.change(recall_confidence=0.9 if on else None)  # noqa: E731
+            bound(
+                st.toggle,
+                "setting.recall_confidence",
+                "recall_confidence" in settings.to_dict(),
+                sure,
+                "With 90% confidence",
+                help=why,
+            )
         elif settings.goal == "fpr":
             controls.percentage("max_fpr", "Wrongly flag at most, %", help="5% is a specificity of 95%.", width=_WIDTH)
         elif settings.goal == "count":

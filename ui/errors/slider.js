@@ -41,7 +41,8 @@ function matrix(parent, model, data, openCell) {
 function moveMarkers(view) {
   for (const chart of document.querySelectorAll(".js-plotly-plot")) {
     const area = chart.querySelector(".nsewdrag");
-    for (const { meta, uid, x, y } of (area && chart.data) || []) {
+    for (const drawn of chart.querySelectorAll(".trace.scatter")) {
+      const { meta, x, y } = drawn.__data__[0].trace;
       const series = view.data.models.find((model) => model.key === meta?.model)?.series;
       if (!series) continue;
       const shift = (name, from, { range }, size) => {
@@ -50,7 +51,7 @@ function moveMarkers(view) {
         return ((to - from) * Number(area.getAttribute(size))) / (range[1] - range[0]);
       };
       const [across, up] = [shift(meta.x, x[0], chart.layout.xaxis, "width"), shift(meta.y, y[0], chart.layout.yaxis, "height")];
-      for (const trace of chart.querySelectorAll(`.trace${uid}`)) trace.setAttribute("transform", `translate(${across},${-up})`);
+      drawn.setAttribute("transform", `translate(${across},${-up})`);
     }
     if (chart.on && !chart.redrawMarkers) chart.on("plotly_afterplot", () => chart.redrawMarkers());
     chart.redrawMarkers = () => view.root.isConnected && moveMarkers(view);
@@ -70,7 +71,11 @@ function draw(view) {
     view.matrices[place]([negatives - alarms, alarms, positives - caught, caught], words);
   });
   const [headline, detail] = document.querySelectorAll(".ff-answer strong, .ff-answer p + p");
-  if (stop !== null && detail) [headline.textContent, detail.textContent] = [data.stops.headlines[stop], data.detail];
+  if (stop !== null && detail) {
+    const box = headline.closest(".ff-answer");
+    box.style.minHeight = `${box.offsetHeight}px`; // or a shorter sentence would pull the slider from under the finger
+    [headline.textContent, detail.textContent] = [data.stops.headlines[stop], data.detail];
+  }
   moveMarkers(view);
 }
 

@@ -75,7 +75,7 @@ def _dot(model: str) -> dict[str, object]:
 
 def _marker(model: str, x: str, y: str | None = None) -> dict[str, object]:
     """What lets the dashboard's slider move a trace: the names of the series that give its place."""
-    return {"name": "Threshold", "uid": f"marker{model}", "meta": {"model": model, "x": x, "y": y}}
+    return {"name": "Threshold", "meta": {"model": model, "x": x, "y": y}}
 
 
 def _add_chance(figure: Figure, heights: list[float]) -> None:
