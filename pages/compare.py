@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from engine.analysis import chosen_model
+from engine.analysis import recommended_model
 from engine.present import comparison
-from engine.present.reasons import verdict_reason
+from engine.present.models import checks_of, verdict_reason
 from ui import controls, show
 from ui.compare.downloads import downloads
-from ui.models.shared import checks_of
 from ui.navigation import page_file
 from ui.page import fitted, page
 
@@ -20,7 +19,7 @@ with page("compare") as work:
     result = fitted(work)
     show.section(comparison.verdict_section(result))
     why = st.container()
-    show.section(comparison.practice_section(result, chosen_model(result)))
+    show.section(comparison.practice_section(result, recommended_model(result)))
     show.notes(comparison.all_notes(result))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -38,7 +37,7 @@ with page("compare") as work:
     downloads(work, result)
 
     # Last, so that the checks behind the reason hold up nothing else.
-    if reason := verdict_reason(result, checks_of(work, result)):
+    if reason := verdict_reason(result, checks_of(result, work.memo)):
         with why.container(horizontal=True, vertical_alignment="center"):
             show.text(reason)
             st.page_link(page_file("models"), label="See the evidence", icon=":material/search:")

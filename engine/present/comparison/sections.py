@@ -7,19 +7,20 @@ from engine.analysis.result import Result
 from engine.evaluation.metrics import METRICS
 from engine.present.charts.confusion import confusion_chart
 from engine.present.charts.curves import precision_recall_chart, roc_chart
-from engine.present.comparison.sentences import in_practice, priors_text, scope
+from engine.present.comparison.sentences import in_practice, scope
 from engine.present.comparison.tables import headline_metrics, metrics_blocks, pairs_table, per_class_table
 from engine.present.sections import Answer, Caption, Grid, Panels, Section
+from engine.present.validation import inference_methods
 from engine.present.wording import measured_on
 
 
 def verdict_section(result: Result) -> Section:
     verdict = verdict_of(result)
-    return Section("", [Answer(verdict.headline, verdict.detail)])
+    return Section("", [Answer(verdict.headline, verdict.detail), verdict.reason])
 
 
 def practice_section(result: Result, model: str) -> Section:
-    return Section("", [in_practice(result, model), priors_text(result), Caption(scope(result))])
+    return Section("", [in_practice(result, model), Caption(scope(result))])
 
 
 def confusion_section(result: Result, rates: bool = False) -> Section:
@@ -62,6 +63,6 @@ def evidence_section(result: Result) -> Section:
     if not result.binary:
         parts.append(Section("Class by class", [Grid(per_class_table(result), index=False)], folded=True))
     if verdict.pairs:
-        how = Caption(f"Each pair is compared with {verdict.method}.")
+        how = Caption(inference_methods(result))
         parts.append(Section("How the verdict was reached", [Grid(pairs_table(result), index=False), how], folded=True))
     return Section("", parts)

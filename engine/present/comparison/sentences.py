@@ -4,17 +4,16 @@ import numpy as np
 
 from engine.analysis.decisions import (
     assessments_at_threshold,
-    assessments_of,
     baseline_of,
     goal_of,
     is_cross_fitted,
     model_notes,
     outcomes_of,
+    performances_of,
 )
 from engine.analysis.result import Result
 from engine.errors import Note, counted, joined, quoted
 from engine.evaluation.metrics import METRICS, percent
-from engine.models.options import prior_weights
 from engine.present.decisions import catches
 from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES
@@ -26,16 +25,6 @@ def question(result: Result) -> str:
     return f"Predicting {what} from {features}."
 
 
-def priors_text(result: Result) -> str:
-    """Nothing, unless the user has set them."""
-    weights = prior_weights(result.settings, result.classes)
-    if weights is None:
-        return ""
-    pairs = zip(result.classes, weights / weights.sum(), result.prepared.baseline.shares, strict=True)
-    shares = joined(f"'{label}' {percent(prior)} (it is {percent(seen)} of the rows)" for label, prior, seen in pairs)
-    return f"The priors are set by hand, and every probability and predicted class follows them: {shares}."
-
-
 def scope(result: Result) -> str:
     """What was predicted from what, and on which rows it was measured."""
     return f"{question(result)} {measured_on(result)}"
@@ -44,15 +33,15 @@ def scope(result: Result) -> str:
 def in_practice(result: Result, model: str) -> str:
     """One model's errors in plain words, beside the baseline's."""
     own, error = assessments_at_threshold(result)[model], METRICS["error"]
-    expected = error.format(assessments_of(result)[model].metrics["error"])
-    against = (
-        "Its error is "
-        f"{error.format(own.metrics['error'])}{f' (expect {expected} on new rows)' * is_cross_fitted(result)}, against "
-        f"{error.format(baseline_of(result).metrics['error'])} for always answering "
-        f"'{result.classes[result.prepared.baseline.commonest]}'."
-    )
+    own_error, floor = (error.format(each.metrics["error"]) for each in (own, baseline_of(result)))
+    commonest = result.classes[result.prepared.baseline.commonest]
+    against = f"Its error is {own_error}, against {floor} for always answering '{commonest}'."
     if outcomes_of(result):
         against += f" Each model's rule was chosen {goal_of(result).text}."
+    if is_cross_fitted(result):
+        rates = performances_of(result)[model].values
+        caught, flagged = (percent(rates[key] or 0) for key in ("recall", "fpr"))
+        against += f" On new rows, expect this one to catch {caught} and wrongly flag {flagged} of the others."
     if result.binary:
         return f"{catches(result, model)} {against}"
     wrong, rows = own.confusion - np.diag(np.diag(own.confusion)), own.confusion.sum()

@@ -52,7 +52,7 @@ def figure_with_interval(assessment: Assessment, key: str, shown: bool = True) -
 
 
 def _shown(result: Result, keys: Iterable[str]) -> list[str]:
-    """AUC within folds says something new only under cross-validation, and some metrics need two classes."""
+    """AUC within folds says something new only under cross-validation."""
     return [key for key in keys if key != "auc_within_folds" or result.evaluated.scheme == "cv"]
 
 

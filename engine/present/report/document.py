@@ -2,18 +2,19 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from engine.analysis.assumptions import Checks, assumption_table
-from engine.analysis.decisions import chosen_model, thresholds_of
+from engine.analysis.compare import Memo
+from engine.analysis.decisions import chosen_model, recommended_model, thresholds_of, verdict_of
+from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.present import comparison, decisions
+from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
-from engine.present.reasons import verdict_reason
 from engine.present.report.limits import limits_of
 from engine.present.report.methods import methods_section
 from engine.present.report.outline import Outline
@@ -24,7 +25,7 @@ from engine.present.report.summary import first_page
 from engine.present.report.tripod import tripod_section
 from engine.present.report.webpage import as_html
 from engine.present.review import decision_summary, review_section
-from engine.present.sections import Answer, Bullets, Caption, Grid, Notes, Section
+from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.settings import MODEL_NAMES, model_name
 from engine.sharing.records import Decision, Review
 
@@ -45,6 +46,7 @@ class Report:
     changed: bool = False  # whether the settings have left the review's snapshot
     fingerprints: Sequence[str] = ()  # the SHA-256 of each of `files`
     sample: str | None = None  # if the table is a bundled one
+    optimism: Optimism | None = None  # the bootstrap of the report's model, which is slow and so is the caller's to run
 
     def html(self) -> str:
         return as_html(self.outline)
@@ -71,28 +73,34 @@ class Report:
     @cached_property
     def outline(self) -> Outline:
         result, model, choice = self._subject()
-        chapters = {
-            key: Section(f"{number}. {chapter.title}", chapter.blocks)
-            for number, (key, chapter) in enumerate(self._chapters(result, model).items(), 1)
-        }
-        pointers = tripod_section({key: chapter.title for key, chapter in chapters.items()})
-        *body, last = chapters.values()
+        chapters = self._chapters(result, model)
+        last = reproduction_section(result, model, self.files, self.fingerprints, self.sample)
+        titles = {key: f"{number}. {chapter.title}" for number, (key, chapter) in enumerate(chapters.items(), 1)}
+        pointers = tripod_section(titles | {"reproduction": f"{len(chapters) + 2}. {last.title}"})
+        numbered = [
+            Section(f"{number}. {chapter.title}", chapter.blocks)
+            for number, chapter in enumerate([*chapters.values(), pointers, last], 1)
+        ]
         source = f" in {self.files[0]}" if self.files else ""
         title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
-        return Outline(title, first_page(result, model, choice), [*body, last, pointers])
+        return Outline(title, first_page(result, model, choice), numbered)
 
     def _subject(self) -> tuple[Result, str, Answer]:
         """The result at the threshold that was decided on, the model, and why that model."""
-        result, usual = self.result, chosen_model(self.result)
+        result, verdict = self.result, verdict_of(self.result)
         decision = self.review.decision if self.review else None
-        if decision and decision.model in result.scored:
+        if decision and decision.status != "sent back" and decision.model in result.scored:
             headline = f"The recorded decision is to use {model_name(decision.model)}."
             return self._as_decided(decision), decision.model, Answer(headline, decision_summary(decision))
-        model = chosen_model(result, self.model)
-        if model != usual:
-            headline = f"{MODEL_NAMES[model]} was chosen for this report."
-            return result, model, Answer(headline, f"Fourfold would recommend {model_name(usual)}.")
-        return result, model, Answer(f"This report is about {model_name(model)}.")
+        model = chosen_model(result, self.model or recommended_model(result))
+        if model == verdict.recommended:
+            headline = f"This report is about the recommended model, {model_name(model)}."
+        elif verdict.recommended:
+            headline = f"{MODEL_NAMES[model]} was chosen for this report, over the recommended model."
+        else:
+            headline = f"No model is recommended. This report is about {model_name(model)}."
+        set_aside = f"\nThe review's decision is not followed here. {decision_summary(decision)}" if decision else ""
+        return result, model, Answer(headline, (verdict.reason or verdict.headline) + set_aside)
 
     def _as_decided(self, decision: Decision) -> Result:
         result, threshold = self.result, decision.threshold
@@ -102,7 +110,8 @@ class Report:
         return result if same else result.with_settings(threshold=threshold, goal=None)
 
     def _chapters(self, result: Result, model: str) -> dict[str, Section]:
-        checks, notes = Checks(result), comparison.all_notes(result)
+        memo, notes = _remembering(), comparison.all_notes(result)
+        checks = models.checks_of(result, memo)
         review = {"review": review_section(self.review, self.changed)} if self.review else {}
         return {
             "data": Section(
@@ -117,27 +126,28 @@ class Report:
             "methods": methods_section(result, model),
             "model": Section(
                 "The model in full",
-                [
-                    Section(
-                        "Do the models' assumptions hold?",
-                        [Grid(assumption_table(result, checks), words=True), Caption(checks.scope)],
-                    ),
-                    boundaries_section(result, self.rows),
-                ],
+                [*models.full_model_section(result, model, memo).blocks, models.assumptions_section(result, checks)],
             ),
             "comparison": Section(
                 "The models compared",
                 [
                     comparison.verdict_section(result),
-                    verdict_reason(result, checks),
+                    models.verdict_reason(result, checks),
                     comparison.figures_section(result),
                     comparison.more_figures_section(result),
                     comparison.evidence_section(result),
+                    boundaries_section(result, rows=True) if self.rows else None,
                 ],
             ),
             "discrimination": Section(
-                "Discrimination", [comparison.curves_section(result), decisions.gains_section(result, model)]
+                "Discrimination",
+                [
+                    *validation.discrimination_section(result).blocks,
+                    comparison.curves_section(result),
+                    decisions.gains_section(result, model),
+                ],
             ),
+            "calibration": Section("Calibration", validation.calibration_section(result, model).blocks),
             "threshold": Section(
                 "The threshold and what it costs",
                 [
@@ -145,6 +155,7 @@ class Report:
                     comparison.confusion_section(result),
                     decisions.goal_section(result),
                     decisions.curves_section(result),
+                    validation.decision_curve_section(result, model),
                 ],
             ),
             "subgroups": subgroup_section(result, model),
@@ -155,10 +166,29 @@ class Report:
                     decisions.worst_rows_section(result, model) if self.rows else None,
                 ],
             ),
-            "limits": Section("Limits", [Bullets(limits_of(result))]),
+            "stability": Section(
+                "Stability",
+                [
+                    validation.optimism_section(result, model, self.optimism, memo),
+                    credit.stability_section(result, model),
+                ],
+            ),
+            "scorecard": credit.credit_section(result),
+            "limits": Section("Limits", [Bullets(limits_of(result, model))]),
             **review,
-            "reproduction": reproduction_section(result, model, self.files, self.fingerprints, self.sample),
         }
+
+
+def _remembering() -> Memo:
+    """The sections share their fits."""
+    found: dict[Hashable, Any] = {}
+
+    def memo(key: Hashable, compute: Callable[[], Any], /) -> Any:
+        if key not in found:
+            found[key] = compute()
+        return found[key]
+
+    return memo
 
 
 def report_html(

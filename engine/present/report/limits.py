@@ -1,13 +1,15 @@
 """What the reader should not conclude: the limits that follow from these data and these settings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from engine.analysis.decisions import verdict_of
-from engine.analysis.result import Result
+from engine.analysis.result import Result, once
 from engine.errors import counted
-from engine.present.comparison.sentences import priors_text
+from engine.present.validation import calibration_warnings
+from engine.settings import Settings
 
 # A common rule of thumb for the rows of the rarer class that a validation needs.
 _ENOUGH_EVENTS = 100
@@ -24,31 +26,34 @@ _INTERNAL = (
 )
 
 
-def limits_of(result: Result) -> list[str]:
+@once
+def limits_of(result: Result, model: str) -> list[str]:
     """The gravest first."""
-    return list(_limits(result))
+    return list(_limits(result, model))
 
 
-def _limits(result: Result) -> Iterator[str]:
+def _limits(result: Result, model: str) -> Iterator[str]:
     verdict, evaluated = verdict_of(result), result.evaluated
     yield from (note.text for note in result.notes if note.code in _GRAVE)
     if verdict.outcome == "no_better_than_baseline":
         yield "No model clearly beats a guess that ignores the predictors, so these rows do not support using one."
     yield _VALIDATION.get(evaluated.scheme, _INTERNAL)
+    yield from (note.text for note in calibration_warnings(replace(result, scored={model: result.scored[model]})))
     counts = np.bincount(evaluated.truth, minlength=len(result.classes))
     if counts.min() < _ENOUGH_EVENTS:
         yield (
             f"'{result.classes[counts.argmin()]}' has only {counted(int(counts.min()), 'measured row')}. With under "
             f"{_ENOUGH_EVENTS} the figures are imprecise, and calibration most of all: go by the intervals."
         )
-    if priors := priors_text(result):
-        yield priors
-    elif result.settings.base_rate is None:
+    yield from (note.text for note in result.notes if note.code == "priors")
+    if result.settings.base_rate is None and result.settings.priors == Settings.priors.default:
         yield "Probabilities, precision and costs assume that the classes are as common in use as in these rows."
     if any(note.code == "incomplete_rows" for note in result.notes):
         yield "Rows with a blank were left out, so the figures may not hold for such rows."
     elif any(note.code == "missing_values" for note in result.notes):
         yield "Some predictors have blanks. The figures hold only while values go missing for the same reasons as here."
+    if verdict.hangs_on_seed:
+        yield "The verdict hangs on how the rows were dealt: another random seed could change it."
     if len(result.scored) > 1 and evaluated.scheme != "train":
         yield (
             f"The {len(result.scored)} models were compared on the rows that also measure the chosen one. That "

@@ -1,14 +1,13 @@
 """The methods in prose. Every sentence follows from the result, so that it states what was really done."""
 
 from engine.analysis.characteristics import cohorts
-from engine.analysis.decisions import goal_of, model_notes, outcomes_of, verdict_of
+from engine.analysis.decisions import goal_of, model_notes, outcomes_of
 from engine.analysis.result import Result
 from engine.errors import counted, joined, quoted
 from engine.evaluation.decisions import how_measured
-from engine.evaluation.metrics import METRICS
 from engine.models.registry import MODELS
-from engine.present.comparison.sentences import priors_text
 from engine.present.sections import Bullets, Section
+from engine.present.validation import inference_methods
 from engine.present.wording import threshold_text
 from engine.settings import MODEL_NAMES, SETTINGS, Setting, Settings, Stage, Switch, model_name
 
@@ -76,12 +75,12 @@ def _options(settings: Settings, fields: list[Setting[object]]) -> str:
 
 def _models(result: Result) -> str:
     shared = [field for field in SETTINGS.values() if field.stage == Stage.FIT and field is not Settings.priors]
-    options = _options(result.settings, shared)
+    options, priors = _options(result.settings, shared), (note.text for note in result.notes if note.code == "priors")
     return _sentences(
         len(result.settings.models) > 1 and "Every model had the same rows and the same candidate predictors.",
         options and f"These options applied to each, and were learned inside each training part: {options}.",
         "No class was resampled.",
-        priors_text(result) or "The priors were the classes' shares of the training rows.",
+        next(priors, "The priors were the classes' shares of the training rows."),
     )
 
 
@@ -136,4 +135,7 @@ def _decision(result: Result) -> str:
 
 
 def _measures(result: Result) -> str:
-    return f"The models were ranked by {METRICS[verdict_of(result).metric].label}."
+    return (
+        "Discrimination was measured by the AUC, Gini and KS, calibration by its slope, its intercept and observed "
+        f"over expected, and usefulness by net benefit. {inference_methods(result)}"
+    )

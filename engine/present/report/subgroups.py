@@ -31,7 +31,11 @@ def subgroup_section(result: Result, model: str, columns: Sequence[str] = ()) ->
 
 def _by_column(result: Result, model: str, column: str) -> Section:
     found = subgroups(result, model, column)
-    keys = ("auc", "recall", "specificity", "precision") if result.binary else ("auc", "recall", "error")
+    keys = (
+        ("auc", "recall", "specificity", "precision", "observed_expected")
+        if result.binary
+        else ("auc", "recall", "error")
+    )
     rows = [
         {
             "Rows": f"{each.rows:,}",

@@ -27,7 +27,7 @@ def first_page(result: Result, model: str, choice: Answer) -> Section:
                 [Bullets([*_ranking(result, model), in_practice(result, model), *_probabilities(result, model)])],
             ),
             Section("The models side by side", [verdict_of(result).text, *_side_by_side(result)]),
-            Section("Before relying on it", [Bullets(limits_of(result)[:_MOST_LIMITS])]),
+            Section("Before relying on it", [Bullets(limits_of(result, model)[:_MOST_LIMITS])]),
         ],
     )
 

@@ -60,7 +60,7 @@ def test_the_fingerprint_is_the_files_or_else_follows_the_values():
         ({"fold_column": "year", "log": ["ratio"]}, ["2 folds by 'year'", "'ratio' entered on a log"], ["seed 0"]),
         ({"time_column": "year", "split_at": 2020, "goal": "recall"}, ["160 rows", "80 rows", "frozen"], ["dealt"]),
         ({"validation": "train", "ridge": 2, "threshold": 0.2}, ["nothing was validated", "Ridge", "0.20"], []),
-        ({"priors": "equal"}, ["set by hand", "'yes' 50.0%"], ["shares of the training rows"]),
+        ({"priors": "equal"}, ["set by hand"], ["shares of the training rows"]),
     ],
 )
 def test_the_methods_state_what_was_done(settings, said, unsaid):
@@ -73,8 +73,8 @@ def test_the_methods_state_what_was_done(settings, said, unsaid):
 
 def test_the_gravest_limit_comes_first():
     frame = loans(600)
-    assert "same table" in limits_of(engine.compare(frame, "late"))[0]
-    assert "'answer'" in limits_of(engine.compare(frame.assign(answer=frame.late), "late"))[0]
+    assert "same table" in limits_of(engine.compare(frame, "late"), "lda")[0]
+    assert "'answer'" in limits_of(engine.compare(frame.assign(answer=frame.late), "late"), "lda")[0]
     noise = frame.assign(late=np.random.default_rng(1).permutation(frame.late))
-    assert "do not support" in limits_of(engine.compare(noise, "late"))[0]
-    assert any("'yes' has only 2" in limit for limit in limits_of(engine.compare(frame[:60], "late")))
+    assert "do not support" in limits_of(engine.compare(noise, "late"), "lda")[0]
+    assert any("'yes' has only 2" in limit for limit in limits_of(engine.compare(frame[:60], "late"), "lda"))

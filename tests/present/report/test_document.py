@@ -17,10 +17,14 @@ CHAPTERS = [
     "The model in full",
     "The models compared",
     "Discrimination",
+    "Calibration",
     "The threshold and what it costs",
     "Performance by subgroup",
     "Weak slices",
+    "Stability",
+    "The scorecard",
     "Limits",
+    "Pointers to TRIPOD+AI",
     "Settings and reproduction",
 ]
 
