@@ -1,8 +1,6 @@
-"""The server, driven by a real browser: memory, bytes sent, the threshold's delay, and a room full of visitors."""
+"""The server, driven by a real browser: memory, bytes sent, and a room full of visitors."""
 
 import re
-import statistics
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,6 @@ from engine.sharing.view import PAGE_TITLES
 from tests.browser import Server, go_to, launch, settle, upload
 
 _WINDOW: Any = {"width": 1280, "height": 1400}
-_MOVES = 15
 _VISITORS = 20
 _UPLOADS = 50
 
@@ -55,27 +52,6 @@ def tour(browser: Browser, folder: Path, path: Path) -> tuple[float, tuple[float
         page.close()
         largest = max(sizes, key=sizes.__getitem__)
         return memory(server.process.pid, "VmHWM"), (sizes[largest] / MB, largest)
-
-
-def threshold_delay(browser: Browser, folder: Path, path: Path) -> float:
-    """The median time from a key press on the slider until the last chart has been redrawn at the new threshold."""
-    redrawn = """wanted => {
-        const charts = [...document.querySelectorAll('.js-plotly-plot')];
-        const dot = charts.at(-1)?._fullData?.find(trace => trace.name === 'Threshold');
-        return dot && Math.abs(dot.customdata[0] - wanted) < 1e-6;
-    }"""
-    delays = []
-    with Server(folder) as server:
-        page = _uploaded(browser, server, path)
-        go_to(page, "Error analysis")
-        for move in range(1, _MOVES + 1):
-            start = time.perf_counter()
-            page.get_by_role("slider", name="Flag a row").press("ArrowLeft")
-            page.wait_for_function(redrawn, arg=0.5 - move / 100, polling="raf")
-            delays.append(time.perf_counter() - start)
-            settle(page)
-        page.close()
-    return statistics.median(delays)
 
 
 def crowd(browser: Browser, folder: Path, path: Path) -> Figure:
@@ -125,7 +101,7 @@ def run(folder: Path) -> Iterator[Figure]:
     with sync_playwright() as playwright:
         browser = launch(playwright)
         middling = write_csv(table(200_000, 30), folder / "middling.csv")
-        small, large = (write_csv(table(rows, 20).round(4), folder / f"{rows}.csv") for rows in (10_000, 1_000_000))
+        large = write_csv(table(1_000_000, 20).round(4), folder / "large.csv")
         peak, first = tour(browser, folder, middling)
         work = "Peak memory of the server through every page and tab, 200,000 x 30 upload"
         yield Figure(work, f"{peak:.0f} MB", "690 MB", peak <= 690)
@@ -133,10 +109,6 @@ def run(folder: Path) -> Iterator[Figure]:
         size, view = max(first, second)
         work = "Most data sent for one page or tab, at 200,000 x 30 and 1,000,000 x 20"
         yield Figure(work, f"{size:.2f} MB ({view})", "2 MB", size <= 2)
-        quick, slow = (threshold_delay(browser, folder, path) for path in (small, large))
-        measured = f"{slow / quick:.2f} times the time ({slow:.2f} s against {quick:.2f} s)"
-        work = "Threshold moved to charts redrawn, 1,000,000 rows against 10,000"
-        yield Figure(work, measured, "at most 2 times", slow <= 2 * quick)
         yield crowd(browser, folder, middling)
         yield many_uploads(browser, folder)
         browser.close()

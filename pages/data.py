@@ -61,7 +61,7 @@ def columns() -> None:
     loading.type_correction(work, table)
     summary = work.about_table("columns", data.column_summary)
     st.dataframe(summary, hide_index=True, alt="Each column's type, blanks and values")
-    loading.column_readings(work, table)
+    loading.column_readings(work)
 
 
 with page("data") as work:

@@ -12,6 +12,12 @@ from streamlit.components.v2 import component
 _ID, _NOTE, _SESSION = "browser_id", "browser_note", "browser_session"
 _SCRIPT = """
 export default function ({ data, setTriggerValue }) {
+    // After a dropped connection, a click on another page starts a new session with no query. Load the lost address.
+    const last = window.fourfoldAddress;
+    if (last?.query && last.session !== data.session && data.bare) location.replace(location.pathname + last.query);
+    if (!last) addEventListener("click", () => location.search && (fourfoldAddress.query = location.search), true);
+    window.fourfoldAddress = { ...last, session: data.session };
+
     let id = data.id, note = "";
     try {
         id = localStorage.getItem("fourfold.browser");
@@ -39,7 +45,7 @@ def tab_note() -> str | None:
 def exchange(note: str | None, ask: bool) -> None:
     """Once a run. Leaves `note` with the tab, and reruns the page if the browser has something to say."""
     # A new key for each session, so that the script also runs when a dropped connection returns to a new one.
-    key = st.session_state.setdefault(_SESSION, f"browser-{secrets.token_hex(4)}")
+    key, bare = st.session_state.setdefault(_SESSION, (f"browser-{secrets.token_hex(4)}", not st.query_params))
 
     def take() -> None:
         answer = st.session_state[key].get("answer")
@@ -48,5 +54,5 @@ def exchange(note: str | None, ask: bool) -> None:
             if isinstance(answer.get("note"), str):
                 st.session_state[_NOTE] = answer["note"]
 
-    data = {"id": browser_id(), "note": note, "ask": ask and tab_note() is None}
+    data = {"id": browser_id(), "session": key, "bare": bare, "note": note, "ask": ask and tab_note() is None}
     component("fourfold_browser", js=_SCRIPT)(key=key, data=data, on_answer_change=take)

@@ -10,11 +10,13 @@ from typing import Any, Self
 
 from engine.analysis import question
 from engine.errors import Note
-from engine.settings import SETTINGS, Settings
+from engine.settings import SETTINGS, Settings, Stage
 from engine.tables import Table
 from ui.sources import Source
 
 ABOUT_CLASSES = ("positive", "priors", "costs", "base_rate")
+# The settings that say how to read the test file, under the names of those that read the table.
+TEST_READING = {name: f"test_{name}" for name in SETTINGS if f"test_{name}" in SETTINGS}
 _VALIDATIONS = Settings.validation.choices
 
 
@@ -68,13 +70,19 @@ class UserChoices:
         changed = self.changed(features=edited(self.settings.features or usual, shown, picked))
         return replace(changed, set_aside=self.set_aside - set(picked))
 
-    def applied_to(self, table: Table) -> AppliedChoices:
-        settings = self.settings.replace(
+    def without_test_reading(self) -> Self:
+        return self.changed(**dict.fromkeys(TEST_READING.values()))
+
+    def applied_to(self, table: Table, reading: Settings, unread: Iterable[str] = ()) -> AppliedChoices:
+        """`reading` is how the table was read, without the columns in `unread`, which it lacks."""
+        settings = self.settings if self.scheme == "test" else self.without_test_reading().settings
+        settings = settings.replace(
             validation=self.scheme if self.scheme in _VALIDATIONS else "cv",
             fold_column=self.settings.fold_column if self.scheme == "column" else None,
             time_column=self.settings.time_column if self.scheme == "time" else None,
         )
-        settings, notes = question.applicable(table, settings)
+        settings, notes = question.applicable(table, settings, unread)
+        settings = settings.replace(**reading.at(Stage.READ).to_dict())
         if settings.features and self.set_aside:
             settings = settings.replace(features=[name for name in settings.features if name not in self.set_aside])
         return AppliedChoices(settings, self.test if self.scheme == "test" else None, tuple(notes))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine.analysis import Result, thresholds_of, verdict_of
+from engine.analysis import Result, recommended_model, thresholds_of
 from engine.errors import FourfoldError
 from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
 from ui.show import md
@@ -81,19 +81,21 @@ def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[An
             options |= {"placeholder": blank}
     if field.columns and "options" not in kwargs:
         options["options"] = list(workspace().table().kinds)
+    options |= kwargs
+    if widget in (st.multiselect, st.selectbox):  # a link may hold a value that the list would not offer
+        held = value if isinstance(value, list) else [value] * (value is not None)
+        options["options"] = list(dict.fromkeys([*options["options"], *held]))
 
     def changed(new: Any) -> None:
         if isinstance(field, Names) and isinstance(new, str):
             new = [part.strip() for part in new.split(",")] if new.strip() else []
         apply(None if optional and new in ("", []) else new)
 
-    bound(widget, key, value, changed, **options | kwargs)
+    bound(widget, key, value, changed, **options)
 
 
-def setting(name: Any, *named: str, **kwargs: Any) -> None:
+def setting(name: str, **kwargs: Any) -> None:
     """The control of one field of Settings, under the key "setting.NAME"."""
-    if named:
-        name, kwargs["label"] = named
     work, field = workspace(), SETTINGS[name]
     field_control(field, f"setting.{name}", work.settings[field], lambda new: work.change(**{name: new}), **kwargs)
 
@@ -176,12 +178,12 @@ def tabs(name: str, contents: Mapping[str, tuple[str, Callable[[], None]]]) -> N
 
 
 def model_choice(result: Result, label: str = "Model") -> str:
-    """The model in focus, which is the same on every page and starts as the verdict's leader."""
+    """The model in focus, which is the same on every page and starts as the recommended one."""
     names = {model: MODEL_NAMES[model] for model in result.scored}
     # Judged at the default threshold, so that the focus does not jump about while the slider moves.
     work = workspace()
     key = (work.settings.metric, result.focus)
-    leader = work.derived("leader", key, lambda: verdict_of(result.with_settings(threshold=0.5, goal=None)).leader)
+    leader = work.derived("leader", key, lambda: recommended_model(result.with_settings(threshold=0.5, goal=None)))
     return choice("model", label, names, leader, buttons=True)
 
 

@@ -47,8 +47,7 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
         design = build_design(table, applied)
         check_size(design, settings.folds)
         choices = choices.changed(target=design.target)
-        if settings.sample and settings.target is None:  # only now can the sample keep the classes in proportion
-            table = work.read(source, choices.settings)
+        ready = work.apply(source, choices)
     except FourfoldError as error:
         rows = settings.sample if table is None else len(table)
         sample = remedies.rows_that_fit(error, rows) if isinstance(error, MemoryBudgetError) else None
@@ -57,7 +56,7 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
         return False
     forget_refused()
     work.open(source, settings)
-    work.resume(source, choices, choices.applied_to(table))
+    work.resume(source, choices, ready)
     return True
 
 
@@ -156,8 +155,11 @@ def type_correction(work: Workspace, table: Table) -> None:
         bound(st.selectbox, "data.type", table.kinds[column], retype, "Type", list(KINDS), format_func=KINDS.get)
 
 
-def column_readings(work: Workspace, table: Table) -> None:
-    """The reading options that name columns, which is also where a one-click remedy is undone."""
-    for name, field in SETTINGS.items():
-        if work.source.is_file and field.stage == Stage.READ and field.columns and name not in ("types", "columns"):
-            controls.setting(name)
+def column_readings(work: Workspace) -> None:
+    """The reading options that name columns. This is also where a code that was counted as missing is restored."""
+    if work.source.can_be_reread:
+        with st.container(horizontal=True):
+            field, codes = replace(SETTINGS["missing_codes"], columns=False), work.settings[SETTINGS["missing_codes"]]
+            apply = lambda new: work.change(missing_codes=new)  # noqa: E731
+            controls.field_control(field, "setting.missing_codes", codes, apply, placeholder="glucose=0, age=-999")
+            controls.setting("several_answers")

@@ -41,8 +41,7 @@ def _control(
     lists = {"sheet": detected.sheets if detected else (), "encoding": _ENCODINGS, "separator": _SEPARATORS}
     more: dict[str, Any] = {"width": 190}
     if listed := lists.get(field.name):
-        more |= {"options": list(dict.fromkeys([*listed, *filter(None, [value])]))}
-        more |= {"format_func": lambda it: _SEPARATORS.get(it, it)}
+        more |= {"options": list(listed), "format_func": lambda it: _SEPARATORS.get(it, it)}
     elif field.name == "missing":
         more |= {"placeholder": "The usual: NA, -, ?"}
     field_control(field, key, value, lambda new: change(**{field.name: new}), **more)

@@ -1,29 +1,45 @@
 """Notes and refusals that come with their remedy as one click."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import streamlit as st
 
-from engine.errors import Note, spelled
+from engine.errors import Note, joined, spelled
 from engine.limits import MemoryBudgetError
+from engine.tables import with_missing_codes
 from ui import show
 from ui.controls import refusals_kept
 from ui.navigation import page_file
 from ui.workspace import Workspace
 
+_MOST_BUTTONS = 12
 _USUAL_SAMPLE = 50_000
 
 
 def offer(work: Workspace, notes: Iterable[Note]) -> list[Note]:
     """Show the notes that one click answers, each with its button, and give back the others."""
-    others = []
+    others, codes = [], []
     for note in dict.fromkeys(notes):
         if note.code == "repeated_subjects" and note.column:
             _warn(work, note, f"Keep each '{note.column}' together", group=note.column)
+        elif note.code == "missing_code" and _can_blank(work, note):
+            codes.append(note)
         else:
             others.append(note)
-    return others
+    with st.expander(f"{len(codes)} columns may hold a code for 'missing'", True) if len(codes) > 2 else nullcontext():
+        for note in codes[:_MOST_BUTTONS]:
+            column = str(note.column)
+            blanked = with_missing_codes(work.choices.settings, work.table(), column).only(["missing_codes"])
+            label = f"Count {joined(work.table().format(column).suspected_codes)} as missing"
+            _warn(work, note, label, **blanked.to_dict())
+    return [*others, *codes[_MOST_BUTTONS:]]
+
+
+def _can_blank(work: Workspace, note: Note) -> bool:
+    """Not so for a note about the test table, or a table that was typed before it was shared."""
+    return work.source.can_be_reread and note in work.table().notes
 
 
 def _warn(work: Workspace, note: Note, label: str, **changes: Any) -> None:

@@ -20,8 +20,12 @@ class Source:
 
     @property
     def is_file(self) -> bool:
-        """Whether how it is read can be corrected."""
         return self.file is not None
+
+    @property
+    def can_be_reread(self) -> bool:
+        """A simulation and a shared table were never text."""
+        return self.is_file or self.sample in SAMPLES
 
 
 def uploaded(file: Upload) -> Source:

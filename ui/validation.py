@@ -9,13 +9,13 @@ import streamlit as st
 from engine.analysis import question
 from engine.errors import FourfoldError
 from engine.settings import SETTINGS, Settings
-from engine.tables import Table
+from engine.tables import Table, reading_of_test
 from ui import show, sources
-from ui.choices import UserChoices
+from ui.choices import TEST_READING, UserChoices
 from ui.controls import bound, field_control, setting
 from ui.reading import reading_controls
 from ui.uploads import forget_upload, kept_upload
-from ui.workspace import TEST_READING, Workspace
+from ui.workspace import Workspace
 
 SCHEMES = {
     **{key: words for key, words in Settings.validation.choices.items() if key != "train"},
@@ -78,9 +78,8 @@ def _timed(choices: UserChoices, table: Table, name: str | None) -> UserChoices:
 def _test_file(work: Workspace) -> None:
     """A file that cannot be used yet stays, since another of its sheets or another way to read it may do."""
     if file := kept_upload("test_file", "Test file"):
-        as_detected = work.choices.changed(**dict.fromkeys(TEST_READING.values()))
         forget_upload("test_file")
-        work.choose(replace(as_detected, test=sources.uploaded(file)))
+        work.choose(replace(work.choices.without_test_reading(), test=sources.uploaded(file)))
         st.rerun()
     if work.test is None:
         return
@@ -90,11 +89,11 @@ def _test_file(work: Workspace) -> None:
         usable = bool(work.design())
     sheet = f", sheet '{test.detected.sheet}'" if test is not None and test.detected.sheet else ""
     show.caption(f"Testing on {work.test.name}{sheet}.")
-    if work.test.is_file and TEST_READING:
+    if work.test.is_file:
 
         def change(**changes: Any) -> None:
             work.change(**{TEST_READING[name]: value for name, value in changes.items()})
 
-        own = Settings(**{name: getattr(work.settings, theirs) for name, theirs in TEST_READING.items()})
+        own = reading_of_test(work.settings)
         with st.expander("How the test file is read", not usable or len(test.detected.sheets if test else ()) > 1):
             reading_controls("test", own, None if test is None else test.detected, change, TEST_READING)

@@ -23,9 +23,9 @@ from engine.analysis import (
 )
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint
-from engine.settings import SETTINGS, Settings, Stage
+from engine.settings import Settings, Stage
 from engine.sharing import Review, Snapshot, StoredLink, View
-from engine.tables import SAMPLES, Table, load_like
+from engine.tables import SAMPLES, Table, load_like, reading_of_test
 from ui.cache import CACHE
 from ui.choices import AppliedChoices, UserChoices
 from ui.progress import progress_bar, server_job
@@ -123,7 +123,7 @@ class Workspace:
         self.choose(self.choices.changed(**changes))
 
     def apply(self, source: Source, choices: UserChoices) -> AppliedChoices:
-        def readable() -> Settings:
+        def readable() -> tuple[Settings, list[str]]:
             """Another sheet or header row may lack the columns whose types were corrected."""
             try:
                 self.read(source, settings)
@@ -131,11 +131,12 @@ class Workspace:
                 unnamed = settings.with_columns(lambda name: None).replace(columns=settings.columns)
                 if isinstance(error, MemoryBudgetError) or unnamed == settings:
                     raise
-                return question.applicable(self.read(source, unnamed), settings)[0]
-            return settings
+                return question.with_present_columns(self.read(source, unnamed), settings)
+            return settings, []
 
         settings = choices.settings.reading
-        return choices.applied_to(self.read(source, self.hold("readable", ((source.digest, settings),), readable)))
+        reading, unread = self.hold("readable", ((source.digest, settings),), readable)
+        return choices.applied_to(self.read(source, reading), reading, unread)
 
     @property
     def has_upload(self) -> bool:
@@ -210,7 +211,7 @@ class Workspace:
         return self.hold("test", (self.tables_key(),), lambda: load_like(self.table(), self.settings, test.read))
 
     def tables_key(self) -> Hashable:
-        test = self.test and (self.test.digest, self.settings.only(TEST_READING.values()))
+        test = self.test and (self.test.digest, reading_of_test(self.settings))
         return self.source.digest, self.settings.reading, test
 
     def about_table(self, kind: Hashable, compute: Callable[[Table], T], key: Hashable = ()) -> T:
@@ -254,10 +255,6 @@ class Workspace:
                 return compute()
 
         return self.hold(kind, (self.tables_key(), self.settings.through(Stage.COMPARE), key), work)
-
-
-# The settings that say how to read the test file, under the names of those that read the table.
-TEST_READING = {name: f"test_{name}" for name in SETTINGS if f"test_{name}" in SETTINGS}
 
 
 def forget_table(digest: str) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from engine.errors import FourfoldError, Note, quoted, unknown
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.lookup import column_named, match_key, places_of
-from engine.tables.table import Table, number_label
+from engine.tables.table import Table, label_key, number_label
 
 _CLASS_WORDS = re.compile(
     "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"
@@ -78,17 +78,24 @@ def usable_columns(table: Table) -> list[str]:
     return [name for name, kind in table.kinds.items() if kind not in _SET_ASIDE]
 
 
-def applicable(table: Table, settings: Settings) -> tuple[Settings, list[Note]]:
-    """The settings without what would be refused: columns and classes that the table lacks, and second roles."""
+def with_present_columns(table: Table, settings: Settings) -> tuple[Settings, list[str]]:
+    """The settings without the columns that the table lacks, and those columns."""
     lacking: dict[str, None] = {}
+    loosely = cache(lambda: {label_key(name): name for name in table.kinds})
 
     def present(name: str) -> str | None:
-        try:
-            return column_named(table, name)
-        except FourfoldError:
-            return lacking.setdefault(name)
+        return name if name in table.kinds else loosely().get(label_key(name)) or lacking.setdefault(name)
 
-    settings = settings.with_columns(present)
+    return settings.with_columns(present), list(lacking)
+
+
+def applicable(table: Table, settings: Settings, unread: Iterable[str] = ()) -> tuple[Settings, list[Note]]:
+    """The settings without what would be refused: columns and classes that the table lacks, and second roles.
+
+    Those that say how the table was read are dropped. `unread` are columns that they named in vain.
+    """
+    settings, lacking = with_present_columns(table, settings.at(*(stage for stage in Stage if stage > Stage.READ)))
+    lacking = list(dict.fromkeys([*lacking, *unread]))
     if settings.target is None:
         with suppress(FourfoldError):
             settings = settings.replace(target=likely_target(table, splitting_columns(settings)))

@@ -71,13 +71,16 @@ def test_a_dropped_connection_restores_the_table_and_a_restart_asks_for_the_file
         expect(page.locator(".ff-answer").first).to_have_text(answer)
         settle(page)
         address = page.url
-        page.evaluate("socket.close()")
-        expect(page).not_to_have_url(address)  # a new session names the tab anew
-        expect(page.locator(".ff-answer").first).to_have_text(answer)
-        settle(page)
+        page.evaluate("window.lost = socket; socket.close()")
+        page.wait_for_function("socket !== lost && socket.readyState === 1")
+        go_to(page, "Data")
+        expect(main(page)).to_contain_text("loans.csv: 240 rows to predict 'late' from 2 features")
+        go_to(page, "Compare")
+        assert page.url != address  # a new session names the tab anew
 
         server.stop()
         server.start()
+        page.reload()
         expect(main(page)).to_contain_text("The server no longer has loans.csv")
         main(page).locator("input[type=file]").set_input_files(tmp_path / "loans.csv")
         expect(page.locator(".ff-answer").first).to_have_text(answer)
@@ -97,7 +100,7 @@ def test_setting_a_control_back_restores_the_result(server, visitor):
 
 def test_another_sheet_keeps_the_choices_and_an_identifier_leaves_edited_features(server, visitor, tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
-        loans().assign(branch=[1, 2, 3] * 80).to_excel(book, sheet_name="first", index=False)
+        pd.DataFrame({"branch": [1, 2, 3] * 80}).join(loans()).to_excel(book, sheet_name="first", index=False)
         loans(90).replace({"yes": "bad", "no": "good"}).to_excel(book, sheet_name="second", index=False)
     page = visitor(f"{server.url}/data")
     upload(page, tmp_path / "book.xlsx")
@@ -115,7 +118,7 @@ def test_another_sheet_keeps_the_choices_and_an_identifier_leaves_edited_feature
     expect(main(page)).to_contain_text("90 rows to predict 'late' from 2 features")
     expect(main(page)).to_contain_text("This table has no 'branch'")
     go_to(page, "Compare")
-    expect(main(page)).to_contain_text("a random 25%")
+    expect(main(page)).to_contain_text("held-out rows (a random 2")
     go_to(page, "Data")
     select(page, "Sheet", "first")
     expect(main(page)).to_contain_text("240 rows to predict 'late' from 2 features")

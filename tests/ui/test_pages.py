@@ -64,7 +64,7 @@ def test_boundaries_say_which_picture_they_show(sample, mode):
 def test_the_threshold_never_refits_and_an_option_refits_one_model(fits):
     app = open_page("errors", validation="train", controls={"model": "lda"})
     assert "LDA catches 81 of 333 'Yes' and wrongly flags 23 of 9,667 'No'. It misses 75.7%" in words(app)
-    app.slider(key="setting.threshold").set_value(0.2).run()
+    app.number_input(key="setting.threshold").set_value(0.2).run()
     assert "At 0.20, LDA catches 195 of 333 'Yes' and wrongly flags 235 of 9,667 'No'" in words(app)
     assert fits == ["logistic", "lda", "qda", "nb"]
     app.slider(key="setting.qda_shrinkage").set_value(0.5).run()
@@ -73,7 +73,7 @@ def test_the_threshold_never_refits_and_an_option_refits_one_model(fits):
 
 def test_settings_survive_a_change_of_page_and_the_address_holds_them():
     app = open_page("errors")
-    app.slider(key="setting.threshold").set_value(0.2).run()
+    app.number_input(key="setting.threshold").set_value(0.2).run()
     app.selectbox(key="scheme").set_value("holdout").run()
     assert "At 0.20" in words(go_to(app, "compare"))
     assert "a random 25%" in words(app)
@@ -115,7 +115,7 @@ def test_priors_set_by_hand_always_add_up_to_one():
 @pytest.mark.parametrize("data", [b"", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), csv(loans()[["income", "ratio"]])])
 def test_a_file_that_cannot_be_used_leaves_the_table_and_settings_as_they_were(data):
     app = upload(open_page("data"), "loans.csv", csv(loans()))
-    go_to(app, "errors").slider(key="setting.threshold").set_value(0.3).run()
+    go_to(app, "errors").number_input(key="setting.threshold").set_value(0.3).run()
     upload(app, "bad.csv", data)
     assert errors(app)[0].startswith("bad.csv cannot be used.")
     assert "At 0.30" in words(go_to(app, "compare"))

@@ -1,0 +1,132 @@
+"""The server's ledger, with a pretend process whose resident memory the test sets."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from engine import limits, memory
+from engine.limits import MemoryBudgetError, check_memory
+from engine.memory import Job, MemoryLedger
+
+MB = 2**20
+
+
+class Process:
+    def __init__(self):
+        self.blocks, self.peak = {"interpreter": 200}, 0
+
+    def take(self, name, megabytes):
+        self.blocks[name] = megabytes
+        self.peak = max(self.peak, self.resident() / MB)
+
+    def resident(self):
+        return sum(list(self.blocks.values())) * MB
+
+
+@pytest.fixture
+def process(monkeypatch):
+    process = Process()
+    monkeypatch.setenv("FOURFOLD_MEMORY_MB", "690")
+    monkeypatch.setattr(limits, "LEDGER", MemoryLedger(limits.LEDGER.capacity, process.resident))
+    monkeypatch.setattr(memory, "POLL_SECONDS", 0.005)
+    monkeypatch.setattr(memory, "return_freed_memory", lambda: None)
+    with limits.reserved(0, "", ""):
+        return process
+
+
+def test_jobs_that_fit_only_one_at_a_time_take_turns_and_are_told(process):
+    together, told = threading.Barrier(3), []
+
+    def visit(name):
+        with limits.LEDGER.running(Job(announce=lambda waiting: told.append((name, waiting)))):
+            together.wait()
+            for step, size in (("Reading", 100), ("Fitting", 250)):
+                check_memory(size * MB, step, "")
+                threading.Event().wait(0.03)
+                process.take((name, step), size)
+            del process.blocks[name, "Reading"], process.blocks[name, "Fitting"]
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(visit, "abc"))
+    assert process.peak == 550
+    assert sorted(dict(told).values()) == [False, False]
+
+
+def test_results_are_let_go_only_as_far_as_needed_before_anything_is_refused(process):
+    process.take("cache", 100)
+    process.take("tables", 150)
+    limits.LEDGER.reclaimers += [lambda name=name: process.blocks.pop(name, None) for name in ("cache", "tables")]
+    for size, left in ((150, ["cache", "tables"]), (250, ["tables"]), (400, [])):
+        with limits.reserved(size * MB, "Fitting", ""):
+            assert list(process.blocks)[1:] == left
+
+
+def test_what_can_never_fit_is_refused_without_waiting_or_evicting(process):
+    limits.LEDGER.reclaimers.append(lambda: pytest.fail("evicted"))
+    with limits.reserved(300 * MB, "Fitting", ""), ThreadPoolExecutor(1) as pool:
+        error = pool.submit(lambda: limits.reserved(600 * MB, "Reading", "Read less.").__enter__()).exception(5)
+    assert all(part in str(error) for part in ("600 MB", "690 MB", "421 MB", "Read less."))
+    assert error.share == pytest.approx(421 / 600)
+
+
+def test_a_revised_estimate_counts_what_the_work_has_taken_and_other_work_does_not(process):
+    with limits.reserved(300 * MB, "Reading 1,000 rows", ""):
+        process.take("table", 280)
+        check_memory(320 * MB, "Reading 1,100 rows", "")
+        with pytest.raises(MemoryBudgetError):
+            check_memory(320 * MB, "Comparing 1,100 rows", "")
+
+
+def test_a_waiting_job_can_be_abandoned_and_small_work_never_waits(process):
+    def abandoned():
+        raise TimeoutError
+
+    def visit(megabytes):
+        with limits.LEDGER.running(Job(abandoned)):
+            check_memory(megabytes * MB, "Fitting", "")
+
+    with limits.reserved(400 * MB, "Fitting", ""), ThreadPoolExecutor(1) as pool:
+        assert isinstance(pool.submit(visit, 100).exception(5), TimeoutError)
+        assert pool.submit(visit, 2).exception(5) is None
+
+
+def test_a_job_does_not_wait_for_one_that_waits_for_its_result(process):
+    with limits.reserved(300 * MB, "Fitting", ""), limits.awaiting_another_job(), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(lambda: limits.reserved(300 * MB, "Fitting", "").__enter__()).exception(5) is None
+
+
+def test_outside_the_dashboard_the_budget_is_for_one_piece_of_work(process):
+    check_memory(680 * MB, "Fitting", "")
+    with pytest.raises(MemoryBudgetError, match="budget is 690 MB"):
+        check_memory(700 * MB, "Fitting", "")
+
+
+@pytest.mark.slow
+def test_child_processes_are_counted():
+    script = "block = b'x' * 2**27; print(flush=True); input()"
+    before = memory.resident_bytes()
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        assert memory.resident_bytes() - before > 100 * MB
+        child.communicate(b"\n")
+
+
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        ("0::/", {"memory.max": 700 * MB}),
+        ("0::/pod/app", {"pod/memory.max": 700 * MB, "pod/app/memory.max": "max"}),
+        ("3:cpu:/\n4:memory:/docker/1f", {"memory/memory.limit_in_bytes": 700 * MB}),
+    ],
+)
+def test_without_a_budget_the_containers_limit_is_read(monkeypatch, tmp_path, groups, files):
+    for name, text in (files | {"own": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.delenv("FOURFOLD_MEMORY_MB", raising=False)
+    monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "_OWN_CGROUPS", tmp_path / "own")
+    assert (limits.server_budget(), limits.memory_budget()) == (700 * MB, 350 * MB)
