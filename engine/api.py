@@ -36,9 +36,9 @@ class Comparison(Result):
         """Each model's threshold for new rows."""
         return thresholds_of(self)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result as JSON values, as `fourfold compare --json` prints it."""
-        return result_dict(self)
+    def to_dict(self, explain: bool = False) -> dict[str, Any]:
+        """The result as JSON values, as `fourfold compare --json` prints it. `explain` is its `--explain`."""
+        return result_dict(self, explain)
 
     def metrics(self) -> pd.DataFrame:
         """A row for each model and the baseline, and a column for each metric. Undefined values are NaN."""

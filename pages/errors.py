@@ -9,7 +9,7 @@ from engine.errors import FourfoldError
 from engine.present import Section
 from engine.present.decisions import headline
 from ui import controls, show
-from ui.errors.probabilities import calibration_tab, gains_tab
+from ui.errors.probabilities import calibration_tab, gains_tab, stability_tab
 from ui.errors.rows import rows_tab
 from ui.errors.threshold import threshold_tab
 from ui.errors.weak_spots import columns_tab, slices_tab
@@ -20,8 +20,9 @@ TABS = {
     "slices": ("Weak spots", slices_tab),
     "columns": ("By column", columns_tab),
     "rows": ("Rows", rows_tab),
-    "calibration": ("Calibration", calibration_tab),
+    "calibration": ("Calibration and net benefit", calibration_tab),
     "gains": ("Gains and lift", gains_tab),
+    "stability": ("Will it hold?", stability_tab),
 }
 
 with page("errors") as work:

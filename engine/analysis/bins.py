@@ -55,8 +55,7 @@ class Bins:
 
     def codes(self, positions: np.ndarray) -> np.ndarray:
         if self.edges is not None:
-            values = numbers(self.table, self.name)[positions]
-            return np.where(np.isfinite(values), np.searchsorted(self.edges, values), len(self) - 1).astype(np.int16)
+            return bin_codes(numbers(self.table, self.name)[positions], self.edges)
         codes, labels = pd.factorize(self.table.frame[self.name].iloc[positions])
         places = np.append(pd.Index(self.levels, dtype="str").get_indexer(labels.astype("str")), len(self) - 1)
         return np.where(places < 0, len(self) - 2, places).astype(np.int16)[codes]
@@ -107,6 +106,15 @@ def all_but(table: Table, target: str) -> list[str]:
     if target in table.kinds:
         return [name for name in table.kinds if name != target]
     return [name for name in table.kinds if label_key(name) != label_key(target)]
+
+
+def bin_codes(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """How many edges lie below each value, and a last code for blanks. With few edges this beats a binary search."""
+    codes = np.zeros(len(values), np.uint8 if len(edges) < 255 else np.uint16)
+    for edge in edges:
+        codes += (values > edge).view(np.uint8)
+    codes[~np.isfinite(values)] = len(edges) + 1
+    return codes
 
 
 def edge_texts(edges: np.ndarray, dates: bool) -> list[str]:

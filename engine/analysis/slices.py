@@ -17,9 +17,11 @@ from engine.evaluation.intervals import Interval
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.rates import rates_by
 from engine.evaluation.verdict import ALPHA
+from engine.tables.table import Table
 
 MOST_SLICES = 8
 SEARCHED_ROWS = 100_000
+SEARCHED_COLUMNS = 200
 PAIRED_COLUMNS = 30
 LEAST_ROWS = 10
 # A rate must be this many times the one that it is compared with to be worth a reader's time.
@@ -27,6 +29,7 @@ LEAST_RATIO = 1.25
 READINGS = {"worse": "Worse than the model expects", "hard": "Hard cases", "unclear": "Too few to tell"}
 _SHARES = np.array([2.5, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 97.5]) / 100
 _MOST_LEVELS = 24
+_PACKED = 2.0**18
 _MOST_OVERLAP = 0.5
 
 
@@ -41,7 +44,7 @@ class Slice:
     share: float  # of all such mistakes
     excess: float  # mistakes beyond those at the overall rate
     expected: float  # by the model's own probabilities
-    reading: str  # a key of READINGS
+    reading: str  # "worse" than the model expects, "hard" cases that it knows of, or "unclear"
 
     @property
     def rule(self) -> str:
@@ -105,17 +108,31 @@ def _screen(
     evaluated: EvaluatedRows, target: str, positions: np.ndarray, sample: Mistakes, tick: Callable[[float], None]
 ) -> tuple[list[Bins], tuple[float, float]]:
     """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
-    names = all_but(evaluated.table, target)
-    ranked, singles, at_risk, made = [], 0, positions[sample.at_risk], sample.made[sample.at_risk]
+    every = all_but(evaluated.table, target)
+    ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.made[sample.at_risk]
+    names = every if len(every) <= SEARCHED_COLUMNS else _most_related(evaluated.table, every, at_risk, made)
     for done, name in enumerate(names):
         bins = Bins.of(evaluated.table, name, at_risk, _SHARES, _MOST_LEVELS)
         codes, members = bins.codes(at_risk), np.array([condition.members for condition in bins.conditions()])
         sizes, errors = (members @ np.bincount(part, minlength=len(bins)) for part in (codes, codes[made]))
         if usable := int(((sizes >= LEAST_ROWS) & (sizes < len(codes))).sum()):
-            singles += usable
+            singles += usable * len(every) / len(names)
             ranked.append((-_rate_deviance(sizes, errors, len(codes), made.sum()).max(), done, bins))
         tick(done / len(names) / 2)
     return [bins for *_, bins in sorted(ranked)[:PAIRED_COLUMNS]], (singles, max(singles * (singles - 1) / 2, 1))
+
+
+def _most_related(table: Table, names: list[str], positions: np.ndarray, made: np.ndarray) -> list[str]:
+    """Of very many columns: those that are no numbers, and then the numbers most correlated with the mistakes."""
+    numeric = [name for name in names if table.kinds[name] == "numeric"]
+    few = slice(None, None, len(positions) // 2000 + 1)
+    values = table.frame[numeric].iloc[positions[few]].to_numpy(float)
+    with np.errstate(all="ignore"):
+        known = np.isfinite(values)
+        values = np.where(known, values - np.where(known, values, 0).sum(axis=0) / known.sum(axis=0), 0)
+        strength = np.nan_to_num(np.abs(made[few] @ values) / np.linalg.norm(values, axis=0))
+    others = [name for name in names if table.kinds[name] != "numeric"][: SEARCHED_COLUMNS // 2 if numeric else None]
+    return [*others, *(numeric[place] for place in np.argsort(-strength, kind="stable"))][:SEARCHED_COLUMNS]
 
 
 def _rate_deviance(rows: np.ndarray, errors: np.ndarray, all_rows: float, all_errors: float) -> np.ndarray:
@@ -169,15 +186,17 @@ class _Search:
         """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins), upper blocks only."""
         sample, starts = self.sample[rows], self.starts
         codes, sums = [own[rows] for own in self.codes], np.zeros((3, starts[-1], starts[-1]))
-        state = sample.at_risk.astype(np.intp) + sample.made
-        for j, second in enumerate(codes):
-            across = slice(starts[j], starts[j + 1])
-            for i, first in enumerate(codes[: j + 1]):
-                down, shape = slice(starts[i], starts[i + 1]), (starts[i + 1] - starts[i], starts[j + 1] - starts[j])
-                cells, size = first * shape[1] + second, shape[0] * shape[1]
-                counts = np.bincount(3 * cells + state, minlength=3 * size).reshape(*shape, 3)
-                sums[0, down, across], sums[1, down, across] = counts[..., 1] + counts[..., 2], counts[..., 2]
-                sums[2, down, across] = np.bincount(cells, sample.chance, size).reshape(shape)
+        # One sum holds both the rows at risk and the expected mistakes, which never add up to half of _PACKED.
+        packed, wrong = sample.at_risk * _PACKED + sample.chance, [own[sample.made] for own in codes]
+        for i, size in enumerate(np.diff(starts)):
+            down, widest = slice(starts[i], starts[i + 1]), int(np.diff(starts).max())
+            first, first_wrong = codes[i].astype(np.intp) * widest, wrong[i].astype(np.intp) * widest
+            for j in range(i, len(codes)):
+                across, kept = slice(starts[j], starts[j + 1]), np.s_[:, : starts[j + 1] - starts[j]]
+                sums[2, down, across] = np.bincount(first + codes[j], packed, size * widest).reshape(size, -1)[kept]
+                sums[1, down, across] = np.bincount(first_wrong + wrong[j], None, size * widest).reshape(size, -1)[kept]
+        sums[0] = np.rint(sums[2] / _PACKED)
+        sums[2] = np.maximum(sums[2] - _PACKED * sums[0], 0)
         return sums
 
     def _by_condition(self, sums: np.ndarray) -> np.ndarray:

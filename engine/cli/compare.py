@@ -5,15 +5,14 @@ import hashlib
 import json
 from pathlib import Path
 
-from engine.analysis.decisions import mistakes_of, require_a_fit
-from engine.analysis.slices import find_slices
+from engine.analysis import bootstrap_optimism, chosen_model, recommended_model, require_a_fit
 from engine.api import Comparison, FittedModel, compare
 from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outputs, given_settings
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
 from engine.present.comparison import comparison_text
-from engine.present.decisions import slices_as_text
+from engine.present.decisions import slices_as_text, weak_slices
 from engine.present.models import verdict_reason
 from engine.settings import as_flag
 from engine.tables.export import write_csv
@@ -28,9 +27,18 @@ def add_commands(commands: Commands) -> None:
     add_flags(comparing, ANALYSIS | READING)
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
+    add("--explain", action="store_true", help="add the coefficients and the importance of each column to the JSON")
     add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
     add("--report", metavar="OUT.html", help="write a report: offline HTML, or by its suffix .docx or .xlsx")
     add("--report-model", choices=MODELS, help="the model that the report is about (default: the recommended one)")
+    add(
+        "--optimism",
+        nargs="?",
+        const=200,
+        type=int,
+        metavar="N",
+        help="add a bootstrap of N resamples (200) to the report",
+    )
     add("--scorecard", metavar="OUT.xlsx", help="write a points scorecard: a workbook, or by the suffix .sql for SQL")
     add("--report-rows", action="store_true", help="let the report hold rows of the table")
     add(
@@ -50,9 +58,13 @@ def run_compare(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.file, arguments.test], outputs)
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
+    if arguments.explain and not arguments.json:
+        raise FourfoldError("--explain adds to the JSON. Give --json with it, or see the same in a --report.")
+    if arguments.optimism is not None and not (arguments.report and 10 <= arguments.optimism <= 10_000):
+        raise FourfoldError("--optimism takes from 10 to 10,000 resamples, and needs a --report to go in.")
     result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
     require_a_fit(result)
-    output = describe(result, arguments.json, arguments.slices)
+    output = describe(result, arguments.json, arguments.slices, arguments.explain)
     if arguments.predictions:
         write_csv(result.predictions(), arguments.predictions)
     if arguments.save_model:
@@ -80,21 +92,30 @@ def write_report(result: Comparison, files: list[Path], arguments: argparse.Name
         with path.open("rb") as file:
             fingerprints.append(hashlib.file_digest(file, "sha256").hexdigest())
     names = [path.name for path in files]
-    report = Report(result, names, model=arguments.report_model, rows=arguments.report_rows, fingerprints=fingerprints)
+    model = arguments.report_model or recommended_model(result)
+    optimism = (
+        bootstrap_optimism(result, chosen_model(result, model), arguments.optimism) if arguments.optimism else None
+    )
+    report = Report(
+        result,
+        names,
+        model=arguments.report_model,
+        rows=arguments.report_rows,
+        fingerprints=fingerprints,
+        optimism=optimism,
+    )
     report.save(arguments.report)
 
 
-def describe(result: Comparison, as_json: bool, slices: str | None) -> str:
-    found = {}
-    if slices:
-        found = {m: find_slices(result.evaluated, result.target, mistakes_of(result, m, slices)) for m in result.scored}
+def describe(result: Comparison, as_json: bool, slices: str | None, explain: bool) -> str:
+    found = {model: weak_slices(result, model, slices) for model in result.scored} if slices else {}
     if not as_json:
         parts = [
             comparison_text(result, verdict_reason(result), as_flag),
             *([slices_as_text(found, slices)] if slices else []),
         ]
         return "\n\n".join(parts)
-    values = result.to_dict()
+    values = result.to_dict(explain)
     for model, own in found.items():
         values["models"][model]["slices"] = [each.to_dict() for each in own]
     return json.dumps(values, ensure_ascii=False, allow_nan=False, indent=1)

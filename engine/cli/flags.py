@@ -35,6 +35,7 @@ ANALYSIS = {
 _IMPLIED_GOALS = {
     **dict.fromkeys(["miss_cost", "alarm_cost", "costs"], "cost"),
     "min_recall": "recall",
+    "recall_confidence": "recall",
     "max_fpr": "fpr",
     "review_count": "count",
 }

@@ -136,3 +136,13 @@ def test_any_numbers_get_bins_with_distinct_labels(values):
     codes = bins.codes(positions)
     assert ((codes == len(bins) - 1) == ~np.isfinite(values)).all()
     assert len(set(codes)) > 1 or np.isnan(values).all()
+
+
+def test_among_very_many_columns_a_weak_slice_is_still_found_and_noise_is_not():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(600, 400))).add_prefix("g")
+    for noisy, rules in ((0.1, []), (np.where(frame["g399"] > 0.8, 0.5, 0.02), ["g399"])):
+        frame["y"] = (frame["g0"] > 0) ^ (random.random(600) < noisy)
+        frame["x"] = np.sign(frame["g0"]) * 3 + random.normal(size=600)
+        found = engine.compare(frame, "y", features=["x"], models=["lda"]).slices()
+        assert [rule.split()[0] for rule in found["rule"][:1]] == rules

@@ -5,11 +5,11 @@ from scipy.special import expit, logit
 import engine
 from engine.analysis.breakdown import break_down
 from engine.analysis.decisions import cuts_of, goal_of, rankings_of
-from engine.evaluation.calibration import calibration
 from engine.evaluation.gains import gains_table
+from engine.present.charts.confusion import confusion_chart
 from engine.present.charts.curves import BAYES, cost_chart, roc_chart, trade_off_chart
 from engine.present.charts.failures import breakdown_chart, heat_map
-from engine.present.charts.scoring import gains_chart, reliability_chart
+from engine.present.charts.scoring import gains_chart
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +43,15 @@ def test_each_curve_marks_the_tuned_and_the_bayes_threshold(result):
     assert trace(costs, "LDA").customdata == pytest.approx(expit(trace(costs, "LDA").x), rel=1e-4)
 
 
-def test_reliability_and_gains_draw_their_tables(result):
-    found, card = calibration(result.scored["lda"], 1), gains_table(rankings_of(result)["lda"])
-    drawn = trace(reliability_chart("lda", found), "LDA")
-    assert np.add(drawn.y, drawn.error_y.array) == pytest.approx(found.bands["high"].to_numpy())
-    assert trace(gains_chart({"lda": card}), "LDA").y == pytest.approx([0, *card.deciles["gain"]])
+def test_gains_draw_their_table(result):
+    gains = gains_table(rankings_of(result)["lda"])
+    assert trace(gains_chart({"lda": gains}), "LDA").y == pytest.approx([0, *gains.deciles["gain"]])
+
+
+def test_long_class_names_are_whole_in_a_confusion_matrix():
+    classes = ["Readmitted within 30 days", "Readmitted within 90 days"]
+    axis = confusion_chart("lda", np.eye(2, dtype=int), classes).layout.yaxis
+    assert [text.replace("<br>", " ") for text in axis.ticktext] == classes
 
 
 def test_a_clicked_point_leads_to_its_own_cell_and_names_stay_text(result):

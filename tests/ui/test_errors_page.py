@@ -8,7 +8,7 @@ import engine
 from engine.sharing.saved.format import to_json
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
 
-TABS = ("threshold", "slices", "columns", "rows", "calibration", "gains")
+TABS = ("threshold", "slices", "columns", "rows", "calibration", "gains", "stability")
 
 
 def show(app, **controls):
@@ -120,3 +120,10 @@ def test_a_saved_model_is_opened_whatever_table_is_loaded():
     give(app, "iris.json", saved)
     give(app, "rows.csv", engine.load_sample("iris")[:50].to_csv(index=False).encode())
     assert "Of the 50 rows in rows.csv, QDA calls 50 'setosa'" in words(app)
+
+
+def test_the_bootstrap_runs_on_request():
+    app = open_page("errors", "iris", controls={"errors.tab": "stability", "model": "lda"})
+    assert "200" not in words(app)
+    checked(next(button for button in app.button if "optimism" in button.label).click().run())
+    assert "200" in words(app)

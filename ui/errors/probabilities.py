@@ -1,40 +1,66 @@
-"""Whether the probabilities mean what they say, and how well they rank."""
+"""Whether the probabilities mean what they say, what acting on them is worth, and whether they will hold."""
+
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from engine.analysis.result import Result
-from engine.evaluation.calibration import Calibration, calibration
-from engine.present import findings
-from engine.present.charts.scoring import reliability_chart
+from engine.analysis import Result, bootstrap_optimism, decision_key
+from engine.present.credit import stability_section
 from engine.present.decisions import gains_section
-from engine.present.wording import measured_on
+from engine.present.validation import calibration_section, decision_curve_section, optimism_section
+from engine.settings import Stage
 from ui import show
+from ui.progress import progress_bar
 from ui.workspace import Workspace
 
-
-def calibrations(work: Workspace, result: Result) -> dict[str, Calibration]:
-    def measure() -> dict[str, Calibration]:
-        return {model: calibration(scored, result.focus) for model, scored in result.scored.items()}
-
-    return work.derived("calibration", result.focus, measure)
-
-
-def warn_of(result: Result, found: dict[str, Calibration]) -> None:
-    if warnings := findings.calibration_warnings(result, found):
-        st.warning("\n\n".join(map(show.md, warnings)), icon=":material/warning:")
+_RESAMPLES = 200
 
 
 def calibration_tab(work: Workspace, result: Result, model: str) -> None:
-    found = calibrations(work, result)
-    show.text(findings.calibration_text(found))
-    warn_of(result, found)
-    show.panels([reliability_chart(m, own) for m, own in found.items()], "reliability")
-    show.caption(
-        f"Rows are banded by their probability of '{result.classes[result.focus]}'. On the dotted line, a probability "
-        f"of 30% comes true 30% of the time. Bars are 95% intervals. {measured_on(result)}"
+    show.section(
+        work.derived("calibration", (result.focus, model), partial(calibration_section, result, model)), titled=False
     )
-    show.table(findings.calibration_table(found))
+    show.section(
+        work.derived("decision curve", (decision_key(result), model), partial(decision_curve_section, result, model))
+    )
 
 
 def gains_tab(work: Workspace, result: Result, model: str) -> None:
-    show.section(work.derived("gains", (result.focus, model), lambda: gains_section(result, model)), titled=False)
+    show.section(work.derived("gains", (result.focus, model), partial(gains_section, result, model)), titled=False)
+
+
+def stability_tab(work: Workspace, result: Result, model: str) -> None:
+    key = (result.focus, model)
+    optimism = optimism_if_asked(work, result, model)
+    build = partial(optimism_section, result, model, optimism, work.memo)
+    show.section(work.derived("optimism", (key, optimism is None), build, "Fitting all the rows"))
+    if optimism is None:
+        why = f"Repeats the whole procedure on {_RESAMPLES} resamples of the rows. The report then has it too."
+        st.button(
+            "Correct for optimism by the bootstrap",
+            help=why,
+            on_click=_asked().add,
+            args=(_request(work, result, model),),
+        )
+    show.section(work.derived("stability", key, partial(stability_section, result, model)))
+
+
+def _asked() -> set[object]:
+    return st.session_state.setdefault("optimism_asked", set())
+
+
+def _request(work: Workspace, result: Result, model: str) -> object:
+    return work.tables_key(), work.settings.through(Stage.COMPARE), result.focus, model
+
+
+def optimism_if_asked(work: Workspace, result: Result, model: str) -> Any:
+    def resample() -> Any:
+        _asked().discard(request)  # so that work which is abandoned does not start again by itself
+        with progress_bar() as progress:
+            found = bootstrap_optimism(result, model, _RESAMPLES, progress=progress, memo=work.memo)
+        _asked().add(request)
+        return found
+
+    request = _request(work, result, model)
+    return work.derived(("bootstrap", model), result.focus, resample) if request in _asked() else None

@@ -5,8 +5,9 @@ from typing import Any
 import streamlit as st
 
 from engine.analysis import Result, decision_key
-from engine.present import Figure
+from engine.present import Figure, Section
 from engine.present.decisions import MEASURES, RowList, break_down, breakdown_section, weak_slices, weak_slices_section
+from engine.present.report import subgroup_section
 from ui import controls, show
 from ui.errors.listing import list_rows, other_columns
 from ui.progress import progress_bar
@@ -47,6 +48,11 @@ def columns_tab(work: Workspace, result: Result, model: str) -> None:
         work.controls[_GROUP] = found.cell_text(found.cell_at(round(points[-1]["x"]), round(points[-1]["y"])))
 
     show.section(breakdown_section(result, found, model), "breakdown", picked=picked)
+    if not second:
+        subgroups = work.derived(
+            "subgroups", (decision_key(result), model, first), lambda: subgroup_section(result, model, [first])
+        )
+        show.section(Section(subgroups.title, subgroups.blocks, folded=True))
     options = {"": "Choose a group, or click the chart"} | {text: text for text in cells}
     if group := controls.choice(_GROUP, "List the rows of", options):
         list_rows(work, RowList.in_group(result, model, found, cells[group]), "rows-group")

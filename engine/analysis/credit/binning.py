@@ -18,7 +18,6 @@ LEAST_SHARE = 0.025
 _LEAST_ROWS = 10
 _LEAST_CHI_SQUARED = 2.71  # neighbours that do not differ at the 10% level are merged
 _SHARES = np.array([0, 2.5, *range(5, 100, 5), 97.5, 100]) / 100
-_LOOKED_AT = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +72,12 @@ def _information(counts: np.ndarray) -> np.ndarray:
 
 def candidate_edges(values: np.ndarray, dates: bool) -> np.ndarray:
     """Round numbers near the quantiles, which are found without the classes."""
-    few = values[:: len(values) // _LOOKED_AT + 1]
-    few = few[np.isfinite(few)]
-    if len(distinct := np.unique(few)) <= len(_SHARES):
+    values = np.sort(values[np.isfinite(values)])
+    if len(distinct := values[np.diff(values, prepend=-np.inf) > 0]) <= len(_SHARES):
         return distinct[:-1]
-    return round_edges(np.quantile(few, _SHARES, method="lower"), dates or bool((distinct % 1 == 0).all()))
+    return round_edges(
+        values[(_SHARES * (len(values) - 1)).astype(int)], dates or bool((distinct == distinct.round()).all())
+    )
 
 
 def given_edges(feature: Feature, text: str) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from engine.analysis.bins import bin_codes
 from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.credit.binning import Binning, bin_levels, bin_numbers, candidate_edges, given_edges
 from engine.analysis.decisions import goal_of
@@ -28,7 +29,7 @@ from engine.threads import in_parallel, one_blas_thread
 MOST_FEATURES = 200
 MOST_ON_CARD = 20
 LEAST_INFORMATION = 0.02
-FITTED_ROWS = 15_000  # of each class, which is ample for the weights. The bins and the starting score use every row.
+FITTED_ROWS = 10_000  # of each class, which is ample for the weights. The bins and the starting score use every row.
 STAND_IN_FOLDS = 10  # for leave-one-out, which would bin every column again for each row
 
 
@@ -112,7 +113,7 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
         f"Use fewer rows {setting('sample')}.",
     )
     bad = np.concatenate([own.truth for own in sources]) == result.focus
-    if any(len(np.unique(bad[np.isin(fold, part)])) < 2 for part in parts):
+    if not (parts @ np.bincount(2 * fold + bad, minlength=2 * parts.shape[1]).reshape(-1, 2)).all():
         raise FourfoldError("A scorecard needs both classes in every training part. Add rows of the rarer class.")
     progress(0, "Binning the columns")
     code = partial(_coded, sources, fold, parts, bad, given, settings.monotone)
@@ -122,7 +123,7 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
     for place, part in enumerate(parts):
         progress((place + 1) / (len(parts) + 1), "Fitting the scorecard")
         with one_blas_thread():
-            card = _fit(result, options, columns, place, np.isin(fold, part), bad)
+            card = _fit(result, options, columns, place, part[fold], bad)
         held = np.flatnonzero(fold[first:] == place)
         rounded[held], exact[held] = card.start, card.exact_start
         for name, points in card.exact_points.items():
@@ -136,8 +137,8 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
     return MeasuredScorecard(card, rounded.astype(int), measured(rounded), measured(exact))
 
 
-def _rows(result: Result) -> tuple[list[Selection], np.ndarray, list[list[int]]]:
-    """The rows that are only trained on and then the evaluated ones, each one's fold, and each training part's folds.
+def _rows(result: Result) -> tuple[list[Selection], np.ndarray, np.ndarray]:
+    """The rows that are only trained on and then the evaluated ones, each one's fold, and which folds each part has.
 
     Part f scores fold f. The last part is every row of the training table.
     """
@@ -152,8 +153,7 @@ def _rows(result: Result) -> tuple[list[Selection], np.ndarray, list[list[int]]]
     if evaluated.scheme == "loo":
         fold = np.arange(len(evaluated)) % STAND_IN_FOLDS
     count = int(fold.max()) + 1
-    every = list(range(count + 1))
-    parts = [*([other for other in every if other != held] for held in range(count)), every]
+    parts = np.vstack([~np.eye(count, count + 1, dtype=bool), np.ones(count + 1, bool)])
     parts = {"train": parts[-1:], "test": parts[:1]}.get(evaluated.scheme, parts)
     return [others, tested], np.append(np.full(len(others.truth), count), fold), parts
 
@@ -161,7 +161,7 @@ def _rows(result: Result) -> tuple[list[Selection], np.ndarray, list[list[int]]]
 def _coded(
     sources: list[Selection],
     fold: np.ndarray,
-    parts: list[list[int]],
+    parts: np.ndarray,
     bad: np.ndarray,
     given: dict[str, str],
     monotone: bool,
@@ -174,16 +174,14 @@ def _coded(
         codes, edges, cells = np.where(codes < 0, levels, codes), np.empty(0), levels + 1
     else:
         values = np.concatenate([numbers(own.table, own.names[name])[own.positions] for own in sources])
-        few = slice(None, None, len(values) // 10_000 + 1)
+        few = slice(None, None, len(values) // 4000 + 1)
         candidates = [
-            candidate_edges(values[few][np.isin(fold[few], part)], feature.source == "date") if fixed is None else fixed
+            candidate_edges(values[few][part[fold[few]]], feature.source == "date") if fixed is None else fixed
             for part in parts
         ]
         edges = np.unique(np.concatenate(candidates))
-        codes, cells = np.where(np.isfinite(values), np.searchsorted(edges, values), len(edges) + 1), len(edges) + 2
-    by_fold = np.bincount((fold * cells + codes) * 2 + bad, minlength=(max(parts[-1]) + 1) * cells * 2).reshape(
-        -1, cells, 2
-    )
+        codes, cells = bin_codes(values, edges), len(edges) + 2
+    by_fold = np.bincount((fold * cells + codes) * 2 + bad, minlength=parts.shape[1] * cells * 2).reshape(-1, cells, 2)
     bins = []
     for place, part in enumerate(parts):
         counts = by_fold[part].sum(axis=0)

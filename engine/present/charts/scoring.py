@@ -1,10 +1,9 @@
-"""Reliability, gains and lift."""
+"""Gains and lift."""
 
 from collections.abc import Mapping
 
-from engine.evaluation.calibration import Calibration
 from engine.evaluation.gains import GainsTable
-from engine.present.charts.style import NEUTRAL, Figure, model_colour, model_line, new_figure, new_panel
+from engine.present.charts.style import NEUTRAL, Figure, model_colour, model_line, new_figure
 from engine.settings import MODEL_NAMES
 
 _SHARE = {"range": [-0.03, 1.03], "tickformat": ".0%"}
@@ -14,30 +13,6 @@ _GUIDE = {
     "showlegend": False,
     "hoverinfo": "name",
 }
-
-
-def reliability_chart(model: str, calibration: Calibration) -> Figure:
-    figure = new_panel(
-        model, "how often the class occurs at each probability", "Probability given", "How often it happened"
-    )
-    bands = calibration.bands
-    figure.add_scatter(x=[0, 1], y=[0, 1], name="Exact probabilities", **_GUIDE)
-    figure.add_scatter(
-        x=bands["said"].tolist(),
-        y=bands["rate"].tolist(),
-        customdata=bands["rows"].tolist(),
-        mode="lines+markers",
-        name=MODEL_NAMES[model],
-        line={"color": model_colour(model), "width": 1.5},
-        error_y={
-            "array": (bands["high"] - bands["rate"]).tolist(),
-            "arrayminus": (bands["rate"] - bands["low"]).tolist(),
-            "width": 0,
-            "thickness": 1.2,
-        },
-        hovertemplate="%{customdata:,} rows given %{x:.1%}<br>%{y:.1%} were in the class<extra></extra>",
-    )
-    return figure.update_layout(xaxis={**_SHARE, "tickvals": [0, 0.5, 1]}, yaxis=_SHARE)
 
 
 def gains_chart(tables: Mapping[str, GainsTable]) -> Figure:

@@ -7,7 +7,7 @@ import pandas as pd
 from engine.analysis.breakdown import Breakdown
 from engine.analysis.decisions import mistakes_of
 from engine.analysis.result import Result
-from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
+from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
 from engine.errors import counted
 from engine.evaluation.metrics import percent
 from engine.present.charts.failures import breakdown_chart, heat_map, model_key
@@ -87,6 +87,10 @@ def among(result: Result, kind: str) -> str:
 
 def _how_searched(result: Result, kind: str, found: bool) -> str:
     parts = ["Rules over every column but the target were tried, and the test allows for their number."]
+    if len(result.evaluated.table.kinds) > SEARCHED_COLUMNS + 1:
+        parts = [
+            f"Rules over the {SEARCHED_COLUMNS} columns most related to the mistakes were tried, allowing for all."
+        ]
     if len(result.evaluated.table.kinds) > PAIRED_COLUMNS + 1:
         parts.append(f"Only the {PAIRED_COLUMNS} most promising columns were tried in pairs.")
     if len(result.evaluated) > SEARCHED_ROWS:

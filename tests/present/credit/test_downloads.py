@@ -33,7 +33,7 @@ def cases():
     random, rows = np.random.default_rng(0), 1500
     risk = random.normal(size=(5, rows))
     values = [
-        (risk[0] * 3).round(1) * 1e-5,
+        (risk[0] * 3e-5).round(6),
         np.array(LABELS, object)[np.digitize(risk[1], [-1.5, -1, -0.3, 0.3, 1, 1.5])],
         (risk[2] > 0).astype(float),
         pd.Timestamp("2020-01-01") + pd.to_timedelta((risk[3] * 9).round(), "D"),
