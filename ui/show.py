@@ -39,7 +39,16 @@ _JOINER = "\u2060"
 # Escaping does not stop Streamlit from making emoji, arrows, dashes and links of these. An invisible joiner does.
 _STILL_READ = re.compile(r"(:(?=[^\s\d])|:(?=\w+:)|@(?=\w)|(?<=www)(?=\.)|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>#$~|&]|^[-+=]|(?<=\d)[.)](?= )")
-_PROMINENT = ("leak", "failed", "ambiguous", "repeated_subjects", "repeated_rows", "miscalibrated", "population_shift")
+_PROMINENT = (
+    "leak",
+    "failed",
+    "ambiguous",
+    "repeated_subjects",
+    "repeated_rows",
+    "priors",
+    "miscalibrated",
+    "population_shift",
+)
 _CHART = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"],
