@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import chdtri, xlogy
+from scipy.special import chdtrc, chdtri, xlogy
 
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
-from engine.features.steps import Step, array_constant, derived, places_from
+from engine.features.steps import Step, array_constant, derived, places_from, sources_of
 from engine.settings import Names, Settings, Stage, Switch
 
 BLANK_FLAGS = Switch(
@@ -26,7 +26,7 @@ MERGE_LEVELS = Names[tuple[str, ...]](
     name="merge_levels",
     columns=True,
 )
-# Two sets of levels stay apart if a likelihood-ratio test of their class shares gives a p-value below this.
+# Two sets of rows differ if a likelihood-ratio test of their class shares gives a p-value below this.
 _APART = 0.01
 
 
@@ -57,14 +57,20 @@ class BlankFlags(Step):
     options = (BLANK_FLAGS,)
     order = 30
     flags: tuple[tuple[str, ...], ...]
+    telling: tuple[str, ...] = ()  # the columns whose blanks go with the class more than chance explains
 
     @classmethod
     def fit(cls, data: LabelledRows, settings: Settings) -> Self:
-        rows, patterns = data.rows, dict[bytes, list[str]]()
+        rows, patterns, p_values = data.rows, dict[bytes, list[str]](), dict[str, float]()
+        counts = np.bincount(data.truth)
         for j, line in rows.layout.flags.items():
             if 0 < (blank := rows.matrix[line] > 0).sum() < len(rows):
                 patterns.setdefault(np.packbits(blank).tobytes(), []).append(rows.layout.columns[j].name)
-        return cls(tuple(map(tuple, patterns.values())))
+                blanks = np.bincount(data.truth[blank], minlength=len(counts))
+                gain = _log_likelihood(np.array([blanks, counts - blanks])).sum() - _log_likelihood(counts)
+                p_values[sources_of(rows.layout.columns[j])[0]] = chdtrc(max(np.count_nonzero(counts) - 1, 1), 2 * gain)
+        telling = (name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] < _APART / len(patterns))
+        return cls(tuple(map(tuple, patterns.values())), tuple(telling))
 
     def _columns(self, layout: Layout) -> list[Column]:
         return [derived(layout, f"{' or '.join(names)} is blank", names, ("no", "yes")) for names in self.flags]
@@ -86,7 +92,8 @@ class BlankFlags(Step):
         }
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
-        return {"blank_flags": [source for column in self._columns(layout) for source in column.sources]}
+        flagged = [source for column in self._columns(layout) for source in column.sources]
+        return {"blank_flags": flagged, "telling_blanks": list(self.telling)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,17 +133,18 @@ class MergedLevels(Step):
         return {"merged_levels": {name: list(self._column(layout, name).levels) for name in self.merges}}
 
 
+def _log_likelihood(counts: np.ndarray) -> np.ndarray:
+    """Of class counts, on the last axis, under their own shares."""
+    return xlogy(counts, counts).sum(axis=-1) - xlogy(counts.sum(axis=-1), counts.sum(axis=-1))
+
+
 def _merged(counts: np.ndarray) -> tuple[int, ...]:
     """Join the two most alike sets of levels again and again, as CHAID does, until all differ or two are left."""
-
-    def log_likelihood(table: np.ndarray) -> np.ndarray:
-        return xlogy(table, table).sum(axis=-1) - xlogy(table.sum(axis=-1), table.sum(axis=-1))
-
     sets, limit = [[level] for level in np.flatnonzero(counts.any(axis=1))], chdtri(counts.shape[1] - 1, _APART)
     while len(sets) > 2:
         table = np.array([counts[levels].sum(axis=0) for levels in sets])
-        own = log_likelihood(table)
-        statistics = 2 * (own[:, None] + own - log_likelihood(table[:, None] + table))
+        own = _log_likelihood(table)
+        statistics = 2 * (own[:, None] + own - _log_likelihood(table[:, None] + table))
         statistics[np.tril_indices(len(sets))] = np.inf
         first, second = np.unravel_index(statistics.argmin(), statistics.shape)
         if statistics[first, second] > limit:

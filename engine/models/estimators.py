@@ -9,16 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from engine.errors import FourfoldError
 from engine.features.encoding import encode_table, fit_features
-from engine.features.matrix import LabelledRows
+from engine.features.matrix import LabelledRows, column_names
 from engine.models.classifier import log_softmax, softmax
 from engine.models.collinearity import without_aliases
 from engine.models.moments import class_moments
 from engine.models.options import Options, prior_weights
-from engine.models.pipeline import fit_model
+from engine.models.pipeline import Pipeline, fit_model, narrowed
 from engine.models.registry import MODELS
 from engine.settings import Settings
 from engine.tables.lookup import column_named
@@ -33,6 +33,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the class labels, sorted
+    chosen_ : what tuning chose, as in the JSON of `compare`
+    columns_ : the names of the columns that the fitted model needs
     notes_ : what the fit left out, pooled or remedied, as Note objects
     """
 
@@ -44,8 +46,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the model to X, of shape (rows, features), and the labels y."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit the model to X, of shape (rows, features), and the labels y. Inner folds keep `groups` together."""
         dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
         self._labelled = [place for place, dtype in enumerate(dtypes) if dtype.kind not in "fiu"]
         numbers, y = validate_data(self, self._without_labels(X), y, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -56,9 +58,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         table, classes = self._table(X, numbers), tuple(map(str, self.classes_))
         settings = self._settings(classes).with_columns(partial(column_named, table))
         self._features, notes = fit_features(table, list(table.kinds), slice(None), settings)
-        data = LabelledRows(encode_table(self._features, table)[0], truth, classes)[np.argsort(truth, kind="stable")]
+        check_consistent_length(truth, groups)
+        numbered = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+        data = LabelledRows(encode_table(self._features, table)[0], truth, classes, numbered)
+        data = data[np.argsort(truth, kind="stable")]
         training, more = without_aliases(data, class_moments(data))
         self._fitted = fit_model(MODELS[self._model], training, Options(settings, prior_weights(settings, classes)))
+        self.chosen_ = dict(self._fitted.chosen) if isinstance(self._fitted, Pipeline) else {}
+        self.columns_ = column_names(training.layout, narrowed(self._fitted, training.layout)[0])
         self.notes_ = (*notes, *more, *self._fitted.notes)
         return self
 
@@ -122,15 +129,22 @@ class LogisticRegression(_Classifier):
     ----------
     priors : "observed", "equal", or a share for each of `classes_`; set priors shift the intercepts
     ridge : the penalty is ridge / 2 times the sum of squared weights on standardised columns
+    firth : whether to use Firth's bias reduction, for two classes
     pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
+    tune : whether to fit the tuned model; a parameter that you set is kept
+    max_features : the most columns to use, chosen by forward selection
     """
 
     _model = "logistic"
 
-    def __init__(self, *, priors: GivenPriors = "observed", ridge: float = 0.0, pool_rare_levels: bool = False) -> None:
+    def __init__(self, *, priors: GivenPriors = "observed", ridge: float = 0.0, firth: bool = False, pool_rare_levels: bool = False, tune: bool = False, max_features: int | None = None,
+) -> None:
         self.priors = priors
         self.ridge = ridge
+        self.firth = firth
         self.pool_rare_levels = pool_rare_levels
+        self.tune = tune
+        self.max_features = max_features
 
 
 class _Discriminant(_Classifier):
@@ -140,12 +154,14 @@ class _Discriminant(_Classifier):
         priors: GivenPriors = "observed",
         estimator: str = "unbiased",
         shrinkage: float = 0.0,
-        pool_rare_levels: bool = False,
+        pool_rare_levels: bool = False, tune: bool = False, max_features: int | None = None,
     ) -> None:
         self.priors = priors
         self.estimator = estimator
         self.shrinkage = shrinkage
         self.pool_rare_levels = pool_rare_levels
+        self.tune = tune
+        self.max_features = max_features
 
 
 class LDA(_Discriminant):
@@ -157,6 +173,8 @@ class LDA(_Discriminant):
     estimator : "unbiased" divides the scatter by n - K, as R does; "mle" by n, as scikit-learn does
     shrinkage : from 0 to 1, toward the covariance's diagonal
     pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
+    tune : whether to fit the tuned model; a parameter that you set is kept
+    max_features : the most columns to use, chosen by forward selection
     """
 
     _model = "lda"
@@ -171,6 +189,8 @@ class QDA(_Discriminant):
     estimator : "unbiased" divides a class's scatter by its rows less one; "mle" by its rows
     shrinkage : from 0 to 1, toward the pooled covariance, so that 1 gives LDA
     pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
+    tune : whether to fit the tuned model; a parameter that you set is kept
+    max_features : the most columns to use, chosen by forward selection
     """
 
     _model = "qda"
@@ -185,6 +205,8 @@ class NaiveBayes(_Classifier):
     estimator : "unbiased" or "mle" variances
     densities : "gaussian", "kernel", "poisson" or "categorical" by column name ("x0", "x1" and so on for an array)
     pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
+    tune : whether to fit the tuned model; a parameter that you set is kept
+    max_features : the most columns to use, chosen by forward selection
     """
 
     _model = "nb"
@@ -195,9 +217,11 @@ class NaiveBayes(_Classifier):
         priors: GivenPriors = "observed",
         estimator: str = "unbiased",
         densities: Mapping[str, str] | None = None,
-        pool_rare_levels: bool = False,
+        pool_rare_levels: bool = False, tune: bool = False, max_features: int | None = None,
     ) -> None:
         self.priors = priors
         self.estimator = estimator
         self.densities = densities
         self.pool_rare_levels = pool_rare_levels
+        self.tune = tune
+        self.max_features = max_features

@@ -1,6 +1,6 @@
 """What a fit is told: its settings, and the priors in the order of the classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -68,12 +68,13 @@ for _option in CHOICES:
 class Options:
     settings: Settings = field(default_factory=Settings)
     priors: np.ndarray | None = None  # None stands for the training shares
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # by tuning; see Pipeline.final_options
 
     def __getitem__(self, option: Setting[T]) -> T:
         return self.settings[option]
 
     def replace(self, **changes: Any) -> "Options":
-        return Options(self.settings.replace(**changes), self.priors)
+        return Options(self.settings.replace(**changes), self.priors, self.chosen)
 
     @property
     def ddof(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import Note
+from engine.errors import Note, setting
 from engine.features.columns import BLANK_FLAGS, KeptColumns
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks, column_names
 from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed
@@ -19,7 +19,7 @@ from engine.models.training import Training
 from engine.models.tuning.calibration import calibrate
 from engine.models.tuning.inner import LEAST_IN_CLASS, LEAST_ROWS, SEARCH_ROWS, InnerFolds, TunedFit
 from engine.models.tuning.selection import forward_order
-from engine.settings import SETTINGS
+from engine.settings import SETTINGS, Number
 from engine.threads import checkpoint
 
 # With fewer rows than this for each line, the columns that selection keeps look better on inner folds than they are.
@@ -37,6 +37,11 @@ class Pipeline(FittedClassifier):
     @property
     def recalibration(self) -> Recalibration | None:
         return next((step for step in self.steps[-1:] if isinstance(step, Recalibration)), None)
+
+    def final_options(self, options: Options) -> Options:
+        """The options that `final` was fitted with, given those that the whole fit was asked for."""
+        numbers = {name: value for name, value in self.chosen.items() if isinstance(SETTINGS.get(name), Number)}
+        return Options(options.settings.replace(**numbers), options.priors, self.chosen)
 
     def scores(self, rows: DesignMatrix) -> np.ndarray:
         parts = blocks(len(rows), max(len(self.final.fill), len(self.fill)) // 8)
@@ -103,91 +108,89 @@ def fit_parts(
 
 def ranked_columns(spec: ModelSpec, data: LabelledRows, options: Options, most: int) -> list[str]:
     """The `most` columns that this model would keep, in the order in which they enter."""
-    usable = _usable(spec, data.rows.layout)
+    usable, tuning = _unaliased(spec, data.rows.layout), spec.tuning_under(options)
     data = replace(data, rows=usable.transform(data.rows)) if usable else data
-    straight = "linearity" in spec.description.assumptions and not (
-        options[TUNE] and spec.tuning and spec.tuning.replaces
-    )
-    return column_names(
-        data.rows.layout, forward_order(data, most, not straight, options[TUNE] or options[BLANK_FLAGS])
-    )
+    curved = "linearity" not in spec.description.assumptions or bool(options[TUNE] and tuning and tuning.replaces)
+    return column_names(data.rows.layout, forward_order(data, most, curved, options[TUNE] or options[BLANK_FLAGS]))
 
 
-def _usable(spec: ModelSpec, layout: Layout) -> KeptColumns | None:
+def _unaliased(spec: ModelSpec, layout: Layout) -> KeptColumns | None:
     if "collinearity" in spec.description.assumptions and layout.aliased.any():
         return KeptColumns(tuple(column_names(layout, np.flatnonzero(~layout.aliased))))
     return None
 
 
+def _selects(layout: Layout, options: Options) -> bool:
+    return (options[MAX_FEATURES] or len(layout.columns)) < len(layout.columns)
+
+
+def _needs_refits(spec: ModelSpec, layout: Layout, rows: int, options: Options) -> bool:
+    """Whether recalibration must repeat the whole fit in each inner fold, since tuning gives none or a flattered one."""
+    if options[TUNE] and spec.tuning_under(options):
+        return options[RECALIBRATE] or (_selects(layout, options) and rows < _ROWS_TO_SELECT * layout.width)
+    return options[RECALIBRATE] or (options[TUNE] and not spec.tuning)
+
+
 def fit_pipeline(spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None) -> Pipeline:
     """From rows that are sorted by class. `ranked` spares finding `ranked_columns` again. The `fill` is all zeros."""
+    if not makes_choices(options):
+        return _uncalibrated(spec, data, options)
+    # Everything is chosen under the training shares. Set priors then shift the scores.
+    observed = Options(options.settings)
+    fitted = _uncalibrated(spec, data, observed, ranked)
+    if _needs_refits(spec, data.rows.layout, len(data.truth), options) and (folds := InnerFolds.of(data)):
+        scores = folds.refitted_scores(lambda part: _uncalibrated(spec, part, observed))
+        step, steps = calibrate(scores, folds).step(folds), fitted.steps
+        if first := fitted.recalibration:
+            step = Recalibration(step.temperature * first.temperature, step.temperature * first.offsets + step.offsets)
+        chosen = fitted.chosen | {"temperature": step.temperature, "inner_folds": len(folds.tests)}
+        fitted = replace(fitted, steps=(*steps[: len(steps) - bool(first)], step), chosen=chosen)
+    return _with_priors(fitted, data, options)
+
+
+def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None) -> Pipeline:
+    """The choice of columns, the steps that the settings ask for, and the model with its own tuning."""
     checkpoint()
-    layout, most, given = data.rows.layout, options[MAX_FEATURES], data
-    kept, selects = _usable(spec, layout) if options[TUNE] else None, bool(most and most < len(layout.columns))
-    if most and selects:
+    layout, tuning = data.rows.layout, spec.tuning_under(options)
+    kept = _unaliased(spec, layout) if options[TUNE] else None
+    if (most := options[MAX_FEATURES]) and _selects(layout, options):
         names = (ranked or ranked_columns(spec, data, options, most))[:most]
         kept = KeptColumns(tuple(sorted(names, key=layout.places.__getitem__)))
     steps: list[Step] = [kept] if kept else []
     data, chosen = replace(data, rows=transformed(data.rows, steps)), dict[str, Any]()
-    replaced = spec.tuning.replaces if spec.tuning and options[TUNE] else ()
     for kind in steps_wanted(options.settings.replace(blank_flags=True) if options[TUNE] else options.settings):
-        if kind not in replaced:
+        if not (tuning and options[TUNE] and kind in tuning.replaces):
             steps.append(step := kind.fit(data, options.settings))
             chosen |= step.chosen(data.rows.layout)
             data = replace(data, rows=step.transform(data.rows))
-
-    # Everything is chosen under the training shares. Set priors then shift the scores.
-    observed = Options(options.settings)
     folds = InnerFolds.of(data) if makes_choices(options) else None
-    fit = _last_part(spec, data, folds, observed if makes_choices(options) else options)
-    fitted = Pipeline(
-        np.zeros(layout.width), fit.final.intercept, (*steps, *fit.steps), fit.final, notes=fit.final.notes
-    )
-    overrated = options[TUNE] and selects and len(data.truth) < _ROWS_TO_SELECT * layout.width
-    if folds and (overrated or (options[RECALIBRATE] and not options[TUNE]) or (options[TUNE] and not spec.tuning)):
-        fitted = _recalibrated(fitted, spec, given, observed)
-    chosen |= fit.chosen | (last.chosen(layout) if (last := fitted.recalibration) else {})
-    chosen |= {"inner_folds": len(folds.tests)} if folds and (fit.chosen or last) else {}
-    fitted = replace(fitted, chosen={key: value for key, value in chosen.items() if value not in ([], {})})
-    return _with_priors(fitted, data, options) if makes_choices(options) else fitted
+    fit = tuning.tune(folds, options) if folds and tuning and options[TUNE] else _textbook(spec, data, folds, options)
+    chosen |= fit.chosen | {"temperature": step.temperature for step in fit.steps if isinstance(step, Recalibration)}
+    chosen |= {"inner_folds": len(folds.tests)} if folds and (fit.chosen or fit.steps) else {}
+    chosen = {key: value for key, value in chosen.items() if value not in ([], {})}
+    final = fit.final
+    return Pipeline(np.zeros(layout.width), final.intercept, (*steps, *fit.steps), final, notes=final.notes, chosen=chosen)
 
 
-def _last_part(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, options: Options) -> TunedFit:
-    """The tuned model, or the textbook one with any option that is to be chosen for it."""
-    if folds and options[TUNE] and spec.tuning:
-        return spec.tuning.tune(folds, options)
-    automatic, chosen, notes = spec.tuning.automatic if spec.tuning else None, {}, []
-    if automatic and (options[TUNE] or options[automatic.switch]) and not options[automatic.option]:
-        chosen = {automatic.option.name: automatic.choose(folds, options) if folds else automatic.fallback}
-    if not folds and (chosen or options[TUNE] or options[RECALIBRATE]):
+def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, options: Options) -> TunedFit:
+    """The textbook model, with any option that is to be chosen for it."""
+    tuning, chosen, notes = spec.tuning_under(options), {}, []
+    if tuning and (own := tuning.automatic) and (options[TUNE] or options[own.switch]) and not options[own.option]:
+        chosen = {own.option.name: own.choose(folds, options) if folds else own.fallback}
+    if spec.tuning and spec.tuning.unless and not tuning and options[TUNE]:
+        switch = spec.tuning.unless
+        message = f"{switch.label} {setting(switch.name)} was set by hand and is kept, so this model is not tuned."
+        notes.append(Note("setting_unused", message))
+    elif not folds and (chosen or options[TUNE] or options[RECALIBRATE]):
         used = "".join(f", with {SETTINGS[name].label} set to {value:g}" for name, value in chosen.items())
         message = (
             f"The training rows are too few for inner folds, which need {LEAST_ROWS} rows, {LEAST_IN_CLASS} in each "
-            f"of two classes, and two groups or times. So this is the textbook model{used}."
+            f"of two classes, and more than one group or time. So this is the textbook model{used}."
         )
         notes.append(Note("too_few_to_tune", message))
     training, more = without_aliases(data, class_moments(data))
     final = spec.fit(training, options.replace(**chosen))
     return TunedFit((), replace(final, notes=(*notes, *more, *final.notes)), chosen)
-
-
-def _recalibrated(fitted: Pipeline, spec: ModelSpec, data: LabelledRows, options: Options) -> Pipeline:
-    """By making the whole fit again in each inner fold, the choice of columns and every step included."""
-    if (folds := InnerFolds.of(data)) is None:
-        return fitted
-    plain = options.replace(recalibrate=False, tune=options[TUNE] and bool(spec.tuning), max_features=None)
-
-    def refit(part: LabelledRows) -> FittedClassifier:
-        if not (most := options[MAX_FEATURES]):
-            return fit_pipeline(spec, part, plain)
-        kept = KeptColumns(tuple(ranked_columns(spec, part, options, most)))
-        inner = fit_pipeline(spec, replace(part, rows=kept.transform(part.rows)), plain)
-        return replace(inner, steps=(kept, *inner.steps))
-
-    step, steps = calibrate(folds.refitted_scores(refit), folds).step(folds), fitted.steps
-    if first := fitted.recalibration:
-        step = Recalibration(step.temperature * first.temperature, step.temperature * first.offsets + step.offsets)
-    return replace(fitted, steps=(*steps[: len(steps) - bool(first)], step))
 
 
 def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipeline:
@@ -204,18 +207,14 @@ def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipe
 
 def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> float:
     """What one fit's choices add to its time, at nominal speeds."""
-    layout, classes, most = training.layout, len(training.present), options[MAX_FEATURES]
-    rows, seconds = min(training.size, SEARCH_ROWS), 0.0
-    if most and most < len(layout.columns):
+    layout, rows, seconds = training.layout, min(training.size, SEARCH_ROWS), 0.0
+    if (most := options[MAX_FEATURES]) and _selects(layout, options):
         seconds += most * (2e-3 + rows * layout.width * (1e-8 + 1e-10 * most))
         layout = Layout(layout.columns[:most])
-    if spec.tuning and makes_choices(options.replace(max_features=None, recalibrate=False)):
-        seconds += (
-            spec.tuning.seconds(rows, layout, classes)
-            * (1 + 0.2 * (training.size / rows - 1))
-            / (1 if options[TUNE] else 4)
-        )
-    overrated = most and options[TUNE] and training.size < _ROWS_TO_SELECT * training.layout.width
-    if overrated or (options[RECALIBRATE] and not options[TUNE]):
+    tuning = spec.tuning_under(options)
+    if tuning and (options[TUNE] or (tuning.automatic and options[tuning.automatic.switch])):
+        search = tuning.seconds(rows, layout, len(training.present)) * (0.8 + 0.2 * training.size / rows)
+        seconds += search if options[TUNE] else search / 4
+    if _needs_refits(spec, training.layout, training.size, options):
         seconds += 5 * (seconds + 3e-3 + 5e-8 * rows * layout.width + spec.seconds(training, options, rows, False))
     return seconds

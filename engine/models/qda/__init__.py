@@ -37,5 +37,5 @@ QDA = ModelSpec(
     complexity=4,
     leave_one_out=fitting.leave_one_out,
     count_parameters=lambda training, fitted: len(training.present) * (1 + gaussian_parameters(training)) - 1,
-    covariances=fitting.covariance_matrices,
+    covariances=tuning.covariance_matrices,
 )

@@ -1,7 +1,10 @@
 """Tune QDA: raw columns or normal scores, covariances blended with the pooled one and shrunk, and recalibration."""
 
-from engine.models.covariance import blend, covariances_of
+import numpy as np
+
+from engine.models.covariance import Covariance, as_matrix, blend, covariances_of
 from engine.models.options import RECALIBRATE, Options
+from engine.models.qda import fitting
 from engine.models.qda.fitting import QDA_SHRINKAGE, as_classifier
 from engine.models.training import Training
 from engine.models.tuning.gaussian import DIAGONALS, POOLINGS, ShrinkageSearch, regularise
@@ -12,14 +15,24 @@ def choose_shrinkage(folds: InnerFolds, options: Options) -> float:
     return ShrinkageSearch(folds, options, options[RECALIBRATE]).best(POOLINGS, DIAGONALS[:1]).pooling
 
 
+def _covariances(training: Training, options: Options, pooling: float, diagonal: float) -> dict[int, Covariance]:
+    within, variances, of_class = covariances_of(training, options)
+    return {k: blend(blend(of_class(k), within, pooling), variances, diagonal) for k in training.present.tolist()}
+
+
+def covariance_matrices(training: Training, options: Options, among: np.ndarray | None = None) -> dict[int, np.ndarray]:
+    """Of the tuned model if the options hold its choices, and else of the textbook one."""
+    if (diagonal := options.chosen.get("diagonal_shrinkage")) is None:
+        return fitting.covariance_matrices(training, options, among)
+    return {k: as_matrix(own, among) for k, own in _covariances(training, options, options[QDA_SHRINKAGE], diagonal).items()}
+
+
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     by_hand = options[QDA_SHRINKAGE]
     folds, steps, (pooling, diagonal) = regularise(folds, options, [by_hand] if by_hand else POOLINGS, DIAGONALS)
-    training = Training.of(folds.data)
-    terms, whitenings = covariances_of(training, options), {}
-    for k in training.present.tolist():
-        whitening = training.whitening(blend(blend(terms.of_class(k), terms.within, pooling), terms.diagonal, diagonal))
-        if whitening is None:
+    training, whitenings = Training.of(folds.data), {}
+    for k, covariance in _covariances(training, options, pooling, diagonal).items():
+        if (whitening := training.whitening(covariance)) is None:
             raise FloatingPointError("a shrunk covariance is singular")
         whitenings[k] = whitening
     chosen = {"normal_scores": len(steps) > 1, "diagonal_shrinkage": diagonal}

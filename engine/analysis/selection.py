@@ -1,0 +1,84 @@
+"""How well a model does with few columns: the curve, the smallest model that is as good, and how stable the choice is."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.compare import Progress, model_options, no_progress, prepare, score_model
+from engine.analysis.result import Result
+from engine.errors import FourfoldError, Note
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.paired import PairedTest
+from engine.evaluation.scored import HeldOutScores
+from engine.models.classifier import log_softmax
+from engine.models.pipeline import fit_pipeline, ranked_columns
+from engine.models.registry import MODELS
+from engine.threads import heartbeat, one_blas_thread
+
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30, 50)
+
+
+@dataclass(frozen=True, eq=False)
+class SizeCurve:
+    """Each size's figure is what `max_features` of that size gives, with the columns chosen inside each training part."""
+
+    metric: str
+    measured_on: str
+    points: pd.DataFrame  # `columns`, `value` and `standard_error`; the last row has every column
+    best: int
+    smallest: int  # the fewest columns whose figure is within one standard error of the best's
+    ranked: tuple[str, ...]  # in the order in which they enter on all training rows
+    entries: tuple[tuple[str, ...], ...]  # the same in each training part
+
+    def frequencies(self, size: int | None = None) -> pd.DataFrame:
+        """For each `column` that a training part chose among `size` (by default `smallest`), the `share` of the parts
+        that did, and whether it is `kept` in the fit to all rows.
+        """
+        size = size or self.smallest
+        times = Counter(dict.fromkeys(self.ranked[:size], 0))
+        times.update(name for entry in self.entries for name in entry[:size])
+        rows = [(name, count / len(self.entries), name in self.ranked[:size]) for name, count in times.most_common()]
+        return pd.DataFrame(rows, columns=["column", "share", "kept"])
+
+
+def size_curve(result: Result, model: str, progress: Progress = no_progress) -> SizeCurve:
+    """Leave-one-out would repeat all this for every row, so ten folds take its place."""
+    settings, prepared, spec = result.settings.replace(max_features=None), result.prepared, MODELS[model]
+    if result.evaluated.scheme == "loo":
+        prepared = prepare(prepared.design.train.table, settings.replace(validation="cv", folds=10))
+    folds, options = prepared.folds, model_options(prepared.design, settings, model)
+    evaluated, total = folds.evaluated, len(folds.whole.layout.columns)
+    sizes, rows = [size for size in SIZES if size < total], folds.whole.data.rows[folds.first :]
+    most, done = total if total <= SIZES[-1] else SIZES[-1], 0
+    posteriors, entries = np.empty((len(sizes), len(evaluated.classes), len(evaluated))), []
+
+    def report() -> None:
+        progress(done / (len(folds.parts) + 1), "Fitting smaller models")
+
+    with one_blas_thread(), heartbeat(report):
+        for part, run in zip(folds.parts, evaluated.folds, strict=True):
+            report()
+            data = part.rows_by_class()
+            entries.append(ranked_columns(spec, data, options, most))
+            for line, size in zip(posteriors, sizes, strict=True):
+                fitted = fit_pipeline(spec, data, options.replace(max_features=size), entries[-1])
+                line[:, run] = log_softmax(fitted.scores(rows[run]))
+            done += 1
+        ranked = ranked_columns(spec, folds.whole.rows_by_class(), options, most)
+        known = result.scored.get(model) if prepared is result.prepared and settings == result.settings else None
+        whole = known or score_model(folds, model, options, lambda share: report())
+    if isinstance(whole, Note):
+        raise FourfoldError(whole.text)
+    test = PairedTest(evaluated, settings.metric, result.focus)
+    scored = [*(HeldOutScores(line, evaluated) for line in posteriors), whole]
+    evidence = [test.of_model(own, settings.threshold) for own in scored]
+    values, errors = np.array([(own.value, np.sqrt(np.square(own.deviations).sum())) for own in evidence]).T
+    merits, sizes = np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf), [*sizes, total]
+    best = int(merits.argmax())
+    smallest = int((merits >= merits[best] - np.nan_to_num(errors[best])).argmax())
+    points = pd.DataFrame({"columns": sizes, "value": values, "standard_error": errors})
+    return SizeCurve(
+        settings.metric, evaluated.measured_on, points, sizes[best], sizes[smallest], tuple(ranked), tuple(map(tuple, entries))
+    )

@@ -1,0 +1,110 @@
+"""What tuning chose, as JSON values and in plain words, and how long it is likely to take."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from engine.analysis.ceiling import ceiling_scores, fit_seconds
+from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
+from engine.analysis.fitted import fit_all_rows
+from engine.analysis.result import Result
+from engine.errors import joined, plain, quoted
+from engine.evaluation.scored import HeldOutScores
+from engine.features.matrix import column_names
+from engine.models.classifier import FittedClassifier
+from engine.models.pipeline import Pipeline, choice_seconds, has_fast_routes, narrowed
+from engine.models.registry import MODELS
+from engine.models.tuning.inner import AMPLE_ROWS, SEARCH_ROWS
+
+INNER_FOLDS_METHOD = (
+    f"Every choice is made by log loss on inner folds of the training part: five, or three from {AMPLE_ROWS:,} rows. "
+    "They keep groups together, and in a split in time they learn from earlier rows and are tested on later ones. "
+    f"Past {SEARCH_ROWS:,} rows the choices are made on a sample of that size, and the model is then fitted on all."
+)
+_MOST_NAMED = 4
+
+
+def _pipeline(result: Result, model: str, memo: Memo) -> FittedClassifier | None:
+    """The fit to all training rows, unless it is the textbook one, which chooses nothing."""
+    if model not in result.scored or has_fast_routes(model_options(result.prepared.design, result.settings, model)):
+        return None
+    if ("pipeline", model) not in result.derived:
+        result.derived["pipeline", model] = fit_all_rows(result.prepared, result.settings, model, memo)
+    return result.derived["pipeline", model]
+
+
+def chosen_of(result: Result, model: str, memo: Memo = no_memo) -> dict[str, Any]:
+    """What the model's fit to all training rows chose."""
+    fitted = _pipeline(result, model, memo)
+    return dict(fitted.chosen) if isinstance(fitted, Pipeline) else {}
+
+
+def columns_of(result: Result, model: str, memo: Memo = no_memo) -> list[str]:
+    """The user's columns in the model's fit to all training rows."""
+    layout, fitted = result.prepared.folds.whole.layout, _pipeline(result, model, memo)
+    places = range(len(layout.columns)) if fitted is None else narrowed(fitted, layout)[0]
+    if "collinearity" in MODELS[model].description.assumptions:
+        places = np.setdiff1d(places, np.flatnonzero(layout.aliased)).tolist()
+    return column_names(layout, places)
+
+
+def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
+    """Clauses such as "the effect of 'age' bends", the most telling first. They hold the user's column names."""
+    phrases = []
+    if curves := chosen.get("curves"):
+        names = quoted(curves, _MOST_NAMED)
+        phrases.append(f"the effect of {names} bends" if len(curves) == 1 else f"the effects of {names} bend")
+    if pairs := chosen.get("pairs"):
+        each = joined((f"'{first}' with '{second}'" for first, second in pairs), _MOST_NAMED)
+        phrases.append(f"{quoted(pairs[0])} act together" if len(pairs) == 1 else f"pairs act together: {each}")
+    if blanks := chosen.get("telling_blanks"):
+        phrases.append(f"a blank in {quoted(blanks, _MOST_NAMED)} matters")
+    phrases += [f"the levels of '{name}' are merged into {len(sets)}" for name, sets in chosen.get("merged_levels", {}).items()]
+    if chosen.get("normal_scores"):
+        phrases.append("numbers count by their rank, which tames long tails")
+    if "bins" in chosen:
+        phrases.append("smoothed bins replace the bell curves")
+    if chosen.get("column_weights"):
+        phrases.append("columns that repeat others or say little count for less")
+    how = "chosen by inner folds" if "inner_folds" in chosen else "by default"
+    if "ridge" in chosen:
+        phrases.append(f"penalty {plain(chosen['ridge'], 2)}, {how}")
+    if (pooling := chosen.get("qda_shrinkage")) == 1:
+        phrases.append("separate covariances did not help, so the classes share one")
+    elif pooling:
+        phrases.append(f"each class's covariance is moved {pooling:.0%} toward the shared one")
+    if (diagonal := chosen.get("lda_shrinkage", chosen.get("diagonal_shrinkage", 0))) >= 0.01:
+        phrases.append(f"correlations are shrunk by {diagonal:.0%}")
+    if "temperature" in chosen:
+        phrases.append("probabilities are recalibrated")
+    return phrases
+
+
+def what_tuning_did(result: Result, model: str, memo: Memo = no_memo) -> list[str]:
+    return tuning_phrases(chosen_of(result, model, memo))
+
+
+def _fits(result: Result) -> int:
+    return len(result.prepared.folds.parts) or len(result.evaluated)
+
+
+def tuning_seconds(result: Result) -> float:
+    """About how long this comparison takes with `tune` on, with the fits to all rows, on one core."""
+    design, whole, tuned = result.prepared.design, result.prepared.folds.whole, result.settings.replace(tune=True)
+    each = sum(choice_seconds(MODELS[model], whole, model_options(design, tuned, model)) for model in tuned.models)
+    return (_fits(result) + 1) * each
+
+
+def ceiling_seconds(result: Result) -> float:
+    return _fits(result) * fit_seconds(result.prepared.folds.whole)
+
+
+def ceiling_of(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> HeldOutScores:
+    """The boosted trees' held-out scores. Raises FourfoldError if leave-one-out would take too long."""
+    if "ceiling" not in result.derived:
+        key = ("ceiling", result.prepared.design.settings, result.settings.priors)
+        result.derived["ceiling"] = memo(
+            key, lambda: ceiling_scores(result.prepared, result.settings, lambda share: progress(share, "Boosting trees"))
+        )
+    return result.derived["ceiling"]
