@@ -112,7 +112,11 @@ def _chosen_size(folds: InnerFolds, places: list[int]) -> tuple[int, int]:
 
 
 def _fit(training: Training, options: Options) -> BoostedTrees:
-    check_memory(8 * training.size * (training.layout.height * 4 + 8 * len(training.count)), "Boosting trees", "Use a sample of the rows.")
+    check_memory(
+        8 * training.size * (training.layout.height * 4 + 8 * len(training.count)),
+        "Boosting trees",
+        "Use a sample of the rows.",
+    )
     data, notes = training.rows_by_class(), []
     # Set priors take the place of the training shares, as they do in the models.
     intercept = options.log_priors(training.count) - np.log(np.maximum(training.count, 1) / training.size)
@@ -123,7 +127,7 @@ def _fit(training: Training, options: Options) -> BoostedTrees:
         message = f"The trees used the {MOST_COLUMNS} columns whose class means differ most in each training part."
         notes.append(Note("screened", message))
     if folds is None:
-        message = f"The training rows are too few for inner folds, so {_DEFAULT_TREES} trees of {LEAVES[0]} leaves were grown."
+        message = f"The rows are too few to tune on, so {_DEFAULT_TREES} trees of {LEAVES[0]} leaves were grown."
         notes.append(Note("too_few_to_tune", message))
     with threadpool_limits(1, "openmp"):
         trees = _grown(data, places, *(_chosen_size(folds, places) if folds else (LEAVES[0], _DEFAULT_TREES)))

@@ -1,4 +1,4 @@
-"""How well a model does with few columns: the curve, the smallest model that is as good, and how stable the choice is."""
+"""How well a model does with few columns: the curve, the smallest model as good, and how stable the choice is."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30, 50)
 
 @dataclass(frozen=True, eq=False)
 class SizeCurve:
-    """Each size's figure is what `max_features` of that size gives, with the columns chosen inside each training part."""
+    """A size's figure is what `max_features` of that size gives: columns are chosen inside each training part."""
 
     metric: str
     measured_on: str
@@ -75,10 +75,19 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
     scored = [*(HeldOutScores(line, evaluated) for line in posteriors), whole]
     evidence = [test.of_model(own, settings.threshold) for own in scored]
     values, errors = np.array([(own.value, np.sqrt(np.square(own.deviations).sum())) for own in evidence]).T
-    merits, sizes = np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf), [*sizes, total]
+    merits, sizes = (
+        np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf),
+        [*sizes, total],
+    )
     best = int(merits.argmax())
     smallest = int((merits >= merits[best] - np.nan_to_num(errors[best])).argmax())
     points = pd.DataFrame({"columns": sizes, "value": values, "standard_error": errors})
     return SizeCurve(
-        settings.metric, evaluated.measured_on, points, sizes[best], sizes[smallest], tuple(ranked), tuple(map(tuple, entries))
+        settings.metric,
+        evaluated.measured_on,
+        points,
+        sizes[best],
+        sizes[smallest],
+        tuple(ranked),
+        tuple(map(tuple, entries)),
     )

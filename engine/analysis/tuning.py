@@ -60,7 +60,9 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
         phrases.append(f"{quoted(pairs[0])} act together" if len(pairs) == 1 else f"pairs act together: {each}")
     if blanks := chosen.get("telling_blanks"):
         phrases.append(f"a blank in {quoted(blanks, _MOST_NAMED)} matters")
-    phrases += [f"the levels of '{name}' are merged into {len(sets)}" for name, sets in chosen.get("merged_levels", {}).items()]
+    phrases += [
+        f"the levels of '{name}' are merged into {len(sets)}" for name, sets in chosen.get("merged_levels", {}).items()
+    ]
     if chosen.get("normal_scores"):
         phrases.append("numbers count by their rank, which tames long tails")
     if "bins" in chosen:
@@ -105,6 +107,7 @@ def ceiling_of(result: Result, memo: Memo = no_memo, progress: Progress = no_pro
     if "ceiling" not in result.derived:
         key = ("ceiling", result.prepared.design.settings, result.settings.priors)
         result.derived["ceiling"] = memo(
-            key, lambda: ceiling_scores(result.prepared, result.settings, lambda share: progress(share, "Boosting trees"))
+            key,
+            lambda: ceiling_scores(result.prepared, result.settings, lambda share: progress(share, "Boosting trees")),
         )
     return result.derived["ceiling"]

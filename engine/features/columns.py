@@ -69,7 +69,9 @@ class BlankFlags(Step):
                 blanks = np.bincount(data.truth[blank], minlength=len(counts))
                 gain = _log_likelihood(np.array([blanks, counts - blanks])).sum() - _log_likelihood(counts)
                 p_values[sources_of(rows.layout.columns[j])[0]] = chdtrc(max(np.count_nonzero(counts) - 1, 1), 2 * gain)
-        telling = (name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] < _APART / len(patterns))
+        telling = (
+            name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] < _APART / len(patterns)
+        )
         return cls(tuple(map(tuple, patterns.values())), tuple(telling))
 
     def _columns(self, layout: Layout) -> list[Column]:

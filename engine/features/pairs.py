@@ -162,6 +162,3 @@ class Surfaces(Step):
 
     def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
         return {made.name: own.formula(cells) for made, own in zip(self._columns(layout), self.surfaces, strict=True)}
-
-    def chosen(self, layout: Layout) -> dict[str, Any]:
-        return {"pairs": [list(pair) for pair in dict.fromkeys(column.sources for column in self._columns(layout))]}

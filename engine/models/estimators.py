@@ -137,8 +137,16 @@ class LogisticRegression(_Classifier):
 
     _model = "logistic"
 
-    def __init__(self, *, priors: GivenPriors = "observed", ridge: float = 0.0, firth: bool = False, pool_rare_levels: bool = False, tune: bool = False, max_features: int | None = None,
-) -> None:
+    def __init__(
+        self,
+        *,
+        priors: GivenPriors = "observed",
+        ridge: float = 0.0,
+        firth: bool = False,
+        pool_rare_levels: bool = False,
+        tune: bool = False,
+        max_features: int | None = None,
+    ) -> None:
         self.priors = priors
         self.ridge = ridge
         self.firth = firth
@@ -154,7 +162,9 @@ class _Discriminant(_Classifier):
         priors: GivenPriors = "observed",
         estimator: str = "unbiased",
         shrinkage: float = 0.0,
-        pool_rare_levels: bool = False, tune: bool = False, max_features: int | None = None,
+        pool_rare_levels: bool = False,
+        tune: bool = False,
+        max_features: int | None = None,
     ) -> None:
         self.priors = priors
         self.estimator = estimator
@@ -217,7 +227,9 @@ class NaiveBayes(_Classifier):
         priors: GivenPriors = "observed",
         estimator: str = "unbiased",
         densities: Mapping[str, str] | None = None,
-        pool_rare_levels: bool = False, tune: bool = False, max_features: int | None = None,
+        pool_rare_levels: bool = False,
+        tune: bool = False,
+        max_features: int | None = None,
     ) -> None:
         self.priors = priors
         self.estimator = estimator

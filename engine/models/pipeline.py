@@ -125,7 +125,7 @@ def _selects(layout: Layout, options: Options) -> bool:
 
 
 def _needs_refits(spec: ModelSpec, layout: Layout, rows: int, options: Options) -> bool:
-    """Whether recalibration must repeat the whole fit in each inner fold, since tuning gives none or a flattered one."""
+    """Whether recalibration must repeat the whole fit in each inner fold, as tuning gives none or a flattered one."""
     if options[TUNE] and spec.tuning_under(options):
         return options[RECALIBRATE] or (_selects(layout, options) and rows < _ROWS_TO_SELECT * layout.width)
     return options[RECALIBRATE] or (options[TUNE] and not spec.tuning)
@@ -165,11 +165,13 @@ def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked:
             data = replace(data, rows=step.transform(data.rows))
     folds = InnerFolds.of(data) if makes_choices(options) else None
     fit = tuning.tune(folds, options) if folds and tuning and options[TUNE] else _textbook(spec, data, folds, options)
-    chosen |= fit.chosen | {"temperature": step.temperature for step in fit.steps if isinstance(step, Recalibration)}
+    chosen |= fit.chosen | (fit.steps[-1].chosen(layout) if fit.steps else {})
     chosen |= {"inner_folds": len(folds.tests)} if folds and (fit.chosen or fit.steps) else {}
     chosen = {key: value for key, value in chosen.items() if value not in ([], {})}
     final = fit.final
-    return Pipeline(np.zeros(layout.width), final.intercept, (*steps, *fit.steps), final, notes=final.notes, chosen=chosen)
+    return Pipeline(
+        np.zeros(layout.width), final.intercept, (*steps, *fit.steps), final, notes=final.notes, chosen=chosen
+    )
 
 
 def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, options: Options) -> TunedFit:
@@ -177,8 +179,8 @@ def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, opt
     tuning, chosen, notes = spec.tuning_under(options), {}, []
     if tuning and (own := tuning.automatic) and (options[TUNE] or options[own.switch]) and not options[own.option]:
         chosen = {own.option.name: own.choose(folds, options) if folds else own.fallback}
-    if spec.tuning and spec.tuning.unless and not tuning and options[TUNE]:
-        switch = spec.tuning.unless
+    if spec.tuning and not tuning and options[TUNE]:
+        switch = next(switch for switch in spec.tuning.unless if options[switch])
         message = f"{switch.label} {setting(switch.name)} was set by hand and is kept, so this model is not tuned."
         notes.append(Note("setting_unused", message))
     elif not folds and (chosen or options[TUNE] or options[RECALIBRATE]):

@@ -50,7 +50,7 @@ class Tuning:
     seconds: Callable[[int, Layout, int], float]
     automatic: AutomaticOption | None = None
     replaces: tuple[type[Step], ...] = ()  # steps whose settings `tune` honours in its own way
-    unless: Setting[bool] | None = None  # a switch that asks for another way of fitting, which is then kept
+    unless: tuple[Setting[bool], ...] = ()  # switches that ask for another way of fitting, which is then kept
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +79,7 @@ class ModelSpec:
     covariances: Callable[..., dict[int, np.ndarray]] | None = None
 
     def tuning_under(self, options: Options) -> Tuning | None:
-        return None if self.tuning and self.tuning.unless and options[self.tuning.unless] else self.tuning
+        return None if self.tuning and any(options[switch] for switch in self.tuning.unless) else self.tuning
 
     def fit_key(self, settings: Settings) -> Settings:
         """All that this model's fits depend on, besides the tables. A fit sees no other setting."""

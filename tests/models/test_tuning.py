@@ -185,7 +185,9 @@ def test_set_priors_reweight_the_posterior(settings):
 
 def test_units_and_spelling_change_no_tuned_probability():
     frame = patients(500)[0]
-    changed = frame.assign(age=frame.age * 1e-9, income=frame.income * 1e12 + 5, y=frame.y.map({"ill": "z", "well": "a"}))
+    changed = frame.assign(
+        age=frame.age * 1e-9, income=frame.income * 1e12 + 5, y=frame.y.map({"ill": "z", "well": "a"})
+    )
     before, after = (probabilities(engine.compare(x, "y", tune=True, validation="train")) for x in (frame, changed))
     np.testing.assert_allclose(after[:, 1::2], before[:, ::2], atol=2e-3)
 
@@ -208,7 +210,9 @@ def test_a_wide_tuned_fit_is_the_textbook_ridge_estimate(classes):
     x, y = frame.drop(columns="late"), frame.late
     tuned = engine.LogisticRegression(tune=True).fit(x, y)
     textbook = engine.LogisticRegression(ridge=tuned.chosen_["ridge"]).fit(x, y)
-    np.testing.assert_allclose(tuned.predict_proba(x.iloc[::-1] .assign(x0=1.5)), textbook.predict_proba(x.iloc[::-1].assign(x0=1.5)), atol=2e-3)
+    np.testing.assert_allclose(
+        tuned.predict_proba(x.iloc[::-1].assign(x0=1.5)), textbook.predict_proba(x.iloc[::-1].assign(x0=1.5)), atol=2e-3
+    )
 
 
 def test_recalibration_mends_naive_bayes_on_repeated_columns():
@@ -279,7 +283,11 @@ def test_one_tuned_fit_can_be_abandoned(kind, monkeypatch):
 
 @pytest.mark.parametrize(
     ("frame", "settings", "words"),
-    [(loans(classes=3), {}, "two classes"), (loans(), {"ridge": 1}, "ridge="), (noise(20, 30, 0).rename(columns={"y": "late"}), {}, "more rows")],
+    [
+        (loans(classes=3), {}, "two classes"),
+        (loans(), {"ridge": 1}, "ridge="),
+        (noise(20, 30, 0).rename(columns={"y": "late"}), {}, "more rows"),
+    ],
 )
 def test_firth_says_when_it_does_not_apply(frame, settings, words):
     assert words in engine.compare(frame, "late", firth=True, folds=2, **settings).failures["logistic"].message

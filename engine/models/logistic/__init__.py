@@ -32,7 +32,7 @@ LOGISTIC = ModelSpec(
         seconds=tuning.seconds,
         automatic=AutomaticOption(switch=AUTO_RIDGE, option=fitting.RIDGE, choose=tuning.choose_ridge, fallback=1.0),
         replaces=(Splines, Products),
-        unless=methods.FIRTH,
+        unless=(methods.FIRTH,),
     ),
     complexity=1,
     fit_parts=methods.fit_parts,

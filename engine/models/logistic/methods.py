@@ -27,11 +27,11 @@ def estimate(training: Training, options: Options) -> fitting.Estimate:
     if len(training.count) > 2:
         raise FourfoldError(f"{subject} is for two classes, and there are {len(training.count)}. Turn it off.")
     if options[fitting.RIDGE]:
-        raise FourfoldError(f"{subject} cannot be combined with a ridge penalty {setting('ridge')}. Choose one of them.")
+        raise FourfoldError(f"{subject} cannot be combined with a ridge penalty {setting('ridge')}. Choose one.")
     if training.wide:
         raise FourfoldError(
             f"{subject} needs more rows than coefficients, and {training.size:,} training rows are too few for "
-            f"{training.dimensions + 1:,}. Use fewer columns {setting('max_features')}, or a ridge penalty in its place."
+            f"{training.dimensions + 1:,}. Use fewer columns {setting('max_features')}, or a ridge penalty instead."
         )
     if len(training.present) < 2:
         return fitting.estimate(training, options)
@@ -50,4 +50,8 @@ def fit_parts(whole: Training, parts: Iterable[Training], options: Options) -> I
 
 
 def seconds(training: Training, options: Options, rows: int, warm: bool) -> float:
-    return 3 * fitting.seconds(training, options, rows, False) if options[FIRTH] else fitting.seconds(training, options, rows, warm)
+    return (
+        3 * fitting.seconds(training, options, rows, False)
+        if options[FIRTH]
+        else fitting.seconds(training, options, rows, warm)
+    )

@@ -18,16 +18,17 @@ def pairs_past_chance(
     """The strongest pair first.
 
     The score statistic for the variance of a pair's weights is the squared length of the gradient along its lines.
-    By chance that is about a scaled chi-square, whose degrees of freedom multiply those of the two axes and of the
-    classes (Satterthwaite's approximation).
+    By chance that is a weighted sum of chi-squares, whose weights are about the products of the two axes' eigenvalues.
+    One chi-square with the same three moments stands in for it.
     """
     curvature = (shares * (1 - shares)).sum(axis=0)
-    blocks, freedom = [], []
+    blocks, powers = [], []
     for own in axes:
         lines = (own.axis.lines(rows) * np.sqrt(own.variances)[:, None]).astype(SINGLE)
         lines -= (lines @ curvature / curvature.sum())[:, None]
         scatter = (lines * curvature) @ lines.T
-        freedom.append(np.trace(scatter) ** 2 / max(np.square(scatter, dtype=float).sum(), 1e-300))
+        strengths = np.linalg.eigvalsh(scatter).clip(min=0).astype(float) + 1e-12
+        powers.append([((strengths / strengths.sum()) ** power).sum() for power in (2, 3)])
         blocks.append(lines)
     sizes = np.array([len(block) for block in blocks])
     lines, starts = np.concatenate(blocks), np.cumsum(sizes) - sizes
@@ -37,9 +38,11 @@ def pairs_past_chance(
     # The larger of the model's variance and the residuals' own, so that one surprising row cannot make a pair.
     variances = (curvature, np.square(targets - shares).sum(axis=0))
     expected = np.maximum(*((lengths * variance) @ lengths.T for variance in variances)) + 1e-6
-    degrees = np.maximum(np.outer(freedom, freedom), 1) * max(len(targets) - 1, 1)
     first, second = np.nonzero(np.triu(np.outer(sizes, sizes) <= MOST_LINES, 1))
-    ratios, degrees = (statistics / expected)[first, second], degrees[first, second]
-    passing = np.flatnonzero(chdtrc(degrees, ratios * degrees) < FALSE_PAIRS / max(len(first), 1))
-    passing = passing[np.argsort(-((ratios - 1) * np.sqrt(degrees))[passing], kind="stable")]
+    free = max(len(targets) - 1, 1)
+    squared, cubed = (np.array(powers)[first] * np.array(powers)[second] / [free, free**2]).T
+    degrees, excess = squared**3 / cubed**2, ((statistics / expected)[first, second] - 1) / np.sqrt(squared)
+    p_values = chdtrc(degrees, np.maximum(degrees + excess * np.sqrt(degrees), 0))
+    passing = np.flatnonzero(p_values < FALSE_PAIRS / max(len(first), 1))
+    passing = passing[np.argsort(-excess[passing], kind="stable")]
     return [(axes[first[place]], axes[second[place]]) for place in passing]

@@ -28,6 +28,8 @@ BANDWIDTHS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.65, 1.0, 1.5)
 IMAGINARY_ROWS = (1.0, 4.0, 16.0)
 # The prior standard deviation of a column's weight, as a share of the weight that suits all columns alike.
 _WEIGHT_SPREAD = 0.7
+# With fewer rows than this for each column, the weights are judged on rows that they were not fitted to.
+_ROWS_A_WEIGHT = 30
 _MOST_TERMS = 2**23
 
 
@@ -136,14 +138,25 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     smoothing = descend(lambda *values: unweighted(*values).loss, BANDWIDTHS, IMAGINARY_ROWS, gain=1e-3)
     log_ratios, usual = inner.log_ratios(*smoothing), unweighted(*smoothing).temperature
     each = np.ascontiguousarray(terms(log_ratios).swapaxes(0, 1))
-    weights = weigh(each, folds.tested_truth, usual, (_WEIGHT_SPREAD * usual) ** -2)[1][:, None, None]
-    weights /= weights.max()
-    calibration = calibrate(terms(inner.weighted(log_ratios, weights)).sum(axis=1), folds)
+
+    def weights_from(which: np.ndarray | slice) -> np.ndarray:
+        return weigh(each[:, :, which], folds.tested_truth[which], usual, (_WEIGHT_SPREAD * usual) ** -2)[1][
+            :, None, None
+        ]
+
+    weights = weights_from(slice(None))
+    judged, top = weights, weights.max()
+    if len(tested) < _ROWS_A_WEIGHT * len(codes) and len(folds.tests) > 1:
+        halves = [weights_from(fold % 2 != half) for half in (0, 1)]
+        judged = np.array(halves)[np.arange(len(folds.tests)) % 2]
+    calibration = calibrate(terms(inner.weighted(log_ratios, judged / top)).sum(axis=1), folds)
+    if not (weighted := calibration.loss < unweighted(*smoothing).loss):
+        calibration, weights = unweighted(*smoothing), np.full_like(weights, top)
     codes = codes if folds.sample is folds.data else coding.codes(folds.data.rows)
     whole = coding.counts(codes, np.searchsorted(folds.present, folds.data.truth), classes, [slice(None)])
-    final = coding.classifier(whole, whole.weighted(whole.log_ratios(*smoothing), weights), folds)
+    final = coding.classifier(whole, whole.weighted(whole.log_ratios(*smoothing), weights / top), folds)
     chosen = {"bins": count, "bandwidth": smoothing[0]} if bins.edges else {}
-    return TunedFit((bins, calibration.step(folds)), final, chosen | {"column_weights": True})
+    return TunedFit((bins, calibration.step(folds)), final, chosen | {"column_weights": weighted})
 
 
 def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, ...]) -> TunedFit:

@@ -24,7 +24,9 @@ def covariance_matrices(training: Training, options: Options, among: np.ndarray 
     """Of the tuned model if the options hold its choices, and else of the textbook one."""
     if (diagonal := options.chosen.get("diagonal_shrinkage")) is None:
         return fitting.covariance_matrices(training, options, among)
-    return {k: as_matrix(own, among) for k, own in _covariances(training, options, options[QDA_SHRINKAGE], diagonal).items()}
+    return {
+        k: as_matrix(own, among) for k, own in _covariances(training, options, options[QDA_SHRINKAGE], diagonal).items()
+    }
 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
