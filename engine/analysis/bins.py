@@ -110,7 +110,7 @@ def all_but(table: Table, target: str) -> list[str]:
 
 def bin_codes(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """How many edges lie below each value, and a last code for blanks. With few edges this beats a binary search."""
-    codes = np.zeros(len(values), np.uint8 if len(edges) < 255 else np.uint16)
+    codes: np.ndarray = np.zeros(len(values), np.uint8 if len(edges) < 255 else np.uint16)
     for edge in edges:
         codes += (values > edge).view(np.uint8)
     codes[~np.isfinite(values)] = len(edges) + 1

@@ -8,7 +8,12 @@ import streamlit as st
 from engine.analysis import Result, bootstrap_optimism, decision_key
 from engine.present.credit import stability_section
 from engine.present.decisions import gains_section
-from engine.present.validation import calibration_section, decision_curve_section, optimism_section
+from engine.present.validation import (
+    calibration_section,
+    calibration_warnings,
+    decision_curve_section,
+    optimism_section,
+)
 from engine.settings import Stage
 from ui import show
 from ui.progress import progress_bar
@@ -64,3 +69,11 @@ def optimism_if_asked(work: Workspace, result: Result, model: str) -> Any:
 
     request = _request(work, result, model)
     return work.derived(("bootstrap", model), result.focus, resample) if request in _asked() else None
+
+
+def calibrations(work: Workspace, result: Result) -> Any:
+    return work.derived("calibration warnings", result.focus, partial(calibration_warnings, result))
+
+
+def warn_of(result: Result, found: Any) -> None:
+    show.notes([note for note in found])

@@ -10,7 +10,7 @@ _SAFE, _RISKY = class_colour(0), class_colour(1)
 
 
 def woe_chart(binning: Binning) -> Figure:
-    name, used = binning.feature.name, binning.counts.any(axis=1)
+    name, used = binning.feature.name, binning.counts.sum(axis=1) > 0
     labels = [label for label, shown in zip(binning.labels(), used, strict=True) if shown]
     alt = f"Weight of evidence of each bin of {name}"
     figure = new_figure(alt, "← riskier   Weight of evidence   safer →", name, 90 + 30 * len(labels), legend=False)

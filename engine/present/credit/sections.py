@@ -55,7 +55,7 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
     values = pd.DataFrame({name: _figures(own, result.focus) for name, own in measured.items()})
     shown = values.map("{:.3f}".format)
     for name, own in measured.items():
-        if ends := own.auc_interval(own.auc):
+        if ends := own.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
     beside = f", against {2 * compared.auc - 1:.3f} for logistic regression without bins" if compared else ""
     rows = (
