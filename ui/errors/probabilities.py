@@ -72,8 +72,8 @@ def optimism_if_asked(work: Workspace, result: Result, model: str) -> Any:
 
 
 def calibrations(work: Workspace, result: Result) -> Any:
-    return work.derived("calibration warnings", result.focus, partial(calibration_warnings, result))
+    return dict.fromkeys(result.scored, calibration_warnings(result))
 
 
 def warn_of(result: Result, found: Any) -> None:
-    show.notes([note for note in found])
+    show.notes([note for notes in found.values() for note in notes])

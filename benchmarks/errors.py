@@ -1,0 +1,76 @@
+"""The Error analysis and Boundaries pages: the threshold in a real browser, and each tab beside the comparison."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Browser, sync_playwright
+
+from benchmarks.fitting import ours
+from benchmarks.measure import Figure, table, timed, write_csv
+from benchmarks.reporting import mixed
+from engine.analysis import Result
+from engine.present import boundaries, decisions, validation
+from engine.present.credit import credit_section
+from tests.browser import Server, go_to, launch, settle, upload
+
+# From each move of the thumb until the frame that shows it has been painted.
+_DRAG = """async slider => {
+    const times = [];
+    for (let step = 0; step < 60; step++) {
+        const start = performance.now();
+        slider.value = 0.8 - step / 100;
+        slider.dispatchEvent(new Event("input"));
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+        times.push((performance.now() - start) / 1000);
+    }
+    return times;
+}"""
+_TABS: dict[str, Callable[[Result], object]] = {
+    "Threshold": lambda it: (decisions.slider_data(it, "lda"), decisions.curves_section(it)),
+    "Weak spots": lambda it: decisions.weak_slices_section(it, "lda"),
+    "By column": lambda it: decisions.break_down(it, ["x9"], "errors", list(it.scored)),
+    "Rows": lambda it: decisions.RowList.of_kind(it, "lda", "errors").rows(),
+    "Calibration": lambda it: (validation.calibration_section(it, "lda"), validation.decision_curve_section(it, "lda")),
+    "Gains": lambda it: decisions.gains_section(it, "lda"),
+    "Will it hold?": lambda it: validation.optimism_section(it, "lda"),
+    "Scorecard": credit_section,
+    "Boundaries": lambda it: boundaries.boundaries_section(it, rows=True),
+}
+
+
+def slider(browser: Browser, folder: Path, rows: int) -> Figure:
+    with Server(folder) as server:
+        page = browser.new_page(viewport={"width": 1280, "height": 1400})
+        page.goto(f"{server.url}/data")
+        settle(page)
+        upload(page, write_csv(table(rows, 20).round(4), folder / "slider.csv"))
+        go_to(page, "Error analysis")
+        control = page.get_by_role("slider", name="Flag a row")
+        dragged = median(control.evaluate(_DRAG))
+        start = time.perf_counter()
+        control.dispatch_event("change")
+        page.wait_for_function("() => document.querySelector('.js-plotly-plot').data.at(-1).x[0] == 0.21")
+        confirmed = time.perf_counter() - start
+        page.close()
+    measured = f"{1000 * dragged:.0f} ms, against {1000 * confirmed:.0f} ms for the server to redraw the page"
+    work = f"Threshold dragged to headline, counts and markers redrawn, {rows:,} rows"
+    return Figure(work, measured, "a tenth", dragged <= confirmed / 10)
+
+
+def tabs() -> Iterator[Figure]:
+    frame = mixed(300_000, 30)
+    comparing, result = timed(lambda: ours(frame), 3)
+    for name, draw in _TABS.items():
+        seconds, _ = timed(lambda: draw(replace(result)), 3)  # noqa: B023
+        measured = f"{seconds / comparing:.2f} times the comparison ({seconds:.2f} s against {comparing:.2f} s)"
+        yield Figure(f"{name}, 300,000 mixed rows", measured, "1.5 times", seconds <= 1.5 * comparing)
+
+
+def run(folder: Path) -> Iterator[Figure]:
+    yield from tabs()
+    with sync_playwright() as playwright:
+        browser = launch(playwright)
+        yield from (slider(browser, folder, rows) for rows in (10_000, 1_000_000))
