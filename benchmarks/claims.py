@@ -4,7 +4,7 @@ Run `python -m benchmarks.claims [NAME ...]`. The tests run the same simulations
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 import engine
 from engine.analysis.decisions import assessments_of, cuts_of, goal_leaders, performances_of, verdict_of
+from engine.analysis.optimism import bootstrap_optimism
 from engine.analysis.result import Result
+from engine.evaluation.calibration import calibration, smooth_calibration
 from engine.evaluation.paired import paired_difference
-from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.scored import labelled_scores
 from engine.models.lda import fitting as lda
 from engine.models.options import Options
 from engine.models.registry import MODELS
+from engine.present.validation import calibration_warnings
 
 Random = np.random.Generator
 Trial = Callable[..., dict[str, Any]]
@@ -185,14 +188,37 @@ def added_marker(random: Random, rows: int, worth: float) -> dict[str, Any]:
     gaps = np.array([0.7, 0.7, worth])
     frame = draw(random, rows, gaps, 0.35)
     full, reduced = compare(frame, models=["lda"]), compare(frame.drop(columns="x2"), models=["lda"])
-    scores: Iterator[HeldOutScores] = (result.scored["lda"] for result in (full, reduced))
-    gain = paired_difference(next(scores), next(scores))
+    gain = paired_difference(full.scored["lda"], reduced.scored["lda"])
     truth = true_figures(full, gaps, 0.35)["auc"] - true_figures(reduced, gaps[:2], 0.35)["auc"]
     return {"covered": gain.low <= truth <= gain.high, "finds a gain": gain.low > 0}
 
 
-_IN_TIME = {"time_column": "unit", "split_at": 1000}
-_RECALL = {"goal": "recall", "min_recall": 0.9}
+def optimism(random: Random, rows: int, columns: int) -> dict[str, Any]:
+    """Mean errors, not shares: how far the apparent and the corrected AUC lie above that on new rows."""
+    gaps = gaps_for(0.75, columns)
+    result = compare(draw(random, rows, gaps, 0.35), models=["lda"])
+    found, truth = bootstrap_optimism(result, "lda", 10), true_figures(result, gaps, 0.35)["auc"]
+    return {"apparent": found.apparent["auc"] - truth, "corrected": found.corrected["auc"] - truth}
+
+
+def calibration_warning(random: Random, rows: int, slope: float = 1, shift: float = 0) -> dict[str, Any]:
+    """The true log-odds are `shift` + `slope` times those given."""
+    result = compare(draw(random, rows, np.ones(1)), models=["lda"], validation="train")
+    odds, scores = random.normal(-1, 1.5, rows), result.scored["lda"]
+    truth = (random.logistic(size=rows) < shift + slope * odds).astype(int)
+    posterior, evaluated = -np.logaddexp(0, [odds, -odds]), scores.evaluated
+    scores = labelled_scores(evaluated.table, evaluated.positions, truth, posterior, result.classes, "rows")
+    curve = smooth_calibration(scores, 1, calibration(scores, 1))
+    true_rate, intercept = expit(shift + slope * logit(curve["given"])), scores.calibration(1).intercept.interval
+    return {
+        "warned": bool(calibration_warnings(replace(result, scored={"lda": scores}))),
+        "band covers": true_rate.between(curve["low"], curve["high"]).mean(),
+        "intercept covered": intercept[0] <= shift <= intercept[1] if intercept and slope == 1 else None,
+    }
+
+
+_IN_TIME: dict[str, Any] = {"time_column": "unit", "split_at": 1000}
+_RECALL: dict[str, Any] = {"goal": "recall", "min_recall": 0.9}
 CASES: dict[str, list[partial[dict[str, Any]]]] = {
     "subjects": [partial(subjects, size=size) for size in (15, 6, 2, 1)]
     + [partial(subjects, size=size, keep=False) for size in (15, 1)],
@@ -237,6 +263,8 @@ CASES: dict[str, list[partial[dict[str, Any]]]] = {
         partial(coverage, rows=2000, memory=0.9, **_IN_TIME),
         partial(coverage, rows=1300, memory=0.9, **_IN_TIME),
     ],
+    "optimism": [partial(optimism, rows=rows, columns=columns) for rows, columns in ((200, 10), (100, 20))],
+    "calibration": [partial(calibration_warning, rows=1000, **it) for it in ({}, {"slope": 0.7}, {"shift": -0.4})],
     "difference": [partial(added_marker, rows=rows, worth=worth) for rows in (200, 1000) for worth in (0, 0.25, 0.6)],
 }
 

@@ -17,6 +17,7 @@ _SUBJECT_NAME = re.compile(
 )
 # The search reads at most this many rows, columns to group by, and features.
 _ROWS, _CANDIDATES, _FEATURES = 6000, 12, 12
+_NEIGHBOURS = 1000
 _LEAST_SUBJECTS = 8
 # The share of the features' variance within a class that subjects must explain: with a telling name, and without.
 _ALIKE_IF_NAMED, _ALIKE = 0.1, 0.4
@@ -30,10 +31,11 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
     if settings.group or settings.fold_column or folds.evaluated.scheme not in ("cv", "holdout", "loo"):
         return []
     rows = min(len(train.truth), _ROWS)
-    features = _ranked_within_class(folds, np.flatnonzero(folds.order < rows))
+    candidates = dict(_candidates(design, rows))
+    names, features = _ranked_within_class(folds, rows if candidates else _NEIGHBOURS)
     found, classes = [], (train.truth[:rows] == folds.whole.count.argmax()).astype(float)[:, None]
-    for name, codes in _candidates(design, rows):
-        others = features.drop(columns=name, level=0, errors="ignore").to_numpy()
+    for name, codes in candidates.items():
+        others = features[:, names != name]
         named = bool(_SUBJECT_NAME.search(name))
         alike, p_value = _alike_within(codes, others)
         if named:
@@ -51,7 +53,7 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
             f"alike. {risk} Keep the rows together by '{name}' {setting('group')}."
         )
         return [Note("repeated_subjects", message, name)]
-    if _neighbours_alike(features.to_numpy()):
+    if _neighbours_alike(features[:_NEIGHBOURS]):
         message = (
             f"Rows that follow one another are much alike, as repeated measures or a series in time are. {risk} Keep "
             f"the rows together by a column that names the subject {setting('group')}, or split them in time "
@@ -61,12 +63,13 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
     return []
 
 
-def _ranked_within_class(folds: Folds, rows: np.ndarray) -> pd.DataFrame:
-    """Some lines of the design for these rows, in the table's order, with what the class explains taken out."""
+def _ranked_within_class(folds: Folds, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The names and ranks of some of the design's lines in the table's first rows, less what the class explains."""
     data, layout = folds.whole.data, folds.whole.layout
+    rows = np.flatnonzero(folds.order < count)
     rows = rows[np.argsort(folds.order[rows])]
     lines = np.unique(np.linspace(0, layout.width - 1, _FEATURES).astype(int))
-    names = pd.MultiIndex.from_arrays([[layout.columns[layout.owner[line]].name for line in lines], lines])
+    names = np.array([layout.columns[layout.owner[line]].name for line in lines], object)
     values, truth = data.rows.matrix[np.ix_(lines, rows)], data.truth[rows]
     ranks = np.empty(values.shape)
     for line, ranked in zip(values, ranks, strict=True):
@@ -74,7 +77,7 @@ def _ranked_within_class(folds: Folds, rows: np.ndarray) -> pd.DataFrame:
         ranked[:] = (counts.cumsum() - counts / 2)[codes]
         ranked -= (np.bincount(truth, ranked) / np.maximum(np.bincount(truth), 1))[truth]
     varies = ranks.std(axis=1) > 1e-6
-    return pd.DataFrame(ranks[varies].T / ranks[varies].std(axis=1), columns=names[varies])
+    return names[varies], ranks[varies].T / ranks[varies].std(axis=1)
 
 
 def _candidates(design: Design, rows: int) -> Iterator[tuple[str, np.ndarray]]:

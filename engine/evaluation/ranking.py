@@ -58,7 +58,8 @@ class Ranking:
             through[tied] = np.searchsorted(self.negatives, self.positives[tied], side="right")
         auc = float(below.sum() + through.sum()) / (2 * positives * negatives)
         place = np.arange(positives)
-        ks = max((below * positives - place * negatives).max(), ((place + 1) * negatives - through * positives).max())
+        gaps = below * positives - place * negatives
+        ks = max(gaps.max(), negatives - (gaps if through is below else gaps + (through - below) * positives).min())
         if (repeated := self.positives[1:] == self.positives[:-1]).any():
             place[1:][repeated] = 0
             place = np.maximum.accumulate(place)
@@ -75,10 +76,10 @@ def delong_terms(odds: np.ndarray, positive: np.ndarray, folds: Sequence[slice])
     aucs, terms = np.full(len(folds), np.nan), np.zeros(len(odds))
     sizes = np.array([np.count_nonzero(positive[fold]) for fold in folds])
     sizes = np.column_stack([[len(odds[fold]) for fold in folds] - sizes, sizes])
-    defined = np.flatnonzero(sizes.all(axis=1))
+    defined = np.flatnonzero(sizes.all(axis=1)).tolist()
     for f in defined:
         aucs[f] = _place(odds[folds[f]], positive[folds[f]], terms[folds[f]])
-    if len(defined):
+    if defined:
         totals, mean = sizes[defined].sum(axis=0), aucs[defined].mean()
         unbiased = np.sqrt(totals / np.maximum(totals - 1, 1)) / len(defined)
         for f in defined:
@@ -89,17 +90,33 @@ def delong_terms(odds: np.ndarray, positive: np.ndarray, folds: Sequence[slice])
 
 def _place(odds: np.ndarray, positive: np.ndarray, placements: np.ndarray) -> float:
     """Fill in the share of the other class that each row is rightly ranked against, and return the AUC."""
-    order = np.argsort(odds)
-    ranked, members = odds[order], positive[order]
+    order, may_tie = _order(odds)
+    members = positive.take(order)
     positives, negatives = np.flatnonzero(members), np.flatnonzero(~members)
-    if (ranked[1:] == ranked[:-1]).any():
-        sides = ranked[positives], ranked[negatives]
+    if may_tie:
+        sides = odds[order[positives]], odds[order[negatives]]
         below, passed = (
             (np.searchsorted(other, side) + np.searchsorted(other, side, side="right")) / 2
             for side, other in (sides, sides[::-1])
         )
     else:
         below, passed = positives - np.arange(len(positives)), negatives - np.arange(len(negatives))
-    placements[order[positives]] = below / len(negatives)
-    placements[order[negatives]] = 1 - passed / len(positives)
+    placements[order.take(positives)] = below / len(negatives)
+    placements[order.take(negatives)] = 1 - passed / len(positives)
     return float(below.sum()) / (len(positives) * len(negatives))
+
+
+def _order(odds: np.ndarray) -> tuple[np.ndarray, bool]:
+    """argsort, and whether any values may be equal.
+
+    Sorting is several times quicker than argsort, so each row's place rides in the last bits of its value. That is
+    exact unless two values agree in all the other bits.
+    """
+    if np.isfinite(odds).all():
+        mask = (1 << len(odds).bit_length()) - 1
+        keys = np.asarray(odds, float).view(np.int64) & ~mask | np.arange(len(odds))
+        keys.view(float).sort()
+        values = (keys & ~mask).view(float)
+        if (values[1:] != values[:-1]).all():
+            return keys & mask, False
+    return np.argsort(odds), True

@@ -12,13 +12,19 @@ from engine.errors import Note
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.intervals import Interval, auc_interval, by_group, typical_auc_variance
 from engine.evaluation.ranking import Ranking, RankingSummary, delong_terms
-from engine.evaluation.recalibration import CalibrationFigures, ValueAndInterval, calibration_figures
+from engine.evaluation.recalibration import (
+    CalibrationFigures,
+    GroupedScores,
+    ValueAndInterval,
+    WeightedScores,
+    calibration_figures,
+)
+from engine.features.matrix import blocks
 from engine.models.classifier import log_odds
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
 T = TypeVar("T")
-_LOSSES = ("log_loss", "brier")
 # Classes ranked at a time, which bounds the memory.
 _AT_ONCE = 8
 # The squared distance from chance, in standard errors, at which cross-validation adds half again to an AUC's variance.
@@ -38,14 +44,16 @@ class HeldOutScores:
         self._rankings: dict[int, Ranking] = {}
         self._summaries: dict[int, RankingSummary] = {}
         self._calibrations: dict[int, CalibrationFigures] = {}
-        losses = in_parallel(lambda metric: float(self.row_losses(metric).mean()), _LOSSES, log_posterior.size)
-        self.losses = dict(zip(_LOSSES, losses, strict=True))
-        fold_aucs, terms = [], np.zeros(len(evaluated))
-        for within, deviations in self._by_class(self._rank):
+        sums = in_parallel(self._summed_losses, list(blocks(len(evaluated), 2)), log_posterior.size)
+        self.losses = dict(zip(("log_loss", "brier"), (np.sum(sums, axis=0) / len(evaluated)).tolist(), strict=True))
+        ranked = self._by_class(self._rank)
+        within, terms = next(ranked)
+        fold_aucs = [within]
+        for within, more in ranked:
             fold_aucs.append(within)
-            terms += deviations
+            terms += more
         # Each row's DeLong term for the AUC within folds. Without cross-validation all rows are one fold.
-        self.auc_terms = terms / len(fold_aucs)
+        self.auc_terms = terms if self.binary else terms / len(fold_aucs)
         self.auc = float(_mean_of_defined(np.array([self.summary(k).auc for k in evaluated.ranked_classes])))
         self.fold_auc = _mean_of_defined(np.array(fold_aucs))
         self.auc_within_folds = np.nan if evaluated.scheme == "loo" else float(_mean_of_defined(self.fold_auc))
@@ -90,9 +98,10 @@ class HeldOutScores:
 
     def calibration(self, k: int) -> CalibrationFigures:
         if k not in self._calibrations:
-            members, groups = self.evaluated.truth == k, self.evaluated.groups
-            overlap = self._overlap(self.auc, float(np.square(by_group(self.auc_terms, groups)).sum()))
-            self._calibrations[k] = calibration_figures(self.odds(k), members, self.ranking(k), groups, overlap)
+            groups = self.evaluated.groups
+            grouped = None if groups is None else GroupedScores(self.odds(k), self.evaluated.truth == k, groups)
+            overlap = self._overlap(self.auc, self._variance(self.auc_terms))
+            self._calibrations[k] = calibration_figures(WeightedScores.of(self.ranking(k)), grouped, overlap)
         return self._calibrations[k]
 
     def predicted(self, positive: int, threshold: float) -> np.ndarray:
@@ -103,14 +112,10 @@ class HeldOutScores:
 
     def row_losses(self, metric: str) -> np.ndarray:
         """Each row's log loss, or its Brier score: (p - y)^2 with two classes, and the sum of those over more."""
-        truth = self.evaluated.truth
-        if self.binary:
-            of_truth = np.where(truth == 1, self.log_posterior[1], self.log_posterior[0])
-            return -of_truth if metric == "log_loss" else np.square(1 - np.exp(of_truth))
-        of_truth = self.log_posterior[truth, np.arange(len(truth))]
-        if metric == "log_loss":
-            return -of_truth
-        return np.maximum(sum(np.exp(2 * line) for line in self.log_posterior) - 2 * np.exp(of_truth) + 1, 0)
+        return _losses(self.log_posterior, self.evaluated.truth)[metric == "brier"]
+
+    def _summed_losses(self, rows: slice) -> list[float]:
+        return [losses.sum() for losses in _losses(self.log_posterior[:, rows], self.evaluated.truth[rows])]
 
     @cached_property
     def auc_within_folds_interval(self) -> Interval | None:
@@ -131,12 +136,15 @@ class HeldOutScores:
     def _interval(self, auc: float, terms: np.ndarray) -> Interval | None:
         if np.isnan(auc):
             return None
-        evaluated, clustered = self.evaluated, by_group(terms, self.evaluated.groups)
-        variance, counts = max(terms @ terms, clustered @ clustered), evaluated.fold_counts.sum(axis=0)
+        variance, counts = self._variance(terms), self.evaluated.fold_counts.sum(axis=0)
         if self.binary and counts.min() < _FEW_ROWS:
             variance = max(variance, typical_auc_variance(auc, *counts))
         variance *= self._overlap(auc, variance)
-        return auc_interval(auc, variance, evaluated.rarest_units)
+        return auc_interval(auc, variance, self.evaluated.rarest_units)
+
+    def _variance(self, terms: np.ndarray) -> float:
+        clustered = by_group(terms, self.evaluated.groups)
+        return float(max(terms @ terms, clustered @ clustered))
 
     def _overlap(self, auc: float, variance: float) -> float:
         """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""
@@ -156,7 +164,7 @@ class Baseline(HeldOutScores):
             logs = np.log(shares)
         self.log_posterior = np.broadcast_to(logs[:, None], (len(shares), len(evaluated)))
         brier, occurs = ((shares**2).sum() - 2 * shares + 1) / (1 + self.binary), self.counts > 0
-        by_class = zip(_LOSSES, (-logs, brier), strict=True)
+        by_class = (("log_loss", -logs), ("brier", brier))
         self.losses = {key: float(self.counts[occurs] @ losses[occurs] / len(evaluated)) for key, losses in by_class}
         self.auc = 0.5 if occurs.sum() > 1 else np.nan
         self.auc_within_folds = np.nan if evaluated.scheme == "loo" else self.auc
@@ -186,6 +194,14 @@ def labelled_scores(
     return HeldOutScores(
         log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), "test", measured_on)
     )
+
+
+def _losses(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if len(log_posterior) == 2:
+        of_truth = np.where(truth == 1, log_posterior[1], log_posterior[0])
+        return -of_truth, np.square(1 - np.exp(of_truth))
+    of_truth = log_posterior[truth, np.arange(len(truth))]
+    return -of_truth, np.maximum(sum(np.exp(2 * line) for line in log_posterior) - 2 * np.exp(of_truth) + 1, 0)
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
+from scipy.stats import beta
 from sklearn.metrics import confusion_matrix, f1_score, precision_score
 
 import engine
@@ -27,7 +28,7 @@ from engine.evaluation.ranking import Ranking
 from engine.present.comparison.tables import metrics_table
 from engine.present.decisions import catches
 from engine.settings import Settings
-from tests.generate import loans
+from tests.generate import codes, loans
 
 
 @pytest.fixture(scope="module")
@@ -258,3 +259,12 @@ def test_a_recall_that_no_threshold_reaches_is_refused():
     frame = engine.load_sample("iris").assign(fold=lambda own: np.where(own.index < 50, 0, own.index % 3))
     with pytest.raises(engine.FourfoldError, match="No threshold catches 80% of 'setosa'"):
         engine.compare(frame, "species", fold_column="fold", positive="setosa", models=["lda"], goal="recall")
+
+
+def test_a_confident_recall_misses_as_few_rows_as_the_order_statistic_allows(credit):
+    result = credit.with_settings(goal="recall", min_recall=0.9, recall_confidence=0.9)
+    allowed = max(missed for missed in range(60) if beta.cdf(0.1, missed + 1, 333 - missed) >= 0.9)
+    assert result.to_dict()["models"]["lda"]["at_threshold"]["confusion"][1][0] == allowed
+    assert "recall_not_assured" in codes(credit.with_settings(goal="recall")) - codes(result)
+    with pytest.raises(engine.FourfoldError, match="at least 2,302 such rows, and there are 333"):
+        result.with_settings(min_recall=0.999).to_dict()

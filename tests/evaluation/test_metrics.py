@@ -9,7 +9,7 @@ from engine.evaluation.curves import ranking_curve
 from engine.evaluation.intervals import rate_interval
 from engine.evaluation.paired import holm
 from engine.evaluation.ranking import Ranking, delong_terms
-from tests.generate import loans, probabilities
+from tests.generate import loans, message, probabilities
 
 
 @pytest.mark.parametrize("features", [None, ["region"]], ids=["distinct scores", "tied scores"])
@@ -74,6 +74,25 @@ def test_delongs_variance_by_its_definition():
     wanted = wins.mean(axis=1).var(ddof=1) / wins.shape[0] + wins.mean(axis=0).var(ddof=1) / wins.shape[1]
     assert np.square(delong_terms(odds, positive, [slice(None)])[1]).sum() == pytest.approx(wanted)
     assert Ranking.of(odds, positive).auc() == pytest.approx(wins.mean())
+
+
+@pytest.mark.parametrize("scores", [[-np.inf, 0, 1, np.inf], [-0.0, 0.0, 1], [1, 1 + 2e-16, 1 + 5e-16, -1], None])
+def test_each_folds_auc_is_exact_for_ties_and_near_ties(scores):
+    random = np.random.default_rng(0)
+    odds, positive = random.choice(scores, 60) if scores else random.normal(size=60), np.arange(60) % 3 == 0
+    folds, ranks = [slice(0, 3), slice(3, 6), slice(6, 60)], stats.rankdata(odds)
+    wanted = [metrics.roc_auc_score(positive[fold], ranks[fold]) for fold in folds]
+    assert delong_terms(odds, positive, folds)[0] == pytest.approx(wanted)
+
+
+def test_a_stray_row_of_a_third_class_leaves_the_mean_auc_alone():
+    frame = loans(280)
+    alone = engine.compare(frame, "late").metrics()
+    frame.loc[0, "late"] = "unknown"
+    result = engine.compare(frame, "late")
+    for key in ("auc", "auc_within_folds"):
+        assert result.metrics().loc["lda", key] == pytest.approx(alone.loc["lda", key], abs=0.02)
+    assert "mean AUC" in message(result, "small_class")
 
 
 def test_mcnemar_and_the_corrected_t_test_by_their_definitions():

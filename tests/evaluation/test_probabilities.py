@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
 from scipy.stats import binomtest, ks_2samp
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import engine
@@ -29,6 +32,28 @@ def test_only_wrong_probabilities_are_warned_of(exaggeration, least, most):
         odds = random.normal(-1, 2, 1000)
         warned.append(calibration(scored(exaggeration * odds, random.logistic(size=1000) < odds), 1).worst is not None)
     assert least <= np.mean(warned) <= most
+
+
+@pytest.mark.parametrize(("rows", "spread"), [(300, 1), (300, 400), (60_000, 2), (60_000, 0.01)])
+def test_the_calibration_figures_are_a_logistic_regressions(rows, spread):
+    random = np.random.default_rng(4)
+    risk = random.normal(size=rows)
+    truth, odds = random.logistic(size=rows) < 1.3 * risk - 1, spread * risk - 0.5
+    slope, intercept, ratio = scored(odds, truth).calibration(1)
+    peer = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(risk[:, None], truth)
+    assert slope.value == pytest.approx(peer.coef_[0, 0] / spread, rel=5e-6)
+    assert intercept.value == pytest.approx(brentq(lambda a: (expit(a + odds) - truth).sum(), -999, 999), rel=5e-6)
+    assert ratio.value == pytest.approx(truth.sum() / expit(odds).sum(), rel=5e-6)
+    design = np.column_stack([np.ones(rows), odds])
+    information = design.T * peer.predict_proba(risk[:, None]).prod(axis=1) @ design
+    assert np.ptp(slope.interval) == pytest.approx(3.92 * np.linalg.inv(information)[1, 1] ** 0.5, rel=1e-3)
+
+
+def test_separated_classes_have_no_calibration_slope():
+    odds = np.linspace(-3, 4, 50)
+    slope, intercept, _ = scored(odds, odds > 0).calibration(1)
+    assert np.isnan(slope.value)
+    assert expit(intercept.value + odds).sum() == pytest.approx((odds > 0).sum())
 
 
 def test_bands_hold_every_row_with_wilsons_interval():

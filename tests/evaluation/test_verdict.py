@@ -1,0 +1,78 @@
+"""The verdict on tables whose answer is plain, and the model that it recommends."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from engine.analysis.decisions import recommended_model, verdict_of
+from engine.evaluation.paired import paired_difference
+from engine.evaluation.scored import HeldOutScores
+from engine.models.classifier import log_softmax
+from tests.generate import codes, loans, message
+
+
+def crossed(rows=500):
+    """The classes differ only in the sign of a correlation, which QDA alone can see."""
+    random, truth = np.random.default_rng(0), np.arange(rows) % 2
+    a, b = random.normal(size=(2, rows))
+    return pd.DataFrame({"a": a, "b": 0.6 * b + 0.8 * a * (2 * truth - 1), "y": truth})
+
+
+@pytest.mark.parametrize("validation", ["cv", "holdout", "loo"])
+def test_a_real_winner_is_named_and_recommended(validation):
+    result = engine.compare(crossed(), "y", validation=validation)
+    for metric in ("auc", "error", "balanced_accuracy", "f1", "mcc", "log_loss", "brier"):
+        verdict = verdict_of(result.with_settings(metric=metric))
+        assert (verdict.winner, verdict.recommended) == ("qda", "qda"), metric
+
+
+def test_training_rows_name_no_winner_and_leave_one_out_auc_decides_nothing():
+    verdict = verdict_of(engine.compare(crossed(), "y", validation="train"))
+    assert (verdict.outcome, verdict.winner, verdict.recommended) == ("training_rows", None, None)
+    result = engine.compare(loans(80), "late", validation="loo")
+    assert verdict_of(result).metric == "log_loss"
+    assert "loo_auc" in codes(result)
+
+
+def test_nothing_is_recommended_on_noise():
+    result = engine.compare(crossed(), "y", features=["a"])
+    assert result.to_dict()["verdict"]["recommended"] is None
+    assert recommended_model(result) == verdict_of(result).leader
+
+
+@pytest.mark.parametrize(
+    ("exaggerations", "wanted", "reason"),
+    [((1, 1, 1, 1), "logistic", "simpler"), ((6, 1, 1, 1), "lda", "more accurate"), ((6, 6, 1, 1), "nb", "than QDA")],
+)
+def test_among_equal_rankings_the_better_calibrated_and_then_the_simpler_is_recommended(exaggerations, wanted, reason):
+    result = engine.compare(loans(600), "late")
+    posterior = result.scored["lda"].log_posterior
+    scored = {
+        model: HeldOutScores(log_softmax(times * posterior), result.evaluated)
+        for model, times in zip(result.scored, exaggerations, strict=True)
+    }
+    verdict = verdict_of(replace(result, scored=scored))
+    assert (verdict.outcome, verdict.recommended) == ("too_close", wanted)
+    assert reason in verdict.reason
+
+
+def test_a_paired_difference_is_the_verdicts():
+    result = engine.compare(crossed(), "y", models=["lda", "qda"])
+    gain, aucs = paired_difference(result.scored["qda"], result.scored["lda"]), result.metrics()["auc_within_folds"]
+    assert gain.value == pytest.approx(aucs["qda"] - aucs["lda"])
+    assert 0 < gain.low < gain.value < gain.high
+    assert gain.p_value == verdict_of(result).pairs[0].p_value
+
+
+def test_a_split_that_no_seed_deals_never_hangs_on_one():
+    frame = loans(100).assign(fold=np.arange(100) % 10)[["ratio", "late", "fold"]]
+    assert verdict_of(engine.compare(frame.drop(columns="fold"), "late")).hangs_on_seed
+    assert not verdict_of(engine.compare(frame, "late", fold_column="fold")).hangs_on_seed
+
+
+def test_priors_set_by_hand_are_noted():
+    assert "'yes' as 30.0%" in message(engine.compare(loans(), "late", priors={"no": 0.7, "yes": 0.3}), "priors")
+    assert "priors" not in codes(engine.compare(loans(), "late"))
