@@ -17,6 +17,8 @@ from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.evaluation.splits import SINGLE_SPLITS, split_rows
+from engine.features.columns import MERGE_LEVELS
+from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
 from engine.features.question import positive_class
 from engine.models.naive_bayes.fitting import DENSITIES
@@ -91,7 +93,7 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, HeldOutScores)},
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, Note)},
         focus,
-        (*prepared.notes, *_setting_notes(design, settings, prepared.baseline.shares)),
+        (*prepared.notes, *setting_notes(design, settings, prepared.baseline.shares)),
     )
 
 
@@ -119,13 +121,17 @@ def score_model(folds: Folds, model: str, options: Options, tick: Tick = lambda 
     return scored
 
 
-def _setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> list[Note]:
+def setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> list[Note]:
     categorical = {feature.name for feature in design.features if feature.kind == "categorical"}
     moot = [name for name, kind in settings[DENSITIES] if name in categorical and kind != "categorical"]
-    moot += [name for name in settings.log if name in categorical]
+    moot += [name for name in (*settings.log, *settings[CURVES]) if name in categorical]
+    few_levels = {feature.name for feature in design.features if len(feature.column.levels) <= 2}
     notes = []
     if moot:
-        message = f"A logarithm or a density for numbers does not apply to {quoted(moot)}, which counts as categorical."
+        message = f"A logarithm, curve or density for numbers does not apply to {quoted(moot)}, which is categorical."
+        notes.append(Note("setting_unused", message))
+    if moot := [name for name in settings[MERGE_LEVELS] if name in few_levels]:
+        message = f"There is nothing to merge in {quoted(moot)}: that takes a category with three levels or more."
         notes.append(Note("setting_unused", message))
     if (priors := prior_weights(settings, design.classes)) is not None:
         given = zip(design.classes, priors / priors.sum(), shares, strict=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from engine.analysis.ceiling import CEILING
 from engine.analysis.decisions import (
     assessments_at_threshold,
     assessments_of,
@@ -25,6 +26,9 @@ from engine.analysis.decisions import (
 )
 from engine.analysis.learned.export import explanation_dict
 from engine.analysis.result import Result
+from engine.analysis.tuning import ceiling_of, chosen_of, columns_of
+from engine.errors import FourfoldError, Note
+from engine.evaluation.assessment import assess
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, finite_or_none
 from engine.settings import as_flag
@@ -36,9 +40,7 @@ def metrics_frame(result: Result) -> pd.DataFrame:
     rows = {model: assessment.metrics for model, assessment in assessments_of(result).items()}
     frame = pd.DataFrame({**rows, "baseline": baseline_of(result).metrics}, dtype=float).T
     if is_priced(result):
-        frame["cost"] = [
-            own.values["cost"] for own in (*performances_of(result).values(), baseline_performance(result))
-        ]
+        frame["cost"] = [it.values["cost"] for it in (*performances_of(result).values(), baseline_performance(result))]
     return frame
 
 
@@ -81,7 +83,24 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         **({"goal": _goal_dict(result)} if _has_goal(result) else {}),
         "baseline": {"predicts": result.classes[result.prepared.baseline.commonest], **baseline_of(result).to_dict()},
         "models": {model: _model_dict(result, model, explain) for model in result.settings.models},
+        **({"ceiling": _ceiling_dict(result)} if result.settings[CEILING] else {}),
     }
+
+
+def _ceiling_dict(result: Result) -> dict[str, Any]:
+    """No goal applies to the boosted trees, so their rates are at the threshold that is set by hand."""
+    try:
+        scores = ceiling_of(result)
+    except FourfoldError as error:
+        return _failure_dict(result, Note("failed", error.text))
+    notes, threshold = [note.to_dict(as_flag) for note in scores.notes], result.settings.threshold
+    found = {"status": "ok", "notes": notes, "threshold": threshold if result.binary else None}
+    return found | assess(scores, result.focus, threshold).to_dict()
+
+
+def _failure_dict(result: Result, note: Note) -> dict[str, Any]:
+    metrics = dict.fromkeys(baseline_of(result).metrics)
+    return {"status": "failed", "notes": [note.to_dict(as_flag)], "confusion": None, "metrics": metrics}
 
 
 def _has_goal(result: Result) -> bool:
@@ -103,16 +122,12 @@ def _goal_dict(result: Result) -> dict[str, Any]:
 
 
 def _model_dict(result: Result, model: str, explain: bool) -> dict[str, Any]:
-    notes = [note.to_dict(as_flag) for note in model_notes(result, model)]
     if model in result.failures:
-        return {
-            "status": "failed",
-            "notes": notes,
-            "confusion": None,
-            "metrics": dict.fromkeys(baseline_of(result).metrics),
-        }
+        return _failure_dict(result, result.failures[model])
+    notes = [note.to_dict(as_flag) for note in model_notes(result, model)]
     threshold = thresholds_of(result)[model] if result.binary or model in goal_cuts(result) else None
     found = {"status": "ok", "notes": notes, "threshold": threshold, **assessments_of(result)[model].to_dict()}
+    found |= {"columns": columns_of(result, model), "chosen": chosen_of(result, model)}
     named = assessments_at_threshold(result)[model]
     found["at_threshold"] = {
         "confusion": named.confusion.tolist(),

@@ -43,7 +43,7 @@ def assess(scores: HeldOutScores, focus: int, threshold: float, predicted: np.nd
     intervals = {
         key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(measured))
     }
-    return Assessment(confusion, _values(measured), intervals, {} if scores.binary else _per_class(measured))
+    return Assessment(confusion, _values(measured), intervals, {} if scores.binary else per_class_figures(measured))
 
 
 def assess_baseline(baseline: Baseline, focus: int, threshold: float) -> Assessment:
@@ -56,7 +56,7 @@ def _values(measured: MetricInputs) -> dict[str, float | None]:
     return {key: metric.compute(measured) for key, metric in METRICS.items()}
 
 
-def _per_class(measured: MetricInputs) -> dict[str, dict[str, Any]]:
+def per_class_figures(measured: MetricInputs) -> dict[str, dict[str, Any]]:
     scores, rates = measured.scores, {key: ratio(*fraction) for key, fraction in fractions(measured.counts).items()}
     intervals = {
         key: class_intervals(metric.fraction, measured)

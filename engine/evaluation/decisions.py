@@ -93,9 +93,9 @@ def meet_goal(scored: HeldOutScores, goal: Goal, development: HeldOutScores | No
         notes = [Note("goal", f"The threshold stays at 0.5, because the inner folds failed. {development.text}")]
     else:
         ranking = (development or scored).ranking(goal.focus)
-        _check_possible(ranking, goal)
+        check_possible(ranking, goal)
         cut = choose_cut(ranking, goal)
-        rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), _cautions(ranking, goal, cut)
+        rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), goal_cautions(ranking, goal, cut)
         if development is None and goal.reads_classes:
             cuts, more = _cross_fitted(scored.odds(goal.focus), scored.evaluated, goal)
             notes += more
@@ -123,7 +123,7 @@ def _cross_fitted(odds: np.ndarray, evaluated: EvaluatedRows, goal: Goal) -> tup
     return cuts[parts], [Note("goal", message)] if untuned else []
 
 
-def _check_possible(ranking: Ranking, goal: Goal) -> None:
+def check_possible(ranking: Ranking, goal: Goal) -> None:
     positives, rows, settings = len(ranking.positives), len(ranking.positives) + len(ranking.negatives), goal.settings
     if goal.kind == "count":
         if settings.review_count > rows:
@@ -155,7 +155,7 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
         )
 
 
-def _cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
+def goal_cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
     flagged, rows = int(sum(ranking.flagged(cut))), len(ranking.positives) + len(ranking.negatives)
     if goal.kind == "count":
         tied = f"Rows with equal scores stay together, so {flagged:,} are flagged, not {goal.settings.review_count:,}."

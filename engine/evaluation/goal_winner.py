@@ -15,15 +15,18 @@ from engine.evaluation.scored import HeldOutScores
 RESAMPLES = 300
 # Rows or groups are dealt at random into at most this many bundles, which are what is resampled. With the candidate
 # thresholds thinned too, a resample costs the same for any number of rows.
-_BUNDLES = 256
-_CANDIDATES_EACH_SIDE = 120
+BUNDLES = 256
+CANDIDATES_EACH_SIDE = 120
 
 
 def best_for_goal(
     goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Mapping[str, GoalOutcome]
 ) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat."""
-    merits, p_value = (_by_costs if goal.by_matrix else _by_bootstrap)(goal, models, outcomes)
+    return leaders(*(_by_costs if goal.by_matrix else _by_bootstrap)(goal, models, outcomes))
+
+
+def leaders(merits: dict[str, float], p_value: Callable[[str, str], float]) -> tuple[str, ...]:
     leader, *rivals = ranked = sorted(merits, key=lambda model: -merits[model])
     p_values = [p_value(first, second) for first, second in combinations(ranked, 2)]
     if all(p < ALPHA for p in p_values[: len(rivals)]):
@@ -51,13 +54,20 @@ def _by_bootstrap(goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Map
     positive = evaluated.truth == goal.focus
     if positive.all() or not positive.any():
         return dict.fromkeys(models, 0.0), lambda first, second: 1.0
-    bundles, draws = _resamples(evaluated, positive)
-    count, merits = draws.shape[1], {}
+    bundles, merits = _bundles(evaluated), {}
     for model, outcome in outcomes.items():
         flagged = outcome.cross_fitted == goal.focus
         counts = (np.count_nonzero(rows) for rows in (flagged & positive, flagged & ~positive, positive, ~positive))
         merits[model] = float(goal.merit(*map(np.asarray, counts)))
-    best = {model: _best_merits(goal, scored, positive, bundles, draws) for model, scored in models.items()}
+    return bootstrap(
+        goal, merits, {model: _counts(goal, scored, positive, bundles) for model, scored in models.items()}
+    )
+
+
+def bootstrap(goal: Goal, merits: dict[str, float], counts: Mapping[str, np.ndarray]) -> Contest:
+    """A model's `counts` are its rows by [is positive, bundle, stretch between two candidate thresholds]."""
+    draws = _resamples(next(iter(counts.values())).sum(axis=2).T)
+    count, best = draws.shape[1], {model: _best_merits(goal, each, draws) for model, each in counts.items()}
 
     def p_value(first: str, second: str) -> float:
         """The lead has to show both in the reported figures and with each model held exactly to the goal."""
@@ -70,29 +80,34 @@ def _by_bootstrap(goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Map
     return merits, p_value
 
 
-def _resamples(evaluated: EvaluatedRows, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's bundle, and how often each resample with both classes holds each bundle. The first is the sample."""
-    random = np.random.RandomState(0)
+def _bundles(evaluated: EvaluatedRows) -> np.ndarray:
     units = np.arange(len(evaluated)) if evaluated.groups is None else evaluated.groups
-    count = min(int(units.max()) + 1, _BUNDLES)
-    bundles = (random.permutation(int(units.max()) + 1) % count)[units]
-    draws = np.vstack([np.ones(count), random.multinomial(count, np.full(count, 1 / count), RESAMPLES)])
-    sizes = draws @ np.bincount(2 * bundles + positive, minlength=2 * count).reshape(count, 2)
-    return bundles, draws[sizes.all(axis=1)]
+    return (np.random.RandomState(0).permutation(int(units.max()) + 1) % BUNDLES)[units]
 
 
-def _best_merits(
-    goal: Goal, scored: HeldOutScores, positive: np.ndarray, bundles: np.ndarray, draws: np.ndarray
-) -> np.ndarray:
-    """In each resample, the merit of the threshold that it would choose."""
-    ranking, settings = scored.ranking(goal.focus), goal.settings
+def _resamples(sizes: np.ndarray) -> np.ndarray:
+    """How often each resample with both classes holds each bundle. The first is the sample."""
+    count = len(sizes)
+    draws = np.vstack(
+        [np.ones(count), np.random.RandomState(1).multinomial(count, np.full(count, 1 / count), RESAMPLES)]
+    )
+    return draws[(draws @ sizes).all(axis=1)]
+
+
+def _counts(goal: Goal, scored: HeldOutScores, positive: np.ndarray, bundles: np.ndarray) -> np.ndarray:
+    ranking = scored.ranking(goal.focus)
     rows, chosen = len(ranking.positives), np.searchsorted(ranking.positives, choose_cut(ranking, goal))
-    offsets = np.geomspace(1, rows, _CANDIDATES_EACH_SIDE).round().astype(int)
+    offsets = np.geomspace(1, rows, CANDIDATES_EACH_SIDE).round().astype(int)
     lowest = np.unique(ranking.positives[np.clip(chosen + np.r_[-offsets, 0, offsets], 0, rows - 1)])
     # Column 0 holds all rows, column j those from the score lowest[j - 1] up, and the last one none.
-    shape = (2, draws.shape[1], len(lowest) + 2)
+    shape = (2, int(bundles.max()) + 1, len(lowest) + 2)
     cells = (positive * shape[1] + bundles) * shape[2] + np.searchsorted(lowest, scored.odds(goal.focus), side="right")
-    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+
+def _best_merits(goal: Goal, counts: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """In each resample, the merit of the threshold that it would choose."""
+    rows, settings = int(counts[1].sum()), goal.settings
     alarms, caught = draws @ counts[..., ::-1].cumsum(axis=-1, dtype=float)[..., ::-1]
     positives, negatives = caught[:, :1], alarms[:, :1]
     merits = goal.merit(caught, alarms, positives, negatives)
@@ -101,5 +116,5 @@ def _best_merits(
     elif goal.kind == "fpr":
         merits[alarms > settings.max_fpr * negatives + 1e-9] = -np.inf
     elif goal.kind == "count":
-        merits[(caught + alarms) * len(positive) > settings.review_count * (positives + negatives)] = -np.inf
+        merits[(caught + alarms) * counts.sum() > settings.review_count * (positives + negatives)] = -np.inf
     return merits.max(axis=1)

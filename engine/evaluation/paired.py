@@ -5,7 +5,7 @@ their squares add up to its variance. The deviations of a difference are the dif
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import bdtr, ndtr, ndtri, stdtr
@@ -126,14 +126,16 @@ class PairedTest:
             parts = ClassCounts(actual * guessed, actual, guessed)
         else:
             parts, each = counts_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
-        positive = self.positive if classes == 2 else None
+        return replace(self.jackknife(whole, parts, each), wrong=predicted != truth if self.kind == "error" else None)
+
+    def jackknife(self, whole: ClassCounts, parts: ClassCounts, each: np.ndarray) -> MetricEstimate:
+        """`each` gives every unit's place among the `parts`."""
+        positive = self.positive if len(whole.actual) == 2 else None
         value = float(confusion_metrics(whole, positive)[self.metric])
         rest = ClassCounts(*(total - part for total, part in zip(whole, parts, strict=True)))
         without = np.nan_to_num(confusion_metrics(rest, positive)[self.metric][each])
         deviations = (without.mean() - without) * np.sqrt(1 - 1 / len(without))
-        return MetricEstimate(
-            float(np.nan_to_num(value)), deviations, predicted != truth if self.kind == "error" else None
-        )
+        return MetricEstimate(float(np.nan_to_num(value)), deviations)
 
     def difference(self, first: MetricEstimate, second: MetricEstimate) -> Difference:
         gaps, value = first.deviations - second.deviations, first.value - second.value

@@ -1,8 +1,8 @@
 """What a decision rule achieves for the class in focus, what it costs, and which model serves a goal best."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,11 @@ class Performance:
         return {**counts, **self.values, "intervals": {key: list(ends) for key, ends in self.intervals.items()}}
 
 
+class GroupTally(NamedTuple):
+    counts: ClassCounts  # in each group
+    sums: Callable[[np.ndarray], np.ndarray]  # from a value for each cell of the confusion matrix to each group's sum
+
+
 def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
     """Any confusion matrix as [[cleared, false alarms], [missed, caught]] for class k."""
     caught, actual, flagged = confusion[k, k], confusion[k].sum(), confusion[:, k].sum()
@@ -47,17 +52,19 @@ def _as_goal_sees(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) -
 def of_predictions(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) -> Performance:
     evaluated, predicted = _as_goal_sees(goal, evaluated, predicted)
     confusion = confusion_matrix(evaluated.truth, predicted, len(evaluated.classes))
-    return of_confusion(goal, confusion, None if evaluated.groups is None else (evaluated, predicted))
+    if evaluated.groups is None:
+        return of_confusion(goal, confusion)
+    groups, truth = evaluated.groups, evaluated.truth
+    tally = GroupTally(
+        counts_by(groups, evaluated, predicted), lambda each: np.bincount(groups, each[truth, predicted])
+    )
+    return of_confusion(goal, confusion, tally)
 
 
-def of_confusion(
-    goal: Goal, confusion: np.ndarray, grouped: tuple[EvaluatedRows, np.ndarray] | None = None
-) -> Performance:
+def of_confusion(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None = None) -> Performance:
     """Independent rows need only their confusion matrix, which keeps a moving threshold quick."""
     k, tally = goal.focus if goal.by_matrix else 1, ClassCounts.of(confusion)
-    units = tally
-    if grouped and grouped[0].groups is not None:
-        units = counts_by(grouped[0].groups, *grouped)
+    units = grouped.counts if grouped else tally
     parts = {key: (top.T[k], bottom.T[k]) for key, (top, bottom) in fractions(units).items()}
     ends = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
     weighted = confusion * goal.weights(tally.actual)[:, None]
@@ -101,7 +108,7 @@ def _predictive_interval(
     return float(low), float(high)
 
 
-def _cost(goal: Goal, confusion: np.ndarray, grouped: tuple[EvaluatedRows, np.ndarray] | None) -> tuple[Any, Interval]:
+def _cost(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None) -> tuple[Any, Interval]:
     """The mean cost of a row. Its interval is Wilson's for the share of the dearest cost, at the same variance."""
     counts, rows = confusion.sum(axis=1), confusion.sum()
     costs = goal.costs * goal.weights(counts)[:, None]
@@ -111,7 +118,8 @@ def _cost(goal: Goal, confusion: np.ndarray, grouped: tuple[EvaluatedRows, np.nd
     deviations = (costs - (mean if goal.settings.base_rate is None else own)) / rows
     variance, groups = (confusion * deviations**2).sum(), None
     if grouped:
-        sums = by_group(deviations[grouped[0].truth, grouped[1]], grouped[0].groups)
+        sums = grouped.sums(deviations)
+        sums = by_group(sums, np.arange(len(sums)))
         variance, groups = max(variance, np.square(sums).sum()), len(sums)
     if dearest == 0:
         return mean, (0.0, 0.0)

@@ -1,6 +1,6 @@
 """Which model is best, said only as firmly as the data allow."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import joined
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import ALPHA, MetricEstimate, PairedTest, holm, usable_metric, z_score
 from engine.evaluation.recommendation import recommend
@@ -80,6 +81,7 @@ def decide(
     thresholds: Mapping[str, float],
     tuned: Mapping[str, np.ndarray] | None = None,
     seeded: bool = False,
+    make_test: Callable[[EvaluatedRows, str, int], PairedTest] = PairedTest,
 ) -> Verdict:
     """`tuned` holds each model's predictions where a goal has decided the rows. `seeded` rows were dealt at random."""
     evaluated = baseline.evaluated
@@ -92,7 +94,7 @@ def decide(
         detail = "The held-out rows hold only one class. Hold out rows of every class."
         return Verdict("undecided", asked, "The models cannot be ranked.", detail)
     key, aside = usable_metric(asked, models.values())
-    test = PairedTest(evaluated, key, positive)
+    test = make_test(evaluated, key, positive)
     metric = METRICS[test.reported_metric]
     sign = 1 if metric.higher_is_better else -1
     estimates = {
