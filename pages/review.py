@@ -4,67 +4,70 @@ import streamlit as st
 
 from engine.present.review import byline, headline_section
 from ui import controls, show
+from ui.guard import guarded
 from ui.page import page
-from ui.review import banner, discussion, share, tools
-from ui.workspace import Opened
+from ui.review import account, authoring, banner, deciding, discussion, exports, history, polling, share
+from ui.review.state import OpenReview, open_review_of
 
 
-def comments(opened: Opened) -> None:
-    discussion.comments()
-    if opened.link:
-        discussion.comment_form(work, opened, opened.link.token)
+def comments(opened: OpenReview) -> None:
+    with st.container():
+        discussion.comments(opened)
+    if opened.stored:
+        discussion.comment_form(work, opened, opened.stored)
     else:
-        tools.store_bundle(work, opened)
-
-
-def decision(opened: Opened) -> None:
-    if opened.link:
-        discussion.decision_form(work, opened, opened.link.token)
-    elif not opened.review.decisions:
-        show.caption("No decision was recorded.")
-    discussion.decision_history(opened)
+        authoring.store_bundle(work, opened)
 
 
 def take_away() -> None:
-    if work.opened is None or work.opened.has_data:
-        tools.take_away(work)
-    tools.bundle_opener(work)
+    with guarded():
+        exports.take_away(work)
+    exports.bundle_opener(work)
 
 
-def review(opened: Opened) -> None:
-    snapshot, link = opened.review.snapshot, opened.link
+def review(opened: OpenReview) -> None:
+    snapshot, stored = opened.review.snapshot, opened.stored
     st.title(show.md(snapshot.title), anchor=False)
     show.caption(byline(opened.review))
     show.verdict(snapshot.headline["verdict"])
-    if snapshot.summary:
-        show.text(snapshot.summary)
     with st.container():
-        discussion.decision_in_force()
-        if not opened.has_data:
+        if snapshot.summary:
+            show.text(snapshot.summary)
+        for note in opened.review.notes:
+            st.warning(show.md(note.message), icon=":material/warning:")
+        deciding.latest_decision(opened)
+        if opened.source is None:
             banner.ask_for_data(work, opened)
-    show.section(headline_section(snapshot, folded=opened.has_data))
+        if stored:
+            polling.watch(opened)
+    show.section(headline_section(snapshot, folded=opened.source is not None))
     contents = {
         "comments": ("Comments", lambda: comments(opened)),
-        "decision": ("Decision", lambda: decision(opened)),
-        "beside": ("Side by side", lambda: tools.side_by_side(work, opened)),
+        "decision": ("Decision", lambda: deciding.decisions_tab(work, opened)),
+        "beside": ("Versions side by side", lambda: history.versions_tab(work, opened)),
         "away": ("Take it away", take_away),
     }
-    if link and link.secret:
-        contents["author"] = ("Links and deletion", lambda: tools.as_author(work, opened, link))
+    if stored and (opened.review.authorship or stored.link.secret):
+        label = "Readers, links and deletion" if account.sign_in_offered() else "Links and deletion"
+        contents["author"] = (label, lambda: authoring.authors_tab(work, opened, stored))
+    if account.account():
+        contents["mine"] = ("My reviews", lambda: history.my_reviews(work))
     controls.tabs("review.tab", contents)
 
 
 with page("review") as work:
-    if work.opened:
-        review(work.opened)
+    if current := open_review_of(work):
+        review(current)
     else:
         st.title("Review it with your team", anchor=False)
-        if st.session_state.pop("deleted", False):
-            st.success("The review and its stored data were deleted.")
         show.answer(
             "This analysis has not been shared yet.",
             "Share it to get one link, where colleagues see the same figures, comment, and record a decision.",
         )
         share.share_button("start", "Share this analysis")
+        if account.account():
+            st.header("My reviews", anchor=False)
+            with guarded():
+                history.my_reviews(work)
         st.header("Take it away", anchor=False)
         take_away()

@@ -4,27 +4,46 @@ The store itself is `engine.sharing.store.Store`. It is not listed here because 
 never need.
 """
 
+from engine.sharing.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor
 from engine.sharing.bundle import SUFFIX, Bundle, is_bundle, read_bundle, write_bundle
-from engine.sharing.failures import ReviewGoneError
+from engine.sharing.columns import needed_columns, view_without
+from engine.sharing.failures import AccessRefusedError, ReviewGoneError, VersionGoneError
 from engine.sharing.links import StoredLink, link_query, link_url, parse_link
-from engine.sharing.records import Review, Snapshot, fingerprint
+from engine.sharing.location import FOLDER_VARIABLE, URL_VARIABLE, storage_lasts
+from engine.sharing.records import MAX_LENGTHS, Decision, Review, Snapshot, fingerprint
+from engine.sharing.snippet import python_snippet
 from engine.sharing.view import LAB, PAGE_TITLES, View
 
 __all__ = [
+    "FOLDER_VARIABLE",
     "LAB",
+    "MAX_LENGTHS",
     "PAGE_TITLES",
+    "SIGN_IN_VARIABLE",
     "SUFFIX",
+    "URL_VARIABLE",
+    "AccessRefusedError",
+    "Account",
+    "Audience",
     "Bundle",
+    "Decision",
     "Review",
     "ReviewGoneError",
+    "Signature",
     "Snapshot",
     "StoredLink",
+    "VersionGoneError",
     "View",
+    "Visitor",
     "fingerprint",
     "is_bundle",
     "link_query",
     "link_url",
+    "needed_columns",
     "parse_link",
+    "python_snippet",
     "read_bundle",
+    "storage_lasts",
+    "view_without",
     "write_bundle",
 ]

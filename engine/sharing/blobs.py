@@ -4,6 +4,7 @@ import io
 
 import sqlalchemy as sa
 
+from engine.limits import check_memory
 from engine.sharing.schema import pieces, tables
 
 # Drivers copy a value several times on its way. A 50 MB table in one value cost over 300 MB of memory.
@@ -22,6 +23,8 @@ def save(connection: sa.Connection, digest: str, parquet: bytes) -> None:
 
 
 def load(connection: sa.Connection, digest: str) -> bytes:
+    size = connection.execute(sa.select(tables.c.size).filter_by(digest=digest)).scalar_one()
+    check_memory(2 * size, "Fetching the shared table", "Ask for it to be shared with fewer rows or columns.")
     query = sa.select(pieces.c.parquet).where(pieces.c.digest == digest).order_by(pieces.c.number)
     sink = io.BytesIO()
     sink.writelines(connection.scalars(query.execution_options(yield_per=2)))

@@ -47,6 +47,7 @@ def _table_without(table: Table, withheld: Collection[str]) -> Table:
         kinds={name: table.kinds[name] for name in names},
         notes=tuple(note for note in table.notes if not _may_reveal(note, names, withheld)),
         spellings={name: written for name, written in table.spellings.items() if name in names},
+        formats={name: written for name, written in table.formats.items() if name in names},
     )
 
 

@@ -12,16 +12,13 @@ import platformdirs
 import sqlalchemy as sa
 
 from engine.sharing import schema
-from engine.sharing.diagnosis import FOLDER_VARIABLE, URL_VARIABLE, diagnosed
+from engine.sharing.diagnosis import diagnosed
 from engine.sharing.failures import DatabaseUnavailableError
+from engine.sharing.location import FOLDER_VARIABLE, URL_VARIABLE
 
-LASTS_VARIABLE = "FOURFOLD_DISK_LASTS"
 CONNECT_SECONDS = 3
 LOCK_SECONDS = 20
 
-_COMMUNITY_CLOUD_APPS = Path("/mount/src")
-# Set by Heroku, Cloud Run and Hugging Face Spaces, whose disks are as short-lived as Community Cloud's.
-_SHORT_LIVED_HOSTS = ("DYNO", "K_SERVICE", "SPACE_ID")
 _WRITE_LOCK = int.from_bytes(b"fourfold")
 
 logger = logging.getLogger(__name__)
@@ -47,16 +44,6 @@ def database_url(url: str | None = None) -> sa.URL:
     )
     logger.warning(message)
     raise DatabaseUnavailableError(message)
-
-
-def storage_lasts(url: str | None = None) -> bool:
-    """Whether stored links will outlive a redeploy. FOURFOLD_DISK_LASTS (yes or no) overrides the guess."""
-    if database_url(url).get_backend_name() != "sqlite":
-        return True
-    if told := os.environ.get(LASTS_VARIABLE, "").strip().lower():
-        return told in ("yes", "true", "1")
-    on_community_cloud = any(path.is_relative_to(_COMMUNITY_CLOUD_APPS) for path in (Path(__file__), Path.cwd()))
-    return not on_community_cloud and not any(name in os.environ for name in _SHORT_LIVED_HOSTS)
 
 
 class Database:

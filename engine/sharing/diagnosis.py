@@ -6,9 +6,7 @@ A driver's own words can hold the host, the user and the data. So they are match
 import re
 
 from engine.sharing.failures import DatabaseUnavailableError
-
-URL_VARIABLE = "FOURFOLD_DATABASE_URL"
-FOLDER_VARIABLE = "FOURFOLD_DATA_DIR"
+from engine.sharing.location import FOLDER_VARIABLE, URL_VARIABLE
 
 _TELL_HOST = "tell whoever runs this app"
 _UNREACHABLE = f"The review database cannot be reached. Try again in a moment, and if it goes on, {_TELL_HOST}."

@@ -13,13 +13,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from engine.errors import FourfoldError, Note, setting, spelled
 from engine.limits import MAX_COLUMNS, MAX_ROWS, check_memory
-from engine.settings import SETTINGS, as_flag
-from engine.tables.table import Detected, Table
+from engine.settings import SETTINGS, Settings, as_flag
+from engine.tables.table import ColumnFormat, Detected, Table
 
 _KEY = b"fourfold"
+_FORMATS = TypeAdapter(dict[str, ColumnFormat])
+_GROUP_CELLS = 2**20  # written at a time, since labels are spelled out on their way
 _TEXT_DTYPES = ("str", "string", "object")
 _STORAGE = {
     "numeric": {"number"},
@@ -42,13 +45,24 @@ def table_to_parquet(table: Table) -> bytes:
             for name, written in table.spellings.items()
         },
     }
+    if table.formats or table.decimal:
+        about |= {"formats": _FORMATS.dump_python(dict(table.formats), exclude_defaults=True), "decimal": table.decimal}
     lines = "line"
     while lines in names:
         lines = f"_{lines}"
-    arrays = [*(_array(table.frame[name]) for name in names), pa.array(table.lines)]
-    arrow = pa.table(arrays, names=[*names, lines], metadata={_KEY: json.dumps(about, sort_keys=True)})
-    sink = io.BytesIO()
-    pq.write_table(arrow.combine_chunks(), sink, compression="zstd", write_statistics=False, write_page_checksum=True)
+
+    def group(rows: slice) -> Any:
+        arrays = [*(_array(table.frame[name].iloc[rows]) for name in names), pa.array(table.lines[rows])]
+        return pa.table(arrays, names=[*names, lines]).combine_chunks()
+
+    # The file is seldom larger than the table, and its buffer is copied as it grows.
+    size, step = int(table.frame.memory_usage().sum()), max(10_000, _GROUP_CELLS // (len(names) + 1))
+    needed = 2 * size + 32 * (len(names) + 1) * min(step, len(table))
+    check_memory(needed, "Packing the table", "Share fewer columns, or the settings only.")
+    sink, schema = io.BytesIO(), group(slice(0)).schema.with_metadata({_KEY: json.dumps(about, sort_keys=True)})
+    with pq.ParquetWriter(sink, schema, compression="zstd", write_statistics=False, write_page_checksum=True) as file:
+        for start in range(0, max(len(table), 1), step):
+            file.write_table(group(slice(start, start + step)))
     return sink.getvalue()
 
 
@@ -101,6 +115,8 @@ def _read(data: bytes) -> Table:
         spellings={
             name: {float(value): str(text) for value, text in written} for name, written in about["spellings"].items()
         },
+        formats=_FORMATS.validate_python(about.get("formats", {})),
+        decimal=Settings.decimal.check(about.get("decimal")),
     )
 
 

@@ -19,9 +19,7 @@ from engine.sharing.links import StoredLink
 from engine.sharing.view import View
 from engine.version import __version__
 
-MAX_TITLE_LENGTH = 200
-MAX_SUMMARY_LENGTH = 5_000
-MAX_COMMENT_LENGTH = 4_000
+MAX_LENGTHS = {"title": 200, "summary": 5_000, "name": MAX_NAME_LENGTH, "comment": 4_000}
 
 _DATA_GONE = {
     "deleted": "The data is gone: this snapshot was reshared from a review that its author has deleted.",
@@ -60,16 +58,20 @@ class Snapshot(Record):
     same order: a settings-only link needs them, and a link with data may carry them for those reshared from it.
     """
 
-    title: Annotated[str, text("title", MAX_TITLE_LENGTH)]
+    title: Annotated[str, text("title", MAX_LENGTHS["title"])]
     view: View
     headline: Headline
-    summary: Annotated[str, text("summary", MAX_SUMMARY_LENGTH, needed=False)] = ""
+    summary: Annotated[str, text("summary", MAX_LENGTHS["summary"], needed=False)] = ""
     author: Annotated[str, text("name", MAX_NAME_LENGTH, needed=False)] = ""
     files: tuple[Annotated[str, text("file name", 500, needed=False)], ...] = Field(default=(), max_length=2)
     fingerprints: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...] = Field(default=(), max_length=2)
     version: Annotated[str, text("version", MAX_NAME_LENGTH)] = __version__  # Fourfold's
     created: _Time = Field(default_factory=now)
     signature: Signature | None = None
+
+    @property
+    def is_from_this_release(self) -> bool:
+        return self.version == __version__
 
     def check_file(self, digest: str, *, test: bool = False) -> None:
         """Raise FourfoldError unless this is the fingerprint of the author's file, or with `test` their test file."""
@@ -98,7 +100,7 @@ class Entry(Record):
 class Comment(Entry):
     """A remark, with the view that it was made on."""
 
-    text: Annotated[str, text("comment", MAX_COMMENT_LENGTH)]
+    text: Annotated[str, text("comment", MAX_LENGTHS["comment"])]
     view: View
 
 
@@ -106,7 +108,7 @@ class SignOff(Entry):
     """A colleague's approval of a decision, or its sending back."""
 
     approved: bool
-    note: Annotated[str, text("note", MAX_COMMENT_LENGTH, needed=False)] = ""
+    note: Annotated[str, text("note", MAX_LENGTHS["comment"], needed=False)] = ""
 
     @model_validator(mode="after")
     def _has_a_reason(self) -> Self:
@@ -120,7 +122,7 @@ class Decision(Entry):
 
     model: _Model
     threshold: Annotated[float, AfterValidator(Settings.threshold.check)] | None = None
-    reason: Annotated[str, text("reason", MAX_COMMENT_LENGTH)]
+    reason: Annotated[str, text("reason", MAX_LENGTHS["comment"])]
     sign_offs: tuple[SignOff, ...] = ()
 
     @property

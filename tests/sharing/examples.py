@@ -1,5 +1,6 @@
 """The tables and snapshots that the sharing tests pass around."""
 
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -96,7 +97,8 @@ def assert_same_table(found, expected):
     pd.testing.assert_frame_equal(found.frame, expected.frame, check_exact=True, check_index_type=True)
     np.testing.assert_array_equal(found.lines, expected.lines, strict=True)
     assert list(found.kinds.items()) == list(expected.kinds.items())
-    assert (found.notes, found.detected, found.spellings) == (expected.notes, expected.detected, expected.spellings)
+    for part in {field.name for field in fields(Table)} - {"frame", "lines"}:
+        assert getattr(found, part) == getattr(expected, part)
 
 
 def count_rows(store, table):

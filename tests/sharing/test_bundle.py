@@ -1,7 +1,7 @@
 import io
 import json
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from engine.errors import FourfoldError
+from engine.sharing import parquet
 from engine.sharing.bundle import BUNDLE_FORMAT, Bundle, read_bundle, write_bundle
+from engine.sharing.columns import keep_columns
 from engine.sharing.parquet import table_from_parquet, table_to_parquet
-from engine.tables.table import Table
+from engine.tables.table import ColumnFormat, Table
 from tests.sharing.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, noise, snapshot
 
 COMMENTS = (comment("Analyst", AWKWARD, VIEW, START),)
@@ -82,7 +84,24 @@ def test_a_column_comes_back_identical(values, kind, name):
 
 
 def test_a_table_has_no_part_that_is_not_stored():
-    assert [field.name for field in fields(Table)] == ["frame", "kinds", "lines", "notes", "detected", "spellings"]
+    formats = {"balance": ColumnFormat(percent=True, missing_codes=("-9",)), "opened": ColumnFormat(day_first=False)}
+    table = replace(cards(), formats=formats, decimal=",")
+    assert all(getattr(table, field.name) is not field.default for field in fields(Table))
+    assert_same_table(table_from_parquet(table_to_parquet(table)), table)
+    assert list(keep_columns(snapshot(), table, None, ["default", "balance", "학생"])[1].formats) == ["balance"]
+
+
+def test_labels_come_back_from_several_row_groups(monkeypatch):
+    monkeypatch.setattr(parquet, "_GROUP_CELLS", 1)
+    table = one_column(pd.Categorical(["late"] * 15_000 + [None] * 10_000 + ["early"]), "categorical")
+    assert pq.read_metadata(pa.BufferReader(table_to_parquet(table))).num_row_groups == 3
+    assert_same_table(table_from_parquet(table_to_parquet(table)), table)
+
+
+def test_packing_a_table_is_held_to_the_memory_budget(monkeypatch):
+    monkeypatch.setenv("FOURFOLD_MEMORY_MB", "5")
+    with pytest.raises(FourfoldError, match=r"Packing the table needs.*fewer columns"):
+        table_to_parquet(noise(400_000))
 
 
 def test_a_changed_byte_is_refused_or_changes_nothing(whole):

@@ -8,9 +8,9 @@ import pytest
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError
-from engine.sharing import database, schema
-from engine.sharing.database import storage_lasts
+from engine.sharing import database, location, schema
 from engine.sharing.failures import DatabaseUnavailableError, ReviewGoneError
+from engine.sharing.location import storage_lasts
 from engine.sharing.store import Store
 from tests.sharing.examples import VIEW, cards, count_rows, noise, snapshot
 
@@ -186,9 +186,9 @@ def test_a_migration_runs_whole_or_not_at_all(store, database_url, monkeypatch):
 
 
 def test_storage_does_not_last_on_a_short_lived_disk(tmp_path, monkeypatch):
-    for name in (*database._SHORT_LIVED_HOSTS, "FOURFOLD_DISK_LASTS"):
+    for name in (*location._SHORT_LIVED_HOSTS, "FOURFOLD_DISK_LASTS"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(database, "_COMMUNITY_CLOUD_APPS", tmp_path.resolve())
+    monkeypatch.setattr(location, "_COMMUNITY_CLOUD_APPS", tmp_path.resolve())
     assert storage_lasts()
     monkeypatch.chdir(tmp_path)
     assert not storage_lasts()

@@ -1,113 +1,109 @@
 import pytest
 
-from engine.present.summary import comparison_text
-from engine.sharing.bundle import Bundle, write_bundle
-from engine.sharing.database import DatabaseUnavailableError
-from engine.sharing.links import link_query
+from engine.present.comparison import comparison_text
+from engine.sharing import Bundle, read_bundle, schema, write_bundle
+from engine.sharing.failures import DatabaseUnavailableError
 from engine.sharing.store import Store
-from tests.app import charts, checked, errors, go_to, open_address, open_page, upload, words
-from tests.generate import loans
-from ui.review.store import store
+from tests.app import charts, checked, errors, go_to, upload, words
+from tests.sharing.examples import assert_same_table
+from tests.ui.reviewing import (
+    DATA,
+    analyst,
+    choose,
+    comment,
+    decide,
+    downloads,  # noqa: F401
+    fill,
+    finish_sharing,
+    labelled,
+    noticed,
+    open_view_of_comment,
+    opened,
+    press,
+    reload,
+    set_threshold,
+    share,
+    tab,
+    visit,
+)
+from ui.review import polling
 
-DATA = loans().assign(account=[f"AC-{7000 + i}" for i in range(240)]).to_csv(index=False).encode()
-
-
-def press(app, label):
-    return checked(next(button for button in app.button if button.label == label).click().run())
-
-
-def share(app, settings_only=False):
-    press(app, "Share")
-    if settings_only:
-        next(radio for radio in app.radio if radio.label == "Share").set_value("Settings only").run()
-    press(app, "Create the link")
-    del app.session_state["sharing"]
-    return app.session_state.workspace.opened.link
-
-
-def tab(app, name):
-    app.session_state.workspace.controls["review.tab"] = name
-    return go_to(app, "review")
-
-
-def comment(app, text):
-    tab(app, "comments").text_area(key="comment.text").set_value(text)
-    app.text_input(key="comment.name").set_value("Analyst")
-    return press(app, "Post the comment")
-
-
-def noticed(app):
-    """Without waiting for the next poll."""
-    app.session_state.workspace.opened.next_poll = 0
-    return checked(app.run())
+SEPARATE = {"Share_it_as": "A separate review"}
 
 
 @pytest.fixture
 def author():
-    app = go_to(upload(open_page("data"), "loans.csv", DATA), "errors")
-    return app.slider(key="setting.threshold").set_value(0.3).run()
+    return analyst()
 
 
-def test_nothing_is_stored_until_the_link_is_made_and_the_visitor_is_told_what_will_be(author, tmp_path):
+def tabs(app):
+    return [each.label for each in go_to(app, "review").tabs]
+
+
+def test_nothing_is_stored_until_the_link_is_made_and_the_visitor_is_told_what_will_be(author, tmp_path, monkeypatch):
     press(author, "Share")
     assert "every row of 4 columns ('income', 'ratio', 'region' and 'late')" in words(author)
     assert "until you delete it. Anyone with the link" in words(author)
+    assert "sign in" not in words(author).lower()
     assert not (tmp_path / "reviews").exists()
     assert not author.warning
-    press(author, "Create the link")
-    assert list(store().tables(author.session_state.workspace.opened.link.token)[0].kinds)[-1] == "late"
+    monkeypatch.setenv("FOURFOLD_DISK_LASTS", "no")
+    assert "may stop working" in author.run().warning[0].value
+    assert list(Store().tables(finish_sharing(author).token)[0].kinds)[-1] == "late"
     assert "author" not in author.query_params
 
 
-def test_a_disk_that_does_not_last_is_mentioned_first(author, monkeypatch):
-    monkeypatch.setenv("FOURFOLD_DISK_LASTS", "no")
-    assert "may stop working" in press(author, "Share").warning[0].value
-
-
 def test_a_recipient_sees_when_they_leave_the_snapshot_and_a_comment_restores_its_view(author):
-    colleague = open_address("errors", link_query(share(author).public))
+    colleague = visit("errors", share(author).public)
     assert "Shared snapshot: Predicting 'late'" in words(colleague)
-    assert "At 0.30" in words(colleague)
-    colleague.slider(key="setting.threshold").set_value(0.6).run()
-    assert "You have left the snapshot" in words(colleague)
+    comment(colleague, "As it is.")
+    assert "You have left the snapshot" in words(set_threshold(go_to(colleague, "errors"), 0.6))
     assert "threshold 0.60" in words(comment(colleague, "Stricter?"))
     assert "Threshold 0.3 0.6" in words(tab(colleague, "beside"))
     assert "left the snapshot" not in words(press(colleague, "Back to the snapshot"))
-    press(tab(noticed(author), "comments"), "Open this view")
-    assert "At 0.60" in words(author)
+    assert open_view_of_comment(noticed(author), 1).number_input("setting.threshold").value == 0.6
+    assert "Shared snapshot" in words(open_view_of_comment(author, 0))
 
 
-def test_decisions_keep_their_history(author):
+def test_decisions_keep_their_history_and_a_colleague_answers_the_latest(author):
     share(author)
     for reason in ("Simplest.", "Cheapest."):
-        tab(author, "decision").text_area(key="decision.reason").set_value(reason)
-        author.text_input(key="decision.name").set_value("Lead")
-        press(author, "Record the decision")
-    assert "at threshold 0.30. Cheapest." in author.success[0].value.replace("\\", "")
+        decide(author, reason)
+    assert "at threshold 0.30. Cheapest." in words(author)
     assert "Simplest." in words(author)
+    assert "by a colleague" in errors(fill(author, "sign_off", "", "Approve", "Manager"))[0]
+    fill(author, "sign_off", "Too few cases.", "Send back", "Auditor")
+    assert "Sent back by Auditor (typed name)" in words(author)
 
 
-def test_a_link_with_settings_only_asks_for_the_same_file(author):
-    link = share(author, settings_only=True)
-    assert store().open(link.token).digest is None
-    colleague = open_address("errors", link_query(link.public))
+def test_a_decision_is_not_offered_on_models_that_the_snapshot_lacks(author):
+    share(author)
+    author.session_state.workspace.change(features=["ratio"], threshold=0.9)
+    assert "first share them as a new version" in words(decide(author, "On which?"))
+    assert opened(author).review.decision.threshold == 0.3
+
+
+def test_a_link_with_settings_only_asks_for_the_same_file_once(author):
+    link = share(author, Share="Settings only")
+    assert Store().open(link.token).digest is None
+    colleague = visit("compare", link.public)
     assert not charts(colleague)
     colleague.file_uploader[0].set_value(("loans.csv", DATA + b"\n", "text/csv")).run()
     assert "not the file" in errors(colleague)[0]
     colleague.file_uploader[0].set_value(("renamed.csv", DATA, "text/csv")).run()
-    assert charts(checked(colleague)) == charts(go_to(author, "errors"))
+    assert charts(checked(colleague)) == charts(go_to(author, "compare")) == charts(reload(colleague, "compare"))
 
 
 def test_deletion_takes_the_data_from_open_pages_and_from_reshared_snapshots(author):
     link = share(author)
-    watcher, colleague = (open_address("compare", link_query(link.public)) for _ in range(2))
-    reshared = share(colleague)
+    watcher, colleague = (visit("compare", link.public) for _ in range(2))
+    reshared = share(colleague, **SEPARATE)
     comment(colleague, "Kept.")
-    assert "Links and deletion" not in [each.label for each in go_to(watcher, "review").tabs]
-    press(tab(author, "author"), "Yes, delete it")
-    assert "were deleted" in words(author)
+    assert "Links and deletion" not in tabs(watcher)
+    assert "1 other review" in tab(noticed(author), "author").radio("author.take_back").label
+    assert "were deleted" in words(press(author, "Yes, delete it"))
     assert "deleted by its author" in errors(noticed(watcher))[0]
-    for app in (noticed(colleague), open_address("review", link_query(reshared.public))):
+    for app in (noticed(colleague), visit("review", reshared.public)):
         assert "The data is gone" in words(app)
         assert "Kept." in words(app)
         assert not charts(go_to(app, "compare"))
@@ -125,25 +121,25 @@ def test_a_comment_is_kept_and_the_analysis_goes_on_while_the_database_is_down(a
         assert charts(go_to(author, "compare"))
     assert go_to(author, "review").text_area(key="comment.text").value == "Do not lose this."
     press(author, "Post the comment")
-    assert [each.text for each in author.session_state.workspace.opened.review.comments] == ["Do not lose this."]
+    assert [each.text for each in opened(author).review.comments] == ["Do not lose this."]
 
 
-def test_a_bundle_opens_without_storing_anything_and_can_become_a_review(author):
+def test_a_bundle_opens_on_the_data_page_without_storing_anything_and_can_become_a_review(author):
     link = share(author)
     comment(author, "From elsewhere.")
-    other = open_page("review")
+    other = visit("review")
     other.main.file_uploader[0].set_value(("a.fourfold", b"not a bundle", "application/zip")).run()
     assert "damaged" in errors(other)[0]
-    bundle: Bundle = store().bundle(link.token)
-    other.main.file_uploader[0].set_value(("a.fourfold", write_bundle(bundle), "application/zip")).run()
-    assert "From elsewhere." in words(checked(other))
-    assert charts(go_to(other, "errors")) == charts(go_to(author, "errors"))
+    bundle: Bundle = Store().bundle(link.token)
+    assert "From elsewhere." in words(upload(other, "renamed.zip", write_bundle(bundle)))
+    assert opened(other).stored is None
+    assert charts(go_to(other, "compare")) == charts(go_to(author, "compare"))
     press(go_to(other, "review"), "Store it and make a link")
-    assert store().open(other.session_state.workspace.opened.link.token).comments[0].text == "From elsewhere."
+    assert Store().open(opened(other).stored.link.token).comments[0].text == "From elsewhere."
 
 
 def test_a_recipient_can_correct_a_type(author):
-    colleague = open_address("data", link_query(share(author).public))
+    colleague = visit("data", share(author).public)
     colleague.session_state.workspace.controls["data.tab"] = "columns"
     colleague.run().selectbox(key="data.column").set_value("region").run()
     colleague.selectbox(key="data.type").set_value("text").run()
@@ -155,3 +151,121 @@ def test_the_snippet_reproduces_the_analysis(author, tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     exec(go_to(author, "review").code[0].value, {})
     assert capsys.readouterr().out.strip() == comparison_text(author.session_state.workspace.comparison())
+
+
+def test_downloads_hold_what_was_said_after_the_page_was_drawn_and_only_the_shared_columns(author, downloads):  # noqa: F811
+    author.session_state.workspace.change(types={"account": "text"})
+    link = share(author)
+    comment(author, "Mine.")
+    tab(author, "away")
+    colleague = visit("review", link.public)
+    comment(colleague, "Said later.")
+    decide(colleague, "Decided later.")
+    bundle, report = read_bundle(downloads["analysis.fourfold"]()), downloads["report.html"]()
+    assert (bundle.comments[1].text, bundle.decisions[0].reason) == ("Said later.", "Decided later.")
+    assert "Said later." in report
+    assert "Decided later." in report
+    assert list(bundle.table.kinds) == ["income", "ratio", "region", "late"]
+    assert (
+        "account" not in f"{bundle.snapshot}{bundle.comments}{set_threshold(go_to(author, 'errors'), 0.4).query_params}"
+    )
+
+
+def test_after_a_change_the_bundle_keeps_its_title_and_the_decision_its_own_settings(author, downloads):  # noqa: F811
+    labelled(press(author, "Share").text_input, "Title").set_value("Late loans")
+    finish_sharing(author)
+    decide(author, "Simplest.")
+    author.session_state.workspace.change(features=["ratio"])
+    assert "changes since are not in it" in words(tab(author, "away"))
+    bundle = read_bundle(downloads["analysis.fourfold"]())
+    assert (bundle.snapshot.title, bundle.snapshot.view.settings.features) == ("Late loans", None)
+    assert bundle.decisions[0].reason == "Simplest."
+
+
+def test_versions_know_each_other_and_the_second_outlives_the_first(author):
+    first = share(author)
+    comment(author, "On the first.")
+    colleague = visit("compare", first.public)
+    author.session_state.workspace.change(validation="holdout")
+    second = share(author)
+    assert (second.token, second.version) == (first.token, 2)
+    assert "On the first." not in words(tab(author, "comments"))
+    assert "There is a newer one: version 2" in words(noticed(colleague))
+    compared = words(press(colleague, "Compare with version 2"))
+    assert "Measure on Cross-validation A random holdout" in compared
+    assert "Caution" in compared
+    assert "undefined" not in compared
+    assert "Version 2, shared" in words(press(go_to(colleague, "review"), "Open version 2"))
+
+    colleague.session_state.workspace.change(threshold=0.5)
+    assert share(colleague).version == 3
+    press(tab(noticed(author), "author"), "Yes, delete version 1")
+    assert_same_table(Store().tables(first.token, 2)[0], Store().tables(first.token, 3)[0])
+    late = visit("compare", first.public)
+    assert "Version 1 was deleted by the review's author. This is the newest, version 3." in words(late)
+    assert charts(late)
+
+
+def test_a_new_file_can_be_the_next_version(author):
+    first = share(author)
+    press(upload(author, "later.csv", DATA[: DATA.rindex(b"\n", 0, -2) + 1]), "Share")
+    choose(author, "Share it as", labelled(author.radio, "Share it as").options[0])
+    assert finish_sharing(author).version == 2
+    assert [len(Store().tables(first.token, number)[0]) for number in (1, 2)] == [240, 239]
+
+
+def test_a_copied_address_holds_the_model_the_tab_and_any_changed_setting(author):
+    colleague = visit("errors", share(author).public)
+    chosen = {"model": "qda", "errors.tab": "slices"}
+    colleague.session_state.workspace.controls |= chosen
+    copy = visit("errors", dict(colleague.run().query_params))
+    assert (copy.session_state.workspace.controls, "Shared snapshot" in words(copy)) == (chosen, True)
+    colleague.session_state.workspace.change(threshold=0.6)
+    copy = visit("errors", dict(colleague.run().query_params))
+    assert (copy.session_state.workspace.settings.threshold, "left the snapshot" in words(copy)) == (0.6, True)
+
+
+def test_the_authors_controls_survive_a_reload_in_their_own_browser_until_they_ask_to_be_forgotten(author):
+    link = share(author)
+    assert "Links and deletion" not in tabs(visit("review", dict(author.query_params)))
+    assert "Links and deletion" in tabs(reload(visit("review", link), "review"))
+    again = reload(author, "review")
+    assert "Links and deletion" in tabs(again)
+    assert "Links and deletion" not in tabs(press(tab(again, "author"), "Forget me on this browser"))
+
+
+def test_sharing_from_the_lab_shares_the_simulation_and_leaves_the_upload(author):
+    author.session_state.workspace.controls["lab.rows"] = "120"
+    link = share(go_to(author, "lab"))
+    review = Store().open(link.token)
+    assert (review.snapshot.title[:5], review.snapshot.headline["rows"], review.data) == ("Lab: ", 120, "sample")
+    assert author.session_state.workspace.source.name == "loans.csv"
+    assert charts(visit("lab", link.public)) == charts(go_to(author, "lab"))
+
+
+def test_a_damaged_comment_leaves_the_rest_with_a_note(author):
+    link = share(author)
+    for text in ("Lost.", "Whole."):
+        comment(author, text)
+    with Store().database.transaction(write=True) as connection:
+        connection.execute(
+            schema.entries.update().where(schema.entries.c.document.contains("Lost")).values(document="{")
+        )
+    shown = words(visit("review", link.public))
+    assert "1 comment could not be read" in shown
+    assert "Whole." in shown
+
+
+def test_polling_slows_down_and_stops_until_someone_comes_back(author, monkeypatch):
+    paces = []
+    monkeypatch.setattr(polling.st, "fragment", lambda poll, run_every: paces.append(run_every) or poll)
+    share(author)
+    state = go_to(author, "review").session_state.reviews
+    for idle in (121, 480, 1200):
+        state.active_at -= idle
+        state.slowing_down = True
+        author.run()
+    assert paces == [2, 15, 60]
+    assert "stopped looking" in words(author)
+    press(author, "Look again")
+    assert paces[3:] == [2]

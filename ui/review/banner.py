@@ -3,39 +3,48 @@
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.version import __version__
+from engine.present.review import newer_version
 from ui import show, sources
 from ui.navigation import page_file
-from ui.review.opening import open_review, restore
+from ui.review import history
+from ui.review.opening import close, restore, show_review
+from ui.review.state import OpenReview
 from ui.sources import Source
 from ui.uploads import forget_upload, kept_upload
-from ui.workspace import Opened, Workspace
+from ui.workspace import Workspace
 
 
-def banner(work: Workspace, opened: Opened) -> None:
-    snapshot = opened.review.snapshot
-    if work.on_snapshot and work.page == "review":
+def banner(work: Workspace, opened: OpenReview) -> None:
+    review, snapshot = opened.review, opened.review.snapshot
+    if opened.is_on_screen(work) and work.page == "review":
         return
     with st.container(horizontal=True, vertical_alignment="center", key="banner"):
-        if work.on_snapshot:
-            words = f"Shared snapshot: {snapshot.title}"
-            if snapshot.version != __version__:
+        if opened.is_on_screen(work):
+            words = f"Shared snapshot: {snapshot.title}" + f", version {review.number}" * (review.newest > 1)
+            if not snapshot.is_from_this_release:
                 words += f" (made with Fourfold {snapshot.version}; Review shows its figures as they were)"
             show.text(words)
         else:
             show.text("You have left the snapshot. Only you see these changes until you share them.")
-            if st.button("Back to the snapshot", icon=":material/undo:"):
-                restore(work, snapshot.view.replace(page=work.page, settings=opened.settings))
+            tab = {name: value for name, value in work.controls.items() if name == "review.tab"}
+            view = snapshot.view.replace(controls=dict(snapshot.view.controls) | tab)
+            st.button("Back to the snapshot", on_click=restore, args=(work, opened, view), icon=":material/undo:")
         if work.page != "review":
-            label = f"Comments ({len(opened.review.comments)})"
-            st.page_link(page_file("review"), label=label, icon=":material/forum:")
+            st.page_link(page_file("review"), label=f"Comments ({len(review.comments)})", icon=":material/forum:")
 
 
-def ask_for_data(work: Workspace, opened: Opened) -> None:
+def newer_version_notice(work: Workspace, opened: OpenReview) -> None:
+    if words := newer_version(opened.review):
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            show.text(words)
+            history.version_buttons(work, opened, opened.review.newest, "newer")
+
+
+def ask_for_data(work: Workspace, opened: OpenReview) -> None:
     """For a review that came without its table."""
     snapshot = opened.review.snapshot
     if opened.review.data_gone:
-        st.warning(show.md(opened.review.data_gone), icon=":material/delete:")
+        st.warning(show.md(opened.review.data_gone), icon=":material/block:")
         return
     show.text("This link holds the settings but not the data. Upload your copy of the file to see the analysis.")
     found: list[Source] = []
@@ -51,11 +60,11 @@ def ask_for_data(work: Workspace, opened: Opened) -> None:
     if len(found) == len(snapshot.fingerprints):
         for place in range(len(found)):
             forget_upload(f"asked.{place}")
-        open_review(work, opened.review, opened.link, found)
+        show_review(work, opened, found)
         st.rerun()
 
 
-def without_data(work: Workspace, opened: Opened) -> None:
+def without_data(work: Workspace, opened: OpenReview) -> None:
     """In place of any page that would need the table."""
     snapshot = opened.review.snapshot
     st.title(show.md(snapshot.title), anchor=False)
@@ -63,4 +72,4 @@ def without_data(work: Workspace, opened: Opened) -> None:
     ask_for_data(work, opened)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.page_link(page_file("review"), label="Read the figures and comments", icon=":material/forum:")
-        st.button("Close this review", type="tertiary", on_click=setattr, args=(work, "opened", None))
+        st.button("Close this review", type="tertiary", on_click=close, args=(work,))

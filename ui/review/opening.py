@@ -1,27 +1,22 @@
 """Open a view, a stored review or a bundle in a visitor's workspace, and keep an open review current."""
 
-import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import streamlit as st
-
 from engine.errors import FourfoldError
-from engine.sharing.bundle import read_bundle
-from engine.sharing.links import StoredLink
-from engine.sharing.records import Review, fingerprint
-from engine.sharing.view import LAB, View
+from engine.sharing import LAB, Review, Snapshot, StoredLink, VersionGoneError, View, fingerprint, read_bundle
 from ui import sources
+from ui.browser import browser_id
+from ui.kept import KEPT
 from ui.lab.source import simulated
-from ui.navigation import page_file
-from ui.review.store import store
+from ui.replacing import replace_table
+from ui.review.account import store
+from ui.review.state import Connection, OpenReview, open_review_of, session
 from ui.sources import Source
-from ui.workspace import Opened, Workspace, forget_table
-
-POLL_SECONDS = 2
-# While the database is down each try takes seconds, which would slow every click.
-_PAUSE_SECONDS = 20
+from ui.workspace import Workspace, forget_table
 
 
 def open_view(work: Workspace, view: View, source: Source | None = None, test: Source | None = None) -> None:
@@ -33,80 +28,111 @@ def open_view(work: Workspace, view: View, source: Source | None = None, test: S
 
 
 def open_stored(work: Workspace, link: StoredLink) -> None:
-    reviews = store()
-    review = reviews.open(link.token)
-    if link.secret and not reviews.is_author(link.token, link.secret):
-        raise FourfoldError("The author's part of this link does not belong to this review. Ask for the link again.")
+    stored, session().notice = Connection(link, store()), None
+    if link.secret:
+        if not stored.store.is_author(link.token, link.secret):
+            raise FourfoldError(
+                "The author's part of this link does not belong to this review. Ask for the link again."
+            )
+        with suppress(FourfoldError):  # a database that takes no writes can still be read
+            stored.store.remember_author(link.token, link.secret)
+    try:
+        review = stored.read()
+    except VersionGoneError as error:
+        session().notice = f"{error.text} This is the newest, version {error.newest}."
+        stored.link = StoredLink(link.token, link.secret, error.newest)
+        review = stored.read()
+    opened = OpenReview(review, stored, review.snapshot.view.settings)
+    load = partial(stored.store.tables, link.token, review.number)
     count = len(review.digest.split("+")) if review.digest else 0
-    open_review(
-        work, review, link, _sources(review, f"stored {review.digest}", count, lambda: reviews.tables(link.token))
-    )
+    found = _sources(review.snapshot, f"stored {review.digest}", count, load, opened.require_data)
+    show_review(work, opened, found or own_files(work, review))
 
 
-def _sources(review: Review, digest: str, count: int, load: Callable[[], Sequence[Any]]) -> list[Source]:
-    def source(place: int) -> Source:
-        name = [*review.snapshot.files, "Shared table", "Shared table"][place]
-        return sources.shared(name, f"{digest} {place}", lambda: load()[place])
+def turn_to_stored(work: Workspace, link: StoredLink, what: str) -> None:
+    """For a button: open a review or another version, after asking if that would close an upload."""
 
-    return [source(place) for place in range(count)]
+    def turn() -> None:
+        tab = {name: value for name, value in work.controls.items() if name == "review.tab" and value != "mine"}
+        open_stored(work, link)
+        work.controls |= tab
+
+    replace_table(work, what, turn)
 
 
 def open_bundle(work: Workspace, data: bytes) -> None:
     bundle = read_bundle(data)
     tables = [table for table in (bundle.table, bundle.test) if table is not None]
-    snapshot = bundle.snapshot
-    kind = "stored" if tables else "sample" if snapshot.view.sample else "file" if snapshot.fingerprints else "absent"
-    review = Review(snapshot, kind, None, None, bundle.comments, bundle.decisions, 0)
-    open_review(work, review, None, _sources(review, f"bundle {fingerprint(data)}", len(tables), lambda: tables))
+    review = Review(bundle.snapshot, bundle.data, comments=bundle.comments, decisions=bundle.decisions)
+    found = _sources(bundle.snapshot, f"bundle {fingerprint(data)}", len(tables), lambda: tables)
+    opened = OpenReview(review, None, bundle.snapshot.view.settings, bundle=bundle)
+    show_review(work, opened, found or own_files(work, review))
 
 
-def open_review(work: Workspace, review: Review, link: StoredLink | None, found: list[Source]) -> None:
+def _sources(
+    snapshot: Snapshot, key: str, count: int, load: Callable[[], Sequence[Any]], check: Callable[[], None] | None = None
+) -> list[Source]:
+    def source(place: int) -> Source:
+        name = [*snapshot.files, "Shared table", "Shared table"][place]
+        return sources.shared(name, f"{key} {place}", lambda: load()[place], check)
+
+    return [source(place) for place in range(count)]
+
+
+def own_files(work: Workspace, review: Review) -> list[Source]:
+    """The files that a review of settings only asks for, if this browser has uploaded them already."""
+    held = [work, *KEPT.of_browser(browser_id()).values()]
+    files = {file.digest: file for each in held for file in (each.source, each.applied.test) if file and file.is_file}
+    wanted = review.snapshot.fingerprints if review.data == "file" else ()
+    return [files[digest] for digest in wanted] if files.keys() >= set(wanted) else []
+
+
+def show_review(work: Workspace, opened: OpenReview, found: list[Source]) -> None:
     """`found` holds the table and any test table, or nothing if the review names a sample or lacks its data."""
-    view, has_data = review.snapshot.view, bool(found) or review.data == "sample"
-    if has_data:
-        open_view(work, view, *found)
-    work.opened = Opened(review, link, view.settings, work.test, has_data)
-    if link:
-        work.visited[link.token] = review.snapshot
-
-
-def restore(work: Workspace, view: View) -> None:
-    """Return to a view of the open review's table."""
-    assert work.opened is not None
-    work.settings, work.controls, work.test = view.settings, dict(view.controls), work.opened.test
-    st.switch_page(page_file(view.page))
-
-
-def refresh(work: Workspace, now: bool = False) -> None:
-    """Take in others' comments, and a deletion. If the database is down the analysis goes on as it was."""
-    opened = work.opened
-    if opened is None or opened.link is None or (not now and time.monotonic() < opened.next_poll):
-        return
-    from engine.sharing.removal import ReviewGoneError  # with SQLAlchemy, which most visits never need
-
-    try:
-        if store().poll(opened.link.token) != opened.review.revision:
-            opened.review = store().open(opened.link.token)
-        opened.next_poll = time.monotonic() + POLL_SECONDS / 2
-    except ReviewGoneError as error:
-        close(work)
-        work.dead_end = error.text
-    except FourfoldError:
-        opened.next_poll = time.monotonic() + _PAUSE_SECONDS
-    if work.opened and opened.review.data_gone and _borrowed(work):
+    if found or opened.review.data == "sample":
+        open_view(work, opened.review.snapshot.view, *found)
+        opened.source, opened.test = work.source, work.test
+        if opened.stored and (link := opened.stored.link).controls is not None:
+            restore(work, opened, View(work.last_page, link.settings or opened.settings, link.controls))
+    elif work.source.check:  # another review's table, which nothing would watch over any longer
         work.discard()
-        work.opened = replace(opened, test=None, has_data=False)
+    session().opened = opened
+
+
+def restore(work: Workspace, opened: OpenReview, view: View) -> None:
+    """Return to a view of the open review's table."""
+    work.settings, work.controls, work.test = opened.for_own_copy(view.settings), dict(view.controls), opened.test
+
+
+def keep_up(work: Workspace) -> None:
+    """Take in others' comments, a deletion, and the withdrawal of access."""
+    opened = open_review_of(work)
+    if opened is None or (stored := opened.stored) is None:
+        return
+    earlier, stored.store = stored.store, store()
+    is_new_visitor = earlier.visitor != stored.store.visitor  # the browser's own name arrives after the first run
+    if is_new_visitor and stored.link.secret:
+        with suppress(FourfoldError):
+            stored.store.remember_author(stored.link.token, stored.link.secret)
+    opened.refresh(now=is_new_visitor)
+    if stored.ended:
+        close(work)
+        if not isinstance(stored.ended, VersionGoneError):
+            raise stored.ended
+        open_stored(work, stored.link)
+    elif opened.review.data_gone and opened.borrowed:
+        close(work)
+        session().opened = replace(opened, source=None, test=None)
+    elif opened.source is None and opened.review.data == "stored":
+        open_stored(work, stored.link)
+    elif opened.source is None and (found := own_files(work, opened.review)):
+        show_review(work, opened, found)
 
 
 def close(work: Workspace) -> None:
-    """Leave a review that no longer exists. Its data goes too, unless the visitor brought the table themselves."""
-    if work.opened and work.opened.link:
-        work.visited.pop(work.opened.link.token, None)
-        forget_table(f"stored {work.opened.review.digest} 0")
-    if _borrowed(work):
+    """Leave the review. Its data goes too, unless the visitor brought the table themselves."""
+    opened, session().opened = open_review_of(work), None
+    if opened and opened.review.digest:
+        forget_table(f"stored {opened.review.digest} 0")
+    if work.source.check:
         work.discard()
-    work.opened = None
-
-
-def _borrowed(work: Workspace) -> bool:
-    return work.source.digest.startswith("stored ")

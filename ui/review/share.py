@@ -1,152 +1,168 @@
 """Share: a link to what is on the screen. Nothing is stored until the last button is pressed."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
-from urllib.parse import urlsplit
+from dataclasses import replace
 
 import streamlit as st
 
-from engine.analysis import Result
 from engine.errors import FourfoldError, counted, quoted
-from engine.present.review import headline_of
-from engine.sharing import StoredLink, View, link_url
-from engine.sharing.columns import needed_columns
-from engine.sharing.records import MAX_NAME_LENGTH, MAX_SUMMARY_LENGTH, MAX_TITLE_LENGTH, Snapshot, now
+from engine.present.review import readers as who_can_open
+from engine.sharing import LAB, MAX_LENGTHS, Audience, StoredLink, needed_columns
 from ui import show
+from ui.controls import refusals_kept
 from ui.guard import guarded
-from ui.review.store import database_url, store
-from ui.workspace import Opened, Workspace, workspace
-
-KEPT_FOR = {0: "Until I delete it", 1: "1 day", 7: "7 days", 30: "30 days", 90: "90 days", 365: "1 year"}
-_OPEN, _MADE = "sharing", "link_made"
-
-
-def url(link: View | StoredLink, page: str | None = None) -> str:
-    return link_url(st.context.url or "http://localhost:8501", link, page)
-
-
-def expiry(days: int) -> datetime | None:
-    return now() + timedelta(days=days) if days else None
-
-
-def snapshot_of(work: Workspace, title: str, summary: str = "", author: str = "") -> Snapshot:
-    result, view = work.comparison(), work.view()
-    files = [source for source in (work.source, work.test) if source and view.sample is None]
-    digests = [source.digest for source in files if source.is_file]
-    if work.opened and not digests and work.test is work.opened.test:  # the files behind a shared table
-        digests = list(work.opened.review.snapshot.fingerprints)
-    fingerprints = tuple(digests) if len(digests) == len(files) else ()
-    view = view.replace(settings=view.settings.replace(target=result.target))
-    return Snapshot(
-        title=title,
-        view=view,
-        headline=headline_of(result),
-        summary=summary,
-        author=author,
-        files=tuple(source.name for source in files),
-        fingerprints=fingerprints,
-    )
-
-
-def usual_title(work: Workspace) -> str:
-    return f"Predicting '{work.comparison().target}' in {work.source.name}"[:MAX_TITLE_LENGTH]
+from ui.review import account, hosting, readers
+from ui.review.opening import open_stored, turn_to_stored
+from ui.review.snapshots import snapshot_of, subject_of, usual_title
+from ui.review.state import Connection, OpenReview, open_review_of, session
+from ui.workspace import Workspace, workspace
 
 
 def share_button(key: str, label: str = "Share") -> None:
     def begin() -> None:
-        st.session_state[_OPEN], st.session_state[_MADE] = True, None
+        session().sharing, session().made = True, None
 
     st.button(label, key=key, on_click=begin, type="primary", icon=":material/share:")
 
 
 def share_dialog_if_open() -> None:
-    if st.session_state.get(_OPEN):
+    if session().sharing:
         _dialog()
 
 
-@st.dialog("Share this analysis", width="medium", on_dismiss=lambda: st.session_state.pop(_OPEN, None))
+@st.dialog("Share this analysis", width="medium", on_dismiss=lambda: setattr(session(), "sharing", False))
 def _dialog() -> None:
     work = workspace()
     with guarded():
-        if made := st.session_state.get(_MADE):
-            show_links(made, work.last_page)
+        if made := session().made:
+            _show_what_was_made(work, made)
             return
-        view = work.view()
-        if view.sample is not None:
+        subject = subject_of(work)
+        if subject.view().sample is not None:
             with suppress(FourfoldError):  # settings too long for an address
-                st.code(url(view), language=None, wrap_lines=True)
+                st.code(readers.url(subject.view()), language=None, wrap_lines=True)
                 show.caption("This address holds the page and every setting. Nothing is stored, and it never expires.")
-            st.subheader("Or start a review, to gather comments", anchor=False)
-        _form(work, work.comparison())
+            st.subheader("Or store it as a review, to gather comments", anchor=False)
+        _form(work, subject)
 
 
-def show_links(link: StoredLink, page: str) -> None:
-    show.text("Send this link. Whoever has it can see the analysis, comment and record a decision.")
-    with st.container(key="public-link"):
-        st.code(url(link.public, page), language=None, wrap_lines=True)
-    if urlsplit(url(link.public)).hostname in ("localhost", "127.0.0.1", "::1"):
-        show.caption("This address works only on your own computer. Send others a bundle or a report, from Review.")
-    show.text("Keep this one to yourself. It can delete the review and its data, and it cannot be recovered if lost.")
-    with st.container(key="author-link"):
-        st.code(url(link, "review"), language=None, wrap_lines=True)
-
-
-def _form(work: Workspace, result: Result) -> None:
-    title = st.text_input("Title", usual_title(work), max_chars=MAX_TITLE_LENGTH)
-    summary = st.text_area("Your summary", max_chars=MAX_SUMMARY_LENGTH, placeholder="Optional", height=68)
-    left, right = st.columns(2)
-    author = left.text_input("Your name", st.session_state.get("my_name", ""), max_chars=MAX_NAME_LENGTH)
-    days = right.selectbox("Keep it", list(KEPT_FOR), format_func=KEPT_FOR.__getitem__)
-    columns = _columns_to_store(work, result) if work.view().sample is None else None
-    data = "" if columns is None else f"every row of {counted(len(columns), 'column')} ({quoted(columns)}), "
-    until = f"for {KEPT_FOR[days]}, unless you delete it sooner" if days else "until you delete it"
-    st.info(
-        show.md(
-            f"This server will store {data}the settings (which name columns and classes), the headline figures, your "
-            f"words and any comments, {until}. Anyone with the link can see and download them, and so can whoever "
-            "runs this server. Nobody else can find them."
-        )
-    )
-    warn_if_storage_does_not_last()
-    if st.button("Create the link", type="primary"):
-        snapshot = snapshot_of(work, title, summary, author)
-        if columns is None and snapshot.view.sample is None and not snapshot.fingerprints:
-            raise FourfoldError("This table did not come from a file that a colleague could upload. Share the data.")
-        tables = () if columns is None else (work.table(), work.test_table())
-        parent = work.opened.link.token if work.opened and work.opened.link else None
-        with st.spinner("Storing"):
-            link = store().create(snapshot, *tables, columns=columns, expires=expiry(days), parent=parent)
-        adopt(work, link)
-        st.session_state[_MADE], st.session_state.my_name = link, author
+def _show_what_was_made(work: Workspace, link: StoredLink) -> None:
+    review = account.store().open(link.token, link.version)
+    if link.version > 1:
+        show.text(f"This is now version {link.version}. Those who have an earlier link are told that it exists.")
+    readers.show_links(link, work.last_page, review.audience)
+    opened = open_review_of(work)
+    if not (opened and opened.stored and opened.stored.link.public == link.public) and st.button("Open the review"):
+        session().sharing = False
+        with refusals_kept():
+            turn_to_stored(work, link, "the simulation's review")
         st.rerun()
 
 
-def warn_if_storage_does_not_last() -> None:
-    from engine.sharing.database import storage_lasts  # with SQLAlchemy, which most visits never need
+def _review_to_join(work: Workspace, subject: Workspace) -> OpenReview | None:
+    """The review that this is to be a new version of, if any."""
+    opened = open_review_of(work)
+    earlier = opened or session().left
+    if earlier is None or earlier.stored is None:
+        return None
+    if subject is not work and earlier.review.snapshot.view.sample != LAB:
+        return None
+    if subject.test is not earlier.test and not subject.source.is_file and not earlier.review.authorship:
+        return None  # a test file is new data, which only an author can add
+    ways = [f"A new version of '{show.md(earlier.review.snapshot.title)}'", "A separate review"]
+    return earlier if st.radio("Share it as", ways, 0 if opened else 1) == ways[0] else None
 
-    if not storage_lasts(database_url()):
-        st.warning(
-            "This server has no database and its disk does not last: the link may stop working at any restart. "
-            "To keep the analysis, download a bundle from the Review page.",
-            icon=":material/warning:",
+
+def _form(work: Workspace, subject: Workspace) -> None:
+    opened, joined = open_review_of(work) if subject is work else None, _review_to_join(work, subject)
+    first_title = joined.review.snapshot.title if joined else usual_title(subject)
+    title = st.text_input("Title", first_title, max_chars=MAX_LENGTHS["title"])
+    label = "What has changed" if joined else "Your summary"
+    summary = st.text_area(label, max_chars=MAX_LENGTHS["summary"], placeholder="Optional", height=68)
+    name, days = session().typed_name, 0
+    with st.container(horizontal=True):
+        if account.account() is None:
+            name = st.text_input("Your name", name, max_chars=MAX_LENGTHS["name"])
+        if not joined:
+            days = st.selectbox("Keep it", list(readers.KEPT_FOR), format_func=readers.KEPT_FOR.__getitem__)
+    audience = joined.review.audience if joined else readers.choose_audience("share", _usual_audience(opened))
+    same_data = bool(joined and joined.borrowed and work.test is joined.test)
+    columns = None
+    if subject.view().sample is None and not same_data:
+        if joined is None or joined.review.authorship:
+            columns = _columns_to_store(subject, joined or opened)
+        else:
+            show.caption("Only the author can add data to this review, so your version holds the settings only.")
+    _say_what_is_stored(columns, audience, days, joined)
+    if not st.button("Add this version" if joined else "Create the link", type="primary"):
+        return
+
+    snapshot = snapshot_of(subject, title, summary, name)
+    if columns is None and not same_data and snapshot.view.sample is None and not snapshot.fingerprints:
+        raise FourfoldError("This table did not come from a file that a colleague could upload. Share the data.")
+    tables = [] if columns is None else [subject.table(), subject.test_table()]
+    with st.spinner("Storing"):
+        if joined and joined.stored:
+            link, data_from = joined.stored.link, joined.review.number if same_data else None
+            number = account.store().add_version(
+                link.token, snapshot, *tables, columns=columns, data_from=data_from, secret=link.secret
+            )
+            link = replace(link.public, version=number, secret=link.secret)
+        else:
+            parent = opened.stored.link.token if opened and opened.stored and opened.borrowed else None
+            link = account.store().create(
+                snapshot, *tables, columns=columns, expires=readers.expiry(days), parent=parent, audience=audience
+            )
+    session().made, session().typed_name, session().notice = link, name, None
+    if subject is work:
+        _adopt(work, link, columns)
+    elif work.source.sample == LAB and not work.has_upload:
+        open_stored(work, link)
+    st.rerun()
+
+
+def _usual_audience(opened: OpenReview | None) -> Audience:
+    return opened.review.audience if opened else Audience()
+
+
+def _say_what_is_stored(columns: list[str] | None, audience: Audience, days: int, joined: OpenReview | None) -> None:
+    data = "" if columns is None else f"every row of {counted(len(columns), 'column')} ({quoted(columns)}), "
+    until = f"for {readers.KEPT_FOR[days]}, unless you delete it sooner" if days else "until you delete it"
+    can_open = "Those who can open the review" if joined else who_can_open(audience)
+    st.info(
+        show.md(
+            f"This server will store {data}the settings (which name columns and classes), the headline figures, your "
+            f"words and any comments, {'for as long as the review' if joined else until}. {can_open} can see and "
+            "download them, and so can whoever runs this server."
         )
+    )
+    hosting.warn_if_storage_does_not_last()
 
 
-def adopt(work: Workspace, link: StoredLink) -> None:
-    """Open the review that this visitor has just made, keeping their own copy of the table."""
-    work.opened = Opened(store().open(link.token), link, work.settings, work.test)
-    work.visited[link.token] = work.opened.review.snapshot
+def _adopt(work: Workspace, link: StoredLink, columns: list[str] | None) -> None:
+    """Open what this visitor has just stored. A table of their own stays as it is, with every column."""
+    stored = Connection(link, account.store())
+    review = stored.read()
+    if work.source.check and review.data == "stored":
+        open_stored(work, link)
+        return
+    tables = [table for table in (work.table(), work.test_table()) if table is not None]
+    withheld = frozenset(name for table in tables for name in table.kinds if columns and name not in columns)
+    session().opened = OpenReview(review, stored, work.settings, work.source, work.test, withheld)
 
 
-def _columns_to_store(work: Workspace, result: Result) -> list[str] | None:
+def _columns_to_store(work: Workspace, earlier: OpenReview | None) -> list[str] | None:
+    """At first as in the version before, so that nothing which was withheld then is shared by oversight."""
     ways = ["With the data", "Settings only"]
     why = ["Your colleague sees it at once.", "Your colleague uploads the same file, and no row is stored."]
-    if st.radio("Share", ways, captions=why, horizontal=True, label_visibility="collapsed") != ways[0]:
+    first = int(earlier is not None and earlier.review.data == "file")
+    if st.radio("Share", ways, first, captions=why, horizontal=True, label_visibility="collapsed") != ways[0]:
         return None
-    table, features = work.table(), (feature.name for feature in result.prepared.design.features)
-    needed = {result.target, *features, *needed_columns(work.settings)}
+    result, table = work.comparison(), work.table()
+    needed = {result.target, *(each.name for each in result.prepared.design.features), *needed_columns(work.settings)}
     others = [name for name in table.kinds if name not in needed]
-    usual = [name for name in others if table.kinds[name] not in ("identifier", "text")]
+    withheld = earlier.withheld if earlier else frozenset()
+    usual = [name for name in others if table.kinds[name] not in ("identifier", "text") and name not in withheld]
     why_not = "The columns that the models use are always included. Identifiers and free text are left out at first."
     chosen = (
         st.multiselect("Other columns to include", others, usual, help=why_not, placeholder="None") if others else []

@@ -1,0 +1,114 @@
+import pytest
+
+from engine.errors import FourfoldError
+from engine.sharing import link_query
+from tests.app import charts, errors, go_to, words
+from tests.ui.reviewing import (
+    NOT_SIGNED_IN,
+    analyst,
+    choose,
+    comment,
+    decide,
+    downloads,  # noqa: F401
+    fill,
+    finish_sharing,
+    labelled,
+    opened,
+    person,
+    press,
+    share,
+    tab,
+    visit,
+)
+
+AUTHOR, COLLEAGUE = person("author"), person("colleague")
+
+
+def invite(app, written):
+    choose(app, "Who can open it", "invited")
+    return labelled(app.text_area, "Email addresses and domains").set_value(written).run()
+
+
+@pytest.fixture
+def author():
+    app = analyst(AUTHOR)
+    labelled(press(app, "Share").text_input, "Title").set_value("Embargoed")
+    assert "neither an email address nor a domain" in errors(invite(app, "colleague"))[0]
+    assert "Only colleague@example.org and you can see" in words(invite(app, "colleague@example.org"))
+    finish_sharing(app)
+    return app
+
+
+def test_someone_who_is_refused_sees_nothing_though_the_results_are_in_the_cache(author):
+    link = opened(author).stored.link
+    assert charts(visit("compare", link, COLLEAGUE))
+    for user, refusal in [
+        (NOT_SIGNED_IN, "Sign in to open this link"),
+        (person("stranger"), "not open to stranger@example.org"),
+        (person("colleague", sub="other", email_verified=False), "has not been verified"),
+        (None, "offers no sign-in"),
+    ]:
+        app = visit("compare", link, user)
+        assert refusal in words(app)
+        assert not any(word in words(app) for word in ("Embargoed", "loans", "late", "author@"))
+        assert not charts(app)
+        assert dict(app.query_params) == link_query(link)
+
+
+def test_withdrawn_access_ends_an_open_page_its_cached_results_and_its_downloads(author, downloads):  # noqa: F811
+    colleague = visit("compare", opened(author).stored.link, COLLEAGUE)
+    work, offered = tab(colleague, "away").session_state.workspace, dict(downloads)
+    assert offered["predictions.csv"]()
+    press(invite(tab(author, "author"), ""), "Save who can open it")
+    for use in (*offered.values(), work.comparison, work.table):
+        with pytest.raises(FourfoldError, match="not open to colleague"):
+            use()
+    assert "Embargoed" not in words(colleague.run())
+    assert work.source.sample == "default"
+
+
+def test_names_are_signed_and_the_report_says_who_approved_and_when(author, downloads):  # noqa: F811
+    colleague = visit("review", opened(author).stored.link, COLLEAGUE)
+    assert "This decision is yours" in words(decide(colleague, "Simplest."))
+    assert "Your name" not in [box.label for box in comment(author, "Agreed.").text_input]
+    assert "Approved by Author (signed in as author@example.org)" in words(fill(author, "sign_off", "", "Approve", ""))
+    time = opened(author).review.decision.sign_offs[0].created
+    tab(colleague, "away")
+    report = downloads["report.html"]()
+    assert f"Approved by Author (signed in as author@example.org) on {time.day} {time:%b %Y, %H:%M} UTC" in report
+    assert "Decided by Colleague (signed in as colleague@example.org)" in report
+
+
+def test_my_reviews_and_the_authors_controls_follow_the_account(author):
+    for user, role, is_author in [(AUTHOR, "yours", True), (COLLEAGUE, "you are invited", False)]:
+        app = visit("review", user=user)
+        assert role in words(app)
+        assert press(app, "Open").title[0].value == "Embargoed"
+        assert any("links and deletion" in each.label for each in app.tabs) == is_author
+    assert "Embargoed" not in words(visit("review", user=person("stranger")))
+
+
+def test_a_review_made_without_signing_in_joins_the_account_that_opens_its_secret_link():
+    link = share(analyst(NOT_SIGNED_IN))
+    visit("review", link, AUTHOR)
+    assert "yours" in words(visit("review", user=AUTHOR))
+
+
+@pytest.mark.parametrize(
+    ("switch", "user", "refusal"),
+    [
+        ("yes", NOT_SIGNED_IN, "Sign in to open this app"),
+        ("clinic.example", COLLEAGUE, "not open to colleague@example.org"),
+        ("yes", None, "no [auth] section"),
+        ("maybe", COLLEAGUE, "must be yes, no"),
+    ],
+)
+def test_the_host_can_require_sign_in_on_every_page(monkeypatch, switch, user, refusal):
+    monkeypatch.setenv("FOURFOLD_REQUIRE_SIGN_IN", switch)
+    app = visit("compare", user=user)
+    for page in ("data", "lab", "review"):
+        assert refusal in words(go_to(app, page))
+        assert not charts(app)
+        assert not app.file_uploader
+    monkeypatch.setenv("FOURFOLD_REQUIRE_SIGN_IN", "example.org")
+    assert charts(visit("compare", user=COLLEAGUE))

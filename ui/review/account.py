@@ -1,0 +1,102 @@
+"""Signing in, where the host has configured it, and the store as this visitor may use it."""
+
+import logging
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import streamlit as st
+from streamlit.components.v2 import component
+from streamlit.errors import StreamlitAuthError
+
+from engine.errors import FourfoldError
+from engine.present.review import who
+from engine.sharing import SIGN_IN_VARIABLE, AccessRefusedError, Account, Visitor
+from ui import show
+from ui.browser import browser_id
+from ui.review import hosting
+
+if TYPE_CHECKING:
+    from engine.sharing.store import Store
+
+# st.login comes back to the app's root with no query. The tab remembers its address as the button is pressed, and goes
+# there from a load of the bare root within the next quarter of an hour.
+_RETURN_SCRIPT = """
+export default function () {
+    if (window.fourfoldReturns) return;
+    window.fourfoldReturns = true;
+    document.addEventListener("click", ({ target }) => {
+        if (target.closest('[class*="st-key-sign-in"] button'))
+            sessionStorage.setItem("fourfold.return", JSON.stringify({ address: location.href, time: Date.now() }));
+    }, true);
+    try {
+        const left = JSON.parse(sessionStorage.getItem("fourfold.return"));
+        sessionStorage.removeItem("fourfold.return");
+        const loaded = new URL(performance.getEntriesByType("navigation")[0].name);
+        if (left && !loaded.search && Date.now() - left.time < 900e3) location.replace(left.address);
+    } catch {}  // storage is blocked
+}
+"""
+
+
+def sign_in_offered() -> bool:
+    """Streamlit adds this key only where the secrets have an [auth] section."""
+    return "is_logged_in" in st.user
+
+
+def account() -> Account | None:
+    return Account.from_claims(st.user.to_dict()) if st.user.get("is_logged_in") else None
+
+
+def store() -> "Store":
+    """It touches nothing of Streamlit's, so it can be handed to a download's thread."""
+    return hosting.servers_store().used_by(Visitor(account(), browser_id()), hosting.gate())
+
+
+def admit() -> None:
+    """First on every page. Stops it for a visitor whom the host has not let in."""
+    if sign_in_offered():
+        component("fourfold_return", js=_RETURN_SCRIPT)(key="browser-return")
+    try:
+        hosting.limit_uploads()
+        hosting.gate().require(account(), "app")
+    except FourfoldError as error:
+        st.title("Fourfold", anchor=False)
+        if isinstance(error, AccessRefusedError) and sign_in_offered():
+            ask_to_sign_in(error.text)
+        elif isinstance(error, AccessRefusedError):
+            show.error(
+                f"{SIGN_IN_VARIABLE} is set, but the secrets have no [auth] section. Tell whoever runs this app."
+            )
+        else:
+            show.error(error.text)
+        st.stop()
+
+
+def ask_to_sign_in(refusal: str) -> None:
+    show.answer(refusal, "You will come back to this page afterwards.")
+    sign_in_buttons("refused", "Sign in with another account" if account() else "Sign in", primary=True)
+
+
+def sign_in_buttons(place: str, label: str = "Sign in", primary: bool = False) -> None:
+    """One for each provider."""
+    section = hosting.configured("auth") or {}
+    providers = [name for name, value in section.items() if isinstance(value, Mapping) and "client_id" in value]
+    for provider in [None] * ("client_id" in section or not providers) + providers:
+        words = label if provider is None else f"{label} ({show.md(provider.capitalize())})"
+        key, kind = f"sign-in-{place}-{provider}", "primary" if primary else "secondary"
+        if st.button(words, key, type=kind, icon=":material/login:"):  # type: ignore[arg-type]
+            try:
+                st.login(provider)
+            except StreamlitAuthError as error:
+                logging.getLogger("fourfold").warning("Sign-in is not set up rightly. %s", error)
+                show.error(
+                    "Sign-in is not set up rightly. Tell whoever runs this app: 'fourfold check' names the cause."
+                )
+
+
+def in_sidebar() -> None:
+    if signed_in := account():
+        show.caption(who(signed_in.name, signed_in.signature))
+        st.button("Sign out", on_click=st.logout, type="tertiary", icon=":material/logout:")
+    elif sign_in_offered():
+        sign_in_buttons("sidebar")

@@ -1,0 +1,91 @@
+"""The author's controls: links, readers, expiry and deletion. And storing a bundle, which makes one its author."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import streamlit as st
+
+from engine.errors import counted
+from engine.present.review import when
+from engine.sharing import Audience
+from ui import controls, show
+from ui.guard import guarded
+from ui.review import account, hosting, readers
+from ui.review.opening import close, open_stored
+from ui.review.state import Connection, OpenReview, session
+from ui.workspace import Workspace
+
+
+def authors_tab(work: Workspace, opened: OpenReview, stored: Connection) -> None:
+    opened.refresh(now=True)  # a reshare of its data does not count as a change to it
+    review, store, token, secret = opened.review, stored.store, stored.link.token, stored.link.secret
+
+    def change(action: Callable[..., None], *arguments: object) -> None:
+        with controls.refusals_kept():
+            action(token, *arguments)
+        opened.refresh(now=True)
+
+    def forget_browser() -> None:
+        stored.link = replace(stored.link, secret=None)
+        change(store.forget_browser)
+
+    readers.show_links(replace(stored.link.public, secret=secret), review.snapshot.view.page, review.audience)
+    with st.container(), guarded():
+        audience = readers.choose_audience(f"author-{token[-6:]}", review.audience)
+        if account.account():
+            st.button("Save who can open it", on_click=change, args=(store.set_audience, secret, audience))
+    controls.bound(
+        st.selectbox,
+        "expiry",
+        None,
+        lambda days: change(store.set_expiry, secret, readers.expiry(days)),
+        "Keep it",
+        list(readers.KEPT_FOR),
+        format_func=readers.KEPT_FOR.get,
+        placeholder=f"Until {when(review.expires)}" if review.expires else readers.KEPT_FOR[0],
+        index=None,
+        width=320,
+    )
+    with st.container(horizontal=True):
+        if len(review.history) > 1:
+            with st.popover("Delete a version", icon=":material/delete:"):
+                number = st.selectbox("Version", list(review.history), key="author.version")
+                show.text("Its comments and decisions go for good. The other versions keep their data.")
+                st.button(f"Yes, delete version {number}", on_click=change, args=(store.delete_version, secret, number))
+        with st.popover("Delete this review", icon=":material/delete:"):
+            _confirm_deletion(work, opened, stored)
+        if review.authorship == "browser":
+            if account.account():
+                st.button("Add it to My reviews", on_click=change, args=(store.remember_author, secret))
+            why = "For a shared computer. You will then need the author's link to delete the review."
+            st.button("Forget me on this browser", help=why, on_click=forget_browser)
+
+
+def _confirm_deletion(work: Workspace, opened: OpenReview, stored: Connection) -> None:
+    versions, reshares, take_back = len(opened.review.history), opened.review.reshares, True
+    whose = "Its" if versions == 1 else f"All {versions} versions are deleted. Their"
+    show.text(f"{whose} data, comments and decisions go for good.")
+    if reshares:
+        label = f"Its data was shared again in {counted(reshares, 'other review')}"
+        choices = {True: "Take the data back from there too", False: "Leave the data there, for whoever can open it"}
+        take_back = st.radio(label, list(choices), format_func=choices.__getitem__, key="author.take_back")
+    if st.button("Yes, delete it", type="primary"):
+        stored.store.delete(stored.link.token, stored.link.secret, take_back=take_back)
+        close(work)
+        session().notice = "The review and its stored data were deleted."
+        st.rerun()
+
+
+def store_bundle(work: Workspace, opened: OpenReview) -> None:
+    """A bundle is read-only until it is stored here."""
+    assert opened.bundle
+    show.caption(
+        "This review comes from a bundle. To go on with it, store it on this server: its table, settings and comments "
+        "are then kept until you delete them, and whoever can open its link can see them."
+    )
+    hosting.warn_if_storage_does_not_last()
+    audience = readers.choose_audience("bundle", Audience())
+    if st.button("Store it and make a link"):
+        open_stored(work, account.store().create_from_bundle(opened.bundle, audience=audience))
+        work.controls["review.tab"] = "author"
+        st.rerun()

@@ -1,0 +1,125 @@
+"""The review that a visitor has open, and what else sharing remembers of their visit."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from engine.errors import FourfoldError
+from engine.settings import Settings
+from engine.sharing import (
+    AccessRefusedError,
+    Bundle,
+    Review,
+    ReviewGoneError,
+    StoredLink,
+    VersionGoneError,
+    View,
+    view_without,
+)
+from ui.sources import Source
+from ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.sharing.store import Store
+
+_FRESH_SECONDS = 1
+# While the database is down each try takes seconds, which would slow every click.
+_PAUSE_SECONDS = 20
+
+
+@dataclass(eq=False)
+class Connection:
+    """A stored review's link, and the store as this visitor may use it."""
+
+    link: StoredLink
+    store: "Store"
+    next_poll: float = 0.0
+    ended: FourfoldError | None = None  # why the visitor can no longer have it
+
+    def read(self) -> Review:
+        return self.store.open(self.link.token, self.link.version)
+
+
+@dataclass(eq=False)
+class OpenReview:
+    """Its methods touch nothing of Streamlit's, so a download's thread can call them."""
+
+    review: Review
+    stored: Connection | None  # None for a bundle, which is in no store
+    settings: Settings  # the snapshot's, as they apply to this visitor's copy of the table
+    source: Source | None = None  # None while the review lacks its data
+    test: Source | None = None
+    withheld: frozenset[str] = frozenset()  # the columns of the author's own copy that they did not share
+    bundle: Bundle | None = None  # as it came, if the review is one
+
+    @property
+    def borrowed(self) -> bool:
+        """Whether the table came from the store, and not from this visitor."""
+        return self.source is not None and self.source.check is not None
+
+    def is_on_screen(self, work: Workspace) -> bool:
+        """Whether the analysis is still the snapshot's. Turning a page or a tab does not leave it."""
+        return self.source is None or (work.settings == self.settings and work.test is self.test)
+
+    def for_others(self, view: View) -> View:
+        """A view of this visitor's copy of the table, as it applies to the shared one."""
+        target = view.settings.target or self.review.snapshot.headline["target"]
+        return view_without(view.replace(settings=view.settings.replace(target=target)), self.withheld)
+
+    def for_own_copy(self, settings: Settings) -> Settings:
+        if settings == self.review.snapshot.view.settings:
+            return self.settings
+        types = {column: kind for column, kind in self.settings.types if column in self.withheld}
+        return settings.replace(types=types | dict(settings.types))
+
+    def refresh(self, now: bool = False) -> None:
+        """Take in what has changed in the store. If the database is down, the analysis goes on as it was."""
+        stored = self.stored
+        if stored is None or stored.ended or (not now and time.monotonic() < stored.next_poll):
+            return
+        try:
+            if now or stored.store.poll(stored.link.token) != self.review.revision:
+                self.review = stored.read()
+            stored.next_poll = time.monotonic() + _FRESH_SECONDS
+        except (AccessRefusedError, ReviewGoneError, VersionGoneError) as error:
+            stored.ended = error
+        except FourfoldError:
+            stored.next_poll = time.monotonic() + _PAUSE_SECONDS
+
+    def require_data(self, now: bool = False) -> None:
+        """Before any use of the borrowed table, or of a result that was cached from it."""
+        self.refresh(now)
+        if why := (self.stored and self.stored.ended and self.stored.ended.text) or self.review.data_gone:
+            raise FourfoldError(why)
+
+
+@dataclass(eq=False)
+class ReviewSession:
+    opened: OpenReview | None = None
+    left: OpenReview | None = None  # the author's last one, without its tables: a new file may be its next version
+    arrived: bool = False  # whether the address that began the visit has been followed
+    dead_end: FourfoldError | None = None  # why the link that led here shows nothing
+    notice: str | None = None  # shown until it is dismissed, or another review is opened
+    turn_to: str | None = None  # a page, for the next run
+    typed_name: str = ""
+    sharing: bool = False  # whether the dialog is open
+    made: StoredLink | None = None  # what it has just stored
+    active_at: float = field(default_factory=time.monotonic)
+    slowing_down: bool = False  # whether this run was begun by the polling, and not by anyone
+
+
+def session() -> ReviewSession:
+    if "reviews" not in st.session_state:
+        st.session_state.reviews = ReviewSession()
+    return st.session_state.reviews
+
+
+def open_review_of(work: Workspace) -> OpenReview | None:
+    """Turning to another table leaves the review."""
+    state = session()
+    if (opened := state.opened) and opened.source is not None and opened.source is not work.source:
+        state.opened = None
+        state.left = replace(opened, source=None, test=None) if opened.review.authorship else None
+    return state.opened
