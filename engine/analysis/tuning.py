@@ -3,17 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from engine.analysis.ceiling import ceiling_scores, fit_seconds
 from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.errors import joined, plain, quoted
 from engine.evaluation.scored import HeldOutScores
-from engine.features.matrix import column_names
+from engine.features.steps import sources_of, transformed
 from engine.models.classifier import FittedClassifier
-from engine.models.pipeline import Pipeline, choice_seconds, has_fast_routes, narrowed
+from engine.models.pipeline import Pipeline, choice_seconds, has_fast_routes
 from engine.models.registry import MODELS
 from engine.models.tuning.inner import AMPLE_ROWS, SEARCH_ROWS
 
@@ -42,11 +40,11 @@ def chosen_of(result: Result, model: str, memo: Memo = no_memo) -> dict[str, Any
 
 def columns_of(result: Result, model: str, memo: Memo = no_memo) -> list[str]:
     """The user's columns in the model's fit to all training rows."""
-    layout, fitted = result.prepared.folds.whole.layout, _pipeline(result, model, memo)
-    places = range(len(layout.columns)) if fitted is None else narrowed(fitted, layout)[0]
-    if "collinearity" in MODELS[model].description.assumptions:
-        places = np.setdiff1d(places, np.flatnonzero(layout.aliased)).tolist()
-    return column_names(layout, places)
+    rows, fitted = result.prepared.folds.whole.data.rows[:1], _pipeline(result, model, memo)
+    made = transformed(rows, fitted.steps if isinstance(fitted, Pipeline) else ()).layout.columns
+    skips_copies = "collinearity" in MODELS[model].description.assumptions
+    used = {name for column in made if not (column.aliased and skips_copies) for name in sources_of(column)}
+    return [column.name for column in rows.layout.columns if column.name in used]
 
 
 def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
@@ -67,6 +65,8 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
         phrases.append("numbers count by their rank, which tames long tails")
     if "bins" in chosen:
         phrases.append("smoothed bins replace the bell curves")
+    if "screened_columns" in chosen:
+        phrases.append(f"it keeps the {chosen['screened_columns']:,} columns that differ most by class")
     if chosen.get("column_weights"):
         phrases.append("columns that repeat others or say little count for less")
     how = "chosen by inner folds" if "inner_folds" in chosen else "by default"

@@ -26,6 +26,14 @@ MERGE_LEVELS = Names[tuple[str, ...]](
     name="merge_levels",
     columns=True,
 )
+MERGE_SEPARATING = Names[tuple[str, ...]](
+    (),
+    "Merge one-class levels of",
+    "A level at which some class never occurs joins the column's commonest level that has every class.",
+    Stage.FIT,
+    name="merge_separating",
+    columns=True,
+)
 # Two sets of rows differ if a likelihood-ratio test of their class shares gives a p-value below this.
 _APART = 0.01
 
@@ -103,16 +111,19 @@ class MergedLevels(Step):
     """For each column, the number of the merged level that each level joins, or -1 if training lacked it."""
 
     key = "merged_levels"
-    options = (MERGE_LEVELS,)
+    options = (MERGE_LEVELS, MERGE_SEPARATING)
     order = 20
     merges: dict[str, tuple[int, ...]]
 
     @classmethod
     def fit(cls, data: LabelledRows, settings: Settings) -> Self:
         layout, members = data.rows.layout, data.truth[:, None] == np.unique(data.truth)
-        places = (j for j in places_from(layout, settings[MERGE_LEVELS]) if len(layout.columns[j].levels) > 2)
-        counts = {layout.columns[j].name: data.rows.values(j) @ members for j in places}
-        return cls({name: _merged(own) for name, own in counts.items() if own.any()})
+        merges = {}
+        for option, merge in ((MERGE_SEPARATING, _without_separation), (MERGE_LEVELS, _merged)):
+            for j in places_from(layout, settings[option]):
+                if layout.columns[j].levels and (counts := data.rows.values(j) @ members).any():
+                    merges[layout.columns[j].name] = merge(counts)
+        return cls({name: joins for name, joins in merges.items() if max(joins) + 1 < len(joins)})
 
     def _column(self, layout: Layout, name: str) -> Column:
         joins = list(zip(layout.columns[layout.places[name]].levels, self.merges[name], strict=True))
@@ -138,6 +149,13 @@ class MergedLevels(Step):
 def _log_likelihood(counts: np.ndarray) -> np.ndarray:
     """Of class counts, on the last axis, under their own shares."""
     return xlogy(counts, counts).sum(axis=-1) - xlogy(counts.sum(axis=-1), counts.sum(axis=-1))
+
+
+def _without_separation(counts: np.ndarray) -> tuple[int, ...]:
+    seen, complete = counts.any(axis=1), counts.all(axis=1)
+    kept = complete if complete.any() else seen
+    numbers = np.cumsum(kept) - 1
+    return tuple(np.where(kept, numbers, np.where(seen, numbers[(counts.sum(axis=1) * kept).argmax()], -1)).tolist())
 
 
 def _merged(counts: np.ndarray) -> tuple[int, ...]:

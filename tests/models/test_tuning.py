@@ -291,3 +291,17 @@ def test_one_tuned_fit_can_be_abandoned(kind, monkeypatch):
 )
 def test_firth_says_when_it_does_not_apply(frame, settings, words):
     assert words in engine.compare(frame, "late", firth=True, folds=2, **settings).failures["logistic"].message
+
+
+def test_naive_bayes_keeps_the_few_of_many_columns_that_matter(tmp_path):
+    frame = noise(120, 700, 0)
+    frame.iloc[::2, :8] += 1.2
+    frame["x8"] = np.where(frame.x8 + 2 * (frame.y == "a") > 1, "high", "low")
+    frame.iloc[::5, [0, 8, 20]] = np.nan
+    result = engine.compare(frame, "y", tune=True, models=["nb"], folds=3)
+    assert set(frame.columns[:9]) <= set(columns_of(result, "nb"))
+    assert len(columns_of(result, "nb")) <= 30
+    assert result.metrics().log_loss["nb"] < 0.25
+    engine.FittedModel.from_comparison(result).save(tmp_path / "model.json")
+    scored = engine.FittedModel.load(tmp_path / "model.json").predict(frame.drop(columns="y"))
+    assert ((scored["nb:a"] > 0.5) == (frame.y == "a")).mean() > 0.9

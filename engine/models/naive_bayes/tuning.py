@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from engine.features.curves import QuantileBins
 from engine.features.matrix import DesignMatrix, Layout, column_names
 from engine.features.steps import Step
+from engine.models.naive_bayes import screened
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Density, Levels
 from engine.models.naive_bayes.fitting import DENSITIES, fit
@@ -116,7 +117,7 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     columns, count = rows.layout.columns, folds.pieces * 4 // 3
     numbers = [j for j, column in enumerate(columns) if not column.levels and column.name not in by_hand]
     if len(columns) > MOST_RESHAPED or len(columns) * classes * len(rows) > _MOST_TERMS:
-        return _textbook_densities(folds, options, ())
+        return _textbook_densities(folds, options, ()) if by_hand else screened.tune(folds)
     bins = QuantileBins.of(rows, numbers, count)
     coding = _Coding(bins, bins.transform(rows[:1]).layout)
     if not coding.used or any(
@@ -160,7 +161,7 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
 
 
 def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, ...]) -> TunedFit:
-    """For densities that were set by hand, or too many columns to bin. Only the calibration is then learned."""
+    """For densities that were set by hand. Only the calibration is then learned."""
     scores = folds.refitted_scores(lambda part: fit(Training.of(part), options))
     return TunedFit((*steps, calibrate(scores, folds).step(folds)), fit(Training.of(folds.data), options))
 

@@ -1,0 +1,165 @@
+"""The four tuned models beside tuned LightGBM alone, on the same folds: accuracy and CPU time, on one thread.
+
+    python -m benchmarks.tuning FOLDER [--ceiling]
+
+Each CSV file in FOLDER has its class in `y`, and may have its folds in `fold`.
+With no folder, the bundled samples serve.
+"""
+
+import argparse
+import multiprocessing
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
+
+import engine
+from benchmarks.measure import Figure, memory
+from benchmarks.wide import genes
+from engine.analysis.tuning import ceiling_of
+from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.splits import stratified_folds
+from engine.settings import MODEL_NAMES
+
+T = TypeVar("T")
+SAMPLES = {"default": "default", "breast-cancer": "diagnosis", "wine": "cultivar", "penguins": "species"}
+
+
+def cpu_timed(work: Callable[[], T]) -> tuple[float, T]:
+    with threadpool_limits(1):
+        start = time.process_time()
+        result = work()
+        return time.process_time() - start, result
+
+
+def lightgbm(frame: pd.DataFrame, truth: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Held-out probabilities. Three inner folds choose 4 or 16 leaves, and the number of trees by early stopping."""
+    import lightgbm as lgb
+
+    classes, inner = int(truth.max()) + 1, StratifiedKFold(3, shuffle=True, random_state=0)
+    frame = frame.astype({name: "category" for name in frame if frame[name].dtype.kind not in "fiub"})
+    frame, found = frame.set_axis(range(frame.shape[1]), axis=1), np.empty((len(truth), classes))
+    shared: dict[str, Any] = {"learning_rate": 0.05, "feature_fraction": 0.5, "min_data_in_leaf": 10, "num_threads": 1}
+    shared |= {"verbose": -1} | (
+        {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+    )
+    for held in (fold == own for own in np.unique(fold)):
+        rows, splits, tried = lgb.Dataset(frame[~held], truth[~held]), list(inner.split(frame[~held], truth[~held])), []
+        for leaves in (4, 16):
+            stopping = [lgb.early_stopping(30, verbose=False)]
+            losses = next(
+                iter(lgb.cv(shared | {"num_leaves": leaves}, rows, 2000, splits, callbacks=stopping).values())
+            )
+            tried.append((losses[-1], leaves, len(losses)))
+        _, leaves, trees = min(tried)
+        shares = np.asarray(lgb.train(shared | {"num_leaves": leaves}, rows, trees).predict(frame[held], num_threads=1))
+        found[held] = shares if classes > 2 else np.column_stack([1 - shares, shares])
+    return found
+
+
+def quality(shares: np.ndarray, truth: np.ndarray, fold: np.ndarray) -> tuple[float, float]:
+    """AUC, over folds and over classes against the rest, and log loss with probabilities floored at 1e-6."""
+    parts = [fold == own for own in np.unique(fold)]
+    aucs = [np.mean([roc_auc_score(truth[rows] == k, shares[rows, k]) for k in set(truth[rows])]) for rows in parts]
+    return float(np.mean(aucs)), float(-np.log(shares[np.arange(len(truth)), truth].clip(1e-6)).mean())
+
+
+def in_table_order(scores: HeldOutScores) -> np.ndarray:
+    return np.exp(scores.log_posterior.T[np.argsort(scores.evaluated.positions)])
+
+
+def measured(frame: pd.DataFrame, ceiling: bool) -> pd.Series:
+    """Indexed by figure (auc, log_loss, seconds) and contender."""
+    frame = frame.assign(y=frame["y"].astype(str))
+    truth = np.unique(frame["y"], return_inverse=True)[1]
+    frame = frame if "fold" in frame else frame.assign(fold=stratified_folds(truth, 5, 0))
+    fold, seconds = frame["fold"].to_numpy(), {}
+    seconds["all four"], result = cpu_timed(partial(engine.compare, frame, "y", fold_column="fold", tune=True))
+    used = [feature.name for feature in result.prepared.design.features]
+    shares = {model: in_table_order(result.scored[model]) for model in MODEL_NAMES}
+    seconds["LightGBM"], shares["LightGBM"] = cpu_timed(partial(lightgbm, frame[used], truth, fold))
+    if ceiling:
+        seconds["ceiling"], shares["ceiling"] = cpu_timed(lambda: in_table_order(ceiling_of(result)))
+    figures = {name: quality(own, truth, fold) for name, own in shares.items()}
+    figures["best"] = max((figures[model] for model in MODEL_NAMES), key=lambda pair: (round(pair[0], 3), -pair[1]))
+    return pd.concat([pd.DataFrame(figures, ["auc", "log_loss"]).stack(), pd.concat({"seconds": pd.Series(seconds)})])
+
+
+def against_targets(table: pd.DataFrame) -> Iterator[Figure]:
+    """ "Best" is picked on the held-out rows, which flatters it a little, so logistic regression is shown too."""
+    behind, losses, seconds = (
+        table["auc"].rsub(table["auc", "LightGBM"], axis=0),
+        table["log_loss"].mean(),
+        table["seconds"].sum(),
+    )
+    for work, value, most in [
+        ("Best tuned model's mean AUC behind LightGBM", behind["best"].mean(), 0.003),
+        ("The same for logistic regression alone", behind["logistic"].mean(), 0.003),
+        ("Best tuned model's AUC behind on the worst table", behind["best"].max(), 0.03),
+        ("Best tuned model's log loss over LightGBM's", losses["best"] / losses["LightGBM"], 1.03),
+        ("Worst tuned model's log loss over LightGBM's", losses[list(MODEL_NAMES)].max() / losses["LightGBM"], 1.35),
+        ("CPU time of all four over LightGBM's", seconds["all four"] / seconds["LightGBM"], 1),
+    ]:
+        yield Figure(f"{work}, {len(table)} tables", f"{value:.4f}", f"at most {most}", bool(value <= most))
+
+
+def compared(tables: Iterable[tuple[str, pd.DataFrame]], ceiling: bool = False) -> pd.DataFrame:
+    return pd.DataFrame({name: measured(frame, ceiling) for name, frame in tables}).T
+
+
+def samples() -> Iterator[tuple[str, pd.DataFrame]]:
+    return ((name, engine.load_sample(name).rename(columns={target: "y"})) for name, target in SAMPLES.items())
+
+
+def wide(columns: int) -> tuple[float, float]:
+    """CPU seconds and the process's peak memory."""
+    frame = genes(columns)
+    seconds, result = cpu_timed(lambda: engine.compare(frame, "outcome", tune=True))
+    assert not result.failures, result.failures
+    return seconds, memory(os.getpid(), "VmHWM")
+
+
+def wide_figures() -> Iterator[Figure]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        (small, _), (large, peak) = fresh.map(wide, (2_000, 20_000))
+    times = f"{large / small:.1f} times the CPU time ({small:.1f} s and {large:.1f} s)"
+    yield Figure(
+        "Four tuned models, 100 rows, from 2,000 to 20,000 columns", times, "at most 12 times", large <= 12 * small
+    )
+    yield Figure("Peak memory of the process, tuned, 100 x 20,000", f"{peak:,.0f} MB", "690 MB", peak <= 690)
+
+
+def run(folder: Path) -> Iterator[Figure]:
+    yield from against_targets(compared(samples()))
+    yield from wide_figures()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--ceiling", action="store_true", help="also measure Fourfold's own boosted trees")
+    given = parser.parse_args()
+    files = sorted(given.folder.glob("*.csv*")) if given.folder else []
+    if given.folder and not files:
+        parser.error(f"{given.folder} holds no CSV files")
+    found = compared(
+        ((file.name.split(".")[0], pd.read_csv(file)) for file in files) if files else samples(), given.ceiling
+    )
+    for figure in ("auc", "log_loss", "seconds"):
+        print(
+            figure,
+            pd.concat([found[figure], found[figure].mean().to_frame("mean").T]).round(3).to_string(),
+            "",
+            sep="\n",
+        )
+    for line in against_targets(found):
+        print(f"{line.work}: {line.measured} ({line.target})")

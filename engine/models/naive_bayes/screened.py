@@ -1,0 +1,103 @@
+"""Tuned naive Bayes for many columns: bell curves with shrunk variances, for the columns that differ most by class.
+
+Each inner fold ranks the columns by itself, so the inner loss judges fairly how many to keep.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.features.columns import KeptColumns
+from engine.features.matrix import LabelledRows, Layout, blocks, column_names
+from engine.models.naive_bayes.classifier import NaiveBayesClassifier
+from engine.models.naive_bayes.densities import Density, Gaussian, Levels
+from engine.models.tuning.calibration import calibrate
+from engine.models.tuning.inner import InnerFolds, TunedFit
+from engine.threads import checkpoint
+
+# A class's variance is estimated as if it had this many more rows with the pooled variance.
+POOLED_ROWS = 30
+_SIZES = (3, 10, 30, 100, 300, 1000, 3000)
+
+
+def _known(data: LabelledRows, lines: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """1 where a line's column is not blank."""
+    layout = data.rows.layout
+    flags = np.full(len(layout.columns), -1)
+    flags[list(layout.flags)] = list(layout.flags.values())
+    own = flags[layout.owner[lines]]
+    return data.rows.matrix[own] == (own < 0)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Estimates:
+    """Of shape (classes, lines)."""
+
+    layout: Layout
+    fill: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+    log_shares: np.ndarray
+    ranked: np.ndarray  # the columns that vary, the most telling first
+
+    @classmethod
+    def of(cls, data: LabelledRows, members: np.ndarray) -> Self:
+        """`members`, of shape (classes, rows), marks the rows to learn from."""
+        layout, sums = data.rows.layout, np.zeros((3, len(members), data.rows.layout.width))
+        for block in blocks(len(data.truth), layout.height // 8):
+            checkpoint()
+            part, weights = data[block], members[:, block].astype(float)
+            values = part.rows.matrix[: layout.width]
+            sums += [weights @ lines.T for lines in (_known(part), values, np.square(values))]
+        counts, totals, squares = sums
+        rows = np.maximum(counts.sum(axis=0), 1)
+        fill = totals.sum(axis=0) / rows
+        means = np.where(counts > 0, totals / np.maximum(counts, 1), fill)
+        within, between = np.maximum(squares - totals * means, 0), (counts * np.square(means - fill)).sum(axis=0)
+        overall = (within.sum(axis=0) + between) / rows
+        varies, categorical = overall > 1e-12 * squares.sum(axis=0) / rows, layout.categorical[layout.owner]
+        pooled = np.where(varies, np.maximum(within.sum(axis=0) / np.maximum(rows - len(means), 1), 1e-3 * overall), 1)
+        levels = np.bincount(layout.owner, fill > 0)
+        log_shares = np.log((totals.clip(min=0) + 1) / (counts + levels[layout.owner]).clip(min=1)) * (fill > 0)
+        # Pearson's chi-square for a category, and its like for a number, in standard deviations above chance.
+        statistics = np.bincount(
+            layout.owner, between * varies / np.where(varies, np.where(categorical, fill, overall), 1)
+        )
+        degrees = np.where(layout.categorical, np.maximum(levels - 1, 1), 1) * (len(means) - 1)
+        ranked = np.argsort((degrees - statistics) / np.sqrt(degrees), kind="stable")
+        variances = (within + POOLED_ROWS * pooled) / (np.maximum(counts - 1, 0) + POOLED_ROWS)
+        return cls(layout, fill, means, variances, log_shares, ranked[np.bincount(layout.owner, varies)[ranked] > 0])
+
+    def scores(self, data: LabelledRows, columns: np.ndarray) -> np.ndarray:
+        lines = np.flatnonzero(np.isin(self.layout.owner, columns))
+        values, numeric = data.rows.matrix[lines], ~self.layout.categorical[self.layout.owner[lines]]
+        means, precisions = self.means[:, lines], numeric / self.variances[:, lines]
+        constants = numeric * np.log(self.variances[:, lines]) + precisions * means**2
+        slopes = np.where(numeric, precisions * means, self.log_shares[:, lines])
+        return slopes @ values - (precisions @ np.square(values) + constants @ _known(data, lines)) / 2
+
+    def density(self, j: int) -> Density:
+        span = self.layout.spans[j]
+        if self.layout.categorical[j]:
+            return Levels(self.log_shares[:, span].copy())
+        return Gaussian(self.means[:, span.start].copy(), self.variances[:, span.start].copy())
+
+
+def tune(folds: InnerFolds) -> TunedFit:
+    data, layout = folds.data, folds.data.rows.layout
+    sizes, parts = [*(size for size in _SIZES if size < len(layout.columns)), len(layout.columns)], []
+    for train, test in zip(folds.trains, folds.tests, strict=True):
+        found, tested = (
+            _Estimates.of(folds.sample, (folds.sample.truth == folds.present[:, None]) & train),
+            folds.sample[test],
+        )
+        parts.append(np.cumsum([found.scores(tested, more) for more in np.split(found.ranked, sizes[:-1])], axis=0))
+    calibrations = [calibrate(scores, folds) for scores in np.concatenate(parts, axis=2)]
+    best = int(np.argmin([own.loss for own in calibrations]))
+    found = _Estimates.of(data, data.truth == np.arange(len(data.classes))[:, None])
+    kept = np.sort(found.ranked[: sizes[best]]).tolist() or [0]
+    intercept = np.where(np.isin(range(len(data.classes)), folds.present), 0.0, -np.inf)
+    final = NaiveBayesClassifier(found.fill[np.isin(layout.owner, kept)], intercept, [found.density(j) for j in kept])
+    steps = (KeptColumns(tuple(column_names(layout, kept))), calibrations[best].step(folds))
+    return TunedFit(steps, final, {"screened_columns": len(kept)})
