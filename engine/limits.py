@@ -96,6 +96,10 @@ def reserved(needed: float, work: str, remedy: str) -> Iterator[None]:
         yield
 
 
+def has_reserved() -> bool:
+    return bool((CURRENT_JOB.get() or Job()).promised)
+
+
 def checkpoint() -> None:
     """Call in a long loop. In the dashboard it ends work whose settings have since changed."""
     if job := CURRENT_JOB.get():

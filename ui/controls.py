@@ -6,6 +6,7 @@ A `setting` is part of the analysis. The others are a page's own choices, kept a
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -13,6 +14,7 @@ import streamlit as st
 from engine.analysis import Result, recommended_model, thresholds_of
 from engine.errors import FourfoldError
 from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
+from ui.callbacks import releasable
 from ui.show import md
 from ui.workspace import workspace
 
@@ -33,19 +35,19 @@ def bound(
     widget: Callable[..., Any], key: str, value: Any, apply: Callable[[Any], None], /, *args: Any, **kwargs: Any
 ) -> Any:
     """Show `value` in a widget, and hand any change to `apply`."""
-
-    def changed() -> None:
-        st.session_state[_JUST_CHANGED] = workspace().page, key
-        with refusals_kept():
-            apply(st.session_state[key])
-
+    on_change = partial(_changed, key, releasable(key, refusals_kept()(apply)))
     # Sending a widget its own last value would undo whatever the visitor has done to it since.
     own_change = st.session_state.get(_JUST_CHANGED) == (workspace().page, key)
     if own_change:
         del st.session_state[_JUST_CHANGED]
     if not own_change or key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return widget(*args, key=key, on_change=changed, **kwargs)
+    return widget(*args, key=key, on_change=on_change, **kwargs)
+
+
+def _changed(key: str, apply: Callable[[Any], None]) -> None:
+    st.session_state[_JUST_CHANGED] = workspace().page, key
+    apply(st.session_state[key])
 
 
 def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[Any], None], **kwargs: Any) -> None:

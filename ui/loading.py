@@ -141,7 +141,7 @@ def reading_options(work: Workspace, table: Table) -> None:
     reading_controls("reading", work.settings, table.detected, reread, plain)
     if columns := work.settings.columns:
         show.caption(f"Only these columns were read: {', '.join(columns)}.")
-        st.button("Read every column", on_click=controls.refusals_kept()(reread), kwargs={"columns": None})
+        st.button("Read every column", on_click=controls.refusals_kept()(work.change), kwargs={"columns": None})
 
 
 def type_correction(work: Workspace, table: Table) -> None:

@@ -76,6 +76,7 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
         frame.stop_without_data(work)
         with guarded():
             yield work
+        work.late_calls.clear()  # their widgets are gone
         if not replacing.ask_if_pending():
             frame.below_page(work)
 

@@ -22,7 +22,7 @@ from engine.analysis import (
     question,
 )
 from engine.errors import FourfoldError
-from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint
+from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint, has_reserved
 from engine.settings import Settings, Stage
 from engine.sharing import Review, Snapshot, StoredLink, View
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
@@ -34,6 +34,7 @@ from ui.sources import Source, bundled
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
 TAB_KEY = "upload"
+_LARGE_CELLS = 200_000
 _WORKSPACES: WeakSet["Workspace"] = WeakSet()
 _WORKSPACES_LOCK = threading.Lock()
 
@@ -56,6 +57,7 @@ class Workspace:
         self._set_exactly(SAMPLES[FIRST_SAMPLE].settings, None)
         self.controls: dict[str, str] = {}  # the pages' own choices, where not at their defaults
         self.rows: int | None = None  # in the table as last read
+        self.is_large = False  # whether this visit has used enough memory to be worth reclaiming
         self.less_offered = False  # whether this run has answered a refusal for want of memory
         self.page = "compare"
         self.last_page = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
@@ -67,6 +69,8 @@ class Workspace:
         self.private_query = {TAB_KEY: secrets.token_hex(4)}
         # The latest value of each kind. The shared cache may evict what this visitor is still looking at.
         self._held: dict[Hashable, tuple[Hashable, Any]] = {}
+        self.callbacks: dict[str, Callable[..., Any]] = {}  # see ui.callbacks
+        self.late_calls: dict[str, tuple[Any, ...]] = {}
         self._computing = threading.RLock()
         with _WORKSPACES_LOCK:
             _WORKSPACES.add(self)
@@ -97,7 +101,7 @@ class Workspace:
     def open(self, source: Source, settings: Settings, test: Source | None = None) -> None:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
-            self._held = {}
+            self._held, self.callbacks = {}, {}
         self.source, self.opened = source, None
         self._set_exactly(settings, test)
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
@@ -178,6 +182,7 @@ class Workspace:
             with self._only_computation():
                 self._held.pop(kind, None)
                 held = self._held[kind] = key, CACHE.get((key, kind), consistent)
+                self.is_large |= has_reserved()
         return held[1]
 
     @contextmanager
@@ -202,6 +207,7 @@ class Workspace:
     def table(self) -> Table:
         table = self.read(self.source, self.settings)
         self.rows = len(table)
+        self.is_large |= table.frame.size > _LARGE_CELLS
         return table
 
     def test_table(self) -> Table | None:
@@ -266,7 +272,7 @@ def _release_results() -> None:
     """Every visitor keeps their file and choices, from which these follow again."""
     with _WORKSPACES_LOCK:
         for work in _WORKSPACES:
-            work._held = {}
+            work._held, work.callbacks = {}, {}
 
 
 LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results]

@@ -52,5 +52,8 @@ def test_the_features_that_differ_most_by_class_come_first():
 
 
 def test_the_summary_counts_blanks_and_writes_numbers_plainly():
-    table = table_from_frame(pd.DataFrame({"a": [2.5e7, np.nan, 0.00002], "b": ["x", "x", None]}), Settings())
-    assert column_summary(table)[["Blanks", "Values"]].to_numpy().tolist() == [[1, "0.00002 to 25,000,000"], [1, "'x'"]]
+    table = table_from_frame(pd.DataFrame({"a": [2.5e7, np.nan, 0.00002], "b": ["p", "q", None]}), Settings())
+    assert column_summary(table)[["Blanks", "Values"]].to_numpy().tolist() == [
+        [1, "0.00002 to 25,000,000"],
+        [1, "'p' and 'q'"],
+    ]
