@@ -47,6 +47,8 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     st.set_page_config(f"{PAGE_TITLES[name]} · Fourfold", _ICON, layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{CSS}{_CSS}</style>")
     work = workspace()
+    if work.page != name:
+        work.callbacks = {}
     work.page, work.less_offered = name, False
     with server_job():
         recovery.greet_browser(work)

@@ -4,7 +4,6 @@ import secrets
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -24,7 +23,7 @@ from engine.analysis import (
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint, has_reserved
 from engine.settings import Settings, Stage
-from engine.sharing import Review, Snapshot, StoredLink, View
+from engine.sharing import View
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
 from ui.cache import CACHE
 from ui.choices import AppliedChoices, UserChoices
@@ -39,18 +38,6 @@ _WORKSPACES: WeakSet["Workspace"] = WeakSet()
 _WORKSPACES_LOCK = threading.Lock()
 
 
-@dataclass(eq=False)
-class Opened:
-    """The review that a visitor has open."""
-
-    review: Review
-    link: StoredLink | None  # None for a bundle, which is in no store
-    settings: Settings  # the snapshot's, as they apply to this visitor's copy of the table
-    test: Source | None = None
-    has_data: bool = True
-    next_poll: float = 0.0
-
-
 class Workspace:
     def __init__(self) -> None:
         self.source = bundled(FIRST_SAMPLE)
@@ -61,9 +48,6 @@ class Workspace:
         self.less_offered = False  # whether this run has answered a refusal for want of memory
         self.page = "compare"
         self.last_page = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
-        self.opened: Opened | None = None
-        self.dead_end: str | None = None  # why the link that led here shows nothing
-        self.visited: dict[str, Snapshot] = {}  # the reviews of this visit, by token
         self.messages: list[str] = []  # refusals from callbacks, shown on the next run
         # The address of an upload. It tells this tab from the browser's others, and gives no access.
         self.private_query = {TAB_KEY: secrets.token_hex(4)}
@@ -102,7 +86,7 @@ class Workspace:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
             self._held, self.callbacks = {}, {}
-        self.source, self.opened = source, None
+        self.source = source
         self._set_exactly(settings, test)
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
 
@@ -150,12 +134,6 @@ class Workspace:
     def view(self) -> View:
         sample = self.source.sample if self.test is None else None
         return View(self.last_page, self.settings, tuple(self.controls.items()), sample)
-
-    @property
-    def on_snapshot(self) -> bool:
-        """Whether the analysis is still the open review's. Turning a page or a tab does not leave it."""
-        opened = self.opened
-        return opened is not None and self.settings == opened.settings and self.test is opened.test
 
     def discard(self) -> None:
         """Drop the table and all that was computed from it, here and in the shared cache."""
@@ -251,7 +229,7 @@ class Workspace:
         """The same as the model sees it, after any preparation steps."""
         return full_fit(self.comparison(), model, self.memo)
 
-    rule, fit = classifier, full_fit
+    rule = classifier
 
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
