@@ -1,27 +1,140 @@
 """The commands of whoever runs the dashboard."""
 
 import argparse
+import logging
 import os
+import socket
 import subprocess
 import sys
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 from engine.cli.flags import Commands
-from engine.errors import FourfoldError
+from engine.errors import FourfoldError, counted
+from engine.limits import server_budget
+from engine.sharing.access import SIGN_IN_VARIABLE
+from engine.sharing.failures import DatabaseUnavailableError
+from engine.sharing.location import storage_lasts
 from engine.tables.samples import APP_FOLDER
+
+_EVERY_INTERFACE = (None, "0.0.0.0", "::")
 
 
 def add_commands(commands: Commands) -> None:
     app = commands.add_parser("app", help="start the dashboard")
     app.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
+    app.add_argument(
+        "--host", metavar="H", help="the address to listen on; 127.0.0.1 for this computer alone (default: every one)"
+    )
     app.set_defaults(run=run_app)
+    commands.add_parser("check", help="check the dashboard's database and sign-in").set_defaults(run=run_check)
+    commands.add_parser("purge", help="remove the reviews that have expired").set_defaults(run=run_purge)
 
 
 def run_app(arguments: argparse.Namespace) -> None:
-    command = [sys.executable, "-m", "streamlit", "run", str(APP_FOLDER / "streamlit_app.py")]
+    # -P keeps the script's folder, whose modules have common names, off the path.
+    script, app = APP_FOLDER / "ui" / "server.py", APP_FOLDER / "streamlit_app.py"
+    command = [sys.executable, "-P", str(script), "run", str(app), "--server.fileWatcherType=none"]
     if arguments.port is not None:
         if not 0 < arguments.port < 2**16:
             raise FourfoldError(f"There is no port {arguments.port}. Choose one from 1024 to 65535.")
         command.append(f"--server.port={arguments.port}")
+    if arguments.host:
+        _check_host(arguments.host)
+        command.append(f"--server.address={arguments.host}")
+    host = arguments.host or _option("server", "address", "STREAMLIT_SERVER_ADDRESS")
+    shown = _option("browser", "serverAddress", "STREAMLIT_BROWSER_SERVER_ADDRESS")
+    command.append(f"--browser.serverAddress={shown or ('localhost' if host in _EVERY_INTERFACE else host)}")
+    print(_who_can_reach(host), flush=True)
     if os.name == "posix":  # become the server, so that signals reach it
         os.execv(sys.executable, command)
     subprocess.run(command, check=False)
+
+
+def _check_host(host: str) -> None:
+    try:
+        socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, TypeError):
+        raise FourfoldError(
+            f"'{host}' is not an address of this computer. Use 127.0.0.1 for this computer alone, or 0.0.0.0 for "
+            "its whole network."
+        ) from None
+
+
+def _who_can_reach(host: str | None) -> str:
+    if host is not None and (host in ("localhost", "::1") or host.startswith(("127.", "unix://"))):
+        return "Only this computer can open the dashboard."
+    name = socket.gethostname() if host in _EVERY_INTERFACE else host
+    return (
+        f"Anyone on this computer's network can reach the dashboard, with {name} as the host in its address. "
+        "To keep it to this computer, start it with --host 127.0.0.1."
+    )
+
+
+def run_check(arguments: argparse.Namespace) -> None:
+    from engine.sharing.configuration import describe_sign_in
+
+    secrets = _load_secrets()
+    required = os.environ.get(SIGN_IN_VARIABLE) or secrets.get(SIGN_IN_VARIABLE)
+    checks: dict[str, Callable[[], str]] = {
+        "Database": _describe_database,
+        "Sign-in": lambda: describe_sign_in(secrets.get("auth"), required),
+        "Memory": lambda: f"The dashboard may use {server_budget() >> 20:,} MB.",
+    }
+    faults = 0
+    for name, check in checks.items():
+        try:
+            print(f"ok     {name}: {check()}")
+        except FourfoldError as error:
+            print(f"FAULT  {name}: {error.diagnosis if isinstance(error, DatabaseUnavailableError) else error}")
+            faults += 1
+    if faults:
+        raise FourfoldError(f"The configuration has {counted(faults, 'fault')}.")
+
+
+def _describe_database() -> str:
+    from engine.sharing.store import Store  # with SQLAlchemy, which the other commands never need
+
+    with Store() as store:
+        return store.database.describe() + ("" if storage_lasts() else " This disk does not outlive a redeploy.")
+
+
+def run_purge(arguments: argparse.Namespace) -> None:
+    from engine.sharing.store import Store
+
+    _load_secrets()
+    try:
+        with Store() as store:
+            print(f"Removed {counted(store.purge(), 'expired review')}.")
+    except DatabaseUnavailableError as error:
+        raise FourfoldError(error.diagnosis) from None
+
+
+def _load_secrets() -> dict[str, Any]:
+    """As the dashboard does: text and numbers at the top level also become variables."""
+    logging.getLogger("engine.sharing.database").addHandler(logging.NullHandler())  # these commands say it themselves
+    secrets = {name: value for file in _streamlit_files("secrets.toml") for name, value in file.items()}
+    os.environ.update({name: str(value) for name, value in secrets.items() if type(value) in (str, int, float)})
+    return secrets
+
+
+def _option(section: str, name: str, variable: str) -> str | None:
+    """One of Streamlit's options, where the host has set it."""
+    values = [file.get(section, {}).get(name) for file in _streamlit_files("config.toml")]
+    # The app's own file says "localhost", which must not hide the host's choice.
+    own = [value for value in values if value and (section, value) != ("browser", "localhost")]
+    return os.environ.get(variable) or (own[-1] if own else None)
+
+
+def _streamlit_files(name: str) -> list[dict[str, Any]]:
+    """Those that Streamlit reads, with the one that counts most last."""
+    found = []
+    for path in (folder / ".streamlit" / name for folder in (Path.home(), Path.cwd(), APP_FOLDER)):
+        if path.is_file():
+            try:
+                found.append(tomllib.loads(path.read_text(encoding="utf-8")))
+            except ValueError as error:
+                raise FourfoldError(f"{path} is not valid TOML: {error}. Text needs quotes around it.") from None
+    return found
