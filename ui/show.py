@@ -31,6 +31,7 @@ from engine.present import (
 )
 from engine.settings import SETTINGS
 from engine.tables.export import to_csv_bytes
+from ui.callbacks import releasable_download
 
 Picked = Callable[[Figure, list[dict[str, Any]]], None]
 DOWNLOAD_CHECK = "download_check"  # in the session: a function that raises if the visitor may no longer have the table
@@ -197,8 +198,9 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, mime: 
         with reserved(0, "The download", "Try again in a moment."):
             return make()
 
+    key = f"download.{file_name}"
     st.download_button(
-        label, checked, file_name, mime, f"download.{file_name}", on_click="ignore", icon=":material/download:"
+        label, file_name=file_name, mime=mime, key=key, icon=":material/download:", **releasable_download(key, checked)
     )
 
 

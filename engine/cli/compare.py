@@ -20,9 +20,7 @@ from engine.tables.export import write_csv
 
 def add_commands(commands: Commands) -> None:
     comparing = commands.add_parser("compare", help="compare the models on a file", allow_abbrev=False)
-    comparing.add_argument(
-        "file", metavar="FILE", help="CSV or other delimited text, Excel, ODS, Parquet, SPSS or Stata"
-    )
+    comparing.add_argument("file", metavar="FILE", help="delimited text, a workbook, Parquet, SPSS, Stata, SAS or ARFF")
     comparing.add_argument("--test", metavar="FILE", help="fit on the first file, and measure on this one")
     add_flags(comparing, ANALYSIS | READING)
     add = comparing.add_argument_group("output").add_argument

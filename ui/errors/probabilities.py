@@ -23,9 +23,7 @@ _RESAMPLES = 200
 
 
 def calibration_tab(work: Workspace, result: Result, model: str) -> None:
-    show.section(
-        work.derived("calibration", (result.focus, model), partial(calibration_section, result, model)), titled=False
-    )
+    show.section(work.derived("calibration", result.focus, partial(calibration_section, result)), titled=False)
     show.section(
         work.derived("decision curve", (decision_key(result), model), partial(decision_curve_section, result, model))
     )
@@ -41,14 +39,18 @@ def stability_tab(work: Workspace, result: Result, model: str) -> None:
     build = partial(optimism_section, result, model, optimism, work.memo)
     show.section(work.derived("optimism", (key, optimism is None), build, "Fitting all the rows"))
     if optimism is None:
-        why = f"Repeats the whole procedure on {_RESAMPLES} resamples of the rows. The report then has it too."
-        st.button(
-            "Correct for optimism by the bootstrap",
-            help=why,
-            on_click=_asked().add,
-            args=(_request(work, result, model),),
-        )
+        bootstrap_button(work, result, model)
     show.section(work.derived("stability", key, partial(stability_section, result, model)))
+
+
+def bootstrap_button(work: Workspace, result: Result, model: str) -> None:
+    why = f"Repeats the whole procedure on {_RESAMPLES} resamples of the rows. The report then has it too."
+    st.button(
+        "Correct for optimism by the bootstrap",
+        help=why,
+        on_click=_asked().add,
+        args=(_request(work, result, model),),
+    )
 
 
 def _asked() -> set[object]:

@@ -9,6 +9,7 @@ from engine.analysis import Result, goal_of
 from engine.present import Figure
 from engine.present.decisions import curves_section, goal_section, matrices_section, slider_data
 from ui import controls, show
+from ui.callbacks import releasable
 from ui.errors.goal import goal_controls
 from ui.errors.rows import open_cell
 from ui.workspace import Workspace
@@ -52,4 +53,9 @@ def _slider(work: Workspace, result: Result, model: str, clickable: bool) -> Non
 
     data = slider_data(result, model) | {"clickable": clickable, "received": st.session_state.get(_RECEIVED)}
     slider = st.components.v2.component(_KEY, html=_HTML, css=_SLIDER["css"], js=_SLIDER["js"])
-    slider(key=_KEY, data=data, on_threshold_change=released, on_cell_change=clicked)
+    slider(
+        key=_KEY,
+        data=data,
+        on_threshold_change=releasable("released", released),
+        on_cell_change=releasable("cell", clicked),
+    )

@@ -60,9 +60,10 @@ class Binning:
 
 
 def weight_of_evidence(counts: np.ndarray) -> np.ndarray:
-    """ln(share of goods / share of bads). A bin that lacks a class gains one row, split as all the rows are."""
+    """ln(share of goods / share of bads). A class that a bin lacks counts as half a row, or its due if less."""
     totals = counts.sum(axis=0)
-    shares = (counts + (counts == 0).any(axis=1, keepdims=True) * totals / totals.sum()) / totals
+    shares = np.where(counts > 0, counts / totals, np.minimum(0.5 / totals, (counts / totals)[:, ::-1]))
+    shares[~counts.any(axis=1)] = 1
     return np.log(shares[:, 0] / shares[:, 1])
 
 

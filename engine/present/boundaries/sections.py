@@ -46,6 +46,7 @@ def picture_section(result: Result, drawn: Picture) -> Section:
     held_out *= result.evaluated.scheme not in ("train", "test")
     notes = Notes([note.about(MODEL_NAMES[model]) for model, own in drawn.notes.items() for note in own])
     outside = f" The frame shows the bulk, and leaves out {counted(drawn.outside, 'row')}." * bool(drawn.outside)
+    outside += " A log axis cannot show 0 or less." * bool(outside and any(drawn.logarithmic))
     if len(drawn.axes) == 1:
         fits = ", with the densities of the models that fit one" * bool(drawn.densities)
         whose = f"'{result.positive}'" if result.binary else "each class"

@@ -13,7 +13,7 @@ def woe_chart(binning: Binning) -> Figure:
     name, used = binning.feature.name, binning.counts.sum(axis=1) > 0
     labels = [label for label, shown in zip(binning.labels(), used, strict=True) if shown]
     alt = f"Weight of evidence of each bin of {name}"
-    figure = new_figure(alt, "← riskier   Weight of evidence   safer →", name, 90 + 30 * len(labels), legend=False)
+    figure = new_figure(alt, "Weight of evidence (higher is safer)", "", 90 + 30 * len(labels), legend=False)
     figure.add_bar(
         x=binning.woe[used].tolist(),
         y=list(range(len(labels))),

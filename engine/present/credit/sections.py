@@ -78,7 +78,8 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
 
 def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
     gains = gains_table(scored.ranking(focus))
-    return {"AUC": scored.auc, "Gini": gains.gini, "KS": gains.ks, "Log loss": scored.losses["log_loss"]}
+    within = {"AUC within folds": scored.auc_within_folds} if scored.evaluated.scheme == "cv" else {}
+    return {"AUC": scored.auc, **within, "Gini": gains.gini, "KS": gains.ks, "Log loss": scored.losses["log_loss"]}
 
 
 def bins_frame(binning: Binning, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:
@@ -172,7 +173,9 @@ def cut_off_section(result: Result, found: MeasuredScorecard) -> Section:
         {name: some[key].map(write, na_action="ignore") for name, key, write in zip(names, some, writers, strict=True)}
     )
     best = table.loc[table["cost"].idxmin()]
-    costs = f"approving a '{label}' costs {plain(goal.miss)} and declining a good row {plain(goal.alarm)}"
+    costs = (
+        f"approving a bad row ('{label}') costs {plain(goal.miss)} and declining a good one costs {plain(goal.alarm)}"
+    )
     real = "" if result.settings.base_rate is None else " Rates and costs are adjusted to the rate in real use."
     return Section(
         "Cut-offs",

@@ -1,0 +1,31 @@
+"""Take the manual's pictures again: python3 run.py screenshots"""
+
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from engine.sharing import View, link_url
+from engine.tables import SAMPLES
+from tests.browser import Server, launch, settle
+
+FOLDER = Path(__file__).parent / "pictures"
+CREDIT = SAMPLES["default"].settings.replace(features=None)
+# Each picture's view of a sample, and its height in pixels.
+PICTURES = {
+    "compare": (View("compare", CREDIT, (), "default"), 900),
+    "data": (View("data", SAMPLES["penguins"].settings, (), "penguins"), 760),
+    "threshold": (View("errors", CREDIT.replace(goal="cost", miss_cost=10), (), "default"), 760),
+    "boundaries": (View("boundaries", SAMPLES["penguins"].settings, (), "penguins"), 1000),
+    "model": (View("models", CREDIT, (("models.tab", "learned"),), "default"), 900),
+    "scorecard": (View("models", CREDIT, (("models.tab", "scorecard"),), "default"), 1150),
+}
+
+with tempfile.TemporaryDirectory() as scratch, Server(scratch) as server, sync_playwright() as playwright:
+    browser = launch(playwright)
+    for name, (view, height) in PICTURES.items():
+        page = browser.new_page(viewport={"width": 1280, "height": height})
+        page.goto(link_url(server.url, view))
+        settle(page)
+        page.screenshot(path=FOLDER / f"{name}.png")
+        page.close()
