@@ -1,5 +1,6 @@
 """The sections of the Compare page, and the same comparison as text."""
 
+from engine.analysis.tuning import ceiling_seconds, tuning_seconds
 from engine.present.comparison.sections import (
     confusion_section,
     curves_section,
@@ -12,9 +13,13 @@ from engine.present.comparison.sections import (
 from engine.present.comparison.sentences import all_notes
 from engine.present.comparison.tables import headline_metrics
 from engine.present.comparison.terminal import comparison_text
+from engine.present.comparison.yardsticks import TuningOutcome, ceiling_section, refitted, tuning_outcome
 
 __all__ = [
+    "TuningOutcome",
     "all_notes",
+    "ceiling_seconds",
+    "ceiling_section",
     "comparison_text",
     "confusion_section",
     "curves_section",
@@ -23,5 +28,8 @@ __all__ = [
     "headline_metrics",
     "more_figures_section",
     "practice_section",
+    "refitted",
+    "tuning_outcome",
+    "tuning_seconds",
     "verdict_section",
 ]

@@ -2,17 +2,19 @@
 
 import math
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from engine.analysis.ceiling import CEILING
 from engine.analysis.compare import Memo
 from engine.analysis.decisions import chosen_model, recommended_model, thresholds_of, verdict_of
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
+from engine.models.options import TUNE
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
 from engine.present.report.limits import limits_of
@@ -90,7 +92,8 @@ class Report:
         result, verdict = self.result, verdict_of(self.result)
         decision = self.review.decision if self.review else None
         if decision and decision.status != "sent back" and decision.model in result.scored:
-            headline = f"The recorded decision is to use {model_name(decision.model)}."
+            standing = "approved" if decision.status == "approved" else "recorded"
+            headline = f"The {standing} decision is to use {model_name(decision.model)}."
             return self._as_decided(decision), decision.model, Answer(headline, decision_summary(decision))
         model = chosen_model(result, self.model or recommended_model(result))
         if model == verdict.recommended:
@@ -134,6 +137,7 @@ class Report:
                     comparison.verdict_section(result),
                     models.verdict_reason(result, checks),
                     comparison.figures_section(result),
+                    *_yardsticks(result, memo),
                     comparison.more_figures_section(result),
                     comparison.evidence_section(result),
                     boundaries_section(result, rows=True) if self.rows else None,
@@ -179,6 +183,14 @@ class Report:
         }
 
 
+def _yardsticks(result: Result, memo: Memo) -> Iterator[Section]:
+    if result.settings[TUNE]:
+        outcome = comparison.tuning_outcome(result, memo=memo)
+        yield Section(outcome.section.title, [outcome.sentence, *outcome.section.blocks])
+    if result.settings[CEILING]:
+        yield comparison.ceiling_section(result, memo)
+
+
 def _remembering() -> Memo:
     """The sections share their fits."""
     found: dict[Hashable, Any] = {}
@@ -189,9 +201,3 @@ def _remembering() -> Memo:
         return found[key]
 
     return memo
-
-
-def report_html(
-    result: Result, table_name: str, review: Review | None = None, rows: bool = False, changed: bool = False
-) -> str:
-    return Report(result, [table_name], review, rows=rows, changed=changed).html()

@@ -3,8 +3,10 @@
 from engine.analysis.characteristics import cohorts
 from engine.analysis.decisions import goal_of, model_notes, outcomes_of
 from engine.analysis.result import Result
+from engine.analysis.tuning import INNER_FOLDS_METHOD
 from engine.errors import counted, joined, quoted
 from engine.evaluation.decisions import how_measured
+from engine.models.options import TUNE
 from engine.models.registry import MODELS
 from engine.present.sections import Bullets, Section
 from engine.present.validation import inference_methods
@@ -27,7 +29,7 @@ def methods_section(result: Result, model: str) -> Section:
     )
 
 
-def _sentences(*parts: str | bool | None) -> str:
+def _sentences(*parts: object) -> str:
     return " ".join(part for part in parts if isinstance(part, str) and part)
 
 
@@ -74,11 +76,13 @@ def _options(settings: Settings, fields: list[Setting[object]]) -> str:
 
 
 def _models(result: Result) -> str:
-    shared = [field for field in SETTINGS.values() if field.stage == Stage.FIT and field is not Settings.priors]
+    shared = [field for field in SETTINGS.values() if field.stage == Stage.FIT and field not in (Settings.priors, TUNE)]
     options, priors = _options(result.settings, shared), (note.text for note in result.notes if note.code == "priors")
     return _sentences(
         len(result.settings.models) > 1 and "Every model had the same rows and the same candidate predictors.",
         options and f"These options applied to each, and were learned inside each training part: {options}.",
+        result.settings[TUNE]
+        and f"The models were tuned, and a column with blanks was given a flag for them. {INNER_FOLDS_METHOD}",
         "No class was resampled.",
         next(priors, "The priors were the classes' shares of the training rows."),
     )
@@ -89,6 +93,7 @@ def _model(result: Result, model: str) -> str:
     options = _options(result.settings, list(spec.options))
     return _sentences(
         f"{MODEL_NAMES[model]}, in its textbook form, {spec.description.method}.",
+        result.settings[TUNE] and spec.tuning and f"When tuned, it {spec.tuning.method}.",
         options and f"It was changed by these options: {options}.",
         *(note.text for note in model_notes(result, model)),
     )

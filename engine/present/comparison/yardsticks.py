@@ -1,0 +1,194 @@
+"""The models against two yardsticks on the same folds: their textbook selves, and boosted trees."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis.ceiling import BOOSTED_TREES
+from engine.analysis.compare import Memo, Progress, compare_tables, no_memo, no_progress
+from engine.analysis.decisions import assessments_of, recommended_model
+from engine.analysis.result import Result
+from engine.analysis.tuning import ceiling_of, what_tuning_did
+from engine.errors import FourfoldError
+from engine.evaluation.metrics import METRICS, Metric
+from engine.evaluation.paired import Difference, paired_difference
+from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.verdict import sentence
+from engine.present.charts.comparison import standing_chart
+from engine.present.sections import Block, Bullets, Caption, Chart, Grid, Notes, Section
+from engine.present.wording import measured_on
+from engine.settings import MODEL_NAMES, model_name
+
+_TUNING, _CEILING = "What tuning gained", "Would a black box do better?"
+
+
+def refitted(result: Result, tune: bool, memo: Memo = no_memo, progress: Progress = no_progress) -> Result:
+    """The same comparison with the textbook or the tuned models."""
+    design = result.prepared.design
+    settings = result.settings.replace(tune=tune, ceiling=False)
+    return compare_tables(design.train.table, settings, design.test and design.test.table, memo, progress)
+
+
+def _value(scores: HeldOutScores, key: str) -> float:
+    return scores.losses[key] if key in scores.losses else getattr(scores, key)
+
+
+def _why_not(result: Result) -> str | None:
+    if result.evaluated.scheme == "train":
+        return "On training rows the more flexible fit always looks better. Measure on held-out rows to compare."
+    return None if np.ptp(result.evaluated.truth) else "The measured rows hold only one class."
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much better one set of scores is than another, so that a positive value is good for any metric."""
+
+    metric: Metric
+    before: float
+    after: float
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, after: HeldOutScores, before: HeldOutScores, asked: str) -> "Gain":
+        found: Difference = paired_difference(after, before, asked)
+        metric = METRICS[found.metric]
+        sign = 1 if metric.higher_is_better else -1
+        low, high = sorted((sign * found.low, sign * found.high))
+        return cls(metric, _value(before, metric.key), _value(after, metric.key), sign * found.value, low, high)
+
+    @property
+    def clear(self) -> bool:
+        return self.low > 0 and self.value >= 0.0005
+
+    @property
+    def cell(self) -> str:
+        return f"{self.value:+z.3f}\n{self.interval}"
+
+    @property
+    def interval(self) -> str:
+        return f"{self.low:z.3f} to {self.high:z.3f}"
+
+
+def _best_gain(tuned: Result, textbook: Result, asked: str) -> Gain:
+    """Between the best of each kind, so that tuning gets no credit for mending a model that nobody would use."""
+
+    def best(models: Iterable[HeldOutScores]) -> HeldOutScores:
+        return max(models, key=lambda scores: Gain.of(scores, any_one, asked).value)
+
+    any_one = next(iter(textbook.scored.values()))
+    return Gain.of(best(tuned.scored.values()), best(textbook.scored.values()), asked)
+
+
+@dataclass(frozen=True, eq=False)
+class TuningOutcome:
+    helped: bool  # whether the best tuned model clearly beats the best textbook one
+    sentence: str
+    section: Section
+
+
+def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = no_memo) -> TuningOutcome:
+    """Without `textbook` those models are fitted here, which is quick beside tuning."""
+    textbook = textbook or refitted(tuned, False)
+    models = [model for model in tuned.scored if model in textbook.scored]
+    if why := _why_not(tuned) or (not models and "No model could be fitted both ways."):
+        return TuningOutcome(False, why, Section(_TUNING, _choices(tuned, memo)))
+    ranking, losses = (_best_gain(tuned, textbook, asked) for asked in ("auc", "log_loss"))
+    told = ranking if ranking.clear or not losses.clear else losses
+    change = f"the best {told.metric.label} from {told.before:.3f} to {told.after:.3f}"
+    if told.clear:
+        text = f"Tuning improved {change}, a gain of {told.value:.3f} (95% interval {told.interval})."
+        if phrases := what_tuning_did(tuned, best := recommended_model(tuned), memo)[:2]:
+            text += f" In {model_name(best)}, {'; '.join(phrases)}."
+    else:
+        text = f"Tuning brought no clear gain: it took {change} (95% interval for the gain, {told.interval})."
+    gains = [
+        {model: Gain.of(tuned.scored[model], textbook.scored[model], asked) for model in models}
+        for asked in ("auc", "log_loss")
+    ]
+    first = gains[0]
+    after, before = ({model: getattr(own, side) for model, own in first.items()} for side in ("after", "before"))
+    caption = (
+        f"Rings are the textbook models and dots the tuned ones. Small figures are 95% intervals. {measured_on(tuned)}"
+    )
+    blocks: list[Block] = [
+        Chart(standing_chart(ranking.metric.name, after, {}, before, {})),
+        _gains_grid(gains),
+        Caption(caption),
+        *_choices(tuned, memo),
+    ]
+    return TuningOutcome(told.clear, text, Section(_TUNING, blocks))
+
+
+def _choices(tuned: Result, memo: Memo) -> list[Block]:
+    lines = [
+        f"{MODEL_NAMES[model]}: {'; '.join(what_tuning_did(tuned, model, memo)) or 'nothing was changed'}."
+        for model in tuned.scored
+    ]
+    return [
+        Section("What tuning did", [Bullets(lines), Caption("These are the choices of the fits to all training rows.")])
+    ]
+
+
+def _gains_grid(gains: Iterable[dict[str, Gain]]) -> Grid:
+    rows = {}
+    for each in gains:
+        metric = next(iter(each.values())).metric
+        rows[f"{metric.name}, textbook"] = {model: metric.format(gain.before) for model, gain in each.items()}
+        rows[f"{metric.name}, tuned"] = {model: metric.format(gain.after) for model, gain in each.items()}
+        rows[f"Gain in {metric.label}"] = {model: gain.cell for model, gain in each.items()}
+    return Grid(pd.DataFrame(rows).T.rename(columns=MODEL_NAMES))
+
+
+def _leads_grid(leads: Iterable[dict[str, Gain]]) -> Grid:
+    rows, trees = {}, BOOSTED_TREES.name
+    for each in leads:
+        metric, theirs = next((lead.metric, lead.after) for lead in each.values())
+        values = {model: lead.before for model, lead in each.items()} | {trees: theirs}
+        rows[metric.name] = {model: metric.format(value) for model, value in values.items()}
+        rows[f"The trees' lead in {metric.label}"] = {model: lead.cell for model, lead in each.items()} | {trees: ""}
+    return Grid(pd.DataFrame(rows).T.rename(columns=MODEL_NAMES))
+
+
+def ceiling_section(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> Section:
+    """It opens with its answer, about the recommended model."""
+    if why := _why_not(result):
+        return Section.not_applicable(_CEILING, why)
+    try:
+        trees = ceiling_of(result, memo, progress)
+    except FourfoldError as error:
+        return Section.not_applicable(_CEILING, error.text)
+    gains = [
+        {model: Gain.of(trees, scores, asked) for model, scores in result.scored.items()}
+        for asked in ("auc", "log_loss")
+    ]
+    model = recommended_model(result)
+    lead, key = gains[0][model], gains[0][model].metric.key
+    references = {BOOSTED_TREES.name: lead.after, "Baseline": _value(result.prepared.baseline, key)}
+    values = {each: gain.before for each, gain in gains[0].items()}
+    intervals = {each: assessments_of(result)[each].intervals.get(key) for each in values}
+    caption = (
+        f"{BOOSTED_TREES.name} {BOOSTED_TREES.description.method}. They are a yardstick, and cannot be chosen or "
+        f"saved. Bars and small figures are 95% intervals. {measured_on(result)}"
+    )
+    blocks: list[Block | str] = [
+        _ceiling_sentence(model, lead),
+        Chart(standing_chart(lead.metric.name, values, intervals, {}, references)),
+        _leads_grid(gains),
+        Notes(trees.notes),
+        Caption(caption),
+    ]
+    return Section(_CEILING, blocks)
+
+
+def _ceiling_sentence(model: str, lead: Gain) -> str:
+    name, unit = sentence(model_name(model)), "AUC" if lead.metric.key.startswith("auc") else f"in {lead.metric.label}"
+    gap = f"{max(abs(lead.value), 0.001):.3f} {unit}"
+    if lead.clear:
+        return f"{name} is {gap} behind boosted trees (95% interval {lead.interval})."
+    if lead.high < 0:
+        return f"{name} is {gap} ahead of boosted trees, so a black box would not do better here."
+    return f"{name} is within {gap} of boosted trees. The 95% interval for their lead is {lead.interval}."

@@ -1,0 +1,30 @@
+import numpy as np
+
+import engine
+from engine.present.comparison import confusion_section, curves_section, figures_section, practice_section
+from tests.generate import probabilities
+
+
+def test_every_figure_under_a_named_threshold_is_what_that_threshold_gives():
+    frame = engine.load_sample("breast-cancer")
+    result = engine.compare(frame, "diagnosis", positive="malignant", goal="cost", miss_cost=10, models=["lda"])
+    flagged, ill = probabilities(result, "lda")[:, 1] > result.thresholds["lda"], frame.diagnosis == "malignant"
+    caught, alarms = (flagged & ill).sum(), (flagged & ~ill).sum()
+    (_, expected_alarms), (_, expected_caught) = result.to_dict()["models"]["lda"]["confusion"]
+    assert (caught, alarms) != (expected_caught, expected_alarms)
+
+    sentence = practice_section(result, "lda").blocks[0].words
+    assert f"catches {caught} of 212 'malignant' and wrongly flags {alarms} of 357" in sentence
+    assert f"expect this one to catch {expected_caught / 212:.1%}" in sentence
+    assert confusion_section(result).blocks[0].figures[0].data[1].text[1::2] == (str(alarms), str(caught))
+    dot = curves_section(result).blocks[0].figures[0].data[-1]
+    np.testing.assert_allclose([dot.x[0], dot.y[0]], [alarms / 357, caught / 212])
+    column = figures_section(result).blocks[0].frame["LDA"]
+    assert column["Specificity"] == f"{1 - alarms / 357:.1%}"
+    assert column["Specificity to expect on new rows"].startswith(f"{1 - expected_alarms / 357:.1%}\n")
+
+
+def test_a_threshold_set_by_hand_needs_no_second_figure():
+    result = engine.compare(engine.load_sample("default"), "default", threshold=0.2, models=["lda"])
+    assert not [row for row in figures_section(result).blocks[0].frame.index if "new rows" in row]
+    assert "new rows" not in practice_section(result, "lda").blocks[0].words
