@@ -3,8 +3,6 @@
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
 from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
 from engine.analysis.diagnostics.finding import SKIPPED, Finding
@@ -79,7 +77,3 @@ def checks_of(result: Result, memo: Memo = no_memo) -> Checks:
 
 def models_assuming(result: Result, check: str) -> list[str]:
     return [model for model in result.scored if check in MODELS[model].description.assumptions]
-
-
-def assumption_table(result: Result, checks: Checks) -> pd.DataFrame:
-    return pd.DataFrame({"Evidence": {key.capitalize(): found.summary for key, found in checks.findings.items()}})

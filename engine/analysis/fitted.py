@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from engine.analysis.compare import Memo, model_options, no_memo
 from engine.analysis.result import PreparedData, Result
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix
-from engine.features.steps import Step, transformed
-from engine.models.classifier import FittedClassifier
+from engine.features.steps import Recalibration, Step, transformed
+from engine.models.classifier import FittedClassifier, LinearClassifier
 from engine.models.options import Options
 from engine.models.pipeline import Pipeline, fit_model, training_after
 from engine.models.registry import MODELS
@@ -27,6 +28,7 @@ class FullFit:
     whole: Training
     inputs: tuple[Feature, ...]
     scorer: FittedClassifier  # of the inputs
+    memo: Memo = no_memo
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -38,13 +40,39 @@ class FullFit:
 
     @property
     def classifier(self) -> FittedClassifier:
-        """Of the features."""
+        """Of the features, before any recalibration."""
         return self.scorer.final if isinstance(self.scorer, Pipeline) else self.scorer
+
+    @property
+    def recalibration(self) -> Recalibration | None:
+        return self.scorer.recalibration if isinstance(self.scorer, Pipeline) else None
+
+    @property
+    def linear(self) -> LinearClassifier:
+        """A linear classifier with its recalibration multiplied in."""
+        linear, last = self.classifier, self.recalibration
+        assert isinstance(linear, LinearClassifier)
+        if last is None:
+            return linear
+        intercept = last.temperature * linear.intercept + last.offsets
+        return replace(linear, intercept=intercept, weights=last.temperature * linear.weights)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return self.scorer.chosen if isinstance(self.scorer, Pipeline) else {}
+
+    @property
+    def final_options(self) -> Options:
+        """With the values that tuning chose for the model's own options."""
+        return self.scorer.final_options(self.options) if isinstance(self.scorer, Pipeline) else self.options
 
     @cached_property
     def training(self) -> Training:
-        """The training rows as features. After steps this is a copy, which may be many times as wide."""
-        return training_after(self.whole.rows_by_class(), self.steps) if self.steps else self.whole
+        """The training rows as features, which after any steps is a copy."""
+        if not self.steps:
+            return self.whole
+        key = ("after steps", self.model, self.options.settings)
+        return self.memo(key, lambda: training_after(self.whole.rows_by_class(), self.steps))
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -70,7 +98,7 @@ def fit_all_rows(prepared: PreparedData, settings: Settings, model: str, memo: M
 def full_fit(result: Result, model: str, memo: Memo = no_memo) -> FullFit:
     prepared, settings = result.prepared, result.settings
     options, scorer = model_options(prepared.design, settings, model), fit_all_rows(prepared, settings, model, memo)
-    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer)
+    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer, memo)
 
 
 def points_to_draw(truth: np.ndarray, most: int) -> np.ndarray:

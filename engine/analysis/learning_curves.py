@@ -17,7 +17,7 @@ from engine.evaluation.splits import SINGLE_SPLITS, stratified_folds
 from engine.features.matrix import DesignMatrix
 from engine.models.classifier import log_softmax
 from engine.models.options import Options
-from engine.models.pipeline import fit_model
+from engine.models.pipeline import choice_seconds, fit_model
 from engine.models.registry import MODELS
 from engine.models.training import Training
 from engine.threads import one_blas_thread
@@ -139,7 +139,10 @@ def _seconds(whole: Training, options: dict[str, Options], rows: int) -> float:
     height, classes = whole.layout.height, len(whole.present)
     measured = min(whole.size / REPEATS, MOST_MEASURED)
     seconds = classes * (1e-3 + 2e-7 * height**2 + 2e-10 * height**3 + measured * (5e-7 + 1e-10 * height**2))
-    return seconds + sum(MODELS[model].seconds(whole, chosen, rows, False) for model, chosen in options.items())
+    for model, chosen in options.items():
+        choices = choice_seconds(MODELS[model], whole, chosen) * (0.3 + 0.7 * rows / whole.size)
+        seconds += MODELS[model].seconds(whole, chosen, rows, False) + choices
+    return seconds
 
 
 def _refit(training: Training, options: dict[str, Options], rows: DesignMatrix) -> Iterator[tuple[str, np.ndarray]]:

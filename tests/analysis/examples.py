@@ -51,3 +51,24 @@ def two_classes(first, second):
     """A frame from two arrays of shape (rows, columns)."""
     frame = pd.DataFrame(np.vstack([first, second])).add_prefix("x")
     return frame.assign(y=["A"] * len(first) + ["B"] * len(second))
+
+
+def bent(rows=1500):
+    """The log-odds are a parabola in age, plus the product of two doses. A blank income adds 1.5, and noise nothing."""
+    random = np.random.default_rng(0)
+    age, first, second, income, noise = random.normal(size=(5, rows))
+    blank, ward = random.random(rows) < 0.15, random.integers(3, size=rows)
+    odds = age**2 - 1 + 1.5 * first * second + 1.5 * blank + (ward == 2)
+    columns = {"age": 50 + 10 * age, "first": first, "second": second, "income": np.where(blank, np.nan, income)}
+    outcome = np.where(odds > random.logistic(size=rows), "yes", "no")
+    return pd.DataFrame(columns | {"noise": noise, ODD: np.array(["north", "east", "south"])[ward], "outcome": outcome})
+
+
+def one_class_ward():
+    """All six rows of the ward 'burns' are 'yes', which is otherwise rare."""
+    random = np.random.default_rng(0)
+    age, ward = random.normal(size=300), np.array(["general", "general", "surgery"])[random.integers(3, size=300)]
+    frame = pd.DataFrame({"age": 60 + 10 * age, "ward": ward})
+    frame["outcome"] = np.where(age - 2 > random.logistic(size=300), "yes", "no")
+    frame.loc[:5, ["ward", "outcome"]] = "burns", "yes"
+    return frame

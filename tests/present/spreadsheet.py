@@ -9,7 +9,7 @@ import pandas as pd
 NAME = r"\[(?:'.|[^\]'])*\]"
 TOKEN = re.compile(rf'\s*({NAME}|"(?:""|[^"])*"|[A-Z]+\d+|[A-Z]+\(|[\d.]+(?:E[+-]\d+)?|<>|\S)')
 # Weakest first. As in Excel, a leading minus binds more tightly than a power.
-LEVELS = (("=", "<>", "<", ">"), ("&",), ("+", "-"), ("*", "/"), ("^",))
+LEVELS = (("=", "<>", "<", ">"), ("+", "-"), ("*", "/"), ("^",))
 
 
 def number(value):
@@ -31,7 +31,6 @@ OPERATORS = {
     "<>": lambda a, b: not equal(a, b),
     "<": lambda a, b: number(a) < number(b),
     ">": lambda a, b: number(a) > number(b),
-    "&": lambda a, b: text(a) + text(b),
     "+": lambda a, b: number(a) + number(b),
     "-": lambda a, b: number(a) - number(b),
     "*": lambda a, b: number(a) * number(b),
@@ -78,6 +77,8 @@ def operand(tokens):
         assert closing == ")"
         if token == "IF(":
             return lambda cells: parts[1 if parts[0](cells) else 2](cells)
+        if token == "ISLOGICAL(":
+            return lambda cells: type(parts[0](cells)) is bool
         if token == "ISNUMBER(":
             return lambda cells: type(parts[0](cells)) in (int, float)
         return parts[0] if token == "(" else lambda cells: FUNCTIONS[token](*(number(part(cells)) for part in parts))

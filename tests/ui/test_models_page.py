@@ -7,7 +7,7 @@ import engine
 from engine.lab.presets import preset_frame
 from engine.models.registry import MODELS
 from engine.present.models import ASSUMPTIONS
-from tests.analysis.examples import messy, sample, two_classes
+from tests.analysis.examples import bent, messy, one_class_ward, sample, two_classes
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
 from tests.present.models.test_equations import assert_reproduces
 
@@ -84,12 +84,55 @@ def test_compare_gives_a_reason_only_with_evidence():
     assert "probably because" not in words(open_page("compare"))
 
 
+def click(app, label):
+    return checked(next(button for button in app.main.button if button.label == label).click().run())
+
+
+def test_a_one_class_level_is_named_with_two_remedies_that_can_be_undone():
+    app = with_table(one_class_ward(), "outcome")
+    app.session_state.workspace.controls = {"models.tab": "learned", "model": "logistic"}
+    before = words(go_to(app, "models"))
+    assert "All 6 rows in which 'ward' is 'burns' are 'yes'" in before
+    assert "Standard error" not in before
+    merged = words(click(app, "Merge that level"))
+    assert "burns + general" in merged
+    assert "Standard error" in merged
+    assert words(click(app, "Keep every level apart again")) == before
+    assert "profile of the penalised likelihood" in words(click(app, "Use Firth's estimates"))
+    assert words(click(app, "Use ordinary estimates again")) == before
+
+
+def test_a_smaller_model_is_adopted_in_one_click_and_a_marker_is_judged():
+    app = open_page("models", "default", {"models.tab": "columns", "model": "lda", "models.smaller": "True"})
+    assert "With 1 column ('balance')" in words(app)
+    assert "Yes. 'balance' lowers" in words(checked(app.multiselect("models.marker").set_value(["balance"]).run()))
+    assert click(app, "Use at most 1 column").session_state.workspace.settings.max_features == 1
+    assert click(app, "Use all the columns again").session_state.workspace.settings.max_features is None
+
+
+def test_a_percent_column_is_said_to_enter_as_a_fraction():
+    frame = one_class_ward()[6:].assign(age=lambda frame: frame["age"].map("{:.1f}%".format))
+    app = with_table(frame, "outcome")
+    app.session_state.workspace.controls = {"models.tab": "learned", "model": "lda"}
+    assert "'age' is a percentage, and enters as a fraction" in words(go_to(app, "models"))
+
+
+def test_tuned_logistic_regression_shows_stability_curves_and_pairs():
+    app = with_table(bent(), "outcome", tune=True, folds=3, models=["logistic"])
+    app.session_state.workspace.controls = {"models.tab": "learned"}
+    shown = words(go_to(app, "models"))
+    assert "Range across folds" in shown
+    assert "Standard error" not in shown
+    assert [chart["data"][0]["type"] for chart in charts(app)] == ["bar"] * 6 + ["heatmap"]
+
+
 def _noise(rows, columns):
     return two_classes(*np.random.default_rng(0).normal(size=(2, rows, columns))).rename(columns={"y": "outcome"})
 
 
 TABLES = {
     "messy": (messy(3), {"log": ["income"], "densities": {"visits": "poisson", "grade": "categorical"}}),
+    "tuned": (messy(3, 200), {"tune": True, "max_features": 4, "validation": "holdout"}),
     "categories only": (messy()[["member", "smoker", "outcome"]], {"validation": "holdout"}),
     "more columns than rows": (_noise(6, 70), {"validation": "loo"}),
     "a leak and a lone row": (

@@ -25,12 +25,12 @@ def tab(work: Workspace, result: Result) -> None:
         f"For class k, {about.symbols}. Its probability is its share of the sum of exp(score). "
         f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."
     )
-    show.notes(fit.scorer.notes)
+    show.section(sections.preparation_section(fit), "preparation")
     pair = None
     if about.view == "coefficients":
         logistic.coefficients(work, result, model, pair := class_pair(result))
-    elif about.view == "densities":
-        naive.densities(work, fit)
+    elif about.view == "densities" and (ranked := sections.density_columns(fit)):
+        naive.densities(work, fit, ranked)
     else:
         _parameters(work, result, fit, about.view == "covariances")
     _effects(work, result, fit, pair)

@@ -7,7 +7,8 @@ import streamlit as st
 from engine.analysis import Result
 from engine.errors import plain
 from engine.present import Grid
-from engine.present.models import LogisticView, logistic_view
+from engine.present.models import LogisticView, logistic_view, stability_section
+from engine.settings import SETTINGS
 from ui import controls, show
 from ui.progress import progress_bar
 from ui.workspace import Workspace
@@ -19,9 +20,16 @@ def coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, i
     with st.spinner("Working out the standard errors"):
         view = logistic_view(result, model, work.memo)
         section = view.coefficients_section(pair, *_stored_units(work, view))
+    if view.is_tuned:
+        with progress_bar() as progress:
+            steady = work.derived(
+                "stability", pair, lambda: stability_section(result, model, pair, work.memo, progress)
+            )
+        show.section(steady, level=3)
     show.section(view.separation_section(), "separation")
+    _remedies(work, view)
     show.section(section, "coefficients", 3)
-    if view.columns:
+    if view.columns and not view.has_curves:
         with st.expander("Change a unit or a reference level"):
             _unit_controls(view)
     table = next(block.values for block in section.blocks if isinstance(block, Grid))
@@ -32,6 +40,21 @@ def coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, i
         with progress_bar() as progress:
             tests = view.fit_section(refit, progress)
         show.section(tests, "fit", 3)
+
+
+def _remedies(work: Workspace, view: LogisticView) -> None:
+    merged, firth = (work.settings[SETTINGS[name]] for name in ("merge_separating", "firth"))
+    columns = [name for name in dict.fromkeys(level.column for level in view.separating_levels) if name not in merged]
+    with st.container(horizontal=True):
+        if columns:
+            label = "Merge that level" if len(view.separating_levels) == 1 else "Merge those levels"
+            st.button(label, on_click=lambda: work.change(merge_separating=(*merged, *columns)))
+        if view.firth_would_help:
+            st.button("Use Firth's estimates", on_click=lambda: work.change(firth=True))
+        if merged:
+            st.button("Keep every level apart again", on_click=lambda: work.change(merge_separating=()))
+        if firth:
+            st.button("Use ordinary estimates again", on_click=lambda: work.change(firth=False))
 
 
 def _control(view: LogisticView, name: str) -> str:

@@ -14,8 +14,8 @@ from ui.workspace import Workspace
 DENSITIES = SETTINGS["densities"]
 
 
-def densities(work: Workspace, fit: sections.FullFit) -> None:
-    shown = some_columns("models.columns", sections.density_columns(fit))
+def densities(work: Workspace, fit: sections.FullFit, ranked: dict[str, int]) -> None:
+    shown = some_columns("models.columns", ranked)
     panels = work.derived("densities", shown, lambda: sections.density_panels(fit, shown))
     with st.container(key="panels-densities"):
         per_row = 3 if len(panels) > 4 or len(panels) == 3 else 2

@@ -6,15 +6,9 @@ import streamlit as st
 
 from engine.analysis import Result
 from engine.present import Grid, Section
-from engine.present import models as sections
 from ui import controls, show
-from ui.workspace import Workspace
 
 PANELS = 6
-
-
-def checks_of(work: Workspace, result: Result) -> sections.Checks:
-    return sections.checks_of(result, work.memo)
 
 
 def class_choice(result: Result, name: str, label: str, among: Sequence[int], default: int | None = None) -> int:

@@ -27,7 +27,6 @@ class SeparatingLevel(NamedTuple):
     level: str
     rows: int
     classes: list[str]  # those that do occur
-    others: list[str]  # the column's other levels, the commonest first
 
 
 @one_blas_thread()
@@ -39,8 +38,7 @@ def coefficient_table(
     `in_model` is the coefficient that scores rows. It differs from `estimate` where that comes from complete rows.
     `lower` and `upper` bound the estimate with 95% confidence, and are `profiled` or else Wald's.
     """
-    assert isinstance(fit.classifier, LinearClassifier)
-    in_model = _coefficients(fit.classifier, terms, k, against)
+    in_model = _coefficients(fit.linear, terms, k, against)
     table = pd.DataFrame({"term": [INTERCEPT, *terms.names], "estimate": in_model})
     table[["std_error", "statistic", "p_value", "lower", "upper"]] = np.nan
     table = table.assign(profiled=False, in_model=in_model)
@@ -48,7 +46,7 @@ def coefficient_table(
         return table
     contrasts, known = _contrasts(inference, terms, k, against)
     estimate, error = _coefficients(inference.classifier, terms, k, against), _spread(contrasts, inference.covariance)
-    if inference.training is not fit.training:
+    if inference.training.size < fit.whole.size:
         estimate[~known] = np.nan
     if inference.confined is not None:
         known &= _spread(contrasts, inference.confined) <= 1e-4 * _spread(
@@ -134,9 +132,7 @@ def separating_levels(fit: FullFit) -> list[SeparatingLevel]:
         if column.levels:
             counts = training.level_counts(j)[training.present]
             sizes = counts.sum(axis=0)
-            ranked = [column.levels[place] for place in np.argsort(-sizes, kind="stable")]
             for place in np.flatnonzero((sizes > 0) & (counts == 0).any(axis=0)):
                 level, classes = column.levels[place], [fit.classes[k] for k in training.present[counts[:, place] > 0]]
-                others = [other for other in ranked if other != level]
-                found.append(SeparatingLevel(column.name, level, int(sizes[place]), classes, others))
+                found.append(SeparatingLevel(column.name, level, int(sizes[place]), classes))
     return sorted(found, key=lambda level: level.rows)

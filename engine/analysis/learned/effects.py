@@ -9,7 +9,7 @@ import pandas as pd
 from engine.analysis.fitted import FullFit
 from engine.analysis.learned.terms import axis_name, figure_text
 from engine.features.matrix import DesignMatrix
-from engine.features.steps import transformed
+from engine.features.steps import sources_of, transformed
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import Pipeline
 
@@ -70,14 +70,13 @@ def ranked_columns(fit: FullFit) -> list[int]:
 def used_columns(classifier: FittedClassifier, rows: DesignMatrix) -> set[int]:
     """The places of the user's columns that reach the classifier after its steps."""
     made = transformed(rows[:1], classifier.steps if isinstance(classifier, Pipeline) else ()).layout.columns
-    return {rows.layout.places[name] for column in made for name in column.sources or (column.name,)}
+    return {rows.layout.places[name] for column in made for name in sources_of(column)}
 
 
 def column_pairs(fit: FullFit) -> list[tuple[int, int]]:
     """The pairs of the user's columns that a step has joined."""
     places = fit.whole.layout.places
-    pairs = dict.fromkeys(feature.column.sources for feature in fit.features if len(feature.column.sources) == 2)
-    return [(places[first], places[second]) for first, second in pairs]
+    return [(places[first], places[second]) for first, second in fit.chosen.get("pairs", [])]
 
 
 def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> ColumnValues:

@@ -10,7 +10,6 @@ from engine.analysis.fitted import FullFit, points_to_draw
 from engine.analysis.learned.terms import Terms
 from engine.models.algebra import UNEXPLAINED
 from engine.models.classifier import LinearClassifier
-from engine.models.covariance import as_matrix
 from engine.models.lda import fitting as lda
 from engine.models.registry import MODELS
 
@@ -46,8 +45,7 @@ def covariance(fit: FullFit, terms: Terms, k: int | None = None) -> pd.DataFrame
     covariances = MODELS[fit.model].covariances
     assert covariances is not None
     among = np.flatnonzero(np.isin(training.owner, [term.column for term in terms.terms]))
-    inner = covariances(training, fit.options)[training.present[0] if k is None else k]
-    inner = as_matrix(inner, among)
+    inner = covariances(training, fit.final_options, among)[training.present[0] if k is None else k]
     # A number's coordinate is its line over its spread, and a category's contrasts are orthonormal.
     back = training.coordinates[terms.lines] @ (np.arange(len(training.owner))[:, None] == among)
     for place, term in enumerate(terms.terms):
@@ -92,7 +90,7 @@ def discriminant_functions(fit: FullFit, terms: Terms) -> pd.DataFrame:
 
 def projection(fit: FullFit, terms: Terms) -> Projection:
     training = fit.training
-    axes, shares = lda.projection(training, fit.options)
+    axes, shares = lda.projection(training, fit.final_options)
     names, weights = [f"Axis {place + 1}" for place in range(len(axes))], terms.slopes(axes).T
     constants = -priors(fit)[training.present] @ class_means(fit, terms).to_numpy().T @ weights
     if has_many_terms(fit):

@@ -7,10 +7,13 @@ import numpy as np
 
 from engine.analysis.fitted import FullFit
 from engine.errors import counted
+from engine.features.columns import MERGE_LEVELS
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
 from engine.models.logistic.firth import FirthEstimate
+from engine.models.logistic.methods import FIRTH, estimate
+from engine.models.pipeline import makes_choices
 from engine.models.training import Training
 from engine.threads import one_blas_thread
 
@@ -61,6 +64,8 @@ def _rows(training: Training) -> tuple[np.ndarray, np.ndarray]:
 @one_blas_thread()
 def infer(fit: FullFit) -> Inference | NoInference:
     options = fit.options
+    if makes_choices(options) or options[MERGE_LEVELS]:
+        return NoInference("ordinary ones do not apply to a model that was tuned or selected on the same rows", True)
     if options[logistic.RIDGE]:
         return NoInference("a ridge penalty pulls the coefficients toward zero")
     if fit.training.wide:
@@ -70,7 +75,7 @@ def infer(fit: FullFit) -> Inference | NoInference:
     training = _complete_rows(fit.training)
     if training is None:
         return NoInference("filled blanks would make them misleading, and too few rows have no blank")
-    found = logistic.estimate(training, options)
+    found = estimate(training, options)
     if found.ridge:
         rows = counted(training.size, "row")
         return NoInference(f"filled blanks would make them misleading, and the {rows} with no blank are separated")
@@ -86,14 +91,14 @@ def infer(fit: FullFit) -> Inference | NoInference:
             # Set priors take the place of the sample's shares, whose variance then leaves the intercepts.
             sizes, intercepts = training.count[training.present], slice(basis.shape[1] - 1, None, basis.shape[1])
             covariance[intercepts, intercepts] -= np.diag(1 / sizes[1:]) + 1 / sizes[0]
-        reduced = firth.estimate(basis.T @ matrix, truth, found.parameters[0]) if uses_firth(fit) else None
+        reduced = firth.estimate(basis.T @ matrix, truth, found.parameters[0]) if options[FIRTH] else None
         return Inference(*shared, covariance, firth=reduced)
 
     groups = np.unique(training.data.groups[: training.size], return_inverse=True)[1]
     count = int(groups.max()) + 1
     if count < LEAST_GROUPS:
         return NoInference(f"the rows come from only {counted(count, 'group')}")
-    if uses_firth(fit):
+    if options[FIRTH]:
         return NoInference("those of Firth's method take rows to be independent, and these are grouped")
     if count > MOST_JACKKNIFED:
         shifts, confined = np.linalg.solve(information, _group_gradients(matrix, truth, odds, groups, basis).T).T, None
@@ -107,10 +112,6 @@ def infer(fit: FullFit) -> Inference | NoInference:
 
 def is_separated(fit: FullFit) -> bool:
     return any(note.code == "separation" for note in fit.scorer.notes)
-
-
-def uses_firth(fit: FullFit) -> bool:
-    return bool(getattr(fit.options.settings, "firth", False))
 
 
 def _complete_rows(training: Training) -> Training | None:

@@ -36,6 +36,7 @@ class FittedDensity:
 class LogOddsTerms:
     """For some rows of two classes, in rising order: log-odds = prior + the sum of the terms."""
 
+    start: str  # what the log-odds are with no term: the prior's, or after preparation steps the average row's
     prior: float
     terms: np.ndarray  # (columns, rows)
     truth: np.ndarray
@@ -49,7 +50,7 @@ class LogOddsTerms:
     def steps(self, row: int, most: int = 8) -> pd.Series:
         """One row's prior and terms, with the smallest gathered into one."""
         order = np.argsort(-np.abs(self.terms[:, row]), kind="stable")
-        labels = ["Prior", *(f"{axis_name(self.features[j])} = {self._value(j, row)}" for j in order[:most])]
+        labels = [self.start, *(f"{axis_name(self.features[j])} = {self._value(j, row)}" for j in order[:most])]
         values = [self.prior, *self.terms[order[:most], row]]
         if len(order) > most:
             labels.append(f"{len(order) - most:,} more")
@@ -113,6 +114,27 @@ def parameter_table(fit: FullFit, classifier: NaiveBayesClassifier) -> pd.DataFr
     return pd.DataFrame(np.array([*rows.values()]), list(rows), fit.classes).iloc[:, present]
 
 
+def has_densities(fit: FullFit) -> bool:
+    """Tuning replaces them with a weighted term for each bin."""
+    return "column_weights" not in fit.chosen
+
+
+def term_table(fit: FullFit, classifier: NaiveBayesClassifier) -> pd.DataFrame:
+    """What each bin or level adds to each class's score, after recalibration."""
+    last = fit.recalibration
+    temperature, offsets = (last.temperature, last.offsets) if last else (1.0, 0.0)
+    rows = {"Constant": temperature * classifier.intercept + offsets}
+    for j, density in classifier.used.items():
+        if isinstance(density, Levels):
+            names = (f"{fit.features[j].name}: {level}" for level in fit.features[j].column.levels)
+            rows |= dict(zip(names, temperature * density.log_share.T, strict=True))
+        else:
+            rows |= {
+                f"{fit.features[j].name}: {what}": values for what, values in _parameters(fit, classifier, j).items()
+            }
+    return pd.DataFrame(np.array([*rows.values()]), list(rows), fit.classes).iloc[:, fit.whole.present]
+
+
 def _parameters(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> dict[str, np.ndarray]:
     column, density = fit.features[j].column, classifier.used[j]
     if isinstance(density, Gaussian):
@@ -133,10 +155,14 @@ def log_odds_terms(fit: FullFit, k: int, against: int) -> LogOddsTerms:
     pair = np.flatnonzero((truth == k) | (truth == against))
     drawn = pair[points_to_draw(truth[pair], _ROWS)]
     rows = whole.data.rows[drawn]
-    # A blank in every column adds nothing, so it marks where the terms start from.
-    nothing = encode(rows.layout.columns, [np.array([-1 if one.levels else np.nan]) for one in rows.layout.columns])
-    (average, parts), start = (fit.scorer.contributions(some, [k, against]) for some in (rows, nothing))
-    terms = (parts[0] - parts[1]) - (start[1][0] - start[1][1])
-    prior = float(average[0] - average[1] + (start[1][0] - start[1][1]).sum())
+    average, parts = (np.subtract(*scores) for scores in fit.scorer.contributions(rows, [k, against]))
+    start, terms = float(average), parts
+    if not fit.steps:  # a blank adds nothing, so a row of blanks is left with the prior
+        columns = rows.layout.columns
+        blank = encode(columns, [np.array([-1 if column.levels else np.nan]) for column in columns])
+        offsets = np.subtract(*fit.scorer.contributions(blank, [k, against])[1])
+        start, terms = start + float(offsets.sum()), parts - offsets
     order = np.argsort(terms.sum(axis=0), kind="stable")
-    return LogOddsTerms(prior, terms[:, order], truth[drawn][order], rows[order], fit.inputs)
+    return LogOddsTerms(
+        "Average row" if fit.steps else "Prior", start, terms[:, order], truth[drawn][order], rows[order], fit.inputs
+    )

@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.fitted import FullFit
+from engine.models.pipeline import has_fast_routes
 from engine.models.registry import MODELS
 
 
 def parameter_count(fit: FullFit) -> int:
-    return MODELS[fit.model].count_parameters(fit.training, fit.classifier)
+    """Of the textbook model. Under a penalty, the count says little about the rows that a tuned one needs."""
+    spec = MODELS[fit.model]
+    textbook = fit.scorer if has_fast_routes(fit.options) else spec.fit(fit.whole, fit.options)
+    return spec.count_parameters(fit.whole, textbook)
 
 
 def stored_parameters(fit: FullFit) -> pd.DataFrame:

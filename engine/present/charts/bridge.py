@@ -62,7 +62,7 @@ def sigmoid_chart(sums: LogOddsTerms, row: int, k: int, classes: Sequence[str], 
         marker = {"color": class_colour(place), "symbol": class_marker(place), "size": 6, "opacity": 0.45}
         points = {"x": compact(among), "y": compact(np.full(len(among), 1.06 if place == k else -0.06))}
         figure.add_scatter(**points, mode="markers", name=literal(classes[place]), marker=marker, hoverinfo="name")
-    figure.add_vline(sums.prior, line=GUIDE, annotation={"text": "Prior", "font": {"color": NEUTRAL}, "y": 0.6})
+    figure.add_vline(sums.prior, line=GUIDE, annotation={"text": sums.start, "font": {"color": NEUTRAL}, "y": 0.6})
     figure.add_scatter(
         x=[float(odds[row])],
         y=[float(expit(sums.odds[row]))],

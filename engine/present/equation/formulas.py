@@ -11,8 +11,8 @@ from engine.features.matrix import Layout
 from engine.models.classifier import FittedClassifier, LinearClassifier, LowRankQuadraticClassifier, QuadraticClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Density, Gaussian, Kernel, Levels, Poisson, Values
-from engine.present.equation.inputs import CategoryInput, NumberInput, signed
-from engine.present.equation.sheet import TOO_LONG, Sheet
+from engine.present.equation.inputs import CategoryInput, Input, NumberInput, feature_inputs, signed
+from engine.present.equation.sheet import NO_FORM, TOO_LONG, Sheet
 
 # Rounding may move a score this far for values in the training range, so probabilities hold to four decimals.
 _TOLERANCE = 2e-5
@@ -21,30 +21,26 @@ _MOST_TERMS = 100_000
 # A spreadsheet's EXP is an error beyond about 709.
 _OVERFLOW = 700
 
-Input = NumberInput | CategoryInput
-
 
 def equation(fit: FullFit, focus: int, by_name: bool = True, blanks: bool = False) -> Sheet:
     """Columns that have blanks in the table allow for them. `blanks` makes every column do so."""
-    training, classifier, sheet = fit.training, fit.classifier, Sheet(by_name)
+    classifier, sheet, layout = fit.classifier, Sheet(by_name), Layout(tuple(one.column for one in fit.features))
     if isinstance(classifier, LowRankQuadraticClassifier):
-        classifier = _as_squares(classifier, training.layout)
-    if fit.steps or not isinstance(classifier, LinearClassifier | QuadraticClassifier | NaiveBayesClassifier):
-        raise FourfoldError("This model has no spreadsheet form. Use the Predict page to score new rows with it.")
+        classifier = _as_squares(classifier, layout)
+    if not isinstance(classifier, LinearClassifier | QuadraticClassifier | NaiveBayesClassifier):
+        raise FourfoldError(NO_FORM)
     if _size(classifier) > _MOST_TERMS:
         raise FourfoldError(TOO_LONG)
-    inputs: list[Input] = [
-        (CategoryInput if feature.column.levels else NumberInput).read(
-            training, feature, j, sheet.add(feature.name), blanks or j in training.layout.flags
-        )
-        for j, feature in enumerate(fit.features)
-    ]
-    labels = {k: fit.classes[k] for k in training.present.tolist()}
+    inputs = feature_inputs(fit, sheet, blanks)
+    labels = {k: fit.classes[k] for k in fit.whole.present.tolist()}
+    classifier, last = (
+        (fit.linear, None) if isinstance(classifier, LinearClassifier) else (classifier, fit.recalibration)
+    )
     two = [focus, 1 - focus] if len(fit.classes) == 2 else []
     if isinstance(classifier, NaiveBayesClassifier):
         scores = {k: _naive_score(sheet, inputs, classifier, k, f"Score of {label}") for k, label in labels.items()}
     else:
-        affine = _Affine.of(sheet, [inputs[j] for j in training.places], classifier.fill)
+        affine = _Affine.of(sheet, [one for one in inputs if not one.feature.column.aliased], classifier.fill)
         if isinstance(classifier, QuadraticClassifier):
             scores = {
                 k: _quadratic_score(sheet, affine, classifier, k, f"Score of {label}") for k, label in labels.items()
@@ -60,6 +56,8 @@ def equation(fit: FullFit, focus: int, by_name: bool = True, blanks: bool = Fals
             rows = {k: affine.restate(classifier.weights[k], classifier.intercept[k]) for k in labels}
             digits = _digits(max(map(affine.size, rows.values())))
             scores = {k: affine.formula(sheet, f"Score of {labels[k]}", row, digits) for k, row in rows.items()}
+    if last:
+        scores = {k: f"{last.temperature:.12G}*({score}) {signed(last.offsets[k], 12)}" for k, score in scores.items()}
     cells = {k: sheet.add(f"Score of {labels[k]}", formula) for k, formula in scores.items()}
     if two:
         odds = sheet.add(f"Log-odds of {labels[two[0]]}", f"{cells[two[0]]} - {cells[two[1]]}")

@@ -11,9 +11,11 @@ from xlsxwriter.utility import xl_col_to_name
 from engine.errors import FourfoldError
 
 # Excel takes 8,192 characters in a formula and 16,384 cells in a row.
+_MOST_CHARACTERS = 8192
 _LONGEST = 4000
 _MOST_CELLS = 16_384
 _USE = "Type a row's values into row 2 of the first sheet, or copy that row down for more. The probabilities come last."
+NO_FORM = "This model has no spreadsheet form. Use the Predict page to score new rows with it."
 TOO_LONG = "This equation is too long for a spreadsheet. Use the Predict page, or choose fewer columns."
 
 
@@ -34,7 +36,7 @@ class Sheet:
 
     def add(self, name: str, formula: str | None = None) -> str:
         """Add a cell, and return the way to refer to it."""
-        if len(self.cells) == _MOST_CELLS:
+        if len(self.cells) == _MOST_CELLS or (not self.by_name and len(formula or "") >= _MOST_CHARACTERS):
             raise FourfoldError(TOO_LONG)
         while name in self._names:
             name += "′"

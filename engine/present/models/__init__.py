@@ -9,15 +9,16 @@ from engine.present.models.assumptions import (
     check_section,
     why_section,
 )
-from engine.present.models.effects import effect_columns, effects_section
+from engine.present.models.effects import effect_columns, effects_section, stability_section
 from engine.present.models.equation import equation_section, equation_text, equation_workbook
 from engine.present.models.evidence import evidence_section, example_row_section, summed_model, terms_section
 from engine.present.models.importance import importance_section
-from engine.present.models.learned import description_of, full_model_section, parameters_section
+from engine.present.models.learned import description_of, full_model_section, parameters_section, preparation_section
 from engine.present.models.learning import CURVE_METRICS, independence_section, learning_section, sizes_section
 from engine.present.models.logistic import LogisticView, logistic_view
 from engine.present.models.naive import density_caption, density_columns, density_panels
 from engine.present.models.reasons import verdict_reason
+from engine.present.models.selection import marker_section, smaller_model
 
 __all__ = [
     "ASSUMPTIONS",
@@ -46,8 +47,12 @@ __all__ = [
     "independence_section",
     "learning_section",
     "logistic_view",
+    "marker_section",
     "parameters_section",
+    "preparation_section",
     "sizes_section",
+    "smaller_model",
+    "stability_section",
     "summed_model",
     "terms_section",
     "verdict_reason",

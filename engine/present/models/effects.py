@@ -11,12 +11,17 @@ from engine.analysis.learned import effects
 from engine.analysis.learned.refits import fold_fits
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
+from engine.models.options import MAX_FEATURES
 from engine.present.charts.effects import effect_chart, pair_chart
 from engine.present.models.shared import ClassPair, odds_of, ratio_text, small_panels
 from engine.present.sections import Block, Caption, Grid, Panels, Section
 
 _MOST_PAIRS = 12
 _MOST_STABLE = 20
+_NO_P_VALUES = (
+    "Ordinary p-values and intervals do not apply here, because the same rows also chose the model's form. In their "
+    "place, this shows how much each odds ratio changes from fold to fold."
+)
 
 
 def effect_columns(fit: FullFit) -> dict[str, int]:
@@ -52,7 +57,7 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Se
 def stability_section(
     result: Result, model: str, pair: ClassPair, memo: Memo = no_memo, progress: Progress = no_progress
 ) -> Section:
-    title, fit = "Stability across folds", full_fit(result, model, memo)
+    title, fit = "Odds ratios, and their stability across folds", full_fit(result, model, memo)
     try:
         refits = [refit.classifier for refit in fold_fits(result, model, memo, progress)]
     except FourfoldError as error:
@@ -69,8 +74,9 @@ def stability_section(
         "Odds ratio": ratios["log_odds_ratio"],
         "Range across folds": ratios["least"] + " to " + ratios["greatest"],
         "Same direction": found["same_sign"].astype(str) + out_of,
-        "Used in": found["used"].astype(str) + out_of,
     }
+    if fit.options[MAX_FEATURES]:
+        table["Chosen in"] = found["used"].astype(str) + out_of
     cut = f" These are the {_MOST_STABLE} strongest of {len(columns):,} columns." * (len(columns) > _MOST_STABLE)
     method = (
         f"The {odds_of(fit.classes, pair)}, between the two deciles or levels of a column that the model puts farthest "
@@ -78,4 +84,4 @@ def stability_section(
         "narrower than a confidence interval, and agreement does not prove an effect: a column's importance on "
         f"held-out rows is the test of that.{cut}"
     )
-    return Section(title, [Grid(pd.DataFrame(table), values=found), Caption(method)])
+    return Section(title, [_NO_P_VALUES, Grid(pd.DataFrame(table), values=found), Caption(method)])

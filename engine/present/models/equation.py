@@ -17,7 +17,7 @@ def equation_text(result: Result, fit: FullFit, by_name: bool = True, blanks: bo
 
 def equation_workbook(result: Result, fit: FullFit) -> bytes:
     sheet = equation(fit, result.focus, by_name=False, blanks=True)
-    return sheet.workbook(example_row(fit.whole, fit.inputs), input_notes(result, fit))
+    return sheet.workbook(example_row(fit), input_notes(result, fit))
 
 
 def equation_section(result: Result, fit: FullFit, by_name: bool = True, blanks: bool = False) -> Section:
@@ -49,11 +49,7 @@ def input_notes(result: Result, fit: FullFit) -> list[str]:
 
 def percent_note(result: Result, fit: FullFit) -> str:
     table = result.prepared.design.train.table
-    names = [
-        one.name
-        for one in fit.inputs
-        if not one.column.levels and hasattr(table, "format") and table.format(one.name).percent
-    ]
+    names = [one.name for one in fit.inputs if not one.column.levels and table.format(one.name).percent]
     if not names:
         return ""
     are = "is a percentage, and enters" if len(names) == 1 else "are percentages, and enter"

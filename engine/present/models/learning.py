@@ -12,6 +12,7 @@ from engine.models.covariance import gaussian_parameters
 from engine.models.registry import MODELS
 from engine.present.charts.learning_curves import learning_chart
 from engine.present.models import leads
+from engine.present.models.reasons import is_textbook
 from engine.present.sections import Caption, Chart, Grid, Section
 from engine.settings import MODEL_NAMES, Stage
 
@@ -51,6 +52,7 @@ def sizes_section(result: Result, memo: Memo = no_memo) -> Section:
         f"real limit: '{result.classes[k]}' has {counted(int(whole.count[k]), 'row')}, and its own means and "
         f"covariance, as QDA has them, take {gaussian_parameters(whole):,} numbers."
     )
+    limit += " The counts are those of the textbook models." * (not is_textbook(result))
     return Section(
         "Numbers to estimate", [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Caption(limit)]
     )

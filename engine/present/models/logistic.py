@@ -14,6 +14,7 @@ from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInfe
 from engine.analysis.learned.terms import Term, Terms, figure_text
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted, setting
+from engine.models.options import TUNE
 from engine.models.registry import MODELS
 from engine.present.charts.assumptions import MOST_BARS
 from engine.present.charts.learned import loss_chart, odds_ratio_chart
@@ -59,6 +60,11 @@ class LogisticView:
         return isinstance(self.inference, NoInference) and self.inference.tuned
 
     @property
+    def has_curves(self) -> bool:
+        """Whether tuning has made number columns of its own, for which an odds ratio would mean nothing."""
+        return self.fit.options[TUNE] and any(one.column.sources and not one.column.levels for one in self.fit.features)
+
+    @property
     def refits_are_slow(self) -> bool:
         found = self.inference
         return isinstance(found, Inference) and found.groups is None and not likelihood.refits_are_quick(found)
@@ -70,7 +76,8 @@ class LogisticView:
             classes = " or ".join(f"'{label}'" for label in found.classes)
             text = (
                 f"{rows} in which '{found.column}' is '{found.level}' {'is' if found.rows == 1 else 'are'} {classes}, "
-                f"so that level has no finite coefficient. Merge it with another level {setting('merge_levels')}"
+                "so that level has no finite coefficient. "
+                f"Merge it with the commonest level {setting('merge_separating')}"
             )
             firth = f", or use Firth's estimates {setting('firth')}" * self.firth_would_help
             notes.append(Note("separating_level", f"{text}{firth}.", found.column))
@@ -83,6 +90,17 @@ class LogisticView:
         key = ("coefficients", fit.model, (fit.options.settings, pair, tuple((references or {}).items())))
         table = self.memo(key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
         table = coefficients.with_odds_ratios(table, terms, steps or {})
+        if self.has_curves:
+            curves = Caption("A curve or a pair enters as one column, already in log-odds. Its shape is drawn below.")
+            estimates = Grid(
+                table[["term", "estimate"]]
+                .head(MOST_ROWS)
+                .set_index("term")
+                .map(figure_text)
+                .set_axis(["Coefficient"], axis=1),
+                values=table,
+            )
+            return Section(f"Coefficients of the log-{odds_of(fit.classes, pair)}", [estimates, curves], folded=True)
         strength = (
             table["statistic"]
             if table["statistic"].notna().any()
@@ -135,7 +153,7 @@ class LogisticView:
                 "coefficient that scores rows, fitted on all of them with blanks filled."
             )
         if found.firth:
-            some = f" for the {profiled} least certain terms, and otherwise" * (
+            some = f" for the {profiled} least certain terms, and otherwise" * bool(
                 profiled < table["std_error"][1:].count()
             )
             said.append(

@@ -24,6 +24,8 @@ class DensityPanel(NamedTuple):
 
 def density_columns(fit: FullFit) -> dict[str, int]:
     """By name, from the column whose class means lie farthest apart."""
+    if not naive.has_densities(fit):
+        return {}
     used = cast(NaiveBayesClassifier, fit.classifier).used
     return {fit.features[j].name: j for j in by_separation(fit.training) if j in used}
 
@@ -53,5 +55,8 @@ def density_caption(fit: FullFit) -> Section:
 
 
 def densities_section(fit: FullFit) -> Section:
+    if not naive.has_densities(fit):
+        table = number_grid(naive.term_table(fit, cast(NaiveBayesClassifier, fit.classifier)), 4)
+        return Section("What each bin or level adds to the score of each class", table, folded=True)
     panels = density_panels(fit, list(density_columns(fit).values())[:PANELS])
     return Section("", [small_panels([panel.figure for panel in panels]), density_caption(fit)])

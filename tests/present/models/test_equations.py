@@ -104,7 +104,7 @@ def test_the_workbook_holds_the_same_formulas_and_runs_no_users_text():
     frame = messy(3).rename(columns={"tiny": "=HYPERLINK(1)"})
     result = compare_messy(frame, models=["qda"])
     sheet = equation(full_fit(result, "qda"), result.focus, by_name=False, blanks=True)
-    example = example_row(result.prepared.folds.whole, result.prepared.design.features)
+    example = example_row(full_fit(result, "qda"))
     names, cells = openpyxl.load_workbook(io.BytesIO(sheet.workbook(example))).active.rows
     assert {cell.data_type for cell in names} == {"s"}
     assert [cell.value for cell in cells[: len(example)]] == example

@@ -1,3 +1,0 @@
-from engine.present.models import verdict_reason
-
-__all__ = ["verdict_reason"]
