@@ -2,23 +2,37 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 
 from engine.api import FittedModel
 from engine.cli.flags import READING, Commands, add_flags, check_outputs, given_settings
-from engine.errors import counted, spelled
-from engine.settings import as_flag
-from engine.sharing.saved.scoring import scores_of
-from engine.tables.export import to_csv_bytes, write_csv
+from engine.errors import Note, counted, spelled
+from engine.settings import Settings, as_flag
+from engine.sharing.saved import ScoringRun
+from engine.tables.export import write_pieces
+
+MODEL_HELP = "from compare --save-model, or from the Predict page"
 
 
 def add_commands(commands: Commands) -> None:
     predicting = commands.add_parser("predict", help="score a file with a saved model", allow_abbrev=False)
-    predicting.add_argument("model", metavar="MODEL.json", help="from compare --save-model, or from the Predict page")
-    predicting.add_argument("file", metavar="FILE", help="the rows to score, with the model's columns in any order")
+    predicting.add_argument("model", metavar="MODEL.json", help=MODEL_HELP)
+    predicting.add_argument(
+        "file", metavar="FILE", help="the rows to score, with the model's columns in any order, or a folder of Parquet"
+    )
     predicting.add_argument(
         "--output",
         metavar="OUT.csv",
         help="where to write every row with its class, warnings and probabilities (default: standard output)",
+    )
+    predicting.add_argument(
+        "--reasons",
+        type=int,
+        nargs="?",
+        const=3,
+        default=0,
+        metavar="N",
+        help="add the N columns (3 if N is left out) that push each row most toward its class",
     )
     add_flags(predicting, READING)
     predicting.set_defaults(run=run_predict)
@@ -26,12 +40,16 @@ def add_commands(commands: Commands) -> None:
 
 def run_predict(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.model, arguments.file], [arguments.output])
-    model = FittedModel.load(arguments.model)
-    scores = scores_of(model.contents, arguments.file, given_settings(arguments))
+    model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
+    run = ScoringRun(model.contents, arguments.file, options.reading, arguments.reasons)
     if arguments.output:
-        write_csv(scores.frame(), arguments.output)
-        print(f"Scored {counted(len(scores.table), 'row')}. {model}")
+        write_pieces(run.csv(), arguments.output)
+        print(f"Scored {counted(run.rows, 'row')}. {model}")
     else:
-        sys.stdout.buffer.write(to_csv_bytes(scores.frame()))
-    for note in scores.notes:
+        sys.stdout.buffer.writelines(run.csv())
+    print_notes(run.notes)
+
+
+def print_notes(notes: Iterable[Note]) -> None:
+    for note in notes:
         print(f"Note: {spelled(note.text, as_flag)}", file=sys.stderr)

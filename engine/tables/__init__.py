@@ -4,7 +4,7 @@ from engine.tables.export import to_csv_bytes
 from engine.tables.frames import table_from_frame, with_types
 from engine.tables.matching import load_like
 from engine.tables.options import reading_of_test, with_missing_codes
-from engine.tables.read import read_file, read_path
+from engine.tables.read import detect, read_file, read_path
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Detected, Precedent, Table, number_label
 
@@ -13,6 +13,7 @@ __all__ = [
     "Detected",
     "Precedent",
     "Table",
+    "detect",
     "load_like",
     "number_label",
     "read_file",

@@ -29,7 +29,7 @@ _UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").ful
 
 def assemble(source: TableSource, options: Settings, precedent: Precedent | None = None) -> Table:
     names, notes = unique_names(source.names)
-    positions = _chosen_columns(names, options)
+    positions = chosen_columns(names, options)
     rows = None
     if options.sample is not None:
         stratify = None if options.target is None else (_position(options.target, names), options.target)
@@ -171,7 +171,7 @@ def _position(name: str, names: list[str]) -> int:
     return found[name]
 
 
-def _chosen_columns(names: list[str], options: Settings) -> list[int]:
+def chosen_columns(names: list[str], options: Settings) -> list[int]:
     positions = list(range(len(names)))
     if options.columns is not None:
         wanted = [*options.columns, *([] if options.target is None else [options.target])]

@@ -1,66 +1,151 @@
 """CSV for downloads: a spreadsheet opens it with the right characters, and runs nothing in it."""
 
 import codecs
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import FourfoldError
+from engine.tables.columns.cells import EXACT_INTEGERS, cell_text, flags
 
 _CELLS_AT_ONCE = 500_000
 # Spreadsheets skip leading spaces before they look for a formula.
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
-_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+_FIRST_BYTES = np.isin(np.arange(256), list(b"=+-@ \t\r\n\f"))
+# A sign before an amount, as in -1,50 or -$3 or +12%, starts no formula, and nor does a dash alone.
+_AMOUNT = r"^ *(?:[+-] ?\p{Sc}? ?[\d.,' \x{a0}]*\d\.?(?:[eE][+-]?\d+)?[ \x{a0}]?[%\p{Sc}]?|-+|\+) *$"
 # Semicolons and tabs too: where they are the local separator, a formula could start after one.
-_NEEDS_QUOTES = r'[",;\t\r\n]'
+_NEED_QUOTES = '",;\t\r\n'
 
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
     """The frame, without its index, as UTF-8 CSV with a byte-order mark."""
-    return b"".join(_pieces(frame))
+    return joined_pieces(_frame_pieces(frame))
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write what `to_csv_bytes` gives to a file, a block of rows at a time."""
+    write_pieces(_frame_pieces(frame), path)
+
+
+def joined_pieces(pieces: Iterable[bytes]) -> bytes:
+    whole = io.BytesIO()  # where bytes.join would hold everything twice
+    whole.writelines(pieces)
+    return whole.getvalue()
+
+
+def write_pieces(pieces: Iterable[bytes], path: str | os.PathLike[str]) -> None:
+    """A file is replaced only once the last piece is written, so that a failure leaves no half of one."""
+    is_device = os.path.exists(path) and (os.path.islink(path) or not os.path.isfile(path))
+    draft = Path(path if is_device else f"{os.fspath(path)}.{os.getpid()}.part")
     try:
-        with open(path, "wb") as file:
-            file.writelines(_pieces(frame))
+        with draft.open("wb") as file:
+            file.writelines(pieces)
+        if not is_device:
+            draft.replace(path)
     except OSError as error:
         raise FourfoldError(
             f"'{os.fspath(path)}' cannot be written: {error.strerror or error}. "
             "Name a file in a folder that exists and that you may write to."
         ) from error
+    finally:
+        if not is_device:
+            with suppress(OSError):
+                draft.unlink()
 
 
-def _pieces(frame: pd.DataFrame) -> Iterator[bytes]:
-    yield codecs.BOM_UTF8
-    width = frame.shape[1]
-    if not width:
-        return
-    yield (",".join(_cells(pd.Series([str(name) for name in frame.columns])).to_pylist()) + "\n").encode()
-    step = max(_CELLS_AT_ONCE // width, 1)
-    for start in range(0, len(frame), step):
-        columns = [_cells(values) for _, values in frame.iloc[start : start + step].items()]
-        # A lone blank cell is quoted, or its row would be an empty line, which readers skip.
-        blank = '""' if width == 1 else ""
-        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace", null_replacement=blank)
-        yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes()
-        yield b"\n"
+def csv_header(names: Sequence[str]) -> bytes:
+    return codecs.BOM_UTF8 + (",".join(_escaped(pa.array(names, pa.string())).to_pylist()) + "\n").encode()
 
 
-def _cells(values: pd.Series) -> pa.Array:
+def csv_rows(columns: Sequence[pa.Array]) -> bytes:
+    # A lone blank cell is quoted, or its row would be an empty line, which readers skip.
+    blanks = {"null_handling": "replace", "null_replacement": '""' if len(columns) == 1 else ""}
+    *cells, last = map(_csv_cells, columns)
+    lines = pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, "", "\n", **blanks), ",", **blanks)
+    return _text_bytes(lines)
+
+
+def _frame_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
+    if not frame.shape[1]:
+        return iter([codecs.BOM_UTF8])
+    step = max(_CELLS_AT_ONCE // frame.shape[1], 1)
+    parts = (frame.iloc[start : start + step] for start in range(0, len(frame), step))
+    rows = (csv_rows([as_arrow(values) for _, values in part.items()]) for part in parts)
+    return chain([csv_header([str(name) for name in frame.columns])], rows)
+
+
+def as_arrow(values: pd.Series) -> pa.Array:
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes = values.cat.codes.to_numpy()
-        return _cells(values.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
-    is_number = values.dtype.kind in "iuf"
-    cells = pa.array(values if is_number else values.astype("str"), from_pandas=True)
-    cells = (cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells).cast(pa.string())
-    if is_number:
+        return pa.DictionaryArray.from_arrays(
+            pa.array(codes, mask=codes < 0), as_arrow(values.cat.categories.to_series())
+        )
+    cells = pa.array(values if values.dtype.kind in "iuf" else values.astype("str"), from_pandas=True)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def as_strings(values: pa.Array) -> pa.Array:
+    """Stored values as a person would write them: whole numbers in full, and no time of day where there is none."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return as_strings(values.dictionary).take(values.indices)
+    if pa.types.is_float64(kind) and (pc.max(pc.abs(values)).as_py() or 0) >= 1e10:
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), float(EXACT_INTEGERS)))
+        return pc.coalesce(pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.string()), values.cast(pa.string()))
+    if pa.types.is_timestamp(kind) and kind.tz is None:
+        return pc.replace_substring_regex(values.cast(pa.string()), r"(?: 00:00:00)?(?:\.0+)?$", "")
+    try:
+        return values.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, and bytes that are no text
+        return pa.array([None if value is None else cell_text(value) for value in values.to_pylist()], pa.string())
+
+
+def _csv_cells(values: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        return _csv_cells(values.dictionary).take(values.indices)
+    is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+    return as_strings(values) if is_number else _escaped(as_strings(values))
+
+
+def _escaped(cells: pa.Array) -> pa.Array:
+    """Patterns are slow, so the column's bytes first show whether any cell can need them."""
+    if not (data := _text_bytes(cells)):
         return cells
-    formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER))
-    cells = pc.if_else(formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    offsets = _offsets(cells)
+    doubtful = _FIRST_BYTES[np.frombuffer(data, np.uint8).take(offsets[:-1] - offsets[0], mode="clip")]
+    doubtful &= offsets[1:] > offsets[:-1]
+    if doubtful.any() and not _are_numbers(suspects := cells.filter(doubtful)):
+        formula = pc.and_not(pc.match_substring_regex(suspects, _FORMULA), pc.match_substring_regex(suspects, _AMOUNT))
+        marked = pc.if_else(flags(formula), pc.binary_join_element_wise("'", suspects, ""), suspects)
+        cells = pc.replace_with_mask(cells, doubtful, marked)
+    if not any(character in data for character in _NEED_QUOTES.encode()):
+        return cells
     in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(cells, _NEEDS_QUOTES), in_quotes, cells)
+    return pc.if_else(pc.match_substring_regex(cells, f"[{_NEED_QUOTES}]"), in_quotes, cells)
+
+
+def _are_numbers(cells: pa.Array) -> bool:
+    try:
+        cells[:20].cast(pa.float64())  # a cast that fails is slow, so fail on a few
+        return pc.all(pc.is_finite(cells.cast(pa.float64()))).as_py()
+    except pa.ArrowInvalid:
+        return False
+
+
+def _offsets(cells: pa.Array) -> np.ndarray:
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+
+
+def _text_bytes(cells: pa.Array) -> bytes:
+    """All the cells' bytes, end to end."""
+    data = cells.buffers()[2]
+    return data[_offsets(cells)[0] : _offsets(cells)[-1]].to_pybytes() if data and len(cells) else b""

@@ -16,6 +16,7 @@ from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected, Precedent, Table
 
 _AS_DETECTED = Settings()
+_WIDE = 200
 
 
 def table_from_frame(
@@ -25,13 +26,21 @@ def table_from_frame(
     if not isinstance(frame, pd.DataFrame):
         raise FourfoldError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
 
-    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
-        series = [values for _, values in frame.items()]
-        yield RowBlock([from_series(series[position]) for position in positions], np.arange(1, len(frame) + 1), 1.0)
+    return assemble(frame_source(frame), options, precedent)
 
-    return assemble(
-        TableSource([_name(label) for label in frame.columns], blocks, Detected(), in_memory=True), options, precedent
-    )
+
+def frame_source(frame: pd.DataFrame) -> TableSource:
+    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
+        cells = {}
+        if len(positions) > _WIDE:  # where a Series for each column would cost more than one copy of them all
+            is_float = (frame.dtypes == np.float64).to_numpy()
+            floats = [j for j in positions if is_float[j]]
+            lines = np.ascontiguousarray(frame.iloc[:, floats].to_numpy().T)
+            cells = {j: Cells(len(frame), line) for j, line in zip(floats, lines, strict=True)}
+        columns = [cells.get(j) or from_series(frame.iloc[:, j]) for j in positions]
+        yield RowBlock(columns, np.arange(1, len(frame) + 1))
+
+    return TableSource([_name(label) for label in frame.columns.tolist()], blocks, Detected(), in_memory=True)
 
 
 def from_series(values: pd.Series) -> Cells:
@@ -61,6 +70,8 @@ def from_series(values: pd.Series) -> Cells:
 
 
 def _name(label: object) -> str:
+    if isinstance(label, str) and label.isascii():
+        return label
     parts = label if isinstance(label, tuple) else (label,)
     return " ".join(str(part) for part in parts).encode(errors="replace").decode()
 

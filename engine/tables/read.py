@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO
@@ -26,7 +27,7 @@ from engine.tables.files.statistics import open_statistics_file
 from engine.tables.files.workbook import open_workbook
 from engine.tables.gather import READ_LESS
 from engine.tables.source import TableSource
-from engine.tables.table import Precedent, Table
+from engine.tables.table import Detected, Precedent, Table
 
 # The endings by which a table is known among the other files of an archive.
 _EXTENSIONS = (
@@ -78,6 +79,12 @@ def read_file(file: BinaryIO, name: str, options: Settings, precedent: Precedent
     """Read an open file from its start."""
     with open_source(file, name, options, precedent) as source:
         return assemble(source, options, precedent)
+
+
+def detect(file: BinaryIO, name: str, options: Settings) -> Detected:
+    """How a file would be read, as far as its top shows."""
+    with open_source(file, name, options, None) as source:
+        return replace(source.detected, encoding=source.decoding()[0])
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def rows_of(frame):
 
 
 @pytest.mark.parametrize("dtype", ["str", "category", object])
-@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "-", "-1\n=2"])
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "-1+2", "-inf", "-1\n=2"])
 def test_text_is_never_a_formula(text, dtype):
     assert rows_of(pd.DataFrame({text: pd.Series([text], dtype=dtype)})) == [["'" + text]] * 2
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,21 +12,25 @@ import pydantic_core
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, ValidationError, model_validator
 from scipy.special import expit, logit
 
+from engine.analysis.credit.stability import DevelopmentProfile
 from engine.errors import FourfoldError, quoted
 from engine.evaluation.decisions import DecisionRule
 from engine.features.arrays import Array, from_json_values, to_json_values
 from engine.features.encoding import Feature
 from engine.features.matrix import Column, DesignMatrix, Layout
 from engine.features.steps import STEPS
-from engine.models.classifier import FittedClassifier
+from engine.models.classifier import FittedClassifier, LowRankQuadraticClassifier
 from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
-from engine.sharing.saved.contents import SavedModel, TrainingRange
+from engine.sharing.saved.model import SavedModel, TrainingRange
+from engine.tables.table import PLAIN, ColumnFormat
 from engine.version import __version__
 
 KIND = "fourfold model"
-# Format 2 adds preparation steps. A model that needs nothing new is written as format 1, which every release reads.
+# Format 2 adds preparation steps, the low-rank classifier and ways of reading. A model that needs none of them is
+# written as format 1, which every release reads.
 FORMAT = 2
+_MOST_INDENTED = 20_000  # numbers, beyond which no person reads the file
 
 
 def _different(labels: tuple[str, ...]) -> tuple[str, ...]:
@@ -103,14 +108,17 @@ class _StoredModel(BaseModel):
     steps: list[dict[str, Any]] = []
     fill: list[Any] | None = None
     rule: dict[str, Any]
+    decimal: Literal[".", ","] | None = None
+    formats: dict[str, ColumnFormat] = {}
+    profile: DevelopmentProfile | None = None
 
 
 def to_json(saved: SavedModel) -> str:
-    policy, fitted = saved.policy, saved.rule
-    fit = {"rule": to_json_values(fitted.final if isinstance(fitted, Pipeline) else fitted)}
+    policy, fitted = saved.policy, saved.classifier
+    final = fitted.final if isinstance(fitted, Pipeline) else fitted
     document = {
         "kind": KIND,
-        "format": FORMAT if isinstance(fitted, Pipeline) else 1,
+        "format": 1 if _fits_format_1(saved) else FORMAT,
         "fourfold": __version__,
         "model": saved.model,
         "target": saved.target,
@@ -126,22 +134,41 @@ def to_json(saved: SavedModel) -> str:
             "shift": policy.shift,
         },
         "missing": saved.missing,
-        "features": [_feature_values(*pair) for pair in zip(saved.features, saved.seen, strict=True)],
+        "decimal": saved.decimal,
+        "formats": {name: _format_values(known) for name, known in saved.formats.items()},
+        "features": [_feature_values(*pair) for pair in zip(saved.features, saved.ranges, strict=True)],
     }
     if isinstance(fitted, Pipeline):
         document |= {
             "fill": fitted.fill.tolist(),
             "steps": [{"step": step.key, **to_json_values(step)} for step in fitted.steps],
         }
-    return json.dumps(document | fit, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
+    document |= {"rule": to_json_values(final), "profile": saved.profile and to_json_values(saved.profile)}
+    indent = 1 if final.stored_numbers + len(saved.features) <= _MOST_INDENTED else None
+    return pydantic_core.to_json(document, indent=indent).decode() + "\n"
 
 
-def _feature_values(feature: Feature, seen: TrainingRange | None) -> dict[str, Any]:
+def _fits_format_1(saved: SavedModel) -> bool:
+    """Whether the first release, which passes over the keys that it does not know, would score rows alike."""
+    if isinstance(saved.classifier, Pipeline | LowRankQuadraticClassifier) or saved.decimal == ",":
+        return False
+    numeric = {feature.name for feature in saved.features if feature.source == "numeric"}
+    return all(
+        replace(known, percent=False, declared=known.declared and name in numeric) == PLAIN
+        for name, known in saved.formats.items()
+    )
+
+
+def _format_values(known: ColumnFormat) -> dict[str, Any]:
+    return {key: value for key, value in vars(known).items() if value != getattr(PLAIN, key)}
+
+
+def _feature_values(feature: Feature, known: TrainingRange | None) -> dict[str, Any]:
     column, shared = feature.column, {"name": feature.name, "source": feature.source}
-    if seen is None:
+    if known is None:
         return {**shared, "levels": column.levels, "pooled": feature.pooled}
     scaling = {"log": feature.log, "centre": column.centre, "scale": column.scale}
-    return {**shared, **scaling, "training_values": [seen.low, seen.typical, seen.high]}
+    return {**shared, **scaling, "training_values": [known.low, known.typical, known.high]}
 
 
 def damaged(problem: str) -> FourfoldError:
@@ -197,6 +224,11 @@ def from_json(data: bytes | str) -> SavedModel:
     with _part("decision"):
         decision = from_json_values(_StoredDecision, stored.decision, K=len(stored.classes))
         policy = decision.restored(stored.classes)
+    with _part("formats"):
+        if any(bool(known.answers) != bool(known.separator) for known in stored.formats.values()):
+            raise ValueError("should have a 'separator' wherever it has 'answers'")
+    with _part("profile"):
+        _check_profile(stored.profile, features)
     fitted = _classifier(stored, Layout(tuple(feature.column for feature in features)))
     return SavedModel(
         stored.model,
@@ -211,7 +243,21 @@ def from_json(data: bytes | str) -> SavedModel:
         decision.threshold,
         decision.chosen,
         decision.base_rate,
+        stored.formats,
+        stored.decimal,
+        stored.profile,
     )
+
+
+def _check_profile(profile: DevelopmentProfile | None, features: tuple[Feature, ...]) -> None:
+    levels = {None: 0} | {feature.name: len(feature.column.levels) for feature in features}
+    if profile and not (profile.bands and profile.bands[0].column is None):
+        raise ValueError("should start with the bands of the score")
+    for bands in profile.bands if profile else ():
+        if bands.column not in levels or (bands.edges is None) != bool(levels[bands.column]):
+            raise ValueError("should have bands of the model's features")
+        if len(bands.counts) != (levels[bands.column] or len(bands.edges or ()) + 1) + 1 or max(bands.counts) > 1e15:
+            raise ValueError("should have a count for each band, and one for blanks")
 
 
 def _classifier(stored: _StoredModel, layout: Layout) -> FittedClassifier:
@@ -227,9 +273,9 @@ def _classifier(stored: _StoredModel, layout: Layout) -> FittedClassifier:
             except (LookupError, ValueError):
                 raise ValueError("should suit the features") from None
     with _part("rule"):
-        fitted = from_json_values(
-            MODELS[stored.model].classifier, stored.rule, K=len(stored.classes), width=rows.layout.width
-        )
+        low_rank = stored.rule.get("kind") == LowRankQuadraticClassifier.kind
+        form = LowRankQuadraticClassifier if low_rank else MODELS[stored.model].classifier
+        fitted = from_json_values(form, stored.rule, K=len(stored.classes), width=rows.layout.width)
         fitted.check(rows.layout)
     if not steps:
         return fitted

@@ -1,124 +1,112 @@
 """Apply a saved model to a table. Every row is kept, and a row whose score deserves less trust says why."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from engine.analysis.row_lists import own_columns
+from engine import limits
 from engine.errors import Note, counted, quoted
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
-from engine.models.classifier import log_softmax
-from engine.settings import Settings
-from engine.sharing.saved.contents import SavedModel, TrainingRange
+from engine.models.classifier import log_odds, log_softmax
 from engine.sharing.saved.format import damaged
-from engine.tables.load import Data, load_table
+from engine.sharing.saved.model import SavedModel, TrainingRange
+from engine.sharing.saved.reasons import main_reasons
 from engine.tables.lookup import blanks, match_columns
-from engine.tables.matching import keeping, with_kinds
 from engine.tables.table import Table
 
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**20
 _MOST_WARNINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    contents: SavedModel
+    saved: SavedModel
     table: Table
+    values: list[np.ndarray]  # each feature's, as `encode` takes them
     log_posterior: np.ndarray  # (K, rows)
     predicted: np.ndarray
     warnings: pd.Categorical  # each row's, or blank
     notes: tuple[Note, ...]
+    band_counts: np.ndarray | None  # the rows in each band of the model's profile, if it has one
 
-    def under(self, contents: SavedModel) -> "Scores":
+    def under(self, saved: SavedModel) -> "Scores":
         """The same probabilities under the same fit's other decision rule."""
-        return replace(self, contents=contents, predicted=contents.policy.classify(self.log_posterior))
+        return replace(self, saved=saved, predicted=saved.policy.classify(self.log_posterior))
 
-    def frame(self, rows: slice = slice(None), to_read: bool = False) -> pd.DataFrame:
-        """Each row's line, its own columns, its class, any warnings, and a MODEL:CLASS probability for each class.
-
-        `to_read` puts the scores first and rounds them, for a screen.
-        """
-        contents, posterior = self.contents, self.log_posterior[:, rows]
-        model = contents.model
+    def frame(self, rows: slice = slice(None), reasons: int = 0) -> pd.DataFrame:
+        """Each row's class, any warnings, its main reasons, and a MODEL:CLASS probability for each class."""
+        saved, posterior, predicted = self.saved, self.log_posterior[:, rows], self.predicted[rows]
         added = {
-            f"{model}_predicted": pd.Categorical.from_codes(self.predicted[rows], contents.classes),
+            f"{saved.model}_predicted": pd.Categorical.from_codes(predicted, saved.classes),
             "warnings": self.warnings[rows],
         }
-        if contents.base_rate is not None:
-            added[f"{model}_adjusted"] = contents.policy.adjusted(posterior)
-        added |= {f"{model}:{label}": np.exp(line) for label, line in zip(contents.classes, posterior, strict=True)}
-        own = own_columns(self.table, rows, ["line", *added])
-        columns = dict(pd.DataFrame(added).round(4).items()) | own if to_read else own | added
-        return pd.DataFrame({"line": self.table.lines[rows], **columns}, copy=False)
+        if reasons:
+            added |= main_reasons(saved, [feature[rows] for feature in self.values], posterior, predicted, reasons)
+        if saved.base_rate is not None:
+            added[f"{saved.model}_adjusted"] = saved.policy.adjusted(posterior)
+        added |= {f"{saved.model}:{label}": np.exp(line) for label, line in zip(saved.classes, posterior, strict=True)}
+        return pd.DataFrame(added, copy=False)
 
 
-def read_for(contents: SavedModel, read: Callable[[Settings], Table], options: Settings) -> Table:
-    """Read a table so that the model's columns have the kinds that they had in training."""
-    options = options.replace(missing=contents.missing if options.missing is None else options.missing)
-    options = keeping((label for own in contents.features for label in (*own.column.levels, *own.pooled)), options)
-    table = read(options)
-    names = match_columns(table, [feature.name for feature in contents.features], "The table")
-    kinds = {names[feature.name]: feature.source for feature in contents.features}
-    if table.detected.separator is not None:  # codes such as 007 are carried along as they were written
-        numbers = (name for name, values in table.frame.items() if values.dtype.kind == "f" and name not in kinds)
-        kinds |= {name: "text" for name in numbers if table.kinds[name] == "identifier" or _is_padded(table, name)}
-    return with_kinds(table, kinds, read, options)
+def stability(saved: SavedModel, band_counts: np.ndarray | None) -> pd.DataFrame | None:
+    """The PSI of the score and of each column, or None for a model that was saved without its profile."""
+    return None if saved.profile is None or band_counts is None else saved.profile.stability(band_counts)
 
 
-def _is_padded(table: Table, name: str) -> bool:
-    return any(word[0] == "0" and word.isdecimal() for word in table.spellings.get(name, {}).values())
-
-
-def score(contents: SavedModel, table: Table) -> Scores:
-    features = contents.features
+def score(saved: SavedModel, table: Table) -> Scores:
+    features = saved.features
     names = match_columns(table, [feature.name for feature in features], "The table")
     used = {None, *names.values()}
     notes, values, warnings = [note for note in table.notes if note.column in used], [], _Warnings(len(table))
     with_blanks, blank_rows = [], np.zeros(len(table), bool)
-    for feature, seen in zip(features, contents.seen, strict=True):
-        own, more = feature.transform(table, names[feature.name])
-        values.append(own)
+    for feature, known in zip(features, saved.ranges, strict=True):
+        column, more = feature.transform(table, names[feature.name])
+        values.append(column)
         notes += more
         blank = blanks(table, names[feature.name])
         if blank.any():
             with_blanks.append(feature.name)
             blank_rows |= blank
             warnings.add(blank, f"{feature.name} is blank")
-        if seen is None:
-            warnings.add((own < 0) & ~blank, f"{feature.name} has a new level")
-        elif (far := seen.far(own, feature.log) | (~np.isfinite(own) & ~blank)).any():
+        if known is None:
+            warnings.add((column < 0) & ~blank, f"{feature.name} has a new level")
+        elif (far := known.far(column, feature.log) | (~np.isfinite(column) & ~blank)).any():
             warnings.add(far, f"{feature.name} is far outside the training range")
-            notes.append(_far_note(feature, seen, int(far.sum())))
+            notes.append(_far_note(feature, known, int(far.sum())))
     if with_blanks:
         where = f"{counted(int(blank_rows.sum()), 'row')} with a blank in {quoted(with_blanks)}"
-        notes.append(Note("missing_values", f"The table has {where}. {contents.rule.blank_remedy}"))
+        notes.append(Note("missing_values", f"The table has {where}. {saved.classifier.blank_remedy}"))
     if skipped := int(table.lines[-1] - table.lines[0]) + 1 - len(table):
         message = f"The scores skip {counted(skipped, 'empty or unusable line')}, so match them to the file by 'line'."
         notes.append(Note("skipped_lines", message))
-    posterior = _log_posterior(contents, values)
-    return Scores(contents, table, posterior, contents.policy.classify(posterior), warnings.by_row(), tuple(notes))
+    posterior, counts = _log_posterior(saved, values)
+    predicted = saved.policy.classify(posterior)
+    return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
 
 
-def _log_posterior(contents: SavedModel, values: list[np.ndarray]) -> np.ndarray:
+def _log_posterior(saved: SavedModel, values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
     """A block of rows at a time, so that a long file needs no design matrix of its own."""
-    columns, posterior = [own.column for own in contents.features], np.empty((len(contents.classes), len(values[0])))
-    step = max(_CELLS_AT_ONCE // len(contents.rule.fill), 1)
+    columns, counts = [feature.column for feature in saved.features], []
+    posterior = np.empty((len(saved.classes), len(values[0])))
+    step = max(_CELLS_AT_ONCE // len(saved.classifier.fill), 200)
     with np.errstate(all="ignore"):
         for start in range(0, len(values[0]), step):
-            rows = encode(columns, [own[start : start + step] for own in values])
-            posterior[:, start : start + step] = log_softmax(contents.rule.scores(rows))
+            limits.checkpoint()
+            rows = encode(columns, [column[start : start + step] for column in values])
+            posterior[:, start : start + step] = block = log_softmax(saved.classifier.scores(rows))
+            if saved.profile:
+                counts.append(saved.profile.count(rows, log_odds(block, saved.policy.focus)))
     if np.isnan(posterior).any():
         raise damaged("its numbers are too large to compute with")
-    return posterior
+    return posterior, np.sum(counts, axis=0) if counts else None
 
 
-def range_text(feature: Feature, seen: TrainingRange) -> str:
-    return f"{value_text(feature, seen.low)} to {value_text(feature, seen.high)}"
+def range_text(feature: Feature, known: TrainingRange) -> str:
+    return f"{value_text(feature, known.low)} to {value_text(feature, known.high)}"
 
 
 def value_text(feature: Feature, value: float) -> str:
@@ -127,9 +115,9 @@ def value_text(feature: Feature, value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
-def _far_note(feature: Feature, seen: TrainingRange, rows: int) -> Note:
+def _far_note(feature: Feature, known: TrainingRange, rows: int) -> Note:
     where = (
-        f"In {counted(rows, 'row')}, '{feature.name}' is far outside its training range, {range_text(feature, seen)}."
+        f"In {counted(rows, 'row')}, '{feature.name}' is far outside its training range, {range_text(feature, known)}."
     )
     return Note("far_outside", f"{where} The model has seen nothing like it, so check the value and its units.")
 
@@ -154,10 +142,10 @@ class _Warnings:
         return pd.Categorical.from_codes(codes[self.codes], distinct).remove_unused_categories()
 
 
-def one_case(contents: SavedModel, typed: Mapping[str, object]) -> Table:
+def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
     """A table of one row, from a label, number, date or None for each feature."""
     columns, kinds = {}, {}
-    for feature in contents.features:
+    for feature in saved.features:
         value = typed.get(feature.name)
         kind = "categorical" if feature.column.levels else "date" if feature.source == "date" else "numeric"
         dtype = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}[kind]
@@ -165,5 +153,8 @@ def one_case(contents: SavedModel, typed: Mapping[str, object]) -> Table:
     return Table(pd.DataFrame(columns), kinds, np.array([1]))
 
 
-def scores_of(contents: SavedModel, data: Data, reading: dict[str, Any]) -> Scores:
-    return score(contents, read_for(contents, partial(load_table, data), Settings.from_dict(reading).reading))
+def scores_of(saved: SavedModel, data: Any, reading: dict[str, Any]) -> Any:
+    from importlib import import_module
+    from types import SimpleNamespace
+
+    return SimpleNamespace(frame=lambda: import_module("engine.sharing.saved").scored_frame(saved, data, **reading))

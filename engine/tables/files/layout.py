@@ -337,7 +337,7 @@ def _joined_names(upper: list[str], lower: list[str]) -> list[str]:
     """A survey's answers are named after their question, which stands only above the first of them."""
     if not any(map(_ANSWER_KINDS, lower)):
         return [name or group for name, group in zip(lower, upper, strict=True)]
-    questions = accumulate(upper, lambda before, question: question or before)
+    questions: Iterable[str] = accumulate(upper, lambda before, question: question or before)
     return [
         answer_column(question, name) if question and name and not _ANSWER_KINDS(name) else given or name
         for question, given, name in zip(questions, upper, lower, strict=True)

@@ -13,7 +13,7 @@ import engine
 from engine import FittedModel, FourfoldError
 from engine.models.registry import MODELS
 from engine.sharing.saved.format import from_json, to_json
-from engine.sharing.saved.scoring import one_case, score, scores_of
+from engine.sharing.saved.scoring import one_case, score
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 EVERY_STEP = {
@@ -112,14 +112,27 @@ def test_doubtful_rows_are_kept_and_flagged(credit):
     assert typed.frame()["lda:Yes"][0] == pytest.approx(found["lda:Yes"][0])
 
 
-def test_codes_keep_their_zeros_and_an_empty_line_is_mentioned(credit, tmp_path):
-    rows = [f'{number:05},0{number % 3},"two\nlines",No,{number}' for number in range(1, 41)]
-    for gap, notes in (([], []), ([",,,,"], ["skipped_lines"])):
-        lines = ["id,branch,remark,student,balance", *rows[:5], *gap, *rows[5:]]
-        (tmp_path / "rows.csv").write_text("\n".join(lines))
-        scores = scores_of(credit.contents, tmp_path / "rows.csv", {})
-        assert scores.frame().loc[6, ["id", "branch"]].tolist() == ["00007", "01"]
-        assert [note.code for note in scores.notes] == notes
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("choices", [{"tune": True}, {"max_features": 2}])
+def test_a_tuned_or_narrowed_fit_is_saved_with_only_the_columns_that_it_needs(model, choices):
+    frame = messy(300)
+    result = engine.compare(frame, "kind", models=[model], validation="train", **choices)
+    saved = reloaded(result)
+    needed = [feature.name for feature in saved.contents.features]
+    assert len(needed) <= choices.get("max_features", 8)
+    assert json.loads(to_json(saved.contents))["format"] == 2
+    found, expected = (it.filter(like=":").to_numpy() for it in (saved.predict(frame[needed]), result.predictions()))
+    assert found == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_wide_fit_is_saved_without_a_matrix_of_columns_by_columns():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(30, 600))).add_prefix("g").assign(kind=["a", "b"] * 15)
+    result = engine.compare(frame, "kind", models=["qda"], validation="train")
+    saved = reloaded(result)
+    assert json.loads(to_json(saved.contents))["format"] == 2
+    assert saved.contents.classifier.stored_numbers < 600**2 / 10
+    assert saved.predict(frame)["qda:a"].to_numpy() == pytest.approx(result.predictions()["qda:a"].to_numpy())
 
 
 def test_a_missing_column_is_named(credit):
@@ -148,9 +161,16 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("model", ["lda", "qda", "nb"])
+def tuned_document():
+    features = ["size", "smooth", "town"]
+    result = engine.compare(messy(300), "kind", features=features, models=["logistic"], validation="train", tune=True)
+    return to_json(FittedModel.from_comparison(result).contents)
+
+
+@pytest.mark.parametrize("model", ["lda", "qda", "nb", "tuned"])
 def test_any_damage_is_refused_in_words_or_does_no_harm(model):
-    document, refused = json.loads((FORMAT_1 / f"{model}.json").read_bytes()), 0
+    document = json.loads(tuned_document() if model == "tuned" else (FORMAT_1 / f"{model}.json").read_bytes())
+    refused = 0
     for path in list(places(document))[1:]:
         for junk in (..., None, "x", -1, [], [[1], 2], float("nan"), 1e308, 10**400):
             holder = damaged = copy.copy(document)

@@ -1,0 +1,50 @@
+"""fourfold validate"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from engine.api import FittedModel
+from engine.cli.flags import READING, Commands, add_flags, given_settings
+from engine.cli.predict import MODEL_HELP, print_notes
+from engine.present.prediction import file_notes, stability_of_file, validation_section
+from engine.present.sections import Caption, Grid, Section, Text
+from engine.present.wording import wrapped
+from engine.settings import Settings, as_flag
+from engine.sharing.saved import score_labelled_file, validated
+from engine.tables.read import open_path
+
+
+def add_commands(commands: Commands) -> None:
+    why = "measure a saved model on a later file whose classes are known"
+    validating = commands.add_parser("validate", help=why, allow_abbrev=False)
+    validating.add_argument("model", metavar="MODEL.json", help=MODEL_HELP)
+    validating.add_argument("file", metavar="FILE", help="rows with the model's columns and the one that it predicts")
+    validating.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_flags(validating, READING)
+    validating.set_defaults(run=run_validate)
+
+
+def run_validate(arguments: argparse.Namespace) -> None:
+    model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
+    name = Path(arguments.file).name
+    with open_path(arguments.file) as file:
+        found = validated(score_labelled_file(model.contents, file, name, options.reading), name)
+    notes = file_notes(found.scores)
+    if arguments.json:
+        document = found.to_dict() | {"notes": [note.to_dict(as_flag) for note in notes]}
+        print(json.dumps(document, ensure_ascii=False, allow_nan=False, indent=2))
+        return
+    shifts = [block for block in stability_of_file(found.scores).walk() if isinstance(block, Grid)]
+    print(wrapped(str(model)), *_paragraphs(validation_section(found)), *_paragraphs(Section("", shifts)), sep="\n\n")
+    print_notes(notes)
+
+
+def _paragraphs(section: Section) -> Iterator[str]:
+    """The sections inside are about their charts, and are left to the page."""
+    for block in section.blocks:
+        if isinstance(block, Text | Caption):
+            yield wrapped(block.words)
+        elif isinstance(block, Grid):
+            yield block.frame.replace("\n(.+)", r" (\1)", regex=True).to_string()

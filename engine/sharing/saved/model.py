@@ -1,0 +1,143 @@
+"""All that a saved model holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from engine.analysis.credit.stability import DevelopmentProfile
+from engine.analysis.decisions import decision_rule, goal_of, thresholds_of
+from engine.analysis.development import development_scores
+from engine.analysis.result import Result
+from engine.errors import Note
+from engine.evaluation.decisions import DecisionRule
+from engine.evaluation.goals import Goal
+from engine.evaluation.splits import EXTERNAL_SPLITS
+from engine.features.encoding import Feature
+from engine.features.matrix import encode
+from engine.models.classifier import FittedClassifier, log_odds, log_softmax
+from engine.models.pipeline import narrowed
+from engine.tables.lookup import numbers
+from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table, answer_column
+
+# A value is far outside the training range once it is this share of the range's width beyond either end.
+FAR = 0.25
+_PROFILED_ROWS = 50_000
+# With this many rows for each number that it learned, a fit scores its own rows much as it scores new ones.
+_ROWS_A_NUMBER = 20
+
+
+@dataclass(frozen=True)
+class TrainingRange:
+    """A numeric feature's training values in the user's units, with dates as days since 1970."""
+
+    low: float
+    typical: float
+    high: float
+
+    @classmethod
+    def of(cls, table: Table, name: str, which: slice | np.ndarray) -> "TrainingRange":
+        values = numbers(table, name)[which]
+        values = values[np.isfinite(values)]
+        middle = (len(values) - 1) // 2
+        values.partition(middle)
+        return cls(float(values[: middle + 1].min()), float(values[middle]), float(values[middle:].max()))
+
+    def far(self, values: np.ndarray, log: str | None) -> np.ndarray:
+        """Which of a feature's values, after any logarithm, lie far outside."""
+        ends = np.array([self.low, self.high])
+        low, high = (np.log(ends) if log == "log" else np.log1p(ends) if log else ends).tolist()
+        return np.isfinite(values) & ((values < low - FAR * (high - low)) | (values > high + FAR * (high - low)))
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    model: str
+    target: str
+    classes: tuple[str, ...]
+    rows: int  # in the training table
+    features: tuple[Feature, ...]
+    ranges: tuple[TrainingRange | None, ...]  # for each feature; None for a categorical one
+    missing: tuple[str, ...] | None  # the marks that meant "missing" in the training table, if they were set
+    classifier: FittedClassifier
+    policy: DecisionRule
+    threshold: float | None  # the policy's cut as a probability
+    chosen: str  # how the policy was chosen, such as "by hand"
+    base_rate: float | None
+    # How the training table wrote the features, the target, and the lists of answers that features come from.
+    formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    decimal: str | None = None
+    profile: DevelopmentProfile | None = None  # absent from the files of the first release
+
+    @property
+    def precedent(self) -> Precedent:
+        """Its kinds are those of the columns that a table to score must have."""
+        lists = {name: known.answers for name, known in self.formats.items() if known.answers}
+        made = {answer_column(name, answer) for name, answers in lists.items() for answer in answers}
+        kinds = {feature.name: feature.source for feature in self.features if feature.name not in made}
+        return Precedent(dict.fromkeys(lists, "text") | kinds, self.formats, self.decimal)
+
+
+def saved_model(result: Result, model: str, classifier: FittedClassifier, _: None = None) -> SavedModel:
+    """`classifier` is the model's fit to all rows. The saved model has only the columns that it uses."""
+    design = result.prepared.design
+    needed, classifier = narrowed(classifier, result.prepared.folds.whole.data.rows.layout)
+    train, features = design.train, tuple(design.features[j] for j in needed)
+    ranges = (None if it.column.levels else TrainingRange.of(train.table, it.name, train.which) for it in features)
+    return SavedModel(
+        model,
+        result.target,
+        result.classes,
+        len(train.truth),
+        features,
+        tuple(ranges),
+        result.settings.missing,
+        classifier,
+        **_decision(result, model),
+        formats=_formats(train.table, {result.target, *(feature.name for feature in features)}),
+        decimal=train.table.decimal,
+        profile=_profile(result, model, features, classifier),
+    )
+
+
+def with_decision(saved: SavedModel, result: Result) -> SavedModel:
+    """The same fit under the threshold or the goal of this result, which must have the same class in focus."""
+    return replace(saved, **_decision(result, saved.model))
+
+
+def _decision(result: Result, model: str) -> dict[str, Any]:
+    policy, counts = decision_rule(result, model), result.prepared.folds.whole.count
+    # The saved fit's priors come from all rows, and not from the training part of a single split.
+    shift = Goal.of(result.settings, result.classes, result.focus, counts / counts.sum()).shift
+    return {
+        "policy": replace(policy, shift=shift),
+        "threshold": None if policy.cut is None else thresholds_of(result)[model],
+        "chosen": goal_of(result).text,
+        "base_rate": result.settings.base_rate,
+    }
+
+
+def _formats(table: Table, used: set[str]) -> dict[str, ColumnFormat]:
+    formats = {}
+    for name, known in table.formats.items():
+        split = any(answer_column(name, answer) in used for answer in known.answers)
+        if (name in used or split) and (kept := replace(known, suspected_codes=())) != PLAIN:
+            formats[name] = kept
+    return formats
+
+
+def _profile(
+    result: Result, model: str, features: tuple[Feature, ...], classifier: FittedClassifier
+) -> DevelopmentProfile:
+    train = result.prepared.design.train
+    which = np.arange(len(train.table))[train.which]
+    which = np.sort(np.random.default_rng(0).choice(which, min(len(which), _PROFILED_ROWS), replace=False))
+    values = [feature.transform(train.table, feature.name, which)[0] for feature in features]
+    rows = encode([feature.column for feature in features], values)
+    if len(train.truth) < _ROWS_A_NUMBER * len(classifier.fill):
+        external = result.evaluated.scheme in EXTERNAL_SPLITS
+        held_out = development_scores(result)[model] if external else result.scored[model]
+        if not isinstance(held_out, Note):
+            return DevelopmentProfile.of(rows, held_out.odds(result.focus))
+    return DevelopmentProfile.of(rows, log_odds(log_softmax(classifier.scores(rows)), result.focus))

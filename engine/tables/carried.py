@@ -1,0 +1,125 @@
+"""A table to score: the columns that a model needs, typed, beside all its cells as they were written."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine import limits
+from engine.errors import FourfoldError, quoted
+from engine.settings import Settings
+from engine.tables.assemble import assemble, chosen_columns, is_unnamed, positions_of, unique_names
+from engine.tables.columns.cells import from_arrow
+from engine.tables.export import as_strings
+from engine.tables.gather import READ_LESS
+from engine.tables.read import open_source
+from engine.tables.source import RowBlock, TableSource
+from engine.tables.table import Precedent, Table
+
+
+@dataclass(frozen=True, eq=False)
+class CarriedRows:
+    table: Table  # of the needed columns
+    names: list[str]  # of all the columns
+    positions: list[int]  # of those in the source
+    blocks: Iterable[list[pa.Array]]  # of their cells, for the table's rows in order
+
+    def kept(self) -> "CarriedRows":
+        """The same with its cells in memory, so that they outlast the open file."""
+        blocks, size, rows, allowed = [], 0, 0, 0.0
+        for block in self.blocks:
+            blocks.append(block)
+            size, rows = size + sum(values.nbytes for values in block), rows + len(block[0])
+            if (needed := size * len(self.table) / rows) > 1.1 * allowed:
+                limits.check_memory(needed, "Keeping this file's cells", READ_LESS)
+                allowed = needed
+        return replace(self, blocks=blocks)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for block in self.blocks for values in block)
+
+    def head(self, rows: int, columns: int) -> pd.DataFrame:
+        """The top left corner, as text."""
+        parts = []
+        for block in self.blocks:
+            parts.append([values[:rows] for values in block[:columns]])
+            if (rows := rows - len(block[0])) <= 0:
+                break
+        chunks = zip(self.names, zip(*parts, strict=True), strict=False)
+        return pd.DataFrame({name: _text(pieces).to_pandas() for name, pieces in chunks})
+
+    def frame(self) -> pd.DataFrame:
+        """The numbers and dates that a model reads, and other columns as numbers wherever that changes no value."""
+        typed = {name: values for name, values in self.table.frame.items() if values.dtype.kind in "fM"}
+        chunks = zip(self.names, zip(*self.blocks, strict=True), strict=True)
+        return pd.DataFrame({name: typed[name] if name in typed else _series(pieces) for name, pieces in chunks})
+
+
+def _text(chunks: Sequence[pa.Array]) -> pa.ChunkedArray:
+    text = pa.chunked_array(map(as_strings, chunks), pa.string())
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def _series(chunks: Sequence[pa.Array]) -> pd.Series:
+    if len({values.type for values in chunks}) == 1 and chunks[0].type != pa.string():
+        return pa.chunked_array(chunks).to_pandas()
+    text = _text(chunks)
+    # A code such as 007, or an account number of sixteen digits, would not survive as a float.
+    plain = pc.match_substring_regex(text, r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][+-]?\d+)?$")
+    return (text.cast(pa.float64()) if pc.all(plain).as_py() else text).to_pandas()
+
+
+def carried_rows(source: TableSource, options: Settings, precedent: Precedent) -> CarriedRows:
+    names, _ = unique_names(source.names)
+    found = positions_of(precedent.kinds, names)
+    if missing := [name for name in precedent.kinds if name not in found]:
+        raise FourfoldError(
+            f"The table lacks {quoted(missing, 12)}. Its columns are {quoted(names, 12)}. "
+            f"Add or rename {'that column' if len(missing) == 1 else 'those columns'}."
+        )
+    # Only reading an unnamed column shows whether it is a sheet's empty margin.
+    unnamed = {j for j, written in enumerate(source.names) if is_unnamed(written)} if any(source.names) else set()
+    typed = [names[j] for j in sorted({*found.values(), *unnamed})]
+    table = assemble(source, options.replace(columns=typed), precedent)
+    carried = [j for j in chosen_columns(names, options) if j not in unnamed or names[j] in table.kinds]
+    blocks = ([columns[j] for j in carried] for columns in source.written(table.lines))
+    return CarriedRows(table, [names[j] for j in carried], carried, blocks)
+
+
+def read_carried(
+    file: BinaryIO, name: str, options: Settings, precedent: Precedent, *, in_parts: bool
+) -> Iterator[CarriedRows]:
+    """The file's rows, whose cells can be read until the next are asked for.
+
+    With `in_parts`, Parquet comes a batch at a time. Text cannot: only a whole column shows how it is written.
+    """
+    with open_source(file, name, options, precedent) as source:
+        batches = source.verbatim if in_parts and source.detected.format == "parquet" and not options.sample else None
+        for part in (_of_batch(source, batch) for batch in batches()) if batches else [source]:
+            yield carried_rows(part, options, precedent)
+
+
+def _of_batch(source: TableSource, batch: RowBlock[pa.Array]) -> TableSource:
+    return replace(
+        source,
+        blocks=lambda positions: iter([RowBlock([from_arrow(batch.columns[j]) for j in positions], batch.lines)]),
+        verbatim=lambda: iter([batch]),
+        in_memory=True,
+    )
+
+
+def parquet_files(folder: str | os.PathLike[str]) -> list[Path]:
+    """A folder's Parquet files at any depth, in order, without the hidden ones that Spark and macOS leave."""
+    found = (path for path in Path(folder).rglob("*") if path.suffix.lower() in (".parquet", ".pq") and path.is_file())
+    files = sorted(path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+    if not files:
+        raise FourfoldError(
+            f"'{os.fspath(folder)}' is a folder without Parquet files. Name the file that holds the table."
+        )
+    return files
