@@ -16,11 +16,9 @@ from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
 from engine.present.comparison import comparison_text
-from engine.present.predictions import how_it_decides, what_it_is
+from engine.present.prediction import how_it_decides, what_it_is
 from engine.settings import Settings
-from engine.sharing.saved.contents import SavedModel, saved_model, training_values
-from engine.sharing.saved.format import from_json, to_json
-from engine.sharing.saved.scoring import scores_of
+from engine.sharing.saved import SavedModel, from_json, saved_model, scored_frame, to_json
 from engine.tables.load import Data, load_table
 from engine.tables.matching import load_like
 
@@ -97,8 +95,7 @@ class FittedModel:
     def from_comparison(cls, result: Comparison, model: str | None = None) -> "FittedModel":
         """Fit one of a comparison's models, by default the best, on all rows."""
         model = chosen_model(result, model)
-        rule = fit_all_rows(result.prepared, result.settings, model)
-        return cls(saved_model(result, model, rule, training_values(result.prepared.design)))
+        return cls(saved_model(result, model, fit_all_rows(result.prepared, result.settings, model)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "FittedModel":
@@ -115,13 +112,13 @@ class FittedModel:
         except OSError as error:
             raise FourfoldError(f"'{os.fspath(path)}' cannot be written: {error.strerror}.") from error
 
-    def predict(self, frame: Data, **reading: Any) -> pd.DataFrame:
+    def predict(self, frame: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
         """Every row of a frame or a file, with its predicted class, any warnings, and MODEL:CLASS probabilities.
 
-        The keywords correct how a file is read, such as separator=";". A frame's index is kept.
+        `reasons` adds that many columns of each row's main reasons. The other keywords correct how a file is read,
+        such as separator=";". A frame's index is kept.
         """
-        scored = scores_of(self.contents, frame, reading).frame()
-        return scored.set_axis(frame.index) if isinstance(frame, pd.DataFrame) and len(frame) == len(scored) else scored
+        return scored_frame(self.contents, frame, reasons, **reading)
 
     def __repr__(self) -> str:
         return f"{what_it_is(self.contents)} {how_it_decides(self.contents)}"

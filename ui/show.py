@@ -30,7 +30,7 @@ from engine.present import (
     table_html,
 )
 from engine.settings import SETTINGS
-from engine.tables.export import to_csv_bytes
+from engine.tables import to_csv_bytes
 from ui.callbacks import releasable_download
 
 Picked = Callable[[Figure, list[dict[str, Any]]], None]

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from engine.cli import compare, hosting, predict
+from engine.cli import compare, hosting, predict, validate
 from engine.errors import FourfoldError, spelled
 from engine.settings import as_flag
 from engine.version import __version__
@@ -18,7 +18,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"fourfold {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    for module in (hosting, compare, predict):
+    for module in (hosting, compare, predict, validate):
         module.add_commands(commands)
     return parser
 

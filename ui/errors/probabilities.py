@@ -10,7 +10,6 @@ from engine.present.credit import stability_section
 from engine.present.decisions import gains_section
 from engine.present.validation import (
     calibration_section,
-    calibration_warnings,
     decision_curve_section,
     optimism_section,
 )
@@ -71,11 +70,3 @@ def optimism_if_asked(work: Workspace, result: Result, model: str) -> Any:
 
     request = _request(work, result, model)
     return work.derived(("bootstrap", model), result.focus, resample) if request in _asked() else None
-
-
-def calibrations(work: Workspace, result: Result) -> Any:
-    return dict.fromkeys(result.scored, calibration_warnings(result))
-
-
-def warn_of(result: Result, found: Any) -> None:
-    show.notes([note for notes in found.values() for note in notes])
