@@ -1,12 +1,11 @@
 """How often each statistical claim is wrong, and how often it finds what is there, in seeded simulations.
 
-Run `python -m benchmarks.claims [NAME ...]`. The tests run the same simulations with fewer repeats.
+The tests run the same simulations with fewer repeats.
 """
 
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.signal import lfilter
 from scipy.special import expit, logit, ndtr, ndtri
 
 import engine
+from benchmarks.measure import Figure
 from engine.analysis.decisions import assessments_of, cuts_of, goal_leaders, performances_of, verdict_of
 from engine.analysis.optimism import bootstrap_optimism
 from engine.analysis.result import Result
@@ -27,10 +27,10 @@ from engine.models.registry import MODELS
 from engine.present.validation import calibration_warnings
 
 Random = np.random.Generator
-Trial = Callable[..., dict[str, Any]]
+RUNS = 500
 
 
-def shares(trial: Trial, runs: int, **case: Any) -> pd.Series:
+def shares(trial: Callable[..., dict[str, Any]], runs: int, **case: Any) -> pd.Series:
     """How often each of a trial's findings holds."""
     random = np.random.default_rng(1)
     return pd.DataFrame([trial(random, **case) for _ in range(runs)], dtype=float).mean()
@@ -162,7 +162,7 @@ def rivals(random: Random, rows: int, aucs: tuple[float, ...], share: float = 0.
 
 def contest(random: Random, aucs: tuple[float, ...], rows: int = 1000, **settings: Any) -> dict[str, Any]:
     result = rivals(random, rows, aucs, **settings)
-    leaders = goal_leaders(result) or verdict_of(result).contenders
+    leaders = verdict_of(result).contenders if "metric" in settings or "goal" not in settings else goal_leaders(result)
     return {"a winner": len(leaders) == 1, "some model is called behind": len(leaders) < len(aucs)}
 
 
@@ -217,60 +217,49 @@ def calibration_warning(random: Random, rows: int, slope: float = 1, shift: floa
     }
 
 
-_IN_TIME: dict[str, Any] = {"time_column": "unit", "split_at": 1000}
-_RECALL: dict[str, Any] = {"goal": "recall", "min_recall": 0.9}
-CASES: dict[str, list[partial[dict[str, Any]]]] = {
-    "subjects": [partial(subjects, size=size) for size in (15, 6, 2, 1)]
-    + [partial(subjects, size=size, keep=False) for size in (15, 1)],
-    "baseline": [
-        *(partial(baseline, rows=220, auc=auc) for auc in (0.5, 0.65, 0.68)),
-        *(partial(baseline, rows=220, auc=auc, columns=columns) for columns in (1, 2) for auc in (0.5, 0.65)),
-        *(partial(baseline, rows=880, auc=auc, validation="holdout") for auc in (0.5, 0.65)),
-        *(partial(baseline, rows=480, auc=auc, size=6, group="unit") for auc in (0.5, 0.75)),
-        *(partial(noise_in_classes, classes=classes, columns=columns) for classes, columns in ((3, 5), (6, 1))),
-    ],
-    "winner": [
-        *(partial(winner, gap=gap) for gap in _TWISTS),
-        *(partial(contest, aucs=(0.75,) * models) for models in (2, 4)),
-        partial(contest, aucs=(0.75, 0.75), group="unit"),
-        partial(contest, aucs=(0.85, 0.85), rows=400, share=0.05),
-    ],
-    "seed": [
-        partial(seed, gap=None, rows=220),
-        partial(seed, gap=0.02, rows=1000),
-        partial(seed, gap=0.05, rows=1000),
-        partial(seed, gap=0.05, rows=1000, validation="holdout"),
-    ],
-    "recall": [
-        *(partial(recall_goal, positives=positives) for positives in (20, 100)),
-        *(partial(recall_goal, positives=positives, recall_confidence=0.9) for positives in (30, 100)),
-    ],
-    "goal": [
-        partial(contest, aucs=aucs, **goal)
-        for goal in (_RECALL, {"goal": "fpr"}, {"goal": "cost", "miss_cost": 5}, {"goal": "f1"}, {"goal": "count"})
-        for aucs in ((0.8, 0.8), (0.8, 0.9))
-    ]
-    + [partial(contest, aucs=(0.8, 0.8), rows=200, share=0.1, **_RECALL)],
-    "intervals": [
-        partial(coverage, rows=300),
-        partial(coverage, rows=800, validation="holdout"),
-        partial(coverage, rows=200, auc=0.6, columns=5),
-        partial(coverage, rows=200, auc=0.5, columns=5),
-        partial(coverage, rows=500, columns=5, share=0.03),
-        partial(coverage, rows=2000, auc=0.9, share=0.02, validation="holdout"),
-        partial(coverage, rows=640, size=8, group="unit"),
-        partial(coverage, rows=240, columns=5, size=8, group="unit"),
-        partial(coverage, rows=2000, memory=0.9, **_IN_TIME),
-        partial(coverage, rows=1300, memory=0.9, **_IN_TIME),
-    ],
-    "optimism": [partial(optimism, rows=rows, columns=columns) for rows, columns in ((200, 10), (100, 20))],
-    "calibration": [partial(calibration_warning, rows=1000, **it) for it in ({}, {"slope": 0.7}, {"shift": -0.4})],
-    "difference": [partial(added_marker, rows=rows, worth=worth) for rows in (200, 1000) for worth in (0, 0.25, 0.6)],
-}
+def _cases() -> Iterator[tuple[Any, dict[str, Any], str, tuple[float, float]]]:
+    """A trial, its settings, the finding that is judged, and the range that it should lie in."""
+    seldom, beats, wins = (0, 0.05), "beats the baseline", "a winner"
+    in_time, recall = {"memory": 0.9, "time_column": "unit", "split_at": 1000}, {"goal": "recall", "min_recall": 0.9}
+    grouped: dict[str, Any] = {"size": 8, "group": "unit"}
+    yield subjects, {"size": 15}, "noted", (0.95, 1)
+    yield subjects, {"size": 15, "keep": False}, "noted", (0.9, 1)
+    yield subjects, {"size": 1}, "noted", (0, 0.01)
+    for columns in (2, 5):
+        yield baseline, {"rows": 220, "auc": 0.5, "columns": columns}, beats, seldom
+        yield baseline, {"rows": 220, "auc": 0.65, "columns": columns}, beats, (0.75, 1)
+    yield baseline, {"rows": 480, "auc": 0.5, **grouped}, beats, seldom
+    yield noise_in_classes, {"classes": 3, "columns": 5}, beats, seldom
+    for gap, aim in ((0.0, seldom), (0.02, (0.5, 1)), (0.05, (0.9, 1))):
+        yield winner, {"gap": gap}, "names QDA", aim
+    for goal in ({}, {"group": "unit"}, recall, {"goal": "cost", "miss_cost": 5}, {**recall, "metric": "error"}):
+        yield contest, {"aucs": (0.8, 0.8), **goal}, wins, seldom
+    yield contest, {"aucs": (0.8, 0.9), **recall}, wins, (0.8, 1)
+    yield seed, {"gap": None, "rows": 220}, "flips with no warning", seldom
+    yield seed, {"gap": 0.02, "rows": 1000}, "flips with no warning", seldom
+    yield recall_goal, {"positives": 20}, "false positive rate covered", (0.9, 1)
+    yield recall_goal, {"positives": 100, "recall_confidence": 0.9}, "recall holds", (0.9, 1)
+    for case in (
+        {"rows": 300},
+        {"rows": 800, "validation": "holdout"},
+        {"rows": 200, "auc": 0.6, "columns": 5},
+        {"rows": 500, "columns": 5, "share": 0.03},
+        {"rows": 2000, "auc": 0.9, "share": 0.02, "validation": "holdout"},
+        {"rows": 240, "columns": 5, **grouped},
+    ):
+        yield coverage, case, "auc", (0.93, 1)
+    for rows in (2000, 1300):
+        yield coverage, {"rows": rows, **in_time}, "auc", (0.9, 1)
+    for worth in (0, 0.6):
+        yield added_marker, {"rows": 1000, "worth": worth}, "covered", (0.93, 1)
+    yield optimism, {"rows": 200, "columns": 10}, "corrected", (-0.02, 0.02)
+    yield calibration_warning, {"rows": 1000}, "warned", seldom
+    yield calibration_warning, {"rows": 1000, "slope": 0.7}, "warned", (0.8, 1)
 
-if __name__ == "__main__":
-    RUNS = 1000
-    for name in sys.argv[1:] or CASES:
-        for case in CASES[name]:
-            found = ", ".join(f"{key} {share:.1%}" for key, share in shares(case, RUNS).items())
-            print(f"{case.func.__name__} {case.keywords}: {found}", flush=True)
+
+def run(folder: Path) -> Iterator[Figure]:
+    for trial, case, judged, (low, high) in _cases():
+        found = shares(trial, RUNS, **case)
+        work = f"{trial.__name__}: {', '.join(f'{name} {value}' for name, value in case.items())}"
+        measured = ", ".join(f"{name} {share:.1%}" for name, share in found.items())
+        yield Figure(work, measured, f"{judged} from {low:.0%} to {high:.0%}", low <= found[judged] <= high)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Hashable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -16,7 +16,7 @@ from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
-from engine.evaluation.splits import SINGLE_SPLITS, split_rows
+from engine.evaluation.splits import EXTERNAL_SPLITS, SINGLE_SPLITS, development_split, split_rows
 from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
@@ -80,14 +80,10 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
     focus = positive_class(design.classes, prepared.folds.whole.count, settings.positive)
     outcomes = {}
     for place, model in enumerate(settings.models):
-        options = model_options(design, settings, model)
-
-        def tick(share: float, place: int = place, model: str = model) -> None:
-            progress((place + 1 + share) / (len(settings.models) + 1), f"Fitting {model_name(model)}")
-
-        key = ("scored", model, MODELS[model].fit_key(settings))
+        options, key = model_options(design, settings, model), ("scored", model, MODELS[model].fit_key(settings))
+        tick = _ticker(progress, f"Fitting {model_name(model)}", place + 1, len(settings.models) + 1)
         outcomes[model] = memo(key, partial(score_model, prepared.folds, model, options, tick))
-    return Result(
+    result = Result(
         settings,
         prepared,
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, HeldOutScores)},
@@ -95,6 +91,26 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
         focus,
         (*prepared.notes, *setting_notes(design, settings, prepared.baseline.shares)),
     )
+    if result.evaluated.scheme in EXTERNAL_SPLITS and settings.goal not in (None, "count") and settings.costs is None:
+        with suppress(FourfoldError):  # done here for the progress; whoever asks for the goal gets the error
+            development_scores(result, progress)
+    return result
+
+
+def _ticker(progress: Progress, doing: str, place: int, count: int) -> Tick:
+    return lambda share: progress((place + share) / count, doing)
+
+
+def development_scores(result: Result, progress: Progress = no_progress) -> dict[str, HeldOutScores | Note]:
+    """Each model's cross-validation inside the training rows of a test file or a split in time, kept with its fit."""
+    design = result.prepared.design
+    if waiting := [model for model, scored in result.scored.items() if scored.development is None]:
+        folds = gather_folds(*development_split(design))
+        for place, model in enumerate(waiting):
+            tick = _ticker(progress, f"Choosing {model_name(model)}'s threshold", place, len(waiting))
+            options = model_options(design, result.settings, model)
+            result.scored[model].development = score_model(folds, model, options, tick)
+    return {model: scored.development for model, scored in result.scored.items() if scored.development}
 
 
 def model_options(design: Design, settings: Settings, model: str) -> Options:

@@ -1,19 +1,21 @@
 """What a result's scores come to under its threshold or goal: predicted classes, metrics and the verdict."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.analysis.development import development_scores
+from engine.analysis.compare import development_scores
 from engine.analysis.result import Result, once
 from engine.errors import FourfoldError, Note, unknown
 from engine.evaluation import performance
 from engine.evaluation.assessment import Assessment, assess, assess_baseline
 from engine.evaluation.decisions import DecisionRule, GoalOutcome, meet_goal
-from engine.evaluation.goal_winner import best_for_goal
+from engine.evaluation.goal_winner import best_for_goal, rechosen_test
 from engine.evaluation.goals import Goal
 from engine.evaluation.intervals import hull
+from engine.evaluation.metrics import METRICS
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.performance import Performance
 from engine.evaluation.ranking import Ranking
@@ -174,7 +176,10 @@ def goal_leaders(result: Result) -> tuple[str, ...]:
 def verdict_of(result: Result) -> Verdict:
     baseline, settings, thresholds = result.prepared.baseline, result.settings, thresholds_of(result)
     seeded = result.evaluated.scheme == settings.validation in ("cv", "holdout") and settings.fold_column is None
-    return decide(result.scored, baseline, settings.metric, result.focus, thresholds, _cross_fitted(result), seeded)
+    judge = partial(decide, result.scored, baseline, settings.metric, result.focus, thresholds, _cross_fitted(result))
+    if result.scored and is_cross_fitted(result) and (metric := METRICS[settings.metric]).of_counts:
+        return judge(seeded, second_test=rechosen_test(goal_of(result), result.scored, metric))
+    return judge(seeded)
 
 
 def model_notes(result: Result, model: str) -> tuple[Note, ...]:

@@ -22,7 +22,7 @@ _FARTHEST, _POINTS, _RIDGE = 8, 2000, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class CalibrationBands:
     bands: pd.DataFrame  # the columns of rates_by, and the mean probability `given`
     gap: float  # the expected calibration error: the mean distance of a row's band from the diagonal
     worst: int | None  # the band most clearly off, if any is off by more than chance and by enough to matter
@@ -35,12 +35,12 @@ class Calibration:
         return f"Of {band.rows:,.0f} rows given {given} on average, {percent(band.rate)} are '{label}'."
 
 
-def calibration(scored: HeldOutScores, focus: int) -> Calibration:
+def calibration(scored: HeldOutScores, focus: int) -> CalibrationBands:
     given, evaluated = expit(scored.odds(focus)), scored.evaluated
     fine = np.searchsorted(_EDGES, given)
     codes = _merged(np.bincount(fine, minlength=len(_EDGES) + 1))[fine]
     bands = rates_by(codes, int(codes.max()) + 1, evaluated.truth == focus, evaluated.groups)
-    bands["given"] = bands["said"] = np.bincount(codes, given) / bands["rows"]
+    bands["given"] = np.bincount(codes, given) / bands["rows"]
     rate, worth = bands["rate"].to_numpy(), bands["worth"].to_numpy()
     mean = bands["given"].to_numpy().clip(1e-15, 1 - 1e-15)
     # The binomial tail on the side where each band lies, two-sided and allowing for the number of bands.
@@ -50,10 +50,10 @@ def calibration(scored: HeldOutScores, focus: int) -> Calibration:
     far = (gaps >= _WIDE_GAP) | ((gaps >= _NARROW_GAP) & (np.abs(logit(rate) - logit(mean)) >= np.log(_ODDS_FACTOR)))
     off = np.flatnonzero(far & (2 * len(bands) * tails < ALPHA))
     worst = int(off[tails[off].argmin()]) if len(off) else None
-    return Calibration(bands, float(gaps @ bands["rows"] / len(given)), worst)
+    return CalibrationBands(bands, float(gaps @ bands["rows"] / len(given)), worst)
 
 
-def smooth_calibration(scored: HeldOutScores, focus: int, banded: Calibration) -> pd.DataFrame:
+def smooth_calibration(scored: HeldOutScores, focus: int, banded: CalibrationBands) -> pd.DataFrame:
     """The `rate` at each probability `given`, with `low` and `high`: a logistic fit to a spline of the log-odds."""
     ranking = scored.ranking(focus)
     sides = [side.clip(-_FARTHEST, _FARTHEST) for side in (ranking.positives, ranking.negatives)]

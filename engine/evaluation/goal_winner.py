@@ -6,9 +6,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtr
 
+from engine.evaluation.confusion import ClassCounts
 from engine.evaluation.decisions import GoalOutcome
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal, choose_cut
+from engine.evaluation.metrics import Metric
 from engine.evaluation.paired import ALPHA, PairedTest, holm
 from engine.evaluation.scored import HeldOutScores
 
@@ -67,17 +69,35 @@ def _by_bootstrap(goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Map
 def bootstrap(goal: Goal, merits: dict[str, float], counts: Mapping[str, np.ndarray]) -> Contest:
     """A model's `counts` are its rows by [is positive, bundle, stretch between two candidate thresholds]."""
     draws = _resamples(next(iter(counts.values())).sum(axis=2).T)
-    count, best = draws.shape[1], {model: _best_merits(goal, each, draws) for model, each in counts.items()}
+    best = {model: goal.merit(*_rechosen(goal, each, draws)) for model, each in counts.items()}
 
     def p_value(first: str, second: str) -> float:
         """The lead has to show both in the reported figures and with each model held exactly to the goal."""
         gaps = best[first] - best[second]
-        lead = min(merits[first] - merits[second], gaps[0])
-        if lead < 1e-12 or count < 2:
-            return 1.0
-        return 2 * float(stdtr(count - 1, -lead / max(gaps.std() * np.sqrt(count / (count - 1)), 1e-12)))
+        return _p_value(min(merits[first] - merits[second], gaps[0]), gaps, draws.shape[1])
 
     return merits, p_value
+
+
+def rechosen_test(
+    goal: Goal, models: Mapping[str, HeldOutScores], metric: Metric
+) -> Callable[[str, str, float], float]:
+    """The p-value of two models' difference in a metric of counts, allowing for the luck of their thresholds."""
+    evaluated = next(iter(models.values())).evaluated
+    positive, bundles, values = evaluated.truth == goal.focus, _bundles(evaluated), {}
+    assert metric.of_counts
+    for model, scored in models.items():
+        counts = _counts(goal, scored, positive, bundles)
+        caught, alarms, positives, negatives = _rechosen(goal, counts, _resamples(counts.sum(axis=2).T))
+        confusions = np.column_stack([negatives - alarms, alarms, positives - caught, caught]).reshape(-1, 2, 2)
+        values[model] = np.nan_to_num(metric.of_counts(ClassCounts.of(confusions), 1))
+    return lambda first, second, gap: _p_value(abs(gap), values[first] - values[second], int(bundles.max()) + 1)
+
+
+def _p_value(lead: float, gaps: np.ndarray, bundles: int) -> float:
+    if lead < 1e-12 or bundles < 2:
+        return 1.0
+    return 2 * float(stdtr(bundles - 1, -lead / max(gaps.std() * np.sqrt(bundles / (bundles - 1)), 1e-12)))
 
 
 def _bundles(evaluated: EvaluatedRows) -> np.ndarray:
@@ -105,8 +125,8 @@ def _counts(goal: Goal, scored: HeldOutScores, positive: np.ndarray, bundles: np
     return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
 
-def _best_merits(goal: Goal, counts: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """In each resample, the merit of the threshold that it would choose."""
+def _rechosen(goal: Goal, counts: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, ...]:
+    """In each resample: the rows caught and wrongly flagged at the threshold that it chooses, and each class's rows."""
     rows, settings = int(counts[1].sum()), goal.settings
     alarms, caught = draws @ counts[..., ::-1].cumsum(axis=-1, dtype=float)[..., ::-1]
     positives, negatives = caught[:, :1], alarms[:, :1]
@@ -117,4 +137,5 @@ def _best_merits(goal: Goal, counts: np.ndarray, draws: np.ndarray) -> np.ndarra
         merits[alarms > settings.max_fpr * negatives + 1e-9] = -np.inf
     elif goal.kind == "count":
         merits[(caught + alarms) * counts.sum() > settings.review_count * (positives + negatives)] = -np.inf
-    return merits.max(axis=1)
+    chosen = np.arange(len(draws)), merits.argmax(axis=1)
+    return caught[chosen], alarms[chosen], positives[:, 0], negatives[:, 0]

@@ -43,9 +43,6 @@ class Ranking:
         caught, alarms = self.flagged(cut)
         return np.array([[len(self.negatives) - alarms, alarms], [len(self.positives) - caught, caught]])
 
-    def auc(self) -> float:
-        return self.summary().auc
-
     def summary(self) -> RankingSummary:
         """All that one search of the positives among the negatives yields."""
         if not self.defined:

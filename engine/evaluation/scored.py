@@ -36,7 +36,7 @@ _FEW_ROWS = 50
 class HeldOutScores:
     """log_posterior has shape (K, rows), in the order of `evaluated`."""
 
-    development: "HeldOutScores | Note | None" = None  # filled on first use; see analysis/development.py
+    development: "HeldOutScores | Note | None" = None  # filled on first use; see `development_scores`
 
     def __init__(self, log_posterior: np.ndarray, evaluated: EvaluatedRows, notes: tuple[Note, ...] = ()) -> None:
         self.log_posterior, self.evaluated, self.notes = log_posterior, evaluated, notes

@@ -18,7 +18,7 @@ from engine.settings import model_name
 __all__ = ["ALPHA", "ModelPair", "Verdict", "decide", "sentence"]
 
 # How far, in standard errors, dealing the rows again can readily move a test. See "The verdict" in docs/methods.md.
-_SEED_REACH = {"cv": 0.8, "holdout": 1.5}
+_SEED_REACH = {"cv": 0.5, "holdout": 1.5}
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,12 @@ def decide(
     tuned: Mapping[str, np.ndarray] | None = None,
     seeded: bool = False,
     make_test: Callable[[EvaluatedRows, str, int], PairedTest] = PairedTest,
+    second_test: Callable[[str, str, float], float] = lambda first, second, difference: 0.0,
 ) -> Verdict:
-    """`tuned` holds each model's predictions where a goal has decided the rows. `seeded` rows were dealt at random."""
+    """`tuned` holds each model's predictions where a goal has decided the rows. `seeded` rows were dealt at random.
+
+    `second_test` gives a p-value for what the paired test takes as fixed, and a pair has to pass both.
+    """
     evaluated = baseline.evaluated
     if not models:
         return Verdict("undecided", asked, "No model could be fitted.", "The notes say why.")
@@ -102,7 +106,7 @@ def decide(
     }
     ranked = sorted(estimates, key=lambda model: -sign * round(estimates[model].value, 12))
     leader, floor = ranked[0], test.of_baseline(baseline)
-    pairs = _pairs(test, estimates)
+    pairs = _pairs(test, estimates, second_test)
     rivals = {p.second if p.first == leader else p.first: p for p in pairs if leader in (p.first, p.second)}
     # In standard errors beyond each bar. A winner has to beat every rival, which allows for their number.
     lead = min((z_score(pair.p_value) - z_score(ALPHA) for pair in rivals.values()), default=np.inf)
@@ -131,12 +135,14 @@ def decide(
     )
 
 
-def _pairs(test: PairedTest, estimates: Mapping[str, MetricEstimate]) -> tuple[ModelPair, ...]:
-    couples = list(combinations(estimates, 2))
-    gaps = [test.difference(estimates[first], estimates[second]) for first, second in couples]
+def _pairs(
+    test: PairedTest, estimates: Mapping[str, MetricEstimate], second_test: Callable[[str, str, float], float]
+) -> tuple[ModelPair, ...]:
+    gaps = {pair: test.difference(estimates[pair[0]], estimates[pair[1]]) for pair in combinations(estimates, 2)}
+    p_values = [max(gap.p_value, second_test(*pair, gap.value)) for pair, gap in gaps.items()]
     return tuple(
-        ModelPair(*couple, gap.value, gap.p_value, adjusted)
-        for couple, gap, adjusted in zip(couples, gaps, holm([gap.p_value for gap in gaps]), strict=True)
+        ModelPair(*pair, gaps[pair].value, p_value, adjusted)
+        for pair, p_value, adjusted in zip(gaps, p_values, holm(p_values), strict=True)
     )
 
 

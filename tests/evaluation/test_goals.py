@@ -12,6 +12,7 @@ from scipy.stats import beta
 from sklearn.metrics import confusion_matrix, f1_score, precision_score
 
 import engine
+from engine.analysis.compare import compare_tables, development_scores
 from engine.analysis.decisions import (
     assessments_of,
     cuts_of,
@@ -28,6 +29,7 @@ from engine.evaluation.ranking import Ranking
 from engine.present.comparison.tables import metrics_table
 from engine.present.decisions import catches
 from engine.settings import Settings
+from engine.tables.load import load_table
 from tests.generate import codes, loans
 
 
@@ -259,6 +261,14 @@ def test_a_recall_that_no_threshold_reaches_is_refused():
     frame = engine.load_sample("iris").assign(fold=lambda own: np.where(own.index < 50, 0, own.index % 3))
     with pytest.raises(engine.FourfoldError, match="No threshold catches 80% of 'setosa'"):
         engine.compare(frame, "species", fold_column="fold", positive="setosa", models=["lda"], goal="recall")
+
+
+def test_the_inner_folds_show_progress_and_are_fitted_once():
+    table, test = (load_table(loans(seed=seed), Settings()) for seed in (0, 1))
+    heard = []
+    result = compare_tables(table, Settings(target="late", goal="f1"), test, progress=lambda _, it: heard.append(it))
+    assert any("threshold" in doing for doing in heard)
+    assert development_scores(result.with_settings(goal="youden"))["lda"] is development_scores(result)["lda"]
 
 
 def test_a_confident_recall_misses_as_few_rows_as_the_order_statistic_allows(credit):

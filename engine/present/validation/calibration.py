@@ -8,7 +8,7 @@ from engine.analysis.decisions import assessments_at_threshold, rankings_of
 from engine.analysis.result import Result
 from engine.errors import Note, joined
 from engine.evaluation.assessment import Assessment
-from engine.evaluation.calibration import Calibration, calibration, smooth_calibration
+from engine.evaluation.calibration import CalibrationBands, calibration, smooth_calibration
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
 from engine.present.charts.validation import calibration_chart
@@ -66,7 +66,9 @@ def calibration_blocks(
     ]
 
 
-def _warnings(models: Mapping[str, HeldOutScores], bands: Mapping[str, Calibration], focus: int) -> dict[str, Note]:
+def _warnings(
+    models: Mapping[str, HeldOutScores], bands: Mapping[str, CalibrationBands], focus: int
+) -> dict[str, Note]:
     notes = {}
     for model, scored in models.items():
         label = scored.evaluated.classes[focus]

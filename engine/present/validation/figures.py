@@ -33,7 +33,7 @@ def metrics_caption(assessments: Mapping[str, Assessment], keys: Iterable[str], 
     """What each metric means, and why one is undefined."""
     sentences = []
     for metric in (METRICS[key] for key in keys):
-        sentences.append(f"{metric.name}: {metric.meaning[0].lower()}{metric.meaning[1:]}")
+        sentences.append(f"{metric.name}: {metric.meaning}")
         if any(assessment.metrics[metric.key] is None for assessment in assessments.values()):
             sentences.append(f"It is undefined where {metric.undefined}.")
     return Caption(f"{' '.join(sentences)} Small figures are 95% intervals. {rows_measured(evaluated)}")
