@@ -15,8 +15,8 @@ from engine.analysis.bins import Bins, Condition, all_but
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.intervals import Interval
 from engine.evaluation.mistakes import Mistakes
+from engine.evaluation.paired import ALPHA
 from engine.evaluation.rates import rates_by
-from engine.evaluation.verdict import ALPHA
 from engine.tables.table import Table
 
 MOST_SLICES = 8

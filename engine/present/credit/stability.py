@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from engine.analysis.compare import development_scores
 from engine.analysis.credit.stability import MOST_COLUMNS, MUCH, SOME, DevelopmentProfile, shift_notes
-from engine.analysis.development import development_scores
 from engine.analysis.result import Result
 from engine.errors import Note
 from engine.evaluation.splits import EXTERNAL_SPLITS
