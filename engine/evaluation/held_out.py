@@ -1,7 +1,7 @@
 """Fit one model on every training part, and score the rows that each left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from engine.features.matrix import blocks
 from engine.models.classifier import FittedClassifier, log_softmax
 from engine.models.moments import held_as_rows
 from engine.models.options import Options
-from engine.models.pipeline import fit_model, fit_parts, has_fast_routes
+from engine.models.pipeline import choice_seconds, fit_model, fit_parts, has_fast_routes
 from engine.models.spec import ModelSpec
 from engine.models.training import Training
 from engine.threads import heartbeat, in_parallel
@@ -38,8 +38,7 @@ def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: T
     else:
         classifiers = (fit_model(spec, part, options) for part in parts)
     rows = folds.whole.data.rows[folds.first :]
-    first: dict[str, Note] = {}
-    times: Counter[str] = Counter()
+    notes: list[tuple[Note, ...]] = []
 
     def score(fit: tuple[slice, FittedClassifier]) -> None:
         run, fitted = fit
@@ -50,20 +49,24 @@ def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: T
     with heartbeat(lambda: tick(done / len(runs))):
         for done, (run, fitted) in enumerate(zip(runs, classifiers, strict=True), 1):
             waiting.append((run, fitted))
-            for note in fitted.notes:
-                first.setdefault(note.code, note)
-            times.update({note.code for note in fitted.notes})
+            notes.append(fitted.notes)
             if len(waiting) == _AT_ONCE or done == len(runs) or rows.layout.height > _NARROW:
                 in_parallel(score, waiting, len(waiting) * rows[run].matrix.size)
                 waiting.clear()
             tick(done / len(runs))
     if np.isnan(posteriors).any():
         raise FloatingPointError("some scores are undefined")
-    return posteriors, [note_for_some_fits(note, times[code], fits) for code, note in first.items()]
+    return posteriors, merged_notes(notes, fits)
 
 
-def note_for_some_fits(note: Note, times: int, fits: int) -> Note:
-    return note if times == fits else Note(note.code, f"{note.text} This applies to {times:,} of the {fits:,} fits.")
+def merged_notes(by_fit: Sequence[Sequence[Note]], fits: int) -> list[Note]:
+    """The first note of each code, which says so if only some of the fits had one."""
+    merged: dict[str, Note] = {}
+    times = Counter(code for notes in by_fit for code in {note.code for note in notes})
+    for note in (note for notes in by_fit for note in notes):
+        some = Note(note.code, f"{note.text} This applies to {times[note.code]:,} of the {fits:,} fits.")
+        merged.setdefault(note.code, note if times[note.code] == fits else some)
+    return list(merged.values())
 
 
 def _by_update(folds: Folds, spec: ModelSpec, options: Options, posteriors: np.ndarray) -> list[int]:
@@ -84,7 +87,7 @@ def _check_cost(whole: Training, spec: ModelSpec, options: Options, fits: int) -
     rows, height, classes = whole.size, whole.layout.height, len(whole.count)
     rank = rows if held_as_rows(height, rows) else height
     each = 5e-4 + 2e-5 * len(whole.layout.columns) + classes * (1e-4 + height * (1e-8 * rank + 3e-11 * rank**2))
-    each += spec.seconds(whole, options, rows, has_fast_routes(options))
+    each += spec.seconds(whole, options, rows, has_fast_routes(options)) + choice_seconds(spec, whole, options)
     if not has_fast_routes(options):
         each += 2e-3 + rows * height * (3e-8 + 1e-10 * rank)
     if fits * each > LEAVE_ONE_OUT_SECONDS:

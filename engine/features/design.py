@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, counted, joined, quoted
+from engine.errors import FourfoldError, Note, counted, joined, quoted, setting
 from engine.features.encoding import Feature, Which, fit_features
 from engine.features.matrix import DesignMatrix, encode
 from engine.features.question import Question, ask, splitting_columns
@@ -72,20 +72,22 @@ def build_design(table: Table, settings: Settings, test: Table | None = None) ->
         more = [*(note for note in more if note.column not in kept), *latest]
     classes = _classes_present(question, usable)
     if not features:
-        reasons = " ".join(note.text for note in [*set_aside, *more][:4])
-        raise FourfoldError(
-            f"No column is left to predict '{target}' from. {reasons} Choose or add some.".replace("  ", " ")
-        )
+        raise no_features_error(target, [*set_aside, *more])
     used = {target, *names, *splitting_columns(settings), None}
     notes = [*(note for note in table.notes if note.column in used), *notes, *set_aside, *more]
     tested = None
     if test is not None:
-        theirs = [note for note in test.notes if note.column in used]
-        classes, tested = _test_rows(test, question, classes, features, theirs)
-        notes += [note.about("Test table") for note in theirs]
+        test_notes = [note for note in test.notes if note.column in used]
+        classes, tested = _test_rows(test, question, classes, features, test_notes)
+        notes += [note.about("Test table") for note in test_notes]
     truth = places_of(question.classes, classes)[question.truth[usable]]
     train = Selection(table, np.flatnonzero(usable), truth, {name: name for name in table.kinds})
     return Design(settings, target, classes, tuple(features), train, tested, tuple(notes))
+
+
+def no_features_error(target: str, notes: Sequence[Note]) -> FourfoldError:
+    reasons = [note.text for note in notes[:4]]
+    return FourfoldError(" ".join([f"No column is left to predict '{target}' from.", *reasons, "Choose or add some."]))
 
 
 def _classes_present(question: Question, usable: np.ndarray) -> tuple[str, ...]:
@@ -106,7 +108,10 @@ def _test_rows(
     target, group, predictors = question.target, question.settings.group, [feature.name for feature in features]
     names = match_columns(test, [target, *predictors], "The test table")
     if group is not None:
-        names |= match_columns(test, [group], f"Rows are kept together by '{group}', and the test table")
+        try:
+            names |= match_columns(test, [group], f"Rows are kept together by '{group}', and the test table")
+        except FourfoldError as error:
+            raise FourfoldError(f"{error.text} Or stop keeping rows together {setting('group')}.") from None
     labels = test.labels(names[target])
     classes = tuple(sorted([*known, *_new_classes(labels.categories, known, target)]))
     truth = places_of(list(labels.categories), classes)[labels.codes]

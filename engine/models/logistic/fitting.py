@@ -92,7 +92,7 @@ class RowSource:
             f"Logistic regression with {free * lines.shape[1]:,} coefficients",
             "Choose fewer columns, or merge some classes.",
         )
-        return partial(newton.Trial, matrix, truth), lines, starting_point(training, matrix, truth, lines, guess)
+        return partial(newton.TrialStep, matrix, truth), lines, starting_point(training, matrix, truth, lines, guess)
 
     def solver(self, whole: Training, weights: np.ndarray, ridge: float) -> BatchedFoldSolver:
         return InMemorySolver(whole.data.rows.matrix, among_present(whole, whole.data.truth), weights, ridge)

@@ -120,7 +120,7 @@ def cross_entropy(odds: np.ndarray, truth: np.ndarray) -> float:
     return -float(np.take_along_axis(log_softmax(with_reference(odds)), truth[None], axis=0).sum())
 
 
-class Trial:
+class TrialStep:
     """The rows after `weights` on the matrix's lines have made a `move`. Each figure is worked out when asked for."""
 
     def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, move: np.ndarray) -> None:
@@ -151,14 +151,14 @@ class Trial:
         return np.ones(len(self.truth), bool)
 
 
-Attempt = Callable[[np.ndarray, np.ndarray], Trial]
+Attempt = Callable[[np.ndarray, np.ndarray], TrialStep]
 
 
 def minimise(
     matrix: np.ndarray, truth: np.ndarray, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
 ) -> Solution:
     """Minimise the penalised cross-entropy. A `rough` answer stops after the first short step."""
-    return minimise_by_trials(partial(Trial, matrix, truth), len(truth), basis, ridge, start, rough)
+    return minimise_by_trials(partial(TrialStep, matrix, truth), len(truth), basis, ridge, start, rough)
 
 
 def minimise_by_trials(
@@ -167,7 +167,7 @@ def minimise_by_trials(
     """The same for rows that are kept anywhere. Each attempt is one pass over them."""
     penalty = penalty_matrix(ridge, *start.shape)
 
-    def tried(parameters: np.ndarray, step: np.ndarray) -> tuple[Trial, float]:
+    def tried(parameters: np.ndarray, step: np.ndarray) -> tuple[TrialStep, float]:
         trial, moved = attempt(parameters @ basis.T, step @ basis.T), (parameters + step).ravel()
         return trial, trial.loss() + float(moved @ penalty @ moved) / 2
 

@@ -1,0 +1,89 @@
+"""fourfold compare, on a folder of Parquet files or on a cluster"""
+
+import argparse
+import json
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from engine.analysis.compare import compare_tables
+from engine.analysis.decisions import chosen_model
+from engine.api import Comparison
+from engine.cli.flags import given_settings
+from engine.errors import Note, joined
+from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
+from engine.partitions.runners import runner_for
+from engine.partitions.sample import SampledTable, draw_sample
+from engine.present.comparison import comparison_text
+from engine.present.decisions import slices_as_text, weak_slices
+from engine.settings import Settings, as_flag
+from engine.tables.load import load_table
+from engine.tables.matching import load_like
+
+# Outputs that are made of all rows, or of a model that is fitted to them in memory.
+_OF_ALL_ROWS = ("predictions", "scorecard", "explain", "optimism")
+_QUIET_SECONDS, _LOG_SECONDS = 3, 10
+
+
+class ProgressLine:
+    """Says nothing of quick work. A terminal gets one line that is rewritten, and a log a line now and then."""
+
+    def __init__(self) -> None:
+        self.due, self.passes, self.written = time.monotonic() + _QUIET_SECONDS, 0, False
+
+    def __call__(self, share: float, doing: str) -> None:
+        self.passes += share == 0
+        if (now := time.monotonic()) >= self.due:
+            text, live = f"Pass {self.passes}: {doing}, {share:.0%}", sys.stderr.isatty()
+            print(f"\r{text:60}" if live else text, end="" if live else "\n", file=sys.stderr, flush=True)
+            self.due, self.written = now + (0 if live else _LOG_SECONDS), live
+
+    def close(self) -> None:
+        print(f"\r{'':60}\r" * self.written, end="", file=sys.stderr, flush=True)
+
+
+def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
+    """A comparison whose rows are all at hand is returned, for the usual outputs. Any other's are written here."""
+    settings, progress = Settings.from_dict(given_settings(arguments)), ProgressLine()
+    in_memory = [*map(as_flag, needing_all_rows(settings)), *["--test"] * bool(arguments.test)]
+    whole_for = [*in_memory, *(f"--{name}" for name in _OF_ALL_ROWS if getattr(arguments, name))]
+    with runner_for(arguments.cluster, progress) as runner, closing(progress):
+        table = draw_sample(Path(arguments.file), settings, runner, whole_for)
+        if in_memory or (settings.sample and not table.complete):
+            return _in_memory(table, settings, arguments.test, in_memory)
+        result = compare_partitions(table, settings, runner)
+        if not isinstance(result, StreamedComparison):
+            return result
+        if arguments.save_model:
+            result.fitted(chosen_model(result)).save(arguments.save_model)
+    if arguments.report:
+        from engine.partitions.report import StreamedReport
+
+        report = StreamedReport(result, [arguments.file], model=arguments.report_model, rows=arguments.report_rows)
+        report.save(arguments.report)
+    print(_described(result, arguments.json, arguments.slices))
+    return None
+
+
+def _in_memory(table: SampledTable, settings: Settings, test: str | None, flags: list[str]) -> Comparison:
+    rows = f"A random sample of {len(table.sample):,} of the {table.rows:,} rows is used."
+    if table.complete:
+        rows = f"For {joined(flags)}, all {table.rows:,} rows were compared in memory, as one sample."
+    sample = replace(table.sample, notes=(Note("sample", rows), *table.notes, *table.sample.notes))
+    tested = None if test is None else load_like(sample, settings, partial(load_table, test))
+    found = compare_tables(sample, settings, tested)
+    return Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)
+
+
+def _described(result: StreamedComparison, as_json: bool, slices: str | None) -> str:
+    found = {model: weak_slices(result.sample, model, slices) for model in result.scored} if slices else {}
+    if not as_json:
+        sampled = [f"In the random sample:\n{slices_as_text(found, slices)}"] if slices else []
+        return "\n\n".join([comparison_text(result, spelling=as_flag), *sampled])
+    values = result.to_dict()
+    for model, each in found.items():
+        values["models"][model]["slices"] = [it.to_dict() for it in each]
+    return json.dumps(values, ensure_ascii=False, allow_nan=False, indent=1)

@@ -1,0 +1,129 @@
+"""Compare the textbook models over partitions: a few passes, each of which keeps only sums."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from engine.analysis.compare import model_options, setting_notes
+from engine.analysis.decisions import outcomes_of
+from engine.analysis.result import PreparedData
+from engine.api import Comparison, FittedModel
+from engine.errors import FourfoldError, Note, joined
+from engine.evaluation.goals import Goal
+from engine.evaluation.held_out import merged_notes
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.scored import Baseline, HeldOutScores
+from engine.features.question import positive_class
+from engine.models.classifier import FittedClassifier
+from engine.models.registry import MODELS
+from engine.partitions.figures import TalliedRows, TalliedScores, fill_in, from_the_sample
+from engine.partitions.preparation import PreparedPartitions, prepare_partitions
+from engine.partitions.runners import Runner
+from engine.partitions.sample import SampledTable
+from engine.partitions.tallies import held_out_log_posterior, tally_models
+from engine.settings import SETTINGS, Settings, Stage
+from engine.sharing.saved.contents import saved_model
+from engine.threads import one_blas_thread
+
+_STREAMED_MODELS = ("logistic", "lda", "qda", "nb")
+_STREAMED_SETTINGS = (
+    *("target", "features", "log", "complete_rows", "pool_rare_levels", "folds", "seed", "fold_column", "group"),
+    *("priors", "estimator", "ridge", "lda_shrinkage", "qda_shrinkage"),
+)
+_BROKE_DOWN = "The arithmetic broke down. Look for extreme values, such as 1e99 for 'unknown'."
+
+
+def needing_all_rows(settings: Settings) -> list[str]:
+    """The names of the chosen settings that sums over partitions cannot serve."""
+    served = [*_STREAMED_SETTINGS, *["models"] * set(settings.models).issubset(_STREAMED_MODELS)]
+    free = (Stage.READ, Stage.VERDICT, Stage.DECIDE)
+    return [name for name in settings.to_dict() if name not in served and SETTINGS[name].stage not in free]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StreamedComparison(Comparison):
+    """Its figures are those of all rows. Whatever reads rows themselves should take `sample` instead."""
+
+    sample: Comparison
+    source: PreparedPartitions
+
+    def to_dict(self, explain: bool = False) -> dict[str, Any]:
+        rows = {"read": self.source.rows, "used": len(self.evaluated), "evaluated": len(self.evaluated)}
+        return super().to_dict(explain) | {"rows": rows | {"sampled": len(self.sample.evaluated)}}
+
+    def fitted(self, model: str) -> FittedModel:
+        """One model fitted on all rows, which for logistic regression takes a few more passes."""
+        design, census = self.prepared.design, self.source.census
+        with one_blas_thread():
+            classifier = self.source.folds.fit_whole(MODELS[model], model_options(design, self.settings, model))
+        assert census is not None
+        landmarks = {name: column.landmarks.tolist() for name, column in census.columns.items()}
+        # A number column may be blank throughout the sample, and a saved model needs a typical value of it.
+        frame = design.train.table.frame
+        unsampled = {name: ends[0] for name, ends in landmarks.items() if ends and frame[name].isna().all()}
+        train = replace(design.train, table=replace(design.train.table, frame=frame.fillna(unsampled)))
+        result = replace(self, prepared=replace(self.prepared, design=replace(design, train=train)))
+        result.derived.update(self.derived)
+        contents = saved_model(result, model, classifier)
+        ranges = tuple(
+            sampled and replace(sampled, low=landmarks[feature.name][0], high=landmarks[feature.name][-1])
+            for feature, sampled in zip(contents.features, contents.ranges, strict=True)
+        )
+        return FittedModel(replace(contents, rows=len(self.evaluated), ranges=ranges))
+
+
+def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) -> Comparison:
+    """A StreamedComparison, unless the sample is every row, whose scores then give every figure directly."""
+    with one_blas_thread():
+        source = prepare_partitions(table, settings, runner)
+        design, counts, data = source.sample.design, source.folds.whole.count, source.sample.folds
+        focus = positive_class(design.classes, counts, settings.positive)
+        goal = Goal.of(settings, design.classes, focus, shares := counts / counts.sum())
+        fits, scored, failures = {}, {}, {}
+        for model in settings.models:
+            try:
+                fits[model] = list(source.folds.fit_parts(MODELS[model], model_options(design, settings, model)))
+                log_posterior = held_out_log_posterior(fits[model], data.whole.data.rows, data.evaluated.folds)
+            except (ArithmeticError, np.linalg.LinAlgError):
+                failures[model] = Note("failed", _BROKE_DOWN)
+            else:
+                scored[model] = HeldOutScores(log_posterior, data.evaluated, _notes(fits[model], source))
+        notes = (*source.notes, *setting_notes(design, settings, shares))
+        sample = Comparison(settings, source.sample, scored, failures, focus, notes)
+        if table.complete or not scored:
+            outcomes_of(sample)  # a goal that these data cannot meet is refused here
+            return sample
+        try:
+            tallies = tally_models(source.folds.stream, fits, scored, goal)
+        except ArithmeticError as error:
+            raise FourfoldError(_BROKE_DOWN) from error
+
+    units = next(iter(tallies.values())).named.by_unit.sum(axis=2) if settings.group else None
+    evaluated = TalliedRows.of(data.evaluated, source.measured_on, source.folds.counts, units)
+    prepared = PreparedData(
+        design, replace(data, whole=source.folds.whole, evaluated=evaluated), Baseline(shares, evaluated), source.notes
+    )
+    totals: dict[str, HeldOutScores] = {m: TalliedScores(scored[m], tally, evaluated) for m, tally in tallies.items()}
+    notes = (*notes, _sample_note(len(data.evaluated), len(evaluated), len(counts)))
+    result = StreamedComparison(settings, prepared, totals, failures, focus, notes, sample, source)
+    fill_in(result, sample, tallies)
+    return result
+
+
+def _notes(classifiers: Sequence[FittedClassifier], source: PreparedPartitions) -> tuple[Note, ...]:
+    notes = merged_notes([fitted.notes for fitted in classifiers], len(classifiers))
+    if any(len(part.present) < len(part.count) for part in source.folds.parts):
+        notes.append(Note("undefined_metric", f"Log loss is undefined: {METRICS['log_loss'].undefined}."))
+    return tuple(notes)
+
+
+def _sample_note(sampled: int, rows: int, classes: int) -> Note:
+    uses = ["the columns' types", "the checks for leaks", "any curves and slices"]
+    uses += [METRICS[key].label for key in from_the_sample(classes)]
+    return Note(
+        "streamed",
+        f"The models were fitted and measured on all {rows:,} rows, a batch at a time. A random sample of {sampled:,} "
+        f"of them gave {joined(uses)}.",
+    )

@@ -1,0 +1,203 @@
+"""A folder of Parquet files as partitions: runs of rows that can be read apart, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from engine.errors import FourfoldError, Note, counted, quoted
+from engine.settings import Settings
+from engine.tables.carried import parquet_files
+from engine.tables.frames import table_from_frame
+from engine.tables.table import Precedent, Table, label_key
+
+# A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
+PARTITION_CELLS = 2**24
+BATCH_CELLS = 2**22
+# How Hive and Spark name the folder of a blank value.
+_BLANK_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True, eq=False)
+class BatchFormat:
+    """How every batch is read and typed, so that all agree."""
+
+    columns: list[str]  # as the files name them
+    options: Settings
+    precedent: Precedent
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class FilePartition:
+    path: Path
+    name: str  # within the folder
+    row_groups: list[int]
+    first: int  # its first row's place among all rows
+    rows: int
+    constants: dict[str, str | None]  # the columns that its folders' names give, such as year=2024
+
+    def stored(self, columns: Sequence[str], size: int) -> Iterator[tuple[int, pa.Table]]:
+        """Batches as the file holds them, each with its first row's place."""
+        first = self.first
+        try:
+            with _opened(self.path) as file:
+                wanted = [name for name in columns if name not in self.constants]
+                for batch in file.iter_batches(size, self.row_groups, wanted):
+                    constants = {
+                        name: pa.repeat(pa.scalar(value, pa.string()), len(batch))
+                        for name, value in self.constants.items()
+                    }
+                    found = dict(zip(batch.schema.names, batch.columns, strict=True)) | constants
+                    yield first, pa.table({name: found[name] for name in columns})
+                    first += len(batch)
+        except (pa.ArrowException, OSError, KeyError) as error:
+            raise _unreadable(self.name, error) from None
+        if first != self.first + self.rows:
+            raise FourfoldError(f"'{self.name}' changed while it was being read. Run the command again.")
+
+    def tables(self, how: BatchFormat) -> Iterator[tuple[int, Table]]:
+        for first, batch in self.stored(how.columns, how.rows):
+            table = table_from_frame(as_frame(batch), how.options, how.precedent)
+            yield first, replace(table, lines=table.lines + first)
+
+
+@dataclass(frozen=True, eq=False)
+class TablePartition:
+    """Rows of a file of another format, which was read whole. They travel with each task."""
+
+    table: Table
+    name: str
+    first: int
+
+    @property
+    def rows(self) -> int:
+        return len(self.table)
+
+    def tables(self, how: BatchFormat) -> Iterator[tuple[int, Table]]:
+        for start in range(0, self.rows, how.rows):
+            yield self.first + start, rows_of(self.table, slice(start, start + how.rows))
+
+
+Partition = FilePartition | TablePartition
+
+
+@dataclass(frozen=True, eq=False)
+class Folder:
+    partitions: list[FilePartition]
+    columns: list[str]
+    notes: list[Note]
+
+    @property
+    def rows(self) -> int:
+        return sum(partition.rows for partition in self.partitions)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in (".parquet", ".pq")
+
+
+def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
+    """Its Parquet files in the order of their names, or one such file. They must agree on the columns, or on `only`."""
+    paths, others = _files(folder)
+    partitions: list[FilePartition] = []
+    contents: dict[str, tuple[str, str]] = {}  # what each column holds, and the file that showed it
+    wanted, first = None if only is None else set(map(label_key, only)), 0
+    for name, path in paths.items():
+        try:
+            with _opened(path) as file:
+                schema, metadata = file.schema_arrow, file.metadata
+        except (pa.ArrowException, OSError) as error:
+            raise _unreadable(name, error) from None
+        named = (part.split("=", 1) for part in Path(name).parent.parts if "=" in part)
+        constants = {
+            key: None if text == _BLANK_FOLDER else unquote(text) for key, text in named if key not in schema.names
+        }
+        held = {field.name: _holds(field.type) for field in schema if not field.name.startswith("__index_level_")}
+        if len(set(schema.names)) < len(schema.names):
+            raise FourfoldError(f"'{name}' has two columns of one name. Rename one of them.")
+        held |= dict.fromkeys(constants, "text")
+        _check_agrees(name, {key: it for key, it in held.items() if not wanted or label_key(key) in wanted}, contents)
+        sizes = np.array([metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)], int)
+        runs = (np.cumsum(sizes) - sizes) * len(held) // PARTITION_CELLS
+        for run in np.unique(runs[sizes > 0]):
+            rows = int(sizes[runs == run].sum())
+            partitions.append(FilePartition(path, name, np.flatnonzero(runs == run).tolist(), first, rows, constants))
+            first += rows
+    if not partitions:
+        raise FourfoldError(f"'{folder}' has column names but no rows. Choose another table.")
+    skipped = f"{counted(len(others), 'file')} without the ending .parquet went unread: {quoted(others)}."
+    return Folder(partitions, list(contents), [Note("other_files", skipped)] if others else [])
+
+
+def _files(folder: Path) -> tuple[dict[str, Path], list[str]]:
+    """Names that start with _ or a dot are the bookkeeping of the program that wrote the folder."""
+    if not folder.is_dir():
+        return {folder.name: folder.resolve()}, []
+    paths = {path.relative_to(folder).as_posix(): path.resolve() for path in parquet_files(folder)}
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    shown = (name.as_posix() for name in names if not any(part[0] in "_." for part in name.parts))
+    return paths, [name for name in shown if name not in paths]
+
+
+def _opened(path: Path) -> parquet.ParquetFile:
+    return parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20, coerce_int96_timestamp_unit="us")
+
+
+def _unreadable(name: str, error: Exception) -> FourfoldError:
+    if isinstance(error, FileNotFoundError):
+        return FourfoldError(
+            f"There is no file '{name}'. Check the name. On a cluster, every worker needs it at the same path."
+        )
+    return FourfoldError(f"'{name}' cannot be read as Parquet. Write it again, or move it out of the folder.")
+
+
+def _holds(kind: pa.DataType) -> str:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return "numbers"
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "dates"
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
+        return "text"
+    return "nothing" if pa.types.is_null(kind) else f"values of type {kind}"
+
+
+def _check_agrees(name: str, held: dict[str, str], contents: dict[str, tuple[str, str]]) -> None:
+    """Check one file against those before it, and add what it shows to `contents`."""
+    remedy = "Give every file the same columns, or move that file out of the folder."
+    if contents and held.keys() != contents.keys():
+        lacks, adds = [key for key in contents if key not in held], [key for key in held if key not in contents]
+        faults = [f"lacks {quoted(lacks)}"] * bool(lacks) + [f"has {quoted(adds)}"] * bool(adds)
+        raise FourfoldError(f"'{name}' {' and '.join(faults)}, unlike '{next(iter(contents.values()))[1]}'. {remedy}")
+    for column, holds in held.items():
+        usual, other = contents.setdefault(column, (holds, name))
+        if usual == "nothing":
+            contents[column] = holds, name
+        elif holds not in (usual, "nothing"):
+            raise FourfoldError(f"In '{name}', '{column}' holds {holds}, but in '{other}' it holds {usual}. {remedy}")
+
+
+def as_frame(batch: pa.Table) -> pd.DataFrame:
+    return batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+
+
+def stacked(batches: Sequence[pa.Table]) -> pa.Table:
+    """Batches of different files, which may store one column as different types of number, text or date."""
+    columns = {}
+    for name in batches[0].column_names:
+        chunks = [chunk for batch in batches for chunk in batch[name].chunks]
+        kinds = [kind for kind in dict.fromkeys(chunk.type for chunk in chunks) if not pa.types.is_null(kind)]
+        common = {"numbers": pa.float64(), "dates": pa.timestamp("us"), "text": pa.large_string()}
+        kind = common[_holds(kinds[0])] if len(kinds) > 1 else next(iter(kinds), pa.null())
+        columns[name] = pa.chunked_array([chunk.cast(kind, safe=False) for chunk in chunks], kind)
+    return pa.table(columns)
+
+
+def rows_of(table: Table, which: slice | np.ndarray) -> Table:
+    return replace(table, frame=table.frame.iloc[which].reset_index(drop=True), lines=table.lines[which], notes=())

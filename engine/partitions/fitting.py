@@ -1,0 +1,142 @@
+"""The fits, from sums over batches: moments for the generative models, and gradients for logistic regression."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from engine.errors import Note
+from engine.features.matrix import LabelledRows
+from engine.models.classifier import FittedClassifier
+from engine.models.collinearity import without_aliases
+from engine.models.logistic import LOGISTIC, newton
+from engine.models.logistic import fitting as logistic
+from engine.models.logistic.batched import BatchedFoldSolver, Derivatives, expected_sums
+from engine.models.moments import Moments, complements
+from engine.models.options import Options
+from engine.models.spec import ModelSpec
+from engine.models.training import Training
+from engine.partitions.runners import added
+from engine.partitions.scan import Batch, Stream
+
+_DOING = "Fitting logistic regression"
+
+
+@dataclass(frozen=True, eq=False)
+class StreamedFolds:
+    """The trainings' moments are those of all rows. Their `data` is only the sample, and `held_out` counts folds."""
+
+    stream: Stream
+    whole: Training
+    parts: tuple[Training, ...]
+    counts: np.ndarray  # (folds, K)
+    notes: list[Note]
+
+    @classmethod
+    def gather(cls, stream: Stream, sample: LabelledRows) -> "StreamedFolds":
+        pieces = stream.total(_moments_by_fold, "Gathering moments")
+        whole, notes = without_aliases(sample, reduce(add, pieces))
+        parts = (Training(whole.data, moments, slice(f, f + 1)) for f, moments in enumerate(complements(pieces)))
+        return cls(stream, whole, tuple(parts), np.array([piece.count for piece in pieces], int), notes)
+
+    def fit_parts(self, spec: ModelSpec, options: Options) -> Iterator[FittedClassifier]:
+        if spec is LOGISTIC:
+            return logistic.fit_batched(self.whole, self.parts, options, _StreamedRows(self.stream))
+        return (spec.fit(part, options) for part in self.parts)
+
+    def fit_whole(self, spec: ModelSpec, options: Options) -> FittedClassifier:
+        if spec is LOGISTIC:
+            return logistic.fit(self.whole, options, source=_StreamedRows(self.stream))
+        return spec.fit(self.whole, options)
+
+
+def _moments_by_fold(batch: Batch) -> tuple[Moments, ...]:
+    classes = (len(batch.edges) - 1) // len(batch.folds)
+    bounds = (batch.edges[f * classes : (f + 1) * classes + 1] for f in range(len(batch.folds)))
+    return tuple(Moments.summed(batch.rows.matrix, each) for each in bounds)
+
+
+class _StreamedRows(logistic.RowSource):
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.latest: _StreamedTrial | None = None
+
+    def problem(self, training: Training, guess: np.ndarray | None) -> tuple[newton.Attempt, np.ndarray, np.ndarray]:
+        """Passes are dear, so the search starts from the sample's own estimate."""
+        lines, sample = logistic.basis(training), training.data[np.isin(training.data.truth, training.present)]
+        matrix, truth = sample.rows.matrix, logistic.among_present(training, sample.truth)
+        start = logistic.starting_point(training, matrix, truth, lines, guess)
+        if guess is None and len(np.unique(truth)) == len(training.present):
+            start = newton.minimise(matrix, truth, lines, logistic.LIGHT_RIDGE, start, rough=True).parameters
+        return partial(self._attempt, training), lines, start
+
+    def _attempt(self, training: Training, weights: np.ndarray, move: np.ndarray) -> newton.TrialStep:
+        summarise = partial(_trials_by_fold, training.present, training.held_out, weights, move)
+        self.latest = _StreamedTrial(self.stream.total(summarise, _DOING), len(self.stream.scan.fold_labels))
+        return self.latest
+
+    def solver(self, whole: Training, weights: np.ndarray, ridge: float) -> BatchedFoldSolver:
+        assert self.latest is not None  # the fit to all rows ended at these weights
+        return _StreamedSolver(self.stream, self.latest, weights, ridge)
+
+
+def _trials_by_fold(
+    present: np.ndarray, held_out: slice, weights: np.ndarray, move: np.ndarray, batch: Batch
+) -> dict[int, dict]:
+    found = {}
+    for fold, run in enumerate(batch.folds):
+        if run.stop > run.start and not held_out.start <= fold < held_out.stop:
+            trial = newton.TrialStep(
+                batch.rows.matrix[:, run], np.searchsorted(present, batch.truth[run]), weights, move
+            )
+            found[fold] = {
+                "loss": trial.loss(),
+                "derivatives": trial.derivatives(),
+                "reaches": [trial.reach()],
+                "unseparated": int(not trial.separates()),
+                "gainers": int(trial.gainers().sum()),
+            }
+    return found
+
+
+class _StreamedTrial(newton.TrialStep):
+    """Where a TrialStep has an entry for each row, this has a count for each fold."""
+
+    def __init__(self, by_fold: dict[int, dict], folds: int) -> None:
+        self.by_fold, self.folds, self.total = by_fold, folds, reduce(added, by_fold.values())
+
+    def loss(self) -> float:
+        return self.total["loss"]
+
+    def derivatives(self) -> Derivatives:
+        return self.total["derivatives"]
+
+    def reach(self) -> float:
+        return max(self.total["reaches"])
+
+    def separates(self) -> bool:
+        return not self.total["unseparated"]
+
+    def gainers(self) -> np.ndarray:
+        return np.array([self.by_fold.get(fold, {}).get("gainers", 0) for fold in range(self.folds)])
+
+    def every_row(self) -> np.ndarray:
+        return np.ones(self.folds, int)
+
+
+class _StreamedSolver(BatchedFoldSolver):
+    def __init__(self, stream: Stream, start: _StreamedTrial, weights: np.ndarray, ridge: float) -> None:
+        super().__init__(weights, ridge)
+        self.stream, self.start = stream, start
+
+    def derivatives(self, held_out: Sequence[slice]) -> tuple[Derivatives, list[Derivatives]]:
+        return self.start.derivatives(), [self.start.by_fold[run.start]["derivatives"] for run in held_out]
+
+    def expected(self, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
+        return self.stream.total(partial(_expected, weights, [run.start for run in held_out]), _DOING)
+
+
+def _expected(weights: np.ndarray, folds: list[int], batch: Batch) -> np.ndarray:
+    return expected_sums(batch.rows.matrix, weights, [batch.folds[fold] for fold in folds])

@@ -1,0 +1,184 @@
+"""From partitions and settings to the design, the folds' moments, and the sample prepared in the same way."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.analysis.compare import prepare
+from engine.analysis.result import PreparedData
+from engine.errors import FourfoldError, Note, counted, joined, quoted, setting
+from engine.evaluation.cautions import cautions
+from engine.evaluation.dependence import repeated_subjects
+from engine.evaluation.folds import gather_folds
+from engine.evaluation.scored import Baseline
+from engine.evaluation.splits import Split
+from engine.features.design import Design, Selection, no_features_error
+from engine.features.encoding import Feature
+from engine.features.matrix import Layout, encode
+from engine.features.question import Question, ask, splitting_columns
+from engine.limits import MAX_CLASSES, check_memory
+from engine.partitions import files
+from engine.partitions.census import Census, take_census
+from engine.partitions.files import BatchFormat
+from engine.partitions.fitting import StreamedFolds
+from engine.partitions.runners import Runner
+from engine.partitions.sample import SampledTable
+from engine.partitions.scan import UNITS, RowRules, Scan, Stream
+from engine.settings import Settings
+from engine.tables.assemble import unique_names
+from engine.tables.columns.marks import DOUBTFUL_MARKS
+from engine.tables.matching import keeping
+from engine.tables.table import Precedent, answer_column
+
+MOST_FOLDS = 100
+_FEW_ROWS = 10
+_IN_SAMPLE = "In the sample"
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedPartitions:
+    rows: int  # that were read
+    folds: StreamedFolds
+    sample: PreparedData
+    census: Census | None  # none is needed if the sample is every row
+    measured_on: str
+    notes: tuple[Note, ...]
+
+
+def prepare_partitions(table: SampledTable, settings: Settings, runner: Runner) -> PreparedPartitions:
+    return (_of_complete_sample if table.complete else _of_census)(table, settings, runner)
+
+
+def _of_complete_sample(table: SampledTable, settings: Settings, runner: Runner) -> PreparedPartitions:
+    """The design and the folds are then those of one file with the same rows."""
+    sample = prepare(table.sample, settings)
+    design, evaluated, layout = sample.design, sample.folds.evaluated, sample.folds.whole.layout
+    _check_size(design.settings, layout, len(evaluated.folds), len(design.classes))
+    dealt = np.full(table.rows, -1, np.int16)
+    dealt[evaluated.positions] = np.repeat(np.arange(len(evaluated.folds)), np.diff(evaluated.bounds))
+    how = _batch_format(
+        table, design.settings, [design.target, *(feature.name for feature in design.features)], layout.height
+    )
+    labels = tuple(map(str, range(len(evaluated.folds))))
+    scan = Scan(how, RowRules(design.settings, design.target), design.classes, design.features, layout, labels, dealt)
+    folds = StreamedFolds.gather(Stream(scan, table.partitions, runner), sample.folds.whole.data)
+    return PreparedPartitions(table.rows, folds, sample, None, evaluated.measured_on, (*table.notes, *sample.notes))
+
+
+def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> PreparedPartitions:
+    question = ask(table.sample, settings)
+    settings, rules = question.settings, RowRules(question.settings, question.target)
+    how = _batch_format(table, settings, [question.target, *question.predictors], 0)
+    census = take_census(table, how, rules, question.predictors, runner)
+    features, notes = census.features(table.sample, settings)
+    if settings.complete_rows and features:
+        rules = replace(rules, complete=tuple(feature.name for feature in features))
+        census = take_census(table, how, rules, rules.complete, runner)
+        features, latest = census.features(table.sample, settings)
+        notes = [*(note for note in notes if note.column not in rules.complete), *latest]
+    _check_census(census, question)
+    if not features:
+        raise no_features_error(question.target, [*question.notes, *notes])
+    blank = tuple(j for j, feature in enumerate(features) if census.columns[feature.name].blanks)
+    layout = Layout(tuple(feature.column for feature in features), blank)
+    _check_size(settings, layout, len(census.folds), len(census.classes))
+    how = _batch_format(table, settings, [question.target, *(feature.name for feature in features)], layout.height)
+    scan = Scan(how, rules, tuple(census.classes), tuple(features), layout, census.folds)
+    measured_on = _measured_on(settings, len(census.folds))
+    sample, order = _prepared_sample(table, scan, measured_on)
+
+    values = [feature.transform(table.sample, feature.name)[0] for feature in features]
+    data = replace(sample.folds.whole.data, rows=encode(layout.columns, values, order, layout))
+    folds = StreamedFolds.gather(Stream(scan, table.partitions, runner), data)
+    used = {None, question.target, *question.predictors, *splitting_columns(settings)}
+    of_sample = [*repeated_subjects(sample.design, sample.folds), *cautions(sample.folds, settings.folds)]
+    of_moments = cautions(replace(sample.folds, whole=folds.whole, parts=folds.parts), settings.folds)
+    notes = [
+        *(note.about(_IN_SAMPLE) for note in of_sample if note.code in ("leak", "repeated_subjects")),
+        *(note for note in table.notes if note.column in used),
+        *(note.about(_IN_SAMPLE) for note in table.sample.notes if note.column in used),
+        *_census_notes(census, features, settings),
+        *(note for note in of_moments if note.code in ("unseen_level", "constant", "collinear")),
+        *(*question.notes, *census.notes, *notes, *folds.notes),
+    ]
+    return PreparedPartitions(table.rows, folds, sample, census, measured_on, tuple(notes))
+
+
+def _batch_format(table: SampledTable, settings: Settings, names: list[str], height: int) -> BatchFormat:
+    """Only the columns that these names and the split need are read."""
+    sample, wanted = table.sample, {*names, *splitting_columns(settings)}
+    columns = [
+        stored
+        for stored, name in zip(table.columns, unique_names(table.columns)[0], strict=True)
+        if wanted.intersection([name, *(answer_column(name, answer) for answer in sample.format(name).answers)])
+    ]
+    # A batch keeps every word that may be a label. The classes and levels then say which ones are.
+    options = keeping(DOUBTFUL_MARKS, table.reading.only(["missing", "decimal"]))
+    rows = max(files.BATCH_CELLS // max(len(columns), height), 1)
+    return BatchFormat(columns, options, Precedent(sample.kinds, sample.formats, sample.decimal), rows)
+
+
+def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> tuple[PreparedData, np.ndarray]:
+    """The sample under the design and folds of all rows, and the places in it of its matrix's rows."""
+    sample, settings = table.sample, scan.rules.settings
+    hashes = scan.rules.hashes(sample, table.places)
+    fold = scan.folds(sample, table.places, hashes)
+    kept = np.flatnonzero(fold >= 0)
+    if len(np.unique(fold[kept])) < 2:
+        raise FourfoldError("Too few of the sampled rows are usable. Write the usable rows to a folder of their own.")
+    rows = Selection(sample, kept, scan.truth(sample)[kept], {name: name for name in sample.kinds})
+    design = Design(settings, scan.rules.target, scan.classes, scan.features, rows, None, ())
+    groups = np.unique(hashes[kept], return_inverse=True)[1] if settings.group else None
+    if groups is not None and len(np.unique(groups * MOST_FOLDS + fold[kept])) > groups.max() + 1:
+        raise FourfoldError(
+            f"Rows that share a value of '{settings.group}' lie in different folds of '{settings.fold_column}'. "
+            "Drop the fold column to have grouped folds made, or drop the group."
+        )
+    folds = gather_folds(design, Split("cv", fold[kept], f"randomly sampled {measured_on}", groups))
+    shares = folds.whole.count / folds.whole.size
+    return PreparedData(design, folds, Baseline(shares, folds.evaluated), ()), folds.evaluated.positions
+
+
+def _measured_on(settings: Settings, folds: int) -> str:
+    if settings.fold_column:
+        return f"held-out rows (the {folds} folds of '{settings.fold_column}')"
+    grouped = f", grouped by '{settings.group}'" if settings.group else ""
+    return f"held-out rows ({folds}-fold cross-validation{grouped})"
+
+
+def _check_census(census: Census, question: Question) -> None:
+    if not 2 <= len(census.classes) <= MAX_CLASSES:
+        raise FourfoldError(
+            f"The target '{question.target}' has {counted(len(census.classes), 'class', 'classes')} in the usable "
+            f"rows, and a comparison needs from 2 to {MAX_CLASSES}. Choose another target."
+        )
+
+
+def _check_size(settings: Settings, layout: Layout, folds: int, classes: int) -> None:
+    if not 2 <= folds <= MOST_FOLDS:
+        raise FourfoldError(
+            f"'{settings.fold_column or settings.group}' makes {counted(folds, 'fold')}, and partitions are compared "
+            f"in 2 to {MOST_FOLDS}. Choose another column."
+        )
+    fits = (folds + 1) * layout.height**2 * (8 * classes + 3 * classes**2)
+    tallies = 30_000 * folds * max(classes, 8) + 32 * UNITS * classes**2 * bool(settings.group)
+    work = f"Comparing partitions with {layout.width:,} model columns, {classes} classes and {folds} folds"
+    check_memory(8 * (fits + tallies), work, f"Choose fewer columns or folds, or a sample {setting('sample')}.")
+
+
+def _census_notes(census: Census, features: list[Feature], settings: Settings) -> list[Note]:
+    notes = [
+        Note("small_class", f"'{label}' has {counted(rows, 'row')} to learn from, too few to measure it by.")
+        for label, rows in census.classes.items()
+        if rows < _FEW_ROWS
+    ]
+    if blank := [column for feature in features if (column := census.columns[feature.name]).blanks]:
+        message = (
+            f"There are blank or infinite values: {joined(f'{it.blanks:,} in {quoted([it.name])}' for it in blank)}. "
+            "The rows were kept. Blanks were filled with the training rows' average, except in naive Bayes, which "
+            "skips them."
+        )
+        notes.append(Note("missing_values", message))
+    if not settings.fold_column and len(census.folds) < settings.folds:
+        notes.append(Note("fewer_folds", f"There are so few groups that they fell into {len(census.folds)} folds."))
+    return notes

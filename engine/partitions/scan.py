@@ -1,0 +1,131 @@
+"""A partition's usable rows, dealt into folds and encoded, one batch at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from engine.features.encoding import Feature
+from engine.features.matrix import DesignMatrix, Layout, encode
+from engine.partitions.files import BatchFormat, Partition
+from engine.partitions.runners import Runner, added
+from engine.settings import Settings
+from engine.tables.lookup import blanks, places_of
+from engine.tables.table import Table
+
+T = TypeVar("T")
+# Rows, or whole groups, are dealt into this many units. Sums by unit give every variance, however many the rows.
+UNITS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class RowRules:
+    """Which rows are usable and where each goes, decided from the row alone."""
+
+    settings: Settings  # with every column named as the table names it
+    target: str
+    complete: tuple[str, ...] = ()  # the columns in which a blank rules a row out
+
+    def left_out(self, table: Table) -> dict[tuple[str, str], np.ndarray]:
+        """By a note's code and the reason, the rows that are not usable. None is counted twice."""
+        causes = {("missing_target", f"'{self.target}' is blank"): [self.target]}
+        if name := self.settings.fold_column:
+            causes["missing_split", f"'{name}' is blank"] = [name]
+        causes["incomplete_rows", "a feature is blank"] = list(self.complete)
+        found, usable = {}, np.ones(len(table), bool)
+        for reason, names in causes.items():
+            found[reason] = usable & reduce(np.logical_or, (blanks(table, name) for name in names), np.False_)
+            usable &= ~found[reason]
+        return found
+
+    def usable(self, table: Table) -> np.ndarray:
+        return ~np.any(list(self.left_out(table).values()), axis=0)
+
+    def hashes(self, table: Table, places: np.ndarray) -> np.ndarray:
+        """A seeded hash of each row's group, or of its place if it has none."""
+        keys = places.astype(np.uint64)
+        if name := self.settings.group:
+            keys = np.where(blanks(table, name), keys, pd.util.hash_pandas_object(table.frame[name], index=False))
+        return pd.util.hash_array(keys ^ pd.util.hash_array(np.array([self.settings.seed + 1], np.uint64)))
+
+    def fold_labels(self, table: Table, hashes: np.ndarray) -> pd.Categorical:
+        if name := self.settings.fold_column:
+            return table.labels(name)
+        folds = self.settings.folds
+        return pd.Categorical.from_codes((hashes // UNITS % folds).astype(int), list(map(str, range(folds))))
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows sorted by fold and then by class."""
+
+    rows: DesignMatrix
+    truth: np.ndarray
+    units: np.ndarray
+    edges: np.ndarray  # fold f's class k is the run edges[f * K + k]:edges[f * K + k + 1]
+    folds: list[slice]
+
+    def fold_numbers(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.folds)), [run.stop - run.start for run in self.folds])
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """All that a worker needs to make batches of a partition."""
+
+    format: BatchFormat
+    rules: RowRules
+    classes: tuple[str, ...]
+    features: tuple[Feature, ...]
+    layout: Layout
+    fold_labels: tuple[str, ...]
+    dealt: np.ndarray | None = None  # each row's fold, or -1, if the table was small enough to split in memory
+
+    def truth(self, table: Table) -> np.ndarray:
+        labels = table.labels(self.rules.target)
+        return places_of(list(labels.categories), self.classes)[labels.codes]
+
+    def folds(self, table: Table, places: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+        """Each row's fold, or -1 if it is not usable."""
+        if self.dealt is not None:
+            return self.dealt[places]
+        labels = self.rules.fold_labels(table, hashes)
+        return np.where(
+            self.rules.usable(table), places_of(list(labels.categories), self.fold_labels)[labels.codes], -1
+        )
+
+    def batches(self, partition: Partition) -> Iterator[Batch]:
+        classes = len(self.classes)
+        for first, table in partition.tables(self.format):
+            hashes = self.rules.hashes(table, places := first + np.arange(len(table)))
+            folds, truth = self.folds(table, places, hashes), self.truth(table)
+            if len(kept := np.flatnonzero(folds >= 0)) == 0:
+                continue
+            cells = (folds[kept].astype(np.int32) * classes + truth[kept]).astype(np.uint16)
+            order = kept[np.argsort(cells, kind="stable")]
+            edges = np.append(0, np.cumsum(np.bincount(cells, minlength=len(self.fold_labels) * classes)))
+            values = [feature.transform(table, feature.name)[0] for feature in self.features]
+            rows = encode(self.layout.columns, values, order, self.layout)
+            runs = [slice(start, stop) for start, stop in pairwise(edges[::classes].tolist())]
+            yield Batch(rows, truth[order], (hashes[order] % UNITS).astype(np.intp), edges, runs)
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """The whole table, as something to sum over."""
+
+    scan: Scan
+    partitions: Sequence[Partition]
+    runner: Runner
+
+    def total(self, summarise: Callable[[Batch], T], doing: str) -> T:
+        """One pass: the sum of all batches' summaries."""
+        return self.runner.total(partial(_of_partition, self.scan, summarise), self.partitions, doing)
+
+
+def _of_partition(scan: Scan, summarise: Callable[[Batch], T], partition: Partition) -> T | None:
+    return reduce(added, map(summarise, scan.batches(partition)), None)
