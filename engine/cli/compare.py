@@ -20,8 +20,13 @@ from engine.tables.export import write_csv
 
 def add_commands(commands: Commands) -> None:
     comparing = commands.add_parser("compare", help="compare the models on a file", allow_abbrev=False)
-    comparing.add_argument("file", metavar="FILE", help="delimited text, a workbook, Parquet, SPSS, Stata, SAS or ARFF")
+    comparing.add_argument(
+        "file", metavar="FILE", help="delimited text, a workbook, Parquet, SPSS, Stata, SAS, ARFF or a Parquet folder"
+    )
     comparing.add_argument("--test", metavar="FILE", help="fit on the first file, and measure on this one")
+    comparing.add_argument(
+        "--cluster", metavar="local|ADDRESS", help="run on Dask: this machine's cores, or a scheduler's workers"
+    )
     add_flags(comparing, ANALYSIS | READING)
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
@@ -60,7 +65,13 @@ def run_compare(arguments: argparse.Namespace) -> None:
         raise FourfoldError("--explain adds to the JSON. Give --json with it, or see the same in a --report.")
     if arguments.optimism is not None and not (arguments.report and 10 <= arguments.optimism <= 10_000):
         raise FourfoldError("--optimism takes from 10 to 10,000 resamples, and needs a --report to go in.")
-    result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
+    if arguments.cluster or files[0].is_dir():
+        from engine.cli.partitions import compare_folder
+
+        if (result := compare_folder(arguments)) is None:
+            return
+    else:
+        result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
     require_a_fit(result)
     output = describe(result, arguments.json, arguments.slices, arguments.explain)
     if arguments.predictions:
