@@ -25,6 +25,7 @@ from engine.tables.table import Table
 
 MOST_POINTS = 900
 GRID = 110
+_MOST_CELLS = 10**7  # a slice scores every column at each point of its grid, so a wide table gets a coarser one
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,7 @@ def _draw(
 
         return posteriors
 
-    ticks = GRID if len(axes) == 2 else 300
+    ticks = 300 if len(axes) == 1 else int(np.clip(np.sqrt(_MOST_CELLS / layout.width), 24, GRID))
     for feature, line, logarithmic in zip(axes.values(), values, log, strict=True):
         if logarithmic and len(np.unique(line[line > 0])) < 2:
             raise FourfoldError(f"'{feature.name}' has too few values above 0 for a log axis. Turn that axis back.")

@@ -39,3 +39,28 @@ def test_held_out_rows_are_not_called_training_rows():
     caption = next(block.words for block in section.blocks if isinstance(block, Caption))
     assert "training rows" not in caption
     assert "240 rows" in caption
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"tune": True},
+        {"max_features": 1},
+        {"curves": ["ratio"], "pair": ["ratio", "region"], "merge_levels": ["region"], "blank_flags": True},
+        {"densities": {"ratio": "kernel"}, "log": ["income"], "recalibrate": True},
+    ],
+)
+def test_every_mode_draws_models_with_steps(settings):
+    frame = loans()
+    frame.loc[::9, "ratio"] = np.nan
+    result = engine.compare(frame, "late", folds=2, **settings)
+    for mode, axes in [
+        ("refit", ["income"]),
+        ("refit", ["income", "ratio"]),
+        ("slice", ["ratio"]),
+        ("projection", ["first"]),
+    ]:
+        drawn = picture(result, mode, axes)
+        assert picture_section(result, drawn).blocks
+        assert drawn.posteriors.keys() == result.scored.keys()
+        assert np.exp(drawn.posteriors["qda"]).sum(axis=0) == pytest.approx(1)

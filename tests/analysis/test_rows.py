@@ -10,6 +10,7 @@ from engine.features.matrix import Column, encode
 from engine.models.classifier import QuadraticClassifier
 from engine.present.decisions import RowList
 from engine.tables.samples import SAMPLES
+from tests.generate import loans
 
 
 @pytest.fixture(scope="module")
@@ -103,3 +104,9 @@ def test_cells_of_two_columns(credit, joined):
     assert found.cell_text(cell) == f"balance: over {edge:,.0f} and student: Yes"
     assert found.rates["lda"].loc[cell, "hits"] == inside.eval("lda_predicted != truth").sum()
     assert found.rates["lda"].loc[cell, "expected"] == pytest.approx(inside[["lda:No", "lda:Yes"]].min(axis=1).sum())
+
+
+def test_a_tuned_models_parts_add_up_to_the_score_that_was_measured():
+    result = engine.compare(loans(400), "late", tune=True, folds=3)
+    for model, found in explain.explain_row(result, 7, 1, 0).items():
+        assert found.total == pytest.approx(result.scored[model].odds(1)[7], abs=1e-6)

@@ -28,6 +28,7 @@ def give(app, name, data, place=-1):
         ("penguins", {"goal": "cost", "costs": [[0, 1, 1], [5, 0, 1], [9, 2, 0]], "group": "year"}),
         ("iris", {"validation": "loo", "models": ["lda", "nb"]}),
         ("wine", {"validation": "train", "goal": "recall", "min_recall": 1.0}),
+        ("smarket", {"tune": True, "goal": "youden", "models": ["logistic", "nb"]}),
     ],
 )
 def test_every_tab_draws(sample, settings):
