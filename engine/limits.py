@@ -96,6 +96,12 @@ def reserved(needed: float, work: str, remedy: str) -> Iterator[None]:
         yield
 
 
+def prefer_room(wanted: float) -> None:
+    """For work too modest or too uncertain to refuse: in the dashboard, wait for memory and reclaim it if need be."""
+    if job := CURRENT_JOB.get():
+        LEDGER.reserve(job, wanted, "")
+
+
 def has_reserved() -> bool:
     return bool((CURRENT_JOB.get() or Job()).promised)
 

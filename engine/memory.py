@@ -79,6 +79,7 @@ class MemoryLedger:
             return
         self._interpreter = self._interpreter or self.resident()
         token = CURRENT_JOB.set(job)
+        self.keep_free(0)  # results too small to reserve add up
         with self._lock:
             self._jobs.append(job)
         try:
@@ -89,7 +90,13 @@ class MemoryLedger:
             with self._lock:
                 self._jobs.remove(job)
 
-    def make_room(self, wanted: float = 0) -> float:
+    def keep_free(self, wanted: float) -> None:
+        """Reclaim memory, without waiting or reserving, for what arrives unannounced."""
+        if self._interpreter < self.capacity() - wanted < psutil.Process().memory_info().rss:
+            with self._lock:
+                self._make_room(wanted)
+
+    def _make_room(self, wanted: float) -> float:
         """Reclaim memory until `wanted` bytes are free, if that can be done. Gives the bytes that are free."""
         for reclaim in [lambda: None, *self.reclaimers]:
             if self.capacity() - self.resident() >= wanted:
@@ -119,7 +126,7 @@ class MemoryLedger:
         with self._lock:
             resident = self.resident()
             # A revised estimate for the same work includes what that work has taken so far.
-            began, earlier = job.estimates.get(work, (resident, 0))
+            began, earlier = job.estimates.get(work, (resident, 0)) if work else (resident, 0)
             taken = min(max(resident - began, 0), earlier)
             # Jobs under way do not wait for each other in a ring: the last that could run is served or refused.
             others = [
@@ -132,7 +139,7 @@ class MemoryLedger:
                 if resident + wanted > self.capacity():
                     job.queued = True
                     return None
-            elif (free := self.make_room(needed - taken)) < needed - taken:
+            elif (free := self._make_room(needed - taken)) < needed - taken:
                 return max(free + taken, 0)
             job.estimates[work] = min(began, self.resident()), needed
             job.promised = max(job.promised, needed)

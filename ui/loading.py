@@ -7,9 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis import build_design, check_size
+from engine.analysis import check_size, question
 from engine.errors import FourfoldError
-from engine.limits import MemoryBudgetError
+from engine.limits import LEDGER, MemoryBudgetError
 from engine.settings import KINDS, SETTINGS, Settings, Stage
 from engine.sharing import is_bundle
 from engine.tables import SAMPLES, Detected, Table
@@ -44,10 +44,10 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
         choices = UserChoices.of(settings)
         applied = work.apply(source, choices).settings if earlier else settings
         table = work.read(source, applied)
-        design = build_design(table, applied)
-        check_size(design, settings.folds)
-        choices = choices.changed(target=design.target)
+        target = question.ask(table, applied).target
+        choices = choices.changed(target=target)
         ready = work.apply(source, choices)
+        check_size(work.design_of(source, ready.settings), settings.folds)
     except FourfoldError as error:
         rows = settings.sample if table is None else len(table)
         sample = remedies.rows_that_fit(error, rows) if isinstance(error, MemoryBudgetError) else None
@@ -67,6 +67,8 @@ def forget_refused() -> None:
 def upload_table(work: Workspace, settings: Settings | None = None) -> bool:
     """The uploader. Says whether a file was opened just now."""
     formats = "CSV and other delimited text, Excel, ODS, Parquet, SPSS, Stata, SAS or ARFF, or a review's bundle."
+    if not work.is_large:  # Streamlit takes in a file before the app hears of it
+        LEDGER.keep_free(st.get_option("server.maxUploadSize") * 2**20)
     file = kept_upload("upload", "Upload your table", formats)
     if file is None:
         return False

@@ -21,7 +21,7 @@ from engine.analysis import (
     question,
 )
 from engine.errors import FourfoldError
-from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint, has_reserved
+from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint, has_reserved, prefer_room
 from engine.settings import Settings, Stage
 from engine.sharing import View
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
@@ -33,6 +33,7 @@ from ui.sources import Source, bundled
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
 TAB_KEY = "upload"
+_WORKING_BYTES_A_ROW = 160  # for an analysis or a fit that reserves nothing itself
 _LARGE_CELLS = 200_000
 _WORKSPACES: WeakSet["Workspace"] = WeakSet()
 _WORKSPACES_LOCK = threading.Lock()
@@ -85,7 +86,8 @@ class Workspace:
     def open(self, source: Source, settings: Settings, test: Source | None = None) -> None:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
-            self._held, self.callbacks = {}, {}
+            self._held = {kind: held for kind, held in self._held.copy().items() if _is_of(held[0], source.digest)}
+            self.callbacks = {}
         self.source = source
         self._set_exactly(settings, test)
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
@@ -205,14 +207,23 @@ class Workspace:
 
     def memo(self, key: Any, compute: Callable[[], T], /) -> T:
         """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
-        return self.hold(key[:-1], (self.tables_key(), key[-1]), compute)
+
+        def work() -> T:
+            prefer_room(_WORKING_BYTES_A_ROW * (self.rows or 0))
+            return compute()
+
+        return self.hold(key[:-1], (self.tables_key(), key[-1]), work)
 
     def design(self) -> Design:
         """The rows, classes and features, for what needs no fit."""
-        return self.memo(
-            ("design", self.settings.through(Stage.SPLIT)),
-            lambda: build_design(self.table(), self.settings, self.test_table()),
-        )
+        if self.test is None:
+            return self.design_of(self.source, self.settings)
+        key = "tested design", self.settings.through(Stage.SPLIT)
+        return self.memo(key, lambda: build_design(self.table(), self.settings, self.test_table()))
+
+    def design_of(self, source: Source, settings: Settings) -> Design:
+        key = (source.digest, settings.reading), settings.through(Stage.SPLIT)
+        return self.hold("design", key, lambda: build_design(self.read(source, settings), settings))
 
     def comparison(self) -> Result:
         def compare() -> Result:
@@ -238,12 +249,16 @@ class Workspace:
             with st.spinner(doing):
                 return compute()
 
-        return self.hold(kind, (self.tables_key(), self.settings.through(Stage.COMPARE), key), work)
+        return self.memo((kind, (self.settings.through(Stage.COMPARE), key)), work)
 
 
 def forget_table(digest: str) -> None:
+    CACHE.forget(lambda key: _is_of(key[0], digest))
+
+
+def _is_of(key: Any, digest: str) -> bool:
     """The key of all that comes from a table begins with `tables_key`, and that with the table's digest."""
-    CACHE.forget(lambda key: isinstance(key[0][0], tuple) and key[0][0][:1] == (digest,))
+    return isinstance(key[0], tuple) and key[0][:1] == (digest,)
 
 
 def _release_results() -> None:
