@@ -17,6 +17,7 @@ from engine.tables.columns.kinds import TableContext, TypedColumn, type_column
 from engine.tables.columns.marks import DOUBTFUL_MARKS
 from engine.tables.columns.meanings import read_as_meant
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
+from engine.tables.columns.wide import WIDE, frame_of, plain_measurements
 from engine.tables.files.layout import remark_notes
 from engine.tables.gather import draw_sample, gather
 from engine.tables.options import DATE_ORDER, MISSING_CODES, SEVERAL_ANSWERS, column_codes
@@ -46,6 +47,12 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
     settled = set(positions_of(precedent.kinds, names).values()) if precedent else set()
     has_header, taken = any(source.names), set(names)
     columns: dict[str, TypedColumn] = {}
+    plain = set()
+    if len(positions) >= WIDE and not options.missing:
+        unruled = zip(positions, block.columns, strict=True)
+        plain = plain_measurements(
+            {names[j]: cells for j, cells in unruled if j not in formats and kinds.get(j, "numeric") == "numeric"}
+        )
     block.columns.reverse()
     for position in positions:
         name, unnamed, kind = names[position], is_unnamed(source.names[position]), kinds.get(position)
@@ -53,6 +60,9 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
         index = unnamed and has_header and (not columns or name.startswith("__index_level_"))
         # Popped, so that each column's text is freed before the next one's numbers are made.
         cells, known = block.columns.pop(), formats.get(position, PLAIN)
+        if name in plain and not unnamed:
+            columns[name] = TypedColumn("numeric", cells.numbers)
+            continue
         column = type_column(name, cells, context, kind, known, index=index)
         if unnamed and not kind:
             filled = int(pd.notna(column.values).sum())
@@ -68,7 +78,7 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
     is_laid_out = source.detected.header_row is not None
     shown = context.decimal_from in ("user", "table") or (source.detected.separator, context.decimal) == (";", ",")
     table = Table(
-        pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
+        frame_of({name: column.values for name, column in columns.items()}),
         {name: column.kind for name, column in columns.items()},
         block.lines,
         (*notes, *(note for column in columns.values() for note in column.notes)),

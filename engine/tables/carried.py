@@ -1,10 +1,11 @@
 """A table to score: the columns that a model needs, typed, beside all its cells as they were written."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -14,12 +15,12 @@ from engine import limits
 from engine.errors import FourfoldError, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble, chosen_columns, is_unnamed, positions_of, unique_names
-from engine.tables.columns.cells import from_arrow
+from engine.tables.columns.cells import Cells, from_arrow
 from engine.tables.export import as_strings
 from engine.tables.gather import READ_LESS
 from engine.tables.read import open_source
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import Precedent, Table
+from engine.tables.table import Detected, Precedent, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,6 @@ class CarriedRows:
                 limits.check_memory(needed, "Keeping this file's cells", READ_LESS)
                 allowed = needed
         return replace(self, blocks=blocks)
-
-    @property
-    def nbytes(self) -> int:
-        return sum(values.nbytes for block in self.blocks for values in block)
 
     def head(self, rows: int, columns: int) -> pd.DataFrame:
         """The top left corner, as text."""
@@ -92,26 +89,34 @@ def carried_rows(source: TableSource, options: Settings, precedent: Precedent) -
     return CarriedRows(table, [names[j] for j in carried], carried, blocks)
 
 
-def read_carried(
-    file: BinaryIO, name: str, options: Settings, precedent: Precedent, *, in_parts: bool
+def read_in_parts(
+    file: BinaryIO, name: str, options: Settings, precedent: Precedent, constants: Mapping[str, str | None]
 ) -> Iterator[CarriedRows]:
-    """The file's rows, whose cells can be read until the next are asked for.
+    """The file's rows, whose cells can be read until the next are asked for. Parquet gains the `constants` as columns.
 
-    With `in_parts`, Parquet comes a batch at a time. Text cannot: only a whole column shows how it is written.
+    It comes a batch at a time. Text cannot, because only a whole column shows how it is written.
     """
     with open_source(file, name, options, precedent) as source:
-        batches = source.verbatim if in_parts and source.detected.format == "parquet" and not options.sample else None
-        for part in (_of_batch(source, batch) for batch in batches()) if batches else [source]:
-            yield carried_rows(part, options, precedent)
+        if source.detected.format != "parquet" or options.sample or not source.verbatim:
+            yield carried_rows(source, options, precedent)
+            return
+        added = {name: pa.scalar(value, pa.string()) for name, value in constants.items() if name not in source.names}
+        for batch in source.verbatim():
+            columns = [*batch.columns, *(pa.repeat(value, len(batch.lines)) for value in added.values())]
+            yield carried_rows(_in_memory([*source.names, *added], RowBlock(columns, batch.lines)), options, precedent)
 
 
-def _of_batch(source: TableSource, batch: RowBlock[pa.Array]) -> TableSource:
-    return replace(
-        source,
-        blocks=lambda positions: iter([RowBlock([from_arrow(batch.columns[j]) for j in positions], batch.lines)]),
-        verbatim=lambda: iter([batch]),
-        in_memory=True,
-    )
+def _in_memory(names: list[str], batch: RowBlock[pa.Array]) -> TableSource:
+    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
+        yield RowBlock([from_arrow(batch.columns[j]) for j in positions], batch.lines)
+
+    return TableSource(names, blocks, Detected("parquet"), in_memory=True, verbatim=lambda: iter([batch]))
+
+
+def folder_columns(relative: Path) -> dict[str, str | None]:
+    """The columns that Hive and Spark write as the names of a file's folders, as in year=2024/region=east."""
+    pairs = (part.split("=", 1) for part in relative.parts[:-1] if "=" in part)
+    return {unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for name, value in pairs}
 
 
 def parquet_files(folder: str | os.PathLike[str]) -> list[Path]:

@@ -13,10 +13,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine import limits
 from engine.errors import FourfoldError
-from engine.tables.columns.cells import EXACT_INTEGERS, cell_text, flags
+from engine.tables.columns.cells import EXACT_INTEGERS, cell_text, flags, transposed
+from engine.tables.columns.wide import WIDE
 
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 200_000
 # Spreadsheets skip leading spaces before they look for a formula.
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
 _FIRST_BYTES = np.isin(np.arange(256), list(b"=+-@ \t\r\n\f"))
@@ -28,7 +30,7 @@ _NEED_QUOTES = '",;\t\r\n'
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
     """The frame, without its index, as UTF-8 CSV with a byte-order mark."""
-    return joined_pieces(_frame_pieces(frame))
+    return joined_pieces(_frame_pieces(frame), -(-len(frame) // _rows_at_once(frame)))
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -36,9 +38,14 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     write_pieces(_frame_pieces(frame), path)
 
 
-def joined_pieces(pieces: Iterable[bytes]) -> bytes:
-    whole = io.BytesIO()  # where bytes.join would hold everything twice
-    whole.writelines(pieces)
+def joined_pieces(pieces: Iterable[bytes], count: int) -> bytes:
+    """A header and then `count` pieces of about one size."""
+    whole, allowed = io.BytesIO(), 0.0  # where bytes.join would hold everything twice
+    for done, piece in enumerate(pieces):
+        whole.write(piece)
+        if done and (expected := whole.tell() * count / done) > 1.1 * allowed:
+            allowed = expected
+            limits.check_memory(1.15 * expected + 3 * len(piece), "This download", "Use the command line for it.")
     return whole.getvalue()
 
 
@@ -67,6 +74,11 @@ def csv_header(names: Sequence[str]) -> bytes:
 
 
 def csv_rows(columns: Sequence[pa.Array]) -> bytes:
+    if len(columns) > WIDE:  # a call for each column would cost more than its cells
+        text = [values if values.type == pa.string() else as_strings(values) for values in columns]
+        flat = transposed(_escaped(pa.concat_arrays(text)), len(text[0])).fill_null("")
+        rows = pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(text), dtype=np.int32), flat)
+        return _text_bytes(pc.binary_join_element_wise(pc.binary_join(rows, ","), "", "\n"))
     # A lone blank cell is quoted, or its row would be an empty line, which readers skip.
     blanks = {"null_handling": "replace", "null_replacement": '""' if len(columns) == 1 else ""}
     *cells, last = map(_csv_cells, columns)
@@ -74,10 +86,14 @@ def csv_rows(columns: Sequence[pa.Array]) -> bytes:
     return _text_bytes(lines)
 
 
+def _rows_at_once(frame: pd.DataFrame) -> int:
+    return max(_CELLS_AT_ONCE // max(frame.shape[1], 1), 200)
+
+
 def _frame_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
     if not frame.shape[1]:
         return iter([codecs.BOM_UTF8])
-    step = max(_CELLS_AT_ONCE // frame.shape[1], 1)
+    step = _rows_at_once(frame)
     parts = (frame.iloc[start : start + step] for start in range(0, len(frame), step))
     rows = (csv_rows([as_arrow(values) for _, values in part.items()]) for part in parts)
     return chain([csv_header([str(name) for name in frame.columns])], rows)

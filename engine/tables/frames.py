@@ -12,11 +12,11 @@ from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
+from engine.tables.columns.wide import WIDE
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected, Precedent, Table
 
 _AS_DETECTED = Settings()
-_WIDE = 200
 
 
 def table_from_frame(
@@ -32,7 +32,7 @@ def table_from_frame(
 def frame_source(frame: pd.DataFrame) -> TableSource:
     def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
         cells = {}
-        if len(positions) > _WIDE:  # where a Series for each column would cost more than one copy of them all
+        if len(positions) > WIDE:  # where a Series for each column would cost more than one copy of them all
             is_float = (frame.dtypes == np.float64).to_numpy()
             floats = [j for j in positions if is_float[j]]
             lines = np.ascontiguousarray(frame.iloc[:, floats].to_numpy().T)

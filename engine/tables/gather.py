@@ -1,7 +1,7 @@
 """Collect a source's blocks into whole columns, within the limits, keeping the rows that were asked for."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,17 +15,18 @@ from engine.tables.table import label_key
 
 READ_LESS = f"Read a stratified sample of the rows {setting('sample')} or fewer columns {setting('columns')}."
 _SEED = 0  # fixed, so that changing the seed of the folds does not change the table
+_BLOCKS_UNDER_WAY = 80 * 2**20
+_BYTES_A_COLUMN = 6_000  # of Python objects and parser state
 _MOST_STRATA = 1_000
 
 
 def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | None = None) -> RowBlock[Cells]:
     """The columns at `positions` as one block. `rows` are the sorted positions of the rows to keep."""
     blocks = source.blocks(positions) if rows is None else _only(source.blocks(positions), rows)
-    columns = [_GrowingColumn() for _ in positions]
+    columns = [] if source.in_memory else [_GrowingColumn() for _ in positions]
     lines: list[np.ndarray] = []
     remarks: dict[str, list[int]] = defaultdict(list)
-    size = held = 0
-    allowed = 0.0
+    size, held, allowed = 0, np.zeros(len(positions)), 0.0
     for block in blocks:
         limits.checkpoint()
         start, size = size, size + len(block.lines)
@@ -38,9 +39,9 @@ def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | Non
             return block
         # The whole is projected from the part read so far, so that a refusal comes at the start.
         expected = min(size / block.progress, limits.MAX_ROWS) if rows is None else len(rows)
-        held += block.lines.nbytes + sum(max(cells.nbytes, 8 * cells.size) for cells in block.columns)
-        needed = held * expected / max(size, 1)
-        if needed > 1.02 * allowed and (size >= 100 or block.progress == 1):
+        held += [max(cells.nbytes, 8 * cells.size) for cells in block.columns]
+        needed = _peak(held * (expected / max(size, 1)), expected)
+        if needed > 1.02 * allowed and (size >= 100 or block.progress > 0.5):
             work = f"Reading about {expected:,.0f} rows of {counted(len(positions), 'column')}"
             limits.check_memory(needed, work, READ_LESS)
             allowed = needed
@@ -50,8 +51,15 @@ def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | Non
         for reason, where in block.remarks.items():
             remarks[reason] += where
     blank = pa.nulls(max(map(len, lines), default=0), TEXT)
-    whole = [column.finish([len(part) for part in lines], blank) for column in columns]
+    sizes = [len(part) for part in lines]
+    whole = [column.finish(sizes, blank) for column in columns]
     return RowBlock(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, remarks)
+
+
+def _peak(columns: np.ndarray, rows: float) -> float:
+    """The most memory that reading takes: the columns' bytes, the blocks under way, and copies of a text column."""
+    passing = min(columns.sum() / 2, _BLOCKS_UNDER_WAY) + 5 * (columns.max() - 8 * rows)
+    return columns.sum() + 8 * rows + passing + _BYTES_A_COLUMN * len(columns)
 
 
 def draw_sample(
@@ -105,7 +113,8 @@ class _GrowingColumn:
     """One column as it grows. Numbers go straight to their final array, so the table is never held twice."""
 
     def __init__(self) -> None:
-        self.model = Cells(0)
+        self.declared_labels = False
+        self.value_labels: Mapping[float, str] = {}
         self.numbers: np.ndarray | None = None
         self.filled = 0
         self.durations = False
@@ -114,7 +123,7 @@ class _GrowingColumn:
 
     def add(self, cells: Cells, start: int, expected: float) -> None:
         if not start:
-            self.model = Cells(0, declared_labels=cells.declared_labels, value_labels=cells.value_labels)
+            self.declared_labels, self.value_labels = cells.declared_labels, cells.value_labels
         self.durations |= cells.durations
         self.text.append(cells.text)
         if cells.dates is not None:
@@ -140,4 +149,4 @@ class _GrowingColumn:
             parts = ([blank[:n]] if part is None else part.chunks for part, n in zip(self.text, sizes, strict=True))
             text = pa.chunked_array([chunk for chunks in parts for chunk in chunks], TEXT)
         dates = np.concatenate(self.dates) if self.dates else None
-        return replace(self.model, size=size, numbers=self.numbers, text=text, dates=dates, durations=self.durations)
+        return Cells(size, self.numbers, text, dates, self.declared_labels, self.value_labels, self.durations)

@@ -20,7 +20,8 @@ def load_like(table: Table, settings: Settings, read: Reader) -> Table:
     try:
         test = read(keeping(labels, options), Precedent(table.kinds, table.formats, table.decimal))
     except FourfoldError as error:
-        raise FourfoldError(f"The test file: {_for_test_file(error.text)}") from None
+        error.args = (f"The test file: {_for_test_file(error.text)}",)
+        raise
     return replace(test, notes=tuple(replace(note, text=_for_test_file(note.text)) for note in test.notes))
 
 

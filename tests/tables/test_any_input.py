@@ -64,7 +64,7 @@ def assert_sound_or_explained(data, options=None):
     assert len(re.findall(r"[.?](?: |$)", said)) >= 2, said
 
 
-@seeded
+@settings(seeded, max_examples=40)  # some of these start a process
 @given(
     st.sampled_from(
         [

@@ -10,6 +10,7 @@ import pytest
 from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
+from engine.tables.read import read_table
 
 
 @pytest.mark.parametrize(
@@ -75,3 +76,27 @@ def test_options_apply(loans):
 def test_what_is_no_table_is_refused(frame, message):
     with pytest.raises(FourfoldError, match=message):
         table_from_frame(frame)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_column_is_typed_alike_in_a_wide_table_and_in_a_narrow_one(as_file):
+    random = np.random.default_rng(0)
+    odd = {
+        "patient": random.permutation(60) + 500.0,
+        "n": np.arange(60.0),
+        "zip": random.integers(10_000, 10_004, 60),
+        "visit date": random.uniform(45_000, 45_300, 60).round(1),
+        "ticked": np.where(random.random(60) < 0.5, 1, np.nan),
+        "coded": np.where(np.arange(60) < 5, -999, random.normal(size=60)),
+        "count": random.poisson(3, 60),
+        "stray": ["oops", *map(str, random.normal(size=59))],
+        "kind": ["a", "b"] * 30,
+    }
+    genes = pd.DataFrame(random.normal(size=(60, 250))).add_prefix("g").mask(random.random((60, 250)) < 0.02)
+    narrow, wide = (
+        read_table(frame.to_csv(index=False, na_rep="NA").encode()) if as_file else table_from_frame(frame)
+        for frame in (genes.iloc[:, :3].assign(**odd), genes.assign(**odd))
+    )
+    pd.testing.assert_frame_equal(wide.frame[list(narrow.frame)], narrow.frame)
+    pd.testing.assert_frame_equal(wide.frame.iloc[:, :250], genes, check_column_type=False)
+    assert (wide.kinds.items() >= narrow.kinds.items(), wide.notes) == (True, narrow.notes)

@@ -57,8 +57,8 @@ def test_each_limit_has_a_remedy(limit, value, named, remedy, shape, data, monke
 
 
 def test_the_memory_budget_has_two_remedies(data, monkeypatch):
-    monkeypatch.setenv(limits.MEMORY_VARIABLE, "2")
-    with pytest.raises(FourfoldError, match=r"budget is 2 MB.*sample=.*columns="):
+    monkeypatch.setenv(limits.MEMORY_VARIABLE, "3")
+    with pytest.raises(FourfoldError, match=r"budget is 3 MB.*sample=.*columns="):
         read_table(data)
     assert len(read_table(data, options=Settings(sample=5_000, target="y"))) == 5_000
     assert len(read_table(data, options=Settings(columns=("a", "y")))) == ROWS

@@ -11,7 +11,7 @@ import pytest
 
 from engine.errors import FourfoldError
 from engine.settings import Settings
-from engine.tables.files import delimited
+from engine.tables.files import blocks, delimited
 from engine.tables.read import read_path, read_table
 
 HEADER = "income,ratio,region,late\n"
@@ -30,10 +30,12 @@ def with_line(content, position, line):
     return "\n".join([*lines[:position], line, *lines[position:]]) + "\n"
 
 
-@pytest.fixture(params=["one block", "many blocks"])
+@pytest.fixture(params=["one block", "many blocks", "as if wide"])
 def _any_size(request, monkeypatch):
-    """Large files take another route through the reader, so every case takes both."""
-    if request.param == "many blocks":
+    """Long files and wide ones take other routes through the reader, so every case takes all three."""
+    if request.param == "as if wide":
+        monkeypatch.setattr(blocks, "_MOST_ARROW_COLUMNS", 1)
+    if request.param != "one block":
         monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
         monkeypatch.setattr(delimited, "_BYTES_A_COLUMN", 1)
 

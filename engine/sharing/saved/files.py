@@ -12,18 +12,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine import limits
 from engine.analysis.credit.stability import shift_notes
 from engine.errors import FourfoldError, Note, counted, quoted
 from engine.settings import Settings
 from engine.sharing.saved.model import SavedModel
 from engine.sharing.saved.scoring import Scores, score, stability
-from engine.tables.carried import CarriedRows, carried_rows, parquet_files, read_carried
+from engine.tables.carried import CarriedRows, carried_rows, folder_columns, parquet_files, read_in_parts
 from engine.tables.export import as_arrow, csv_header, csv_rows, joined_pieces
 from engine.tables.frames import frame_source
 from engine.tables.load import Data
 from engine.tables.matching import keeping
-from engine.tables.read import open_path
+from engine.tables.read import open_path, open_source
 from engine.tables.table import Precedent
 
 _SHOWN_COLUMNS = 60
@@ -48,10 +47,7 @@ class ScoredFile:
         return pd.concat([pd.DataFrame({"line": self.rows.table.lines[:most]}), added, written], axis=1)
 
     def csv(self, reasons: int = 0) -> bytes:
-        # It runs apart from its page, so it makes its own claim on the memory.
-        needed = 1.3 * self.rows.nbytes + len(self.rows.table) * 30 * (len(self.scores.saved.classes) + reasons + 1)
-        with limits.reserved(needed, "Writing the scored file", "Score it with the command fourfold predict."):
-            return joined_pieces(chain([self.header(reasons)], self.body(reasons)))
+        return joined_pieces(chain([self.header(reasons)], self.body(reasons)), len(list(self.rows.blocks)))
 
     def header(self, reasons: int, front: Sequence[str] = ()) -> bytes:
         added = list(self.scores.frame(slice(0), reasons))
@@ -89,21 +85,24 @@ def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Sett
 
 
 def score_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> ScoredFile:
-    [rows] = (part.kept() for part in read_carried(file, name, *_reading(saved, options, False), in_parts=False))
+    options, precedent = _reading(saved, options, labelled=False)
+    with open_source(file, name, options, precedent) as source:
+        rows = carried_rows(source, options, precedent).kept()
     return ScoredFile(score(saved, rows.table), rows)
 
 
 def score_labelled_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> Scores:
     """The scores of a file whose table also has the target."""
-    [rows] = read_carried(file, name, *_reading(saved, options, True), in_parts=False)
-    return score(saved, rows.table)
+    options, precedent = _reading(saved, options, labelled=True)
+    with open_source(file, name, options, precedent) as source:
+        return score(saved, carried_rows(source, options, precedent).table)
 
 
 def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
     """A frame keeps its columns and its index. A file's columns are numbers wherever that changes no value."""
     options = Settings.from_dict(reading).reading
     if isinstance(data, pd.DataFrame):
-        rows = carried_rows(frame_source(data), *_reading(saved, options, False))
+        rows = carried_rows(frame_source(data), *_reading(saved, options, labelled=False))
         scores, carried = score(saved, rows.table), data.iloc[rows.table.lines - 1, rows.positions]
     elif isinstance(data, str | os.PathLike):
         with open_path(data) as file:
@@ -137,13 +136,15 @@ class ScoringRun:
                         yield part.header(self.reasons, ["file"] * is_folder)
                     yield from replace(part, rows=_in_order(part.rows, names)).body(self.reasons, front)
             except FourfoldError as error:
-                raise FourfoldError(f"{front[0]}: {error.text}") if front else error from None
+                error.args = (": ".join([*front, error.text]),)
+                raise
         if not names:
             raise FourfoldError("The table has column names but no rows. Choose one that has rows.")
 
     def _parts_of(self, path: Path, front: list[str]) -> Iterator[ScoredFile]:
+        options, precedent = _reading(self.saved, self.options, labelled=False)
         with open_path(path) as file:
-            for rows in read_carried(file, path.name, *_reading(self.saved, self.options, False), in_parts=True):
+            for rows in read_in_parts(file, path.name, options, precedent, folder_columns(Path(*front))):
                 scores, lines = score(self.saved, rows.table), rows.table.lines
                 self.rows, self._parts = self.rows + len(lines), self._parts + 1
                 if scores.band_counts is not None:

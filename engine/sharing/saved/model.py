@@ -79,7 +79,7 @@ class SavedModel:
         return Precedent(dict.fromkeys(lists, "text") | kinds, self.formats, self.decimal)
 
 
-def saved_model(result: Result, model: str, classifier: FittedClassifier, _: None = None) -> SavedModel:
+def saved_model(result: Result, model: str, classifier: FittedClassifier) -> SavedModel:
     """`classifier` is the model's fit to all rows. The saved model has only the columns that it uses."""
     design = result.prepared.design
     needed, classifier = narrowed(classifier, result.prepared.folds.whole.data.rows.layout)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -151,10 +150,3 @@ def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
         dtype = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}[kind]
         columns[feature.name], kinds[feature.name] = pd.Series([value], dtype=dtype), kind
     return Table(pd.DataFrame(columns), kinds, np.array([1]))
-
-
-def scores_of(saved: SavedModel, data: Any, reading: dict[str, Any]) -> Any:
-    from importlib import import_module
-    from types import SimpleNamespace
-
-    return SimpleNamespace(frame=lambda: import_module("engine.sharing.saved").scored_frame(saved, data, **reading))

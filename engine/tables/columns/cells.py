@@ -72,7 +72,7 @@ class DistinctWords:
         written = whole.dictionary
         unusual = pc.invert(pc.ascii_is_printable(written))
         tidied = pa.array([clean_text(word) for word in written.filter(unusual).to_pylist()], pa.string())
-        clean = pc.utf8_trim_whitespace(pc.replace_with_mask(written, unusual, tidied))
+        clean = pc.utf8_trim_whitespace(pc.replace_with_mask(written, unusual, tidied) if len(tidied) else written)
         return cls(codes, written, clean, _counts(codes, len(written)))
 
     def spread(self, values: np.ndarray, blank: object) -> np.ndarray:
@@ -101,6 +101,11 @@ def tidy_name(written: str) -> str:
 def flags(mask: pa.Array) -> np.ndarray:
     """An Arrow mask as a NumPy one, with null as false."""
     return mask.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def transposed(cells: pa.Array, width: int) -> pa.Array:
+    """Cells that come in runs of `width`, with the first of every run first."""
+    return cells.take(np.arange(len(cells), dtype=np.int32).reshape(-1, width).T.ravel())
 
 
 def cell_text(value: object) -> str:

@@ -32,9 +32,20 @@ _MEASURE = _set(
 _REMARK = _set("comment comments note notes remark remarks description feedback review text message 비고 메모")
 _DATE = _set("date datum fecha dob birthday birthdate timestamp datetime 날짜 일자 日付 日期")
 
+_INDEX_NAMES = _set("rownames row.names level_0")
+_NAMING = _NUMBER | _ROW | _UNIT
+_UNIT_AND_NUMBER = frozenset(unit + end for unit in _UNIT for end in ("", "id", "no", "nr", "number"))
+_LOWER_WORDS = re.compile(r"[a-z]+|#").findall
+_JOINS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=ID)").sub
+_WORDS = re.compile(r"n°|[^\W\d_]+|[#№]").findall
+
 _FEWEST_ROWS = 10  # in a smaller table any column may be unique by chance
 _MANY_LEVELS = 20
 _NEARLY_ALL = 0.9
+
+
+def names_a_code_or_date(name: str) -> bool:
+    return name.lower() in _INDEX_NAMES or names_an_identifier(name) or names_a_postcode(name) or names_a_date(name)
 
 
 def names_a_date(name: str) -> bool:
@@ -53,9 +64,9 @@ def names_an_identifier(name: str) -> bool:
         return False
     if words[0] in _ID or words[-1] in _ID or words[-1].endswith(("번호", "番号", "编号")):
         return True
-    if len(words) == 1 and any(words[0].removesuffix(end) in _UNIT for end in ("id", "no", "nr", "number")):
+    if len(words) == 1 and words[0] in _UNIT_AND_NUMBER:
         return True
-    return set(words) <= _NUMBER | _ROW | _UNIT and words != ["s"] and not words[-1].endswith("s")
+    return _NAMING.issuperset(words) and words != ["s"] and not words[-1].endswith("s")
 
 
 def numbers_identify(values: np.ndarray, name: str, *, unnamed_first: bool, alone: bool) -> bool:
@@ -63,7 +74,7 @@ def numbers_identify(values: np.ndarray, name: str, *, unnamed_first: bool, alon
     top = values[:32]
     if np.any((top != np.floor(top)) & ~np.isnan(top)):
         return False
-    if unnamed_first or names_an_identifier(name) or name.lower() in ("rownames", "row.names", "level_0"):
+    if unnamed_first or names_an_identifier(name) or name.lower() in _INDEX_NAMES:
         present = values[~np.isnan(values)]
         if len(present) < 3 or np.any(present != np.floor(present)):
             return False
@@ -112,7 +123,4 @@ def _enough_levels(levels: int, rows: int, name: str, *, coded: bool) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    if name.isascii() and name.islower():
-        return re.findall(r"[a-z]+|#", name)
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=ID)", " ", name)
-    return re.findall(r"n°|[^\W\d_]+|[#№]", spaced.casefold())
+    return _LOWER_WORDS(name) if name.isascii() and name.islower() else _WORDS(_JOINS(" ", name).casefold())

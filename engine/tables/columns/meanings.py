@@ -11,9 +11,9 @@ from engine.tables.columns.cells import Cells, DistinctWords, as_text
 from engine.tables.columns.kinds import TableContext, TypedColumn
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.sentinels import suspected_codes
+from engine.tables.columns.wide import WIDE
 from engine.tables.table import answer_column, label_key, number_label
 
-_WIDE = 200  # in a wider table, such as one of gene counts, zeros are no news
 _SCREENED_ROWS = 10_000
 _MOST_LISTS = 20_000
 
@@ -28,10 +28,11 @@ def read_as_meant(
         return split
     if known.tick_box or (not settled and _is_tick_box(name, column, len(context.lines))):
         return {name: _ticked(name, column)}
+    # In a wide table, such as one of gene counts, zeros are no news.
     if (
         column.kind == "numeric"
         and not settled
-        and (codes := suspected_codes(column.values, name, zeros=context.width < _WIDE))
+        and (codes := suspected_codes(column.values, name, zeros=context.width < WIDE))
     ):
         found = joined(f"{number_label(code)} in {counted(rows, 'row')}" for code, rows in codes.items())
         message = (

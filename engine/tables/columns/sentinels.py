@@ -13,6 +13,11 @@ _SCREENED_ROWS = 10_000
 _FEW_VALUES = 12
 
 
+def may_be_codes(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Which of many columns, given their least and greatest values, are worth a closer look."""
+    return np.isin(low, list(_LOW)) | np.isin(high, list(_HIGH))
+
+
 def suspected_codes(values: np.ndarray, name: str, *, zeros: bool) -> dict[float, int]:
     """The values at either end of a column that look like codes and stand apart from the rest, with their counts."""
     some = values[:: max(len(values) // _SCREENED_ROWS, 1)]

@@ -17,7 +17,8 @@ from engine import FittedModel, FourfoldError
 from engine.present.prediction import file_notes
 from engine.settings import Settings
 from engine.sharing.saved import ScoringRun, from_json, score_file, score_labelled_file, to_json, validated
-from engine.tables.files import delimited
+from engine.tables import export
+from engine.tables.files import blocks, delimited
 from engine.tables.files import parquet as parquet_reader
 
 CREDIT = engine.load_sample("default")
@@ -45,8 +46,10 @@ def rows_of(data):
 WRITTEN = ["03/04/2024", "1234567890123456789", "1.50", "007", "-1,50", "NA", " yes ", "1e3", 'a "b",\nc', "-", ""]
 
 
-@pytest.mark.parametrize("block_bytes", [300, 2**21])
-def test_every_cell_comes_back_as_written_and_only_formulas_are_escaped(credit, block_bytes, monkeypatch):
+@pytest.mark.parametrize(("block_bytes", "wide"), [(300, 2), (300, 200), (2**21, 200)])
+def test_every_cell_comes_back_as_written_and_only_formulas_are_escaped(credit, block_bytes, wide, monkeypatch):
+    monkeypatch.setattr(blocks, "_MOST_ARROW_COLUMNS", wide)
+    monkeypatch.setattr(export, "WIDE", wide)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(delimited, "_BYTES_A_COLUMN", 1)
     names = [*(f"c{j}" for j in range(len(WRITTEN))), "formula", "student", "balance", "income"]
@@ -155,6 +158,13 @@ def test_validation_gives_the_figures_of_a_test_file(credit):
     assert [note.code for note in found.scores.notes] == ["merged_labels", "missing_target", "unseen_class"]
     with pytest.raises(FourfoldError, match="at least two"):
         validated(score_labelled_file(credit, io.BytesIO(later.assign(default=1).to_parquet()), "", Settings()), "")
+
+
+def test_folder_names_count_as_columns(credit, tmp_path):
+    CREDIT[:200].to_parquet(tmp_path, partition_cols=["student"], index=False)
+    found = pd.read_csv(io.BytesIO(b"".join(ScoringRun(credit, str(tmp_path), Settings(), 0).csv())))
+    expected = FittedModel(credit).predict(CREDIT[:200].sort_values("student", kind="stable"))
+    assert found["lda:Yes"].to_numpy() == pytest.approx(expected["lda:Yes"].to_numpy())
 
 
 def test_a_folder_is_scored_in_parts_like_one_file(credit, tmp_path, monkeypatch):

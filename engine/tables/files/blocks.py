@@ -1,0 +1,201 @@
+"""One block of delimited text as columns.
+
+Arrow parses the blocks whose rows are regular. Any other block goes through the slower, forgiving csv module.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow, transposed
+from engine.tables.columns.numerals import plain_pattern
+from engine.tables.files.dialect import Dialect
+from engine.tables.files.layout import TableLayout
+from engine.tables.source import RowBlock
+
+_MOST_ARROW_COLUMNS = 2_000  # Arrow's reader takes 9 KB for each
+
+
+@dataclass(frozen=True, eq=False)
+class BlockParser:
+    dialect: Dialect
+    layout: TableLayout
+    positions: Sequence[int]
+    measured: frozenset[int]
+    decimal: str
+    marks: tuple[str, ...]
+
+    def verbatim(self, data: bytes, last: bool) -> tuple[RowBlock[pa.Array], int]:
+        """Every record of one part, as text."""
+        data, width = self._standard(data), len(self.layout.names)
+        regular = not last and not self.dialect.padded
+        table = self._arrow(data, dict.fromkeys(range(width), pa.string())) if regular and not self._wide else None
+        if table is not None:
+            columns = [values.combine_chunks() for values in table.columns]
+        else:
+            cells = self._end_to_end(data) if regular and self._wide else None
+            if cells is None:
+                rows = ((row + [""] * width)[:width] for row, _ in self.dialect.records(data.decode()))
+                cells = pa.array([cell for row in rows for cell in row], pa.string())
+            size, cells = len(cells) // width, transposed(cells, width)
+            columns = [cells[j * size : (j + 1) * size] for j in range(width)]
+        return RowBlock(columns, np.arange(1, len(columns[0]) + 1)), len(columns[0])
+
+    def typed(self, data: bytes, last: bool) -> tuple[RowBlock[Cells], int]:
+        """One part as a block whose lines are counted from its own start, and the number of its records."""
+        data = self._standard(data)
+        regular = not last and not self.dialect.padded
+        if regular and self._wide and not self._has_remarks(data) and (cells := self._end_to_end(data)):
+            size = len(cells) // len(self.layout.names)
+            return RowBlock(self._columns(cells), np.arange(1, size + 1)), size
+        table = self._regular(data) if regular and not self._wide else None
+        if table is None:
+            return self._irregular(data, last)
+        lines = np.arange(1, table.num_rows + 1)
+        blank = _blank_rows(table)
+        if blank is not None:
+            if len(self.positions) < len(self.layout.names):  # the other columns decide whether a row is empty
+                blank &= self._bare_lines(data, table.num_rows)
+            table, lines = table.filter(~blank), lines[~blank]
+        columns = [self._cells(j, values) for j, values in zip(self.positions, table.columns, strict=True)]
+        return RowBlock(columns, lines), table.num_rows + (0 if blank is None else int(blank.sum()))
+
+    @property
+    def _wide(self) -> bool:
+        return len(self.layout.names) > _MOST_ARROW_COLUMNS
+
+    def _end_to_end(self, data: bytes) -> pa.Array | None:
+        """All cells, row after row, read as one column. None unless every line is a row with all its cells."""
+        between, lines = self.dialect.delimiter.encode(), data.split(b"\n")[:-1]
+        width = len(self.layout.names)
+        if any(line.count(between) != width - 1 for line in lines) or self._bare_lines(data, len(lines)).any():
+            return None
+        alone = replace(self, layout=replace(self.layout, names=[""]))
+        table = alone._arrow(data.replace(between, b"\n"), {0: pa.string()})
+        return table[0].combine_chunks() if table is not None and table.num_rows == len(lines) * width else None
+
+    def _standard(self, data: bytes) -> bytes:
+        return data if self.dialect.is_standard else self.dialect.standardise(data.decode()).encode()
+
+    def _regular(self, data: bytes) -> pa.Table | None:
+        def read(measurement: pa.DataType) -> pa.Table | None:
+            return self._arrow(data, {j: measurement if j in self.measured else TEXT for j in self.positions})
+
+        table = read(pa.float64()) if self.measured.intersection(self.positions) else None
+        # Floats would have failed on a repeated header or a comment, but text does not.
+        whole = len(self.positions) == len(self.layout.names) or (self.positions[0] == 0 and 0 in self.measured)
+        if (table is None or not whole) and self._has_remarks(data):
+            return None
+        return read(pa.string()) if table is None else table
+
+    def _has_remarks(self, data: bytes) -> bool:
+        between = re.escape(self.dialect.delimiter)
+        names = f"[\"' ]*{between}[\"' ]*".join(re.escape(name) for name in self.layout.header[:8])
+        lone = rf"[^{between}\s\d][^{between}\n]*(?:{between})+\r?$"
+        return _matches(data, rf"(?m)^(?:{lone}" + (rf"|\x{{feff}}?[\"' ]*{names})" if names else ")"))
+
+    def _quotes_are_sound(self, data: bytes) -> bool:
+        """Whether every quote that opens a cell closes it. Arrow would let one that does not swallow rows."""
+        between, quote = re.escape(self.dialect.delimiter), self.dialect.quote
+        cell = rf"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote} *\r?|[^{quote}{between}\n][^{between}\n]*)?"
+        return _matches(data, rf"\A(?:{cell}[{between}\n])*{cell}\z")
+
+    def _arrow(self, data: bytes, types: dict[int, pa.DataType]) -> pa.Table | None:
+        quoted = self.dialect.quote.encode() in data
+        names = [str(j) for j in range(len(self.layout.names))]
+        try:
+            table = arrow_csv.read_csv(
+                pa.py_buffer(data),
+                arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+                arrow_csv.ParseOptions(
+                    delimiter=self.dialect.delimiter,
+                    quote_char=self.dialect.quote if quoted else False,
+                    newlines_in_values=quoted,
+                    ignore_empty_lines=False,
+                ),
+                arrow_csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types={names[j]: kind for j, kind in types.items()},
+                    null_values=self.marks,
+                    decimal_point=self.decimal,
+                    include_columns=[names[j] for j in types],
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        breaks_in_cells = quoted and table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        return None if breaks_in_cells and not self._quotes_are_sound(data) else table
+
+    def _bare_lines(self, data: bytes, records: int) -> np.ndarray:
+        lines = data.removesuffix(b"\n").split(b"\n")
+        if len(lines) != records:
+            return np.array([not "".join(cells).strip() for cells, _ in self.dialect.records(data.decode())])
+        filler = b' \t\r"' + self.dialect.delimiter.encode()
+        return np.array([not line.strip(filler) for line in lines])
+
+    def _irregular(self, data: bytes, last: bool) -> tuple[RowBlock[Cells], int]:
+        records = list(self.dialect.records(data.decode()))
+        remarks = {"quote": [n for n, (_, mended) in enumerate(records, 1) if mended]}
+        numbered = [(line, cells) for line, (cells, _) in enumerate(records, 1)]
+        rows = replace(self.layout, first_row=1).tidy(numbered, remarks, last=last)
+        columns = self._columns(pa.array([cell for _, cells in rows for cell in cells], pa.string()))
+        return RowBlock(columns, np.array([line for line, _ in rows], np.int64), 1.0, remarks), len(records)
+
+    def _columns(self, cells: pa.Array) -> list[Cells]:
+        """From all cells, row after row. The measurements are converted in one call."""
+        width = len(self.layout.names)
+        starts, measured = np.arange(0, len(cells), width), [j for j in self.positions if j in self.measured]
+        run, ready = self._numbers(cells.take(np.add.outer(np.array(measured, int), starts).ravel())), {}
+        if run.numbers is not None:
+            shape = len(measured), len(starts)
+            worded = np.zeros(shape, bool) if run.text is None else flags(run.text.is_valid()).reshape(shape)
+            each = zip(measured, run.numbers.reshape(shape), worded.any(axis=1), strict=True)
+            ready = {j: Cells(len(starts), numbers) for j, numbers, has_words in each if not has_words}
+        return [ready.get(j) or self._cells(j, cells.take(starts + j)) for j in self.positions]
+
+    def _cells(self, position: int, values: pa.Array | pa.ChunkedArray) -> Cells:
+        if values.type == pa.float64():
+            return Cells(len(values), values.to_numpy())
+        if values.type == TEXT:
+            return Cells(len(values), text=values)
+        return self._numbers(values) if position in self.measured else from_arrow(values)
+
+    def _numbers(self, values: pa.Array | pa.ChunkedArray) -> Cells:
+        """Only the cells that are not plain numbers are kept as text."""
+        if self.decimal == ".":
+            try:
+                return Cells(len(values), values.cast(pa.float64()).to_numpy())
+            except pa.ArrowInvalid:
+                pass
+        values = pc.ascii_trim_whitespace(values)
+        plain = pc.match_substring_regex(values, plain_pattern(self.decimal))
+        numbers = pc.replace_substring(pc.if_else(plain, values, None), ",", ".").cast(pa.float64())
+        rest = pc.if_else(pc.or_(plain, pc.is_in(values, pa.array(self.marks))), None, values)
+        text = from_arrow(rest).text if rest.null_count < len(rest) else None
+        return Cells(len(values), numbers.to_numpy(zero_copy_only=False), text)
+
+
+def _matches(data: bytes, pattern: str) -> bool:
+    """Search with Arrow's engine, which takes linear time and lets other threads run."""
+    return pc.match_substring_regex(pa.array([data], pa.binary()).view(pa.string()), pattern)[0].as_py()
+
+
+def _blank_rows(table: pa.Table) -> np.ndarray | None:
+    """Which rows have no value in any column, or None if there is no such row."""
+    if any(values.null_count == 0 and values.type == pa.float64() for values in table.itercolumns()):
+        return None
+    blank = np.ones(table.num_rows, bool)
+    for values in table.itercolumns():
+        if values.type == pa.float64():
+            empty = values.is_null()
+        else:
+            empty = pc.equal(pc.utf8_trim_whitespace(values.cast(pa.string())), "")
+        blank &= flags(empty.combine_chunks())
+        if not blank.any():
+            return None
+    return blank
