@@ -62,7 +62,7 @@ def smooth_calibration(scored: HeldOutScores, focus: int, banded: CalibrationBan
     sizes = [len(side) for side in points]
     odds, positive = np.concatenate(points), np.repeat([1.0, 0.0], sizes)
     weights = np.repeat([len(side) / size for side, size in zip(sides, sizes, strict=True)], sizes)
-    knots = np.unique(np.quantile(odds, [0.05, 0.35, 0.65, 0.95]))
+    knots = np.unique(np.quantile(odds, [0.05, 0.35, 0.65, 0.95]).round(3))
     basis = _natural_spline(odds, knots)
     parameters, ridge = np.zeros(basis.shape[1]), _RIDGE * np.eye(basis.shape[1])
 

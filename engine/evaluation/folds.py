@@ -16,6 +16,7 @@ from engine.limits import check_memory
 from engine.models.collinearity import without_aliases
 from engine.models.moments import Moments, complements, held_as_rows
 from engine.models.training import NO_ROWS, Training
+from engine.tables.lookup import blanks
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
@@ -155,7 +156,14 @@ def check_size(design: Design, folds: int) -> None:
     """Refuse a comparison that would pass the memory budget."""
     rows = sum(len(selection.truth) for selection in design.selections)
     width, classes = sum(feature.column.width for feature in design.features), len(design.classes)
-    matrix, scores = rows * (width + 8), rows * classes * 11
+    # A column with blanks gains a line of flags. One that is transformed, cut or joined is also held as a copy.
+    flags = sum(
+        any(blanks(part.table, part.names[feature.name]).any() for part in design.selections)
+        for feature in design.features
+    )
+    whole = design.test is None and rows == len(design.train.table)
+    copies = sum(not whole or bool(feature.log or feature.column.levels) for feature in design.features)
+    matrix, scores = rows * (width + flags + copies + 8), rows * (classes * 11 + 4)
     covariances = width**2 * ((folds + 1) * (2 * classes + 2) + 4 * classes)
     if held_as_rows(width, rows):
         covariances = width * (4 * rows + (folds + 1) * (6 * classes + 12))

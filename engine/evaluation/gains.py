@@ -28,12 +28,12 @@ def gains_table(ranking: Ranking) -> GainsTable:
     shares = np.arange(1, 11) / 10
     rows = positives + negatives
     gained = np.interp(shares * rows, np.r_[0, caught + alarms, rows], np.r_[0, caught, positives])
-    own = np.diff(gained, prepend=0)
+    in_decile = np.diff(gained, prepend=0)
     deciles = {
         "share": shares,
-        "positives": own,
-        "rate": own / (rows / 10),
-        "lift": 10 * own / positives,
+        "positives": in_decile,
+        "rate": in_decile / (rows / 10),
+        "lift": 10 * in_decile / positives,
         "gain": gained / positives,
         "cumulative_lift": gained / positives / shares,
     }

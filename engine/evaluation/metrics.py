@@ -47,6 +47,7 @@ class Metric:
     higher_is_better: bool = True
     ideal: float | None = None  # where neither higher nor lower is better
     is_share: bool = False
+    decimals: int = 3
     decides: bool = False  # whether it is offered for the verdict
     value: Callable[[MetricInputs], float] | None = None
     of_counts: Callable[[ClassCounts, int | None], np.ndarray] | None = None  # given the positive class, if any
@@ -66,7 +67,7 @@ class Metric:
         if value is None or np.isnan(value):
             return "undefined"
         if not self.is_share:
-            return f"{value:z.3f}" if abs(value) < 1e6 else f"{value:.2e}"
+            return f"{value:z.{self.decimals}f}" if abs(value) < 1e6 else f"{value:.2e}"
         return percent(value)
 
     @property
@@ -361,6 +362,7 @@ register(
         name="Net benefit",
         meaning="Positive rows caught per row, less the false alarms weighted by the threshold's odds.",
         undefined="the threshold is 1",
+        decimals=4,
         value=_net_benefit,
         interval=_net_benefit_interval,
     ),

@@ -63,11 +63,11 @@ def of_predictions(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) 
 
 def of_confusion(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None = None) -> Performance:
     """Independent rows need only their confusion matrix, which keeps a moving threshold quick."""
-    k, tally = goal.focus if goal.by_matrix else 1, ClassCounts.of(confusion)
-    units = grouped.counts if grouped else tally
+    k, counts = goal.focus if goal.by_matrix else 1, ClassCounts.of(confusion)
+    units = grouped.counts if grouped else counts
     parts = {key: (top.T[k], bottom.T[k]) for key, (top, bottom) in fractions(units).items()}
     ends = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
-    weighted = confusion * goal.weights(tally.actual)[:, None]
+    weighted = confusion * goal.weights(counts.actual)[:, None]
     rates = confusion_metrics(ClassCounts.of(weighted), k)
     values = {key: rates[key] for key in ("recall", "fpr", "precision", "npv", "f1")}
     values |= {"youden": rates["recall"] - rates["fpr"], "flagged": weighted[:, k].sum() / weighted.sum()}
@@ -88,7 +88,7 @@ def of_confusion(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None =
 
     shown = {key: finite_or_none(value) for key, value in values.items()}
     return Performance(
-        against_rest(confusion, k), shown, {key: own for key, own in ends.items() if own and shown.get(key) is not None}
+        against_rest(confusion, k), shown, {key: it for key, it in ends.items() if it and shown.get(key) is not None}
     )
 
 
@@ -114,8 +114,8 @@ def _cost(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None) -> tupl
     costs = goal.costs * goal.weights(counts)[:, None]
     mean, dearest = (costs * confusion).sum() / rows, costs.max()
     # A base rate fixes the mix of classes, so that only the variation inside each class is left.
-    own = np.nan_to_num(ratio((costs * confusion).sum(axis=1), counts))[:, None]
-    deviations = (costs - (mean if goal.settings.base_rate is None else own)) / rows
+    by_class = np.nan_to_num(ratio((costs * confusion).sum(axis=1), counts))[:, None]
+    deviations = (costs - (mean if goal.settings.base_rate is None else by_class)) / rows
     variance, groups = (confusion * deviations**2).sum(), None
     if grouped:
         sums = grouped.sums(deviations)

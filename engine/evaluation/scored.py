@@ -112,10 +112,10 @@ class HeldOutScores:
 
     def row_losses(self, metric: str) -> np.ndarray:
         """Each row's log loss, or its Brier score: (p - y)^2 with two classes, and the sum of those over more."""
-        return _losses(self.log_posterior, self.evaluated.truth)[metric == "brier"]
+        return losses_by_row(self.log_posterior, self.evaluated.truth)[metric == "brier"]
 
     def _summed_losses(self, rows: slice) -> list[float]:
-        return [losses.sum() for losses in _losses(self.log_posterior[:, rows], self.evaluated.truth[rows])]
+        return [losses.sum() for losses in losses_by_row(self.log_posterior[:, rows], self.evaluated.truth[rows])]
 
     @cached_property
     def auc_within_folds_interval(self) -> Interval | None:
@@ -196,12 +196,15 @@ def labelled_scores(
     )
 
 
-def _losses(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def losses_by_row(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(log_posterior) == 2:
         of_truth = np.where(truth == 1, log_posterior[1], log_posterior[0])
         return -of_truth, np.square(1 - np.exp(of_truth))
     of_truth = log_posterior[truth, np.arange(len(truth))]
     return -of_truth, np.maximum(sum(np.exp(2 * line) for line in log_posterior) - 2 * np.exp(of_truth) + 1, 0)
+
+
+_losses = losses_by_row
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:

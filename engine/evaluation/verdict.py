@@ -15,8 +15,6 @@ from engine.evaluation.recommendation import recommend
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.settings import model_name
 
-__all__ = ["ALPHA", "ModelPair", "Verdict", "decide", "sentence"]
-
 # How far, in standard errors, dealing the rows again can readily move a test. See "The verdict" in docs/methods.md.
 _SEED_REACH = {"cv": 0.5, "holdout": 1.5}
 

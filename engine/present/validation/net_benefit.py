@@ -8,7 +8,6 @@ from engine.analysis.decisions import assessments_at_threshold, rankings_of, rec
 from engine.analysis.result import Result
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.curves import decision_curve, decision_thresholds
-from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
 from engine.present.charts.validation import decision_curve_chart
 from engine.present.sections import Block, Caption, Chart, Grid, Section
@@ -41,7 +40,7 @@ def decision_blocks(
     useful = _longest_run((curve["net_benefit"] > curve["treat_all"].clip(lower=0) + 1e-12).to_numpy())
     alternatives = "more net benefit than both treating every row and treating none"
     if len(useful) > 1:
-        span = f"from {percent(grid[useful[0]])} to {percent(grid[useful[-1]])}"
+        span = f"from {100 * grid[useful[0]]:.3g}% to {100 * grid[useful[-1]]:.3g}%"
         summary = f"On these rows, acting on {model_name(subject)} gives {alternatives} at thresholds {span}."
     else:
         summary = f"On these rows, there is no range of thresholds in which {model_name(subject)} gives {alternatives}."
