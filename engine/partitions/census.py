@@ -15,7 +15,6 @@ from engine.partitions.runners import Runner, added
 from engine.partitions.sample import SampledTable
 from engine.partitions.scan import RowRules
 from engine.settings import Settings
-from engine.tables.columns.marks import DOUBTFUL_MARKS
 from engine.tables.lookup import match_key, numbers
 from engine.tables.table import Table
 
@@ -53,14 +52,12 @@ class ColumnCensus:
         return ColumnCensus(self.name, self.blanks + other.blanks, landmarks, labels)
 
     def spelled_like(self, sample: Table) -> "ColumnCensus":
-        """Batches may spell a label differently. The sample decides that, and whether 'None' is a label or a blank."""
+        """Batches may spell a label differently. The sample's spelling prevails, and else the commonest."""
         known = set(sample.labels(self.name).categories) if self.labels else set()
         spellings, labels = {match_key(label): label for label in known}, Counter[str]()
         for label, count in self.labels.most_common():
-            spelling = label if label in known else spellings.setdefault(match_key(label), label)
-            if spelling in known or spelling.lower() not in DOUBTFUL_MARKS:
-                labels[spelling] += count
-        return replace(self, blanks=self.blanks + self.labels.total() - labels.total(), labels=labels)
+            labels[label if label in known else spellings.setdefault(match_key(label), label)] += count
+        return replace(self, labels=labels)
 
 
 def _landmarks(values: np.ndarray) -> np.ndarray:

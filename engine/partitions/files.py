@@ -18,7 +18,7 @@ from engine.tables.table import Precedent, Table, label_key
 
 # A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
 PARTITION_CELLS = 2**24
-BATCH_CELLS = 2**22
+BATCH_CELLS = 3 * 2**20
 # How Hive and Spark name the folder of a blank value.
 _BLANK_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
@@ -31,6 +31,7 @@ class BatchFormat:
     options: Settings
     precedent: Precedent
     rows: int
+    blank_words: dict[str, frozenset[str]]  # by column, words such as 'NA' that were not labels in the sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,12 @@ class FilePartition:
     def tables(self, how: BatchFormat) -> Iterator[tuple[int, Table]]:
         for first, batch in self.stored(how.columns, how.rows):
             table = table_from_frame(as_frame(batch), how.options, how.precedent)
+            for name, words in how.blank_words.items():
+                if name in table.kinds:
+                    labels = table.labels(name)
+                    table.frame[name] = labels.remove_categories(
+                        [it for it in labels.categories if it.lower() in words]
+                    )
             yield first, replace(table, lines=table.lines + first)
 
 
@@ -184,7 +191,12 @@ def _check_agrees(name: str, held: dict[str, str], contents: dict[str, tuple[str
 
 
 def as_frame(batch: pa.Table) -> pd.DataFrame:
-    return batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    """Floats become NumPy's. All else stays Arrow's, which keeps whole numbers, dates and blanks as they are."""
+    return batch.to_pandas(
+        types_mapper=lambda kind: None if pa.types.is_floating(kind) else pd.ArrowDtype(kind),
+        ignore_metadata=True,
+        split_blocks=True,
+    )
 
 
 def stacked(batches: Sequence[pa.Table]) -> pa.Table:

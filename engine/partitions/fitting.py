@@ -65,7 +65,8 @@ class _StreamedRows(logistic.RowSource):
 
     def problem(self, training: Training, guess: np.ndarray | None) -> tuple[newton.Attempt, np.ndarray, np.ndarray]:
         """Passes are dear, so the search starts from the sample's own estimate."""
-        lines, sample = logistic.basis(training), training.data[np.isin(training.data.truth, training.present)]
+        lines, known = logistic.basis(training), np.isin(training.data.truth, training.present)
+        sample = training.data if known.all() else training.data[known]
         matrix, truth = sample.rows.matrix, logistic.among_present(training, sample.truth)
         start = logistic.starting_point(training, matrix, truth, lines, guess)
         if guess is None and len(np.unique(truth)) == len(training.present):

@@ -85,10 +85,12 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
     how = _batch_format(table, settings, [question.target, *(feature.name for feature in features)], layout.height)
     scan = Scan(how, rules, tuple(census.classes), tuple(features), layout, census.folds)
     measured_on = _measured_on(settings, len(census.folds))
-    sample, order = _prepared_sample(table, scan, measured_on)
+    sample = _prepared_sample(table, scan, measured_on)
 
-    values = [feature.transform(table.sample, feature.name)[0] for feature in features]
-    data = replace(sample.folds.whole.data, rows=encode(layout.columns, values, order, layout))
+    data = sample.folds.whole.data
+    if data.rows.layout != layout:  # the sample lacks some column's blanks, or found one to be an alias
+        values = [feature.transform(table.sample, feature.name)[0] for feature in features]
+        data = replace(data, rows=encode(layout.columns, values, sample.folds.evaluated.positions, layout))
     folds = StreamedFolds.gather(Stream(scan, table.partitions, runner), data)
     used = {None, question.target, *question.predictors, *splitting_columns(settings)}
     of_sample = [*repeated_subjects(sample.design, sample.folds), *cautions(sample.folds, settings.folds)]
@@ -112,14 +114,19 @@ def _batch_format(table: SampledTable, settings: Settings, names: list[str], hei
         for stored, name in zip(table.columns, unique_names(table.columns)[0], strict=True)
         if wanted.intersection([name, *(answer_column(name, answer) for answer in sample.format(name).answers)])
     ]
-    # A batch keeps every word that may be a label. The classes and levels then say which ones are.
-    options = keeping(DOUBTFUL_MARKS, table.reading.only(["missing", "decimal"]))
+    labels = {
+        name: {label.lower() for label in sample.labels(name).categories}
+        for name, kind in sample.kinds.items()
+        if kind == "categorical"
+    }
+    options = keeping(set().union(*labels.values()), table.reading.only(["missing", "decimal"]))
+    blank_words = {name: DOUBTFUL_MARKS - found for name, found in labels.items() if table.reading.missing is None}
     rows = max(files.BATCH_CELLS // max(len(columns), height), 1)
-    return BatchFormat(columns, options, Precedent(sample.kinds, sample.formats, sample.decimal), rows)
+    return BatchFormat(columns, options, Precedent(sample.kinds, sample.formats, sample.decimal), rows, blank_words)
 
 
-def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> tuple[PreparedData, np.ndarray]:
-    """The sample under the design and folds of all rows, and the places in it of its matrix's rows."""
+def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> PreparedData:
+    """The sample under the design and folds of all rows."""
     sample, settings = table.sample, scan.rules.settings
     hashes = scan.rules.hashes(sample, table.places)
     fold = scan.folds(sample, table.places, hashes)
@@ -136,7 +143,7 @@ def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> tuple
         )
     folds = gather_folds(design, Split("cv", fold[kept], f"randomly sampled {measured_on}", groups))
     shares = folds.whole.count / folds.whole.size
-    return PreparedData(design, folds, Baseline(shares, folds.evaluated), ()), folds.evaluated.positions
+    return PreparedData(design, folds, Baseline(shares, folds.evaluated), ())
 
 
 def _measured_on(settings: Settings, folds: int) -> str:

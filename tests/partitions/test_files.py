@@ -1,0 +1,93 @@
+"""Folders as programs write them, files that disagree, and what is declined."""
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+import engine
+from engine.cli import partitions
+from tests.partitions.conftest import history
+
+FLAGS = ["--target", "y", "--models", "lda", "--features", "x0,x1,region,visits", "--json"]
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda frame: frame.drop(columns="x2"), "lacks 'x2'"),
+        (lambda frame: frame.assign(extra=1), "has 'extra'"),
+        (lambda frame: frame.assign(x2="none"), "'x2' holds text"),
+    ],
+)
+def test_a_file_that_disagrees_is_named(change, named, write, command):
+    folder = write(frame := history(300), 3)
+    change(frame).to_parquet(folder / "part-1.parquet")
+    message = command(folder, *FLAGS, status=2)
+    assert all(words in message for words in ("'part-1.parquet'", named, "'part-0.parquet'"))
+    assert command(folder, *FLAGS, "--columns", "y,x0,x1,region,visits")["rows"]["read"] == 500
+
+
+def test_a_damaged_file_and_a_folder_without_parquet_are_refused(write, command, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert "without Parquet files" in command(tmp_path / "empty", status=2)
+    damaged = write(history(300), 3) / "part-2.parquet"
+    damaged.write_bytes(damaged.read_bytes()[:-20])
+    assert "'part-2.parquet' cannot be read" in command(damaged.parent, *FLAGS, status=2)
+
+
+def test_files_may_differ_in_order_storage_and_spelling(write, past_memory, command):
+    frame = history()
+    frame.loc[4000:, "x1"], frame["region"] = None, frame["region"].replace("isles", "None")
+    folder, second, third = write(frame, 3), frame[2000:4000], frame[4000:]
+    second = second.assign(region=second["region"].astype("category"), visits=second["visits"].astype("int16"))
+    second.iloc[:, ::-1].to_parquet(folder / "part-1.parquet")
+    third = third.assign(y=third["y"].fillna("NA"))
+    third = pa.Table.from_pandas(third.assign(region=third["region"].str.upper(), x1=None), preserve_index=False)
+    parquet.write_table(third, folder / "part-2.parquet")
+    frame[:0].to_parquet(folder / "part-3.parquet")
+    for name in ("_SUCCESS", "notes.txt"):
+        (folder / name).touch()
+    found = command(folder, *FLAGS, "--fold-column", "part")
+    expected = engine.compare(frame, "y", features=FLAGS[5].split(","), fold_column="part", models=["lda"])
+    assert found["models"]["lda"]["metrics"]["log_loss"] == pytest.approx(
+        expected.metrics()["log_loss"]["lda"], abs=1e-9
+    )
+    (skipped,) = (note["message"] for note in found["notes"] if note["code"] == "other_files")
+    assert "'notes.txt'" in skipped
+    assert "_SUCCESS" not in skipped
+
+
+def test_a_folders_name_such_as_part_equals_1_is_a_column(past_memory, command, tmp_path):
+    frame = history()
+    frame.to_parquet(tmp_path / "loans", partition_cols=["part", "region"])
+    found = command(tmp_path / "loans", *FLAGS, "--fold-column", "part")
+    expected = engine.compare(frame, "y", features=FLAGS[5].split(","), fold_column="part", models=["lda"])
+    assert found["models"]["lda"]["confusion"] == expected.to_dict()["models"]["lda"]["confusion"]
+
+
+@pytest.mark.parametrize("flags", ["--tune", "--validation loo", "--density x0=kernel", "--firth", "--explain"])
+def test_what_needs_all_rows_is_declined_by_name(flags, write, past_memory, command):
+    message = command(write(history(1600)), *FLAGS, *flags.split(), status=2)
+    assert all(words in message for words in (flags.split()[0], "1,600", "--sample"))
+
+
+def test_a_stated_sample_serves_what_needs_all_rows(write, past_memory, command, tmp_path):
+    out = tmp_path / "out.csv"
+    found = command(write(history()), *FLAGS, "--validation", "holdout", "--sample", "400", "--predictions", out)
+    assert (found["validation"]["scheme"], found["rows"]["read"]) == ("holdout", 400)
+    assert "400 of the 6,000" in next(note["message"] for note in found["notes"] if note["code"] == "sample")
+    assert pd.read_csv(out)["line"].max() > 5000
+
+
+def test_groups_that_straddle_the_fold_column_and_impossible_goals_are_refused(write, past_memory, command):
+    folder = write(history())
+    assert "different folds" in command(folder, *FLAGS, "--fold-column", "part", "--group", "owner", status=2)
+    assert "5,938" in command(folder, *FLAGS, "--goal", "count", "--review-count", "7000", status=2)
+
+
+def test_long_work_shows_its_progress(write, monkeypatch, capsys):
+    monkeypatch.setattr(partitions, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(partitions, "_LOG_SECONDS", 0)
+    assert engine.cli.main(["compare", str(write(history(300))), *FLAGS]) == 0
+    assert "Pass 2: Gathering moments, 50%" in capsys.readouterr().err
