@@ -25,8 +25,8 @@ sys.exit(status)
 """
 
 
-def race(work: str, ours: Callable[[], Table], theirs: Callable[[], pd.DataFrame]) -> Figure:
-    (seconds, read), (peer_seconds, frame) = timed(ours, 9), timed(theirs, 9)
+def race(work: str, ours: Callable[[], Table], theirs: Callable[[], pd.DataFrame], repeats: int = 9) -> Figure:
+    (seconds, read), (peer_seconds, frame) = timed(ours, repeats), timed(theirs, repeats)
     numbers = frame.columns[:-1]
     if not np.allclose(read.frame[numbers], frame[numbers], 1e-14, 0) or (read.frame.outcome != frame.outcome).any():
         raise DisagreementError(f"{work}: the values differ")
@@ -44,10 +44,24 @@ def races(digits: str, path: Path) -> Iterator[Figure]:
     yield replace(figure, measured=f"{figure.measured}; pyarrow alone takes {floor:.3f} s")
 
 
+def wide() -> Figure:
+    genes = pd.DataFrame(np.random.default_rng(0).normal(8, 2, (100, 20_000)).round(4)).add_prefix("gene")
+    data = genes.assign(outcome=["a", "b"] * 50).to_csv(index=False).encode()
+    return race(
+        "Reading and typing a 100 x 20,000 CSV", lambda: read_table(data), lambda: pd.read_csv(io.BytesIO(data)), 3
+    )
+
+
+def command_peak(*arguments: object) -> float:
+    """The greatest resident memory of one fourfold command, in MB."""
+    output = subprocess.check_output([sys.executable, "-c", _COMMAND, *map(str, arguments)], stderr=subprocess.DEVNULL)
+    return int(output.split()[-1]) * 1024 / MB
+
+
 def run(folder: Path) -> Iterator[Figure]:
     yield from races("full precision", write_csv(table(255_000, 20), folder / "table.csv"))
     yield from races("four decimals", write_csv(table(635_000, 20).round(4), folder / "table.csv"))
+    yield wide()
     path = write_csv(table(1_000_000, 20), folder / "table.csv")
-    output = subprocess.check_output([sys.executable, "-c", _COMMAND, "compare", str(path)], text=True)
-    peak = int(output.split()[-1]) * 1024 / MB
+    peak = command_peak("compare", path)
     yield Figure("Peak memory of `fourfold compare`, 1,000,000 x 20 CSV", f"{peak:,.0f} MB", "1,500 MB", peak <= 1500)
