@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from engine.analysis.compare import development_scores
 from engine.analysis.credit.stability import DevelopmentProfile
 from engine.analysis.decisions import decision_rule, goal_of, thresholds_of
-from engine.analysis.development import development_scores
 from engine.analysis.result import Result
 from engine.errors import Note
 from engine.evaluation.decisions import DecisionRule
