@@ -7,7 +7,7 @@ import streamlit as st
 from engine.analysis import Result, predictions_frame
 from engine.present.report import Report
 from ui import controls, show
-from ui.errors.probabilities import optimism_if_asked
+from ui.errors.probabilities import bootstrap_button, optimism_if_asked
 from ui.review.exports import with_review
 from ui.workspace import Workspace
 
@@ -16,8 +16,10 @@ _OFFICE = "application/vnd.openxmlformats-officedocument"
 
 def downloads(work: Workspace, result: Result) -> None:
     st.header("Take it away", anchor=False)
-    model = controls.model_choice(result, "Report on")
-    optimism = optimism_if_asked(work, result, model)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = controls.model_choice(result, "Report on")
+        if (optimism := optimism_if_asked(work, result, model)) is None:
+            bootstrap_button(work, result, model)
     sources = [source for source in (work.source, work.test) if source]
     report = Report(
         result,

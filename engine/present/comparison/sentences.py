@@ -14,6 +14,7 @@ from engine.analysis.decisions import (
 from engine.analysis.result import Result
 from engine.errors import Note, counted, joined, quoted
 from engine.evaluation.metrics import METRICS, percent
+from engine.models.options import TUNE
 from engine.present.decisions import catches
 from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES
@@ -27,7 +28,8 @@ def question(result: Result) -> str:
 
 def scope(result: Result) -> str:
     """What was predicted from what, and on which rows it was measured."""
-    return f"{question(result)} {measured_on(result)}"
+    tuned = " The models are tuned." * result.settings[TUNE]
+    return f"{question(result)}{tuned} {measured_on(result)}"
 
 
 def in_practice(result: Result, model: str) -> str:

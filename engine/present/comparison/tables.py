@@ -24,6 +24,7 @@ from engine.errors import p_text
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, percent
+from engine.evaluation.performance import Performance
 from engine.present.decisions import in_real_use, with_interval
 from engine.present.sections import Caption, Grid
 from engine.present.wording import cost_text, threshold_text
@@ -56,7 +57,7 @@ def _shown(result: Result, keys: Iterable[str]) -> list[str]:
     return [key for key in keys if key != "auc_within_folds" or result.evaluated.scheme == "cv"]
 
 
-def metrics_table(result: Result, keys: Iterable[str] = METRICS, intervals: bool = True) -> pd.DataFrame:
+def metrics_table(result: Result, keys: Iterable[str] = METRICS) -> pd.DataFrame:
     """A row for each metric, and a column for each model and the baseline.
 
     A threshold that was chosen on the measured rows gets two rows: what it gives there, and what to expect of it.
@@ -70,26 +71,26 @@ def metrics_table(result: Result, keys: Iterable[str] = METRICS, intervals: bool
     for key in _shown(result, keys):
         differs = any(here[model].metrics[key] != own.metrics[key] for model, own in expected.items())
         twice = is_cross_fitted(result) and (METRICS[key].of_counts is not None or differs)
-        rows[metric_title(key)] = cells(here, key, intervals and not twice)
+        rows[metric_title(key)] = cells(here, key, not twice)
         if twice:
-            rows[f"{METRICS[key].name} {_EXPECTED}"] = cells(expected, key, intervals)
+            rows[f"{METRICS[key].name}\n{_EXPECTED}"] = cells(expected, key, True)
         if key == "error":
-            rows |= _decision_rows(result, intervals)
+            rows |= _decision_rows(result)
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _decision_rows(result: Result, intervals: bool) -> dict[str, Cells]:
+def _decision_rows(result: Result) -> dict[str, Cells]:
     """The rows that go with the error once the user has set costs, a goal or a base rate."""
     rows, real = {}, in_real_use(result)
 
+    def row(performances: dict[str, Performance], key: str, write: Callable[[float], str], shown: bool) -> Cells:
+        cells = {MODEL_NAMES[model]: with_interval(own, key, write, shown) for model, own in performances.items()}
+        return cells | {"Baseline": with_interval(baseline_performance(result), key, write, False)}
+
     def add(name: str, key: str, write: Callable[[float], str]) -> None:
-        twice, baseline = is_cross_fitted(result), with_interval(baseline_performance(result), key, write, False)
-        here = name, performances_at_threshold(result), intervals and not twice
-        for title, performances, shown in [here, (f"{name} {_EXPECTED}", performances_of(result), intervals)][
-            : 1 + twice
-        ]:
-            cells = {MODEL_NAMES[model]: with_interval(own, key, write, shown) for model, own in performances.items()}
-            rows[title] = cells | {"Baseline": baseline}
+        rows[name] = row(performances_at_threshold(result), key, write, not is_cross_fitted(result))
+        if is_cross_fitted(result):
+            rows[f"{name}\n{_EXPECTED}"] = row(performances_of(result), key, write, True)
 
     if is_priced(result):
         add(f"Cost per row{real}", "cost", cost_text)

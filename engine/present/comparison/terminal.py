@@ -26,26 +26,27 @@ def _paragraphs(section: Section) -> Iterator[str]:
             case Bullets(lines):
                 yield "\n".join(wrapped(line, "- ") for line in lines)
             case Grid(frame):
-                yield pd.DataFrame(*map(list, zip(*_lines(frame), strict=True)), frame.columns).to_string()
+                yield _table_text(frame, intervals=True)
 
 
-def _lines(frame: pd.DataFrame) -> Iterator[tuple[list[str], str]]:
-    """Each row with its title, and its intervals as a row of their own."""
+def _table_text(frame: pd.DataFrame, intervals: bool = False) -> str:
+    """The cells' second lines are intervals, which get a row of their own."""
+    titles, rows = [], []
     for title, *cells in frame.itertuples():
-        values, _, intervals = map(list, zip(*(cell.partition("\n") for cell in cells), strict=True))
-        yield values, title
-        if any(intervals):
-            yield intervals, "  95% interval"
+        values, _, ends = zip(*(cell.partition("\n") for cell in cells), strict=True)
+        titles += [title.replace("\n", ", "), *["  95% interval"] * (intervals and any(ends))]
+        rows += [values, *[ends] * (intervals and any(ends))]
+    return pd.DataFrame(rows, titles, frame.columns).to_string()
 
 
 def comparison_text(result: Result, reason: str | None = None, spelling: Spelling = as_keyword) -> str:
     parts = [wrapped(scope(result)), wrapped(f"{verdict_of(result).text} {reason or ''}")]
     if result.scored:
         parts.append(wrapped(f"{verdict_of(result).reason} {in_practice(result, recommended_model(result))}".strip()))
-        parts.append(metrics_table(result, intervals=False).to_string())
+        parts.append(_table_text(metrics_table(result)))
     if result.scored and (outcomes_of(result) or result.settings.base_rate is not None):
         parts.append(wrapped(f"{goal_verdict(result)} {goal_caption(result)}".strip()))
-        parts.append(goal_table(result).map(lambda cell: cell.partition("\n")[0]).to_string())
+        parts.append(_table_text(goal_table(result)))
     if result.scored and result.settings[TUNE]:
         outcome = tuning_outcome(result)
         parts += [wrapped(outcome.sentence), *_paragraphs(outcome.section)]

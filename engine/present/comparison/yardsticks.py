@@ -98,13 +98,14 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
         return TuningOutcome(False, why, Section(_TUNING, _choices(tuned, memo)))
     ranking, losses = (_best_gain(tuned, textbook, asked) for asked in ("auc", "log_loss"))
     told = ranking if ranking.clear or not losses.clear else losses
-    change = f"the best {told.metric.label} from {told.before:.3f} to {told.after:.3f}"
+    change = f"from {told.before:.3f} to {told.after:.3f}"
     if told.clear:
-        text = f"Tuning improved {change}, a gain of {told.value:.3f} (95% interval {told.interval})."
+        gain = f"a gain of {told.value:.3f} (95% interval {told.interval})"
+        text = f"Tuning improved the best {told.metric.label} {change}, {gain}."
         if phrases := what_tuning_did(tuned, best := recommended_model(tuned), memo)[:2]:
             text += f" In {model_name(best)}, {'; '.join(phrases)}."
     else:
-        text = f"Tuning brought no clear gain: it took {change} (95% interval for the gain, {told.interval})."
+        text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
     gains = [
         {model: Gain.of(tuned.scored[model], textbook.scored[model], asked) for model in models}
         for asked in ("auc", "log_loss")

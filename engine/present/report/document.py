@@ -3,17 +3,18 @@
 import math
 import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from engine.analysis.ceiling import CEILING
 from engine.analysis.compare import Memo
-from engine.analysis.decisions import chosen_model, recommended_model, thresholds_of, verdict_of
+from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
+from engine.limits import check_memory
 from engine.models.options import TUNE
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
@@ -30,6 +31,8 @@ from engine.present.review import decision_summary, review_section
 from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.settings import MODEL_NAMES, model_name
 from engine.sharing.records import Decision, Review
+
+_DRAWING_BYTES = 80 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +77,14 @@ class Report:
 
     @cached_property
     def outline(self) -> Outline:
+        check_memory(_DRAWING_BYTES + 400 * len(self.result.evaluated), "The report", "Use a sample of the rows.")
         result, model, choice = self._subject()
         chapters = self._chapters(result, model)
+        raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
+        findings = [note for block in raised if isinstance(block, Notes) for note in block.notes]
+        limits = list(limits_of(result, [*findings, *model_notes(result, model)]))
+        chapters["limits"] = Section("Limits", [Bullets(limits)])
+        chapters |= {"review": review_section(self.review, self.changed)} if self.review else {}
         last = reproduction_section(result, model, self.files, self.fingerprints, self.sample)
         titles = {key: f"{number}. {chapter.title}" for number, (key, chapter) in enumerate(chapters.items(), 1)}
         pointers = tripod_section(titles | {"reproduction": f"{len(chapters) + 2}. {last.title}"})
@@ -85,7 +94,7 @@ class Report:
         ]
         source = f" in {self.files[0]}" if self.files else ""
         title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
-        return Outline(title, first_page(result, model, choice), numbered)
+        return Outline(title, first_page(result, model, choice, limits), numbered)
 
     def _subject(self) -> tuple[Result, str, Answer]:
         """The result at the threshold that was decided on, the model, and why that model."""
@@ -97,7 +106,7 @@ class Report:
             return self._as_decided(decision), decision.model, Answer(headline, decision_summary(decision))
         model = chosen_model(result, self.model or recommended_model(result))
         if model == verdict.recommended:
-            headline = f"This report is about the recommended model, {model_name(model)}."
+            headline = f"This report is about {model_name(model)}."
         elif verdict.recommended:
             headline = f"{MODEL_NAMES[model]} was chosen for this report, over the recommended model."
         else:
@@ -115,7 +124,6 @@ class Report:
     def _chapters(self, result: Result, model: str) -> dict[str, Section]:
         memo, notes = _remembering(), comparison.all_notes(result)
         checks = models.checks_of(result, memo)
-        review = {"review": review_section(self.review, self.changed)} if self.review else {}
         return {
             "data": Section(
                 "Data and exclusions",
@@ -130,18 +138,6 @@ class Report:
             "model": Section(
                 "The model in full",
                 [*models.full_model_section(result, model, memo).blocks, models.assumptions_section(result, checks)],
-            ),
-            "comparison": Section(
-                "The models compared",
-                [
-                    comparison.verdict_section(result),
-                    models.verdict_reason(result, checks),
-                    comparison.figures_section(result),
-                    *_yardsticks(result, memo),
-                    comparison.more_figures_section(result),
-                    comparison.evidence_section(result),
-                    boundaries_section(result, rows=True) if self.rows else None,
-                ],
             ),
             "discrimination": Section(
                 "Discrimination",
@@ -158,7 +154,7 @@ class Report:
                     decisions.headline(result, model, likeliest=True),
                     comparison.confusion_section(result),
                     decisions.goal_section(result),
-                    decisions.curves_section(result),
+                    decisions.curves_section(replace(result, scored={model: result.scored[model]})),
                     validation.decision_curve_section(result, model),
                 ],
             ),
@@ -178,8 +174,18 @@ class Report:
                 ],
             ),
             "scorecard": credit.credit_section(result),
-            "limits": Section("Limits", [Bullets(limits_of(result, model))]),
-            **review,
+            "comparison": Section(
+                "The models compared",
+                [
+                    comparison.verdict_section(result),
+                    models.verdict_reason(result, checks),
+                    comparison.figures_section(result),
+                    *_yardsticks(result, memo),
+                    comparison.more_figures_section(result),
+                    comparison.evidence_section(result),
+                    boundaries_section(result, rows=True) if self.rows else None,
+                ],
+            ),
         }
 
 

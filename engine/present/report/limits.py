@@ -1,19 +1,18 @@
 """What the reader should not conclude: the limits that follow from these data and these settings."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from engine.analysis.decisions import verdict_of
-from engine.analysis.result import Result, once
-from engine.errors import counted
-from engine.present.validation import calibration_warnings
+from engine.analysis.result import Result
+from engine.errors import Note, counted
 from engine.settings import Settings
 
 # A common rule of thumb for the rows of the rarer class that a validation needs.
 _ENOUGH_EVENTS = 100
 _GRAVE = ("leak", "repeated_subjects", "repeated_rows", "straddling_groups")
+_FINDINGS = ("miscalibrated", "population_shift", "recall_not_assured")
 _VALIDATION = {
     "train": "Every figure was measured on the rows that the models learned from, and flatters them. Validate before "
     "use.",
@@ -26,19 +25,14 @@ _INTERNAL = (
 )
 
 
-@once
-def limits_of(result: Result, model: str) -> list[str]:
-    """The gravest first."""
-    return list(_limits(result, model))
-
-
-def _limits(result: Result, model: str) -> Iterator[str]:
+def limits_of(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
+    """The gravest first. `findings` are the notes that the report's sections raise on its model."""
     verdict, evaluated = verdict_of(result), result.evaluated
     yield from (note.text for note in result.notes if note.code in _GRAVE)
     if verdict.outcome == "no_better_than_baseline":
         yield "No model clearly beats a guess that ignores the predictors, so these rows do not support using one."
     yield _VALIDATION.get(evaluated.scheme, _INTERNAL)
-    yield from (note.text for note in calibration_warnings(replace(result, scored={model: result.scored[model]})))
+    yield from (note.text for note in findings if note.code in _FINDINGS)
     counts = np.bincount(evaluated.truth, minlength=len(result.classes))
     if counts.min() < _ENOUGH_EVENTS:
         yield (

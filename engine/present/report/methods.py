@@ -1,7 +1,7 @@
 """The methods in prose. Every sentence follows from the result, so that it states what was really done."""
 
 from engine.analysis.characteristics import cohorts
-from engine.analysis.decisions import goal_of, model_notes, outcomes_of
+from engine.analysis.decisions import goal_of, outcomes_of
 from engine.analysis.result import Result
 from engine.analysis.tuning import INNER_FOLDS_METHOD
 from engine.errors import counted, joined, quoted
@@ -91,11 +91,12 @@ def _models(result: Result) -> str:
 def _model(result: Result, model: str) -> str:
     spec = MODELS[model]
     options = _options(result.settings, list(spec.options))
+    notes = result.scored[model].notes if model in result.scored else [result.failures[model]]
     return _sentences(
         f"{MODEL_NAMES[model]}, in its textbook form, {spec.description.method}.",
         result.settings[TUNE] and spec.tuning and f"When tuned, it {spec.tuning.method}.",
         options and f"It was changed by these options: {options}.",
-        *(note.text for note in model_notes(result, model)),
+        *(note.text for note in notes),
     )
 
 

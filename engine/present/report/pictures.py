@@ -15,6 +15,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.transforms import blended_transform_factory
@@ -40,6 +41,7 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#E6E9EF",
     "xtick.color": "#5B6270",
     "ytick.color": "#5B6270",
+    "axes.titley": 1,
     "legend.frameon": False,
 }
 _DRAWING = threading.Lock()  # Matplotlib's style is global
@@ -49,15 +51,16 @@ def as_png(figure: Figure, width: int, height: int) -> bytes:
     """The size is in CSS pixels, and the picture has twice as many."""
     fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
     with _DRAWING, mpl.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        picture = io.BytesIO()
-        redrawn(figure, width, height).savefig(picture, format="png", dpi=2 * PIXELS_PER_INCH)
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support|Tight layout")
+        canvas, picture = redrawn(figure, width, height), io.BytesIO()
+        canvas.tight_layout(pad=0.6)  # one pass of measuring, where a constrained layout takes three
+        FigureCanvasAgg(canvas).print_png(picture, pil_kwargs={"compress_level": 3})
     return picture.getvalue()
 
 
 def redrawn(figure: Figure, width: int, height: int) -> Canvas:
     layout = figure.layout
-    canvas = Canvas((width / PIXELS_PER_INCH, height / PIXELS_PER_INCH), layout="constrained")
+    canvas = Canvas((width / PIXELS_PER_INCH, height / PIXELS_PER_INCH), dpi=2 * PIXELS_PER_INCH)
     axes = _axes(canvas, figure)
     for place, trace in enumerate(figure.data):
         if trace.visible in (None, True):
@@ -81,8 +84,10 @@ def redrawn(figure: Figure, width: int, height: int) -> Canvas:
     entries = [(artist, artist.get_gid()) for own in axes.values() for artist in own.get_children() if artist.get_gid()]
     if layout.showlegend and entries:
         longest = max(len(name or "") for _, name in entries)
-        across = max(width // (6 * longest + 45), 1)
-        canvas.legend(*zip(*entries, strict=True), loc="outside upper left", ncols=across)
+        across = max((width - 50) // (6 * longest + 45), 1)
+        axes["y"].legend(
+            *zip(*entries, strict=True), loc="lower left", bbox_to_anchor=(0, 1), ncols=across, borderpad=0
+        )
     return canvas
 
 
@@ -254,7 +259,7 @@ def _set_axis(axes: Axes, which: str, given: Any) -> None:
     if given.tickvals is not None:
         labels = None if given.ticktext is None else [_words(label) for label in given.ticktext]
         axis.set_ticks(_numbers(given.tickvals), labels)
-        if which == "x" and labels and 6 * sum(len(label) + 2 for label in labels) > axes.figure.bbox.width * 0.7:
+        if which == "x" and labels and 6 * sum(len(label) + 2 for label in labels) > axes.figure.bbox.width * 0.35:
             axis.set_tick_params(rotation=40, labelrotation_mode="xtick")
     limit = getattr(axes, f"set_{which}lim")
     if given.range is not None and given.range[0] != given.range[1]:

@@ -1,5 +1,7 @@
 """The report's first page, for a reader who will read no other."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,14 +10,14 @@ from engine.analysis.result import Result
 from engine.evaluation.metrics import METRICS
 from engine.present.comparison.sentences import in_practice, scope
 from engine.present.comparison.tables import figure_with_interval, metric_title
-from engine.present.report.limits import limits_of
+from engine.present.decisions import goal_verdict
 from engine.present.sections import Answer, Bullets, Caption, Grid, Section
 from engine.settings import MODEL_NAMES, model_name
 
 _MOST_LIMITS = 3
 
 
-def first_page(result: Result, model: str, choice: Answer) -> Section:
+def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]) -> Section:
     """`choice` says which model the report is about, and why."""
     return Section(
         "",
@@ -26,8 +28,11 @@ def first_page(result: Result, model: str, choice: Answer) -> Section:
                 f"How well {model_name(model)} does",
                 [Bullets([*_ranking(result, model), in_practice(result, model), *_probabilities(result, model)])],
             ),
-            Section("The models side by side", [verdict_of(result).text, *_side_by_side(result)]),
-            Section("Before relying on it", [Bullets(limits_of(result, model)[:_MOST_LIMITS])]),
+            Section(
+                "The models side by side",
+                [f"{verdict_of(result).text} {goal_verdict(result)}".strip(), *_side_by_side(result)],
+            ),
+            Section("Before relying on it", [Bullets(limits[:_MOST_LIMITS])]),
         ],
     )
 
@@ -63,5 +68,5 @@ def _side_by_side(result: Result) -> tuple[Grid, Caption]:
         for model, own in assessments_of(result).items()
     }
     rates = "Rates are those to expect on new rows. " * is_cross_fitted(result)
-    meanings = " ".join(f"{METRICS[key].name}: {METRICS[key].meaning.lower()}" for key in keys[2:])
+    meanings = " ".join(f"{METRICS[key].name}: {METRICS[key].meaning}" for key in keys[2:])
     return Grid(pd.DataFrame(cells)), Caption(f"{rates}Small figures are 95% intervals. {meanings}")

@@ -3,17 +3,18 @@
 from html import escape
 from itertools import count
 
+import pandas as pd
 import plotly.io
 from plotly.offline import get_plotlyjs
 
 from engine.present.charts import markup
 from engine.present.charts.style import Figure, alt_text
-from engine.present.report.outline import Heading, Outline, flattened, printable
+from engine.present.report.outline import FEW_ROWS, Heading, Outline, flattened, narrow_tables, printable
 from engine.present.sections import Answer, Block, Bullets, Caption, Code, Grid, Key, Panels, Text
 
 # The width of the text on an A4 or a letter page, so that charts print as they were drawn, and the most that fits down.
 _WIDTH, _TALLEST = 700, 900
-_MANY_COLUMNS, _FEW_ROWS = 7, 14
+_MANY_COLUMNS, _LETTERS_ACROSS = 7, 70
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 _CSS = f"""
 body {{ font: 15px/1.5 system-ui, sans-serif; color: #1E2430; background: white; max-width: {_WIDTH}px;
@@ -31,9 +32,11 @@ nav a {{ display: block; color: #1F5FA8; text-decoration: none; }}
 .charts {{ display: flex; flex-wrap: wrap; overflow-x: auto; }}
 .ff-table {{ font-size: .88em; margin: .4em 0; }}
 .ff-table small {{ font-size: .85em; }}
+.ff-words small, th small {{ white-space: normal !important; }}
+.long-words :is(th, td) {{ overflow-wrap: anywhere; }}
 .dense .ff-table {{ font-size: .76em; }}
 .dense .ff-table th, .dense .ff-table td {{ padding: .3rem .25rem; }}
-tr, li, nav, .answer, .charts, .short {{ break-inside: avoid; }}
+p, tr, li, nav, .charts, .short {{ break-inside: avoid; }}
 pre {{ background: #F2F4F8; padding: .7rem; border-radius: 6px; white-space: pre-wrap; font-size: .85em; }}
 @page {{ size: A4; margin: 12mm 12mm 16mm;
   @bottom-right {{ content: counter(page) " of " counter(pages); font: 10px system-ui, sans-serif; color: #5B6270; }} }}
@@ -76,6 +79,17 @@ def _escaped(text: str) -> str:
     return escape(printable(text))
 
 
+def _table(frame: pd.DataFrame, grid: Grid) -> str:
+    kinds = f"{'dense ' * (frame.shape[1] > _MANY_COLUMNS)}{'short' * (len(frame) <= FEW_ROWS)}"
+    lengths = (
+        max(len(word) for cell in (name, *cells) for word in (*cell.split(), "")) for name, cells in frame.items()
+    )
+    kinds += " long-words" * (sum(lengths) > _LETTERS_ACROSS)
+    if grid.index:
+        frame = frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])
+    return f'<div class="{kinds}">{markup.table_html(frame, grid.index, grid.words)}</div>'
+
+
 class _HtmlWriter:
     def __init__(self) -> None:
         self._chart_numbers = count(1)
@@ -94,9 +108,8 @@ class _HtmlWriter:
                 return f"<ul>{''.join(f'<li>{_escaped(line)}</li>' for line in lines)}</ul>"
             case Code(source):
                 return f"<pre>{_escaped(source)}</pre>"
-            case Grid(frame, index, words):
-                kinds = f"{'dense ' * (frame.shape[1] >= _MANY_COLUMNS)}{'short' * (len(frame) <= _FEW_ROWS)}"
-                return f'<div class="{kinds}">{markup.table_html(frame.map(printable), index, words)}</div>'
+            case Grid():
+                return "".join(_table(frame, block) for frame in narrow_tables(block))
             case Key(items):
                 return markup.key_html(items)
             case Panels(figures, across):

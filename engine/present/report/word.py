@@ -9,19 +9,17 @@ import docx
 import numpy as np
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Emu, Inches, Mm, Pt, RGBColor
 
 from engine.present.charts.style import Figure, alt_text
-from engine.present.report.outline import Heading, Outline, flattened, printable
+from engine.present.report.outline import FEW_ROWS, Heading, Outline, flattened, narrow_tables, printable
 from engine.present.report.pictures import PIXELS_PER_INCH, as_png
 from engine.present.sections import Answer, Block, Bullets, Caption, Code, Grid, Key, Panels, Text
 
 _A4, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _LETTER = Pt(4.4)  # the width of an average character in a table
 _WIDTH, _TALLEST = 640, 850  # the pixels that fit between the margins
-_MOST_COLUMNS, _FEW_ROWS = 10, 14
 _GREY = RGBColor(0x5B, 0x62, 0x70)
 
 
@@ -39,8 +37,9 @@ def as_docx(outline: Outline) -> bytes:
     return file.getvalue()
 
 
-def _element(tag: str, **attributes: str) -> Any:
-    return OxmlElement(tag, {qn(f"w:{name}"): value for name, value in attributes.items()})
+def _child(parent: Any, tag: str, **attributes: str) -> Any:
+    parent.append(child := parent.makeelement(qn(f"w:{tag}"), {qn(f"w:{key}"): it for key, it in attributes.items()}))
+    return child
 
 
 class _WordWriter:
@@ -52,7 +51,7 @@ class _WordWriter:
         about.title, about.author, about.comments = title[:255], "", "Made with Fourfold"
         footer = page.footer.paragraphs[0]
         footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-        footer._p.append(_element("w:fldSimple", instr="PAGE"))
+        _child(footer._p, "fldSimple", instr="PAGE")
         normal = document.styles["Normal"]
         normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Arial", Pt(10), Pt(6)
         document.styles["Title"].font.size = Pt(20)
@@ -96,7 +95,8 @@ class _WordWriter:
             case Code(source):
                 add(printable(source), "Code")
             case Grid():
-                self._grid(block)
+                for frame in narrow_tables(block):
+                    self._table(np.vstack([frame.columns, frame]), block.words)
             case Key(items):
                 paragraph = add(style="Small print")
                 paragraph.paragraph_format.keep_with_next = True
@@ -114,32 +114,34 @@ class _WordWriter:
             picture._inline.attrib.update({"distL": "0", "distR": "0"})
             picture._inline.docPr.set("descr", printable(alt_text(figure)))
 
-    def _grid(self, grid: Grid) -> None:
-        """A table that is too wide for the page continues below, with its first column repeated."""
-        header = [*([""] if grid.index else []), *grid.frame.columns]
-        cells = np.array([list(map(printable, row)) for row in (header, *grid.frame.itertuples(grid.index))], object)
-        for first in range(1, max(len(header), 2), _MOST_COLUMNS):
-            self._table(cells[:, [0, *range(first, min(first + _MOST_COLUMNS, len(header)))]], grid.words)
-
     def _table(self, cells: np.ndarray, words: bool) -> None:
-        table = self.document.add_table(*cells.shape, style=self._ruled)
+        """Its elements are made directly, which is several times as quick as through rows, cells and paragraphs."""
+        table = self.document.add_table(0, cells.shape[1], style=self._ruled)
         table.autofit = False
         widths = _column_widths(cells)
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
         text, number = self._styles["Table text"].style_id, self._styles["Table number"].style_id
-        for place, (row, values) in enumerate(zip(table.rows, cells, strict=True)):
-            row._tr.get_or_add_trPr().extend([_element("w:cantSplit"), *([] if place else [_element("w:tblHeader")])])
-            for across, (cell, value) in enumerate(zip(row.cells, values, strict=True)):
-                cell.width, paragraph = widths[across], cell.paragraphs[0]
-                paragraph._p.style = text if words or not across else number  # looking a style up by name is slow
-                paragraph.paragraph_format.keep_with_next = not place or place + 1 < len(cells) <= _FEW_ROWS or None
-                first, _, second = value.partition("\n")
-                paragraph.add_run(first).bold = not place or None
-                if second:
-                    paragraph.add_run(f"\n{second}").font.color.rgb = _GREY
-                if not place:
-                    cell._tc.get_or_add_tcPr().append(_element("w:shd", val="clear", color="auto", fill="EDF3FB"))
+        for place, values in enumerate(cells):
+            row, heads = _child(table._tbl, "tr"), place == 0
+            about = _child(row, "trPr")
+            for flag in ("cantSplit", "tblHeader")[: 1 + heads]:
+                _child(about, flag)
+            for across, value in enumerate(values):
+                cell = _child(row, "tc")
+                _child(about := _child(cell, "tcPr"), "tcW", w=str(widths[across].twips), type="dxa")
+                _child(about, "shd", val="clear", color="auto", fill="EDF3FB" if heads else "auto")
+                paragraph = _child(cell, "p")
+                _child(about := _child(paragraph, "pPr"), "pStyle", val=text if words or not across else number)
+                _child(about, "keepNext", val=str(int(heads or place + 1 < len(cells) <= FEW_ROWS)))
+                for line, part in enumerate(value.split("\n")):
+                    run = _child(paragraph, "r")
+                    if line:
+                        _child(_child(run, "rPr"), "color", val=str(_GREY))
+                        _child(run, "br")
+                    elif heads:
+                        _child(_child(run, "rPr"), "b")
+                    _child(run, "t").text = part
         self.document.add_paragraph(style="Table text")  # or Word joins this table to the next
 
 

@@ -21,7 +21,7 @@ def test_every_figure_under_a_named_threshold_is_what_that_threshold_gives():
     np.testing.assert_allclose([dot.x[0], dot.y[0]], [alarms / 357, caught / 212])
     column = figures_section(result).blocks[0].frame["LDA"]
     assert column["Specificity"] == f"{1 - alarms / 357:.1%}"
-    assert column["Specificity to expect on new rows"].startswith(f"{1 - expected_alarms / 357:.1%}\n")
+    assert column["Specificity\nto expect on new rows"].startswith(f"{1 - expected_alarms / 357:.1%}\n")
 
 
 def test_a_threshold_set_by_hand_needs_no_second_figure():

@@ -73,8 +73,8 @@ def test_the_methods_state_what_was_done(settings, said, unsaid):
 
 def test_the_gravest_limit_comes_first():
     frame = loans(600)
-    assert "same table" in limits_of(engine.compare(frame, "late"), "lda")[0]
-    assert "'answer'" in limits_of(engine.compare(frame.assign(answer=frame.late), "late"), "lda")[0]
+    assert "same table" in next(limits_of(engine.compare(frame, "late")))
+    assert "'answer'" in next(limits_of(engine.compare(frame.assign(answer=frame.late), "late")))
     noise = frame.assign(late=np.random.default_rng(1).permutation(frame.late))
-    assert "do not support" in limits_of(engine.compare(noise, "late"), "lda")[0]
-    assert any("'yes' has only 2" in limit for limit in limits_of(engine.compare(frame[:60], "late"), "lda"))
+    assert "do not support" in next(limits_of(engine.compare(noise, "late")))
+    assert any("'yes' has only 2" in limit for limit in limits_of(engine.compare(frame[:60], "late")))

@@ -7,15 +7,20 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 import engine
+from engine.analysis import bootstrap_optimism
 from engine.analysis.decisions import verdict_of
+from engine.present import Answer, Bullets, decisions
 from engine.present.report import Report
+from engine.present.review import headline_of
+from engine.settings import model_name
+from engine.sharing.records import Decision, Review, SignOff, Snapshot
+from engine.sharing.view import View
 from tests.generate import loans
 
 CHAPTERS = [
     "Data and exclusions",
     "Methods",
     "The model in full",
-    "The models compared",
     "Discrimination",
     "Calibration",
     "The threshold and what it costs",
@@ -23,6 +28,7 @@ CHAPTERS = [
     "Weak slices",
     "Stability",
     "The scorecard",
+    "The models compared",
     "Limits",
     "Pointers to TRIPOD+AI",
     "Settings and reproduction",
@@ -73,3 +79,45 @@ def test_names_stay_text():
     name = "</script><img onerror=alert(1)>"
     frame = loans().rename(columns={"income": name}).replace({"late": {"yes": name}})
     assert "<img" not in own_part(engine.compare(frame, "late"), rows=True)
+
+
+def opening(report):
+    """The first page's answer, and its sentence on what the model catches."""
+    blocks = list(report.outline.first_page.walk())
+    answer, bullets = (next(block for block in blocks if isinstance(block, kind)) for kind in (Answer, Bullets))
+    return f"{answer.headline} {answer.detail}", bullets.lines[1]
+
+
+def reviewed(result, *sign_offs):
+    snapshot = Snapshot(title="Loans", view=View("compare", result.settings), headline=headline_of(result))
+    decision = Decision(name="the analyst", model="qda", threshold=0.3, reason="It bends.", sign_offs=sign_offs)
+    return Review(snapshot, "sample", None, None, (), (decision,), 0)
+
+
+def test_it_is_about_the_decision_else_the_users_choice_else_the_recommended_model():
+    result = engine.compare(loans(), "late", folds=3)
+    assert f"At 0.50, {model_name(verdict_of(result).recommended)} catches" in opening(Report(result))[1]
+    assert "At 0.50, naive Bayes catches" in opening(Report(result, model="nb"))[1]
+
+    answer, catches = opening(
+        Report(result, review=reviewed(result, SignOff(name="the lead", approved=True)), model="nb")
+    )
+    assert catches.startswith(decisions.catches(result.with_settings(threshold=0.3), "qda"))
+    assert re.search(r"approved decision.*Decided by the analyst.* UTC.*Approved by the lead.* UTC", answer)
+
+    answer, catches = opening(
+        Report(
+            result, review=reviewed(result, SignOff(name="the lead", approved=False, note="Too few rows.")), model="nb"
+        )
+    )
+    assert "At 0.50, naive Bayes catches" in catches
+    assert "Sent back by the lead" in answer
+
+
+def test_a_moved_population_and_bad_probabilities_reach_the_first_page_and_the_bootstrap_its_chapter():
+    later = loans(900, seed=1)
+    result = engine.compare(loans(900), "late", test=later.assign(income=later.income + 9_000), models=["lda"])
+    report = Report(result, optimism=bootstrap_optimism(result, "lda", 5))
+    limits = " ".join(list(report.outline.first_page.walk())[-1].lines)
+    assert all(text in limits for text in ("face value", "'income'"))
+    assert "5 bootstrap resamples" in report.html()

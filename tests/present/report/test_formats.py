@@ -49,7 +49,7 @@ def test_a_table_too_wide_for_word_continues_below_with_its_labels():
     frame = pd.DataFrame(np.arange(26).reshape(2, 13), ["a", "b"])
     file = as_docx(Outline("Wide", Section("", []), [Section("1. Wide", [Grid(frame)])]))
     rows = [[cell.text for cell in table.rows[2].cells] for table in docx.Document(io.BytesIO(file)).tables]
-    assert rows == [["b", *map(str, range(13, 23))], ["b", "23", "24", "25"]]
+    assert rows == [["b", *map(str, range(13, 20))], ["b", *map(str, range(20, 26))]]
 
 
 def test_the_workbook_has_a_sheet_for_every_table_and_no_formula(report, tmp_path):
@@ -84,7 +84,7 @@ def test_a_picture_shows_the_figures_own_data_axes_and_names():
     assert bars == [(-0.4, 3), (0.6, 4), (0, 5), (1, 6)]
     assert (axes.get_yscale(), axes.get_ylim(), axes.get_xlabel()) == ("log", (1, 100), MARKUP)
     assert [label.get_text() for label in axes.get_xticklabels()] == ["2020", "$5"]
-    assert [text.get_text() for text in canvas.legends[0].texts] == ["_a<b", "one", "two"]
+    assert [text.get_text() for text in axes.get_legend().texts] == ["_a<b", "one", "two"]
     assert as_png(figure, 600, 300).startswith(b"\x89PNG")
 
 
