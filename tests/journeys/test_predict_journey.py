@@ -1,0 +1,53 @@
+"""An analyst opens a saved model, scores one sheet of a workbook, and validates the model on it."""
+
+import csv
+
+import pandas as pd
+from playwright.sync_api import expect
+
+import engine
+from tests.browser import go_to, select, settle
+
+
+def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visitor, tmp_path):
+    credit = engine.load_sample("default")
+    result = engine.compare(credit[:3000], "default", models=["lda"], threshold=0.2)
+    engine.FittedModel.from_comparison(result).save(tmp_path / "lda.json")
+    (tmp_path / "bad.json").write_text("{}")
+    later = credit[3000:3400].assign(
+        balance=credit["balance"] + 500, opened="03/04/2024", account="1234567890123456789"
+    )
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        credit[:400].drop(columns="balance").to_excel(book, sheet_name="Draft", index=False)
+        later.to_excel(book, sheet_name="Later", index=False)
+
+    page = visitor(server.url)
+    main = page.get_by_test_id("stMain")
+
+    def give(place, name, expected):
+        main.locator("input[type=file]").nth(place).set_input_files(tmp_path / name)
+        expect(main).to_contain_text(expected)
+        settle(page)
+
+    go_to(page, "Predict")
+    main.get_by_text("A saved model", exact=True).click()
+    settle(page)
+    give(0, "bad.json", "not a saved Fourfold model")
+    expect(main).not_to_contain_text("Opened bad.json")
+    give(0, "lda.json", "Opened lda.json")
+    give(1, "book.xlsx", "lacks 'balance'")
+    select(page, "Sheet", "Later")
+    expect(main).to_contain_text("of the 400 rows in book.xlsx")
+    expect(main).to_contain_text("have moved")
+
+    main.get_by_text("Add the main reasons").click()
+    settle(page)
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download the scored rows").click()
+    rows = list(csv.DictReader(started.value.path().read_text("utf-8-sig").splitlines()))
+    assert {(row["opened"], row["account"]) for row in rows} == {("03/04/2024", "1234567890123456789")}
+    assert {row["reason_1"] for row in rows if row["lda_predicted"] == "Yes"} == {"balance is high"}
+
+    page.get_by_role("tab", name="Validate on later rows").click()
+    caught = sum(row["lda_predicted"] == row["default"] == "Yes" for row in rows)
+    expect(main.locator(".ff-answer")).to_contain_text(f"catches {caught} of {(later['default'] == 'Yes').sum()} 'Yes'")
