@@ -19,6 +19,7 @@ from ui.show import md
 from ui.workspace import workspace
 
 Numeric = TypeVar("Numeric", int, float)
+MANY_COLUMNS = 200
 _JUST_CHANGED = "just_changed"
 
 
@@ -35,6 +36,8 @@ def bound(
     widget: Callable[..., Any], key: str, value: Any, apply: Callable[[Any], None], /, *args: Any, **kwargs: Any
 ) -> Any:
     """Show `value` in a widget, and hand any change to `apply`."""
+    if widget in (st.selectbox, st.multiselect):
+        kwargs = _searchable(widget, kwargs.get("options", args[-1] if len(args) > 1 else ())) | kwargs
     on_change = partial(_changed, key, releasable(key, refusals_kept()(apply)))
     # Sending a widget its own last value would undo whatever the visitor has done to it since.
     own_change = st.session_state.get(_JUST_CHANGED) == (workspace().page, key)
@@ -43,6 +46,21 @@ def bound(
     if not own_change or key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return widget(*args, key=key, on_change=on_change, **kwargs)
+
+
+def _searchable(widget: Callable[..., Any], options: Sequence[Any]) -> dict[str, Any]:
+    """Among thousands of names a loose search finds too many, and picking them all would freeze the browser."""
+    if len(options) <= MANY_COLUMNS:
+        return {}
+    return {"filter_mode": "contains", **({"select_all": False} if widget == st.multiselect else {})}
+
+
+def column_pickers(label: str, draw: Callable[[], None]) -> None:
+    """An expander. Each list of a wide table's columns is slow to send, so there it is drawn only while it is open."""
+    wide = len(workspace().table().kinds) > MANY_COLUMNS
+    with (expander := st.expander(label, key=f"pickers.{label}", on_change="rerun" if wide else "ignore")):
+        if expander.open or not wide:
+            draw()
 
 
 def _changed(key: str, apply: Callable[[Any], None]) -> None:
@@ -66,8 +84,9 @@ def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[An
             if optional:
                 options |= {"value": None, "placeholder": blank}
         case Choices():
-            widget, value = st.multiselect, list(value)
+            widget, value = st.pills, list(value)
             options |= {"options": list(field.choices), "format_func": field.describe}
+            options |= {"selection_mode": "multi", "wrap": True}
         case Choice():
             widget = st.selectbox
             options |= {"options": list(field.choices), "format_func": field.describe}
@@ -82,7 +101,7 @@ def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[An
             widget, value = st.text_input, ", ".join(value) if isinstance(value, tuple) else value or ""
             options |= {"placeholder": blank}
     if field.columns and "options" not in kwargs:
-        options["options"] = list(workspace().table().kinds)
+        options["options"] = [name for name in workspace().table().kinds if name != workspace().settings.target]
     options |= kwargs
     if widget in (st.multiselect, st.selectbox):  # a link may hold a value that the list would not offer
         held = value if isinstance(value, list) else [value] * (value is not None)

@@ -1,5 +1,7 @@
 """The question to ask of a table: the target, the positive class and the features."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
@@ -40,15 +42,17 @@ def ask(work: Workspace, table: Table) -> None:
             bound(st.selectbox, "positive", positive, change, "Positive class", classes, help=why)
     columns = [name for name in table.kinds if name != target and name not in reserved]
     _features(work, table, columns)
-    with st.expander("Skewed columns and blanks"):
-        numeric = [name for name in columns if table.kinds[name] == "numeric"]
-        shown = [name for name in work.settings.log if name in numeric]
+    numeric = [name for name in columns if table.kinds[name] == "numeric"]
+    controls.column_pickers("Skewed columns and blanks", partial(_skew_and_blanks, work, numeric))
 
-        def take_logs(picked: list[str]) -> None:
-            work.change(log=edited(work.choices.settings.log, shown, picked))
 
-        controls.field_control(SETTINGS["log"], "setting.log", shown, take_logs, options=numeric)
-        setting("complete_rows")
+def _skew_and_blanks(work: Workspace, numeric: list[str]) -> None:
+    def take_logs(picked: list[str]) -> None:
+        work.change(log=edited(work.choices.settings.log, shown, picked))
+
+    shown = list(work.settings.log)
+    controls.field_control(SETTINGS["log"], "setting.log", shown, take_logs, options=numeric)
+    setting("complete_rows")
 
 
 def _features(work: Workspace, table: Table, columns: list[str]) -> None:
@@ -67,12 +71,12 @@ def _features(work: Workspace, table: Table, columns: list[str]) -> None:
     if len(columns) > _MOST_LISTED:
         ways = {"except": "All columns except some", "only": "Only some columns"}
         way = controls.choice("data.features_by", "Features", ways, "only" if few else "except", buttons=True)
-    if way == "except" and len(columns) - len(chosen) <= max(len(chosen), 5 * _MOST_LISTED):
+    if way == "except" and len(columns) - len(chosen) <= max(len(chosen), controls.MANY_COLUMNS):
         apply, label = lambda out: use(all_but(out)), "From all columns except"
         bound(st.multiselect, "left_out", all_but(chosen), apply, label, columns, placeholder="Type to search")
     elif way == "except":
         st.button(f"Start from all {len(columns):,} columns", on_click=work.change, kwargs={"features": None})
     else:
-        listed = chosen if len(chosen) <= 5 * _MOST_LISTED else []
+        listed = chosen if len(chosen) <= controls.MANY_COLUMNS else []
         hint = f"Type to search. Until you pick one, all {len(chosen):,} are used."
         bound(st.multiselect, "features", listed, use, "From these features", columns, placeholder=hint)

@@ -117,7 +117,7 @@ def kept_notice(work: Workspace) -> None:
         if kept and not work.has_upload:
             label = show.md(f"Reopen {kept[-1].source.name}")
             st.button(label, "reopen", on_click=_reopen, args=(work, kept[-1]), icon=":material/history:")
-        st.button("Forget them now", "forget", on_click=_forget, args=(work,), icon=":material/delete:")
+        st.button("Forget my uploads", "forget", on_click=_forget, args=(work,), icon=":material/delete:")
 
 
 def _forget(work: Workspace) -> None:

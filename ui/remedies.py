@@ -32,7 +32,7 @@ def offer(work: Workspace, notes: Iterable[Note]) -> list[Note]:
         for note in codes[:_MOST_BUTTONS]:
             column = str(note.column)
             blanked = with_missing_codes(work.choices.settings, work.table(), column).only(["missing_codes"])
-            label = f"Count {joined(work.table().format(column).suspected_codes)} as missing"
+            label = f"Count {joined(work.table().format(column).suspected_codes)} in '{column}' as missing"
             _warn(work, note, label, **blanked.to_dict())
     return [*others, *codes[_MOST_BUTTONS:]]
 
@@ -44,9 +44,9 @@ def _can_blank(work: Workspace, note: Note) -> bool:
 
 def _warn(work: Workspace, note: Note, label: str, **changes: Any) -> None:
     key = f"remedy-{note.code}-{note.column}"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.warning(show.md(spelled(note.text, show.as_control)), icon=":material/warning:")
-        st.button(show.md(label), key, on_click=_change, args=(work,), kwargs=changes)
+    words, remedy = st.columns([3, 1], vertical_alignment="center")
+    words.warning(show.md(spelled(note.text, show.as_control)), icon=":material/warning:")
+    remedy.button(show.md(label), key, on_click=_change, args=(work,), kwargs=changes, width="stretch", wrap=True)
 
 
 def _change(work: Workspace, **changes: Any) -> None:

@@ -12,7 +12,7 @@ from engine.present.data import PREPARATION, SHARED, option_groups
 from engine.settings import Matrix, Pairs, Setting, Settings
 from engine.tables import Table
 from ui import show
-from ui.controls import bound, setting
+from ui.controls import bound, column_pickers, setting
 from ui.question import current_target
 from ui.validation import validation_controls
 from ui.workspace import Workspace
@@ -34,8 +34,7 @@ def sidebar(work: Workspace) -> None:
         for title, fields in groups.items():
             _options(fields, None if title == SHARED else title)
     if preparation:
-        with st.expander(PREPARATION):
-            _options(preparation)
+        column_pickers(PREPARATION, partial(_options, preparation))
 
 
 def _options(fields: list[Setting[Any]], title: str | None = None) -> None:

@@ -12,7 +12,7 @@ from engine.settings import SETTINGS, Settings
 from engine.tables import Table, reading_of_test
 from ui import show, sources
 from ui.choices import TEST_READING, UserChoices
-from ui.controls import bound, field_control, setting
+from ui.controls import MANY_COLUMNS, bound, field_control, setting
 from ui.reading import reading_controls
 from ui.uploads import forget_upload, kept_upload
 from ui.workspace import Workspace
@@ -25,7 +25,6 @@ SCHEMES = {
     "train": Settings.validation.choices["train"],
 }
 _MEANWHILE = "Until one is chosen, cross-validation is used."
-_MANY_COLUMNS = 200
 
 
 def validation_controls(work: Workspace, table: Table, target: str) -> None:
@@ -64,7 +63,7 @@ def validation_controls(work: Workspace, table: Table, target: str) -> None:
 
 def _could_split(table: Table) -> list[str]:
     """Among thousands of measurements, only the columns that could name a subject, a fold or a year are offered."""
-    if len(table.kinds) <= _MANY_COLUMNS:
+    if len(table.kinds) <= MANY_COLUMNS:
         return list(table.kinds)
     whole = question.whole_number_columns(table)
     return [name for name, kind in table.kinds.items() if kind != "numeric" or name in whole]

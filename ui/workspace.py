@@ -240,8 +240,6 @@ class Workspace:
         """The same as the model sees it, after any preparation steps."""
         return full_fit(self.comparison(), model, self.memo)
 
-    rule = classifier
-
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
 

@@ -55,7 +55,7 @@ def test_an_upload_returns_to_its_own_browser_alone_until_it_is_forgotten(server
     expect(main(page)).to_contain_text("until 60 minutes after you last use them")
     expect(sidebar(page)).to_contain_text("loans.csv")
     address = page.url
-    page.get_by_role("button", name="Forget them now").click()
+    page.get_by_role("button", name="Forget my uploads").click()
     expect(sidebar(page)).to_contain_text("Credit default")
     page.goto(address)
     expect(main(page)).to_contain_text("not kept for this browser")

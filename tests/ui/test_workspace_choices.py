@@ -23,7 +23,8 @@ def with_upload(frame=None):
         open_page("data", "iris"), "loans.csv", (table() if frame is None else frame).to_csv(index=False).encode()
     )
     app.session_state.workspace.controls["data.tab"] = "columns"
-    return checked(app.multiselect(key="setting.models").set_value(["lda"]).run())
+    app.session_state.workspace.change(models=["lda"])
+    return checked(app.run())
 
 
 COLUMNS = ["income", "year", "fold", "branch", "owner"]
