@@ -139,12 +139,14 @@ class LowRankQuadraticClassifier(FittedClassifier):
     correction: Annotated[np.ndarray, Array(("K", "rank", "rank"))]
     kind: Literal["low_rank_quadratic"] = "low_rank_quadratic"
 
-    def _precisions(self, layout: Layout) -> list[sparse.csr_array]:
+    def precisions(self, layout: Layout) -> list[sparse.csr_array]:
         bounds = np.append(0, np.cumsum(layout.widths[layout.owner]))
         return [sparse.csr_array((entries, block_pairs(layout.widths)[1], bounds)) for entries in self.precision]
 
+    _precisions = precisions
+
     def scores(self, rows: DesignMatrix) -> np.ndarray:
-        distances, precisions = np.empty((len(self.mean), len(rows))), self._precisions(rows.layout)
+        distances, precisions = np.empty((len(self.mean), len(rows))), self.precisions(rows.layout)
         for block in blocks(len(rows), rows.layout.height):
             values = rows[block].filled(self.fill)
             for k, precision in enumerate(precisions):
@@ -157,7 +159,7 @@ class LowRankQuadraticClassifier(FittedClassifier):
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """As a QuadraticClassifier's."""
-        gaps, precisions = rows.filled(self.fill) - self.fill[:, None], self._precisions(rows.layout)
+        gaps, precisions = rows.filled(self.fill) - self.fill[:, None], self.precisions(rows.layout)
 
         def slopes(k: int, offsets: np.ndarray) -> np.ndarray:
             weighted = precisions[k] @ offsets

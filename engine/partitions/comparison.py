@@ -24,7 +24,7 @@ from engine.partitions.runners import Runner
 from engine.partitions.sample import SampledTable
 from engine.partitions.tallies import held_out_log_posterior, tally_models
 from engine.settings import SETTINGS, Settings, Stage
-from engine.sharing.saved.contents import saved_model
+from engine.sharing.saved import saved_model
 from engine.threads import one_blas_thread
 
 _STREAMED_MODELS = ("logistic", "lda", "qda", "nb")

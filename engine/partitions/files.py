@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,13 @@ from pyarrow import parquet
 
 from engine.errors import FourfoldError, Note, counted, quoted
 from engine.settings import Settings
-from engine.tables.carried import parquet_files
+from engine.tables.carried import folder_columns, parquet_files
 from engine.tables.frames import table_from_frame
 from engine.tables.table import Precedent, Table, label_key
 
 # A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
 PARTITION_CELLS = 2**24
 BATCH_CELLS = 3 * 2**20
-# How Hive and Spark name the folder of a blank value.
-_BLANK_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +118,7 @@ def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
                 schema, metadata = file.schema_arrow, file.metadata
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(name, error) from None
-        named = (part.split("=", 1) for part in Path(name).parent.parts if "=" in part)
-        constants = {
-            key: None if text == _BLANK_FOLDER else unquote(text) for key, text in named if key not in schema.names
-        }
+        constants = {key: text for key, text in folder_columns(Path(name)).items() if key not in schema.names}
         held = {field.name: _holds(field.type) for field in schema if not field.name.startswith("__index_level_")}
         if len(set(schema.names)) < len(schema.names):
             raise FourfoldError(f"'{name}' has two columns of one name. Rename one of them.")

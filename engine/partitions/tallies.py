@@ -11,7 +11,7 @@ from scipy.special import logit
 from engine.evaluation.decisions import MOST_PARTS, DecisionRule, check_possible
 from engine.evaluation.goal_winner import BUNDLES, CANDIDATES_EACH_SIDE
 from engine.evaluation.goals import Goal
-from engine.evaluation.scored import HeldOutScores, _losses
+from engine.evaluation.scored import HeldOutScores, losses_by_row
 from engine.features.matrix import DesignMatrix
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.partitions.histograms import BinnedRanking, ScoreHistogram, edges_between, quantile_edges
@@ -191,7 +191,9 @@ def _sums(
             cross_fitted = decisions(np.concatenate(each), len(log_posterior))
         stretch, shape = np.searchsorted(candidates, odds), (2, BUNDLES, len(candidates) + 2)
         sums[model] = (
-            np.array([np.bincount(folds, each, len(batch.folds)) for each in _losses(log_posterior, batch.truth)]),
+            np.array(
+                [np.bincount(folds, each, len(batch.folds)) for each in losses_by_row(log_posterior, batch.truth)]
+            ),
             np.bincount(cells[rule.focus] % (2 * bins), odds, 2 * bins).reshape(2, bins),
             np.array([np.bincount(batch.units, terms[model][k][each], UNITS) for k, each in cells.items()]),
             named,
