@@ -45,7 +45,7 @@ with page("compare") as work:
             show.text(reason)
             st.page_link(page_file("models"), label="See the evidence", icon=":material/search:")
     with gain:
-        if result.settings.tune:
+        if result.settings[comparison.TUNE]:
             outcome = tuning.outcome(work, result)
             show.text(outcome.sentence)
             with before_and_after:

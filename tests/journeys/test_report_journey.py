@@ -4,6 +4,9 @@ import re
 import docx
 from playwright.sync_api import expect
 
+import engine
+from benchmarks.measure import table
+from engine.present.report import Report
 from tests.browser import go_to, settle, upload
 from tests.present.comparison.test_yardsticks import ages
 
@@ -19,10 +22,10 @@ def download(page, button, path):
 
 
 def test_from_an_upload_through_tuning_to_a_report_that_prints(server, visitor, tmp_path):
-    table = tmp_path / "ages.csv"
-    ages(500, bend=True).rename(columns={"dose": LONG_NAME}).to_csv(table, index=False)
+    file = tmp_path / "ages.csv"
+    ages(500, bend=True).rename(columns={"dose": LONG_NAME}).to_csv(file, index=False)
     page = visitor(f"{server.url}/data")
-    upload(page, table)
+    upload(page, file)
     go_to(page, "Compare")
     expect(page.get_by_text("Tuning improved")).to_be_visible()
     settle(page)
@@ -37,7 +40,7 @@ def test_from_an_upload_through_tuning_to_a_report_that_prints(server, visitor, 
     page.on("request", lambda request: requests.append(request.url))
     page.goto(html.as_uri())
     expect(page.locator(".js-plotly-plot")).to_have_count(page.locator("[role=img][aria-label]").count())
-    expect(page.locator("body")).to_contain_text(hashlib.sha256(table.read_bytes()).hexdigest())
+    expect(page.locator("body")).to_contain_text(hashlib.sha256(file.read_bytes()).hexdigest())
     expect(page.locator("body")).to_contain_text(re.compile("fourfold compare ages.csv .*--tune .*--report-model=nb"))
     assert requests == [html.as_uri()]
     page.locator(".js-plotly-plot").first.hover()
@@ -50,3 +53,14 @@ def test_from_an_upload_through_tuning_to_a_report_that_prints(server, visitor, 
     )
     assert max(boxes) <= A4_TEXT["height"]
     assert page.evaluate("document.documentElement.scrollWidth") <= A4_TEXT["width"]
+
+
+def test_the_widest_tables_fit_the_printed_page(browser, tmp_path):
+    frame = table(300, 12, classes=6).rename(columns={"x1": LONG_NAME})
+    frame.iloc[:, :12] *= 1e6
+    Report(engine.compare(frame, "outcome", models=["lda"], folds=2), rows=True).save(tmp_path / "report.html")
+    with browser.new_context(viewport=A4_TEXT, java_script_enabled=False) as context:
+        page = context.new_page()
+        page.emulate_media(media="print")
+        page.goto((tmp_path / "report.html").as_uri())
+        assert max(each.bounding_box()["width"] for each in page.locator("table").all()) <= A4_TEXT["width"]

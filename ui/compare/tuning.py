@@ -28,7 +28,7 @@ def switch(work: Workspace) -> None:
     controls.bound(
         st.segmented_control,
         "setting.tune",
-        work.settings.tune,
+        work.settings[comparison.TUNE],
         lambda tune: _switch_to(work, tune),
         "Models",
         list(_KINDS),
@@ -43,7 +43,7 @@ def outcome(work: Workspace, result: Result) -> comparison.TuningOutcome:
 
     def measure() -> comparison.TuningOutcome:
         with progress_bar() as progress:
-            if result.settings.tune:
+            if result.settings[comparison.TUNE]:
                 progress(0, "Tuning on all rows")
                 return comparison.tuning_outcome(result, memo=work.memo)
             return comparison.tuning_outcome(comparison.refitted(result, True, work.memo, progress), result, work.memo)
@@ -77,10 +77,10 @@ def offer(work: Workspace, textbook: Result) -> None:
 
 
 def ceiling(work: Workspace, result: Result) -> None:
-    with st.expander("Would a black box do better?", expanded=work.settings.ceiling):
+    with st.expander("Would a black box do better?", expanded=work.settings[comparison.CEILING]):
         controls.setting(
             "ceiling", label=f"Measure boosted trees on the same folds ({_wait(comparison.ceiling_seconds(result))})"
         )
-        if work.settings.ceiling:
+        if work.settings[comparison.CEILING]:
             with progress_bar() as progress:
                 show.section(comparison.ceiling_section(result, work.memo, progress), titled=False)

@@ -1,6 +1,8 @@
 """The sections of the Compare page, and the same comparison as text."""
 
+from engine.analysis.ceiling import CEILING
 from engine.analysis.tuning import ceiling_seconds, tuning_seconds
+from engine.models.options import TUNE
 from engine.present.comparison.sections import (
     confusion_section,
     curves_section,
@@ -16,6 +18,8 @@ from engine.present.comparison.terminal import comparison_text
 from engine.present.comparison.yardsticks import TuningOutcome, ceiling_section, refitted, tuning_outcome
 
 __all__ = [
+    "CEILING",
+    "TUNE",
     "TuningOutcome",
     "all_notes",
     "ceiling_seconds",

@@ -51,10 +51,9 @@ def curves_section(result: Result) -> Section:
 
 
 def more_figures_section(result: Result) -> Section:
-    others = [key for key in METRICS if key not in headline_metrics(result)]
+    others = metrics_blocks(result, [key for key in METRICS if key not in headline_metrics(result)])
     meanings = pd.DataFrame({"Meaning": {metric.name: metric.meaning for metric in METRICS.values()}})
-    blocks = [*metrics_blocks(result, others), Grid(meanings, words=True)]
-    return Section("More figures, and what each one means", blocks, folded=True)
+    return Section("More figures, and what each one means", [*others, Grid(meanings, words=True)], folded=True)
 
 
 def evidence_section(result: Result) -> Section:
@@ -63,6 +62,11 @@ def evidence_section(result: Result) -> Section:
     if not result.binary:
         parts.append(Section("Class by class", [Grid(per_class_table(result), index=False)], folded=True))
     if verdict.pairs:
-        how = Caption(inference_methods(result))
-        parts.append(Section("How the verdict was reached", [Grid(pairs_table(result), index=False), how], folded=True))
+        parts.append(
+            Section(
+                "How the verdict was reached",
+                [Grid(pairs_table(result), index=False), Caption(inference_methods(result))],
+                folded=True,
+            )
+        )
     return Section("", parts)

@@ -47,10 +47,10 @@ def comparison_text(result: Result, reason: str | None = None, spelling: Spellin
     if result.scored and (outcomes_of(result) or result.settings.base_rate is not None):
         parts.append(wrapped(f"{goal_verdict(result)} {goal_caption(result)}".strip()))
         parts.append(_table_text(goal_table(result)))
-    if result.scored and result.settings[TUNE]:
+    if result.settings[TUNE] and result.scored:
         outcome = tuning_outcome(result)
         parts += [wrapped(outcome.sentence), *_paragraphs(outcome.section)]
-    if result.scored and result.settings[CEILING]:
+    if result.settings[CEILING] and result.scored:
         parts += _paragraphs(ceiling_section(result))
     if notes := all_notes(result):
         parts.append("\n".join(["Notes", *(wrapped(spelled(note.text, spelling), "- ") for note in notes)]))

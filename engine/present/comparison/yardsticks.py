@@ -13,7 +13,7 @@ from engine.analysis.result import Result
 from engine.analysis.tuning import ceiling_of, what_tuning_did
 from engine.errors import FourfoldError
 from engine.evaluation.metrics import METRICS, Metric
-from engine.evaluation.paired import Difference, paired_difference
+from engine.evaluation.paired import paired_difference, usable_metric
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.verdict import sentence
 from engine.present.charts.comparison import standing_chart
@@ -28,7 +28,7 @@ def refitted(result: Result, tune: bool, memo: Memo = no_memo, progress: Progres
     """The same comparison with the textbook or the tuned models."""
     design = result.prepared.design
     settings = result.settings.replace(tune=tune, ceiling=False)
-    return compare_tables(design.train.table, settings, design.test and design.test.table, memo, progress)
+    return compare_tables(design.train.table, settings, design.test.table if design.test else None, memo, progress)
 
 
 def _value(scores: HeldOutScores, key: str) -> float:
@@ -54,7 +54,7 @@ class Gain:
 
     @classmethod
     def of(cls, after: HeldOutScores, before: HeldOutScores, asked: str) -> "Gain":
-        found: Difference = paired_difference(after, before, asked)
+        found = paired_difference(after, before, asked)
         metric = METRICS[found.metric]
         sign = 1 if metric.higher_is_better else -1
         low, high = sorted((sign * found.low, sign * found.high))
@@ -73,14 +73,17 @@ class Gain:
         return f"{self.low:z.3f} to {self.high:z.3f}"
 
 
-def _best_gain(tuned: Result, textbook: Result, asked: str) -> Gain:
+def _metrics(*scores: HeldOutScores) -> list[str]:
+    """AUC and log loss, or what has to stand in for them with these scores."""
+    return list(dict.fromkeys(usable_metric(asked, scores)[0] for asked in ("auc", "log_loss")))
+
+
+def _best_gain(tuned: Result, textbook: Result, key: str) -> Gain:
     """Between the best of each kind, so that tuning gets no credit for mending a model that nobody would use."""
-
-    def best(models: Iterable[HeldOutScores]) -> HeldOutScores:
-        return max(models, key=lambda scores: Gain.of(scores, any_one, asked).value)
-
-    any_one = next(iter(textbook.scored.values()))
-    return Gain.of(best(tuned.scored.values()), best(textbook.scored.values()), asked)
+    best = max if METRICS[key].higher_is_better else min
+    by = "auc_within_folds" if key == "auc" else key
+    after, before = (best(each.scored.values(), key=lambda scores: _value(scores, by)) for each in (tuned, textbook))
+    return Gain.of(after, before, key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +98,10 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
     textbook = textbook or refitted(tuned, False)
     models = [model for model in tuned.scored if model in textbook.scored]
     if why := _why_not(tuned) or (not models and "No model could be fitted both ways."):
-        return TuningOutcome(False, why, Section(_TUNING, _choices(tuned, memo)))
-    ranking, losses = (_best_gain(tuned, textbook, asked) for asked in ("auc", "log_loss"))
-    told = ranking if ranking.clear or not losses.clear else losses
+        return TuningOutcome(False, why, Section(_TUNING, [_choices(tuned, memo)]))
+    keys = _metrics(*tuned.scored.values(), *textbook.scored.values())
+    overall = [_best_gain(tuned, textbook, key) for key in keys]
+    told = next((gain for gain in overall if gain.clear), overall[0])
     change = f"from {told.before:.3f} to {told.after:.3f}"
     if told.clear:
         gain = f"a gain of {told.value:.3f} (95% interval {told.interval})"
@@ -106,32 +110,26 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
             text += f" In {model_name(best)}, {'; '.join(phrases)}."
     else:
         text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
-    gains = [
-        {model: Gain.of(tuned.scored[model], textbook.scored[model], asked) for model in models}
-        for asked in ("auc", "log_loss")
-    ]
-    first = gains[0]
-    after, before = ({model: getattr(own, side) for model, own in first.items()} for side in ("after", "before"))
+    gains = [{model: Gain.of(tuned.scored[model], textbook.scored[model], key) for model in models} for key in keys]
+    after, before = ({model: getattr(own, side) for model, own in gains[0].items()} for side in ("after", "before"))
     caption = (
         f"Rings are the textbook models and dots the tuned ones. Small figures are 95% intervals. {measured_on(tuned)}"
     )
     blocks: list[Block] = [
-        Chart(standing_chart(ranking.metric.name, after, {}, before, {})),
+        Chart(standing_chart(overall[0].metric.name, after, {}, before, {})),
         _gains_grid(gains),
         Caption(caption),
-        *_choices(tuned, memo),
+        _choices(tuned, memo),
     ]
     return TuningOutcome(told.clear, text, Section(_TUNING, blocks))
 
 
-def _choices(tuned: Result, memo: Memo) -> list[Block]:
+def _choices(tuned: Result, memo: Memo) -> Section:
     lines = [
         f"{MODEL_NAMES[model]}: {'; '.join(what_tuning_did(tuned, model, memo)) or 'nothing was changed'}."
         for model in tuned.scored
     ]
-    return [
-        Section("What tuning did", [Bullets(lines), Caption("These are the choices of the fits to all training rows.")])
-    ]
+    return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")])
 
 
 def _gains_grid(gains: Iterable[dict[str, Gain]]) -> Grid:
@@ -162,10 +160,8 @@ def ceiling_section(result: Result, memo: Memo = no_memo, progress: Progress = n
         trees = ceiling_of(result, memo, progress)
     except FourfoldError as error:
         return Section.not_applicable(_CEILING, error.text)
-    gains = [
-        {model: Gain.of(trees, scores, asked) for model, scores in result.scored.items()}
-        for asked in ("auc", "log_loss")
-    ]
+    keys = _metrics(trees, *result.scored.values())
+    gains = [{model: Gain.of(trees, scores, key) for model, scores in result.scored.items()} for key in keys]
     model = recommended_model(result)
     lead, key = gains[0][model], gains[0][model].metric.key
     references = {BOOSTED_TREES.name: lead.after, "Baseline": _value(result.prepared.baseline, key)}

@@ -1,29 +1,21 @@
-"""Which model the report is about, and what it says, in order."""
+"""Which model the report is about, and how its parts are put together."""
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from engine.analysis.ceiling import CEILING
-from engine.analysis.compare import Memo
 from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.limits import check_memory
-from engine.models.options import TUNE
-from engine.present import comparison, credit, decisions, models, validation
-from engine.present.boundaries import boundaries_section
+from engine.present.report.chapters import evidence_chapters
 from engine.present.report.limits import limits_of
-from engine.present.report.methods import methods_section
 from engine.present.report.outline import Outline
-from engine.present.report.participants import characteristics_section, cohort_section, row_flow_section
 from engine.present.report.reproduction import reproduction_section
-from engine.present.report.subgroups import subgroup_section
 from engine.present.report.summary import first_page
 from engine.present.report.tripod import tripod_section
 from engine.present.report.webpage import as_html
@@ -51,7 +43,7 @@ class Report:
     changed: bool = False  # whether the settings have left the review's snapshot
     fingerprints: Sequence[str] = ()  # the SHA-256 of each of `files`
     sample: str | None = None  # if the table is a bundled one
-    optimism: Optimism | None = None  # the bootstrap of the report's model, which is slow and so is the caller's to run
+    optimism: Optimism | None = None  # the bootstrap of `model` or the recommended one, which is the caller's to run
 
     def html(self) -> str:
         return as_html(self.outline)
@@ -79,7 +71,7 @@ class Report:
     def outline(self) -> Outline:
         check_memory(_DRAWING_BYTES + 400 * len(self.result.evaluated), "The report", "Use a sample of the rows.")
         result, model, choice = self._subject()
-        chapters = self._chapters(result, model)
+        chapters = evidence_chapters(result, model, self.rows, self.optimism if model == self._asked_for else None)
         raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
         findings = [note for block in raised if isinstance(block, Notes) for note in block.notes]
         limits = list(limits_of(result, [*findings, *model_notes(result, model)]))
@@ -96,6 +88,10 @@ class Report:
         title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
         return Outline(title, first_page(result, model, choice, limits), numbered)
 
+    @property
+    def _asked_for(self) -> str:
+        return chosen_model(self.result, self.model or recommended_model(self.result))
+
     def _subject(self) -> tuple[Result, str, Answer]:
         """The result at the threshold that was decided on, the model, and why that model."""
         result, verdict = self.result, verdict_of(self.result)
@@ -103,8 +99,9 @@ class Report:
         if decision and decision.status != "sent back" and decision.model in result.scored:
             standing = "approved" if decision.status == "approved" else "recorded"
             headline = f"The {standing} decision is to use {model_name(decision.model)}."
-            return self._as_decided(decision), decision.model, Answer(headline, decision_summary(decision))
-        model = chosen_model(result, self.model or recommended_model(result))
+            differs = " The settings of this report differ from those that were reviewed." * self.changed
+            return self._as_decided(decision), decision.model, Answer(headline, decision_summary(decision) + differs)
+        model = self._asked_for
         if model == verdict.recommended:
             headline = f"This report is about {model_name(model)}."
         elif verdict.recommended:
@@ -120,90 +117,3 @@ class Report:
             return result
         same = math.isclose(threshold, thresholds_of(result)[decision.model], rel_tol=1e-9)
         return result if same else result.with_settings(threshold=threshold, goal=None)
-
-    def _chapters(self, result: Result, model: str) -> dict[str, Section]:
-        memo, notes = _remembering(), comparison.all_notes(result)
-        checks = models.checks_of(result, memo)
-        return {
-            "data": Section(
-                "Data and exclusions",
-                [
-                    row_flow_section(result),
-                    characteristics_section(result),
-                    cohort_section(result),
-                    Section("Notes on what was done", [Notes(notes)]) if notes else None,
-                ],
-            ),
-            "methods": methods_section(result, model),
-            "model": Section(
-                "The model in full",
-                [*models.full_model_section(result, model, memo).blocks, models.assumptions_section(result, checks)],
-            ),
-            "discrimination": Section(
-                "Discrimination",
-                [
-                    *validation.discrimination_section(result).blocks,
-                    comparison.curves_section(result),
-                    decisions.gains_section(result, model),
-                ],
-            ),
-            "calibration": Section("Calibration", validation.calibration_section(result, model).blocks),
-            "threshold": Section(
-                "The threshold and what it costs",
-                [
-                    decisions.headline(result, model, likeliest=True),
-                    comparison.confusion_section(result),
-                    decisions.goal_section(result),
-                    decisions.curves_section(replace(result, scored={model: result.scored[model]})),
-                    validation.decision_curve_section(result, model),
-                ],
-            ),
-            "subgroups": subgroup_section(result, model),
-            "slices": Section(
-                "Weak slices",
-                [
-                    *decisions.weak_slices_section(result, model).blocks,
-                    decisions.worst_rows_section(result, model) if self.rows else None,
-                ],
-            ),
-            "stability": Section(
-                "Stability",
-                [
-                    validation.optimism_section(result, model, self.optimism, memo),
-                    credit.stability_section(result, model),
-                ],
-            ),
-            "scorecard": credit.credit_section(result),
-            "comparison": Section(
-                "The models compared",
-                [
-                    comparison.verdict_section(result),
-                    models.verdict_reason(result, checks),
-                    comparison.figures_section(result),
-                    *_yardsticks(result, memo),
-                    comparison.more_figures_section(result),
-                    comparison.evidence_section(result),
-                    boundaries_section(result, rows=True) if self.rows else None,
-                ],
-            ),
-        }
-
-
-def _yardsticks(result: Result, memo: Memo) -> Iterator[Section]:
-    if result.settings[TUNE]:
-        outcome = comparison.tuning_outcome(result, memo=memo)
-        yield Section(outcome.section.title, [outcome.sentence, *outcome.section.blocks])
-    if result.settings[CEILING]:
-        yield comparison.ceiling_section(result, memo)
-
-
-def _remembering() -> Memo:
-    """The sections share their fits."""
-    found: dict[Hashable, Any] = {}
-
-    def memo(key: Hashable, compute: Callable[[], Any], /) -> Any:
-        if key not in found:
-            found[key] = compute()
-        return found[key]
-
-    return memo

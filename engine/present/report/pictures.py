@@ -18,6 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
 from matplotlib.transforms import blended_transform_factory
 
 from engine.errors import plain
@@ -27,8 +28,7 @@ PIXELS_PER_INCH = 96
 _POINTS = 72 / PIXELS_PER_INCH  # in a pixel
 _DASHES = {"dot": ":", "dash": "--", "longdash": (0, (7, 3)), "dashdot": "-.", "longdashdot": (0, (7, 2, 1, 2))}
 _MARKERS = {"triangle-up": "^", "triangle-down": "v", "square": "s", "diamond": "D", "pentagon": "p", "star": "*"}
-_MARKERS |= {"x": "x", "cross": "P", "line-ns": "|", "line-ew": "_"}
-_STEPS = {"hv": "steps-post", "vh": "steps-pre", "hvh": "steps-mid"}
+_STEPS = {"hv": "steps-post", "vh": "steps-pre"}
 # Matplotlib's own font has no Chinese, Japanese or Korean. Each character comes from the first of these that has it.
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK KR", "Malgun Gothic", "Microsoft YaHei", "Arial Unicode MS")
 _STYLE: dict[Any, Any] = {
@@ -63,23 +63,17 @@ def redrawn(figure: Figure, width: int, height: int) -> Canvas:
     canvas = Canvas((width / PIXELS_PER_INCH, height / PIXELS_PER_INCH), dpi=2 * PIXELS_PER_INCH)
     axes = _axes(canvas, figure)
     for place, trace in enumerate(figure.data):
-        if trace.visible in (None, True):
-            _TRACES[trace.type](axes[trace.yaxis or "y"], figure, place)
+        _TRACES[trace.type](axes[trace.yaxis or "y"], figure, place)
     for name, own in axes.items():
         _set_axis(own, "y", layout[name.replace("y", "yaxis")])
         _set_axis(own, "x", layout.xaxis)
-        if own.get_subplotspec() and len(axes) > 1:
-            own.label_outer()
-    for shape in layout.shapes:
-        for own in axes.values():
-            _shape(own, shape)
+        own.label_outer()
+        for line in layout.shapes:
+            where = _transform(own, line.xref, line.yref)
+            own.add_artist(Line2D([line.x0, line.x1], [line.y0, line.y1], transform=where, **_stroke(line.line)))
     for note in layout.annotations:
         where = _transform(axes["y"], note.xref, note.yref)
-        anchors = {
-            "ha": note.xanchor or "center",
-            "va": {"middle": "center"}.get(note.yanchor, note.yanchor or "center"),
-        }
-        axes["y"].text(note.x, note.y, _words(note.text), transform=where, **anchors)
+        axes["y"].text(note.x, note.y, _words(note.text), transform=where, ha=note.xanchor or "center", va="top")
     axes["y"].set_title(_words(layout.title.text).removeprefix("● "), loc="left", fontweight="bold")
     entries = [(artist, artist.get_gid()) for own in axes.values() for artist in own.get_children() if artist.get_gid()]
     if layout.showlegend and entries:
@@ -92,12 +86,9 @@ def redrawn(figure: Figure, width: int, height: int) -> Canvas:
 
 
 def _axes(canvas: Canvas, figure: Figure) -> dict[str, Axes]:
-    """A second vertical axis lies over the first, or below it."""
+    """A second vertical axis lies below the first."""
     if all(trace.yaxis in (None, "y") for trace in figure.data):
         return {"y": canvas.subplots()}
-    if figure.layout.yaxis2.overlaying:
-        first = canvas.subplots()
-        return {"y": first, "y2": first.twinx()}
     heights = [np.ptp(figure.layout[name].domain) for name in ("yaxis", "yaxis2")]
     return dict(zip(("y", "y2"), canvas.subplots(2, sharex=True, height_ratios=heights), strict=True))
 
@@ -140,9 +131,8 @@ def _scatter(axes: Axes, figure: Figure, place: int) -> None:
     }
     if trace.fill == "toself":
         axes.fill(x, y, **shade)
-    elif trace.fill in ("tozeroy", "tonexty"):
-        floor = _numbers(figure.data[place - 1].y) if trace.fill == "tonexty" else 0
-        axes.fill_between(x, y, floor, step=_STEPS.get(trace.line.shape, "").removeprefix("steps-") or None, **shade)
+    elif trace.fill == "tozeroy":
+        axes.fill_between(x, y, **shade)
     if "lines" in mode:
         style = _STEPS.get(trace.line.shape, "default")
         axes.plot(x, y, drawstyle=style, alpha=trace.opacity, gid=name, **_stroke(trace.line))
@@ -158,12 +148,8 @@ def _scatter(axes: Axes, figure: Figure, place: int) -> None:
         own = {"alpha": marker.opacity, "linewidths": 0.8, "zorder": 3, "gid": None if "lines" in mode else name}
         axes.scatter(x, y, size, marker=_MARKERS.get(shape, "o"), **paint, **own)
     if "text" in mode:
-        texts = [trace.text] * len(x) if isinstance(trace.text, str) else trace.text
-        at = trace.textposition if isinstance(trace.textposition, str) else ""
-        across = "left" if "right" in at else "right" if "left" in at else "center"
-        down = "bottom" if "top" in at else "top" if "bottom" in at else "center"
-        for left, top, text in zip(x, y, texts, strict=True):
-            axes.text(left, top, _words(text), ha=across, va=down, size=(trace.textfont.size or 11) * _POINTS)
+        for left, top, text in zip(x, y, trace.text, strict=True):
+            axes.text(left, top, _words(text), ha="center", va="center", size=(trace.textfont.size or 11) * _POINTS)
 
 
 def _error_bars(axes: Axes, trace: Any, x: np.ndarray, y: np.ndarray) -> None:
@@ -175,7 +161,7 @@ def _error_bars(axes: Axes, trace: Any, x: np.ndarray, y: np.ndarray) -> None:
 
 
 def _bar(axes: Axes, figure: Figure, place: int) -> None:
-    trace, mode = figure.data[place], figure.layout.barmode or "group"
+    trace = figure.data[place]
     lying = trace.orientation == "h"
     at, lengths = _numbers(trace.y if lying else trace.x), _numbers(trace.x if lying else trace.y)
     if not len(at):
@@ -184,11 +170,9 @@ def _bar(axes: Axes, figure: Figure, place: int) -> None:
     gaps = np.diff(np.unique(at))
     thickness = _numbers(trace.width) if trace.width is not None else 0.8 * (gaps.min() if len(gaps) else 1)
     base = _numbers(trace.base) if trace.base is not None else np.zeros(len(at))
-    if mode == "group" and trace.width is None:
+    if trace.width is None:
         thickness = thickness / len(bars)
         at = at + thickness * (bars.index(place) - (len(bars) - 1) / 2)
-    elif mode in ("stack", "relative"):
-        base = base + sum(_numbers(figure.data[n].x if lying else figure.data[n].y) for n in bars if n < place)
     paint = {"color": _colour(trace.marker.color), "alpha": trace.opacity or trace.marker.opacity}
     drawn = (
         axes.barh(at, lengths, thickness, base, **paint) if lying else axes.bar(at, lengths, thickness, base, **paint)
@@ -208,11 +192,8 @@ def _heatmap(axes: Axes, figure: Figure, place: int) -> None:
         )
     )
     scale = LinearSegmentedColormap.from_list("", [(stop, _colour(colour)) for stop, colour in trace.colorscale], 1024)
-    low, high = trace.zmin, trace.zmax
-    if trace.zmid is not None and low is None:
-        low, high = trace.zmid + np.array([-1, 1]) * np.nanmax(np.abs(z - trace.zmid))
     gaps = {"edgecolors": "white", "linewidth": trace.xgap * _POINTS} if trace.xgap else {}
-    mesh = axes.pcolormesh(x, y, z, cmap=scale, vmin=low, vmax=high, **gaps)
+    mesh = axes.pcolormesh(x, y, z, cmap=scale, vmin=trace.zmin, vmax=trace.zmax, **gaps)
     if trace.showscale is not False:
         axes.figure.colorbar(mesh, label=_words(trace.colorbar.title.text))
 
@@ -230,15 +211,6 @@ def _edges(places: np.ndarray, cells: int) -> np.ndarray:
 def _transform(axes: Axes, *references: str | None) -> Any:
     across, down = (axes.transAxes if re.search("paper|domain", each or "") else axes.transData for each in references)
     return blended_transform_factory(across, down)
-
-
-def _shape(axes: Axes, shape: Any) -> None:
-    x, y, where = [shape.x0, shape.x1], [shape.y0, shape.y1], _transform(axes, shape.xref, shape.yref)
-    if shape.type == "line":
-        axes.add_artist(mpl.lines.Line2D(x, y, transform=where, **_stroke(shape.line)))
-    else:
-        paint = {"color": _colour(shape.fillcolor), "alpha": shape.opacity, "linewidth": 0, "zorder": 0}
-        axes.add_artist(mpl.patches.Rectangle((x[0], y[0]), x[1] - x[0], y[1] - y[0], transform=where, **paint))
 
 
 def _set_axis(axes: Axes, which: str, given: Any) -> None:
@@ -274,4 +246,4 @@ def _set_axis(axes: Axes, which: str, given: Any) -> None:
     axis.grid(given.showgrid is not False)
 
 
-_TRACES = {"scatter": _scatter, "scattergl": _scatter, "bar": _bar, "heatmap": _heatmap}
+_TRACES = {"scatter": _scatter, "bar": _bar, "heatmap": _heatmap}

@@ -17,6 +17,7 @@ from engine.present.sections import Caption, Code, Grid, Section
 from engine.settings import SETTINGS, Matrix, Pairs, Priors, Setting, Settings, Stage, Switch, as_flag
 from engine.sharing.snippet import python_snippet
 from engine.sharing.view import View
+from engine.tables.lookup import numbers
 from engine.tables.samples import SAMPLES
 from engine.version import __version__
 
@@ -67,7 +68,7 @@ def _values_fingerprint(selection: Selection, columns: Iterable[str]) -> str:
         values = selection.table.frame[selection.names[name]]
         digest.update(name.encode(errors="replace"))
         if values.dtype.kind in "fM":
-            digest.update(values.to_numpy().tobytes() if values.dtype.kind == "f" else values.to_json().encode())
+            digest.update(numbers(selection.table, selection.names[name]).tobytes())
         else:
             codes, labels = pd.factorize(values)
             digest.update(codes.astype("<i8").tobytes() + repr(list(map(str, labels))).encode())

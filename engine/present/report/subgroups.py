@@ -20,7 +20,11 @@ def subgroup_section(result: Result, model: str, columns: Sequence[str] = ()) ->
     columns = columns or usual_subgroup_columns(result)
     if not columns:
         return Section.not_applicable(TITLE, "The table has no column of categories or numbers to make subgroups from.")
-    rule = "its threshold for new rows" if result.binary else "its predicted classes, averaged over the classes present"
+    rule = (
+        "its threshold for new rows"
+        if result.binary
+        else "its predicted classes, and recall is averaged over the classes present"
+    )
     caption = (
         f"{measured_on(result)} Rates are {model_name(model)}'s at {rule}. Small figures are 95% intervals, each for "
         f"one subgroup alone, so among many some will stand apart by chance. A subgroup of under {FEWEST_ROWS} rows is "
@@ -36,15 +40,12 @@ def _by_column(result: Result, model: str, column: str) -> Section:
         if result.binary
         else ("auc", "recall", "error")
     )
-    rows = [
-        {
-            "Rows": f"{each.rows:,}",
-            f"'{result.classes[result.focus]}'": f"{each.positives:,}\n{percent(each.positives / each.rows)}",
-        }
-        | {METRICS[key].name: figure_with_interval(each.assessment, key) if each.assessment else "" for key in keys}
-        for each in found
-    ]
-    return Section(f"By '{column}'", [_range_text(found), Grid(pd.DataFrame(rows, [each.label for each in found]))])
+    table = pd.DataFrame({"Rows": [f"{each.rows:,}" for each in found]}, [each.label for each in found])
+    if result.binary:
+        table[f"'{result.positive}'"] = [f"{each.positives:,}\n{percent(each.positives / each.rows)}" for each in found]
+    for key in keys:
+        table[METRICS[key].name] = [each.assessment and figure_with_interval(each.assessment, key) for each in found]
+    return Section(f"By '{column}'", [_range_text(found), Grid(table.fillna(""))])
 
 
 def _range_text(found: Sequence[Subgroup]) -> str | None:

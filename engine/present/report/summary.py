@@ -45,7 +45,7 @@ def _ranking(result: Result, model: str) -> list[str]:
     own, key = assessments_at_threshold(result)[model], _auc_key(result)
     if (auc := own.metrics[key]) is None:
         return []
-    pair = "a row of one class and a row of another, it tells which is which"
+    pair = "a row of some class and a row of any other, it picks out the first"
     if result.binary:
         pair = (
             f"a '{result.positive}' row and a '{result.classes[1 - result.focus]}' row, it puts them in the right order"

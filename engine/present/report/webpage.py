@@ -31,8 +31,7 @@ nav a {{ display: block; color: #1F5FA8; text-decoration: none; }}
 .quiet {{ color: #5B6270; font-size: .87em; }}
 .charts {{ display: flex; flex-wrap: wrap; overflow-x: auto; }}
 .ff-table {{ font-size: .88em; margin: .4em 0; }}
-.ff-table small {{ font-size: .85em; }}
-.ff-words small, th small {{ white-space: normal !important; }}
+.ff-table small {{ font-size: .85em; white-space: normal; }}
 .long-words :is(th, td) {{ overflow-wrap: anywhere; }}
 .dense .ff-table {{ font-size: .76em; }}
 .dense .ff-table th, .dense .ff-table td {{ padding: .3rem .25rem; }}
