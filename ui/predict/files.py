@@ -50,6 +50,8 @@ def file_tab(work: Workspace, chosen: ChosenModel) -> str:
     show.caption(
         f"A column such as '{chosen.saved.model}:{chosen.saved.classes[-1]}' is that class's probability.{more}"
     )
+    if reasons:
+        show.caption("A reason is blank where no further column pushes the row that way from the average training row.")
     stability = stability_of_file(scored.scores)
     show.section(Section(stability.title, stability.blocks, folded=True))
     return table_text(scored.scores, file.name)

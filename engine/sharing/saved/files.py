@@ -22,6 +22,7 @@ from engine.tables.export import as_arrow, csv_header, csv_rows, joined_pieces
 from engine.tables.frames import frame_source
 from engine.tables.load import Data
 from engine.tables.matching import keeping
+from engine.tables.pipelining import in_order
 from engine.tables.read import open_path, open_source
 from engine.tables.table import Precedent
 
@@ -55,12 +56,16 @@ class ScoredFile:
 
     def body(self, reasons: int, front: Sequence[str] = ()) -> Iterator[bytes]:
         """The rows as CSV, a block at a time. Each starts with the cells `front`."""
-        start = 0
-        for columns in self.rows.blocks:
-            rows = slice(start, start := start + len(columns[0]))
+
+        def written(block: tuple[list[pa.Array], slice]) -> bytes:
+            columns, rows = block
             added = [as_arrow(values) for _, values in self.scores.frame(rows, reasons).items()]
             lines = pa.array(self.rows.table.lines[rows])
-            yield csv_rows([*(pa.repeat(cell, len(lines)) for cell in front), lines, *columns, *added])
+            return csv_rows([*(pa.repeat(cell, len(lines)) for cell in front), lines, *columns, *added])
+
+        start = 0
+        placed = ((columns, slice(start, start := start + len(columns[0]))) for columns in self.rows.blocks)
+        return in_order(written, placed)
 
 
 def _unclashed(names: Sequence[str], taken: Collection[str]) -> list[str]:

@@ -87,9 +87,9 @@ class BlockParser:
             return self._arrow(data, {j: measurement if j in self.measured else TEXT for j in self.positions})
 
         table = read(pa.float64()) if self.measured.intersection(self.positions) else None
-        # Floats would have failed on a repeated header or a comment, but text does not.
-        whole = len(self.positions) == len(self.layout.names) or (self.positions[0] == 0 and 0 in self.measured)
-        if (table is None or not whole) and self._has_remarks(data):
+        # Floats fail on a repeated header, and are all blank in the row of a comment.
+        floats = [k for k, j in enumerate(self.positions) if j in self.measured]
+        if (table is None or _blank_rows(table.select(floats)) is not None) and self._has_remarks(data):
             return None
         return read(pa.string()) if table is None else table
 

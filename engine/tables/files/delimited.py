@@ -1,9 +1,7 @@
 """Delimited text, read in blocks on every core so that the file is never in memory beside its table."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -22,6 +20,7 @@ from engine.tables.files.decoding import DecodedText
 from engine.tables.files.dialect import SEPARATOR_LINE, find_dialect
 from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, Row, TableLayout, find_layout
 from engine.tables.options import SEVERAL_ANSWERS
+from engine.tables.pipelining import in_order
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected, Precedent, label_key, number_label
 
@@ -29,7 +28,6 @@ BLOCK_BYTES = 2**21
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
 _LONGEST_LINE = 2**26
 _ENDLESS_LINE = "The file has a line of more than 64 MB, so it is not a table. Save it as CSV."
-_MOST_THREADS = 8
 _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
@@ -101,18 +99,11 @@ def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None,
 def _blocks(
     parts: Iterator[tuple[bytes, float]], parse: Callable[[bytes, bool], tuple[RowBlock[Any], int]], first_row: int
 ) -> Iterator[RowBlock[Any]]:
-    threads = min(pa.cpu_count(), _MOST_THREADS)
-    waiting: deque[tuple[Future[tuple[RowBlock[Any], int]], float]] = deque()
     before = first_row - 1
-    with ThreadPoolExecutor(threads) as pool:
-        for data, progress in parts:
-            waiting.append((pool.submit(parse, data, progress == 1), progress))
-            while len(waiting) > (0 if progress == 1 else 2 * threads):
-                task, share = waiting.popleft()
-                block, records = task.result()
-                remarks = {reason: [line + before for line in lines] for reason, lines in block.remarks.items()}
-                yield RowBlock(block.columns, block.lines + before, share, remarks)
-                before += records
+    for (block, records), progress in in_order(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
+        remarks = {reason: [line + before for line in lines] for reason, lines in block.remarks.items()}
+        yield RowBlock(block.columns, block.lines + before, progress, remarks)
+        before += records
 
 
 def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator[tuple[bytes, float]]:
