@@ -33,7 +33,7 @@ RUNS = 500
 def shares(trial: Callable[..., dict[str, Any]], runs: int, **case: Any) -> pd.Series:
     """How often each of a trial's findings holds."""
     random = np.random.default_rng(1)
-    return pd.DataFrame([trial(random, **case) for _ in range(runs)], dtype=float).mean()
+    return pd.DataFrame([trial(random, **case) for _ in range(runs)], dtype=float).mean().dropna()
 
 
 def gaps_for(auc: float, columns: int) -> np.ndarray:

@@ -16,7 +16,7 @@ _POOR = 1.25
 
 
 def recommend(
-    models: Mapping[str, HeldOutScores], tied: Sequence[str], metric: Metric, outcome: str
+    models: Mapping[str, HeldOutScores], baseline: HeldOutScores, tied: Sequence[str], metric: Metric, outcome: str
 ) -> tuple[str | None, str]:
     """A model among the `tied`, which all beat the baseline on `metric`, and a sentence that says why."""
     if not tied:
@@ -56,6 +56,11 @@ def recommend(
         )
     text = f"{MODEL_NAMES[chosen]} is recommended: {why}."
     rival = min(losses, key=losses.__getitem__)
-    if losses[chosen] > _POOR * losses[rival] + 0.01:
+    if losses[chosen] > (floor := baseline.losses[loss.key]):
+        text += (
+            f" Use it to rank rows, and do not take its probabilities at face value: their {loss.label} is worse than "
+            f"the baseline's {loss.format(floor)}."
+        )
+    elif losses[chosen] > _POOR * losses[rival] + 0.01:
         text += f" Do not take its probabilities at face value ({beside(rival)})."
     return chosen, text

@@ -204,9 +204,6 @@ def losses_by_row(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndar
     return -of_truth, np.maximum(sum(np.exp(2 * line) for line in log_posterior) - 2 * np.exp(of_truth) + 1, 0)
 
 
-_losses = losses_by_row
-
-
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:
     defined = ~np.isnan(values)
     return np.where(defined, values, 0).sum(axis=0) / np.where(defined.any(axis=0), defined.sum(axis=0), np.nan)

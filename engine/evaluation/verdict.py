@@ -126,7 +126,7 @@ def decide(
     hangs = seeded and min(map(abs, margins)) < _SEED_REACH[evaluated.scheme]
     warning = "This is a near thing: another random seed may give another verdict." if hangs else ""
     useful = [model for model in models if gains[model] > 0]
-    recommended, reason = recommend(models, [m for m in contenders if m in useful] or useful, metric, outcome)
+    recommended, reason = recommend(models, baseline, [m for m in contenders if m in useful] or useful, metric, outcome)
     detail = " ".join(filter(None, [detail, aside, warning]))
     return Verdict(
         outcome, metric.key, headline, detail, leader, contenders, test.method, pairs, recommended, reason, bool(hangs)

@@ -45,7 +45,12 @@ def test_nothing_is_recommended_on_noise():
 
 @pytest.mark.parametrize(
     ("exaggerations", "wanted", "reason"),
-    [((1, 1, 1, 1), "logistic", "simpler"), ((6, 1, 1, 1), "lda", "more accurate"), ((6, 6, 1, 1), "nb", "than QDA")],
+    [
+        ((9, 9, 9, 9), "logistic", "face value"),
+        ((1, 1, 1, 1), "logistic", "simpler"),
+        ((6, 1, 1, 1), "lda", "more accurate"),
+        ((6, 6, 1, 1), "nb", "than QDA"),
+    ],
 )
 def test_among_equal_rankings_the_better_calibrated_and_then_the_simpler_is_recommended(exaggerations, wanted, reason):
     result = engine.compare(loans(600), "late")
