@@ -37,13 +37,14 @@ def test_demographic_columns_come_first_and_the_target_makes_no_subgroups():
         subgroups(result, "lda", "late")
 
 
-def test_a_subgroups_interval_covers_its_true_auc():
+def test_a_subgroups_interval_covers_its_true_auc_and_still_tells_it_from_chance():
     """Two Gaussian classes a standard deviation apart have an AUC of 0.760."""
-    random, covered = np.random.default_rng(0), []
+    random, intervals = np.random.default_rng(0), []
     for _ in range(12):
         frame = loans(1200).assign(site=np.resize(list("abcdefghijkl"), 1200))
         frame["marker"] = random.normal(size=1200) + (frame.late == "yes")
         result = engine.compare(frame, "late", features=["marker"], models=["lda"])
-        ends = [each.assessment.intervals["auc"] for each in subgroups(result, "lda", "site")]
-        covered += [low < 0.7602 < high for low, high in ends]
-    assert 0.9 <= np.mean(covered) < 1
+        intervals += [each.assessment.intervals["auc"] for each in subgroups(result, "lda", "site")]
+    low, high = np.transpose(intervals)
+    assert np.mean((low < 0.7602) & (high > 0.7602)) >= 0.93
+    assert np.mean(low > 0.5) >= 0.9
