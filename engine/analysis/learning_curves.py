@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from engine.evaluation.splits import SINGLE_SPLITS, stratified_folds
 from engine.features.matrix import DesignMatrix
 from engine.models.classifier import log_softmax
 from engine.models.options import Options
-from engine.models.pipeline import choice_seconds, fit_model
+from engine.models.pipeline import choice_seconds, fit_model, makes_choices
 from engine.models.registry import MODELS
 from engine.models.training import Training
 from engine.threads import one_blas_thread
@@ -28,6 +29,7 @@ MOST_REFITTED = 20_000
 MOST_MEASURED = 5_000
 SECONDS = 15
 _SIZES = 7
+_REPEATS_OF_LARGE_PARTS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +65,18 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
     full = folds.first if single else round(len(part) * (1 - 1 / count))
     # The comparison itself supplies the last point, if its fits are the ones that these parts call for.
     reuse = single or (evaluated.scheme == "cv" and count == len(evaluated.folds))
+    thinned = np.bincount(part).max() > MOST_MEASURED
+    count = min(count, _REPEATS_OF_LARGE_PARTS) if thinned else count
     sizes = _sizes(folds.whole, options, full, reuse, count)
     values = {key: {model: np.full((len(sizes), count), np.nan) for model in options} for key in CURVE_METRICS}
-    for place, (pool, tested) in enumerate(_repeats(result, part, random)):
+    for place, (pool, tested) in enumerate(islice(_repeats(result, part, random), count)):
         truth, rows = evaluated.truth[tested], data.rows[folds.first + tested]
         held = EvaluatedRows(
             evaluated.table, tested, truth, np.array([0, len(truth)]), None, data.classes, "holdout", ""
         )
         members = [np.flatnonzero(pool & (data.truth == k)) for k in range(len(data.classes))]
-        queues = [random.choice(own, min(len(own), MOST_REFITTED), replace=False) for own in members]
-        shares = np.array([len(own) for own in members]) / pool.sum()
+        queues = [random.choice(rows, min(len(rows), MOST_REFITTED), replace=False) for rows in members]
+        shares = np.array([len(rows) for rows in members]) / pool.sum()
         for step, size in enumerate(sizes):
             progress((place * len(sizes) + step) / (count * len(sizes)), "Refitting on fewer rows")
             if reuse and size == full:
@@ -89,8 +93,7 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
                 for key in CURVE_METRICS:
                     values[key][model][step, place] = found[key]
     where = f"{count} parts of the {evaluated.measured_on}" if single else f"{count} held-out folds"
-    thinned = f", with a random {MOST_MEASURED:,} rows of each" * int(np.bincount(part).max() > MOST_MEASURED)
-    return LearningCurves(sizes, values, where + thinned)
+    return LearningCurves(sizes, values, where + f", with a random {MOST_MEASURED:,} rows of each" * int(thinned))
 
 
 def _parts(result: Result) -> np.ndarray:
@@ -128,6 +131,8 @@ def _sizes(whole: Training, options: dict[str, Options], full: int, reuse: bool,
         if repeats * sum(_seconds(whole, options, int(size)) for size in refitted) <= SECONDS:
             return np.append(refitted, full) if reuse else refitted
         top //= 2
+    if any(map(makes_choices, options.values())):
+        raise FourfoldError("Learning curves would tune each model dozens of times. See those of the textbook models.")
     raise FourfoldError(
         f"Learning curves refit each model dozens of times, which would take minutes with {whole.layout.width:,} "
         f"model columns and {len(whole.present)} classes. Choose fewer columns, or fewer models."
@@ -147,8 +152,8 @@ def _seconds(whole: Training, options: dict[str, Options], rows: int) -> float:
 
 def _refit(training: Training, options: dict[str, Options], rows: DesignMatrix) -> Iterator[tuple[str, np.ndarray]]:
     """A model that cannot be fitted on so few rows has no point there."""
-    for model, own in options.items():
+    for model, chosen in options.items():
         with suppress(FourfoldError, ArithmeticError, np.linalg.LinAlgError):
-            log_posterior = log_softmax(fit_model(MODELS[model], training, own).scores(rows))
+            log_posterior = log_softmax(fit_model(MODELS[model], training, chosen).scores(rows))
             if not np.isnan(log_posterior).any():
                 yield model, log_posterior

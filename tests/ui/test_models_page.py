@@ -132,7 +132,7 @@ def _noise(rows, columns):
 
 TABLES = {
     "messy": (messy(3), {"log": ["income"], "densities": {"visits": "poisson", "grade": "categorical"}}),
-    "tuned": (messy(3, 200), {"tune": True, "max_features": 4, "validation": "holdout"}),
+    "tuned": (messy(3, 200), {"tune": True, "folds": 3}),
     "categories only": (messy()[["member", "smoker", "outcome"]], {"validation": "holdout"}),
     "more columns than rows": (_noise(6, 70), {"validation": "loo"}),
     "a leak and a lone row": (

@@ -40,6 +40,7 @@ def coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, i
         with progress_bar() as progress:
             tests = view.fit_section(refit, progress)
         show.section(tests, "fit", 3)
+    show.section(view.convergence_section(), "convergence")
 
 
 def _remedies(work: Workspace, view: LogisticView) -> None:

@@ -10,9 +10,11 @@ from scipy.special import stdtr, stdtrit
 
 from engine.analysis.compare import Memo, Progress, no_memo, no_progress
 from engine.analysis.diagnostics.independence import association
-from engine.analysis.learned.refits import Refit, held_out_fits
+from engine.analysis.diagnostics.sample import by_separation
+from engine.analysis.learned.refits import Refits, held_out_fits
 from engine.analysis.result import Result
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout
+from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier, LinearClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.registry import MODELS
@@ -23,7 +25,7 @@ from engine.threads import checkpoint, one_blas_thread
 RELATED = 0.7
 MOST_ROWS = 10_000
 _MOST_SHUFFLES = 10
-_MOST_CELLS = 4_000_000
+_MOST_CELLS = 2_000_000
 _MOST_RESCORED = 100
 _MOST_SEARCHED = 60
 _TIME_BLOCKS = 10
@@ -45,17 +47,19 @@ class Importance:
 def importance(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Importance:
     @one_blas_thread()
     def measure() -> Importance:
-        refits, measured_on = held_out_fits(result, model, memo, progress)
-        whole, random = result.prepared.folds.whole, np.random.default_rng(result.settings.seed)
-        names = [column.name for column in whole.layout.columns]
-        refits = _thinned(refits, min(MOST_ROWS, max(_MOST_CELLS // whole.layout.height, 200)), random)
-        losses, rises = _rises(whole.data, refits, [[j] for j in range(len(names))], random, progress)
-        columns = _summary(whole.data, refits, rises).set_axis(names)
-        order = np.argsort(-columns["importance"].to_numpy(), kind="stable")
-        sets = related_columns(whole, sorted(order[:_MOST_SEARCHED].tolist()))
-        related = _summary(whole.data, refits, _rises(whole.data, refits, sets, random, no_progress)[1])
-        related.index = pd.Index([tuple(names[j] for j in members) for members in sets], tupleize_cols=False)
-        return Importance(columns.iloc[order], related, float(losses.mean()), len(losses), measured_on)
+        refits, whole = held_out_fits(result, model, memo, progress), result.prepared.folds.whole
+        names, random = [column.name for column in whole.layout.columns], np.random.default_rng(result.settings.seed)
+        most = min(MOST_ROWS, max(_MOST_CELLS // whole.layout.height, 200))
+        share = min(most / sum(map(len, refits.held_out)), 1)
+        held_out = [random.choice(rows, int(np.ceil(share * len(rows))), replace=False) for rows in refits.held_out]
+        check_memory(8 * 4 * _MOST_CELLS, "Measuring each column's importance", "Choose fewer columns.")
+        sets = related_columns(whole, sorted(by_separation(whole)[:_MOST_SEARCHED]))
+        losses, rises = _rises(whole.data, refits._replace(held_out=held_out), sets, random)
+        table = _summary(whole.data, held_out, rises)
+        columns = table[: len(names)].set_axis(names).sort_values("importance", ascending=False, kind="stable")
+        members = pd.Index([tuple(names[j] for j in places) for places in sets], tupleize_cols=False)
+        related = table[len(names) :].set_axis(members)
+        return Importance(columns, related, float(losses.mean()), len(losses), refits.measured_on)
 
     return memo(("importance", model, MODELS[model].fit_key(result.settings)), measure)
 
@@ -71,55 +75,44 @@ def related_columns(whole: Training, columns: Sequence[int]) -> list[list[int]]:
     return [np.array(columns)[labels == label].tolist() for label in np.flatnonzero(np.bincount(labels) > 1)]
 
 
-def _thinned(refits: list[Refit], most: int, random: np.random.Generator) -> list[Refit]:
-    share = most / sum(len(rows) for _, rows in refits)
-    if share >= 1:
-        return refits
-    return [Refit(fit, random.choice(rows, int(np.ceil(share * len(rows))), replace=False)) for fit, rows in refits]
-
-
 def _rises(
-    data: LabelledRows, refits: list[Refit], sets: list[list[int]], random: np.random.Generator, progress: Progress
+    data: LabelledRows, refits: Refits, sets: list[list[int]], random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each held-out row's loss, and its mean rise when each set of columns comes from another row: (sets, rows)."""
-    everyone = np.concatenate([rows for _, rows in refits])
-    shuffles = int(np.clip(min(MOST_ROWS, _MOST_CELLS / max(len(sets), 1)) // len(everyone), 1, _MOST_SHUFFLES))
+    """Each held-out row's loss, and its mean rise when a column, and then each set, is taken from another row."""
+    everyone = np.concatenate(refits.held_out)
+    shuffles = int(np.clip(min(MOST_ROWS, _MOST_CELLS // data.rows.layout.height) // len(everyone), 1, _MOST_SHUFFLES))
     losses, rises = [], []
-    for done, (classifier, held_out) in enumerate(refits):
+    for classifier, held_out in zip(refits.classifiers, refits.held_out, strict=True):
         checkpoint()
-        progress(done / len(refits), "Shuffling each column")
         places = np.tile(held_out, shuffles)
-        rows, truth = data.rows[places], data.truth[places]
         # Donors come from all measured rows, since a small fold or one group would offer too few different values.
-        donors = data.rows[random.choice(everyone, len(places))]
-        scores = classifier.scores(rows)
-        loss = _loss(scores[:, None], truth)[0]
-        changed = [_loss(run, truth) for run in _shuffled_scores(classifier, rows, donors, scores, sets)]
-        rise = np.vstack([np.empty((0, len(places))), *changed]) - loss
-        losses.append(loss[: len(held_out)])
-        rises.append(rise.reshape(len(sets), shuffles, len(held_out)).mean(axis=1))
+        both, truth = data.rows[np.append(places, random.choice(everyone, len(places)))], data.truth[places]
+        scores = classifier.scores(both[: len(places)])[:, None]
+        loss = _loss(scores, truth)
+        rise = np.vstack([_loss(run, truth) for run in _shuffled_scores(classifier, both, scores, sets)]) - loss
+        losses.append(loss[0, : len(held_out)])
+        rises.append(rise.reshape(len(rise), shuffles, -1).mean(axis=1))
     return np.concatenate(losses), np.hstack(rises)
 
 
 def _shuffled_scores(
-    classifier: FittedClassifier, rows: DesignMatrix, donors: DesignMatrix, scores: np.ndarray, sets: list[list[int]]
+    classifier: FittedClassifier, both: DesignMatrix, scores: np.ndarray, sets: list[list[int]]
 ) -> Iterator[np.ndarray]:
-    """(K, some sets, rows). Swapping a column's part of the score is exact for a sum, and serves any wide table."""
-    layout = rows.layout
-    if sets and (isinstance(classifier, LinearClassifier | NaiveBayesClassifier) or len(sets) > _MOST_RESCORED):
-        classes = list(range(len(scores)))
-        change = classifier.contributions(donors, classes)[1] - classifier.contributions(rows, classes)[1]
-        starts = np.cumsum([0, *map(len, sets[:-1])])
-        yield scores[:, None] + np.add.reduceat(change[:, np.concatenate(sets)], starts, axis=1)
+    """(K, some columns or sets, rows), from the rows followed by their donors.
+
+    Swapping a column's part of the score is exact for a sum, and stands in for scoring again when columns are many.
+    """
+    layout = both.layout
+    if isinstance(classifier, LinearClassifier | NaiveBayesClassifier) or len(layout.columns) > _MOST_RESCORED:
+        parts, donated = np.split(classifier.contributions(both, list(range(len(scores))))[1], 2, axis=2)
+        donated -= parts
+        yield scores + donated
+        yield from (scores + donated[:, members].sum(axis=1, keepdims=True) for members in sets)
         return
-    for members in sets:
-        lines = [
-            *np.flatnonzero(np.isin(layout.owner, members)),
-            *(layout.flags[j] for j in members if j in layout.flags),
-        ]
-        matrix = rows.matrix.copy()
-        matrix[lines] = donors.matrix[lines]
-        yield classifier.scores(DesignMatrix(layout, matrix))[:, None]
+    rows, donors = np.split(both.matrix, 2, axis=1)
+    owner = np.array([*layout.owner, *layout.with_blanks, -1])
+    for members in [*range(len(layout.columns)), *sets]:
+        yield classifier.scores(DesignMatrix(layout, np.where(np.isin(owner, members)[:, None], donors, rows)))[:, None]
 
 
 def _loss(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -128,9 +121,9 @@ def _loss(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.minimum(np.logaddexp.reduce(scores, axis=0) - own, _MOST_LOSS)
 
 
-def _summary(data: LabelledRows, refits: list[Refit], rises: np.ndarray) -> pd.DataFrame:
+def _summary(data: LabelledRows, held_out: list[np.ndarray], rises: np.ndarray) -> pd.DataFrame:
     """Rows count as independent unless they share a group or a stretch of time."""
-    places = np.concatenate([rows for _, rows in refits])
+    places = np.concatenate(held_out)
     units = np.arange(len(places))
     if data.groups is not None:
         units = data.groups[places]
@@ -142,6 +135,6 @@ def _summary(data: LabelledRows, refits: list[Refit], rises: np.ndarray) -> pd.D
     degrees = len(starts) - 1 or np.nan
     error = np.sqrt((sums**2).sum(axis=1) * len(starts) / degrees) / len(places)
     # Two rows in different folds each help to score the other, which doubles the variance for a useless column.
-    error *= np.sqrt(2) if len(refits) > 1 else 1
+    error *= np.sqrt(2) if len(held_out) > 1 else 1
     margin, p_value = stdtrit(degrees, 0.975) * error, stdtr(degrees, -mean / np.maximum(error, 1e-12))
     return pd.DataFrame({"importance": mean, "lower": mean - margin, "upper": mean + margin, "p_value": p_value})

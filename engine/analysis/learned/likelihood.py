@@ -14,7 +14,7 @@ from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
 from engine.threads import checkpoint, one_blas_thread
 
-# Rows times squared parameters, over all the refits: about a second's work.
+# Multiplications, over all the refits: under a second's work.
 _QUICK = 3e9
 
 
@@ -43,7 +43,7 @@ def fit_statistics(inference: Inference) -> FitStatistics:
 
 
 def refits_are_quick(inference: Inference) -> bool:
-    each = inference.training.size * max(inference.parameters.size, 30) ** 2 * (5 if inference.firth else 1)
+    each = inference.training.size * (inference.parameters.size**2 + 5000) * (5 if inference.firth else 1)
     return len(inference.training.places) * each <= _QUICK
 
 

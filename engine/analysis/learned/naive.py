@@ -17,6 +17,7 @@ _GRID = 120
 _BINS = 30
 _MOST_COUNTS = 60
 _ROWS = 400
+_CELLS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +154,7 @@ def _parameters(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> dict[
 def log_odds_terms(fit: FullFit, k: int, against: int) -> LogOddsTerms:
     whole, truth = fit.whole, fit.whole.data.truth[: fit.whole.size]
     pair = np.flatnonzero((truth == k) | (truth == against))
-    drawn = pair[points_to_draw(truth[pair], _ROWS)]
+    drawn = pair[points_to_draw(truth[pair], int(np.clip(_CELLS // whole.layout.width, 20, _ROWS)))]
     rows = whole.data.rows[drawn]
     average, parts = (np.subtract(*scores) for scores in fit.scorer.contributions(rows, [k, against]))
     start, terms = float(average), parts

@@ -1,6 +1,6 @@
 """One model fitted on several training parts, each with the rows that it never saw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,51 +13,46 @@ from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import fit_model, fit_parts
 from engine.models.registry import MODELS
 from engine.models.training import Training
-from engine.threads import checkpoint, one_blas_thread
+from engine.threads import one_blas_thread
 
 FOLDS = 5
 
 
-class Refit(NamedTuple):
-    classifier: FittedClassifier
-    held_out: np.ndarray  # places in the matrix of all rows
+class Refits(NamedTuple):
+    classifiers: Iterable[FittedClassifier]  # to be read once
+    held_out: list[np.ndarray]  # for each, places in the matrix of all rows
+    measured_on: str
 
 
-def fold_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> list[Refit]:
+@one_blas_thread()
+def fold_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Refits:
     """The comparison's own fits under cross-validation. Any other scheme gets folds of the training table."""
     spec, folds = MODELS[model], result.prepared.folds
     options = model_options(result.prepared.design, result.settings, model)
+    if folds.evaluated.scheme == "cv":
+        held = [np.arange(run.start, run.stop) for run in folds.evaluated.folds]
+        fits = fit_parts(spec, folds.whole, folds.parts, options)
+    else:
+        held = _new_folds(folds.whole, result.settings.seed)
+        fits = (fit_model(spec, _without(folds.whole, rows), options) for rows in held)
 
-    @one_blas_thread()
-    def refit() -> list[Refit]:
-        if folds.evaluated.scheme == "cv":
-            held = [np.arange(run.start, run.stop) for run in folds.evaluated.folds]
-            fits = fit_parts(spec, folds.whole, folds.parts, options)
-        else:
-            held = _new_folds(folds.whole, result.settings.seed)
-            fits = (fit_model(spec, part, options) for part in _complements(folds.whole, held))
-        found: list[Refit] = []
-        for rows in held:
-            checkpoint()
-            progress(len(found) / len(held), "Refitting on each fold")
-            found.append(Refit(next(fits), rows))
-        return found
+    def each() -> Iterator[FittedClassifier]:
+        for done in range(len(held)):
+            progress(done / len(held), "Refitting on each fold")
+            yield next(fits)
 
-    return memo(("fold fits", model, spec.fit_key(result.settings)), refit)
+    # A fit to a wide table can be as large as the table, so those are never held all at once.
+    kept = each() if folds.whole.wide else memo(("fold fits", model, options.settings), lambda: list(each()))
+    return Refits(kept, held, f"held-out rows of {len(held)}-fold cross-validation")
 
 
-def held_out_fits(
-    result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress
-) -> tuple[list[Refit], str]:
-    """Fits and the rows that they never saw, which are the comparison's where it has them; and those rows in words."""
-    spec, folds = MODELS[model], result.prepared.folds
-    evaluated = folds.evaluated
+def held_out_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Refits:
+    """As `fold_fits`, but a single split keeps its own fit and rows."""
+    folds, evaluated = result.prepared.folds, result.evaluated
     if evaluated.scheme in ("cv", "loo", "train"):
-        fits = fold_fits(result, model, memo, progress)
-        return fits, f"held-out rows of {len(fits)}-fold cross-validation"
-    options = model_options(result.prepared.design, result.settings, model)
-    fitted = memo(("part fit", model, spec.fit_key(result.settings)), lambda: fit_model(spec, folds.parts[0], options))
-    return [Refit(fitted, folds.first + np.arange(len(evaluated)))], evaluated.measured_on
+        return fold_fits(result, model, memo, progress)
+    fitted = fit_model(MODELS[model], folds.parts[0], model_options(result.prepared.design, result.settings, model))
+    return Refits([fitted], [folds.first + np.arange(len(evaluated))], evaluated.measured_on)
 
 
 def _new_folds(whole: Training, seed: int) -> list[np.ndarray]:
@@ -71,7 +66,6 @@ def _new_folds(whole: Training, seed: int) -> list[np.ndarray]:
     return [np.flatnonzero(fold == f) for f in range(fold.max() + 1)]
 
 
-def _complements(whole: Training, held: list[np.ndarray]) -> Iterator[Training]:
-    for rows in held:
-        kept = np.delete(np.arange(whole.size), rows)
-        yield Training.of(whole.data[kept[np.argsort(whole.data.truth[kept], kind="stable")]])
+def _without(whole: Training, rows: np.ndarray) -> Training:
+    kept = np.delete(np.arange(whole.size), rows)
+    return Training.of(whole.data[kept[np.argsort(whole.data.truth[kept], kind="stable")]])

@@ -59,7 +59,7 @@ def stability_section(
 ) -> Section:
     title, fit = "Odds ratios, and their stability across folds", full_fit(result, model, memo)
     try:
-        refits = [refit.classifier for refit in fold_fits(result, model, memo, progress)]
+        refits = list(fold_fits(result, model, memo, progress).classifiers)
     except FourfoldError as error:
         return Section.not_applicable(title, error.text)
     columns = effects.ranked_columns(fit)

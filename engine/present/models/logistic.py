@@ -202,16 +202,13 @@ class LogisticView:
             Grid(pd.DataFrame(table), values=tests),
             Caption(f"{method} A category's levels are tested together."),
         ]
-        steps: Blocks = [
-            Chart(loss_chart(found.losses, self.fit.model)),
-            Caption("The fit takes Newton steps, usually from LDA's answer, until the log loss stops falling."),
-        ]
-        blocks: Blocks = [
-            _whole_fit(whole, found, self.fit),
-            Section("Does each column add to the others?", each),
-            None if found.firth else Section("How the fit converged", steps, folded=True),
-        ]
-        return Section("", blocks)
+        return Section("", [_whole_fit(whole, found, self.fit), Section("Does each column add to the others?", each)])
+
+    def convergence_section(self) -> Section:
+        if isinstance(self.inference, NoInference) or self.inference.firth:
+            return Section("", [])
+        steps = Caption("The fit takes Newton steps, usually from LDA's answer, until the log loss stops falling.")
+        return Section("How the fit converged", [Chart(loss_chart(self.inference.losses, self.fit.model)), steps], True)
 
 
 def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) -> Section:

@@ -10,7 +10,8 @@ from engine.analysis.result import Result
 from engine.analysis.selection import SizeCurve, size_curve
 from engine.errors import FourfoldError, counted, p_text, quoted
 from engine.evaluation.metrics import METRICS
-from engine.evaluation.verdict import ALPHA, sentence
+from engine.evaluation.paired import ALPHA
+from engine.evaluation.verdict import sentence
 from engine.models.registry import MODELS
 from engine.present.charts.importance import size_chart
 from engine.present.models.shared import MOST_ROWS, Blocks

@@ -46,7 +46,7 @@ def test_tuned_curves_blanks_and_pairs_follow_the_truth():
 
 def test_stability_counts_the_folds_that_chose_a_column():
     result = compare_messy(bent().drop(columns=["age", "first", "second"]), max_features=1, models=["logistic"])
-    refits = [refit.classifier for refit in fold_fits(result, "logistic")]
+    refits = fold_fits(result, "logistic").classifiers
     found = effects.stability(full_fit(result, "logistic"), refits, [1, 2], 1, 0)
     assert list(found["used"]) == list(found["same_sign"]) == [0, 3]
     ward = found.loc[ODD]
@@ -57,7 +57,7 @@ def test_stability_counts_the_folds_that_chose_a_column():
 @pytest.mark.parametrize("model", ["logistic", "qda"])
 def test_the_fold_fits_are_those_that_were_measured(model):
     result = tuned()
-    for classifier, rows in fold_fits(result, model):
+    for classifier, rows in zip(*fold_fits(result, model)[:2], strict=True):
         shares = softmax(classifier.scores(result.prepared.folds.whole.data.rows[rows]))
         np.testing.assert_allclose(shares, np.exp(result.scored[model].log_posterior[:, rows]), atol=1e-6)
 
