@@ -22,6 +22,8 @@ from engine.threads import in_parallel
 
 STRAY_ROWS = 5
 TIME_BLOCKS = 10
+# Below this many cells, the estimate of memory assumes a blank in every column instead of looking.
+_WORTH_SEARCHING = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,10 +159,12 @@ def check_size(design: Design, folds: int) -> None:
     rows = sum(len(selection.truth) for selection in design.selections)
     width, classes = sum(feature.column.width for feature in design.features), len(design.classes)
     # A column with blanks gains a line of flags. One that is transformed, cut or joined is also held as a copy.
-    flags = sum(
-        any(blanks(part.table, part.names[feature.name]).any() for part in design.selections)
-        for feature in design.features
-    )
+    flags = len(design.features)
+    if rows * flags > _WORTH_SEARCHING:
+        flags = sum(
+            any(blanks(part.table, part.names[feature.name]).any() for part in design.selections)
+            for feature in design.features
+        )
     whole = design.test is None and rows == len(design.train.table)
     copies = sum(not whole or bool(feature.log or feature.column.levels) for feature in design.features)
     matrix, scores = rows * (width + flags + copies + 8), rows * (classes * 11 + 4)

@@ -119,7 +119,9 @@ def _shuffled_by_class(truth: np.ndarray, seed: int) -> np.ndarray:
 
 def stratified_folds(truth: np.ndarray, folds: int, seed: int) -> np.ndarray:
     fold = np.empty(len(truth), np.int16)
-    fold[_shuffled_by_class(truth, seed)] = np.resize(np.arange(folds, dtype=np.int16), len(truth))
+    fold[_shuffled_by_class(truth, seed)] = np.tile(np.arange(folds, dtype=np.int16), len(truth) // folds + 1)[
+        : len(truth)
+    ]
     return fold
 
 
