@@ -101,12 +101,17 @@ def _compared(page: Page, path: Path) -> str:
 def upload_and_compare(paths: list[Path], visit: Callable[[], Page]) -> str:
     pages = [visit() for _ in paths]
     for page, path in zip(pages, paths, strict=True):
+        page.evaluate(
+            "setInterval(() => window.waited ||= document.body.innerText.includes('Waiting for memory'), 200)"
+        )
         _give(page, path)
     outcomes = [_answer(page, f"{path.name}:") for page, path in zip(pages, paths, strict=True)]
     for page in pages:
         page.get_by_test_id("stTopNavLink").filter(has_text="Compare").click()
     fitted = [_answer(page, "Measured on") for page in pages]
-    return "; ".join(read if later == "whole" else later for read, later in zip(outcomes, fitted, strict=True))
+    outcomes = [read if later == "whole" else later for read, later in zip(outcomes, fitted, strict=True)]
+    waited = sum(bool(page.evaluate("window.waited")) for page in pages)
+    return "; ".join(outcomes) + f" ({waited} told to wait)" * bool(waited)
 
 
 def predict_download_share(path: Path, visit: Callable[[], Page]) -> str:
@@ -121,9 +126,12 @@ def predict_download_share(path: Path, visit: Callable[[], Page]) -> str:
         button.click()
     rows = download.value.path().read_bytes().count(b"\n") - 1
     page.get_by_role("button", name="Share").click()
-    page.get_by_role("button", name="Create the link").click(timeout=_PATIENCE)
-    expect(page.locator(".st-key-public-link code")).to_be_visible(timeout=_PATIENCE)
-    return f"{outcome}, {rows:,} rows scored and downloaded, shared"
+    create, refusal = page.get_by_role("button", name="Create the link"), page.get_by_test_id("stAlertContentError")
+    expect(create.or_(page.get_by_role("dialog").locator(refusal))).to_be_visible(timeout=_PATIENCE)
+    create.click(timeout=10_000)
+    link = page.locator(".st-key-public-link code")
+    expect(link.or_(refusal).first).to_be_visible(timeout=_PATIENCE)
+    return f"{outcome}, {rows:,} rows scored and downloaded, {'shared' if link.count() else 'sharing refused'}"
 
 
 def every_tab(path: Path, visit: Callable[[], Page]) -> str:

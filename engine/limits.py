@@ -21,9 +21,10 @@ _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 class MemoryBudgetError(FourfoldError):
-    def __init__(self, message: str, share: float = 0.0) -> None:
+    def __init__(self, message: str, share: float = 0.0, passing: bool = False) -> None:
         super().__init__(message)
         self.share = share  # how much of the work would have fitted
+        self.passing = passing  # whether it depends on what else the server holds, and so must not be cached
 
 
 def _chosen_budget() -> int | None:
@@ -85,6 +86,7 @@ def check_memory(needed: float, work: str, remedy: str) -> None:
             f"{work} needs about {needed / _MB:,.0f} MB of memory and the budget is {budget / _MB:,.0f} MB{left}. "
             f"{remedy} On a larger machine, raise the budget with {MEMORY_VARIABLE}.",
             granted / needed,
+            passing=job is not None,
         )
 
 

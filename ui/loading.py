@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from engine.analysis import check_size, question
-from engine.errors import FourfoldError
+from engine.errors import FourfoldError, quoted
 from engine.limits import LEDGER, MemoryBudgetError
 from engine.settings import KINDS, SETTINGS, Settings, Stage
 from engine.sharing import is_bundle
@@ -34,7 +34,8 @@ class RefusedFile:
     settings: Settings
     why: str
     detected: Detected | None
-    sample: int | None = None  # a number of rows that may fit, if it was refused for want of memory
+    columns: list[str]  # if it could be read
+    sample: int | None  # a number of rows that may fit, if it was refused for want of memory
 
 
 def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: bool = False) -> bool:
@@ -51,8 +52,8 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
     except FourfoldError as error:
         rows = settings.sample if table is None else len(table)
         sample = remedies.rows_that_fit(error, rows) if isinstance(error, MemoryBudgetError) else None
-        detected = None if table is None else table.detected
-        st.session_state[_REFUSED] = RefusedFile(source, settings, error.text, detected, sample)
+        detected, columns = (None, []) if table is None else (table.detected, list(table.kinds))
+        st.session_state[_REFUSED] = RefusedFile(source, settings, error.text, detected, columns, sample)
         return False
     forget_refused()
     work.open(source, settings)
@@ -109,7 +110,7 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     """Why the latest file was refused, if it was, and other ways to read it."""
 
     def retry(**changes: Any) -> None:
-        st.session_state[_RETRY] = refused.settings.replace(**changes)
+        st.session_state[_RETRY] = st.session_state[_REFUSED].settings.replace(**changes)
 
     if (refused := st.session_state.get(_REFUSED)) is None:
         return
@@ -125,10 +126,18 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     with st.expander("Read that file another way", expanded=rows is not None):
         reading_controls("refused", refused.settings, refused.detected, retry)
         with st.container(horizontal=True):
-            for name, hint in {"sample": "All rows", "columns": "a, b, c", "target": "The class column"}.items():
-                field, apply = replace(SETTINGS[name], columns=False), lambda new, name=name: retry(**{name: new})
-                controls.field_control(field, f"refused.{name}", refused.settings[field], apply, placeholder=hint)
+            _correction(refused, "sample", retry, placeholder="All rows")
+            _correction(refused, "columns", retry, placeholder="a, b, c")
+            _correction(refused, "target", retry, **{"options": refused.columns} if refused.columns else {})
+        if refused.columns:
+            show.caption(f"Its columns are {quoted(refused.columns, 40)}.")
         st.button("Forget that file", on_click=forget_refused)
+
+
+def _correction(refused: RefusedFile, name: str, retry: Callable[..., None], **kwargs: Any) -> None:
+    field = replace(SETTINGS[name], columns=False)  # its columns are not the current table's
+    apply = lambda new: retry(**{name: new})  # noqa: E731
+    controls.field_control(field, f"refused.{name}", refused.settings[field], apply, **kwargs)
 
 
 def reading_options(work: Workspace, table: Table) -> None:

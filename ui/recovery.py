@@ -44,7 +44,8 @@ def greet_browser(work: Workspace) -> None:
     note = "" if st.session_state.get(_FORGOTTEN) else None
     if work.view().sample is None and work.source.check is None:
         view = work.view().replace(sample=work.source.sample)
-        note = TabNote(work.private_query[TAB_KEY], work.source.name, view, work.test and work.test.name).to_json()
+        test_file = work.test.name if work.test else None
+        note = TabNote(work.private_query[TAB_KEY], work.source.name, view, test_file).to_json()
     browser.exchange(note, ask=sought is not None)
 
 
@@ -89,7 +90,7 @@ def _ask_for_file(work: Workspace, sought: str) -> None:
                 "This address stands for an uploaded table, which is not kept for this browser.",
                 "An address gives no access to a table. Upload the file, or ask its owner to press Share.",
             )
-        if loading.upload_table(work, note and note.view.settings):
+        if loading.upload_table(work, note.view.settings if note else None):
             _go_on(work, note)
         loading.refusal(work, lambda: _go_on(work, note))
     st.button("Go on with a sample instead", on_click=st.session_state.update, args=({_SOUGHT: None},))

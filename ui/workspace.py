@@ -2,22 +2,22 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 import streamlit as st
+from streamlit import runtime
 
 from engine.analysis import (
     Design,
     FittedClassifier,
-    FullFit,
     Result,
     build_design,
     compare_tables,
     fit_all_rows,
-    full_fit,
     question,
 )
 from engine.errors import FourfoldError
@@ -236,10 +236,6 @@ class Workspace:
         """A model fitted on every row of the training table."""
         return fit_all_rows(self.comparison().prepared, self.settings, model, self.memo)
 
-    def full_fit(self, model: str) -> FullFit:
-        """The same as the model sees it, after any preparation steps."""
-        return full_fit(self.comparison(), model, self.memo)
-
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
 
@@ -266,7 +262,15 @@ def _release_results() -> None:
             work._held, work.callbacks = {}, {}
 
 
-LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results]
+def _release_downloads() -> None:
+    """Streamlit keeps a finished download through one sweep and drops it in the next. The pause is for a fresh one."""
+    if runtime.exists():
+        runtime.get_instance().media_file_mgr.remove_orphaned_files()
+        time.sleep(0.5)
+        runtime.get_instance().media_file_mgr.remove_orphaned_files()
+
+
+LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results, _release_downloads]
 
 
 def workspace() -> Workspace:

@@ -1,5 +1,6 @@
 """From a fresh server to a moved threshold, in a real browser."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -36,11 +37,13 @@ def test_upload_compare_and_move_the_threshold(server, visitor):
     go_to(page, "Error analysis")
     page.get_by_role("radio", name="LDA").click()
     expect(main(page)).to_contain_text("It misses 75.7% of 'Yes'")
-    expect(cells(page, "LDA")).to_have_text(["9,644", "23", "252", "81"])
+    live = page.locator(".matrices table").filter(has_text="LDA").get_by_role("button")
+    expect(live).to_contain_text(["9,644", "23", "252", "81"])
     slider = page.get_by_role("slider", name="Flag a row")
     for _ in range(30):
         slider.press("ArrowLeft")
-    expect(cells(page, "LDA")).to_have_text(["9,432", "235", "138", "195"])
+    expect(live).to_contain_text(["9,432", "235", "138", "195"])
+    expect(page).to_have_url(re.compile("threshold=0.2(&|$)"))
     go_to(page, "Compare")
     expect(cells(page, "LDA")).to_have_text(["9,432", "235", "138", "195"])
     expect(main(page)).to_contain_text("against 3.33% for always answering 'No'")

@@ -1,9 +1,13 @@
 import gc
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from engine.limits import LEDGER
+from engine import threads
+from engine.analysis import compare
+from engine.limits import LEDGER, Job
 from tests.app import checked, errors, go_to, open_page, upload, words
 from tests.generate import loans
 from ui import workspace
@@ -16,7 +20,7 @@ VIEWS = [
 
 
 def reclaim_all():
-    for reclaim in LEDGER.reclaimers:
+    for reclaim in LEDGER.reclaimers[:2]:
         reclaim()
     gc.collect()
 
@@ -49,3 +53,36 @@ def test_a_comparison_that_cannot_fit_offers_a_sample_and_keeps_the_settings(mon
     assert "budget is 5 MB" in errors(go_to(app, "compare"))[0]
     assert not errors(checked(app.button(key="less").click().run()))
     assert "a random 25%" in words(app)
+
+
+def test_a_changed_setting_stops_the_old_fit_before_the_new_one_starts(monkeypatch):
+    work, fit, events = workspace.Workspace(), compare.held_out_posteriors, []
+    fitting, stale = threading.Event(), threading.Event()
+
+    def endless_at_first(*arguments):
+        if fitting.is_set():
+            events.append("new fit")
+            return fit(*arguments)
+        fitting.set()
+        while True:
+            threads.checkpoint()
+
+    def interrupt():
+        if stale.is_set():
+            events.append("stopped")
+            raise TimeoutError
+
+    def old_run():
+        with LEDGER.running(Job(interrupt)):
+            work.comparison()
+
+    monkeypatch.setattr(compare, "held_out_posteriors", endless_at_first)
+    work.change(models=["lda"], seed=914)
+    with ThreadPoolExecutor(1) as pool:
+        old = pool.submit(old_run)
+        assert fitting.wait(60)
+        work.change(seed=915)
+        threading.Timer(0.3, stale.set).start()
+        assert work.comparison().settings.seed == 915
+    assert isinstance(old.exception(), TimeoutError)
+    assert events == ["stopped", "new fit"]

@@ -39,5 +39,5 @@ def distributions_section(design: Design, names: Sequence[str], log_axes: bool =
     if any(spread.outside is not None and spread.outside.any() for spread in spreads):
         caption += " Where a few extreme values would squash the rest, a chart frames the bulk and counts the others."
     figures = [spread_chart(spread, design.classes) for spread in spreads]
-    blocks = [Key(class_key(design.classes)), Panels(figures, 2 if len(names) < 5 else 3), Caption(caption)]
-    return Section("Features by class", blocks)
+    panels = Panels(figures, 2 if len(names) < 5 else 3)
+    return Section("Features by class", [Key(class_key(design.classes)), panels, Caption(caption)])
