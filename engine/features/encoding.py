@@ -96,7 +96,7 @@ def unseen_note(name: str, levels: Sequence[str], rows: int) -> Note:
 
 def fit_feature(table: Table, name: str, which: Which, log: bool, pool: bool) -> tuple[Feature | None, list[Note]]:
     """The feature that a column's rows `which` make, or None if it never varies."""
-    kind = table.frame[name].dtype.kind
+    kind = "f" if table.kinds[name] == "numeric" else table.frame[name].dtype.kind
     is_number = kind in "fM"
     if log and kind != "f":
         raise FourfoldError(f"'{name}' does not hold numbers, so it has no logarithm. Take it off the columns to log.")

@@ -33,12 +33,12 @@ class Column:
     def numeric(cls, name: str, values: np.ndarray) -> "Column":
         """Centre and scale keep the arithmetic precise and change no fit, so a robust guess from a few rows will do."""
         few = values[:: max(1, len(values) // 256)]
-        few = few[np.isfinite(few)]
-        if len(few) == 0 or few.min() == few.max():
+        few = np.sort(few[np.isfinite(few)])
+        if len(few) == 0 or few[0] == few[-1]:
             few = np.unique(values[np.isfinite(values)])
         if len(few) == 0:
             return cls(name)
-        centre = float(np.sort(few)[len(few) // 2])
+        centre = float(few[len(few) // 2])
         gaps = np.sort(np.abs(few / 2 - centre / 2))
         gaps = gaps[gaps > 0]
         return cls(name, centre=centre, scale=float(gaps[len(gaps) // 2]) if len(gaps) else 1.0)

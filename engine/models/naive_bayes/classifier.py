@@ -2,16 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from engine.features.matrix import DesignMatrix, Layout, blocks
-from engine.models.classifier import FittedClassifier
+from engine.models.classifier import FittedClassifier, by_column
 from engine.models.naive_bayes.densities import Density, Gaussian, Levels
 
 # Multiplying out a square loses few digits to cancellation while the squared mean is under this many variances.
 _SAFE_TO_EXPAND = 1e4
+
+
+class _Polynomials(NamedTuple):
+    """Most terms are quadratic in the matrix's lines, which matrix products add up far faster than `term` does."""
+
+    squared: np.ndarray  # (K, width)
+    linear: np.ndarray  # (K, width)
+    constants: np.ndarray  # (K, columns)
+    others: list[int]  # the columns whose terms are not
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +42,16 @@ class NaiveBayesClassifier(FittedClassifier):
             term[:, blank] = 0
         return term
 
-    def scores(self, rows: DesignMatrix) -> np.ndarray:
-        """Most terms are polynomials of the matrix's lines, which two matrix products add up far faster than `term`."""
-        layout, classes = rows.layout, len(self.intercept)
-        squared, linear = np.zeros((2, classes, layout.height))
-        gaussians = {column: density for column, density in self.used.items() if isinstance(density, Gaussian)}
-        others = [column for column, density in self.used.items() if not isinstance(density, Gaussian | Levels)]
+    def _polynomials(self, layout: Layout) -> _Polynomials:
+        squared, linear = np.zeros((2, len(self.intercept), layout.width))
+        constants, others, gaussians = np.zeros((len(self.intercept), len(layout.columns))), [], {}
         for column, density in self.used.items():
-            if isinstance(density, Levels):
+            if isinstance(density, Gaussian):
+                gaussians[column] = density
+            elif isinstance(density, Levels):
                 linear[:, layout.spans[column]] = density.log_share
+            else:
+                others.append(column)
         if gaussians:
             columns = np.array(list(gaussians))
             means = np.array([density.mean for density in gaussians.values()]).T
@@ -50,24 +60,33 @@ class NaiveBayesClassifier(FittedClassifier):
             others += columns[~safe].tolist()
             columns, means, variances = columns[safe], means[:, safe], variances[:, safe]
             squared[:, layout.starts[columns]], linear[:, layout.starts[columns]] = -0.5 / variances, means / variances
-            constants = np.zeros((classes, len(layout.columns)))
             constants[:, columns] = -0.5 * (means**2 / variances + np.log(2 * np.pi * variances))
-            linear[:, layout.width : -1], linear[:, -1] = -constants[:, list(layout.with_blanks)], constants.sum(axis=1)
-        scores = np.empty((classes, len(rows)))
+        return _Polynomials(squared, linear, constants, others)
+
+    def scores(self, rows: DesignMatrix) -> np.ndarray:
+        layout = rows.layout
+        squared, linear, constants, others = self._polynomials(layout)
+        # A blank's flag takes its column's constant off again.
+        linear = np.column_stack([linear, -constants[:, list(layout.with_blanks)], constants.sum(axis=1)])
+        scores = np.empty((len(self.intercept), len(rows)))
         for block in blocks(len(rows), layout.height):
             lines = rows.matrix[:, block]
-            scores[:, block] = squared @ np.square(lines) + linear @ lines
+            scores[:, block] = squared @ np.square(lines[: layout.width]) + linear @ lines
         for column in others:
             scores += self.term(rows, column)
         return scores + self.intercept[:, None]
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        average, parts = self.intercept[classes], np.zeros((len(classes), len(self.densities), len(rows)))
-        for column, density in self.used.items():
-            at_average = density.log_density(self.fill[rows.layout.spans[column], None])[classes]
-            parts[:, column] = self.term(rows, column)[classes] - at_average
-            average = average + at_average[:, 0]
-        return average, parts
+        layout = rows.layout
+        *coefficients, others = self._polynomials(layout)
+        squared, linear, constants = (array[classes, :, None] for array in coefficients)
+        values = np.column_stack([self.fill, rows.matrix[: layout.width]])  # the average row comes first
+        terms = by_column((squared * values + linear) * values, layout) + constants
+        terms[:, list(layout.with_blanks), 1:] *= 1 - rows.matrix[layout.width : -1]
+        for column in others:
+            terms[:, column, :1] = self.used[column].log_density(self.fill[layout.spans[column], None])[classes]
+            terms[:, column, 1:] = self.term(rows, column)[classes]
+        return self.intercept[classes] + terms[:, :, 0].sum(axis=1), terms[:, :, 1:] - terms[:, :, :1]
 
     def check(self, layout: Layout) -> None:
         if len(self.densities) != len(layout.columns):
