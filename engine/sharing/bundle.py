@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -86,9 +87,15 @@ def is_bundle(name: str, data: bytes) -> bool:
 
 def write_bundle(bundle: Bundle) -> bytes:
     """The bytes of a .fourfold file. To leave columns out, pass its parts through columns.keep_columns first."""
-    tables = {
-        name: table for name, table in zip(_TABLES, (bundle.table, bundle.test), strict=True) if table is not None
-    }
+    return zipped_bundle(
+        bundle, [table_to_parquet(table) for table in (bundle.table, bundle.test) if table is not None]
+    )
+
+
+def zipped_bundle(bundle: Bundle, parquets: Sequence[bytes]) -> bytes:
+    """The same, with tables that are Parquet already in place of the bundle's own."""
+    tables = dict(zip(_TABLES, parquets, strict=False))
+    check_memory(sum(map(len, parquets)), "Writing the bundle", "Share fewer columns.")
     manifest = _Manifest(
         format=BUNDLE_FORMAT,
         snapshot=bundle.snapshot,
@@ -100,8 +107,8 @@ def write_bundle(bundle: Bundle) -> bytes:
     with zipfile.ZipFile(sink, "w") as archive:
         # A bare ZipInfo has a fixed date, so that the same review gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1), zipfile.ZIP_DEFLATED)
-        for name, table in tables.items():
-            archive.writestr(zipfile.ZipInfo(name), table_to_parquet(table))
+        for name, parquet in tables.items():
+            archive.writestr(zipfile.ZipInfo(name), parquet)
     return sink.getvalue()
 
 

@@ -55,9 +55,8 @@ def table_to_parquet(table: Table) -> bytes:
         arrays = [*(_array(table.frame[name].iloc[rows]) for name in names), pa.array(table.lines[rows])]
         return pa.table(arrays, names=[*names, lines]).combine_chunks()
 
-    # The file is seldom larger than the table, and its buffer is copied as it grows.
     size, step = int(table.frame.memory_usage().sum()), max(10_000, _GROUP_CELLS // (len(names) + 1))
-    needed = 2 * size + 32 * (len(names) + 1) * min(step, len(table))
+    needed = size + 16 * (len(names) + 1) * min(step, len(table))  # the file, which is seldom larger, and one group
     check_memory(needed, "Packing the table", "Share fewer columns, or the settings only.")
     sink, schema = io.BytesIO(), group(slice(0)).schema.with_metadata({_KEY: json.dumps(about, sort_keys=True)})
     with pq.ParquetWriter(sink, schema, compression="zstd", write_statistics=False, write_page_checksum=True) as file:

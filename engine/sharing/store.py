@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from engine.errors import FourfoldError
 from engine.sharing import blobs, membership, reading, removal, writing
 from engine.sharing.access import Audience, Visitor
-from engine.sharing.bundle import Bundle
+from engine.sharing.bundle import Bundle, read_bundle, zipped_bundle
 from engine.sharing.columns import keep_columns
 from engine.sharing.database import Database
 from engine.sharing.links import StoredLink
@@ -119,17 +119,18 @@ class Store:
 
     def tables(self, token: str, version: int | None = None) -> tuple[Table, Table | None]:
         """The table and test table of a version whose `data` is "stored". Cache them under Review.digest."""
-        with self._review(token) as (connection, review):
-            row = self._version_with_data(connection, review, version)
-            table = blobs.load(connection, row.table_digest)
-            test = None if row.test_digest is None else blobs.load(connection, row.test_digest)
-        return table_from_parquet(table), None if test is None else table_from_parquet(test)
+        table, *test = map(table_from_parquet, self._parquets(token, version))
+        return table, next(iter(test), None)
 
     def bundle(self, token: str, version: int | None = None) -> Bundle:
-        """All of a version as it now stands, ready for bundle.write_bundle."""
+        """All of a version as it now stands."""
+        return read_bundle(self.bundle_file(token, version))
+
+    def bundle_file(self, token: str, version: int | None = None) -> bytes:
+        """The same as a .fourfold file, for which no table is unpacked."""
         review = self.open(token, version)
-        table, test = self.tables(token, review.number) if review.data == "stored" else (None, None)
-        return Bundle(review.snapshot, table, test, review.comments, review.decisions)
+        parquets = self._parquets(token, review.number) if review.data == "stored" else []
+        return zipped_bundle(Bundle(review.snapshot, None, None, review.comments, review.decisions), parquets)
 
     def my_reviews(self) -> list[ListedReview]:
         """Those that the account wrote, wrote in or is invited to, and can still open. The newest comes first."""
@@ -258,6 +259,11 @@ class Store:
             review = membership.authors_row(connection, token, self.visitor, secret)
             writing.revise(connection, review.id)
             yield connection, review
+
+    def _parquets(self, token: str, version: int | None) -> list[bytes]:
+        with self._review(token) as (connection, review):
+            row = self._version_with_data(connection, review, version)
+            return [blobs.load(connection, digest) for digest in (row.table_digest, row.test_digest) if digest]
 
     def _version_with_data(self, connection: sa.Connection, review: sa.Row, number: int | None) -> sa.Row:
         version = reading.version_row(connection, review, number)

@@ -1,6 +1,7 @@
 """Watch what a server and a browser try to contact, and stop whatever was not configured."""
 
 import os
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,16 +22,16 @@ def guarded_environment(log, *urls):
 
 def confine(context, app_url, *others):
     """Stop a browser's requests to anywhere else. Gives the list of those that the app's pages tried."""
-    attempts, allowed = [], {urlsplit(url).netloc for url in (app_url, *others)}
-
-    def is_elsewhere(url):
-        return urlsplit(url).scheme in ("http", "https", "ws", "wss") and urlsplit(url).netloc not in allowed
+    allowed = "|".join(re.escape(urlsplit(url).netloc) for url in (app_url, *others))
+    attempts, elsewhere = [], re.compile(f"^(http|ws)s?://(?!({allowed})/)")
 
     def stop(route):
         if not route.request.frame.url.startswith(others):  # the provider's own page names a style sheet
             attempts.append(route.request.url)
         route.abort()
 
-    context.route(is_elsewhere, stop)
-    context.on("page", lambda page: page.on("websocket", lambda it: is_elsewhere(it.url) and attempts.append(it.url)))
+    context.route(elsewhere, stop)
+    context.on(
+        "page", lambda page: page.on("websocket", lambda it: elsewhere.match(it.url) and attempts.append(it.url))
+    )
     return attempts

@@ -1,13 +1,15 @@
-"""Two people, one link, and a server that restarts in between. It runs on SQLite and on PostgreSQL."""
+"""An author and a colleague who do not sign in, each in a browser of their own."""
+
+import re
 
 import sqlalchemy as sa
 from playwright.sync_api import expect
 
-from engine.sharing import schema
-from engine.sharing.bundle import read_bundle
+from engine.sharing import read_bundle, schema
 from engine.sharing.store import Store
-from tests.browser import Server, go_to, settle, upload
+from tests.browser import Server, go_to, select, settle, upload
 from tests.generate import loans
+from tests.sharing.steps import download, open_tab, post, press, shown_link
 
 LABEL = "<b>late</b> **now**"
 COMMENT = "<img src=x onerror=alert(1)> **Too strict** [here](http://127.0.0.1/) $x$"
@@ -18,23 +20,15 @@ def stored_tables(url):
         return connection.scalar(sa.select(sa.func.count()).select_from(schema.tables))
 
 
-def figures(page):
-    expect(page.locator(".textpoint")).to_have_count(16)
-    return page.locator(".ff-answer").inner_text(), page.locator(".textpoint").all_text_contents()
+def answer(page):
+    return page.locator(".ff-answer").first
 
 
-def post(page, name, text):
-    page.get_by_role("textbox", name="Your comment").fill(text)
-    page.get_by_role("textbox", name="Your name").fill(name)
-    page.get_by_role("button", name="Post the comment").click()
-    expect(page.locator(".ff-text", has_text=text)).to_be_visible()
-
-
-def download(page, label, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
+def lower_threshold(page, steps, to):
+    for _ in range(steps):
+        page.get_by_role("slider", name="Flag a row").press("ArrowLeft")
+    expect(page.get_by_role("spinbutton", name="Or type it")).to_have_value(re.compile(f"^{to}0*$"))
+    settle(page)
 
 
 def test_share_restart_comment_and_delete(database_url, browser, visitor, tmp_path):
@@ -43,53 +37,112 @@ def test_share_restart_comment_and_delete(database_url, browser, visitor, tmp_pa
         author = visitor(f"{server.url}/data")
         upload(author, tmp_path / "loans.csv")
         go_to(author, "Error analysis")
-        for _ in range(20):
-            author.get_by_role("slider", name="Flag a row").press("ArrowLeft")
-        expect(author.locator(".ff-answer")).to_contain_text("At 0.30")
-        settle(author)
-        seen = figures(author)
-        assert LABEL in seen[0]
-        author.get_by_role("button", name="Share").click()
+        lower_threshold(author, 20, 0.3)
+        seen = answer(author).inner_text()
+        assert LABEL in seen
+        press(author, "Share")
         author.get_by_role("textbox", name="Title").fill("# Late <i>loans</i>")
         assert stored_tables(database_url) == 0
-        author.get_by_role("button", name="Create the link").click()
-        link, secret_link = (
-            author.locator(f".st-key-{whose}-link code").inner_text() for whose in ("public", "author")
-        )
+        press(author, "Create the link")
+        link, secret_link = shown_link(author), shown_link(author, "author")
         author.keyboard.press("Escape")
         go_to(author, "Review")
-        post(author, "Author", "Is 0.30 right?")
+        post(author, "Is 0.30 right?", "Author")
         assert stored_tables(database_url) == 1
 
         author.goto("about:blank")
         server.stop()
         server.start()
         colleague = visitor(link)
-        assert figures(colleague) == seen
+        expect(answer(colleague)).to_have_text(seen, use_inner_text=True)
         author.goto(secret_link)
         go_to(colleague, "Review")
         expect(colleague.get_by_test_id("stMain").get_by_role("heading").first).to_have_text("# Late <i>loans</i>")
         expect(colleague.get_by_text("Is 0.30 right?")).to_be_visible()
-        expect(author.get_by_text("Is 0.30 right?")).to_be_visible()
-        post(colleague, "*Colleague*", COMMENT)
+        settle(author)
+        author.get_by_role("textbox", name="Your comment").press_sequentially("Half writ")
+        post(colleague, COMMENT, "*Colleague*")
         expect(author.locator(".ff-text", has_text=COMMENT)).to_be_visible()  # with no reload
         expect(author.get_by_text("*Colleague*", exact=True)).to_be_visible()
+        author.keyboard.type("ten")
+        expect(author.get_by_role("textbox", name="Your comment")).to_have_value("Half written")
 
-        colleague.get_by_role("tab", name="Take it away").click()
-        assert (
-            read_bundle(download(colleague, "Download the bundle", tmp_path).read_bytes()).comments[1].text == COMMENT
-        )
+        open_tab(author, "Take it away")
+        post(colleague, "Said while the author's tab was open.", "Colleague")
+        assert len(read_bundle(download(author, "Download the bundle", tmp_path).read_bytes()).comments) == 3
         report = browser.new_page(offline=True)
-        report.goto(download(colleague, "Download the report", tmp_path).as_uri())
-        expect(report.get_by_text(COMMENT)).to_be_visible()
-        expect(report.locator(".textpoint")).to_have_text(seen[1])
+        report.goto(download(author, "Report (web page)", tmp_path).as_uri())
+        for words in (COMMENT, "Said while the author's tab was open."):
+            expect(report.get_by_text(words)).to_be_visible()
         expect(report.locator("img[src=x]")).to_have_count(0)
         report.close()
 
-        author.get_by_role("tab", name="Links and deletion").click()
-        author.get_by_role("button", name="Delete this review").click()
-        author.get_by_role("button", name="Yes, delete it").click()
+        assert "author=" not in author.url
+        author.reload()
+        open_tab(author, "Links and deletion")
+        press(author, "Delete this review")
+        press(author, "Yes, delete it")
         expect(author.get_by_text("were deleted")).to_be_visible()
         expect(colleague.get_by_text("deleted by its author")).to_be_visible()
-        expect(visitor(link).get_by_text("deleted by its author")).to_be_visible()
         assert stored_tables(database_url) == 0
+
+
+def test_views_addresses_versions_and_bundles(server, visitor, tmp_path):
+    loans().assign(account=[f"AC-{7000 + row}" for row in range(240)]).to_csv(tmp_path / "loans.csv", index=False)
+    author = visitor(f"{server.url}/data")
+    upload(author, tmp_path / "loans.csv")
+    author.get_by_test_id("stDataFrame").hover()
+    expect(author.get_by_role("button", name="Search")).to_be_visible()
+    expect(author.get_by_role("button", name="Download as CSV")).to_be_hidden()
+
+    go_to(author, "Lab")
+    press(author, "Share")
+    expect(author.get_by_role("textbox", name="Title")).to_have_value(re.compile("^Lab: "))
+    author.keyboard.press("Escape")
+    go_to(author, "Compare")
+    press(author, "Share")
+    press(author, "Create the link")
+    colleague = visitor(shown_link(author))
+    author.keyboard.press("Escape")
+
+    go_to(colleague, "Error analysis")
+    colleague.get_by_role("radio", name="QDA").click()
+    expect(colleague).to_have_url(re.compile("view.model=qda"))
+    tab = colleague.get_by_role("tab").nth(1).inner_text()
+    open_tab(colleague, tab)
+    colleague.goto(colleague.url)
+    expect(colleague.get_by_role("tab", selected=True)).to_have_text(tab)
+    go_to(colleague, "Review")
+    post(colleague, "Look at QDA.", "Colleague")
+
+    go_to(author, "Review")
+    for wait in (0, 700, 1_400):  # so that a click meets the polling at different moments
+        author.wait_for_timeout(wait)
+        author.get_by_role("link", name="Open this view").click()
+        expect(author.get_by_role("tab", selected=True)).to_have_text(tab)
+        expect(author).to_have_url(re.compile("/errors.*view.model=qda"))
+        go_to(author, "Review")
+
+    select(author, "Measure on", "A random holdout")
+    open_tab(author, "Take it away")
+    bundle = download(author, "Download the bundle", tmp_path)
+    assert "account" not in read_bundle(bundle.read_bytes()).table.kinds
+    press(author, "Share")
+    press(author, "Add this version")
+    assert "version=2" in shown_link(author)
+    author.keyboard.press("Escape")
+    press(colleague, "Compare with version 2")
+    expect(colleague.get_by_text("Caution: the two were not measured")).to_be_visible()
+    expect(colleague.get_by_role("row", name=re.compile("^AUC")).last).to_have_text(
+        re.compile(r"(0\.\d+\s*was 0\.\d+\s*){4}")
+    )
+    open_tab(author, "Links and deletion")
+    press(author, "Delete a version")
+    press(author, "Yes, delete version 1")
+    expect(colleague.get_by_text("Version 1 was deleted")).to_be_visible()
+
+    go_to(colleague, "Data")
+    expect(answer(colleague)).to_contain_text("240 rows")
+    colleague.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(bundle)
+    expect(colleague.get_by_text("This review comes from a bundle")).to_be_visible()
+    expect(colleague.get_by_text("Look at QDA.")).to_be_visible()

@@ -20,6 +20,7 @@ CALLS = {
     "poll": (),
     "tables": (),
     "bundle": (),
+    "bundle_file": (),
     "is_author": (),
     "comment": ("Typed", "Yes", VIEW),
     "decide": ("Typed", "lda", 0.2, "Simplest"),
@@ -210,7 +211,8 @@ def test_a_bundle_cannot_vouch_for_a_signature(store, author, token):
     author.comment(token, "", "Mine", VIEW)
     author.decide(token, "", "lda", 0.2, "Simplest")
     signed_in(store, "colleague").sign_off(token, "", author.open(token).decision, True)
-    bundle: Bundle = author.bundle(token)
+    review = author.open(token)
+    bundle = Bundle(review.snapshot, None, None, review.comments, review.decisions)
     for copy in (read_bundle(write_bundle(bundle)), store.open(store.create_from_bundle(bundle).token)):
         records = [copy.snapshot, *copy.comments, *copy.decisions, *copy.decisions[0].sign_offs]
         assert [record.signature.copied for record in records] == [True] * 4

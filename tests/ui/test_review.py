@@ -84,7 +84,7 @@ def test_a_decision_is_not_offered_on_models_that_the_snapshot_lacks(author):
 
 
 def test_a_link_with_settings_only_asks_for_the_same_file_once(author):
-    link = share(author, Share="Settings only")
+    link = share(author, What_to_share="Settings only")
     assert Store().open(link.token).digest is None
     colleague = visit("compare", link.public)
     assert not charts(colleague)

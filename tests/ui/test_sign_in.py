@@ -83,7 +83,7 @@ def test_my_reviews_and_the_authors_controls_follow_the_account(author):
     for user, role, is_author in [(AUTHOR, "yours", True), (COLLEAGUE, "you are invited", False)]:
         app = visit("review", user=user)
         assert role in words(app)
-        assert press(app, "Open").title[0].value == "Embargoed"
+        assert press(app, "Open this review").title[0].value == "Embargoed"
         assert any("links and deletion" in each.label for each in app.tabs) == is_author
     assert "Embargoed" not in words(visit("review", user=person("stranger")))
 

@@ -1,6 +1,7 @@
 """Signing in, where the host has configured it, and the store as this visitor may use it."""
 
 import logging
+import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -18,22 +19,25 @@ from ui.review import hosting
 if TYPE_CHECKING:
     from engine.sharing.store import Store
 
-# st.login comes back to the app's root with no query. The tab remembers its address as the button is pressed, and goes
-# there from a load of the bare root within the next quarter of an hour.
+_SIGNING_IN = "signing_in"  # the provider whose button was pressed
+_STAYING = "not_returning"
+_JUST_NOW_SECONDS = 300
+# st.login comes back to the app's root with no query. So the tab first notes its address, and returns there from a load
+# of the bare root within a quarter of an hour.
 _RETURN_SCRIPT = """
-export default function () {
-    if (window.fourfoldReturns) return;
-    window.fourfoldReturns = true;
-    document.addEventListener("click", ({ target }) => {
-        if (target.closest('[class*="st-key-sign-in"] button'))
-            sessionStorage.setItem("fourfold.return", JSON.stringify({ address: location.href, time: Date.now() }));
-    }, true);
+export default function ({ data, setTriggerValue }) {
     try {
         const left = JSON.parse(sessionStorage.getItem("fourfold.return"));
-        sessionStorage.removeItem("fourfold.return");
         const loaded = new URL(performance.getEntriesByType("navigation")[0].name);
-        if (left && !loaded.search && Date.now() - left.time < 900e3) location.replace(left.address);
+        if (data.leaving) {
+            sessionStorage.setItem("fourfold.return", JSON.stringify({ address: location.href, time: Date.now() }));
+        } else if (left && left.time < performance.timeOrigin) {
+            sessionStorage.removeItem("fourfold.return");
+            window.fourfoldReturning = !loaded.search && Date.now() - left.time < 900e3;
+            if (window.fourfoldReturning) location.replace(left.address);
+        }
     } catch {}  // storage is blocked
+    if (data.leaving || (data.waiting && !window.fourfoldReturning)) setTriggerValue("ready", true);
 }
 """
 
@@ -55,7 +59,7 @@ def store() -> "Store":
 def admit() -> None:
     """First on every page. Stops it for a visitor whom the host has not let in."""
     if sign_in_offered():
-        component("fourfold_return", js=_RETURN_SCRIPT)(key="browser-return")
+        _sign_in_and_return()
     try:
         hosting.limit_uploads()
         hosting.gate().require(account(), "app")
@@ -83,15 +87,27 @@ def sign_in_buttons(place: str, label: str = "Sign in", primary: bool = False) -
     providers = [name for name, value in section.items() if isinstance(value, Mapping) and "client_id" in value]
     for provider in [None] * ("client_id" in section or not providers) + providers:
         words = label if provider is None else f"{label} ({show.md(provider.capitalize())})"
-        key, kind = f"sign-in-{place}-{provider}", "primary" if primary else "secondary"
-        if st.button(words, key, type=kind, icon=":material/login:"):  # type: ignore[arg-type]
-            try:
-                st.login(provider)
-            except StreamlitAuthError as error:
-                logging.getLogger("fourfold").warning("Sign-in is not set up rightly. %s", error)
-                show.error(
-                    "Sign-in is not set up rightly. Tell whoever runs this app: 'fourfold check' names the cause."
-                )
+        key = f"sign-in.{place}.{provider}"
+        if st.button(words, key, type="primary" if primary else "secondary", icon=":material/login:"):
+            st.session_state[_SIGNING_IN] = provider
+            st.rerun()
+
+
+def _sign_in_and_return() -> None:
+    state = st.session_state
+    # Just after signing in, draw nothing until the tab says that it stays: a change of address would cancel its return.
+    just_signed_in = time.time() - st.user.to_dict().get("iat", 0) < _JUST_NOW_SECONDS  # type: ignore[operator]
+    data = {"leaving": _SIGNING_IN in state, "waiting": just_signed_in and not (st.query_params or _STAYING in state)}
+    tab = component("fourfold_return", js=_RETURN_SCRIPT)(key="browser-return", data=data, on_ready_change=lambda: None)
+    if data["waiting"] and not tab.get("ready"):
+        st.stop()
+    state[_STAYING] = True
+    if data["leaving"] and tab.get("ready"):
+        try:
+            st.login(state.pop(_SIGNING_IN))
+        except StreamlitAuthError as error:
+            logging.getLogger("fourfold").warning("Sign-in is not set up rightly. %s", error)
+            show.error("Sign-in is not set up rightly. Tell whoever runs this app: 'fourfold check' names the cause.")
 
 
 def in_sidebar() -> None:

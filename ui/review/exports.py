@@ -6,11 +6,12 @@ from functools import partial
 
 import streamlit as st
 
-from engine.limits import reserved
+from engine.limits import check_memory
 from engine.present.report import Report
 from engine.sharing import SUFFIX, Bundle, python_snippet, write_bundle
 from ui import show
 from ui.controls import refusals_kept
+from ui.errors.probabilities import optimism_if_asked
 from ui.replacing import replace_table
 from ui.review.opening import open_bundle
 from ui.review.snapshots import snapshot_of, usual_title
@@ -18,7 +19,41 @@ from ui.review.state import OpenReview, open_review_of
 from ui.uploads import forget_upload, kept_upload
 from ui.workspace import Workspace
 
+_REPORT_BYTES = 150 * 2**20  # for its charts and libraries, besides the rows
 _OFFICE = "application/vnd.openxmlformats-officedocument"
+
+
+def report_buttons(work: Workspace, model: str | None = None, rows: bool = False) -> None:
+    """The report in each of its forms. It holds any open review, as that stands when a button is pressed."""
+    result, opened = work.comparison(), open_review_of(work)
+    model = model if model in result.scored else None
+    files = [source for source in (work.source, work.test) if source]
+    report = Report(
+        result,
+        [source.name for source in files],
+        model=model,
+        rows=rows,
+        changed=opened is not None and not opened.is_on_screen(work),
+        fingerprints=[source.digest for source in files] if all(source.is_file for source in files) else (),
+        sample=work.source.sample,
+        optimism=optimism_if_asked(work, result, model) if model else None,
+    )
+    needed = _REPORT_BYTES + 2 * int(work.table().frame.memory_usage().sum())
+
+    def written(render: Callable[[Report], bytes | str]) -> bytes | str:
+        check_memory(needed, "Writing the report", "Use a sample of the rows.")
+        if opened is None:
+            return render(report)
+        review = opened.stored.read() if opened.stored else opened.review
+        is_same_model = review.decision is None or review.decision.model == model
+        return render(replace(report, review=review, optimism=report.optimism if is_same_model else None))
+
+    for label, render, name, kind in [
+        ("Report (web page)", Report.html, "report.html", "text/html"),
+        ("Report (Word)", Report.docx, "report.docx", f"{_OFFICE}.wordprocessingml.document"),
+        ("Its tables (Excel)", Report.xlsx, "report.xlsx", f"{_OFFICE}.spreadsheetml.sheet"),
+    ]:
+        show.download(label, partial(written, render), name, kind)
 
 
 def with_review(work: Workspace, report: Report, render: Callable[[Report], bytes | str]) -> Callable[[], bytes | str]:
@@ -40,31 +75,13 @@ def take_away(work: Workspace) -> None:
         if opened and opened.source is None:
             show.caption("A report needs the data.")
             return
-        _report(work)
+        show.caption("The verdict, charts, methods and settings, with any decisions, approvals and comments.")
+        rows = st.toggle("Include rows of the table", help="The surest mistakes, and the points on the boundaries.")
+        with st.container(horizontal=True):
+            report_buttons(work, work.controls.get("model"), rows)
     st.subheader("Python", anchor=False)
     view = work.view().replace(settings=work.settings.replace(target=work.comparison().target))
     st.code(python_snippet(view, [source.name for source in (work.source, work.test) if source]), wrap_lines=True)
-
-
-def _report(work: Workspace) -> None:
-    show.caption("The verdict, charts, methods and settings, with any decisions, approvals and comments.")
-    rows = st.toggle("Include rows of the table", help="The surest mistakes, and the points on the boundaries.")
-    files = [source for source in (work.source, work.test) if source]
-    report = Report(
-        work.comparison(),
-        [source.name for source in files],
-        model=work.controls["model"] if work.controls.get("model") in work.comparison().scored else None,
-        rows=rows,
-        fingerprints=[source.digest for source in files] if all(source.is_file for source in files) else (),
-        sample=work.source.sample,
-    )
-    with st.container(horizontal=True):
-        for label, render, name, kind in [
-            ("Download the report", Report.html, "report.html", "text/html"),
-            ("For Word", Report.docx, "report.docx", f"{_OFFICE}.wordprocessingml.document"),
-            ("Its tables, for Excel", Report.xlsx, "report.xlsx", f"{_OFFICE}.spreadsheetml.sheet"),
-        ]:
-            show.download(label, with_review(work, report, render), name, kind)
 
 
 def _bundle(work: Workspace, opened: OpenReview | None) -> None:
@@ -78,16 +95,12 @@ def _bundle(work: Workspace, opened: OpenReview | None) -> None:
             show.caption("Your changes since are not in it. To keep them, share them as a new version.")
     else:
         show.caption("The whole table and the settings, in one file that any Fourfold opens.")
-    stored, held = (opened.stored, opened.bundle) if opened else (None, None)
-    if opened is None:
-        held = Bundle(snapshot_of(work, usual_title(work)), work.table(), work.test_table())
-
-    def written() -> bytes:
-        with reserved(0, "Making the bundle", ""):  # each step inside reserves what it needs
-            bundle = stored.store.bundle(stored.link.token, stored.link.version) if stored else held
-            assert bundle
-            return write_bundle(bundle)
-
+    if opened and (stored := opened.stored):
+        written = partial(stored.store.bundle_file, stored.link.token, stored.link.version)
+    elif opened and opened.bundle:
+        written = partial(write_bundle, opened.bundle)
+    else:
+        written = partial(write_bundle, Bundle(snapshot_of(work, usual_title(work)), work.table(), work.test_table()))
     show.download("Download the bundle", written, f"analysis{SUFFIX}", "application/zip")
 
 

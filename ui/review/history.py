@@ -95,4 +95,4 @@ def my_reviews(work: Workspace) -> None:
             with st.container(gap="xxsmall"):
                 show.text(each.snapshot.title)
                 show.caption(f"Version {each.link.version} · {when(each.snapshot.created)} · {_ROLES[each.role]}")
-            st.button("Open", f"mine.{place}", on_click=_turn_to, args=(work, each.link, "that review"))
+            st.button("Open this review", f"mine.{place}", on_click=_turn_to, args=(work, each.link, "that review"))

@@ -156,7 +156,7 @@ def _columns_to_store(work: Workspace, earlier: OpenReview | None) -> list[str] 
     ways = ["With the data", "Settings only"]
     why = ["Your colleague sees it at once.", "Your colleague uploads the same file, and no row is stored."]
     first = int(earlier is not None and earlier.review.data == "file")
-    if st.radio("Share", ways, first, captions=why, horizontal=True, label_visibility="collapsed") != ways[0]:
+    if st.radio("What to share", ways, first, captions=why, horizontal=True) != ways[0]:
         return None
     result, table = work.comparison(), work.table()
     needed = {result.target, *(each.name for each in result.prepared.design.features), *needed_columns(work.settings)}
