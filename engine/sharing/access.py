@@ -132,7 +132,7 @@ class Audience(Record):
         if account.address is None:
             raise AccessRefusedError(
                 f"This {what} is not open to your account, whose email address has not been verified. "
-                "Verify it with your sign-in provider, then sign out and in again."
+                "Verify it with your sign-in provider, then sign in again."
             )
         raise AccessRefusedError(
             f"This {what} is not open to {account.address}. Ask to be invited, or sign in with another account."

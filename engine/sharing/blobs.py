@@ -25,7 +25,7 @@ def save(connection: sa.Connection, digest: str, parquet: bytes) -> None:
 def load(connection: sa.Connection, digest: str) -> bytes:
     size = connection.execute(sa.select(tables.c.size).filter_by(digest=digest)).scalar_one()
     check_memory(
-        size + 4 * PIECE_BYTES, "Fetching the shared table", "Ask for it to be shared with fewer rows or columns."
+        2 * size, "Fetching the shared table", "Ask for it to be shared with fewer rows or columns."
     )
     query = sa.select(pieces.c.parquet).where(pieces.c.digest == digest).order_by(pieces.c.number)
     sink = io.BytesIO()

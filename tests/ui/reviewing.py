@@ -110,9 +110,9 @@ def downloads(monkeypatch):
     """By file name, what the button that was last drawn will give when it is pressed."""
     makers, draw = {}, show.st.download_button
 
-    def recorded(label, make, file_name, *arguments, **options):
-        makers[file_name] = make
-        return draw(label, make, file_name, *arguments, **options)
+    def recorded(label, **options):
+        makers[options["file_name"]] = options["data"]
+        return draw(label, **options)
 
     monkeypatch.setattr(show.st, "download_button", recorded)
     return makers
