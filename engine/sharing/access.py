@@ -105,7 +105,7 @@ class Audience(Record):
     def inviting(cls, written: str) -> "Audience":
         """From a list as people type it, or as a mail program copies it: 'Name <address>; Name <address>'."""
         bare = re.sub(r'(?:"[^"]*"|[^,;\n"@<>])*<([^<>]*)>', r" \1 ", written)
-        return cls(kind="invited", invited=bare.replace(",", " ").replace(";", " ").split())
+        return cls(kind="invited", invited=tuple(re.findall(r"[^\s,;]+", bare)))
 
     @classmethod
     def required_by_host(cls, configured: object) -> "Audience":

@@ -24,9 +24,7 @@ def save(connection: sa.Connection, digest: str, parquet: bytes) -> None:
 
 def load(connection: sa.Connection, digest: str) -> bytes:
     size = connection.execute(sa.select(tables.c.size).filter_by(digest=digest)).scalar_one()
-    check_memory(
-        2 * size, "Fetching the shared table", "Ask for it to be shared with fewer rows or columns."
-    )
+    check_memory(2 * size, "Fetching the shared table", "Ask for it to be shared with fewer rows or columns.")
     query = sa.select(pieces.c.parquet).where(pieces.c.digest == digest).order_by(pieces.c.number)
     sink = io.BytesIO()
     sink.writelines(connection.scalars(query.execution_options(yield_per=2)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -40,7 +41,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
     )
     needed = _REPORT_BYTES + 2 * int(work.table().frame.memory_usage().sum())
 
-    def written(render: Callable[[Report], bytes | str]) -> bytes | str:
+    def written(render: Callable[[Report], Any]) -> bytes | str:
         check_memory(needed, "Writing the report", "Use a sample of the rows.")
         if opened is None:
             return render(report)

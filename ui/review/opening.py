@@ -10,7 +10,7 @@ from engine.errors import FourfoldError
 from engine.sharing import LAB, Review, Snapshot, StoredLink, VersionGoneError, View, fingerprint, read_bundle
 from ui import sources
 from ui.browser import browser_id
-from ui.kept import KEPT
+from ui.kept import KEPT, KeptWork
 from ui.lab.source import simulated
 from ui.replacing import replace_table
 from ui.review.account import store
@@ -81,7 +81,7 @@ def _sources(
 
 def own_files(work: Workspace, review: Review) -> list[Source]:
     """The files that a review of settings only asks for, if this browser has uploaded them already."""
-    held = [work, *KEPT.of_browser(browser_id()).values()]
+    held: list[Workspace | KeptWork] = [work, *KEPT.of_browser(browser_id()).values()]
     files = {file.digest: file for each in held for file in (each.source, each.applied.test) if file and file.is_file}
     wanted = review.snapshot.fingerprints if review.data == "file" else ()
     return [files[digest] for digest in wanted] if files.keys() >= set(wanted) else []

@@ -33,7 +33,7 @@ def choose_audience(place: str, current: Audience) -> Audience:
     label, first = "Who can open it", list(_KINDS).index(current.kind)
     kind = st.radio(label, list(_KINDS), first, _KINDS.__getitem__, f"{place}.audience", horizontal=True)
     if kind != "invited":
-        return Audience(kind=kind)
+        return Audience.from_dict({"kind": kind})
     written = st.text_area(
         "Email addresses and domains",
         ", ".join(current.invited),

@@ -11,11 +11,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.app import go_to, open_address, open_page, upload
 
 from engine.sharing.bundle import write_bundle
 from engine.sharing.links import link_query
 from engine.sharing.store import Store
+from tests.app import go_to, open_address, open_page, upload
 from tests.generate import loans
 
 FOLDER = Path(__file__).parent / "released"
