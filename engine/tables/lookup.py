@@ -50,9 +50,9 @@ def places_of(labels: Sequence[str], known: Sequence[str]) -> np.ndarray:
 
 def numbers(table: Table, name: str) -> np.ndarray:
     """A column as floats. Dates are days since 1970."""
+    if name in table.floats:
+        return table.floats[name]
     values = table.frame[name]
-    if values.dtype.kind == "f":
-        return values.to_numpy()
     if values.dtype.kind == "M":
         return (values.dt.tz_localize(None).to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
     if values.isna().all():
@@ -64,5 +64,4 @@ def numbers(table: Table, name: str) -> np.ndarray:
 
 
 def blanks(table: Table, name: str) -> np.ndarray:
-    values = table.frame[name]
-    return ~np.isfinite(values.to_numpy()) if values.dtype.kind == "f" else values.isna().to_numpy()
+    return ~np.isfinite(table.floats[name]) if name in table.floats else table.frame[name].isna().to_numpy()

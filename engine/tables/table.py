@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @cached_property
+    def floats(self) -> dict[str, np.ndarray]:
+        """The float columns by name, as views. In a wide table, asking the frame for each is most of any work."""
+        return {name: values.to_numpy() for name, values in self.frame.items() if values.dtype.kind == "f"}
 
     def format(self, column: str) -> ColumnFormat:
         return self.formats.get(column, PLAIN)

@@ -28,6 +28,7 @@ BLOCK_BYTES = 2**21
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
 _LONGEST_LINE = 2**26
 _ENDLESS_LINE = "The file has a line of more than 64 MB, so it is not a table. Save it as CSV."
+_FILLER = b"\r\n\t ,;"
 _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
@@ -114,7 +115,8 @@ def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator
         while lines_above and b"\n" in held:
             *above, held = held.split(b"\n", lines_above)
             lines_above -= len(above)
-        foot = len(held.rstrip(b"\r\n\t ,;"))
+        # Only where the text ends in empty rows is it worth a copy to find the last that is not.
+        foot = len(held) - 1 if held[-4:].strip(_FILLER) else len(held.rstrip(_FILLER))
         for _ in range(FOOT_ROWS if width < WIDE else 10):
             foot = max(held.rfind(b"\n", 0, foot), 0)
         if end := foot and _record_end(held, foot + 1, parser.dialect.quote.encode()):

@@ -1,3 +1,0 @@
-from engine.sharing.saved.model import saved_model
-
-__all__ = ["saved_model"]
