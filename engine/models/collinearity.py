@@ -31,8 +31,8 @@ def without_aliases(data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS)
         and training.span.shape[1] >= len({row.tobytes() for row in data.rows.matrix.T[training.kept()]}) - 1
     )
     if not only_wide and isinstance(training.span, RowSpan):
-        aliases = {j: [] for j in _spanned_by_earlier(training, training.span.toarray())}
-        training, notes = _set_aside(training, raw, aliases)
+        spanned = _spanned_by_earlier(training, training.span.toarray())
+        training, notes = _set_aside(training, raw, {j: [] for j in spanned})
     if training.span is not None:
         aliases = _copies(training) if only_wide else _dependent(training, _as_array(training.span))
         training, more = _set_aside(training, raw, aliases)

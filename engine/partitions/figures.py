@@ -46,7 +46,8 @@ class TalliedRows(EvaluatedRows):
     @classmethod
     def of(cls, sample: EvaluatedRows, measured_on: str, counts: np.ndarray, units: np.ndarray | None) -> "TalliedRows":
         values = {field.name: getattr(sample, field.name) for field in fields(EvaluatedRows)}
-        return cls(**values | {"groups": None, "measured_on": measured_on}, counts=counts, unit_counts=units)
+        values.update(groups=None, measured_on=measured_on)
+        return cls(**values, counts=counts, unit_counts=units)
 
     def __len__(self) -> int:
         return int(self.counts.sum())

@@ -10,7 +10,7 @@ from engine.present import comparison, decisions
 from engine.present.report import Report, characteristics_section
 from engine.present.report.outline import Outline
 from engine.present.report.reproduction import flags
-from engine.present.sections import Bullets, Caption, Code, Notes, Section
+from engine.present.sections import Block, Bullets, Caption, Code, Notes, Section
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class StreamedReport(Report):
             f"This chapter describes a random sample of {len(sample.evaluated):,} of the {len(result.evaluated):,} "
             "rows. Their scores come from the fits to all rows outside their fold."
         )
-        chapters = {
+        chapters: dict[str, list[Block | None]] = {
             "The models compared": [
                 comparison.figures_section(result),
                 comparison.more_figures_section(result),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ class RowRules:
         causes["incomplete_rows", "a feature is blank"] = list(self.complete)
         found, usable = {}, np.ones(len(table), bool)
         for reason, names in causes.items():
-            found[reason] = usable & reduce(np.logical_or, (blanks(table, name) for name in names), np.False_)
+            found[reason] = usable & np.any([blanks(table, name) for name in names], axis=0)
             usable &= ~found[reason]
         return found
 
@@ -127,5 +127,6 @@ class Stream:
         return self.runner.total(partial(_of_partition, self.scan, summarise), self.partitions, doing)
 
 
-def _of_partition(scan: Scan, summarise: Callable[[Batch], T], partition: Partition) -> T | None:
+def _of_partition(scan: Scan, summarise: Callable[[Batch], T], partition: Partition) -> Any:
+    """None if the partition has no usable row."""
     return reduce(added, map(summarise, scan.batches(partition)), None)

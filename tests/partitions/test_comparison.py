@@ -59,6 +59,8 @@ def assert_same_answers(result, expected):
 )
 def test_the_answers_are_those_in_memory(classes, settings, write, past_memory):
     frame = history(classes=classes)
+    if "group" in settings:  # a borrower's loans are alike, which widens every interval
+        frame = frame.groupby("borrower").head(1).reset_index(drop=True).loc[lambda it: it.index.repeat(3)]
     found, expected = assert_same_answers(
         streamed(write(frame), **QUESTION | settings), engine.compare(frame, **QUESTION | settings)
     )

@@ -60,9 +60,8 @@ def _weights(training: Training, slopes: np.ndarray) -> np.ndarray:
 
 def basis(training: Training) -> np.ndarray:
     """The directions that get a slope, and the intercept, as weights on the lines of the matrix."""
-    whole_span = training.span is None
-    slopes = training.coordinates if whole_span else _weights(training, np.eye(training.span.shape[1]))
-    slopes = training.from_matrix(slopes)
+    span = training.span
+    slopes = training.from_matrix(training.coordinates if span is None else _weights(training, np.eye(span.shape[1])))
     return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
 
 
