@@ -119,3 +119,14 @@ def test_a_single_long_fit_can_be_stopped_part_of_the_way(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         compare_tables(load_table(plain(), settings.reading), settings, progress=progress)
     assert max(heard) < 1
+
+
+def test_a_saved_qda_grows_in_step_with_the_columns_and_scores_alike(tmp_path):
+    sizes = []
+    for columns in (150, 600):
+        frame, path = mixed(20, columns), tmp_path / "qda.json"
+        fitted = engine.FittedModel.from_comparison(engine.compare(frame, "y", models=["qda"], folds=2))
+        fitted.save(path)
+        pd.testing.assert_frame_equal(engine.FittedModel.load(path).predict(frame), fitted.predict(frame))
+        sizes.append(path.stat().st_size)
+    assert sizes[1] < 4.5 * sizes[0]
