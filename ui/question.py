@@ -78,5 +78,5 @@ def _features(work: Workspace, table: Table, columns: list[str]) -> None:
         st.button(f"Start from all {len(columns):,} columns", on_click=work.change, kwargs={"features": None})
     else:
         listed = chosen if len(chosen) <= controls.MANY_COLUMNS else []
-        hint = f"Type to search. Until you pick one, all {len(chosen):,} are used."
+        hint = "Type to search." + f" Until you pick one, all {len(chosen):,} are used." * bool(chosen)
         bound(st.multiselect, "features", listed, use, "From these features", columns, placeholder=hint)
