@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import FourfoldError
-from engine.settings import SETTINGS, Number, Settings, Switch
+from engine.settings import SETTINGS, Settings
 from engine.sharing import links
 from engine.sharing.links import StoredLink, link_query, link_url, parse_link
 from engine.sharing.tokens import new_token
@@ -100,12 +100,25 @@ def test_a_link_into_a_review_holds_its_version_and_any_view_of_its_own(controls
     assert link.public == StoredLink(link.token, version=3)
 
 
-def test_every_switch_and_number_travels_in_a_link_and_a_review():
-    changed = {
-        name: field.high if isinstance(field, Number) else not field.default
-        for name, field in SETTINGS.items()
-        if type(field) in (Number, Switch)
-    }
+def test_every_setting_travels_in_a_link_and_a_review():
+    def another_value(field):
+        choice = next((each for each in getattr(field, "choices", ()) if each != field.default), None)
+        return {
+            "Switch": not field.default,
+            "Number": getattr(field, "high", None),
+            "Text": "a,b:~",
+            "Names": ["a,b", "연체:"],
+            "Choice": choice,
+            "Choices": [choice],
+            "Pairs": {"a,b:": choice},
+            "Priors": {"No": 0.9, "Yes": 0.1},
+            "Matrix": [[0, 1], [5, 0]],
+            "ColumnCodes": {"a,b:": ["-9", "999"], "c": ["0"]},
+            "CutPoints": {"a,b:": [-0.5, 1200], "c": [3]},
+        }[type(field).__name__]
+
+    changed = {name: another_value(field) for name, field in SETTINGS.items()}
+    assert Settings(**changed).to_dict().keys() == SETTINGS.keys()
     view = View(settings=Settings(**changed), sample="iris")
     assert parse_link(link_query(view)) == View.from_dict(json.loads(json.dumps(view.to_dict()))) == view
 

@@ -1,10 +1,12 @@
 import pytest
 
 from engine.present.comparison import comparison_text
+from engine.present.review import headline_of
 from engine.sharing import Bundle, read_bundle, schema, write_bundle
 from engine.sharing.failures import DatabaseUnavailableError
 from engine.sharing.store import Store
 from tests.app import charts, checked, errors, go_to, upload, words
+from tests.generate import loans
 from tests.sharing.examples import assert_same_table
 from tests.ui.reviewing import (
     DATA,
@@ -169,6 +171,22 @@ def test_downloads_hold_what_was_said_after_the_page_was_drawn_and_only_the_shar
     assert (
         "account" not in f"{bundle.snapshot}{bundle.comments}{set_threshold(go_to(author, 'errors'), 0.4).query_params}"
     )
+
+
+def test_a_colleague_gets_the_authors_tuned_figures_and_no_download_names_a_withheld_column(downloads):  # noqa: F811
+    table = loans().assign(religion=["a", "b", None] * 80, products=["card;loan", "card", "loan;fund", "fund"] * 60)
+    table.loc[::9, "income"] = -9
+    author = upload(visit("data"), "loans.csv", table.to_csv(index=False).encode())
+    work = author.session_state.workspace
+    work.change(target="late", several_answers=["products"], missing_codes={"income": ["-9"]}, models="lda,nb", folds=3)
+    work.change(tune=True, features=[each.name for each in work.design().features if each.name != "religion"])
+    labelled(press(author, "Share").multiselect, "Other columns to include").set_value([]).run()
+    colleague = visit("compare", finish_sharing(author).public)
+    assert "Shared snapshot" in words(colleague)
+    assert headline_of(colleague.session_state.workspace.comparison()) == opened(author).review.snapshot.headline
+    tab(author, "away")
+    assert "religion" not in downloads["report.html"]()
+    assert "religion" not in read_bundle(downloads["analysis.fourfold"]()).table.kinds
 
 
 def test_after_a_change_the_bundle_keeps_its_title_and_the_decision_its_own_settings(author, downloads):  # noqa: F811

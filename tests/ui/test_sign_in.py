@@ -79,6 +79,13 @@ def test_names_are_signed_and_the_report_says_who_approved_and_when(author, down
     assert "Decided by Colleague (signed in as colleague@example.org)" in report
 
 
+def test_a_mistyped_address_does_not_put_withheld_data_back():
+    app = choose(press(analyst(AUTHOR), "Share"), "What to share", "Settings only")
+    assert errors(invite(app, "colleague"))
+    finish_sharing(invite(app, "colleague@example.org"))
+    assert opened(app).review.data == "file"
+
+
 def test_my_reviews_and_the_authors_controls_follow_the_account(author):
     for user, role, is_author in [(AUTHOR, "yours", True), (COLLEAGUE, "you are invited", False)]:
         app = visit("review", user=user)

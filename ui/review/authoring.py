@@ -12,11 +12,11 @@ from ui import controls, show
 from ui.guard import guarded
 from ui.review import account, hosting, readers
 from ui.review.opening import close, open_stored
-from ui.review.state import Connection, OpenReview, session
+from ui.review.state import OpenReview, StoredReview, session
 from ui.workspace import Workspace
 
 
-def authors_tab(work: Workspace, opened: OpenReview, stored: Connection) -> None:
+def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
     opened.refresh(now=True)  # a reshare of its data does not count as a change to it
     review, store, token, secret = opened.review, stored.store, stored.link.token, stored.link.secret
 
@@ -61,7 +61,7 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: Connection) -> None
             st.button("Forget me on this browser", help=why, on_click=forget_browser)
 
 
-def _confirm_deletion(work: Workspace, opened: OpenReview, stored: Connection) -> None:
+def _confirm_deletion(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
     versions, reshares, take_back = len(opened.review.history), opened.review.reshares, True
     whose = "Its" if versions == 1 else f"All {versions} versions are deleted. Their"
     show.text(f"{whose} data, comments and decisions go for good.")

@@ -10,7 +10,7 @@ from engine.settings import MODEL_NAMES, Stage
 from engine.sharing import Decision
 from ui import show
 from ui.review import account, forms
-from ui.review.state import Connection, OpenReview
+from ui.review.state import OpenReview, StoredReview
 from ui.workspace import Workspace
 
 _LOOKS = {
@@ -49,7 +49,7 @@ def decisions_tab(work: Workspace, opened: OpenReview) -> None:
                     show.text(sign_off.note)
 
 
-def _sign_off_form(opened: OpenReview, stored: Connection, decision: Decision) -> None:
+def _sign_off_form(opened: OpenReview, stored: StoredReview, decision: Decision) -> None:
     def send(approved: bool, name: str, note: str, submission: str) -> None:
         link = stored.link
         stored.store.sign_off(link.token, name, decision, approved, note, version=link.version, submission=submission)
@@ -66,7 +66,7 @@ def _sign_off_form(opened: OpenReview, stored: Connection, decision: Decision) -
             forms.finish(opened, "sign_off", {"Approve": partial(send, True), "Send back": partial(send, False)})
 
 
-def _decision_form(work: Workspace, opened: OpenReview, stored: Connection) -> None:
+def _decision_form(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
     """The thresholds on offer are those of the view last open, as long as its models are the snapshot's."""
     figures = opened.review.snapshot.headline["models"]
     thresholds, first = {model: each.get("threshold") for model, each in figures.items()}, next(iter(figures), None)

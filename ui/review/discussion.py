@@ -7,7 +7,7 @@ from engine.sharing import link_query
 from ui import show
 from ui.navigation import page_file
 from ui.review import forms
-from ui.review.state import Connection, OpenReview
+from ui.review.state import OpenReview, StoredReview
 from ui.workspace import Workspace
 
 COMMENT_KEY = "comment"  # in an address: the comment whose view to open
@@ -36,7 +36,7 @@ def comments(opened: OpenReview) -> None:
             show.text(comment.text)
 
 
-def comment_form(work: Workspace, opened: OpenReview, stored: Connection) -> None:
+def comment_form(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
     view = opened.for_others(work.view()) if opened.source else opened.review.snapshot.view
 
     def send(name: str, text: str, submission: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from engine.analysis import compare_tables
 from engine.limits import check_memory
 from engine.present.report import Report
 from engine.sharing import SUFFIX, Bundle, python_snippet, write_bundle
@@ -47,7 +48,12 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
             return render(report)
         review = opened.stored.read() if opened.stored else opened.review
         is_same_model = review.decision is None or review.decision.model == model
-        return render(replace(report, review=review, optimism=report.optimism if is_same_model else None))
+        reviewed = replace(report, review=review, optimism=report.optimism if is_same_model else None)
+        if opened.withheld and opened.stored and not report.changed:  # its subgroups and notes would show them
+            table, test = opened.stored.store.tables(opened.stored.link.token, review.number)
+            shared = compare_tables(table, review.snapshot.view.settings, test)
+            reviewed = replace(reviewed, result=shared, fingerprints=())
+        return render(reviewed)
 
     for label, render, name, kind in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
@@ -55,6 +61,8 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
         ("Its tables (Excel)", Report.xlsx, "report.xlsx", f"{_OFFICE}.spreadsheetml.sheet"),
     ]:
         show.download(label, partial(written, render), name, kind)
+    if opened and opened.withheld and report.changed:
+        show.caption("You have left the snapshot, so the report is of your whole table, with the columns not shared.")
 
 
 def with_review(work: Workspace, report: Report, render: Callable[[Report], bytes | str]) -> Callable[[], bytes | str]:

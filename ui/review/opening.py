@@ -14,7 +14,7 @@ from ui.kept import KEPT, KeptWork
 from ui.lab.source import simulated
 from ui.replacing import replace_table
 from ui.review.account import store
-from ui.review.state import Connection, OpenReview, open_review_of, session
+from ui.review.state import OpenReview, StoredReview, open_review_of, session
 from ui.sources import Source
 from ui.workspace import Workspace, forget_table
 
@@ -28,7 +28,7 @@ def open_view(work: Workspace, view: View, source: Source | None = None, test: S
 
 
 def open_stored(work: Workspace, link: StoredLink) -> None:
-    stored, session().notice = Connection(link, store()), None
+    stored, session().notice = StoredReview(link, store()), None
     if link.secret:
         if not stored.store.is_author(link.token, link.secret):
             raise FourfoldError(

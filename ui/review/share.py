@@ -14,7 +14,7 @@ from ui.guard import guarded
 from ui.review import account, hosting, readers
 from ui.review.opening import open_stored, turn_to_stored
 from ui.review.snapshots import snapshot_of, subject_of, usual_title
-from ui.review.state import Connection, OpenReview, open_review_of, session
+from ui.review.state import OpenReview, StoredReview, open_review_of, session
 from ui.workspace import Workspace, workspace
 
 
@@ -85,7 +85,6 @@ def _form(work: Workspace, subject: Workspace) -> None:
             name = st.text_input("Your name", name, max_chars=MAX_LENGTHS["name"])
         if not joined:
             days = st.selectbox("Keep it", list(readers.KEPT_FOR), format_func=readers.KEPT_FOR.__getitem__)
-    audience = joined.review.audience if joined else readers.choose_audience("share", _usual_audience(opened))
     same_data = bool(joined and joined.borrowed and work.test is joined.test)
     columns = None
     if subject.view().sample is None and not same_data:
@@ -93,6 +92,9 @@ def _form(work: Workspace, subject: Workspace) -> None:
             columns = _columns_to_store(subject, joined or opened)
         else:
             show.caption("Only the author can add data to this review, so your version holds the settings only.")
+    # Last of the controls: an address that is refused hides whatever follows it, and would reset that.
+    audience = opened.review.audience if opened else Audience()
+    audience = joined.review.audience if joined else readers.choose_audience("share", audience)
     _say_what_is_stored(columns, audience, days, joined)
     if not st.button("Add this version" if joined else "Create the link", type="primary"):
         return
@@ -121,10 +123,6 @@ def _form(work: Workspace, subject: Workspace) -> None:
     st.rerun()
 
 
-def _usual_audience(opened: OpenReview | None) -> Audience:
-    return opened.review.audience if opened else Audience()
-
-
 def _say_what_is_stored(columns: list[str] | None, audience: Audience, days: int, joined: OpenReview | None) -> None:
     data = "" if columns is None else f"every row of {counted(len(columns), 'column')} ({quoted(columns)}), "
     until = f"for {readers.KEPT_FOR[days]}, unless you delete it sooner" if days else "until you delete it"
@@ -141,7 +139,7 @@ def _say_what_is_stored(columns: list[str] | None, audience: Audience, days: int
 
 def _adopt(work: Workspace, link: StoredLink, columns: list[str] | None) -> None:
     """Open what this visitor has just stored. A table of their own stays as it is, with every column."""
-    stored = Connection(link, account.store())
+    stored = StoredReview(link, account.store())
     review = stored.read()
     if work.source.check and review.data == "stored":
         open_stored(work, link)

@@ -30,7 +30,7 @@ _PAUSE_SECONDS = 20
 
 
 @dataclass(eq=False)
-class Connection:
+class StoredReview:
     """A stored review's link, and the store as this visitor may use it."""
 
     link: StoredLink
@@ -47,7 +47,7 @@ class OpenReview:
     """Its methods touch nothing of Streamlit's, so a download's thread can call them."""
 
     review: Review
-    stored: Connection | None  # None for a bundle, which is in no store
+    stored: StoredReview | None  # None for a bundle, which is in no store
     settings: Settings  # the snapshot's, as they apply to this visitor's copy of the table
     source: Source | None = None  # None while the review lacks its data
     test: Source | None = None
