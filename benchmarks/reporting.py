@@ -1,4 +1,4 @@
-"""The report beside the comparison that it is made from, with no bootstrap. Each starts with nothing remembered."""
+"""The report beside the comparison that it is made from, with no bootstrap, and the claim that tuning helped."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.fitting import ours
 from benchmarks.measure import Figure, table, timed
+from engine.present.comparison import tuning_outcome
 from engine.present.report import Report
 
 MOST_TIMES = 10
@@ -33,6 +34,23 @@ def beside_comparison(name: str, frame: pd.DataFrame, folder: Path) -> Iterator[
         yield Figure(f"Report as .{suffix}, {name}", measured, f"{MOST_TIMES} times", seconds <= MOST_TIMES * comparing)
 
 
+def claims(runs: int = 100) -> Iterator[Figure]:
+    """How often tuning is said to have helped, which after an upload also switches to the tuned models."""
+
+    def helped(seed: int, bend: float) -> bool:
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame(random.uniform(-2, 2, (500, 3))).add_prefix("x")
+        odds = frame.x0 + 0.5 * frame.x1 + bend * np.cos(3 * frame.x2)
+        return tuning_outcome(ours(frame.assign(outcome=random.logistic(size=500) < odds), tune=True)).helped
+
+    wrong, found = (
+        float(np.mean([helped(seed, bend) for seed in range(n)])) for n, bend in ((runs, 0), (runs // 4, 1.5))
+    )
+    yield Figure("A gain from tuning is claimed, with straight log-odds", f"{wrong:.0%}", "5% at most", wrong <= 0.05)
+    yield Figure("A gain from tuning is claimed, with a bend", f"{found:.0%}", "80% at least", found >= 0.8)
+
+
 def run(folder: Path) -> Iterator[Figure]:
     yield from beside_comparison("200,000 x 30 numbers", table(200_000, 30), folder)
     yield from beside_comparison("200,000 x 30 with categories and blanks", mixed(200_000, 30), folder)
+    yield from claims()

@@ -10,6 +10,7 @@ from engine.analysis.decisions import decision_rule, thresholds_of
 from engine.analysis.result import Result
 from engine.errors import plain, unknown
 from engine.evaluation.assessment import Assessment, assess
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.scored import HeldOutScores
 from engine.tables.lookup import column_named, numbers
 
@@ -55,18 +56,25 @@ def subgroups(result: Result, model: str, column: str) -> list[Subgroup]:
     for code, label in enumerate(labels):
         rows, assessment = np.flatnonzero(codes == code), None
         if len(rows) >= FEWEST_ROWS:
-            own = replace(
-                evaluated,
-                positions=evaluated.positions[rows],
-                truth=evaluated.truth[rows],
-                bounds=np.unique(np.searchsorted(rows, evaluated.bounds)),
-                groups=None if evaluated.groups is None else np.unique(evaluated.groups[rows], return_inverse=True)[1],
-            )
-            scores = HeldOutScores(posterior[:, rows], own)
+            scores = HeldOutScores(posterior[:, rows], _among(evaluated, rows))
             assessment = assess(scores, result.focus, thresholds_of(result)[model], predicted[rows])
         if len(rows):
             found.append(Subgroup(label, len(rows), int((evaluated.truth[rows] == result.focus).sum()), assessment))
     return found
+
+
+def _among(evaluated: EvaluatedRows, rows: np.ndarray) -> EvaluatedRows:
+    own = replace(
+        evaluated,
+        positions=evaluated.positions[rows],
+        truth=evaluated.truth[rows],
+        bounds=np.unique(np.searchsorted(rows, evaluated.bounds)),
+        groups=None if evaluated.groups is None else np.unique(evaluated.groups[rows], return_inverse=True)[1],
+    )
+    # A small subgroup hardly shapes the other folds' fits, so its intervals need no widening for that.
+    if evaluated.scheme in ("cv", "loo") and 4 * len(rows) <= len(evaluated):
+        return replace(own, scheme="holdout", bounds=np.array([0, len(rows)]))
+    return own
 
 
 def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:

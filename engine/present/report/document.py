@@ -11,7 +11,6 @@ from engine.analysis.decisions import chosen_model, model_notes, recommended_mod
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.limits import check_memory
 from engine.present.report.chapters import evidence_chapters
 from engine.present.report.limits import limits_of
 from engine.present.report.outline import Outline
@@ -23,8 +22,6 @@ from engine.present.review import decision_summary, review_section
 from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.settings import MODEL_NAMES, model_name
 from engine.sharing.records import Decision, Review
-
-_DRAWING_BYTES = 80 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +66,6 @@ class Report:
 
     @cached_property
     def outline(self) -> Outline:
-        check_memory(_DRAWING_BYTES + 400 * len(self.result.evaluated), "The report", "Use a sample of the rows.")
         result, model, choice = self._subject()
         chapters = evidence_chapters(result, model, self.rows, self.optimism if model == self._asked_for else None)
         raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
