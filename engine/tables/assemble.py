@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from engine import limits
-from engine.errors import FourfoldError, Note, joined, setting, unknown
+from engine.errors import FourfoldError, Note, joined, setting
 from engine.settings import Settings
 from engine.tables.columns.cells import Cells, tidy_name
 from engine.tables.columns.kinds import TableContext, TypedColumn, type_column
@@ -20,9 +20,10 @@ from engine.tables.columns.numerals import looks_like_number, shown_decimal
 from engine.tables.columns.wide import WIDE, frame_of, plain_measurements
 from engine.tables.files.layout import remark_notes
 from engine.tables.gather import draw_sample, gather
+from engine.tables.lookup import position_of, positions_of
 from engine.tables.options import DATE_ORDER, MISSING_CODES, SEVERAL_ANSWERS, column_codes
 from engine.tables.source import TableSource
-from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table, label_key
+from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table
 
 T = TypeVar("T")
 _UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").fullmatch
@@ -33,7 +34,7 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
     positions = chosen_columns(names, options)
     rows = None
     if options.sample is not None:
-        stratify = None if options.target is None else (_position(options.target, names), options.target)
+        stratify = None if options.target is None else (position_of(options.target, names), options.target)
         rows, sampled = draw_sample(source, options.sample, stratify)
         notes += sampled
     block = gather(source, positions, rows)
@@ -103,13 +104,14 @@ def _known(
     for j, known in _matching(precedent.formats if precedent else {}, names):
         formats[j] = replace(known, suspected_codes=())
     for name in options[SEVERAL_ANSWERS]:
-        j = _position(name, names)
+        j = position_of(name, names)
         formats[j] = replace(formats[j], separator=formats[j].separator or ",")
+    declared = positions_of(dict(options.types), names)
     for name, kind in options.types:
-        j = _position(name, names)
+        j = declared[name] if name in declared else position_of(name, names)
         kinds[j], formats[j] = kind, replace(formats[j], declared=True)
     for name, code in column_codes(options[MISSING_CODES]):
-        j = _position(name, names)
+        j = position_of(name, names)
         formats[j] = replace(formats[j], missing_codes=(*formats[j].missing_codes, code))
     return kinds, formats
 
@@ -117,20 +119,6 @@ def _known(
 def _matching(by_name: Mapping[str, T], names: list[str]) -> Iterator[tuple[int, T]]:
     """Another table's entries under the positions of this one's columns."""
     return ((j, by_name[name]) for name, j in positions_of(by_name, names).items())
-
-
-def positions_of(wanted: Iterable[str], names: Sequence[str]) -> dict[str, int]:
-    """Where each of the `wanted` names stands, forgiving case and spaces. One that is not found is left out."""
-    exact = {name: j for j, name in enumerate(names)}
-    alike: dict[str, list[int]] = defaultdict(list)
-    found = {}
-    for name in wanted:
-        if name not in exact and not alike:
-            for j, known in enumerate(names):
-                alike[label_key(known)].append(j)
-        if len(matches := [exact[name]] if name in exact else alike[label_key(name)]) == 1:
-            found[name] = matches[0]
-    return found
 
 
 def _without_bare_total(table: Table) -> Table:
@@ -173,20 +161,12 @@ def unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
     return names, [Note("renamed_columns", f"Some column names are repeated. The repeats are now {joined(renamed)}.")]
 
 
-def _position(name: str, names: list[str]) -> int:
-    if name in names:
-        return names.index(name)
-    if not (found := positions_of([name], names)):
-        raise unknown("column", name, names)
-    return found[name]
-
-
 def chosen_columns(names: list[str], options: Settings) -> list[int]:
     positions = list(range(len(names)))
     if options.columns is not None:
         wanted = [*options.columns, *([] if options.target is None else [options.target])]
         found = positions_of(wanted, names)
-        positions = sorted({found[name] if name in found else _position(name, names) for name in wanted})
+        positions = sorted({found[name] if name in found else position_of(name, names) for name in wanted})
     if not positions:
         raise FourfoldError("The table is empty: there are no columns to read.")
     if len(positions) > limits.MAX_COLUMNS:

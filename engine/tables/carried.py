@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import limits
-from engine.errors import FourfoldError, quoted
+from engine.errors import FourfoldError
 from engine.settings import Settings
-from engine.tables.assemble import assemble, chosen_columns, is_unnamed, positions_of, unique_names
+from engine.tables.assemble import assemble, chosen_columns, is_unnamed, unique_names
 from engine.tables.columns.cells import Cells, from_arrow
 from engine.tables.export import as_strings
 from engine.tables.gather import READ_LESS
+from engine.tables.lookup import needed_positions
 from engine.tables.read import open_source
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected, Precedent, Table
@@ -74,12 +75,7 @@ def _series(chunks: Sequence[pa.Array]) -> pd.Series:
 
 def carried_rows(source: TableSource, options: Settings, precedent: Precedent) -> CarriedRows:
     names, _ = unique_names(source.names)
-    found = positions_of(precedent.kinds, names)
-    if missing := [name for name in precedent.kinds if name not in found]:
-        raise FourfoldError(
-            f"The table lacks {quoted(missing, 12)}. Its columns are {quoted(names, 12)}. "
-            f"Add or rename {'that column' if len(missing) == 1 else 'those columns'}."
-        )
+    found = needed_positions(precedent.kinds, names, "The table")
     # Only reading an unnamed column shows whether it is a sheet's empty margin.
     unnamed = {j for j, written in enumerate(source.names) if is_unnamed(written)} if any(source.names) else set()
     typed = [names[j] for j in sorted({*found.values(), *unnamed})]

@@ -19,4 +19,8 @@ def load_table(data: Data, options: Settings, precedent: Precedent | None = None
         return table_from_frame(data, options, precedent)
     if isinstance(data, str | os.PathLike):
         return read_path(data, options, precedent)
-    raise FourfoldError(f"The table must be a pandas DataFrame or a file's path, not a {type(data).__name__}.")
+    raise not_a_table(data)
+
+
+def not_a_table(data: object) -> FourfoldError:
+    return FourfoldError(f"The table must be a pandas DataFrame or a file's path, not a {type(data).__name__}.")

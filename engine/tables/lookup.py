@@ -1,8 +1,8 @@
 """Find a table's columns and labels as a user names them, and read a column's values."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -10,28 +10,46 @@ from engine.errors import FourfoldError, quoted, unknown
 from engine.tables.table import Table, label_key, number_label
 
 
+def positions_of(wanted: Iterable[str], names: Collection[str]) -> dict[str, int]:
+    """Where each of the `wanted` names stands, forgiving case and spaces. One that is not found is left out."""
+    exact = {name: j for j, name in enumerate(names)}
+    alike: dict[str, list[int]] = defaultdict(list)
+    found = {}
+    for name in wanted:
+        if name not in exact and not alike:
+            for j, known in enumerate(names):
+                alike[label_key(known)].append(j)
+        if len(matches := [exact[name]] if name in exact else alike[label_key(name)]) == 1:
+            found[name] = matches[0]
+    return found
+
+
+def position_of(name: str, names: Collection[str]) -> int:
+    if not (found := positions_of([name], names)):
+        raise unknown("column", name, names)
+    return found[name]
+
+
 def column_named(table: Table, name: str) -> str:
     """The table's column of that name, forgiving case and spaces."""
-    if name in table.kinds:
-        return name
-    alike = [column for column in table.kinds if label_key(column) == label_key(name)]
-    if len(alike) != 1:
-        raise unknown("column", name, table.kinds)
-    return alike[0]
+    return name if name in table.kinds else list(table.kinds)[position_of(name, table.kinds)]
 
 
-def match_columns(table: Table, names: Sequence[str], subject: str) -> dict[str, str]:
-    """What a second table calls each of these columns. `subject` names that table in the error for any it lacks."""
-    found = {}
-    for name in names:
-        with suppress(FourfoldError):
-            found[name] = column_named(table, name)
-    if missing := [name for name in names if name not in found]:
+def needed_positions(wanted: Collection[str], names: Collection[str], subject: str) -> dict[str, int]:
+    """As `positions_of`, with an error for any that is lacking. `subject` names the table."""
+    found = positions_of(wanted, names)
+    if missing := [name for name in wanted if name not in found]:
         raise FourfoldError(
-            f"{subject} lacks {quoted(missing, 12)}. Its columns are {quoted(table.kinds, 12)}. "
+            f"{subject} lacks {quoted(missing, 12)}. Its columns are {quoted(names, 12)}. "
             f"Add or rename {'that column' if len(missing) == 1 else 'those columns'}."
         )
     return found
+
+
+def match_columns(table: Table, wanted: Collection[str], subject: str) -> dict[str, str]:
+    """What a second table calls each of these columns."""
+    names = list(table.kinds)
+    return {name: names[j] for name, j in needed_positions(wanted, names, subject).items()}
 
 
 def match_key(label: str) -> str:

@@ -180,6 +180,11 @@ def test_a_column_set_to_numeric_is_numbers(cells, numbers):
     assert table.format("v").declared
 
 
+def test_written_durations_are_seconds_and_times_of_day_are_not():
+    table = read({"wait": np.resize(["0:12:30", "26:10:00"], ROWS), "at": np.resize(["08:15", "23:40"], ROWS)})
+    assert (table.frame["wait"][:2].tolist(), table.kinds["at"]) == ([750, 94_200], "date")
+
+
 def test_the_date_order_can_be_set():
     days = {"when": np.resize(["03/04/2024", "05/06/2024"], ROWS)}
     assert (read(days).frame["when"][0].month, codes(read(days))) == (3, ["ambiguous"])

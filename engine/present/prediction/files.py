@@ -3,7 +3,7 @@
 from engine.analysis.credit.stability import shift_notes
 from engine.errors import Note
 from engine.present.credit import shift_section
-from engine.present.sections import Notes, Section
+from engine.present.sections import Caption, Notes, Section
 from engine.present.validation import later_validation_section
 from engine.sharing.saved import LaterValidation, Scores
 from engine.sharing.saved.scoring import stability
@@ -22,7 +22,11 @@ def stability_of_file(scores: Scores) -> Section:
     if (shifts := stability(scores.saved, scores.band_counts)) is None:
         why = "This model was saved without the spread of its training rows. Save it again to compare files with them."
         return Section.not_applicable(_TITLE, why)
-    return Section(_TITLE, [block for block in shift_section(shifts).blocks if not isinstance(block, Notes)])
+    blocks = [block for block in shift_section(shifts).blocks if not isinstance(block, Notes)]
+    rough = (
+        "This model's scores depend much on which rows it learned from, so they count as moved only if a column has."
+    )
+    return Section(_TITLE, [*blocks, Caption(rough) if scores.saved.rough_score_bands else None])
 
 
 def validation_section(found: LaterValidation) -> Section:

@@ -20,7 +20,7 @@ from engine.sharing.saved.scoring import Scores, score, stability
 from engine.tables.carried import CarriedRows, carried_rows, folder_columns, parquet_files, read_in_parts
 from engine.tables.export import as_arrow, csv_header, csv_rows, joined_pieces
 from engine.tables.frames import frame_source
-from engine.tables.load import Data
+from engine.tables.load import Data, not_a_table
 from engine.tables.matching import keeping
 from engine.tables.pipelining import in_order
 from engine.tables.read import open_path, open_source
@@ -114,7 +114,7 @@ def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any
             scored = score_file(saved, file, Path(data).name, options)
         rows, scores, carried = scored.rows, scored.scores, scored.rows.frame()
     else:
-        raise FourfoldError(f"The table must be a pandas DataFrame or a file's path, not a {type(data).__name__}.")
+        raise not_a_table(data)
     added = scores.frame(reasons=reasons)
     index, carried = carried.index, carried.set_axis(_unclashed(rows.names, ["line", *added]), axis=1)
     parts = [pd.DataFrame({"line": rows.table.lines}), carried.reset_index(drop=True), added]

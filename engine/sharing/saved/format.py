@@ -111,6 +111,7 @@ class _StoredModel(BaseModel):
     decimal: Literal[".", ","] | None = None
     formats: dict[str, ColumnFormat] = {}
     profile: DevelopmentProfile | None = None
+    rough_score_bands: bool = False
 
 
 def to_json(saved: SavedModel) -> str:
@@ -134,6 +135,7 @@ def to_json(saved: SavedModel) -> str:
             "shift": policy.shift,
         },
         "missing": saved.missing,
+        "rough_score_bands": saved.rough_score_bands,
         "decimal": saved.decimal,
         "formats": {name: _format_values(known) for name, known in saved.formats.items()},
         "features": [_feature_values(*pair) for pair in zip(saved.features, saved.ranges, strict=True)],
@@ -246,6 +248,7 @@ def from_json(data: bytes | str) -> SavedModel:
         stored.formats,
         stored.decimal,
         stored.profile,
+        stored.rough_score_bands,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.analysis.compare import development_scores
-from engine.analysis.credit.stability import DevelopmentProfile
+from engine.analysis.credit.stability import SOME, DevelopmentProfile
 from engine.analysis.decisions import decision_rule, goal_of, thresholds_of
 from engine.analysis.result import Result
 from engine.errors import Note
@@ -17,7 +17,7 @@ from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
-from engine.models.pipeline import narrowed
+from engine.models.pipeline import Pipeline, narrowed
 from engine.tables.lookup import numbers
 from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table, answer_column
 
@@ -69,6 +69,7 @@ class SavedModel:
     formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     decimal: str | None = None
     profile: DevelopmentProfile | None = None  # absent from the files of the first release
+    rough_score_bands: bool = False  # then moved scores prove nothing unless a column has moved too
 
     @property
     def precedent(self) -> Precedent:
@@ -85,6 +86,7 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
     needed, classifier = narrowed(classifier, result.prepared.folds.whole.data.rows.layout)
     train, features = design.train, tuple(design.features[j] for j in needed)
     ranges = (None if it.column.levels else TrainingRange.of(train.table, it.name, train.which) for it in features)
+    profile, rough = _profile(result, model, features, classifier)
     return SavedModel(
         model,
         result.target,
@@ -97,7 +99,8 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         **_decision(result, model),
         formats=_formats(train.table, {result.target, *(feature.name for feature in features)}),
         decimal=train.table.decimal,
-        profile=_profile(result, model, features, classifier),
+        profile=profile,
+        rough_score_bands=rough,
     )
 
 
@@ -129,15 +132,21 @@ def _formats(table: Table, used: set[str]) -> dict[str, ColumnFormat]:
 
 def _profile(
     result: Result, model: str, features: tuple[Feature, ...], classifier: FittedClassifier
-) -> DevelopmentProfile:
+) -> tuple[DevelopmentProfile, bool]:
+    """Also whether the scores' bands are rough: the fit scores its own rows unlike the folds' fits scored them."""
     train = result.prepared.design.train
     which = np.arange(len(train.table))[train.which]
     which = np.sort(np.random.default_rng(0).choice(which, min(len(which), _PROFILED_ROWS), replace=False))
     values = [feature.transform(train.table, feature.name, which)[0] for feature in features]
     rows = encode([feature.column for feature in features], values)
-    if len(train.truth) < _ROWS_A_NUMBER * len(classifier.fill):
-        external = result.evaluated.scheme in EXTERNAL_SPLITS
-        held_out = development_scores(result)[model] if external else result.scored[model]
-        if not isinstance(held_out, Note):
-            return DevelopmentProfile.of(rows, held_out.odds(result.focus))
-    return DevelopmentProfile.of(rows, log_odds(log_softmax(classifier.scores(rows)), result.focus))
+    own = log_odds(log_softmax(classifier.scores(rows)), result.focus)
+    learned = (classifier.final if isinstance(classifier, Pipeline) else classifier).stored_numbers
+    if len(train.truth) >= _ROWS_A_NUMBER * learned:
+        return DevelopmentProfile.of(rows, own), False
+    held_out = development_scores(result)[model] if result.evaluated.scheme in EXTERNAL_SPLITS else result.scored[model]
+    if isinstance(held_out, Note) or result.evaluated.scheme == "train":
+        return DevelopmentProfile.of(rows, own), True
+    odds = held_out.odds(result.focus)
+    score_alone = DevelopmentProfile.of(rows, odds, [])
+    gap = score_alone.stability(score_alone.count(rows, own))["psi"][0]
+    return DevelopmentProfile.of(rows, odds), bool(gap > SOME / 3)

@@ -53,7 +53,10 @@ class Scores:
 
 def stability(saved: SavedModel, band_counts: np.ndarray | None) -> pd.DataFrame | None:
     """The PSI of the score and of each column, or None for a model that was saved without its profile."""
-    return None if saved.profile is None or band_counts is None else saved.profile.stability(band_counts)
+    if saved.profile is None or band_counts is None:
+        return None
+    found = saved.profile.stability(band_counts)
+    return found.assign(moved=False) if saved.rough_score_bands and not found["moved"][1:].any() else found
 
 
 def score(saved: SavedModel, table: Table) -> Scores:

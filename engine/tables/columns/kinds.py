@@ -86,6 +86,9 @@ class _ColumnTyper:
 
         words = DistinctWords.of(cells.text)
         filled = ~self._marks(words) & (words.counts > 0)
+        if not forced and _are_durations(words, filled):
+            self._note("units", f"'{self.name}' holds durations, which are read as seconds with the hours first.")
+            forced = self.forced = "numeric"
         if forced == "numeric" or (forced in (None, "identifier") and not cells.declared_labels):
             column = self._numbers(cells, words, filled)
             if column is not None:
@@ -317,6 +320,14 @@ class _ColumnTyper:
 def _spaced_words(words: DistinctWords, among: np.ndarray) -> list[str]:
     positions = np.flatnonzero(among)
     return words.clean.take(positions[:: max(len(positions) // 50, 1)]).to_pylist()
+
+
+def _are_durations(words: DistinctWords, among: np.ndarray) -> bool:
+    """Whether the words are written like times, and some are too long for a time of day."""
+    if not among.any() or ":" not in words.clean[int(among.argmax())].as_py():
+        return False
+    seconds = clock_seconds(words.clean.filter(among))
+    return bool(np.isnan(seconds).mean() < 0.1 and np.fmax.reduce(seconds) > 25 * 3600)
 
 
 def _some_are_numbers(words: DistinctWords, among: np.ndarray) -> bool:

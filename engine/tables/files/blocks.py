@@ -154,8 +154,8 @@ class BlockParser:
         if run.numbers is not None:
             shape = len(measured), len(starts)
             worded = np.zeros(shape, bool) if run.text is None else flags(run.text.is_valid()).reshape(shape)
-            each = zip(measured, run.numbers.reshape(shape), worded.any(axis=1), strict=True)
-            ready = {j: Cells(len(starts), numbers) for j, numbers, has_words in each if not has_words}
+            each = zip(measured, run.numbers.reshape(shape), worded.sum(axis=1), strict=True)
+            ready = {j: Cells(len(starts), numbers) for j, numbers, words in each if not words}
         return [ready.get(j) or self._cells(j, cells.take(starts + j)) for j in self.positions]
 
     def _cells(self, position: int, values: pa.Array | pa.ChunkedArray) -> Cells:

@@ -18,7 +18,8 @@ from engine.tables.columns.wide import WIDE
 from engine.tables.files.blocks import BlockParser
 from engine.tables.files.decoding import DecodedText
 from engine.tables.files.dialect import SEPARATOR_LINE, find_dialect
-from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, Row, TableLayout, find_layout
+from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, TableLayout, find_layout
+from engine.tables.files.profiles import Row
 from engine.tables.options import SEVERAL_ANSWERS
 from engine.tables.pipelining import in_order
 from engine.tables.source import RowBlock, TableSource

@@ -13,7 +13,8 @@ from engine.errors import FourfoldError, Note, quoted, setting, unknown
 from engine.settings import Settings
 from engine.tables.columns.cells import Cells, from_objects
 from engine.tables.files.isolation import ParserFailed, messages, run_script
-from engine.tables.files.layout import HEAD_ROWS, Row, find_layout
+from engine.tables.files.layout import HEAD_ROWS, find_layout
+from engine.tables.files.profiles import Row
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected
 

@@ -146,6 +146,17 @@ def test_a_moved_population_is_noticed_and_an_unmoved_one_seldom_is(credit):
     assert sum(warned(rows.assign(balance=rows["balance"] + 400)) for rows in later) >= 36
 
 
+def test_a_fit_with_few_rows_for_its_size_raises_no_false_alarm():
+    """Its folds' fits are far surer of themselves than it is, so their scores are a poor yardstick."""
+    warned = 0
+    for seed in range(10):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(500, 30))).add_prefix("x")
+        frame["y"] = ["a", "b"] * 250
+        scores = scored(trained(frame[:80], "y", "qda", folds=5), frame[80:].to_parquet(index=False)).scores
+        warned += "population_shift" in [note.code for note in file_notes(scores)]
+    assert warned <= 1
+
+
 def test_validation_gives_the_figures_of_a_test_file(credit):
     later = CREDIT[6000:]
     expected = engine.compare(CREDIT[:6000], "default", test=later, models=["lda"], threshold=0.2).to_dict()
