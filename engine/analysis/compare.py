@@ -21,6 +21,7 @@ from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
 from engine.features.question import positive_class
+from engine.limits import MemoryBudgetError
 from engine.models.naive_bayes.fitting import DENSITIES
 from engine.models.options import Options, prior_weights
 from engine.models.registry import MODELS
@@ -126,6 +127,8 @@ def score_model(folds: Folds, model: str, options: Options, tick: Tick = lambda 
         posteriors, notes = held_out_posteriors(folds, MODELS[model], options, tick)
         scored = HeldOutScores(posteriors, folds.evaluated, tuple(notes))
     except FourfoldError as error:
+        if isinstance(error, MemoryBudgetError) and error.passing:  # a note would be cached after memory is free again
+            raise
         return Note("failed", error.text)
     except MemoryError:
         return Note("failed", "The machine ran out of memory. Use a sample of the rows, or fewer columns.")
