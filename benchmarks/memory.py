@@ -143,15 +143,16 @@ def every_tab(path: Path, visit: Callable[[], Page]) -> str:
             if label:
                 page.get_by_role("tab", name=label).first.click()
             settle(page)
-            refused += [label or title] * bool(page.get_by_test_id("stAlertContentError").count())
+            refused += [label or title] * bool(page.get_by_text("FOURFOLD_MEMORY_MB").count())
     return f"{outcome}, with {'no view' if not refused else ', '.join(refused)} refused"
 
 
 def changes_of_mind(path: Path, visit: Callable[[], Page]) -> str:
     _give(page := visit(), path)
     _answer(page, f"{path.name}:")
-    page.get_by_text("Validation options").click()
     page.get_by_test_id("stTopNavLink").filter(has_text="Compare").click()
+    expect(page.get_by_role("heading", name="Which model?")).to_be_visible(timeout=_PATIENCE)
+    page.get_by_text("Validation options").click()
     for seed in range(1, 9):
         page.get_by_role("spinbutton", name="Random seed").fill(str(seed))
         page.keyboard.press("Enter")
@@ -189,7 +190,7 @@ def _write_gzip(frame: pd.DataFrame, path: Path) -> None:
 
 
 _FILES: dict[str, Callable[[Path], Any]] = {
-    **{f"{n}.csv": lambda path, n=n: write_csv(table(370_000, 20, seed=n).round(5), path) for n in range(3)},
+    **{f"{n}.csv": lambda path, n=n: write_csv(table(350_000, 20, seed=n).round(5), path) for n in range(3)},
     "mixed.csv": lambda path: write_csv(mixed(300_000), path),
     "book.xlsx": lambda path: _write_workbook(table(215_000, 20), path),
     "packed.csv.gz": lambda path: _write_gzip(table(700_000, 20).round(4), path),

@@ -1,5 +1,6 @@
 """From a fresh server to a moved threshold, in a real browser."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -42,7 +43,7 @@ def test_upload_compare_and_move_the_threshold(server, visitor):
     for _ in range(30):
         slider.press("ArrowLeft")
     expect(live).to_contain_text(["9,432", "235", "138", "195"])
-    expect(page.get_by_role("spinbutton", name="Threshold")).to_have_value("0.2")
+    expect(page.get_by_role("spinbutton", name="Or type it")).to_have_value(re.compile(r"0\.20*$"))
     go_to(page, "Compare")
     expect(cells(page, "LDA")).to_have_text(["9,432", "235", "138", "195"])
     expect(main(page)).to_contain_text("against 3.33% for always answering 'No'")
