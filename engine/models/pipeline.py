@@ -110,7 +110,7 @@ def ranked_columns(spec: ModelSpec, data: LabelledRows, options: Options, most: 
     """The `most` columns that this model would keep, in the order in which they enter."""
     usable, tuning = _unaliased(spec, data.rows.layout), spec.tuning_under(options)
     data = replace(data, rows=usable.transform(data.rows)) if usable else data
-    curved = "linearity" not in spec.description.assumptions or bool(options[TUNE] and tuning and tuning.replaces)
+    curved = "linearity" not in spec.description.assumptions or bool(options[TUNE] and tuning)
     return column_names(data.rows.layout, forward_order(data, most, curved, options[TUNE] or options[BLANK_FLAGS]))
 
 

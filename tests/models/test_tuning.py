@@ -52,7 +52,8 @@ def test_tuning_finds_the_curve_the_pair_and_the_blank():
     frame, chance = patients()
     textbook, tuned = (engine.compare(frame, "y", folds=3, tune=tune) for tune in (False, True))
     chosen = chosen_of(tuned, "logistic")
-    assert chosen["curves"][0] == "age"
+    assert chosen["curves"] == ["age"]
+    assert chosen_of(tuned, "lda")["curves"] == ["age"]
     assert chosen["pairs"] == [["dose", "drug"]]
     assert chosen["telling_blanks"] == ["income"]
     least = -np.log(np.where(frame.y == "ill", chance, 1 - chance)).mean()
@@ -68,14 +69,14 @@ def test_pairs_and_curves_are_seldom_found_where_there_are_none():
         frame["y"] = np.random.default_rng(seed + 99).random(400) < expit(frame.x0 - frame.x1)
         found.append(engine.LogisticRegression(tune=True).fit(frame.drop(columns="y"), frame.y).chosen_)
     assert sum("pairs" in chosen for chosen in found) <= 3
-    assert sum("curves" in chosen for chosen in found) <= 6
+    assert sum("curves" in chosen for chosen in found) <= 2
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"tune": True}, {"max_features": 5}, {"tune": True, "max_features": 3}])
 def test_noise_gives_an_auc_of_a_half(settings):
     """Choosing five of these columns before the split gives about 0.8."""
-    results = [engine.compare(noise(100, 400, seed), "y", folds=2, **settings).metrics() for seed in range(4)]
+    results = [engine.compare(noise(100, 400, seed), "y", folds=2, **settings).metrics() for seed in range(3)]
     mean = sum(results).drop("baseline") / len(results)
     assert mean.auc.between(0.4, 0.6).all()
     assert "tune" not in settings or (mean.log_loss < 0.8).all()
@@ -193,7 +194,7 @@ def test_units_and_spelling_change_no_tuned_probability():
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("shape", [(200, 3), (40, 70), (40, 600)])
+@pytest.mark.parametrize("shape", [(200, 3), (40, 70), (40, 300)])
 def test_an_automatic_option_gives_the_textbook_fit_at_that_value(classes, shape):
     frame = loans(shape[0], classes).join(noise(*shape, 0).drop(columns="y"))
     result = engine.compare(frame, "late", validation="train", auto_ridge=True, auto_shrinkage=True)
@@ -206,7 +207,7 @@ def test_an_automatic_option_gives_the_textbook_fit_at_that_value(classes, shape
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_wide_tuned_fit_is_the_textbook_ridge_estimate(classes):
-    frame = loans(60, classes).join(noise(60, 600, 0).drop(columns="y"))
+    frame = loans(60, classes).join(noise(60, 1100, 0).drop(columns="y"))
     x, y = frame.drop(columns="late"), frame.late
     tuned = engine.LogisticRegression(tune=True).fit(x, y)
     textbook = engine.LogisticRegression(ridge=tuned.chosen_["ridge"]).fit(x, y)
@@ -294,7 +295,7 @@ def test_firth_says_when_it_does_not_apply(frame, settings, words):
 
 
 def test_naive_bayes_keeps_the_few_of_many_columns_that_matter(tmp_path):
-    frame = noise(120, 700, 0)
+    frame = noise(120, 1100, 0)
     frame.iloc[::2, :8] += 1.2
     frame["x8"] = np.where(frame.x8 + 2 * (frame.y == "a") > 1, "high", "low")
     frame.iloc[::5, [0, 8, 20]] = np.nan

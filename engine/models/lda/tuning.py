@@ -1,8 +1,7 @@
-"""Tune LDA: raw columns or normal scores, the covariance shrunk toward its diagonal, and recalibration."""
+"""Tune LDA: raw columns, normal scores or curves, the covariance shrunk toward its diagonal, and recalibration."""
 
 from engine.models.lda.fitting import LDA_SHRINKAGE, fit
 from engine.models.options import RECALIBRATE, Options
-from engine.models.training import Training
 from engine.models.tuning.gaussian import DIAGONALS, ShrinkageSearch, regularise
 from engine.models.tuning.inner import InnerFolds, TunedFit
 
@@ -13,6 +12,6 @@ def choose_shrinkage(folds: InnerFolds, options: Options) -> float:
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     by_hand = options[LDA_SHRINKAGE]
-    folds, steps, (_, diagonal) = regularise(folds, options, [1.0], [by_hand] if by_hand else DIAGONALS)
-    final = fit(Training.of(folds.data), options.replace(lda_shrinkage=diagonal))
-    return TunedFit(steps, final, {"normal_scores": len(steps) > 1} | ({} if by_hand else {"lda_shrinkage": diagonal}))
+    training, steps, (_, diagonal), chosen = regularise(folds, options, [1.0], [by_hand] if by_hand else DIAGONALS)
+    final = fit(training, options.replace(lda_shrinkage=diagonal))
+    return TunedFit(steps, final, chosen | ({} if by_hand else {"lda_shrinkage": diagonal}))

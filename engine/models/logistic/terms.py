@@ -43,7 +43,7 @@ class SmoothAxis:
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class AdditiveTerms:
     """A line of ones, the straight terms, the ramps of each column that bends, and the products of each pair."""
 
     layout: Layout
@@ -104,17 +104,20 @@ class Terms:
         """For each bend and then each pair, its lines of `values`."""
         return np.split(values, 1 + np.cumsum(self.sizes)[len(self.straight.columns) - 1 :])[1:-1]
 
-    def bend_sizes(self, weights: np.ndarray, lines: np.ndarray) -> np.ndarray:
-        """For each curve, the root mean square by which the nearest straight line in the column's own units misses."""
-        sizes = []
-        for bend, rises, own in zip(
-            self.bends, self._after_straight(weights.T), self._after_straight(lines), strict=False
-        ):
+    def departures(self, weights: np.ndarray, lines: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """For each curve, about how much deviance the best straight line in the column's own units would add."""
+        found, shares = [], curvature / curvature.sum(axis=1, keepdims=True)
+        for bend, rises, ramped in zip(self.bends, *map(self._after_straight, (weights.T, lines)), strict=False):
             line, gaps = 1 + self._straight_line(bend.axis.column), np.diff(bend.knots)
-            heights, values = rises.T @ own + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ own
-            heights = heights - np.outer(heights @ values / max(values @ values, 1e-300), values)
-            sizes.append(heights.std(axis=1).max())
-        return np.array(sizes)
+            both = np.broadcast_arrays(
+                rises.T @ ramped + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ ramped
+            )
+            heights, values = (own - (own * shares).sum(axis=1, keepdims=True) for own in both)
+            squares, cross, spread = (
+                (curvature * own).sum(axis=1) for own in (heights**2, heights * values, values**2)
+            )
+            found.append((squares - cross**2 / np.maximum(spread, 1e-300)).mean())
+        return np.array(found)
 
     def _curve(self, bend: SmoothAxis, rises: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The knots and each class's heights of a column's straight term and ramps together."""
@@ -165,7 +168,7 @@ class StreamedLines:
 
     __array_ufunc__ = None
 
-    def __init__(self, terms: Terms, rows: DesignMatrix) -> None:
+    def __init__(self, terms: AdditiveTerms, rows: DesignMatrix) -> None:
         self.terms, self.rows, self.shape = terms, rows, (1 + int(terms.sizes.sum()), len(rows))
 
     def __len__(self) -> int:

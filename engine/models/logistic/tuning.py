@@ -1,6 +1,7 @@
 """Tune logistic regression: a ridge penalty, then curves, then pairs, each kept only if the inner loss falls."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from engine.features.steps import places_from, sources_of
 from engine.limits import check_memory
 from engine.models.logistic.fitting import RIDGE
 from engine.models.logistic.screening import pairs_past_chance
-from engine.models.logistic.terms import BEND, PAIR, STRAIGHT, SmoothAxis, StreamedLines, Terms
+from engine.models.logistic.terms import BEND, PAIR, STRAIGHT, AdditiveTerms, SmoothAxis, StreamedLines
 from engine.models.options import Options
 from engine.models.tuning.inner import AMPLE_ROWS, MOST_RESHAPED, InnerFolds, TunedFit, descend, in_row_span
 from engine.models.tuning.ridge import (
@@ -29,10 +30,12 @@ from engine.models.tuning.ridge import (
 
 # Pairs are added a few at a time, since what the first ones explain is no longer there for their near copies to find.
 PAIRS_A_ROUND, PAIR_ROUNDS = 6, 3
+# Pairs are searched for among at most this many numbers and levels, and past half as many numbers curves are coarser.
+MOST_PAIRED = 400
 # A richer model must lower the inner loss by this share.
 LEAST_GAIN = 1e-3
-# A curve is said to bend if a straight line misses it by this much in log-odds, as a root mean square over the rows.
-VISIBLE_BEND = 0.1
+# A curve is said to bend if a straight line in its place would add this much deviance.
+CLEAR_BEND = 9.0
 _PATH = 3.0 ** np.arange(-7, 8)
 # The degrees of freedom with which a term's own penalty is drawn toward the one that its kind shares.
 _SHARED_FREEDOM = 0.3
@@ -44,18 +47,28 @@ _MOST_WORK, _MOST_NUMBERS = 3e10, 2**25
 class Candidate:
     """Some terms, fitted in every inner fold and on all the searched rows."""
 
-    terms: Terms
+    terms: AdditiveTerms
     problems: RidgeProblems
     penalties: np.ndarray  # (problems, terms)
     fits: RidgeFits
 
     @classmethod
     def solved(
-        cls, terms: Terms, problems: RidgeProblems, penalties: np.ndarray, start: np.ndarray, tolerance: float = ROUGH
+        cls,
+        terms: AdditiveTerms,
+        problems: RidgeProblems,
+        penalties: np.ndarray,
+        start: np.ndarray,
+        tolerance: float = ROUGH,
     ) -> Self:
         by_line = np.repeat(penalties, terms.sizes, axis=1) / terms.variances
         by_line = np.column_stack([np.full(len(by_line), INTERCEPT_PENALTY), by_line])
         return cls(terms, problems, penalties, problems.solve(by_line, start, tolerance))
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """The probabilities of the fit to all the searched rows."""
+        return shares_and_losses(self.fits.odds[-1:], self.problems.targets)[0][0]
 
     def under(self, penalties: np.ndarray, tolerance: float = ROUGH) -> Self:
         return self.solved(self.terms, self.problems, penalties, self.fits.weights, tolerance)
@@ -76,7 +89,7 @@ class Candidate:
         path = _PATH if kind == STRAIGHT else 1 / _PATH
         return found[descend(loss, path.tolist(), gain=LEAST_GAIN)[0]]
 
-    def extended(self, terms: Terms, folds: InnerFolds, penalty: float) -> Self:
+    def extended(self, terms: AdditiveTerms, folds: InnerFolds, penalty: float) -> Self:
         problems = _problems(folds, terms.lines(folds.sample.rows, self.problems.lines))
         weights = np.pad(self.fits.weights, [(0, 0), (0, 0), (0, len(problems.lines) - len(self.problems.lines))])
         added = len(terms.sizes) - len(self.terms.sizes)
@@ -93,7 +106,7 @@ class Candidate:
         starts = np.cumsum(terms.sizes) - terms.sizes
         squares = np.add.reduceat(np.square(weights[:, :, 1:]).sum(axis=1) / terms.variances, starts, axis=1)
         assert self.problems.preconditioner
-        by_line = self.problems.preconditioner.factorise(self.fits.penalties.mean(axis=0)[0]).freedom()
+        by_line = self.problems.preconditioner.factorise(self.fits.penalties[-1, 0]).freedom()
         freedom = np.add.reduceat(by_line[1:], starts) * max(weights.shape[1] - 1, 1)
         penalties = (freedom + _SHARED_FREEDOM) / (squares + _SHARED_FREEDOM / self.penalties)
         return self.under(np.where((terms.kinds == STRAIGHT) & ridge_is_set, self.penalties, penalties))
@@ -106,14 +119,14 @@ def _problems(folds: InnerFolds, lines: np.ndarray) -> RidgeProblems:
     return RidgeProblems(lines, targets_of(folds.truth, len(folds.present)), folds.trains, folds.tests)
 
 
-def _straight(folds: InnerFolds, terms: Terms, ridge: float, start: float) -> Candidate:
+def _straight(folds: InnerFolds, terms: AdditiveTerms, ridge: float, start: float) -> Candidate:
     problems = _problems(folds, terms.lines(folds.sample.rows))
     penalties = np.full((len(problems.counted), len(terms.sizes)), ridge or start)
     found = Candidate.solved(terms, problems, penalties, problems.flat())
     return found if ridge else found.along_path(STRAIGHT)
 
 
-def _in_span(folds: InnerFolds, terms: Terms, ridge: float) -> tuple[float, np.ndarray]:
+def _in_span(folds: InnerFolds, terms: AdditiveTerms, ridge: float) -> tuple[float, np.ndarray]:
     """The penalty and the weights for more lines than rows. They lie in the span of the rows, so are found there."""
     lines = terms.standardiser.lines(folds.sample.rows)
     points = in_row_span(lines)
@@ -133,7 +146,7 @@ def _in_span(folds: InnerFolds, terms: Terms, ridge: float) -> tuple[float, np.n
 
 
 def choose_ridge(folds: InnerFolds, options: Options) -> float:
-    terms = Terms.of(folds.sample.rows)
+    terms = AdditiveTerms.of(folds.sample.rows)
     if terms.layout.width > len(folds.truth):
         return _in_span(folds, terms, 0)[0]
     return float(_straight(folds, terms, 0, 10.0).penalties[0, 0])
@@ -148,7 +161,7 @@ def _with_bends(best: Candidate, folds: InnerFolds, options: Options) -> Candida
     rows, named = folds.sample.rows, places_from(folds.sample.rows.layout, options[CURVES])
     numeric = np.flatnonzero(~rows.layout.categorical).tolist()
     room = _most_lines(len(rows), len(best.problems.targets)) * 3 // 4 - len(best.problems.lines)
-    pieces = min(folds.pieces, room // max(len(numeric), 1) - 4)
+    pieces = min(folds.pieces if 2 * len(numeric) <= MOST_PAIRED else 3, room // max(len(numeric), 1) - 4)
     numeric, shares = (numeric, shares_with_tails(pieces)) if pieces >= 2 else (named, shares_with_tails(4))
     bends = tuple(bend for j in numeric if (bend := SmoothAxis.of(rows, j, shares)) and bend.axis.knots is not None)
     if not bends:
@@ -162,7 +175,7 @@ def _with_bends(best: Candidate, folds: InnerFolds, options: Options) -> Candida
 def _with_pairs(best: Candidate, folds: InnerFolds, options: Options) -> Candidate:
     rows = folds.sample.rows
     grid, named = np.linspace(0, 1, 7 if len(rows) >= AMPLE_ROWS else 5), named_pairs(rows.layout, options.settings)
-    searched = rows.layout.width <= MOST_RESHAPED
+    searched = rows.layout.width <= MOST_PAIRED
     places = range(len(rows.layout.columns)) if searched else sorted({j for pair in named for j in pair})
     axes = {j: axis for j in places if (axis := SmoothAxis.of(rows, j, grid))}
 
@@ -177,8 +190,7 @@ def _with_pairs(best: Candidate, folds: InnerFolds, options: Options) -> Candida
     for _ in range(PAIR_ROUNDS if searched and len(axes) > 1 else 0):
         if len(best.problems.lines) > _most_lines(len(rows), len(best.problems.targets)):
             break
-        shares = shares_and_losses(best.fits.odds[-1:], best.problems.targets)[0][0]
-        found = pairs_past_chance(rows, list(axes.values()), shares, best.problems.targets)
+        found = pairs_past_chance(rows, list(axes.values()), best.shares, best.problems.targets)
         found = [pair for pair in found if pair not in best.terms.pairs][:PAIRS_A_ROUND]
         if not found or best.unless_beaten_by(paired := adding(found)) is best:
             break
@@ -192,8 +204,7 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
     lines, targets, no_folds = searched.lines, searched.targets, np.zeros((0, len(rows)), bool)
     preconditioner = searched.preconditioner
     if folds.sample is not folds.data:
-        shares = shares_and_losses(best.fits.odds[-1:], targets)[0][0]
-        preconditioner = Preconditioner(lines, shares, np.full(lines.shape[1], len(rows) / lines.shape[1], SINGLE))
+        preconditioner = Preconditioner(lines, best.shares, np.full(lines.shape[1], len(rows) / lines.shape[1], SINGLE))
         lines = StreamedLines(best.terms, rows) if len(lines) * len(rows) > _MOST_NUMBERS else best.terms.lines(rows)
         targets = targets_of(np.searchsorted(folds.present, folds.data.truth), len(folds.present))
     problems = RidgeProblems(lines, targets, no_folds, no_folds)
@@ -204,14 +215,14 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     rows, ridge = folds.sample.rows, options[RIDGE]
-    terms, chosen = Terms.of(rows), dict[str, Any]()
+    terms, chosen = AdditiveTerms.of(rows), dict[str, Any]()
     named = options[CURVES] or named_pairs(rows.layout, options.settings)
     if len(rows.layout.columns) > MOST_RESHAPED and rows.layout.width > len(folds.data.truth) and not named:
         penalty, weights = _in_span(folds, terms, ridge)
         return TunedFit(*terms.fitted(weights, folds), {} if ridge else {"ridge": penalty})
     best = _straight(folds, terms, ridge, 10.0)
     if scores := folds.normal_scores():
-        best = best.unless_beaten_by(_straight(folds, Terms.of(rows, scores), ridge, best.penalties[0, 0]))
+        best = best.unless_beaten_by(_straight(folds, AdditiveTerms.of(rows, scores), ridge, best.penalties[0, 0]))
     best = _with_bends(best, folds, options) if scores or named else best
     chosen |= {"normal_scores": best.terms.scores is not None} | (
         {} if ridge else {"ridge": float(best.penalties[0, 0])}
@@ -226,8 +237,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     def source(axis: SmoothAxis) -> str:
         return sources_of(layout.columns[layout.places[axis.axis.column]])[0]
 
-    bends = best.terms.bend_sizes(best.fits.weights[-1], best.problems.lines)
-    chosen["curves"] = [source(best.terms.bends[j]) for j in np.argsort(-bends) if bends[j] > VISIBLE_BEND]
+    bends = best.terms.departures(best.fits.weights[-1], best.problems.lines, best.shares * (1 - best.shares) + 1e-9)
+    chosen["curves"] = [source(best.terms.bends[j]) for j in np.argsort(-bends) if bends[j] > CLEAR_BEND]
     chosen["pairs"] = [[source(a), source(b)] for a, b in best.terms.pairs]
     return TunedFit(steps, final, chosen)
 
@@ -235,7 +246,10 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
 def seconds(rows: int, layout: Layout, classes: int) -> float:
     classes, lines = classes if classes > 2 else 1, layout.width
     if len(layout.columns) <= MOST_RESHAPED:
-        lines += min(int((~layout.categorical).sum()) * (20 if rows >= AMPLE_ROWS else 14), _most_lines(rows, classes))
+        lines += min(
+            int((~layout.categorical).sum()) * (7 if 2 * lines > MOST_PAIRED else 20 if rows >= AMPLE_ROWS else 14),
+            _most_lines(rows, classes),
+        )
     elif lines > rows:
         return 0.02 + lines * rows * (4e-8 + 1e-10 * rows) + 1e-8 * classes * rows**2.5
     return 0.012 + classes**0.8 * rows * (4e-6 + lines * (5e-8 + 6e-11 * min(lines, rows)))

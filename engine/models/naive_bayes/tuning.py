@@ -20,7 +20,7 @@ from engine.models.naive_bayes.densities import Density, Levels
 from engine.models.naive_bayes.fitting import DENSITIES, fit
 from engine.models.options import Options
 from engine.models.training import Training
-from engine.models.tuning.calibration import Calibration, calibrate, weigh
+from engine.models.tuning.calibration import InnerCalibration, calibrate, weigh
 from engine.models.tuning.inner import MOST_RESHAPED, InnerFolds, TunedFit, descend
 
 # In normal scores, how far a bin borrows class shares from its neighbours.
@@ -133,7 +133,7 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
         return np.moveaxis(log_ratios, 2, 0).reshape(classes, -1).take(cells, axis=1)
 
     @cache
-    def unweighted(bandwidth: float, imaginary: float) -> Calibration:
+    def unweighted(bandwidth: float, imaginary: float) -> InnerCalibration:
         return calibrate(terms(inner.log_ratios(bandwidth, imaginary)).sum(axis=1), folds)
 
     smoothing = descend(lambda *values: unweighted(*values).loss, BANDWIDTHS, IMAGINARY_ROWS, gain=1e-3)

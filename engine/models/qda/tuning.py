@@ -1,4 +1,4 @@
-"""Tune QDA: raw columns or normal scores, covariances blended with the pooled one and shrunk, and recalibration."""
+"""Tune QDA: raw columns, normal scores or curves, covariances blended and shrunk, and recalibration."""
 
 import numpy as np
 
@@ -31,12 +31,14 @@ def covariance_matrices(training: Training, options: Options, among: np.ndarray 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     by_hand = options[QDA_SHRINKAGE]
-    folds, steps, (pooling, diagonal) = regularise(folds, options, [by_hand] if by_hand else POOLINGS, DIAGONALS)
-    training, whitenings = Training.of(folds.data), {}
+    training, steps, (pooling, diagonal), chosen = regularise(
+        folds, options, [by_hand] if by_hand else POOLINGS, DIAGONALS
+    )
+    whitenings = {}
     for k, covariance in _covariances(training, options, pooling, diagonal).items():
         if (whitening := training.whitening(covariance)) is None:
             raise FloatingPointError("a shrunk covariance is singular")
         whitenings[k] = whitening
-    chosen = {"normal_scores": len(steps) > 1, "diagonal_shrinkage": diagonal}
+    chosen |= {"diagonal_shrinkage": diagonal}
     chosen |= {} if by_hand else {"qda_shrinkage": pooling}
     return TunedFit(steps, as_classifier(training, options, whitenings), chosen)

@@ -11,7 +11,7 @@ from engine.models.tuning.inner import InnerFolds
 _LEAST_WEIGHT = 1e-3
 
 
-class Calibration(NamedTuple):
+class InnerCalibration(NamedTuple):
     loss: float  # the mean log loss after it
     temperature: float
     offsets: np.ndarray
@@ -22,7 +22,7 @@ class Calibration(NamedTuple):
         return Recalibration(self.temperature, offsets)
 
 
-def calibrate(scores: np.ndarray, folds: InnerFolds) -> Calibration:
+def calibrate(scores: np.ndarray, folds: InnerFolds) -> InnerCalibration:
     """From scores of shape (classes present, tested rows)."""
     # A class that an inner fold never learned scores minus infinity there, which says nothing about the temperature.
     if not (finite := np.isfinite(scores)).all():
@@ -30,7 +30,7 @@ def calibrate(scores: np.ndarray, folds: InnerFolds) -> Calibration:
     scores = scores - scores.max(axis=0)
     spread = max(float(np.median(-scores.min(axis=0))), 1.0)
     loss, weights, offsets = weigh(np.maximum(scores / spread, -1e4)[None], folds.tested_truth, 1.0, 1e-9)
-    return Calibration(loss, float(weights[0] / spread), offsets)
+    return InnerCalibration(loss, float(weights[0] / spread), offsets)
 
 
 def weigh(terms: np.ndarray, truth: np.ndarray, usual: float, pull: float) -> tuple[float, np.ndarray, np.ndarray]:

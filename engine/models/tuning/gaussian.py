@@ -4,26 +4,32 @@ A class's covariance is (1 - diagonal) ((1 - pooling) S_k + pooling S) + diagona
 and D its diagonal. LDA has pooling 1.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from scipy.special import chdtrc, ndtr
 
+from engine.features.curves import Curve, Curves
 from engine.features.matrix import Layout
-from engine.features.steps import Step
+from engine.features.steps import Step, sources_of
 from engine.models.algebra import NO_VARIANCE
 from engine.models.classifier import log_softmax
 from engine.models.covariance import FLAT_VARIANCE
 from engine.models.options import Options
-from engine.models.tuning.calibration import Calibration, calibrate
+from engine.models.training import Training
+from engine.models.tuning.calibration import InnerCalibration, calibrate
 from engine.models.tuning.inner import InnerFolds, Standardiser, descend, in_row_span
+from engine.models.tuning.ridge import SINGLE, cholesky
 from engine.threads import checkpoint
 
 DIAGONALS = (0.001, 0.01, 0.04, 0.12, 0.3, 0.55, 0.8, 0.95, 1.0)
 POOLINGS = (0.01, 0.1, 0.3, 0.55, 0.8, 0.95, 1.0)
+# At most MOST_WAVY columns get WAVES each, if their p-values are below _WAVY and the loss falls by _WAVES_GAIN.
+WAVES, MOST_WAVY, _WAVY, _WAVES_GAIN = 4, 24, 0.01, 0.02
 
 
 class Shrinkage(NamedTuple):
@@ -33,40 +39,30 @@ class Shrinkage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _InnerFit:
-    """One inner fold, in coordinates in which D is the identity."""
+    """One inner fold, in coordinates in which D is the identity, and in single precision, which is ample for choosing."""
 
     counts: np.ndarray
     means: np.ndarray  # (classes, lines)
     scatters: np.ndarray  # (classes, lines, lines)
+    pooled: np.ndarray
     tested: np.ndarray  # (lines, rows)
     ddof: int
 
-    @cached_property
-    def pooled(self) -> np.ndarray:
-        return self.scatters.sum(axis=0) / max(self.counts.sum() - self.ddof * np.count_nonzero(self.counts), 1)
-
     def scores(self, shrinkage: Shrinkage) -> np.ndarray:
-        pooling, diagonal = shrinkage
+        pooling, diagonal = shrinkage.pooling, max(shrinkage.diagonal, DIAGONALS[0])
         shared = (1 - diagonal) * pooling * self.pooled
-        shared.flat[:: len(shared) + 1] += diagonal
+        np.fill_diagonal(shared, shared.diagonal() + diagonal)
         if pooling == 1:
-            weights = lapack.dpotrs(_factor(shared), self.means.T, lower=1)[0].T
+            weights = lapack.spotrs(cholesky(shared.T), self.means.T, lower=1)[0].T
             scores = weights @ self.tested - (weights * self.means).sum(axis=1, keepdims=True) / 2
         else:
             scores = np.empty((len(self.counts), self.tested.shape[1]))
-            for k, share in enumerate((1 - diagonal) * (1 - pooling) / np.maximum(self.counts - self.ddof, 1)):
-                factor = _factor(shared + share * self.scatters[k])
-                gaps, inverse = (self.tested - self.means[k, :, None]).T, lapack.dtrtri(factor, lower=1)[0]
-                gaps = blas.dtrmm(1, inverse, gaps, side=1, lower=1, trans_a=1, overwrite_b=1)
+            for k, degrees in enumerate(np.maximum(self.counts - self.ddof, 1).tolist()):
+                factor = cholesky((shared + (1 - diagonal) * (1 - pooling) / degrees * self.scatters[k]).T)
+                gaps = (self.tested - self.means[k, :, None]).T
+                gaps = blas.strsm(1, factor, gaps, side=1, lower=1, trans_a=1, overwrite_b=1)
                 scores[k] = -np.einsum("ij,ij->i", gaps, gaps) / 2 - np.log(factor.diagonal()).sum()
         return scores + np.log(np.where(self.counts > 0, self.counts, 1e-3))[:, None]
-
-
-def _factor(covariance: np.ndarray) -> np.ndarray:
-    factor, failed = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)
-    if failed:
-        raise FloatingPointError("a shrunk covariance is singular")
-    return factor
 
 
 def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
@@ -74,24 +70,34 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
     standardiser = Standardiser.of(rows)
     used = standardiser.factors > 0
     used[0] |= not used.any()
-    lines, owner = standardiser.lines(rows)[used], rows.layout.owner[used]
-    widths = np.maximum(np.bincount(owner) - 1, 1)[owner]
-    overall = np.bincount(owner, np.einsum("ij,ij->i", lines, lines))[owner] / widths / len(rows)
-    wide = len(lines) > len(rows)
+    # Row by row, so that a class's rows are quick to gather.
+    points, owner = standardiser.lines(rows)[used].T.astype(SINGLE, order="C"), rows.layout.owner[used]
+
+    def by_column(squares: np.ndarray) -> np.ndarray:
+        """A category's levels share one variance, as its contrasts do in the textbook models."""
+        return (np.bincount(owner, squares) / np.maximum(np.bincount(owner) - 1, 1))[owner]
+
+    overall = by_column(np.einsum("ij,ij->j", points, points)) / len(rows)
     for train, test in zip(folds.trains, folds.tests, strict=True):
         checkpoint()
         members = (folds.truth == classes) & train
         counts = members.sum(axis=1)
-        averaging = members / np.maximum(counts, 1)[:, None]
-        squares = np.einsum("ij,ij,j->i", lines, lines, train.astype(float)) - counts @ np.square(averaging @ lines.T)
-        within = np.bincount(owner, squares)[owner] / widths / max(counts.sum() - ddof * np.count_nonzero(counts), 1)
-        scale = np.where(within > 1e-10 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE) ** -0.5
-        points = in_row_span(lines * scale[:, None]) if wide else lines
-        scale = np.ones(len(points)) if wide else scale
-        means = averaging @ points.T
-        gaps = (points.compress(own, axis=1) - mean[:, None] for own, mean in zip(members, means, strict=True))
-        scatters = np.array([own @ own.T for own in gaps]) * np.outer(scale, scale)
-        yield _InnerFit(counts, means * scale, scatters, points.compress(test, axis=1) * scale[:, None], ddof)
+        averaging = (members / np.maximum(counts, 1)[:, None]).astype(SINGLE)
+        means = averaging @ points
+        gaps = [points[own] - mean for own, mean in zip(members, means, strict=True)]
+        degrees = max(int(counts.sum() - ddof * np.count_nonzero(counts)), 1)
+        within = by_column(sum(np.einsum("ij,ij->j", own, own) for own in gaps)) / degrees
+        scale = (np.where(within > 1e-8 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE) ** -0.5).astype(
+            SINGLE
+        )
+        tested = points[test]
+        if points.shape[1] > len(points):
+            spanned = in_row_span((points * scale).T).T.astype(SINGLE)
+            means, tested, scale = averaging @ spanned, spanned[test], np.ones(spanned.shape[1], SINGLE)
+            gaps = [spanned[own] - mean for own, mean in zip(members, means, strict=True)]
+        scatters = np.array([own.T @ own for own in gaps]) * np.outer(scale, scale)
+        pooled = scatters.sum(axis=0) / degrees
+        yield _InnerFit(counts, means * scale, scatters, pooled, np.ascontiguousarray((tested * scale).T), ddof)
 
 
 class ShrinkageSearch:
@@ -99,35 +105,71 @@ class ShrinkageSearch:
 
     def __init__(self, folds: InnerFolds, options: Options, recalibrated: bool) -> None:
         self.folds, self.recalibrated = folds, recalibrated
-        self.fits, self.tried = list(_inner_fits(folds, options.ddof)), dict[Shrinkage, Calibration]()
+        self.fits, self.tried = list(_inner_fits(folds, options.ddof)), dict[Shrinkage, InnerCalibration]()
 
-    def at(self, shrinkage: Shrinkage) -> Calibration:
+    def at(self, shrinkage: Shrinkage) -> InnerCalibration:
         if shrinkage not in self.tried:
             scores, truth = np.hstack([fit.scores(shrinkage) for fit in self.fits]), self.folds.tested_truth
             if self.recalibrated:
                 self.tried[shrinkage] = calibrate(scores, self.folds)
             else:
                 loss = -log_softmax(scores)[truth, np.arange(len(truth))].mean()
-                self.tried[shrinkage] = Calibration(float(loss), 1.0, np.zeros(len(scores)))
+                self.tried[shrinkage] = InnerCalibration(float(loss), 1.0, np.zeros(len(scores)))
         return self.tried[shrinkage]
 
     def best(self, poolings: Sequence[float], diagonals: Sequence[float]) -> Shrinkage:
         return Shrinkage(*descend(lambda *values: self.at(Shrinkage(*values)).loss, poolings, diagonals))
 
 
+def _with_waves(scores: Curves, scored: InnerFolds) -> Curves | None:
+    """Waves for the columns in which they tell the classes apart, beyond the normal score, by more than chance."""
+    rows, members = scored.sample.rows, scored.truth[:, None] == np.arange(len(scored.present))
+    members, p_values = members / np.sqrt(members.sum(axis=0)), []
+    for curve, line in zip(scores.curves, rows.matrix[: rows.layout.width][-len(scores.curves) :], strict=True):
+        lines = np.vstack([np.ones(len(line)), line, waves(line, len(curve.knots))])
+        whitened = np.linalg.solve(np.linalg.cholesky(lines @ lines.T + 1e-3 * np.eye(len(lines))), lines @ members)[2:]
+        p_values.append(
+            chdtrc(len(whitened) * (len(scored.present) - 1), len(line) * np.square(whitened).sum())
+            if len(whitened)
+            else 1
+        )
+    bent = [scores.curves[j] for j in np.argsort(p_values, kind="stable")[:MOST_WAVY] if p_values[j] < _WAVY]
+    added = (
+        Curve(f"{curve.column} (wave {number})", curve.column, curve.knots, heights)
+        for curve in bent
+        for number, heights in enumerate(waves(curve.heights, len(curve.knots)), 1)
+    )
+    return Curves((*scores.curves, *added)) if bent else None
+
+
+def waves(scores: np.ndarray, knots: int) -> np.ndarray:
+    """Cosines of the rank, from one period up, with which a linear model can draw a curve."""
+    return np.cos(
+        np.arange(2, 1 + min(WAVES + 1, knots // 2), dtype=SINGLE)[:, None] * (np.pi * ndtr(scores)).astype(SINGLE)
+    ).astype(float)
+
+
 def regularise(
     folds: InnerFolds, options: Options, poolings: Sequence[float], diagonals: Sequence[float]
-) -> tuple[InnerFolds, tuple[Step, ...], Shrinkage]:
-    """Raw columns or normal scores, the shrinkage and the recalibration. The folds returned are of those columns."""
-    search, steps = ShrinkageSearch(folds, options, True), list[Step]()
+) -> tuple[Training, tuple[Step, ...], Shrinkage, dict[str, Any]]:
+    """The training rows as raw columns, normal scores or curves; the steps; the shrinkage; and which it was."""
+    search, steps = ShrinkageSearch(folds, options, True), list[Curves]()
     best = search.best(poolings, diagonals)
     if scores := folds.normal_scores():
-        rival = ShrinkageSearch(folds.after(scores), options, True)
-        if rival.at(best).loss < 1.02 * search.at(best).loss:
-            theirs = rival.best(poolings, diagonals)
-            if rival.at(theirs).loss < search.at(best).loss:
-                search, steps, best = rival, [scores], theirs
-    return search.folds, (*steps, search.at(best).step(folds)), best
+        scored = folds.after(scores)
+        for step, gain in ((scores, 0), (_with_waves(scores, scored), _WAVES_GAIN)):
+            if step is None:
+                continue
+            rival = ShrinkageSearch(scored if step is scores else folds.after(step), options, True)
+            # A rival that starts far behind is not worth a search of its own.
+            if rival.at(best).loss < (1.02 - gain) * search.at(best).loss:
+                theirs = rival.best(poolings, diagonals)
+                if rival.at(theirs).loss < (1 - gain) * search.at(best).loss:
+                    search, steps, best = rival, [step], theirs
+    layout, columns = folds.data.rows.layout, Counter(curve.column for step in steps for curve in step.curves)
+    bent = [sources_of(layout.columns[layout.places[name]]) for name, made in columns.items() if made > 1]
+    chosen = {"normal_scores": bool(steps), "curves": list(dict.fromkeys(own[0] for own in bent if len(own) == 1))}
+    return Training.of(search.folds.data), (*steps, search.at(best).step(folds)), best, chosen
 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:

@@ -23,8 +23,8 @@ LEAST_IN_CLASS = 5
 AMPLE_ROWS = 2000
 # Choices are made on a sample of about this many rows at most. The model is then fitted on all.
 SEARCH_ROWS = 20_000
-# With more columns than this, they are used as they are: no normal scores, curves, pairs or bins.
-MOST_RESHAPED = 500
+# With more columns than this, they are used as they are: no normal scores, curves or bins.
+MOST_RESHAPED = 1000
 # In a split in time, each inner fold is tested on the rows between two of these shares, and learns from earlier ones.
 _PERIODS = (0.4, 0.6, 0.8, 1.0)
 
@@ -197,5 +197,5 @@ class Standardiser:
 
 def in_row_span(lines: np.ndarray) -> np.ndarray:
     """Coordinates that keep every length and angle among the rows, with no more lines than there are rows."""
-    factor, pivots, rank, _ = lapack.dpstrf(lines.T @ lines)
+    factor, pivots, rank, _ = lapack.dpstrf((lines.T @ lines).astype(float))
     return np.triu(factor[: max(rank, 1)])[:, np.argsort(pivots)]

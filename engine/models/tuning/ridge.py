@@ -58,36 +58,48 @@ class Preconditioner:
         self.hessians = [] if self.wide else [blas.ssyrk(1, (lines * root).T, trans=1, lower=1) for root in self.roots]
 
     def factorise(self, penalty: np.ndarray) -> Self:
-        self.penalty, self.factors = penalty, []
-        for hessian in self.hessians:
-            own = hessian.copy(order="F")
-            np.fill_diagonal(own, hessian.diagonal() * (1 + 1e-4) + penalty)
-            self.factors.append(_inverse_factor(own))
-        for root in self.roots if self.wide else ():
-            scaled = self.lines * root / np.sqrt(np.maximum(penalty, 0.1))[:, None]
+        self.penalty = np.maximum(penalty, 0.1) if self.wide else penalty
+        if self.wide:
+            scaled = self.lines / np.sqrt(self.penalty)[:, None]
             gram = blas.ssyrk(1, scaled.T, lower=1)
-            np.fill_diagonal(gram, gram.diagonal() * (1 + 1e-4) + 1)
-            self.factors.append(blas.strmm(1, _inverse_factor(gram), scaled.T, lower=1, overwrite_b=1))
+            matrices, added = [np.asfortranarray(gram * root * root[:, None]) for root in self.roots], SINGLE(1)
+        else:
+            matrices, added = [hessian.copy(order="F") for hessian in self.hessians], penalty
+        for matrix in matrices:
+            np.fill_diagonal(matrix, matrix.diagonal() + added)
+        self.factors = [cholesky(matrix) for matrix in matrices]
         return self
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
-        spread = np.maximum(self.penalty, 0.1) ** -0.5 if self.wide else 1
-        gradient = gradient * spread
-        solved = np.stack([gradient[:, k] @ own.T @ own for k, own in enumerate(self.factors)], axis=1)
-        solved = (gradient - solved) * spread if self.wide else solved
-        return solved - solved.mean(axis=1, keepdims=True) if len(self.factors) > 1 else solved
+        def solved(sides: np.ndarray) -> np.ndarray:
+            return np.stack([lapack.spotrs(own, sides[:, k].T, lower=1)[0].T for k, own in enumerate(self.factors)], 1)
+
+        if self.wide:
+            moves = ((gradient / self.penalty).reshape(-1, len(self.lines)) @ self.lines).reshape(
+                *gradient.shape[:2], -1
+            )
+            explained = (solved(moves * self.roots) * self.roots).reshape(-1, moves.shape[2]) @ self.lines.T
+            step = (gradient - explained.reshape(gradient.shape)) / self.penalty
+        else:
+            step = solved(gradient)
+        return step - step.mean(axis=1, keepdims=True) if len(self.factors) > 1 else step
 
     def freedom(self) -> np.ndarray:
-        """Each line's effective degrees of freedom: from 0, if the penalty decides its weight, to 1, if the rows do."""
-        squares = np.mean([np.einsum("ij,ij->j", own, own) for own in self.factors], axis=0)
-        return (squares if self.wide else 1 - self.penalty * squares).clip(0, 1)
+        """Each line's effective degrees of freedom: 0 if the penalty decides its weight, and 1 if the rows do."""
+        inverses = (lapack.strtri(factor, lower=1)[0] for factor in self.factors)
+        if self.wide:
+            inverses = ((inverse * root) @ self.lines.T for inverse, root in zip(inverses, self.roots, strict=True))
+        squares = np.mean([np.einsum("ij,ij->j", own, own) for own in inverses], axis=0)
+        return (squares / self.penalty if self.wide else 1 - self.penalty * squares).clip(0, 1)
 
 
-def _inverse_factor(matrix: np.ndarray) -> np.ndarray:
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """In place, with the diagonal raised by more than single precision's rounding can take off it."""
+    np.fill_diagonal(matrix, matrix.diagonal() * (1 + 1e-4))
     factor, failed = lapack.spotrf(matrix, lower=1, overwrite_a=1)
     if failed:
-        raise FloatingPointError("the likelihood has no usable curvature")
-    return lapack.strtri(factor, lower=1, overwrite_c=1)[0]
+        raise FloatingPointError("a penalised matrix is singular")
+    return factor
 
 
 class RidgeProblems:
@@ -129,7 +141,7 @@ class RidgeProblems:
             if step % _STEPS_A_HESSIAN == 0:
                 if self.preconditioner is None or (step and isinstance(self.lines, np.ndarray)):
                     self.preconditioner = Preconditioner(self.lines, shares[-1], counted.mean(axis=0))
-                precondition = self.preconditioner.factorise(penalties.mean(axis=0)[0])
+                precondition = self.preconditioner.factorise(np.exp(np.log(penalties).mean(axis=0)[0]))
                 direction[:] = 0
             checkpoint()
             residuals = (shares - self.targets) * counted[:, None]
