@@ -137,7 +137,7 @@ def _fit(training: Training, options: Options) -> BoostedTrees:
 def fit_seconds(training: Training) -> float:
     """Of one tuned fit, at nominal speeds."""
     classes, columns = len(training.present), min(len(training.layout.columns), MOST_COLUMNS)
-    searched = 500 * (3e-4 + columns * (6e-6 + 2e-9 * min(training.size, 20_000)))
+    searched = 1500 * (3e-4 + columns * (6e-6 + 2e-9 * min(training.size, 20_000)))
     return (classes if classes > 2 else 1) * (searched + 200 * training.size * (3e-8 + 2e-9 * columns))
 
 

@@ -10,6 +10,7 @@ from engine.errors import Note, setting
 from engine.features.columns import BLANK_FLAGS, KeptColumns
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks, column_names
 from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed
+from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier
 from engine.models.collinearity import without_aliases
 from engine.models.moments import class_moments
@@ -95,6 +96,9 @@ def has_fast_routes(options: Options) -> bool:
 def fit_model(spec: ModelSpec, training: Training, options: Options) -> FittedClassifier:
     if has_fast_routes(options):
         return spec.fit(training, options)
+    check_memory(
+        32 * training.size * training.layout.height, "Fitting with these settings", f"Use a sample {setting('sample')}."
+    )
     return replace(fit_pipeline(spec, training.rows_by_class(), options), fill=training.fill)
 
 
@@ -215,7 +219,7 @@ def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> flo
         layout = Layout(layout.columns[:most])
     tuning = spec.tuning_under(options)
     if tuning and (options[TUNE] or (tuning.automatic and options[tuning.automatic.switch])):
-        search = tuning.seconds(rows, layout, len(training.present)) * (0.8 + 0.2 * training.size / rows)
+        search = tuning.seconds(rows, layout, len(training.present)) * (0.7 + 0.3 * training.size / rows)
         seconds += search if options[TUNE] else search / 4
     if _needs_refits(spec, training.layout, training.size, options):
         seconds += 5 * (seconds + 3e-3 + 5e-8 * rows * layout.width + spec.seconds(training, options, rows, False))

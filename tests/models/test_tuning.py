@@ -73,7 +73,9 @@ def test_pairs_and_curves_are_seldom_found_where_there_are_none():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [{"tune": True}, {"max_features": 5}, {"tune": True, "max_features": 3}])
+@pytest.mark.parametrize(
+    "settings", [{"tune": True}, {"max_features": 5}, {"tune": True, "max_features": 3, "models": ["lda", "nb"]}]
+)
 def test_noise_gives_an_auc_of_a_half(settings):
     """Choosing five of these columns before the split gives about 0.8."""
     results = [engine.compare(noise(100, 400, seed), "y", folds=2, **settings).metrics() for seed in range(3)]

@@ -252,4 +252,4 @@ def seconds(rows: int, layout: Layout, classes: int) -> float:
         )
     elif lines > rows:
         return 0.02 + lines * rows * (4e-8 + 1e-10 * rows) + 1e-8 * classes * rows**2.5
-    return 0.012 + classes**0.8 * rows * (4e-6 + lines * (5e-8 + 6e-11 * min(lines, rows)))
+    return 0.012 + 6e-5 * lines + classes**0.7 * rows * (6e-6 + lines * (8e-8 + 2e-11 * min(lines, rows)))

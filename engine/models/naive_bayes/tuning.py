@@ -169,6 +169,6 @@ def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, 
 def seconds(rows: int, layout: Layout, classes: int) -> float:
     return (
         8e-3
-        + len(layout.columns) * (2e-4 if len(layout.columns) <= MOST_RESHAPED else 3e-5)
+        + len(layout.columns) * (3e-4 if len(layout.columns) <= MOST_RESHAPED else 1e-6)
         + rows * classes * (1.5e-6 + 1e-7 * len(layout.columns))
     )

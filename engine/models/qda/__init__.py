@@ -30,7 +30,7 @@ QDA = ModelSpec(
         "blends each class's covariance with the shared one and its "
         "diagonal (Friedman's regularised analysis), and is recalibrated",
         tune=tuning.tune,
-        seconds=lambda rows, layout, classes: (1 + classes / 2) * gaussian.seconds(rows, layout, classes),
+        seconds=lambda rows, layout, classes: (1 + classes / 4) * gaussian.seconds(rows, layout, classes),
         automatic=AutomaticOption(
             switch=AUTO_SHRINKAGE, option=fitting.QDA_SHRINKAGE, choose=tuning.choose_shrinkage, fallback=0.5
         ),

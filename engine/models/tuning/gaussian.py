@@ -6,29 +6,31 @@ and D its diagonal. LDA has pooling 1.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.special import chdtrc, ndtr
 
+from engine.errors import setting
 from engine.features.curves import Curve, Curves
 from engine.features.matrix import Layout
-from engine.features.steps import Step, sources_of
+from engine.features.steps import Step, sources_of, transformed
+from engine.limits import check_memory
 from engine.models.algebra import NO_VARIANCE
 from engine.models.classifier import log_softmax
 from engine.models.covariance import FLAT_VARIANCE
 from engine.models.options import Options
 from engine.models.training import Training
 from engine.models.tuning.calibration import InnerCalibration, calibrate
-from engine.models.tuning.inner import InnerFolds, Standardiser, descend, in_row_span
+from engine.models.tuning.inner import MOST_RESHAPED, InnerFolds, Standardiser, descend, in_row_span
 from engine.models.tuning.ridge import SINGLE, cholesky
 from engine.threads import checkpoint
 
 DIAGONALS = (0.001, 0.01, 0.04, 0.12, 0.3, 0.55, 0.8, 0.95, 1.0)
 POOLINGS = (0.01, 0.1, 0.3, 0.55, 0.8, 0.95, 1.0)
-# At most MOST_WAVY columns get WAVES each, if their p-values are below _WAVY and the loss falls by _WAVES_GAIN.
+# The waves in a curve, the most curves, the p-value that earns one, and the share by which they must lower the loss.
 WAVES, MOST_WAVY, _WAVY, _WAVES_GAIN = 4, 24, 0.01, 0.02
 
 
@@ -123,16 +125,15 @@ class ShrinkageSearch:
 
 def _with_waves(scores: Curves, scored: InnerFolds) -> Curves | None:
     """Waves for the columns in which they tell the classes apart, beyond the normal score, by more than chance."""
-    rows, members = scored.sample.rows, scored.truth[:, None] == np.arange(len(scored.present))
-    members, p_values = members / np.sqrt(members.sum(axis=0)), []
-    for curve, line in zip(scores.curves, rows.matrix[: rows.layout.width][-len(scores.curves) :], strict=True):
+    rows, classes, p_values = scored.sample.rows, len(scored.present), np.ones(len(scores.curves))
+    for j, curve in enumerate(scores.curves):
+        known = ~np.isnan(line := rows.decoded(len(rows.layout.columns) - len(scores.curves) + j))
+        line, members = line[known], scored.truth[known, None] == np.arange(classes)
         lines = np.vstack([np.ones(len(line)), line, waves(line, len(curve.knots))])
-        whitened = np.linalg.solve(np.linalg.cholesky(lines @ lines.T + 1e-3 * np.eye(len(lines))), lines @ members)[2:]
-        p_values.append(
-            chdtrc(len(whitened) * (len(scored.present) - 1), len(line) * np.square(whitened).sum())
-            if len(whitened)
-            else 1
-        )
+        factor = np.linalg.cholesky(lines @ lines.T + 1e-3 * np.eye(len(lines)))
+        if len(gaps := np.linalg.solve(factor, lines @ members)[2:]):
+            between = (np.square(gaps) / np.maximum(members.sum(axis=0), 1)).sum()
+            p_values[j] = chdtrc(len(gaps) * (classes - 1), len(line) * between)
     bent = [scores.curves[j] for j in np.argsort(p_values, kind="stable")[:MOST_WAVY] if p_values[j] < _WAVY]
     added = (
         Curve(f"{curve.column} (wave {number})", curve.column, curve.knots, heights)
@@ -144,15 +145,14 @@ def _with_waves(scores: Curves, scored: InnerFolds) -> Curves | None:
 
 def waves(scores: np.ndarray, knots: int) -> np.ndarray:
     """Cosines of the rank, from one period up, with which a linear model can draw a curve."""
-    return np.cos(
-        np.arange(2, 1 + min(WAVES + 1, knots // 2), dtype=SINGLE)[:, None] * (np.pi * ndtr(scores)).astype(SINGLE)
-    ).astype(float)
+    return np.cos(np.arange(2, 1 + min(WAVES + 1, knots // 2))[:, None] * np.pi * ndtr(scores))
 
 
 def regularise(
     folds: InnerFolds, options: Options, poolings: Sequence[float], diagonals: Sequence[float]
 ) -> tuple[Training, tuple[Step, ...], Shrinkage, dict[str, Any]]:
     """The training rows as raw columns, normal scores or curves; the steps; the shrinkage; and which it was."""
+    data, folds = folds.data, replace(folds, data=folds.sample)
     search, steps = ShrinkageSearch(folds, options, True), list[Curves]()
     best = search.best(poolings, diagonals)
     if scores := folds.normal_scores():
@@ -169,9 +169,14 @@ def regularise(
     layout, columns = folds.data.rows.layout, Counter(curve.column for step in steps for curve in step.curves)
     bent = [sources_of(layout.columns[layout.places[name]]) for name, made in columns.items() if made > 1]
     chosen = {"normal_scores": bool(steps), "curves": list(dict.fromkeys(own[0] for own in bent if len(own) == 1))}
-    return Training.of(search.folds.data), (*steps, search.at(best).step(folds)), best, chosen
+    made = search.folds.data
+    if data is not folds.sample:
+        check_memory(24 * len(data.truth) * made.rows.layout.height, "Tuning", f"Use a sample {setting('sample')}.")
+        made = replace(data, rows=transformed(data.rows, steps))
+    return Training.of(made), (*steps, search.at(best).step(folds)), best, chosen
 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:
     rank = min(rows, layout.width)
-    return 8e-3 + rows * (1e-6 * classes + layout.width * (1e-7 + 3e-10 * rank)) + 1e-9 * rank**3
+    reshaped = 2e-4 * layout.width if len(layout.columns) <= MOST_RESHAPED else 0
+    return 0.015 + reshaped + rows * (2e-6 * classes + layout.width * (5e-8 + 5e-10 * rank)) + 2e-9 * rank**3

@@ -66,7 +66,7 @@ class InnerFolds:
         return cls(data, sample, trains[usable], tests[usable])
 
     def after(self, step: Step) -> Self:
-        """The same folds of the columns that a step makes."""
+        """The same folds, of the columns that a step makes."""
         data = replace(self.data, rows=step.transform(self.data.rows))
         sample = data if self.sample is self.data else replace(self.sample, rows=step.transform(self.sample.rows))
         return replace(self, data=data, sample=sample)
