@@ -164,13 +164,15 @@ def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked:
     data, chosen = replace(data, rows=transformed(data.rows, steps)), dict[str, Any]()
     for kind in steps_wanted(options.settings.replace(blank_flags=True) if options[TUNE] else options.settings):
         if not (tuning and options[TUNE] and kind in tuning.replaces):
-            steps.append(step := kind.fit(data, options.settings))
-            chosen |= step.chosen(data.rows.layout)
-            data = replace(data, rows=step.transform(data.rows))
+            step = kind.fit(data, options.settings)
+            if (rows := step.transform(data.rows)) is not data.rows:
+                chosen |= step.chosen(data.rows.layout)
+                data, steps = replace(data, rows=rows), [*steps, step]
     folds = InnerFolds.of(data) if makes_choices(options) else None
     fit = tuning.tune(folds, options) if folds and tuning and options[TUNE] else _textbook(spec, data, folds, options)
     chosen |= fit.chosen | (fit.steps[-1].chosen(layout) if fit.steps else {})
     chosen |= {"inner_folds": len(folds.tests)} if folds and (fit.chosen or fit.steps) else {}
+    chosen |= {"searched_rows": len(folds.truth)} if folds and folds.sample is not folds.data and fit.chosen else {}
     chosen = {key: value for key, value in chosen.items() if value not in ([], {})}
     final = fit.final
     return Pipeline(

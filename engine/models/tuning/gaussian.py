@@ -41,7 +41,7 @@ class Shrinkage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _InnerFit:
-    """One inner fold, in coordinates in which D is the identity, and in single precision, which is ample for choosing."""
+    """One inner fold, in coordinates in which D is the identity. Single precision is ample for choosing."""
 
     counts: np.ndarray
     means: np.ndarray  # (classes, lines)
@@ -88,7 +88,7 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
         means = averaging @ points
         gaps = [points[own] - mean for own, mean in zip(members, means, strict=True)]
         degrees = max(int(counts.sum() - ddof * np.count_nonzero(counts)), 1)
-        within = by_column(sum(np.einsum("ij,ij->j", own, own) for own in gaps)) / degrees
+        within = by_column(np.sum([np.einsum("ij,ij->j", own, own) for own in gaps], axis=0)) / degrees
         scale = (np.where(within > 1e-8 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE) ** -0.5).astype(
             SINGLE
         )

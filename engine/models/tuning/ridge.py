@@ -62,7 +62,7 @@ class Preconditioner:
         if self.wide:
             scaled = self.lines / np.sqrt(self.penalty)[:, None]
             gram = blas.ssyrk(1, scaled.T, lower=1)
-            matrices, added = [np.asfortranarray(gram * root * root[:, None]) for root in self.roots], SINGLE(1)
+            matrices, added = [np.asfortranarray(gram * root * root[:, None]) for root in self.roots], np.ones(1)
         else:
             matrices, added = [hessian.copy(order="F") for hessian in self.hessians], penalty
         for matrix in matrices:
