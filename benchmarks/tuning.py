@@ -52,7 +52,7 @@ def lightgbm(frame: pd.DataFrame, truth: np.ndarray, fold: np.ndarray) -> np.nda
     shared |= {"verbose": -1} | (
         {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
     )
-    for held in (fold == own for own in np.unique(fold)):
+    for held in (fold == number for number in np.unique(fold)):
         rows, splits, tried = lgb.Dataset(frame[~held], truth[~held]), list(inner.split(frame[~held], truth[~held])), []
         for leaves in (4, 16):
             stopping = [lgb.early_stopping(30, verbose=False)]
@@ -68,7 +68,7 @@ def lightgbm(frame: pd.DataFrame, truth: np.ndarray, fold: np.ndarray) -> np.nda
 
 def quality(shares: np.ndarray, truth: np.ndarray, fold: np.ndarray) -> tuple[float, float]:
     """AUC, over folds and over classes against the rest, and log loss with probabilities floored at 1e-6."""
-    parts = [fold == own for own in np.unique(fold)]
+    parts = [fold == number for number in np.unique(fold)]
     aucs = [np.mean([roc_auc_score(truth[rows] == k, shares[rows, k]) for k in set(truth[rows])]) for rows in parts]
     return float(np.mean(aucs)), float(-np.log(shares[np.arange(len(truth)), truth].clip(1e-6)).mean())
 
@@ -89,7 +89,7 @@ def measured(frame: pd.DataFrame, ceiling: bool) -> pd.Series:
     seconds["LightGBM"], shares["LightGBM"] = cpu_timed(partial(lightgbm, frame[used], truth, fold))
     if ceiling:
         seconds["ceiling"], shares["ceiling"] = cpu_timed(lambda: in_table_order(ceiling_of(result)))
-    figures = {name: quality(own, truth, fold) for name, own in shares.items()}
+    figures = {name: quality(found, truth, fold) for name, found in shares.items()}
     figures["best"] = max((figures[model] for model in MODEL_NAMES), key=lambda pair: (round(pair[0], 3), -pair[1]))
     return pd.concat([pd.DataFrame(figures, ["auc", "log_loss"]).stack(), pd.concat({"seconds": pd.Series(seconds)})])
 
@@ -138,9 +138,33 @@ def wide_figures() -> Iterator[Figure]:
     yield Figure("Peak memory of the process, tuned, 100 x 20,000", f"{peak:,.0f} MB", "690 MB", peak <= 690)
 
 
+def claim_figures(tables: int = 200) -> Iterator[Figure]:
+    """How often tuning names a curve or a pair, in 500 rows of 8 columns; and what it makes of pure noise."""
+    for size in (0.0, 0.6):
+        found = np.zeros(2)
+        for random in map(np.random.default_rng, range(tables)):
+            x = random.normal(size=(500, 8))
+            odds = x[:, 0] - x[:, 1] + size * (x[:, 2] ** 2 - 1 + 1.5 * x[:, 3] * x[:, 4])
+            chosen = engine.LogisticRegression(tune=True).fit(x, random.logistic(size=500) < odds).chosen_
+            curves, pairs = chosen.get("curves", []), chosen.get("pairs", [])
+            found += ["x2" in curves, ["x3", "x4"] in pairs] if size else [bool(curves), bool(pairs)]
+        work, target = ("where there is one", "at least 80%") if size else ("where there is none", "at most 10%")
+        for kind, share in zip(("curve", "pair"), found / tables, strict=True):
+            yield Figure(f"A {kind} is named {work}", f"{share:.1%}", target, share >= 0.8 if size else share <= 0.1)
+    choices: list[dict[str, Any]] = [{"tune": True}, {"max_features": 5}]
+    for settings in choices:
+        draws = (np.random.default_rng(seed).normal(size=(100, 400)) for seed in range(20))
+        frames = (pd.DataFrame(x).add_prefix("x").assign(y=np.resize(["a", "b"], 100)) for x in draws)
+        results = [engine.compare(frame, "y", folds=3, **settings).metrics() for frame in frames]
+        aucs = np.mean([result.loc[list(MODEL_NAMES), "auc_within_folds"] for result in results], axis=0)
+        work = f"The models' mean AUC on 20 tables of noise, 100 x 400, with {next(iter(settings))}"
+        yield Figure(work, f"{aucs.min():.3f} to {aucs.max():.3f}", "0.46 to 0.54", np.abs(aucs - 0.5).max() <= 0.04)
+
+
 def run(folder: Path) -> Iterator[Figure]:
     yield from against_targets(compared(samples()))
     yield from wide_figures()
+    yield from claim_figures()
 
 
 if __name__ == "__main__":

@@ -73,8 +73,10 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
         raise FourfoldError(whole.text)
     test = PairedTest(evaluated, settings.metric, result.focus)
     scored = [*(HeldOutScores(line, evaluated) for line in posteriors), whole]
-    evidence = [test.of_model(own, settings.threshold) for own in scored]
-    values, errors = np.array([(own.value, np.sqrt(np.square(own.deviations).sum())) for own in evidence]).T
+    evidence = [test.of_model(scores, settings.threshold) for scores in scored]
+    values, errors = np.array(
+        [(estimate.value, np.sqrt(np.square(estimate.deviations).sum())) for estimate in evidence]
+    ).T
     merits, sizes = (
         np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf),
         [*sizes, total],

@@ -127,7 +127,7 @@ class MergedLevels(Step):
 
     def _column(self, layout: Layout, name: str) -> Column:
         joins = list(zip(layout.columns[layout.places[name]].levels, self.merges[name], strict=True))
-        sets = ([level for level, own in joins if own == merged] for merged in range(max(self.merges[name]) + 1))
+        sets = ([level for level, joined in joins if joined == merged] for merged in range(max(self.merges[name]) + 1))
         return derived(layout, f"{name} (merged)", [name], tuple(" + ".join(levels) for levels in sets))
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
@@ -163,8 +163,8 @@ def _merged(counts: np.ndarray) -> tuple[int, ...]:
     sets, limit = [[level] for level in np.flatnonzero(counts.any(axis=1))], chdtri(counts.shape[1] - 1, _APART)
     while len(sets) > 2:
         table = np.array([counts[levels].sum(axis=0) for levels in sets])
-        own = _log_likelihood(table)
-        statistics = 2 * (own[:, None] + own - _log_likelihood(table[:, None] + table))
+        apart = _log_likelihood(table)
+        statistics = 2 * (apart[:, None] + apart - _log_likelihood(table[:, None] + table))
         statistics[np.tril_indices(len(sets))] = np.inf
         first, second = np.unravel_index(statistics.argmin(), statistics.shape)
         if statistics[first, second] > limit:

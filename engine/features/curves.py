@@ -102,7 +102,7 @@ class Curves(Step):
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         places = [rows.layout.places[curve.column] for curve in self.curves]
         values = [
-            np.interp(rows.decoded(j), own.knots, own.heights) for j, own in zip(places, self.curves, strict=True)
+            np.interp(rows.decoded(j), curve.knots, curve.heights) for j, curve in zip(places, self.curves, strict=True)
         ]
         return rows.with_columns(self._columns(rows.layout), values, set(places))
 

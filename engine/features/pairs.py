@@ -60,10 +60,11 @@ class Products(Step):
         terms = []
         for pair in self.pairs:
             columns = [layout.columns[layout.places[name]] for name in pair]
-            for levels in product(*(range(1, own.width) if own.levels else [0] for own in columns)):
+            for levels in product(*(range(1, column.width) if column.levels else [0] for column in columns)):
                 factors = list(zip(columns, levels, strict=True))
                 name = " × ".join(
-                    f"{own.name} = {own.levels[level]}" if own.levels else own.name for own, level in factors
+                    f"{column.name} = {column.levels[level]}" if column.levels else column.name
+                    for column, level in factors
                 )
                 made = derived(layout, name, pair)
                 terms.append(
@@ -155,10 +156,15 @@ class Surfaces(Step):
     surfaces: tuple[Annotated[Surface, separate_lengths("down", "across")], ...]
 
     def _columns(self, layout: Layout) -> list[Column]:
-        return [derived(layout, own.name, [own.first.column, own.second.column]) for own in self.surfaces]
+        return [
+            derived(layout, surface.name, [surface.first.column, surface.second.column]) for surface in self.surfaces
+        ]
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         return rows.with_columns(self._columns(rows.layout), [surface.heights(rows) for surface in self.surfaces])
 
     def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {made.name: own.formula(cells) for made, own in zip(self._columns(layout), self.surfaces, strict=True)}
+        return {
+            made.name: surface.formula(cells)
+            for made, surface in zip(self._columns(layout), self.surfaces, strict=True)
+        }

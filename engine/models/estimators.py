@@ -1,6 +1,7 @@
 """The four models as scikit-learn classifiers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -27,6 +28,7 @@ from engine.tables.table import Table
 GivenPriors = str | Sequence[float]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _Classifier(ClassifierMixin, BaseEstimator):
     """NaN marks a missing value. A frame's text, boolean and category columns are categorical, as are two-valued ones.
 
@@ -39,7 +41,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     """
 
     _model: ClassVar[str]
-    priors: GivenPriors
+    priors: GivenPriors = "observed"
+    pool_rare_levels: bool = False
+    tune: bool = False
+    max_features: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -122,6 +127,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[scores.argmax(axis=0)]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class LogisticRegression(_Classifier):
     """Binary or softmax logistic regression, unpenalised unless `ridge` is set or no finite estimate exists.
 
@@ -136,45 +142,12 @@ class LogisticRegression(_Classifier):
     """
 
     _model = "logistic"
-
-    def __init__(
-        self,
-        *,
-        priors: GivenPriors = "observed",
-        ridge: float = 0.0,
-        firth: bool = False,
-        pool_rare_levels: bool = False,
-        tune: bool = False,
-        max_features: int | None = None,
-    ) -> None:
-        self.priors = priors
-        self.ridge = ridge
-        self.firth = firth
-        self.pool_rare_levels = pool_rare_levels
-        self.tune = tune
-        self.max_features = max_features
+    ridge: float = 0.0
+    firth: bool = False
 
 
-class _Discriminant(_Classifier):
-    def __init__(
-        self,
-        *,
-        priors: GivenPriors = "observed",
-        estimator: str = "unbiased",
-        shrinkage: float = 0.0,
-        pool_rare_levels: bool = False,
-        tune: bool = False,
-        max_features: int | None = None,
-    ) -> None:
-        self.priors = priors
-        self.estimator = estimator
-        self.shrinkage = shrinkage
-        self.pool_rare_levels = pool_rare_levels
-        self.tune = tune
-        self.max_features = max_features
-
-
-class LDA(_Discriminant):
+@dataclass(kw_only=True, repr=False, eq=False)
+class LDA(_Classifier):
     """Linear discriminant analysis.
 
     Parameters
@@ -188,9 +161,12 @@ class LDA(_Discriminant):
     """
 
     _model = "lda"
+    estimator: str = "unbiased"
+    shrinkage: float = 0.0
 
 
-class QDA(_Discriminant):
+@dataclass(kw_only=True, repr=False, eq=False)
+class QDA(_Classifier):
     """Quadratic discriminant analysis.
 
     Parameters
@@ -204,8 +180,11 @@ class QDA(_Discriminant):
     """
 
     _model = "qda"
+    estimator: str = "unbiased"
+    shrinkage: float = 0.0
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class NaiveBayes(_Classifier):
     """Naive Bayes, with Gaussian numeric columns and add-one smoothing for categorical ones.
 
@@ -220,20 +199,5 @@ class NaiveBayes(_Classifier):
     """
 
     _model = "nb"
-
-    def __init__(
-        self,
-        *,
-        priors: GivenPriors = "observed",
-        estimator: str = "unbiased",
-        densities: Mapping[str, str] | None = None,
-        pool_rare_levels: bool = False,
-        tune: bool = False,
-        max_features: int | None = None,
-    ) -> None:
-        self.priors = priors
-        self.estimator = estimator
-        self.densities = densities
-        self.pool_rare_levels = pool_rare_levels
-        self.tune = tune
-        self.max_features = max_features
+    estimator: str = "unbiased"
+    densities: Mapping[str, str] | None = None

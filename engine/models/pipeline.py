@@ -183,8 +183,8 @@ def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked:
 def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, options: Options) -> TunedFit:
     """The textbook model, with any option that is to be chosen for it."""
     tuning, chosen, notes = spec.tuning_under(options), {}, []
-    if tuning and (own := tuning.automatic) and (options[TUNE] or options[own.switch]) and not options[own.option]:
-        chosen = {own.option.name: own.choose(folds, options) if folds else own.fallback}
+    if tuning and (auto := tuning.automatic) and (options[TUNE] or options[auto.switch]) and not options[auto.option]:
+        chosen = {auto.option.name: auto.choose(folds, options) if folds else auto.fallback}
     if spec.tuning and not tuning and options[TUNE]:
         switch = next(switch for switch in spec.tuning.unless if options[switch])
         message = f"{switch.label} {setting(switch.name)} was set by hand and is kept, so this model is not tuned."

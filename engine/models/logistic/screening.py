@@ -23,8 +23,8 @@ def pairs_past_chance(
     """
     curvature = (shares * (1 - shares)).sum(axis=0)
     blocks, powers = [], []
-    for own in axes:
-        lines = (own.axis.lines(rows) * np.sqrt(own.variances)[:, None]).astype(SINGLE)
+    for smooth in axes:
+        lines = (smooth.axis.lines(rows) * np.sqrt(smooth.variances)[:, None]).astype(SINGLE)
         lines -= (lines @ curvature / curvature.sum())[:, None]
         scatter = (lines * curvature) @ lines.T
         strengths = np.linalg.eigvalsh(scatter).clip(min=0).astype(float) + 1e-12

@@ -62,7 +62,7 @@ class AdditiveTerms:
     def sizes(self) -> np.ndarray:
         """The lines in each term, after the line of ones."""
         bends, pairs = (
-            (len(own.variances) for own in self.bends),
+            (len(bend.variances) for bend in self.bends),
             (a.variances.size * b.variances.size for a, b in self.pairs),
         )
         return np.append(self.straight.widths, np.array([*bends, *pairs], int))
@@ -74,7 +74,7 @@ class AdditiveTerms:
     @cached_property
     def variances(self) -> np.ndarray:
         pairs = (np.outer(a.variances, b.variances).ravel() for a, b in self.pairs)
-        return np.concatenate([np.ones(self.straight.width), *(own.variances for own in self.bends), *pairs])
+        return np.concatenate([np.ones(self.straight.width), *(bend.variances for bend in self.bends), *pairs])
 
     def lines(self, rows: DesignMatrix, known: np.ndarray | None = None) -> np.ndarray:
         """`known` holds the first of them, if they were made before."""
@@ -88,7 +88,7 @@ class AdditiveTerms:
         stops = 1 + np.cumsum(self.sizes)[len(self.straight.columns) :]
         for axes, stop in zip([*zip(self.bends), *self.pairs], stops.tolist(), strict=True):
             if known is None or stop > len(known):
-                first, *second = (own.axis.lines(rows).astype(SINGLE) for own in axes)
+                first, *second = (smooth.axis.lines(rows).astype(SINGLE) for smooth in axes)
                 block = (first[:, None] * second[0]).reshape(-1, len(rows)) if second else first
                 lines[stop - len(block) : stop] = block
         return lines
@@ -112,9 +112,9 @@ class AdditiveTerms:
             both = np.broadcast_arrays(
                 rises.T @ ramped + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ ramped
             )
-            heights, values = (own - (own * shares).sum(axis=1, keepdims=True) for own in both)
+            heights, values = (series - (series * shares).sum(axis=1, keepdims=True) for series in both)
             squares, cross, spread = (
-                (curvature * own).sum(axis=1) for own in (heights**2, heights * values, values**2)
+                (curvature * products).sum(axis=1) for products in (heights**2, heights * values, values**2)
             )
             found.append((squares - cross**2 / np.maximum(spread, 1e-300)).mean())
         return np.array(found)
@@ -122,7 +122,11 @@ class AdditiveTerms:
     def _curve(self, bend: SmoothAxis, rises: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The knots and each class's heights of a column's straight term and ramps together."""
         name, line = bend.axis.column, self._straight_line(bend.axis.column)
-        if score := next((own for own in self.scores.curves if own.column == name), None) if self.scores else None:
+        if (
+            score := next((curve for curve in self.scores.curves if curve.column == name), None)
+            if self.scores
+            else None
+        ):
             knots = np.union1d(bend.knots, score.knots)
             straight = np.interp(knots, score.knots, score.heights)
         else:
@@ -138,15 +142,15 @@ class AdditiveTerms:
         classes, rest = folds.data.classes, self._after_straight(weights.T)
         labels = [f" for {classes[k]}" if len(weights) > 1 else "" for k in folds.present[1:]]
         surfaces = [
-            Surface(f"{a.axis.column} × {b.axis.column}{label}", a.axis, b.axis, own.reshape(len(a.variances), -1))
+            Surface(f"{a.axis.column} × {b.axis.column}{label}", a.axis, b.axis, table.reshape(len(a.variances), -1))
             for (a, b), block in zip(self.pairs, rest[len(self.bends) :], strict=True)
-            for label, own in zip(labels, block.T, strict=True)
+            for label, table in zip(labels, block.T, strict=True)
         ]
         curves = [
-            Curve(f"{bend.axis.column} (curve{label})", bend.axis.column, knots, own)
+            Curve(f"{bend.axis.column} (curve{label})", bend.axis.column, knots, line)
             for bend, rises in zip(self.bends, rest, strict=False)
             for knots, heights in [self._curve(bend, rises, slopes)]
-            for label, own in zip(labels, heights, strict=True)
+            for label, line in zip(labels, heights, strict=True)
         ]
         bent = {bend.axis.column for bend in self.bends}
         scores = [curve for curve in self.scores.curves if curve.column not in bent] if self.scores else []
@@ -155,7 +159,7 @@ class AdditiveTerms:
         before = np.setdiff1d(np.arange(self.straight.width), [*map(self._straight_line, bent), *after])
         units = np.tile(np.eye(len(weights)), len(self.pairs) + len(self.bends))
         fill = np.concatenate([self.standardiser.fill[before], np.zeros(units.shape[1]), self.standardiser.fill[after]])
-        final, intercept = np.zeros((len(classes), len(fill))), np.full(len(classes), -np.inf)
+        final, intercept = np.zeros((len(classes), len(fill))), folds.even_intercept
         final[folds.present[1:]] = np.hstack([slopes[:, before], units, slopes[:, after]])
         intercept[folds.present] = [0, *weights[:, 0]]
         steps: list[Step] = [Surfaces(tuple(surfaces))] if surfaces else []

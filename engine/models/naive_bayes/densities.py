@@ -61,9 +61,8 @@ class Values:
 
 @dataclass(frozen=True, eq=False)
 class Poisson:
-    rate: Annotated[
-        np.ndarray, Array(("K",), positive=True)
-    ]  # in the column's own units, which centre and scale restore
+    # In the column's units, which centre and scale restore.
+    rate: Annotated[np.ndarray, Array(("K",), positive=True)]
     centre: FiniteFloat
     scale: Annotated[FiniteFloat, Field(gt=0)]
     kind: Literal["poisson"] = "poisson"

@@ -26,8 +26,8 @@ def _known(data: LabelledRows, lines: np.ndarray | slice = slice(None)) -> np.nd
     layout = data.rows.layout
     flags = np.full(len(layout.columns), -1)
     flags[list(layout.flags)] = list(layout.flags.values())
-    own = flags[layout.owner[lines]]
-    return data.rows.matrix[own] == (own < 0)[:, None]
+    flag = flags[layout.owner[lines]]
+    return data.rows.matrix[flag] == (flag < 0)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +94,11 @@ def tune(folds: InnerFolds) -> TunedFit:
         )
         parts.append(np.cumsum([found.scores(tested, more) for more in np.split(found.ranked, sizes[:-1])], axis=0))
     calibrations = [calibrate(scores, folds) for scores in np.concatenate(parts, axis=2)]
-    best = int(np.argmin([own.loss for own in calibrations]))
+    best = int(np.argmin([calibration.loss for calibration in calibrations]))
     found = _Estimates.of(data, data.truth == np.arange(len(data.classes))[:, None])
     kept = np.sort(found.ranked[: sizes[best]]).tolist() or [0]
-    intercept = np.where(np.isin(range(len(data.classes)), folds.present), 0.0, -np.inf)
-    final = NaiveBayesClassifier(found.fill[np.isin(layout.owner, kept)], intercept, [found.density(j) for j in kept])
+    final = NaiveBayesClassifier(
+        found.fill[np.isin(layout.owner, kept)], folds.even_intercept, [found.density(j) for j in kept]
+    )
     steps = (KeptColumns(tuple(column_names(layout, kept))), calibrations[best].step(folds))
     return TunedFit(steps, final, {"screened_columns": len(kept)})

@@ -106,10 +106,10 @@ class _Coding:
         log_shares, fill = np.zeros((len(overall), classes, self.places)), np.zeros(self.layout.width)
         log_shares[:, folds.present] = log_ratios[0] + np.log(np.where(overall > 0, overall, 1))
         densities: list[Density | None] = [None] * len(self.layout.columns)
-        for j, own, shares in zip(self.used, log_shares, overall, strict=True):
+        for j, logs, shares in zip(self.used, log_shares, overall, strict=True):
             width = self.layout.columns[j].width
-            densities[j], fill[self.layout.spans[j]] = Levels(own[:, :width]), shares[0, :width]
-        return NaiveBayesClassifier(fill, np.where(np.isin(range(classes), folds.present), 0.0, -np.inf), densities)
+            densities[j], fill[self.layout.spans[j]] = Levels(logs[:, :width]), shares[0, :width]
+        return NaiveBayesClassifier(fill, folds.even_intercept, densities)
 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:

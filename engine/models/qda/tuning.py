@@ -25,7 +25,8 @@ def covariance_matrices(training: Training, options: Options, among: np.ndarray 
     if (diagonal := options.chosen.get("diagonal_shrinkage")) is None:
         return fitting.covariance_matrices(training, options, among)
     return {
-        k: as_matrix(own, among) for k, own in _covariances(training, options, options[QDA_SHRINKAGE], diagonal).items()
+        k: as_matrix(covariance, among)
+        for k, covariance in _covariances(training, options, options[QDA_SHRINKAGE], diagonal).items()
     }
 
 

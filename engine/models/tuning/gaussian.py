@@ -86,9 +86,9 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
         counts = members.sum(axis=1)
         averaging = (members / np.maximum(counts, 1)[:, None]).astype(SINGLE)
         means = averaging @ points
-        gaps = [points[own] - mean for own, mean in zip(members, means, strict=True)]
+        gaps = [points[member] - mean for member, mean in zip(members, means, strict=True)]
         degrees = max(int(counts.sum() - ddof * np.count_nonzero(counts)), 1)
-        within = by_column(np.sum([np.einsum("ij,ij->j", own, own) for own in gaps], axis=0)) / degrees
+        within = by_column(np.sum([np.einsum("ij,ij->j", gap, gap) for gap in gaps], axis=0)) / degrees
         scale = (np.where(within > 1e-8 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE) ** -0.5).astype(
             SINGLE
         )
@@ -96,8 +96,8 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
         if points.shape[1] > len(points):
             spanned = in_row_span((points * scale).T).T.astype(SINGLE)
             means, tested, scale = averaging @ spanned, spanned[test], np.ones(spanned.shape[1], SINGLE)
-            gaps = [spanned[own] - mean for own, mean in zip(members, means, strict=True)]
-        scatters = np.array([own.T @ own for own in gaps]) * np.outer(scale, scale)
+            gaps = [spanned[member] - mean for member, mean in zip(members, means, strict=True)]
+        scatters = np.array([gap.T @ gap for gap in gaps]) * np.outer(scale, scale)
         pooled = scatters.sum(axis=0) / degrees
         yield _InnerFit(counts, means * scale, scatters, pooled, np.ascontiguousarray((tested * scale).T), ddof)
 
@@ -168,7 +168,10 @@ def regularise(
                     search, steps, best = rival, [step], theirs
     layout, columns = folds.data.rows.layout, Counter(curve.column for step in steps for curve in step.curves)
     bent = [sources_of(layout.columns[layout.places[name]]) for name, made in columns.items() if made > 1]
-    chosen = {"normal_scores": bool(steps), "curves": list(dict.fromkeys(own[0] for own in bent if len(own) == 1))}
+    chosen = {
+        "normal_scores": bool(steps),
+        "curves": list(dict.fromkeys(sources[0] for sources in bent if len(sources) == 1)),
+    }
     made = search.folds.data
     if data is not folds.sample:
         check_memory(24 * len(data.truth) * made.rows.layout.height, "Tuning", f"Use a sample {setting('sample')}.")

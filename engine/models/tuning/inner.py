@@ -95,6 +95,11 @@ class InnerFolds:
         """The classes that have training rows. Inner scores have a line for each of these alone."""
         return np.unique(self.data.truth)
 
+    @property
+    def even_intercept(self) -> np.ndarray:
+        """0 for each class, or minus infinity if it has no training rows."""
+        return np.where(np.isin(range(len(self.data.classes)), self.present), 0.0, -np.inf)
+
     @cached_property
     def truth(self) -> np.ndarray:
         """Each sampled row's place in `present`."""
@@ -155,8 +160,8 @@ def descend(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1
             if 0 <= near[axis] < len(grids[axis]) and near not in seen:
                 seen.add(near)
                 checkpoint()
-                if (own := loss(*values(near))) < least * (1 - gain):
-                    best, least = near, own
+                if (tried := loss(*values(near))) < least * (1 - gain):
+                    best, least = near, tried
                     break
         else:
             return values(best)
@@ -190,8 +195,8 @@ class Standardiser:
         weights = weights * self.factors
         for j in np.unique(layout.owner[self.factors == 0]).tolist():
             if layout.columns[j].levels:
-                own, fill = weights[:, layout.spans[j]], self.fill[layout.spans[j]]
-                own[:, fill == 0] = (own @ fill)[:, None]
+                block, fill = weights[:, layout.spans[j]], self.fill[layout.spans[j]]
+                block[:, fill == 0] = (block @ fill)[:, None]
         return weights
 
 

@@ -72,7 +72,9 @@ class Preconditioner:
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
         def solved(sides: np.ndarray) -> np.ndarray:
-            return np.stack([lapack.spotrs(own, sides[:, k].T, lower=1)[0].T for k, own in enumerate(self.factors)], 1)
+            return np.stack(
+                [lapack.spotrs(factor, sides[:, k].T, lower=1)[0].T for k, factor in enumerate(self.factors)], 1
+            )
 
         if self.wide:
             moves = ((gradient / self.penalty).reshape(-1, len(self.lines)) @ self.lines).reshape(
@@ -89,7 +91,7 @@ class Preconditioner:
         inverses = (lapack.strtri(factor, lower=1)[0] for factor in self.factors)
         if self.wide:
             inverses = ((inverse * root) @ self.lines.T for inverse, root in zip(inverses, self.roots, strict=True))
-        squares = np.mean([np.einsum("ij,ij->j", own, own) for own in inverses], axis=0)
+        squares = np.mean([np.einsum("ij,ij->j", inverse, inverse) for inverse in inverses], axis=0)
         return (squares / self.penalty if self.wide else 1 - self.penalty * squares).clip(0, 1)
 
 

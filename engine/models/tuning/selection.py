@@ -39,8 +39,8 @@ def forward_order(data: LabelledRows, most: int, curved: bool, flagged: bool) ->
         explained, gains = lines @ np.linalg.solve(factor, weighted).T.astype(SINGLE), np.empty(len(widths))
         for width in np.unique(widths).tolist():
             places = starts[widths == width, None] + np.arange(width)
-            own, known, gradient = lines[places], explained[places], gradients[places]
-            strengths, axes = np.linalg.eigh((own * curvature) @ own.mT - known @ known.mT)
+            block, known, gradient = lines[places], explained[places], gradients[places]
+            strengths, axes = np.linalg.eigh((block * curvature) @ block.mT - known @ known.mT)
             strengths = np.maximum(strengths, 0)
             terms = np.square(axes.mT @ gradient).sum(axis=2) - 2 * (len(present) - 1) * strengths
             gains[widths == width] = np.where(
