@@ -1,11 +1,13 @@
 """Phrases that several pages share."""
 
 import textwrap
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from engine.analysis.result import Result
-from engine.errors import plain
+from engine.errors import Note, joined, plain
+from engine.settings import MODEL_NAMES
 
 
 def measured_on(result: Result) -> str:
@@ -28,3 +30,12 @@ def threshold_text(threshold: float, cut: float | None = None) -> str:
 
 def cost_text(cost: float) -> str:
     return f"{cost:#.3g}".removesuffix(".") if 0.001 <= cost < 99.95 else plain(cost)
+
+
+def named_notes(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
+    """Each model's notes under its name. Models with the same note share it."""
+    owners: dict[Note, list[str]] = {}
+    for model, own in notes.items():
+        for note in own:
+            owners.setdefault(note, []).append(MODEL_NAMES[model])
+    return [note.about(joined(names)) for note, names in owners.items()]

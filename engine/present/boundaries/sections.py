@@ -8,7 +8,8 @@ from engine.present.charts.boundaries import cut_points, line_chart, overlay_cha
 from engine.present.charts.markup import class_key
 from engine.present.charts.style import NEUTRAL
 from engine.present.sections import Answer, Block, Caption, Chart, Key, Notes, Panels, Section
-from engine.settings import MODEL_NAMES, model_name
+from engine.present.wording import named_notes
+from engine.settings import model_name
 
 _TITLE = "Where the models draw the line"
 
@@ -44,7 +45,7 @@ def picture_section(result: Result, drawn: Picture) -> Section:
     focus, cuts, rows = result.focus, cuts_of(result), f"{drawn.rows:,} rows of the table"
     held_out = " These fits learned from them all, including those that the other pages hold out."
     held_out *= result.evaluated.scheme not in ("train", "test")
-    notes = Notes([note.about(MODEL_NAMES[model]) for model, own in drawn.notes.items() for note in own])
+    notes = Notes(named_notes(drawn.notes))
     outside = f" The frame shows the bulk, and leaves out {counted(drawn.outside, 'row')}." * bool(drawn.outside)
     outside += " A log axis cannot show 0 or less." * bool(outside and any(drawn.logarithmic))
     if len(drawn.axes) == 1:

@@ -53,7 +53,7 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
     if not found.rounded.ranking(result.focus).defined:
         return Section.not_applicable("", "The measured rows hold one class, so the scorecard cannot be measured.")
     values = pd.DataFrame({name: _figures(own, result.focus) for name, own in measured.items()})
-    shown = values.map("{:.3f}".format)
+    shown = values.map("{:.3f}".format).mask(values.isna(), "undefined")
     for name, own in measured.items():
         if ends := own.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)

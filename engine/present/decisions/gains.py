@@ -21,18 +21,13 @@ def gains_section(result: Result, model: str) -> Section:
     if not tables:
         return Section.not_applicable(_TITLE, NO_CURVES)
     label, top = result.classes[result.focus], tables[model].deciles.iloc[0]
-    figures = pd.DataFrame({MODEL_NAMES[each]: {"Gini": own.gini, "KS": own.ks} for each, own in tables.items()})
     deciles = Grid(_deciles_table(tables[model], label), index=False, values=tables[model].deciles)
     blocks: list[Block | str] = [
         f"The tenth of the rows that {model_name(model)} scores highest holds {percent(top['gain'])} of all "
         f"'{label}': {top['lift']:.1f} times as many as a random tenth.",
         Key(model_key(tables)),
         Panels([gains_chart(tables), lift_chart(tables)], 2),
-        Grid(figures.map("{:.3f}".format), values=figures),
-        Caption(
-            "Gini is 2 × AUC − 1. KS is the widest gap between the share caught and the share wrongly flagged. "
-            f"For both, 0 is chance and 1 is perfect. {measured_on(result)}"
-        ),
+        Caption(measured_on(result)),
         Section(f"{MODEL_NAMES[model]}, decile by decile", [deciles], folded=True),
     ]
     return Section(_TITLE, blocks)

@@ -22,7 +22,7 @@ from engine.settings import MODEL_NAMES, model_name
 
 # The cells of a matrix that sets one class against the rest, by whether a row is positive and whether it is flagged.
 CORNERS = (("cleared", "alarms"), ("misses", "caught"))
-_MOST_IN_REPORT = 25
+_MOST_IN_REPORT, _COLUMNS_IN_REPORT = 25, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +99,11 @@ class RowList:
 def worst_rows_section(result: Result, model: str) -> Section:
     wrong = RowList.of_kind(result, model, "errors")
     worst = wrong.rows()[:_MOST_IN_REPORT]
+    shown = wrong.on_screen(worst).iloc[:, :_COLUMNS_IN_REPORT]
+    shown = shown.round(dict.fromkeys(shown.select_dtypes("float"), 4))
     return Section(
         f"{MODEL_NAMES[model]}'s {counted(len(worst), 'surest mistake')}",
-        [Grid(wrong.on_screen(worst).round(4), index=False)],
+        [Grid(shown, index=False)],
     )
 
 

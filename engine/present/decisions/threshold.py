@@ -20,8 +20,8 @@ from engine.present.charts.confusion import confusion_chart
 from engine.present.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
 from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict
 from engine.present.sections import Answer, Block, Caption, Grid, Key, Notes, Panels, Section
-from engine.present.wording import measured_on, threshold_text
-from engine.settings import MODEL_NAMES, model_name
+from engine.present.wording import measured_on, named_notes, threshold_text
+from engine.settings import model_name
 
 NO_CURVES = "There are no curves, because the measured rows do not hold both this class and another."
 
@@ -84,7 +84,7 @@ def goal_section(result: Result) -> Section:
     goal = goal_of(result)
     if not (goal.kind or goal.priced or result.settings.base_rate is not None):
         return Section("", [])
-    notes = [note.about(MODEL_NAMES[model]) for model, own in outcomes_of(result).items() for note in own.notes]
+    notes = named_notes({model: own.notes for model, own in outcomes_of(result).items()})
     caption = Caption(f"Small figures are 95% intervals. {goal_caption(result)}")
     return Section("", [goal_verdict(result), Notes(notes), Grid(goal_table(result)), caption])
 
