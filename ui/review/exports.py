@@ -47,9 +47,8 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
         if opened is None:
             return render(report)
         review = opened.stored.read() if opened.stored else opened.review
-        is_same_model = review.decision is None or review.decision.model == model
-        reviewed = replace(report, review=review, optimism=report.optimism if is_same_model else None)
-        if opened.withheld and opened.stored and not report.changed:  # its subgroups and notes would show them
+        reviewed = replace(report, review=review)
+        if opened.withheld and opened.stored and not report.changed:  # subgroups and notes would show those columns
             table, test = opened.stored.store.tables(opened.stored.link.token, review.number)
             shared = compare_tables(table, review.snapshot.view.settings, test)
             reviewed = replace(reviewed, result=shared, fingerprints=())
@@ -62,16 +61,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
     ]:
         show.download(label, partial(written, render), name, kind)
     if opened and opened.withheld and report.changed:
-        show.caption("You have left the snapshot, so the report is of your whole table, with the columns not shared.")
-
-
-def with_review(work: Workspace, report: Report, render: Callable[[Report], bytes | str]) -> Callable[[], bytes | str]:
-    """For a download: the report with any open review, as that stands when the button is pressed."""
-    opened = open_review_of(work)
-    if opened is None:
-        return partial(render, report)
-    changed, stored = not opened.is_on_screen(work), opened.stored
-    return lambda: render(replace(report, review=stored.read() if stored else opened.review, changed=changed))
+        show.caption("You have left the snapshot, so the report is of your whole table, withheld columns included.")
 
 
 def take_away(work: Workspace) -> None:

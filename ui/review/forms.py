@@ -21,7 +21,8 @@ def signed_line(name: str, signature: Signature | None, created: datetime, *more
     """A badge is markup, which no typed name can imitate."""
     colour, icon = ("green", ":material/verified_user: ") if signature and not signature.copied else ("gray", "")
     badge = f":{colour}-badge[{icon}{show.md(standing(signature))}]"
-    st.caption(" · ".join([f"**{show.md(name)}** {badge}", when(created), *map(show.md, more)]))
+    person = [f"**{show.md(name)}** {badge}"] if name.strip() else []
+    st.caption(" · ".join([*person, when(created), *map(show.md, more)]))
 
 
 def text_box(form: str, label: str) -> None:

@@ -46,7 +46,7 @@ def versions_tab(work: Workspace, opened: OpenReview) -> None:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             with st.container(gap="xxsmall"):
                 show.text(f"Version {number}: {each.title}" + " (this one)" * (number == review.number))
-                forms.signed_line(each.author.strip() or "No name", each.signature, each.created)
+                forms.signed_line(each.author, each.signature, each.created)
             if number != review.number:
                 version_buttons(work, opened, number, "versions")
     if len(review.history) == 1:

@@ -61,7 +61,7 @@ def turn_to_stored(work: Workspace, link: StoredLink, what: str) -> None:
 
 
 def open_bundle(work: Workspace, data: bytes) -> None:
-    bundle = read_bundle(data)
+    bundle, session().notice = read_bundle(data), None
     tables = [table for table in (bundle.table, bundle.test) if table is not None]
     review = Review(bundle.snapshot, bundle.data, comments=bundle.comments, decisions=bundle.decisions)
     found = _sources(bundle.snapshot, f"bundle {fingerprint(data)}", len(tables), lambda: tables)
