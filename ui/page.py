@@ -31,7 +31,7 @@ _CSS = """
 [class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }
 [class*="st-key-browser-"] { display: none; }
 /* The toolbar's own CSV leaves formulas unescaped. */
-[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
+[data-testid="stElementToolbarButton"]:has([aria-label^="Download as CSV"]) { display: none; }
 """
 # A named icon would be fetched from an outside font host.
 _ICON = (
