@@ -11,6 +11,7 @@ from engine.present.decisions import gains_section
 from engine.present.validation import (
     calibration_section,
     decision_curve_section,
+    discrimination_section,
     optimism_section,
 )
 from engine.settings import Stage
@@ -30,6 +31,7 @@ def calibration_tab(work: Workspace, result: Result, model: str) -> None:
 
 def gains_tab(work: Workspace, result: Result, model: str) -> None:
     show.section(work.derived("gains", (result.focus, model), partial(gains_section, result, model)), titled=False)
+    show.section(discrimination_section(result))
 
 
 def stability_tab(work: Workspace, result: Result, model: str) -> None:
