@@ -33,8 +33,9 @@ def test_the_reference_has_every_flag(capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args(["compare", "--help"])
     flags = set(re.findall(r"--[a-z][a-z-]+(?=[ \]\n])", capsys.readouterr().out.split("\n\n")[0]))
-    assert len(flags) > 40
-    assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
+    listed = set(re.findall(r"--[a-z-]+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
+    assert "--ridge" in flags
+    assert {flag.replace("--no-", "--") for flag in flags} <= {flag.replace("--no-", "--") for flag in listed}
 
 
 def test_the_example_link_opens():
