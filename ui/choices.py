@@ -89,9 +89,13 @@ class UserChoices:
 
 
 def edited(chosen: Iterable[str], shown: Iterable[str], picked: list[str]) -> list[str]:
-    """`chosen`, after a list that showed only some of them was changed from `shown` to `picked`."""
-    removed = set(shown) - set(picked)
-    return list(dict.fromkeys([*(name for name in chosen if name not in removed), *picked]))
+    """`chosen`, after a list that showed only some of them was changed from `shown` to `picked`.
+
+    The hidden ones keep their places, since the first two features are the default axes of pictures.
+    """
+    visible, in_turn = {*shown, *picked}, iter(picked)
+    in_place = [next(in_turn, None) if name in visible else name for name in chosen]
+    return [name for name in (*in_place, *in_turn) if name is not None]
 
 
 def _scheme(values: Mapping[str, Any], otherwise: str) -> str:

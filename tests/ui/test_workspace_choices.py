@@ -136,7 +136,7 @@ def test_an_identifier_leaves_edited_features_and_returns_with_its_type():
     set_to(app, "data.type", "identifier")
     assert "branch" not in app.session_state.workspace.settings.features
     set_to(app, "data.type", "numeric")
-    assert set(app.session_state.workspace.settings.features) == set(COLUMNS)
+    assert list(app.session_state.workspace.settings.features) == COLUMNS
 
 
 def test_a_sheet_with_other_columns_and_labels_is_no_dead_end():

@@ -50,7 +50,7 @@ def test_a_comparison_that_cannot_fit_offers_a_sample_and_keeps_the_settings(mon
     app = upload(open_page("data", "iris"), "large.csv", loans(30_000).to_csv(index=False).encode())
     monkeypatch.setenv("FOURFOLD_MEMORY_MB", "5")
     app.selectbox(key="scheme").set_value("holdout").run()
-    assert "budget is 5 MB" in errors(go_to(app, "compare"))[0]
+    assert "budget is 5 MB" in errors(go_to(app, "errors"))[0]
     assert not errors(checked(app.button(key="less").click().run()))
     assert "a random 25%" in words(app)
 
