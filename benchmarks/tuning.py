@@ -150,7 +150,9 @@ def claim_figures(tables: int = 200) -> Iterator[Figure]:
             found += ["x2" in curves, ["x3", "x4"] in pairs] if size else [bool(curves), bool(pairs)]
         work, target = ("where there is one", "at least 80%") if size else ("where there is none", "at most 10%")
         for kind, share in zip(("curve", "pair"), found / tables, strict=True):
-            yield Figure(f"A {kind} is named {work}", f"{share:.1%}", target, share >= 0.8 if size else share <= 0.1)
+            yield Figure(
+                f"A {kind} is named {work}", f"{share:.1%}", target, bool(share >= 0.8 if size else share <= 0.1)
+            )
     choices: list[dict[str, Any]] = [{"tune": True}, {"max_features": 5}]
     for settings in choices:
         draws = (np.random.default_rng(seed).normal(size=(100, 400)) for seed in range(20))
