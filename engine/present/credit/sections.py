@@ -23,7 +23,7 @@ from engine.evaluation.scored import HeldOutScores
 from engine.present.charts.credit import cut_off_charts, woe_chart
 from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Section
 from engine.present.wording import cost_text, measured_on
-from engine.settings import MODEL_NAMES
+from engine.settings import model_name
 
 _TITLE = "The scorecard"
 _STRENGTHS = {0.5: "Very strong", 0.3: "Strong", 0.1: "Medium", LEAST_INFORMATION: "Weak", -np.inf: "Next to none"}
@@ -48,8 +48,9 @@ def credit_section(result: Result, model: str | None = None) -> Section:
 def performance_section(result: Result, found: MeasuredScorecard) -> Section:
     settings, card = result.settings, found.card
     measured = {"Scorecard, in whole points": found.rounded, "The same before rounding": found.unrounded}
+    unbinned = f"{'tuned ' * settings.tune}{model_name('logistic')} without bins"
     if compared := result.scored.get("logistic"):
-        measured[f"{MODEL_NAMES['logistic']}, without bins"] = compared
+        measured[unbinned.capitalize()] = compared
     if not found.rounded.ranking(result.focus).defined:
         return Section.not_applicable("", "The measured rows hold one class, so the scorecard cannot be measured.")
     values = pd.DataFrame({name: _figures(own, result.focus) for name, own in measured.items()})
@@ -57,7 +58,7 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
     for name, own in measured.items():
         if ends := own.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
-    beside = f", against {2 * compared.auc - 1:.3f} for logistic regression without bins" if compared else ""
+    beside = f", against {2 * compared.auc - 1:.3f} for {unbinned}" if compared else ""
     rows = (
         f"Measured by {STAND_IN_FOLDS} folds in place of leave-one-out."
         if result.evaluated.scheme == "loo"
