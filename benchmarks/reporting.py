@@ -1,14 +1,14 @@
 """The report beside the comparison that it is made from, with no bootstrap, and the claim that tuning helped."""
 
+import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.fitting import ours
-from benchmarks.measure import Figure, table, timed
+from benchmarks.measure import Figure, table
 from engine.present.comparison import tuning_outcome
 from engine.present.report import Report
 
@@ -26,11 +26,16 @@ def mixed(rows: int, columns: int) -> pd.DataFrame:
 
 
 def beside_comparison(name: str, frame: pd.DataFrame, folder: Path) -> Iterator[Figure]:
-    comparing, result = timed(lambda: ours(frame), 2)
     for suffix in ("html", "docx", "xlsx"):
-        path = folder / f"report.{suffix}"
-        seconds, _ = timed(lambda: Report(replace(result)).save(path), 2)  # noqa: B023
-        measured = f"{seconds / comparing:.1f} times ({seconds:.2f} s against {comparing:.2f} s)"
+        times = []
+        for _ in range(2):
+            start = time.process_time()
+            result = ours(frame)
+            compared = time.process_time()
+            Report(result).save(folder / f"report.{suffix}")
+            times.append((compared - start, time.process_time() - compared))
+        comparing, seconds = np.min(times, axis=0).tolist()
+        measured = f"{seconds / comparing:.1f} times ({seconds:.2f} s against {comparing:.2f} s of CPU)"
         yield Figure(f"Report as .{suffix}, {name}", measured, f"{MOST_TIMES} times", seconds <= MOST_TIMES * comparing)
 
 

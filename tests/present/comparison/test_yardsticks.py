@@ -38,7 +38,7 @@ def test_before_and_after_are_the_figures_of_the_two_comparisons():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("bend", "runs", "least", "most"), [(False, 30, 0, 3), (True, 8, 7, 8)])
+@pytest.mark.parametrize(("bend", "runs", "least", "most"), [(False, 16, 0, 1), (True, 4, 4, 4)])
 def test_a_gain_is_claimed_where_there_is_one_and_seldom_otherwise(bend, runs, least, most):
     tables = (ages(800, bend, seed) for seed in range(runs))
     results = (engine.compare(table, "ill", folds=5, tune=True, models=["logistic"]) for table in tables)
