@@ -44,8 +44,7 @@ class Metric:
     name: str
     meaning: str
     undefined: str  # when it has no value
-    higher_is_better: bool = True
-    ideal: float | None = None  # where neither higher nor lower is better
+    higher_is_better: bool = True  # it counts only for a metric that `decides`
     is_share: bool = False
     decimals: int = 3
     decides: bool = False  # whether it is offered for the verdict
@@ -339,7 +338,6 @@ register(
         name="Calibration slope",
         meaning="1 is ideal. Below 1 the positive class's probabilities are too extreme, and above 1 too cautious.",
         undefined="the two classes' scores do not overlap, or some probability is exactly 0 or 1",
-        ideal=1,
     ),
     _calibration(
         "calibration_intercept",
@@ -347,7 +345,6 @@ register(
         name="Calibration intercept",
         meaning="0 is ideal. Below 0 the positive class's probabilities run too high, and above 0 too low.",
         undefined="the measured rows hold only one class, or some probability is exactly 0 or 1",
-        ideal=0,
     ),
     _calibration(
         "observed_expected",
@@ -355,7 +352,6 @@ register(
         name="Observed over expected",
         meaning="The positive rows over the sum of their class's probabilities in all rows. 1 is ideal.",
         undefined="no positive row is expected",
-        ideal=1,
     ),
     Metric(
         key="net_benefit",

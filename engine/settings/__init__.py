@@ -1,6 +1,18 @@
 """Every choice that shapes an analysis, each declared once."""
 
-from engine.settings.kinds import Choice, Choices, Matrix, Names, Number, Pairs, Priors, Setting, Stage, Switch, Text
+from engine.settings.kinds import (
+    Choice,
+    Choices,
+    FreeText,
+    Matrix,
+    Names,
+    Number,
+    Pairs,
+    Priors,
+    Setting,
+    Stage,
+    Switch,
+)
 from engine.settings.settings import KINDS, MODEL_NAMES, SETTINGS, VERDICT_METRICS, Settings, as_flag, model_name
 
 __all__ = [
@@ -10,6 +22,7 @@ __all__ = [
     "VERDICT_METRICS",
     "Choice",
     "Choices",
+    "FreeText",
     "Matrix",
     "Names",
     "Number",
@@ -19,7 +32,6 @@ __all__ = [
     "Settings",
     "Stage",
     "Switch",
-    "Text",
     "as_flag",
     "model_name",
 ]

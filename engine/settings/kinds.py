@@ -135,7 +135,7 @@ class Setting(Generic[T]):
         return self if settings is None else settings[self]
 
 
-class Text(Setting[str | None]):
+class FreeText(Setting[str | None]):
     def annotation(self) -> Any:
         return _Text
 

@@ -9,6 +9,7 @@ from engine.settings.kinds import (
     Choice,
     Choices,
     CutPoints,
+    FreeText,
     Matrix,
     Names,
     Number,
@@ -17,7 +18,6 @@ from engine.settings.kinds import (
     Setting,
     Stage,
     Switch,
-    Text,
 )
 
 T = TypeVar("T")
@@ -48,8 +48,8 @@ class Settings:
     must keep the released behaviour, because links and reviews leave defaults out.
     """
 
-    encoding = Text(None, "Encoding", "Such as utf-8, cp1252 or cp949.", READ, unset="automatic", metavar="NAME")
-    separator = Text(None, "Separator", "Such as ; or tab.", READ, unset="automatic", metavar="CHAR")
+    encoding = FreeText(None, "Encoding", "Such as utf-8, cp1252 or cp949.", READ, unset="automatic", metavar="NAME")
+    separator = FreeText(None, "Separator", "Such as ; or tab.", READ, unset="automatic", metavar="CHAR")
     header_row = Number[int | None](
         None,
         "Header row",
@@ -68,7 +68,7 @@ class Settings:
         unset="automatic",
         metavar="MARK",
     )
-    sheet = Text(None, "Sheet", "The workbook's sheet.", READ, unset="automatic", metavar="NAME")
+    sheet = FreeText(None, "Sheet", "The workbook's sheet.", READ, unset="automatic", metavar="NAME")
     missing = Names[tuple[str, ...] | None](
         None, "Marks for 'missing'", "They take the place of the usual ones, such as NA.", READ, unset="automatic"
     )
@@ -86,7 +86,7 @@ class Settings:
         unset="all",
     )
 
-    target = Text(None, "Predict", "The column that holds the class.", QUESTION, unset="automatic", columns=True)
+    target = FreeText(None, "Predict", "The column that holds the class.", QUESTION, unset="automatic", columns=True)
     features = Names[tuple[str, ...] | None](
         None, "Features", "The columns to predict from.", QUESTION, unset="every usable column", columns=True
     )
@@ -132,16 +132,18 @@ class Settings:
         high=0.95,
         step=0.05,
     )
-    fold_column = Text(None, "Fold column", "Each of its values is one held-out fold.", SPLIT, columns=True)
-    group = Text(
+    fold_column = FreeText(None, "Fold column", "Each of its values is one held-out fold.", SPLIT, columns=True)
+    group = FreeText(
         None,
         "Keep together by",
         "For repeated measures: rows with the same value, such as a patient's number, stay on one side.",
         SPLIT,
         columns=True,
     )
-    time_column = Text(None, "Time column", "Fit on its earlier rows, and test on the later ones.", SPLIT, columns=True)
-    split_at = Text(None, "Test from", "A year, a date such as 2005-06-30, or a number.", SPLIT, metavar="TIME")
+    time_column = FreeText(
+        None, "Time column", "Fit on its earlier rows, and test on the later ones.", SPLIT, columns=True
+    )
+    split_at = FreeText(None, "Test from", "A year, a date such as 2005-06-30, or a number.", SPLIT, metavar="TIME")
 
     priors = Priors(
         "observed",
@@ -153,7 +155,7 @@ class Settings:
     )
     models = Choices((), "Models", "The models to compare.", Stage.COMPARE, choices=MODEL_NAMES)
 
-    positive = Text(
+    positive = FreeText(
         None,
         "Positive class",
         "The class that you want to catch. Recall, precision and the threshold refer to it.",
