@@ -59,7 +59,8 @@ def test_withdrawn_access_ends_an_open_page_its_cached_results_and_its_downloads
     colleague = visit("compare", opened(author).stored.link, COLLEAGUE)
     work, offered = tab(colleague, "away").session_state.workspace, dict(downloads)
     assert offered["predictions.csv"]()
-    press(invite(tab(author, "author"), ""), "Save who can open it")
+    labelled(tab(author, "author").text_area, "Email addresses and domains").set_value("clinic.example")
+    assert "not saved" not in words(press(author, "Save who can open it"))
     for use in (*offered.values(), work.comparison, work.table):
         with pytest.raises(FourfoldError, match="not open to colleague"):
             use()

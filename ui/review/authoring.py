@@ -32,8 +32,12 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
     readers.show_links(replace(stored.link.public, secret=secret), review.snapshot.view.page, review.audience)
     with st.container(), guarded():
         audience = readers.choose_audience(f"author-{token[-6:]}", review.audience)
-        if account.account():
-            st.button("Save who can open it", on_click=change, args=(store.set_audience, secret, audience))
+        # Not a callback, which would get the addresses as they were before the last ones were typed.
+        if account.account() and st.button("Save who can open it"):
+            store.set_audience(token, secret, audience)
+            st.rerun()
+        if account.account() and audience != review.audience:
+            show.caption("This change is not saved yet.")
     controls.bound(
         st.selectbox,
         "expiry",

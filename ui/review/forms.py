@@ -18,10 +18,10 @@ Send = Callable[[str, str, str], None]
 
 
 def signed_line(name: str, signature: Signature | None, created: datetime, *more: str) -> None:
-    """A badge is markup, which no typed name can imitate."""
+    """The coloured mark is markup, which no typed name can imitate."""
     colour, icon = ("green", ":material/verified_user: ") if signature and not signature.copied else ("gray", "")
-    badge = f":{colour}-badge[{icon}{show.md(standing(signature))}]"
-    person = [f"**{show.md(name)}** {badge}"] if name.strip() else []
+    mark = f":{colour}-background[{icon}{show.md(standing(signature))}]"
+    person = [f"**{show.md(name)}** {mark}"] if name.strip() else []
     st.caption(" · ".join([*person, when(created), *map(show.md, more)]))
 
 

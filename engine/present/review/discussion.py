@@ -42,7 +42,7 @@ def readers(audience: Audience) -> str:
     """Who can open a review, as the subject of a sentence."""
     if audience.kind != "invited":
         return "Anyone with the link" if audience.kind == "link" else "Anyone who has the link and signs in"
-    names = [f"anyone at {each[1:]}" if each.startswith("@") else each for each in audience.invited]
+    names = [f"people at {each[1:]}" if each.startswith("@") else each for each in audience.invited]
     return f"Only {joined([*names, 'you'])}"
 
 
@@ -72,7 +72,8 @@ def decision_text(decision: Decision) -> str:
 
 def sign_off_text(sign_off: SignOff) -> str:
     signer = f"{who(sign_off.name, sign_off.signature)} on {when(sign_off.created)}"
-    return f"{'Approved' if sign_off.approved else 'Sent back'} by {signer}. {sign_off.note}".strip()
+    note = f": “{sign_off.note.strip()}”" if sign_off.note.strip() else "."
+    return f"{'Approved' if sign_off.approved else 'Sent back'} by {signer}{note}"
 
 
 def decision_record(decision: Decision) -> list[str]:
