@@ -30,7 +30,7 @@ class BlockParser:
     decimal: str
     marks: tuple[str, ...]
 
-    def verbatim(self, data: bytes, last: bool) -> tuple[RowBlock[pa.Array], int]:
+    def verbatim(self, data: bytearray, last: bool) -> tuple[RowBlock[pa.Array], int]:
         """Every record of one part, as text."""
         data, width = self._standard(data), len(self.layout.names)
         regular = not last and not self.dialect.padded
@@ -46,7 +46,7 @@ class BlockParser:
             columns = [cells[j * size : (j + 1) * size] for j in range(width)]
         return RowBlock(columns, np.arange(1, len(columns[0]) + 1)), len(columns[0])
 
-    def typed(self, data: bytes, last: bool) -> tuple[RowBlock[Cells], int]:
+    def typed(self, data: bytearray, last: bool) -> tuple[RowBlock[Cells], int]:
         """One part as a block whose lines are counted from its own start, and the number of its records."""
         data = self._standard(data)
         regular = not last and not self.dialect.padded
@@ -69,7 +69,7 @@ class BlockParser:
     def _wide(self) -> bool:
         return len(self.layout.names) > _MOST_ARROW_COLUMNS
 
-    def _end_to_end(self, data: bytes) -> pa.Array | None:
+    def _end_to_end(self, data: bytearray) -> pa.Array | None:
         """All cells, row after row, read as one column. None unless every line is a row with all its cells."""
         between, lines = self.dialect.delimiter.encode(), data.split(b"\n")[:-1]
         width = len(self.layout.names)
@@ -79,10 +79,10 @@ class BlockParser:
         table = alone._arrow(data.replace(between, b"\n"), {0: pa.string()})
         return table[0].combine_chunks() if table is not None and table.num_rows == len(lines) * width else None
 
-    def _standard(self, data: bytes) -> bytes:
-        return data if self.dialect.is_standard else self.dialect.standardise(data.decode()).encode()
+    def _standard(self, data: bytearray) -> bytearray:
+        return data if self.dialect.is_standard else bytearray(self.dialect.standardise(data.decode()), "utf-8")
 
-    def _regular(self, data: bytes) -> pa.Table | None:
+    def _regular(self, data: bytearray) -> pa.Table | None:
         def read(measurement: pa.DataType) -> pa.Table | None:
             return self._arrow(data, {j: measurement if j in self.measured else TEXT for j in self.positions})
 
@@ -93,19 +93,19 @@ class BlockParser:
             return None
         return read(pa.string()) if table is None else table
 
-    def _has_remarks(self, data: bytes) -> bool:
+    def _has_remarks(self, data: bytearray) -> bool:
         between = re.escape(self.dialect.delimiter)
         names = f"[\"' ]*{between}[\"' ]*".join(re.escape(name) for name in self.layout.header[:8])
         lone = rf"[^{between}\s\d][^{between}\n]*(?:{between})+\r?$"
         return _matches(data, rf"(?m)^(?:{lone}" + (rf"|\x{{feff}}?[\"' ]*{names})" if names else ")"))
 
-    def _quotes_are_sound(self, data: bytes) -> bool:
+    def _quotes_are_sound(self, data: bytearray) -> bool:
         """Whether every quote that opens a cell closes it. Arrow would let one that does not swallow rows."""
         between, quote = re.escape(self.dialect.delimiter), self.dialect.quote
         cell = rf"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote} *\r?|[^{quote}{between}\n][^{between}\n]*)?"
         return _matches(data, rf"\A(?:{cell}[{between}\n])*{cell}\z")
 
-    def _arrow(self, data: bytes, types: dict[int, pa.DataType]) -> pa.Table | None:
+    def _arrow(self, data: bytearray, types: dict[int, pa.DataType]) -> pa.Table | None:
         quoted = self.dialect.quote.encode() in data
         names = [str(j) for j in range(len(self.layout.names))]
         try:
@@ -131,14 +131,14 @@ class BlockParser:
         breaks_in_cells = quoted and table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         return None if breaks_in_cells and not self._quotes_are_sound(data) else table
 
-    def _bare_lines(self, data: bytes, records: int) -> np.ndarray:
+    def _bare_lines(self, data: bytearray, records: int) -> np.ndarray:
         lines = data.removesuffix(b"\n").split(b"\n")
         if len(lines) != records:
             return np.array([not "".join(cells).strip() for cells, _ in self.dialect.records(data.decode())])
         filler = b' \t\r"' + self.dialect.delimiter.encode()
         return np.array([not line.strip(filler) for line in lines])
 
-    def _irregular(self, data: bytes, last: bool) -> tuple[RowBlock[Cells], int]:
+    def _irregular(self, data: bytearray, last: bool) -> tuple[RowBlock[Cells], int]:
         records = list(self.dialect.records(data.decode()))
         remarks = {"quote": [n for n, (_, mended) in enumerate(records, 1) if mended]}
         numbered = [(line, cells) for line, (cells, _) in enumerate(records, 1)]
@@ -180,7 +180,7 @@ class BlockParser:
         return Cells(len(values), numbers.to_numpy(zero_copy_only=False), text)
 
 
-def _matches(data: bytes, pattern: str) -> bool:
+def _matches(data: bytearray, pattern: str) -> bool:
     """Search with Arrow's engine, which takes linear time and lets other threads run."""
     return pc.match_substring_regex(pa.array([data], pa.binary()).view(pa.string()), pattern)[0].as_py()
 
@@ -190,7 +190,7 @@ def _blank_rows(table: pa.Table) -> np.ndarray | None:
     if any(values.null_count == 0 and values.type == pa.float64() for values in table.itercolumns()):
         return None
     blank = np.ones(table.num_rows, bool)
-    for values in table.itercolumns():
+    for values in sorted(table.itercolumns(), key=lambda values: values.type != pa.float64()):  # the quick ones first
         if values.type == pa.float64():
             empty = values.is_null()
         else:

@@ -99,7 +99,9 @@ def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None,
 
 
 def _blocks(
-    parts: Iterator[tuple[bytes, float]], parse: Callable[[bytes, bool], tuple[RowBlock[Any], int]], first_row: int
+    parts: Iterator[tuple[bytearray, float]],
+    parse: Callable[[bytearray, bool], tuple[RowBlock[Any], int]],
+    first_row: int,
 ) -> Iterator[RowBlock[Any]]:
     before = first_row - 1
     for (block, records), progress in in_order(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
@@ -108,9 +110,9 @@ def _blocks(
         before += records
 
 
-def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator[tuple[bytes, float]]:
+def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator[tuple[bytearray, float]]:
     """The rows of data, cut between records. The last part is the foot, where totals stand, and it alone ends at 1."""
-    width, held = len(parser.layout.names), b""
+    width, held = len(parser.layout.names), bytearray()
     for chunk, progress in text.chunks(min(max(BLOCK_BYTES, _BYTES_A_COLUMN * width), 3 * BLOCK_BYTES)):
         held += chunk
         while lines_above and b"\n" in held:
@@ -121,14 +123,15 @@ def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator
         for _ in range(FOOT_ROWS if width < WIDE else 10):
             foot = max(held.rfind(b"\n", 0, foot), 0)
         if end := foot and _record_end(held, foot + 1, parser.dialect.quote.encode()):
-            yield held[:end], progress * (1 - 1e-9)
-            held = held[end:]
+            part, held = held, held[end:]
+            del part[end:]  # in place, where a slice would be a copy
+            yield part, progress * (1 - 1e-9)
         elif len(held) > FOOT_ROWS * _LONGEST_LINE or len(held) - held.rfind(b"\n") > _LONGEST_LINE:
             raise FourfoldError(_ENDLESS_LINE)
-    yield b"" if lines_above else held, 1.0
+    yield bytearray() if lines_above else held, 1.0
 
 
-def _record_end(data: bytes, end: int, quote: bytes) -> int:
+def _record_end(data: bytearray, end: int, quote: bytes) -> int:
     """The last line end up to `end` that is outside quotes."""
     if data.find(quote, 0, end) < 0:
         return end
