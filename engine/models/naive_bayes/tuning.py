@@ -28,7 +28,7 @@ BANDWIDTHS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.65, 1.0, 1.5)
 # The imaginary rows in each bin or level, shared out as the classes are.
 IMAGINARY_ROWS = (1.0, 4.0, 16.0)
 # The prior standard deviation of a column's weight, as a share of the weight that suits all columns alike.
-_WEIGHT_SPREAD = 0.7
+_WEIGHT_SPREAD = 2.0
 # With fewer rows than this for each column, the weights are judged on rows that they were not fitted to.
 _ROWS_A_WEIGHT = 30
 _MOST_TERMS = 2**23
