@@ -140,16 +140,18 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     log_ratios, usual = inner.log_ratios(*smoothing), unweighted(*smoothing).temperature
     each = np.ascontiguousarray(terms(log_ratios).swapaxes(0, 1))
 
-    def weights_from(which: np.ndarray | slice) -> np.ndarray:
-        return weigh(each[:, :, which], folds.tested_truth[which], usual, (_WEIGHT_SPREAD * usual) ** -2)[1][
-            :, None, None
-        ]
+    # With more columns than rows, some weights would grow by luck alone, so all are held closer.
+    pull = (_WEIGHT_SPREAD * usual) ** -2 * max(len(codes) / len(tested), 1)
 
-    weights = weights_from(slice(None))
-    judged, top = weights, weights.max()
+    def weights_from(which: np.ndarray | slice) -> np.ndarray:
+        return weigh(each[:, :, which], folds.tested_truth[which], usual, pull)[1][:, None, None]
+
     if len(tested) < _ROWS_A_WEIGHT * len(codes) and len(folds.tests) > 1:
-        halves = [weights_from(fold % 2 != half) for half in (0, 1)]
-        judged = np.array(halves)[np.arange(len(folds.tests)) % 2]
+        halves = np.array([weights_from(fold % 2 != half) for half in (0, 1)])
+        weights, judged = halves.mean(axis=0), halves[np.arange(len(folds.tests)) % 2]
+    else:
+        weights = judged = weights_from(slice(None))
+    top = judged.max()
     calibration = calibrate(terms(inner.weighted(log_ratios, judged / top)).sum(axis=1), folds)
     if not (weighted := calibration.loss < unweighted(*smoothing).loss):
         calibration, weights = unweighted(*smoothing), np.full_like(weights, top)
