@@ -106,7 +106,7 @@ def test_every_setting_travels_in_a_link_and_a_review():
         return {
             "Switch": not field.default,
             "Number": getattr(field, "high", None),
-            "Text": "a,b:~",
+            "FreeText": "a,b:~",
             "Names": ["a,b", "연체:"],
             "Choice": choice,
             "Choices": [choice],
