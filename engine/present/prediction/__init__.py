@@ -2,7 +2,7 @@
 
 from engine.present.prediction.case import CaseField, case_fields, case_section, score_case
 from engine.present.prediction.files import file_notes, stability_of_file, validation_section
-from engine.present.prediction.wording import case_text, how_it_decides, table_text, what_it_is
+from engine.present.saved_model import case_text, how_it_decides, table_text, what_it_is
 
 __all__ = [
     "CaseField",

@@ -11,7 +11,7 @@ import pandas as pd
 from engine.analysis import explain
 from engine.features.encoding import encode_table
 from engine.present.decisions import explanation_section
-from engine.present.prediction.wording import probability_text
+from engine.present.saved_model import probability_text
 from engine.present.sections import Grid, Section
 from engine.sharing.saved import SavedModel, Scores
 from engine.sharing.saved.scoring import one_case, range_text, score
