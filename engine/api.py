@@ -15,8 +15,7 @@ from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
-from engine.present.comparison import comparison_text
-from engine.present.prediction import how_it_decides, what_it_is
+from engine.present.saved_model import how_it_decides, what_it_is
 from engine.settings import Settings
 from engine.sharing.saved import SavedModel, from_json, saved_model, scored_frame, to_json
 from engine.tables.load import Data, load_table
@@ -56,6 +55,8 @@ class Comparison(Result):
         return pd.DataFrame([own.to_dict() for own in found], columns=SLICE_COLUMNS)
 
     def __repr__(self) -> str:
+        from engine.present.comparison import comparison_text  # with the charts, which scoring rows never needs
+
         return comparison_text(self)
 
 

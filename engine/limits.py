@@ -108,8 +108,8 @@ def has_reserved() -> bool:
     return bool((CURRENT_JOB.get() or Job()).promised)
 
 
-def checkpoint() -> None:
-    """Call in a long loop. In the dashboard it ends work whose settings have since changed."""
+def stop_if_stale() -> None:
+    """End the dashboard's current job if its settings have since changed. `threads.checkpoint` leads here too."""
     if job := CURRENT_JOB.get():
         job.interrupt()
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
-from engine.limits import awaiting_another_job, checkpoint, server_budget
+from engine.limits import awaiting_another_job, server_budget, stop_if_stale
 
 T = TypeVar("T")
 CACHE_VARIABLE = "FOURFOLD_CACHE_MB"
@@ -47,7 +47,7 @@ class InterruptibleCondition(threading.Condition):
     """A visitor who is waiting for another's result can still change their mind."""
 
     def wait(self, timeout: float | None = None) -> bool:
-        checkpoint()
+        stop_if_stale()
         with awaiting_another_job():
             return super().wait(0.2)
 

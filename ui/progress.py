@@ -8,7 +8,7 @@ from functools import cache
 import streamlit as st
 
 from engine.analysis import Progress
-from engine.limits import LEDGER, Job, checkpoint
+from engine.limits import LEDGER, Job, stop_if_stale
 
 _QUIET_SECONDS = 0.3
 WAITING = "Waiting for memory: the server is busy with other large work. Yours starts by itself when that is done."
@@ -21,7 +21,7 @@ def progress_bar() -> Iterator[Progress]:
 
     def progress(share: float, doing: str) -> None:
         nonlocal next_update
-        checkpoint()
+        stop_if_stale()
         if share == 0 or time.monotonic() >= next_update:
             place.progress(min(max(share, 0.0), 1.0), doing)
             next_update = time.monotonic() + _QUIET_SECONDS

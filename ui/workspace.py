@@ -21,7 +21,7 @@ from engine.analysis import (
     question,
 )
 from engine.errors import FourfoldError
-from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, checkpoint, has_reserved, prefer_room
+from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, prefer_room, stop_if_stale
 from engine.settings import Settings, Stage
 from engine.sharing import View
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
@@ -150,10 +150,10 @@ class Workspace:
         def consistent() -> T:
             """A stale run's `compute` may have read the next run's settings, so its value must not be kept."""
             before = self.applied
-            checkpoint()
+            stop_if_stale()
             value = compute()
             if self.applied is not before:
-                checkpoint()
+                stop_if_stale()
             return value
 
         held = self._held.get(kind)
@@ -171,7 +171,7 @@ class Workspace:
         with server_job():
             with awaiting_another_job():
                 while not self._computing.acquire(timeout=0.1):
-                    checkpoint()
+                    stop_if_stale()
             try:
                 yield
             finally:

@@ -1,4 +1,4 @@
-"""fourfold compare"""
+"""fourfold compare. The sections are imported where they are used, so that the other commands start quickly."""
 
 import argparse
 import hashlib
@@ -11,9 +11,6 @@ from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outpu
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
-from engine.present.comparison import comparison_text
-from engine.present.decisions import slices_as_text, weak_slices
-from engine.present.models import verdict_reason
 from engine.settings import as_flag
 from engine.tables.export import write_csv
 
@@ -117,6 +114,10 @@ def write_report(result: Comparison, files: list[Path], arguments: argparse.Name
 
 
 def describe(result: Comparison, as_json: bool, slices: str | None, explain: bool) -> str:
+    from engine.present.comparison import comparison_text
+    from engine.present.decisions import slices_as_text, weak_slices
+    from engine.present.models import verdict_reason
+
     found = {model: weak_slices(result, model, slices) for model in result.scored} if slices else {}
     if not as_json:
         parts = [

@@ -8,7 +8,6 @@ from pathlib import Path
 from engine.api import FittedModel
 from engine.cli.flags import READING, Commands, add_flags, given_settings
 from engine.cli.predict import MODEL_HELP, print_notes
-from engine.present.prediction import file_notes, stability_of_file, validation_section
 from engine.present.sections import Caption, Grid, Section, Text
 from engine.present.wording import wrapped
 from engine.settings import Settings, as_flag
@@ -27,6 +26,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_validate(arguments: argparse.Namespace) -> None:
+    from engine.present.prediction import file_notes, stability_of_file, validation_section  # slow to import
+
     model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
     name = Path(arguments.file).name
     with open_path(arguments.file) as file:

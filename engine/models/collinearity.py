@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy.linalg import null_space
-from scipy.spatial import KDTree
 
 from engine.errors import Note, quoted
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, column_names
@@ -109,7 +109,7 @@ def _copies(training: Training) -> dict[int, list[int]]:
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     directions = np.linalg.qr(np.random.default_rng(0).normal(size=(training.size, 3))).Q
     keys, reach = np.abs(units @ directions), 2 * np.sqrt(UNEXPLAINED)
-    tree = KDTree(keys)
+    tree = scipy.spatial.KDTree(keys)
     copies: dict[int, list[int]] = {}
     for first in np.flatnonzero(tree.query(keys, k=[2], distance_upper_bound=reach)[0] < np.inf):
         if numeric[first] not in copies:

@@ -12,6 +12,7 @@ from engine.errors import FourfoldError, Note, counted, setting
 from engine.tables.columns.cells import TEXT, Cells, DistinctWords, as_text
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import label_key
+from engine.threads import checkpoint
 
 READ_LESS = f"Read a stratified sample of the rows {setting('sample')} or fewer columns {setting('columns')}."
 _SEED = 0  # fixed, so that changing the seed of the folds does not change the table
@@ -28,7 +29,7 @@ def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | Non
     remarks: dict[str, list[int]] = defaultdict(list)
     size, held, allowed = 0, np.zeros(len(positions)), 0.0
     for block in blocks:
-        limits.checkpoint()
+        checkpoint()
         start, size = size, size + len(block.lines)
         if size > limits.MAX_ROWS:
             raise FourfoldError(

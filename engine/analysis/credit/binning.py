@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
+import scipy
 
 from engine.analysis.bins import BLANK, edge_texts, round_edges
 from engine.errors import FourfoldError, setting
@@ -106,7 +106,7 @@ def bin_numbers(feature: Feature, edges: np.ndarray, counts: np.ndarray, monoton
     if monotone:
         filled = np.flatnonzero(rows := counts[:-1].sum(axis=1))
         fits = (
-            isotonic_regression(counts[filled, 1] / rows[filled], weights=rows[filled], increasing=up)
+            scipy.optimize.isotonic_regression(counts[filled, 1] / rows[filled], weights=rows[filled], increasing=up)
             for up in (True, False)
         )
         options = [np.append(0, filled[fit.blocks[1:-1]]) for fit in fits] if len(filled) else options

@@ -108,7 +108,7 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
     given = {column_named(design.train.table, name): text for name, text in settings.cut_points}
     sources, fold, parts = _rows(result)
     check_memory(
-        len(fold) * (2 * len(design.features) + 40 * MOST_ON_CARD),
+        len(fold) * (len(design.features) + 200) + 2**24,
         "The scorecard",
         f"Use fewer rows {setting('sample')}.",
     )

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine import limits
 from engine.errors import Note, counted, quoted
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
@@ -16,6 +15,7 @@ from engine.sharing.saved.model import SavedModel, TrainingRange
 from engine.sharing.saved.reasons import main_reasons
 from engine.tables.lookup import blanks, match_columns
 from engine.tables.table import Table
+from engine.threads import checkpoint
 
 _CELLS_AT_ONCE = 2**20
 _MOST_WARNINGS = 4
@@ -97,7 +97,7 @@ def _log_posterior(saved: SavedModel, values: list[np.ndarray]) -> tuple[np.ndar
     step = max(_CELLS_AT_ONCE // len(saved.classifier.fill), 200)
     with np.errstate(all="ignore"):
         for start in range(0, len(values[0]), step):
-            limits.checkpoint()
+            checkpoint()
             rows = encode(columns, [column[start : start + step] for column in values])
             posterior[:, start : start + step] = block = log_softmax(saved.classifier.scores(rows))
             if saved.profile:
