@@ -53,6 +53,7 @@ class Inference:
 class NoInference:
     because: str
     tuned: bool = False  # the form of the model was chosen by looking at the classes
+    separated: bool = False
 
 
 def _rows(training: Training) -> tuple[np.ndarray, np.ndarray]:
@@ -65,20 +66,26 @@ def _rows(training: Training) -> tuple[np.ndarray, np.ndarray]:
 def infer(fit: FullFit) -> Inference | NoInference:
     options = fit.options
     if makes_choices(options) or options[MERGE_LEVELS]:
-        return NoInference("ordinary ones do not apply to a model that was tuned or selected on the same rows", True)
+        return NoInference(
+            "ordinary ones do not apply to a model that was tuned or selected on the same rows", tuned=True
+        )
     if options[logistic.RIDGE]:
         return NoInference("a ridge penalty pulls the coefficients toward zero")
     if fit.training.wide:
         return NoInference("there are more columns than rows")
-    if is_separated(fit):
-        return NoInference("the classes are separated, and a light penalty holds the coefficients back")
+    if any(note.code == "separation" for note in fit.scorer.notes):
+        return NoInference("the classes are separated, and a light penalty holds the coefficients back", separated=True)
     training = _complete_rows(fit.training)
-    if training is None:
-        return NoInference("filled blanks would make them misleading, and too few rows have no blank")
-    found = estimate(training, options)
-    if found.ridge:
-        rows = counted(training.size, "row")
-        return NoInference(f"filled blanks would make them misleading, and the {rows} with no blank are separated")
+    found = None if training is None else estimate(training, options)
+    if training is None or found is None or found.ridge:
+        worst = fit.features[min(fit.training.places, key=lambda j: fit.training.observed[:, j].sum())].name
+        left = (
+            "too few rows have no blank"
+            if training is None
+            else f"the {training.size:,} rows with no blank are separated"
+        )
+        because = f"filled blanks would make them misleading, and {left}. Leaving out '{worst}' would keep more rows"
+        return NoInference(because, separated=training is not None)
 
     (matrix, truth), basis = _rows(training), logistic.basis(training)
     odds = found.parameters @ basis.T @ matrix
@@ -108,10 +115,6 @@ def infer(fit: FullFit) -> Inference | NoInference:
         shifts[:, basis.shape[1] - 1 :: basis.shape[1]] -= _shifts_of_the_shares(truth, groups)
     factor = count / (count - 1) if count > MOST_JACKKNIFED else (count - 1) / count
     return Inference(*shared, factor * shifts.T @ shifts, confined, count)
-
-
-def is_separated(fit: FullFit) -> bool:
-    return any(note.code == "separation" for note in fit.scorer.notes)
 
 
 def _complete_rows(training: Training) -> Training | None:

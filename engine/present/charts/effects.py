@@ -1,11 +1,12 @@
 """A column's effect on the log-odds over its distribution, and a pair's as a heat map."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from engine.analysis.learned.effects import ColumnValues, Effect, PairEffect
+from engine.present.charts.learned import wrapped_label
 from engine.present.charts.style import (
     NEUTRAL,
     Figure,
@@ -24,19 +25,23 @@ from engine.settings import MODEL_NAMES
 _BARS = 0.25
 
 
-def effect_chart(effects: Mapping[str, Effect]) -> Figure:
-    """One column in some models."""
-    values = next(iter(effects.values())).values
+def effect_charts(columns: Sequence[Mapping[str, Effect]]) -> list[Figure]:
+    """Each column in some models, all on one scale."""
+    every = np.concatenate([[*one.log_odds, one.of_a_blank or 0] for effects in columns for one in effects.values()])
+    return [_effect_chart(effects, float(every.min()), max(float(np.ptp(every)), 0.1)) for effects in columns]
+
+
+def _effect_chart(effects: Mapping[str, Effect], low: float, height: float) -> Figure:
+    values, floor = next(iter(effects.values())).values, low - 1.2 * _BARS * height
     figure = new_figure(
-        f"The effect of {values.name} on the log-odds", values.name, "Change in log-odds", 260, legend=False
+        f"The effect of {values.name} on the log-odds", y="Change in log-odds", height=260, legend=False
     )
-    every = np.concatenate([[*one.log_odds, one.of_a_blank or 0] for one in effects.values()])
-    height = max(float(np.ptp(every)), 0.1)
+    figure.update_xaxes(title_text=wrapped_label(values.name))
     middles, widths = (values.edges[1:] + values.edges[:-1]) / 2, np.diff(values.edges)
     figure.add_bar(
         x=compact(middles),
         y=compact(_BARS * height * values.shares / max(values.shares.max(), 1e-9)),
-        base=float(every.min() - 1.2 * _BARS * height),
+        base=floor,
         width=float(0.9 * widths[0]),
         marker_color=faded(NEUTRAL, 0.35),
         customdata=compact(values.shares),
@@ -54,7 +59,7 @@ def effect_chart(effects: Mapping[str, Effect]) -> Figure:
     figure.update_xaxes(
         **(label_axis(values.levels, 24) if values.levels else {"exponentformat": "none"}), showgrid=False
     )
-    return figure.update_yaxes(zeroline=True)
+    return figure.update_yaxes(zeroline=True, range=[floor, low + 1.08 * height])
 
 
 def pair_chart(pair: PairEffect, k: int, against: int) -> Figure:

@@ -26,11 +26,15 @@ _FARTHEST = 1e6
 _LABEL_WIDTH = 26
 
 
+def wrapped_label(text: str) -> str:
+    return "<br>".join(map(literal, wrap(text, _LABEL_WIDTH)))
+
+
 def interval_chart(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame, none: float, model: str) -> Figure:
     """A forest plot of each row's value, lower end and upper end. A long label wraps, and is never cut."""
     middle, low, high = ends.to_numpy(float).T
-    lines = [wrap(label, _LABEL_WIDTH) or [""] for label in labels]
-    height = 90 + len(labels) * max(26, 10 + 15 * max(map(len, lines)))
+    wrapped = [wrapped_label(label) for label in labels]
+    height = 90 + len(labels) * max(26, 25 + 15 * max(label.count("<br>") for label in wrapped))
     figure, colour = new_figure(alt, axis, height=height, legend=False), model_colour(model)
     figure.add_scatter(
         x=middle.tolist(),
@@ -42,7 +46,7 @@ def interval_chart(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFram
         hovertemplate="%{customdata}: %{x:,.3~r}<extra></extra>",
     )
     figure.add_scatter(x=[none, none], y=[-0.5, len(labels) - 0.5], mode="lines", line=GUIDE, hoverinfo="skip")
-    ticks = label_axis(labels) | {"ticktext": ["<br>".join(map(literal, label)) for label in lines]}
+    ticks = label_axis(labels) | {"ticktext": wrapped}
     return figure.update_yaxes(**ticks, range=[len(labels) - 0.5, -0.5], showgrid=False)
 
 

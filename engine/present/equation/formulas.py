@@ -74,7 +74,7 @@ def _as_squares(classifier: LowRankQuadraticClassifier, layout: Layout) -> Quadr
     if len(classifier.mean) * layout.width**2 // 2 > _MOST_TERMS:
         raise FourfoldError(TOO_LONG)
     whitening = []
-    for blocks, correction in zip(classifier._precisions(layout), classifier.correction, strict=True):
+    for blocks, correction in zip(classifier.precisions(layout), classifier.correction, strict=True):
         along = blocks @ classifier.axes.T
         scale = np.sqrt(np.where(blocks.diagonal() > 0, blocks.diagonal(), 1))
         strengths, axes = np.linalg.eigh((blocks - along @ correction @ along.T) / scale / scale[:, None])

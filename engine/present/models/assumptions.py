@@ -12,12 +12,12 @@ from engine.analysis.decisions import verdict_of
 from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
 from engine.analysis.diagnostics.finding import FLAGGED, QUIET, SKIPPED, Finding
 from engine.analysis.result import Result
-from engine.errors import counted, joined, p_text
+from engine.errors import counted, joined
 from engine.present.charts import assumptions as charts
 from engine.present.charts.markup import class_key
 from engine.present.charts.style import NEUTRAL
 from engine.present.models.reasons import is_textbook, verdict_reason
-from engine.present.models.shared import Blocks
+from engine.present.models.shared import Blocks, p_clause
 from engine.present.sections import Answer, Caption, Chart, Grid, Key, Notes, Panels, Section
 from engine.settings import MODEL_NAMES
 
@@ -66,12 +66,7 @@ def assumptions_section(result: Result, checks: Checks) -> Section:
 
 def _measures(assumption: Assumption, finding: Finding[Any]) -> str:
     size = "" if finding.effect is None else assumption.size(finding.effect)
-    return size if finding.p_value is None else f"{size}, {_p(finding.p_value)}"
-
-
-def _p(p_value: float) -> str:
-    text = p_text(p_value)
-    return f"p {text}" if text.startswith("<") else f"p = {text}"
+    return size if finding.p_value is None else f"{size}, {p_clause(finding.p_value)}"
 
 
 def check_choices(result: Result, checks: Checks, key: str) -> list[str]:
@@ -115,8 +110,8 @@ def _normality(result: Result, checks: Checks, found: normality.Normality, choic
     ]
     rows = {
         label: {
-            "Skewness": f"{test.skewness:,.2f}\n{_p(test.skewness_p)}",
-            "Kurtosis": f"{test.kurtosis:,.2f}\n{_p(test.kurtosis_p)}",
+            "Skewness": f"{test.skewness:,.2f}\n{p_clause(test.skewness_p)}",
+            "Kurtosis": f"{test.kurtosis:,.2f}\n{p_clause(test.kurtosis_p)}",
             "Kurtosis if normal": f"{test.expected_kurtosis:,.2f}",
         }
         for label, test in found.mardia.items()
@@ -145,7 +140,7 @@ def _covariances(result: Result, checks: Checks, found: covariances.Covariances,
     if box := found.box:
         test = (
             f"Box's M gives chi-squared {box.chi_squared:,.2f} on {counted(box.degrees, 'degree')} of freedom "
-            f"({_p(box.p_value)}). Heavy tails alone can make it reject, so the result rests instead on shuffling "
+            f"({p_clause(box.p_value)}). Heavy tails alone can make it reject, so the result rests instead on shuffling "
             f"rows between the classes up to {covariances.SHUFFLES} times."
         )
         blocks.append(Caption(test))
@@ -199,7 +194,7 @@ def _separation(result: Result, checks: Checks, found: stability.Margins, choice
 ASSUMPTIONS = {
     "normality": Assumption(
         "Bell-shaped classes",
-        "classes that are not bell-shaped",
+        "non-normal classes",
         lambda shortfall: f"Q-Q R² {1 - shortfall:.3f}",
         normality.SHORTFALL,
         "LDA, QDA and Gaussian naive Bayes fit a bell curve to each class, so their probabilities can be off where "

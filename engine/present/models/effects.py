@@ -12,7 +12,7 @@ from engine.analysis.learned.refits import fold_fits
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.models.options import MAX_FEATURES
-from engine.present.charts.effects import effect_chart, pair_chart
+from engine.present.charts.effects import effect_charts, pair_chart
 from engine.present.models.shared import ClassPair, odds_of, ratio_text, small_panels
 from engine.present.sections import Block, Caption, Grid, Panels, Section
 
@@ -36,7 +36,7 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Se
     found = [effects.effect(fit, j, *pair) for j in columns]
     blanks = " A diamond at the right-hand edge is a blank." * any(one.of_a_blank is not None for one in found)
     blocks: list[Block] = [
-        small_panels([effect_chart({fit.model: one}) for one in found]),
+        small_panels(effect_charts([{fit.model: one} for one in found])),
         Caption(
             f"How the log-{odds_of(fit.classes, pair)} change as a column moves from its median or commonest level, "
             "averaged over the other columns (partial dependence). A rise of 0.7 doubles the odds. Grey bars show "

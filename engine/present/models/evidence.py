@@ -14,7 +14,7 @@ from engine.models.classifier import LinearClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.registry import MODELS
 from engine.present.charts.bridge import sigmoid_chart, steps_chart
-from engine.present.charts.effects import effect_chart
+from engine.present.charts.effects import effect_charts
 from engine.present.charts.markup import class_key
 from engine.present.charts.style import model_colour
 from engine.present.models.shared import Blocks, ClassPair, odds_of, small_panels
@@ -58,10 +58,12 @@ def example_row_section(fit: FullFit, pair: ClassPair, rank: float) -> Section:
 
 
 def terms_section(result: Result, columns: Sequence[int], pair: ClassPair, memo: Memo = no_memo) -> Section:
+    if not columns:
+        return Section.not_applicable("Each column's term", "No column varies in the training rows.")
     models = [model for model in result.scored if MODELS[model].classifier in (LinearClassifier, NaiveBayesClassifier)]
     fits = [full_fit(result, model, memo) for model in models]
     key = [("━" if MODELS[model].dash == "solid" else "╍", model_colour(model), MODEL_NAMES[model]) for model in models]
-    figures = [effect_chart({fit.model: effect(fit, j, *pair) for fit in fits}) for j in columns]
+    figures = effect_charts([{fit.model: effect(fit, j, *pair) for fit in fits} for j in columns])
     reading = (
         "Each term is drawn through 0 at the column's median or commonest level, over the spread of the training rows. "
         "A Gaussian term is straight when the two classes have the same spread, and curves when they do not. Naive "

@@ -6,13 +6,13 @@ from engine.analysis.compare import Memo, Progress, no_memo, no_progress
 from engine.analysis.learned.importance import RELATED, Importance, importance
 from engine.analysis.result import Result
 from engine.errors import FourfoldError, counted, quoted
+from engine.evaluation.paired import ALPHA
 from engine.present.charts.assumptions import MOST_BARS
 from engine.present.charts.importance import importance_chart
 from engine.present.models.shared import MOST_ROWS, Blocks
 from engine.present.sections import Caption, Chart, Grid, Section
 from engine.settings import model_name
 
-_ALPHA = 0.05
 _MOST_SETS = 3
 
 
@@ -54,7 +54,7 @@ def _interval(table: pd.DataFrame) -> list[str]:
 def _headline(found: Importance, model: str) -> str:
     """Allowing for the number of columns tried, by Bonferroni's rule."""
     columns, name = found.columns, model_name(model)
-    clear = list(columns.index[columns["p_value"] * len(columns) < _ALPHA])
+    clear = list(columns.index[columns["p_value"] * len(columns) < ALPHA])
     if not clear:
         return f"No one column clearly matters to {name} on rows that it never saw."
     rest = len(columns) - len(clear)

@@ -10,19 +10,19 @@ import pandas as pd
 from engine.analysis.compare import Memo, Progress, no_memo, no_progress
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import coefficients, likelihood
-from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer, is_separated
+from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer
 from engine.analysis.learned.terms import Term, Terms, figure_text
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted, setting
+from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
 from engine.models.registry import MODELS
 from engine.present.charts.assumptions import MOST_BARS
 from engine.present.charts.learned import loss_chart, odds_ratio_chart
 from engine.present.models.equation import percent_note
-from engine.present.models.shared import MOST_ROWS, Blocks, ClassPair, odds_of, ratio_text
+from engine.present.models.shared import MOST_ROWS, Blocks, ClassPair, odds_of, p_clause, ratio_text
 from engine.present.sections import Caption, Chart, Grid, Notes, Section
 
-_ALPHA = 0.05
 _FEW_EVENTS_EACH = 10
 _MOST_LEVELS_NAMED = 3
 
@@ -49,11 +49,15 @@ class LogisticView:
 
     @cached_property
     def separating_levels(self) -> list[coefficients.SeparatingLevel]:
-        return coefficients.separating_levels(self.fit)[:_MOST_LEVELS_NAMED] if is_separated(self.fit) else []
+        return coefficients.separating_levels(self.fit)[:_MOST_LEVELS_NAMED] if self.is_separated else []
 
     @property
     def firth_would_help(self) -> bool:
-        return is_separated(self.fit) and self.result.binary and not self.fit.whole.wide and not self.is_tuned
+        return self.is_separated and self.result.binary
+
+    @property
+    def is_separated(self) -> bool:
+        return isinstance(self.inference, NoInference) and self.inference.separated
 
     @property
     def is_tuned(self) -> bool:
@@ -125,7 +129,10 @@ class LogisticView:
         )
 
     def _formatted(self, table: pd.DataFrame) -> pd.DataFrame:
-        columns = {"Term": table["term"] + "\n" + table["per"], "Odds ratio": table["odds_ratio"].map(ratio_text)}
+        columns = {
+            "Term": table["term"] + "\n" + table["per"].replace("^([+×])", r"for \1", regex=True),
+            "Odds ratio": table["odds_ratio"].map(ratio_text),
+        }
         found, estimates = self.inference, table["estimate"].map(lambda value: figure_text(value, 6))
         if isinstance(found, NoInference):
             return pd.DataFrame({**columns, "Estimate": estimates})
@@ -135,7 +142,7 @@ class LogisticView:
             "Estimate": estimates,
             "Standard error": table["std_error"].map(figure_text),
             "z" if found.groups is None else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
-            "p": table["p_value"].map(p_text, na_action="ignore"),
+            "p": table["p_value"].map(p_text, na_action="ignore").replace(" ", "\u00a0", regex=True),
         }
         if found.training.size < self.fit.whole.size:
             columns["In the model"] = table["in_model"].map(lambda value: figure_text(value, 6))
@@ -214,7 +221,7 @@ class LogisticView:
 def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) -> Section:
     test = f"{whole.chi_squared:,.2f} on {counted(whole.parameters, 'degree')} of freedom"
     if not np.isnan(whole.p_value):
-        test += f"\np {p_text(whole.p_value)}".replace("p 0", "p = 0").replace("p 1", "p = 1")
+        test += f"\n{p_clause(whole.p_value)}"
     rarest = fit.classes[min(found.training.present, key=lambda k: found.training.count[k])]
     figures = {
         "Rows": f"{whole.rows:,}",
@@ -233,7 +240,7 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
 def _surest_effect(table: pd.DataFrame, label: str) -> str | None:
     """The term with the least p-value, in words, if it stands out from chance among all the terms."""
     terms = table.iloc[1:].dropna(subset="p_value")
-    if terms.empty or terms["p_value"].min() * len(terms) >= _ALPHA:
+    if terms.empty or terms["p_value"].min() * len(terms) >= ALPHA:
         return None
     row = terms.sort_values("statistic", key=abs, ascending=False).nsmallest(1, "p_value").iloc[0]
     ratio, low, high = (ratio_text(row[f"odds_ratio{end}"]) for end in ("", "_lower", "_upper"))

@@ -6,6 +6,7 @@ import pandas as pd
 
 from engine.analysis.learned.terms import figure_text
 from engine.analysis.result import Result
+from engine.errors import p_text
 from engine.present.charts.style import Figure
 from engine.present.sections import Block, Caption, Grid, Panels
 
@@ -28,6 +29,11 @@ def default_pairs(result: Result) -> list[ClassPair]:
 
 def odds_of(classes: Sequence[str], pair: ClassPair) -> str:
     return f"odds of '{classes[pair[0]]}' against '{classes[pair[1]]}'"
+
+
+def p_clause(p_value: float) -> str:
+    text = p_text(p_value)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
 def number_grid(table: pd.DataFrame, digits: int = 5) -> list[Block]:

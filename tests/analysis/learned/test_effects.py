@@ -10,7 +10,7 @@ from engine.analysis.learned import effects, gaussians, naive
 from engine.analysis.learned.refits import fold_fits
 from engine.analysis.learned.terms import Terms
 from engine.models.classifier import softmax
-from engine.present.charts.effects import effect_chart, pair_chart
+from engine.present.charts.effects import effect_charts, pair_chart
 from tests.analysis.examples import ODD, bent, compare_messy, sample
 
 
@@ -25,7 +25,9 @@ def test_a_straight_models_effect_is_its_coefficient():
     x = balance.values.x
     np.testing.assert_allclose(balance.log_odds, 0.0057381 * (x - x[balance.values.typical]), rtol=1e-4)
     np.testing.assert_allclose(student.log_odds, [0, -0.71488], atol=1e-5)
-    bars, line = effect_chart({"logistic": student}).data
+    figures = effect_charts([{"logistic": student}, {"logistic": balance}])
+    assert figures[0].layout.yaxis.range == figures[1].layout.yaxis.range
+    bars, line = figures[0].data
     np.testing.assert_allclose(bars.customdata, [0.7056, 0.2944], atol=1e-6)
     np.testing.assert_allclose(line.y, student.log_odds, atol=1e-6)
 
