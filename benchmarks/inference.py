@@ -1,8 +1,9 @@
-"""The Models page: how often its claims are wrong and how often they find what is there.
+"""The Models page: how often its claims are wrong, how often they find what is there, and what its tabs cost.
 
 Each simulation draws one table and returns whether the claim was made.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,13 +15,18 @@ from numpy.random import Generator
 
 import engine
 from benchmarks.measure import Figure
+from benchmarks.memory import mixed
+from benchmarks.wide import genes
+from engine.analysis import compare_tables
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned.coefficients import coefficient_table
 from engine.analysis.learned.importance import importance
 from engine.analysis.learned.inference import Inference, infer
 from engine.analysis.learned.likelihood import likelihood_ratio_tests, wald_tests
 from engine.analysis.learned.marker import marker_gains
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
+from engine.models.registry import MODELS
+from tests.app import errors, go_to, open_page, upload
 
 Simulation = Callable[[Generator, float], bool]
 
@@ -33,7 +39,7 @@ def _inference(frame: pd.DataFrame, **settings: Any) -> tuple[Inference, pd.Data
     fit = full_fit(engine.compare(frame, "y", models=["logistic"], validation="train", **settings), "logistic")
     found = infer(fit)
     assert isinstance(found, Inference)
-    return found, coefficient_table(fit, found, Terms(fit), 1, 0).set_index("term")
+    return found, coefficient_table(fit, found, RegressionTerms(fit), 1, 0).set_index("term")
 
 
 def with_blanks(random: Generator, effect: float) -> bool:
@@ -116,7 +122,33 @@ def rate(simulation: Simulation, effect: float, repeats: int) -> float:
     return float(np.mean([simulation(random, effect) for _ in range(repeats)]))
 
 
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def slowest_tab(name: str, frame: pd.DataFrame) -> Figure:
+    """Each tab's first drawing, for each model, over the comparison's own CPU time."""
+    app = upload(open_page("data"), "table.parquet", frame.to_parquet())
+    work = app.session_state.workspace
+    work.change(target="outcome")
+    table, ratios = work.table(), {}
+    comparison = _cpu_seconds(lambda: compare_tables(table, work.settings))
+    go_to(app, "compare")
+    for tab in ("assumptions", "learned", "columns", "evidence", "rows"):
+        for model in MODELS:
+            work.controls = {"models.tab": tab, "model": model}
+            ratios[f"{tab}, {model}"] = _cpu_seconds(lambda: go_to(app, "models")) / comparison
+            assert not errors(app)
+    worst = max(ratios, key=ratios.__getitem__)
+    measured = f"{ratios[worst]:.2f} times ({worst})"
+    return Figure(f"The slowest Models tab over the comparison, {name}", measured, "1.5 times", ratios[worst] <= 1.5)
+
+
 def run(folder: Path) -> Iterator[Figure]:
+    yield slowest_tab("300,000 mixed rows", mixed(300_000))
+    yield slowest_tab("100 x 20,000", genes(20_000, awkward=True))
     for claim, (simulation, effect) in CLAIMS.items():
         error, power = rate(simulation, 0.0, 1000), rate(simulation, effect, 300)
         yield Figure(

@@ -21,8 +21,9 @@ def tab(work: Workspace, result: Result) -> None:
     show.text(about.summary)
     # Inline, so that it wraps on a phone.
     st.markdown(rf"$\text{{score}}_k = {about.formula}$", text_alignment="center")
+    prepared = ", for the columns after their preparation" * bool(fit.steps)
     show.caption(
-        f"For class k, {about.symbols}. Its probability is its share of the sum of exp(score). "
+        f"For class k, {about.symbols}{prepared}. Its probability is its share of the sum of exp(score). "
         f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."
     )
     show.section(sections.preparation_section(fit), "preparation")

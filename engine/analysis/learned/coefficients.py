@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from engine.analysis.fitted import FullFit
 from engine.analysis.learned.inference import Inference, NoInference
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from engine.errors import plain
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth
@@ -31,7 +31,7 @@ class SeparatingLevel(NamedTuple):
 
 @one_blas_thread()
 def coefficient_table(
-    fit: FullFit, inference: Inference | NoInference, terms: Terms, k: int, against: int
+    fit: FullFit, inference: Inference | NoInference, terms: RegressionTerms, k: int, against: int
 ) -> pd.DataFrame:
     """The log-odds of class k against another: a row for the constant and for each term.
 
@@ -64,7 +64,7 @@ def coefficient_table(
     return table
 
 
-def _coefficients(classifier: LinearClassifier, terms: Terms, k: int, against: int) -> np.ndarray:
+def _coefficients(classifier: LinearClassifier, terms: RegressionTerms, k: int, against: int) -> np.ndarray:
     weights = classifier.weights[k] - classifier.weights[against]
     constant = classifier.intercept[k] - classifier.intercept[against] + weights @ terms.origin
     return np.append(constant, terms.slopes(weights))
@@ -74,7 +74,7 @@ def _spread(contrasts: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(((contrasts @ covariance) * contrasts).sum(axis=1), 0))
 
 
-def _contrasts(inference: Inference, terms: Terms, k: int, against: int) -> tuple[np.ndarray, np.ndarray]:
+def _contrasts(inference: Inference, terms: RegressionTerms, k: int, against: int) -> tuple[np.ndarray, np.ndarray]:
     """Each coefficient as a combination of the raveled parameters, and whether the rows determine it."""
     training = inference.training
     contrasts = np.vstack([terms.origin @ training.coordinates, terms.slopes(training.coordinates.T).T])
@@ -96,7 +96,7 @@ def _contrasts(inference: Inference, terms: Terms, k: int, against: int) -> tupl
 
 
 def _profile(
-    table: pd.DataFrame, inference: Inference, best: firth.FirthEstimate, terms: Terms, contrasts: np.ndarray
+    table: pd.DataFrame, inference: Inference, best: firth.FirthEstimate, terms: RegressionTerms, contrasts: np.ndarray
 ) -> None:
     """Wald's intervals go wrong where the rows say least about a term, so a large table profiles those terms alone."""
     design, truth = inference.design, inference.truth
@@ -107,7 +107,7 @@ def _profile(
         table.loc[row, ["p_value", "profiled"]] = firth.p_value(design, truth, best, contrasts[row]), True
 
 
-def with_odds_ratios(table: pd.DataFrame, terms: Terms, steps: Mapping[str, float]) -> pd.DataFrame:
+def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping[str, float]) -> pd.DataFrame:
     """An odds ratio is for `steps[column]` more of a column, or that many times as much if its logarithm is used."""
     lengths, per = [np.nan], [""]
     for term in terms.terms:

@@ -14,11 +14,12 @@ from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import Pipeline
 
 _POINTS = 25
+_BULK = np.linspace(0.02, 0.98, 13)
 _BINS = 30
 _MOST_VALUES = 20_000
 # The other columns take their values from at most this many training rows, and from fewer when rows are long.
-_BACKGROUND = 50
-_BACKGROUND_CELLS = 5_000
+_BACKGROUND = 200
+_BACKGROUND_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +111,9 @@ def effect(fit: FullFit, j: int, k: int, against: int) -> Effect:
 
 
 def pair_effect(fit: FullFit, pair: tuple[int, int], k: int, against: int) -> PairEffect:
-    across, up = (column_values(fit, j, np.linspace(0.02, 0.98, 13)) for j in pair)
+    across, up = (column_values(fit, j, _BULK) for j in pair)
     x, y = np.meshgrid(across.x, up.x)
-    rows = _background(fit)[:10]
+    rows = _background(fit, 4)
     odds = _mean_log_odds(fit.scorer, rows, {pair[0]: x.ravel(), pair[1]: y.ravel()}, k, against).reshape(x.shape)
     return PairEffect(across, up, odds - odds[up.typical, across.typical])
 
@@ -120,15 +121,15 @@ def pair_effect(fit: FullFit, pair: tuple[int, int], k: int, against: int) -> Pa
 def stability(
     fit: FullFit, refits: Sequence[FittedClassifier], columns: Sequence[int], k: int, against: int
 ) -> pd.DataFrame:
-    """For each column, the log odds ratio between the two deciles or levels that the full fit puts farthest apart.
+    """For each column, the log odds ratio between the two values in the bulk that the full fit puts farthest apart.
 
     Beside it stand its least and greatest among the refits, and how many of those use the column and agree in sign.
     """
-    rows, found = _background(fit)[:10], {}
+    rows, found = _background(fit), {}
     refits = [refit for refit in refits if np.isfinite(refit.intercept[[k, against]]).all()]
     used = [used_columns(refit, rows) for refit in refits]
     for j in columns:
-        values = column_values(fit, j, np.linspace(0.1, 0.9, 9))
+        values = column_values(fit, j, _BULK)
         odds = _mean_log_odds(fit.scorer, rows, {j: values.x}, k, against)
         ends = sorted([int(odds.argmin()), int(odds.argmax())]) if np.ptp(odds) else [0, len(odds) - 1]
         whole = odds[ends[1]] - odds[ends[0]]
@@ -146,8 +147,10 @@ def stability(
     return pd.DataFrame.from_dict(found, orient="index")
 
 
-def _background(fit: FullFit) -> DesignMatrix:
-    return fit.some_rows(int(np.clip(_BACKGROUND_CELLS // fit.whole.layout.width, 1, _BACKGROUND)))
+def _background(fit: FullFit, thinning: int = 1) -> DesignMatrix:
+    return fit.some_rows(
+        int(np.clip(_BACKGROUND_CELLS // fit.whole.layout.width // thinning, 1, _BACKGROUND // thinning))
+    )
 
 
 def _mean_log_odds(

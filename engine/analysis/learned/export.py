@@ -10,7 +10,7 @@ from engine.analysis.learned.coefficients import coefficient_table
 from engine.analysis.learned.importance import importance
 from engine.analysis.learned.inference import Inference, infer
 from engine.analysis.learned.likelihood import likelihood_ratio_tests
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.models.registry import MODELS
 
@@ -21,7 +21,7 @@ def explanation_dict(result: Result, model: str, memo: Memo = no_memo) -> dict[s
     if MODELS[model].description.view != "coefficients":
         return {"importance": _records(columns.reset_index())}
     fit = full_fit(result, model, memo)
-    inference, terms = infer(fit), Terms(fit)
+    inference, terms = infer(fit), RegressionTerms(fit)
     tests = likelihood_ratio_tests(inference) if isinstance(inference, Inference) else pd.DataFrame()
     tests = tests.reindex(columns=["statistic", "df", "p_value"])
     columns = columns.join(tests.set_axis(["drop_deviance", "drop_df", "drop_p_value"], axis=1))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.fitted import FullFit, points_to_draw
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from engine.models.algebra import UNEXPLAINED
 from engine.models.classifier import LinearClassifier
 from engine.models.lda import fitting as lda
@@ -31,7 +31,7 @@ def priors(fit: FullFit) -> np.ndarray:
     return np.exp(fit.options.log_priors(fit.training.count))
 
 
-def class_means(fit: FullFit, terms: Terms) -> pd.DataFrame:
+def class_means(fit: FullFit, terms: RegressionTerms) -> pd.DataFrame:
     """(terms, classes), with blanks filled as the models fill them. A level's mean is its share of the class."""
     training = fit.training
     seen = training.observed[np.ix_(training.present, training.layout.owner)] / training.count[training.present, None]
@@ -39,7 +39,7 @@ def class_means(fit: FullFit, terms: Terms) -> pd.DataFrame:
     return pd.DataFrame(terms.values(means).T, terms.names, [fit.classes[k] for k in training.present])
 
 
-def covariance(fit: FullFit, terms: Terms, k: int | None = None) -> pd.DataFrame:
+def covariance(fit: FullFit, terms: RegressionTerms, k: int | None = None) -> pd.DataFrame:
     """QDA's covariance for class k, or LDA's shared one, after any shrinkage."""
     training = fit.training
     covariances = MODELS[fit.model].covariances
@@ -54,7 +54,7 @@ def covariance(fit: FullFit, terms: Terms, k: int | None = None) -> pd.DataFrame
     return pd.DataFrame(back @ inner @ back.T, terms.names, terms.names)
 
 
-def _within_classes(fit: FullFit, terms: Terms) -> np.ndarray:
+def _within_classes(fit: FullFit, terms: RegressionTerms) -> np.ndarray:
     """(terms, training rows) each value less its class's mean."""
     training = fit.training
     rows, truth = training.data.rows[: training.size], training.data.truth[: training.size]
@@ -67,7 +67,7 @@ def has_many_terms(fit: FullFit) -> bool:
     return fit.training.layout.width > _MOST_TERMS or fit.training.wide
 
 
-def discriminant_functions(fit: FullFit, terms: Terms) -> pd.DataFrame:
+def discriminant_functions(fit: FullFit, terms: RegressionTerms) -> pd.DataFrame:
     """LDA's score for each class, as the textbook has it: a constant, then the weights S^-1 mean.
 
     With many terms, a part that all classes share is left out, which spares the inverse.
@@ -88,7 +88,7 @@ def discriminant_functions(fit: FullFit, terms: Terms) -> pd.DataFrame:
     return pd.DataFrame(np.vstack([constants, weights / spread]), names, means.columns)
 
 
-def projection(fit: FullFit, terms: Terms) -> Projection:
+def projection(fit: FullFit, terms: RegressionTerms) -> Projection:
     training = fit.training
     axes, shares = lda.projection(training, fit.final_options)
     names, weights = [f"Axis {place + 1}" for place in range(len(axes))], terms.slopes(axes).T

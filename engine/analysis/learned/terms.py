@@ -40,7 +40,7 @@ class Term:
         return 2.0 if self.feature.log else float(10.0 ** np.round(np.log10(self.spread) - 0.2))
 
 
-class Terms:
+class RegressionTerms:
     """The terms of logistic regression, LDA and QDA. The reference is a column's first level unless one is named."""
 
     def __init__(

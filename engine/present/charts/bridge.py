@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from engine.analysis.learned.naive import LogOddsTerms
 from engine.present.charts.assumptions import GUIDE
+from engine.present.charts.learned import wrapped_label
 from engine.present.charts.style import (
     NEUTRAL,
     Figure,
@@ -26,7 +27,7 @@ _REACH = 12
 def steps_chart(steps: pd.Series, k: int, against: int, model: str) -> Figure:
     """One row's log-odds built up term by term. A bar takes the colour of the class that it favours."""
     values, labels = [*steps, steps.sum()], [*steps.index, "Total"]
-    figure = new_figure("One row's log-odds, term by term", "Log-odds", height=320, legend=False)
+    figure = new_figure("One row's log-odds, term by term", "Log-odds", height=380, legend=False)
     figure.add_bar(
         x=values,
         base=[0, *steps.cumsum().iloc[:-1], 0],
@@ -46,7 +47,8 @@ def steps_chart(steps: pd.Series, k: int, against: int, model: str) -> Figure:
     )
     ends = np.append(steps.cumsum(), 0)
     figure.update_xaxes(zeroline=True, range=[ends.min() - 0.25 * np.ptp(ends), ends.max() + 0.25 * np.ptp(ends)])
-    return figure.update_yaxes(**label_axis(labels, 30), autorange="reversed", showgrid=False)
+    ticks = label_axis(labels) | {"ticktext": list(map(wrapped_label, labels))}
+    return figure.update_yaxes(**ticks, autorange="reversed", showgrid=False)
 
 
 def sigmoid_chart(sums: LogOddsTerms, row: int, k: int, classes: Sequence[str], model: str) -> Figure:
@@ -54,7 +56,7 @@ def sigmoid_chart(sums: LogOddsTerms, row: int, k: int, classes: Sequence[str], 
     reach = float(np.clip(np.abs(sums.odds).max(), 5, _REACH))
     x, odds = np.linspace(-reach, reach, 97), np.clip(sums.odds, -reach, reach)
     alt = "The sigmoid that turns log-odds into a probability"
-    figure = new_figure(alt, "Log-odds", f"Probability of {classes[k]}", 320, legend=False)
+    figure = new_figure(alt, "Log-odds", f"Probability of {classes[k]}", 380, legend=False)
     line = {"color": model_colour(model), "width": 2.4}
     figure.add_scatter(x=compact(x), y=compact(expit(x)), mode="lines", line=line, name="Sigmoid", hoverinfo="skip")
     for place in np.unique(sums.truth).tolist():

@@ -23,11 +23,12 @@ from engine.present.charts.style import (
 )
 
 _FARTHEST = 1e6
-_LABEL_WIDTH = 26
+_LABEL_WIDTH = 28
 
 
 def wrapped_label(text: str) -> str:
-    return "<br>".join(map(literal, wrap(text, _LABEL_WIDTH)))
+    lines = wrap(text.replace("_", "_ "), _LABEL_WIDTH)  # so that a line may end after an underscore
+    return "<br>".join(literal(line.replace("_ ", "_")) for line in lines)
 
 
 def interval_chart(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame, none: float, model: str) -> Figure:

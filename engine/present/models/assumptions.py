@@ -41,6 +41,10 @@ def why_section(result: Result, checks: Checks) -> Section:
     flaws = joined(ASSUMPTIONS[key].flaw for key, finding in checks.findings.items() if finding.flagged)
     if not flaws:
         found = "The checks find no assumption clearly broken."
+    elif not is_textbook(result):
+        found = (
+            f"In the columns as they are, the checks find {flaws}. Tuning or preparation can allow for some of that."
+        )
     elif verdict.outcome == "too_close" and len(verdict.contenders) == len(result.scored):
         found = f"The checks find {flaws}, but that puts no model measurably behind."
     else:
@@ -140,7 +144,7 @@ def _covariances(result: Result, checks: Checks, found: covariances.Covariances,
     if box := found.box:
         test = (
             f"Box's M gives chi-squared {box.chi_squared:,.2f} on {counted(box.degrees, 'degree')} of freedom "
-            f"({p_clause(box.p_value)}). Heavy tails alone can make it reject, so the result rests instead on shuffling "
+            f"({p_clause(box.p_value)}). Heavy tails alone can make it reject, so the result rests on shuffling "
             f"rows between the classes up to {covariances.SHUFFLES} times."
         )
         blocks.append(Caption(test))
@@ -222,7 +226,7 @@ ASSUMPTIONS = {
     ),
     "linearity": Assumption(
         "Linear log-odds",
-        "log-odds that are not linear",
+        "curved log-odds",
         "curves lower the log loss by {:.1%}".format,
         linearity.GAIN,
         "Logistic regression and LDA give each step in a column the same effect on the log-odds, and more rows will "

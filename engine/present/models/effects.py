@@ -10,13 +10,13 @@ from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import effects
 from engine.analysis.learned.refits import fold_fits
 from engine.analysis.result import Result
-from engine.errors import FourfoldError
+from engine.errors import FourfoldError, counted
 from engine.models.options import MAX_FEATURES
 from engine.present.charts.effects import effect_charts, pair_chart
 from engine.present.models.shared import ClassPair, odds_of, ratio_text, small_panels
 from engine.present.sections import Block, Caption, Grid, Panels, Section
 
-_MOST_PAIRS = 12
+_OPEN_PAIRS = 4
 _MOST_STABLE = 20
 _NO_P_VALUES = (
     "Ordinary p-values and intervals do not apply here, because the same rows also chose the model's form. In their "
@@ -43,14 +43,16 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Se
             f"where the training rows lie.{blanks}"
         ),
     ]
-    if joined := effects.column_pairs(fit)[:_MOST_PAIRS]:
+    if joined := effects.column_pairs(fit):
         maps = [pair_chart(effects.pair_effect(fit, two, *pair), *pair) for two in joined]
         reading = (
             f"The log-{odds_of(fit.classes, pair)} for two columns together, against a row with both at their median "
             "or commonest level. The effect of each depends on the other (an interaction). Some corners may hold few "
             "rows."
         )
-        blocks.append(Section("Pairs of columns", [Panels(maps, 2), Caption(reading)]))
+        rest = maps[_OPEN_PAIRS:]
+        more = Section(counted(len(rest), "more pair"), [Panels(rest, 2)], folded=True) if rest else None
+        blocks.append(Section("Pairs of columns", [Panels(maps[:_OPEN_PAIRS], 2), Caption(reading), more]))
     return Section(title, blocks)
 
 
@@ -79,8 +81,9 @@ def stability_section(
         table["Chosen in"] = found["used"].astype(str) + out_of
     cut = f" These are the {_MOST_STABLE} strongest of {len(columns):,} columns." * (len(columns) > _MOST_STABLE)
     method = (
-        f"The {odds_of(fit.classes, pair)}, between the two deciles or levels of a column that the model puts farthest "
-        "apart. The whole procedure was repeated on each fold's training rows. Those overlap, so the range is much "
+        f"The {odds_of(fit.classes, pair)}, between the two levels, or values in the middle 96% of a column, that the "
+        "model puts farthest apart. "
+        "The whole procedure was repeated on each fold's training rows. Those overlap, so the range is much "
         "narrower than a confidence interval, and agreement does not prove an effect: a column's importance on "
         f"held-out rows is the test of that.{cut}"
     )

@@ -5,7 +5,7 @@ import pandas as pd
 from engine.analysis.diagnostics.sample import by_separation
 from engine.analysis.fitted import FullFit
 from engine.analysis.learned import gaussians
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from engine.present.charts.learned import loading_chart, projection_chart
 from engine.present.charts.markup import class_key
 from engine.present.models.shared import MOST_COLUMNS, Blocks, number_grid
@@ -15,7 +15,7 @@ _MOST_CLASSES = 12
 
 
 def shared_covariance_section(fit: FullFit) -> Section:
-    terms, rows = Terms(fit), fit.training.size
+    terms, rows = RegressionTerms(fit), fit.training.size
     found = gaussians.projection(fit, terms)
     drawn = f"A sample of {len(found.truth):,}, rich in rare classes, of the" if len(found.truth) < rows else "The"
     ends = pd.DataFrame(
@@ -44,10 +44,10 @@ def class_covariances_section(fit: FullFit, k: int | None = None) -> Section:
     """With the covariance of class k, or of each."""
     classes = fit.training.present[:_MOST_CLASSES].tolist() if k is None else [k]
     each = [_covariance(f"The covariance of '{fit.classes[k]}'", fit, k) for k in classes]
-    return Section("", [_means(fit, Terms(fit)), *each])
+    return Section("", [_means(fit, RegressionTerms(fit)), *each])
 
 
-def _means(fit: FullFit, terms: Terms) -> Section:
+def _means(fit: FullFit, terms: RegressionTerms) -> Section:
     means = gaussians.class_means(fit, terms)
     if gaussians.has_many_terms(fit):
         ranks = {j: rank for rank, j in enumerate(by_separation(fit.training))}
@@ -67,5 +67,5 @@ def _covariance(title: str, fit: FullFit, k: int | None) -> Section:
         columns = sorted([j for j in by_separation(fit.training) if j in fit.training.places][:MOST_COLUMNS])
         meaning += f" These are the {len(columns)} columns whose class means lie farthest apart."
     return Section(
-        title, [*number_grid(gaussians.covariance(fit, Terms(fit, columns=columns), k), 4), Caption(meaning)]
+        title, [*number_grid(gaussians.covariance(fit, RegressionTerms(fit, columns=columns), k), 4), Caption(meaning)]
     )

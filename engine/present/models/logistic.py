@@ -11,7 +11,7 @@ from engine.analysis.compare import Memo, Progress, no_memo, no_progress
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import coefficients, likelihood
 from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer
-from engine.analysis.learned.terms import Term, Terms, figure_text
+from engine.analysis.learned.terms import RegressionTerms, Term, figure_text
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted, setting
 from engine.evaluation.paired import ALPHA
@@ -45,7 +45,7 @@ class LogisticView:
     @cached_property
     def columns(self) -> dict[str, Term]:
         """A term of each column, which knows its levels or its usual step."""
-        return {term.feature.name: term for term in Terms(self.fit).terms}
+        return {term.feature.name: term for term in RegressionTerms(self.fit).terms}
 
     @cached_property
     def separating_levels(self) -> list[coefficients.SeparatingLevel]:
@@ -90,7 +90,7 @@ class LogisticView:
     def coefficients_section(
         self, pair: ClassPair, references: Mapping[str, str] | None = None, steps: Mapping[str, float] | None = None
     ) -> Section:
-        fit, terms = self.fit, Terms(self.fit, references)
+        fit, terms = self.fit, RegressionTerms(self.fit, references)
         key = ("coefficients", fit.model, (fit.options.settings, pair, tuple((references or {}).items())))
         table = self.memo(key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
         table = coefficients.with_odds_ratios(table, terms, steps or {})
@@ -129,18 +129,14 @@ class LogisticView:
         )
 
     def _formatted(self, table: pd.DataFrame) -> pd.DataFrame:
-        columns = {
-            "Term": table["term"] + "\n" + table["per"].replace("^([+×])", r"for \1", regex=True),
-            "Odds ratio": table["odds_ratio"].map(ratio_text),
-        }
+        columns = {"Term": table["term"] + "\n" + table["per"].replace("^([+×])", r"for \1", regex=True)}
+        ratio, low, high = (table[f"odds_ratio{end}"].map(ratio_text) for end in ("", "_lower", "_upper"))
         found, estimates = self.inference, table["estimate"].map(lambda value: figure_text(value, 6))
         if isinstance(found, NoInference):
-            return pd.DataFrame({**columns, "Estimate": estimates})
-        low, high = (table[f"odds_ratio_{end}"].map(ratio_text) for end in ("lower", "upper"))
+            return pd.DataFrame({**columns, "Odds ratio": ratio, "Estimate": estimates})
         columns |= {
-            "95% interval": (low + " to " + high).where(low != "", ""),
-            "Estimate": estimates,
-            "Standard error": table["std_error"].map(figure_text),
+            "Odds ratio\n95% interval": ratio + "\n" + (low + " to " + high).where(low != "", ""),
+            "Estimate\nStandard error": estimates + "\n" + table["std_error"].map(figure_text),
             "z" if found.groups is None else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
             "p": table["p_value"].map(p_text, na_action="ignore").replace(" ", "\u00a0", regex=True),
         }

@@ -17,13 +17,13 @@ from engine.analysis.learned.coefficients import coefficient_table, separating_l
 from engine.analysis.learned.export import explanation_dict
 from engine.analysis.learned.inference import infer
 from engine.analysis.learned.likelihood import fit_statistics, likelihood_ratio_tests, wald_tests
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from tests.analysis.examples import ODD, compare_messy, messy, one_class_ward, sample
 
 
 def coefficients(result, k=1, against=0, references=None, steps=None):
     fit = full_fit(result, "logistic")
-    terms = Terms(fit, references)
+    terms = RegressionTerms(fit, references)
     return with_odds_ratios(coefficient_table(fit, infer(fit), terms, k, against), terms, steps or {}).set_index("term")
 
 

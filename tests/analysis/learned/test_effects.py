@@ -8,7 +8,7 @@ import pytest
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned import effects, gaussians, naive
 from engine.analysis.learned.refits import fold_fits
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from engine.models.classifier import softmax
 from engine.present.charts.effects import effect_charts, pair_chart
 from tests.analysis.examples import ODD, bent, compare_messy, sample
@@ -66,7 +66,7 @@ def test_the_fold_fits_are_those_that_were_measured(model):
 
 def test_a_tuned_models_covariances_and_terms_are_those_that_it_uses():
     fit = full_fit(tuned(), "qda")
-    terms = Terms(fit)
+    terms = RegressionTerms(fit)
     whitening = terms.slopes(fit.classifier.whitening[1])
     np.testing.assert_allclose(gaussians.covariance(fit, terms, 1), np.linalg.inv(whitening.T @ whitening), atol=1e-8)
     fit = full_fit(tuned(), "nb")

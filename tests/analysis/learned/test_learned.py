@@ -11,7 +11,7 @@ import engine
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned import gaussians, naive, sizes
 from engine.analysis.learned.effects import effect
-from engine.analysis.learned.terms import Terms
+from engine.analysis.learned.terms import RegressionTerms
 from engine.models.classifier import softmax
 from tests.analysis.examples import classifier_of, compare_messy, messy, sample
 
@@ -19,7 +19,7 @@ from tests.analysis.examples import classifier_of, compare_messy, messy, sample
 def test_iris_projection():
     result, frame = sample("iris"), engine.load_sample("iris")
     found, x = (
-        gaussians.projection(full_fit(result, "lda"), Terms(full_fit(result, "lda"))),
+        gaussians.projection(full_fit(result, "lda"), RegressionTerms(full_fit(result, "lda"))),
         frame.drop(columns="species"),
     )
     assert f"{found.shares[0]:.2%}" == "99.12%"
@@ -36,7 +36,7 @@ def test_iris_projection():
 
 def test_priors_means_and_covariances_are_in_the_users_units():
     result, frame = sample("penguins"), engine.load_sample("penguins")
-    terms = Terms(full_fit(result, "lda"))
+    terms = RegressionTerms(full_fit(result, "lda"))
     x = frame[terms.names[:-1]].assign(male=(frame["sex"] == "male").astype(float).mask(frame["sex"].isna()))
     classes = x.fillna(x.mean()).groupby(frame["species"])
     np.testing.assert_allclose(gaussians.priors(full_fit(result, "lda")), classes.size() / len(x))
@@ -49,7 +49,7 @@ def test_priors_means_and_covariances_are_in_the_users_units():
 def test_discriminant_functions():
     frame = engine.load_sample("iris")
     result, x = sample("iris", estimator="mle"), frame.drop(columns="species")
-    functions = gaussians.discriminant_functions(full_fit(result, "lda"), Terms(full_fit(result, "lda")))
+    functions = gaussians.discriminant_functions(full_fit(result, "lda"), RegressionTerms(full_fit(result, "lda")))
     peer = LinearDiscriminantAnalysis(solver="lsqr").fit(x, frame["species"])
     np.testing.assert_allclose(functions, np.vstack([peer.intercept_, peer.coef_.T]))
 
