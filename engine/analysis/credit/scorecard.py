@@ -20,7 +20,7 @@ from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
 from engine.limits import check_memory
 from engine.models.classifier import LinearClassifier, log_softmax
 from engine.models.logistic import LOGISTIC
-from engine.models.options import Options
+from engine.models.options import MAX_FEATURES, Options
 from engine.models.training import Training
 from engine.settings import Settings
 from engine.tables.lookup import column_named, numbers
@@ -211,7 +211,7 @@ def _fit(
     """A column whose points would run against its own weight of evidence leaves the card, as lenders require."""
     value = {name: own.bins[part].information.sum() for name, own in columns.items()}
     bins = {name: columns[name].bins[part] for name in sorted(value, key=lambda name: -value[name])}
-    most = min(getattr(result.settings, "max_features", None) or MOST_ON_CARD, MOST_ON_CARD)
+    most = min(result.settings[MAX_FEATURES] or MOST_ON_CARD, MOST_ON_CARD)
     informative = [name for name in bins if value[name] >= LEAST_INFORMATION]
     left_out = dict.fromkeys(bins.keys() - set(informative), "weak") | dict.fromkeys(informative[most:], "full")
     scaling, safer = Scaling.of(result.settings), 1 - 2 * (np.arange(2) == result.focus)

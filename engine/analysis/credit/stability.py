@@ -55,7 +55,7 @@ def _count(values: np.ndarray, edges: tuple[float, ...] | None, size: int) -> np
     if edges is None:
         return np.bincount(np.where((values < 0) | (values >= size), size - 1, values), minlength=size)
     # With ten edges, a comparison for each is several times as quick as a search.
-    above = [np.count_nonzero(~np.isnan(values)), *(np.count_nonzero(values > edge) for edge in edges), 0]
+    above = np.array([np.count_nonzero(~np.isnan(values)), *(np.count_nonzero(values > edge) for edge in edges), 0])
     return np.append(np.pad(-np.diff(above), (0, size - len(edges) - 2)), len(values) - above[0])
 
 

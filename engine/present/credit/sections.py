@@ -20,6 +20,7 @@ from engine.evaluation.confusion import ratio
 from engine.evaluation.gains import gains_table
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
+from engine.models.options import TUNE
 from engine.present.charts.credit import cut_off_charts, woe_chart
 from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Section
 from engine.present.wording import cost_text, measured_on
@@ -48,7 +49,7 @@ def credit_section(result: Result, model: str | None = None) -> Section:
 def performance_section(result: Result, found: MeasuredScorecard) -> Section:
     settings, card = result.settings, found.card
     measured = {"Scorecard, in whole points": found.rounded, "The same before rounding": found.unrounded}
-    unbinned = f"{'tuned ' * settings.tune}{model_name('logistic')} without bins"
+    unbinned = f"{'tuned ' * settings[TUNE]}{model_name('logistic')} without bins"
     if compared := result.scored.get("logistic"):
         measured[unbinned.capitalize()] = compared
     if not found.rounded.ranking(result.focus).defined:
