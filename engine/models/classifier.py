@@ -143,8 +143,6 @@ class LowRankQuadraticClassifier(FittedClassifier):
         bounds = np.append(0, np.cumsum(layout.widths[layout.owner]))
         return [sparse.csr_array((entries, block_pairs(layout.widths)[1], bounds)) for entries in self.precision]
 
-    _precisions = precisions
-
     def scores(self, rows: DesignMatrix) -> np.ndarray:
         distances, precisions = np.empty((len(self.mean), len(rows))), self.precisions(rows.layout)
         for block in blocks(len(rows), rows.layout.height):

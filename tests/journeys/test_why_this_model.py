@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from engine.sharing.links import link_url
 from engine.sharing.view import View
 from engine.tables.samples import SAMPLES
-from tests.browser import settle
+from tests.analysis.examples import one_class_ward
+from tests.browser import go_to, settle, upload
 
 
 def test_from_the_reason_to_a_working_spreadsheet(server, visitor, tmp_path):
@@ -26,3 +27,25 @@ def test_from_the_reason_to_a_working_spreadsheet(server, visitor, tmp_path):
     names, cells = openpyxl.load_workbook(tmp_path / "model.xlsx").active.rows
     assert (names[0].value, names[-1].value) == ("mean_radius", "Probability of malignant")
     assert cells[-1].value.startswith("=1/(1 + EXP(")
+
+
+def test_from_a_one_class_level_to_a_table_and_forest_plot_that_fit_a_phone(server, visitor, tmp_path):
+    name = "입원한 병동 (ward at first admission to hospital)"
+    one_class_ward().rename(columns={"ward": name}).to_csv(tmp_path / "wards.csv", index=False)
+    page = visitor(server.url)
+    go_to(page, "Data")
+    upload(page, tmp_path / "wards.csv")
+    go_to(page, "Models")
+    main = page.get_by_test_id("stMain")
+    page.get_by_role("tab", name="What each learned").click()
+    settle(page)
+    main.get_by_text("Logistic regression", exact=True).first.click()
+    expect(main).to_contain_text(f"All 6 rows in which '{name}' is 'burns'")
+    settle(page)
+    page.get_by_role("button", name="Use Firth's estimates").click()
+    expect(main).to_contain_text("profile of the penalised likelihood")
+    page.set_viewport_size({"width": 390, "height": 1400})
+    settle(page)
+    label = main.locator(".js-plotly-plot").first.locator(".ytick").last.text_content()
+    assert label.replace(" ", "") == f"{name} = surgery".replace(" ", "")
+    assert main.locator(".ff-scroll").first.evaluate("table => table.scrollWidth <= table.clientWidth")
