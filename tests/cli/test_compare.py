@@ -38,8 +38,9 @@ def test_the_json_has_the_keys_of_format_1(capsys):
     assert main(["compare", "loans.csv", "--json", "--target", "late", "--priors", "no=0.7,yes=0.3"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert result["features"][2] == {"name": "region", "kind": "categorical"}
-    wanted = {"format": 1, "target": "late", "classes": ["no", "yes"], "positive": "yes", "notes": []}
+    wanted = {"format": 1, "target": "late", "classes": ["no", "yes"], "positive": "yes"}
     assert {key: result[key] for key in wanted} == wanted
+    assert [note["code"] for note in result["notes"]] == ["priors"]
     assert result.keys() >= {"rows", "settings", "validation", "verdict", "baseline", "models"}
     assert result["models"]["nb"].keys() >= {
         "status",
