@@ -88,6 +88,7 @@ SUITED = {
     "independent": {"qda", "nb"},
     "correlated": {"logistic", "lda", "qda"},
     "three": {"logistic", "lda", "qda"},
+    "overtaking": {"logistic", "lda", "qda"},
     "heavy": set(),
     "mixture": set(),
 }
@@ -106,11 +107,11 @@ def test_excess_error_vanishes_where_assumptions_hold(name):
 
 def test_logistic_regression_wanders_on_separated_classes_and_lda_does_not():
     simulation = PRESETS["separated"].simulation
-    plain, regularised_covariance = redraw(simulation), redraw(simulation, penalise=True)
+    plain, penalised = redraw(simulation), redraw(simulation, penalise=True)
     assert plain.separated == REDRAWS
     wander = plain.models["logistic"].disagreement
     assert wander > 5 * plain.models["lda"].disagreement
-    assert wander > 2 * regularised_covariance.models["logistic"].disagreement
+    assert wander > 2 * penalised.models["logistic"].disagreement
 
 
 def test_redrawing_tells_bias_from_variance():

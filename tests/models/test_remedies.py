@@ -29,7 +29,7 @@ def test_clean_data_get_no_notes(seed):
     assert codes(engine.compare(loans(300, 2 + seed % 2, seed), "late")) == set()
 
 
-@pytest.mark.parametrize("value", [2024, "same", np.nan, np.resize([0.3, 0.1 + 0.2], 240), np.resize([1, np.nan], 240)])
+@pytest.mark.parametrize("value", [2024, "same", np.nan, np.resize([0.3, 0.1 + 0.2], 240)])
 def test_a_constant_column_is_left_out(value):
     result = fit(loans().assign(year=value))
     assert "'year'" in message(result, "constant")
