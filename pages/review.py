@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from engine.errors import counted
 from engine.present.review import byline, headline_section
 from ui import controls, show
 from ui.guard import guarded
@@ -28,7 +29,7 @@ def take_away() -> None:
 def review(opened: OpenReview) -> None:
     snapshot, stored = opened.review.snapshot, opened.stored
     st.title(show.md(snapshot.title), anchor=False)
-    show.caption(byline(opened.review))
+    show.caption(f"{byline(opened.review)} {counted(len(opened.review.comments), 'comment')}.")
     show.verdict(snapshot.headline["verdict"])
     with st.container():
         if snapshot.summary:
