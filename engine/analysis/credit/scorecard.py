@@ -117,13 +117,13 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
         raise FourfoldError("A scorecard needs both classes in every training part. Add rows of the rarer class.")
     progress(0, "Binning the columns")
     code = partial(_coded, sources, fold, parts, bad, given, settings.monotone)
-    columns = {own.feature.name: own for own in in_parallel(code, design.features, len(fold) * len(design.features))}
-    options = model_options(design, settings, LOGISTIC.key)
+    options, work = model_options(design, settings, LOGISTIC.key), len(fold) * len(design.features)
+    with one_blas_thread():
+        columns = {own.feature.name: own for own in in_parallel(code, design.features, work)}
+        progress(0.4, "Fitting the scorecard")
+        cards = in_parallel(lambda f: _fit(result, options, columns, f, parts[f][fold], bad), range(len(parts)), work)
     rounded, exact, first = np.zeros(len(evaluated)), np.zeros(len(evaluated)), len(fold) - len(evaluated)
-    for place, part in enumerate(parts):
-        progress((place + 1) / (len(parts) + 1), "Fitting the scorecard")
-        with one_blas_thread():
-            card = _fit(result, options, columns, place, part[fold], bad)
+    for place, card in enumerate(cards):
         held = np.flatnonzero(fold[first:] == place)
         rounded[held], exact[held] = card.start, card.exact_start
         for name, points in card.exact_points.items():
