@@ -58,7 +58,7 @@ def streaming(folder: Path) -> Figure:
 
 
 def workers(folder: Path) -> Figure:
-    history = write_history(folder / "shorter history", 4)
+    history = write_history(folder / "shorter history", 2)
     expected, alone, _ = compared(history)
     times = []
     for count in (1, 2):
@@ -71,7 +71,7 @@ def workers(folder: Path) -> Figure:
         times.append(seconds)
     shutil.rmtree(history)
     measured = f"{times[0]:.0f} s on one worker and {times[1]:.0f} s on two; {alone:.0f} s without Dask"
-    return Figure("The same on Dask, 4,000,000 x 20", measured, "two faster than one", times[1] < times[0])
+    return Figure(f"The same on Dask, {2 * FILE_ROWS:,} x 20", measured, "two faster than one", times[1] < times[0])
 
 
 def run(folder: Path) -> Iterator[Figure]:
