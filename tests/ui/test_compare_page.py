@@ -1,3 +1,5 @@
+import numpy as np
+
 from tests.app import checked, go_to, open_page, upload, words
 from tests.present.comparison.test_yardsticks import ages
 from ui.compare import tuning
@@ -40,6 +42,14 @@ def test_slow_tuning_waits_for_a_button_that_gives_the_wait(monkeypatch):
     assert not app.session_state.workspace.settings.tune
     (button,) = (button for button in app.button if button.label == "Tune the models (about 40 seconds)")
     assert "Tuning improved" in words(checked(button.click().run()))
+
+
+def test_later_rows_never_choose_the_tuned_models():
+    frame = ages(1200, True).assign(year=2000 + np.arange(1200) % 4)
+    app = upload(open_page("data"), "ages.csv", frame.to_csv(index=False).encode())
+    app.session_state.workspace.change(time_column="year", split_at="2002")
+    assert [button for button in go_to(app, "compare").button if button.label.startswith("Tune the models")]
+    assert not app.session_state.workspace.settings.tune
 
 
 def test_the_ceiling_is_measured_on_request():

@@ -64,7 +64,8 @@ def _wait(seconds: float) -> str:
 def offer(work: Workspace, textbook: Result) -> None:
     """After an upload, try tuning once if it is quick, and keep it if it helps. A link's numbers never move."""
     seconds, tried = comparison.tuning_seconds(textbook), (work.tables_key(), _fits(work))
-    if seconds > QUICK_SECONDS:
+    # Rows kept for validation must have no part in choosing the model.
+    if seconds > QUICK_SECONDS or (work.source.is_file and textbook.evaluated.scheme in ("test", "time")):
         label = f"Tune the models ({_wait(seconds)})"
         why = "Tuning lets each model bend, shrink and recalibrate, chosen inside the training rows. It stays readable."
         st.button(label, on_click=_switch_to, args=(work, True), help=why, icon=":material/tune:")
