@@ -35,6 +35,7 @@ from ui.callbacks import releasable_download
 
 Picked = Callable[[Figure, list[dict[str, Any]]], None]
 DOWNLOAD_CHECK = "download_check"  # in the session: a function that raises if the visitor may no longer have the table
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _PICKS = "chart_picks"
 _JOINER = "\u2060"
 # Escaping does not stop Streamlit from making emoji, arrows, dashes and links of these. An invisible joiner does.

@@ -26,7 +26,6 @@ PAIRED_COLUMNS = 30
 LEAST_ROWS = 10
 # A rate must be this many times the one that it is compared with to be worth a reader's time.
 LEAST_RATIO = 1.25
-READINGS = {"worse": "Worse than the model expects", "hard": "Hard cases", "unclear": "Too few to tell"}
 _SHARES = np.array([2.5, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 97.5]) / 100
 _MOST_LEVELS = 24
 _PACKED = 2.0**18

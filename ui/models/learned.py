@@ -11,8 +11,6 @@ from ui.models import logistic, naive
 from ui.models.shared import class_choice, class_pair, some_columns, with_downloads
 from ui.workspace import Workspace
 
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-
 
 def tab(work: Workspace, result: Result) -> None:
     model = controls.model_choice(result)
@@ -71,5 +69,5 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
     if len(equation.blocks) > 1:
         with st.container(horizontal=True):
             workbook, text = partial(sections.equation_workbook, result, fit), partial(sections.equation_text, *form)
-            show.download("Download as a working spreadsheet", workbook, f"{fit.model}.xlsx", _XLSX)
+            show.download("Download as a working spreadsheet", workbook, f"{fit.model}.xlsx", show.XLSX)
             show.download("Download as text", text, f"{fit.model}-equation.txt", "text/plain")

@@ -23,11 +23,10 @@ from ui.progress import progress_bar
 from ui.workspace import Workspace
 
 _VIEWS = {"points": "Points", "bins": "Bins", "cut-offs": "Cut-offs"}
-_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 def scorecard_tab(work: Workspace, result: Result) -> None:
-    def measure(result: Result) -> Any:
+    def measure() -> Any:
         with progress_bar() as progress:
             return measure_scorecard(result, progress)
 
@@ -39,12 +38,12 @@ def scorecard_tab(work: Workspace, result: Result) -> None:
 
     if work.settings.cut_points:
         st.button("Undo all my cut points", on_click=work.change, kwargs={"cut_points": ()}, icon=":material/undo:")
-    found = work.derived("scorecard", (result.focus, work.settings.at(Stage.SCORECARD)), partial(measure, result))
+    found = work.derived("scorecard", (result.focus, work.settings.at(Stage.SCORECARD)), measure)
     card = found.card
     show.section(performance_section(result, found))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = controls.choice("scorecard.view", "Show", _VIEWS, buttons=True)
-        show.download("Workbook", partial(scorecard_workbook, card, str(result.positive)), "scorecard.xlsx", _WORKBOOK)
+        show.download("Workbook", partial(scorecard_workbook, card, str(result.positive)), "scorecard.xlsx", show.XLSX)
         show.download("SQL", partial(scorecard_sql, card), "scorecard.sql", "text/plain")
     names = {"points": ("base_score", "base_odds", "points_to_double"), "cut-offs": ("miss_cost", "alarm_cost")}
     with st.container(horizontal=True, vertical_alignment="bottom"):

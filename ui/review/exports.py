@@ -57,7 +57,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
     for label, render, name, kind in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
         ("Report (Word)", Report.docx, "report.docx", f"{_OFFICE}.wordprocessingml.document"),
-        ("Its tables (Excel)", Report.xlsx, "report.xlsx", f"{_OFFICE}.spreadsheetml.sheet"),
+        ("Its tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
     ]:
         show.download(label, partial(written, render), name, kind)
     if opened and opened.withheld and report.changed:

@@ -9,14 +9,14 @@ from engine.analysis.decisions import (
     is_cross_fitted,
     model_notes,
     outcomes_of,
-    performances_of,
 )
 from engine.analysis.result import Result
-from engine.errors import Note, counted, joined, quoted
-from engine.evaluation.metrics import METRICS, percent
+from engine.errors import Note, counted, quoted
+from engine.evaluation.metrics import METRICS
 from engine.models.options import TUNE
 from engine.present.decisions import catches
-from engine.present.wording import measured_on
+from engine.present.decisions.threshold import expected_rates
+from engine.present.wording import measured_on, named_notes
 from engine.settings import MODEL_NAMES
 
 
@@ -41,9 +41,7 @@ def in_practice(result: Result, model: str) -> str:
     if outcomes_of(result):
         against += f" Each model's rule was chosen {goal_of(result).text}."
     if is_cross_fitted(result):
-        rates = performances_of(result)[model].values
-        caught, flagged = (percent(rates[key] or 0) for key in ("recall", "fpr"))
-        against += f" On new rows, expect this one to catch {caught} and wrongly flag {flagged} of the others."
+        against += f" On new rows, expect this one to {expected_rates(result, model)}."
     if result.binary:
         return f"{catches(result, model)} {against}"
     wrong, rows = own.confusion - np.diag(np.diag(own.confusion)), own.confusion.sum()
@@ -58,8 +56,4 @@ def in_practice(result: Result, model: str) -> str:
 
 def all_notes(result: Result) -> list[Note]:
     """The notes on the data, then each model's under its name. Models with the same note share it."""
-    owners: dict[Note, list[str]] = {}
-    for model in result.settings.models:
-        for note in model_notes(result, model):
-            owners.setdefault(note, []).append(MODEL_NAMES[model])
-    return [*result.notes, *(note.about(joined(names)) for note, names in owners.items())]
+    return [*result.notes, *named_notes({model: model_notes(result, model) for model in result.settings.models})]

@@ -6,8 +6,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from engine.analysis.credit.scorecard import Scorecard
-
-_EPOCH = 25569  # 1 January 1970, as spreadsheets number days
+from engine.present.equation.inputs import SPREADSHEET_EPOCH
 
 
 def scorecard_workbook(card: Scorecard, label: str) -> bytes:
@@ -30,7 +29,7 @@ def scorecard_workbook(card: Scorecard, label: str) -> bytes:
             if levels := binning.feature.column.levels:
                 keys = [(k, codes.get(level, level)) for k in range(len(points) - 1) for level in binning.levels_in(k)]
             else:
-                keys = [*enumerate((binning.edges + _EPOCH * dates).tolist()), (len(binning.edges), "")]
+                keys = [*enumerate((binning.edges + SPREADSHEET_EPOCH * dates).tolist()), (len(binning.edges), "")]
             look = text if levels and not codes else date if dates else None
             for line, (k, key) in enumerate([*keys, (len(points) - 1, "")], row):
                 table.write_row(line, 0, [name, f"Group {k + 1}" if levels and k < len(points) - 1 else labels[k]])

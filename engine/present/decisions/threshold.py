@@ -50,12 +50,17 @@ def catches_text(result: Result, model: str, rule: str, counts: np.ndarray) -> s
     return f"{text} It misses {percent(missed / (missed + caught))} of '{label}'." if missed else text
 
 
+def expected_rates(result: Result, model: str) -> str:
+    """The cross-fitted rates, to follow "expect it to"."""
+    rates = performances_of(result)[model].values
+    caught, flagged = (percent(rates[key] or 0) for key in ("recall", "fpr"))
+    return f"catch {caught} and wrongly flag {flagged} of the others"
+
+
 def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
     chosen = f"Chosen {goal_of(result).text}. " if outcomes_of(result) else ""
     if is_cross_fitted(result):
-        own = performances_of(result)[model].values
-        caught, flagged = (percent(own[key] or 0) for key in ("recall", "fpr"))
-        chosen += f"On new rows, expect it to catch {caught} and wrongly flag {flagged} of the others. "
+        chosen += f"On new rows, expect it to {expected_rates(result, model)}. "
     return Answer(catches(result, model, likeliest), chosen + measured_on(result))
 
 

@@ -14,7 +14,7 @@ from engine.models.training import Training
 from engine.present.equation.sheet import NO_FORM, Sheet
 
 # 1 January 1970, as spreadsheets number days.
-_EPOCH = 25569
+SPREADSHEET_EPOCH = 25569
 _ROWS_FOR_RANGES = 500
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
@@ -41,7 +41,10 @@ class NumberInput:
         value, known = {
             "log": (f"LN({cell})", f"AND(ISNUMBER({cell}), {cell}>0)"),
             "log1p": (f"LN(1+{cell})", f"AND(ISNUMBER({cell}), {cell}>-1)"),
-        }.get(feature.log or "", (f"({cell} - {_EPOCH})" if feature.source == "date" else cell, f"ISNUMBER({cell})"))
+        }.get(
+            feature.log or "",
+            (f"({cell} - {SPREADSHEET_EPOCH})" if feature.source == "date" else cell, f"ISNUMBER({cell})"),
+        )
         values = training.data.rows.matrix[line]
         low, high = (column.centre + column.scale * end for end in (values.min(), values.max()))
         # The models cap absurd values, such as 1e99 for 'unknown'. Where the table has one, so does the equation.
@@ -174,5 +177,7 @@ def example_row(fit: FullFit) -> list[float | str | None]:
         if feature.log:
             row.append(float(f"{np.exp(value) if feature.log == 'log' else np.expm1(value):.4g}"))
         else:
-            row.append(round(value + _EPOCH * (feature.source == "date"), 2 - int(np.floor(np.log10(column.scale)))))
+            row.append(
+                round(value + SPREADSHEET_EPOCH * (feature.source == "date"), 2 - int(np.floor(np.log10(column.scale))))
+            )
     return row
