@@ -2,16 +2,15 @@
 
 import argparse
 import hashlib
-import json
 from pathlib import Path
 
 from engine.analysis import bootstrap_optimism, chosen_model, recommended_model, require_a_fit
 from engine.api import Comparison, FittedModel, compare
 from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outputs, given_settings
+from engine.cli.output import describe
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
-from engine.settings import as_flag
 from engine.tables.export import write_csv
 
 
@@ -70,7 +69,7 @@ def run_compare(arguments: argparse.Namespace) -> None:
     else:
         result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
     require_a_fit(result)
-    output = describe(result, arguments.json, arguments.slices, arguments.explain)
+    output = describe(result, arguments)
     if arguments.predictions:
         write_csv(result.predictions(), arguments.predictions)
     if arguments.save_model:
@@ -98,34 +97,12 @@ def write_report(result: Comparison, files: list[Path], arguments: argparse.Name
         with path.open("rb") as file:
             fingerprints.append(hashlib.file_digest(file, "sha256").hexdigest())
     names = [path.name for path in files]
-    model = arguments.report_model or recommended_model(result)
-    optimism = (
-        bootstrap_optimism(result, chosen_model(result, model), arguments.optimism) if arguments.optimism else None
-    )
+    model, optimism = arguments.report_model, None
+    if arguments.optimism:
+        optimism = bootstrap_optimism(
+            result, chosen_model(result, model or recommended_model(result)), arguments.optimism
+        )
     report = Report(
-        result,
-        names,
-        model=arguments.report_model,
-        rows=arguments.report_rows,
-        fingerprints=fingerprints,
-        optimism=optimism,
+        result, names, model=model, rows=arguments.report_rows, fingerprints=fingerprints, optimism=optimism
     )
     report.save(arguments.report)
-
-
-def describe(result: Comparison, as_json: bool, slices: str | None, explain: bool) -> str:
-    from engine.present.comparison import comparison_text
-    from engine.present.decisions import slices_as_text, weak_slices
-    from engine.present.models import verdict_reason
-
-    found = {model: weak_slices(result, model, slices) for model in result.scored} if slices else {}
-    if not as_json:
-        parts = [
-            comparison_text(result, verdict_reason(result), as_flag),
-            *([slices_as_text(found, slices)] if slices else []),
-        ]
-        return "\n\n".join(parts)
-    values = result.to_dict(explain)
-    for model, own in found.items():
-        values["models"][model]["slices"] = [each.to_dict() for each in own]
-    return json.dumps(values, ensure_ascii=False, allow_nan=False, indent=1)

@@ -1,7 +1,6 @@
 """fourfold compare, on a folder of Parquet files or on a cluster"""
 
 import argparse
-import json
 import sys
 import time
 from contextlib import closing
@@ -13,12 +12,11 @@ from engine.analysis.compare import compare_tables
 from engine.analysis.decisions import chosen_model
 from engine.api import Comparison
 from engine.cli.flags import given_settings
+from engine.cli.output import describe
 from engine.errors import Note, joined
 from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
 from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
-from engine.present.comparison import comparison_text
-from engine.present.decisions import slices_as_text, weak_slices
 from engine.settings import Settings, as_flag
 from engine.tables.load import load_table
 from engine.tables.matching import load_like
@@ -66,7 +64,7 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
 
         report = StreamedReport(result, [arguments.file], model=arguments.report_model, rows=arguments.report_rows)
         report.save(arguments.report)
-    print(_described(result, arguments.json, arguments.slices))
+    print(describe(result, arguments, result.sample))
     return None
 
 
@@ -78,14 +76,3 @@ def _in_memory(table: SampledTable, settings: Settings, test: str | None, flags:
     tested = None if test is None else load_like(sample, settings, partial(load_table, test))
     found = compare_tables(sample, settings, tested)
     return Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)
-
-
-def _described(result: StreamedComparison, as_json: bool, slices: str | None) -> str:
-    found = {model: weak_slices(result.sample, model, slices) for model in result.scored} if slices else {}
-    if not as_json:
-        sampled = [f"In the random sample:\n{slices_as_text(found, slices)}"] if slices else []
-        return "\n\n".join([comparison_text(result, spelling=as_flag), *sampled])
-    values = result.to_dict()
-    for model, each in found.items():
-        values["models"][model]["slices"] = [it.to_dict() for it in each]
-    return json.dumps(values, ensure_ascii=False, allow_nan=False, indent=1)

@@ -2,14 +2,13 @@
 
 import argparse
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 from engine.api import FittedModel
 from engine.cli.flags import READING, Commands, add_flags, given_settings
 from engine.cli.predict import MODEL_HELP, print_notes
-from engine.present.sections import Caption, Grid, Section, Text
-from engine.present.wording import wrapped
+from engine.present.sections import Grid
+from engine.present.terminal import paragraphs, wrapped
 from engine.settings import Settings, as_flag
 from engine.sharing.saved import score_labelled_file, validated
 from engine.tables.read import open_path
@@ -38,14 +37,5 @@ def run_validate(arguments: argparse.Namespace) -> None:
         print(json.dumps(document, ensure_ascii=False, allow_nan=False, indent=2))
         return
     shifts = [block for block in stability_of_file(found.scores).walk() if isinstance(block, Grid)]
-    print(wrapped(str(model)), *_paragraphs(validation_section(found)), *_paragraphs(Section("", shifts)), sep="\n\n")
+    print(wrapped(str(model)), *paragraphs([*validation_section(found).blocks, *shifts]), sep="\n\n")
     print_notes(notes)
-
-
-def _paragraphs(section: Section) -> Iterator[str]:
-    """The sections inside are about their charts, and are left to the page."""
-    for block in section.blocks:
-        if isinstance(block, Text | Caption):
-            yield wrapped(block.words)
-        elif isinstance(block, Grid):
-            yield block.frame.replace("\n(.+)", r" (\1)", regex=True).to_string()

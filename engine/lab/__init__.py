@@ -1,14 +1,11 @@
 """Simulated classes, for which the Bayes classifier is known, and experiments that measure the models against it."""
 
-from engine.lab.learner import training_of
-from engine.lab.optimisers import GRADIENT_STEPS, race
+from engine.lab.optimisers import GRADIENT_STEPS, STRENGTHS, race, study_prior
 from engine.lab.population import CLASSES, Group, Population
 from engine.lab.presets import PRESETS
-from engine.lab.prior import STRENGTHS, study_prior
 from engine.lab.repeats import MOST_EXTRA, REDRAWS, excess_curves, redraw
-from engine.lab.scene import Scene
-from engine.lab.simulation import LIMITS, TARGET, Simulation
-from engine.lab.trial import run_trial
+from engine.lab.simulation import LIMITS, TARGET, Simulation, training_of
+from engine.lab.trial import Scene, run_trial
 
 __all__ = [
     "CLASSES",

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.compare import Progress, no_progress
-from engine.lab.learner import fit_all, scorer, training_on
 from engine.lab.optimisers import newton_path
 from engine.lab.population import Population
 from engine.lab.risk import COARSE, Quadrature, Scorer, with_noise
-from engine.lab.scene import boundary
-from engine.lab.simulation import Simulation
+from engine.lab.simulation import Simulation, fit_all, scorer, training_on
+from engine.lab.trial import boundary
 from engine.models.registry import MODELS
 from engine.threads import one_blas_thread
 

@@ -1,6 +1,6 @@
-"""One sample from a population, as a table and as the text that a link holds."""
+"""One sample from a population: as a table, as the text that a link holds, and fitted by the usual code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, encode
 from engine.lab.population import CLASSES, Group, Population
+from engine.lab.risk import Scorer
+from engine.models.classifier import FittedClassifier
+from engine.models.options import Options
+from engine.models.registry import MODELS
+from engine.models.training import Training
 
 TARGET = "class"
 # The least and greatest value of each number. Controls and links both obey these.
@@ -78,3 +84,24 @@ def _number(values: Mapping[str, str], name: str) -> Any:
             f"The simulation's '{name}' must be {kind} from {low:,} to {high:,}. Make the table again in the Lab."
         )
     return value
+
+
+def training_on(points: np.ndarray, truth: np.ndarray, classes: Sequence[str]) -> Training:
+    """Simulated points are near the origin and of modest size, so the columns need no centre or scale."""
+    columns = [Column(name) for name in axis_names(len(points))]
+    order = np.argsort(truth, kind="stable")
+    return Training.of(LabelledRows(encode(columns, list(points), order), truth[order], tuple(classes)))
+
+
+def training_of(simulation: Simulation) -> Training:
+    return training_on(*simulation.sample(), simulation.population.classes)
+
+
+def fit_all(training: Training) -> dict[str, FittedClassifier]:
+    return {model: MODELS[model].fit(training, Options()) for model in MODELS}
+
+
+def scorer(training: Training, fitted: FittedClassifier) -> Scorer:
+    """The classifier as a function of points in the simulation's own units."""
+    layout = training.layout
+    return lambda points: fitted.scores(DesignMatrix(layout, np.vstack([points, np.ones(points.shape[1])])))

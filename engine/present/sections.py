@@ -3,15 +3,20 @@
 Every string in a block is plain text, which the renderer escapes. A renderer changes no block, since they are cached.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import wraps
+from typing import Any, ParamSpec, TypeAlias
 
 import pandas as pd
 
-from engine.errors import Note
-from engine.present.charts.markup import KeyItem
-from engine.present.charts.style import Figure
+from engine.errors import FourfoldError, Note, spelled
+from engine.present.palette import KeyItem
+from engine.settings import SETTINGS
+
+# Plotly's. It is not imported here, so that a command which draws nothing starts quickly.
+Figure: TypeAlias = Any
+P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ class Section:
 
     @classmethod
     def not_applicable(cls, title: str, why: str) -> "Section":
-        return cls(title, [Caption(why)])
+        return cls(title, [Caption(spelled(why, as_label))])
 
     def walk(self) -> Iterator["Block"]:
         """Every block, including those of the sections inside."""
@@ -103,3 +108,28 @@ class Section:
 
 
 Block: TypeAlias = Answer | Text | Caption | Bullets | Notes | Code | Grid | Chart | Panels | Key | Section
+Blocks: TypeAlias = list[Block | str | None]
+
+
+def titled(title: str) -> Callable[[Callable[P, Blocks]], Callable[P, Section]]:
+    """Make a section of a function's blocks. If the function refuses, the section says why it does not apply."""
+
+    def decorate(blocks: Callable[P, Blocks]) -> Callable[P, Section]:
+        @wraps(blocks)
+        def section(*args: P.args, **kwargs: P.kwargs) -> Section:
+            try:
+                return Section(title, blocks(*args, **kwargs))
+            except FourfoldError as error:
+                return Section.not_applicable(title, error.text)
+
+        return section
+
+    return decorate
+
+
+def as_label(name: str) -> str:
+    return f"see the setting '{SETTINGS[name].label}'"
+
+
+def alt_text(figure: Figure) -> str:
+    return str(figure.layout.meta["alt"])

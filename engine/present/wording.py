@@ -1,22 +1,38 @@
 """Phrases that several pages share."""
 
-import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from engine.analysis.result import Result
 from engine.errors import Note, joined, plain
+from engine.evaluation.assessment import Assessment
+from engine.evaluation.intervals import Interval
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.scored import HeldOutScores
 from engine.settings import MODEL_NAMES
 
+NO_CURVES = "There are no curves, because the measured rows do not hold both this class and another."
 
-def measured_on(result: Result) -> str:
+
+def measured_on(result: Result | HeldOutScores) -> str:
     return f"Measured on {len(result.evaluated):,} {result.evaluated.measured_on}."
 
 
-def wrapped(text: str, indent: str = "") -> str:
-    """For a terminal."""
-    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=" " * len(indent))
+def auc_key(result: Result) -> str:
+    """AUC within folds says something new only under cross-validation."""
+    return "auc_within_folds" if result.evaluated.scheme == "cv" else "auc"
+
+
+def with_interval(value: float | None, ends: Interval | None, write: Callable[[float], str]) -> str:
+    """A table's cell, with any interval as its second line."""
+    if value is None:
+        return "undefined"
+    return write(value) + ("\n{} to {}".format(*map(write, ends)) if ends else "")
+
+
+def metric_cell(assessment: Assessment, key: str) -> str:
+    return with_interval(assessment.metrics[key], assessment.intervals.get(key), METRICS[key].format)
 
 
 def threshold_text(threshold: float, cut: float | None = None) -> str:

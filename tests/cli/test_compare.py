@@ -88,3 +88,14 @@ def test_the_public_names():
     assert all(hasattr(engine, name) for name in engine.__all__)
     assert set(engine.__all__) >= {"compare", "Comparison", "FourfoldError", "FittedModel", "load_sample"}
     assert set(engine.__all__) >= {"LogisticRegression", "LDA", "QDA", "NaiveBayes"}
+
+
+def test_commands_that_draw_nothing_do_not_load_the_charts():
+    script = """
+import sys
+from engine.cli import main
+assert main(["compare", "loans.csv", "--json", "--slices", "--models", "lda", "--save-model", "m.json"]) == 0
+assert main(["predict", "m.json", "loans.csv", "--output", "scored.csv"]) == 0
+assert not sys.modules.keys() & {"plotly", "engine.present.charts"}
+"""
+    subprocess.run([sys.executable, "-c", script], stdout=subprocess.DEVNULL, check=True)

@@ -3,10 +3,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from engine.lab.learner import training_of
-from engine.lab.optimisers import race
+from engine.lab.optimisers import race, study_prior
 from engine.lab.presets import PRESETS
-from engine.lab.prior import study_prior
+from engine.lab.simulation import training_of
 from engine.models.classifier import softmax
 
 

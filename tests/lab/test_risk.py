@@ -3,12 +3,11 @@ import pytest
 from scipy import stats
 
 from engine import compare
-from engine.lab.learner import fit_all, scorer, training_of
 from engine.lab.population import FREEDOM, SHAPES, Group, Population
 from engine.lab.presets import PRESETS
 from engine.lab.repeats import REDRAWS, excess_curves, redraw
 from engine.lab.risk import COARSE, Quadrature, error_rate, exact_confusion
-from engine.lab.simulation import Simulation
+from engine.lab.simulation import Simulation, fit_all, scorer, training_of
 from engine.lab.trial import run_trial
 from engine.models.registry import MODELS
 

@@ -9,11 +9,11 @@ from engine.analysis.decisions import assessments_of, cuts_of, rankings_of
 from engine.analysis.fitted import points_to_draw
 from engine.analysis.profile import spread_by_class
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
-from engine.present.charts.confusion import confusion_chart
 from engine.present.charts.curves import roc_chart, trade_off_chart
 from engine.present.charts.distributions import spread_chart
-from engine.present.charts.markup import table_html
+from engine.present.charts.failures import confusion_chart
 from engine.present.charts.style import compact, literal
+from engine.present.markup import table_html
 from tests.generate import loans
 
 

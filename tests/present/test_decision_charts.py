@@ -6,10 +6,8 @@ import engine
 from engine.analysis.breakdown import break_down
 from engine.analysis.decisions import cuts_of, goal_of, rankings_of
 from engine.evaluation.gains import gains_table
-from engine.present.charts.confusion import confusion_chart
-from engine.present.charts.curves import BAYES, cost_chart, roc_chart, trade_off_chart
-from engine.present.charts.failures import breakdown_chart, heat_map
-from engine.present.charts.scoring import gains_chart
+from engine.present.charts.curves import BAYES, cost_chart, gains_chart, roc_chart, trade_off_chart
+from engine.present.charts.failures import breakdown_chart, confusion_chart, heat_map
 
 
 @pytest.fixture(scope="module")

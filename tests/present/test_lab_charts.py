@@ -1,14 +1,22 @@
 import numpy as np
 import pytest
 
-from engine.lab.learner import training_of
-from engine.lab.optimisers import race
+from engine.lab.optimisers import race, study_prior
 from engine.lab.presets import PRESETS
-from engine.lab.prior import study_prior
 from engine.lab.repeats import ExcessCurves, RefitSpread
+from engine.lab.simulation import training_of
 from engine.lab.trial import run_trial
-from engine.present.charts.lab import BAYES, excess_chart, model_chart, overlay_chart, spread_chart
-from engine.present.charts.lab_fitting import LIKELIHOOD, log_loss_chart, loss_chart, slopes_chart
+from engine.present.charts.lab import (
+    BAYES,
+    LIKELIHOOD,
+    excess_chart,
+    log_loss_chart,
+    loss_chart,
+    model_chart,
+    overlay_chart,
+    slopes_chart,
+    spread_chart,
+)
 
 
 def trace(figure, name):

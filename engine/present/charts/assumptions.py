@@ -7,84 +7,55 @@ import numpy as np
 from engine.analysis.diagnostics.covariances import Covariances
 from engine.analysis.diagnostics.linearity import Bend
 from engine.analysis.diagnostics.stability import INFLATION, Margins
-from engine.present.charts.distributions import MOST_CLASSES, add_histogram
-from engine.present.charts.style import (
-    NEUTRAL,
-    Figure,
-    class_colour,
-    class_marker,
-    compact,
-    label_axis,
-    literal,
-    new_figure,
-)
+from engine.present.charts.style import DASHED, MOST_BARS, Plot, error_bars, label_axis, literal, new_figure, solid
+from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour
 
-MOST_BARS = 15
-GUIDE = {"color": NEUTRAL, "width": 1.5, "dash": "dash"}
-# The squared radius of the ellipse that holds 95% of a two-dimensional Gaussian.
-_RADIUS_SQUARED = -2 * np.log(0.05)
 _EXACT = 1e4
 _LINE, _RELATED = "#1F7FC4", "#CC79A7"
 
 
-def qq_chart(name: str, points: Mapping[int, tuple[np.ndarray, np.ndarray]], classes: Sequence[str]) -> Figure:
-    figure = new_figure(f"Q-Q plot of {name} by class", "Expected under a bell curve", name, 300, legend=False)
+def qq_chart(name: str, points: Mapping[int, tuple[np.ndarray, np.ndarray]], classes: Sequence[str]) -> Plot:
+    figure = new_figure(f"Q-Q plot of {name} by class", "Expected under a bell curve", name, 300)
     reach = max((float(expected[-1]) for expected, _ in points.values()), default=1)
-    figure.add_scatter(x=[-reach, reach], y=[-reach, reach], mode="lines", line=GUIDE, hoverinfo="skip")
-    for k, (expected, seen) in points.items():
-        figure.add_scatter(
-            x=compact(expected),
-            y=compact(seen),
-            mode="markers",
-            name=literal(classes[k]),
-            marker={"color": class_colour(k), "symbol": class_marker(k), "size": 5, "opacity": 0.8},
-            hovertemplate="%{y:.2f} standard deviations; a bell curve gives %{x:.2f}",
-        )
+    figure.line([-reach, reach], [-reach, reach], DASHED)
+    hover = "%{y:.2f} standard deviations; a bell curve gives %{x:.2f}"
+    for k, (expected, observed) in points.items():
+        figure.class_markers(expected, observed, k, classes[k], hover, size=5, opacity=0.8)
     return figure
 
 
-def spread_ratio_chart(found: Covariances, classes: Sequence[str]) -> Figure:
+def spread_ratio_chart(found: Covariances, classes: Sequence[str]) -> Plot:
     """The columns whose spreads differ most, each class's against the shared one."""
     ratios = np.sqrt(np.einsum("kii->ki", found.covariances) / np.diag(found.pooled))
     shown = np.argsort(-np.ptp(ratios, axis=0), kind="stable")[:MOST_BARS]
     alt, height = "Each class's standard deviation as a multiple of the shared one", max(300, 80 + 24 * len(shown))
-    figure = new_figure(alt, "Standard deviation ÷ the shared one", height=height, legend=False)
-    figure.add_vline(1, line=GUIDE)
-    for k, own in zip(found.classes, ratios, strict=True):
-        figure.add_scatter(
-            x=own[shown].tolist(),
-            y=list(range(len(shown))),
-            mode="markers",
-            name=literal(classes[k]),
-            marker={"color": class_colour(k), "symbol": class_marker(k), "size": 11},
-            hovertemplate="%{x:.2f} times the shared spread",
-        )
+    figure = new_figure(alt, "Standard deviation ÷ the shared one", height=height)
+    figure.upright(1, DASHED)
+    hover = "%{x:.2f} times the shared spread"
+    for k, of_class in zip(found.classes, ratios, strict=True):
+        figure.class_markers(of_class[shown], np.arange(len(shown)), k, classes[k], hover, size=11, opacity=1)
     figure.update_xaxes(range=[0, max(2, 1.1 * ratios.max())])
-    return figure.update_yaxes(**label_axis([found.names[j] for j in shown], 22), range=[len(shown) - 0.5, -0.5])
+    return figure.rows([found.names[j] for j in shown], 22).update_yaxes(showgrid=True)
 
 
-def ellipse_chart(found: Covariances, pair: tuple[int, int], classes: Sequence[str]) -> Figure:
+def ellipse_chart(found: Covariances, pair: tuple[int, int], classes: Sequence[str]) -> Plot:
     x, y = (found.names[j] for j in pair)
-    figure = new_figure(f"The shape of each class in {x} and {y}, centred", x, y, 300, legend=False)
-    angles = np.linspace(0, 2 * np.pi, 61)
-    lines = [(literal(classes[k]), {"color": class_colour(k), "width": 2.2}) for k in found.classes]
-    for covariance, (name, line) in zip([*found.covariances, found.pooled], [*lines, ("Shared", GUIDE)], strict=True):
-        across, up = np.sqrt(_RADIUS_SQUARED * np.diag(covariance)[list(pair)])
-        tilt = np.arccos(np.clip(_RADIUS_SQUARED * covariance[pair] / across / up, -1, 1))
-        points = {"x": compact(across * np.cos(angles)), "y": compact(up * np.cos(angles - tilt))}
-        figure.add_scatter(**points, mode="lines", name=name, line=line, hoverinfo="name")
+    figure, plane = new_figure(f"The shape of each class in {x} and {y}, centred", x, y, 300), np.ix_(pair, pair)
+    for k, covariance in zip(found.classes, found.covariances, strict=True):
+        figure.ellipse(np.zeros(2), covariance[plane], solid(class_colour(k)), literal(classes[k]), "name")
+    figure.ellipse(np.zeros(2), found.pooled[plane], DASHED, "Shared", "name")
     return figure
 
 
-def association_chart(names: Sequence[str], strength: np.ndarray, label: str) -> Figure:
+def association_chart(names: Sequence[str], strength: np.ndarray, label: str) -> Plot:
     """The columns with the strongest ties, in the table's order."""
     shown = np.sort(np.argsort(-(strength - np.diag(np.diag(strength))).max(axis=0), kind="stable")[:MOST_BARS])
     labels, cells = [names[j] for j in shown], strength[np.ix_(shown, shown)]
     cells = np.where(np.tri(len(shown), k=-1), cells, np.nan)[1:, :-1]
     height = int(np.clip(130 + 36 * len(shown), 200, 560))
-    figure = new_figure(f"How strongly each two columns are related inside {label}", height=height, legend=False)
+    figure = new_figure(f"How strongly each two columns are related inside {label}", height=height)
     figure.add_heatmap(
-        z=[[None if np.isnan(value) else round(float(value), 3) for value in row] for row in cells],
+        z=cells.round(3).tolist(),
         text=[["" if np.isnan(value) else f"{value:.2f}" for value in row] for row in cells],
         customdata=[[f"{literal(row)} and {literal(column)}" for column in labels[:-1]] for row in labels[1:]],
         zmin=0,
@@ -98,52 +69,35 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
         xgap=2,
         ygap=2,
     )
-    figure.update_xaxes(**label_axis(labels[:-1], 22), showgrid=False, autotickangles=[0, -45, -90])
-    return figure.update_yaxes(**label_axis(labels[1:], 22), showgrid=False, autorange="reversed")
+    figure.update_xaxes(label_axis(labels[:-1], 22), showgrid=False, autotickangles=[0, -45, -90])
+    return figure.rows(labels[1:], 22)
 
 
-def bend_chart(name: str, bend: Bend) -> Figure:
-    figure = new_figure(
-        f"The log-odds along {name}, against a straight line", name, "Adds to the log-odds", 300, legend=False
-    )
-    x, line = compact(bend.x), {"color": _LINE, "width": 2.2}
-    figure.add_scatter(x=x, y=compact(bend.line), mode="lines", name="Straight line", line=line, hoverinfo="name")
-    figure.add_scatter(
-        x=x,
-        y=compact(bend.seen),
-        error_y={"array": compact(bend.margin), "color": NEUTRAL, "thickness": 1.2, "width": 0},
-        mode="markers",
-        name="The rows",
-        marker={"color": NEUTRAL, "size": 8},
-        hovertemplate="%{y:.2f} near %{x:,.4~r}<extra></extra>",
-    )
+def bend_chart(name: str, bend: Bend) -> Plot:
+    figure = new_figure(f"The log-odds along {name}, against a straight line", name, "Adds to the log-odds", 300)
+    figure.line(bend.x, bend.line, solid(_LINE), "Straight line", "name")
+    hover, margins = "%{y:.2f} near %{x:,.4~r}<extra></extra>", error_bars(bend.margin, bend.margin, NEUTRAL)
+    figure.markers(bend.x, bend.seen, {"color": NEUTRAL, "size": 8}, "The rows", hover, error_y=margins)
     return figure
 
 
-def inflation_chart(factors: Mapping[str, float]) -> Figure:
+def inflation_chart(factors: Mapping[str, float]) -> Plot:
     names = list(factors)[:MOST_BARS]
     values = np.minimum([factors[name] for name in names], _EXACT)
     axis = "Variance inflation factor"
-    figure = new_figure(f"{axis} of each column", axis, height=100 + 26 * len(names), legend=False)
-    figure.add_bar(
-        x=values.tolist(),
-        y=list(range(len(names))),
-        orientation="h",
-        marker_color=[class_colour(1) if value >= INFLATION else NEUTRAL for value in values],
-        text=[f"{value:,.1f}" if value < _EXACT else f"over {_EXACT:,.0f}" for value in values],
-        textposition="outside",
-        cliponaxis=False,
-        hoverinfo="text",
-    )
-    figure.add_scatter(x=[INFLATION] * 2, y=[-0.5, len(names) - 0.5], mode="lines", line=GUIDE, hoverinfo="skip")
+    figure = new_figure(f"{axis} of each column", axis, height=100 + 26 * len(names))
+    colours = [class_colour(1) if value >= INFLATION else NEUTRAL for value in values]
+    texts = [f"{value:,.1f}" if value < _EXACT else f"over {_EXACT:,.0f}" for value in values]
+    figure.bars(values, colours, "text", text=texts, textposition="outside", cliponaxis=False)
+    figure.across_rows(INFLATION, len(names), DASHED)
     figure.update_xaxes(type="log", dtick=1, range=[-0.1, np.log10(max(values.max(), INFLATION)) * 1.25])
-    return figure.update_yaxes(**label_axis(names, 26), autorange="reversed", showgrid=False)
+    return figure.rows(names, 26)
 
 
-def overlap_chart(margins: Margins, classes: Sequence[str]) -> Figure:
+def overlap_chart(margins: Margins, classes: Sequence[str]) -> Plot:
     alt = "How far each row lies on its own side of logistic regression's boundary"
-    figure = new_figure(alt, "Log-odds in favour of the row's own class", "Share of class", 300, legend=False)
+    figure = new_figure(alt, "Log-odds in favour of the row's own class", "Share of class", 300)
     for k, label in enumerate(classes[:MOST_CLASSES]):
-        add_histogram(figure, margins.edges, margins.shares[k], k, label, "%{y:.1%} near %{x:.1f}")
-    figure.add_vline(0, line=GUIDE)
+        figure.histogram(margins.edges, margins.shares[k], k, label, "%{y:.1%} near %{x:.1f}")
+    figure.upright(0, DASHED)
     return figure.update_yaxes(tickformat=".0%", rangemode="tozero")

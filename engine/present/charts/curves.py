@@ -1,22 +1,24 @@
-"""ROC, precision-recall, trade-off and cost curves, each marked at the model's threshold."""
+"""Curves over every threshold: ROC, precision-recall, trade-off, cost, net benefit, gains and calibration."""
 
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from engine.errors import plain
 from engine.evaluation.curves import ranking_curve, rates_at, trade_off
+from engine.evaluation.gains import GainsTable
 from engine.evaluation.goals import Goal
 from engine.evaluation.performance import cost_curve
 from engine.evaluation.ranking import Ranking
-from engine.present.charts.markup import KeyItem
-from engine.present.charts.style import NEUTRAL, Figure, compact, model_colour, model_line, new_figure, new_panel
+from engine.present.charts.style import DASHED, DOTTED, SHARE_AXIS, Plot, model_line, new_figure, new_panel, solid
+from engine.present.palette import NEUTRAL, KeyItem, model_colour
 from engine.settings import MODEL_NAMES
 
-_SHARE = {"range": [-0.02, 1.02], "tickformat": ".0%"}
 _FARTHEST_CUT = 12
 _TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999])
+_PROBABILITY_AXIS = SHARE_AXIS | {"tickvals": [0, 0.5, 1]}
 _RATES = {
     "fnr": ("Missed (false negative rate)", "#D55E00", "solid", "━"),
     "fpr": ("Wrongly flagged (false positive rate)", "#56B4E9", "dash", "╍"),
@@ -28,14 +30,11 @@ BAYES_KEY: KeyItem = ("◇", NEUTRAL, f"{BAYES}, from the costs alone")
 
 
 def roc_chart(
-    rankings: Mapping[str, Ranking],
-    cuts: Mapping[str, float],
-    aucs: Mapping[str, float],
-    bayes: float | None = None,
-) -> Figure:
+    rankings: Mapping[str, Ranking], cuts: Mapping[str, float], aucs: Mapping[str, float], bayes: float | None = None
+) -> Plot:
     """`cuts` and `bayes` are thresholds as log-odds."""
     figure = new_figure("ROC curve of each model", "Wrongly flagged (1 − specificity)", "Caught (sensitivity)", 400)
-    _add_chance(figure, [0, 1])
+    _add_chance(figure, [0, 1], [0, 1])
     for model, ranking in rankings.items():
         name = f"{MODEL_NAMES[model]}, AUC {aucs[model]:.3f}"
         _add_curve(figure, model, name, ranking, cuts.get(model), "fpr", "recall")
@@ -43,105 +42,123 @@ def roc_chart(
             at = rates_at(ranking, np.array([bayes]))
             _add_bayes(figure, model, at["fpr"][0], at["recall"][0], bayes)
     legend = {"orientation": "v", "x": 0.98, "xanchor": "right", "y": 0.04, "bgcolor": "rgba(0,0,0,0)"}
-    return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, legend=legend)
+    return figure.update_layout(xaxis=SHARE_AXIS, yaxis=SHARE_AXIS, legend=legend, showlegend=True)
 
 
-def precision_recall_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float]) -> Figure:
-    figure = new_figure(
-        "Precision-recall curve of each model", "Caught (recall)", "Flags that are right (precision)", 400
-    )
-    for place, (model, ranking) in enumerate(rankings.items()):
-        if place == 0:
-            _add_chance(figure, [len(ranking.positives) / (len(ranking.positives) + len(ranking.negatives))] * 2)
+def precision_recall_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float]) -> Plot:
+    alt, first = "Precision-recall curve of each model", next(iter(rankings.values()))
+    figure = new_figure(alt, "Caught (recall)", "Flags that are right (precision)", 400)
+    _add_chance(figure, [0, 1], [len(first.positives) / (len(first.positives) + len(first.negatives))] * 2)
+    for model, ranking in rankings.items():
         _add_curve(figure, model, MODEL_NAMES[model], ranking, cuts.get(model), "recall", "precision")
-    return figure.update_layout(xaxis=_SHARE, yaxis=_SHARE, showlegend=False)
+    return figure.update_layout(xaxis=SHARE_AXIS, yaxis=SHARE_AXIS)
 
 
-def _add_bayes(figure: Figure, model: str | None, x: float, y: float, cut: float) -> None:
-    marker = {
-        "symbol": "diamond-open",
-        "size": 11,
-        "color": model_colour(model) if model else NEUTRAL,
-        "line_width": 1.5,
-    }
-    hover = f"{BAYES} {expit(cut):.3f}<extra></extra>"
-    shared = {"legendgroup": model, "showlegend": False, "cliponaxis": False}
-    figure.add_scatter(x=[x], y=[y], mode="markers", name=BAYES, marker=marker, hovertemplate=hover, **shared)
+def _add_chance(figure: Plot, x: list[float], y: list[float]) -> None:
+    figure.line(x, y, DOTTED, "Guessing", "name", showlegend=False)
 
 
-def _dot(model: str) -> dict[str, object]:
-    return {"color": model_colour(model), "size": 11, "line": {"color": "white", "width": 1.5}}
-
-
-def _marker(model: str, x: str, y: str | None = None) -> dict[str, object]:
-    """What lets the dashboard's slider move a trace: the names of the series that give its place."""
-    return {"name": "Threshold", "meta": {"model": model, "x": x, "y": y}}
-
-
-def _add_chance(figure: Figure, heights: list[float]) -> None:
-    line = {"color": NEUTRAL, "width": 1, "dash": "dot"}
-    figure.add_scatter(
-        x=[0, 1], y=heights, mode="lines", line=line, name="Guessing", showlegend=False, hoverinfo="name"
-    )
-
-
-def _add_curve(figure: Figure, model: str, name: str, ranking: Ranking, cut: float | None, x: str, y: str) -> None:
+def _add_curve(figure: Plot, model: str, name: str, ranking: Ranking, cut: float | None, x: str, y: str) -> None:
     words = {"fpr": "Wrongly flagged", "recall": "Caught", "precision": "Flags that are right"}
-    hover = f"Threshold %{{customdata:.3~r}}<br>{words[x]} %{{x:.1%}}<br>{words[y]} %{{y:.1%}}"
-    shared = {"legendgroup": model, "hovertemplate": f"{hover}<extra>{MODEL_NAMES[model]}</extra>"}
+    hover = _hover(model, f"{words[x]} %{{x:.1%}}<br>{words[y]} %{{y:.1%}}")
     curve = ranking_curve(ranking)
-    points = {"x": compact(curve[x]), "y": compact(curve[y]), "customdata": compact(curve["threshold"])}
-    figure.add_scatter(**points, mode="lines", name=name, line=model_line(model), **shared)
+    figure.line(curve[x], curve[y], model_line(model), name, hover, customdata=curve["threshold"], legendgroup=model)
     if cut is not None:
-        at = rates_at(ranking, np.array([cut]))
-        point = {"x": at[x].tolist(), "y": at[y].tolist(), "customdata": at["threshold"].tolist()}
-        figure.add_scatter(
-            **point, mode="markers", **_marker(model, x, y), marker=_dot(model), showlegend=False, **shared
-        )
+        _add_threshold(figure, model, rates_at(ranking, np.array([cut])).iloc[0], x, y, hover)
 
 
-def trade_off_chart(model: str, ranking: Ranking, threshold: float, bayes: float | None = None) -> Figure:
-    figure = new_panel(model, "error rates against the threshold", "Threshold", "Rate")
-    rates = trade_off(ranking)
+def _hover(model: str, figures: str) -> str:
+    return f"Threshold %{{customdata:.3~r}}<br>{figures}<extra>{MODEL_NAMES[model]}</extra>"
+
+
+def _add_threshold(figure: Plot, model: str, at: pd.Series, x: str, y: str, hover: str) -> None:
+    """Its `meta` lets the dashboard's slider move it, by naming the series that give its place."""
+    dot = {"color": model_colour(model), "size": 11, "line": solid("white", 1.5)}
+    more = {"customdata": [at["threshold"]], "legendgroup": model, "showlegend": False, "cliponaxis": False}
+    figure.markers([at[x]], [at[y]], dot, "Threshold", hover, meta={"model": model, "x": x, "y": y}, **more)
+
+
+def _add_bayes(figure: Plot, model: str | None, x: float, y: float, cut: float) -> None:
+    colour, hover = model_colour(model) if model else NEUTRAL, f"{BAYES} {expit(cut):.3f}<extra></extra>"
+    diamond = {"symbol": "diamond-open", "size": 11, "color": colour, "line_width": 1.5}
+    figure.markers([x], [y], diamond, BAYES, hover, legendgroup=model, showlegend=False, cliponaxis=False)
+
+
+def trade_off_chart(model: str, ranking: Ranking, threshold: float, bayes: float | None = None) -> Plot:
+    figure, rates = new_panel(model, "error rates against the threshold", "Threshold", "Rate"), trade_off(ranking)
     for key, (name, colour, dash, _) in _RATES.items():
-        figure.add_scatter(
-            x=compact(rates["threshold"]),
-            y=compact(rates[key]),
-            mode="lines",
-            name=name,
-            line={"color": colour, "dash": dash, "width": 2},
-            hovertemplate=f"{name} %{{y:.1%}} at %{{x:.3~r}}<extra></extra>",
-        )
-    line = {"color": model_colour(model), "width": 2}
-    hover = "Threshold %{x:.3~r}<extra></extra>"
-    figure.add_scatter(
-        x=[threshold] * 2, y=[0, 1], mode="lines", **_marker(model, "threshold"), line=line, hovertemplate=hover
-    )
+        hover = f"{name} %{{y:.1%}} at %{{x:.3~r}}<extra></extra>"
+        figure.line(rates["threshold"], rates[key], solid(colour, 2) | {"dash": dash}, name, hover)
+    hover, movable = "Threshold %{x:.3~r}<extra></extra>", {"model": model, "x": "threshold", "y": None}
+    figure.line([threshold] * 2, [0, 1], solid(model_colour(model), 2), "Threshold", hover, meta=movable)
     if bayes is not None:
         _add_bayes(figure, None, float(expit(bayes)), 0.97, bayes)
-    return figure.update_layout(xaxis={"range": [-0.02, 1.02], "tickvals": [0, 0.5, 1]}, yaxis=_SHARE)
+    return figure.update_layout(xaxis={"range": [-0.02, 1.02], "tickvals": [0, 0.5, 1]}, yaxis=SHARE_AXIS)
 
 
-def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal: Goal) -> Figure:
+def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal: Goal) -> Plot:
     """The axis is spaced by log-odds, because a dear miss puts all that matters close to 0."""
-    figure = new_figure("Cost of each model against the threshold", "Threshold", "Cost per row", 400, legend=False)
+    figure = new_figure("Cost of each model against the threshold", "Threshold", "Cost per row", 400)
     bayes = goal.bayes_cut
-    marked = np.array([0.0, *cuts.values(), *([] if bayes is None else [bayes])])
+    marked = np.array([0.0, bayes or 0, *cuts.values()])
     marked = marked[np.abs(marked) < _FARTHEST_CUT]
     grid, least = np.linspace(marked.min() - 3, marked.max() + 3, 121), []
-    hover = "Threshold %{customdata:.3~r}<br>Cost per row %{y:,.3~r}"
     for model, ranking in rankings.items():
-        shared = {"hovertemplate": f"{hover}<extra>{MODEL_NAMES[model]}</extra>"}
-        curve = cost_curve(ranking, goal, grid)
-        points = {"x": compact(grid), "y": compact(curve["cost"]), "customdata": compact(curve["threshold"])}
-        figure.add_scatter(**points, mode="lines", name=MODEL_NAMES[model], line=model_line(model), **shared)
-        at = cost_curve(ranking, goal, np.array([cuts[model], 0 if bayes is None else bayes]))
-        place = np.clip([cuts[model], 0 if bayes is None else bayes], grid[0], grid[-1]).tolist()
-        point = {"x": place[:1], "y": [at["cost"][0]], "customdata": [at["threshold"][0]], "cliponaxis": False}
-        figure.add_scatter(**point, mode="markers", **_marker(model, "cut", "cost"), marker=_dot(model), **shared)
+        curve, hover = cost_curve(ranking, goal, grid), _hover(model, "Cost per row %{y:,.3~r}")
+        figure.line(grid, curve["cost"], model_line(model), MODEL_NAMES[model], hover, customdata=curve["threshold"])
+        both = np.array([cuts[model], bayes or 0])
+        at = cost_curve(ranking, goal, both).assign(cut=both.clip(grid[0], grid[-1]))
+        _add_threshold(figure, model, at.iloc[0], "cut", "cost", hover)
         if bayes is not None:
-            _add_bayes(figure, model, place[1], at["cost"][1], bayes)
+            _add_bayes(figure, model, at["cut"][1], at["cost"][1], bayes)
         least += [3 * curve["cost"].min(), at["cost"][0], curve["cost"].median()]
     ticks = _TICKS[:: 1 if np.ptp(grid) < 16 else 2]
     xaxis = {"range": [grid[0], grid[-1]], "tickvals": logit(ticks), "ticktext": [plain(tick, 6) for tick in ticks]}
     return figure.update_layout(xaxis=xaxis, yaxis={"range": [0, 1.1 * max(least) or 1]})
+
+
+def decision_curve_chart(curves: Mapping[str, pd.DataFrame]) -> Plot:
+    """The curves share their thresholds and their rows."""
+    figure = new_figure("Net benefit of each model at each threshold", "Threshold", "Net benefit", 400, legend=True)
+    first, hover = next(iter(curves.values())), "%{y:.4f} at %{x:.1%}"
+    thresholds, top = first["threshold"].tolist(), first["treat_all"].iloc[0]
+    for model, curve in curves.items():
+        figure.line(thresholds, curve["net_benefit"], model_line(model), MODEL_NAMES[model], hover)
+    figure.line(thresholds, first["treat_all"], DASHED, "Treat all", hover)
+    figure.line(thresholds, np.zeros(len(first)), solid(NEUTRAL, 1.2), "Treat none", hover)
+    figure.update_xaxes(range=[0, thresholds[-1]], tickformat=".0%" if thresholds[-1] > 0.1 else ".1%")
+    return figure.update_yaxes(range=[-0.2 * top, 1.05 * top])
+
+
+def gains_chart(tables: Mapping[str, GainsTable]) -> Plot:
+    figure = new_figure("Gains curve of each model", "Rows reviewed, highest scores first", "Caught (gain)")
+    _add_chance(figure, [0, 1], [0, 1])
+    for model, gains in tables.items():
+        x, y, hover = [0, *gains.deciles["share"]], [0, *gains.deciles["gain"]], "The top %{x:.0%} hold %{y:.1%}"
+        figure.line(x, y, model_line(model), MODEL_NAMES[model], hover, mode="lines+markers")
+    return figure.update_layout(xaxis=SHARE_AXIS, yaxis=SHARE_AXIS)
+
+
+def lift_chart(tables: Mapping[str, GainsTable]) -> Plot:
+    figure = new_figure("Lift of each model by decile", "Decile, highest scores first", "Lift over a random tenth")
+    _add_chance(figure, [0.5, 10.5], [1, 1])
+    for model, gains in tables.items():
+        hover, style = "Decile %{x}: lift %{y:.2f}", {"name": MODEL_NAMES[model], "marker_color": model_colour(model)}
+        figure.trace("bar", hover, x=np.arange(1, 11), y=gains.deciles["lift"], **style)
+    return figure.update_xaxes(dtick=1, showgrid=False)
+
+
+def calibration_chart(model: str, bands: pd.DataFrame, curve: pd.DataFrame) -> Plot:
+    alt, colour = "how often the class occurs at each probability", model_colour(model)
+    figure = new_panel(model, alt, "Probability given", "How often it happened")
+    figure.line([0, 1], [0, 1], DOTTED, "Exact probabilities", "name")
+    figure.band(curve["given"], curve["low"], curve["high"], model)
+    hover = "Given %{x:.1%}, about %{y:.1%} are in the class<extra></extra>"
+    figure.line(curve["given"], curve["rate"], solid(colour, 2), "Smoothed", hover)
+    hover = (
+        "%{customdata[0]:,} rows given %{x:.1%}<br>%{y:.1%} were in the class"
+        "<br>95% interval %{customdata[1]:.1%} to %{customdata[2]:.1%}<extra></extra>"
+    )
+    dot, details = {"color": colour, "size": 6}, bands[["rows", "low", "high"]].to_numpy().tolist()
+    figure.markers(bands["given"], bands["rate"], dot, MODEL_NAMES[model], hover, customdata=details)
+    return figure.update_layout(xaxis=_PROBABILITY_AXIS, yaxis=SHARE_AXIS)

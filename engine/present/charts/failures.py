@@ -1,137 +1,144 @@
-"""Where the mistakes lie: by one column or two, as points, and inside a single row."""
+"""Where the mistakes lie: in a confusion matrix, by one column or two, as points, and inside a single row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from engine.analysis.breakdown import MEASURES, Breakdown
+from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
-from engine.present.charts.clicks import add_click_targets
-from engine.present.charts.markup import KeyItem
-from engine.present.charts.style import (
-    NEUTRAL,
-    Figure,
-    class_colour,
-    class_marker,
-    compact,
-    faded,
-    label_axis,
-    literal,
-    model_colour,
-    new_figure,
-)
+from engine.present.charts.style import SHARE_AXIS, Plot, error_bars, label_axis, literal, new_figure, new_panel
+from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour, class_marker, faded, model_colour
 from engine.settings import MODEL_NAMES
 
-_MOST_CLASSES = 12
+_MOST_WRITTEN, _MOST_NAMED = 8, 25  # classes, for a confusion matrix's figures and for its labels
 _LEAST_SHADED = 5
 
 
-def model_key(models: Iterable[str]) -> list[KeyItem]:
-    return [("●", model_colour(model), MODEL_NAMES[model]) for model in models]
+def _add_cells(figure: Plot, model: str, z: np.ndarray, top: float, hover: str = "skip", gap: int = 2) -> None:
+    scale = [[0, faded(model_colour(model), 0.07)], [1, faded(model_colour(model), 0.65)]]
+    figure.trace("heatmap", hover, z=z, zmin=0, zmax=top, colorscale=scale, showscale=False, xgap=gap, ygap=gap)
+    fixed = {"showgrid": False, "fixedrange": True, "ticks": ""}
+    figure.update_xaxes(fixed, range=[-0.5, z.shape[1] - 0.5]).update_yaxes(fixed, range=[-0.5, len(z) - 0.5])
 
 
-def _hover(found: Breakdown, model: str, cells: np.ndarray) -> list[str]:
+def _add_click_targets(figure: Plot, x: np.ndarray, y: np.ndarray, texts: list[str]) -> None:
+    """A heat map cannot be selected, so unseen points lie on it, of which the nearest takes any hover or click."""
+    unseen, hover = {"color": "rgba(0,0,0,0)", "size": 8}, "%{hovertext}<extra></extra>"
+    label = {"bgcolor": "#31333F", "font": {"color": "white"}}
+    figure.markers(x.tolist(), y.tolist(), unseen, "Cells", hover, hovertext=texts, hoverlabel=label)
+    figure.update_layout(hovermode="closest", hoverdistance=-1)
+
+
+def confusion_chart(
+    model: str, confusion: np.ndarray, classes: Sequence[str], rates: bool = False, clickable: bool = False
+) -> Plot:
+    """Shaded by the share of each true class, so that a rare class shows as plainly as a common one."""
+    size, shares = len(classes), ratio(confusion, confusion.sum(axis=1, keepdims=True))
+    alt = f"confusion matrix, with {np.trace(confusion):,} of {confusion.sum():,} rows right"
+    figure = new_panel(model, alt, "Predicted", "True", height=250 if size <= 3 else 380)
+    if size > _MOST_NAMED:
+        hover = "True class %{y}, predicted %{x}: %{z:.1%}<extra></extra>"
+        _add_cells(figure, model, shares.astype(np.float32), 1, hover, gap=0)
+        return figure.update_yaxes(range=[size - 0.5, -0.5])
+    clickable &= size <= _MOST_WRITTEN
+    _add_cells(figure, model, shares, 1, "skip" if clickable else "%{customdata} (%{z:.1%})<extra></extra>")
+    hovers = [
+        f"{count:,} of '{literal(classes[true])}' predicted as '{literal(classes[guess])}'"
+        for (true, guess), count in np.ndenumerate(confusion)
+    ]
+    figure.data[0].customdata = np.reshape(hovers, (size, size)).tolist()
+    y, x = np.divmod(np.arange(size**2), size)
+    if size <= _MOST_WRITTEN:
+        texts = [f"{count:,}" for count in confusion.flat]
+        if rates:
+            texts = ["" if np.isnan(share) else percent(share) for share in shares.flat]
+        figure.trace("scatter", x=x, y=y, text=texts, mode="text", textfont_size=15 if size == 2 else 12)
+    if clickable:
+        _add_click_targets(figure, x, y, [f"{text}<br>Click to list them" for text in hovers])
+    # Where there are too many classes for a label to take several lines, it may be a long one.
+    labels = label_axis(classes, 12, 5 if size == 2 else 3) if size <= 4 else label_axis(classes, 32)
+    figure.layout.height += 4 * min(max(max(map(len, classes)) - 12, 0), 24)
+    return figure.update_xaxes(labels, autotickangles=[0, -45, -90]).update_yaxes(labels, range=[size - 0.5, -0.5])
+
+
+def _hovers(found: Breakdown, model: str, cells: np.ndarray) -> list[str]:
     texts = []
-    for cell, own in zip(cells, found.rates[model].iloc[cells].itertuples(), strict=True):
-        counts = f"{own.hits:,} of {own.rows:,}" + (f", {percent(own.rate)}" if own.rows else "")
-        expected = "" if np.isnan(own.expected) else f"<br>The model expects {own.expected:,.1f}"
+    for cell, tally in zip(cells, found.rates[model].iloc[cells].itertuples(), strict=True):
+        counts = f"{tally.hits:,} of {tally.rows:,}" + (f", {percent(tally.rate)}" if tally.rows else "")
+        expected = "" if np.isnan(tally.expected) else f"<br>The model expects {tally.expected:,.1f}"
         texts.append(f"{literal(found.cell_text(cell), 90)}<br>{counts}{expected}")
     return texts
 
 
-def breakdown_chart(found: Breakdown) -> Figure:
+def _bins_axis(found: Breakdown, side: int) -> dict[str, object]:
+    labels = found.columns[side].labels()
+    return label_axis([labels[place] for place in found.used[side]], 24)
+
+
+def breakdown_chart(found: Breakdown) -> Plot:
     """The models side by side at each value of one column. A point's x rounds to its place among the used bins."""
-    bins, used, measure = found.columns[0], found.used[0], MEASURES[found.measure]
-    figure = new_figure(f"{measure} by {bins.name}, for each model", bins.name, measure, 380, legend=False)
+    column, used, measure = found.columns[0].name, found.used[0], MEASURES[found.measure]
+    figure = new_figure(f"{measure} by {column}, for each model", column, measure, 380)
     for place, (model, rates) in enumerate(found.rates.items()):
-        own = rates.iloc[used]
-        bars = {"array": (own["high"] - own["rate"]).tolist(), "arrayminus": (own["rate"] - own["low"]).tolist()}
-        figure.add_scatter(
-            x=(np.arange(len(used)) + 0.14 * (place - (len(found.rates) - 1) / 2)).tolist(),
-            y=own["rate"].tolist(),
-            mode="markers",
-            name=MODEL_NAMES[model],
-            marker={"color": model_colour(model), "size": 9},
+        rate, low, high = rates[["rate", "low", "high"]].to_numpy()[used].T
+        figure.markers(
+            (np.arange(len(used)) + 0.14 * (place - (len(found.rates) - 1) / 2)).tolist(),
+            rate.tolist(),
+            {"color": model_colour(model), "size": 9},
+            MODEL_NAMES[model],
+            "%{hovertext}",
+            hovertext=_hovers(found, model, used),
+            error_y=error_bars(rate - low, high - rate, model_colour(model)),
             cliponaxis=False,
-            error_y={**bars, "width": 0, "thickness": 1.5, "color": model_colour(model)},
-            hovertext=_hover(found, model, used),
-            hovertemplate="%{hovertext}",
         )
-    axis = {**label_axis([bins.labels()[place] for place in used], 24), "range": [-0.5, len(used) - 0.5]}
-    return figure.update_layout(xaxis={**axis, "showgrid": False}, yaxis={"tickformat": ".3~%", "rangemode": "tozero"})
+    figure.update_xaxes(_bins_axis(found, 0), range=[-0.5, len(used) - 0.5], showgrid=False)
+    return figure.update_yaxes(tickformat=".3~%", rangemode="tozero")
 
 
-def heat_map(found: Breakdown, model: str) -> Figure:
+def heat_map(found: Breakdown, model: str) -> Plot:
     """The first column runs across. A cell with very few rows shows its counts and gets no shade."""
-    (across, up), (xs, ys), measure = found.columns, found.used, MEASURES[found.measure]
-    alt = f"{measure} of {MODEL_NAMES[model]} by {across.name} and {up.name}"
-    figure = new_figure(alt, across.name, up.name, 150 + 34 * len(ys), legend=False)
+    (across, up), (xs, ys) = found.columns, found.used
+    alt = f"{MEASURES[found.measure]} of {MODEL_NAMES[model]} by {across.name} and {up.name}"
+    figure = new_figure(alt, across.name, up.name, 150 + 34 * len(ys))
     cells = xs * len(up) + ys[:, None]
     rates = found.rates[model].iloc[cells.ravel()]
     shades = rates["rate"].where(rates["rows"] >= _LEAST_SHADED).to_numpy().reshape(cells.shape)
-    figure.add_heatmap(
-        z=shades,
-        zmin=0,
-        zmax=max(np.nan_to_num(shades).max(), 0.01),
-        colorscale=[[0, faded(model_colour(model), 0.07)], [1, faded(model_colour(model), 0.65)]],
-        showscale=False,
-        xgap=2,
-        ygap=2,
-        hoverinfo="skip",
-    )
+    _add_cells(figure, model, shades, max(np.nan_to_num(shades).max(), 0.01))
     filled = np.flatnonzero(rates["rows"])
     y, x = np.divmod(filled, len(xs))
     texts = [
-        f"{own.rate:.{int(0 < own.rate < 0.0995)}%}" if own.rows >= _LEAST_SHADED else f"{own.hits}/{own.rows}"
-        for own in rates.iloc[filled].itertuples()
+        f"{cell.rate:.{int(0 < cell.rate < 0.0995)}%}" if cell.rows >= _LEAST_SHADED else f"{cell.hits}/{cell.rows}"
+        for cell in rates.iloc[filled].itertuples()
     ]
-    figure.add_scatter(x=x, y=y, text=texts, mode="text", textfont={"size": 11}, hoverinfo="skip")
-    add_click_targets(figure, x, y, _hover(found, model, cells.ravel()[filled]))
-    for axis, bins, used in zip((figure.layout.xaxis, figure.layout.yaxis), found.columns, found.used, strict=True):
-        labels = label_axis([bins.labels()[place] for place in used], 24)
-        axis.update(**labels, range=[-0.5, len(used) - 0.5], showgrid=False, fixedrange=True, ticks="")
-    return figure
+    figure.trace("scatter", x=x, y=y, text=texts, mode="text", textfont_size=11)
+    _add_click_targets(figure, x, y, _hovers(found, model, cells.ravel()[filled]))
+    return figure.update_layout(xaxis=_bins_axis(found, 0), yaxis=_bins_axis(found, 1))
 
 
-def points_chart(points: pd.DataFrame, labels: Sequence[str], name: str, classes: Sequence[str], focus: int) -> Figure:
+def points_chart(points: pd.DataFrame, labels: Sequence[str], name: str, classes: Sequence[str], focus: int) -> Plot:
     """The frame is row_lists.points_frame. Each point carries its place in the table and its line."""
     up = f"Probability of '{classes[focus]}'"
-    figure = new_figure(f"{up} against {name}, with mistakes drawn solid", name, up, 380, legend=False)
-    shown = points["truth"].where(points["truth"] < _MOST_CLASSES, -1)
-    for (wrong, k), own in points.groupby([points["wrong"], shown]):
+    figure = new_figure(f"{up} against {name}, with mistakes drawn solid", name, up, 380)
+    shown = points["truth"].where(points["truth"] < MOST_CLASSES, -1)
+    for (wrong, k), rows in points.groupby([points["wrong"], shown]):
         colour, symbol = (class_colour(k), class_marker(k)) if k >= 0 else (NEUTRAL, "circle")
-        label = literal(classes[k]) if k >= 0 else "Another class"
-        figure.add_scatter(
-            x=own["across"] if own["across"].dtype.kind == "M" else compact(own["across"]),
-            y=compact(own["probability"]),
-            customdata=own[["position", "line"]].to_numpy().tolist(),
-            mode="markers",
-            name=label + (", wrong" if wrong else ", right"),
-            marker={"color": colour, "symbol": symbol, "size": 8 if wrong else 5, "opacity": 0.9 if wrong else 0.3},
-            hovertemplate="Line %{customdata[1]}: %{y:.1%}",
-        )
+        style = {"color": colour, "symbol": symbol, "size": 8 if wrong else 5, "opacity": 0.9 if wrong else 0.3}
+        label = (literal(classes[k]) if k >= 0 else "Another class") + (", wrong" if wrong else ", right")
+        hover, places = "Line %{customdata[1]}: %{y:.1%}", rows[["position", "line"]].to_numpy().tolist()
+        figure.markers(rows["across"], rows["probability"], style, label, hover, customdata=places)
     if labels:
-        figure.update_xaxes(**label_axis(labels), showgrid=False)
-    return figure.update_layout(yaxis={"range": [-0.03, 1.03], "tickformat": ".0%"}, dragmode="select")
+        figure.update_xaxes(label_axis(labels), showgrid=False)
+    return figure.update_layout(yaxis=SHARE_AXIS, dragmode="select")
 
 
-def parts_chart(parts: pd.DataFrame, first: str, second: str) -> Figure:
+def parts_chart(parts: pd.DataFrame, first: str, second: str) -> Plot:
     """The frame is explain.parts_table: what each feature adds to the log-odds of `first` against `second`."""
     alt = f"What each feature adds to the log-odds of {first} against {second}"
-    height = 90 + len(parts) * (16 + 11 * parts.shape[1])
-    figure = new_figure(alt, height=height, legend=False)
-    for model, own in parts.items():
-        figure.add_bar(
-            x=own.tolist(),
-            y=list(range(len(parts))),
-            orientation="h",
-            name=MODEL_NAMES[model],
-            marker_color=model_colour(model),
-            hovertemplate="%{x:+.2f}",
-        )
+    figure = new_figure(alt, height=90 + len(parts) * (16 + 11 * parts.shape[1]))
+    for model, added in parts.items():
+        figure.bars(added.tolist(), model_colour(model), "%{x:+.2f}", name=MODEL_NAMES[model])
     title = f"← '{literal(second, 16)}'   Log-odds added   '{literal(first, 16)}' →"
-    return figure.update_layout(
-        xaxis={"title": {"text": title}, "zeroline": True, "zerolinecolor": NEUTRAL, "showgrid": True},
-        yaxis={**label_axis(list(parts.index), 32), "autorange": "reversed", "showgrid": False},
-    )
+    figure.update_xaxes(title_text=title, zeroline=True, zerolinecolor=NEUTRAL, showgrid=True)
+    return figure.rows(list(parts.index), 32)

@@ -1,66 +1,89 @@
-"""One look for every chart: a colour for each model, a colour and marker for each class, and text that stays text."""
+"""One look for every chart, the marks that charts are made of, and text that stays text."""
 
 from collections.abc import Sequence
 from html import escape
 from textwrap import wrap
-from typing import Any, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import plotly.graph_objects as go
 
 from engine.models.registry import MODELS
+from engine.present.palette import NEUTRAL, class_colour, class_marker, faded, model_colour
 from engine.settings import MODEL_NAMES
 
-Figure: TypeAlias = go.Figure
+MOST_BARS = 15
+DASHED = {"color": NEUTRAL, "width": 1.5, "dash": "dash"}
+DOTTED = {"color": NEUTRAL, "width": 1, "dash": "dot"}
+SHARE_AXIS = {"range": [-0.03, 1.03], "tickformat": ".0%"}
+_LABEL_WIDTH = 28
+# The radius, in standard deviations, of the ellipse that holds 95% of a two-dimensional Gaussian.
+_RADIUS = float(np.sqrt(-2 * np.log(0.05)))
 
-# From the colour-blind-safe palettes of Okabe and Ito, and of Tol. All show on a light and on a dark background.
-_CLASS_COLOURS = ("#56B4E9", "#D55E00", "#8F73D9", "#999933", "#44AA99", "#AA4499", "#CC6677", "#C9B458")
-_CLASS_MARKERS = ("circle", "triangle-up", "square", "diamond", "triangle-down", "pentagon", "star")
-NEUTRAL = "#858B96"
-
-
-def model_colour(model: str) -> str:
-    return MODELS[model].colour
-
-
-def class_colour(k: int) -> str:
-    return _CLASS_COLOURS[k % len(_CLASS_COLOURS)]
+Style = dict[str, Any]
 
 
-def class_marker(k: int) -> str:
-    return _CLASS_MARKERS[k % len(_CLASS_MARKERS)]
+class Plot(go.Figure):
+    """A Plotly figure with Fourfold's marks. Further keywords of a mark are attributes of its trace.
+
+    `hover` is a template, or one of Plotly's words for what to show. An array of numbers is sent compactly, and a list
+    exactly, so whatever a click or a script reads back should be a list.
+    """
+
+    def trace(self, kind: str, hover: str = "skip", **attributes: Any) -> None:
+        for name in ("x", "y", "customdata"):
+            if getattr(attributes.get(name), "dtype", None) == np.float64:
+                attributes[name] = compact(attributes[name])
+        key = "hoverinfo" if hover in ("skip", "name", "text", "x+name", "y+name") else "hovertemplate"
+        self.add_trace({"type": kind, key: hover, **attributes})  # add_scatter and its kind validate twice
+
+    def line(self, x: Any, y: Any, style: Style, name: str | None = None, hover: str = "skip", **more: Any) -> None:
+        self.trace("scatter", hover, x=x, y=y, line=style, name=name, **{"mode": "lines"} | more)
+
+    def markers(self, x: Any, y: Any, style: Style, name: str | None = None, hover: str = "skip", **more: Any) -> None:
+        self.trace("scatter", hover, x=x, y=y, marker=style, name=name, mode="markers", **more)
+
+    def class_markers(self, x: Any, y: Any, k: int, label: str, hover: str, size: float, opacity: float) -> None:
+        style = {"color": class_colour(k), "symbol": class_marker(k), "size": size, "opacity": opacity}
+        self.markers(x, y, style, literal(label), hover, showlegend=False)
+
+    def bars(self, values: Any, colour: Any, hover: str, **more: Any) -> None:
+        """Lying bars, one in each of the `rows`."""
+        self.trace("bar", hover, x=values, y=list(range(len(values))), orientation="h", marker_color=colour, **more)
+
+    def band(self, x: Any, low: Any, high: Any, model: str) -> None:
+        x, y = np.append(x, np.flip(x)), np.append(low, np.flip(high))
+        shade = {"fill": "toself", "fillcolor": faded(model_colour(model), 0.15)}
+        self.trace("scatter", x=x, y=y, **shade, mode="none", legendgroup=model, showlegend=False)
+
+    def histogram(self, edges: np.ndarray, heights: np.ndarray, k: int, label: str, hover: str) -> None:
+        x, y, colour = np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1), class_colour(k)
+        style = {"color": faded(colour, 0.8), "width": 1}
+        self.line(x, y, style, literal(label), hover, fill="tozeroy", fillcolor=faded(colour, 0.25))
+
+    def ellipse(self, mean: np.ndarray, covariance: np.ndarray, style: Style, name: str, hover: str = "skip") -> None:
+        angles, spread = np.linspace(0, 2 * np.pi, 61), np.sqrt(np.diag(covariance))
+        lag = np.arccos(np.clip(covariance[0, 1] / spread.prod(), -1, 1))
+        x, y = mean[:, None] + _RADIUS * spread[:, None] * np.cos([angles, angles - lag])
+        self.line(x, y, style, name, hover)
+
+    def upright(self, x: float, style: Style, **more: Any) -> None:
+        self.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, yref="paper", line=style, **more)
+
+    def across_rows(self, x: float, rows: int, style: Style, name: str | None = None) -> None:
+        """An upright line that is a trace, so that the axis makes room for it and the legend can name it."""
+        self.line([x, x], [-0.5, rows - 0.5], style, name, "name" if name else "skip")
+
+    def rows(self, labels: Sequence[str], most: int | None = None) -> Self:
+        """Label the rows from the top down. A label is cut to `most` characters, or without that wraps."""
+        axis = label_axis(labels, most) if most else label_axis(labels) | {"ticktext": list(map(wrapped_label, labels))}
+        return self.update_yaxes(axis, range=[len(labels) - 0.5, -0.5], showgrid=False)
 
 
-def faded(colour: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity:g})"
-
-
-def literal(text: object, most: int = 60) -> str:
-    """A user's text for Plotly, which would read tags, %{...} and $...$ in it. Long text is cut short."""
-    text = " ".join(str(text).split())
-    text = text if len(text) <= most else text[: most - 1] + "…"
-    return escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
-
-
-def compact(values: Any) -> np.ndarray:
-    """Numbers for drawing: single precision halves what is sent, wherever it loses nothing that could be seen."""
-    values = np.asarray(values, float)
-    finite = np.abs(values[np.isfinite(values)])
-    if len(finite) and not (1e-30 < finite.max() < 1e30 and np.ptp(finite) > 1e-3 * finite.max()):
-        return values
-    return values.astype(np.float32)
-
-
-def model_line(model: str, width: float = 2.2) -> dict[str, Any]:
-    """Models often agree so closely that only their dashes tell them apart."""
-    return {"color": model_colour(model), "dash": MODELS[model].dash, "width": width}
-
-
-def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bool = True) -> Figure:
+def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bool = False) -> Plot:
     """An empty figure. `alt` describes it to those who cannot see it; the axis titles may be users' text."""
     axis = {"automargin": True, "zeroline": False}
-    return go.Figure(
+    return Plot(
         layout={
             "template": "none",
             "meta": {"alt": alt},
@@ -75,26 +98,56 @@ def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bo
     )
 
 
-def new_panel(model: str, alt: str, x: str = "", y: str = "", height: int = 280) -> Figure:
+def new_panel(model: str, alt: str, x: str = "", y: str = "", height: int = 280) -> Plot:
     """One of the side-by-side figures, titled with its model. The panels share one key, which the page draws."""
-    figure = new_figure(f"{MODEL_NAMES[model]}: {alt}", x, y, height, legend=False)
+    alt = f"{MODEL_NAMES[model]}: {alt}"
     title = f'<span style="color:{model_colour(model)}">●</span> <b>{MODEL_NAMES[model]}</b>'
-    return figure.update_layout(
+    return new_figure(alt, x, y, height).update_layout(
         title={"text": title, "x": 0, "xref": "container", "xanchor": "left", "font": {"size": 14}, "pad": {"l": 4}},
         margin={"t": 40},
-        meta={"alt": alt_text(figure), "model": model},
+        meta={"alt": alt, "model": model},
     )
 
 
-def label_axis(labels: Sequence[str], most: int = 14, lines: int = 1) -> dict[str, Any]:
+def solid(colour: str, width: float = 2.2) -> Style:
+    return {"color": colour, "width": width}
+
+
+def model_line(model: str, width: float = 2.2) -> Style:
+    """Models often agree so closely that only their dashes tell them apart."""
+    return solid(model_colour(model), width) | {"dash": MODELS[model].dash}
+
+
+def error_bars(below: Any, above: Any, colour: str) -> Style:
+    return {"arrayminus": list(below), "array": list(above), "color": colour, "width": 0, "thickness": 1.5}
+
+
+def label_axis(labels: Sequence[str], most: int = 14, lines: int = 1) -> Style:
     """An axis with the labels at 0, 1, 2 and so on, so that one such as '2020' is never taken for a number.
 
     A label takes up to `lines` lines of `most` characters.
     """
     wrapped = ([label] if lines == 1 else wrap(label, most, max_lines=lines, placeholder="…") for label in labels)
-    texts = ["<br>".join(literal(line, most) for line in own) for own in wrapped]
+    texts = ["<br>".join(literal(line, most) for line in label) for label in wrapped]
     return {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": texts}
 
 
-def alt_text(figure: Figure) -> str:
-    return str(figure.layout.meta["alt"])
+def literal(text: object, most: int = 60) -> str:
+    """A user's text for Plotly, which would read tags, %{...} and $...$ in it. Long text is cut short."""
+    text = " ".join(str(text).split())
+    text = text if len(text) <= most else text[: most - 1] + "…"
+    return escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def wrapped_label(text: str) -> str:
+    lines = wrap(text.replace("_", "_ "), _LABEL_WIDTH)  # so that a line may end after an underscore
+    return "<br>".join(literal(line.replace("_ ", "_")) for line in lines)
+
+
+def compact(values: Any) -> np.ndarray:
+    """Numbers for drawing: single precision halves what is sent, wherever it loses nothing that could be seen."""
+    values = np.asarray(values, float)
+    finite = np.abs(values[np.isfinite(values)])
+    if len(finite) and not (1e-30 < finite.max() < 1e30 and np.ptp(finite) > 1e-3 * finite.max()):
+        return values
+    return values.astype(np.float32)

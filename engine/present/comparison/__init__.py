@@ -4,6 +4,7 @@ from engine.analysis.ceiling import CEILING
 from engine.analysis.tuning import ceiling_seconds, tuning_seconds
 from engine.models.options import TUNE
 from engine.present.comparison.sections import (
+    all_notes,
     confusion_section,
     curves_section,
     evidence_section,
@@ -12,8 +13,6 @@ from engine.present.comparison.sections import (
     practice_section,
     verdict_section,
 )
-from engine.present.comparison.sentences import all_notes
-from engine.present.comparison.tables import headline_metrics
 from engine.present.comparison.terminal import comparison_text
 from engine.present.comparison.yardsticks import TuningOutcome, ceiling_section, refitted, tuning_outcome
 
@@ -29,7 +28,6 @@ __all__ = [
     "curves_section",
     "evidence_section",
     "figures_section",
-    "headline_metrics",
     "more_figures_section",
     "practice_section",
     "refitted",

@@ -1,17 +1,31 @@
-"""The sections of the Compare page."""
+"""A comparison in sections and sentences, for the Compare page, the terminal and the report."""
 
+import numpy as np
 import pandas as pd
 
-from engine.analysis.decisions import assessments_at_threshold, cuts_of, is_cross_fitted, rankings_of, verdict_of
+from engine.analysis.decisions import (
+    assessments_at_threshold,
+    baseline_of,
+    cuts_of,
+    goal_of,
+    is_cross_fitted,
+    model_notes,
+    outcomes_of,
+    rankings_of,
+    verdict_of,
+)
 from engine.analysis.result import Result
+from engine.errors import Note, counted, quoted
 from engine.evaluation.metrics import METRICS
-from engine.present.charts.confusion import confusion_chart
+from engine.models.options import TUNE
 from engine.present.charts.curves import precision_recall_chart, roc_chart
-from engine.present.comparison.sentences import in_practice, scope
+from engine.present.charts.failures import confusion_chart
+from engine.present.comparison.inference import inference_methods
 from engine.present.comparison.tables import headline_metrics, metrics_blocks, pairs_table, per_class_table
+from engine.present.decisions.threshold import catches, expected_rates
 from engine.present.sections import Answer, Caption, Grid, Panels, Section
-from engine.present.validation import inference_methods
-from engine.present.wording import measured_on
+from engine.present.wording import NO_CURVES, measured_on, named_notes
+from engine.settings import MODEL_NAMES
 
 
 def verdict_section(result: Result) -> Section:
@@ -40,8 +54,7 @@ def figures_section(result: Result) -> Section:
 def curves_section(result: Result) -> Section:
     title, rankings = "At every threshold", rankings_of(result)
     if not rankings:
-        why = "There are no curves, because the measured rows do not hold both this class and another."
-        return Section.not_applicable(title, why)
+        return Section.not_applicable(title, NO_CURVES)
     cuts = cuts_of(result) if result.binary else {}
     aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
     dots = " Dots mark the current threshold." * result.binary
@@ -62,11 +75,41 @@ def evidence_section(result: Result) -> Section:
     if not result.binary:
         parts.append(Section("Class by class", [Grid(per_class_table(result), index=False)], folded=True))
     if verdict.pairs:
-        parts.append(
-            Section(
-                "How the verdict was reached",
-                [Grid(pairs_table(result), index=False), Caption(inference_methods(result))],
-                folded=True,
-            )
-        )
+        pairs = Grid(pairs_table(result), index=False)
+        parts.append(Section("How the verdict was reached", [pairs, Caption(inference_methods(result))], folded=True))
     return Section("", parts)
+
+
+def scope(result: Result) -> str:
+    """What was predicted from what, and on which rows it was measured."""
+    features = quoted((feature.name for feature in result.prepared.design.features), 5)
+    what = f"whether '{result.target}' is '{result.positive}'" if result.binary else f"'{result.target}'"
+    tuned = " The models are tuned." * result.settings[TUNE]
+    return f"Predicting {what} from {features}.{tuned} {measured_on(result)}"
+
+
+def in_practice(result: Result, model: str) -> str:
+    """One model's errors in plain words, beside the baseline's."""
+    own, error = assessments_at_threshold(result)[model], METRICS["error"]
+    own_error, floor = (error.format(each.metrics["error"]) for each in (own, baseline_of(result)))
+    commonest = result.classes[result.prepared.baseline.commonest]
+    against = f"Its error is {own_error}, against {floor} for always answering '{commonest}'."
+    if outcomes_of(result):
+        against += f" Each model's rule was chosen {goal_of(result).text}."
+    if is_cross_fitted(result):
+        against += f" On new rows, expect this one to {expected_rates(result, model)}."
+    if result.binary:
+        return f"{catches(result, model)} {against}"
+    wrong, rows = own.confusion - np.diag(np.diag(own.confusion)), own.confusion.sum()
+    if not wrong.any():
+        return f"{MODEL_NAMES[model]} gets all {rows:,} rows right."
+    truth, guess = divmod(int(wrong.argmax()), len(wrong))
+    return (
+        f"{MODEL_NAMES[model]} gets {wrong.sum():,} of {rows:,} rows wrong, most often by taking "
+        f"'{result.classes[truth]}' for '{result.classes[guess]}' ({counted(wrong.max(), 'row')}). {against}"
+    )
+
+
+def all_notes(result: Result) -> list[Note]:
+    """The notes on the data, then each model's under its name. Models with the same note share it."""
+    return [*result.notes, *named_notes({model: model_notes(result, model) for model in result.settings.models})]

@@ -9,14 +9,10 @@ from engine.analysis.decisions import (
     assessments_of,
     baseline_of,
     baseline_performance,
-    cuts_of,
     goal_of,
     is_cross_fitted,
     is_priced,
     outcomes_of,
-    performances_at_threshold,
-    performances_of,
-    thresholds_of,
     verdict_of,
 )
 from engine.analysis.result import Result
@@ -24,21 +20,18 @@ from engine.errors import p_text
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, percent
-from engine.evaluation.performance import Performance
-from engine.present.decisions import in_real_use, with_interval
+from engine.present.decisions.goals import EXPECTED, in_real_use, performance_cells, threshold_cells
 from engine.present.sections import Caption, Grid
-from engine.present.wording import cost_text, threshold_text
+from engine.present.wording import auc_key, cost_text, metric_cell, with_interval
 from engine.settings import MODEL_NAMES, model_name
 
 _ALSO_CALLED = {"recall": "sensitivity", "precision": "positive predictive value"}
-_EXPECTED = "to expect on new rows"
 Cells = dict[str, str]
 
 
 def headline_metrics(result: Result) -> list[str]:
     """The verdict's metric, then those that most readers want."""
-    auc = "auc_within_folds" if result.evaluated.scheme == "cv" else "auc"
-    usual = [auc, "error", "recall", "specificity", "precision", "npv", "log_loss"]
+    usual = [auc_key(result), "error", "recall", "specificity", "precision", "npv", "log_loss"]
     return list(dict.fromkeys([verdict_of(result).metric, *usual]))
 
 
@@ -47,14 +40,8 @@ def metric_title(key: str) -> str:
     return f"{name} ({other})" if other and "(" not in name else name
 
 
-def figure_with_interval(assessment: Assessment, key: str, shown: bool = True) -> str:
-    metric, ends = METRICS[key], assessment.intervals.get(key) if shown else None
-    return metric.format(assessment.metrics[key]) + ("\n{} to {}".format(*map(metric.format, ends)) if ends else "")
-
-
 def _shown(result: Result, keys: Iterable[str]) -> list[str]:
-    """AUC within folds says something new only under cross-validation."""
-    return [key for key in keys if key != "auc_within_folds" or result.evaluated.scheme == "cv"]
+    return [key for key in keys if key != "auc_within_folds" or key == auc_key(result)]
 
 
 def metrics_table(result: Result, keys: Iterable[str] = METRICS) -> pd.DataFrame:
@@ -66,14 +53,17 @@ def metrics_table(result: Result, keys: Iterable[str] = METRICS) -> pd.DataFrame
 
     def cells(assessments: dict[str, Assessment], key: str, shown: bool) -> Cells:
         columns = {MODEL_NAMES[model]: own for model, own in assessments.items()} | {"Baseline": baseline_of(result)}
-        return {name: figure_with_interval(own, key, shown) for name, own in columns.items()}
+        return {
+            name: metric_cell(it, key) if shown else METRICS[key].format(it.metrics[key])
+            for name, it in columns.items()
+        }
 
     for key in _shown(result, keys):
         differs = any(here[model].metrics[key] != own.metrics[key] for model, own in expected.items())
         twice = is_cross_fitted(result) and (METRICS[key].of_counts is not None or differs)
         rows[metric_title(key)] = cells(here, key, not twice)
         if twice:
-            rows[f"{METRICS[key].name}\n{_EXPECTED}"] = cells(expected, key, True)
+            rows[f"{METRICS[key].name}\n{EXPECTED}"] = cells(expected, key, True)
         if key == "error":
             rows |= _decision_rows(result)
     return pd.DataFrame.from_dict(rows, orient="index")
@@ -83,22 +73,17 @@ def _decision_rows(result: Result) -> dict[str, Cells]:
     """The rows that go with the error once the user has set costs, a goal or a base rate."""
     rows, real = {}, in_real_use(result)
 
-    def row(performances: dict[str, Performance], key: str, write: Callable[[float], str], shown: bool) -> Cells:
-        cells = {MODEL_NAMES[model]: with_interval(own, key, write, shown) for model, own in performances.items()}
-        return cells | {"Baseline": with_interval(baseline_performance(result), key, write, False)}
-
     def add(name: str, key: str, write: Callable[[float], str]) -> None:
-        rows[name] = row(performances_at_threshold(result), key, write, not is_cross_fitted(result))
-        if is_cross_fitted(result):
-            rows[f"{name}\n{_EXPECTED}"] = row(performances_of(result), key, write, True)
+        baseline = with_interval(baseline_performance(result).values[key], None, write)
+        for title, cells in performance_cells(result, name, key, write).items():
+            rows[title] = cells | {"Baseline": baseline}
 
     if is_priced(result):
         add(f"Cost per row{real}", "cost", cost_text)
     if real and result.binary:
         add(f"Precision{real}", "precision", percent)
     if outcomes_of(result) and not goal_of(result).by_matrix:
-        cells = {MODEL_NAMES[m]: threshold_text(thresholds_of(result)[m], cuts_of(result)[m]) for m in result.scored}
-        rows["Threshold"] = cells | {"Baseline": ""}
+        rows["Threshold"] = threshold_cells(result) | {"Baseline": ""}
     return rows
 
 
@@ -122,9 +107,7 @@ def per_class_table(result: Result) -> pd.DataFrame:
             if own := assessment.per_class.get(label):
                 row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": own["rows"]}
                 for key in ("recall", "precision", "specificity", "f1", "auc", "average_precision"):
-                    ends = own["intervals"].get(key)
-                    interval = "\n{} to {}".format(*map(METRICS[key].format, ends)) if ends else ""
-                    row[METRICS[key].name] = METRICS[key].format(own[key]) + interval
+                    row[METRICS[key].name] = with_interval(own[key], own["intervals"].get(key), METRICS[key].format)
                 rows.append(row)
     return pd.DataFrame(rows)
 

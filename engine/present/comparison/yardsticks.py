@@ -11,17 +11,16 @@ from engine.analysis.compare import Memo, Progress, compare_tables, no_memo, no_
 from engine.analysis.decisions import assessments_of, recommended_model
 from engine.analysis.result import Result
 from engine.analysis.tuning import ceiling_of, what_tuning_did
-from engine.errors import FourfoldError
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import paired_difference, usable_metric
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.verdict import sentence
-from engine.present.charts.comparison import standing_chart
-from engine.present.sections import Block, Bullets, Caption, Chart, Grid, Notes, Section
+from engine.present.charts.learning_curves import standing_chart
+from engine.present.sections import Blocks, Bullets, Caption, Chart, Grid, Notes, Section, titled
 from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES, model_name
 
-_TUNING, _CEILING = "What tuning gained", "Would a black box do better?"
+_TUNING = "What tuning gained"
 
 
 def refitted(result: Result, tune: bool, memo: Memo = no_memo, progress: Progress = no_progress) -> Result:
@@ -115,7 +114,7 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
     caption = (
         f"Rings are the textbook models and dots the tuned ones. Small figures are 95% intervals. {measured_on(tuned)}"
     )
-    blocks: list[Block] = [
+    blocks: Blocks = [
         Chart(standing_chart(overall[0].metric.name, after, {}, before, {})),
         _gains_grid(gains),
         Caption(caption),
@@ -152,14 +151,12 @@ def _leads_grid(leads: Iterable[dict[str, Gain]]) -> Grid:
     return Grid(pd.DataFrame(rows).T.rename(columns=MODEL_NAMES))
 
 
-def ceiling_section(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> Section:
+@titled("Would a black box do better?")
+def ceiling_section(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> Blocks:
     """It opens with its answer, about the recommended model."""
     if why := _why_not(result):
-        return Section.not_applicable(_CEILING, why)
-    try:
-        trees = ceiling_of(result, memo, progress)
-    except FourfoldError as error:
-        return Section.not_applicable(_CEILING, error.text)
+        return [Caption(why)]
+    trees = ceiling_of(result, memo, progress)
     keys = _metrics(trees, *result.scored.values())
     gains = [{model: Gain.of(trees, scores, key) for model, scores in result.scored.items()} for key in keys]
     model = recommended_model(result)
@@ -171,14 +168,13 @@ def ceiling_section(result: Result, memo: Memo = no_memo, progress: Progress = n
         f"{BOOSTED_TREES.name} {BOOSTED_TREES.description.method}. They are a yardstick, and cannot be chosen or "
         f"saved. Bars and small figures are 95% intervals. {measured_on(result)}"
     )
-    blocks: list[Block | str] = [
+    return [
         _ceiling_sentence(model, lead),
         Chart(standing_chart(lead.metric.name, values, intervals, {}, references)),
         _leads_grid(gains),
         Notes(trees.notes),
         Caption(caption),
     ]
-    return Section(_CEILING, blocks)
 
 
 def _ceiling_sentence(model: str, lead: Gain) -> str:

@@ -2,6 +2,7 @@
 
 from engine.analysis.credit.binning import given_edges
 from engine.analysis.credit.scorecard import measure_scorecard
+from engine.present.credit.downloads import scorecard_sql, scorecard_workbook
 from engine.present.credit.sections import (
     bins_section,
     credit_section,
@@ -9,10 +10,8 @@ from engine.present.credit.sections import (
     information_section,
     performance_section,
     points_section,
+    stability_section,
 )
-from engine.present.credit.sql import scorecard_sql
-from engine.present.credit.stability import shift_section, stability_section
-from engine.present.credit.workbook import scorecard_workbook
 
 __all__ = [
     "bins_section",
@@ -25,6 +24,5 @@ __all__ = [
     "points_section",
     "scorecard_sql",
     "scorecard_workbook",
-    "shift_section",
     "stability_section",
 ]

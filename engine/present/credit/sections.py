@@ -1,8 +1,9 @@
-"""The scorecard, how it performs, its cut-offs and its bins."""
+"""The scorecard, how it performs, its cut-offs and its bins, and whether the population has moved."""
 
 import numpy as np
 import pandas as pd
 
+from engine.analysis.compare import development_scores
 from engine.analysis.credit.binning import Binning
 from engine.analysis.credit.scorecard import (
     FITTED_ROWS,
@@ -13,20 +14,21 @@ from engine.analysis.credit.scorecard import (
     cut_off_table,
     measure_scorecard,
 )
+from engine.analysis.credit.stability import MOST_COLUMNS, MUCH, SOME, DevelopmentProfile, shift_notes
 from engine.analysis.decisions import goal_of
 from engine.analysis.result import Result
-from engine.errors import FourfoldError, counted, plain, spelled
+from engine.errors import Note, counted, plain
 from engine.evaluation.confusion import ratio
 from engine.evaluation.gains import gains_table
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.models.options import TUNE
-from engine.present.charts.credit import cut_off_charts, woe_chart
-from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Section
+from engine.present.charts.credit import cut_off_charts, stability_chart, woe_chart
+from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section, titled
 from engine.present.wording import cost_text, measured_on
 from engine.settings import model_name
 
-_TITLE = "The scorecard"
 _STRENGTHS = {0.5: "Very strong", 0.3: "Strong", 0.1: "Medium", LEAST_INFORMATION: "Weak", -np.inf: "Next to none"}
 _LEFT_OUT = {
     "weak": "No: too little information",
@@ -34,16 +36,16 @@ _LEFT_OUT = {
     "reversed": "No: others cover it, so its points would run the wrong way",
 }
 _CUT_OFFS = 16
+STABILITY = "Population stability"
+_MOST_SHOWN = 15
 
 
-def credit_section(result: Result, model: str | None = None) -> Section:
-    """All of it, for the report. A scorecard is logistic whichever `model` was chosen."""
-    try:
-        found = measure_scorecard(result)
-    except FourfoldError as error:
-        return Section.not_applicable(_TITLE, spelled(error.text, lambda name: name.replace("_", " ")))
-    parts = [performance_section(result, found), points_section(result, found.card), cut_off_section(result, found)]
-    return Section(_TITLE, [*parts, information_section(found.card)])
+@titled("The scorecard")
+def credit_section(result: Result) -> Blocks:
+    """All of it, for the report."""
+    found = measure_scorecard(result)
+    parts = performance_section(result, found), points_section(result, found.card), cut_off_section(result, found)
+    return [*parts, information_section(found.card)]
 
 
 def performance_section(result: Result, found: MeasuredScorecard) -> Section:
@@ -60,11 +62,9 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
         if ends := own.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
     beside = f", against {2 * compared.auc - 1:.3f} for {unbinned}" if compared else ""
-    rows = (
-        f"Measured by {STAND_IN_FOLDS} folds in place of leave-one-out."
-        if result.evaluated.scheme == "loo"
-        else measured_on(result)
-    )
+    rows = measured_on(result)
+    if result.evaluated.scheme == "loo":
+        rows = f"Measured by {STAND_IN_FOLDS} folds in place of leave-one-out."
     return Section(
         "",
         [
@@ -84,7 +84,7 @@ def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
     return {"AUC": scored.auc, **within, "Gini": gains.gini, "KS": gains.ks, "Log loss": scored.losses["log_loss"]}
 
 
-def bins_frame(binning: Binning, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:
+def _bins_frame(binning: Binning, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:
     rows = binning.counts.sum(axis=1)
     columns = {
         "Column": binning.feature.name,
@@ -105,26 +105,19 @@ def _bins_grid(values: pd.DataFrame) -> Grid:
     return Grid(shown.assign(Column=shown["Column"].mask(shown["Column"].duplicated(), "")), index=False, values=values)
 
 
-def points_section(result: Result, card: Scorecard) -> Section:
+@titled("Points")
+def points_section(result: Result, card: Scorecard) -> Blocks:
     if not card.points:
-        return Section(
-            "Points",
-            [f"No column has an information value of {LEAST_INFORMATION}, so every row scores {card.start:,}."],
-        )
-    frames = [bins_frame(card.bins[name], result.positive, points) for name, points in card.points.items()]
+        return [f"No column has an information value of {LEAST_INFORMATION}, so every row scores {card.start:,}."]
+    frames = [_bins_frame(card.bins[name], result.positive, points) for name, points in card.points.items()]
     largest = next(iter(card.bins.values())).counts.sum(axis=0).max()
     sampled = f" Its weights were fitted to at most {FITTED_ROWS:,} rows of each class." * bool(largest > FITTED_ROWS)
-    return Section(
-        "Points",
-        [
-            f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
-            Notes(card.notes),
-            _bins_grid(pd.concat(frames, ignore_index=True)),
-            Caption(
-                f"This card is built on the whole training table.{sampled} A level that it never saw counts as blank."
-            ),
-        ],
-    )
+    return [
+        f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
+        Notes(card.notes),
+        _bins_grid(pd.concat(frames, ignore_index=True)),
+        Caption(f"This card is built on the whole training table.{sampled} A level that it never saw counts as blank."),
+    ]
 
 
 def bins_section(result: Result, card: Scorecard, column: str) -> Section:
@@ -132,14 +125,8 @@ def bins_section(result: Result, card: Scorecard, column: str) -> Section:
         f"Weight of evidence is the logarithm of a bin's share of the good rows over its share of '{result.positive}'. "
         "Counts are of the training table."
     )
-    return Section(
-        "",
-        [
-            Chart(woe_chart(card.bins[column])),
-            _bins_grid(bins_frame(card.bins[column], result.positive)),
-            Caption(caption),
-        ],
-    )
+    binning = card.bins[column]
+    return Section("", [Chart(woe_chart(binning)), _bins_grid(_bins_frame(binning, result.positive)), Caption(caption)])
 
 
 def information_section(card: Scorecard) -> Section:
@@ -155,7 +142,8 @@ def information_section(card: Scorecard) -> Section:
     return Section("Information value of each column", [Grid(shown, words=True, values=values), Caption(caption)])
 
 
-def cut_off_section(result: Result, found: MeasuredScorecard) -> Section:
+@titled("Cut-offs")
+def cut_off_section(result: Result, found: MeasuredScorecard) -> Blocks:
     table, goal, label = cut_off_table(result, found.scores), goal_of(result), str(result.positive)
     low, high = np.quantile(found.scores, [0.01, 0.9])
     step = next(
@@ -163,13 +151,8 @@ def cut_off_section(result: Result, found: MeasuredScorecard) -> Section:
     )
     marks = np.arange(low // step * step, high + 1, step).astype(int)
     some = table.iloc[np.searchsorted(table["cut_off"], marks)].assign(cut_off=marks)
-    names = [
-        "Approve from",
-        "Approval rate",
-        f"Bad rate: '{label}' among approved",
-        f"'{label}' declined",
-        "Cost per row",
-    ]
+    bad_rate = f"Bad rate: '{label}' among approved"
+    names = ["Approve from", "Approval rate", bad_rate, f"'{label}' declined", "Cost per row"]
     writers = ["{:,}".format, percent, percent, percent, cost_text]
     shown = pd.DataFrame(
         {name: some[key].map(write, na_action="ignore") for name, key, write in zip(names, some, writers, strict=True)}
@@ -179,13 +162,54 @@ def cut_off_section(result: Result, found: MeasuredScorecard) -> Section:
         f"approving a bad row ('{label}') costs {plain(goal.miss)} and declining a good one costs {plain(goal.alarm)}"
     )
     real = "" if result.settings.base_rate is None else " Rates and costs are adjusted to the rate in real use."
+    return [
+        f"If {costs}, the cheapest cut-off on these rows is {best['cut_off']:,.0f}. It approves "
+        f"{percent(best['approval_rate'])}, with a bad rate of {percent(best['bad_rate'])}.",
+        Panels(cut_off_charts(table, label), 2),
+        Grid(shown, index=False, values=table.set_axis(names, axis=1)),
+        Caption(f"A row is approved at or above the cut-off. {measured_on(result)}{real}"),
+    ]
+
+
+def stability_section(result: Result, model: str) -> Section:
+    """The test rows against the development rows."""
+    if result.evaluated.scheme not in EXTERNAL_SPLITS:
+        why = "Stability compares two cohorts. Measure on a separate test file or on later rows to see it."
+        return Section.not_applicable(STABILITY, why)
+    development, folds = development_scores(result)[model], result.prepared.folds
+    if isinstance(development, Note):
+        return Section.not_applicable(STABILITY, f"The development rows could not be scored. {development.message}")
+    rows = folds.whole.data.rows
+    profile = DevelopmentProfile.of(rows[: folds.first], development.odds(result.focus))
+    found = profile.stability(profile.count(rows[folds.first :], result.scored[model].odds(result.focus)))
+    return shift_section(found, "test rows")
+
+
+def shift_section(stability: pd.DataFrame, rows: str = "new rows") -> Section:
+    """The frame is DevelopmentProfile.stability."""
+    ordered = pd.concat([stability[:1], stability[1:].sort_values("psi", ascending=False)])
+    names = ["The model's score", *ordered["column"][1:]]
+    readings = list(map(_reading, ordered["psi"], ordered["moved"]))
+    values = pd.DataFrame({"PSI": ordered["psi"], "Reading": readings}).set_axis(names)
+    shown, notes = slice(_MOST_SHOWN + 1), shift_notes(stability)
+    followed = f" Only the first {MOST_COLUMNS} columns are followed." * (len(stability) > MOST_COLUMNS)
+    table = Grid(values[shown].assign(PSI=values["PSI"][shown].map("{:.3f}".format)), values=values)
     return Section(
-        "Cut-offs",
+        STABILITY,
         [
-            f"If {costs}, the cheapest cut-off on these rows is {best['cut_off']:,.0f}. It approves "
-            f"{percent(best['approval_rate'])}, with a bad rate of {percent(best['bad_rate'])}.",
-            Panels(cut_off_charts(table, label), 2),
-            Grid(shown, index=False, values=table.set_axis(names, axis=1)),
-            Caption(f"A row is approved at or above the cut-off. {measured_on(result)}{real}"),
+            Notes(notes) if notes else f"Neither the scores nor any column of the {rows} has clearly moved.",
+            Chart(stability_chart(names[shown], ordered[shown])),
+            Caption(
+                f"PSI sets the {rows} against the development rows, over ten bands of a number or the levels of a "
+                f"category, with blanks apart. From {SOME} it shows some movement, and from {MUCH} much. A few rows "
+                f"can give as much by chance, so a test must agree.{followed}"
+            ),
+            Section("The same as a table", [table], folded=True),
         ],
     )
+
+
+def _reading(psi: float, moved: bool) -> str:
+    if moved:
+        return "Moved much" if psi >= MUCH else "Moved somewhat"
+    return "Stable" if psi < SOME else "Could be chance"

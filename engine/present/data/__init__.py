@@ -1,8 +1,14 @@
 """The Data page's sections and tables, and the arrangement of the sidebar's options."""
 
 from engine.analysis.profile import column_summary, features_by_separation, preview
-from engine.present.data.options import PREPARATION, SHARED, option_groups
-from engine.present.data.sections import balance_section, distributions_section, overview_section
+from engine.present.data.sections import (
+    PREPARATION,
+    SHARED,
+    balance_section,
+    distributions_section,
+    option_groups,
+    overview_section,
+)
 
 __all__ = [
     "PREPARATION",

@@ -1,6 +1,7 @@
-"""What a table holds and what is asked of it. These come before any fit, so they are functions of the design."""
+"""What a table holds and what is asked of it, and the options. These come before any fit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +9,14 @@ from engine.analysis.profile import spread_by_class
 from engine.errors import counted
 from engine.evaluation.metrics import percent
 from engine.features.design import Design
+from engine.features.steps import STEPS
+from engine.models.registry import MODELS
 from engine.present.charts.distributions import balance_chart, spread_chart
-from engine.present.charts.markup import class_key
+from engine.present.palette import class_key
 from engine.present.sections import Answer, Caption, Chart, Key, Panels, Section
+from engine.settings import SETTINGS, Setting, Stage
+
+PREPARATION, SHARED = "Preparing the columns", "All models"
 
 
 def _class_sizes(design: Design) -> np.ndarray:
@@ -41,3 +47,17 @@ def distributions_section(design: Design, names: Sequence[str], log_axes: bool =
     figures = [spread_chart(spread, design.classes) for spread in spreads]
     panels = Panels(figures, 2 if len(names) < 5 else 3)
     return Section("Features by class", [Key(class_key(design.classes)), panels, Caption(caption)])
+
+
+def option_groups(models: Collection[str]) -> dict[str, list[Setting[Any]]]:
+    """Each option that a fit of these models reads, under its one model's name, or PREPARATION, or SHARED."""
+    groups: dict[str, list[Setting[Any]]] = {PREPARATION: [], SHARED: []} | {MODELS[key].name: [] for key in models}
+    of_steps = [option for step in STEPS.values() for option in step.options]
+    for field in SETTINGS.values():
+        readers = [spec for spec in MODELS.values() if field in spec.options]
+        if field.stage not in (Stage.FIT, Stage.MODEL, Stage.COMPARE):
+            continue
+        if readers and not any(spec.key in models for spec in readers):
+            continue
+        groups[readers[0].name if len(readers) == 1 else PREPARATION if field in of_steps else SHARED].append(field)
+    return {title: fields for title, fields in groups.items() if fields}

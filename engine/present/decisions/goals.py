@@ -20,10 +20,10 @@ from engine.analysis.result import Result
 from engine.errors import joined
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import percent
-from engine.evaluation.performance import Performance
-from engine.present.wording import cost_text, threshold_text
+from engine.present.wording import cost_text, threshold_text, with_interval
 from engine.settings import MODEL_NAMES, model_name
 
+EXPECTED = "to expect on new rows"
 _BEST = {
     "cost": "has the least cost",
     "recall": "raises the fewest false alarms",
@@ -34,46 +34,53 @@ _BEST = {
 }
 
 
-def with_interval(own: Performance, key: str, write: Callable[[float], str] = percent, shown: bool = True) -> str:
-    if (value := own.values[key]) is None:
-        return "undefined"
-    ends = own.intervals.get(key) if shown else None
-    return write(value) + ("\n{} to {}".format(*map(write, ends)) if ends else "")
-
-
 def in_real_use(result: Result) -> str:
     """The ending for the name of a figure that a base rate has adjusted."""
     return "" if result.settings.base_rate is None else ", in real use"
 
 
+def performance_cells(result: Result, name: str, key: str, write: Callable[[float], str]) -> dict[str, dict[str, str]]:
+    """A row for a figure. If the measured rows chose the thresholds, a second row has what to expect."""
+    expected = {
+        MODEL_NAMES[model]: with_interval(found.values[key], found.intervals.get(key), write)
+        for model, found in performances_of(result).items()
+    }
+    if not is_cross_fitted(result):
+        return {name: expected}
+    here = performances_at_threshold(result)
+    measured = {MODEL_NAMES[model]: with_interval(found.values[key], None, write) for model, found in here.items()}
+    return {name: measured, f"{name}\n{EXPECTED}": expected}
+
+
+def threshold_cells(result: Result) -> dict[str, str]:
+    return {MODEL_NAMES[model]: model_threshold(result, model) for model in result.scored}
+
+
+def model_threshold(result: Result, model: str) -> str:
+    return threshold_text(thresholds_of(result)[model], cuts_of(result)[model])
+
+
 def goal_table(result: Result) -> pd.DataFrame:
     """A column for each model: its threshold, what that gives on these rows, and what to expect on new ones."""
-    goal, real, columns = goal_of(result), in_real_use(result), {}
-    rows: dict[str, tuple[str, Callable[[float], str]]] = {}
+    goal, real, rows = goal_of(result), in_real_use(result), {}
+    if not goal.by_matrix:
+        rows["Threshold"] = threshold_cells(result)
+    if real and not goal.by_matrix:
+        shifted = {MODEL_NAMES[model]: cut + goal.shift for model, cut in cuts_of(result).items()}
+        rows["The same, as a probability in real use"] = {
+            name: threshold_text(expit(cut), cut) for name, cut in shifted.items()
+        }
     if goal.priced:
-        rows[f"Cost per row{real}"] = "cost", cost_text
+        rows |= performance_cells(result, f"Cost per row{real}", "cost", cost_text)
     if goal.kind in ("f1", "youden"):
-        rows[f"F1{real}" if goal.kind == "f1" else "Youden's J"] = goal.kind, "{:.3f}".format
-    rows |= {
-        f"'{goal.label}' caught (sensitivity, or recall)": ("recall", percent),
-        "Others wrongly flagged (1 − specificity)": ("fpr", percent),
-        f"Flags that are right (precision){real}": ("precision", percent),
-        f"Rows flagged{real}": ("flagged", percent),
-    }
-    for model, named in performances_at_threshold(result).items():
-        cells, cut = {}, cuts_of(result)[model]
-        if not goal.by_matrix:
-            cells["Threshold"] = threshold_text(thresholds_of(result)[model], cut)
-            if real:
-                cells["The same, as a probability in real use"] = threshold_text(
-                    expit(cut + goal.shift), cut + goal.shift
-                )
-        for name, (key, write) in rows.items():
-            cells[name] = with_interval(named, key, write, shown=not is_cross_fitted(result))
-            if is_cross_fitted(result) and key not in ("precision", "flagged"):
-                cells[f"{name}\nto expect on new rows"] = with_interval(performances_of(result)[model], key, write)
-        columns[MODEL_NAMES[model]] = cells
-    return pd.DataFrame(columns)
+        rows |= performance_cells(
+            result, f"F1{real}" if goal.kind == "f1" else "Youden's J", goal.kind, "{:.3f}".format
+        )
+    rows |= performance_cells(result, f"'{goal.label}' caught (sensitivity, or recall)", "recall", percent)
+    rows |= performance_cells(result, "Others wrongly flagged (1 − specificity)", "fpr", percent)
+    for name, key in ((f"Flags that are right (precision){real}", "precision"), (f"Rows flagged{real}", "flagged")):
+        rows[name] = performance_cells(result, name, key, percent)[name]
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def _cheapest_answer(result: Result) -> tuple[str, float]:

@@ -14,10 +14,10 @@ from engine.analysis.result import Result
 from engine.analysis.row_lists import points_frame, rows_frame, screen_frame, surest_first
 from engine.analysis.slices import Slice
 from engine.errors import counted
-from engine.present.charts.failures import model_key, parts_chart, points_chart
-from engine.present.charts.markup import class_key
+from engine.present.charts.failures import parts_chart, points_chart
 from engine.present.decisions.weak_spots import among
-from engine.present.sections import Block, Caption, Chart, Grid, Key, Section
+from engine.present.palette import class_key, model_key
+from engine.present.sections import Blocks, Caption, Chart, Grid, Key, Section
 from engine.settings import MODEL_NAMES, model_name
 
 # The cells of a matrix that sets one class against the rest, by whether a row is positive and whether it is flagged.
@@ -101,10 +101,7 @@ def worst_rows_section(result: Result, model: str) -> Section:
     worst = wrong.rows()[:_MOST_IN_REPORT]
     shown = wrong.on_screen(worst).iloc[:, :_COLUMNS_IN_REPORT]
     shown = shown.round(dict.fromkeys(shown.select_dtypes("float"), 4))
-    return Section(
-        f"{MODEL_NAMES[model]}'s {counted(len(worst), 'surest mistake')}",
-        [Grid(shown, index=False)],
-    )
+    return Section(f"{MODEL_NAMES[model]}'s {counted(len(worst), 'surest mistake')}", [Grid(shown, index=False)])
 
 
 def points_section(result: Result, model: str, across: str) -> Section:
@@ -134,7 +131,7 @@ def row_section(result: Result, model: str, row: int, memo: Memo = no_memo) -> S
 def explanation_section(
     found: Mapping[str, explain.Explanation], labels: list[str], first: str, second: str
 ) -> Section:
-    blocks: list[Block | str] = [
+    blocks: Blocks = [
         f"Each bar is a feature's push toward '{first}' or '{second}'.",
         Key(model_key(found)),
         Chart(parts_chart(explain.parts_table(found, labels), first, second)),

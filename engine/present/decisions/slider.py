@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from engine.analysis.decisions import cuts_of, goal_of, performances_at_threshold, thresholds_of
+from engine.analysis.decisions import goal_of, performances_at_threshold, thresholds_of
 from engine.analysis.result import Result
 from engine.evaluation.curves import rates_at
 from engine.evaluation.performance import cost_curve
-from engine.present.charts.style import model_colour
+from engine.present.decisions.goals import model_threshold
 from engine.present.decisions.threshold import catches_text, matrix_labels
+from engine.present.palette import model_colour
 from engine.present.wording import measured_on, threshold_text
 from engine.settings import MODEL_NAMES
 
@@ -32,7 +33,7 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
             "key": key,
             "name": MODEL_NAMES[key],
             "colour": model_colour(key),
-            "words": threshold_text(thresholds_of(result)[key], cuts_of(result)[key]),
+            "words": model_threshold(result, key),
             "counts": own.counts.ravel().tolist(),
             "series": series.fillna(0).round(6).to_dict("list"),
         }

@@ -1,6 +1,7 @@
-"""What each model does at its threshold."""
+"""What each model does at its threshold, and how much of the positive class the highest scores hold."""
 
 import numpy as np
+import pandas as pd
 
 from engine.analysis.decisions import (
     assessments_at_threshold,
@@ -14,16 +15,24 @@ from engine.analysis.decisions import (
     thresholds_of,
 )
 from engine.analysis.result import Result
+from engine.evaluation.gains import GainsTable, gains_table
 from engine.evaluation.metrics import percent
 from engine.evaluation.performance import against_rest
-from engine.present.charts.confusion import confusion_chart
-from engine.present.charts.curves import BAYES_KEY, TRADE_OFF_KEY, cost_chart, roc_chart, trade_off_chart
-from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict
-from engine.present.sections import Answer, Block, Caption, Grid, Key, Notes, Panels, Section
-from engine.present.wording import measured_on, named_notes, threshold_text
-from engine.settings import model_name
-
-NO_CURVES = "There are no curves, because the measured rows do not hold both this class and another."
+from engine.present.charts.curves import (
+    BAYES_KEY,
+    TRADE_OFF_KEY,
+    cost_chart,
+    gains_chart,
+    lift_chart,
+    roc_chart,
+    trade_off_chart,
+)
+from engine.present.charts.failures import confusion_chart
+from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict, model_threshold
+from engine.present.palette import model_key
+from engine.present.sections import Answer, Blocks, Caption, Grid, Key, Notes, Panels, Section, titled
+from engine.present.wording import NO_CURVES, measured_on, named_notes
+from engine.settings import MODEL_NAMES, model_name
 
 
 def catches(result: Result, model: str, likeliest: bool = False) -> str:
@@ -34,8 +43,7 @@ def catches(result: Result, model: str, likeliest: bool = False) -> str:
     if likeliest and not result.binary and not outcomes_of(result):
         counts = against_rest(assessments_at_threshold(result)[model].confusion, result.focus)
         return catches_text(result, model, "Picking the likeliest class", counts)
-    threshold = threshold_text(thresholds_of(result)[model], cuts_of(result)[model])
-    rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {threshold}"
+    rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {model_threshold(result, model)}"
     return catches_text(result, model, rule, performances_at_threshold(result)[model].counts)
 
 
@@ -72,15 +80,10 @@ def matrix_labels(result: Result) -> list[str]:
 def matrices_section(result: Result, clickable: bool = False) -> Section:
     whole = result.binary or goal_of(result).by_matrix
     labels = result.classes if whole else matrix_labels(result)
-    figures = [
-        confusion_chart(
-            model,
-            assessments_at_threshold(result)[model].confusion if whole else own.counts,
-            labels,
-            clickable=clickable,
-        )
-        for model, own in performances_at_threshold(result).items()
-    ]
+    counts = {model: found.counts for model, found in performances_at_threshold(result).items()}
+    if whole:
+        counts = {model: found.confusion for model, found in assessments_at_threshold(result).items()}
+    figures = [confusion_chart(model, matrix, labels, clickable=clickable) for model, matrix in counts.items()]
     return Section("", [Panels(figures, 4 if len(labels) <= 3 else 2)])
 
 
@@ -101,7 +104,7 @@ def curves_section(result: Result) -> Section:
     bayes, cuts = goal.bayes_cut, cuts_of(result)
     aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
     curves = [roc_chart(rankings, cuts, aucs, bayes), *([cost_chart(rankings, cuts, goal)] if goal.priced else [])]
-    blocks: list[Block] = [
+    blocks: Blocks = [
         Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),
         Panels([trade_off_chart(model, own, thresholds[model], bayes) for model, own in rankings.items()]),
         Panels(curves, len(curves)),
@@ -110,5 +113,31 @@ def curves_section(result: Result) -> Section:
     return Section("", blocks)
 
 
-def threshold_section(result: Result) -> Section:
-    return Section("The threshold", [matrices_section(result), goal_section(result), curves_section(result)])
+@titled("Gains and lift")
+def gains_section(result: Result, model: str) -> Blocks:
+    tables = {each: gains_table(ranking) for each, ranking in rankings_of(result).items()}
+    if not tables:
+        return [Caption(NO_CURVES)]
+    label, top = result.classes[result.focus], tables[model].deciles.iloc[0]
+    deciles = Grid(_deciles_table(tables[model], label), index=False, values=tables[model].deciles)
+    return [
+        f"The tenth of the rows that {model_name(model)} scores highest holds {percent(top['gain'])} of all "
+        f"'{label}': {top['lift']:.1f} times as many as a random tenth.",
+        Key(model_key(tables)),
+        Panels([gains_chart(tables), lift_chart(tables)], 2),
+        Caption(measured_on(result)),
+        Section(f"{MODEL_NAMES[model]}, decile by decile", [deciles], folded=True),
+    ]
+
+
+def _deciles_table(gains: GainsTable, label: str) -> pd.DataFrame:
+    deciles = gains.deciles
+    columns = {
+        "Decile": ["1 (highest scores)", *map(str, range(2, 11))],
+        f"Rows of '{label}'": deciles["positives"].map("{:,.0f}".format),
+        "Their share of the decile": deciles["rate"].round(12).map(percent),
+        "Lift": deciles["lift"].map("{:.2f}".format),
+        "Caught so far (gain)": deciles["gain"].round(12).map(percent),
+        "Lift so far": deciles["cumulative_lift"].map("{:.2f}".format),
+    }
+    return pd.DataFrame(columns)

@@ -10,9 +10,11 @@ from engine.analysis.result import Result
 from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
 from engine.errors import counted
 from engine.evaluation.metrics import percent
-from engine.present.charts.failures import breakdown_chart, heat_map, model_key
-from engine.present.sections import Block, Caption, Chart, Grid, Key, Section
-from engine.present.wording import measured_on, wrapped
+from engine.present.charts.failures import breakdown_chart, heat_map
+from engine.present.palette import model_key
+from engine.present.sections import Caption, Chart, Grid, Key, Section
+from engine.present.terminal import wrapped
+from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES, model_name
 
 READINGS = {"worse": "Worse than the model expects", "hard": "Hard cases", "unclear": "Too few to tell"}
@@ -72,12 +74,8 @@ def weak_slices_section(
 ) -> Section:
     found = weak_slices(result, model, kind) if found is None else found
     table = Grid(slices_table(found, kind), values=pd.DataFrame(own.to_dict() for own in found)) if found else None
-    blocks: list[Block | str | None] = [
-        slices_text(found, model, kind),
-        table,
-        Caption(_how_searched(result, kind, bool(found))),
-    ]
-    return Section(f"Where {model_name(model)} fails", blocks)
+    method = Caption(_how_searched(result, kind, bool(found)))
+    return Section(f"Where {model_name(model)} fails", [slices_text(found, model, kind), table, method])
 
 
 def among(result: Result, kind: str) -> str:

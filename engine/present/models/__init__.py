@@ -2,6 +2,7 @@
 
 from engine.analysis.assumptions import Checks, checks_of
 from engine.analysis.fitted import FullFit, full_fit
+from engine.analysis.learning_curves import CURVE_METRICS
 from engine.present.models.assumptions import (
     ASSUMPTIONS,
     assumptions_section,
@@ -9,16 +10,22 @@ from engine.present.models.assumptions import (
     check_section,
     why_section,
 )
+from engine.present.models.columns import importance_section, marker_section, smaller_model
 from engine.present.models.effects import effect_columns, effects_section, stability_section
 from engine.present.models.equation import equation_section, equation_text, equation_workbook
-from engine.present.models.evidence import evidence_section, example_row_section, summed_model, terms_section
-from engine.present.models.importance import importance_section
-from engine.present.models.learned import description_of, full_model_section, parameters_section, preparation_section
-from engine.present.models.learning import CURVE_METRICS, independence_section, learning_section, sizes_section
+from engine.present.models.learned import description_of, parameters_section, preparation_section
+from engine.present.models.learning import independence_section, learning_section, sizes_section
 from engine.present.models.logistic import LogisticView, logistic_view
-from engine.present.models.naive import density_caption, density_columns, density_panels
+from engine.present.models.naive import (
+    density_caption,
+    density_columns,
+    density_panels,
+    evidence_section,
+    example_row_section,
+    summed_model,
+    terms_section,
+)
 from engine.present.models.reasons import verdict_reason
-from engine.present.models.selection import marker_section, smaller_model
 
 __all__ = [
     "ASSUMPTIONS",
@@ -42,7 +49,6 @@ __all__ = [
     "evidence_section",
     "example_row_section",
     "full_fit",
-    "full_model_section",
     "importance_section",
     "independence_section",
     "learning_section",

@@ -14,11 +14,12 @@ from engine.analysis.diagnostics.finding import FLAGGED, QUIET, SKIPPED, Finding
 from engine.analysis.result import Result
 from engine.errors import counted, joined
 from engine.present.charts import assumptions as charts
-from engine.present.charts.markup import class_key
-from engine.present.charts.style import NEUTRAL
+from engine.present.charts.style import MOST_BARS
 from engine.present.models.reasons import is_textbook, verdict_reason
-from engine.present.models.shared import Blocks, p_clause
-from engine.present.sections import Answer, Caption, Chart, Grid, Key, Notes, Panels, Section
+from engine.present.models.shared import p_clause
+from engine.present.palette import NEUTRAL, class_key
+from engine.present.sections import Answer, Blocks, Caption, Chart, Grid, Key, Notes, Panels, Section
+from engine.present.wording import named_notes
 from engine.settings import MODEL_NAMES
 
 STATUS_WORDS = {FLAGGED: "⚠\u00a0Not\u00a0met", QUIET: "No clear departure", SKIPPED: "Does not apply"}
@@ -49,7 +50,7 @@ def why_section(result: Result, checks: Checks) -> Section:
         found = f"The checks find {flaws}, but that puts no model measurably behind."
     else:
         found = f"The checks find {flaws}, but nothing that clearly explains a gap between the models."
-    failures = [note.about(MODEL_NAMES[model]) for model, note in result.failures.items()]
+    failures = named_notes({model: [note] for model, note in result.failures.items()})
     return Section("", [Answer(verdict.headline, verdict_reason(result, checks) or found), Notes(failures)])
 
 
@@ -153,7 +154,7 @@ def _covariances(result: Result, checks: Checks, found: covariances.Covariances,
 
 def _independence(result: Result, checks: Checks, found: independence.Independence, choice: str | None) -> Blocks:
     k = found.k if choice is None else result.classes.index(choice)
-    cut = f" Only the {charts.MOST_BARS} most related columns are drawn." * (len(found.names) > charts.MOST_BARS)
+    cut = f" Only the {MOST_BARS} most related columns are drawn." * (len(found.names) > MOST_BARS)
     return [
         Panels(
             [charts.association_chart(found.names, found.strength[k], result.classes[k])], 1 + (len(found.names) < 6)
@@ -180,7 +181,7 @@ def _linearity(result: Result, checks: Checks, found: linearity.Linearity, choic
 
 
 def _collinearity(result: Result, checks: Checks, found: dict[str, float], choice: str | None) -> Blocks:
-    cut = f" These are the {charts.MOST_BARS} largest." * (len(found) > charts.MOST_BARS)
+    cut = f" These are the {MOST_BARS} largest." * (len(found) > MOST_BARS)
     meaning = "How many times the other columns multiply the variance of a column's coefficient, on all training rows."
     return [Chart(charts.inflation_chart(found)), Caption(meaning + cut)]
 

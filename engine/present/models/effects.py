@@ -10,11 +10,11 @@ from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import effects
 from engine.analysis.learned.refits import fold_fits
 from engine.analysis.result import Result
-from engine.errors import FourfoldError, counted
+from engine.errors import counted
 from engine.models.options import MAX_FEATURES
 from engine.present.charts.effects import effect_charts, pair_chart
 from engine.present.models.shared import ClassPair, odds_of, ratio_text, small_panels
-from engine.present.sections import Block, Caption, Grid, Panels, Section
+from engine.present.sections import Blocks, Caption, Grid, Panels, Section, titled
 
 _OPEN_PAIRS = 4
 _MOST_STABLE = 20
@@ -29,13 +29,13 @@ def effect_columns(fit: FullFit) -> dict[str, int]:
     return {fit.inputs[j].name: j for j in effects.ranked_columns(fit)}
 
 
-def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Section:
-    title = "Each column's effect"
+@titled("Each column's effect")
+def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Blocks:
     if not columns:
-        return Section.not_applicable(title, "This model uses no column, and gives every row the same probability.")
+        return [Caption("This model uses no column, and gives every row the same probability.")]
     found = [effects.effect(fit, j, *pair) for j in columns]
     blanks = " A diamond at the right-hand edge is a blank." * any(one.of_a_blank is not None for one in found)
-    blocks: list[Block] = [
+    blocks: Blocks = [
         small_panels(effect_charts([{fit.model: one} for one in found])),
         Caption(
             f"How the log-{odds_of(fit.classes, pair)} change as a column moves from its median or commonest level, "
@@ -53,20 +53,16 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Se
         rest = maps[_OPEN_PAIRS:]
         more = Section(counted(len(rest), "more pair"), [Panels(rest, 2)], folded=True) if rest else None
         blocks.append(Section("Pairs of columns", [Panels(maps[:_OPEN_PAIRS], 2), Caption(reading), more]))
-    return Section(title, blocks)
+    return blocks
 
 
+@titled("Odds ratios, and their stability across folds")
 def stability_section(
     result: Result, model: str, pair: ClassPair, memo: Memo = no_memo, progress: Progress = no_progress
-) -> Section:
-    title, fit = "Odds ratios, and their stability across folds", full_fit(result, model, memo)
-    try:
-        refits = list(fold_fits(result, model, memo, progress).classifiers)
-    except FourfoldError as error:
-        return Section.not_applicable(title, error.text)
-    columns = effects.ranked_columns(fit)
-    if not columns:
-        return Section.not_applicable(title, "This model uses no column.")
+) -> Blocks:
+    fit, refits = full_fit(result, model, memo), list(fold_fits(result, model, memo, progress).classifiers)
+    if not (columns := effects.ranked_columns(fit)):
+        return [Caption("This model uses no column.")]
     found = effects.stability(fit, refits, columns[:_MOST_STABLE], *pair)
     with np.errstate(over="ignore"):
         ratios = np.exp(found[["log_odds_ratio", "least", "greatest"]]).map(ratio_text)
@@ -87,4 +83,4 @@ def stability_section(
         "narrower than a confidence interval, and agreement does not prove an effect: a column's importance on "
         f"held-out rows is the test of that.{cut}"
     )
-    return Section(title, [_NO_P_VALUES, Grid(pd.DataFrame(table), values=found), Caption(method)])
+    return [_NO_P_VALUES, Grid(pd.DataFrame(table), values=found), Caption(method)]

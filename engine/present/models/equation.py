@@ -2,13 +2,18 @@
 
 from engine.analysis.fitted import FullFit
 from engine.analysis.result import Result
-from engine.errors import FourfoldError, quoted
+from engine.errors import quoted
 from engine.present.equation.formulas import equation
 from engine.present.equation.inputs import example_row
-from engine.present.sections import Caption, Code, Section
+from engine.present.sections import Blocks, Caption, Code, titled
 
-LONGEST_SHOWN = 6000
+_LONGEST_SHOWN = 6000
 _CROWDED = 300
+_ELSEWHERE = (
+    "This model's equation is too long to read on paper. The Models page gives it, under 'What each learned', as a "
+    "spreadsheet with live formulas: type in a row's values to get its probabilities. To score a whole file, save the "
+    "model and use the Predict page or 'fourfold predict'."
+)
 
 
 def equation_text(result: Result, fit: FullFit, by_name: bool = True, blanks: bool = False) -> str:
@@ -20,15 +25,16 @@ def equation_workbook(result: Result, fit: FullFit) -> bytes:
     return sheet.workbook(example_row(fit), input_notes(result, fit))
 
 
-def equation_section(result: Result, fit: FullFit, by_name: bool = True, blanks: bool = False) -> Section:
+@titled("The complete equation")
+def equation_section(
+    result: Result, fit: FullFit, by_name: bool = True, blanks: bool = False, on_paper: bool = False
+) -> Blocks:
     """If the model has no equation, this is nothing but a caption that says why."""
-    title = "The complete equation"
-    try:
-        text = equation_text(result, fit, by_name, blanks)
-    except FourfoldError as error:
-        return Section.not_applicable(title, error.text)
+    text = equation_text(result, fit, by_name, blanks)
+    if on_paper and len(text) > (_CROWDED if fit.steps else _LONGEST_SHOWN):
+        return [_ELSEWHERE]
     shown: Code | str = Code(text.replace("\n", "\n\n") if len(text) > _CROWDED else text)
-    if len(text) > LONGEST_SHOWN:
+    if len(text) > _LONGEST_SHOWN:
         shown = f"This equation has {len(text):,} characters, too many to read here. Its downloads hold all of it."
     reading = [
         "Evaluated as shown, it gives the model's probabilities to four decimals.",
@@ -36,7 +42,7 @@ def equation_section(result: Result, fit: FullFit, by_name: bool = True, blanks:
         *["Each class's score leaves out a part that all classes share."] * ("Score of" in text),
         *input_notes(result, fit),
     ]
-    return Section(title, [shown, Caption(" ".join(reading))])
+    return [shown, Caption(" ".join(reading))]
 
 
 def input_notes(result: Result, fit: FullFit) -> list[str]:

@@ -1,8 +1,13 @@
 """What a model learned, shown in the way that its description asks for."""
 
+import pandas as pd
+
 from engine.analysis.compare import Memo, no_memo
+from engine.analysis.diagnostics.sample import by_separation
 from engine.analysis.fitted import FullFit, full_fit
+from engine.analysis.learned import gaussians
 from engine.analysis.learned.sizes import stored_parameters
+from engine.analysis.learned.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.analysis.tuning import tuning_phrases
 from engine.errors import joined, plain, quoted
@@ -10,14 +15,14 @@ from engine.models.options import MAX_FEATURES
 from engine.models.pipeline import narrowed
 from engine.models.registry import MODELS
 from engine.models.spec import Description
+from engine.present.charts.learned import loading_chart, projection_chart
 from engine.present.models.effects import effect_columns, effects_section, stability_section
 from engine.present.models.equation import equation_section
-from engine.present.models.gaussians import class_covariances_section, shared_covariance_section
 from engine.present.models.logistic import logistic_view
 from engine.present.models.naive import densities_section
-from engine.present.models.shared import PANELS, default_pairs, number_grid
-from engine.present.sections import Block, Caption, Notes, Section
-from engine.settings import model_name
+from engine.present.models.shared import MOST_COLUMNS, PANELS, default_pairs, number_grid
+from engine.present.palette import MOST_CLASSES, class_key
+from engine.present.sections import Blocks, Caption, Key, Notes, Panels, Section
 
 _MOST_PAIRS = 5
 
@@ -47,22 +52,22 @@ def parameters_section(fit: FullFit, k: int | None = None) -> Section:
     """For a model without coefficients. Where each class has a covariance, `k` shows that of one alone."""
     match description_of(fit.model).view:
         case "discriminants":
-            return shared_covariance_section(fit)
+            return _shared_covariance(fit)
         case "covariances":
-            return class_covariances_section(fit, k)
+            classes = fit.training.present[:MOST_CLASSES].tolist() if k is None else [k]
+            each = [_covariance(f"The covariance of '{fit.classes[k]}'", fit, k) for k in classes]
+            return Section("", [_means(fit, RegressionTerms(fit)), *each])
         case "densities":
             return densities_section(fit)
     table = stored_parameters(fit)
-    return Section(
-        "",
-        [*number_grid(table), Caption("The numbers that the model stores, for scaled columns.")] if len(table) else [],
-    )
+    caption = Caption("The numbers that the model stores, for scaled columns.")
+    return Section("", [*number_grid(table), caption] if len(table) else [])
 
 
 def full_model_section(result: Result, model: str, memo: Memo = no_memo) -> Section:
-    """Any model stated in full, with no choice to make."""
+    """Any model stated in full for the report, with no choice to make."""
     fit, pairs = full_fit(result, model, memo), default_pairs(result)[:_MOST_PAIRS]
-    blocks: list[Block] = [
+    blocks: Blocks = [
         Caption(f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."),
         preparation_section(fit),
     ]
@@ -74,4 +79,54 @@ def full_model_section(result: Result, model: str, memo: Memo = no_memo) -> Sect
         blocks.append(parameters_section(fit))
     if fit.steps:
         blocks.append(effects_section(fit, list(effect_columns(fit).values())[: 2 * PANELS], pairs[-1]))
-    return Section(f"The model in full: {model_name(model)}", [*blocks, equation_section(result, fit)])
+    return Section("The model in full", [*blocks, equation_section(result, fit, on_paper=True)])
+
+
+def _shared_covariance(fit: FullFit) -> Section:
+    terms, rows = RegressionTerms(fit), fit.training.size
+    found = gaussians.projection(fit, terms)
+    drawn = f"A sample of {len(found.truth):,}, rich in rare classes, of the" if len(found.truth) < rows else "The"
+    ends = pd.DataFrame(
+        [100 * found.shares, found.constants], ["Share of the separation, %", "Constant"], found.weights.columns
+    )
+    functions = [
+        *number_grid(gaussians.discriminant_functions(fit, terms)),
+        Caption("A row goes to the class with the highest score. To calculate, use the complete equation."),
+    ]
+    blocks: Blocks = [
+        Key(class_key(fit.classes)),
+        Panels([projection_chart(found, fit.classes), loading_chart(found, fit.model)], 2),
+        Caption(
+            f"{drawn} {rows:,} training rows, along the directions that best separate the classes. One unit is one "
+            "standard deviation inside a class. A loading says how closely a column follows an axis inside the classes."
+        ),
+        Section("The weights of each axis", number_grid(pd.concat([ends, found.weights])), folded=True),
+        _means(fit, terms),
+        _covariance("The covariance that the classes share", fit, None),
+        Section("The discriminant function of each class", functions, folded=True),
+    ]
+    return Section("", blocks)
+
+
+def _means(fit: FullFit, terms: RegressionTerms) -> Section:
+    means = gaussians.class_means(fit, terms)
+    if gaussians.has_many_terms(fit):
+        ranks = {j: rank for rank, j in enumerate(by_separation(fit.training))}
+        means = means.iloc[sorted(range(len(means)), key=lambda place: ranks[terms.terms[place].column])]
+    priors = pd.DataFrame([gaussians.priors(fit)[fit.training.present]], ["Prior"], means.columns)
+    has_levels = any(term.reference is not None for term in terms.terms)
+    levels = Caption("A level counts as 1 or 0, so its mean is its share of the class.") if has_levels else None
+    return Section("Priors and means", [*number_grid(pd.concat([priors, means])), levels])
+
+
+def _covariance(title: str, fit: FullFit, k: int | None) -> Section:
+    meaning = (
+        "The diagonal holds each column's variance. Elsewhere, a positive number means that two columns rise together."
+    )
+    columns = None
+    if gaussians.has_many_terms(fit):
+        columns = sorted([j for j in by_separation(fit.training) if j in fit.training.places][:MOST_COLUMNS])
+        meaning += f" These are the {len(columns)} columns whose class means lie farthest apart."
+    return Section(
+        title, [*number_grid(gaussians.covariance(fit, RegressionTerms(fit, columns=columns), k), 4), Caption(meaning)]
+    )

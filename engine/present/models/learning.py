@@ -5,26 +5,23 @@ import pandas as pd
 from engine.analysis.compare import Memo, Progress, no_memo, no_progress
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned.sizes import binary_table_sizes, parameter_count
-from engine.analysis.learning_curves import CURVE_METRICS, learning_curves
+from engine.analysis.learning_curves import learning_curves
 from engine.analysis.result import Result
-from engine.errors import FourfoldError, counted, plain
+from engine.errors import counted, plain
 from engine.models.covariance import gaussian_parameters
 from engine.models.registry import MODELS
 from engine.present.charts.learning_curves import learning_chart
 from engine.present.models import leads
 from engine.present.models.reasons import is_textbook
-from engine.present.sections import Caption, Chart, Grid, Section
+from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
 from engine.settings import MODEL_NAMES, Stage
 
-__all__ = ["CURVE_METRICS", "independence_section", "learning_section", "sizes_section"]
 
-
-def learning_section(result: Result, metric: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Section:
-    title, key = "Learning curves", ("learning curves", result.settings.through(Stage.COMPARE))
-    try:
-        curves = memo(key, lambda: learning_curves(result, progress))
-    except FourfoldError as error:
-        return Section.not_applicable(title, error.text)
+@titled("Learning curves")
+def learning_section(result: Result, metric: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Blocks:
+    curves = memo(
+        ("learning curves", result.settings.through(Stage.COMPARE)), lambda: learning_curves(result, progress)
+    )
     likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
     method = (
         f"Each model is refitted on random draws of the training rows, and measured on {curves.measured_on}. Bands are "
@@ -32,7 +29,7 @@ def learning_section(result: Result, metric: str, memo: Memo = no_memo, progress
     )
     table = Section("Who leads at each size", [Grid(leads.curve_table(curves, metric), index=False)], folded=True)
     story = f"{leads.lead_story(curves, metric)} {leads.more_rows(curves, metric)}"
-    return Section(title, [story, Chart(learning_chart(curves, metric)), Caption(method), table])
+    return [story, Chart(learning_chart(curves, metric)), Caption(method), table]
 
 
 def sizes_section(result: Result, memo: Memo = no_memo) -> Section:

@@ -17,11 +17,11 @@ from engine.errors import Note, counted, p_text, plain, quoted, setting
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
 from engine.models.registry import MODELS
-from engine.present.charts.assumptions import MOST_BARS
 from engine.present.charts.learned import loss_chart, odds_ratio_chart
+from engine.present.charts.style import MOST_BARS
 from engine.present.models.equation import percent_note
-from engine.present.models.shared import MOST_ROWS, Blocks, ClassPair, odds_of, p_clause, ratio_text
-from engine.present.sections import Caption, Chart, Grid, Notes, Section
+from engine.present.models.shared import MOST_ROWS, ClassPair, odds_of, p_clause, ratio_text
+from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Section
 
 _FEW_EVENTS_EACH = 10
 _MOST_LEVELS_NAMED = 3
@@ -96,20 +96,12 @@ class LogisticView:
         table = coefficients.with_odds_ratios(table, terms, steps or {})
         if self.has_curves:
             curves = Caption("A curve or a pair enters as one column, already in log-odds. Its shape is drawn below.")
-            estimates = Grid(
-                table[["term", "estimate"]]
-                .head(MOST_ROWS)
-                .set_index("term")
-                .map(figure_text)
-                .set_axis(["Coefficient"], axis=1),
-                values=table,
-            )
+            figures = table.set_index("term")["estimate"].head(MOST_ROWS).map(figure_text)
+            estimates = Grid(figures.to_frame("Coefficient"), values=table)
             return Section(f"Coefficients of the log-{odds_of(fit.classes, pair)}", [estimates, curves], folded=True)
-        strength = (
-            table["statistic"]
-            if table["statistic"].notna().any()
-            else table["estimate"] * [0, *(term.spread for term in terms.terms)]
-        )
+        strength = table["statistic"]
+        if strength.isna().all():
+            strength = table["estimate"] * [0, *(term.spread for term in terms.terms)]
         ranked = strength[1:].abs().sort_values(ascending=False, kind="stable").index
         shown = table.loc[[0, *sorted(ranked[:MOST_ROWS])]]
         cut = f" The table shows the {MOST_ROWS} strongest of {len(ranked):,} terms." * (len(ranked) > MOST_ROWS)

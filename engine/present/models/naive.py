@@ -1,18 +1,26 @@
-"""What naive Bayes learned: each column's density in each class."""
+"""What naive Bayes learned: each column's density in each class, and its log-odds as a sum of terms."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
+from scipy.special import expit
+
+from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics.sample import by_separation
-from engine.analysis.fitted import FullFit
+from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import naive
+from engine.analysis.learned.effects import effect
+from engine.analysis.result import Result
+from engine.evaluation.metrics import percent
+from engine.models.classifier import LinearClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
-from engine.present.charts.distributions import MOST_CLASSES
-from engine.present.charts.learned import density_chart
-from engine.present.charts.markup import class_key
-from engine.present.charts.style import Figure
-from engine.present.models.shared import PANELS, number_grid, small_panels
-from engine.present.sections import Caption, Key, Section
+from engine.models.registry import MODELS
+from engine.present.charts.effects import effect_charts
+from engine.present.charts.learned import density_chart, sigmoid_chart, steps_chart
+from engine.present.models.shared import PANELS, ClassPair, number_grid, odds_of, small_panels
+from engine.present.palette import MOST_CLASSES, class_key, model_colour
+from engine.present.sections import Blocks, Caption, Figure, Key, Panels, Section, titled
+from engine.settings import MODEL_NAMES
 
 
 class DensityPanel(NamedTuple):
@@ -60,3 +68,55 @@ def densities_section(fit: FullFit) -> Section:
         return Section("What each bin or level adds to the score of each class", table, folded=True)
     panels = density_panels(fit, list(density_columns(fit).values())[:PANELS])
     return Section("", [small_panels([panel.figure for panel in panels]), density_caption(fit)])
+
+
+def summed_model(result: Result) -> str | None:
+    """The fitted model whose log-odds are a sum of each column's own evidence."""
+    return next((model for model in result.scored if MODELS[model].classifier is NaiveBayesClassifier), None)
+
+
+def evidence_section(fit: FullFit, pair: ClassPair) -> Section:
+    first, second = (fit.classes[k] for k in pair)
+    blocks: Blocks = [
+        f"Naive Bayes starts from the prior log-{odds_of(fit.classes, pair)}, adds one term for each column, and turns "
+        "the sum into a probability. Logistic regression and LDA do the same, but their terms are fitted together.",
+        Caption(
+            f"Below, A is '{first}' and B is '{second}'. π is a class's prior, q its density for column j, and σ the "
+            "sigmoid, 1 / (1 + exp(−z))."
+        ),
+    ]
+    return Section("", blocks)
+
+
+def example_row_section(fit: FullFit, pair: ClassPair, rank: float) -> Section:
+    """`rank` runs from 0, for the row least like the first class, to 1."""
+    k, classes = pair[0], fit.classes
+    sums = naive.log_odds_terms(fit, *pair)
+    row, between = round(rank * (len(sums.odds) - 1)), ", if it is one of the two" * (len(classes) > 2)
+    blocks: Blocks = [
+        Key([class_key(classes, len(classes))[place] for place in sorted(pair)]),
+        Panels([steps_chart(sums.steps(row), *pair, fit.model), sigmoid_chart(sums, row, k, classes, fit.model)], 2),
+        Caption(
+            f"This training row is a '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, a "
+            f"probability of {percent(expit(sums.odds[row]))} for '{classes[k]}'{between}. Marks along the top and "
+            f"bottom are {len(sums.odds):,} training rows; far ones are drawn at the edge."
+        ),
+    ]
+    return Section("", blocks)
+
+
+@titled("Each column's term")
+def terms_section(result: Result, columns: Sequence[int], pair: ClassPair, memo: Memo = no_memo) -> Blocks:
+    if not columns:
+        return [Caption("No column varies in the training rows.")]
+    models = [model for model in result.scored if MODELS[model].classifier in (LinearClassifier, NaiveBayesClassifier)]
+    fits = [full_fit(result, model, memo) for model in models]
+    key = [("━" if MODELS[model].dash == "solid" else "╍", model_colour(model), MODEL_NAMES[model]) for model in models]
+    figures = effect_charts([{fit.model: effect(fit, j, *pair) for fit in fits} for j in columns])
+    reading = (
+        "Each term is drawn through 0 at the column's median or commonest level, over the spread of the training rows. "
+        "A Gaussian term is straight when the two classes have the same spread, and curves when they do not. Naive "
+        "Bayes judges each column alone, so its slope can differ from the others', even in sign, when columns are "
+        "related."
+    )
+    return [Key(key), small_panels(figures), Caption(reading)]

@@ -78,13 +78,14 @@ def _curved(result: Result, checks: Checks, leader: str, behind: list[str]) -> R
         yield models, f"a straight boundary is too stiff: {_clause(checks.linearity)}"
 
 
+def _behind_only(assuming: list[str], leader: str, behind: list[str]) -> list[str]:
+    """Only a leader that does not make an assumption can owe its lead to that."""
+    return [] if leader in assuming else [model for model in behind if model in assuming]
+
+
 def _dependent(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
-    assuming = models_assuming(result, "independence")
-    if (
-        (models := [model for model in behind if model in assuming])
-        and leader not in assuming
-        and checks.independence.flagged
-    ):
+    models = _behind_only(models_assuming(result, "independence"), leader, behind)
+    if models and checks.independence.flagged:
         they = "it takes" if len(models) == 1 else "they take"
         yield models, f"{they} the columns to be independent, and {_clause(checks.independence)}"
 
@@ -99,18 +100,10 @@ def _too_few_rows(result: Result, checks: Checks, leader: str, behind: list[str]
 
 
 def _not_normal(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
-    """Only a leader that assumes no bell shape can owe its lead to that."""
-    other_density = any(kind != "gaussian" for _, kind in result.settings[DENSITIES])
-    assuming = [
-        model
-        for model in models_assuming(result, "normality")
-        if not (other_density and DENSITIES in MODELS[model].options)
-    ]
-    if (
-        (models := [model for model in behind if model in assuming])
-        and leader not in assuming
-        and checks.normality.flagged
-    ):
+    assuming = models_assuming(result, "normality")
+    if any(kind != "gaussian" for _, kind in result.settings[DENSITIES]):
+        assuming = [model for model in assuming if DENSITIES not in MODELS[model].options]
+    if (models := _behind_only(assuming, leader, behind)) and checks.normality.flagged:
         they = "it assumes" if len(models) == 1 else "they assume"
         yield models, f"{they} bell-shaped classes, and {_clause(checks.normality)}"
 

@@ -7,14 +7,12 @@ import pandas as pd
 from engine.analysis.learned.terms import figure_text
 from engine.analysis.result import Result
 from engine.errors import p_text
-from engine.present.charts.style import Figure
-from engine.present.sections import Block, Caption, Grid, Panels
+from engine.present.sections import Block, Caption, Figure, Grid, Panels
 
 PANELS = 6
 MOST_ROWS = 60
 MOST_COLUMNS = 12
 
-Blocks = list[Block | str | None]
 # The class whose log-odds are shown, and the one that they are against.
 ClassPair = tuple[int, int]
 

@@ -11,9 +11,14 @@ from engine.analysis.result import Result
 from engine.models.options import TUNE
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
+from engine.present.models.learned import full_model_section
 from engine.present.report.methods import methods_section
-from engine.present.report.participants import characteristics_section, cohort_section, row_flow_section
-from engine.present.report.subgroups import subgroup_section
+from engine.present.report.participants import (
+    characteristics_section,
+    cohort_section,
+    row_flow_section,
+    subgroup_section,
+)
 from engine.present.sections import Notes, Section
 
 
@@ -34,7 +39,7 @@ def evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimism
         "methods": methods_section(result, model),
         "model": Section(
             "The model in full",
-            [*models.full_model_section(result, model, memo).blocks, models.assumptions_section(result, checks)],
+            [*full_model_section(result, model, memo).blocks, models.assumptions_section(result, checks)],
         ),
         "discrimination": Section(
             "Discrimination",
@@ -65,10 +70,7 @@ def evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimism
         ),
         "stability": Section(
             "Stability",
-            [
-                validation.optimism_section(result, model, optimism, memo),
-                credit.stability_section(result, model),
-            ],
+            [validation.optimism_section(result, model, optimism, memo), credit.stability_section(result, model)],
         ),
         "scorecard": credit.credit_section(result),
         "comparison": Section(
@@ -80,7 +82,7 @@ def evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimism
                 *_yardsticks(result, memo),
                 comparison.more_figures_section(result),
                 comparison.evidence_section(result),
-                boundaries_section(result, rows=True) if rows else None,
+                boundaries_section(result) if rows else None,
             ],
         ),
     }

@@ -12,10 +12,9 @@ from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.present.report.chapters import evidence_chapters
-from engine.present.report.limits import limits_of
 from engine.present.report.outline import Outline
 from engine.present.report.reproduction import reproduction_section
-from engine.present.report.summary import first_page
+from engine.present.report.summary import first_page, limits_of
 from engine.present.report.tripod import tripod_section
 from engine.present.report.webpage import as_html
 from engine.present.review import decision_summary, review_section

@@ -8,8 +8,8 @@ from engine.errors import counted, joined, quoted
 from engine.evaluation.decisions import how_measured
 from engine.models.options import TUNE
 from engine.models.registry import MODELS
+from engine.present.comparison.inference import inference_methods
 from engine.present.sections import Bullets, Section
-from engine.present.validation import inference_methods
 from engine.present.wording import threshold_text
 from engine.settings import MODEL_NAMES, SETTINGS, Setting, Settings, Stage, Switch, model_name
 

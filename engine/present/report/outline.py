@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import spelled
-from engine.present.sections import Block, Bullets, Chart, Grid, Notes, Panels, Section
-from engine.settings import SETTINGS
+from engine.present.sections import Block, Bullets, Chart, Grid, Notes, Panels, Section, as_label
 
 # More than two figures across a page are too small to read.
 _MOST_ACROSS = 2
@@ -64,4 +63,4 @@ def narrow_tables(grid: Grid) -> Iterator[pd.DataFrame]:
 def printable(value: object) -> str:
     """Any value as text that a document can hold, with a setting called by its label."""
     text = "" if pd.isna(value) is True else str(value)
-    return _NOT_IN_XML.sub("\ufffd", spelled(text, lambda name: f"see the setting '{SETTINGS[name].label}'"))
+    return _NOT_IN_XML.sub("\ufffd", spelled(text, as_label))

@@ -1,22 +1,26 @@
-"""Who is in the data: the flow of rows from read to used, and the table of characteristics."""
+"""Who is in the data: the rows from read to used, their characteristics, and how a model does in each subgroup."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from engine.analysis.characteristics import Characteristic, characteristics, cohorts, exclusions, rows_by_class
 from engine.analysis.result import Result
+from engine.analysis.subgroups import FEWEST_ROWS, Subgroup, subgroups, usual_subgroup_columns
 from engine.errors import counted, plain, quoted
-from engine.evaluation.metrics import percent
+from engine.evaluation.metrics import METRICS, percent
 from engine.features.design import Selection
 from engine.present.sections import Caption, Grid, Notes, Section
+from engine.present.wording import measured_on, metric_cell
+from engine.settings import model_name
 
 MOST_COLUMNS, MOST_CLASSES = 40, 6
 # By convention, two groups whose standardised difference is under this are alike.
 NEGLIGIBLE = 0.1
 _DIFFERENCE = "Standardised difference"
 _ROWS_LOST_IN_READING = ("sample", "skipped_rows")
+_TITLE = "Performance by subgroup"
 
 
 def row_flow_section(result: Result) -> Section:
@@ -116,3 +120,47 @@ def _spread_text(spread: np.ndarray, is_date: bool) -> str:
     )
     width = "one row" if np.isnan(deviation) else plain(deviation) + " days" * is_date
     return f"{centre} ({width})\n{median} [{low} to {high}]"
+
+
+def subgroup_section(result: Result, model: str, columns: Sequence[str] = ()) -> Section:
+    """A table for each of `columns`: by default the demographic ones and the short categories."""
+    columns = columns or usual_subgroup_columns(result)
+    if not columns:
+        return Section.not_applicable(
+            _TITLE, "The table has no column of categories or numbers to make subgroups from."
+        )
+    rule = (
+        "its threshold for new rows"
+        if result.binary
+        else "its predicted classes, and recall is averaged over the classes present"
+    )
+    caption = (
+        f"{measured_on(result)} Rates are {model_name(model)}'s at {rule}. Small figures are 95% intervals, each for "
+        f"one subgroup alone, so among many some will stand apart by chance. A subgroup of under {FEWEST_ROWS} rows is "
+        "only counted."
+    )
+    return Section(_TITLE, [*(_by_column(result, model, column) for column in columns), Caption(caption)])
+
+
+def _by_column(result: Result, model: str, column: str) -> Section:
+    found = subgroups(result, model, column)
+    keys = (
+        ("auc", "recall", "specificity", "precision", "observed_expected")
+        if result.binary
+        else ("auc", "recall", "error")
+    )
+    table = pd.DataFrame({"Rows": [f"{each.rows:,}" for each in found]}, [each.label for each in found])
+    if result.binary:
+        table[f"'{result.positive}'"] = [f"{each.positives:,}\n{percent(each.positives / each.rows)}" for each in found]
+    for key in keys:
+        table[METRICS[key].name] = [each.assessment and metric_cell(each.assessment, key) for each in found]
+    return Section(f"By '{column}'", [_range_text(found), Grid(table.fillna(""))])
+
+
+def _range_text(found: Sequence[Subgroup]) -> str | None:
+    measured = [(each.assessment.metrics["auc"], each.label) for each in found if each.assessment]
+    ranked = sorted((auc, label) for auc, label in measured if auc is not None)
+    if len(ranked) < 2:
+        return None
+    (low, worst), (high, best) = ranked[0], ranked[-1]
+    return f"AUC runs from {low:.3f} ('{worst}') to {high:.3f} ('{best}')."

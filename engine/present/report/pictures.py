@@ -22,13 +22,13 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import blended_transform_factory
 
 from engine.errors import plain
-from engine.present.charts.style import NEUTRAL, Figure
+from engine.present.palette import NEUTRAL
+from engine.present.sections import Figure
 
 PIXELS_PER_INCH = 96
 _POINTS = 72 / PIXELS_PER_INCH  # in a pixel
 _DASHES = {"dot": ":", "dash": "--", "longdash": (0, (7, 3)), "dashdot": "-.", "longdashdot": (0, (7, 2, 1, 2))}
 _MARKERS = {"triangle-up": "^", "triangle-down": "v", "square": "s", "diamond": "D", "pentagon": "p", "star": "*"}
-_STEPS = {"hv": "steps-post", "vh": "steps-pre"}
 # Matplotlib's own font has no Chinese, Japanese or Korean. Each character comes from the first of these that has it.
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK KR", "Malgun Gothic", "Microsoft YaHei", "Arial Unicode MS")
 _STYLE: dict[Any, Any] = {
@@ -134,7 +134,7 @@ def _scatter(axes: Axes, figure: Figure, place: int) -> None:
     elif trace.fill == "tozeroy":
         axes.fill_between(x, y, **shade)
     if "lines" in mode:
-        style = _STEPS.get(trace.line.shape, "default")
+        style = "steps-pre" if trace.line.shape == "vh" else "default"
         axes.plot(x, y, drawstyle=style, alpha=trace.opacity, gid=name, **_stroke(trace.line))
     _error_bars(axes, trace, x, y)
     if "markers" in mode:
@@ -184,28 +184,12 @@ def _bar(axes: Axes, figure: Figure, place: int) -> None:
 def _heatmap(axes: Axes, figure: Figure, place: int) -> None:
     trace = figure.data[place]
     z = _numbers(trace.z)
-    x, y = (
-        _edges(_numbers(given) if given is not None else (first or 0) + (step or 1) * np.arange(size), size)
-        for given, first, step, size in (
-            (trace.x, trace.x0, trace.dx, z.shape[1]),
-            (trace.y, trace.y0, trace.dy, len(z)),
-        )
-    )
+    x, y = (np.arange(z.shape[1]), np.arange(len(z))) if trace.x is None else (trace.x, trace.y)
     scale = LinearSegmentedColormap.from_list("", [(stop, _colour(colour)) for stop, colour in trace.colorscale], 1024)
     gaps = {"edgecolors": "white", "linewidth": trace.xgap * _POINTS} if trace.xgap else {}
     mesh = axes.pcolormesh(x, y, z, cmap=scale, vmin=trace.zmin, vmax=trace.zmax, **gaps)
     if trace.showscale is not False:
         axes.figure.colorbar(mesh, label=_words(trace.colorbar.title.text))
-
-
-def _edges(places: np.ndarray, cells: int) -> np.ndarray:
-    """Plotly takes either the cells' edges or their middles."""
-    if len(places) > cells:
-        return places
-    if cells == 1:
-        return places[0] + np.array([-0.5, 0.5])
-    middles = (places[1:] + places[:-1]) / 2
-    return np.concatenate([[2 * places[0] - middles[0]], middles, [2 * places[-1] - middles[-1]]])
 
 
 def _transform(axes: Axes, *references: str | None) -> Any:

@@ -1,20 +1,36 @@
-"""The report's first page, for a reader who will read no other."""
+"""The report's first page, for a reader who will read no other, and the limits of these data and settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from engine.analysis.decisions import assessments_at_threshold, assessments_of, is_cross_fitted, verdict_of
 from engine.analysis.result import Result
+from engine.errors import Note, counted
 from engine.evaluation.metrics import METRICS
-from engine.present.comparison.sentences import in_practice, scope
-from engine.present.comparison.tables import figure_with_interval, metric_title
-from engine.present.decisions import goal_verdict
+from engine.present.comparison.sections import in_practice, scope
+from engine.present.comparison.tables import metric_title
+from engine.present.decisions.goals import goal_verdict
 from engine.present.sections import Answer, Bullets, Caption, Grid, Section
-from engine.settings import MODEL_NAMES, model_name
+from engine.present.wording import auc_key, metric_cell
+from engine.settings import MODEL_NAMES, Settings, model_name
 
 _MOST_LIMITS = 3
+# A common rule of thumb for the rows of the rarer class that a validation needs.
+_ENOUGH_EVENTS = 100
+_GRAVE = ("leak", "repeated_subjects", "repeated_rows", "straddling_groups")
+_FINDINGS = ("miscalibrated", "population_shift", "recall_not_assured")
+_VALIDATION = {
+    "train": "Every figure was measured on the rows that the models learned from, and flatters them. Validate before "
+    "use.",
+    "test": "The figures hold for rows like those of the test table. Other places and later times may differ.",
+    "time": "The figures come from one later period of the same source. Other places and periods may differ.",
+}
+_INTERNAL = (
+    "The model was validated only on held-out rows of the same table. Measure it on rows from another time or place "
+    "before relying on it there."
+)
 
 
 def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]) -> Section:
@@ -37,12 +53,8 @@ def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]
     )
 
 
-def _auc_key(result: Result) -> str:
-    return "auc_within_folds" if result.evaluated.scheme == "cv" else "auc"
-
-
 def _ranking(result: Result, model: str) -> list[str]:
-    own, key = assessments_at_threshold(result)[model], _auc_key(result)
+    own, key = assessments_at_threshold(result)[model], auc_key(result)
     if (auc := own.metrics[key]) is None:
         return []
     pair = "a row of some class and a row of any other, it picks out the first"
@@ -62,11 +74,43 @@ def _probabilities(result: Result, model: str) -> list[str]:
 
 
 def _side_by_side(result: Result) -> tuple[Grid, Caption]:
-    keys = (_auc_key(result), "error", "recall", *(("specificity", "precision") if result.binary else ("log_loss",)))
+    keys = (auc_key(result), "error", "recall", *(("specificity", "precision") if result.binary else ("log_loss",)))
     cells = {
-        MODEL_NAMES[model]: {metric_title(key): figure_with_interval(own, key) for key in keys}
+        MODEL_NAMES[model]: {metric_title(key): metric_cell(own, key) for key in keys}
         for model, own in assessments_of(result).items()
     }
     rates = "Rates are those to expect on new rows. " * is_cross_fitted(result)
     meanings = " ".join(f"{METRICS[key].name}: {METRICS[key].meaning}" for key in keys[2:])
     return Grid(pd.DataFrame(cells)), Caption(f"{rates}Small figures are 95% intervals. {meanings}")
+
+
+def limits_of(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
+    """The gravest first. `findings` are the notes that the report's sections raise on its model."""
+    verdict, evaluated = verdict_of(result), result.evaluated
+    yield from (note.text for note in result.notes if note.code in _GRAVE)
+    if verdict.outcome == "no_better_than_baseline":
+        yield "No model clearly beats a guess that ignores the predictors, so these rows do not support using one."
+    yield _VALIDATION.get(evaluated.scheme, _INTERNAL)
+    yield from (note.text for note in findings if note.code in _FINDINGS)
+    counts = np.bincount(evaluated.truth, minlength=len(result.classes))
+    if counts.min() < _ENOUGH_EVENTS:
+        yield (
+            f"'{result.classes[counts.argmin()]}' has only {counted(int(counts.min()), 'measured row')}. With under "
+            f"{_ENOUGH_EVENTS} the figures are imprecise, and calibration most of all: go by the intervals."
+        )
+    yield from (note.text for note in result.notes if note.code == "priors")
+    if result.settings.base_rate is None and result.settings.priors == Settings.priors.default:
+        yield "Probabilities, precision and costs assume that the classes are as common in use as in these rows."
+    if any(note.code == "incomplete_rows" for note in result.notes):
+        yield "Rows with a blank were left out, so the figures may not hold for such rows."
+    elif any(note.code == "missing_values" for note in result.notes):
+        yield "Some predictors have blanks. The figures hold only while values go missing for the same reasons as here."
+    if verdict.hangs_on_seed:
+        yield "The verdict hangs on how the rows were dealt: another random seed could change it."
+    if len(result.scored) > 1 and evaluated.scheme != "train":
+        yield (
+            f"The {len(result.scored)} models were compared on the rows that also measure the chosen one. That "
+            "flatters the best a little, as does any change of settings made after seeing results."
+        )
+    yield "A predictor's weight is an association in these rows. It does not say what changing that predictor would do."
+    yield "In use, a level that training never saw counts as a blank. Scoring warns of both, and of extreme values."

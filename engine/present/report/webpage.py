@@ -7,10 +7,9 @@ import pandas as pd
 import plotly.io
 from plotly.offline import get_plotlyjs
 
-from engine.present.charts import markup
-from engine.present.charts.style import Figure, alt_text
+from engine.present import markup
 from engine.present.report.outline import FEW_ROWS, Heading, Outline, flattened, narrow_tables, printable
-from engine.present.sections import Answer, Block, Bullets, Caption, Code, Grid, Key, Panels, Text
+from engine.present.sections import Answer, Block, Bullets, Caption, Code, Figure, Grid, Key, Panels, Text, alt_text
 
 # The width of the text on an A4 or a letter page, so that charts print as they were drawn, and the most that fits down.
 _WIDTH, _TALLEST = 700, 900

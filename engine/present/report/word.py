@@ -12,10 +12,9 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
 from docx.shared import Emu, Inches, Mm, Pt, RGBColor
 
-from engine.present.charts.style import Figure, alt_text
 from engine.present.report.outline import FEW_ROWS, Heading, Outline, flattened, narrow_tables, printable
 from engine.present.report.pictures import PIXELS_PER_INCH, as_png
-from engine.present.sections import Answer, Block, Bullets, Caption, Code, Grid, Key, Panels, Text
+from engine.present.sections import Answer, Block, Bullets, Caption, Code, Figure, Grid, Key, Panels, Text, alt_text
 
 _A4, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _LETTER = Pt(4.4)  # the width of an average character in a table

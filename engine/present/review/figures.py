@@ -7,7 +7,7 @@ import pandas as pd
 from engine.analysis.decisions import assessments_of, thresholds_of, verdict_of
 from engine.analysis.result import Result
 from engine.evaluation.metrics import METRICS
-from engine.present.comparison import headline_metrics
+from engine.present.comparison.tables import headline_metrics
 from engine.present.sections import Caption, Grid, Section
 from engine.present.wording import threshold_text
 from engine.settings import MODEL_NAMES, SETTINGS, Stage

@@ -6,9 +6,9 @@ import pytest
 
 import engine
 from engine.cli import main
-from engine.present.report.limits import limits_of
 from engine.present.report.methods import methods_section
 from engine.present.report.reproduction import reproduction_section
+from engine.present.report.summary import limits_of
 from engine.present.sections import Bullets, Code, Text
 from tests.generate import loans
 

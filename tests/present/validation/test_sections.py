@@ -6,12 +6,12 @@ import pytest
 import engine
 from engine.analysis import bootstrap_optimism
 from engine.evaluation.scored import labelled_scores
+from engine.present.comparison.inference import inference_methods
 from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Text
 from engine.present.validation import (
     calibration_section,
     decision_curve_section,
     discrimination_section,
-    inference_methods,
     later_validation_section,
     optimism_section,
 )

@@ -1,10 +1,11 @@
-"""A smaller model, and whether some columns add anything to the others."""
+"""Which columns matter on held-out rows: their importance, a smaller model, and whether a marker adds anything."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
 from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.learned.importance import RELATED, Importance, importance
 from engine.analysis.learned.marker import marker_gains
 from engine.analysis.result import Result
 from engine.analysis.selection import SizeCurve, size_curve
@@ -13,10 +14,66 @@ from engine.evaluation.metrics import METRICS
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.verdict import sentence
 from engine.models.registry import MODELS
-from engine.present.charts.importance import size_chart
-from engine.present.models.shared import MOST_ROWS, Blocks
-from engine.present.sections import Caption, Chart, Grid, Section
+from engine.present.charts.learned import importance_chart
+from engine.present.charts.learning_curves import size_chart
+from engine.present.charts.style import MOST_BARS
+from engine.present.models.shared import MOST_ROWS
+from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
+from engine.present.wording import with_interval
 from engine.settings import model_name
+
+_MOST_SETS = 3
+
+
+@titled("Which columns matter")
+def importance_section(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Blocks:
+    found = importance(result, model, memo, progress)
+    columns, shown = found.columns, found.columns.head(MOST_ROWS)
+    table = pd.DataFrame(
+        {"Rise in log loss": shown["importance"].map("{:.4f}".format), "95% interval": _interval(shown)}
+    )
+    cut = f" The first {MOST_BARS} of {len(columns):,} are drawn, and some may be first by luck."
+    method = (
+        f"Permutation importance: how far the log loss rises from {found.log_loss:.3f} when one column's values are "
+        f"shuffled, with 95% intervals, on {counted(found.rows, 'row')} ({found.measured_on}). The model is not "
+        f"refitted, so this is what it relies on; it might do as well if refitted without the column."
+    )
+    return [
+        _headline(found, model),
+        Chart(importance_chart(columns.head(MOST_BARS), model)),
+        Caption(method + cut * (len(columns) > MOST_BARS)),
+        *_related(found),
+        Section("The importance of each column", [Grid(table, values=columns)], folded=True),
+    ]
+
+
+def _interval(table: pd.DataFrame) -> list[str]:
+    return [
+        "" if pd.isna(low) else f"{low:.4f} to {high:.4f}"
+        for low, high in zip(table["lower"], table["upper"], strict=True)
+    ]
+
+
+def _headline(found: Importance, model: str) -> str:
+    """Allowing for the number of columns tried, by Bonferroni's rule."""
+    columns, name = found.columns, model_name(model)
+    clear = list(columns.index[columns["p_value"] * len(columns) < ALPHA])
+    if not clear:
+        return f"No one column clearly matters to {name} on rows that it never saw."
+    rest = len(columns) - len(clear)
+    others = f" These rows show no clear gain from the other {counted(rest, 'column').removeprefix('1 ')}." * bool(rest)
+    order = ", in that order" * (len(clear) > 1)
+    return f"On rows that it never saw, {name} clearly relies on {quoted(clear)}{order}.{others}"
+
+
+def _related(found: Importance) -> list[str]:
+    sets = found.related.sort_values("importance", ascending=False).head(_MOST_SETS)
+    return [
+        f"{quoted(names)} are strongly related (a correlation of {RELATED} or more), so they can hide or offset one "
+        f"another, and their own figures say little. Shuffled together, they raise the log loss by {rise:.4f}"
+        + (f" ({interval})." if interval else ".")
+        for names, rise, interval in zip(sets.index, sets["importance"], _interval(sets), strict=True)
+    ]
 
 
 def smaller_model(
@@ -70,19 +127,15 @@ def _frequencies(curve: SizeCurve) -> Section:
     return Section(f"How often each column was among the {curve.smallest} chosen", [grid, Caption(reading)])
 
 
-def marker_section(result: Result, model: str, columns: Sequence[str], progress: Progress = no_progress) -> Section:
-    title = "Does this marker add anything?"
-    try:
-        gains = marker_gains(result, model, columns, progress)
-    except FourfoldError as error:
-        return Section.not_applicable(title, error.text)
-    rows = {}
+@titled("Does this marker add anything?")
+def marker_section(result: Result, model: str, columns: Sequence[str], progress: Progress = no_progress) -> Blocks:
+    gains, rows = marker_gains(result, model, columns, progress), {}
     for gain in gains:
         metric, difference = METRICS[gain.difference.metric], gain.difference
         rows[metric.name] = {
             "With": f"{gain.with_marker:.4f}",
             "Without": f"{gain.without:.4f}",
-            "Difference": f"{difference.value:+.4f}\n{difference.low:+.4f} to {difference.high:+.4f}",
+            "Difference": with_interval(difference.value, (difference.low, difference.high), "{:+.4f}".format),
             "p": p_text(difference.p_value),
         }
     first, names, name = gains[0].difference, quoted(columns), model_name(model)
@@ -101,4 +154,4 @@ def marker_section(result: Result, model: str, columns: Sequence[str], progress:
         f"intervals of the paired difference. {sentence(label)} decides, since AUC is slow to notice a new marker. "
         "This asks whether predictions improve, which takes more rows to show than that a coefficient is not 0."
     )
-    return Section(title, [found, Grid(pd.DataFrame.from_dict(rows, orient="index")), Caption(method)])
+    return [found, Grid(pd.DataFrame.from_dict(rows, orient="index")), Caption(method)]

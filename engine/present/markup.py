@@ -1,11 +1,11 @@
 """Keys and tables as HTML, for the pages and the report alike. Every piece of text is escaped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
 
-from engine.present.charts.style import class_colour, class_marker, model_colour
+from engine.present.palette import KeyItem, model_colour
 from engine.settings import MODEL_NAMES
 
 CSS = """
@@ -26,14 +26,7 @@ CSS = """
   .ff-words td::before { content: attr(data-column) ": "; opacity: .7; }
 }
 """
-_GLYPHS = {"circle": "●", "triangle-up": "▲", "square": "■", "diamond": "◆", "triangle-down": "▼", "star": "★"}
 _MODEL_OF = {name: model for model, name in MODEL_NAMES.items()}
-
-KeyItem = tuple[str, str, str]  # a glyph, its colour, and what it stands for
-
-
-def class_key(classes: Sequence[str], most: int = 12) -> list[KeyItem]:
-    return [(_GLYPHS.get(class_marker(k), "⬟"), class_colour(k), label) for k, label in enumerate(classes[:most])]
 
 
 def key_html(items: Iterable[KeyItem]) -> str:

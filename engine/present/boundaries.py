@@ -1,17 +1,16 @@
-"""Where each model draws the line."""
+"""The sections of the Boundaries page: where each model draws the line."""
 
-from engine.analysis.boundaries import Picture, numeric_features, picture
+from engine.analysis.boundaries import Picture, axis_choices, numeric_features, picture
 from engine.analysis.decisions import cuts_of
 from engine.analysis.result import Result
-from engine.errors import FourfoldError, counted, joined, plain, quoted
+from engine.errors import counted, joined, plain, quoted
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
-from engine.present.charts.markup import class_key
-from engine.present.charts.style import NEUTRAL
-from engine.present.sections import Answer, Block, Caption, Chart, Key, Notes, Panels, Section
+from engine.present.palette import NEUTRAL, class_key
+from engine.present.sections import Answer, Blocks, Caption, Chart, Key, Notes, Panels, Section, titled
 from engine.present.wording import named_notes
 from engine.settings import model_name
 
-_TITLE = "Where the models draw the line"
+__all__ = ["axis_choices", "headline", "picture", "picture_section"]
 
 
 def _what_is_shown(result: Result, drawn: Picture) -> str:
@@ -55,12 +54,12 @@ def picture_section(result: Result, drawn: Picture) -> Section:
         caption += f"Below: the probability of {whose}. Upright lines are the boundaries.{held_out}"
         lines = [line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors]
         return Section("", [notes, Key(class_key(drawn.classes)), Panels(lines, 2), Caption(caption)])
-    marks = [("○", NEUTRAL, "A mistake")] * bool(len(drawn.truth))
+    marks = [("○", NEUTRAL, "A mistake")]
     marks += [("◌", NEUTRAL, "95% of a fitted Gaussian")] * bool(drawn.gaussians)
     sampled = f"a sample of {len(drawn.truth):,}, rich in rare classes, of " * (len(drawn.truth) < drawn.rows)
     sliced = " Mistakes are the full model's, so some lie on their own side of the slice." * (drawn.mode == "slice")
-    points = f" Points are {sampled}the {rows}.{outside}{held_out}{sliced}" * bool(len(drawn.truth))
-    blocks: list[Block] = [
+    points = f" Points are {sampled}the {rows}.{outside}{held_out}{sliced}"
+    blocks: Blocks = [
         notes,
         Key([*class_key(drawn.classes), *marks]),
         Panels([plane_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2),
@@ -70,13 +69,10 @@ def picture_section(result: Result, drawn: Picture) -> Section:
     return Section("", blocks)
 
 
-def boundaries_section(result: Result, rows: bool = False) -> Section:
-    """The models refitted on the two best numeric features. `rows` draws rows of the table too."""
+@titled("Where the models draw the line")
+def boundaries_section(result: Result, rows: bool = True) -> Blocks:
+    """The models refitted on the two best numeric features, over rows of the table."""
     if not (axes := numeric_features(result.prepared)[:2]):
-        return Section.not_applicable(_TITLE, "No feature is a number, so there is no axis to draw along.")
-    try:
-        drawn = picture(result, "refit", axes)
-    except FourfoldError as error:
-        return Section.not_applicable(_TITLE, str(error))
-    shown = picture_section(result, drawn if rows else drawn.without_rows())
-    return Section(_TITLE, [_what_is_shown(result, drawn), shown])
+        return [Caption("No feature is a number, so there is no axis to draw along.")]
+    drawn = picture(result, "refit", axes)
+    return [_what_is_shown(result, drawn), picture_section(result, drawn)]

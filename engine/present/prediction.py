@@ -1,0 +1,137 @@
+"""What the Predict page says of one case, of a file, and of a model's validation on later rows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from engine.analysis import explain
+from engine.analysis.credit.stability import shift_notes
+from engine.errors import Note, counted, joined
+from engine.evaluation.metrics import percent
+from engine.features.encoding import encode_table
+from engine.present.credit.sections import STABILITY, shift_section
+from engine.present.decisions.rows import explanation_section
+from engine.present.saved_model import how_it_decides, what_it_is
+from engine.present.sections import Caption, Grid, Notes, Section
+from engine.present.validation import later_validation_section
+from engine.settings import MODEL_NAMES, model_name
+from engine.sharing.saved import LaterValidation, SavedModel, Scores
+from engine.sharing.saved.scoring import one_case, range_text, score, stability
+
+__all__ = [
+    "CaseField",
+    "case_fields",
+    "case_section",
+    "case_text",
+    "file_notes",
+    "how_it_decides",
+    "score_case",
+    "stability_of_file",
+    "table_text",
+    "validation_section",
+    "what_it_is",
+]
+
+_MOST_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class CaseField:
+    name: str
+    typical: str | float | date
+    levels: tuple[str, ...] = ()
+    help: str | None = None
+    step: float = 1.0
+
+
+def case_fields(saved: SavedModel) -> list[CaseField]:
+    """They start at a typical training row: each number's median, and each category's commonest level."""
+    fills = np.split(saved.classifier.fill, np.cumsum([feature.column.width for feature in saved.features])[:-1])
+    fields = []
+    for feature, known, fill in zip(saved.features, saved.ranges, fills, strict=True):
+        name, levels = feature.name, feature.column.levels
+        if known is None:
+            fields.append(CaseField(name, levels[int(fill.argmax())], levels))
+            continue
+        about = f"The training rows run from {range_text(feature, known)}."
+        if name in saved.formats and saved.formats[name].percent:
+            about += " Give a percentage as a fraction: 0.25 for 25%."
+        if feature.source == "date":
+            days = min(max(math.floor(known.typical), -700_000), 2_900_000)
+            fields.append(CaseField(name, date(1970, 1, 1) + timedelta(days=days), help=about))
+            continue
+        power = math.floor(math.log10(max(known.high / 20 - known.low / 20, 1e-300)))
+        typical = known.typical if known.typical.is_integer() else round(known.typical, 2 - power)
+        fields.append(CaseField(name, typical, help=about, step=10.0**power))
+    return fields
+
+
+def score_case(saved: SavedModel, typed: Mapping[str, object]) -> Scores:
+    return score(saved, one_case(saved, typed))
+
+
+def case_section(scores: Scores) -> Section:
+    saved, posterior = scores.saved, scores.log_posterior[:, 0]
+    likeliest = np.argsort(-posterior, kind="stable")[:_MOST_CLASSES]
+    chances = {saved.classes[k]: probability_text(float(np.exp(posterior[k]))) for k in likeliest}
+    first, second = explain.contrast(posterior, saved.policy.focus)
+    found = explain.explain(saved.classifier, encode_table(saved.features, scores.table)[0], first, second)
+    labels = explain.feature_labels(scores.table, [feature.name for feature in saved.features], 0)
+    why = explanation_section({saved.model: found}, labels, saved.classes[first], saved.classes[second])
+    return Section("", [Grid(pd.DataFrame(chances, index=["Probability"])), why])
+
+
+def probability_text(probability: float) -> str:
+    """A model is never certain, however its probability rounds."""
+    return "under 0.01%" if probability < 1e-4 else "over 99.99%" if probability > 1 - 1e-4 else percent(probability)
+
+
+def table_text(scores: Scores, name: str) -> str:
+    saved = scores.saved
+    counts, model = np.bincount(scores.predicted, minlength=len(saved.classes)), MODEL_NAMES[saved.model]
+    rows = f"{counted(len(scores.table), 'row')} in {name}"
+    if saved.threshold is not None:
+        focus = saved.policy.focus
+        return f"{model} flags {counts[focus]:,} of the {rows} as '{saved.classes[focus]}'."
+    parts = [f"{counts[k]:,} '{saved.classes[k]}'" for k in np.argsort(-counts, kind="stable") if counts[k]]
+    return f"Of the {rows}, {model_name(saved.model)} calls {joined(parts, 5)}{' classes' * (len(parts) > 5)}."
+
+
+def case_text(scores: Scores) -> str:
+    saved, predicted = scores.saved, int(scores.predicted[0])
+    k = predicted if saved.threshold is None else saved.policy.focus
+    chance = probability_text(float(np.exp(scores.log_posterior[k, 0])))
+    text = f"{MODEL_NAMES[saved.model]} calls this case '{saved.classes[predicted]}'."
+    text += f" Its probability of '{saved.classes[k]}' is {chance}."
+    if saved.base_rate is not None:
+        adjusted = probability_text(float(saved.policy.adjusted(scores.log_posterior)[0]))
+        focus = saved.classes[saved.policy.focus]
+        text += f" Where {100 * saved.base_rate:.4g}% are '{focus}', the chance of '{focus}' is {adjusted}."
+    return text
+
+
+def file_notes(scores: Scores) -> list[Note]:
+    """A warning that the population has moved comes first."""
+    shifts = stability(scores.saved, scores.band_counts)
+    return [*([] if shifts is None else shift_notes(shifts)), *scores.notes]
+
+
+def stability_of_file(scores: Scores) -> Section:
+    """It leaves its warning to `file_notes`."""
+    if (shifts := stability(scores.saved, scores.band_counts)) is None:
+        why = "This model was saved without the spread of its training rows. Save it again to compare files with them."
+        return Section.not_applicable(STABILITY, why)
+    blocks = [block for block in shift_section(shifts).blocks if not isinstance(block, Notes)]
+    rough = (
+        "This model's scores depend much on which rows it learned from, so they count as moved only if a column has."
+    )
+    return Section(STABILITY, [*blocks, Caption(rough) if scores.saved.rough_score_bands else None])
+
+
+def validation_section(found: LaterValidation) -> Section:
+    saved = found.scores.saved
+    return later_validation_section(saved.model, found.measured, saved.policy.focus, found.threshold, found.predicted)
