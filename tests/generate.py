@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.decisions import model_notes
+from engine.lab import PRESETS, Simulation
 
 
 def loans(rows=240, classes=2, seed=0):
@@ -37,3 +38,9 @@ def codes(result, model=None):
 def message(result, code):
     notes = [*result.notes, *(note for model in result.settings.models for note in model_notes(result, model))]
     return " ".join(note.message for note in notes if note.code == code)
+
+
+def preset_frame(name, rows=None, seed=0):
+    """A sample of any size from one of the Lab's presets."""
+    preset = PRESETS[name]
+    return Simulation(preset.population, rows or preset.rows, seed).frame()

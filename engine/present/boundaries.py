@@ -70,7 +70,7 @@ def picture_section(result: Result, drawn: Picture) -> Section:
 
 
 @titled("Where the models draw the line")
-def boundaries_section(result: Result, rows: bool = True) -> Blocks:
+def boundaries_section(result: Result) -> Blocks:
     """The models refitted on the two best numeric features, over rows of the table."""
     if not (axes := numeric_features(result.prepared)[:2]):
         return [Caption("No feature is a number, so there is no axis to draw along.")]

@@ -4,8 +4,9 @@ from scipy import stats
 
 from engine.errors import FourfoldError
 from engine.lab.population import CLUMP_OFFSET, FREEDOM, SHAPES, Group, Population
-from engine.lab.presets import PRESETS, preset_frame
+from engine.lab.presets import PRESETS
 from engine.lab.simulation import Simulation
+from tests.generate import preset_frame
 
 GROUPS = (Group(-1, 0.5, 0.7, 2, 0.6, 20), Group(1.5, -1, 1.4, 0.5, -0.3, 70), Group(0, 2, weight=10))
 

@@ -19,7 +19,6 @@ from engine.analysis.decisions import goal_of
 from engine.analysis.result import Result
 from engine.errors import Note, counted, plain
 from engine.evaluation.confusion import ratio
-from engine.evaluation.gains import gains_table
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.splits import EXTERNAL_SPLITS
@@ -79,9 +78,9 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
 
 
 def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
-    gains = gains_table(scored.ranking(focus))
+    gini, ks = 2 * scored.auc - 1, scored.summary(focus).ks
     within = {"AUC within folds": scored.auc_within_folds} if scored.evaluated.scheme == "cv" else {}
-    return {"AUC": scored.auc, **within, "Gini": gains.gini, "KS": gains.ks, "Log loss": scored.losses["log_loss"]}
+    return {"AUC": scored.auc, **within, "Gini": gini, "KS": ks, "Log loss": scored.losses["log_loss"]}
 
 
 def _bins_frame(binning: Binning, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:

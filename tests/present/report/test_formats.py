@@ -72,7 +72,7 @@ def test_figures_become_numbers_and_labels_stay_as_written():
 
 
 def test_a_picture_shows_the_figures_own_data_axes_and_names():
-    figure = new_figure("Example", MARKUP, "Odds")
+    figure = new_figure("Example", MARKUP, "Odds", legend=True)
     figure.add_scatter(x=[0, 1], y=[2, 30], mode="lines", name=literal("_a<b"), line={"color": "rgba(255,0,0,0.5)"})
     figure.add_bar(x=[0, 1], y=[3, 4], name="one", marker_color="#000000")
     figure.add_bar(x=[0, 1], y=[5, 6], name="two", marker_color="#000000")
