@@ -14,7 +14,7 @@ from engine.partitions.files import FilePartition, Partition, TablePartition
 from engine.partitions.runners import Runner
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
-from engine.tables.load import load_table
+from engine.tables.read import load_table
 from engine.tables.table import Table
 
 MOST_ROWS = 200_000

@@ -1,7 +1,7 @@
 """The kinds of setting. A kind knows which values it takes, and how one is written as JSON and for people."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -77,16 +77,13 @@ class Setting(Generic[T]):
     flag: str | None = None  # where it is not the name with hyphens
     metavar: str | None = None
 
-    def annotation(self) -> Any:
-        raise NotImplementedError
-
-    def wanted(self) -> str:
-        """What a value must be, for an error."""
+    def accepts(self) -> tuple[Any, str]:
+        """The type that pydantic holds a value to, and the same in words for an error."""
         raise NotImplementedError
 
     @cached_property
     def _adapter(self) -> TypeAdapter[T]:
-        return TypeAdapter(self.annotation())
+        return TypeAdapter(self.accepts()[0])
 
     def check(self, value: Any, strict: bool = True) -> T:
         """The value in its frozen form. Unless `strict`, numbers and switches may be given as text."""
@@ -98,7 +95,7 @@ class Setting(Generic[T]):
             if isinstance(cause := error.errors()[0].get("ctx", {}).get("error"), FourfoldError):
                 raise cause from None
             name = self.name.replace("_", " ")
-            raise FourfoldError(f"The setting '{name}' must be {self.wanted()}, not {value!r}.") from None
+            raise FourfoldError(f"The setting '{name}' must be {self.accepts()[1]}, not {value!r}.") from None
 
     def to_json(self, value: Any) -> Any:
         return [self.to_json(item) for item in value] if isinstance(value, tuple) else value
@@ -136,19 +133,13 @@ class Setting(Generic[T]):
 
 
 class FreeText(Setting[str | None]):
-    def annotation(self) -> Any:
-        return _Text
-
-    def wanted(self) -> str:
-        return "text"
+    def accepts(self) -> tuple[Any, str]:
+        return _Text, "text"
 
 
 class Switch(Setting[bool]):
-    def annotation(self) -> Any:
-        return bool
-
-    def wanted(self) -> str:
-        return "true or false"
+    def accepts(self) -> tuple[Any, str]:
+        return bool, "true or false"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -163,35 +154,55 @@ class Number(Setting[T]):
     def whole(self) -> bool:
         return isinstance(self.low, int)
 
-    def annotation(self) -> Any:
-        return _number(int if self.whole else float, self.low, self.high)
-
-    def wanted(self) -> str:
-        return f"{'a whole number' if self.whole else 'a number'} from {self.low:,.13g} to {self.high:,.13g}"
+    def accepts(self) -> tuple[Any, str]:
+        kind, noun = (int, "a whole number") if self.whole else (float, "a number")
+        return _number(kind, self.low, self.high), f"{noun} from {self.low:,.13g} to {self.high:,.13g}"
 
 
 class Names(Setting[T]):
-    def annotation(self) -> Any:
-        return Annotated[_tuple_of(_Text), AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
+    def accepts(self) -> tuple[Any, str]:
+        return Annotated[_tuple_of(_Text), AfterValidator(lambda names: tuple(dict.fromkeys(names)))], "a list of names"
 
-    def wanted(self) -> str:
-        return "a list of names"
+
+class ColumnCodes(Names[tuple[str, ...]]):
+    """Entries of the form COLUMN=CODE. From Python, also a dict with a code or a list of codes for each column."""
+
+    def accepts(self) -> tuple[Any, str]:
+        names, words = super().accepts()
+        return Annotated[names, BeforeValidator(self._as_entries), AfterValidator(self._complete)], words
+
+    @staticmethod
+    def split(entries: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+        return ((name.strip(), code.strip()) for name, _, code in (entry.rpartition("=") for entry in entries))
+
+    @staticmethod
+    def _as_entries(given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        listed = {name: codes if isinstance(codes, list | tuple | set) else [codes] for name, codes in given.items()}
+        return [f"{name}={code}" for name, codes in listed.items() for code in codes]
+
+    def _complete(self, entries: tuple[str, ...]) -> tuple[str, ...]:
+        for entry, (name, code) in zip(entries, self.split(entries), strict=True):
+            if not name or not code:
+                raise FourfoldError(f"Write the code for missing '{entry}' with its column, as in glucose=-999.")
+        return tuple(sorted(entries))
+
+    def with_columns(self, value: Any, rename: Callable[[str], str | None]) -> Any:
+        return tuple(f"{column}={code}" for name, code in self.split(value) if (column := rename(name)))
 
 
 @dataclass(eq=False, kw_only=True)
 class Choice(Setting[T]):
     choices: Mapping[str, str]  # each with its wording; a registry may add to them
 
-    def annotation(self) -> Any:
-        return Annotated[str, AfterValidator(self._known)]
+    def accepts(self) -> tuple[Any, str]:
+        return Annotated[str, AfterValidator(self._known)], f"one of {', '.join(self.choices)}"
 
     def _known(self, choice: str) -> str:
         if choice not in self.choices:
             raise unknown(f"choice of {self.name.replace('_', ' ')}", choice, self.choices)
         return choice
-
-    def wanted(self) -> str:
-        return f"one of {', '.join(self.choices)}"
 
     def describe(self, value: Any) -> str:
         return self.choices.get(value, value) if isinstance(value, str) else super().describe(value)
@@ -200,8 +211,8 @@ class Choice(Setting[T]):
 class Choices(Choice[tuple[str, ...]]):
     """One or more of the choices, kept in their order."""
 
-    def annotation(self) -> Any:
-        return Annotated[_tuple_of(str), AfterValidator(self._in_order)]
+    def accepts(self) -> tuple[Any, str]:
+        return Annotated[_tuple_of(str), AfterValidator(self._in_order)], f"a list of any of {', '.join(self.choices)}"
 
     def _in_order(self, given: tuple[str, ...]) -> tuple[str, ...]:
         chosen = {self._known(choice.strip()) for choice in given}
@@ -209,18 +220,13 @@ class Choices(Choice[tuple[str, ...]]):
             raise FourfoldError(f"Choose at least one of the {self.name}: {', '.join(self.choices)}.")
         return tuple(choice for choice in self.choices if choice in chosen)
 
-    def wanted(self) -> str:
-        return f"a list of any of {', '.join(self.choices)}"
-
 
 class Pairs(Choice[Any]):
     """One of the choices for each of some names."""
 
-    def annotation(self) -> Any:
-        return _pairs_of(super().annotation())
-
-    def wanted(self) -> str:
-        return f"names that each pair with {super().wanted()}"
+    def accepts(self) -> tuple[Any, str]:
+        choice, words = super().accepts()
+        return _pairs_of(choice), f"names that each pair with {words}"
 
     def to_json(self, value: Any) -> Any:
         return dict(value) if isinstance(value, tuple) else value
@@ -237,19 +243,18 @@ class Pairs(Choice[Any]):
 class CutPoints(Pairs):
     """For each of some columns, numbers or dates with spaces between. What they mean depends on the column."""
 
-    def annotation(self) -> Any:
+    def accepts(self) -> tuple[Any, str]:
         spaced = BeforeValidator(lambda it: " ".join(map(str, it)) if isinstance(it, list | tuple) else _as_text(it))
-        return _pairs_of(Annotated[str, Field(max_length=1000), spaced])
-
-    def wanted(self) -> str:
-        return "columns that each pair with a list of cut points"
+        points = Annotated[str, Field(max_length=1000), spaced]
+        return _pairs_of(points), "columns that each pair with a list of cut points"
 
 
 class Priors(Pairs):
     """One of the choices, or a share for each class."""
 
-    def annotation(self) -> Any:
-        return Annotated[_pairs_of(_number(float, 1e-9, 1)), AfterValidator(self._adding_up)]
+    def accepts(self) -> tuple[Any, str]:
+        shares = Annotated[_pairs_of(_number(float, 1e-9, 1)), AfterValidator(self._adding_up)]
+        return shares, f"{' or '.join(self.choices)}, or pair each class with a share above 0"
 
     def check(self, value: Any, strict: bool = True) -> Any:
         return self._known(value) if isinstance(value, str) else super().check(value, strict)
@@ -260,19 +265,14 @@ class Priors(Pairs):
             raise FourfoldError(f"The priors add up to {total:.4g}. Change them so that they add up to 1.")
         return pairs
 
-    def wanted(self) -> str:
-        return f"{' or '.join(self.choices)}, or pair each class with a share above 0"
-
 
 class Matrix(Number[tuple[tuple[float, ...], ...] | None]):
-    def annotation(self) -> Any:
-        return Annotated[_tuple_of(_tuple_of(super().annotation())), AfterValidator(self._square)]
+    def accepts(self) -> tuple[Any, str]:
+        number, words = super().accepts()
+        return Annotated[_tuple_of(_tuple_of(number)), AfterValidator(self._square)], f"rows of numbers, each {words}"
 
     @staticmethod
     def _square(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
         if not rows or any(len(row) != len(rows) for row in rows):
             raise FourfoldError("The cost matrix must be square: one row and one column for each class.")
         return rows
-
-    def wanted(self) -> str:
-        return f"rows of numbers, each {super().wanted()}"

@@ -8,6 +8,7 @@ from engine.limits import MAX_ROWS
 from engine.settings.kinds import (
     Choice,
     Choices,
+    ColumnCodes,
     CutPoints,
     FreeText,
     Matrix,
@@ -84,6 +85,29 @@ class Settings:
         low=10,
         high=MAX_ROWS,
         unset="all",
+    )
+    date_order = Choice[str | None](
+        None,
+        "Date order",
+        "How to read a date such as 03/04/2024.",
+        READ,
+        choices={"day": "Day first (31/12)", "month": "Month first (12/31)"},
+        unset="automatic",
+    )
+    missing_codes = ColumnCodes(
+        (),
+        "Codes for 'missing' in one column",
+        "Such as glucose=0. They count beside the marks for missing.",
+        READ,
+        columns=True,
+        metavar="COL=CODE,COL=CODE",
+    )
+    several_answers = Names[tuple[str, ...]](
+        (),
+        "Several answers in a cell",
+        "Columns to split into one tick box for each answer, if that was not detected.",
+        READ,
+        columns=True,
     )
 
     target = FreeText(None, "Predict", "The column that holds the class.", QUESTION, unset="automatic", columns=True)

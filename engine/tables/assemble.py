@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,19 +12,17 @@ from engine import limits
 from engine.errors import FourfoldError, Note, joined, setting
 from engine.settings import Settings
 from engine.tables.columns.cells import Cells, tidy_name
-from engine.tables.columns.kinds import TableContext, TypedColumn, type_column
+from engine.tables.columns.kinds import ColumnTyper, TableContext, TypedColumn
 from engine.tables.columns.marks import DOUBTFUL_MARKS
 from engine.tables.columns.meanings import read_as_meant
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
 from engine.tables.columns.wide import WIDE, frame_of, plain_measurements
 from engine.tables.files.layout import remark_notes
 from engine.tables.gather import draw_sample, gather
-from engine.tables.lookup import position_of, positions_of
-from engine.tables.options import DATE_ORDER, MISSING_CODES, SEVERAL_ANSWERS, column_codes
+from engine.tables.lookup import chosen_positions, positions_of
 from engine.tables.source import TableSource
 from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table
 
-T = TypeVar("T")
 _UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").fullmatch
 
 
@@ -34,7 +31,7 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
     positions = chosen_columns(names, options)
     rows = None
     if options.sample is not None:
-        stratify = None if options.target is None else (position_of(options.target, names), options.target)
+        stratify = None if options.target is None else (chosen_positions([options.target], names)[0], options.target)
         rows, sampled = draw_sample(source, options.sample, stratify)
         notes += sampled
     block = gather(source, positions, rows)
@@ -64,7 +61,7 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
         if name in plain and not unnamed:
             columns[name] = TypedColumn("numeric", cells.numbers)
             continue
-        column = type_column(name, cells, context, kind, known, index=index)
+        column = ColumnTyper(name, cells, context, kind, known, index).column()
         if unnamed and not kind:
             filled = int(pd.notna(column.values).sum())
             if not filled:  # the margin of a sheet, or a separator at the end of each line
@@ -99,26 +96,27 @@ def _known(
     names: list[str], options: Settings, precedent: Precedent | None
 ) -> tuple[dict[int, str], dict[int, ColumnFormat]]:
     """By position, the kinds and formats that the training table had and then those that the user set."""
-    kinds = dict(_matching(precedent.kinds, names)) if precedent else {}
+    kinds: dict[int, str] = {}
     formats: dict[int, ColumnFormat] = defaultdict(lambda: PLAIN)
-    for j, known in _matching(precedent.formats if precedent else {}, names):
-        formats[j] = replace(known, suspected_codes=())
-    for name in options[SEVERAL_ANSWERS]:
-        j = position_of(name, names)
+    if precedent:
+        kinds = {j: precedent.kinds[name] for name, j in positions_of(precedent.kinds, names).items()}
+        for name, j in positions_of(precedent.formats, names).items():
+            formats[j] = replace(precedent.formats[name], suspected_codes=())
+    for j in chosen_positions(options.several_answers, names):
         formats[j] = replace(formats[j], separator=formats[j].separator or ",")
-    declared = positions_of(dict(options.types), names)
-    for name, kind in options.types:
-        j = declared[name] if name in declared else position_of(name, names)
+    declared = dict(options.types)
+    for j, kind in zip(chosen_positions(declared, names), declared.values(), strict=True):
         kinds[j], formats[j] = kind, replace(formats[j], declared=True)
-    for name, code in column_codes(options[MISSING_CODES]):
-        j = position_of(name, names)
+    for name, code in Settings.missing_codes.split(options.missing_codes):
+        [j] = chosen_positions([name], names)
         formats[j] = replace(formats[j], missing_codes=(*formats[j].missing_codes, code))
     return kinds, formats
 
 
-def _matching(by_name: Mapping[str, T], names: list[str]) -> Iterator[tuple[int, T]]:
-    """Another table's entries under the positions of this one's columns."""
-    return ((j, by_name[name]) for name, j in positions_of(by_name, names).items())
+def with_missing_codes(settings: Settings, table: Table, column: str) -> Settings:
+    """The settings under which the values named by a column's `missing_code` note are blank."""
+    added = (f"{column}={code}" for code in table.format(column).suspected_codes)
+    return settings.replace(missing_codes=(*settings.missing_codes, *added))
 
 
 def _without_bare_total(table: Table) -> Table:
@@ -165,8 +163,7 @@ def chosen_columns(names: list[str], options: Settings) -> list[int]:
     positions = list(range(len(names)))
     if options.columns is not None:
         wanted = [*options.columns, *([] if options.target is None else [options.target])]
-        found = positions_of(wanted, names)
-        positions = sorted({found[name] if name in found else position_of(name, names) for name in wanted})
+        positions = sorted(set(chosen_positions(wanted, names)))
     if not positions:
         raise FourfoldError("The table is empty: there are no columns to read.")
     if len(positions) > limits.MAX_COLUMNS:
@@ -189,7 +186,7 @@ def _context(
             if shown := shown_decimal(numbers):
                 votes[shown] += 1
             if cells.numbers is not None or len(numbers) > 2:
-                marks.update(_doubtful_marks(cells))
+                marks |= {word.strip().lower() for word in cells.some_text(1_000) if len(word) < 9} & DOUBTFUL_MARKS
     if options.decimal:
         decimal, origin = options.decimal, "user"
     elif source.detected.decimal or votes["."] != votes[","]:
@@ -203,9 +200,5 @@ def _context(
         decimal, origin = "," if has_comma else ".", "separator"
     else:
         decimal, origin = ".", "default"
-    day_first = None if options[DATE_ORDER] is None else options[DATE_ORDER] == "day"
+    day_first = None if options.date_order is None else options.date_order == "day"
     return TableContext(lines, decimal, origin, options.missing, frozenset(marks), len(columns), day_first)
-
-
-def _doubtful_marks(cells: Cells) -> set[str]:
-    return {word.strip().lower() for word in cells.some_text(1_000) if len(word) < 9} & DOUBTFUL_MARKS

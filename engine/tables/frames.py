@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
@@ -23,9 +22,6 @@ def table_from_frame(
     frame: pd.DataFrame, options: Settings = _AS_DETECTED, precedent: Precedent | None = None
 ) -> Table:
     """Type each column of a frame. The frame is left as it is, its index is ignored, and its floats are shared."""
-    if not isinstance(frame, pd.DataFrame):
-        raise FourfoldError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
-
     return assemble(frame_source(frame), options, precedent)
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from engine.errors import FourfoldError, quoted, unknown
 from engine.tables.table import Table, label_key, number_label
@@ -24,15 +25,17 @@ def positions_of(wanted: Iterable[str], names: Collection[str]) -> dict[str, int
     return found
 
 
-def position_of(name: str, names: Collection[str]) -> int:
-    if not (found := positions_of([name], names)):
-        raise unknown("column", name, names)
-    return found[name]
+def chosen_positions(chosen: Collection[str], names: Collection[str]) -> list[int]:
+    """Where each of the columns that a user chose stands, with a suggestion for one that is not found."""
+    found = positions_of(chosen, names)
+    if lacking := [name for name in chosen if name not in found]:
+        raise unknown("column", lacking[0], names)
+    return [found[name] for name in chosen]
 
 
 def column_named(table: Table, name: str) -> str:
     """The table's column of that name, forgiving case and spaces."""
-    return name if name in table.kinds else list(table.kinds)[position_of(name, table.kinds)]
+    return name if name in table.kinds else list(table.kinds)[chosen_positions([name], table.kinds)[0]]
 
 
 def needed_positions(wanted: Collection[str], names: Collection[str], subject: str) -> dict[str, int]:
@@ -64,6 +67,11 @@ def places_of(labels: Sequence[str], known: Sequence[str]) -> np.ndarray:
     loose = {} if all(label in exact for label in labels) else {match_key(label): exact[label] for label in known}
     places = [exact[label] if label in exact else loose.get(match_key(label), -1) for label in labels]
     return np.array([*places, -1], np.int32)
+
+
+def codes_among(labels: pd.Categorical, known: Sequence[str]) -> np.ndarray:
+    """Each row's place among the known labels, or -1."""
+    return places_of(list(labels.categories), known)[labels.codes]
 
 
 def numbers(table: Table, name: str) -> np.ndarray:

@@ -4,15 +4,31 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from engine.errors import FourfoldError, setting
-from engine.settings import Settings
+from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.columns.marks import DOUBTFUL_MARKS, USUAL_MARKS
-from engine.tables.options import TEST_FILE_OPTIONS, reading_of_test
 from engine.tables.table import Precedent, Table
 
-Reader = Callable[[Settings, Precedent], Table]
+TEST_FILE_OPTIONS = {
+    field.name: replace(
+        field,
+        name=f"test_{field.name}",
+        label=f"Test file: {field.label[0].lower()}{field.label[1:]}",
+        help=f"For the test file. {field.help}",
+        stage=Stage.SPLIT,
+    )
+    for field in SETTINGS.values()
+    if field.name in ("sheet", "encoding", "separator", "header_row", "decimal", "date_order", "missing")
+}
+for _option in TEST_FILE_OPTIONS.values():
+    Settings.declare(_option)
 
 
-def load_like(table: Table, settings: Settings, read: Reader) -> Table:
+def reading_of_test(settings: Settings) -> Settings:
+    """The test file's own options, under the names that they have for any other file."""
+    return Settings(**{name: settings[field] for name, field in TEST_FILE_OPTIONS.items()})
+
+
+def load_like(table: Table, settings: Settings, read: Callable[[Settings, Precedent], Table]) -> Table:
     """The test table. Its own options come first, and then the training table's marks for missing and decimal mark."""
     categorical = (name for name, kind in table.kinds.items() if kind == "categorical")
     labels = (label for name in categorical for label in table.frame[name].cat.categories)

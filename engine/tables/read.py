@@ -10,8 +10,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, TypeAlias
 
+import pandas as pd
 import pyarrow as pa
 
 from engine import limits
@@ -25,10 +26,12 @@ from engine.tables.files.isolation import ParserFailed
 from engine.tables.files.parquet import open_parquet
 from engine.tables.files.statistics import open_statistics_file
 from engine.tables.files.workbook import open_workbook
+from engine.tables.frames import table_from_frame
 from engine.tables.gather import READ_LESS
 from engine.tables.source import TableSource
 from engine.tables.table import Detected, Precedent, Table
 
+Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 # The endings by which a table is known among the other files of an archive.
 _EXTENSIONS = (
     *("csv", "tsv", "txt", "tab", "dat", "data", "xlsx", "xlsm", "xlsb", "xls", "ods"),
@@ -60,6 +63,18 @@ _NOT_TABLES = {
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 _PROGRAMS = {"spss": "SPSS", "stata": "Stata", "xpt": "SAS", "sas7bdat": "SAS"}
 _FORMAT_NAMES = {"parquet": "Parquet", "xls": "Excel", **_PROGRAMS}
+
+
+def load_table(data: Data, options: Settings, precedent: Precedent | None = None) -> Table:
+    if isinstance(data, pd.DataFrame):
+        return table_from_frame(data, options, precedent)
+    if isinstance(data, str | os.PathLike):
+        return read_path(data, options, precedent)
+    raise not_a_table(data)
+
+
+def not_a_table(data: object) -> FourfoldError:
+    return FourfoldError(f"The table must be a pandas DataFrame or a file's path, not a {type(data).__name__}.")
 
 
 def read_table(data: bytes, name: str = "", options: Settings = _AS_DETECTED) -> Table:
@@ -108,10 +123,10 @@ def open_source(file: BinaryIO, name: str, options: Settings, precedent: Precede
     kind = _format(file, name)
     try:
         with ExitStack() as stack:
-            with _damage_explained(kind):
-                if kind in ("zip", "gzip"):
+            if kind in ("zip", "gzip"):
+                with _damage_explained(kind):
                     file, name = _out_of_archive(file, name, kind, stack)
-                    kind = _format(file, name)
+                kind = _format(file, name)
             with _damage_explained(kind):
                 source = _open(file, kind, options, precedent, stack)
             yield source

@@ -10,7 +10,7 @@ import pytest
 from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
-from engine.tables.read import read_table
+from engine.tables.read import load_table, read_table
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_options_apply(loans):
 )
 def test_what_is_no_table_is_refused(frame, message):
     with pytest.raises(FourfoldError, match=message):
-        table_from_frame(frame)
+        load_table(frame, Settings())
 
 
 @pytest.mark.parametrize("as_file", [False, True])

@@ -1,5 +1,6 @@
 """Decide the kind of one column and convert its cells."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -45,26 +46,22 @@ class TypedColumn:
     format: ColumnFormat = PLAIN
 
 
-def type_column(
-    name: str, cells: Cells, context: TableContext, kind: str | None, known: ColumnFormat, *, index: bool = False
-) -> TypedColumn:
-    """The column as `kind`, or as the kind that its cells show.
+@dataclass(eq=False)
+class ColumnTyper:
+    """Gives one column the kind that is `forced`, or else the kind that its cells show."""
 
-    `known` is what the user or the training table says of it, and `index` that it stands where an exported index would.
-    """
-    return _ColumnTyper(name, cells, context, kind, known, index).column()
+    name: str
+    cells: Cells
+    context: TableContext
+    forced: str | None
+    format: ColumnFormat  # what the user or the training table says of it
+    index: bool  # whether it stands where an exported index would
 
-
-class _ColumnTyper:
-    def __init__(
-        self, name: str, cells: Cells, context: TableContext, forced: str | None, known: ColumnFormat, index: bool
-    ) -> None:
-        self.name, self.context, self.forced, self.format, self.index = name, context, forced, known, index
-        self.codes = (*(context.missing or ()), *known.missing_codes)
+    def __post_init__(self) -> None:
+        self.codes = (*(self.context.missing or ()), *self.format.missing_codes)
         self.notes: list[Note] = []
-        self.cells = cells
-        if self.codes and cells.numbers is not None:
-            self.cells = replace(cells, numbers=self._without_codes(cells.numbers))
+        if self.codes and self.cells.numbers is not None:
+            self.cells = replace(self.cells, numbers=self._without_codes(self.cells.numbers))
 
     def column(self) -> TypedColumn:
         cells, forced = self.cells, self.forced
@@ -85,19 +82,16 @@ class _ColumnTyper:
             return self._from_numbers(np.full(cells.size, np.nan) if cells.numbers is None else cells.numbers)
 
         words = DistinctWords.of(cells.text)
-        filled = ~self._marks(words) & (words.counts > 0)
+        filled = self._filled(words)
         if not forced and _are_durations(words, filled):
             self._note("units", f"'{self.name}' holds durations, which are read as seconds with the hours first.")
             forced = self.forced = "numeric"
+        column = None
         if forced == "numeric" or (forced in (None, "identifier") and not cells.declared_labels):
             column = self._numbers(cells, words, filled)
-            if column is not None:
-                return column
-        if self.forced == "date" or (not self.forced and not cells.declared_labels):
+        if not column and (self.forced == "date" or (not self.forced and not cells.declared_labels)):
             column = self._dates(cells, words, filled)
-            if column is not None:
-                return column
-        return self._labels(words if cells.numbers is None else DistinctWords.of(as_text(cells)))
+        return column or self._labels(words if cells.numbers is None else DistinctWords.of(as_text(cells)))
 
     def _note(self, code: str, message: str) -> None:
         self.notes.append(Note(code, message, self.name))
@@ -105,9 +99,10 @@ class _ColumnTyper:
     def _typed(self, kind: str, values: Any, spellings: dict[float, str] | None = None) -> TypedColumn:
         return TypedColumn(kind, values, self.notes, spellings or {}, self.format)
 
-    def _marks(self, words: DistinctWords) -> np.ndarray:
+    def _filled(self, words: DistinctWords) -> np.ndarray:
+        """Which words occur, and are no mark for missing."""
         usual = _USUAL_MARKS if self.context.missing is None else pa.array([""])
-        return flags(pc.is_in(pc.utf8_lower(words.clean), usual)) | self._coded(words)
+        return ~flags(pc.is_in(pc.utf8_lower(words.clean), usual)) & ~self._coded(words) & (words.counts > 0)
 
     def _coded(self, words: DistinctWords) -> np.ndarray:
         if not self.codes:
@@ -194,7 +189,7 @@ class _ColumnTyper:
         # Among a few codes, a word that keeps coming back ('4+', 'None') is one more code.
         if self.context.missing is None:
             unread = np.flatnonzero(np.isnan(numerals.values) & ~stray)
-            absent = [marks.is_absence(word.lower()) for word in words.clean.take(unread).to_pylist()]
+            absent = [word.lower() in marks.ABSENCE for word in words.clean.take(unread).to_pylist()]
             if words.counts[unread][absent].sum() > max(2, 0.15 * len(values)):
                 return False
         if UNITS.intersection(numerals.units):  # '36 months' and '60 months' are labels
@@ -273,7 +268,7 @@ class _ColumnTyper:
         )
 
     def _labels(self, words: DistinctWords) -> TypedColumn:
-        kept = ~self._marks(words) & (words.counts > 0)
+        kept = self._filled(words)
         rows = int(words.counts[kept].sum())
         kind = self.forced or identifiers.kind_of_words(
             words.clean.filter(kept), rows, self.name, unnamed_first=self.index
@@ -292,9 +287,9 @@ class _ColumnTyper:
         doubtful = flags(pc.is_in(lower, _DOUBTFUL_MARKS)) & (words.counts > 0)
         if self.cells.declared_labels or self.cells.value_labels or not doubtful.any():
             return doubtful
-        others: dict[str, int] = {}
+        others = Counter[str]()
         for label, count in zip(words.clean.filter(certain).to_pylist(), words.counts[certain].tolist(), strict=True):
-            others[label] = others.get(label, 0) + count
+            others[label] += count
         levels = np.zeros_like(doubtful)
         among_numbers = self.context.marks_among_numbers
         for mark in sorted(set(lower.filter(doubtful).to_pylist())):

@@ -13,9 +13,9 @@ _ALWAYS = frozenset(
     ]
 )
 _DASHES = frozenset(["-", "--", "---", "–", "—", "−"])
-_ABSENCE = frozenset(["none", "nil", "없음", "なし", "无", "無"])  # as often "no symptoms" as "not recorded"
+ABSENCE = frozenset(["none", "nil", "없음", "なし", "无", "無"])  # as often "no symptoms" as "not recorded"
 _USUALLY = frozenset(["na", "n/a", "null", "missing", "결측"])
-DOUBTFUL_MARKS = _DASHES | _ABSENCE | _USUALLY
+DOUBTFUL_MARKS = _DASHES | ABSENCE | _USUALLY
 USUAL_MARKS = _ALWAYS | DOUBTFUL_MARKS
 
 # Two answers that leave no room for a third.
@@ -26,10 +26,6 @@ _PAIRS = [
 _REGIONS = frozenset(["eu", "emea", "apac", "latam", "europe", "asia", "sa", "oce", "anz"])
 _COMMON_SHARE = 0.15
 _RARE_SHARE = 0.05
-
-
-def is_absence(mark: str) -> bool:
-    return mark in _ABSENCE
 
 
 def is_level(mark: str, rows: int, others: Mapping[str, int], among_numbers: Collection[str]) -> bool:
@@ -45,7 +41,7 @@ def is_level(mark: str, rows: int, others: Mapping[str, int], among_numbers: Col
     if mark in _DASHES:
         return any(set(label) <= {"+", "±"} for label in others) or (len(folded) == 1 and share >= _COMMON_SHARE)
     complete = any(folded == set(pair.split()) for pair in _PAIRS)
-    if mark in _ABSENCE:
+    if mark in ABSENCE:
         return share >= _COMMON_SHARE or not (complete or mark in among_numbers)
     if complete:
         return False

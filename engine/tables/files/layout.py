@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from engine.errors import FourfoldError, Note, setting
+from engine.errors import FourfoldError, Note, joined, setting
 from engine.tables.columns.cells import cell_text
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.files.header import after_annotations, column_names, continues_header, find_header, joined_names
@@ -41,8 +41,7 @@ def remark_notes(remarks: Mapping[str, list[int]]) -> list[Note]:
 
 
 def _rows(lines: Sequence[int]) -> str:
-    shown = [str(line) for line in sorted(lines)[:5]] + [f"{len(lines) - 5:,} more"] * (len(lines) > 5)
-    return f"row {shown[0]}" if len(shown) == 1 else f"rows {', '.join(shown[:-1])} and {shown[-1]}"
+    return f"{'row' if len(lines) == 1 else 'rows'} {joined(map(str, sorted(lines)))}"
 
 
 def is_blank(cells: Iterable[Any]) -> bool:

@@ -52,14 +52,10 @@ def open_workbook(file: BinaryIO, kind: str, options: Settings, output: BinaryIO
     if sheet is None and options.sheet is not None:
         raise unknown("sheet", options.sheet, sheets)
 
-    head: list[Row] = []
-    for batch, _ in _batches(output):
-        head += batch
-        if len(head) >= HEAD_ROWS + (options.header_row or 0):
-            break
+    head = list(islice((row for batch, _ in _batches(output) for row in batch), HEAD_ROWS + (options.header_row or 0)))
     if not head and options.sheet is not None:
         raise FourfoldError(f"The sheet '{sheet}' is empty. Choose another sheet {setting('sheet')}: {quoted(sheets)}.")
-    layout = find_layout(head[: HEAD_ROWS + (options.header_row or 0)], options.header_row)
+    layout = find_layout(head, options.header_row)
 
     notes = list(layout.notes)
     if about["others"]:
