@@ -53,8 +53,8 @@ class KeptColumns(Step):
         columns = (replace(column, aliased=False) if (column := old.columns[j]).aliased else column for j in places)
         return DesignMatrix(Layout(tuple(columns), tuple(blank)), rows.matrix[lines])
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {}
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +95,8 @@ class BlankFlags(Step):
                     line |= blank
         return rows.with_columns(self._columns(rows.layout), list(values))
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {
-            column.name: f"IF(COUNT({', '.join(cells[name] for name in names)})<{len(names)}, 1, 0)"
-            for column, names in zip(self._columns(layout), self.flags, strict=True)
-        }
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        return [f"IF(COUNT({', '.join(cells[name] for name in names)})<{len(names)}, 1, 0)" for names in self.flags]
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         flagged = [source for column in self._columns(layout) for source in column.sources]
@@ -126,7 +123,7 @@ class MergedLevels(Step):
         return cls({name: joins for name, joins in merges.items() if max(joins) + 1 < len(joins)})
 
     def _column(self, layout: Layout, name: str) -> Column:
-        joins = list(zip(layout.columns[layout.places[name]].levels, self.merges[name], strict=True))
+        joins = list(zip(layout.column(name).levels, self.merges[name], strict=True))
         sets = ([level for level, joined in joins if joined == merged] for merged in range(max(self.merges[name]) + 1))
         return derived(layout, f"{name} (merged)", [name], tuple(" + ".join(levels) for levels in sets))
 
@@ -135,12 +132,9 @@ class MergedLevels(Step):
         values = [np.array([*self.merges[name], -1])[rows.decoded(j)] for name, j in places.items()]
         return rows.with_columns([self._column(rows.layout, name) for name in places], values, set(places.values()))
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        found = {}
-        for name, joins in self.merges.items():
-            merged = f"INDEX({array_constant(np.array(joins))}, 1, {cells[name]}+1)"
-            found[self._column(layout, name).name] = f'IF(ISNUMBER({cells[name]}), IF({merged}<0, "", {merged}), "")'
-        return found
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        merged = {name: f"INDEX({array_constant(it)}, 1, {cells[name]}+1)" for name, it in self.merges.items()}
+        return [f'IF(ISNUMBER({cells[name]}), IF({level}<0, "", {level}), "")' for name, level in merged.items()]
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"merged_levels": {name: list(self._column(layout, name).levels) for name in self.merges}}

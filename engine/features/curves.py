@@ -1,7 +1,7 @@
 """Steps that bend a number column: into curves, normal scores, straight pieces or bins."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Annotated, Any, Self
@@ -96,19 +96,16 @@ class Curves(Step):
                     curves.append(Curve(name, column.name, knots, normal_scores(ordered, knots)))
         return cls(tuple(curves))
 
-    def _columns(self, layout: Layout) -> list[Column]:
-        return [derived(layout, curve.name, [curve.column]) for curve in self.curves]
-
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         places = [rows.layout.places[curve.column] for curve in self.curves]
         values = [
             np.interp(rows.decoded(j), curve.knots, curve.heights) for j, curve in zip(places, self.curves, strict=True)
         ]
-        return rows.with_columns(self._columns(rows.layout), values, set(places))
+        columns = [derived(rows.layout, curve.name, [curve.column]) for curve in self.curves]
+        return rows.with_columns(columns, values, set(places))
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        made = zip(self._columns(layout), self.curves, strict=True)
-        return {column.name: curve.formula(cells[curve.column]) for column, curve in made}
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        return [curve.formula(cells[curve.column]) for curve in self.curves]
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,24 +126,17 @@ class Splines(Step):
                 knots |= {layout.columns[j].name: inside} if len(inside) else {}
         return cls(knots)
 
-    def _hinges(self, layout: Layout) -> list[tuple[Column, str, float]]:
-        return [
-            (replace(derived(layout, f"{name} above {label}", [name]), scale=scale), name, knot)
-            for name, knots in self.knots.items()
-            for scale in [layout.columns[layout.places[name]].scale]
-            for knot, label in zip(knots.tolist(), _labels(knots), strict=True)
-        ]
-
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
-        hinges = self._hinges(rows.layout)
-        values = [np.maximum(rows.decoded(rows.layout.places[name]) - knot, 0) for _, name, knot in hinges]
-        return rows.with_columns([column for column, _, _ in hinges], values)
+        layout, columns, values = rows.layout, list[Column](), list[np.ndarray]()
+        for name, knots in self.knots.items():
+            scale = layout.column(name).scale
+            columns += [derived(layout, f"{name} above {label}", [name], scale=scale) for label in _labels(knots)]
+            values.extend(np.maximum(rows.decoded(layout.places[name]) - knots[:, None], 0))
+        return rows.with_columns(columns, values)
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {
-            column.name: f'IF(ISNUMBER({cells[name]}), MAX({cells[name]}{-knot:+.15G}, 0), "")'
-            for column, name, knot in self._hinges(layout)
-        }
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        hinges = ((cells[name], knot) for name, knots in self.knots.items() for knot in knots)
+        return [f'IF(ISNUMBER({cell}), MAX({cell}{-knot:+.15G}, 0), "")' for cell, knot in hinges]
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"curves": list(self.knots)}
@@ -189,14 +179,9 @@ class QuantileBins(Step):
         places = {rows.layout.places[name] for name in self.edges}
         return rows.with_columns(columns, [self.codes(rows, name) for name in self.edges], places)
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {
-            self._column(
-                layout, name
-            ).name: f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={array_constant(edges)})), "")'
-            for name, edges in self.edges.items()
-            for cell in [cells[name]]
-        }
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        binned = ((cells[name], array_constant(edges)) for name, edges in self.edges.items())
+        return [f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={edges})), "")' for cell, edges in binned]
 
 
 def _labels(cuts: np.ndarray) -> list[str]:

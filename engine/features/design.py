@@ -1,7 +1,7 @@
 """From a typed table and Settings to the question that the models answer: which rows, which classes, which features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from engine.features.encoding import Feature, Which, fit_features
 from engine.features.matrix import DesignMatrix, encode
 from engine.features.question import Question, ask, splitting_columns
 from engine.settings import Settings
-from engine.tables.lookup import blanks, match_columns, places_of
+from engine.tables.lookup import blanks, codes_among, match_columns, places_of
 from engine.tables.table import Table
 
 
@@ -56,25 +56,61 @@ class Design:
         return encode([feature.column for feature in self.features], values, order), notes
 
 
+@dataclass(frozen=True, eq=False)
+class RowFilter:
+    """Which rows are usable. Each row alone decides, so a table may be filtered in parts."""
+
+    settings: Settings  # with every column named as the table names it
+    target: str
+    complete: tuple[str, ...] = ()  # the columns in which a blank rules a row out
+
+    def left_out(self, table: Table) -> dict[tuple[str, str], np.ndarray]:
+        """By a note's code and the reason, the rows that are not usable. None is counted twice."""
+        usable = table.frame[self.target].notna().to_numpy()
+        found = {("missing_target", f"'{self.target}' is blank"): ~usable}
+        splitting = filter(None, (self.settings.fold_column, self.settings.time_column))
+        causes: dict[tuple[str, str], Sequence[str]] = {("missing_split", f"'{it}' is blank"): [it] for it in splitting}
+        for reason, names in (causes | {("incomplete_rows", "a feature is blank"): self.complete}).items():
+            before = usable
+            for name in names:
+                usable = usable & ~blanks(table, name)
+            found[reason] = before & ~usable
+        return found
+
+    def usable(self, table: Table) -> np.ndarray:
+        return ~np.any(list(self.left_out(table).values()), axis=0)
+
+    def notes(self, table: Table) -> list[Note]:
+        lines = {reason: table.lines[rows] for reason, rows in self.left_out(table).items()}
+        return [left_out_note(*reason, len(it), it[:5].tolist()) for reason, it in lines.items() if len(it)]
+
+
+def left_out_note(code: str, why: str, rows: int, first_lines: Sequence[int] = ()) -> Note:
+    verb, noun = ("was", "line") if rows == 1 else ("were", "lines")
+    where = joined([*map(str, first_lines), *[f"{rows - 5:,} more"] * (rows > 5)])
+    return Note(
+        code, f"{counted(rows, 'row')} {verb} left out because {why}{f' ({noun} {where})' * bool(first_lines)}."
+    )
+
+
 def build_design(table: Table, settings: Settings, test: Table | None = None) -> Design:
     question = ask(table, settings)
     settings, target, names = question.settings, question.target, question.predictors
     notes = [note for note in question.notes if note.column is None]
     set_aside = [note for note in question.notes if note.column is not None]
-    usable = _labelled(table, question.truth, target, notes)
-    for name in filter(None, (settings.fold_column, settings.time_column)):
-        usable = _leave_out(table, usable, blanks(table, name), "missing_split", f"'{name}' is blank", notes)
+    rows = RowFilter(settings, target)
+    usable = rows.usable(table)
     features, more = fit_features(table, names, slice(None) if usable.all() else usable, settings)
     if settings.complete_rows and features:
-        kept = [feature.name for feature in features]
-        usable = _complete(table, usable, kept, notes)
-        features, latest = fit_features(table, kept, usable, settings)
-        more = [*(note for note in more if note.column not in kept), *latest]
+        rows = replace(rows, complete=tuple(feature.name for feature in features))
+        usable = rows.usable(table)
+        features, latest = fit_features(table, rows.complete, usable, settings)
+        more = [*(note for note in more if note.column not in rows.complete), *latest]
     classes = _classes_present(question, usable)
     if not features:
         raise no_features_error(target, [*set_aside, *more])
     used = {target, *names, *splitting_columns(settings), None}
-    notes = [*(note for note in table.notes if note.column in used), *notes, *set_aside, *more]
+    notes = [*(note for note in table.notes if note.column in used), *notes, *rows.notes(table), *set_aside, *more]
     tested = None
     if test is not None:
         test_notes = [note for note in test.notes if note.column in used]
@@ -114,13 +150,13 @@ def _test_rows(
             raise FourfoldError(f"{error.text} Or stop keeping rows together {setting('group')}.") from None
     labels = test.labels(names[target])
     classes = tuple(sorted([*known, *_new_classes(labels.categories, known, target)]))
-    truth = places_of(list(labels.categories), classes)[labels.codes]
-    usable = _labelled(test, truth, target, notes)
-    if question.settings.complete_rows:
-        usable = _complete(test, usable, [names[name] for name in predictors], notes)
+    complete = tuple(names[name] for name in predictors if question.settings.complete_rows)
+    rows = RowFilter(Settings(), names[target], complete)
+    usable = rows.usable(test)
+    notes += rows.notes(test)
     if not usable.any():
         raise FourfoldError(f"The test table has no usable row with a value of '{target}'. Choose another file.")
-    return classes, Selection(test, np.flatnonzero(usable), truth[usable], names)
+    return classes, Selection(test, np.flatnonzero(usable), codes_among(labels, classes)[usable], names)
 
 
 def _new_classes(labels: Sequence[str], known: Sequence[str], target: str) -> list[str]:
@@ -131,23 +167,3 @@ def _new_classes(labels: Sequence[str], known: Sequence[str], target: str) -> li
             "Spell the classes the same way in both."
         )
     return new
-
-
-def _labelled(table: Table, truth: np.ndarray, target: str, notes: list[Note]) -> np.ndarray:
-    return _leave_out(table, np.ones(len(table), bool), truth < 0, "missing_target", f"'{target}' is blank", notes)
-
-
-def _complete(table: Table, usable: np.ndarray, names: Sequence[str], notes: list[Note]) -> np.ndarray:
-    blank = np.zeros(len(table), bool)
-    for name in names:
-        blank |= blanks(table, name)
-    return _leave_out(table, usable, blank, "incomplete_rows", "a feature is blank", notes)
-
-
-def _leave_out(table: Table, usable: np.ndarray, out: np.ndarray, code: str, why: str, notes: list[Note]) -> np.ndarray:
-    lines = table.lines[usable & out]
-    if len(lines):
-        where = joined([*map(str, lines[:5]), *([f"{len(lines) - 5:,} more"] if len(lines) > 5 else [])])
-        verb, noun = ("was", "line") if len(lines) == 1 else ("were", "lines")
-        notes.append(Note(code, f"{counted(len(lines), 'row')} {verb} left out because {why} ({noun} {where})."))
-    return usable & ~out

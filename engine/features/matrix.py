@@ -89,6 +89,9 @@ class Layout:
     def places(self) -> dict[str, int]:
         return {column.name: place for place, column in enumerate(self.columns)}
 
+    def column(self, name: str) -> Column:
+        return self.columns[self.places[name]]
+
     @property
     def width(self) -> int:
         return len(self.owner)

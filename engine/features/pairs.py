@@ -59,17 +59,14 @@ class Products(Step):
         """Each new column, with the column and the level of both its factors."""
         terms = []
         for pair in self.pairs:
-            columns = [layout.columns[layout.places[name]] for name in pair]
+            columns = [layout.column(name) for name in pair]
             for levels in product(*(range(1, column.width) if column.levels else [0] for column in columns)):
                 factors = list(zip(columns, levels, strict=True))
                 name = " × ".join(
                     f"{column.name} = {column.levels[level]}" if column.levels else column.name
                     for column, level in factors
                 )
-                made = derived(layout, name, pair)
-                terms.append(
-                    (Column(made.name, scale=columns[0].scale * columns[1].scale, sources=made.sources), factors)
-                )
+                terms.append((derived(layout, name, pair, scale=columns[0].scale * columns[1].scale), factors))
         return terms
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
@@ -82,17 +79,17 @@ class Products(Step):
         terms = self._terms(rows.layout)
         return rows.with_columns([made for made, _ in terms], [factor(*a) * factor(*b) for _, (a, b) in terms])
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         def factor(column: Column, level: int) -> str:
             return f"({cells[column.name]}{f'={level}' if column.levels else f'{-self.centres[column.name]:+.15G}'})"
 
-        return {
-            made.name: f'IF(COUNT({cells[a[0].name]}, {cells[b[0].name]})=2, {factor(*a)}*{factor(*b)}, "")'
-            for made, (a, b) in self._terms(layout)
-        }
+        return [
+            f'IF(COUNT({cells[a[0].name]}, {cells[b[0].name]})=2, {factor(*a)}*{factor(*b)}, "")'
+            for _, (a, b) in self._terms(layout)
+        ]
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
-        return {"pairs": [[sources_of(layout.columns[layout.places[name]])[0] for name in pair] for pair in self.pairs]}
+        return {"pairs": [[sources_of(layout.column(name))[0] for name in pair] for pair in self.pairs]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,16 +152,9 @@ class Surfaces(Step):
     key = "surfaces"
     surfaces: tuple[Annotated[Surface, separate_lengths("down", "across")], ...]
 
-    def _columns(self, layout: Layout) -> list[Column]:
-        return [
-            derived(layout, surface.name, [surface.first.column, surface.second.column]) for surface in self.surfaces
-        ]
-
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
-        return rows.with_columns(self._columns(rows.layout), [surface.heights(rows) for surface in self.surfaces])
+        columns = [derived(rows.layout, it.name, [it.first.column, it.second.column]) for it in self.surfaces]
+        return rows.with_columns(columns, [surface.heights(rows) for surface in self.surfaces])
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {
-            made.name: surface.formula(cells)
-            for made, surface in zip(self._columns(layout), self.surfaces, strict=True)
-        }
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        return [surface.formula(cells) for surface in self.surfaces]

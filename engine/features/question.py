@@ -11,7 +11,7 @@ import numpy as np
 from engine.errors import FourfoldError, Note, quoted, unknown
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
-from engine.tables.lookup import column_named, match_key, places_of
+from engine.tables.lookup import codes_among, column_named, match_key, places_of
 from engine.tables.table import Table, label_key, number_label
 
 _CLASS_WORDS = re.compile(
@@ -222,7 +222,7 @@ def read_classes(table: Table, target: str) -> tuple[tuple[str, ...], np.ndarray
     else:
         labels = table.labels(target)
         classes = tuple(sorted(labels.categories))
-        return classes, places_of(list(labels.categories), classes)[labels.codes]
+        return classes, codes_among(labels, classes)
     others = [name for name in class_columns(table) if name != target]
     suggestion = f"Columns that could be the target: {quoted(others)}." if others else "Or choose another target."
     raise FourfoldError(" ".join(filter(None, [f"The target '{target}' {problem}.", remedy, suggestion])))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, FiniteFloat
 
 from engine.features.arrays import Array
@@ -45,12 +46,17 @@ class Step(ABC):
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         """Any rows with the training rows' columns. A new column names the user's columns as its `sources`."""
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        """A spreadsheet formula for each column that `transform` adds to `layout`, by the new column's name.
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        """A formula for each column that `transform` adds after those of `layout`, in their order.
 
         Cells and results hold what `DesignMatrix.decoded` gives, but for a blank, which is empty text.
         """
         raise NotImplementedError
+
+    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
+        found = self.spreadsheet_formulas(layout, cells)
+        columns = self.transform(DesignMatrix(layout, np.zeros((layout.height, 1)))).layout.columns
+        return {column.name: it for column, it in zip(columns[len(columns) - len(found) :], found, strict=True)}
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         """What the step does to `layout`, as JSON values."""
@@ -68,8 +74,8 @@ class Recalibration(Step):
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         return rows
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        return {}
+    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
+        return []
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"temperature": self.temperature}
@@ -90,12 +96,14 @@ def sources_of(column: Column) -> tuple[str, ...]:
     return column.sources or (column.name,)
 
 
-def derived(layout: Layout, name: str, parents: Iterable[str], levels: tuple[str, ...] = ()) -> Column:
+def derived(
+    layout: Layout, name: str, parents: Iterable[str], levels: tuple[str, ...] = (), scale: float = 1.0
+) -> Column:
     """A new column made from some of the layout's, under a name that none of them has."""
     while name in layout.places:
         name += "′"
-    sources = (source for parent in parents for source in sources_of(layout.columns[layout.places[parent]]))
-    return Column(name, levels, sources=tuple(dict.fromkeys(sources)))
+    sources = (source for parent in parents for source in sources_of(layout.column(parent)))
+    return Column(name, levels, scale=scale, sources=tuple(dict.fromkeys(sources)))
 
 
 def places_from(layout: Layout, names: Iterable[str]) -> list[int]:
@@ -104,6 +112,6 @@ def places_from(layout: Layout, names: Iterable[str]) -> list[int]:
     return [places[name,] for name in names if (name,) in places]
 
 
-def array_constant(values: np.ndarray) -> str:
+def array_constant(values: ArrayLike) -> str:
     """A spreadsheet's inline array: a row for a vector, and several for a matrix."""
     return "{" + ";".join(",".join(f"{value:.15G}" for value in row) for row in np.atleast_2d(values)) + "}"

@@ -8,7 +8,8 @@ from functools import partial, reduce
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, counted
+from engine.errors import FourfoldError, Note
+from engine.features.design import left_out_note
 from engine.features.encoding import Feature, categorical_feature, fit_feature, useful_features
 from engine.partitions.files import BatchFormat, Partition
 from engine.partitions.runners import Runner, added
@@ -85,11 +86,7 @@ def take_census(
     count = partial(_of_partition, how, rules, predictors)
     classes, folds, columns, left_out, remarks = runner.total(count, table.partitions, "Counting levels and blanks")
     classes = classes.spelled_like(table.sample)
-    notes = [
-        Note(code, f"{counted(rows, 'row')} {'was' if rows == 1 else 'were'} left out because {why}.")
-        for (code, why), rows in left_out.items()
-        if rows
-    ]
+    notes = [left_out_note(code, why, rows) for (code, why), rows in left_out.items() if rows]
     # Whatever the sample showed has its note already.
     shown = {(note.code, note.column) for note in table.sample.notes}
     notes += [found[0] for subject, found in remarks.items() if subject not in shown]

@@ -74,31 +74,31 @@ class StreamedComparison(Comparison):
         return FittedModel(replace(contents, rows=len(self.evaluated), ranges=ranges))
 
 
+@one_blas_thread()  # as on the workers, so that sums round alike on any number of cores
 def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) -> Comparison:
     """A StreamedComparison, unless the sample is every row, whose scores then give every figure directly."""
-    with one_blas_thread():
-        source = prepare_partitions(table, settings, runner)
-        design, counts, data = source.sample.design, source.folds.whole.count, source.sample.folds
-        focus = positive_class(design.classes, counts, settings.positive)
-        goal = Goal.of(settings, design.classes, focus, shares := counts / counts.sum())
-        fits, scored, failures = {}, {}, {}
-        for model in settings.models:
-            try:
-                fits[model] = list(source.folds.fit_parts(MODELS[model], model_options(design, settings, model)))
-                log_posterior = held_out_log_posterior(fits[model], data.whole.data.rows, data.evaluated.folds)
-            except (ArithmeticError, np.linalg.LinAlgError):
-                failures[model] = Note("failed", _BROKE_DOWN)
-            else:
-                scored[model] = HeldOutScores(log_posterior, data.evaluated, _notes(fits[model], source))
-        notes = (*source.notes, *setting_notes(design, settings, shares))
-        sample = Comparison(settings, source.sample, scored, failures, focus, notes)
-        if table.complete or not scored:
-            outcomes_of(sample)  # a goal that these data cannot meet is refused here
-            return sample
+    source = prepare_partitions(table, settings, runner)
+    design, counts, data = source.sample.design, source.folds.whole.count, source.sample.folds
+    focus = positive_class(design.classes, counts, settings.positive)
+    goal = Goal.of(settings, design.classes, focus, shares := counts / counts.sum())
+    fits, scored, failures = {}, {}, {}
+    for model in settings.models:
         try:
-            tallies = tally_models(source.folds.stream, fits, scored, goal)
-        except ArithmeticError as error:
-            raise FourfoldError(_BROKE_DOWN) from error
+            fits[model] = list(source.folds.fit_parts(MODELS[model], model_options(design, settings, model)))
+            log_posterior = held_out_log_posterior(fits[model], data.whole.data.rows, data.evaluated.folds)
+        except (ArithmeticError, np.linalg.LinAlgError):
+            failures[model] = Note("failed", _BROKE_DOWN)
+        else:
+            scored[model] = HeldOutScores(log_posterior, data.evaluated, _notes(fits[model], source))
+    notes = (*source.notes, *setting_notes(design, settings, shares))
+    sample = Comparison(settings, source.sample, scored, failures, focus, notes)
+    if table.complete or not scored:
+        outcomes_of(sample)  # a goal that these data cannot meet is refused here
+        return sample
+    try:
+        tallies = tally_models(source.folds.stream, fits, scored, goal)
+    except ArithmeticError as error:
+        raise FourfoldError(_BROKE_DOWN) from error
 
     units = next(iter(tallies.values())).named.by_unit.sum(axis=2) if settings.group else None
     evaluated = TalliedRows.of(data.evaluated, source.measured_on, source.folds.counts, units)

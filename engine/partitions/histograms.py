@@ -39,12 +39,6 @@ class ScoreHistogram:
         pooled = self.counts.sum(axis=0)
         return pooled.sum(axis=1, keepdims=True) - pooled.cumsum(axis=1)
 
-    def of_folds(self, chosen: np.ndarray) -> "ScoreHistogram":
-        return ScoreHistogram(self.edges, self.counts[chosen])
-
-    def pooled(self) -> "ScoreHistogram":
-        return ScoreHistogram(self.edges, self.counts.sum(axis=0, keepdims=True))
-
     @property
     def sizes(self) -> np.ndarray:
         """(folds, 2)"""
@@ -69,7 +63,7 @@ class ScoreHistogram:
 
     def summary(self) -> RankingSummary:
         """A bin's positives are taken to lie evenly among its negatives."""
-        pooled, (alarms, caught) = self.pooled(), self.above()
+        pooled, (alarms, caught) = ScoreHistogram(self.edges, self.counts.sum(axis=0, keepdims=True)), self.above()
         if not pooled.sizes.all():
             return RankingSummary()
         (others, members), (negatives, positives) = pooled.counts[0], pooled.sizes[0]

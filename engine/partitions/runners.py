@@ -28,7 +28,7 @@ def added(first: Any, second: Any) -> Any:
     if isinstance(first, dict):
         return first | {key: added(first[key], value) if key in first else value for key, value in second.items()}
     if isinstance(first, tuple):
-        return tuple(map(added, first, second))
+        return getattr(first, "_make", tuple)(map(added, first, second))  # a named tuple keeps its class
     return second if first is None else first + second
 
 

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from engine.features.design import RowFilter
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix, Layout, encode
 from engine.partitions.files import BatchFormat, Partition
 from engine.partitions.runners import Runner, added
-from engine.settings import Settings
-from engine.tables.lookup import blanks, places_of
+from engine.tables.lookup import blanks, codes_among
 from engine.tables.table import Table
 
 T = TypeVar("T")
@@ -22,28 +22,8 @@ T = TypeVar("T")
 UNITS = 2048
 
 
-@dataclass(frozen=True, eq=False)
-class RowRules:
-    """Which rows are usable and where each goes, decided from the row alone."""
-
-    settings: Settings  # with every column named as the table names it
-    target: str
-    complete: tuple[str, ...] = ()  # the columns in which a blank rules a row out
-
-    def left_out(self, table: Table) -> dict[tuple[str, str], np.ndarray]:
-        """By a note's code and the reason, the rows that are not usable. None is counted twice."""
-        causes = {("missing_target", f"'{self.target}' is blank"): [self.target]}
-        if name := self.settings.fold_column:
-            causes["missing_split", f"'{name}' is blank"] = [name]
-        causes["incomplete_rows", "a feature is blank"] = list(self.complete)
-        found, usable = {}, np.ones(len(table), bool)
-        for reason, names in causes.items():
-            found[reason] = usable & np.any([blanks(table, name) for name in names], axis=0)
-            usable &= ~found[reason]
-        return found
-
-    def usable(self, table: Table) -> np.ndarray:
-        return ~np.any(list(self.left_out(table).values()), axis=0)
+class RowRules(RowFilter):
+    """Also where each row goes, decided from the row alone."""
 
     def hashes(self, table: Table, places: np.ndarray) -> np.ndarray:
         """A seeded hash of each row's group, or of its place if it has none."""
@@ -86,17 +66,14 @@ class Scan:
     dealt: np.ndarray | None = None  # each row's fold, or -1, if the table was small enough to split in memory
 
     def truth(self, table: Table) -> np.ndarray:
-        labels = table.labels(self.rules.target)
-        return places_of(list(labels.categories), self.classes)[labels.codes]
+        return codes_among(table.labels(self.rules.target), self.classes)
 
     def folds(self, table: Table, places: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Each row's fold, or -1 if it is not usable."""
         if self.dealt is not None:
             return self.dealt[places]
         labels = self.rules.fold_labels(table, hashes)
-        return np.where(
-            self.rules.usable(table), places_of(list(labels.categories), self.fold_labels)[labels.codes], -1
-        )
+        return np.where(self.rules.usable(table), codes_among(labels, self.fold_labels), -1)
 
     def batches(self, partition: Partition) -> Iterator[Batch]:
         classes = len(self.classes)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -89,19 +89,7 @@ def tally_models(
     terms = {model: {k: it.delong_terms().ravel() for k, it in each.items()} for model, each in histograms.items()}
     grouped = stream.scan.rules.settings.group is not None
     sums = stream.total(partial(_sums, scorers, plans, terms, grouped), "Measuring the models")
-    return {
-        model: ModelTally(
-            histograms[model],
-            plans[model].rule,
-            losses,
-            odds,
-            by_unit,
-            DecisionCounts(*named),
-            DecisionCounts(*crossed),
-            counts,
-        )
-        for model, (losses, odds, by_unit, named, crossed, counts) in sums.items()
-    }
+    return {model: ModelTally(histograms[model], plans[model].rule, **each) for model, each in sums.items()}
 
 
 def _histograms(stream: Stream, scorers: Mapping[str, Scorer]) -> dict[str, dict[int, ScoreHistogram]]:
@@ -159,7 +147,11 @@ def _plan(histogram: ScoreHistogram, goal: Goal) -> DecisionPlan:
         return DecisionRule(goal.focus, float(edges[rows.best_edge(goal)]) if defined else 0.0, shift=goal.shift)
 
     parts = np.arange(folds) % MOST_PARTS
-    by_fold = [rule_from(histogram.of_folds(parts != part)) for part in parts] if goal.reads_classes else []
+    by_fold = (
+        [rule_from(ScoreHistogram(edges, histogram.counts[parts != part])) for part in parts]
+        if goal.reads_classes
+        else []
+    )
     offsets = np.geomspace(1, len(edges), CANDIDATES_EACH_SIDE).round().astype(int)
     near = np.clip(histogram.best_edge(goal) + np.r_[-offsets, 0, offsets], 0, len(edges) - 1)
     return DecisionPlan(rule_from(histogram), by_fold, edges[np.unique(near)])
@@ -171,12 +163,13 @@ def _sums(
     terms: Mapping[str, dict[int, np.ndarray]],
     grouped: bool,
     batch: Batch,
-) -> dict[str, tuple]:
+) -> dict[str, dict[str, Any]]:
+    """For each model, the fields of ModelTally that are sums."""
     folds, sums = batch.fold_numbers(), {}
 
-    def decisions(predicted: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    def decisions(predicted: np.ndarray, classes: int) -> DecisionCounts:
         cells, units = batch.truth * classes + predicted, batch.units if grouped else 0
-        return (
+        return DecisionCounts(
             _counted(folds * classes**2 + cells, (len(batch.folds), classes, classes)),
             _counted(units * classes**2 + cells, (UNITS if grouped else 1, classes, classes)),
         )
@@ -190,14 +183,14 @@ def _sums(
             each = [it.classify(log_posterior[:, run]) for it, run in zip(by_fold, batch.folds, strict=True)]
             cross_fitted = decisions(np.concatenate(each), len(log_posterior))
         stretch, shape = np.searchsorted(candidates, odds), (2, BUNDLES, len(candidates) + 2)
-        sums[model] = (
-            np.array(
-                [np.bincount(folds, each, len(batch.folds)) for each in losses_by_row(log_posterior, batch.truth)]
-            ),
-            np.bincount(cells[rule.focus] % (2 * bins), odds, 2 * bins).reshape(2, bins),
-            np.array([np.bincount(batch.units, terms[model][k][each], UNITS) for k, each in cells.items()]),
-            named,
-            cross_fitted,
-            _counted(((batch.truth == rule.focus) * BUNDLES + batch.units % BUNDLES) * shape[2] + stretch, shape),
-        )
+        bundles = (batch.truth == rule.focus) * BUNDLES + batch.units % BUNDLES
+        losses = losses_by_row(log_posterior, batch.truth)
+        sums[model] = {
+            "losses": np.array([np.bincount(folds, each, len(batch.folds)) for each in losses]),
+            "summed_odds": np.bincount(cells[rule.focus] % (2 * bins), odds, 2 * bins).reshape(2, bins),
+            "auc_terms": np.array([np.bincount(batch.units, terms[model][k][it], UNITS) for k, it in cells.items()]),
+            "named": named,
+            "cross_fitted": cross_fitted,
+            "by_candidate": _counted(bundles * shape[2] + stretch, shape),
+        }
     return sums

@@ -245,8 +245,8 @@ class CutPoints(Pairs):
 
     def accepts(self) -> tuple[Any, str]:
         spaced = BeforeValidator(lambda it: " ".join(map(str, it)) if isinstance(it, list | tuple) else _as_text(it))
-        points = Annotated[str, Field(max_length=1000), spaced]
-        return _pairs_of(points), "columns that each pair with a list of cut points"
+        pairs = _pairs_of(Annotated[str, Field(max_length=1000), spaced])
+        return pairs, "columns that each pair with a list of cut points"
 
 
 class Priors(Pairs):
