@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
 from engine.errors import FourfoldError, Note, counted, quoted
 from engine.settings import Settings
+from engine.tables.assemble import assemble
 from engine.tables.carried import folder_columns, parquet_files
-from engine.tables.frames import table_from_frame
+from engine.tables.files.parquet import batch_source
+from engine.tables.source import RowBlock
 from engine.tables.table import Precedent, Table, label_key
 
 # A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
@@ -37,6 +38,7 @@ class FilePartition:
     name: str  # within the folder
     row_groups: list[int]
     first: int  # its first row's place among all rows
+    file_first: int  # and that of its file's first row
     rows: int
     constants: dict[str, str | None]  # the columns that its folders' names give, such as year=2024
 
@@ -61,14 +63,15 @@ class FilePartition:
 
     def tables(self, how: BatchFormat) -> Iterator[tuple[int, Table]]:
         for first, batch in self.stored(how.columns, how.rows):
-            table = table_from_frame(as_frame(batch), how.options, how.precedent)
+            lines = first - self.file_first + np.arange(1, len(batch) + 1)
+            table = typed(batch, lines, how.options, how.precedent)
             for name, words in how.blank_words.items():
                 if name in table.kinds:
                     labels = table.labels(name)
                     table.frame[name] = labels.remove_categories(
                         [it for it in labels.categories if it.lower() in words]
                     )
-            yield first, replace(table, lines=table.lines + first)
+            yield first, table
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,9 +129,10 @@ def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
         _check_agrees(name, {key: it for key, it in held.items() if not wanted or label_key(key) in wanted}, contents)
         sizes = np.array([metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)], int)
         runs = (np.cumsum(sizes) - sizes) * len(held) // PARTITION_CELLS
+        file_first = first
         for run in np.unique(runs[sizes > 0]):
-            rows = int(sizes[runs == run].sum())
-            partitions.append(FilePartition(path, name, np.flatnonzero(runs == run).tolist(), first, rows, constants))
+            groups, rows = np.flatnonzero(runs == run).tolist(), int(sizes[runs == run].sum())
+            partitions.append(FilePartition(path, name, groups, first, file_first, rows, constants))
             first += rows
     if not partitions:
         raise FourfoldError(f"'{folder}' has column names but no rows. Choose another table.")
@@ -184,13 +188,8 @@ def _check_agrees(name: str, held: dict[str, str], contents: dict[str, tuple[str
             raise FourfoldError(f"In '{name}', '{column}' holds {holds}, but in '{other}' it holds {usual}. {remedy}")
 
 
-def as_frame(batch: pa.Table) -> pd.DataFrame:
-    """Floats become NumPy's. All else stays Arrow's, which keeps whole numbers, dates and blanks as they are."""
-    return batch.to_pandas(
-        types_mapper=lambda kind: None if pa.types.is_floating(kind) else pd.ArrowDtype(kind),
-        ignore_metadata=True,
-        split_blocks=True,
-    )
+def typed(batch: pa.Table, lines: np.ndarray, options: Settings, precedent: Precedent | None = None) -> Table:
+    return assemble(batch_source(batch.column_names, RowBlock(batch.columns, lines)), options, precedent)
 
 
 def stacked(batches: Sequence[pa.Table]) -> pa.Table:

@@ -1,7 +1,7 @@
 """A random sample of the rows. It shows what each column holds, and serves whatever needs rows at hand."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from engine.partitions import files
 from engine.partitions.files import FilePartition, Partition, TablePartition
 from engine.partitions.runners import Runner
 from engine.settings import Settings
-from engine.tables.frames import table_from_frame
 from engine.tables.read import load_table
 from engine.tables.table import Table
 
@@ -57,8 +56,7 @@ def draw_sample(path: Path, settings: Settings, runner: Runner, whole_for: Seque
             f"{folder.rows:,}. Leave that out, or work on a random sample {setting('sample')} of, say, {len(places):,}."
         )
     batches = runner.total(partial(_take, folder.columns, places), folder.partitions, "Drawing a sample")
-    table = table_from_frame(files.as_frame(files.stacked(batches)), reading)
-    table = replace(table, lines=places + 1)
+    table = files.typed(files.stacked(batches), places + 1, reading)
     return SampledTable(folder.partitions, folder.columns, folder.rows, table, places, folder.notes, settings.reading)
 
 

@@ -253,8 +253,8 @@ class Priors(Pairs):
     """One of the choices, or a share for each class."""
 
     def accepts(self) -> tuple[Any, str]:
-        shares = Annotated[_pairs_of(_number(float, 1e-9, 1)), AfterValidator(self._adding_up)]
-        return shares, f"{' or '.join(self.choices)}, or pair each class with a share above 0"
+        words = f"{' or '.join(self.choices)}, or pair each class with a share above 0"
+        return Annotated[_pairs_of(_number(float, 1e-9, 1)), AfterValidator(self._adding_up)], words
 
     def check(self, value: Any, strict: bool = True) -> Any:
         return self._known(value) if isinstance(value, str) else super().check(value, strict)

@@ -7,9 +7,11 @@ from pyarrow import parquet
 
 import engine
 from engine.cli import partitions
+from engine.partitions import sample
 from tests.partitions.conftest import history
 
 FLAGS = ["--target", "y", "--models", "lda", "--features", "x0,x1,region,visits", "--json"]
+SAMPLED = set(sample._places(6000, 1500).tolist())
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,17 @@ def test_files_may_differ_in_order_storage_and_spelling(write, past_memory, comm
     (skipped,) = (note["message"] for note in found["notes"] if note["code"] == "other_files")
     assert "'notes.txt'" in skipped
     assert "_SUCCESS" not in skipped
+
+
+@pytest.mark.parametrize("in_sample", [True, False])
+def test_a_note_names_the_row_of_a_stray_word(in_sample, write, past_memory, command):
+    frame = history().astype({"x0": "str"})
+    row = max(row for row in range(len(frame)) if (row in SAMPLED) == in_sample)
+    frame.loc[row, "x0"] = "pending"
+    notes = command(write(frame), *FLAGS)["notes"]
+    (said,) = (note["message"] for note in notes if note["code"] == "stray_values")
+    assert said.startswith("In the sample" if in_sample else "In 'part-1.parquet'")
+    assert f"'pending' in row {row + 1 - (0 if in_sample else 3000)}." in said
 
 
 def test_a_folders_name_such_as_part_equals_1_is_a_column(past_memory, command, tmp_path):

@@ -184,23 +184,35 @@ def test_sas_transport_files(tmp_path, loans, assert_loans):
         assert_loans(read_path(tmp_path / "loans"))
 
 
-@pytest.mark.parametrize(
-    ("write", "display", "stored", "meant"),
-    [
-        (pyreadstat.write_dta, "%tdDD/NN/CCYY", 23_406, pd.Timestamp("2024-01-31")),
-        (pyreadstat.write_dta, "%tcHH:MM", 90_000, pd.Timestamp("1960-01-01 00:01:30")),
-        (pyreadstat.write_sav, "EDATE10", 86_400, pd.Timestamp("1582-10-15")),
-        (pyreadstat.write_sav, "ADATE10", 265_621_593_600, pd.Timestamp("9999-12-31")),
-        (pyreadstat.write_sav, "TIME8", 94_200, 94_200),
-        (pyreadstat.write_sav, "DTIME11", 94_200, 94_200),
-        (pyreadstat.write_xport, "DDMMYY10.", 23_406, pd.Timestamp("2024-01-31")),
-        (pyreadstat.write_xport, "DATETIME20.", 90, pd.Timestamp("1960-01-01 00:01:30")),
-    ],
-)
-def test_a_display_format_says_what_a_stored_number_means(write, display, stored, meant, tmp_path):
-    write(pd.DataFrame({"v": [stored, np.nan], "w": [1.5, 2]}), str(tmp_path / "a"), variable_format={"v": display})
-    values = read_path(tmp_path / "a").frame["v"]
-    assert (values[0], pd.isna(values[1])) == (meant, True)
+DISPLAYS = {
+    pyreadstat.write_dta: {
+        "%tdDD/NN/CCYY": (23_406, pd.Timestamp("2024-01-31")),
+        "%tcHH:MM": (90_000, pd.Timestamp("1960-01-01 00:01:30")),
+    },
+    pyreadstat.write_sav: {
+        "EDATE10": (86_400, pd.Timestamp("1582-10-15")),
+        "ADATE10": (265_621_593_600, pd.Timestamp("9999-12-31")),
+        "TIME8": (94_200, 94_200),
+        "DTIME11": (94_200, 94_200),
+    },
+    pyreadstat.write_xport: {
+        "DDMMYY10.": (23_406, pd.Timestamp("2024-01-31")),
+        "DATETIME20.": (90, pd.Timestamp("1960-01-01 00:01:30")),
+    },
+}
+
+
+@pytest.mark.parametrize("write", DISPLAYS)
+def test_a_display_format_says_what_a_stored_number_means(write, tmp_path):
+    formats, (stored, meant) = (
+        dict(zip("abcd", DISPLAYS[write], strict=False)),
+        zip(*DISPLAYS[write].values(), strict=True),
+    )
+    frame = pd.DataFrame([stored], columns=list(formats)).reindex([0, 1]).assign(w=[1.5, 2])
+    write(frame, str(tmp_path / "a"), variable_format=formats)
+    values = read_path(tmp_path / "a").frame[list(formats)]
+    assert tuple(values.iloc[0]) == meant
+    assert values.iloc[1].isna().all()
 
 
 def test_int96_times_keep_years_that_nanoseconds_cannot_hold():

@@ -42,3 +42,12 @@ def open_parquet(file: BinaryIO) -> TableSource:
             yield RowBlock(list(map(from_arrow, block.columns)), block.lines, block.progress)
 
     return TableSource(names, blocks, Detected("parquet"), verbatim=stored)
+
+
+def batch_source(names: list[str], batch: RowBlock[pa.Array]) -> TableSource:
+    """Rows that have been read already."""
+
+    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
+        yield RowBlock([from_arrow(batch.columns[j]) for j in positions], batch.lines)
+
+    return TableSource(names, blocks, Detected("parquet"), in_memory=True, verbatim=lambda: iter([batch]))
