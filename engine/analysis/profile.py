@@ -51,9 +51,12 @@ def preview(table: Table, positions: np.ndarray, most_cells: int = 10_000) -> pd
     """Some rows, indexed by their lines in the file, and cut down to a size that is quick to send to a browser."""
     positions = positions[: max(most_cells // len(table.kinds), 50)]
     frame = table.frame.iloc[:, : most_cells // 50].iloc[positions]
-    frame = frame.set_index(pd.Index(table.lines[positions], name="Line"))
-    text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fM"]
-    return frame.assign(**{name: frame[name].astype("str").str.slice(0, 300) for name in text})
+    return text_cut_short(frame.set_index(pd.Index(table.lines[positions], name="Line")), 300)
+
+
+def text_cut_short(frame: pd.DataFrame, length: int) -> pd.DataFrame:
+    """For a screen. Categories become plain text, so that no unused ones are sent."""
+    return frame.apply(lambda cells: cells if cells.dtype.kind in "iufM" else cells.astype("str").str.slice(0, length))
 
 
 def features_by_separation(design: Design) -> list[str]:
@@ -81,7 +84,7 @@ def features_by_separation(design: Design) -> list[str]:
     return [design.features[place].name for place in np.argsort(-shares, kind="stable")]
 
 
-def bulk_range(values: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+def _bulk_range(values: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
     """All the values, unless a long tail would squash the rest. The middle half of every class is always inside."""
     middles = [np.quantile(values[truth == k], [0.25, 0.75], method="nearest") for k in np.unique(truth)]
     low = min(np.quantile(values, _TAIL, method="higher"), np.min(middles))
@@ -102,7 +105,7 @@ def spread_by_class(design: Design, name: str, log_axis: bool = False) -> ClassH
         values, truth = values[np.isfinite(values)], truth[np.isfinite(values)]
         log_axis = log_axis and not feature.log and bool(values.min() > 0)
         values = np.log10(values) if log_axis else values
-        low, high = bulk_range(values, truth)
+        low, high = _bulk_range(values, truth)
         if high - low <= _BINS and not log_axis and (values % 1 == 0).all():
             edges = np.arange(low - 0.5, high + 1)
         else:

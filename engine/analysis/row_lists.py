@@ -9,6 +9,7 @@ import pandas as pd
 from engine.analysis.bins import Bins
 from engine.analysis.decisions import predicted_by
 from engine.analysis.fitted import points_to_draw
+from engine.analysis.profile import text_cut_short
 from engine.analysis.result import Result
 from engine.models.classifier import log_odds
 from engine.settings import MODEL_NAMES
@@ -17,7 +18,7 @@ from engine.tables.table import Table
 SCREEN_COLUMNS = 60
 
 
-def own_columns(table: Table, rows: slice | np.ndarray, taken: Collection[str]) -> dict[str, Any]:
+def _file_columns(table: Table, rows: slice | np.ndarray, taken: Collection[str]) -> dict[str, Any]:
     """A table's columns, to stand beside added ones. One whose name is `taken` gets the ending "_in_file"."""
     columns = {}
     for name, values in table.frame.items():
@@ -49,8 +50,8 @@ def rows_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.
         for k in [result.focus] if result.binary else range(len(result.classes)):
             added[f"{model}:{result.classes[k]}"] = np.exp(result.scored[model].log_posterior[k, rows])
     positions = evaluated.positions[rows]
-    own = own_columns(evaluated.table, positions, ["line", *added])
-    return pd.DataFrame({"line": evaluated.table.lines[positions], **own, **added}, copy=False)
+    originals = _file_columns(evaluated.table, positions, ["line", *added])
+    return pd.DataFrame({"line": evaluated.table.lines[positions], **originals, **added}, copy=False)
 
 
 def screen_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.DataFrame:
@@ -63,18 +64,10 @@ def screen_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> p
         shown = result.scored[model].log_posterior[result.focus if result.binary else predicted, rows]
         added[heading] = np.exp(shown).round(4)
     positions = evaluated.positions[rows]
-    own = own_columns(evaluated.table, positions, ["Line", *added])
-    target = {result.target: own.pop(result.target)} if result.target in own else {}
-    return for_screen(pd.DataFrame({"Line": evaluated.table.lines[positions], **target, **added, **own}))
-
-
-def for_screen(frame: pd.DataFrame) -> pd.DataFrame:
-    """The first columns of a wide frame, with long text cut short and no unused categories to send."""
-    frame = frame.iloc[:, :SCREEN_COLUMNS]
-    text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iufM"]
-    return frame.astype(dict.fromkeys(text, "str")).apply(
-        lambda own: own.str.slice(0, 120) if own.name in text else own
-    )
+    originals = _file_columns(evaluated.table, positions, ["Line", *added])
+    target = {result.target: originals.pop(result.target)} if result.target in originals else {}
+    frame = pd.DataFrame({"Line": evaluated.table.lines[positions], **target, **added, **originals})
+    return text_cut_short(frame.iloc[:, :SCREEN_COLUMNS], 120)
 
 
 def points_frame(result: Result, model: str, name: str, most: int = 2000) -> tuple[pd.DataFrame, list[str]]:
