@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,8 +10,7 @@ from scipy.special import stdtrit
 from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.evaluation.folds import EvaluatedRows
-from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.scored import labelled_scores
 from engine.evaluation.splits import SINGLE_SPLITS, stratified_folds
 from engine.features.matrix import DesignMatrix
 from engine.models.classifier import log_softmax
@@ -39,11 +36,6 @@ class LearningCurves:
     measured_on: str
 
 
-class _Repeat(NamedTuple):
-    pool: np.ndarray  # the rows that it may learn from, as a mask over the matrix
-    tested: np.ndarray  # and places among the evaluated rows
-
-
 def band(values: np.ndarray, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
     """The mean over the last axis and half of its t interval, leaving out undefined repeats."""
     defined = np.isfinite(values)
@@ -62,33 +54,32 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
     count, single = int(part.max()) + 1, evaluated.scheme in SINGLE_SPLITS
     if count < 2:
         raise FourfoldError("Learning curves need more held-out rows, or more groups of them. Use cross-validation.")
-    full = folds.first if single else round(len(part) * (1 - 1 / count))
+    full = folds.parts[0].size if single else round(len(part) * (1 - 1 / count))
     # The comparison itself supplies the last point, if its fits are the ones that these parts call for.
     reuse = single or (evaluated.scheme == "cv" and count == len(evaluated.folds))
     thinned = np.bincount(part).max() > MOST_MEASURED
     count = min(count, _REPEATS_OF_LARGE_PARTS) if thinned else count
     sizes = _sizes(folds.whole, options, full, reuse, count)
     values = {key: {model: np.full((len(sizes), count), np.nan) for model in options} for key in CURVE_METRICS}
-    for place, (pool, tested) in enumerate(islice(_repeats(result, part, random), count)):
+    for place in range(count):
+        tested = np.flatnonzero(part == place)
+        if len(tested) > MOST_MEASURED:
+            tested = np.sort(random.choice(tested, MOST_MEASURED, replace=False))
         truth, rows = evaluated.truth[tested], data.rows[folds.first + tested]
-        held = EvaluatedRows(
-            evaluated.table, tested, truth, np.array([0, len(truth)]), None, data.classes, "holdout", ""
-        )
+        pool = folds.parts[0].kept() if single else part != place
         members = [np.flatnonzero(pool & (data.truth == k)) for k in range(len(data.classes))]
-        queues = [random.choice(rows, min(len(rows), MOST_REFITTED), replace=False) for rows in members]
-        shares = np.array([len(rows) for rows in members]) / pool.sum()
+        queues = [random.choice(some, min(len(some), MOST_REFITTED), replace=False) for some in members]
+        shares = np.array([len(some) for some in members]) / pool.sum()
         for step, size in enumerate(sizes):
             progress((place * len(sizes) + step) / (count * len(sizes)), "Refitting on fewer rows")
             if reuse and size == full:
                 posteriors = {model: scored.log_posterior[:, tested] for model, scored in result.scored.items()}
             else:
                 quotas = np.maximum(np.rint(shares * (pool.sum() if size == full else size)), 2).astype(int)
-                training = Training.of(
-                    data[np.concatenate([queue[:quota] for queue, quota in zip(queues, quotas, strict=True)])]
-                )
-                posteriors = dict(_refit(training, options, rows))
+                drawn = np.concatenate([queue[:quota] for queue, quota in zip(queues, quotas, strict=True)])
+                posteriors = dict(_refit(Training.of(data[drawn]), options, rows))
             for model, log_posterior in posteriors.items():
-                scored = HeldOutScores(log_posterior, held)
+                scored = labelled_scores(evaluated.table, tested, truth, log_posterior, data.classes, "")
                 found = {**scored.losses, "auc": scored.auc, "error": np.mean(log_posterior.argmax(axis=0) != truth)}
                 for key in CURVE_METRICS:
                     values[key][model][step, place] = found[key]
@@ -106,15 +97,6 @@ def _parts(result: Result) -> np.ndarray:
     counts = np.bincount(evaluated.truth)
     count = int(np.clip(counts[counts > 0].min() // 2, 4, REPEATS))
     return stratified_folds(evaluated.truth, count, result.settings.seed)
-
-
-def _repeats(result: Result, part: np.ndarray, random: np.random.Generator) -> Iterator[_Repeat]:
-    first = result.prepared.folds.first
-    for place in range(int(part.max()) + 1):
-        tested = np.flatnonzero(part == place)
-        if len(tested) > MOST_MEASURED:
-            tested = np.sort(random.choice(tested, MOST_MEASURED, replace=False))
-        yield _Repeat(np.arange(first + len(part)) < first if first else part != place, tested)
 
 
 def _sizes(whole: Training, options: dict[str, Options], full: int, reuse: bool, repeats: int) -> np.ndarray:

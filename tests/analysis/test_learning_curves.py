@@ -10,6 +10,7 @@ from engine.lab.presets import preset_frame
 from engine.present.charts.learning_curves import learning_chart
 from engine.present.models import leads
 from tests.analysis.examples import sample, two_classes
+from tests.generate import loans
 
 
 def test_the_last_point_is_the_comparisons_own():
@@ -46,6 +47,15 @@ def test_no_refit_sees_the_group_that_it_is_measured_on(how):
     frame = two_classes(*people + random.normal(0, 0.1, people.shape)).assign(person=np.arange(400) // 5)
     curves = learning_curves(engine.compare(frame, "y", group="person", models=["qda"], **how))
     assert band(curves.values["error"]["qda"])[0].min() > 0.25
+
+
+def test_in_a_split_in_time_no_refit_learns_from_the_untested_later_rows():
+    frame = loans(400).assign(year=np.arange(400) // 100, person=np.r_[:200, :100, 200:300])
+    changed = frame.assign(ratio=frame.ratio.mask(frame.year == 2, -frame.ratio))
+    how = {"features": ["income", "ratio"], "models": ["lda"], "time_column": "year", "split_at": 2, "group": "person"}
+    before, after = (learning_curves(engine.compare(x, "late", **how)) for x in (frame, changed))
+    assert before.sizes[-1] == 200
+    np.testing.assert_allclose(after.values["log_loss"]["lda"], before.values["log_loss"]["lda"])
 
 
 @pytest.mark.parametrize("how", [{"validation": "loo"}, {"test": preset_frame("three", 200, seed=1)}])
