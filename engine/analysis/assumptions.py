@@ -1,18 +1,24 @@
 """The assumption checks of one comparison."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
-from engine.analysis.diagnostics.finding import SKIPPED, Finding
-from engine.analysis.diagnostics.sample import DiagnosticSample, draw_sample
+from engine.analysis.diagnostics.finding import Finding
+from engine.analysis.diagnostics.sample import draw_sample
 from engine.analysis.result import Result
 from engine.models.registry import MODELS
 from engine.settings import Stage
 from engine.threads import one_blas_thread
 
 CHECKS = ("normality", "covariances", "independence", "linearity", "collinearity", "separation")
+T = TypeVar("T")
+
+
+def _on_first_read(compute: Callable[["Checks"], T]) -> cached_property[T]:
+    return cached_property(one_blas_thread()(compute))
 
 
 class Checks:
@@ -22,42 +28,13 @@ class Checks:
         self._training, self._settings = result.prepared.folds.whole, result.settings
         self._needs_overlap = bool(models_assuming(result, "separation"))
 
-    @cached_property
-    @one_blas_thread()
-    def sample(self) -> DiagnosticSample:
-        return draw_sample(self._training, self._settings.seed)
-
-    @cached_property
-    @one_blas_thread()
-    def normality(self) -> Finding[normality.Normality]:
-        return normality.check(self.sample)
-
-    @cached_property
-    @one_blas_thread()
-    def covariances(self) -> Finding[covariances.Covariances]:
-        return covariances.check(self.sample)
-
-    @cached_property
-    @one_blas_thread()
-    def independence(self) -> Finding[independence.Independence]:
-        return independence.check(self.sample)
-
-    @cached_property
-    @one_blas_thread()
-    def linearity(self) -> Finding[linearity.Linearity]:
-        return linearity.check(self.sample)
-
-    @cached_property
-    @one_blas_thread()
-    def collinearity(self) -> Finding[dict[str, float]]:
-        return stability.collinearity(self._training)
-
-    @cached_property
-    @one_blas_thread()
-    def separation(self) -> Finding[stability.Margins]:
-        if not self._needs_overlap:
-            return Finding(SKIPPED, "None of the fitted models needs the classes to overlap")
-        return stability.separation(self._training)
+    sample = _on_first_read(lambda self: draw_sample(self._training, self._settings.seed))
+    normality = _on_first_read(lambda self: normality.check(self.sample))
+    covariances = _on_first_read(lambda self: covariances.check(self.sample))
+    independence = _on_first_read(lambda self: independence.check(self.sample))
+    linearity = _on_first_read(lambda self: linearity.check(self.sample))
+    collinearity = _on_first_read(lambda self: stability.collinearity(self._training))
+    separation = _on_first_read(lambda self: stability.separation(self._training, self._needs_overlap))
 
     @property
     def findings(self) -> dict[str, Finding[Any]]:

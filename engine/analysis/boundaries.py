@@ -17,6 +17,7 @@ from engine.models.classifier import FittedClassifier, log_softmax
 from engine.models.lda import fitting as lda
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Gaussian, Kernel
+from engine.models.options import Options
 from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
 from engine.models.training import Training
@@ -50,7 +51,7 @@ class Picture:
     outside: int  # rows beyond the grid
 
     def without_rows(self) -> "Picture":
-        none = {model: own[:, :0] for model, own in self.point_posteriors.items()}
+        none = {model: drawn[:, :0] for model, drawn in self.point_posteriors.items()}
         return replace(self, points=self.points[:, :0], truth=self.truth[:0], point_posteriors=none)
 
 
@@ -154,15 +155,15 @@ def _draw(
     counts = np.array([np.histogram(values[0, truth == k], edges)[0] for k in range(len(whole.count))])
     gaussians, densities = {}, {}
     for model, fit in {} if mode == "slice" else fits.items():
-        fitted = _gaussians(whole, model, fit, prepared, settings)
-        if fitted:
+        options = model_options(prepared.design, settings, model)
+        if fitted := _gaussians(whole, model, fit, options):
             gaussians[model] = [(centre + scale * mean, spread * np.outer(scale, scale)) for mean, spread in fitted]
-        priors = np.exp(model_options(prepared.design, settings, model).log_priors(whole.count))[:, None]
+        weights = np.exp(options.log_priors(whole.count))[:, None] * (grid[0] if log[0] else 1)
         if len(axes) == 1 and isinstance(fit, NaiveBayesClassifier) and isinstance(fit.densities[0], Kernel):
-            densities[model] = priors * np.exp(fit.term(rows_at(grid[0][None]), 0)) / scale[0]
+            densities[model] = weights * np.exp(fit.term(rows_at(grid[0][None]), 0)) / scale[0]
         elif len(axes) == 1 and fitted:
             mean, variance = np.array([(m[0], s[0, 0]) for m, s in gaussians[model]]).T
-            densities[model] = priors * np.exp(Gaussian(mean, variance).log_density(grid[0][None]))
+            densities[model] = weights * np.exp(Gaussian(mean, variance).log_density(grid[0][None]))
     return Picture(
         mode,
         tuple(f"log of {feature.name}" if feature.log else feature.name for feature in axes.values()),
@@ -176,7 +177,7 @@ def _draw(
         {model: log_softmax(fit.scores(drawn_rows)) for model, fit in fits.items()},
         (edges, counts / (len(truth) * np.diff(np.log(edges) if log[0] else edges))),
         gaussians,
-        {model: own * grid[0] if log[0] else own for model, own in densities.items()},
+        densities,
         {model: fit.notes for model, fit in fits.items()},
         log,
         int((~inside).sum()),
@@ -188,29 +189,25 @@ def _framed(values: np.ndarray, truth: np.ndarray, count: int, logarithmic: bool
     if logarithmic:
         return np.exp(_framed(np.log(values[values > 0]), truth[values > 0], count, False))
     classes = [values[truth == k] for k in np.unique(truth)]
-    low = min(np.quantile(own, 0.025, method="higher") for own in classes)
-    high = max(np.quantile(own, 0.975, method="lower") for own in classes)
+    low = min(np.quantile(of_class, 0.025, method="higher") for of_class in classes)
+    high = max(np.quantile(of_class, 0.975, method="lower") for of_class in classes)
     if high > low:
         values = values[np.abs(values - (low + high) / 2) <= 1.5 * (high - low)]
     margin = 0.06 * np.ptp(values) or 1.0
     return np.linspace(values.min() - margin, values.max() + margin, count)
 
 
-def _gaussians(
-    whole: Training, model: str, fit: FittedClassifier, prepared: PreparedData, settings: Settings
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def _gaussians(whole: Training, model: str, fit: FittedClassifier, options: Options) -> list[tuple[np.ndarray, ...]]:
     """Each class's fitted mean and covariance in encoded units, for a model that has them."""
-    options, classes = model_options(prepared.design, settings, model), range(len(whole.count))
+    classes, covariances_of = range(len(whole.count)), MODELS[model].covariances
     if isinstance(fit, NaiveBayesClassifier):
-        own = [density for density in fit.used.values() if isinstance(density, Gaussian)]
-        if len(own) < whole.layout.width:
+        bells = [density for density in fit.used.values() if isinstance(density, Gaussian)]
+        if len(bells) < whole.layout.width:
             return []
-        return [(np.array([d.mean[k] for d in own]), np.diag([d.variance[k] for d in own])) for k in classes]
-    covariances_of = MODELS[model].covariances
+        return [(np.array([d.mean[k] for d in bells]), np.diag([d.variance[k] for d in bells])) for k in classes]
     if covariances_of is None or isinstance(fit, Pipeline) or whole.coordinates.shape[1] < whole.layout.width:
         return []
-    covariances = covariances_of(whole, options)
-    back = np.linalg.inv(whole.coordinates)
+    covariances, back = covariances_of(whole, options), np.linalg.inv(whole.coordinates)
     return [(whole.moments.mean[k] @ back, back.T @ covariances[k] @ back) for k in classes]
 
 
@@ -226,16 +223,14 @@ def leads(log_posterior: np.ndarray, positive: int, cut: float) -> np.ndarray:
 def boundary_lines(x: np.ndarray, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Where the largest of `scores`, shape (K, y, x), changes hands: rows of (x, y), with NaN between the pieces."""
     winner, pieces = scores.argmax(axis=0), [np.empty((0, 2))]
-    winners = np.unique(winner)
+    winners, midpoints = np.unique(winner), [(axis[1:] + axis[:-1]) / 2 for axis in (x, y)]
     for place, k in enumerate(winners[:-1]):
         lead = scores[k] - scores[winners[winners != k]].max(axis=0)
         later = scores[winners[place + 1 :]].max(axis=0) - scores[winners[:place]].max(axis=0, initial=-1e300)
         for line in contour_generator(x, y, lead, line_type="Separate").lines(0):
             points = np.array(line)
             # A border with an earlier class has been drawn from its side.
-            across, up = (
-                np.searchsorted((axis[1:] + axis[:-1]) / 2, at) for axis, at in zip((x, y), points.T, strict=True)
-            )
+            across, up = map(np.searchsorted, midpoints, points.T)
             fresh = later[up, across] >= 0
             points[~(fresh | np.append(fresh[1:], False) | np.append(False, fresh[:-1]))] = np.nan
             pieces += [points, np.full((1, 2), np.nan)]

@@ -65,6 +65,6 @@ def break_down(result: Result, names: Sequence[str], measure: str, models: Seque
             mistakes = mistakes_of(result, model, measure)
             among, hits, chance = mistakes.at_risk, mistakes.made, mistakes.chance
         groups = None if evaluated.groups is None else evaluated.groups[among]
-        rates[model] = own = rates_by(cells[among], count, hits[among], groups)
-        own["expected"] = np.nan if chance is None else np.bincount(cells, chance, count)
+        expected = np.nan if chance is None else np.bincount(cells, chance, count)
+        rates[model] = rates_by(cells[among], count, hits[among], groups).assign(expected=expected)
     return Breakdown(columns, measure, np.bincount(cells, minlength=count), rates)

@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from engine.analysis.result import PreparedData
 from engine.errors import Note
-from engine.evaluation.held_out import Tick, held_out_posteriors
-from engine.evaluation.scored import HeldOutScores
 from engine.features.matrix import DesignMatrix, LabelledRows
 from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier
-from engine.models.options import Options, prior_weights
+from engine.models.options import Options
 from engine.models.spec import Description, ModelSpec
 from engine.models.training import Training
 from engine.models.tuning.inner import InnerFolds, Standardiser
@@ -112,14 +109,9 @@ def _chosen_size(folds: InnerFolds, places: list[int]) -> tuple[int, int]:
 
 
 def _fit(training: Training, options: Options) -> BoostedTrees:
-    check_memory(
-        8 * training.size * (training.layout.height * 4 + 8 * len(training.count)),
-        "Boosting trees",
-        "Use a sample of the rows.",
-    )
-    data, notes = training.rows_by_class(), []
-    # Set priors take the place of the training shares, as they do in the models.
-    intercept = options.log_priors(training.count) - np.log(np.maximum(training.count, 1) / training.size)
+    numbers = training.size * (training.layout.height * 4 + 8 * len(training.count))
+    check_memory(8 * numbers, "Boosting trees", "Use a sample of the rows.")
+    data, intercept, notes = training.rows_by_class(), options.prior_shift(training.count), []
     if len(training.present) < 2:
         return BoostedTrees(training.fill, intercept, None, [])
     places, folds = _screened(data), InnerFolds.of(data)
@@ -157,10 +149,3 @@ BOOSTED_TREES = ModelSpec(
     classifier=BoostedTrees,
     seconds=lambda training, options, rows, warm: fit_seconds(training),
 )
-
-
-def ceiling_scores(prepared: PreparedData, settings: Settings, tick: Tick = lambda share: None) -> HeldOutScores:
-    """Of the settings, only the priors matter. Raises FourfoldError if leave-one-out would take too long."""
-    options = Options(Settings(), prior_weights(settings, prepared.design.classes))
-    posteriors, notes = held_out_posteriors(prepared.folds, BOOSTED_TREES, options, tick)
-    return HeldOutScores(posteriors, prepared.folds.evaluated, tuple(notes))

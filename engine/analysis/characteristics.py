@@ -85,14 +85,15 @@ def _describe(feature: Feature, groups: Sequence[Selection], quartiles: bool = T
     values = {table: numbers(table, name) for table, name in columns.items()}
     spread, missing = np.full((len(groups), 5), np.nan), np.zeros(len(groups), int)
     for place, group in enumerate(groups):
-        own = values[group.table][group.which]
-        known = own[np.isfinite(own)]
-        missing[place] = len(own) - len(known)
+        cells = values[group.table][group.which]
+        known = cells[np.isfinite(cells)]
+        missing[place] = len(cells) - len(known)
         if len(known):
             with np.errstate(over="ignore", invalid="ignore"):
                 spread[place, :2] = known.mean(), known.std(ddof=1) if len(known) > 1 else np.nan
             spread[place, 2:] = _quartiles(known) if quartiles else np.nan
-    difference = _largest([mean_difference(first, second) for first, second in combinations(spread[:, :2], 2)])
+    with np.errstate(divide="ignore", invalid="ignore"):  # the gap between means, over the root of their mean variance
+        difference = _largest([(a[0] - b[0]) / np.hypot(a[1], b[1]) * np.sqrt(2) for a, b in combinations(spread, 2)])
     return Characteristic(feature.name, missing, difference, spread=spread, is_date=feature.source == "date")
 
 
@@ -106,11 +107,7 @@ def _quartiles(values: np.ndarray) -> np.ndarray:
 def _categorical(name: str, groups: Sequence[pd.Categorical]) -> Characteristic:
     levels, tallies = list(groups[0].categories), []
     for labels in groups:
-        levels += [
-            label
-            for label, at in zip(labels.categories, places_of(list(labels.categories), levels), strict=False)
-            if at < 0
-        ]
+        levels += labels.categories[places_of(list(labels.categories), levels)[:-1] < 0].tolist()
     for labels in groups:
         codes = places_of(list(labels.categories), levels)[labels.codes]
         tallies.append(np.bincount(codes + 1, minlength=len(levels) + 1))
@@ -123,17 +120,11 @@ def _categorical(name: str, groups: Sequence[pd.Categorical]) -> Characteristic:
 
 
 def _largest(differences: Sequence[float]) -> float:
-    return max((abs(each) for each in differences if not np.isnan(each)), default=np.nan)
-
-
-def mean_difference(first: np.ndarray, second: np.ndarray) -> float:
-    """The gap between two means over the root of their mean variance, given each as (mean, standard deviation)."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float((first[0] - second[0]) / (np.hypot(first[1], second[1]) / np.sqrt(2)))
+    return max((abs(float(each)) for each in differences if not np.isnan(each)), default=np.nan)
 
 
 def share_difference(first: np.ndarray, second: np.ndarray) -> float:
-    """The same for the counts of a category's levels: the Mahalanobis distance between the two sets of shares."""
+    """The standardised difference of two counts of levels: the Mahalanobis distance between their shares."""
     if not (first.any() and second.any()):
         return np.nan
     if not (first * second).any():

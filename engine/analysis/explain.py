@@ -86,7 +86,7 @@ def feature_labels(table: Table, names: list[str], position: int) -> list[str]:
 
 def parts_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
     """A row for each feature, the weightiest first and the lightest pooled, and a column for each model."""
-    parts = pd.DataFrame({model: own.parts for model, own in found.items()}, index=labels)
+    parts = pd.DataFrame({model: it.parts for model, it in found.items()}, index=labels)
     parts = parts.iloc[np.argsort(-parts.abs().sum(axis=1).to_numpy(), kind="stable")]
     if len(parts) <= _MOST_PARTS:
         return parts
@@ -96,7 +96,7 @@ def parts_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataF
 
 def sum_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
     """The same as text, from the average row down to this one."""
-    ends = pd.DataFrame({model: [own.average, own.total] for model, own in found.items()})
+    ends = pd.DataFrame({model: [it.average, it.total] for model, it in found.items()})
     ends.index = ["The average training row", "Sum: this row's log-odds"]
     table = pd.concat([ends.iloc[:1], parts_table(found, labels), ends.iloc[1:]])
     return table.map("{:+,.2f}".format).rename(columns=MODEL_NAMES)

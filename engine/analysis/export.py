@@ -53,9 +53,8 @@ def predictions_frame(result: Result) -> pd.DataFrame:
     for model in result.scored:
         columns[f"{model}_predicted"] = pd.Categorical.from_codes(predicted_by(result, model)[order], result.classes)
         if result.settings.base_rate is not None:
-            columns[f"{model}_adjusted"] = decision_rule(result, model).adjusted(result.scored[model].log_posterior)[
-                order
-            ]
+            adjusted = decision_rule(result, model).adjusted(result.scored[model].log_posterior)
+            columns[f"{model}_adjusted"] = adjusted[order]
     for model, scored in result.scored.items():
         for label, line in zip(result.classes, scored.log_posterior, strict=True):
             columns[f"{model}:{label}"] = np.exp(line[order])
@@ -129,12 +128,8 @@ def _model_dict(result: Result, model: str, explain: bool) -> dict[str, Any]:
     found = {"status": "ok", "notes": notes, "threshold": threshold, **assessments_of(result)[model].to_dict()}
     found |= {"columns": columns_of(result, model), "chosen": chosen_of(result, model)}
     named = assessments_at_threshold(result)[model]
-    found["at_threshold"] = {
-        "confusion": named.confusion.tolist(),
-        "metrics": {
-            key: value for key, value in named.metrics.items() if METRICS[key].of_counts or key == "net_benefit"
-        },
-    }
+    rates = {key: value for key, value in named.metrics.items() if METRICS[key].of_counts or key == "net_benefit"}
+    found["at_threshold"] = {"confusion": named.confusion.tolist(), "metrics": rates}
     if _has_goal(result):
         cut = None if goal_of(result).by_matrix else finite_or_none(cuts_of(result)[model])
         found["decision"] = {"log_odds": cut, **performances_of(result)[model].to_dict()}

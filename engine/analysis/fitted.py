@@ -12,11 +12,12 @@ from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix
 from engine.features.steps import Recalibration, Step, transformed
 from engine.models.classifier import FittedClassifier, LinearClassifier
+from engine.models.collinearity import without_aliases
 from engine.models.options import Options
-from engine.models.pipeline import Pipeline, fit_model, training_after
+from engine.models.pipeline import Pipeline, fit_model
 from engine.models.registry import MODELS
 from engine.models.training import Training
-from engine.settings import Settings
+from engine.settings import SETTINGS, Number, Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +37,16 @@ class FullFit:
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return self.scorer.steps if isinstance(self.scorer, Pipeline) else ()
+        return Pipeline.of(self.scorer).steps
 
     @property
     def classifier(self) -> FittedClassifier:
         """Of the features, before any recalibration."""
-        return self.scorer.final if isinstance(self.scorer, Pipeline) else self.scorer
+        return Pipeline.of(self.scorer).final
 
     @property
     def recalibration(self) -> Recalibration | None:
-        return self.scorer.recalibration if isinstance(self.scorer, Pipeline) else None
+        return Pipeline.of(self.scorer).recalibration
 
     @property
     def linear(self) -> LinearClassifier:
@@ -59,20 +60,25 @@ class FullFit:
 
     @property
     def chosen(self) -> dict[str, Any]:
-        return self.scorer.chosen if isinstance(self.scorer, Pipeline) else {}
+        return Pipeline.of(self.scorer).chosen
 
     @property
     def final_options(self) -> Options:
         """With the values that tuning chose for the model's own options."""
-        return self.scorer.final_options(self.options) if isinstance(self.scorer, Pipeline) else self.options
+        numbers = {name: value for name, value in self.chosen.items() if isinstance(SETTINGS.get(name), Number)}
+        return replace(self.options.replace(**numbers), chosen=self.chosen)
 
     @cached_property
     def training(self) -> Training:
         """The training rows as features, which after any steps is a copy."""
         if not self.steps:
             return self.whole
-        key = ("after steps", self.model, self.options.settings)
-        return self.memo(key, lambda: training_after(self.whole.rows_by_class(), self.steps))
+
+        def after_steps() -> Training:
+            data = self.whole.rows_by_class()
+            return without_aliases(replace(data, rows=transformed(data.rows, self.steps)))[0]
+
+        return self.memo(("after steps", self.model, self.options.settings), after_steps)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:

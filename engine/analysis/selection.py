@@ -29,8 +29,8 @@ class SizeCurve:
     points: pd.DataFrame  # `columns`, `value` and `standard_error`; the last row has every column
     best: int
     smallest: int  # the fewest columns whose figure is within one standard error of the best's
-    ranked: tuple[str, ...]  # in the order in which they enter on all training rows
-    entries: tuple[tuple[str, ...], ...]  # the same in each training part
+    ranked: list[str]  # in the order in which they enter on all training rows
+    entries: list[list[str]]  # the same in each training part
 
     def frequencies(self, size: int | None = None) -> pd.DataFrame:
         """For each `column` that a training part chose among `size` (by default `smallest`), the `share` of the parts
@@ -51,7 +51,7 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
     folds, options = prepared.folds, model_options(prepared.design, settings, model)
     evaluated, total = folds.evaluated, len(folds.whole.layout.columns)
     sizes, rows = [size for size in SIZES if size < total], folds.whole.data.rows[folds.first :]
-    most, done = total if total <= SIZES[-1] else SIZES[-1], 0
+    most, done = min(total, SIZES[-1]), 0
     posteriors, entries = np.empty((len(sizes), len(evaluated.classes), len(evaluated))), []
 
     def report() -> None:
@@ -74,22 +74,11 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
     test = PairedTest(evaluated, settings.metric, result.focus)
     scored = [*(HeldOutScores(line, evaluated) for line in posteriors), whole]
     evidence = [test.of_model(scores, settings.threshold) for scores in scored]
-    values, errors = np.array(
-        [(estimate.value, np.sqrt(np.square(estimate.deviations).sum())) for estimate in evidence]
-    ).T
-    merits, sizes = (
-        np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf),
-        [*sizes, total],
-    )
+    values = np.array([estimate.value for estimate in evidence])
+    errors = np.array([np.linalg.norm(estimate.deviations) for estimate in evidence])
+    merits = np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf)
+    sizes.append(total)
     best = int(merits.argmax())
     smallest = int((merits >= merits[best] - np.nan_to_num(errors[best])).argmax())
     points = pd.DataFrame({"columns": sizes, "value": values, "standard_error": errors})
-    return SizeCurve(
-        settings.metric,
-        evaluated.measured_on,
-        points,
-        sizes[best],
-        sizes[smallest],
-        tuple(ranked),
-        tuple(map(tuple, entries)),
-    )
+    return SizeCurve(settings.metric, evaluated.measured_on, points, sizes[best], sizes[smallest], ranked, entries)

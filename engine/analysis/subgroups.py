@@ -64,7 +64,7 @@ def subgroups(result: Result, model: str, column: str) -> list[Subgroup]:
 
 
 def _among(evaluated: EvaluatedRows, rows: np.ndarray) -> EvaluatedRows:
-    own = replace(
+    among = replace(
         evaluated,
         positions=evaluated.positions[rows],
         truth=evaluated.truth[rows],
@@ -73,8 +73,8 @@ def _among(evaluated: EvaluatedRows, rows: np.ndarray) -> EvaluatedRows:
     )
     # A small subgroup hardly shapes the other folds' fits, so its intervals need no widening for that.
     if evaluated.scheme in ("cv", "loo") and 4 * len(rows) <= len(evaluated):
-        return replace(own, scheme="holdout", bounds=np.array([0, len(rows)]))
-    return own
+        return replace(among, scheme="holdout", bounds=np.array([0, len(rows)]))
+    return among
 
 
 def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from engine.analysis.ceiling import ceiling_scores, fit_seconds
+from engine.analysis.ceiling import BOOSTED_TREES, fit_seconds
 from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.errors import joined, plain, quoted
+from engine.evaluation.held_out import held_out_posteriors
 from engine.evaluation.scored import HeldOutScores
 from engine.features.steps import sources_of, transformed
-from engine.models.classifier import FittedClassifier
+from engine.models.options import Options, prior_weights
 from engine.models.pipeline import Pipeline, choice_seconds, has_fast_routes
 from engine.models.registry import MODELS
 from engine.models.tuning.inner import AMPLE_ROWS, SEARCH_ROWS
@@ -23,7 +24,7 @@ INNER_FOLDS_METHOD = (
 _MOST_NAMED = 4
 
 
-def _pipeline(result: Result, model: str, memo: Memo) -> FittedClassifier | None:
+def _pipeline(result: Result, model: str, memo: Memo) -> Pipeline | None:
     """The fit to all training rows, unless it is the textbook one, which chooses nothing."""
     if model not in result.scored or has_fast_routes(model_options(result.prepared.design, result.settings, model)):
         return None
@@ -34,14 +35,13 @@ def _pipeline(result: Result, model: str, memo: Memo) -> FittedClassifier | None
 
 def chosen_of(result: Result, model: str, memo: Memo = no_memo) -> dict[str, Any]:
     """What the model's fit to all training rows chose."""
-    fitted = _pipeline(result, model, memo)
-    return dict(fitted.chosen) if isinstance(fitted, Pipeline) else {}
+    return dict(fitted.chosen) if (fitted := _pipeline(result, model, memo)) else {}
 
 
 def columns_of(result: Result, model: str, memo: Memo = no_memo) -> list[str]:
     """The user's columns in the model's fit to all training rows."""
     rows, fitted = result.prepared.folds.whole.data.rows[:1], _pipeline(result, model, memo)
-    made = transformed(rows, fitted.steps if isinstance(fitted, Pipeline) else ()).layout.columns
+    made = transformed(rows, fitted.steps if fitted else ()).layout.columns
     skips_copies = "collinearity" in MODELS[model].description.assumptions
     used = {name for column in made if not (column.aliased and skips_copies) for name in sources_of(column)}
     return [column.name for column in rows.layout.columns if column.name in used]
@@ -104,10 +104,14 @@ def ceiling_seconds(result: Result) -> float:
 
 def ceiling_of(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> HeldOutScores:
     """The boosted trees' held-out scores. Raises FourfoldError if leave-one-out would take too long."""
-    if "ceiling" not in result.derived:
-        key = ("ceiling", result.prepared.design.settings, result.settings.priors)
-        result.derived["ceiling"] = memo(
-            key,
-            lambda: ceiling_scores(result.prepared, result.settings, lambda share: progress(share, "Boosting trees")),
+
+    def measure() -> HeldOutScores:
+        options = Options(priors=prior_weights(result.settings, result.classes))
+        posteriors, notes = held_out_posteriors(
+            result.prepared.folds, BOOSTED_TREES, options, lambda share: progress(share, "Boosting trees")
         )
+        return HeldOutScores(posteriors, result.evaluated, tuple(notes))
+
+    if "ceiling" not in result.derived:
+        result.derived["ceiling"] = memo(("ceiling", result.prepared.design.settings, result.settings.priors), measure)
     return result.derived["ceiling"]

@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 from engine.errors import Note, quoted
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, column_names
 from engine.models.algebra import UNEXPLAINED
-from engine.models.moments import Moments
+from engine.models.moments import Moments, class_moments
 from engine.models.span import RowSpan
 from engine.models.training import NO_ROWS, Training
 
@@ -19,8 +19,14 @@ _INVOLVED = 1e-4
 _MOST_NOTES = 20
 
 
-def without_aliases(data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS) -> tuple[Training, list[Note]]:
-    """A Training in which each column that the columns before it determine is set aside."""
+def without_aliases(
+    data: LabelledRows, raw: Moments | None = None, held_out: slice = NO_ROWS
+) -> tuple[Training, list[Note]]:
+    """A Training in which each column that the columns before it determine is set aside.
+
+    Without their moments, the rows must be sorted by class.
+    """
+    raw = raw or class_moments(data)
     training = Training(data, raw, held_out)
     if training.span is None:
         return training, []

@@ -17,7 +17,6 @@ from engine.features.encoding import encode_table, fit_features
 from engine.features.matrix import LabelledRows, column_names
 from engine.models.classifier import log_softmax, softmax
 from engine.models.collinearity import without_aliases
-from engine.models.moments import class_moments
 from engine.models.options import Options, prior_weights
 from engine.models.pipeline import Pipeline, fit_model, narrowed
 from engine.models.registry import MODELS
@@ -67,9 +66,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         numbered = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
         data = LabelledRows(encode_table(self._features, table)[0], truth, classes, numbered)
         data = data[np.argsort(truth, kind="stable")]
-        training, more = without_aliases(data, class_moments(data))
+        training, more = without_aliases(data)
         self._fitted = fit_model(MODELS[self._model], training, Options(settings, prior_weights(settings, classes)))
-        self.chosen_ = dict(self._fitted.chosen) if isinstance(self._fitted, Pipeline) else {}
+        self.chosen_ = dict(Pipeline.of(self._fitted).chosen)
         self.columns_ = column_names(training.layout, narrowed(self._fitted, training.layout)[0])
         self.notes_ = (*notes, *more, *self._fitted.notes)
         return self

@@ -70,10 +70,6 @@ class Moments:
         gaps = self.mean - self.grand_mean
         return self.scatter.sum(axis=0) + (gaps.T * self.count) @ gaps
 
-    def among(self, lines: np.ndarray) -> "Moments":
-        """The moments of a few of the lines."""
-        return Moments(self.count, self.mean[:, lines], self.scatter[:, lines][:, :, lines])
-
     def without(self, row: np.ndarray, k: int) -> "Moments | None":
         """These moments less one row of class k, or None where that subtraction would cancel."""
         if self.count[k] <= 2:
@@ -141,10 +137,6 @@ class RowMoments(Moments):
             return super().__add__(other)
         order = np.argsort(np.concatenate([self.truth, other.truth]), kind="stable")
         return RowMoments(self.matrix, np.concatenate([self.rows, other.rows])[order], self.count + other.count)
-
-    def among(self, lines: np.ndarray) -> Moments:
-        values = self.matrix[lines] if self.linear is None else self.linear[:, lines].T @ self.matrix
-        return self._summed(values[:, self.rows])
 
     def without(self, row: np.ndarray, k: int) -> Moments | None:
         same = np.flatnonzero((self.matrix == row[:, None]).all(axis=0)[self.rows] & (self.truth == k))

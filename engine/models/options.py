@@ -68,7 +68,7 @@ for _option in CHOICES:
 class Options:
     settings: Settings = field(default_factory=Settings)
     priors: np.ndarray | None = None  # None stands for the training shares
-    chosen: Mapping[str, Any] = field(default_factory=dict)  # by tuning; see Pipeline.final_options
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # by tuning; see FullFit.final_options
 
     def __getitem__(self, option: Setting[T]) -> T:
         return self.settings[option]
@@ -86,6 +86,10 @@ class Options:
         weights = count if self.priors is None else self.priors * (count > 0)
         with np.errstate(divide="ignore"):
             return np.log(weights / weights.sum())
+
+    def prior_shift(self, count: np.ndarray) -> np.ndarray:
+        """What to add to scores that were learned under the training shares, so that the priors take their place."""
+        return self.log_priors(count) - np.log(np.maximum(count, 1) / count.sum())
 
 
 def prior_weights(settings: Settings, classes: Sequence[str]) -> np.ndarray | None:

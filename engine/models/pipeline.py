@@ -13,14 +13,13 @@ from engine.features.steps import Recalibration, Step, sources_of, steps_wanted,
 from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier
 from engine.models.collinearity import without_aliases
-from engine.models.moments import class_moments
 from engine.models.options import CHOICES, MAX_FEATURES, RECALIBRATE, TUNE, Options
 from engine.models.spec import ModelSpec
 from engine.models.training import Training
 from engine.models.tuning.calibration import calibrate
 from engine.models.tuning.inner import LEAST_IN_CLASS, LEAST_ROWS, SEARCH_ROWS, InnerFolds, TunedFit
 from engine.models.tuning.selection import forward_order
-from engine.settings import SETTINGS, Number
+from engine.settings import SETTINGS
 from engine.threads import checkpoint
 
 # With fewer rows than this for each line, the columns that selection keeps look better on inner folds than they are.
@@ -35,14 +34,14 @@ class Pipeline(FittedClassifier):
     final: FittedClassifier
     chosen: dict[str, Any] = field(default_factory=dict, kw_only=True)  # what was chosen on the way, as JSON values
 
+    @staticmethod
+    def of(fitted: FittedClassifier) -> "Pipeline":
+        """Any fit as a pipeline. One that was made from moments alone has no steps and chose nothing."""
+        return fitted if isinstance(fitted, Pipeline) else Pipeline(fitted.fill, fitted.intercept, (), fitted)
+
     @property
     def recalibration(self) -> Recalibration | None:
         return next((step for step in self.steps[-1:] if isinstance(step, Recalibration)), None)
-
-    def final_options(self, options: Options) -> Options:
-        """The options that `final` was fitted with, given those that the whole fit was asked for."""
-        numbers = {name: value for name, value in self.chosen.items() if isinstance(SETTINGS.get(name), Number)}
-        return Options(options.settings.replace(**numbers), options.priors, self.chosen)
 
     def scores(self, rows: DesignMatrix) -> np.ndarray:
         parts = blocks(len(rows), max(len(self.final.fill), len(self.fill)) // 8)
@@ -72,15 +71,10 @@ class Pipeline(FittedClassifier):
 
 def narrowed(fitted: FittedClassifier, layout: Layout) -> tuple[list[int], FittedClassifier]:
     """The places of the columns that a fit needs, and the same fit for rows that have those columns alone."""
-    if not (isinstance(fitted, Pipeline) and fitted.steps and isinstance(kept := fitted.steps[0], KeptColumns)):
+    if not ((steps := Pipeline.of(fitted).steps) and isinstance(kept := steps[0], KeptColumns)):
         return list(range(len(layout.columns))), fitted
     places = sorted(layout.places[name] for name in kept.names)
     return places, replace(fitted, fill=fitted.fill[np.isin(layout.owner, places)])
-
-
-def training_after(data: LabelledRows, steps: Iterable[Step]) -> Training:
-    data = replace(data, rows=transformed(data.rows, steps))
-    return without_aliases(data, class_moments(data))[0]
 
 
 def makes_choices(options: Options) -> bool:
@@ -196,7 +190,7 @@ def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, opt
             f"of two classes, and more than one group or time. So this is the textbook model{used}."
         )
         notes.append(Note("too_few_to_tune", message))
-    training, more = without_aliases(data, class_moments(data))
+    training, more = without_aliases(data)
     final = spec.fit(training, options.replace(**chosen))
     return TunedFit((), replace(final, notes=(*notes, *more, *final.notes)), chosen)
 
@@ -205,12 +199,11 @@ def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipe
     if options.priors is None:
         return fitted
     count = np.bincount(data.truth, minlength=len(data.classes))
-    shift = np.where(count > 0, options.log_priors(count), 0) - np.log(np.where(count > 0, count / count.sum(), 1))
+    shift = np.where(count > 0, options.prior_shift(count), 0)
     if last := fitted.recalibration:
         return replace(fitted, steps=(*fitted.steps[:-1], replace(last, offsets=last.offsets + shift)))
-    return replace(
-        fitted, intercept=fitted.intercept + shift, final=replace(fitted.final, intercept=fitted.intercept + shift)
-    )
+    intercept = fitted.intercept + shift
+    return replace(fitted, intercept=intercept, final=replace(fitted.final, intercept=intercept))
 
 
 def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> float:

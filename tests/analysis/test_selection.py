@@ -22,7 +22,7 @@ def test_a_point_is_what_max_features_gives(model, settings):
     settings |= {"folds": 4, "models": [model]}
     curve = size_curve(engine.compare(three_matter(), "y", **settings), model)
     assert curve.points["columns"].tolist() == [1, 2, 3, 4, 5, 6, 8, 9]
-    assert (curve.smallest, curve.ranked[:3]) == (3, ("x4", "x1", "x7"))
+    assert (curve.smallest, curve.ranked[:3]) == (3, ["x4", "x1", "x7"])
     adopted = engine.compare(three_matter(), "y", max_features=3, **settings)
     measured = adopted.metrics().loc[model, settings.get("metric", "auc_within_folds")]
     assert curve.points.value[2] == pytest.approx(measured, abs=1e-9)

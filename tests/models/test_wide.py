@@ -13,7 +13,7 @@ from engine.analysis.fitted import full_fit
 from engine.models import moments
 from engine.models.classifier import LowRankQuadraticClassifier
 from engine.models.lda import fitting as lda
-from engine.models.qda import fitting as qda
+from engine.models.qda import tuning as qda
 from engine.settings import Settings
 from engine.tables.load import load_table
 from tests.generate import codes, message, probabilities
@@ -75,7 +75,7 @@ def test_explanations_covariances_and_axes_are_those_of_full_matrices(monkeypatc
             *qda.covariance_matrices(training, quadratic.options, few).values(),
             *lda.shared_covariances(training, linear.options, few).values(),
             *lda.projection(training, linear.options),
-            training.moments.among(few).scatter,
+            training.moments.scatter[:, few][:, :, few],
         ]
 
     classifier, by_rows = described()

@@ -34,11 +34,11 @@ class Covariances(NamedTuple):
 
 def _m(scatter: np.ndarray, degrees: np.ndarray) -> float:
     """M = sum of df_k (log det S - log det S_k)"""
-    own = np.linalg.slogdet(scatter / degrees[:, None, None])[1]
-    return float(degrees @ (np.linalg.slogdet(scatter.sum(axis=0) / degrees.sum())[1] - own))
+    by_class = np.linalg.slogdet(scatter / degrees[:, None, None])[1]
+    return float(degrees @ (np.linalg.slogdet(scatter.sum(axis=0) / degrees.sum())[1] - by_class))
 
 
-def box_m(scatter: np.ndarray, count: np.ndarray) -> BoxM:
+def _box_m(scatter: np.ndarray, count: np.ndarray) -> BoxM:
     """Box's chi-squared approximation. It trusts normality, so heavy tails alone make it reject."""
     (classes, p, _), degrees = scatter.shape, count - 1
     correction = ((1 / degrees).sum() - 1 / degrees.sum()) * (2 * p**2 + 3 * p - 1) / (6 * (p + 1) * (classes - 1))
@@ -46,7 +46,7 @@ def box_m(scatter: np.ndarray, count: np.ndarray) -> BoxM:
     return BoxM(chi_squared, df, float(chdtrc(df, chi_squared)))
 
 
-def shuffle_test(values: list[np.ndarray], seed: int) -> tuple[float, float]:
+def _shuffle_test(values: list[np.ndarray], seed: int) -> tuple[float, float]:
     """The p-value of M when rows, less their class means, change class at random; and the distance beyond chance.
 
     Between two classes whose standard deviations have ratios r_i along their principal directions, the distance is
@@ -83,23 +83,22 @@ def check(sample: DiagnosticSample) -> Finding[Covariances]:
         return Finding(SKIPPED, "A column, or a combination of columns, never varies inside any class")
 
     names, labels = [column.name for column in columns], [sample.labels[k] for k in large]
-    own = scatter / (count - 1)[:, None, None]
-    summary, ratio, pair = _largest_difference(own, names, labels)
-    singular = [label for label, covariance in zip(labels, own, strict=True) if not whitening(covariance)]
+    covariances = scatter / (count - 1)[:, None, None]
+    summary, ratio, pair = _largest_difference(covariances, names, labels)
+    singular = [label for label, covariance in zip(labels, covariances, strict=True) if not whitening(covariance)]
     scales = np.array([column.scale for column in columns])
     units = np.outer(scales, scales)
-    pooled, box = scatter.sum(axis=0) / (count - 1).sum(), None if singular else box_m(scatter, count)
-    detail = Covariances(names, [sample.classes[k] for k in large], own * units, pooled * units, box, ratio, pair)
+    pooled, box = scatter.sum(axis=0) / (count - 1).sum(), None if singular else _box_m(scatter, count)
+    classes = [sample.classes[k] for k in large]
+    detail = Covariances(names, classes, covariances * units, pooled * units, box, ratio, pair)
     if singular:
         flat = f"A combination of the columns never varies inside '{singular[0]}', but does in other classes"
         return Finding(FLAGGED, flat if np.isfinite(ratio) else summary, detail=detail)
-    p_value, distance = shuffle_test([sample.values[k][lines] for k in large], sample.seed)
+    p_value, distance = _shuffle_test([sample.values[k][lines] for k in large], sample.seed)
     if p_value <= LEVEL and distance >= np.log(RATIO):
         return Finding(FLAGGED, summary, distance, p_value, detail)
-    summary = "The classes' spreads " + (
-        "differ, but too little to matter" if p_value <= LEVEL else "do not clearly differ"
-    )
-    return Finding(QUIET, summary, distance, p_value, detail)
+    differ = "differ, but too little to matter" if p_value <= LEVEL else "do not clearly differ"
+    return Finding(QUIET, f"The classes' spreads {differ}", distance, p_value, detail)
 
 
 def _largest_difference(

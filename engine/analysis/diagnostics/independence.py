@@ -54,12 +54,10 @@ def check(sample: DiagnosticSample) -> Finding[Independence]:
         top = np.lexsort((-strength[first, second], p_values > LEVEL))[0]
         candidates.append((p_values[top] <= LEVEL, strength[first[top], second[top]], p_values[top], k, top))
     significant, effect, p_value, k, top = max(candidates)
-    detail = Independence(names, strengths, sample.classes[k])
+    effect, p_value, detail = float(effect), float(p_value), Independence(names, strengths, sample.classes[k])
     pair, label = f"'{names[first[top]]}' and '{names[second[top]]}'", sample.labels[k]
     if not significant:
-        return Finding(
-            QUIET, "No two columns are clearly related inside a class", float(effect), float(p_value), detail
-        )
+        return Finding(QUIET, "No two columns are clearly related inside a class", effect, p_value, detail)
     how = "strongly " if effect >= 2 * STRENGTH else "" if effect >= STRENGTH else "only weakly "
     summary = f"{pair} are {how}related inside '{label}'"
-    return Finding(FLAGGED if effect >= STRENGTH else QUIET, summary, float(effect), float(p_value), detail)
+    return Finding(FLAGGED if effect >= STRENGTH else QUIET, summary, effect, p_value, detail)

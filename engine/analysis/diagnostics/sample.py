@@ -22,7 +22,6 @@ class DiagnosticSample:
     """Training rows with no blank in the chosen columns. A filled blank would pass for a spike or a correlation."""
 
     layout: Layout  # of the chosen columns, in the table's order
-    indices: list[int]  # their numbers in the training layout
     classes: list[int]
     labels: list[str]
     moments: Moments  # of all such rows
@@ -78,9 +77,7 @@ def draw_sample(training: Training, seed: int) -> DiagnosticSample:
     if counts.max() > quota:
         scope += [f" Shapes, shuffles and bends use a random {quota:,} rows a class at most (seed {seed})."]
     chosen = Layout(tuple(layout.columns[j] for j in indices))
-    return DiagnosticSample(
-        chosen, indices, classes, [data.classes[k] for k in classes], merged, values, seed, "".join(scope)
-    )
+    return DiagnosticSample(chosen, classes, [data.classes[k] for k in classes], merged, values, seed, "".join(scope))
 
 
 def _mostly_complete(training: Training, columns: list[int]) -> tuple[list[int], np.ndarray]:

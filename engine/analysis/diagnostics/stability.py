@@ -49,18 +49,21 @@ def collinearity(training: Training) -> Finding[dict[str, float]]:
     return Finding(QUIET, "No column nearly repeats the others", largest, detail=factors)
 
 
-def separation(training: Training) -> Finding[Margins]:
+def separation(training: Training, matters: bool) -> Finding[Margins]:
     """The flag is the solver's proof that no finite estimate exists. The effect is the share of misplaced rows."""
+    if not matters:
+        return Finding(SKIPPED, "None of the fitted models needs the classes to overlap")
     found, classes = logistic.estimate(training, Options()), training.data.classes
-    classifier, truth = (
-        logistic.as_classifier(training, Options(), found.parameters, found.ridge),
-        training.data.truth[: training.size],
-    )
+    classifier = logistic.as_classifier(training, Options(), found.parameters, found.ridge)
+    truth = training.data.truth[: training.size]
     margins, rivals = np.empty(training.size), np.empty(training.size, np.int16)
     for block in blocks(training.size, len(classes)):
-        scores, own = classifier.scores(training.data.rows[block]), (truth[block], np.arange(block.stop - block.start))
-        margins[block] = scores[own]
-        scores[own] = -np.inf
+        scores, true_class = (
+            classifier.scores(training.data.rows[block]),
+            (truth[block], np.arange(block.stop - block.start)),
+        )
+        margins[block] = scores[true_class]
+        scores[true_class] = -np.inf
         margins[block] -= scores.max(axis=0)
         rivals[block] = scores.argmax(axis=0)
     low, high = np.quantile(margins, [0, 0.995])

@@ -28,9 +28,8 @@ LDA = ModelSpec(
     classifier=LinearClassifier,
     options=(ESTIMATOR, fitting.LDA_SHRINKAGE, AUTO_SHRINKAGE, CURVES, PAIR),
     tuning=Tuning(
-        method="takes the columns, their normal scores or curves in those, "
-        "shrinks the covariance toward its diagonal, and is "
-        "recalibrated",
+        method="takes the columns, their normal scores or curves in those, shrinks the covariance toward its "
+        "diagonal, and is recalibrated",
         tune=tuning.tune,
         seconds=gaussian.seconds,
         automatic=AutomaticOption(

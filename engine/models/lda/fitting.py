@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from engine.errors import Note
-from engine.models.algebra import Whitening
 from engine.models.classifier import LinearClassifier
 from engine.models.covariance import LEAST_REMAINDER, as_matrix, degrees_of_freedom, pooled_covariance, shrinkage_note
 from engine.models.options import Options
@@ -30,14 +28,7 @@ def shared_covariances(training: Training, options: Options, among: np.ndarray |
 def fit(training: Training, options: Options) -> LinearClassifier:
     pooled = pooled_covariance(training, options, options[LDA_SHRINKAGE])
     notes = (shrinkage_note(training, pooled),) if pooled.singular else ()
-    return as_classifier(training, options, pooled.whitening, notes)
-
-
-def as_classifier(
-    training: Training, options: Options, whitening: Whitening, notes: tuple[Note, ...] = ()
-) -> LinearClassifier:
-    """Gaussian classes that share the covariance which this whitens."""
-    moments, whiten = training.moments, whitening.matrix
+    moments, whiten = training.moments, pooled.whitening.matrix
     gaps = (moments.mean - moments.grand_mean) @ whiten * (training.count > 0)[:, None]
     weights = gaps @ whiten.T @ training.coordinates.T
     intercept = options.log_priors(training.count) - (gaps**2).sum(axis=1) / 2 - weights @ training.fill

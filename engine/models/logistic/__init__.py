@@ -3,7 +3,7 @@
 from engine.features.curves import CURVES, Splines
 from engine.features.pairs import PAIR, Products
 from engine.models.classifier import LinearClassifier
-from engine.models.logistic import fitting, methods, tuning
+from engine.models.logistic import fitting, tuning
 from engine.models.options import AUTO_RIDGE
 from engine.models.spec import AutomaticOption, Description, ModelSpec, Tuning
 
@@ -22,9 +22,9 @@ LOGISTIC = ModelSpec(
         assumptions=("linearity", "collinearity", "separation"),
         view="coefficients",
     ),
-    fit=methods.fit,
+    fit=fitting.fit,
     classifier=LinearClassifier,
-    options=(fitting.RIDGE, AUTO_RIDGE, methods.FIRTH, CURVES, PAIR),
+    options=(fitting.RIDGE, AUTO_RIDGE, fitting.FIRTH, CURVES, PAIR),
     tuning=Tuning(
         method="takes the columns or their normal scores, ridge penalties, piecewise-linear curves, and pairs of "
         "columns that a score test finds to act together",
@@ -32,10 +32,10 @@ LOGISTIC = ModelSpec(
         seconds=tuning.seconds,
         automatic=AutomaticOption(switch=AUTO_RIDGE, option=fitting.RIDGE, choose=tuning.choose_ridge, fallback=1.0),
         replaces=(Splines, Products),
-        unless=(methods.FIRTH,),
+        unless=(fitting.FIRTH,),
     ),
     complexity=1,
-    fit_parts=methods.fit_parts,
-    seconds=methods.seconds,
+    fit_parts=fitting.fit_batched,
+    seconds=fitting.seconds,
     count_parameters=lambda training, fitted: (len(training.present) - 1) * (training.dimensions + 1),
 )

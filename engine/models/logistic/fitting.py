@@ -1,24 +1,24 @@
 """Fit logistic regression, to one training part or to many at once."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from engine.errors import Note
+from engine.errors import FourfoldError, Note, setting
 from engine.limits import check_memory
 from engine.models.algebra import product
 from engine.models.classifier import LinearClassifier
 from engine.models.covariance import pooled_covariance
-from engine.models.logistic import newton
+from engine.models.logistic import firth, newton
 from engine.models.logistic.batched import BatchedFoldSolver, FoldProblem, InMemorySolver
 from engine.models.moments import RowMoments, held_as_rows
 from engine.models.options import Options
 from engine.models.span import RowSpan
 from engine.models.training import NO_ROWS, Training
-from engine.settings import Number, Stage
+from engine.settings import Number, Stage, Switch
 
 RIDGE = Number(
     0.0,
@@ -29,6 +29,13 @@ RIDGE = Number(
     low=0.0,
     high=1e6,
 )
+FIRTH = Switch(
+    False,
+    "Firth's correction",
+    "Reduces logistic regression's bias with few events, and keeps it finite when a column separates two classes.",
+    Stage.MODEL,
+    name="firth",
+)
 # The penalty used when no finite estimate exists: a normal prior with standard deviation 2 on standardised weights.
 LIGHT_RIDGE = 0.25
 _BATCH_BYTES = 2**28
@@ -38,16 +45,6 @@ _SEPARATION = Note(
     f"finite answer. A light ridge penalty ({LIGHT_RIDGE:g}) was added. Its predictions can be used, but its "
     "coefficients have no p-values.",
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """Log-odds of the classes in training against the first of them: (K - 1, d), on `basis`."""
-
-    parameters: np.ndarray
-    ridge: float
-    losses: list[float]
-    separated_rows: np.ndarray | None = None  # set if the unpenalised estimate does not exist; see newton.Solution
 
 
 def _weights(training: Training, slopes: np.ndarray) -> np.ndarray:
@@ -112,20 +109,37 @@ def estimate(
     rough: bool = False,
     guess: np.ndarray | None = None,
     source: RowSource = IN_MEMORY,
-) -> Estimate:
-    """The maximum likelihood or MAP estimate, with a light penalty if there is no other."""
+) -> newton.Solution:
+    """The maximum likelihood, MAP or Firth estimate, with a light penalty if there is no other.
+
+    Its parameters, (K - 1, d) on `basis`, give the log-odds of the classes in training against the first of them.
+    """
+    if options[FIRTH]:
+        _check_firth(training, options)
     if len(training.present) == 1:
-        return Estimate(np.zeros((0, basis(training).shape[1])), options[RIDGE], [0.0])
+        return newton.Solution(np.zeros((0, basis(training).shape[1])), options[RIDGE], [0.0])
+    if options[FIRTH]:
+        reduced = firth.estimate(_rows_in_basis(training), training.data.truth[training.kept()])
+        return newton.Solution(reduced.parameters[None], 0.0, reduced.losses)
     attempt, lines, start = source.problem(training, guess)
-    separated_rows = None
-    if not options[RIDGE] and not separated:
-        solution = newton.minimise_by_trials(attempt, training.size, lines, 0.0, start, rough)
-        if solution.separated_rows is None:
-            return Estimate(solution.parameters, 0.0, solution.losses)
-        separated_rows = solution.separated_rows
-    ridge = options[RIDGE] or LIGHT_RIDGE
-    solution = newton.minimise_by_trials(attempt, training.size, lines, ridge, start, rough)
-    return Estimate(solution.parameters, ridge, solution.losses, separated_rows)
+    minimise = partial(newton.minimise_by_trials, attempt, training.size, lines, start=start, rough=rough)
+    found = minimise(options[RIDGE] or (LIGHT_RIDGE if separated else 0.0))
+    if found.separated_rows is None:
+        return found
+    return replace(minimise(LIGHT_RIDGE), separated_rows=found.separated_rows)
+
+
+def _check_firth(training: Training, options: Options) -> None:
+    subject = f"Firth's correction {setting('firth')}"
+    if len(training.count) > 2:
+        raise FourfoldError(f"{subject} is for two classes, and there are {len(training.count)}. Turn it off.")
+    if options[RIDGE]:
+        raise FourfoldError(f"{subject} cannot be combined with a ridge penalty {setting('ridge')}. Choose one.")
+    if training.wide:
+        raise FourfoldError(
+            f"{subject} needs more rows than coefficients, and {training.size:,} training rows are too few for "
+            f"{training.dimensions + 1:,}. Use fewer columns {setting('max_features')}, or a ridge penalty instead."
+        )
 
 
 def _more_lines_than_rows(training: Training) -> bool:
@@ -160,8 +174,7 @@ def as_classifier(training: Training, options: Options, parameters: np.ndarray, 
     weights, intercept = np.zeros((len(training.count), training.layout.width)), np.zeros(len(training.count))
     weights[present[1:]] = _weights(training, parameters[:, :-1].T).T
     intercept[present[1:]] = parameters[:, -1]
-    # Set priors take the place of the training shares, as they do in the other three models.
-    intercept += options.log_priors(training.count) - np.log(np.maximum(training.count, 1) / training.size)
+    intercept += options.prior_shift(training.count)
     return LinearClassifier(training.fill, intercept, weights, notes=() if ridge == options[RIDGE] else (_SEPARATION,))
 
 
@@ -180,7 +193,7 @@ def fit_batched(
     whole: Training, parts: Iterable[Training], options: Options, source: RowSource = IN_MEMORY
 ) -> Iterator[LinearClassifier]:
     """The classifier that `fit` gives for each part, found together wherever a part resembles the whole."""
-    if _more_lines_than_rows(whole) or len(whole.present) < 2:
+    if options[FIRTH] or _more_lines_than_rows(whole) or len(whole.present) < 2:
         yield from (fit(part, options, source=source) for part in parts)
         return
     # The start need only be as near its optimum as the parts' optima are.
@@ -213,6 +226,7 @@ def fit_batched(
 def seconds(training: Training, options: Options, rows: int, warm: bool) -> float:
     height, classes = training.layout.height, len(training.count)
     size = (classes - 1) * min(height, rows)
-    if warm:
+    if warm and not options[FIRTH]:
         return rows * (classes - 1) * (2e-8 + 5e-10 * height) + (20 if training.wide else 1) * 3e-11 * size**3
-    return 15 * (rows * (4e-8 * classes + 4e-11 * size**2) + 5e-11 * size**3)
+    steps = 45 if options[FIRTH] else 15
+    return steps * (rows * (4e-8 * classes + 4e-11 * size**2) + 5e-11 * size**3)

@@ -29,8 +29,9 @@ _NO_GAIN = 1e-8
 @dataclass(frozen=True, eq=False)
 class Solution:
     parameters: np.ndarray
+    ridge: float
     losses: list[float]  # the penalised cross-entropy, summed over rows, at the start and after each step
-    separated_rows: np.ndarray | None = None  # if no maximum exists, the rows whose fit improves without end
+    separated_rows: np.ndarray | None = None  # if no unpenalised maximum exists, the rows whose fit improves for ever
 
 
 def with_reference(odds: np.ndarray) -> np.ndarray:
@@ -188,12 +189,12 @@ def minimise_by_trials(
         losses.append(loss)
         idle = idle + 1 if gain < _NO_GAIN else 0
         if short and (rough or reach < _FINAL_REACH or idle >= 3):
-            return Solution(parameters, losses)
+            return Solution(parameters, ridge, losses)
         if not ridge and not short and trial.separates():
-            return Solution(parameters, losses, trial.every_row())
+            return Solution(parameters, ridge, losses, trial.every_row())
         if idle >= 3:
             break
-    return Solution(parameters, losses, None if ridge else full_step.gainers())
+    return Solution(parameters, ridge, losses, None if ridge else full_step.gainers())
 
 
 def _step(hessian: np.ndarray, gradient: np.ndarray, rows: int) -> tuple[np.ndarray, bool]:

@@ -61,10 +61,8 @@ class AdditiveTerms:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The lines in each term, after the line of ones."""
-        bends, pairs = (
-            (len(bend.variances) for bend in self.bends),
-            (a.variances.size * b.variances.size for a, b in self.pairs),
-        )
+        bends = (len(bend.variances) for bend in self.bends)
+        pairs = (len(a.variances) * len(b.variances) for a, b in self.pairs)
         return np.append(self.straight.widths, np.array([*bends, *pairs], int))
 
     @property
@@ -93,11 +91,14 @@ class AdditiveTerms:
                 lines[stop - len(block) : stop] = block
         return lines
 
+    @cached_property
+    def _scored(self) -> dict[str, Curve]:
+        return {curve.column: curve for curve in self.scores.curves} if self.scores else {}
+
     def _straight_line(self, name: str) -> int:
         """Of a number column. Normal scores come last, in their own order."""
-        scored = [curve.column for curve in self.scores.curves] if self.scores else []
-        if name in scored:
-            return self.straight.width - len(scored) + scored.index(name)
+        if name in self._scored:
+            return self.straight.width - len(self._scored) + list(self._scored).index(name)
         return int(self.straight.starts[self.straight.places[name]])
 
     def _after_straight(self, values: np.ndarray) -> list[np.ndarray]:
@@ -109,24 +110,16 @@ class AdditiveTerms:
         found, shares = [], curvature / curvature.sum(axis=1, keepdims=True)
         for bend, rises, ramped in zip(self.bends, *map(self._after_straight, (weights.T, lines)), strict=False):
             line, gaps = 1 + self._straight_line(bend.axis.column), np.diff(bend.knots)
-            both = np.broadcast_arrays(
-                rises.T @ ramped + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ ramped
-            )
+            both = rises.T @ ramped + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ ramped
             heights, values = (series - (series * shares).sum(axis=1, keepdims=True) for series in both)
-            squares, cross, spread = (
-                (curvature * products).sum(axis=1) for products in (heights**2, heights * values, values**2)
-            )
+            squares, cross, spread = (curvature * [heights**2, heights * values, values**2]).sum(axis=2)
             found.append((squares - cross**2 / np.maximum(spread, 1e-300)).mean())
         return np.array(found)
 
     def _curve(self, bend: SmoothAxis, rises: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The knots and each class's heights of a column's straight term and ramps together."""
         name, line = bend.axis.column, self._straight_line(bend.axis.column)
-        if (
-            score := next((curve for curve in self.scores.curves if curve.column == name), None)
-            if self.scores
-            else None
-        ):
+        if score := self._scored.get(name):
             knots = np.union1d(bend.knots, score.knots)
             straight = np.interp(knots, score.knots, score.heights)
         else:
@@ -153,7 +146,7 @@ class AdditiveTerms:
             for label, line in zip(labels, heights, strict=True)
         ]
         bent = {bend.axis.column for bend in self.bends}
-        scores = [curve for curve in self.scores.curves if curve.column not in bent] if self.scores else []
+        scores = [curve for name, curve in self._scored.items() if name not in bent]
         # The steps leave the untouched columns first, then the surfaces, the curves and the other normal scores.
         after = [self._straight_line(curve.column) for curve in scores]
         before = np.setdiff1d(np.arange(self.straight.width), [*map(self._straight_line, bent), *after])

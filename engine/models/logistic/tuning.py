@@ -93,9 +93,8 @@ class Candidate:
         problems = _problems(folds, terms.lines(folds.sample.rows, self.problems.lines))
         weights = np.pad(self.fits.weights, [(0, 0), (0, 0), (0, len(problems.lines) - len(self.problems.lines))])
         added = len(terms.sizes) - len(self.terms.sizes)
-        return self.solved(
-            terms, problems, np.pad(self.penalties, [(0, 0), (0, added)], constant_values=penalty), weights
-        )
+        penalties = np.pad(self.penalties, [(0, 0), (0, added)], constant_values=penalty)
+        return self.solved(terms, problems, penalties, weights)
 
     def adapted(self, ridge_is_set: bool) -> Self:
         """With a penalty for each term by MacKay's update: its degrees of freedom over its squared weights.
@@ -116,7 +115,7 @@ def _problems(folds: InnerFolds, lines: np.ndarray) -> RidgeProblems:
     classes = len(folds.present) if len(folds.present) > 2 else 1
     numbers = 3 * lines.size + classes * (2 * len(lines) * min(lines.shape) + 60 * lines.shape[1])
     check_memory(4 * numbers, "Tuning logistic regression", "Choose fewer columns, or merge some classes.")
-    return RidgeProblems(lines, targets_of(folds.truth, len(folds.present)), folds.trains, folds.tests)
+    return RidgeProblems(lines, targets_of(folds.truth, len(folds.present)), folds)
 
 
 def _straight(folds: InnerFolds, terms: AdditiveTerms, ridge: float, start: float) -> Candidate:
@@ -201,13 +200,12 @@ def _with_pairs(best: Candidate, folds: InnerFolds, options: Options) -> Candida
 def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
     """The weights, from the search's answer and with its Hessian."""
     rows, searched = folds.data.rows, best.problems
-    lines, targets, no_folds = searched.lines, searched.targets, np.zeros((0, len(rows)), bool)
-    preconditioner = searched.preconditioner
+    lines, targets, preconditioner = searched.lines, searched.targets, searched.preconditioner
     if folds.sample is not folds.data:
         preconditioner = Preconditioner(lines, best.shares, np.full(lines.shape[1], len(rows) / lines.shape[1], SINGLE))
         lines = StreamedLines(best.terms, rows) if len(lines) * len(rows) > _MOST_NUMBERS else best.terms.lines(rows)
         targets = targets_of(np.searchsorted(folds.present, folds.data.truth), len(folds.present))
-    problems = RidgeProblems(lines, targets, no_folds, no_folds)
+    problems = RidgeProblems(lines, targets)
     problems.preconditioner = preconditioner
     tolerance = FINE if folds.sample is folds.data else ROUGH / 5
     return problems.solve(best.fits.penalties[-1], best.fits.weights[-1:], tolerance).weights[0]
@@ -215,8 +213,7 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     rows, ridge = folds.sample.rows, options[RIDGE]
-    terms, chosen = AdditiveTerms.of(rows), dict[str, Any]()
-    named = options[CURVES] or named_pairs(rows.layout, options.settings)
+    terms, named = AdditiveTerms.of(rows), options[CURVES] or named_pairs(rows.layout, options.settings)
     if len(rows.layout.columns) > MOST_RESHAPED and rows.layout.width > len(folds.data.truth) and not named:
         penalty, weights = _in_span(folds, terms, ridge)
         return TunedFit(*terms.fitted(weights, folds), {} if ridge else {"ridge": penalty})
@@ -224,18 +221,16 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     if scores := folds.normal_scores():
         best = best.unless_beaten_by(_straight(folds, AdditiveTerms.of(rows, scores), ridge, best.penalties[0, 0]))
     best = _with_bends(best, folds, options) if scores or named else best
-    chosen |= {"normal_scores": best.terms.scores is not None} | (
-        {} if ridge else {"ridge": float(best.penalties[0, 0])}
-    )
+    chosen: dict[str, Any] = {"normal_scores": best.terms.scores is not None}
+    chosen |= {} if ridge else {"ridge": float(best.penalties[0, 0])}
     best = best.unless_beaten_by(best.adapted(bool(ridge)))
     best = _with_pairs(best, folds, options)
     if best.terms.pairs:
         best = best.unless_beaten_by(best.adapted(bool(ridge)))
     steps, final = best.terms.fitted(_on_all_rows(best, folds), folds)
-    layout = rows.layout
 
     def source(axis: SmoothAxis) -> str:
-        return sources_of(layout.columns[layout.places[axis.axis.column]])[0]
+        return sources_of(rows.layout.columns[rows.layout.places[axis.axis.column]])[0]
 
     bends = best.terms.departures(best.fits.weights[-1], best.problems.lines, best.shares * (1 - best.shares) + 1e-9)
     chosen["curves"] = [source(best.terms.bends[j]) for j in np.argsort(-bends) if bends[j] > CLEAR_BEND]
@@ -246,10 +241,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
 def seconds(rows: int, layout: Layout, classes: int) -> float:
     classes, lines = classes if classes > 2 else 1, layout.width
     if len(layout.columns) <= MOST_RESHAPED:
-        lines += min(
-            int((~layout.categorical).sum()) * (7 if 2 * lines > MOST_PAIRED else 20 if rows >= AMPLE_ROWS else 14),
-            _most_lines(rows, classes),
-        )
+        ramps_each = 7 if 2 * lines > MOST_PAIRED else 20 if rows >= AMPLE_ROWS else 14
+        lines += min(int((~layout.categorical).sum()) * ramps_each, _most_lines(rows, classes))
     elif lines > rows:
         return 0.02 + lines * rows * (4e-8 + 1e-10 * rows) + 1e-8 * classes * rows**2.5
     return 0.012 + 6e-5 * lines + classes**0.7 * rows * (6e-6 + lines * (8e-8 + 2e-11 * min(lines, rows)))

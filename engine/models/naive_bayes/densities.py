@@ -37,11 +37,6 @@ class Levels:
     log_share: Annotated[np.ndarray, Array(("K", "n"))]
     kind: Literal["levels"] = "levels"
 
-    @classmethod
-    def smoothed(cls, counts: np.ndarray) -> "Levels":
-        seen = counts.any(axis=0)
-        return cls(np.log((counts + 1) / np.maximum(counts.sum(axis=1, keepdims=True) + seen.sum(), 1)) * seen)
-
     def log_density(self, values: np.ndarray) -> np.ndarray:
         return self.log_share @ values
 
@@ -105,6 +100,13 @@ class Kernel:
 
 
 Density = Annotated[Gaussian | Levels | Values | Poisson | Kernel, Field(discriminator="kind"), separate_lengths("n")]
+
+
+def smoothed_log_shares(counts: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Add-one smoothing of (K, levels) counts, for columns of these widths side by side. An unseen level gets 0."""
+    seen = counts.any(axis=0)
+    totals = np.add.reduceat(counts + seen, np.cumsum(widths) - widths, axis=1).repeat(widths, axis=1)
+    return np.log((counts + 1) / np.maximum(totals, 1)) * seen
 
 
 def _log_kernel_sum(knots: np.ndarray, ordered: np.ndarray, bandwidth: float) -> np.ndarray:

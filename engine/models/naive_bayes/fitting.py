@@ -6,7 +6,7 @@ from engine.errors import FourfoldError, Note, quoted
 from engine.features.matrix import column_names
 from engine.models.covariance import FLAT_VARIANCE, LEAST_REMAINDER
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
-from engine.models.naive_bayes.densities import Density, Gaussian, Kernel, Levels, Poisson, Values
+from engine.models.naive_bayes.densities import Density, Gaussian, Kernel, Levels, Poisson, Values, smoothed_log_shares
 from engine.models.options import Options
 from engine.models.training import Training
 from engine.settings import Pairs, Stage
@@ -35,7 +35,9 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
     densities: list[Density | None] = [None] * len(layout.columns)
     shrunk: list[int] = []
     notes: list[Note] = []
-    varies, means, log_shares = (training.variance > 0).tolist(), training.class_mean.T, _log_shares(training)
+    varies, means = (training.variance > 0).tolist(), training.class_mean.T
+    level_counts = np.rint(training.sums[:, : layout.width]) * layout.categorical[layout.owner]
+    log_shares = smoothed_log_shares(level_counts, layout.widths)
     for index, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
         kind, line = kinds.get(column.name, "gaussian"), span.start
         if column.levels:
@@ -62,15 +64,6 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
         )
         notes.append(Note("shrinkage", message))
     return NaiveBayesClassifier(training.fill, options.log_priors(training.count), densities, notes=tuple(notes))
-
-
-def _log_shares(training: Training) -> np.ndarray:
-    """Levels.smoothed for every categorical column at once, (K, width)."""
-    layout = training.layout
-    counts = np.rint(training.sums[:, : layout.width]) * layout.categorical[layout.owner]
-    seen = counts.any(axis=0)
-    totals = np.add.reduceat(counts + seen, layout.starts, axis=1)[:, layout.owner]
-    return np.log((counts + 1) / np.maximum(totals, 1)) * seen
 
 
 def _variances(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -110,7 +103,7 @@ def _values(training: Training, column: int) -> Values:
         )
     counts = np.zeros((len(training.count), len(distinct)))
     np.add.at(counts, (truth, codes), 1)
-    return Values(distinct, Levels.smoothed(counts).log_share)
+    return Values(distinct, smoothed_log_shares(counts, np.array([len(distinct)])))
 
 
 def _poisson(training: Training, index: int, notes: list[Note]) -> Poisson:

@@ -11,7 +11,7 @@ import numpy as np
 from engine.features.columns import KeptColumns
 from engine.features.matrix import LabelledRows, Layout, blocks, column_names
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
-from engine.models.naive_bayes.densities import Density, Gaussian, Levels
+from engine.models.naive_bayes.densities import Density, Gaussian, Levels, smoothed_log_shares
 from engine.models.tuning.calibration import calibrate
 from engine.models.tuning.inner import InnerFolds, TunedFit
 from engine.threads import checkpoint
@@ -59,11 +59,10 @@ class _Estimates:
         varies, categorical = overall > 1e-12 * squares.sum(axis=0) / rows, layout.categorical[layout.owner]
         pooled = np.where(varies, np.maximum(within.sum(axis=0) / np.maximum(rows - len(means), 1), 1e-3 * overall), 1)
         levels = np.bincount(layout.owner, fill > 0)
-        log_shares = np.log((totals.clip(min=0) + 1) / (counts + levels[layout.owner]).clip(min=1)) * (fill > 0)
+        log_shares = smoothed_log_shares(totals * categorical, layout.widths)
         # Pearson's chi-square for a category, and its like for a number, in standard deviations above chance.
-        statistics = np.bincount(
-            layout.owner, between * varies / np.where(varies, np.where(categorical, fill, overall), 1)
-        )
+        expected = np.where(varies, np.where(categorical, fill, overall), np.inf)
+        statistics = np.bincount(layout.owner, between / expected)
         degrees = np.where(layout.categorical, np.maximum(levels - 1, 1), 1) * (len(means) - 1)
         ranked = np.argsort((degrees - statistics) / np.sqrt(degrees), kind="stable")
         variances = (within + POOLED_ROWS * pooled) / (np.maximum(counts - 1, 0) + POOLED_ROWS)
@@ -88,17 +87,14 @@ def tune(folds: InnerFolds) -> TunedFit:
     data, layout = folds.data, folds.data.rows.layout
     sizes, parts = [*(size for size in _SIZES if size < len(layout.columns)), len(layout.columns)], []
     for train, test in zip(folds.trains, folds.tests, strict=True):
-        found, tested = (
-            _Estimates.of(folds.sample, (folds.sample.truth == folds.present[:, None]) & train),
-            folds.sample[test],
-        )
+        found = _Estimates.of(folds.sample, (folds.sample.truth == folds.present[:, None]) & train)
+        tested = folds.sample[test]
         parts.append(np.cumsum([found.scores(tested, more) for more in np.split(found.ranked, sizes[:-1])], axis=0))
     calibrations = [calibrate(scores, folds) for scores in np.concatenate(parts, axis=2)]
     best = int(np.argmin([calibration.loss for calibration in calibrations]))
     found = _Estimates.of(data, data.truth == np.arange(len(data.classes))[:, None])
     kept = np.sort(found.ranked[: sizes[best]]).tolist() or [0]
-    final = NaiveBayesClassifier(
-        found.fill[np.isin(layout.owner, kept)], folds.even_intercept, [found.density(j) for j in kept]
-    )
+    densities: list[Density | None] = [found.density(j) for j in kept]
+    final = NaiveBayesClassifier(found.fill[np.isin(layout.owner, kept)], folds.even_intercept, densities)
     steps = (KeptColumns(tuple(column_names(layout, kept))), calibrations[best].step(folds))
     return TunedFit(steps, final, {"screened_columns": len(kept)})

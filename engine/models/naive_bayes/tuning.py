@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from engine.features.curves import QuantileBins
-from engine.features.matrix import DesignMatrix, Layout, column_names
+from engine.features.matrix import DesignMatrix, Layout
 from engine.features.steps import Step
 from engine.models.naive_bayes import screened
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
@@ -50,12 +50,11 @@ class _Counts:
         priors = (counts.sum(axis=-1, keepdims=True) + 0.5) / (total + 0.5 * counts.shape[-2])
         if self.ordered.any():
             everywhere = rows.sum(axis=0)[self.ordered] + 1e-9
-            middles = ndtri(
-                (everywhere.cumsum(axis=-1) - everywhere / 2) / (everywhere.sum(axis=-1, keepdims=True) + 1e-6)
-            )
+            known = everywhere.sum(axis=-1, keepdims=True)
+            middles = ndtri((everywhere.cumsum(axis=-1) - everywhere / 2) / (known + 1e-6))
             kernel = np.exp(np.maximum(-np.square((middles - middles.mT) / bandwidth) / 2, -50))
             # A crowded bin, such as one of zeros, lends its neighbours no more than a usual bin's rows.
-            usual = everywhere.sum(axis=-1, keepdims=True) / (everywhere > 0.5).sum(axis=-1, keepdims=True).clip(min=1)
+            usual = known / (everywhere > 0.5).sum(axis=-1, keepdims=True).clip(min=1)
             kernel *= np.minimum(usual / everywhere, 1).mT
             kernel[:, range(kernel.shape[1]), range(kernel.shape[1])] = 1
             counts[..., self.ordered, :, :] = counts[..., self.ordered, :, :] @ kernel
@@ -115,14 +114,12 @@ class _Coding:
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     rows, classes, by_hand = folds.sample.rows, len(folds.present), dict(options[DENSITIES])
     columns, count = rows.layout.columns, folds.pieces * 4 // 3
-    numbers = [j for j, column in enumerate(columns) if not column.levels and column.name not in by_hand]
     if len(columns) > MOST_RESHAPED or len(columns) * classes * len(rows) > _MOST_TERMS:
         return _textbook_densities(folds, options, ()) if by_hand else screened.tune(folds)
+    numbers = [j for j, column in enumerate(columns) if not column.levels and column.name not in by_hand]
     bins = QuantileBins.of(rows, numbers, count)
     coding = _Coding(bins, bins.transform(rows[:1]).layout)
-    if not coding.used or any(
-        name in by_hand for name in column_names(rows.layout, np.flatnonzero(~rows.layout.categorical))
-    ):
+    if not coding.used or any(column.name in by_hand and not column.levels for column in columns):
         return _textbook_densities(folds.after(bins), options, (bins,))
     codes = coding.codes(rows)
     inner, (fold, tested) = coding.counts(codes, folds.truth, classes, folds.trains), np.nonzero(folds.tests)
@@ -169,8 +166,5 @@ def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, 
 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:
-    return (
-        8e-3
-        + len(layout.columns) * (3e-4 if len(layout.columns) <= MOST_RESHAPED else 1e-6)
-        + rows * classes * (1.5e-6 + 1e-7 * len(layout.columns))
-    )
+    columns = len(layout.columns)
+    return 8e-3 + columns * (3e-4 if columns <= MOST_RESHAPED else 1e-6) + rows * classes * (1.5e-6 + 1e-7 * columns)

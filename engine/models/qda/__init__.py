@@ -26,9 +26,8 @@ QDA = ModelSpec(
     classifier=QuadraticClassifier,
     options=(ESTIMATOR, fitting.QDA_SHRINKAGE, AUTO_SHRINKAGE),
     tuning=Tuning(
-        method="takes the columns, their normal scores or curves in those, "
-        "blends each class's covariance with the shared one and its "
-        "diagonal (Friedman's regularised analysis), and is recalibrated",
+        method="takes the columns, their normal scores or curves in those, blends each class's covariance with the "
+        "shared one and its diagonal (Friedman's regularised analysis), and is recalibrated",
         tune=tuning.tune,
         seconds=lambda rows, layout, classes: (1 + classes / 4) * gaussian.seconds(rows, layout, classes),
         automatic=AutomaticOption(

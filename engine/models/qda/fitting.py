@@ -13,7 +13,6 @@ from engine.models.covariance import (
     LEAST_REMAINDER,
     Covariance,
     PooledCovariance,
-    as_matrix,
     blend,
     covariances_of,
     flat_columns,
@@ -50,7 +49,7 @@ class ClassCovariances(NamedTuple):
 
 def class_covariances(training: Training, options: Options) -> ClassCovariances:
     """Each class's covariance, shrunk toward the pooled one by the amount asked, or as far as the classes need."""
-    of_class, lacking = covariances_of(training, options).of_class, lacking_levels(training)
+    of_class, lacking = covariances_of(training, options).of_class, _lacking_levels(training)
     unshrunk = {k: of_class(k) for k in training.present.tolist()}
     pooled = pooled_covariance(training, options) if options[QDA_SHRINKAGE] else None
     asked = {k: blend(c, pooled.covariance, options[QDA_SHRINKAGE]) if pooled else c for k, c in unshrunk.items()}
@@ -69,20 +68,14 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
     shrunk = {}
     for k, covariance in unshrunk.items():
         if k in lacking:
-            covariance = covariance + variance_of_lacking(training, k, lacking[k], pooled.covariance)
+            covariance = covariance + _variance_of_lacking(training, k, lacking[k], pooled.covariance)
         shrunk[k] = blend(covariance, pooled.covariance, amounts[k])
         whitenings[k] = training.whitening(shrunk[k]) or pooled.whitening
     note = _shrinkage_note(training, min(singular, key=lambda k: training.count[k]), lacking, amounts, pooled)
     return ClassCovariances(shrunk, whitenings, (note,))
 
 
-def covariance_matrices(training: Training, options: Options, among: np.ndarray | None = None) -> dict[int, np.ndarray]:
-    return {
-        k: as_matrix(covariance, among) for k, covariance in class_covariances(training, options).covariances.items()
-    }
-
-
-def lacking_levels(training: Training) -> dict[int, np.ndarray]:
+def _lacking_levels(training: Training) -> dict[int, np.ndarray]:
     """For each class that has any, the lines of the levels that other classes have in training and it lacks."""
     layout = training.layout
     occurs = training.sums[:, : layout.width] > 0.5
@@ -90,7 +83,7 @@ def lacking_levels(training: Training) -> dict[int, np.ndarray]:
     return {k: np.flatnonzero(absent[k]) for k in training.present.tolist() if absent[k].any()}
 
 
-def variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: Covariance) -> Covariance:
+def _variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: Covariance) -> Covariance:
     """The other classes' variance in the levels that class k lacks.
 
     Left near zero, that variance would make the class's density tall for every row at another level, and one rare
@@ -110,11 +103,7 @@ def variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: C
 
 
 def _shrinkage_note(
-    training: Training,
-    k: int,
-    lacking: dict[int, np.ndarray],
-    amounts: dict[int, float],
-    pooled: PooledCovariance,
+    training: Training, k: int, lacking: dict[int, np.ndarray], amounts: dict[int, float], pooled: PooledCovariance
 ) -> Note:
     label, p = f"'{training.data.classes[k]}'", len(pooled.covariance)
     if training.count[k] <= p:

@@ -4,8 +4,7 @@ import numpy as np
 
 from engine.models.covariance import Covariance, as_matrix, blend, covariances_of
 from engine.models.options import RECALIBRATE, Options
-from engine.models.qda import fitting
-from engine.models.qda.fitting import QDA_SHRINKAGE, as_classifier
+from engine.models.qda.fitting import QDA_SHRINKAGE, as_classifier, class_covariances
 from engine.models.training import Training
 from engine.models.tuning.gaussian import DIAGONALS, POOLINGS, ShrinkageSearch, regularise
 from engine.models.tuning.inner import InnerFolds, TunedFit
@@ -23,18 +22,15 @@ def _covariances(training: Training, options: Options, pooling: float, diagonal:
 def covariance_matrices(training: Training, options: Options, among: np.ndarray | None = None) -> dict[int, np.ndarray]:
     """Of the tuned model if the options hold its choices, and else of the textbook one."""
     if (diagonal := options.chosen.get("diagonal_shrinkage")) is None:
-        return fitting.covariance_matrices(training, options, among)
-    return {
-        k: as_matrix(covariance, among)
-        for k, covariance in _covariances(training, options, options[QDA_SHRINKAGE], diagonal).items()
-    }
+        covariances = class_covariances(training, options).covariances
+    else:
+        covariances = _covariances(training, options, options[QDA_SHRINKAGE], diagonal)
+    return {k: as_matrix(covariance, among) for k, covariance in covariances.items()}
 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
-    by_hand = options[QDA_SHRINKAGE]
-    training, steps, (pooling, diagonal), chosen = regularise(
-        folds, options, [by_hand] if by_hand else POOLINGS, DIAGONALS
-    )
+    poolings = [by_hand] if (by_hand := options[QDA_SHRINKAGE]) else POOLINGS
+    training, steps, (pooling, diagonal), chosen = regularise(folds, options, poolings, DIAGONALS)
     whitenings = {}
     for k, covariance in _covariances(training, options, pooling, diagonal).items():
         if (whitening := training.whitening(covariance)) is None:

@@ -89,10 +89,8 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
         gaps = [points[member] - mean for member, mean in zip(members, means, strict=True)]
         degrees = max(int(counts.sum() - ddof * np.count_nonzero(counts)), 1)
         within = by_column(np.sum([np.einsum("ij,ij->j", gap, gap) for gap in gaps], axis=0)) / degrees
-        scale = (np.where(within > 1e-8 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE) ** -0.5).astype(
-            SINGLE
-        )
-        tested = points[test]
+        variances = np.where(within > 1e-8 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE)
+        scale, tested = (variances**-0.5).astype(SINGLE), points[test]
         if points.shape[1] > len(points):
             spanned = in_row_span((points * scale).T).T.astype(SINGLE)
             means, tested, scale = averaging @ spanned, spanned[test], np.ones(spanned.shape[1], SINGLE)
@@ -168,10 +166,8 @@ def regularise(
                     search, steps, best = rival, [step], theirs
     layout, columns = folds.data.rows.layout, Counter(curve.column for step in steps for curve in step.curves)
     bent = [sources_of(layout.columns[layout.places[name]]) for name, made in columns.items() if made > 1]
-    chosen = {
-        "normal_scores": bool(steps),
-        "curves": list(dict.fromkeys(sources[0] for sources in bent if len(sources) == 1)),
-    }
+    curves = list(dict.fromkeys(sources[0] for sources in bent if len(sources) == 1))
+    chosen = {"normal_scores": bool(steps), "curves": curves}
     made = search.folds.data
     if data is not folds.sample:
         check_memory(24 * len(data.truth) * made.rows.layout.height, "Tuning", f"Use a sample {setting('sample')}.")

@@ -56,7 +56,7 @@ class InnerFolds:
         sample = search_sample(data)
         if sample.times is None:
             folds = 3 if len(sample.truth) >= AMPLE_ROWS else 5
-            tests = _dealt_folds(sample, folds) == np.arange(folds)[:, None]
+            tests = _stratified_folds(sample, folds) == np.arange(folds)[:, None]
             trains = ~tests
         else:
             trains, tests = _later_periods(sample.times, sample.groups)
@@ -81,9 +81,8 @@ class InnerFolds:
     def refitted_scores(self, fit: Callable[[LabelledRows], FittedClassifier]) -> np.ndarray:
         """The tested rows' scores by any way of fitting, shape (classes present, tested rows)."""
         folds = zip(self.trains, self.tests, strict=True)
-        return np.hstack([fit(self.sample[train]).scores(self.sample.rows[test]) for train, test in folds])[
-            self.present
-        ]
+        scores = [fit(self.sample[train]).scores(self.sample.rows[test]) for train, test in folds]
+        return np.hstack(scores)[self.present]
 
     @property
     def pieces(self) -> int:
@@ -116,21 +115,21 @@ def search_sample(data: LabelledRows) -> LabelledRows:
         return data
     counts = np.bincount(data.truth)
     quotas = np.minimum(counts, np.maximum(counts * SEARCH_ROWS // len(data.truth), 100))
-    return data[np.flatnonzero(_turns_in_class(data.truth) < quotas[data.truth])]
+    return data[np.flatnonzero(_shuffled_ranks(data.truth) < quotas[data.truth])]
 
 
-def _turns_in_class(truth: np.ndarray) -> np.ndarray:
+def _shuffled_ranks(truth: np.ndarray) -> np.ndarray:
     """A shuffle of each class's rows, which neither the classes' names nor their order changes."""
-    turns = np.empty(len(truth), int)
+    ranks = np.empty(len(truth), int)
     for k, count in enumerate(np.bincount(truth)):
-        turns[truth == k] = np.random.RandomState(count).permutation(count)
-    return turns
+        ranks[truth == k] = np.random.RandomState(count).permutation(count)
+    return ranks
 
 
-def _dealt_folds(data: LabelledRows, folds: int) -> np.ndarray:
+def _stratified_folds(data: LabelledRows, folds: int) -> np.ndarray:
     """Rows, or whole groups, are dealt in turn within each class. A group counts for the rarest class that it holds."""
     if data.groups is None:
-        return _turns_in_class(data.truth) % folds
+        return _shuffled_ranks(data.truth) % folds
     groups = pd.factorize(data.groups)[0]
     rarity = np.full(groups.max() + 1, len(groups))
     np.minimum.at(rarity, groups, np.bincount(data.truth)[data.truth])

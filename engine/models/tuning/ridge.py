@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from engine.models.tuning.inner import InnerFolds
 from engine.threads import checkpoint
 
 SINGLE = np.float32
@@ -72,16 +73,12 @@ class Preconditioner:
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
         def solved(sides: np.ndarray) -> np.ndarray:
-            return np.stack(
-                [lapack.spotrs(factor, sides[:, k].T, lower=1)[0].T for k, factor in enumerate(self.factors)], 1
-            )
+            by_class = [lapack.spotrs(factor, sides[:, k].T, lower=1)[0].T for k, factor in enumerate(self.factors)]
+            return np.stack(by_class, axis=1)
 
         if self.wide:
-            moves = ((gradient / self.penalty).reshape(-1, len(self.lines)) @ self.lines).reshape(
-                *gradient.shape[:2], -1
-            )
-            explained = (solved(moves * self.roots) * self.roots).reshape(-1, moves.shape[2]) @ self.lines.T
-            step = (gradient - explained.reshape(gradient.shape)) / self.penalty
+            moves = _product(gradient / self.penalty, self.lines)
+            step = (gradient - _product(solved(moves * self.roots) * self.roots, self.lines.T)) / self.penalty
         else:
             step = solved(gradient)
         return step - step.mean(axis=1, keepdims=True) if len(self.factors) > 1 else step
@@ -110,27 +107,24 @@ class RidgeProblems:
     In place of an array, `lines` may be anything that multiplies like one, if a preconditioner is then supplied.
     """
 
-    def __init__(self, lines: Any, targets: np.ndarray, trains: np.ndarray, tests: np.ndarray) -> None:
-        self.lines, self.targets, self.tests = lines, targets, tests
+    def __init__(self, lines: Any, targets: np.ndarray, folds: InnerFolds | None = None) -> None:
+        self.lines, self.targets = lines, targets
+        self.tests = folds.tests if folds else np.zeros((0, lines.shape[1]), bool)
+        trains = folds.trains if folds else self.tests
         self.counted = np.vstack([trains, np.ones(lines.shape[1], bool)]).astype(SINGLE)
         self.preconditioner: Preconditioner | None = None
 
     def flat(self) -> np.ndarray:
         """The weights that give every row the shares of the classes."""
-        weights, shares = (
-            np.zeros((len(self.counted), *self.targets.shape[:1], len(self.lines)), SINGLE),
-            self.targets.mean(axis=1),
-        )
+        shares = self.targets.mean(axis=1)
+        weights = np.zeros((len(self.counted), len(shares), len(self.lines)), SINGLE)
         weights[:, :, 0] = np.log(shares / (1 - shares)) if len(shares) == 1 else np.log(shares) - np.log(shares).mean()
         return weights
-
-    def odds(self, weights: np.ndarray) -> np.ndarray:
-        return (weights.reshape(-1, len(self.lines)) @ self.lines).reshape(*weights.shape[:2], -1)
 
     def solve(self, penalties: np.ndarray, start: np.ndarray, tolerance: float = ROUGH) -> RidgeFits:
         """Minimise each problem's log loss plus half the sum of `penalties` times squared weights."""
         penalties = penalties.astype(SINGLE).reshape(-1, 1, len(self.lines))
-        weights, odds, counted = start, self.odds(start), self.counted
+        weights, odds, counted = start, _product(start, self.lines), self.counted
         tolerance *= max(counted.shape[1] / 1000, 0.3)
 
         def measured(weights: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -153,7 +147,7 @@ class RidgeProblems:
             carried = np.maximum(_dot(steepest, gradient - previous) / size, 0)
             previous, size = gradient, np.maximum(_dot(steepest, gradient), 1e-20)
             direction = _scaled(carried, direction) - steepest
-            move = self.odds(direction)
+            move = _product(direction, self.lines)
             weighted = shares * move
             bend = np.einsum("pcn,pcn->pn", weighted, move) - np.square(weighted.sum(axis=1))
             curvature = (bend * counted).sum(axis=1) + _dot(direction, penalties * direction)
@@ -168,9 +162,13 @@ class RidgeProblems:
             (weights, odds), gain, objective = tried, (objective - reached).max(), reached
             if gain < tolerance and step:
                 break
-        return RidgeFits(
-            weights, odds, penalties, float(losses[:-1][self.tests].sum(dtype=float)) / max(self.tests.sum(), 1)
-        )
+        tested_loss = float(losses[:-1][self.tests].sum(dtype=float)) / max(self.tests.sum(), 1)
+        return RidgeFits(weights, odds, penalties, tested_loss)
+
+
+def _product(stacked: np.ndarray, lines: Any) -> np.ndarray:
+    """stacked @ lines, as one matrix product for all problems and classes."""
+    return (stacked.reshape(-1, len(lines)) @ lines).reshape(*stacked.shape[:2], -1)
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -21,13 +21,13 @@ def forward_order(data: LabelledRows, most: int, curved: bool, flagged: bool) ->
     lines, owner = _candidate_lines(data.rows, curved, flagged)
     if len(present) < 2:
         return list(range(owner[-1] + 1))[:most]
-    widths, targets, no_folds = np.bincount(owner), targets_of(truth, len(present)), np.zeros((0, len(truth)), bool)
+    widths, targets = np.bincount(owner), targets_of(truth, len(present))
     starts, order = np.cumsum(widths) - widths, list[int]()
     chosen = np.ones((1, len(truth)), SINGLE)
-    weights = RidgeProblems(chosen, targets, no_folds, no_folds).flat()
+    weights = RidgeProblems(chosen, targets).flat()
     while len(order) < min(most, len(widths)):
         penalties = np.append(INTERCEPT_PENALTY, np.full(len(chosen) - 1, _PENALTY))
-        fits = RidgeProblems(chosen, targets, no_folds, no_folds).solve(penalties, weights)
+        fits = RidgeProblems(chosen, targets).solve(penalties, weights)
         shares = shares_and_losses(fits.odds, targets)[0][0]
         variances = shares * (1 - shares) + 1e-6
         curvature = variances.mean(axis=0)
@@ -43,9 +43,8 @@ def forward_order(data: LabelledRows, most: int, curved: bool, flagged: bool) ->
             strengths, axes = np.linalg.eigh((block * curvature) @ block.mT - known @ known.mT)
             strengths = np.maximum(strengths, 0)
             terms = np.square(axes.mT @ gradient).sum(axis=2) - 2 * (len(present) - 1) * strengths
-            gains[widths == width] = np.where(
-                strengths.max(axis=1) > 0, (terms / (strengths + _PENALTY)).sum(axis=1), -1e9
-            )
+            adds_a_direction = strengths.max(axis=1) > 0
+            gains[widths == width] = np.where(adds_a_direction, (terms / (strengths + _PENALTY)).sum(axis=1), -1e9)
         gains[order] = -np.inf
         order.append(int(gains.argmax()))
         chosen = np.vstack([chosen, lines[owner == order[-1]]])
