@@ -87,10 +87,9 @@ class RowFilter:
 
 def left_out_note(code: str, why: str, rows: int, first_lines: Sequence[int] = ()) -> Note:
     verb, noun = ("was", "line") if rows == 1 else ("were", "lines")
-    where = joined([*map(str, first_lines), *[f"{rows - 5:,} more"] * (rows > 5)])
-    return Note(
-        code, f"{counted(rows, 'row')} {verb} left out because {why}{f' ({noun} {where})' * bool(first_lines)}."
-    )
+    lines = joined([*map(str, first_lines), *[f"{rows - 5:,} more"] * (rows > 5)])
+    where = f" ({noun} {lines})" if first_lines else ""
+    return Note(code, f"{counted(rows, 'row')} {verb} left out because {why}{where}.")
 
 
 def build_design(table: Table, settings: Settings, test: Table | None = None) -> Design:

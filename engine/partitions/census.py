@@ -14,7 +14,7 @@ from engine.features.encoding import Feature, categorical_feature, fit_feature, 
 from engine.partitions.files import BatchFormat, Partition
 from engine.partitions.runners import Runner, added
 from engine.partitions.sample import SampledTable
-from engine.partitions.scan import RowRules
+from engine.partitions.scan import RowAssignment
 from engine.settings import Settings
 from engine.tables.lookup import match_key, numbers
 from engine.tables.table import Table
@@ -81,9 +81,9 @@ class Census:
 
 
 def take_census(
-    table: SampledTable, how: BatchFormat, rules: RowRules, predictors: Sequence[str], runner: Runner
+    table: SampledTable, batch_format: BatchFormat, rules: RowAssignment, predictors: Sequence[str], runner: Runner
 ) -> Census:
-    count = partial(_of_partition, how, rules, predictors)
+    count = partial(_of_partition, batch_format, rules, predictors)
     classes, folds, columns, left_out, remarks = runner.total(count, table.partitions, "Counting levels and blanks")
     classes = classes.spelled_like(table.sample)
     notes = [left_out_note(code, why, rows) for (code, why), rows in left_out.items() if rows]
@@ -95,7 +95,9 @@ def take_census(
     return Census(dict(sorted(classes.labels.items())), tuple(sorted(folds.labels)), columns, notes)
 
 
-def _of_partition(how: BatchFormat, rules: RowRules, predictors: Sequence[str], partition: Partition) -> tuple:
+def _of_partition(
+    batch_format: BatchFormat, rules: RowAssignment, predictors: Sequence[str], partition: Partition
+) -> tuple:
     def of_batch(first: int, table: Table) -> tuple:
         usable, hashes = rules.usable(table), rules.hashes(table, first + np.arange(len(table)))
         return (
@@ -106,7 +108,7 @@ def _of_partition(how: BatchFormat, rules: RowRules, predictors: Sequence[str], 
             {(note.code, note.column): [note.about(f"In '{partition.name}'")] for note in table.notes},
         )
 
-    return reduce(added, (of_batch(*batch) for batch in partition.tables(how)))
+    return reduce(added, (of_batch(*batch) for batch in partition.tables(batch_format)))
 
 
 def _feature(column: ColumnCensus, sample: Table, settings: Settings) -> tuple[Feature | None, list[Note]]:

@@ -18,7 +18,7 @@ from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.features.question import positive_class
 from engine.models.classifier import FittedClassifier
 from engine.models.registry import MODELS
-from engine.partitions.figures import TalliedRows, TalliedScores, fill_in, from_the_sample
+from engine.partitions.figures import TalliedRows, TalliedScores, derive_from_tallies, from_the_sample
 from engine.partitions.preparation import PreparedPartitions, prepare_partitions
 from engine.partitions.runners import Runner
 from engine.partitions.sample import SampledTable
@@ -108,7 +108,7 @@ def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) 
     totals: dict[str, HeldOutScores] = {m: TalliedScores(scored[m], tally, evaluated) for m, tally in tallies.items()}
     notes = (*notes, _sample_note(len(data.evaluated), len(evaluated), len(counts)))
     result = StreamedComparison(settings, prepared, totals, failures, focus, notes, sample, source)
-    fill_in(result, sample, tallies)
+    derive_from_tallies(result, sample, tallies)
     return result
 
 

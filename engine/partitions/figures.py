@@ -112,7 +112,7 @@ class TalliedTest(PairedTest):
         if self.metric in ("auc", "mcc"):
             return super().of_baseline(baseline)
         if self.metric not in LOSSES:
-            return self._of_confusions(_always(baseline, self.evaluated.counts))
+            return self._of_confusions(_baseline_confusions(baseline, self.evaluated.counts))
         shares = baseline.shares
         losses = (
             -np.log(shares) if self.metric == "log_loss" else (shares @ shares - 2 * shares + 1) / (1 + baseline.binary)
@@ -138,12 +138,12 @@ class TalliedTest(PairedTest):
         )
 
 
-def _always(baseline: Baseline, counts: np.ndarray) -> np.ndarray:
+def _baseline_confusions(baseline: Baseline, counts: np.ndarray) -> np.ndarray:
     """The baseline's confusion matrices, from rows by class."""
     return counts[..., None] * (np.arange(len(baseline.counts)) == baseline.commonest)
 
 
-def fill_in(result: Result, sample: Result, tallies: Mapping[str, ModelTally]) -> None:
+def derive_from_tallies(result: Result, sample: Result, tallies: Mapping[str, ModelTally]) -> None:
     """Give a result of TalliedScores all that analysis.decisions would work out from rows, and the sample its rules."""
     goal, baseline, settings = decisions.goal_of(result), result.prepared.baseline, result.settings
     evaluated = result.evaluated
@@ -172,7 +172,7 @@ def fill_in(result: Result, sample: Result, tallies: Mapping[str, ModelTally]) -
         _remember(result, expected, named)
 
     units = evaluated.counts.sum(axis=0, keepdims=True) if evaluated.unit_counts is None else evaluated.unit_counts
-    always = DecisionCounts(_always(baseline, evaluated.counts), _always(baseline, units))
+    always = DecisionCounts(_baseline_confusions(baseline, evaluated.counts), _baseline_confusions(baseline, units))
     floor = _assessment(
         baseline, result.focus, settings.threshold, evaluated, always, decisions.baseline_of(sample), False
     )

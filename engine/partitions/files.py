@@ -49,23 +49,20 @@ class FilePartition:
             with _opened(self.path) as file:
                 wanted = [name for name in columns if name not in self.constants]
                 for batch in file.iter_batches(size, self.row_groups, wanted):
-                    constants = {
-                        name: pa.repeat(pa.scalar(value, pa.string()), len(batch))
-                        for name, value in self.constants.items()
-                    }
-                    found = dict(zip(batch.schema.names, batch.columns, strict=True)) | constants
-                    yield first, pa.table({name: found[name] for name in columns})
+                    for name, value in self.constants.items():
+                        batch = batch.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(batch)))
+                    yield first, pa.table(batch).select(columns)
                     first += len(batch)
         except (pa.ArrowException, OSError, KeyError) as error:
             raise _unreadable(self.name, error) from None
         if first != self.first + self.rows:
             raise FourfoldError(f"'{self.name}' changed while it was being read. Run the command again.")
 
-    def tables(self, how: BatchFormat) -> Iterator[tuple[int, Table]]:
-        for first, batch in self.stored(how.columns, how.rows):
+    def tables(self, batch_format: BatchFormat) -> Iterator[tuple[int, Table]]:
+        for first, batch in self.stored(batch_format.columns, batch_format.rows):
             lines = first - self.file_first + np.arange(1, len(batch) + 1)
-            table = typed(batch, lines, how.options, how.precedent)
-            for name, words in how.blank_words.items():
+            table = typed(batch, lines, batch_format.options, batch_format.precedent)
+            for name, words in batch_format.blank_words.items():
                 if name in table.kinds:
                     labels = table.labels(name)
                     table.frame[name] = labels.remove_categories(
@@ -86,9 +83,9 @@ class TablePartition:
     def rows(self) -> int:
         return len(self.table)
 
-    def tables(self, how: BatchFormat) -> Iterator[tuple[int, Table]]:
-        for start in range(0, self.rows, how.rows):
-            yield self.first + start, rows_of(self.table, slice(start, start + how.rows))
+    def tables(self, batch_format: BatchFormat) -> Iterator[tuple[int, Table]]:
+        for start in range(0, self.rows, batch_format.rows):
+            yield self.first + start, rows_of(self.table, slice(start, start + batch_format.rows))
 
 
 Partition = FilePartition | TablePartition
@@ -122,7 +119,7 @@ def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(name, error) from None
         constants = {key: text for key, text in folder_columns(Path(name)).items() if key not in schema.names}
-        held = {field.name: _holds(field.type) for field in schema if not field.name.startswith("__index_level_")}
+        held = {field.name: _type_family(field.type) for field in schema if not field.name.startswith("__index_level_")}
         if len(set(schema.names)) < len(schema.names):
             raise FourfoldError(f"'{name}' has two columns of one name. Rename one of them.")
         held |= dict.fromkeys(constants, "text")
@@ -162,7 +159,7 @@ def _unreadable(name: str, error: Exception) -> FourfoldError:
     return FourfoldError(f"'{name}' cannot be read as Parquet. Write it again, or move it out of the folder.")
 
 
-def _holds(kind: pa.DataType) -> str:
+def _type_family(kind: pa.DataType) -> str:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         return "numbers"
@@ -199,7 +196,7 @@ def stacked(batches: Sequence[pa.Table]) -> pa.Table:
         chunks = [chunk for batch in batches for chunk in batch[name].chunks]
         kinds = [kind for kind in dict.fromkeys(chunk.type for chunk in chunks) if not pa.types.is_null(kind)]
         common = {"numbers": pa.float64(), "dates": pa.timestamp("us"), "text": pa.large_string()}
-        kind = common[_holds(kinds[0])] if len(kinds) > 1 else next(iter(kinds), pa.null())
+        kind = common[_type_family(kinds[0])] if len(kinds) > 1 else next(iter(kinds), pa.null())
         columns[name] = pa.chunked_array([chunk.cast(kind, safe=False) for chunk in chunks], kind)
     return pa.table(columns)
 

@@ -23,7 +23,7 @@ from engine.partitions.files import BatchFormat
 from engine.partitions.fitting import StreamedFolds
 from engine.partitions.runners import Runner
 from engine.partitions.sample import SampledTable
-from engine.partitions.scan import UNITS, RowRules, Scan, Stream
+from engine.partitions.scan import UNITS, RowAssignment, Scan, Stream
 from engine.settings import Settings
 from engine.tables.assemble import unique_names
 from engine.tables.columns.marks import DOUBTFUL_MARKS
@@ -54,26 +54,34 @@ def _of_complete_sample(table: SampledTable, settings: Settings, runner: Runner)
     sample = prepare(table.sample, settings)
     design, evaluated, layout = sample.design, sample.folds.evaluated, sample.folds.whole.layout
     _check_size(design.settings, layout, len(evaluated.folds), len(design.classes))
-    dealt = np.full(table.rows, -1, np.int16)
-    dealt[evaluated.positions] = np.repeat(np.arange(len(evaluated.folds)), np.diff(evaluated.bounds))
-    how = _batch_format(
+    row_folds = np.full(table.rows, -1, np.int16)
+    row_folds[evaluated.positions] = np.repeat(np.arange(len(evaluated.folds)), np.diff(evaluated.bounds))
+    batch_format = _batch_format(
         table, design.settings, [design.target, *(feature.name for feature in design.features)], layout.height
     )
     labels = tuple(map(str, range(len(evaluated.folds))))
-    scan = Scan(how, RowRules(design.settings, design.target), design.classes, design.features, layout, labels, dealt)
+    scan = Scan(
+        batch_format,
+        RowAssignment(design.settings, design.target),
+        design.classes,
+        design.features,
+        layout,
+        labels,
+        row_folds,
+    )
     folds = StreamedFolds.gather(Stream(scan, table.partitions, runner), sample.folds.whole.data)
     return PreparedPartitions(table.rows, folds, sample, None, evaluated.measured_on, (*table.notes, *sample.notes))
 
 
 def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> PreparedPartitions:
     question = ask(table.sample, settings)
-    settings, rules = question.settings, RowRules(question.settings, question.target)
-    how = _batch_format(table, settings, [question.target, *question.predictors], 0)
-    census = take_census(table, how, rules, question.predictors, runner)
+    settings, rules = question.settings, RowAssignment(question.settings, question.target)
+    batch_format = _batch_format(table, settings, [question.target, *question.predictors], 0)
+    census = take_census(table, batch_format, rules, question.predictors, runner)
     features, notes = census.features(table.sample, settings)
     if settings.complete_rows and features:
         rules = replace(rules, complete=tuple(feature.name for feature in features))
-        census = take_census(table, how, rules, rules.complete, runner)
+        census = take_census(table, batch_format, rules, rules.complete, runner)
         features, latest = census.features(table.sample, settings)
         notes = [*(note for note in notes if note.column not in rules.complete), *latest]
     _check_census(census, question)
@@ -82,8 +90,10 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
     blank = tuple(j for j, feature in enumerate(features) if census.columns[feature.name].blanks)
     layout = Layout(tuple(feature.column for feature in features), blank)
     _check_size(settings, layout, len(census.folds), len(census.classes))
-    how = _batch_format(table, settings, [question.target, *(feature.name for feature in features)], layout.height)
-    scan = Scan(how, rules, tuple(census.classes), tuple(features), layout, census.folds)
+    batch_format = _batch_format(
+        table, settings, [question.target, *(feature.name for feature in features)], layout.height
+    )
+    scan = Scan(batch_format, rules, tuple(census.classes), tuple(features), layout, census.folds)
     measured_on = _measured_on(settings, len(census.folds))
     sample = _prepared_sample(table, scan, measured_on)
 

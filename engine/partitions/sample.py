@@ -46,10 +46,10 @@ def draw_sample(path: Path, settings: Settings, runner: Runner, whole_for: Seque
     if not files.is_parquet(path):
         whole = load_table(path, settings.reading)
         size = len(whole) if whole_for or settings.sample else _usual_size(len(whole.kinds))
-        return _of_whole_file(whole, path.name, _places(len(whole), size), settings.reading)
+        return _of_whole_file(whole, path.name, _sampled_places(len(whole), size), settings.reading)
     reading = settings.reading.replace(sample=None)
     folder = files.open_folder(path, reading.columns and [*reading.columns, *filter(None, [reading.target])])
-    places = _places(folder.rows, settings.sample or _usual_size(len(folder.columns)))
+    places = _sampled_places(folder.rows, settings.sample or _usual_size(len(folder.columns)))
     if whole_for and len(places) < folder.rows and not settings.sample:
         raise FourfoldError(
             f"{joined(whole_for)} {'needs' if len(whole_for) == 1 else 'need'} all rows at once, and there are "
@@ -73,7 +73,7 @@ def _usual_size(columns: int) -> int:
     return min(MOST_ROWS, max(_MOST_CELLS // max(columns, 1), _LEAST_ROWS))
 
 
-def _places(rows: int, size: int) -> np.ndarray:
+def _sampled_places(rows: int, size: int) -> np.ndarray:
     """The seed is fixed, so that changing the seed of the folds does not change how the table is read."""
     return np.arange(rows) if rows <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
 

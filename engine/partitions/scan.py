@@ -22,8 +22,8 @@ T = TypeVar("T")
 UNITS = 2048
 
 
-class RowRules(RowFilter):
-    """Also where each row goes, decided from the row alone."""
+class RowAssignment(RowFilter):
+    """Which rows are usable, and the fold and unit of each, decided from the row alone."""
 
     def hashes(self, table: Table, places: np.ndarray) -> np.ndarray:
         """A seeded hash of each row's group, or of its place if it has none."""
@@ -58,20 +58,20 @@ class Scan:
     """All that a worker needs to make batches of a partition."""
 
     format: BatchFormat
-    rules: RowRules
+    rules: RowAssignment
     classes: tuple[str, ...]
     features: tuple[Feature, ...]
     layout: Layout
     fold_labels: tuple[str, ...]
-    dealt: np.ndarray | None = None  # each row's fold, or -1, if the table was small enough to split in memory
+    row_folds: np.ndarray | None = None  # each row's fold, or -1, if the table was small enough to split in memory
 
     def truth(self, table: Table) -> np.ndarray:
         return codes_among(table.labels(self.rules.target), self.classes)
 
     def folds(self, table: Table, places: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Each row's fold, or -1 if it is not usable."""
-        if self.dealt is not None:
-            return self.dealt[places]
+        if self.row_folds is not None:
+            return self.row_folds[places]
         labels = self.rules.fold_labels(table, hashes)
         return np.where(self.rules.usable(table), codes_among(labels, self.fold_labels), -1)
 

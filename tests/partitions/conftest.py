@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -30,7 +31,12 @@ def write(tmp_path):
 
 @pytest.fixture
 def past_memory(monkeypatch):
-    """A few thousand rows are treated as millions would be."""
+    """A few thousand rows are treated as millions would be.
+
+    Typing so small a batch costs more than the sums do, so later passes reuse it. A cluster's workers still read anew.
+    """
+    tables = files.FilePartition.tables
+    monkeypatch.setattr(files.FilePartition, "tables", cache(lambda *reading: list(tables(*reading))))
     monkeypatch.setattr(sample, "MOST_ROWS", 1500)
     monkeypatch.setattr(files, "PARTITION_CELLS", 30_000)
     monkeypatch.setattr(files, "BATCH_CELLS", 33_000)

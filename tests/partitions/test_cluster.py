@@ -1,12 +1,14 @@
 """Real worker processes on this machine give what one process gives, even if one of them is killed."""
 
 import json
+import multiprocessing.forkserver
 import os
 import signal
 import socket
 import subprocess
 import sys
 
+import dask.config
 import pytest
 from distributed import Client, LocalCluster
 
@@ -22,6 +24,16 @@ FLAGS = ["--target", "y", "--group", "borrower", "--folds", "3", "--goal", "reca
 QUIET = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
 
+@pytest.fixture
+def forked_workers():
+    """The workers, and the one that replaces a lost one, share one import of the engine."""
+    multiprocessing.set_forkserver_preload(["distributed", "engine.partitions.comparison"])
+    multiprocessing.forkserver.ensure_running()
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        yield
+
+
+@pytest.mark.usefixtures("forked_workers")
 def test_workers_give_the_same_bytes_and_survive_the_loss_of_one(write, past_memory, command, tmp_path):
     folder = write(history(), 4)
     alone = command(folder, *FLAGS)

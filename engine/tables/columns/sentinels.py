@@ -20,7 +20,7 @@ def may_be_codes(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def suspected_codes(values: np.ndarray, name: str, *, zeros: bool) -> dict[float, int]:
     """The values at either end of a column that look like codes and stand apart from the rest, with their counts."""
-    some = values[:: max(len(values) // _SCREENED_ROWS, 1)]
+    some = np.ascontiguousarray(values[:: max(len(values) // _SCREENED_ROWS, 1)])  # so that it is gathered once
     low, high = np.fmin.reduce(some), np.fmax.reduce(some)
     if not (low in _LOW or high in _HIGH or (zeros and low == 0 and high > 2)):
         return {}
