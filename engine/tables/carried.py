@@ -15,13 +15,13 @@ from engine import limits
 from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.assemble import assemble, chosen_columns, is_unnamed, unique_names
-from engine.tables.columns.cells import Cells, from_arrow
 from engine.tables.export import as_strings
+from engine.tables.files.parquet import batch_source
 from engine.tables.gather import READ_LESS
 from engine.tables.lookup import needed_positions
 from engine.tables.read import open_source
-from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import Detected, Precedent, Table
+from engine.tables.source import RowBlock, TableSource, at_lines
+from engine.tables.table import Precedent, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class CarriedRows:
     names: list[str]  # of all the columns
     positions: list[int]  # of those in the source
     blocks: Iterable[list[pa.Array]]  # of their cells, for the table's rows in order
+    as_csv: Iterable[list[pa.Array]] | None = None  # the same as one column of CSV lines, where that is quicker
 
     def kept(self) -> "CarriedRows":
         """The same with its cells in memory, so that they outlast the open file."""
@@ -40,7 +41,7 @@ class CarriedRows:
             if (needed := size * len(self.table) / rows) > 1.1 * allowed:
                 limits.check_memory(needed, "Keeping this file's cells", READ_LESS)
                 allowed = needed
-        return replace(self, blocks=blocks)
+        return replace(self, blocks=blocks, as_csv=None)
 
     def head(self, rows: int, columns: int) -> pd.DataFrame:
         """The top left corner, as text."""
@@ -82,7 +83,8 @@ def carried_rows(source: TableSource, options: Settings, precedent: Precedent) -
     table = assemble(source, options.replace(columns=typed), precedent)
     carried = [j for j in chosen_columns(names, options) if j not in unnamed or names[j] in table.kinds]
     blocks = ([columns[j] for j in carried] for columns in source.written(table.lines))
-    return CarriedRows(table, [names[j] for j in carried], carried, blocks)
+    as_csv = at_lines(source.as_csv(), table.lines) if source.as_csv and len(carried) == len(names) else None
+    return CarriedRows(table, [names[j] for j in carried], carried, blocks, as_csv)
 
 
 def read_in_parts(
@@ -99,14 +101,9 @@ def read_in_parts(
         added = {name: pa.scalar(value, pa.string()) for name, value in constants.items() if name not in source.names}
         for batch in source.verbatim():
             columns = [*batch.columns, *(pa.repeat(value, len(batch.lines)) for value in added.values())]
-            yield carried_rows(_in_memory([*source.names, *added], RowBlock(columns, batch.lines)), options, precedent)
-
-
-def _in_memory(names: list[str], batch: RowBlock[pa.Array]) -> TableSource:
-    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
-        yield RowBlock([from_arrow(batch.columns[j]) for j in positions], batch.lines)
-
-    return TableSource(names, blocks, Detected("parquet"), in_memory=True, verbatim=lambda: iter([batch]))
+            yield carried_rows(
+                batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, precedent
+            )
 
 
 def folder_columns(relative: Path) -> dict[str, str | None]:

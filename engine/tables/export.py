@@ -26,6 +26,8 @@ _FIRST_BYTES = np.isin(np.arange(256), list(b"=+-@ \t\r\n\f"))
 _AMOUNT = r"^ *(?:[+-] ?\p{Sc}? ?[\d.,' \x{a0}]*\d\.?(?:[eE][+-]?\d+)?[ \x{a0}]?[%\p{Sc}]?|-+|\+) *$"
 # Semicolons and tabs too: where they are the local separator, a formula could start after one.
 _NEED_QUOTES = '",;\t\r\n'
+# A cell as it stands in a file, which needs nothing done: blank, a number, plain text, or text in quotes.
+_SAFE_CELL = r"""(?:|[+-]\d*\.?\d+(?:[eE][+-]?\d+)?|[^=+\-@\s",;][^",;\t\r]*|"(?:[^=+\-@\s"](?:[^"]|"")*)?")"""
 
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
@@ -73,17 +75,30 @@ def csv_header(names: Sequence[str]) -> bytes:
     return codecs.BOM_UTF8 + (",".join(_escaped(pa.array(names, pa.string())).to_pylist()) + "\n").encode()
 
 
-def csv_rows(columns: Sequence[pa.Array]) -> bytes:
-    if len(columns) > WIDE:  # a call for each column would cost more than its cells
-        text = [values if values.type == pa.string() else as_strings(values) for values in columns]
-        flat = transposed(_escaped(pa.concat_arrays(text)), len(text[0])).fill_null("")
-        rows = pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(text), dtype=np.int32), flat)
-        return _text_bytes(pc.binary_join_element_wise(pc.binary_join(rows, ","), "", "\n"))
-    # A lone blank cell is quoted, or its row would be an empty line, which readers skip.
-    blanks = {"null_handling": "replace", "null_replacement": '""' if len(columns) == 1 else ""}
-    *cells, last = map(_csv_cells, columns)
-    lines = pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, "", "\n", **blanks), ",", **blanks)
-    return _text_bytes(lines)
+def csv_lines(columns: Sequence[pa.Array]) -> pa.Array:
+    """Each row's cells as CSV, without a line end."""
+    if len(columns) <= WIDE:
+        return pc.binary_join_element_wise(*map(_csv_cells, columns), ",", null_handling="replace")
+    # A call for each column would cost more than its cells.
+    text = [values if values.type == pa.string() else as_strings(values) for values in columns]
+    flat = transposed(_escaped(pa.concat_arrays(text)), len(text[0])).fill_null("")
+    return pc.binary_join(pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(text), dtype=np.int32), flat), ",")
+
+
+def ready_lines(data: bytearray, width: int) -> pa.Array | None:
+    """The lines of comma-separated text, if each has `width` cells and none of those needs escaping."""
+    if width > WIDE:
+        return None
+    lines = pc.split_pattern(pa.array([data], pa.binary()), "\n").values[:-1]
+    if not pc.all(pc.match_substring_regex(lines, rf"^{_SAFE_CELL}(?:,{_SAFE_CELL}){{{width - 1}}}\r?$")).as_py():
+        return None
+    return pc.ascii_rtrim(lines.view(pa.string()), "\r") if b"\r" in data else lines.view(pa.string())
+
+
+def csv_rows(*parts: pa.Array) -> bytes:
+    """Sets of lines side by side. A lone blank cell is quoted, because readers skip an empty line."""
+    last = parts[-1] if len(parts) > 1 else pc.if_else(pc.equal(parts[0], ""), '""', parts[0])
+    return _text_bytes(pc.binary_join_element_wise(*parts[:-1], pc.binary_join_element_wise(last, "", "\n"), ","))
 
 
 def _rows_at_once(frame: pd.DataFrame) -> int:
@@ -95,15 +110,19 @@ def _frame_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
         return iter([codecs.BOM_UTF8])
     step = _rows_at_once(frame)
     parts = (frame.iloc[start : start + step] for start in range(0, len(frame), step))
-    rows = (csv_rows([as_arrow(values) for _, values in part.items()]) for part in parts)
+    rows = (csv_rows(frame_lines(part)) for part in parts)
     return chain([csv_header([str(name) for name in frame.columns])], rows)
 
 
-def as_arrow(values: pd.Series) -> pa.Array:
+def frame_lines(frame: pd.DataFrame) -> pa.Array:
+    return csv_lines([_as_arrow(values) for _, values in frame.items()])
+
+
+def _as_arrow(values: pd.Series) -> pa.Array:
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes = values.cat.codes.to_numpy()
         return pa.DictionaryArray.from_arrays(
-            pa.array(codes, mask=codes < 0), as_arrow(values.cat.categories.to_series())
+            pa.array(codes, mask=codes < 0), _as_arrow(values.cat.categories.to_series())
         )
     cells = pa.array(values if values.dtype.kind in "iuf" else values.astype("str"), from_pandas=True)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells

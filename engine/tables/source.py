@@ -32,13 +32,20 @@ class TableSource:
     in_memory: bool = False  # the cells exist already, so reading them takes nothing from the budget
     # For a format whose blocks lose how a value was written. It may give rows that `blocks` leaves out.
     verbatim: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None
+    as_csv: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None  # the same rows, as one column of CSV lines
     # The encoding, with notes on it, which is known only once the blocks have been read.
     decoding: Callable[[], tuple[str | None, list[Note]]] = lambda: (None, [])
 
     def written(self, lines: np.ndarray) -> Iterator[list[pa.Array]]:
         """Every column's cells as the file has them, for the rows at these lines, a block at a time."""
-        for block in self.verbatim() if self.verbatim else self.blocks(range(len(self.names))):
-            columns = [as_written(cells) if isinstance(cells, Cells) else cells for cells in block.columns]
-            wanted = lines[np.searchsorted(lines, block.lines).clip(max=len(lines) - 1)] == block.lines
-            if wanted.any():
-                yield columns if wanted.all() else [values.filter(wanted) for values in columns]
+        return at_lines(self.verbatim() if self.verbatim else self.blocks(range(len(self.names))), lines)
+
+
+def at_lines(
+    blocks: Iterator[RowBlock[Cells]] | Iterator[RowBlock[pa.Array]], lines: np.ndarray
+) -> Iterator[list[pa.Array]]:
+    for block in blocks:
+        columns = [as_written(cells) if isinstance(cells, Cells) else cells for cells in block.columns]
+        wanted = lines[np.searchsorted(lines, block.lines).clip(max=len(lines) - 1)] == block.lines
+        if wanted.any():
+            yield columns if wanted.all() else [values.filter(wanted) for values in columns]

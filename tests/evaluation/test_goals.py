@@ -29,7 +29,7 @@ from engine.evaluation.ranking import Ranking
 from engine.present.comparison.tables import metrics_table
 from engine.present.decisions import catches
 from engine.settings import Settings
-from engine.tables.load import load_table
+from engine.tables.read import load_table
 from tests.generate import codes, loans
 
 

@@ -18,9 +18,9 @@ from engine.settings import Settings
 from engine.sharing.saved.model import SavedModel
 from engine.sharing.saved.scoring import Scores, score, stability
 from engine.tables.carried import CarriedRows, carried_rows, folder_columns, parquet_files, read_in_parts
-from engine.tables.export import as_arrow, csv_header, csv_rows, joined_pieces
+from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, joined_pieces
 from engine.tables.frames import frame_source
-from engine.tables.load import Data, not_a_table
+from engine.tables.read import Data, not_a_table
 from engine.tables.matching import keeping
 from engine.tables.pipelining import in_order
 from engine.tables.read import open_path, open_source
@@ -59,12 +59,15 @@ class ScoredFile:
 
         def written(block: tuple[list[pa.Array], slice]) -> bytes:
             columns, rows = block
-            added = [as_arrow(values) for _, values in self.scores.frame(rows, reasons).items()]
             lines = pa.array(self.rows.table.lines[rows])
-            return csv_rows([*(pa.repeat(cell, len(lines)) for cell in front), lines, *columns, *added])
+            return csv_rows(
+                csv_lines([*(pa.repeat(cell, len(lines)) for cell in front), lines]),
+                columns[0] if self.rows.as_csv else csv_lines(columns),
+                frame_lines(self.scores.frame(rows, reasons)),
+            )
 
-        start = 0
-        placed = ((columns, slice(start, start := start + len(columns[0]))) for columns in self.rows.blocks)
+        start, blocks = 0, self.rows.as_csv or self.rows.blocks
+        placed = ((columns, slice(start, start := start + len(columns[0]))) for columns in blocks)
         return in_order(written, placed)
 
 

@@ -116,7 +116,7 @@ class _StoredModel(BaseModel):
 
 def to_json(saved: SavedModel) -> str:
     policy, fitted = saved.policy, saved.classifier
-    final = fitted.final if isinstance(fitted, Pipeline) else fitted
+    final = Pipeline.of(fitted).final
     document = {
         "kind": KIND,
         "format": 1 if _fits_format_1(saved) else FORMAT,

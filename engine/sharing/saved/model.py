@@ -140,7 +140,7 @@ def _profile(
     values = [feature.transform(train.table, feature.name, which)[0] for feature in features]
     rows = encode([feature.column for feature in features], values)
     own = log_odds(log_softmax(classifier.scores(rows)), result.focus)
-    learned = (classifier.final if isinstance(classifier, Pipeline) else classifier).stored_numbers
+    learned = Pipeline.of(classifier).final.stored_numbers
     if len(train.truth) >= _ROWS_A_NUMBER * learned:
         return DevelopmentProfile.of(rows, own), False
     held_out = development_scores(result)[model] if result.evaluated.scheme in EXTERNAL_SPLITS else result.scored[model]

@@ -15,9 +15,9 @@ from engine.sharing.saved.model import SavedModel, TrainingRange
 from engine.sharing.saved.reasons import main_reasons
 from engine.tables.lookup import blanks, match_columns
 from engine.tables.table import Table
-from engine.threads import checkpoint
+from engine.threads import in_parallel, one_blas_thread
 
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**19
 _MOST_WARNINGS = 4
 
 
@@ -90,21 +90,22 @@ def score(saved: SavedModel, table: Table) -> Scores:
     return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
 
 
+@one_blas_thread()
 def _log_posterior(saved: SavedModel, values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
     """A block of rows at a time, so that a long file needs no design matrix of its own."""
-    columns, counts = [feature.column for feature in saved.features], []
-    posterior = np.empty((len(saved.classes), len(values[0])))
-    step = max(_CELLS_AT_ONCE // len(saved.classifier.fill), 200)
-    with np.errstate(all="ignore"):
-        for start in range(0, len(values[0]), step):
-            checkpoint()
-            rows = encode(columns, [column[start : start + step] for column in values])
-            posterior[:, start : start + step] = block = log_softmax(saved.classifier.scores(rows))
-            if saved.profile:
-                counts.append(saved.profile.count(rows, log_odds(block, saved.policy.focus)))
+    columns, size, width = [feature.column for feature in saved.features], len(values[0]), len(saved.classifier.fill)
+    posterior, step = np.empty((len(saved.classes), size)), max(_CELLS_AT_ONCE // width, 200)
+
+    @np.errstate(all="ignore")
+    def score_block(start: int) -> np.ndarray | None:
+        rows = encode(columns, [column[start : start + step] for column in values])
+        posterior[:, start : start + step] = block = log_softmax(saved.classifier.scores(rows))
+        return saved.profile.count(rows, log_odds(block, saved.policy.focus)) if saved.profile else None
+
+    counts = in_parallel(score_block, range(0, size, step), size * width)
     if np.isnan(posterior).any():
         raise damaged("its numbers are too large to compute with")
-    return posterior, np.sum(counts, axis=0) if counts else None
+    return posterior, np.sum(np.array(counts), axis=0) if saved.profile else None
 
 
 def range_text(feature: Feature, known: TrainingRange) -> str:
@@ -140,8 +141,9 @@ class _Warnings:
         self.codes[rows] = after[places]
 
     def by_row(self) -> pd.Categorical:
-        codes, distinct = pd.factorize(pd.Series(["; ".join(texts) or None for texts in self.texts], dtype="str"))
-        return pd.Categorical.from_codes(codes[self.codes], distinct).remove_unused_categories()
+        texts = pd.Series(["; ".join(texts) or None for texts in self.texts], dtype="str")
+        codes, distinct = pd.factorize(texts.where(np.bincount(self.codes, minlength=len(texts)) > 0))
+        return pd.Categorical.from_codes(codes[self.codes], distinct)
 
 
 def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:

@@ -14,6 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow, transposed
 from engine.tables.columns.numerals import plain_pattern
+from engine.tables.export import csv_lines, ready_lines
 from engine.tables.files.dialect import Dialect
 from engine.tables.files.layout import TableLayout
 from engine.tables.source import RowBlock
@@ -45,6 +46,13 @@ class BlockParser:
             size, cells = len(cells) // width, transposed(cells, width)
             columns = [cells[j * size : (j + 1) * size] for j in range(width)]
         return RowBlock(columns, np.arange(1, len(columns[0]) + 1)), len(columns[0])
+
+    def as_csv(self, data: bytearray, last: bool) -> tuple[RowBlock[pa.Array], int]:
+        """The same as one column of lines for a download. Most blocks of a CSV file are that already."""
+        lines = ready_lines(data, len(self.layout.names)) if self.dialect == Dialect(",") and not last else None
+        if lines is None:
+            lines = csv_lines(self.verbatim(data, last)[0].columns)
+        return RowBlock([lines], np.arange(1, len(lines) + 1)), len(lines)
 
     def typed(self, data: bytearray, last: bool) -> tuple[RowBlock[Cells], int]:
         """One part as a block whose lines are counted from its own start, and the number of its records."""

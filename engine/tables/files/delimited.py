@@ -1,16 +1,14 @@
 """Delimited text, read in blocks on every core so that the file is never in memory beside its table."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
-
-import pyarrow as pa
+from typing import TypeVar
 
 from engine.errors import FourfoldError, setting
 from engine.settings import Settings
-from engine.tables.columns.cells import Cells, tidy_name
+from engine.tables.columns.cells import tidy_name
 from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
@@ -20,11 +18,11 @@ from engine.tables.files.decoding import DecodedText
 from engine.tables.files.dialect import SEPARATOR_LINE, find_dialect
 from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, TableLayout, find_layout
 from engine.tables.files.profiles import Row
-from engine.tables.options import SEVERAL_ANSWERS
 from engine.tables.pipelining import in_order
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected, Precedent, label_key, number_label
 
+T = TypeVar("T")
 BLOCK_BYTES = 2**21
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
 _LONGEST_LINE = 2**26
@@ -50,7 +48,7 @@ def open_delimited(text: DecodedText, options: Settings, precedent: Precedent | 
     if text.size > BLOCK_BYTES or len(layout.names) > WIDE:
         body = layout.tidy(rows, {}, last=False)
         kinds = [*(precedent.kinds.items() if precedent else ()), *options.types]
-        worded = [*options[SEVERAL_ANSWERS], *(name for name, kind in kinds if kind != "numeric")]
+        worded = [*options.several_answers, *(name for name, kind in kinds if kind != "numeric")]
         # Between commas, "1,3" may as well be a list of answers.
         cells = (cell for _, row in body for cell in row[:100] if dialect.separator not in cell)
         decimal = decimal or shown_decimal(islice(cells, 500))
@@ -58,14 +56,22 @@ def open_delimited(text: DecodedText, options: Settings, precedent: Precedent | 
     marks = _COMMON_MARKS if options.missing is None else ("", *options.missing)
     parser = BlockParser(dialect, layout, [], measured, decimal or (precedent and precedent.decimal) or ".", marks)
 
-    def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
-        return _blocks(_parts(text, parser, lines_above), replace(parser, positions=positions).typed, layout.first_row)
+    def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
+        before, parts = layout.first_row - 1, _parts(text, parser, lines_above)
+        for (block, records), progress in in_order(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
+            remarks = {reason: [line + before for line in lines] for reason, lines in block.remarks.items()}
+            yield RowBlock(block.columns, block.lines + before, progress, remarks)
+            before += records
 
-    def verbatim() -> Iterator[RowBlock[pa.Array]]:
-        return _blocks(_parts(text, parser, lines_above), parser.verbatim, layout.first_row)
-
-    detected = Detected("text", None, dialect.separator, layout.header_row, decimal)
-    return TableSource(layout.names, blocks, detected, layout.notes, verbatim=verbatim, decoding=text.outcome)
+    return TableSource(
+        layout.names,
+        lambda positions: parsed(replace(parser, positions=positions).typed),
+        Detected("text", None, dialect.separator, layout.header_row, decimal),
+        layout.notes,
+        verbatim=lambda: parsed(parser.verbatim),
+        as_csv=lambda: parsed(parser.as_csv),
+        decoding=text.outcome,
+    )
 
 
 def _head(text: DecodedText, lines: int) -> str:
@@ -96,18 +102,6 @@ def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None,
         if 2 * len(distinct) > len(values) or all(number_label(float(x.replace(",", "."))) == x for x in numbers):
             measured.add(j)
     return frozenset(measured)
-
-
-def _blocks(
-    parts: Iterator[tuple[bytearray, float]],
-    parse: Callable[[bytearray, bool], tuple[RowBlock[Any], int]],
-    first_row: int,
-) -> Iterator[RowBlock[Any]]:
-    before = first_row - 1
-    for (block, records), progress in in_order(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
-        remarks = {reason: [line + before for line in lines] for reason, lines in block.remarks.items()}
-        yield RowBlock(block.columns, block.lines + before, progress, remarks)
-        before += records
 
 
 def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator[tuple[bytearray, float]]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -11,6 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as parquet
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import engine
 from engine import FittedModel, FourfoldError
@@ -62,6 +65,28 @@ def test_every_cell_comes_back_as_written_and_only_formulas_are_escaped(credit, 
     assert [row[1:-4] for row in back] == [[cell.replace("=", "'=") for cell in row] for row in rows]
     assert [row[0] for row in back[4:6]] == ["6", "8"]
     assert "skipped_lines" in [note.code for note in found.scores.notes]
+
+
+CELLS = st.sampled_from(["", "a b", "é", "-1.5", "+2e-3", "1,5", 'a"b']) | st.text('=+-@ \t\n,;"1.ea', max_size=4)
+
+
+@settings(max_examples=150)
+@given(st.lists(CELLS, min_size=2, max_size=2), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), st.booleans())
+def test_lines_that_are_copied_whole_equal_those_written_cell_by_cell(credit, tmp_path, cells, quoting, crlf):
+    path, rows = tmp_path / "rows.csv", [["x", "No", n, -n, "y"] for n in range(200)]
+    rows[130][::4] = cells
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, quoting=quoting, lineterminator="\r\n" if crlf else "\n")
+        writer.writerows([["first", "student", "balance", "income", "last"], *rows])
+    copied = b"".join(ScoringRun(credit, str(path), Settings(), 0).csv())
+    assert rows_of(copied) == rows_of(scored(credit, path.read_bytes()).csv())
+    assert not re.search(r"[;\t]", re.sub(r'"[^"]*"', "", copied.decode()))
+
+
+def test_only_lines_that_need_no_escaping_are_copied_whole():
+    assert export.ready_lines(bytearray(b'a,-1.5,"b, c"\r\n,,\n'), 3).to_pylist() == ['a,-1.5,"b, c"', ",,"]
+    for line in (b"a,b\n", b"a,b,c,d\n", b"a,b,-1+c\n", b'a,b,"=1"\n', b"a;=1,b,c\n", b'a,b,"c\nd",e,f\n'):
+        assert export.ready_lines(bytearray(b"a,b,c\n" + line), 3) is None
 
 
 def test_stored_values_come_back_in_full(credit):
