@@ -1,5 +1,6 @@
 """A points scorecard: logistic regression on each column's weight of evidence, scaled and rounded to whole points."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -233,11 +234,24 @@ def _fit(
         if min(weights.values()) > 0:
             points = {name: weight * bins[name].woe for name, weight in weights.items()}
             return Scorecard(bins, scaling.score(safer @ fitted.intercept), points, scaling, left_out, fitted.notes)
-        reversed_names = sorted((name for name in lines if weights[name] <= 0), key=weights.__getitem__)
-        for name in reversed_names[: (len(reversed_names) + 1) // 2]:
+        for name in _reversed(weights, rows.matrix[:-1]):
             left_out[name] = "reversed"
             del lines[name]
     return Scorecard(bins, scaling.score(safer @ log_priors), {}, scaling, left_out, ())
+
+
+def _reversed(weights: dict[str, float], lines: np.ndarray) -> Iterator[str]:
+    """The column with the lowest weight, again and again until all are positive.
+
+    The others' weights follow as they would in least squares, which spares a refit each time (Lawless and Singhal).
+    """
+    names, left = list(weights), np.array([*weights.values()])
+    inverse = np.linalg.inv(np.cov(lines) + 1e-9 * np.eye(len(lines)))
+    while left[j := left.argmin()] <= 0:
+        yield names[j]
+        pull = inverse[j] / inverse[j, j]
+        left, inverse = left - left[j] * pull, inverse - np.outer(inverse[j], pull)
+        left[j] = np.inf
 
 
 def cut_off_table(result: Result, scores: np.ndarray) -> pd.DataFrame:
