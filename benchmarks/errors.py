@@ -37,7 +37,7 @@ _TABS: dict[str, Callable[[Result], object]] = {
     "Gains": lambda it: decisions.gains_section(it, "lda"),
     "Will it hold?": lambda it: validation.optimism_section(it, "lda"),
     "Scorecard": credit_section,
-    "Boundaries": lambda it: boundaries.boundaries_section(it, rows=True),
+    "Boundaries": boundaries.boundaries_section,
 }
 
 

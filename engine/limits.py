@@ -78,6 +78,8 @@ def check_memory(needed: float, work: str, remedy: str) -> None:
     In the dashboard this also reserves them until the current job ends, and first waits for others' jobs if it must.
     """
     job = CURRENT_JOB.get()
+    if job is None and needed < _MB and not _chosen_budget():  # asking the system would take longer than such work
+        return
     budget = server_budget() if job else memory_budget()
     granted = budget if job is None or needed > budget else LEDGER.reserve(job, needed, work)
     if needed > granted:

@@ -53,6 +53,7 @@ one_blas_thread = _LIMIT.held
 
 
 _listener: ContextVar[Callable[[], None] | None] = ContextVar("listener", default=None)
+_in_pool = ContextVar("in_pool", default=False)
 
 
 @contextmanager
@@ -86,10 +87,11 @@ def _with_checkpoints(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def in_parallel(function: Callable[[Item], Output], items: Iterable[Item], numbers: int) -> list[Output]:
-    """Map in order, on several threads if the work touches enough `numbers` and BLAS is not using the cores."""
-    if _CORES == 1 or numbers < _WORTH_THREADS or not _LIMIT.users:
+    """Map in order, on several threads if the work touches enough `numbers` and the cores are not in use already."""
+    items = list(items)
+    if min(_CORES, len(items)) < 2 or numbers < _WORTH_THREADS or not _LIMIT.users or _in_pool.get():
         return [function(item) for item in _with_checkpoints(items)]
-    with ThreadPoolExecutor(_CORES) as pool:
+    with ThreadPoolExecutor(_CORES, initializer=_in_pool.set, initargs=(True,)) as pool:
         return list(_with_checkpoints(pool.map(function, items)))
 
 

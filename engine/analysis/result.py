@@ -10,6 +10,7 @@ from engine.evaluation.folds import EvaluatedRows, Folds
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.features.design import Design
 from engine.settings import Settings
+from engine.threads import one_blas_thread
 
 T = TypeVar("T")
 Arguments = ParamSpec("Arguments")
@@ -67,7 +68,8 @@ def once(function: Callable[Concatenate[Result, Arguments], T]) -> Callable[Conc
     def remembered(result: Result, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
         key = (function.__name__, *args, *kwargs.items())
         if key not in result.derived:
-            result.derived[key] = function(result, *args, **kwargs)
+            with one_blas_thread():
+                result.derived[key] = function(result, *args, **kwargs)
         return result.derived[key]
 
     return remembered

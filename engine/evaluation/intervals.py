@@ -1,6 +1,7 @@
 """95% intervals for rates and for the AUC, for independent rows and for grouped ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
@@ -20,7 +21,7 @@ def wilson(
     """Wilson's score interval for a share of `size` rows."""
     pull = (z or quantile()) ** 2 / np.asarray(size)
     centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return np.clip((centre - reach) / (1 + pull), 0, share), np.clip((centre + reach) / (1 + pull), share, 1)
+    return ((centre - reach) / (1 + pull)).clip(0, share), ((centre + reach) / (1 + pull)).clip(share, 1)
 
 
 def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float) -> Interval | None:
@@ -29,13 +30,11 @@ def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float) -> Interv
     That is the exact binomial interval at the number of independent rows that the groups are worth, which comes from
     the variance found by leaving out one group at a time (the jackknife).
     """
-    total, all_hits = float(np.sum(sizes)), float(np.sum(hits))
-    if total == 0:
-        return None
-    share = all_hits / total
     if not isinstance(hits, np.ndarray) or not isinstance(sizes, np.ndarray):
-        low, high = wilson(share, total)
-        return float(low), float(high)
+        return _floats(wilson(hits / sizes, sizes)) if sizes else None
+    if not (total := float(sizes.sum())):
+        return None
+    share = (all_hits := float(hits.sum())) / total
     hits, sizes = hits[sizes > 0], sizes[sizes > 0]
     worth: float = len(sizes)
     if len(sizes) > 1 and 0 < share < 1:
@@ -54,10 +53,13 @@ def auc_interval(auc: float, variance: float, fewest: int) -> Interval:
     A perfect ranking has no variance, and gets Wilson's interval on those units.
     """
     if variance < 1e-24 or not 0 < auc < 1:
-        low, high = wilson(auc, fewest)
-    else:
-        reach = quantile(fewest) * np.sqrt(variance) / (auc * (1 - auc))
-        low, high = expit(logit(auc) + np.array([-reach, reach]))
+        return _floats(wilson(auc, fewest))
+    reach = quantile(fewest) * np.sqrt(variance) / (auc * (1 - auc))
+    return _floats(expit(logit(auc) + np.array([-reach, reach])))
+
+
+def _floats(ends: Iterable[Any]) -> Interval:
+    low, high = ends
     return float(low), float(high)
 
 

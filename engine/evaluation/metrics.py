@@ -160,13 +160,11 @@ def _calibration(key: str, figure: str, **about: Any) -> Metric:
 
 def _flagged(measured: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """True positives, false positives and rows, in all or by group. Of many classes, the one in focus is flagged."""
-    scores, k, units = measured.scores, measured.focus, measured.units
+    scores, k, units, cut = measured.scores, measured.focus, measured.units, logit(measured.threshold)
     if not scores.binary:
-        evaluated = scores.evaluated
-        predicted = np.where(scores.odds(k) > logit(measured.threshold), k, k == 0)
-        groups = np.zeros(len(evaluated), np.intp) if evaluated.groups is None else evaluated.groups
-        units = counts_by(groups, evaluated, predicted)
-        units = units if evaluated.groups is not None else ClassCounts(*(part[0] for part in units))
+        if (groups := scores.evaluated.groups) is None:
+            return *scores.ranking(k).flagged(cut), units.actual.sum()
+        units = counts_by(groups, scores.evaluated, np.where(scores.odds(k) > cut, k, k == 0))
     return units.right.T[k], (units.predicted - units.right).T[k], units.actual.sum(axis=-1)
 
 

@@ -107,7 +107,7 @@ class HeldOutScores:
     def predicted(self, positive: int, threshold: float) -> np.ndarray:
         """The one decision rule: positive above the threshold with two classes, else the largest posterior."""
         if not self.binary:
-            return self.log_posterior.argmax(axis=0)
+            return _likeliest(self.log_posterior)
         return np.where(self.odds(positive) > logit(threshold), positive, 1 - positive)
 
     def row_losses(self, metric: str) -> np.ndarray:
@@ -169,6 +169,10 @@ class Baseline(HeldOutScores):
         self.auc = 0.5 if occurs.sum() > 1 else np.nan
         self.auc_within_folds = np.nan if evaluated.scheme == "loo" else self.auc
 
+    def ranking(self, k: int) -> Ranking:
+        odds = logit(self.shares[k])
+        return Ranking(np.full(self.counts[k], odds), np.full(len(self.evaluated) - self.counts[k], odds))
+
     def summary(self, k: int) -> RankingSummary:
         share = self.counts[k] / len(self.evaluated)
         return RankingSummary(0.5, share, 0.0) if 0 < share < 1 else RankingSummary()
@@ -194,6 +198,14 @@ def labelled_scores(
     return HeldOutScores(
         log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), "test", measured_on)
     )
+
+
+def _likeliest(log_posterior: np.ndarray) -> np.ndarray:
+    """argmax over the classes. Counting those before the greatest is several times as quick on long lines."""
+    top, before, count = log_posterior.max(axis=0), np.True_, np.zeros(log_posterior.shape[1], np.int16)
+    for line in log_posterior[:-1]:
+        count += (before := before & (line < top))
+    return count
 
 
 def losses_by_row(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -119,9 +119,8 @@ def _shuffled_by_class(truth: np.ndarray, seed: int) -> np.ndarray:
 
 def stratified_folds(truth: np.ndarray, folds: int, seed: int) -> np.ndarray:
     fold = np.empty(len(truth), np.int16)
-    fold[_shuffled_by_class(truth, seed)] = np.tile(np.arange(folds, dtype=np.int16), len(truth) // folds + 1)[
-        : len(truth)
-    ]
+    turns = np.tile(np.arange(folds, dtype=np.int16), len(truth) // folds + 1)
+    fold[_shuffled_by_class(truth, seed)] = turns[: len(truth)]
     return fold
 
 

@@ -70,7 +70,7 @@ def ranked_columns(fit: FullFit) -> list[int]:
 
 def used_columns(classifier: FittedClassifier, rows: DesignMatrix) -> set[int]:
     """The places of the user's columns that reach the classifier after its steps."""
-    made = transformed(rows[:1], classifier.steps if isinstance(classifier, Pipeline) else ()).layout.columns
+    made = transformed(rows[:1], Pipeline.of(classifier).steps).layout.columns
     return {rows.layout.places[name] for column in made for name in sources_of(column)}
 
 

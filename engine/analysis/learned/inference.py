@@ -12,7 +12,6 @@ from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
 from engine.models.logistic.firth import FirthEstimate
-from engine.models.logistic.methods import FIRTH, estimate
 from engine.models.pipeline import makes_choices
 from engine.models.training import Training
 from engine.threads import one_blas_thread
@@ -76,7 +75,7 @@ def infer(fit: FullFit) -> Inference | NoInference:
     if any(note.code == "separation" for note in fit.scorer.notes):
         return NoInference("the classes are separated, and a light penalty holds the coefficients back", separated=True)
     training = _complete_rows(fit.training)
-    found = None if training is None else estimate(training, options)
+    found = None if training is None else logistic.estimate(training, options)
     if training is None or found is None or found.ridge:
         worst = fit.features[min(fit.training.places, key=lambda j: fit.training.observed[:, j].sum())].name
         left = (
@@ -98,14 +97,14 @@ def infer(fit: FullFit) -> Inference | NoInference:
             # Set priors take the place of the sample's shares, whose variance then leaves the intercepts.
             sizes, intercepts = training.count[training.present], slice(basis.shape[1] - 1, None, basis.shape[1])
             covariance[intercepts, intercepts] -= np.diag(1 / sizes[1:]) + 1 / sizes[0]
-        reduced = firth.estimate(basis.T @ matrix, truth, found.parameters[0]) if options[FIRTH] else None
+        reduced = firth.estimate(basis.T @ matrix, truth, found.parameters[0]) if options[logistic.FIRTH] else None
         return Inference(*shared, covariance, firth=reduced)
 
     groups = np.unique(training.data.groups[: training.size], return_inverse=True)[1]
     count = int(groups.max()) + 1
     if count < LEAST_GROUPS:
         return NoInference(f"the rows come from only {counted(count, 'group')}")
-    if options[FIRTH]:
+    if options[logistic.FIRTH]:
         return NoInference("those of Firth's method take rows to be independent, and these are grouped")
     if count > MOST_JACKKNIFED:
         shifts, confined = np.linalg.solve(information, _group_gradients(matrix, truth, odds, groups, basis).T).T, None
