@@ -18,8 +18,8 @@ from engine.errors import FourfoldError
 from engine.present.saved_model import how_it_decides, what_it_is
 from engine.settings import Settings
 from engine.sharing.saved import SavedModel, from_json, saved_model, scored_frame, to_json
-from engine.tables.read import Data, load_table
 from engine.tables.matching import load_like
+from engine.tables.read import Data, load_table
 
 
 class Comparison(Result):

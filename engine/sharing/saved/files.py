@@ -20,10 +20,9 @@ from engine.sharing.saved.scoring import Scores, score, stability
 from engine.tables.carried import CarriedRows, carried_rows, folder_columns, parquet_files, read_in_parts
 from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, joined_pieces
 from engine.tables.frames import frame_source
-from engine.tables.read import Data, not_a_table
 from engine.tables.matching import keeping
 from engine.tables.pipelining import in_order
-from engine.tables.read import open_path, open_source
+from engine.tables.read import Data, not_a_table, open_path, open_source
 from engine.tables.table import Precedent
 
 _SHOWN_COLUMNS = 60
