@@ -1,15 +1,17 @@
 """Compare: which model, and by how much."""
 
+from functools import partial
+
 import streamlit as st
 
-from engine.analysis import recommended_model
+from engine.analysis import predictions_frame, recommended_model
 from engine.present import comparison
 from engine.present.models import checks_of, verdict_reason
-from ui import controls, show
-from ui.compare import tuning
-from ui.compare.downloads import downloads
+from ui import controls, remedies, show, tuning
+from ui.errors.probabilities import bootstrap_button, optimism_if_asked
 from ui.navigation import page_file
 from ui.page import fitted, page
+from ui.review.exports import report_buttons
 
 with page("compare") as work:
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -21,7 +23,7 @@ with page("compare") as work:
     show.section(comparison.verdict_section(result))
     why, gain = st.container(), st.container()
     show.section(comparison.practice_section(result, recommended_model(result)))
-    show.notes(comparison.all_notes(result))
+    show.notes(note for note in comparison.all_notes(result) if not remedies.names_subjects(note))  # those are above
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Right and wrong", anchor=False)
@@ -37,7 +39,19 @@ with page("compare") as work:
     show.section(comparison.more_figures_section(result))
     show.section(comparison.evidence_section(result))
     tuning.ceiling(work, result)
-    downloads(work, result)
+
+    st.header("Take it away", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = controls.model_choice(result, "Report on")
+        if optimism_if_asked(work, result, model) is None:
+            bootstrap_button(work, result, model)
+    with st.container(horizontal=True):
+        report_buttons(work, model)
+        show.download_rows("Download the predictions", partial(predictions_frame, result), "predictions.csv")
+    show.caption(
+        "The report opens with one page for a manager, then states the data, the methods, the model and its "
+        "validation. It holds no rows of the table."
+    )
 
     # The slow parts come last, and are drawn in the places kept for them.
     if reason := verdict_reason(result, checks_of(result, work.memo)):

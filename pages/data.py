@@ -9,9 +9,9 @@ from engine.errors import counted
 from engine.present import data
 from engine.present.report import characteristics_section, cohort_section, row_flow_section
 from ui import controls, loading, question, recovery, remedies, show
-from ui.guard import guarded
 from ui.navigation import page_file
 from ui.page import page
+from ui.remedies import guarded
 
 CHARTS_AT_ONCE = 12
 MOST_CHARTS = 240
@@ -20,7 +20,7 @@ MOST_CHARTS = 240
 def overview() -> None:
     design = work.design()
     show.section(data.overview_section(design, work.source.name))
-    show.notes(remedies.offer(work, design.notes))
+    show.notes(remedies.offer_missing_codes(work, design.notes))
     if st.button("Compare the models", type="primary", icon=":material/arrow_forward:", icon_position="right"):
         st.switch_page(page_file("compare"))
 
@@ -43,8 +43,7 @@ def distributions() -> None:
             spans = {str(i): f"{i + 1} to {min(i + CHARTS_AT_ONCE, len(names))}" for i in starts}
             first = int(controls.choice("data.features", "Those that differ most by class", spans, width=230))
             options = {"options": names, "index": None, "placeholder": "Type to search", "width": 230}
-            known = lambda name: ranked[ranked.index(name)]  # noqa: E731
-            found = controls.entry(st.selectbox, "data.find", "Or find one", None, known, **options)
+            found = controls.entry(st.selectbox, "data.find", "Or find one", None, controls.among(names), **options)
             names = [found] if found else ranked[first : first + CHARTS_AT_ONCE]
         log_axes = controls.toggle("data.log_axes", "Logarithmic axes", help="For columns that are always above zero.")
     section = work.derived("spreads", (*names, log_axes), lambda: data.distributions_section(design, names, log_axes))

@@ -1,18 +1,15 @@
 """Error analysis: which threshold, and where the model fails."""
 
 from contextlib import suppress
-from functools import partial
 
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.present import Section
 from engine.present.decisions import headline
 from ui import controls, show
 from ui.errors.probabilities import calibration_tab, gains_tab, stability_tab
-from ui.errors.rows import rows_tab
+from ui.errors.rows import columns_tab, rows_tab, slices_tab
 from ui.errors.threshold import threshold_tab
-from ui.errors.weak_spots import columns_tab, slices_tab
 from ui.page import fitted, page
 
 TABS = {
@@ -39,5 +36,5 @@ with page("errors") as work:
         by_slider = work.controls.get("errors.tab") not in list(TABS)[1:]
         with st.spinner("Choosing the thresholds"):
             answer = headline(result, model, likeliest=not by_slider)
-        show.section(Section("", [answer]))
-    controls.tabs("errors.tab", {key: (title, partial(tab, work, result, model)) for key, (title, tab) in TABS.items()})
+        show.answer(answer.headline, answer.detail)
+    controls.tabs("errors.tab", TABS, work, result, model)

@@ -4,28 +4,27 @@ import streamlit as st
 
 from engine.present.models import checks_of, why_section
 from ui import controls, show
-from ui.models import assumptions, columns, learned, naive, rows
+from ui.models.diagnostics import assumptions_tab, columns_tab, rows_tab
+from ui.models.learned import DENSITIES, evidence_tab, learned_tab, reset_densities
 from ui.models.scorecard import scorecard_tab
 from ui.page import fitted, page
+
+TABS = {
+    "assumptions": ("Assumptions", assumptions_tab),
+    "learned": ("What each learned", learned_tab),
+    "columns": ("Which columns matter", columns_tab),
+    "evidence": ("How evidence adds up", evidence_tab),
+    "rows": ("Would more rows help?", rows_tab),
+    "scorecard": ("Scorecard", scorecard_tab),
+}
 
 with page("models") as work:
     st.title("Why this model?", anchor=False)
     # A density that a column cannot take fails its model, and the way back must not depend on that fit.
-    if work.settings[naive.DENSITIES] and work.comparison().failures:
-        naive.reset(work)
+    if work.settings[DENSITIES] and work.comparison().failures:
+        reset_densities()
     result = fitted(work)
-    checks = checks_of(result, work.memo)
     with st.spinner("Checking the assumptions"):
-        why = why_section(result, checks)
+        why = why_section(result, checks_of(result, work.memo))
     show.section(why, "why")
-    controls.tabs(
-        "models.tab",
-        {
-            "assumptions": ("Assumptions", lambda: assumptions.tab(result, checks)),
-            "learned": ("What each learned", lambda: learned.tab(work, result)),
-            "columns": ("Which columns matter", lambda: columns.tab(work, result)),
-            "evidence": ("How evidence adds up", lambda: naive.evidence_tab(work, result)),
-            "rows": ("Would more rows help?", lambda: rows.tab(work, result)),
-            "scorecard": ("Scorecard", lambda: scorecard_tab(work, result)),
-        },
-    )
+    controls.tabs("models.tab", TABS, work, result)

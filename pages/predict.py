@@ -4,11 +4,9 @@ import streamlit as st
 
 from engine.present.prediction import how_it_decides, what_it_is
 from ui import controls, show
-from ui.guard import guarded
 from ui.page import page
-from ui.predict.case import case_tab
-from ui.predict.choose import from_analysis, from_file
-from ui.predict.files import file_tab, validation_tab
+from ui.predict import case_tab, file_tab, from_analysis, from_file, validation_tab
+from ui.remedies import guarded
 
 with page("predict") as work:
     st.title("What about new rows?", anchor=False)

@@ -5,9 +5,9 @@ import streamlit as st
 from engine.errors import counted
 from engine.present.review import byline, headline_section
 from ui import controls, show
-from ui.guard import guarded
 from ui.page import page
-from ui.review import account, authoring, banner, deciding, discussion, exports, history, polling, share
+from ui.remedies import guarded
+from ui.review import account, authoring, banner, discussion, exports, history, polling, share
 from ui.review.state import OpenReview, open_review_of
 
 
@@ -35,8 +35,8 @@ def review(opened: OpenReview) -> None:
         if snapshot.summary:
             show.text(snapshot.summary)
         for note in opened.review.notes:
-            st.warning(show.md(note.message), icon=":material/warning:")
-        deciding.latest_decision(opened)
+            show.warning(note.text)
+        discussion.latest_decision(opened)
         if opened.source is None:
             banner.ask_for_data(work, opened)
         if stored:
@@ -44,7 +44,7 @@ def review(opened: OpenReview) -> None:
     show.section(headline_section(snapshot, folded=opened.source is not None))
     contents = {
         "comments": ("Comments", lambda: comments(opened)),
-        "decision": ("Decision", lambda: deciding.decisions_tab(work, opened)),
+        "decision": ("Decision", lambda: discussion.decisions_tab(work, opened)),
         "beside": ("Versions side by side", lambda: history.versions_tab(work, opened)),
         "away": ("Take it away", take_away),
     }

@@ -22,8 +22,11 @@ def arrive(work: Workspace) -> None:
     polling.note_activity()
     state = session()
     try:
-        if not state.arrived:
-            _follow(work, parse_link(st.query_params.to_dict(), work.page))
+        link = None if state.arrived else parse_link(st.query_params.to_dict(), work.page)
+        if isinstance(link, View):
+            open_view(work, link)
+        elif link is not None:
+            open_stored(work, link)
         keep_up(work)
     except FourfoldError as error:
         state.dead_end = error
@@ -31,17 +34,10 @@ def arrive(work: Workspace) -> None:
     if state.dead_end:
         _explain(state.dead_end)
         st.stop()
-    if page := state.turn_to:
-        state.turn_to = None
-        st.switch_page(page_file(page))
+    turn, state.to_review_page = state.to_review_page, False
+    if turn and work.page != "review":
+        st.switch_page(page_file("review"))
     _open_comments_view(work)
-
-
-def _follow(work: Workspace, link: View | StoredLink | None) -> None:
-    if isinstance(link, View):
-        open_view(work, link)
-    elif link is not None:
-        open_stored(work, link)
 
 
 def _explain(error: FourfoldError) -> None:

@@ -4,8 +4,8 @@ A `setting` is part of the analysis. The others are a page's own choices, kept a
 "boundaries.mode". A stored value that no longer applies gives way to the default.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -19,6 +19,8 @@ from ui.show import md
 from ui.workspace import workspace
 
 Numeric = TypeVar("Numeric", int, float)
+Widget = Callable[..., Any]
+Apply = Callable[[Any], None]  # takes a widget's new value
 MANY_COLUMNS = 200
 _JUST_CHANGED = "just_changed"
 
@@ -32,12 +34,14 @@ def refusals_kept() -> Iterator[None]:
         workspace().messages.append(error.text)
 
 
-def bound(
-    widget: Callable[..., Any], key: str, value: Any, apply: Callable[[Any], None], /, *args: Any, **kwargs: Any
-) -> Any:
-    """Show `value` in a widget, and hand any change to `apply`."""
-    if widget in (st.selectbox, st.multiselect):
-        kwargs = _searchable(widget, kwargs.get("options", args[-1] if len(args) > 1 else ())) | kwargs
+def bound(widget: Widget, key: str, value: Any, apply: Apply, /, *args: Any, **kwargs: Any) -> Any:
+    """Show `value` in a widget, and hand any change to `apply`. `options` may map each option to its wording."""
+    if "options" in kwargs:
+        options = kwargs["options"]
+        kwargs |= {"options": list(options)} | ({"format_func": options.get} if isinstance(options, Mapping) else {})
+        # Among thousands of names a loose search finds too many, and picking them all would freeze the browser.
+        if len(options) > MANY_COLUMNS and widget in (st.selectbox, st.multiselect):
+            kwargs |= {"filter_mode": "contains"} | ({"select_all": False} if widget == st.multiselect else {})
     on_change = partial(_changed, key, releasable(key, refusals_kept()(apply)))
     # Sending a widget its own last value would undo whatever the visitor has done to it since.
     own_change = st.session_state.get(_JUST_CHANGED) == (workspace().page, key)
@@ -48,11 +52,23 @@ def bound(
     return widget(*args, key=key, on_change=on_change, **kwargs)
 
 
-def _searchable(widget: Callable[..., Any], options: Sequence[Any]) -> dict[str, Any]:
-    """Among thousands of names a loose search finds too many, and picking them all would freeze the browser."""
-    if len(options) <= MANY_COLUMNS:
-        return {}
-    return {"filter_mode": "contains", **({"select_all": False} if widget == st.multiselect else {})}
+def _changed(key: str, apply: Apply) -> None:
+    st.session_state[_JUST_CHANGED] = workspace().page, key
+    apply(st.session_state[key])
+
+
+def select(key: str, value: Any, apply: Apply, label: str, options: Collection[Any], **kwargs: Any) -> None:
+    bound(st.selectbox, key, value, apply, label, options=options, **kwargs)
+
+
+def setter(name: str, **also: Any) -> Apply:
+    """The `apply` that changes one setting to the widget's value, and any others to those given."""
+    work = workspace()
+    return lambda new: work.change(**{name: new}, **also)
+
+
+def change_button(label: str, changes: Mapping[str, Any], **kwargs: Any) -> None:
+    st.button(label, on_click=refusals_kept()(workspace().change), kwargs=dict(changes), **kwargs)
 
 
 def column_pickers(label: str, draw: Callable[[], None]) -> None:
@@ -63,14 +79,9 @@ def column_pickers(label: str, draw: Callable[[], None]) -> None:
             draw()
 
 
-def _changed(key: str, apply: Callable[[Any], None]) -> None:
-    st.session_state[_JUST_CHANGED] = workspace().page, key
-    apply(st.session_state[key])
-
-
-def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[Any], None], **kwargs: Any) -> None:
+def field_control(field: Setting[Any], key: str, value: Any, apply: Apply, **kwargs: Any) -> None:
     """The widget that suits a setting's kind, with its label, help and range. `kwargs` go to the widget."""
-    widget: Callable[..., Any]
+    widget: Widget
     optional, blank = field.default is None, field.unset.capitalize()
     options: dict[str, Any] = {"label": md(field.label), "help": md(field.help)}
     match field:
@@ -115,87 +126,85 @@ def field_control(field: Setting[Any], key: str, value: Any, apply: Callable[[An
     bound(widget, key, value, changed, **options)
 
 
-def setting(name: str, **kwargs: Any) -> None:
+def setting(name: str, apply: Apply | None = None, **kwargs: Any) -> None:
     """The control of one field of Settings, under the key "setting.NAME"."""
-    work, field = workspace(), SETTINGS[name]
-    field_control(field, f"setting.{name}", work.settings[field], lambda new: work.change(**{name: new}), **kwargs)
-
-
-def limits(name: str) -> tuple[float, float]:
     field = SETTINGS[name]
-    assert isinstance(field, Number)
-    return field.low, field.high
+    field_control(field, f"setting.{name}", workspace().settings[field], apply or setter(name), **kwargs)
 
 
-def _keeper(name: str, default: Any) -> Callable[[Any], None]:
-    def keep(value: Any) -> None:
-        controls = workspace().controls
-        if value is None or value == default:
-            controls.pop(name, None)
+def percentage(field: Number[Any], label: str, **kwargs: Any) -> None:
+    """A setting that is a share, asked for in percent."""
+    work = workspace()
+
+    def apply(new: float | None) -> None:
+        work.change(**{field.name: None if new is None else min(max(round(new / 100, 12), field.low), field.high)})
+
+    shares = work.settings[field], field.low, field.high
+    value, low, high = (None if share is None else round(100 * share, 10) for share in shares)
+    bound(st.number_input, f"setting.{field.name}", value, apply, label, low, high, step=1.0, format="%g", **kwargs)
+
+
+def _stored(name: str, default: Any, parse: Callable[[str], Any]) -> tuple[Any, Apply]:
+    """A page's own choice, and the `apply` that keeps a new one. `parse` raises if the text no longer applies."""
+
+    def keep(new: Any) -> None:
+        if new == default:
+            workspace().controls.pop(name, None)
         else:
-            controls[name] = str(value)
+            workspace().controls[name] = "" if new is None else str(new)
 
-    return keep
+    with suppress(LookupError, ValueError):
+        return parse(workspace().controls[name]), keep
+    return default, keep
+
+
+def among(options: Iterable[str]) -> Callable[[str], str]:
+    """The `parse` that takes these options alone."""
+    return {option: option for option in options}.__getitem__
 
 
 def choice(
-    name: str,
-    label: str,
-    options: Sequence[str] | Mapping[str, str],
-    default: str | None = None,
-    buttons: bool = False,
-    **kwargs: Any,
+    name: str, label: str, options: Collection[str], default: str | None = None, buttons: bool = False, **kwargs: Any
 ) -> str:
     """One of `options`, which may map each to its wording: from a list, or from a row of buttons."""
-    words = options if isinstance(options, Mapping) else {option: option for option in options}
-    default = default if default in words else next(iter(words))
-    value = workspace().controls.get(name)
-    value = value if value in words else default
+    value, keep = _stored(name, default if default in options else next(iter(options)), among(options))
     if buttons:
-        kwargs |= {"format_func": lambda option: md(words[option]), "required": True, "wrap": True}
+        words = {option: md(options[option] if isinstance(options, Mapping) else option) for option in options}
+        bound(st.segmented_control, name, value, keep, label, options=words, required=True, wrap=True, **kwargs)
     else:
-        kwargs |= {"format_func": words.__getitem__}
-    widget: Any = st.segmented_control if buttons else st.selectbox
-    bound(widget, name, value, _keeper(name, default), label, list(words), **kwargs)
-    return str(value)
+        select(name, value, keep, label, options, **kwargs)
+    return value
 
 
 def number(
-    name: str,
-    label: str,
-    low: Numeric,
-    high: Numeric,
-    default: Numeric,
-    step: Numeric,
-    slider: bool = True,
-    **kwargs: Any,
+    name: str, label: str, limits: Sequence[Numeric], default: Numeric, widget: Widget = st.slider, **kwargs: Any
 ) -> Numeric:
-    try:
-        value = type(default)(workspace().controls.get(name, default))
-    except ValueError:
-        value = default
+    (low, high), (value, keep) = limits, _stored(name, default, type(default))
     value = value if low <= value <= high else default
-    widget = st.slider if slider else st.number_input
-    bound(widget, name, value, _keeper(name, default), label, min_value=low, max_value=high, step=step, **kwargs)
+    bound(widget, name, value, keep, label, low, high, **kwargs)
     return value
 
 
 def toggle(name: str, label: str, default: bool = False, **kwargs: Any) -> bool:
-    value = workspace().controls.get(name, str(default)) == "True"
-    bound(st.toggle, name, value, _keeper(name, default), label, **kwargs)
+    value, keep = _stored(name, default, lambda text: text == "True")
+    bound(st.toggle, name, value, keep, label, **kwargs)
     return value
 
 
-def tabs(name: str, contents: Mapping[str, tuple[str, Callable[[], None]]]) -> None:
-    """Tabs given as key -> (label, draw). Only the open one is drawn, so a hidden tab costs nothing."""
-    labels = {label: key for key, (label, _) in contents.items()}
-    first = next(iter(contents))
-    current = workspace().controls.get(name, first)
-    current = current if current in contents else first
-    keep = _keeper(name, first)
-    containers = bound(st.tabs, name, contents[current][0], lambda label: keep(labels[label]), list(labels))
-    with containers[list(contents).index(current)]:
-        contents[current][1]()
+def entry(widget: Widget, name: str, label: str, default: Any, parse: Callable[[str], Any], **kwargs: Any) -> Any:
+    """A value that may be left blank, which gives None. `parse` reads it back from its text."""
+    value, keep = _stored(name, default, lambda text: parse(text) if text else None)
+    bound(widget, name, value, keep, label, **kwargs)
+    return value
+
+
+def tabs(name: str, contents: Mapping[str, tuple[str, Callable[..., None]]], *arguments: Any) -> None:
+    """Tabs given as key -> (label, draw). Only the open one is drawn, from `arguments`, so the others cost nothing."""
+    keys = {label: key for key, (label, _) in contents.items()}
+    current, keep = _stored(name, next(iter(contents)), among(contents))
+    label, draw = contents[current]
+    with bound(st.tabs, name, label, lambda new: keep(keys[new]), list(keys))[list(contents).index(current)]:
+        draw(*arguments)
 
 
 def model_choice(result: Result, label: str = "Model") -> str:
@@ -211,46 +220,17 @@ def model_choice(result: Result, label: str = "Model") -> str:
 def focus_choice(result: Result) -> None:
     """With more than two classes, which one the curves set against the rest."""
     if not result.binary:
-        work, current = workspace(), result.classes[result.focus]
         label = "Class to set against the rest"
-        bound(st.selectbox, "focus", current, lambda new: work.change(positive=new), label, result.classes)
+        select("focus", result.classes[result.focus], setter("positive"), label, result.classes)
 
 
 def threshold_slider(result: Result, model: str | None = None) -> None:
     """Under a goal it stands at the threshold of the model in focus, and moving it clears the goal."""
-    work, value, why = workspace(), result.settings.threshold, None
+    value, why = result.settings.threshold, None
     if result.settings.goal:
-        model = model or work.controls.get("model")
+        model = model or workspace().controls.get("model")
         model = model if model in result.scored else next(iter(result.scored))
         value = thresholds_of(result)[model]
         why = f"A goal set this for {model_name(model)}. Moving it gives all models one threshold, set by hand."
     label = md(f"Flag a row as '{result.classes[result.focus]}' when its probability is above")
-    apply = lambda new: work.change(threshold=new, goal=None)  # noqa: E731
-    bound(st.slider, "setting.threshold", value, apply, label, *limits("threshold"), step=0.01, help=why)
-
-
-def percentage(name: str, label: str, **kwargs: Any) -> None:
-    """A setting that is a share, asked for in percent."""
-    work, (low, high) = workspace(), (round(100 * end, 10) for end in limits(name))
-    share = getattr(work.settings, name)
-
-    def apply(new: float | None) -> None:
-        share = None if new is None else min(max(round(new / 100, 12), limits(name)[0]), limits(name)[1])
-        work.change(**{name: share})
-
-    value = None if share is None else round(100 * share, 10)
-    bound(st.number_input, f"setting.{name}", value, apply, label, low, high, step=1.0, format="%g", **kwargs)
-
-
-def entry(
-    widget: Callable[..., Any], name: str, label: str, default: Any, parse: Callable[[str], Any], **kwargs: Any
-) -> Any:
-    """A value that may be left blank, which gives None. `parse` reads it back from its text."""
-    controls = workspace().controls
-    try:
-        value = default if name not in controls else parse(controls[name]) if controls[name] else None
-    except ValueError:
-        value = default
-    keep = _keeper(name, default)
-    bound(widget, name, value, lambda new: keep("" if new is None else new), label, **kwargs)
-    return value
+    bound(st.slider, "setting.threshold", value, setter("threshold", goal=None), label, 0.0, 1.0, step=0.01, help=why)

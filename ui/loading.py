@@ -15,12 +15,11 @@ from engine.sharing import is_bundle
 from engine.tables import SAMPLES, Detected, Table
 from ui import controls, remedies, show, sources
 from ui.choices import UserChoices
-from ui.controls import bound
+from ui.controls import select
 from ui.reading import reading_controls
 from ui.replacing import replace_table
-from ui.review import frame
-from ui.sources import Source
-from ui.uploads import forget_upload, kept_upload
+from ui.review.opening import turn_to_bundle
+from ui.sources import Source, forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _REFUSED, _RETRY = "refused_file", "refused_file_retry"
@@ -73,15 +72,13 @@ def upload_table(work: Workspace, settings: Settings | None = None) -> bool:
     file = kept_upload("upload", "Upload your table", formats)
     if file is None:
         return False
-    opened = False
-    with controls.refusals_kept():
-        if is_bundle(file.name, file.start):
-            replace_table(work, f"the review in {file.name}", lambda: frame.open_as_review(work, file.data()))
-            opened = True
-        else:
-            opened = _try_to_open(work, sources.uploaded(file), settings or Settings(), settings is not None)
+    opened = True
+    if is_bundle(file.name, file.start):
+        turn_to_bundle(work, file)
+    else:
+        opened = _try_to_open(work, sources.uploaded(file), settings or Settings(), settings is not None)
     forget_upload("upload")
-    return opened or bool(work.messages)
+    return opened
 
 
 def choose_table(work: Workspace) -> None:
@@ -99,8 +96,8 @@ def choose_table(work: Workspace) -> None:
             st.rerun()
     with right:
         sample = SAMPLES.get(work.source.sample or "")
-        options = {"format_func": lambda name: SAMPLES[name].title, "placeholder": "Choose a sample"}
-        bound(st.selectbox, "sample", sample and sample.name, pick, "Or try a sample", list(SAMPLES), **options)
+        titles = {name: each.title for name, each in SAMPLES.items()}
+        select("sample", sample and sample.name, pick, "Or try a sample", titles, placeholder="Choose a sample")
         if sample:
             show.caption(f"{sample.shows} Source: {sample.source}. Licence: {sample.licence}.")
     refusal(work, st.rerun, f" You are still looking at {work.source.name}.")
@@ -111,6 +108,11 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
 
     def retry(**changes: Any) -> None:
         st.session_state[_RETRY] = st.session_state[_REFUSED].settings.replace(**changes)
+
+    def correction(name: str, **kwargs: Any) -> None:
+        field = replace(SETTINGS[name], columns=False)  # its columns are not the current table's
+        value = st.session_state[_REFUSED].settings[field]
+        controls.field_control(field, f"refused.{name}", value, lambda new: retry(**{name: new}), **kwargs)
 
     if (refused := st.session_state.get(_REFUSED)) is None:
         return
@@ -126,18 +128,12 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     with st.expander("Read that file another way", expanded=rows is not None):
         reading_controls("refused", refused.settings, refused.detected, retry)
         with st.container(horizontal=True):
-            _correction(refused, "sample", retry, placeholder="All rows")
-            _correction(refused, "columns", retry, placeholder="a, b, c")
-            _correction(refused, "target", retry, **{"options": refused.columns} if refused.columns else {})
+            correction("sample", placeholder="All rows")
+            correction("columns", placeholder="a, b, c")
+            correction("target", **{"options": refused.columns} if refused.columns else {})
         if refused.columns:
             show.caption(f"Its columns are {quoted(refused.columns, 40)}.")
         st.button("Forget that file", on_click=forget_refused)
-
-
-def _correction(refused: RefusedFile, name: str, retry: Callable[..., None], **kwargs: Any) -> None:
-    field = replace(SETTINGS[name], columns=False)  # its columns are not the current table's
-    apply = lambda new: retry(**{name: new})  # noqa: E731
-    controls.field_control(field, f"refused.{name}", refused.settings[field], apply, **kwargs)
 
 
 def reading_options(work: Workspace, table: Table) -> None:
@@ -152,7 +148,7 @@ def reading_options(work: Workspace, table: Table) -> None:
     reading_controls("reading", work.settings, table.detected, reread, plain)
     if columns := work.settings.columns:
         show.caption(f"Only these columns were read: {', '.join(columns)}.")
-        st.button("Read every column", on_click=controls.refusals_kept()(work.change), kwargs={"columns": None})
+        controls.change_button("Read every column", {"columns": None})
 
 
 def type_correction(work: Workspace, table: Table) -> None:
@@ -163,7 +159,7 @@ def type_correction(work: Workspace, table: Table) -> None:
     with left:
         column = controls.choice("data.column", "Correct the type of", list(table.kinds))
     with right:
-        bound(st.selectbox, "data.type", table.kinds[column], retype, "Type", list(KINDS), format_func=KINDS.get)
+        select("data.type", table.kinds[column], retype, "Type", KINDS)
 
 
 def column_readings(work: Workspace) -> None:
@@ -171,6 +167,6 @@ def column_readings(work: Workspace) -> None:
     if work.source.can_be_reread:
         with st.container(horizontal=True):
             field, codes = replace(SETTINGS["missing_codes"], columns=False), work.settings[SETTINGS["missing_codes"]]
-            apply = lambda new: work.change(missing_codes=new)  # noqa: E731
+            apply = controls.setter("missing_codes")
             controls.field_control(field, "setting.missing_codes", codes, apply, placeholder="glucose=0, age=-999")
             controls.setting("several_answers")

@@ -11,10 +11,11 @@ from engine.present import CSS
 from engine.sharing import PAGE_TITLES
 from ui import address, recovery, remedies, replacing, show
 from ui.controls import refusals_kept
-from ui.guard import guarded
 from ui.navigation import ensure_navigation
 from ui.progress import server_job
-from ui.review import frame
+from ui.remedies import guarded
+from ui.review import account, banner, share
+from ui.review.state import open_review_of, session
 from ui.sidebar import sidebar
 from ui.workspace import Workspace, workspace
 
@@ -54,16 +55,17 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
         recovery.greet_browser(work)
         address.arrive(work)
         work.last_page = work.last_page if name == "review" else name
-        settings = settings and not frame.lacks_data(work)
+        lacking_data = opened if (opened := open_review_of(work)) and opened.source is None else None
+        settings = settings and not lacking_data
         with st.container():
             with refusals_kept():
                 work.catch_up()
             while work.messages:
                 show.error(work.messages.pop(0))
             recovery.restore_or_keep(work)
-            frame.above_page(work)
+            banner.above_page(work)
             for note in work.applied.notes if settings else ():
-                st.info(show.md(note.message), icon=":material/info:")
+                show.info(note.message)
             if settings:
                 with suppress(FourfoldError):  # the page says why, and this is only to wait where it can be seen
                     work.table()
@@ -73,19 +75,23 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
                 show.text(work.source.name)
                 with guarded():
                     sidebar(work)
-            frame.in_sidebar(work)
+            if not lacking_data:
+                share.share_button("share")
+            account.in_sidebar()
         address.keep_current(work)
-        frame.stop_without_data(work)
+        if lacking_data and name != "review":
+            banner.without_data(work, lacking_data)
+            st.stop()
         with guarded():
             yield work
         work.late_calls.clear()  # their widgets are gone
-        if not replacing.ask_if_pending():
-            frame.below_page(work)
+        if not replacing.ask_if_pending() and session().sharing:
+            share.share_dialog()
 
 
 def fitted(work: Workspace) -> Result:
     """The comparison, for a page that has nothing to show without a model."""
     result = work.comparison()
     require_a_fit(result)
-    remedies.offer(work, [note for note in result.notes if note.code == "repeated_subjects"])
+    remedies.offer_grouping(result.notes)
     return result

@@ -1,22 +1,23 @@
 """What a visitor sees of long work: a progress bar, and a word while the work waits for memory."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 import streamlit as st
 
 from engine.analysis import Progress
 from engine.limits import LEDGER, Job, stop_if_stale
 
+T = TypeVar("T")
 _QUIET_SECONDS = 0.3
-WAITING = "Waiting for memory: the server is busy with other large work. Yours starts by itself when that is done."
+_WAITING = "Waiting for memory: the server is busy with other large work. Yours starts by itself when that is done."
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """It appears only for work that takes a while. Each step is also a chance to abandon the work."""
+def with_progress(compute: Callable[[Progress], T]) -> T:
+    """A bar appears only for work that takes a while. Each step is also a chance to abandon the work."""
     place, next_update = st.empty(), time.monotonic() + _QUIET_SECONDS
 
     def progress(share: float, doing: str) -> None:
@@ -27,7 +28,7 @@ def progress_bar() -> Iterator[Progress]:
             next_update = time.monotonic() + _QUIET_SECONDS
 
     try:
-        yield progress
+        return compute(progress)
     finally:
         place.empty()
 
@@ -39,7 +40,7 @@ def server_job() -> Iterator[None]:
 
     def announce(waiting: bool) -> None:
         if waiting:
-            place().info(WAITING, icon=":material/hourglass_top:")
+            place().info(_WAITING, icon=":material/hourglass_top:")
         else:
             place().empty()
 

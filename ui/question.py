@@ -7,39 +7,33 @@ import streamlit as st
 
 from engine.analysis import question
 from engine.errors import FourfoldError
-from engine.settings import SETTINGS
+from engine.settings import Settings
 from engine.tables import Table
 from ui import controls
 from ui.choices import edited
-from ui.controls import bound, setting
+from ui.controls import bound, select, setter, setting
 from ui.workspace import Workspace
 
 # A longer list of features is easier to manage by naming the few that are left out.
 _MOST_LISTED = 40
 
 
-def current_target(work: Workspace) -> str:
-    reserved = tuple(question.splitting_columns(work.settings))
-    return work.settings.target or work.about_table("target", lambda it: question.likely_target(it, reserved), reserved)
-
-
 def ask(work: Workspace, table: Table) -> None:
     def retarget(name: str) -> None:
         work.choose(work.choices.with_target(target, name))
 
-    target, reserved = current_target(work), question.splitting_columns(work.settings)
+    target, reserved = work.target(), question.splitting_columns(work.settings)
     targets = [name for name in work.about_table("class columns", question.class_columns) if name not in reserved]
     left, right = st.columns(2)
     with left:
         why = "A column with a few values that repeat. If yours is not listed, correct its type to Category below."
-        bound(st.selectbox, "target", target, retarget, "Predict", list(dict.fromkeys([*targets, target])), help=why)
+        select("target", target, retarget, "Predict", list(dict.fromkeys([*targets, target])), help=why)
     classes, truth = question.read_classes(table, target)
     if len(classes) == 2:
         counts = np.bincount(truth[truth >= 0], minlength=2)
         positive = classes[question.positive_class(classes, counts, work.settings.positive)]
         with right:
-            change, why = lambda new: work.change(positive=new), SETTINGS["positive"].help
-            bound(st.selectbox, "positive", positive, change, "Positive class", classes, help=why)
+            select("positive", positive, setter("positive"), "Positive class", classes, help=Settings.positive.help)
     columns = [name for name in table.kinds if name != target and name not in reserved]
     _features(work, table, columns)
     numeric = [name for name in columns if table.kinds[name] == "numeric"]
@@ -51,7 +45,7 @@ def _skew_and_blanks(work: Workspace, numeric: list[str]) -> None:
         work.change(log=edited(work.choices.settings.log, shown, picked))
 
     shown = list(work.settings.log)
-    controls.field_control(SETTINGS["log"], "setting.log", shown, take_logs, options=numeric)
+    setting("log", take_logs, options=numeric)
     setting("complete_rows")
 
 
@@ -73,10 +67,10 @@ def _features(work: Workspace, table: Table, columns: list[str]) -> None:
         way = controls.choice("data.features_by", "Features", ways, "only" if few else "except", buttons=True)
     if way == "except" and len(columns) - len(chosen) <= max(len(chosen), controls.MANY_COLUMNS):
         apply, label = lambda out: use(all_but(out)), "From all columns except"
-        bound(st.multiselect, "left_out", all_but(chosen), apply, label, columns, placeholder="Type to search")
+        bound(st.multiselect, "left_out", all_but(chosen), apply, label, options=columns, placeholder="Type to search")
     elif way == "except":
-        st.button(f"Start from all {len(columns):,} columns", on_click=work.change, kwargs={"features": None})
+        controls.change_button(f"Start from all {len(columns):,} columns", {"features": None})
     else:
         listed = chosen if len(chosen) <= controls.MANY_COLUMNS else []
         hint = "Type to search." + f" Until you pick one, all {len(chosen):,} are used." * bool(chosen)
-        bound(st.multiselect, "features", listed, use, "From these features", columns, placeholder=hint)
+        bound(st.multiselect, "features", listed, use, "From these features", options=columns, placeholder=hint)

@@ -26,22 +26,20 @@ def reading_controls(
     """
     fields = [field for field in SETTINGS.values() if field.stage == Stage.READ]
     usual = [field.name for field in fields if not field.columns and field.name != "sample"]
+    lists = {"sheet": detected.sheets if detected else (), "encoding": _ENCODINGS, "separator": _SEPARATORS}
+
+    def control(field: Setting[Any]) -> None:
+        value = getattr(detected, field.name, None) if options[field] is None else options[field]
+        if value is None and field.name in ("sheet", "encoding", "separator", "header_row", "decimal") and detected:
+            return
+        more: dict[str, Any] = {"width": 190}
+        if listed := lists.get(field.name):
+            more |= {"options": list(listed), "format_func": lambda it: _SEPARATORS.get(it, it)}
+        elif field.name == "missing":
+            more |= {"placeholder": "The usual: NA, -, ?"}
+        field_control(field, f"{key}.{field.name}", value, lambda new: change(**{field.name: new}), **more)
+
     with st.container(horizontal=True):
         for field in sorted(fields, key=lambda field: field.name != "sheet"):
             if field.name in (only or usual):
-                _control(f"{key}.{field.name}", field, options, detected, change)
-
-
-def _control(
-    key: str, field: Setting[Any], options: Settings, detected: Detected | None, change: Callable[..., None]
-) -> None:
-    value = getattr(detected, field.name, None) if options[field] is None else options[field]
-    if value is None and field.name in ("sheet", "encoding", "separator", "header_row", "decimal") and detected:
-        return
-    lists = {"sheet": detected.sheets if detected else (), "encoding": _ENCODINGS, "separator": _SEPARATORS}
-    more: dict[str, Any] = {"width": 190}
-    if listed := lists.get(field.name):
-        more |= {"options": list(listed), "format_func": lambda it: _SEPARATORS.get(it, it)}
-    elif field.name == "missing":
-        more |= {"placeholder": "The usual: NA, -, ?"}
-    field_control(field, key, value, lambda new: change(**{field.name: new}), **more)
+                control(field)

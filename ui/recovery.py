@@ -12,7 +12,7 @@ from ui import browser, loading, show, sources
 from ui.choices import UserChoices
 from ui.controls import refusals_kept
 from ui.kept import KEPT, KeptWork
-from ui.uploads import forget_uploads
+from ui.sources import forget_uploads
 from ui.workspace import TAB_KEY, Workspace
 
 _SOUGHT, _FORGOTTEN = "sought_tab", "uploads_forgotten"

@@ -1,57 +1,79 @@
-"""Notes and refusals that come with their remedy as one click."""
+"""A calm end to any error, and the notes and refusals that come with their remedy as one click."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import streamlit as st
 
-from engine.errors import Note, joined, spelled
+from engine.errors import FourfoldError, Note, joined
 from engine.limits import MemoryBudgetError
 from engine.tables import with_missing_codes
 from ui import show
-from ui.controls import refusals_kept
+from ui.controls import change_button
 from ui.navigation import page_file
-from ui.workspace import Workspace
+from ui.progress import server_job
+from ui.workspace import Workspace, workspace
 
+_LOG = logging.getLogger("fourfold")
+if os.environ.get("FOURFOLD_DEBUG"):
+    _LOG.addHandler(logging.StreamHandler())
+    _LOG.setLevel(logging.DEBUG)
 _MOST_BUTTONS = 12
 _USUAL_SAMPLE = 50_000
 
 
-def offer(work: Workspace, notes: Iterable[Note]) -> list[Note]:
-    """Show the notes that one click answers, each with its button, and give back the others."""
-    others, codes = [], []
-    for note in dict.fromkeys(notes):
-        if note.code == "repeated_subjects" and note.column:
-            _warn(work, note, f"Keep each '{note.column}' together", group=note.column)
-        elif note.code == "missing_code" and _can_blank(work, note):
-            codes.append(note)
-        else:
-            others.append(note)
+@contextmanager
+def guarded() -> Iterator[None]:
+    """No traceback reaches a user. It also makes a job of a fragment, which runs without its page."""
+    try:
+        with server_job():
+            yield
+    except MemoryBudgetError as error:
+        show.error(error.text)
+        _offer_less(workspace(), error)
+    except FourfoldError as error:
+        show.error(error.text)
+    except MemoryError:
+        show.error("The server ran out of memory. On the Data page, use a sample of the rows or fewer columns.")
+    except Exception:
+        if os.environ.get("FOURFOLD_DEBUG"):
+            raise
+        _LOG.exception("A page failed")
+        show.error("Fourfold could not draw this part, which is its own fault. Your table and settings are safe.")
+
+
+def names_subjects(note: Note) -> bool:
+    return note.code == "repeated_subjects" and note.column is not None
+
+
+def offer_grouping(notes: Iterable[Note]) -> None:
+    for note in filter(names_subjects, notes):
+        _warn(note, f"Keep each '{note.column}' together", {"group": note.column})
+
+
+def offer_missing_codes(work: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """Show the notes on codes for 'missing', each with its button, and give back the others."""
+    # A table that was typed before it was shared cannot be read again, and the test table has no such setting.
+    own = work.table().notes if work.source.can_be_reread else ()
+    codes = [note for note in dict.fromkeys(notes) if note.code == "missing_code" and note in own]
     with st.expander(f"{len(codes)} columns may hold a code for 'missing'", True) if len(codes) > 2 else nullcontext():
         for note in codes[:_MOST_BUTTONS]:
             column = str(note.column)
             blanked = with_missing_codes(work.choices.settings, work.table(), column).only(["missing_codes"])
             label = f"Count {joined(work.table().format(column).suspected_codes)} in '{column}' as missing"
-            _warn(work, note, label, **blanked.to_dict())
-    return [*others, *codes[_MOST_BUTTONS:]]
+            _warn(note, label, blanked.to_dict())
+    return [note for note in notes if note not in codes[:_MOST_BUTTONS]]
 
 
-def _can_blank(work: Workspace, note: Note) -> bool:
-    """Not so for a note about the test table, or a table that was typed before it was shared."""
-    return work.source.can_be_reread and note in work.table().notes
-
-
-def _warn(work: Workspace, note: Note, label: str, **changes: Any) -> None:
-    key = f"remedy-{note.code}-{note.column}"
+def _warn(note: Note, label: str, changes: Mapping[str, Any]) -> None:
     words, remedy = st.columns([3, 1], vertical_alignment="center")
-    words.warning(show.md(spelled(note.text, show.as_control)), icon=":material/warning:")
-    remedy.button(show.md(label), key, on_click=_change, args=(work,), kwargs=changes, width="stretch", wrap=True)
-
-
-def _change(work: Workspace, **changes: Any) -> None:
-    with refusals_kept():
-        work.change(**changes)
+    with words:
+        show.warning(note.text)
+    with remedy:
+        change_button(show.md(label), changes, key=f"remedy-{note.code}-{note.column}", width="stretch", wrap=True)
 
 
 def rows_that_fit(error: MemoryBudgetError, rows: int | None) -> int:
@@ -60,7 +82,7 @@ def rows_that_fit(error: MemoryBudgetError, rows: int | None) -> int:
     return round(fitting, 1 - len(str(fitting)))
 
 
-def offer_less(work: Workspace, error: MemoryBudgetError) -> None:
+def _offer_less(work: Workspace, error: MemoryBudgetError) -> None:
     """Below the refusal of work on the current table. A page's first refusal alone has the offer."""
     if work.less_offered:
         return
@@ -68,6 +90,6 @@ def offer_less(work: Workspace, error: MemoryBudgetError) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if work.source.is_file:
             rows = rows_that_fit(error, work.rows)
-            st.button(f"Use a sample of {rows:,} rows", "less", on_click=_change, args=(work,), kwargs={"sample": rows})
+            change_button(f"Use a sample of {rows:,} rows", {"sample": rows}, key="less")
         if work.page != "data":
             st.page_link(page_file("data"), label="Choose fewer columns", icon=":material/view_column:")

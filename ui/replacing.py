@@ -13,6 +13,7 @@ _PENDING = "pending_replacement"
 
 def replace_table(work: Workspace, replacement: str, action: Callable[[], object]) -> None:
     """Do `action`, which opens `replacement` (a phrase such as "the simulation"). If an upload would go, ask first."""
+    action = refusals_kept()(action)
     if work.has_upload:
         st.session_state[_PENDING] = replacement, action
     else:
@@ -38,6 +39,5 @@ def _ask(replacement: str, action: Callable[[], object]) -> None:
     if keep or agreed:
         _drop()
         if agreed:
-            with refusals_kept():
-                action()
+            action()
         st.rerun()

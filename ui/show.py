@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from html import escape
 from typing import Any
 
@@ -20,7 +20,6 @@ from engine.present import (
     Figure,
     Grid,
     Key,
-    KeyItem,
     Notes,
     Panels,
     Section,
@@ -63,7 +62,7 @@ def md(text: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", _STILL_READ.sub(rf"\g<0>{_JOINER}", " ".join(str(text).split())))
 
 
-def as_control(name: str) -> str:
+def _as_control(name: str) -> str:
     """How a message refers to a setting here."""
     return f"see '{SETTINGS[name].label}'"
 
@@ -74,13 +73,10 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True,
     `picked` is handed a chart and the points that the visitor clicks or boxes on it.
     """
     name = name or shown.title
-    place: AbstractContextManager[Any] = nullcontext()
-    if shown.folded and titled:
-        place = st.expander(md(shown.title))
-    elif shown.title and titled:
+    if shown.title and titled and not shown.folded:
         (st.header if level == 2 else st.subheader)(md(shown.title), anchor=False)
         level += 1
-    with place:
+    with st.expander(md(shown.title)) if shown.folded and titled else nullcontext():
         for number, block in enumerate(shown.blocks):
             match block:
                 case Section():
@@ -98,13 +94,13 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True,
                 case Code(source, language):
                     st.code(source, language, wrap_lines=True)
                 case Grid(frame, index, sentences):
-                    table(frame, index, sentences)
+                    st.html(table_html(frame, index, sentences))
                 case Key(items):
-                    key(items)
+                    st.html(key_html(items))
                 case Chart(figure):
                     chart(figure, f"{name}.{number}", picked)
                 case Panels(figures, per_row):
-                    panels(figures, f"{name}.{number}", per_row, picked)
+                    _panels(figures, f"{name}.{number}", per_row, picked)
 
 
 def _listed(lines: Iterable[str]) -> str:
@@ -132,34 +128,31 @@ def caption(words: str) -> None:
     st.caption(md(words))
 
 
+def info(words: str) -> None:
+    st.info(md(words), icon=":material/info:")
+
+
+def warning(words: str) -> None:
+    st.warning(md(spelled(words, _as_control)), icon=":material/warning:")
+
+
 def error(words: str) -> None:
-    st.error(md(spelled(words, as_control)), icon=":material/error:")
+    st.error(md(spelled(words, _as_control)), icon=":material/error:")
 
 
-def notes(found: Iterable[Note], most_open: int = 2) -> None:
+def notes(found: Iterable[Note]) -> None:
     """Warnings stand out. Other notes are listed quietly, and folded away when there are many."""
     quiet = []
     for note in dict.fromkeys(found):
-        if note.code == "repeated_subjects" and note.column:  # every page of results shows it, with its remedy
-            continue
         if note.code in _PROMINENT:
-            st.warning(md(spelled(note.text, as_control)), icon=":material/warning:")
+            warning(note.text)
         else:
-            quiet.append(spelled(note.text, as_control))
+            quiet.append(spelled(note.text, _as_control))
     listed = _listed(quiet)
-    if len(quiet) > most_open:
+    if len(quiet) > 2:
         st.expander(f"{len(quiet)} notes on what was done", icon=":material/info:").html(listed)
     elif quiet:
         st.html(listed)
-
-
-def table(frame: pd.DataFrame, index: bool = True, words: bool = False) -> None:
-    """A small table of formatted values. For rows of data use st.dataframe."""
-    st.html(table_html(frame, index, words))
-
-
-def key(items: Iterable[KeyItem]) -> None:
-    st.html(key_html(items))
 
 
 def chart(figure: Figure, name: str, picked: Picked | None = None) -> None:
@@ -179,7 +172,7 @@ def chart(figure: Figure, name: str, picked: Picked | None = None) -> None:
     st.plotly_chart(figure, key=key, alt=md(alt_text(figure)), config=_CHART, **selection)
 
 
-def panels(figures: Sequence[Figure], name: str, per_row: int = 4, picked: Picked | None = None) -> None:
+def _panels(figures: Sequence[Figure], name: str, per_row: int, picked: Picked | None) -> None:
     """Figures side by side. They wrap on a narrow screen."""
     with st.container(key=f"panels-{name}"):
         for first in range(0, len(figures), per_row):

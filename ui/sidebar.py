@@ -1,5 +1,7 @@
-"""The settings that every page shares: validation, the verdict's metric, and the models' options."""
+"""The settings that every page shares: which rows to measure on, the verdict's metric, and the models' options."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,24 +9,32 @@ import numpy as np
 import streamlit as st
 
 from engine.analysis import METRICS, question
-from engine.errors import counted
+from engine.errors import FourfoldError, counted
 from engine.present.data import PREPARATION, SHARED, option_groups
 from engine.settings import Matrix, Pairs, Setting, Settings
-from engine.tables import Table
-from ui import show
-from ui.controls import bound, column_pickers, setting
-from ui.question import current_target
-from ui.validation import validation_controls
+from engine.tables import Table, reading_of_test
+from ui import show, sources
+from ui.choices import TEST_READING, UserChoices
+from ui.controls import MANY_COLUMNS, bound, column_pickers, select, setting
+from ui.reading import reading_controls
+from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _ELSEWHERE = ("models", "tune", "ceiling")
+_SCHEMES = {
+    **{key: words for key, words in Settings.validation.choices.items() if key != "train"},
+    "column": "Folds from a column",
+    "time": "Later rows (split in time)",
+    "test": "A separate test file",
+    "train": Settings.validation.choices["train"],
+}
 
 
 def sidebar(work: Workspace) -> None:
     table = work.table()
     show.caption(f"{counted(len(table), 'row')}, {counted(len(table.kinds), 'column')}")
-    target = current_target(work)
-    validation_controls(work, table, target)
+    target = work.target()
+    _validation(work, table, target)
     setting("metric", help=METRICS[work.settings.metric].meaning)
     groups = option_groups(work.settings.models)
     preparation = groups.pop(PREPARATION, [])
@@ -63,10 +73,80 @@ def _priors(work: Workspace, table: Table, target: str) -> None:
     priors: Any = work.settings.priors
     given = {} if isinstance(priors, str) else dict(priors)
     kinds = {**Settings.priors.choices, "given": "Set by hand"}
-    options = {"format_func": kinds.get, "help": Settings.priors.help}
-    bound(st.selectbox, "priors", "given" if given else priors, choose, "Priors", list(kinds), **options)
+    select("priors", "given" if given else priors, choose, "Priors", kinds, help=Settings.priors.help)
     for place, (label, share) in enumerate(given.items()):
         limits = {"min_value": 0.0001, "max_value": 99.9999, "step": 1.0, "format": "%.4g"}
         value = min(max(100 * share, 0.0001), 99.9999)
         apply = partial(set_share, label)
         bound(st.number_input, f"prior.{place}", value, apply, show.md(f"'{label}', %"), **limits)
+
+
+def _validation(work: Workspace, table: Table, target: str) -> None:
+    def choose(scheme: str) -> None:
+        choices = replace(work.choices, scheme=scheme)
+        if scheme == "column" and choices.settings.fold_column is None:
+            choices = choices.changed(fold_column=question.likely_fold_column(others))
+        elif scheme == "time" and choices.settings.time_column is None:
+            with suppress(FourfoldError):
+                choices = _timed(choices, table, question.likely_time_column(table, times))
+        work.choose(choices)
+
+    def choose_time(name: str | None) -> None:
+        work.choose(_timed(work.choices, table, name))
+
+    scheme, settings = work.choices.scheme, work.settings
+    others = [name for name in work.about_table("splitting columns", _could_split) if name != target]
+    others = list(dict.fromkeys([*others, *question.splitting_columns(settings)]))
+    times = [name for name in others if table.kinds[name] in ("numeric", "date") or name == settings.time_column]
+    select("scheme", scheme, choose, "Measure on", _SCHEMES, help=Settings.validation.help)
+    if scheme == "column":
+        setting("fold_column", options=others, placeholder="Choose a column")
+    elif scheme == "time":
+        setting("time_column", choose_time, options=times, placeholder="Choose a column")
+        if settings.time_column:
+            setting("split_at", placeholder="A date or a number")
+    elif scheme == "test":
+        _test_file(work)
+    if not {"column": settings.fold_column, "time": settings.time_column, "test": work.test}.get(scheme, True):
+        show.caption("Until one is chosen, cross-validation is used.")
+    with st.expander("Validation options"):
+        for name in {"cv": ("folds", "seed"), "holdout": ("holdout", "seed")}.get(scheme, ()):
+            setting(name)
+        setting("group", options=others, placeholder="No grouping")
+
+
+def _could_split(table: Table) -> list[str]:
+    """Among thousands of measurements, only the columns that could name a subject, a fold or a year are offered."""
+    if len(table.kinds) <= MANY_COLUMNS:
+        return list(table.kinds)
+    whole = question.whole_number_columns(table)
+    return [name for name, kind in table.kinds.items() if kind != "numeric" or name in whole]
+
+
+def _timed(choices: UserChoices, table: Table, name: str | None) -> UserChoices:
+    start = name and question.usual_split_time(table, name)
+    return choices.switched("time_column", choices.settings.time_column, name, ["split_at"], split_at=start)
+
+
+def _test_file(work: Workspace) -> None:
+    """A file that cannot be used yet stays, since another of its sheets or another way to read it may do."""
+    if file := kept_upload("test_file", "Test file"):
+        forget_upload("test_file")
+        work.choose(replace(work.choices.without_test_reading(), test=sources.uploaded(file)))
+        st.rerun()
+    if work.test is None:
+        return
+    test, usable = None, False
+    with suppress(FourfoldError):  # the page says why
+        test = work.test_table()
+        usable = bool(work.design())
+    sheet = f", sheet '{test.detected.sheet}'" if test is not None and test.detected.sheet else ""
+    show.caption(f"Testing on {work.test.name}{sheet}.")
+    if work.test.is_file:
+
+        def change(**changes: Any) -> None:
+            work.change(**{TEST_READING[name]: value for name, value in changes.items()})
+
+        own = reading_of_test(work.settings)
+        with st.expander("How the test file is read", not usable or len(test.detected.sheets if test else ()) > 1):
+            reading_controls("test", own, None if test is None else test.detected, change, TEST_READING)

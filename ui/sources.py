@@ -1,12 +1,81 @@
-"""Where a table comes from."""
+"""Where a table comes from. The server holds each uploaded file once, and only while its visitor still uses it."""
 
+import io
+import tempfile
+import threading
+import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, BinaryIO
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.errors import unknown
-from engine.tables import SAMPLES, Table, read_path, with_types
-from ui.uploads import Upload
+from engine.limits import check_memory
+from engine.settings import Settings
+from engine.sharing import fingerprint
+from engine.tables import SAMPLES, Table, read_file, read_path, with_types
+
+# A larger file waits on disk, in case it must be read again. It has no name there, and ends with this object.
+_IN_MEMORY = 2**16
+
+
+class Upload:
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self.size, self.digest, self._lock = name, len(data), fingerprint(data), threading.Lock()
+        self.start = data[:512]
+        self._file: BinaryIO = io.BytesIO(data)
+        if len(data) > _IN_MEMORY:
+            with suppress(OSError):  # without a disk to write to, it stays in memory
+                file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, file.close)
+                file.write(data)
+                file.flush()
+                self._file = file
+
+    def data(self) -> bytes:
+        check_memory(self.size, "Opening this file", "Use a smaller one.")
+        with self._lock:
+            self._file.seek(0)
+            return self._file.read()
+
+    def read(self, options: Settings, *precedent: Any) -> Table:
+        with self._lock:
+            return read_file(self._file, self.name, options, *precedent)
+
+
+def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
+    """The latest file given to this uploader, until it is forgotten. The widget itself is left empty for the next."""
+    turn = st.session_state.setdefault(f"{name}.turn", 0)
+
+    def take() -> None:
+        if file := st.session_state[f"{name}.{turn}"]:
+            st.session_state[name] = Upload(file.name, file.getvalue())
+            st.session_state[f"{name}.turn"] += 1
+            _release(file)
+
+    st.file_uploader(label, key=f"{name}.{turn}", on_change=take, help=why)
+    return st.session_state.get(name)
+
+
+def forget_upload(name: str) -> None:
+    st.session_state.pop(name, None)
+
+
+def forget_uploads() -> None:
+    for name in [name for name, value in st.session_state.items() if isinstance(value, Upload)]:
+        del st.session_state[name]
+
+
+def _release(file: UploadedFile) -> None:
+    """Streamlit keeps every upload until its session ends, and has no public way to drop one sooner."""
+    file.close()
+    if (context := get_script_run_ctx()) and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
+        remove(context.session_id, file.file_id)
 
 
 @dataclass(frozen=True, eq=False)

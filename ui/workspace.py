@@ -5,21 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 import streamlit as st
 from streamlit import runtime
 
-from engine.analysis import (
-    Design,
-    FittedClassifier,
-    Result,
-    build_design,
-    compare_tables,
-    fit_all_rows,
-    question,
-)
+from engine.analysis import Design, Result, build_design, compare_tables, question
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, prefer_room, stop_if_stale
 from engine.settings import Settings, Stage
@@ -27,7 +20,7 @@ from engine.sharing import View
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
 from ui.cache import CACHE
 from ui.choices import AppliedChoices, UserChoices
-from ui.progress import progress_bar, server_job
+from ui.progress import server_job, with_progress
 from ui.sources import Source, bundled
 
 T = TypeVar("T")
@@ -42,7 +35,7 @@ _WORKSPACES_LOCK = threading.Lock()
 class Workspace:
     def __init__(self) -> None:
         self.source = bundled(FIRST_SAMPLE)
-        self._set_exactly(SAMPLES[FIRST_SAMPLE].settings, None)
+        self.set_exactly(SAMPLES[FIRST_SAMPLE].settings, None)
         self.controls: dict[str, str] = {}  # the pages' own choices, where not at their defaults
         self.rows: int | None = None  # in the table as last read
         self.is_large = False  # whether this visit has used enough memory to be worth reclaiming
@@ -62,22 +55,19 @@ class Workspace:
 
     @property
     def settings(self) -> Settings:
-        """The choices that apply. Assigning sets them exactly, as a link or a snapshot must."""
+        """The choices that apply."""
         return self.applied.settings
-
-    @settings.setter
-    def settings(self, settings: Settings) -> None:
-        self._set_exactly(settings, self.test)
 
     @property
     def test(self) -> Source | None:
         return self.applied.test
 
-    @test.setter
-    def test(self, test: Source | None) -> None:
-        self._set_exactly(self.settings, test)
+    @property
+    def sources(self) -> list[Source]:
+        return [self.source, self.test] if self.test else [self.source]
 
-    def _set_exactly(self, settings: Settings, test: Source | None) -> None:
+    def set_exactly(self, settings: Settings, test: Source | None) -> None:
+        """With nothing left out, as a link or a snapshot must."""
         self.resume(self.source, UserChoices.of(settings, test), AppliedChoices(settings, test))
 
     def resume(self, source: Source, choices: UserChoices, applied: AppliedChoices) -> None:
@@ -89,7 +79,7 @@ class Workspace:
             self._held = {kind: held for kind, held in self._held.copy().items() if _is_of(held[0], source.digest)}
             self.callbacks = {}
         self.source = source
-        self._set_exactly(settings, test)
+        self.set_exactly(settings, test)
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
 
     def choose(self, choices: UserChoices) -> None:
@@ -178,10 +168,7 @@ class Workspace:
                 self._computing.release()
 
     def read(self, source: Source, settings: Settings) -> Table:
-        def read() -> Table:
-            with st.spinner("Reading the table"):
-                return source.read(settings.reading)
-
+        read = st.spinner("Reading the table")(lambda: source.read(settings.reading))
         return self.hold("table", ((source.digest, settings.reading),), read)
 
     def table(self) -> Table:
@@ -205,6 +192,12 @@ class Workspace:
         table_key = self.source.digest, self.settings.reading
         return self.hold(kind, (table_key, key), lambda: compute(self.table()))
 
+    def target(self) -> str:
+        reserved = tuple(question.splitting_columns(self.settings))
+        return self.settings.target or self.about_table(
+            "target", lambda it: question.likely_target(it, reserved), reserved
+        )
+
     def memo(self, key: Any, compute: Callable[[], T], /) -> T:
         """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
 
@@ -227,23 +220,18 @@ class Workspace:
 
     def comparison(self) -> Result:
         def compare() -> Result:
-            with progress_bar() as progress:
-                return compare_tables(self.table(), self.settings, self.test_table(), self.memo, progress)
+            return with_progress(partial(compare_tables, self.table(), self.settings, self.test_table(), self.memo))
 
         return self.hold("comparison", (self.tables_key(), self.settings), compare)
 
-    def classifier(self, model: str) -> FittedClassifier:
-        """A model fitted on every row of the training table."""
-        return fit_all_rows(self.comparison().prepared, self.settings, model, self.memo)
+    def fit_key(self) -> Hashable:
+        """Identifies the tables and the fits, whatever the threshold."""
+        return self.tables_key(), self.settings.through(Stage.COMPARE)
 
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
 
-        def work() -> T:
-            with st.spinner(doing):
-                return compute()
-
-        return self.memo((kind, (self.settings.through(Stage.COMPARE), key)), work)
+        return self.memo((kind, (self.settings.through(Stage.COMPARE), key)), st.spinner(doing)(compute))
 
 
 def forget_table(digest: str) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.app import checked, go_to, open_page, upload, words
 from tests.present.comparison.test_yardsticks import ages
-from ui.compare import tuning
+from ui import tuning
 
 
 def after_upload(bend):

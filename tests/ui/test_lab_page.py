@@ -5,7 +5,7 @@ from engine.errors import FourfoldError
 from engine.lab.presets import PRESETS
 from engine.settings import Settings
 from tests.app import charts, checked, errors, go_to, open_address, open_page, words
-from ui.lab.source import on_screen, simulated
+from ui.lab import on_screen, simulated
 
 AWKWARD = {
     "rows": "10",

@@ -12,7 +12,7 @@ from engine.tables.samples import SAMPLES
 from tests.app import ROOT, charts, checked, errors, go_to, open_address, open_page, upload, words
 from tests.generate import loans
 from ui.cache import CACHE
-from ui.uploads import Upload
+from ui.sources import Upload
 
 
 def csv(frame, **options):

@@ -4,8 +4,7 @@ import weakref
 from engine.settings import Settings
 from ui.choices import AppliedChoices, UserChoices
 from ui.kept import KeptUploads, KeptWork
-from ui.sources import uploaded
-from ui.uploads import Upload
+from ui.sources import Upload, uploaded
 
 
 def work(name="a.csv"):

@@ -1,5 +1,6 @@
 """Whether the probabilities mean what they say, what acting on them is worth, and whether they will hold."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,8 @@ from engine.present.validation import (
     discrimination_section,
     optimism_section,
 )
-from engine.settings import Stage
 from ui import show
-from ui.progress import progress_bar
+from ui.progress import with_progress
 from ui.workspace import Workspace
 
 _RESAMPLES = 200
@@ -24,9 +24,8 @@ _RESAMPLES = 200
 
 def calibration_tab(work: Workspace, result: Result, model: str) -> None:
     show.section(work.derived("calibration", result.focus, partial(calibration_section, result)), titled=False)
-    show.section(
-        work.derived("decision curve", (decision_key(result), model), partial(decision_curve_section, result, model))
-    )
+    key = decision_key(result), model
+    show.section(work.derived("decision curve", key, partial(decision_curve_section, result, model)))
 
 
 def gains_tab(work: Workspace, result: Result, model: str) -> None:
@@ -46,29 +45,20 @@ def stability_tab(work: Workspace, result: Result, model: str) -> None:
 
 def bootstrap_button(work: Workspace, result: Result, model: str) -> None:
     why = f"Repeats the whole procedure on {_RESAMPLES} resamples of the rows. The report then has it too."
-    st.button(
-        "Correct for optimism by the bootstrap",
-        help=why,
-        on_click=_asked().add,
-        args=(_request(work, result, model),),
-    )
+    request = work.fit_key(), result.focus, model
+    st.button("Correct for optimism by the bootstrap", help=why, on_click=_asked().add, args=(request,))
 
 
-def _asked() -> set[object]:
+def _asked() -> set[Hashable]:
     return st.session_state.setdefault("optimism_asked", set())
-
-
-def _request(work: Workspace, result: Result, model: str) -> object:
-    return work.tables_key(), work.settings.through(Stage.COMPARE), result.focus, model
 
 
 def optimism_if_asked(work: Workspace, result: Result, model: str) -> Any:
     def resample() -> Any:
         _asked().discard(request)  # so that work which is abandoned does not start again by itself
-        with progress_bar() as progress:
-            found = bootstrap_optimism(result, model, _RESAMPLES, progress=progress, memo=work.memo)
+        found = with_progress(partial(bootstrap_optimism, result, model, _RESAMPLES, memo=work.memo))
         _asked().add(request)
         return found
 
-    request = _request(work, result, model)
+    request = work.fit_key(), result.focus, model
     return work.derived(("bootstrap", model), result.focus, resample) if request in _asked() else None

@@ -1,28 +1,76 @@
-"""Choose which rows to list."""
+"""Where the mistakes are: in slices, by column and row by row. Each tab ends in a list of the measured rows."""
 
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from engine.analysis import Result, decision_key, goal_of
-from engine.present import Figure
-from engine.present.decisions import CORNERS, RowList, points_section
+from engine.analysis import Progress, Result, decision_key
+from engine.errors import counted
+from engine.present import Figure, Section
+from engine.present.decisions import (
+    MEASURES,
+    RowList,
+    break_down,
+    breakdown_section,
+    points_section,
+    row_section,
+    weak_slices,
+    weak_slices_section,
+)
+from engine.present.report import subgroup_section
 from engine.settings import MODEL_NAMES
 from ui import controls, show
-from ui.errors.listing import list_rows, other_columns
+from ui.progress import with_progress
 from ui.workspace import Workspace
 
+_GROUP = "errors.group"
 _PICKED = "picked_rows"
+_SHOWN = 200
+_LINE = "errors.line"
 
 
-def open_cell(work: Workspace, result: Result, model: str, predicted: int, truth: int) -> None:
-    """Turn to the rows of a cell of the Threshold tab's matrices. Under a threshold, 1 is the class in focus."""
-    chosen = {"errors.tab": "rows", "model": model, "errors.list": "cell"}
-    if goal_of(result).by_matrix:
-        chosen |= {"errors.truth": result.classes[truth], "errors.predicted": result.classes[predicted]}
-    else:
-        chosen["errors.list"] = CORNERS[truth][predicted]
-    work.controls.update(chosen)
+def slices_tab(work: Workspace, result: Result, model: str) -> None:
+    label = result.classes[result.focus]
+    kinds = {"errors": "All errors", "misses": f"Missed '{label}'", "alarms": "False alarms"}
+    kind = controls.choice("errors.kind", "Search for", kinds, buttons=True)
+
+    def search(progress: Progress) -> list[Any]:
+        return weak_slices(result, model, kind, lambda share: progress(share, "Searching"))
+
+    key = decision_key(result), model, kind
+    found = work.derived("slices", key, partial(with_progress, search), "Looking for weak spots")
+    show.section(weak_slices_section(result, model, kind, found), titled=False)
+    rules = {each.rule: each for each in found}
+    if rules and (rule := controls.choice("errors.slice", "List the rows where", list(rules))):
+        _list_rows(work, RowList.in_slice(result, model, kind, rules[rule]), "rows-slice")
+
+
+def columns_tab(work: Workspace, result: Result, model: str) -> None:
+    columns = _other_columns(result)
+    with st.container(horizontal=True):
+        measure = controls.choice("errors.measure", "Rate", MEASURES, width=220)
+        first = controls.choice("errors.by", "By", columns, width=250)
+        others = {"": "Nothing else"} | {name: name for name in columns if name != first}
+        second = controls.choice("errors.and", "And by, as a heat map", others, width=250)
+    names, models = ([first, second], [model]) if second else ([first], list(result.scored))
+    key = (decision_key(result), measure, tuple(names), tuple(models))
+    found = work.derived("breakdown", key, lambda: break_down(result, names, measure, models))
+    cells = {found.cell_text(cell): cell for cell in found.sizes.nonzero()[0].tolist()}
+
+    def picked(figure: Figure, points: list[dict[str, Any]]) -> None:
+        work.controls[_GROUP] = found.cell_text(found.cell_at(round(points[-1]["x"]), round(points[-1]["y"])))
+
+    show.section(breakdown_section(result, found, model), "breakdown", picked=picked)
+    if not second:
+        subgroups = work.derived(
+            "subgroups", (decision_key(result), model, first), partial(subgroup_section, result, model, names)
+        )
+        show.section(Section(subgroups.title, subgroups.blocks, folded=True))
+    options = {"": "Choose a group, or click the chart"} | {text: text for text in cells}
+    if group := controls.choice(_GROUP, "List the rows of", options):
+        _list_rows(work, RowList.in_group(result, model, found, cells[group]), "rows-group")
 
 
 def rows_tab(work: Workspace, result: Result, model: str) -> None:
@@ -40,12 +88,11 @@ def rows_tab(work: Workspace, result: Result, model: str) -> None:
     with st.container(horizontal=True):
         kind = controls.choice("errors.list", "List", lists, "misses" if result.binary else "errors", width=290)
         if kind == "points":
-            across = controls.choice("errors.across", "Across", other_columns(result), width=220)
+            across = controls.choice("errors.across", "Across", _other_columns(result), width=220)
         elif kind == "disagree":
             others = {other: MODEL_NAMES[other] for other in result.scored if other != model}
-            listed = RowList.disagreeing(
-                result, model, controls.choice("errors.other", "The other model", others, width=220)
-            )
+            other = controls.choice("errors.other", "The other model", others, width=220)
+            listed = RowList.disagreeing(result, model, other)
         elif kind == "cell":
             actual = controls.choice("errors.truth", "True class", result.classes, label, width=220)
             guess = controls.choice("errors.predicted", "Predicted class", result.classes, width=220)
@@ -55,7 +102,7 @@ def rows_tab(work: Workspace, result: Result, model: str) -> None:
     if kind == "points":
         _points(work, result, model, across)
     else:
-        list_rows(work, listed, f"rows-{kind}")
+        _list_rows(work, listed, f"rows-{kind}")
 
 
 def _points(work: Workspace, result: Result, model: str, across: str) -> None:
@@ -69,4 +116,42 @@ def _points(work: Workspace, result: Result, model: str, across: str) -> None:
     show.section(work.derived("points", key, lambda: points_section(result, model, across)), "points", picked=picked)
     picked_on, positions = st.session_state.get(_PICKED, (None, ()))
     if picked_on == picture:
-        list_rows(work, RowList.picked(result, model, positions), "rows-points", positions)
+        _list_rows(work, RowList.picked(result, model, positions), "rows-points", positions)
+
+
+def _other_columns(result: Result) -> list[str]:
+    """Every column but the target, the features first."""
+    table = result.evaluated.table
+    features = [feature.name for feature in result.prepared.design.features if feature.name in table.kinds]
+    others = [name for name in table.kinds if name.casefold() != result.target.casefold()]
+    return list(dict.fromkeys([*features, *others]))
+
+
+def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None) -> None:
+    """`key` identifies the list where its description does not."""
+    result, model = listed.result, listed.models[0]
+    rows = work.derived("listed rows", (decision_key(result), model, listed.what, key), listed.rows)
+    if not len(rows):
+        show.text(f"There are no rows {listed.what}.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.download_rows("Download these rows", partial(listed.in_full, rows), f"{file}.csv")
+        show.text(f"{counted(len(rows), 'row')} {listed.what}.")
+    frame = listed.on_screen(rows[:_SHOWN])
+    lines = [str(line) for line in frame["Line"]]
+
+    def picked() -> None:
+        for place, _ in st.session_state["listed"]["selection"]["cells"]:
+            work.controls[_LINE] = lines[min(place, len(lines) - 1)]
+
+    def memo(key: Any, compute: Callable[[], Any], /) -> Any:
+        return work.derived(key[:-1], key[-1], compute, "Finding the fits that scored this row")
+
+    height = min(35 * len(frame) + 38, 318)
+    st.dataframe(frame, hide_index=True, height=height, key="listed", on_select=picked, selection_mode="single-cell")
+    cut = len(rows) > _SHOWN or frame.shape[1] < len(result.evaluated.table.kinds)
+    more = " Only the first rows and columns are shown; the download has them all." * cut
+    show.caption(f"The most confident mistakes come first. 'Line' is the row's line in the file.{more}")
+    options = {"": "Choose a line, or click a row"} | {line: f"Line {line}" for line in lines}
+    if line := controls.choice(_LINE, "Explain one row", options, width=260):
+        show.section(row_section(result, model, int(rows[lines.index(line)]), memo), "row")

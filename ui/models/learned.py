@@ -1,18 +1,27 @@
-"""The tab of what each model learned: its numbers, each column's effect, and its complete equation."""
+"""The tabs on what each model learned: its numbers, each column's effect, its equation, and naive Bayes's sum."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
 from engine.analysis import Result
+from engine.errors import plain
+from engine.present import Grid, Section
 from engine.present import models as sections
+from engine.present.models import LogisticView
+from engine.settings import SETTINGS, Pairs
 from ui import controls, show
-from ui.models import logistic, naive
-from ui.models.shared import class_choice, class_pair, some_columns, with_downloads
+from ui.progress import with_progress
 from ui.workspace import Workspace
 
+_LEAST_STEP, _MOST_STEP = 1e-300, 1e300
+DENSITIES = SETTINGS["densities"]
+_PANELS = 6
 
-def tab(work: Workspace, result: Result) -> None:
+
+def learned_tab(work: Workspace, result: Result) -> None:
     model = controls.model_choice(result)
     with st.spinner("Fitting on all rows"):
         fit, about = sections.full_fit(result, model, work.memo), sections.description_of(model)
@@ -27,9 +36,9 @@ def tab(work: Workspace, result: Result) -> None:
     show.section(sections.preparation_section(fit), "preparation")
     pair = None
     if about.view == "coefficients":
-        logistic.coefficients(work, result, model, pair := class_pair(result))
+        _coefficients(work, result, model, pair := _class_pair(result))
     elif about.view == "densities" and (ranked := sections.density_columns(fit)):
-        naive.densities(work, fit, ranked)
+        _densities(work, fit, ranked)
     else:
         _parameters(work, result, fit, about.view == "covariances")
     _effects(work, result, fit, pair)
@@ -40,20 +49,17 @@ def _parameters(work: Workspace, result: Result, fit: sections.FullFit, by_class
     k = None
     if by_class:
         with st.container(width=300):
-            k = class_choice(result, "models.covariance", "Show the covariance of", fit.whole.present.tolist())
-    with_downloads(
-        work.derived("parameters", (fit.model, k), lambda: sections.parameters_section(fit, k)), "parameters"
-    )
+            k = _class_choice(result, "models.covariance", "Show the covariance of", fit.whole.present.tolist())
+    section = work.derived("parameters", (fit.model, k), lambda: sections.parameters_section(fit, k))
+    with_downloads(section, "parameters")
 
 
 def _effects(work: Workspace, result: Result, fit: sections.FullFit, pair: tuple[int, int] | None) -> None:
     st.subheader("Each column's effect", anchor=False)
-    classes = pair or class_pair(result)
-    shown = some_columns("models.effects", work.derived("ranked", fit.model, lambda: sections.effect_columns(fit)))
-    effects = work.derived(
-        "effects", (fit.model, shown, classes), lambda: sections.effects_section(fit, shown, classes)
-    )
-    show.section(effects, level=3, titled=False)
+    classes = pair or _class_pair(result)
+    shown = _some_columns("models.effects", work.derived("ranked", fit.model, lambda: sections.effect_columns(fit)))
+    build = partial(sections.effects_section, fit, shown, classes)
+    show.section(work.derived("effects", (fit.model, shown, classes), build), level=3, titled=False)
 
 
 def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
@@ -71,3 +77,164 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
             workbook, text = partial(sections.equation_workbook, result, fit), partial(sections.equation_text, *form)
             show.download("Download as a working spreadsheet", workbook, f"{fit.model}.xlsx", show.XLSX)
             show.download("Download as text", text, f"{fit.model}-equation.txt", "text/plain")
+
+
+def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, int]) -> None:
+    with st.spinner("Working out the standard errors"):
+        view = sections.logistic_view(result, model, work.memo)
+        section = view.coefficients_section(pair, *_stored_units(work, view))
+    if view.is_tuned:
+        measure = partial(with_progress, partial(sections.stability_section, result, model, pair, work.memo))
+        show.section(work.derived("stability", pair, measure), level=3)
+    show.section(view.separation_section(), "separation")
+    _remedies(work, view)
+    show.section(section, "coefficients", 3)
+    if view.columns and not view.has_curves:
+        with st.expander("Change a unit or a reference level"):
+            _unit_controls(view)
+    table = next(block.values for block in section.blocks if isinstance(block, Grid))
+    show.download_rows("Download the coefficients", lambda: table, "coefficients.csv")
+    above = st.container()
+    refit = view.refits_are_slow and controls.toggle("models.refit", "Refit without each column, which takes a while")
+    with above:
+        show.section(with_progress(partial(view.fit_section, refit)), "fit", 3)
+    show.section(view.convergence_section(), "convergence")
+
+
+def _remedies(work: Workspace, view: LogisticView) -> None:
+    merged, firth = (work.settings[SETTINGS[name]] for name in ("merge_separating", "firth"))
+    columns = [name for name in dict.fromkeys(level.column for level in view.separating_levels) if name not in merged]
+    with st.container(horizontal=True):
+        if columns:
+            label = "Merge that level" if len(view.separating_levels) == 1 else "Merge those levels"
+            controls.change_button(label, {"merge_separating": (*merged, *columns)})
+        if view.firth_would_help:
+            controls.change_button("Use Firth's estimates", {"firth": True})
+        if merged:
+            controls.change_button("Keep every level apart again", {"merge_separating": ()})
+        if firth:
+            controls.change_button("Use ordinary estimates again", {"firth": False})
+
+
+def _unit_key(view: LogisticView, name: str) -> str:
+    return f"models.{'step' if view.columns[name].reference is None else 'reference'}.{name[:150]}"
+
+
+def _stored_units(work: Workspace, view: LogisticView) -> tuple[dict[str, str], dict[str, float]]:
+    """Every column's choice counts, though only one column's widget is on the page."""
+    references, steps = {}, {}
+    for name, term in view.columns.items():
+        text = work.controls.get(_unit_key(view, name))
+        if text is not None and term.reference is not None:
+            references[name] = text
+        elif text is not None:
+            with suppress(ValueError):
+                if _LEAST_STEP <= float(text) <= _MOST_STEP:
+                    steps[name] = float(text)
+    return references, steps
+
+
+def _unit_controls(view: LogisticView) -> None:
+    left, right = st.columns(2)
+    with left:
+        name = controls.choice("models.unit", "Column", list(view.columns))
+    with right:
+        term, control = view.columns[name], _unit_key(view, name)
+        if term.reference is not None:
+            controls.choice(control, "Compare its levels with", term.feature.column.levels)
+            return
+        label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
+        why = None if term.feature.log else f"Its standard deviation is {plain(term.spread, 4)}."
+        look = {"step": term.usual_step, "format": "%g", "help": why}
+        controls.number(control, label, (_LEAST_STEP, _MOST_STEP), term.usual_step, st.number_input, **look)
+
+
+def _densities(work: Workspace, fit: sections.FullFit, ranked: dict[str, int]) -> None:
+    shown = _some_columns("models.columns", ranked)
+    panels = work.derived("densities", shown, lambda: sections.density_panels(fit, shown))
+    with st.container(key="panels-densities"):
+        per_row = 3 if len(panels) > 4 or len(panels) == 3 else 2
+        places = [place for _ in range(0, len(panels), per_row) for place in st.columns(per_row)]
+        for place, (j, name, figure, possible) in zip(places, panels, strict=False):
+            with place:
+                show.chart(figure, f"density.{j}")
+                if possible:
+                    _density_choice(work, j, name, possible)
+    with_downloads(work.derived("density table", (), lambda: sections.density_caption(fit)), "densities")
+    if work.settings[DENSITIES]:
+        reset_densities()
+
+
+def _density_choice(work: Workspace, place: int, name: str, possible: list[str]) -> None:
+    def choose(kind: str) -> None:
+        chosen = dict(work.settings[DENSITIES]) | {name: kind}
+        work.change(densities={column: density for column, density in chosen.items() if density != "gaussian"})
+
+    assert isinstance(DENSITIES, Pairs)
+    current, label = dict(work.settings[DENSITIES]).get(name, "gaussian"), show.md(f"Density for '{name}'")
+    options = {kind: DENSITIES.choices[kind] for kind in (*possible, current)}
+    controls.select(f"density.{place}", current, choose, label, options, help="A change applies on every page.")
+
+
+def reset_densities() -> None:
+    controls.change_button("Give every number column a bell curve again", {"densities": ()})
+
+
+def evidence_tab(work: Workspace, result: Result) -> None:
+    model = sections.summed_model(result)
+    if model is None:
+        show.text("This tab takes naive Bayes apart, and naive Bayes was not fitted. See Model options in the sidebar.")
+        return
+    fit, pair = sections.full_fit(result, model, work.memo), _class_pair(result)
+    show.section(sections.evidence_section(fit, pair))
+    st.latex(r"P(A \mid x) = \sigma\Big(\log\frac{\pi_A}{\pi_B} + \sum_j \log\frac{q_{Aj}(x_j)}{q_{Bj}(x_j)}\Big)")
+    label = show.md(f"An example row, from the least like '{result.classes[pair[0]]}' to the most")
+    rank = controls.number("models.row", label, (0, 100), 90) / 100
+    example = work.derived("example row", (pair, rank), lambda: sections.example_row_section(fit, pair, rank))
+    show.section(example, "sum")
+    st.subheader("Each column's term", anchor=False)
+    shown = _some_columns("models.columns", work.derived("ranked", model, lambda: sections.effect_columns(fit)))
+    terms = work.derived("terms", (shown, pair), lambda: sections.terms_section(result, shown, pair, work.memo))
+    show.section(terms, titled=False)
+
+
+def _class_choice(result: Result, name: str, label: str, among: Sequence[int], default: int | None = None) -> int:
+    labels = [result.classes[k] for k in among]
+    first = None if default is None else result.classes[default]
+    return result.classes.index(controls.choice(name, label, labels, first))
+
+
+def _class_pair(result: Result) -> tuple[int, int]:
+    """The class whose log-odds are shown, and the one that they are against."""
+    if result.binary:
+        return result.focus, 1 - result.focus
+    present, (left, right) = result.prepared.folds.whole.present.tolist(), st.columns(2)
+    with left:
+        k = _class_choice(result, "models.class", "Odds of", present, present[-1])
+    with right:
+        return k, _class_choice(result, "models.against", "Against", [other for other in present if other != k])
+
+
+def _some_columns(name: str, ranked: Mapping[str, int]) -> tuple[int, ...]:
+    """A screenful of the columns, from the one that the visitor picks or searches for."""
+    names, first = list(ranked), 0
+    if len(names) > _PANELS:
+        label = f"Show {_PANELS} of {len(names):,} columns, the strongest first, starting from"
+        first = names.index(controls.choice(name, label, names, width=420))
+    return tuple(ranked[column] for column in names[first : first + _PANELS])
+
+
+def with_downloads(section: Section, name: str, titled: bool = True) -> None:
+    """A section, and then the whole of each table that it had to cut short."""
+    show.section(section, name, 3, titled)
+    tables = [
+        block.values
+        for block in section.walk()
+        if isinstance(block, Grid)
+        and block.values is not None
+        and (len(block.values) > len(block.frame) or block.values.shape[1] > 12)
+    ]
+    for number, table in enumerate(tables, 1):
+        label = f"Download the table of {len(table):,} by {table.shape[1]:,}"
+        whole = lambda table=table: table.reset_index(names="", allow_duplicates=True)  # noqa: E731
+        show.download_rows(label, whole, f"{name}-{number}.csv")

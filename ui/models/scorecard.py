@@ -1,7 +1,6 @@
 """The Scorecard tab."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -19,25 +18,22 @@ from engine.present.credit import (
 )
 from engine.settings import Stage
 from ui import controls, show
-from ui.progress import progress_bar
+from ui.progress import with_progress
 from ui.workspace import Workspace
 
 _VIEWS = {"points": "Points", "bins": "Bins", "cut-offs": "Cut-offs"}
 
 
 def scorecard_tab(work: Workspace, result: Result) -> None:
-    def measure() -> Any:
-        with progress_bar() as progress:
-            return measure_scorecard(result, progress)
-
     def set_cuts(column: str, text: str) -> None:
-        cuts = {name: own for name, own in (dict(work.settings.cut_points) | {column: text}).items() if own.strip()}
+        cuts = dict(work.settings.cut_points) | {column: text}
         if text.strip():
             given_edges(found.card.bins[column].feature, text)
-        work.change(cut_points=cuts)
+        work.change(cut_points={name: points for name, points in cuts.items() if points.strip()})
 
     if work.settings.cut_points:
-        st.button("Undo all my cut points", on_click=work.change, kwargs={"cut_points": ()}, icon=":material/undo:")
+        controls.change_button("Undo all my cut points", {"cut_points": ()}, icon=":material/undo:")
+    measure = partial(with_progress, partial(measure_scorecard, result))
     found = work.derived("scorecard", (result.focus, work.settings.at(Stage.SCORECARD)), measure)
     card = found.card
     show.section(performance_section(result, found))
@@ -52,10 +48,8 @@ def scorecard_tab(work: Workspace, result: Result) -> None:
         if view == "bins":
             column = controls.choice("scorecard.column", "Column", list(card.bins), width=250)
             if not card.bins[column].feature.column.levels:
-                text, why = (
-                    dict(work.settings.cut_points).get(column, ""),
-                    "With spaces between. Leave it blank to have them found for you.",
-                )
+                text = dict(work.settings.cut_points).get(column, "")
+                why = "With spaces between. Leave it blank to have them found for you."
                 look = {"placeholder": card.bins[column].cut_points, "help": why, "width": 330}
                 controls.bound(st.text_input, f"cuts.{column}", text, partial(set_cuts, column), "Cut points", **look)
             controls.setting("monotone")

@@ -9,7 +9,7 @@ from engine.errors import counted
 from engine.present.review import when
 from engine.sharing import Audience
 from ui import controls, show
-from ui.guard import guarded
+from ui.remedies import guarded
 from ui.review import account, hosting, readers
 from ui.review.opening import close, open_stored
 from ui.review.state import OpenReview, StoredReview, session
@@ -25,6 +25,9 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
             action(token, *arguments)
         opened.refresh(now=True)
 
+    def keep_for(days: int) -> None:
+        change(store.set_expiry, secret, readers.expiry(days))
+
     def forget_browser() -> None:
         stored.link = replace(stored.link, secret=None)
         change(store.forget_browser)
@@ -38,18 +41,8 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
             st.rerun()
         if account.account() and audience != review.audience:
             show.caption("This change is not saved yet.")
-    controls.bound(
-        st.selectbox,
-        "expiry",
-        None,
-        lambda days: change(store.set_expiry, secret, readers.expiry(days)),
-        "Keep it",
-        list(readers.KEPT_FOR),
-        format_func=readers.KEPT_FOR.get,
-        placeholder=f"Until {when(review.expires)}" if review.expires else readers.KEPT_FOR[0],
-        index=None,
-        width=320,
-    )
+    until = f"Until {when(review.expires)}" if review.expires else readers.KEPT_FOR[0]
+    controls.select("expiry", None, keep_for, "Keep it", readers.KEPT_FOR, placeholder=until, index=None, width=320)
     with st.container(horizontal=True):
         if len(review.history) > 1:
             with st.popover("Delete a version", icon=":material/delete:"):

@@ -1,5 +1,7 @@
 """What every page says while a review is open: which snapshot it is, whether it has been left, and what it lacks."""
 
+from functools import partial
+
 import streamlit as st
 
 from engine.errors import FourfoldError
@@ -8,13 +10,28 @@ from ui import show, sources
 from ui.navigation import page_file
 from ui.review import history
 from ui.review.opening import close, restore, show_review
-from ui.review.state import OpenReview
-from ui.sources import Source
-from ui.uploads import forget_upload, kept_upload
+from ui.review.state import OpenReview, open_review_of, session
+from ui.sources import Source, forget_upload, kept_upload
 from ui.workspace import Workspace
 
 
-def banner(work: Workspace, opened: OpenReview) -> None:
+def above_page(work: Workspace) -> None:
+    state, opened = session(), open_review_of(work)
+    check = partial(opened.require_data, now=True) if opened and opened.borrowed else None
+    st.session_state[show.DOWNLOAD_CHECK] = check
+    if state.notice:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.info(state.notice)
+            st.button("Dismiss", on_click=setattr, args=(state, "notice", None), type="tertiary")
+    if opened and opened.source:
+        _banner(work, opened)
+    if opened and (words := newer_version(opened.review)):
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            show.text(words)
+            history.version_buttons(work, opened, opened.review.newest, "newer")
+
+
+def _banner(work: Workspace, opened: OpenReview) -> None:
     review, snapshot = opened.review, opened.review.snapshot
     if opened.is_on_screen(work) and work.page == "review":
         return
@@ -31,13 +48,6 @@ def banner(work: Workspace, opened: OpenReview) -> None:
             st.button("Back to the snapshot", on_click=restore, args=(work, opened, view), icon=":material/undo:")
         if work.page != "review":
             st.page_link(page_file("review"), label=f"Comments ({len(review.comments)})", icon=":material/forum:")
-
-
-def newer_version_notice(work: Workspace, opened: OpenReview) -> None:
-    if words := newer_version(opened.review):
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
-            show.text(words)
-            history.version_buttons(work, opened, opened.review.newest, "newer")
 
 
 def ask_for_data(work: Workspace, opened: OpenReview) -> None:

@@ -12,31 +12,29 @@ from engine.limits import check_memory
 from engine.present.report import Report
 from engine.sharing import SUFFIX, Bundle, python_snippet, write_bundle
 from ui import show
-from ui.controls import refusals_kept
 from ui.errors.probabilities import optimism_if_asked
-from ui.replacing import replace_table
-from ui.review.opening import open_bundle
-from ui.review.snapshots import snapshot_of, usual_title
+from ui.review.opening import snapshot_of, turn_to_bundle, usual_title
 from ui.review.state import OpenReview, open_review_of
-from ui.uploads import forget_upload, kept_upload
+from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _REPORT_BYTES = 150 * 2**20  # for its charts and libraries, besides the rows
-_OFFICE = "application/vnd.openxmlformats-officedocument"
+_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
 def report_buttons(work: Workspace, model: str | None = None, rows: bool = False) -> None:
     """The report in each of its forms. It holds any open review, as that stands when a button is pressed."""
     result, opened = work.comparison(), open_review_of(work)
     model = model if model in result.scored else None
-    files = [source for source in (work.source, work.test) if source]
     report = Report(
         result,
-        [source.name for source in files],
+        [source.name for source in work.sources],
         model=model,
         rows=rows,
         changed=opened is not None and not opened.is_on_screen(work),
-        fingerprints=[source.digest for source in files] if all(source.is_file for source in files) else (),
+        fingerprints=[source.digest for source in work.sources]
+        if all(source.is_file for source in work.sources)
+        else (),
         sample=work.source.sample,
         optimism=optimism_if_asked(work, result, model) if model else None,
     )
@@ -56,7 +54,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
 
     for label, render, name, kind in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
-        ("Report (Word)", Report.docx, "report.docx", f"{_OFFICE}.wordprocessingml.document"),
+        ("Report (Word)", Report.docx, "report.docx", _DOCX),
         ("Its tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
     ]:
         show.download(label, partial(written, render), name, kind)
@@ -80,7 +78,7 @@ def take_away(work: Workspace) -> None:
             report_buttons(work, work.controls.get("model"), rows)
     st.subheader("Python", anchor=False)
     view = work.view().replace(settings=work.settings.replace(target=work.comparison().target))
-    st.code(python_snippet(view, [source.name for source in (work.source, work.test) if source]), wrap_lines=True)
+    st.code(python_snippet(view, [source.name for source in work.sources]), wrap_lines=True)
 
 
 def _bundle(work: Workspace, opened: OpenReview | None) -> None:
@@ -106,6 +104,5 @@ def _bundle(work: Workspace, opened: OpenReview | None) -> None:
 def bundle_opener(work: Workspace) -> None:
     if file := kept_upload("bundle", f"Open a {SUFFIX} bundle"):
         forget_upload("bundle")
-        with refusals_kept():
-            replace_table(work, f"the review in {file.name}", lambda: open_bundle(work, file.data()))
+        turn_to_bundle(work, file)
         st.rerun()

@@ -1,15 +1,16 @@
 """A review's versions, two snapshots side by side, and the list of a person's reviews."""
 
+from functools import partial
+
 import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.present.review import changes_section, when
 from engine.sharing import Snapshot, StoredLink, parse_link
 from ui import show
-from ui.controls import refusals_kept
-from ui.review import account, forms
-from ui.review.opening import turn_to_stored
-from ui.review.snapshots import snapshot_of
+from ui.review import account
+from ui.review.discussion import signed_line
+from ui.review.opening import snapshot_of, turn_to_stored
 from ui.review.state import OpenReview, session
 from ui.workspace import Workspace
 
@@ -18,26 +19,18 @@ _ROLES = {"author": "yours", "invited": "you are invited", "contributor": "you t
 _LISTED_AT_FIRST = 30
 
 
-def _turn_to(work: Workspace, link: StoredLink, what: str) -> None:
-    with refusals_kept():
-        turn_to_stored(work, link, what)
-
-
 def _set_beside(work: Workspace, other: str) -> None:
     work.controls |= {"review.tab": "beside", _BESIDE: other}
     st.session_state["review.pasted"] = ""
-    session().turn_to = None if work.page == "review" else "review"
+    session().to_review_page = True
 
 
 def version_buttons(work: Workspace, opened: OpenReview, number: int, place: str) -> None:
     assert opened.stored
     link = StoredLink(opened.stored.link.token, opened.stored.link.secret, number)
-    st.button(
-        f"Open version {number}", f"{place}.open.{number}", on_click=_turn_to, args=(work, link, f"version {number}")
-    )
-    st.button(
-        f"Compare with version {number}", f"{place}.compare.{number}", on_click=_set_beside, args=(work, str(number))
-    )
+    name = f"version {number}"
+    st.button(f"Open {name}", f"{place}.open.{number}", on_click=turn_to_stored, args=(work, link, name))
+    st.button(f"Compare with {name}", f"{place}.compare.{number}", on_click=_set_beside, args=(work, str(number)))
 
 
 def versions_tab(work: Workspace, opened: OpenReview) -> None:
@@ -46,7 +39,7 @@ def versions_tab(work: Workspace, opened: OpenReview) -> None:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             with st.container(gap="xxsmall"):
                 show.text(f"Version {number}: {each.title}" + " (this one)" * (number == review.number))
-                forms.signed_line(each.author, each.signature, each.created)
+                signed_line(each.author, each.signature, each.created)
             if number != review.number:
                 version_buttons(work, opened, number, "versions")
     if len(review.history) == 1:
@@ -95,4 +88,5 @@ def my_reviews(work: Workspace) -> None:
             with st.container(gap="xxsmall"):
                 show.text(each.snapshot.title)
                 show.caption(f"Version {each.link.version} · {when(each.snapshot.created)} · {_ROLES[each.role]}")
-            st.button("Open this review", f"mine.{place}", on_click=_turn_to, args=(work, each.link, "that review"))
+            turn = partial(turn_to_stored, work, each.link, "that review")
+            st.button("Open this review", f"mine.{place}", on_click=turn)

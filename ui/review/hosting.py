@@ -9,6 +9,7 @@ from streamlit import config
 
 from engine.limits import MAX_FILE_BYTES, server_budget
 from engine.sharing import FOLDER_VARIABLE, SIGN_IN_VARIABLE, URL_VARIABLE, Audience, storage_lasts
+from ui import show
 
 if TYPE_CHECKING:
     from engine.sharing.store import Store
@@ -30,9 +31,8 @@ def gate() -> Audience:
 def limit_uploads() -> None:
     """To a share of the memory budget, unless the host has set a limit. A file of options cannot work that out."""
     if not config.is_manually_set("server.maxUploadSize"):
-        config.set_option(
-            "server.maxUploadSize", max(1, int(min(_UPLOAD_SHARE * server_budget(), MAX_FILE_BYTES)) >> 20)
-        )
+        most_bytes = min(_UPLOAD_SHARE * server_budget(), MAX_FILE_BYTES)
+        config.set_option("server.maxUploadSize", max(1, int(most_bytes) >> 20))
 
 
 def servers_store() -> "Store":
@@ -49,8 +49,7 @@ def _store(url: str | None, folder: str | None) -> "Store":
 
 def warn_if_storage_does_not_last() -> None:
     if not storage_lasts(configured(URL_VARIABLE)):
-        st.warning(
+        show.warning(
             "This server has no database and its disk does not last: the link may stop working at any restart. "
-            "To keep the analysis, download a bundle from the Review page.",
-            icon=":material/warning:",
+            "To keep the analysis, download a bundle from the Review page."
         )

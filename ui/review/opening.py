@@ -1,4 +1,4 @@
-"""Open a view, a stored review or a bundle in a visitor's workspace, and keep an open review current."""
+"""Open a view, a stored review or a bundle in a workspace, keep it current, and take a snapshot of a workspace."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -7,15 +7,17 @@ from functools import partial
 from typing import Any
 
 from engine.errors import FourfoldError
-from engine.sharing import LAB, Review, Snapshot, StoredLink, VersionGoneError, View, fingerprint, read_bundle
+from engine.lab import PRESETS
+from engine.present.review import headline_of
+from engine.sharing import LAB, MAX_LENGTHS, Review, Snapshot, StoredLink, VersionGoneError, View, read_bundle
 from ui import sources
 from ui.browser import browser_id
 from ui.kept import KEPT, KeptWork
-from ui.lab.source import simulated
+from ui.lab import on_screen, preset_name, simulated
 from ui.replacing import replace_table
 from ui.review.account import store
 from ui.review.state import OpenReview, StoredReview, open_review_of, session
-from ui.sources import Source
+from ui.sources import Source, Upload
 from ui.workspace import Workspace, forget_table
 
 
@@ -46,7 +48,7 @@ def open_stored(work: Workspace, link: StoredLink) -> None:
     load = partial(stored.store.tables, link.token, review.number)
     count = len(review.digest.split("+")) if review.digest else 0
     found = _sources(review.snapshot, f"stored {review.digest}", count, load, opened.require_data)
-    show_review(work, opened, found or own_files(work, review))
+    show_review(work, opened, found or _uploaded_copies(work, review))
 
 
 def turn_to_stored(work: Workspace, link: StoredLink, what: str) -> None:
@@ -60,13 +62,18 @@ def turn_to_stored(work: Workspace, link: StoredLink, what: str) -> None:
     replace_table(work, what, turn)
 
 
-def open_bundle(work: Workspace, data: bytes) -> None:
-    bundle, session().notice = read_bundle(data), None
+def turn_to_bundle(work: Workspace, file: Upload) -> None:
+    replace_table(work, f"the review in {file.name}", partial(_open_bundle, work, file))
+
+
+def _open_bundle(work: Workspace, file: Upload) -> None:
+    bundle, session().notice = read_bundle(file.data()), None
     tables = [table for table in (bundle.table, bundle.test) if table is not None]
     review = Review(bundle.snapshot, bundle.data, comments=bundle.comments, decisions=bundle.decisions)
-    found = _sources(bundle.snapshot, f"bundle {fingerprint(data)}", len(tables), lambda: tables)
+    found = _sources(bundle.snapshot, f"bundle {file.digest}", len(tables), lambda: tables)
     opened = OpenReview(review, None, bundle.snapshot.view.settings, bundle=bundle)
-    show_review(work, opened, found or own_files(work, review))
+    show_review(work, opened, found or _uploaded_copies(work, review))
+    session().to_review_page = True
 
 
 def _sources(
@@ -79,7 +86,7 @@ def _sources(
     return [source(place) for place in range(count)]
 
 
-def own_files(work: Workspace, review: Review) -> list[Source]:
+def _uploaded_copies(work: Workspace, review: Review) -> list[Source]:
     """The files that a review of settings only asks for, if this browser has uploaded them already."""
     held: list[Workspace | KeptWork] = [work, *KEPT.of_browser(browser_id()).values()]
     files = {file.digest: file for each in held for file in (each.source, each.applied.test) if file and file.is_file}
@@ -101,7 +108,8 @@ def show_review(work: Workspace, opened: OpenReview, found: list[Source]) -> Non
 
 def restore(work: Workspace, opened: OpenReview, view: View) -> None:
     """Return to a view of the open review's table."""
-    work.settings, work.controls, work.test = opened.for_own_copy(view.settings), dict(view.controls), opened.test
+    work.set_exactly(opened.for_own_copy(view.settings), opened.test)
+    work.controls = dict(view.controls)
 
 
 def keep_up(work: Workspace) -> None:
@@ -125,7 +133,7 @@ def keep_up(work: Workspace) -> None:
         session().opened = replace(opened, source=None, test=None)
     elif opened.source is None and opened.review.data == "stored":
         open_stored(work, stored.link)
-    elif opened.source is None and (found := own_files(work, opened.review)):
+    elif opened.source is None and (found := _uploaded_copies(work, opened.review)):
         show_review(work, opened, found)
 
 
@@ -136,3 +144,36 @@ def close(work: Workspace) -> None:
         forget_table(f"stored {opened.review.digest} 0")
     if work.source.check:
         work.discard()
+
+
+def subject_of(work: Workspace) -> Workspace:
+    """The workspace that Share is about. The Lab shows its own simulation, and not the visitor's table."""
+    if work.last_page != "lab":
+        return work
+    lab = Workspace()
+    open_view(lab, on_screen(work.controls))
+    return lab
+
+
+def usual_title(work: Workspace) -> str:
+    if work.source.sample == LAB and work.last_page == "lab":
+        return f"Lab: {PRESETS[preset_name(work.controls)].title}"
+    return f"Predicting '{work.comparison().target}' in {work.source.name}"[: MAX_LENGTHS["title"]]
+
+
+def snapshot_of(work: Workspace, title: str, summary: str = "", author: str = "") -> Snapshot:
+    result, view = work.comparison(), work.view()
+    files = work.sources if view.sample is None else []
+    digests = [source.digest for source in files if source.is_file]
+    if files and not digests and (opened := open_review_of(work)) and work.test is opened.test:
+        digests = list(opened.review.snapshot.fingerprints)  # the files behind a shared table
+    controls = {name: value for name, value in view.controls if not name.startswith("review.")}
+    return Snapshot(
+        title=title,
+        view=view.replace(settings=view.settings.replace(target=result.target), controls=controls),
+        headline=headline_of(result),
+        summary=summary,
+        author=author,
+        files=tuple(source.name for source in files),
+        fingerprints=tuple(digests) if len(digests) == len(files) else (),
+    )

@@ -9,11 +9,9 @@ from engine.errors import FourfoldError, counted, quoted
 from engine.present.review import readers as who_can_open
 from engine.sharing import LAB, MAX_LENGTHS, Audience, StoredLink, needed_columns
 from ui import show
-from ui.controls import refusals_kept
-from ui.guard import guarded
+from ui.remedies import guarded
 from ui.review import account, hosting, readers
-from ui.review.opening import open_stored, turn_to_stored
-from ui.review.snapshots import snapshot_of, subject_of, usual_title
+from ui.review.opening import open_stored, snapshot_of, subject_of, turn_to_stored, usual_title
 from ui.review.state import OpenReview, StoredReview, open_review_of, session
 from ui.workspace import Workspace, workspace
 
@@ -25,13 +23,8 @@ def share_button(key: str, label: str = "Share") -> None:
     st.button(label, key=key, on_click=begin, type="primary", icon=":material/share:")
 
 
-def share_dialog_if_open() -> None:
-    if session().sharing:
-        _dialog()
-
-
 @st.dialog("Share this analysis", width="medium", on_dismiss=lambda: setattr(session(), "sharing", False))
-def _dialog() -> None:
+def share_dialog() -> None:
     work = workspace()
     with guarded():
         if made := session().made:
@@ -54,8 +47,7 @@ def _show_what_was_made(work: Workspace, link: StoredLink) -> None:
     opened = open_review_of(work)
     if not (opened and opened.stored and opened.stored.link.public == link.public) and st.button("Open the review"):
         session().sharing = False
-        with refusals_kept():
-            turn_to_stored(work, link, "the simulation's review")
+        turn_to_stored(work, link, "the simulation's review")
         st.rerun()
 
 

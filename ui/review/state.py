@@ -102,7 +102,7 @@ class ReviewSession:
     arrived: bool = False  # whether the address that began the visit has been followed
     dead_end: FourfoldError | None = None  # why the link that led here shows nothing
     notice: str | None = None  # shown until it is dismissed, or another review is opened
-    turn_to: str | None = None  # a page, for the next run
+    to_review_page: bool = False  # whether the next run turns to it
     typed_name: str = ""
     sharing: bool = False  # whether the dialog is open
     made: StoredLink | None = None  # what it has just stored

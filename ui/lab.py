@@ -1,5 +1,6 @@
 """The controls that define a simulation. Each one's default is the preset's value, so a link holds only changes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,16 +8,22 @@ from typing import Any
 import streamlit as st
 
 from engine.analysis import percent
+from engine.errors import FourfoldError
 from engine.lab import CLASSES, LIMITS, PRESETS, TARGET, Group, Population, Simulation
 from engine.settings import Settings
+from engine.sharing import LAB, View
+from engine.tables import table_from_frame
 from ui import controls, show
-from ui.lab.source import simulated, table_controls
 from ui.replacing import replace_table
+from ui.sources import Source
 from ui.workspace import Workspace
 
 _PRESET, TAB = "lab.preset", "lab.tab"
 _FIRST = next(iter(PRESETS))
 _SHAPES = {"gaussian": "Bell curves (Gaussian)", "heavy": "Heavy tails (Student's t)", "clumps": "Two clumps each"}
+_PREFIX = (
+    "table."  # a simulation that is the current table has these controls, which later changes in the Lab leave alone
+)
 
 
 def _start_from(work: Workspace, preset: str) -> None:
@@ -27,13 +34,13 @@ def _start_from(work: Workspace, preset: str) -> None:
         work.controls[TAB] = "sizes"
 
 
-def preset_name(work: Workspace) -> str:
-    name = work.controls.get(_PRESET, _FIRST)
+def preset_name(chosen: Mapping[str, str]) -> str:
+    name = chosen.get(_PRESET, _FIRST)
     return name if name in PRESETS else _FIRST
 
 
 def _number(name: str, label: str, default: Any, step: Any, **kwargs: Any) -> Any:
-    return controls.number(f"lab.{name}", label, *LIMITS[name.rpartition(".")[2]], default, step, **kwargs)
+    return controls.number(f"lab.{name}", label, LIMITS[name.rpartition(".")[2]], default, step=step, **kwargs)
 
 
 def _count(name: str, label: str, default: int) -> int:
@@ -56,17 +63,16 @@ def _group(label: str, group: Group, dimensions: int) -> Group:
 
 def choose_simulation(work: Workspace) -> Simulation:
     """The sidebar."""
-    preset = PRESETS[preset_name(work)]
+    preset = PRESETS[preset_name(work.controls)]
     left, right = st.columns(2)
     with left:
         dimensions = _count("dimensions", "Features", preset.dimensions)
     with right:
         classes = _count("classes", "Classes", preset.classes)
     shape = controls.choice("lab.shape", "Shape of the classes", _SHAPES, preset.shape)
-    rows = _number("rows", "Training rows", preset.rows, 10, slider=False)
-    seed = _number(
-        "seed", "Seed", preset.seed, 1, slider=False, help="Each seed gives another sample, always the same."
-    )
+    rows = _number("rows", "Training rows", preset.rows, 10, widget=st.number_input)
+    why = "Each seed gives another sample, always the same."
+    seed = _number("seed", "Seed", preset.seed, 1, widget=st.number_input, help=why)
     groups = []
     for label, group in zip(CLASSES[:classes], preset.groups, strict=False):
         with st.expander(f"Class {label}", expanded=label == CLASSES[0]):
@@ -77,28 +83,51 @@ def choose_simulation(work: Workspace) -> Simulation:
     return Simulation(population, rows, seed)
 
 
-def _send(work: Workspace, simulation: Simulation) -> None:
+def toolbar(work: Workspace, simulation: Simulation) -> None:
+    """The preset, what to notice in it, and the ways to take the rows elsewhere."""
+
     def send() -> None:
-        sent = table_controls(simulation)
         work.open(simulated(sent), Settings(target=TARGET))
         work.controls |= sent
 
-    replace_table(work, "the simulation", send)
-
-
-def toolbar(work: Workspace, simulation: Simulation) -> None:
-    """The preset, what to notice in it, and the ways to take the rows elsewhere."""
-    name, titles = preset_name(work), {key: preset.title for key, preset in PRESETS.items()}
+    sent = _table_controls(simulation)
+    name, titles = preset_name(work.controls), {key: preset.title for key, preset in PRESETS.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        start, look = partial(_start_from, work), {"format_func": titles.get, "width": 280}
-        controls.bound(st.selectbox, _PRESET, name, start, "Start from", list(titles), **look)
+        controls.select(_PRESET, name, partial(_start_from, work), "Start from", titles, width=280)
         why = "These rows take the place of the current table and its settings."
-        label, icon = "Send to the other pages", ":material/send:"
-        st.button(label, "send", why, on_click=_send, args=(work, simulation), icon=icon)
+        ask = partial(replace_table, work, "the simulation", send)
+        st.button("Send to the other pages", "send", why, on_click=ask, icon=":material/send:")
         show.download_rows("Download the rows", simulation.frame, "simulation.csv")
-    if work.source.digest == simulated(table_controls(simulation)).digest:
+    if work.source.digest == simulated(sent).digest:
         st.success("These rows are now the table on the other pages. Changes in the Lab will not alter it.")
     if (simulation.population, simulation.rows) == (PRESETS[name].population, PRESETS[name].rows):
         show.text(f"{PRESETS[name].notice} Change the classes in the sidebar.")
     else:
-        st.button("Undo my changes to this preset", "undo", on_click=start, args=(name,), icon=":material/undo:")
+        st.button(
+            "Undo my changes to this preset", "undo", on_click=_start_from, args=(work, name), icon=":material/undo:"
+        )
+
+
+def _table_controls(simulation: Simulation) -> dict[str, str]:
+    return {_PREFIX + name: value for name, value in simulation.to_text().items()}
+
+
+def on_screen(chosen: Mapping[str, str]) -> View:
+    """The Lab as these controls set it, with its simulation as the table."""
+    in_lab = {name: value for name, value in chosen.items() if name.startswith("lab.")}
+    changes = {name.removeprefix("lab."): value for name, value in in_lab.items()}
+    preset = PRESETS[preset_name(chosen)]
+    usual = replace(preset, classes=len(preset.groups)).simulation.to_text() | {"classes": str(preset.classes)}
+    try:
+        simulation = Simulation.from_text(usual | changes)
+    except FourfoldError:  # a link's value beyond its limits, which the controls ignore too
+        simulation = preset.simulation
+    return View("lab", Settings(target=TARGET), tuple((in_lab | _table_controls(simulation)).items()), LAB)
+
+
+def simulated(chosen: Mapping[str, str]) -> Source:
+    """The table that the controls define. A value that is missing or beyond its limits is refused."""
+    sent = {name.removeprefix(_PREFIX): value for name, value in chosen.items() if name.startswith(_PREFIX)}
+    simulation = Simulation.from_text(sent)
+    digest = "simulation " + " ".join(simulation.to_text().values())
+    return Source("Simulated in the Lab", digest, lambda options: table_from_frame(simulation.frame(), options), LAB)

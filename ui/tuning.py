@@ -1,20 +1,22 @@
 """The switch between the textbook and the tuned models, and the two yardsticks that take a while."""
 
+from collections.abc import Hashable
+from functools import partial
+
 import streamlit as st
 
-from engine.analysis import Result
+from engine.analysis import Progress, Result
 from engine.present import comparison
-from engine.settings import Settings, Stage
+from engine.settings import Stage
 from ui import controls, show
-from ui.progress import progress_bar
-from ui.review.frame import is_reviewing
+from ui.progress import with_progress
+from ui.review.state import open_review_of
 from ui.workspace import Workspace
 
 # Tuning that is expected to take no longer than this follows an upload by itself.
 QUICK_SECONDS = 8
 _SETTLED = "compare.tuning"  # a control that is set once the switch has been moved or tuning has had its try
 _TRIED = "tuning_tried_on"
-_KINDS = {False: "Textbook", True: "Tuned"}
 
 
 def _switch_to(work: Workspace, tune: bool) -> None:
@@ -25,34 +27,25 @@ def _switch_to(work: Workspace, tune: bool) -> None:
 
 def switch(work: Workspace) -> None:
     """It is drawn before any fit, so that moving it back abandons a long one."""
-    controls.bound(
-        st.segmented_control,
-        "setting.tune",
-        work.settings[comparison.TUNE],
-        lambda tune: _switch_to(work, tune),
-        "Models",
-        list(_KINDS),
-        format_func=_KINDS.get,
-        required=True,
-        label_visibility="collapsed",
-    )
+    look = {"options": {False: "Textbook", True: "Tuned"}, "required": True, "label_visibility": "collapsed"}
+    tuned = work.settings[comparison.TUNE]
+    controls.bound(st.segmented_control, "setting.tune", tuned, partial(_switch_to, work), "Models", **look)
 
 
 def outcome(work: Workspace, result: Result) -> comparison.TuningOutcome:
     """Given either the textbook or the tuned comparison."""
 
-    def measure() -> comparison.TuningOutcome:
-        with progress_bar() as progress:
-            if result.settings[comparison.TUNE]:
-                progress(0, "Tuning on all rows")
-                return comparison.tuning_outcome(result, memo=work.memo)
-            return comparison.tuning_outcome(comparison.refitted(result, True, work.memo, progress), result, work.memo)
+    def measure(progress: Progress) -> comparison.TuningOutcome:
+        if result.settings[comparison.TUNE]:
+            progress(0, "Tuning on all rows")
+            return comparison.tuning_outcome(result, memo=work.memo)
+        return comparison.tuning_outcome(comparison.refitted(result, True, work.memo, progress), result, work.memo)
 
-    return work.hold("tuning", (work.tables_key(), _fits(work)), measure)
+    return work.hold("tuning", _key(work), partial(with_progress, measure))
 
 
-def _fits(work: Workspace) -> Settings:
-    return work.settings.through(Stage.COMPARE).replace(tune=False, ceiling=False)
+def _key(work: Workspace) -> Hashable:
+    return work.tables_key(), work.settings.through(Stage.COMPARE).replace(tune=False, ceiling=False)
 
 
 def _wait(seconds: float) -> str:
@@ -63,13 +56,13 @@ def _wait(seconds: float) -> str:
 
 def offer(work: Workspace, textbook: Result) -> None:
     """After an upload, try tuning once if it is quick, and keep it if it helps. A link's numbers never move."""
-    seconds, tried = comparison.tuning_seconds(textbook), (work.tables_key(), _fits(work))
+    seconds, tried = comparison.tuning_seconds(textbook), _key(work)
     # Rows kept for validation must have no part in choosing the model.
     if seconds > QUICK_SECONDS or (work.source.is_file and textbook.evaluated.scheme in ("test", "time")):
         label = f"Tune the models ({_wait(seconds)})"
         why = "Tuning lets each model bend, shrink and recalibrate, chosen inside the training rows. It stays readable."
         st.button(label, on_click=_switch_to, args=(work, True), help=why, icon=":material/tune:")
-    elif work.source.is_file and not is_reviewing(work) and _SETTLED not in work.controls:
+    elif work.source.is_file and not open_review_of(work) and _SETTLED not in work.controls:
         helped, st.session_state[_TRIED] = outcome(work, textbook).helped, tried
         _switch_to(work, helped)
         st.rerun()
@@ -78,10 +71,8 @@ def offer(work: Workspace, textbook: Result) -> None:
 
 
 def ceiling(work: Workspace, result: Result) -> None:
-    with st.expander("Would a black box do better?", expanded=work.settings[comparison.CEILING]):
-        controls.setting(
-            "ceiling", label=f"Measure boosted trees on the same folds ({_wait(comparison.ceiling_seconds(result))})"
-        )
-        if work.settings[comparison.CEILING]:
-            with progress_bar() as progress:
-                show.section(comparison.ceiling_section(result, work.memo, progress), titled=False)
+    asked, wait = work.settings[comparison.CEILING], _wait(comparison.ceiling_seconds(result))
+    with st.expander("Would a black box do better?", expanded=asked):
+        controls.setting("ceiling", label=f"Measure boosted trees on the same folds ({wait})")
+        if asked:
+            show.section(with_progress(partial(comparison.ceiling_section, result, work.memo)), titled=False)

@@ -1,35 +1,97 @@
-"""Score an uploaded file, or validate the model on it. Each returns the page's answer."""
+"""The parts of the Predict page: which model scores, and its tabs, each of which returns the page's answer."""
 
 import io
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 import streamlit as st
 
-from engine.errors import FourfoldError, Note, spelled
+from engine.analysis import fit_all_rows
+from engine.errors import FourfoldError, Note
 from engine.present import Section, Text
-from engine.present.prediction import file_notes, stability_of_file, table_text, validation_section
+from engine.present.prediction import (
+    CaseField,
+    case_fields,
+    case_section,
+    case_text,
+    file_notes,
+    score_case,
+    stability_of_file,
+    table_text,
+    validation_section,
+)
+from engine.present.validation import calibration_warnings
 from engine.settings import Settings
-from engine.sharing.saved import SavedModel, score_file, score_labelled_file, validated
+from engine.sharing.saved import (
+    SavedModel,
+    from_json,
+    saved_model,
+    score_file,
+    score_labelled_file,
+    to_json,
+    validated,
+    with_decision,
+)
 from engine.tables import Detected, detect
 from ui import controls, show
-from ui.predict.choose import ChosenModel
+from ui.navigation import page_file
+from ui.page import fitted
 from ui.reading import reading_controls
-from ui.uploads import Upload, kept_upload
+from ui.sources import Upload, kept_upload
 from ui.workspace import Workspace
 
 T = TypeVar("T")
 _SHOWN = 200
 _REASONS = 3
 _MOST_WARNINGS = 3
+_MOST_FIELDS = 60
 
 
-def show_notes(notes: Iterable[Note]) -> None:
+@dataclass(frozen=True, eq=False)
+class ChosenModel:
+    key: Hashable  # identifies the fit, whatever its threshold
+    saved: SavedModel
+    trained_on: str | None = None  # the digest of the training file, where it is known
+
+
+def from_analysis(work: Workspace) -> ChosenModel:
+    result = fitted(work)
+    model = controls.model_choice(result)
+    if result.binary:
+        controls.threshold_slider(result, model)
+
+    def save() -> SavedModel:
+        return saved_model(result, model, fit_all_rows(result.prepared, work.settings, model, work.memo))
+
+    saved = with_decision(work.derived("model to save", (model, result.focus), save, "Fitting on all rows"), result)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.download("Download the model", partial(to_json, saved), f"{model}-model.json", "application/json")
+        st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
+    alone = replace(result, scored={model: result.scored[model]})
+    show.notes(work.derived("calibration warning", (model, result.focus), lambda: calibration_warnings(alone)))
+    return ChosenModel((work.fit_key(), model, result.focus), saved, work.source.digest)
+
+
+def from_file(work: Workspace) -> ChosenModel | None:
+    why = "A JSON file from this page, or from fourfold compare --save-model."
+    file = kept_upload("predict.saved", "Open a saved model", why)
+    if file is None:
+        return None
+    saved = work.hold("saved model", (file.digest,), lambda: from_json(file.data()))
+    show.caption(f"Opened {file.name}.")
+    return ChosenModel(file.digest, saved)
+
+
+def _show_notes(notes: Iterable[Note]) -> None:
     found = list(notes)
     urgent = [note for note in found if note.code in ("far_outside", "stray_values")][:_MOST_WARNINGS]
     for note in urgent:
-        st.warning(show.md(spelled(note.text, show.as_control)), icon=":material/warning:")
+        show.warning(note.text)
     show.notes(note for note in found if note not in urgent)
 
 
@@ -38,7 +100,7 @@ def file_tab(work: Workspace, chosen: ChosenModel) -> str:
     if not (file := kept_upload("predict.rows", "Upload the rows to score", why)):
         return ""
     scored = _read(work, chosen, file, score_file, lambda it: it.scores.table.detected).under(chosen.saved)
-    show_notes(file_notes(scored.scores))
+    _show_notes(file_notes(scored.scores))
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")
         why = "The columns that push each row most toward its class, compared with the average training row."
@@ -47,9 +109,8 @@ def file_tab(work: Workspace, chosen: ChosenModel) -> str:
         show.download("Download the scored rows", lambda: scored.csv(reasons), "scored.csv", "text/csv")
     st.dataframe(scored.preview(_SHOWN, reasons), hide_index=True, placeholder="")
     more = f" The first {_SHOWN} rows are shown; the download has them all." * (len(scored.scores.table) > _SHOWN)
-    show.caption(
-        f"A column such as '{chosen.saved.model}:{chosen.saved.classes[-1]}' is that class's probability.{more}"
-    )
+    example = f"{chosen.saved.model}:{chosen.saved.classes[-1]}"
+    show.caption(f"A column such as '{example}' is that class's probability.{more}")
     if reasons:
         show.caption("A reason is blank where no further column pushes the row that way from the average training row.")
     stability = stability_of_file(scored.scores)
@@ -66,7 +127,7 @@ def validation_tab(work: Workspace, chosen: ChosenModel) -> str:
     found = validated(scores, file.name)
     if file.digest == chosen.trained_on and _options(file).sheet == work.settings.sheet:
         st.warning("This is the file that the model learned from, so the figures are too good. Use later rows.")
-    show_notes(file_notes(found.scores))
+    _show_notes(file_notes(found.scores))
     summary, *blocks = validation_section(found).blocks
     show.section(Section("", [*blocks, stability_of_file(scores)]), "validation")
     return summary.words if isinstance(summary, Text) else ""
@@ -111,3 +172,37 @@ def _read(
         raise
     draw(detected_in(found), False)
     return found
+
+
+def case_tab(saved: SavedModel) -> str:
+    if (count := len(saved.features)) > _MOST_FIELDS:
+        show.text(f"The model has {count:,} features, which is too many for a form. Score a file instead.")
+        return ""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = {field.name: _entry(field) for field in case_fields(saved)}
+    show.caption("The form starts at a typical training row. Clear a box if its value is unknown.")
+    scores = score_case(saved, typed)
+    _show_notes(scores.notes)
+    show.section(case_section(scores), "case")
+    return case_text(scores)
+
+
+def _entry(field: CaseField) -> Any:
+    named, levels = (f"predict.case.{field.name}"[:200], show.md(field.name), field.typical), field.levels
+    if levels:
+        options: dict[str, Any] = {"options": levels, "index": None, "placeholder": "Unknown", "width": 210}
+        return controls.entry(st.selectbox, *named, controls.among(levels), **options)
+    options = {"value": None, "help": field.help, "width": 210}
+    if isinstance(field.typical, date):
+        return controls.entry(
+            st.date_input, *named, date.fromisoformat, min_value=date.min, max_value=date.max, **options
+        )
+    return controls.entry(
+        st.number_input, *named, _finite, step=field.step, format="%g", placeholder="Unknown", **options
+    )
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(text)
+    return value

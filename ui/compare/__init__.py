@@ -1,1 +1,0 @@
-"""The parts of the Compare page that have controls of their own."""

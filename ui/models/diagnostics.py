@@ -1,0 +1,85 @@
+"""The tabs on whether the assumptions hold, which columns matter, and whether more rows would help."""
+
+from functools import partial
+
+import streamlit as st
+
+from engine.analysis import METRICS, Result
+from engine.errors import counted
+from engine.present import models as sections
+from engine.settings import SETTINGS
+from ui import controls, show
+from ui.models.learned import with_downloads
+from ui.progress import with_progress
+from ui.workspace import Workspace
+
+_CHECK_CONTROLS = {
+    "normality": ("models.shape", "Column for the third plot"),
+    "linearity": ("models.bend", "Column for the third plot"),
+    "independence": ("models.inside", "Inside the class"),
+}
+# Between the names of several columns in one control, where no name will hold it.
+_BETWEEN = " ␞ "
+
+
+def assumptions_tab(work: Workspace, result: Result) -> None:
+    checks = sections.checks_of(result, work.memo)
+    show.section(sections.assumptions_section(result, checks), titled=False)
+    names = {key: assumption.name for key, assumption in sections.ASSUMPTIONS.items()}
+    first = next((key for key, finding in checks.findings.items() if finding.flagged), None)
+    key = controls.choice("models.check", "Look at", names, first, buttons=True)
+    options = sections.check_choices(result, checks, key)
+    choice = controls.choice(*_CHECK_CONTROLS[key], options, width=300) if len(options) > 1 else None
+    show.section(sections.check_section(result, checks, key, choice), level=3)
+
+
+def columns_tab(work: Workspace, result: Result) -> None:
+    model, names = controls.model_choice(result), [feature.name for feature in result.prepared.design.features]
+    importance = with_progress(partial(sections.importance_section, result, model, work.memo))
+    with_downloads(importance, "importance", titled=False)
+    if len(names) > 1:
+        _smaller(work, result, model)
+        _marker(work, result, model, names)
+
+
+def _smaller(work: Workspace, result: Result, model: str) -> None:
+    st.subheader("A smaller model", anchor=False)
+    most = work.settings[SETTINGS["max_features"]]
+    if most:
+        show.text(f"Every model now uses at most {counted(most, 'column')}, on every page and in a saved model.")
+        controls.change_button("Use all the columns again", {"max_features": None})
+    if not controls.toggle("models.smaller", "Measure this model with fewer columns"):
+        return
+    section, size = with_progress(partial(sections.smaller_model, result, model, work.memo))
+    show.section(section, level=3, titled=False)
+    if size and size != most:
+        controls.change_button(f"Use at most {counted(size, 'column')}", {"max_features": size}, type="primary")
+
+
+def _marker(work: Workspace, result: Result, model: str, names: list[str]) -> None:
+    st.subheader("Does this marker add anything?", anchor=False)
+    stored = work.controls.get("models.marker", "").split(_BETWEEN)
+    chosen = [name for name in stored if name in names]
+
+    def keep(picked: list[str]) -> None:
+        work.controls.pop("models.marker", None)
+        work.controls.update({"models.marker": _BETWEEN.join(picked)} if picked else {})
+
+    why = "A marker that is not in this list must first be made a feature, on the Data page."
+    label = "Compare the model with and without these columns"
+    controls.bound(st.multiselect, "models.marker", chosen, keep, label, options=names, help=why, max_selections=20)
+    if chosen:
+        measure = partial(with_progress, partial(sections.marker_section, result, model, chosen))
+        show.section(work.derived("marker", (model, tuple(chosen), result.focus), measure), titled=False)
+
+
+def rows_tab(work: Workspace, result: Result) -> None:
+    names = {key: METRICS[key].name for key in sections.CURVE_METRICS}
+    default = work.settings.metric if work.settings.metric in names else "error"
+    metric = controls.choice("models.metric", "Measure", names, default, buttons=True)
+    show.section(with_progress(partial(sections.learning_section, result, metric, work.memo)), titled=False)
+    show.section(work.derived("sizes", (), lambda: sections.sizes_section(result, work.memo)), level=3)
+    above = st.container()
+    columns = controls.number("models.binary", "Suppose this many yes-or-no columns", (1, 40), 20)
+    with above:
+        show.section(sections.independence_section(result, columns), level=3)
