@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from engine.sharing.links import link_query
@@ -12,6 +13,15 @@ from engine.sharing.view import View
 from engine.tables.samples import SAMPLES
 
 ROOT = Path(__file__).resolve().parents[1]
+# Given none, each AppTest searches every installed package for components, which takes longer than drawing a page.
+_COMPONENTS = BidiComponentManager()
+
+
+def new_app(query=()):
+    app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=180)
+    app._bidi_component_manager = _COMPONENTS
+    app.query_params.update(query)
+    return app
 
 
 def open_page(page, sample="default", controls=(), **settings):
@@ -21,10 +31,7 @@ def open_page(page, sample="default", controls=(), **settings):
 
 
 def open_address(page, query):
-    app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=180)
-    app.query_params.update(query)
-    app.switch_page(f"pages/{page}.py")
-    return checked(app.run())
+    return go_to(new_app(query), page)
 
 
 def go_to(app, page):
@@ -32,7 +39,8 @@ def go_to(app, page):
 
 
 def upload(app, name, data):
-    go_to(app, "data")
+    if app.session_state.workspace.page != "data":
+        go_to(app, "data")
     return checked(app.main.file_uploader[0].set_value((name, data, "application/octet-stream")).run())
 
 

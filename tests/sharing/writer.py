@@ -1,6 +1,5 @@
-"""A process that writes to a store when told to: python -m tests.sharing.writer URL JOB ARGUMENT..."""
+"""What a process of its own writes to a store. It talks to the test through `pipe`."""
 
-import sys
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -11,13 +10,18 @@ from engine.sharing.store import Store
 from tests.sharing.examples import VIEW, Clock, cards, noise, snapshot
 
 
-def wait(message):
-    print(message, flush=True)
-    sys.stdin.readline()
+def run(url, pipe, job, *arguments):
+    def wait(message):
+        pipe.send(message)
+        pipe.recv()
+
+    with Store(url, clock=Clock()) as store:
+        wait("ready")
+        pipe.send(job(store, wait) if job is stall else job(store, *arguments))
 
 
 def share(store):
-    print(store.create(snapshot(), cards()).token)
+    return store.create(snapshot(), cards()).token
 
 
 def comment(store, token, name):
@@ -32,7 +36,7 @@ def flood(store, token):
             store.comment(token, "Analyst", str(number), VIEW)
 
 
-def stall(store):
+def stall(store, wait):
     """Stop with every row written and nothing committed. The table is large enough to have reached the disk."""
 
     @sa.event.listens_for(store.database.engine, "after_cursor_execute")
@@ -41,10 +45,3 @@ def stall(store):
             wait("stalled")
 
     store.create(snapshot(), noise(600_000))
-
-
-if __name__ == "__main__":
-    url, job, *arguments = sys.argv[1:]
-    with Store(url, clock=Clock()) as opened:
-        wait("ready")
-        {"share": share, "comment": comment, "flood": flood, "stall": stall}[job](opened, *arguments)

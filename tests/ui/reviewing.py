@@ -3,10 +3,9 @@
 from urllib.parse import parse_qsl
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from engine.sharing import link_query
-from tests.app import ROOT, checked, go_to, upload
+from tests.app import checked, go_to, new_app, upload
 from tests.generate import loans
 from tests.sharing.examples import account
 from ui import show
@@ -21,8 +20,7 @@ def person(role, *domain, **claims):
 
 def visit(page, link=None, user=None, browser=None):
     """A new tab. `link` is a stored link or an address's query, and `user` is what st.user holds."""
-    app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=180)
-    app.query_params.update(link or {} if link is None or isinstance(link, dict) else link_query(link))
+    app = new_app(link or {} if link is None or isinstance(link, dict) else link_query(link))
     app.user = user or {}
     if browser:
         app.session_state["browser_id"] = browser

@@ -1,7 +1,6 @@
 import io
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from engine.analysis import compare
 from engine.analysis.export import result_dict
@@ -9,7 +8,7 @@ from engine.settings import Settings
 from engine.sharing.links import parse_link
 from engine.sharing.view import PAGES
 from engine.tables.samples import SAMPLES
-from tests.app import ROOT, charts, checked, errors, go_to, open_address, open_page, upload, words
+from tests.app import charts, checked, errors, go_to, new_app, open_address, open_page, upload, words
 from tests.generate import loans
 from ui.cache import CACHE
 from ui.sources import Upload
@@ -38,7 +37,7 @@ def fits(monkeypatch):
 
 
 def test_the_first_screen_is_a_finished_comparison():
-    app = checked(AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=120).run())
+    app = checked(new_app().run())
     assert "too close to call" in words(app)
     assert "Measured on 10,000 held-out rows (10-fold cross-validation)" in words(app)
     assert len(charts(app)) == 6

@@ -1,4 +1,3 @@
-import gc
 import weakref
 
 from engine.settings import Settings
@@ -20,7 +19,6 @@ def test_a_file_is_deleted_the_stated_time_after_its_last_use():
     del mine
     for now[0], there in ((6599, True), (6601, False)):
         kept.sweep()
-        gc.collect()
         assert (file() is not None) == there
 
 

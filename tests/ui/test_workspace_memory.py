@@ -28,7 +28,9 @@ def reclaim_all():
 @pytest.fixture
 def app(monkeypatch):
     monkeypatch.setattr(workspace, "_LARGE_CELLS", 0)
-    return upload(open_page("data", "iris"), "loans.csv", loans(251).to_csv(index=False).encode())
+    gc.freeze()  # so that each collection passes over what earlier tests left
+    yield upload(open_page("data", "iris"), "loans.csv", loans(251).to_csv(index=False).encode())
+    gc.unfreeze()
 
 
 def test_no_open_page_pins_its_table_when_memory_is_reclaimed(app):
