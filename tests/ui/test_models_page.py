@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import engine
-from engine.lab.presets import preset_frame
 from engine.models.registry import MODELS
 from engine.present.models import ASSUMPTIONS
 from tests.analysis.examples import bent, messy, one_class_ward, sample, two_classes
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
+from tests.generate import preset_frame
 from tests.present.models.test_equations import assert_reproduces
 
 VIEWS = [
