@@ -109,11 +109,13 @@ class QuadraticClassifier(FittedClassifier):
 
     def scores(self, rows: DesignMatrix) -> np.ndarray:
         distances = np.empty((len(self.centre), len(rows)))
-        for block in blocks(len(rows), rows.layout.height):
-            values = rows[block].filled(self.fill)
-            for k, (whitening, centre) in enumerate(zip(self.whitening, self.centre, strict=True)):
-                gaps = whitening @ values
-                gaps -= centre[:, None]
+        maps = np.concatenate([self.whitening, -self.centre[:, :, None]], axis=2)  # the line of ones takes the centre
+        for block in blocks(len(rows), 6 * rows.layout.height):
+            lines = rows.matrix[:, block]
+            if rows.layout.with_blanks:
+                lines = np.vstack([rows[block].filled(self.fill), lines[-1]])
+            for k, of_class in enumerate(maps):
+                gaps = of_class @ lines
                 np.einsum("ij,ij->j", gaps, gaps, out=distances[k, block])
         return self.intercept[:, None] - distances / 2
 

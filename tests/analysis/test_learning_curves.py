@@ -6,11 +6,10 @@ import engine
 from engine.analysis.decisions import assessments_of
 from engine.analysis.learning_curves import LearningCurves, band, learning_curves
 from engine.errors import FourfoldError
-from engine.lab.presets import preset_frame
 from engine.present.charts.learning_curves import learning_chart
 from engine.present.models import leads
 from tests.analysis.examples import sample, two_classes
-from tests.generate import loans
+from tests.generate import loans, preset_frame
 
 
 def test_the_last_point_is_the_comparisons_own():

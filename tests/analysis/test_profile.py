@@ -2,7 +2,7 @@ import numpy as np
 
 from engine.analysis.profile import preview
 from engine.settings import Settings
-from engine.tables.load import load_table
+from engine.tables.read import load_table
 from tests.generate import loans
 
 

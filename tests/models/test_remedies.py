@@ -239,8 +239,8 @@ def test_any_small_table_gives_a_sound_result_or_the_engines_error(data, rows, v
         return
     json.dumps(result.to_dict(), allow_nan=False)
     assert str(result)
-    for model in result.scored:
-        np.testing.assert_allclose(probabilities(result, model).sum(axis=1), 1)
+    by_model = probabilities(result).reshape(len(result.evaluated), len(result.scored), len(result.classes))
+    np.testing.assert_allclose(by_model.sum(axis=2), 1)
 
 
 def test_qda_does_not_borrow_a_pooled_covariance_that_is_mostly_noise():

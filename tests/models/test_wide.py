@@ -15,7 +15,7 @@ from engine.models.classifier import LowRankQuadraticClassifier
 from engine.models.lda import fitting as lda
 from engine.models.qda import tuning as qda
 from engine.settings import Settings
-from engine.tables.load import load_table
+from engine.tables.read import load_table
 from tests.generate import codes, message, probabilities
 from tests.released.cases import mixed, plain, wide_and_awkward, wide_of_low_rank, wide_with_repeats
 

@@ -95,17 +95,18 @@ class BatchedFoldSolver(ABC):
 class InMemorySolver(BatchedFoldSolver):
     def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, ridge: float) -> None:
         super().__init__(weights, ridge)
-        self.matrix, self.truth, self.odds = matrix, truth, newton.odds_at(weights, matrix)
+        self.matrix, self.truth = matrix, truth
         self._whole: Derivatives | None = None
 
     def derivatives(self, held_out: Sequence[slice]) -> tuple[Derivatives, list[Derivatives]]:
         def of_run(run: slice) -> Derivatives:
-            return newton.derivatives_in_one_thread(self.matrix[:, run], self.truth[run], self.odds[:, run])
+            rows = self.matrix[:, run]
+            return newton.derivatives_in_one_thread(rows, self.truth[run], self.weights @ rows)
 
         rows = sum(run.stop - run.start for run in held_out)
         held = in_parallel(of_run, held_out, rows * len(self.matrix))
         if self._whole is None:
-            pieces = held if rows == len(self.truth) else [newton.derivatives(self.matrix, self.truth, self.odds)]
+            pieces = held if rows == len(self.truth) else in_parallel(of_run, shares(len(self.truth)), self.matrix.size)
             self._whole = reduce(add, (g for g, _ in pieces)), reduce(add, (h for _, h in pieces))
         return self._whole, held
 

@@ -84,16 +84,10 @@ def derivatives_in_one_thread(matrix: np.ndarray, truth: np.ndarray, odds: np.nd
     return gradient, hessian
 
 
-def odds_at(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    odds = np.empty((len(weights), matrix.shape[1]))
-    in_parallel(lambda run: np.matmul(weights, matrix[:, run], out=odds[:, run]), shares(odds.shape[1]), matrix.size)
-    return odds
-
-
 def in_basis(hessian: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    free = len(hessian) // len(basis)
-    half = np.vstack([product(basis.T, rows) for rows in np.split(hessian, free)])
-    return np.vstack([product(basis.T, rows) for rows in np.split(half.T, free)])
+    by_class = [slice(first, first + len(basis)) for first in range(0, len(hessian), len(basis))]
+    half = np.concatenate([product(basis.T, hessian[lines]) for lines in by_class])
+    return np.concatenate([product(basis.T, half.T[lines]) for lines in by_class])
 
 
 def penalty_matrix(ridge: float, free: int, size: int) -> np.ndarray:
@@ -126,7 +120,9 @@ class TrialStep:
 
     def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, move: np.ndarray) -> None:
         self.matrix, self.truth = matrix, truth
-        self.odds, self.change = np.split(odds_at(np.vstack([weights + move, move]), matrix), 2)
+        both, odds = np.concatenate([weights + move, move]), np.empty((2 * len(move), len(truth)))
+        in_parallel(lambda run: np.matmul(both, matrix[:, run], out=odds[:, run]), shares(len(truth)), matrix.size)
+        self.odds, self.change = odds[: len(move)], odds[len(move) :]
 
     def loss(self) -> float:
         odds, truth = self.odds, self.truth

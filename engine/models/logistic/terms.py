@@ -123,7 +123,7 @@ class AdditiveTerms:
             knots = np.union1d(bend.knots, score.knots)
             straight = np.interp(knots, score.knots, score.heights)
         else:
-            knots, column = bend.knots, self.layout.columns[self.layout.places[name]]
+            knots, column = bend.knots, self.layout.column(name)
             straight = (knots - column.centre) / column.scale
         bent = rises.T @ (ramps(knots, bend.knots) - bend.axis.means[:, None])
         return knots, bent + np.outer(slopes[:, line], straight - self.standardiser.fill[line])

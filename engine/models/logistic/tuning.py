@@ -230,7 +230,7 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     steps, final = best.terms.fitted(_on_all_rows(best, folds), folds)
 
     def source(axis: SmoothAxis) -> str:
-        return sources_of(rows.layout.columns[rows.layout.places[axis.axis.column]])[0]
+        return sources_of(rows.layout.column(axis.axis.column))[0]
 
     bends = best.terms.departures(best.fits.weights[-1], best.problems.lines, best.shares * (1 - best.shares) + 1e-9)
     chosen["curves"] = [source(best.terms.bends[j]) for j in np.argsort(-bends) if bends[j] > CLEAR_BEND]

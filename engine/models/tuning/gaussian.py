@@ -165,7 +165,7 @@ def regularise(
                 if rival.at(theirs).loss < (1 - gain) * search.at(best).loss:
                     search, steps, best = rival, [step], theirs
     layout, columns = folds.data.rows.layout, Counter(curve.column for step in steps for curve in step.curves)
-    bent = [sources_of(layout.columns[layout.places[name]]) for name, made in columns.items() if made > 1]
+    bent = [sources_of(layout.column(name)) for name, made in columns.items() if made > 1]
     curves = list(dict.fromkeys(sources[0] for sources in bent if len(sources) == 1))
     chosen = {"normal_scores": bool(steps), "curves": curves}
     made = search.folds.data

@@ -11,9 +11,10 @@ from engine.analysis.assumptions import Checks
 from engine.analysis.decisions import verdict_of
 from engine.analysis.diagnostics import normality
 from engine.analysis.diagnostics.finding import QUIET, SKIPPED
-from engine.lab.presets import PRESETS, preset_frame
+from engine.lab.presets import PRESETS
 from engine.present.models import assumptions_section, verdict_reason
 from tests.analysis.examples import compare_messy, messy, sample, two_classes
+from tests.generate import preset_frame
 
 # What each population breaks. Student's t with one spread has log-odds that level off far from the boundary.
 BROKEN = {
