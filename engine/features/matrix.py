@@ -112,7 +112,11 @@ class DesignMatrix:
         return self.matrix.shape[1]
 
     def __getitem__(self, which: slice | np.ndarray) -> "DesignMatrix":
-        return DesignMatrix(self.layout, self.matrix[:, which])
+        if isinstance(which, slice):
+            return DesignMatrix(self.layout, self.matrix[:, which])
+        # Indexing by an array is slower than `take`, and gives the matrix in Fortran order.
+        places = np.flatnonzero(which) if np.asarray(which).dtype == bool else which
+        return DesignMatrix(self.layout, self.matrix.take(places, axis=1))
 
     def values(self, column: int) -> np.ndarray:
         return self.matrix[self.layout.spans[column]]
