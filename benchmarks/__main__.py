@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-PARTS = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"measure"})
+PARTS = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"measure", "tables"})
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")

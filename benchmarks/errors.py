@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.fitting import ours
-from benchmarks.measure import Figure, table, timed, write_csv
-from benchmarks.reporting import mixed
+from benchmarks.measure import Figure, timed
+from benchmarks.tables import mixed, table, with_categories, write_csv
 from engine.analysis import Result
 from engine.present import boundaries, decisions, validation
 from engine.present.credit import credit_section
@@ -60,17 +61,17 @@ def slider(browser: Browser, folder: Path, rows: int) -> Figure:
     return Figure(work, measured, "a tenth", dragged <= confirmed / 10)
 
 
-def tabs() -> Iterator[Figure]:
-    frame = mixed(300_000, 30)
+def tabs(rows: str, frame: pd.DataFrame) -> Iterator[Figure]:
     comparing, result = timed(lambda: ours(frame), 3)
     for name, draw in _TABS.items():
         seconds, _ = timed(lambda: draw(replace(result)), 3)  # noqa: B023
         measured = f"{seconds / comparing:.2f} times the comparison ({seconds:.2f} s against {comparing:.2f} s)"
-        yield Figure(f"{name}, 300,000 mixed rows", measured, "1.5 times", seconds <= 1.5 * comparing)
+        yield Figure(f"{name}, {rows}", measured, "1.5 times", seconds <= 1.5 * comparing)
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    yield from tabs()
+    yield from tabs("300,000 mixed rows", mixed(300_000))
+    yield from tabs("300,000 x 30 with categories and blanks", with_categories(300_000, 30))
     with sync_playwright() as playwright:
         browser = launch(playwright)
         yield from (slider(browser, folder, rows) for rows in (10_000, 1_000_000))

@@ -16,7 +16,8 @@ from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_pred
 from sklearn.naive_bayes import GaussianNB
 
 import engine
-from benchmarks.measure import DisagreementError, Figure, table, timed
+from benchmarks.measure import DisagreementError, Figure, timed
+from benchmarks.tables import table
 from engine.analysis.export import result_dict
 
 PEERS = {

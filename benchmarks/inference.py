@@ -15,8 +15,7 @@ from numpy.random import Generator
 
 import engine
 from benchmarks.measure import Figure
-from benchmarks.memory import mixed
-from benchmarks.wide import genes
+from benchmarks.tables import genes, mixed
 from engine.analysis import compare_tables
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned.coefficients import coefficient_table
@@ -128,11 +127,11 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def slowest_tab(name: str, frame: pd.DataFrame) -> Figure:
+def slowest_tab(name: str, frame: pd.DataFrame, tune: bool = False) -> Figure:
     """Each tab's first drawing, for each model, over the comparison's own CPU time."""
     app = upload(open_page("data"), "table.parquet", frame.to_parquet())
     work = app.session_state.workspace
-    work.change(target="outcome")
+    work.change(target="outcome", tune=tune)
     table, ratios = work.table(), {}
     comparison = _cpu_seconds(lambda: compare_tables(table, work.settings))
     go_to(app, "compare")
@@ -148,6 +147,7 @@ def slowest_tab(name: str, frame: pd.DataFrame) -> Figure:
 
 def run(folder: Path) -> Iterator[Figure]:
     yield slowest_tab("300,000 mixed rows", mixed(300_000))
+    yield slowest_tab("300,000 mixed rows, tuned", mixed(300_000), tune=True)
     yield slowest_tab("100 x 20,000", genes(20_000, awkward=True))
     for claim, (simulation, effect) in CLAIMS.items():
         error, power = rate(simulation, 0.0, 1000), rate(simulation, effect, 300)

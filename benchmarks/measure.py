@@ -1,15 +1,10 @@
-"""Tables to measure on, and ways to time work and to report it."""
+"""Ways to time work and to report it."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
-
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 
 T = TypeVar("T")
 MB = 2**20
@@ -25,24 +20,6 @@ class Figure:
 
 class DisagreementError(Exception):
     """Fourfold and its peer gave different answers, so their times say nothing."""
-
-
-def table(rows: int, columns: int, classes: int = 2, seed: int = 0) -> pd.DataFrame:
-    """Correlated columns in assorted units, and unequal classes that overlap and differ in spread."""
-    random = np.random.default_rng(seed)
-    shares = np.linspace(2, 1, classes)
-    truth = random.choice(classes, rows, p=shares / shares.sum())
-    values = random.normal(size=(rows, columns)) * np.linspace(1, 1.15, classes)[truth, None]
-    values += random.normal(size=(classes, columns))[truth] * (1.2 / np.sqrt(columns))
-    lags = np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
-    values = values @ np.linalg.cholesky(0.6**lags).T * random.uniform(0.5, 3, columns) + random.normal(size=columns)
-    frame = pd.DataFrame(values, columns=[f"x{place + 1}" for place in range(columns)])
-    return frame.assign(outcome=np.array([f"class {k}" for k in range(classes)])[truth])
-
-
-def write_csv(frame: pd.DataFrame, path: Path) -> Path:
-    csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path, csv.WriteOptions(quoting_style="none"))
-    return path
 
 
 def timed(work: Callable[[], T], repeats: int) -> tuple[float, T]:

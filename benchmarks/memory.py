@@ -19,7 +19,8 @@ import psutil
 import xlsxwriter
 from playwright.sync_api import Browser, Error, Page, expect, sync_playwright
 
-from benchmarks.measure import MB, Figure, memory, table, write_csv
+from benchmarks.measure import MB, Figure, memory
+from benchmarks.tables import mixed, table, with_blanks, write_csv
 from tests.browser import Server, go_to, launch, select, settle
 
 CAP_MB = 690
@@ -159,23 +160,6 @@ def changes_of_mind(path: Path, visit: Callable[[], Page]) -> str:
         page.wait_for_timeout(400)
     select(page, "Measure on", "A random holdout")
     return _answer(page, "a random 2")
-
-
-def mixed(rows: int) -> pd.DataFrame:
-    """Numbers with blanks, categories, an identifier and free text."""
-    random = np.random.default_rng(0)
-    frame = with_blanks(table(rows, 12).round(3))
-    for levels in (2, 5, 12):
-        frame.insert(0, f"one_of_{levels}", np.char.add("level ", random.integers(levels, size=rows).astype(str)))
-    frame.insert(0, "account", [f"A{number:08}" for number in range(rows)])
-    frame.insert(1, "remark", [f"called about order {n} and left a message" for n in random.integers(10**6, size=rows)])
-    return frame
-
-
-def with_blanks(frame: pd.DataFrame) -> pd.DataFrame:
-    blank = np.random.default_rng(0).random(frame.shape) < 0.05
-    blank[:, -1] = False
-    return frame.mask(blank)
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:

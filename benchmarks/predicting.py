@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import engine
-from benchmarks.measure import DisagreementError, Figure, table, timed, write_csv
-from benchmarks.memory import mixed
+from benchmarks.measure import DisagreementError, Figure, timed
 from benchmarks.reading import command_peak
+from benchmarks.tables import mixed, table, write_csv
 from engine.settings import Settings
 from engine.sharing.saved import score_file
 

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from pyarrow import csv
 
-from benchmarks.measure import MB, DisagreementError, Figure, table, timed, write_csv
+from benchmarks.measure import MB, DisagreementError, Figure, timed
+from benchmarks.tables import table, write_csv
 from engine.tables.read import read_path, read_table
 from engine.tables.table import Table
 

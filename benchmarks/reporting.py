@@ -8,21 +8,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.fitting import ours
-from benchmarks.measure import Figure, table
+from benchmarks.measure import Figure
+from benchmarks.tables import table, with_categories
 from engine.present.comparison import tuning_outcome
 from engine.present.report import Report
 
 MOST_TIMES = 10
-
-
-def mixed(rows: int, columns: int) -> pd.DataFrame:
-    """Four of the columns are categories, and four have blanks."""
-    frame, random = table(rows, columns), np.random.default_rng(1)
-    for name in frame.columns[:4]:
-        frame[name] = pd.qcut(frame[name], 4, labels=["a", "b", "c", "d"])
-    for name in frame.columns[4:8]:
-        frame.loc[random.random(rows) < 0.05, name] = np.nan
-    return frame
 
 
 def beside_comparison(name: str, frame: pd.DataFrame, folder: Path) -> Iterator[Figure]:
@@ -57,5 +48,5 @@ def claims(runs: int = 100) -> Iterator[Figure]:
 
 def run(folder: Path) -> Iterator[Figure]:
     yield from beside_comparison("200,000 x 30 numbers", table(200_000, 30), folder)
-    yield from beside_comparison("200,000 x 30 with categories and blanks", mixed(200_000, 30), folder)
+    yield from beside_comparison("200,000 x 30 with categories and blanks", with_categories(200_000, 30), folder)
     yield from claims()

@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import engine
 from benchmarks.measure import Figure, memory
-from benchmarks.wide import genes
+from benchmarks.tables import genes
 from engine.analysis.tuning import ceiling_of
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.splits import stratified_folds

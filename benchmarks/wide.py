@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
@@ -17,20 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import engine
 from benchmarks.measure import Figure, memory, timed
-
-ROWS = 100
-
-
-def genes(columns: int, awkward: bool = False) -> pd.DataFrame:
-    """Expression levels driven by a few pathways. An awkward table has blanks, and rare mutations as yes or no."""
-    random = np.random.default_rng(0)
-    truth = random.random(ROWS) < 0.4
-    values = random.normal(size=(ROWS, columns)) + random.normal(size=(ROWS, 5)) @ random.normal(0, 0.4, (5, columns))
-    values[:, : columns // 50] += 0.8 * truth[:, None]
-    if awkward:
-        values[:, -columns // 10 :] = random.random((ROWS, columns // 10)) < 0.04
-        values[random.random(values.shape) < 0.002] = np.nan
-    return pd.DataFrame(values).add_prefix("gene ").assign(outcome=np.where(truth, "tumour", "normal"))
+from benchmarks.tables import genes
 
 
 def ours(frame: pd.DataFrame, **settings: Any) -> None:
@@ -51,7 +37,7 @@ def peak_memory(columns: int) -> float:
 def growth(work: str, sizes: tuple[int, int], awkward: bool = False, **settings: Any) -> Figure:
     small, large = (timed(partial(ours, genes(columns, awkward), **settings), 3)[0] for columns in sizes)
     measured = f"{large / small:.1f} times the time ({small:.2f} s and {large:.2f} s)"
-    work = f"{work}, {ROWS} rows, from {sizes[0]:,} to {sizes[1]:,} columns"
+    work = f"{work}, 100 rows, from {sizes[0]:,} to {sizes[1]:,} columns"
     return Figure(work, measured, "at most 12 times", large / small <= 12)
 
 

@@ -5,7 +5,7 @@ import docx
 from playwright.sync_api import expect
 
 import engine
-from benchmarks.measure import table
+from benchmarks.tables import table
 from engine.present.report import Report
 from tests.browser import go_to, settle, upload
 from tests.present.comparison.test_yardsticks import ages
