@@ -11,6 +11,7 @@ from scipy import sparse
 from engine.errors import Note
 from engine.features.arrays import Array
 from engine.features.matrix import DesignMatrix, Layout, block_pairs, blocks
+from engine.models.training import on_matrix_lines
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
@@ -86,18 +87,11 @@ class LinearClassifier(FittedClassifier):
     weights: Annotated[np.ndarray, Array(("K", "width"))]
 
     def scores(self, rows: DesignMatrix) -> np.ndarray:
-        return self.weights @ rows.matrix[: rows.layout.width] + self._of_blanks(rows) + self.intercept[:, None]
+        return on_matrix_lines(self.weights.T, self.fill, rows.layout).T @ rows.matrix + self.intercept[:, None]
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
         weights, gaps = self.weights[classes], rows.filled(self.fill) - self.fill[:, None]
         return self.intercept[classes] + weights @ self.fill, by_column(weights[:, :, None] * gaps, rows.layout)
-
-    def _of_blanks(self, rows: DesignMatrix) -> np.ndarray | float:
-        layout = rows.layout
-        if not layout.with_blanks:
-            return 0.0
-        spans = [layout.spans[column] for column in layout.with_blanks]
-        return np.array([self.weights[:, span] @ self.fill[span] for span in spans]).T @ rows.matrix[layout.width : -1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -132,14 +132,7 @@ class Training:
             self.coordinates[lines, places] = values
 
     def from_matrix(self, weights: np.ndarray) -> np.ndarray:
-        """Weights on filled values, (width, m), as weights on the lines of the unfilled matrix, (height, m)."""
-        layout = self.layout
-        if sparse.issparse(weights):
-            bounds = np.append(layout.starts, layout.width)
-            fills = sparse.csr_array((self.fill, np.arange(layout.width), bounds))[list(layout.with_blanks)]
-            return sparse.vstack([weights, fills @ weights, sparse.csr_array((1, weights.shape[1]))], format="csr")
-        spans = [layout.spans[column] for column in layout.with_blanks]
-        return np.vstack([weights, *(self.fill[span] @ weights[span] for span in spans), np.zeros(weights.shape[1])])
+        return on_matrix_lines(weights, self.fill, self.layout)
 
     def kept(self) -> np.ndarray:
         """Which of the data's rows are training rows."""
@@ -158,6 +151,16 @@ class Training:
             return algebra.whitening(covariance)
         inner = algebra.whitening(self.span.T @ covariance @ self.span)
         return None if inner is None else inner._replace(matrix=self.span @ inner.matrix)
+
+
+def on_matrix_lines(weights: np.ndarray, fill: np.ndarray, layout: Layout) -> np.ndarray:
+    """Weights on filled values, (width, m), as weights on the lines of the unfilled matrix, (height, m)."""
+    if sparse.issparse(weights):
+        bounds = np.append(layout.starts, layout.width)
+        fills = sparse.csr_array((fill, np.arange(layout.width), bounds))[list(layout.with_blanks)]
+        return sparse.vstack([weights, fills @ weights, sparse.csr_array((1, weights.shape[1]))], format="csr")
+    spans = [layout.spans[column] for column in layout.with_blanks]
+    return np.vstack([weights, *(fill[span] @ weights[span] for span in spans), np.zeros(weights.shape[1])])
 
 
 @lru_cache(maxsize=4)

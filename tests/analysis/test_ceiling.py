@@ -41,4 +41,4 @@ def test_few_rows_and_many_columns_get_notes_and_priors_reweight():
 
 def test_a_long_leave_one_out_is_declined():
     with pytest.raises(engine.FourfoldError, match="Leave-one-out"):
-        ceiling_of(engine.compare(loans(2000), "late", validation="loo"))
+        ceiling_of(engine.compare(loans(2000), "late", validation="loo", models=["lda"]))

@@ -82,9 +82,7 @@ def test_a_column_that_is_constant_in_one_fold_is_noted():
 def separable(features, truth):
     """By linear programming: is there a direction that lowers no row's margin over any class and raises some?"""
     rows, classes = np.column_stack([features, np.ones(len(truth))]), np.eye(truth.max() + 1)
-    margins = np.array(
-        [np.kron(classes[y] - other, row) for row, y in zip(rows, truth, strict=True) for other in classes]
-    )
+    margins = np.einsum("iok,ij->iokj", classes[truth, None] - classes, rows).reshape(len(rows) * len(classes), -1)
     return -linprog(-margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1)).fun > 1e-6
 
 

@@ -39,14 +39,14 @@ class Normality(NamedTuple):
     mardia: dict[str, Mardia]  # by class, where it has rows enough
 
 
-def normal_scores(size: int) -> np.ndarray:
-    """Blom's expected order statistics."""
+def _blom_scores(size: int) -> np.ndarray:
+    """The expected order statistics of a normal sample."""
     return ndtri((np.arange(1, size + 1) - 0.375) / (size + 0.25))
 
 
 def shapiro_francia(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """1 - W' for each line, and its p-value by Royston's approximation, which holds from 5 to 5,000 rows."""
-    scores, ordered = normal_scores(values.shape[1]), np.sort(values, axis=1)
+    scores, ordered = _blom_scores(values.shape[1]), np.sort(values, axis=1)
     ordered -= ordered[:, [len(scores) // 2]]  # which makes a constant line exactly zero
     squares = ordered.var(axis=1) * len(scores)
     off = np.maximum(1 - (ordered @ scores) ** 2 / (scores @ scores) / np.where(squares > 0, squares, 1), 1e-12)
@@ -111,7 +111,7 @@ def quantiles(sample: DiagnosticSample, column: int, most: int = 120) -> dict[in
     for k, values in zip(sample.classes, sample.values, strict=True):
         ordered = np.sort(values[sample.layout.spans[column].start])
         if len(ordered) >= LEAST_ROWS and ordered[0] < ordered[-1]:
-            scores = normal_scores(len(ordered))
+            scores = _blom_scores(len(ordered))
             even = np.searchsorted(scores, np.linspace(scores[0], scores[-1], most))
             kept = np.unique(even) if len(ordered) > most else slice(None)
             points[k] = scores[kept], ((ordered - ordered.mean()) / ordered.std(ddof=1))[kept]
