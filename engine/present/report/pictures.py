@@ -1,6 +1,6 @@
 """A Plotly figure drawn again by Matplotlib, for a document that is made on a host with no browser.
 
-It covers what Fourfold's charts use: lines, markers, text, bands, error bars, bars, heat maps and reference lines.
+It covers what the report's charts use: lines, markers, text, bands, error bars, bars, heat maps and reference lines.
 """
 
 import io
@@ -8,6 +8,7 @@ import re
 import textwrap
 import threading
 import warnings
+import zlib
 from html import unescape
 from typing import Any
 
@@ -19,7 +20,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
-from matplotlib.transforms import blended_transform_factory
 
 from engine.errors import plain
 from engine.present.palette import NEUTRAL
@@ -49,12 +49,13 @@ _DRAWING = threading.Lock()  # Matplotlib's style is global
 
 def as_png(figure: Figure, width: int, height: int) -> bytes:
     """The size is in CSS pixels, and the picture has twice as many."""
-    fonts = [name for name in _FONTS if name in font_manager.get_font_names()]
+    fonts = sorted(set(_FONTS).intersection(font_manager.get_font_names()), key=_FONTS.index)
     with _DRAWING, mpl.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support|Tight layout")
-        canvas, picture = redrawn(figure, width, height), io.BytesIO()
-        canvas.tight_layout(pad=0.6)  # one pass of measuring, where a constrained layout takes three
-        FigureCanvasAgg(canvas).print_png(picture, pil_kwargs={"compress_level": 3})
+        # With its backend in place before the layout, each text is measured once, by the renderer that draws it.
+        backend, picture = FigureCanvasAgg(redrawn(figure, width, height)), io.BytesIO()
+        backend.figure.tight_layout(pad=0.6)  # one pass of measuring, where a constrained layout takes three
+        backend.print_png(picture, pil_kwargs={"compress_type": zlib.Z_RLE})  # quick, and a chart is mostly flat colour
     return picture.getvalue()
 
 
@@ -67,13 +68,11 @@ def redrawn(figure: Figure, width: int, height: int) -> Canvas:
     for name, own in axes.items():
         _set_axis(own, "y", layout[name.replace("y", "yaxis")])
         _set_axis(own, "x", layout.xaxis)
-        own.label_outer()
         for line in layout.shapes:
-            where = _transform(own, line.xref, line.yref)
+            where = own.get_xaxis_transform()  # a chart's shapes are upright lines
             own.add_artist(Line2D([line.x0, line.x1], [line.y0, line.y1], transform=where, **_stroke(line.line)))
-    for note in layout.annotations:
-        where = _transform(axes["y"], note.xref, note.yref)
-        axes["y"].text(note.x, note.y, _words(note.text), transform=where, ha=note.xanchor or "center", va="top")
+    if "y2" in axes:
+        axes["y"].label_outer()
     axes["y"].set_title(_words(layout.title.text).removeprefix("● "), loc="left", fontweight="bold")
     entries = [(artist, artist.get_gid()) for own in axes.values() for artist in own.get_children() if artist.get_gid()]
     if layout.showlegend and entries:
@@ -112,8 +111,8 @@ def _numbers(values: Any) -> np.ndarray:
 
 
 def _stroke(line: Any) -> dict[str, Any]:
-    width = (2 if line.width is None else line.width) * _POINTS
-    return {"color": _colour(line.color), "linewidth": width, "linestyle": _DASHES.get(line.dash, "-") if width else ""}
+    width = (line.width or 2) * _POINTS
+    return {"color": _colour(line.color), "linewidth": width, "linestyle": _DASHES.get(line.dash, "-")}
 
 
 def _legend_name(trace: Any) -> str | None:
@@ -124,61 +123,40 @@ def _legend_name(trace: Any) -> str | None:
 def _scatter(axes: Axes, figure: Figure, place: int) -> None:
     trace = figure.data[place]
     x, y, mode, name = _numbers(trace.x), _numbers(trace.y), trace.mode or "lines", _legend_name(trace)
-    shade = {
-        "color": _colour(trace.fillcolor or trace.line.color),
-        "linewidth": 0,
-        "alpha": None if trace.fillcolor else 0.4,
-    }
-    if trace.fill == "toself":
-        axes.fill(x, y, **shade)
-    elif trace.fill == "tozeroy":
-        axes.fill_between(x, y, **shade)
+    if trace.fill:
+        (axes.fill if trace.fill == "toself" else axes.fill_between)(x, y, color=_colour(trace.fillcolor), linewidth=0)
     if "lines" in mode:
         style = "steps-pre" if trace.line.shape == "vh" else "default"
-        axes.plot(x, y, drawstyle=style, alpha=trace.opacity, gid=name, **_stroke(trace.line))
-    _error_bars(axes, trace, x, y)
+        axes.plot(x, y, drawstyle=style, gid=name, **_stroke(trace.line))
+    for direction, bars in (("xerr", trace.error_x), ("yerr", trace.error_y)):
+        if bars.array is not None:
+            reach: dict[str, Any] = {
+                direction: np.nan_to_num(np.abs(_numbers([bars.arrayminus, bars.array])), posinf=0)
+            }
+            axes.errorbar(x, y, fmt="none", ecolor=_colour(bars.color), elinewidth=1.2, **reach)
     if "markers" in mode:
-        marker, symbol = trace.marker, trace.marker.symbol if isinstance(trace.marker.symbol, str) else "circle"
-        colour, shape = (
-            _colour(marker.color if marker.color is not None else trace.line.color),
-            symbol.removesuffix("-open"),
-        )
+        marker, symbol = trace.marker, trace.marker.symbol or "circle"
+        colour, shape = _colour(marker.color or trace.line.color), symbol.removesuffix("-open")
         paint = {"facecolors": "none", "edgecolors": colour} if shape != symbol else {"color": colour}
-        size = (_numbers(6 if marker.size is None else marker.size) * _POINTS) ** 2
+        size = ((marker.size or 6) * _POINTS) ** 2
         own = {"alpha": marker.opacity, "linewidths": 0.8, "zorder": 3, "gid": None if "lines" in mode else name}
         axes.scatter(x, y, size, marker=_MARKERS.get(shape, "o"), **paint, **own)
     if "text" in mode:
         for left, top, text in zip(x, y, trace.text, strict=True):
-            axes.text(left, top, _words(text), ha="center", va="center", size=(trace.textfont.size or 11) * _POINTS)
-
-
-def _error_bars(axes: Axes, trace: Any, x: np.ndarray, y: np.ndarray) -> None:
-    for name, bars in (("xerr", trace.error_x), ("yerr", trace.error_y)):
-        if bars.array is not None:
-            ends = np.abs([_numbers(bars.array if bars.arrayminus is None else bars.arrayminus), _numbers(bars.array)])
-            reach: dict[str, Any] = {name: np.nan_to_num(ends, posinf=0)}
-            axes.errorbar(x, y, fmt="none", ecolor=_colour(bars.color), elinewidth=1.2, **reach)
+            axes.text(left, top, _words(text), ha="center", va="center", size=trace.textfont.size * _POINTS)
 
 
 def _bar(axes: Axes, figure: Figure, place: int) -> None:
     trace = figure.data[place]
     lying = trace.orientation == "h"
     at, lengths = _numbers(trace.y if lying else trace.x), _numbers(trace.x if lying else trace.y)
-    if not len(at):
-        return
-    bars = [n for n, other in enumerate(figure.data) if other.type == "bar" and other.yaxis == trace.yaxis]
-    gaps = np.diff(np.unique(at))
-    thickness = _numbers(trace.width) if trace.width is not None else 0.8 * (gaps.min() if len(gaps) else 1)
-    base = _numbers(trace.base) if trace.base is not None else np.zeros(len(at))
-    if trace.width is None:
-        thickness = thickness / len(bars)
+    thickness = trace.width
+    if thickness is None:  # the traces stand side by side
+        bars = [n for n, other in enumerate(figure.data) if other.type == "bar"]
+        thickness = 0.8 * min(np.diff(np.unique(at)), default=1) / len(bars)
         at = at + thickness * (bars.index(place) - (len(bars) - 1) / 2)
-    paint = {"color": _colour(trace.marker.color), "alpha": trace.opacity or trace.marker.opacity}
-    drawn = (
-        axes.barh(at, lengths, thickness, base, **paint) if lying else axes.bar(at, lengths, thickness, base, **paint)
-    )
+    drawn = (axes.barh if lying else axes.bar)(at, lengths, thickness, trace.base, color=_colour(trace.marker.color))
     drawn[0].set_gid(_legend_name(trace) or "")
-    _error_bars(axes, trace, *((base + lengths, at) if lying else (at, base + lengths)))
 
 
 def _heatmap(axes: Axes, figure: Figure, place: int) -> None:
@@ -192,11 +170,6 @@ def _heatmap(axes: Axes, figure: Figure, place: int) -> None:
         axes.figure.colorbar(mesh, label=_words(trace.colorbar.title.text))
 
 
-def _transform(axes: Axes, *references: str | None) -> Any:
-    across, down = (axes.transAxes if re.search("paper|domain", each or "") else axes.transData for each in references)
-    return blended_transform_factory(across, down)
-
-
 def _set_axis(axes: Axes, which: str, given: Any) -> None:
     axis, logarithmic = getattr(axes, f"{which}axis"), given.type == "log"
     if logarithmic:
@@ -207,7 +180,7 @@ def _set_axis(axes: Axes, which: str, given: Any) -> None:
             axis.set_major_locator(ticker.MaxNLocator(6))
         axis.set_minor_locator(ticker.NullLocator())
     else:
-        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=given.tickformat in ("d", ",d")))
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
     share = (given.tickformat or "").endswith("%")
     axis.set_major_formatter(
         lambda value, _: f"{plain(round(100 * value, 9))}%" if share else plain(round(value, 12), 6)
@@ -222,8 +195,6 @@ def _set_axis(axes: Axes, which: str, given: Any) -> None:
         limit([end if end is None or not logarithmic else 10.0**end for end in given.range])
     elif given.rangemode == "tozero":
         limit(min(0, *axis.get_view_interval()), None)
-    if given.autorange == "reversed":
-        axis.set_inverted(True)
     if given.showticklabels is False:
         axis.set_ticks([])
     axis.set_label_text(textwrap.fill(_words(given.title.text), 60))

@@ -19,6 +19,7 @@ from engine.present.sections import Answer, Block, Bullets, Caption, Code, Figur
 _A4, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _LETTER = Pt(4.4)  # the width of an average character in a table
 _WIDTH, _TALLEST = 640, 850  # the pixels that fit between the margins
+_W = qn("w:")  # the namespace of Word's elements
 _GREY = RGBColor(0x5B, 0x62, 0x70)
 
 
@@ -37,7 +38,7 @@ def as_docx(outline: Outline) -> bytes:
 
 
 def _child(parent: Any, tag: str, **attributes: str) -> Any:
-    parent.append(child := parent.makeelement(qn(f"w:{tag}"), {qn(f"w:{key}"): it for key, it in attributes.items()}))
+    parent.append(child := parent.makeelement(_W + tag, {_W + name: value for name, value in attributes.items()}))
     return child
 
 
@@ -54,13 +55,13 @@ class _WordWriter:
         normal = document.styles["Normal"]
         normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Arial", Pt(10), Pt(6)
         document.styles["Title"].font.size = Pt(20)
-        self._styles = {name: self._style(name, 8) for name in ("Small print", "Code", "Table text", "Table number")}
-        self._styles["Small print"].font.color.rgb = _GREY
-        self._styles["Small print"].paragraph_format.space_before = Pt(4)
-        self._styles["Code"].font.name = "Consolas"
-        self._styles["Table number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        styles = {name: self._style(name, 8) for name in ("Small print", "Code", "Table text", "Table number")}
+        styles["Small print"].font.color.rgb = _GREY
+        styles["Small print"].paragraph_format.space_before = Pt(4)
+        styles["Code"].font.name = "Consolas"
+        styles["Table number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
         for name in ("Table text", "Table number"):
-            spacing = self._styles[name].paragraph_format
+            spacing = styles[name].paragraph_format
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(1.5), Pt(1.5), 1
         self._ruled = document.styles["Table Grid"]
         for border in self._ruled.element.find(f".//{qn('w:tblBorders')}"):
@@ -73,26 +74,31 @@ class _WordWriter:
         style.base_style, style.font.size = self.document.styles["Normal"], Pt(size)
         return style
 
+    def _paragraph(self, text: str = "", style: str | None = None) -> Any:
+        paragraph = self.document.add_paragraph(printable(text))
+        paragraph._p.style = style and style.replace(" ", "")  # by its id, since a name costs a search of every style
+        return paragraph
+
     def write(self, block: Heading | Block) -> None:
-        add, lead_in, self._lead_in = self.document.add_paragraph, self._lead_in, None
+        add, lead_in, self._lead_in = self._paragraph, self._lead_in, None
         if lead_in and isinstance(block, Grid | Key | Panels):
             lead_in.paragraph_format.keep_with_next = True
         match block:
             case Heading(title, level):
-                self.document.add_heading(printable(title), min(level, 4))
+                add(title, f"Heading {min(level, 4)}")
             case Answer(headline, detail):
                 paragraph = add()
                 paragraph.add_run(printable(headline)).bold = True
                 paragraph.add_run(f" {printable(detail)}")
             case Text(words):
-                self._lead_in = add(printable(words))
+                self._lead_in = add(words)
             case Caption(words):
-                add(printable(words), "Small print")
+                add(words, "Small print")
             case Bullets(lines):
                 for line in lines:
-                    add(printable(line), "List Bullet")
+                    add(line, "List Bullet")
             case Code(source):
-                add(printable(source), "Code")
+                add(source, "Code")
             case Grid():
                 for frame in narrow_tables(block):
                     self._table(np.vstack([frame.columns, frame]), block.words)
@@ -120,7 +126,6 @@ class _WordWriter:
         widths = _column_widths(cells)
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
-        text, number = self._styles["Table text"].style_id, self._styles["Table number"].style_id
         for place, values in enumerate(cells):
             row, heads = _child(table._tbl, "tr"), place == 0
             about = _child(row, "trPr")
@@ -129,9 +134,14 @@ class _WordWriter:
             for across, value in enumerate(values):
                 cell = _child(row, "tc")
                 _child(about := _child(cell, "tcPr"), "tcW", w=str(widths[across].twips), type="dxa")
-                _child(about, "shd", val="clear", color="auto", fill="EDF3FB" if heads else "auto")
+                if heads:
+                    _child(about, "shd", val="clear", color="auto", fill="EDF3FB")
                 paragraph = _child(cell, "p")
-                _child(about := _child(paragraph, "pPr"), "pStyle", val=text if words or not across else number)
+                _child(
+                    about := _child(paragraph, "pPr"),
+                    "pStyle",
+                    val="Tabletext" if words or not across else "Tablenumber",
+                )
                 _child(about, "keepNext", val=str(int(heads or place + 1 < len(cells) <= FEW_ROWS)))
                 for line, part in enumerate(value.split("\n")):
                     run = _child(paragraph, "r")
@@ -141,7 +151,7 @@ class _WordWriter:
                     elif heads:
                         _child(_child(run, "rPr"), "b")
                     _child(run, "t").text = part
-        self.document.add_paragraph(style="Table text")  # or Word joins this table to the next
+        self._paragraph(style="Table text")  # or Word joins this table to the next
 
 
 def _column_widths(cells: np.ndarray) -> list[Any]:
