@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -17,19 +18,9 @@ def in_a_folder_with_a_table(tmp_path, monkeypatch):
 
 
 def test_the_json_is_what_python_gives_and_always_the_same_bytes():
-    command = [
-        sys.executable,
-        "-m",
-        "engine",
-        "compare",
-        "loans.csv",
-        "--json",
-        "--features",
-        "ratio, region",
-        "--folds",
-        "5",
-    ]
-    first, second = (subprocess.run(command, capture_output=True, check=True).stdout for _ in range(2))
+    command = [sys.executable, "-m", "engine", "compare", "loans.csv", "--json", "--features", "ratio, region"]
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(subprocess.check_output, [[*command, "--folds", "5"]] * 2)
     assert first == second
     assert json.loads(first) == engine.compare("loans.csv", features=["ratio", "region"], folds=5).to_dict()
 

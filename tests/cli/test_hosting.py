@@ -161,7 +161,7 @@ class Discovery(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def provider():
     with HTTPServer(("127.0.0.1", 0), Discovery) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
 

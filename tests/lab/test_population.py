@@ -51,22 +51,6 @@ def test_samples_have_the_covariance_asked_for():
 def test_a_rare_class_always_has_rows_enough_for_a_spread():
     population = Population((Group(0, weight=1), Group(1, weight=100), Group(2, weight=1)))
     assert population.counts(10).tolist() == [2, 6, 2]
-    with pytest.raises(FourfoldError, match="at least 2 for each class"):
-        population.counts(5)
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ({"correlation": 1}, "strictly between -1 and 1"),
-        ({"spread_2": 0}, "above zero"),
-        ({"weight": 0}, "above zero"),
-        ({"mean_2": float("nan")}, "finite"),
-    ],
-)
-def test_impossible_classes_are_explained(values, message):
-    with pytest.raises(FourfoldError, match=message):
-        Group(0, **values)
 
 
 def test_a_seed_keeps_its_sample():
@@ -87,6 +71,9 @@ def test_a_simulation_survives_as_text(name):
     [
         ("rows", "1000000000"),
         ("rows", "20.5"),
+        ("rows", "5"),
+        ("A.spread_2", "0"),
+        ("A.weight", "0"),
         ("A.correlation", "1"),
         ("B.mean_1", "nan"),
         ("classes", "4"),

@@ -1,13 +1,19 @@
-"""Evaluate an equation's text as a spreadsheet would, knowing nothing of how it was made."""
+"""Evaluate an equation as a spreadsheet would, knowing nothing of how it was made, or have LibreOffice do it."""
 
+import io
 import math
 import re
+import subprocess
 from statistics import median
 
+import openpyxl
 import pandas as pd
+from openpyxl.formula.translate import Translator
 
 NAME = r"\[(?:'.|[^\]'])*\]"
 TOKEN = re.compile(rf'\s*({NAME}|"(?:""|[^"])*"|[A-Z]+\d+|[A-Z]+\(|[\d.]+(?:E[+-]\d+)?|<>|\S)')
+# Commas, quotes, UTF-8, and the values themselves in place of what a cell shows.
+_EXACT_CSV = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,false"
 # Weakest first. As in Excel, a leading minus binds more tightly than a power.
 LEVELS = (("=", "<>", "<", ">"), ("+", "-"), ("*", "/"), ("^",))
 
@@ -122,3 +128,30 @@ def as_stored(value):
     if pd.isna(value):
         return None
     return (value - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1) if isinstance(value, pd.Timestamp) else value
+
+
+def filled_down(workbook, values):
+    """The workbook with a frame's rows typed in from row 2, and that row's formulas copied down beside them."""
+    book, far = openpyxl.load_workbook(io.BytesIO(workbook)), 1_048_571
+    sheet, width = book.active, values.shape[1]
+    assert [cell.value for cell in sheet[1]][:width] == list(values.columns)
+    # Translating is slow, so each formula is moved once, to a row whose number can then be replaced.
+    moved = (Translator(it.value, it.coordinate).translate_formula(row_delta=far - 2) for it in sheet[2][width:])
+    formulas = [re.split(rf"(?<=[A-Z]){far}", formula) for formula in moved]
+    for line, row in enumerate(values.itertuples(index=False), 2):
+        for column, value in enumerate(map(as_stored, row), 1):
+            cell = sheet.cell(line, column)
+            cell.value = value
+            cell.data_type = "s" if isinstance(value, str) else cell.data_type
+        for column, pieces in enumerate(formulas, width + 1):
+            sheet.cell(line, column, str(line).join(pieces)).number_format = "General"
+    return book
+
+
+def recalculated(books, folder, profile):
+    """The first sheet of each workbook, by its name, as LibreOffice calculates it."""
+    for name, book in books.items():
+        book.save(folder / f"{name}.xlsx")
+    command = ["soffice", f"-env:UserInstallation={profile.as_uri()}", "--headless", "--convert-to", _EXACT_CSV]
+    subprocess.run([*command, *(f"{name}.xlsx" for name in books)], cwd=folder, check=True, timeout=300)
+    return {name: pd.read_csv(folder / f"{name}.csv") for name in books}

@@ -1,7 +1,10 @@
 import numpy as np
 
 import engine
+from engine.errors import setting
 from engine.present.comparison import confusion_section, curves_section, figures_section, practice_section
+from engine.present.sections import titled
+from engine.settings import SETTINGS
 from tests.generate import probabilities
 
 
@@ -28,3 +31,11 @@ def test_a_threshold_set_by_hand_needs_no_second_figure():
     result = engine.compare(engine.load_sample("default"), "default", threshold=0.2, models=["lda"])
     assert not [row for row in figures_section(result).blocks[0].frame.index if "new rows" in row]
     assert "new rows" not in practice_section(result, "lda").blocks[0].words
+
+
+def test_a_section_that_is_refused_says_why_and_calls_a_setting_by_its_label():
+    @titled("Title")
+    def refused():
+        raise engine.FourfoldError(f"Use fewer folds {setting('folds')}.")
+
+    assert refused().blocks[0].words == f"Use fewer folds (see the setting '{SETTINGS['folds'].label}')."

@@ -1,12 +1,9 @@
 """The SQL and the workbook give the scores that were measured."""
 
-import io
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import psycopg
 import pytest
@@ -22,6 +19,7 @@ from engine.present.credit import (
 )
 from engine.present.sections import Grid, Notes
 from tests.generate import loans
+from tests.present.spreadsheet import filled_down, recalculated
 
 TYPES = {'in"come; --': "DOUBLE PRECISION", "=지역 %s": "TEXT", "order": "INTEGER", "opened": "DATE", "Score": "TEXT"}
 LABELS = ["O'Neil", '=1+"a"', "back\\slash%", "서울", "a*", "01", "'); DROP TABLE cases; --"]
@@ -72,23 +70,12 @@ def test_postgres(cases, postgres_url):
 
 
 @pytest.mark.slow
-def test_the_workbook_recalculated(cases, tmp_path):
+def test_the_workbook_recalculated(cases, tmp_path, office_profile):
     rows, card, expected = cases
-    book = openpyxl.load_workbook(io.BytesIO(scorecard_workbook(card, "yes")))
+    typed = pd.DataFrame(rows[:300], columns=list(TYPES), dtype=object)[list(card.points)]
+    book = filled_down(scorecard_workbook(card, "yes"), typed)
     assert not [cell for row in book["Points"] for cell in row if cell.data_type == "f"]
-    sheet = book["Score"]
-    formulas = list(sheet[2][5:])
-    for line, row in enumerate(rows[:300], 2):
-        for place, value in enumerate((row[list(TYPES).index(name)] for name in card.points), 1):
-            if isinstance(sheet.cell(line, place, value).value, str):
-                sheet.cell(line, place).data_type = "s"
-        for cell in formulas:
-            copied = openpyxl.formula.translate.Translator(cell.value, cell.coordinate)
-            sheet.cell(line, cell.column, copied.translate_formula(f"{cell.column_letter}{line}"))
-    book.save(tmp_path / "card.xlsx")
-    command = ["soffice", f"-env:UserInstallation={tmp_path.as_uri()}", "--convert-to", "ods", "card.xlsx"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    found = pd.read_excel(tmp_path / "card.ods", engine="calamine")
+    found = recalculated({"card": book}, tmp_path, office_profile)["card"]
     assert found.iloc[:, 5].tolist() == expected[:300]
     assert found.iloc[:, 6].tolist() == pytest.approx(expit(card.scaling.risk(np.array(expected[:300]))))
 

@@ -9,7 +9,8 @@ from plotly.offline import get_plotlyjs
 import engine
 from engine.analysis import bootstrap_optimism
 from engine.analysis.decisions import verdict_of
-from engine.present import Answer, Bullets, decisions
+from engine.present import Answer, Bullets, Code, decisions
+from engine.present.models.learned import full_model_section
 from engine.present.report import Report
 from engine.present.review import headline_of
 from engine.settings import model_name
@@ -73,6 +74,13 @@ def test_it_holds_no_rows_unless_asked():
     assert not incomes.isin(drawn_numbers(without)).any()
     assert "AC-7" in with_rows
     assert incomes.isin(drawn_numbers(with_rows)).all()
+
+
+def test_an_equation_that_is_too_long_to_read_is_left_to_its_spreadsheet():
+    for settings, shown in (({}, True), ({"curves": ["income", "ratio"]}, False)):
+        result = engine.compare(loans(), "late", models=["logistic"], folds=3, **settings)
+        equation = full_model_section(result, "logistic").blocks[-1].blocks[0]
+        assert isinstance(equation, Code) if shown else "live formulas" in equation.words
 
 
 def test_names_stay_text():
