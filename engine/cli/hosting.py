@@ -124,8 +124,8 @@ def _option(section: str, name: str, variable: str) -> str | None:
     """One of Streamlit's options, where the host has set it."""
     values = [file.get(section, {}).get(name) for file in _streamlit_files("config.toml")]
     # The app's own file says "localhost", which must not hide the host's choice.
-    own = [value for value in values if value and (section, value) != ("browser", "localhost")]
-    return os.environ.get(variable) or (own[-1] if own else None)
+    chosen = [value for value in values if value and (section, value) != ("browser", "localhost")]
+    return os.environ.get(variable) or (chosen[-1] if chosen else None)
 
 
 def _streamlit_files(name: str) -> list[dict[str, Any]]:

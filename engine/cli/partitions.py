@@ -18,9 +18,8 @@ from engine.partitions.comparison import StreamedComparison, compare_partitions,
 from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
 from engine.settings import Settings, as_flag
-from engine.tables.load import load_table
 from engine.tables.matching import load_like
-from engine.threads import one_blas_thread
+from engine.tables.read import load_table
 
 # Outputs that are made of all rows, or of a model that is fitted to them in memory.
 _OF_ALL_ROWS = ("predictions", "scorecard", "explain", "optimism")
@@ -53,8 +52,7 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
         table = draw_sample(Path(arguments.file), settings, runner, whole_for)
         if in_memory or (settings.sample and not table.complete):
             return _in_memory(table, settings, arguments.test, in_memory)
-        with one_blas_thread():  # as on the workers, so that sums round alike on any number of cores
-            result = compare_partitions(table, settings, runner)
+        result = compare_partitions(table, settings, runner)
         if not isinstance(result, StreamedComparison):
             return result
         if arguments.save_model:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isfinite
 
 import numpy as np
 from scipy import special
 
-from engine.errors import FourfoldError, unknown
+from engine.errors import unknown
 from engine.models.registry import MODELS
 
 CLASSES = ("A", "B", "C")
@@ -21,7 +20,7 @@ FEWEST_IN_CLASS = 2
 
 @dataclass(frozen=True)
 class Group:
-    """One class. Its prior is its share of all the weights, so priors always add up to one."""
+    """One class, within the simulation's LIMITS. Its prior is its share of all the weights."""
 
     mean_1: float
     mean_2: float = 0.0
@@ -29,17 +28,6 @@ class Group:
     spread_2: float = 1.0
     correlation: float = 0.0
     weight: int = 50
-
-    def __post_init__(self) -> None:
-        if not all(isfinite(value) for value in vars(self).values()):
-            raise FourfoldError("A class's means, spreads, correlation and weight must be finite numbers.")
-        if min(self.spread_1, self.spread_2, self.weight) <= 0:
-            raise FourfoldError("A class's spreads and weight must be above zero.")
-        if abs(self.correlation) >= 1:
-            raise FourfoldError(
-                f"A correlation of {self.correlation:g} leaves a class no density, so there is no Bayes classifier. "
-                "Choose one strictly between -1 and 1."
-            )
 
     @property
     def factor(self) -> np.ndarray:
@@ -59,8 +47,6 @@ class Population:
     def __post_init__(self) -> None:
         if self.shape not in SHAPES:
             raise unknown("shape", self.shape, SHAPES)
-        if self.dimensions not in (1, 2) or len(self.groups) not in (2, 3):
-            raise FourfoldError("A simulation has one or two dimensions, and two or three classes.")
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -124,8 +110,6 @@ class Population:
 
     def counts(self, rows: int) -> np.ndarray:
         """Rows in each class: as near to its prior as whole numbers allow, and never too few to have a spread."""
-        if rows < FEWEST_IN_CLASS * len(self.groups):
-            raise FourfoldError(f"{rows} rows are too few. Ask for at least {FEWEST_IN_CLASS} for each class.")
         weights = np.array([group.weight for group in self.groups])
         counts = np.maximum(np.diff(np.cumsum([0, *weights]) * rows // weights.sum()), FEWEST_IN_CLASS).astype(int)
         while counts.sum() > rows:

@@ -51,7 +51,7 @@ def cost_text(cost: float) -> str:
 def named_notes(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
     """Each model's notes under its name. Models with the same note share it."""
     owners: dict[Note, list[str]] = {}
-    for model, own in notes.items():
-        for note in own:
+    for model, of_model in notes.items():
+        for note in of_model:
             owners.setdefault(note, []).append(MODEL_NAMES[model])
     return [note.about(joined(names)) for note, names in owners.items()]

@@ -80,33 +80,29 @@ class Plot(go.Figure):
         return self.update_yaxes(axis, range=[len(labels) - 0.5, -0.5], showgrid=False)
 
 
-def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bool = False) -> Plot:
+def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bool = False, **more: Any) -> Plot:
     """An empty figure. `alt` describes it to those who cannot see it; the axis titles may be users' text."""
     axis = {"automargin": True, "zeroline": False}
-    return Plot(
-        layout={
-            "template": "none",
-            "meta": {"alt": alt},
-            "height": height,
-            "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
-            "xaxis": {**axis, "title": {"text": literal(x, 48), "standoff": 12}},
-            "yaxis": {**axis, "title": {"text": literal(y, 42), "standoff": 14}},
-            "showlegend": legend,
-            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
-            "hoverlabel": {"namelength": -1},
-        }
-    )
+    layout = {
+        "template": "none",
+        "meta": {"alt": alt},
+        "height": height,
+        "margin": {"l": 8, "r": 12, "t": 40 if "title" in more else 12, "b": 8},
+        "xaxis": {**axis, "title": {"text": literal(x, 48), "standoff": 12}},
+        "yaxis": {**axis, "title": {"text": literal(y, 42), "standoff": 14}},
+        "showlegend": legend,
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "hoverlabel": {"namelength": -1},
+    }
+    return Plot(layout=layout | more)
 
 
 def new_panel(model: str, alt: str, x: str = "", y: str = "", height: int = 280) -> Plot:
     """One of the side-by-side figures, titled with its model. The panels share one key, which the page draws."""
     alt = f"{MODEL_NAMES[model]}: {alt}"
-    title = f'<span style="color:{model_colour(model)}">●</span> <b>{MODEL_NAMES[model]}</b>'
-    return new_figure(alt, x, y, height).update_layout(
-        title={"text": title, "x": 0, "xref": "container", "xanchor": "left", "font": {"size": 14}, "pad": {"l": 4}},
-        margin={"t": 40},
-        meta={"alt": alt, "model": model},
-    )
+    name = f'<span style="color:{model_colour(model)}">●</span> <b>{MODEL_NAMES[model]}</b>'
+    title = {"text": name, "x": 0, "xref": "container", "xanchor": "left", "font": {"size": 14}, "pad": {"l": 4}}
+    return new_figure(alt, x, y, height, title=title, meta={"alt": alt, "model": model})
 
 
 def solid(colour: str, width: float = 2.2) -> Style:

@@ -39,8 +39,8 @@ def practice_section(result: Result, model: str) -> Section:
 
 def confusion_section(result: Result, rates: bool = False) -> Section:
     figures = [
-        confusion_chart(model, own.confusion, result.classes, rates)
-        for model, own in assessments_at_threshold(result).items()
+        confusion_chart(model, assessment.confusion, result.classes, rates)
+        for model, assessment in assessments_at_threshold(result).items()
     ]
     flattering = "Each model's threshold was chosen on these rows, so expect a little worse on new ones."
     panels = Panels(figures, 4 if len(result.classes) <= 3 else 2)
@@ -90,17 +90,17 @@ def scope(result: Result) -> str:
 
 def in_practice(result: Result, model: str) -> str:
     """One model's errors in plain words, beside the baseline's."""
-    own, error = assessments_at_threshold(result)[model], METRICS["error"]
-    own_error, floor = (error.format(each.metrics["error"]) for each in (own, baseline_of(result)))
+    assessment, error = assessments_at_threshold(result)[model], METRICS["error"]
+    rate, floor = (error.format(each.metrics["error"]) for each in (assessment, baseline_of(result)))
     commonest = result.classes[result.prepared.baseline.commonest]
-    against = f"Its error is {own_error}, against {floor} for always answering '{commonest}'."
+    against = f"Its error is {rate}, against {floor} for always answering '{commonest}'."
     if outcomes_of(result):
         against += f" Each model's rule was chosen {goal_of(result).text}."
     if is_cross_fitted(result):
         against += f" On new rows, expect this one to {expected_rates(result, model)}."
     if result.binary:
         return f"{catches(result, model)} {against}"
-    wrong, rows = own.confusion - np.diag(np.diag(own.confusion)), own.confusion.sum()
+    wrong, rows = assessment.confusion - np.diag(np.diag(assessment.confusion)), assessment.confusion.sum()
     if not wrong.any():
         return f"{MODEL_NAMES[model]} gets all {rows:,} rows right."
     truth, guess = divmod(int(wrong.argmax()), len(wrong))

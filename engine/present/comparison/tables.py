@@ -52,14 +52,16 @@ def metrics_table(result: Result, keys: Iterable[str] = METRICS) -> pd.DataFrame
     here, expected, rows = assessments_at_threshold(result), assessments_of(result), {}
 
     def cells(assessments: dict[str, Assessment], key: str, shown: bool) -> Cells:
-        columns = {MODEL_NAMES[model]: own for model, own in assessments.items()} | {"Baseline": baseline_of(result)}
+        columns = {MODEL_NAMES[model]: found for model, found in assessments.items()} | {
+            "Baseline": baseline_of(result)
+        }
         return {
             name: metric_cell(it, key) if shown else METRICS[key].format(it.metrics[key])
             for name, it in columns.items()
         }
 
     for key in _shown(result, keys):
-        differs = any(here[model].metrics[key] != own.metrics[key] for model, own in expected.items())
+        differs = any(here[model].metrics[key] != found.metrics[key] for model, found in expected.items())
         twice = is_cross_fitted(result) and (METRICS[key].of_counts is not None or differs)
         rows[metric_title(key)] = cells(here, key, not twice)
         if twice:
@@ -90,7 +92,7 @@ def _decision_rows(result: Result) -> dict[str, Cells]:
 def metrics_blocks(result: Result, keys: Sequence[str]) -> tuple[Grid, Caption]:
     rates = f"Rates are for '{result.positive}'" if result.binary else "Rates are averaged over the classes"
     assessments = (*assessments_at_threshold(result).values(), *assessments_of(result).values(), baseline_of(result))
-    undefined = [key for key in _shown(result, keys) if any(own.metrics[key] is None for own in assessments)]
+    undefined = [key for key in _shown(result, keys) if any(found.metrics[key] is None for found in assessments)]
     parts = [
         f"Small figures are 95% intervals. {rates}.",
         f"The baseline always answers '{result.classes[result.prepared.baseline.commonest]}'.",
@@ -104,10 +106,12 @@ def per_class_table(result: Result) -> pd.DataFrame:
     rows = []
     for label in result.classes:
         for model, assessment in assessments_at_threshold(result).items():
-            if own := assessment.per_class.get(label):
-                row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": own["rows"]}
+            if figures := assessment.per_class.get(label):
+                row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": figures["rows"]}
                 for key in ("recall", "precision", "specificity", "f1", "auc", "average_precision"):
-                    row[METRICS[key].name] = with_interval(own[key], own["intervals"].get(key), METRICS[key].format)
+                    row[METRICS[key].name] = with_interval(
+                        figures[key], figures["intervals"].get(key), METRICS[key].format
+                    )
                 rows.append(row)
     return pd.DataFrame(rows)
 

@@ -110,7 +110,7 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
     else:
         text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
     gains = [{model: Gain.of(tuned.scored[model], textbook.scored[model], key) for model in models} for key in keys]
-    after, before = ({model: getattr(own, side) for model, own in gains[0].items()} for side in ("after", "before"))
+    after, before = ({model: getattr(gain, side) for model, gain in gains[0].items()} for side in ("after", "before"))
     caption = (
         f"Rings are the textbook models and dots the tuned ones. Small figures are 95% intervals. {measured_on(tuned)}"
     )

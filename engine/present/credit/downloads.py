@@ -32,7 +32,7 @@ def _case(binning: Binning, points: np.ndarray) -> str:
         dates = feature.source == "date"
         edges = map(_moment, edge_texts(binning.edges, dates)) if dates else map(repr, binning.edges.tolist())
         tests = [*(f"{column} <= {edge}" for edge in edges), f"{column} IS NOT NULL"]
-    branches = "".join(f"    WHEN {test} THEN {own}\n" for test, own in zip(tests, points, strict=False))
+    branches = "".join(f"    WHEN {test} THEN {value}\n" for test, value in zip(tests, points, strict=False))
     return f"+ CASE\n{branches}    ELSE {points[-1]}\n  END"
 
 
@@ -76,15 +76,15 @@ def scorecard_workbook(card: Scorecard, label: str) -> bytes:
                 table.write(line, 2, key, look)
                 table.write(line, 3, int(points[k]))
             last = row + len(keys)
-            known, own = (f"Points!${column}${row + 1}:${column}${last}" for column in "CD")
+            known, awarded = (f"Points!${column}${row + 1}:${column}${last}" for column in "CD")
             if not levels:
                 passed = f"SUMPRODUCT(ISNUMBER({known})*({known}<{cell}))"
-                test, found = f"ISNUMBER({cell})", f"INDEX({own},1+{passed})"
+                test, found = f"ISNUMBER({cell})", f"INDEX({awarded},1+{passed})"
             else:
                 same = (
                     f"ISNUMBER({cell})*({known}={cell})" if codes else f'(LOWER(TRIM({known}))=LOWER(TRIM({cell}&"")))'
                 )
-                test, found = f"SUMPRODUCT(1*{same})>0", f"SUMPRODUCT({same}*{own})"
+                test, found = f"SUMPRODUCT(1*{same})>0", f"SUMPRODUCT({same}*{awarded})"
             score.set_column(place, place, 20, look)
             score.write_formula(1, count + 2 + place, f"IF({test},{found},Points!$D${last + 1})", value="")
             row = last + 1

@@ -55,10 +55,10 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
         measured[unbinned.capitalize()] = compared
     if not found.rounded.ranking(result.focus).defined:
         return Section.not_applicable("", "The measured rows hold one class, so the scorecard cannot be measured.")
-    values = pd.DataFrame({name: _figures(own, result.focus) for name, own in measured.items()})
+    values = pd.DataFrame({name: _figures(scored, result.focus) for name, scored in measured.items()})
     shown = values.map("{:.3f}".format).mask(values.isna(), "undefined")
-    for name, own in measured.items():
-        if ends := own.auc_interval:
+    for name, scored in measured.items():
+        if ends := scored.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
     beside = f", against {2 * compared.auc - 1:.3f} for {unbinned}" if compared else ""
     rows = measured_on(result)
@@ -129,7 +129,7 @@ def bins_section(result: Result, card: Scorecard, column: str) -> Section:
 
 
 def information_section(card: Scorecard) -> Section:
-    information = pd.Series({name: own.information.sum() for name, own in card.bins.items()})
+    information = pd.Series({name: binning.information.sum() for name, binning in card.bins.items()})
     columns = {
         "Information value": information,
         "Strength": [next(word for least, word in _STRENGTHS.items() if value >= least) for value in information],

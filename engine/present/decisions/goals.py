@@ -101,8 +101,8 @@ def goal_verdict(result: Result) -> str:
     leader, *level = goal_leaders(result)
     text = f"{MODEL_NAMES[leader]} {_BEST[str(goal_of(result).kind)]}"
     if goal_of(result).kind == "cost":
-        own, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _cheapest_answer(result)
-        text += f": {cost_text(own)} a row on new rows, against {cost_text(floor)} for always answering {answer}"
+        cost, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _cheapest_answer(result)
+        text += f": {cost_text(cost)} a row on new rows, against {cost_text(floor)} for always answering {answer}"
     if not level:
         return f"{text}. Its lead over the other models is more than chance explains."
     names = joined(model_name(model) for model in result.scored if model in level)

@@ -22,7 +22,7 @@ STOPS = np.r_[0:20, 20:50:5, 50:950:10, 950:980:5, 980:1001] / 1000
 def slider_data(result: Result, model: str) -> dict[str, Any]:
     """JSON values, whose size does not depend on the rows. The headlines are about `model`."""
     cuts, goal, models = logit(STOPS), goal_of(result), {}
-    for key, own in performances_at_threshold(result).items():
+    for key, performance in performances_at_threshold(result).items():
         ranking = result.scored[key].ranking(result.focus)
         series = rates_at(ranking, cuts)[["threshold", "caught", "alarms", "recall", "fpr"]].assign(
             cut=cuts.clip(-99, 99)
@@ -34,7 +34,7 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
             "name": MODEL_NAMES[key],
             "colour": model_colour(key),
             "words": model_threshold(result, key),
-            "counts": own.counts.ravel().tolist(),
+            "counts": performance.counts.ravel().tolist(),
             "series": series.fillna(0).round(6).to_dict("list"),
         }
     words, ranking = [threshold_text(stop) for stop in STOPS.tolist()], result.scored[model].ranking(result.focus)

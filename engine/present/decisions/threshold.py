@@ -92,7 +92,7 @@ def goal_section(result: Result) -> Section:
     goal = goal_of(result)
     if not (goal.kind or goal.priced or result.settings.base_rate is not None):
         return Section("", [])
-    notes = named_notes({model: own.notes for model, own in outcomes_of(result).items()})
+    notes = named_notes({model: outcome.notes for model, outcome in outcomes_of(result).items()})
     caption = Caption(f"Small figures are 95% intervals. {goal_caption(result)}")
     return Section("", [goal_verdict(result), Notes(notes), Grid(goal_table(result)), caption])
 
@@ -106,7 +106,7 @@ def curves_section(result: Result) -> Section:
     curves = [roc_chart(rankings, cuts, aucs, bayes), *([cost_chart(rankings, cuts, goal)] if goal.priced else [])]
     blocks: Blocks = [
         Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),
-        Panels([trade_off_chart(model, own, thresholds[model], bayes) for model, own in rankings.items()]),
+        Panels([trade_off_chart(model, ranking, thresholds[model], bayes) for model, ranking in rankings.items()]),
         Panels(curves, len(curves)),
         Caption(f"Upright lines and dots mark each model's threshold. {measured_on(result)}"),
     ]

@@ -42,24 +42,24 @@ def slices_table(found: Sequence[Slice], kind: str, intervals: str = "\n") -> pd
     """`intervals` is what stands between a rate and its interval."""
     rows = [
         {
-            "Rows": f"{own.rows:,}",
-            KIND_NAMES[kind].capitalize(): f"{own.errors:,}",
-            "Model expects": f"{own.expected:,.0f}",
-            "Rate": f"{percent(own.errors / own.rows)}{intervals}{' to '.join(map(percent, own.interval))}",
-            "Share of all": f"{own.share:.0%}",
-            "Excess": f"{own.excess:,.0f}",
-            "Reading": READINGS[own.reading],
+            "Rows": f"{each.rows:,}",
+            KIND_NAMES[kind].capitalize(): f"{each.errors:,}",
+            "Model expects": f"{each.expected:,.0f}",
+            "Rate": f"{percent(each.errors / each.rows)}{intervals}{' to '.join(map(percent, each.interval))}",
+            "Share of all": f"{each.share:.0%}",
+            "Excess": f"{each.excess:,.0f}",
+            "Reading": READINGS[each.reading],
         }
-        for own in found
+        for each in found
     ]
-    return pd.DataFrame(rows, index=[own.rule for own in found])
+    return pd.DataFrame(rows, index=[each.rule for each in found])
 
 
 def slices_as_text(found: Mapping[str, Sequence[Slice]], kind: str) -> str:
     parts = []
-    for model, own in found.items():
-        table = "\n" + slices_table(own, kind, ", ").to_string() if own else ""
-        parts.append(wrapped(slices_text(own, model, kind)) + table)
+    for model, slices in found.items():
+        table = "\n" + slices_table(slices, kind, ", ").to_string() if slices else ""
+        parts.append(wrapped(slices_text(slices, model, kind)) + table)
     return "\n\n".join(parts)
 
 
@@ -73,7 +73,7 @@ def weak_slices_section(
     result: Result, model: str, kind: str = "errors", found: Sequence[Slice] | None = None
 ) -> Section:
     found = weak_slices(result, model, kind) if found is None else found
-    table = Grid(slices_table(found, kind), values=pd.DataFrame(own.to_dict() for own in found)) if found else None
+    table = Grid(slices_table(found, kind), values=pd.DataFrame(each.to_dict() for each in found)) if found else None
     method = Caption(_how_searched(result, kind, bool(found)))
     return Section(f"Where {model_name(model)} fails", [slices_text(found, model, kind), table, method])
 
@@ -119,7 +119,7 @@ def breakdown_text(result: Result, found: Breakdown, model: str) -> str:
     top, bottom = (enough.loc[cell] for cell in (enough["rate"].idxmax(), enough["rate"].idxmin()))
     if top["rate"] == bottom["rate"]:
         return f"For {model_name(model)}, the {what} is {percent(top['rate'])} in every group of {_LEAST_ROWS} or more."
-    ends = [f"{percent(own['rate'])} ({found.cell_text(own.name)})" for own in (bottom, top)]
+    ends = [f"{percent(cell['rate'])} ({found.cell_text(cell.name)})" for cell in (bottom, top)]
     doubt = " Their intervals overlap, so this may be chance." * bool(top["low"] <= bottom["high"])
     return f"For {model_name(model)}, the {what} runs from {ends[0]} to {ends[1]}.{doubt}"
 
@@ -130,8 +130,10 @@ def breakdown_table(found: Breakdown) -> pd.DataFrame:
     columns = {"Rows": [f"{size:,}" for size in found.sizes[used]]}
     for model, rates in found.rates.items():
         columns[MODEL_NAMES[model]] = [
-            f"{percent(own.rate)} of {own.rows:,}\n{percent(own.low)} to {percent(own.high)}" if own.rows else "no rows"
-            for own in rates.iloc[used].itertuples()
+            f"{percent(cell.rate)} of {cell.rows:,}\n{percent(cell.low)} to {percent(cell.high)}"
+            if cell.rows
+            else "no rows"
+            for cell in rates.iloc[used].itertuples()
         ]
     return pd.DataFrame(columns, index=[labels[place] for place in used])
 

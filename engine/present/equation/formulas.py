@@ -137,9 +137,12 @@ class _Affine:
         slopes = []
         for one in self.inputs:
             if isinstance(one, CategoryInput):
-                own = weights[one.span]
-                constant += own[0]
-                slopes += [*(own[1:] - own[0]), *[own @ self.fill[one.span] - own[0]] * (one.unknown is not None)]
+                levels = weights[one.span]
+                constant += levels[0]
+                slopes += [
+                    *(levels[1:] - levels[0]),
+                    *[levels @ self.fill[one.span] - levels[0]] * (one.unknown is not None),
+                ]
             else:
                 slopes.append(weights[one.line] / one.feature.column.scale)
                 constant -= slopes[-1] * one.restored(0)

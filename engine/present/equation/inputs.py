@@ -111,11 +111,12 @@ def feature_inputs(fit: FullFit, sheet: Sheet, blanks: bool) -> list[Input]:
     cells, rows = _DecodedCells(sheet, read), fit.some_rows(_ROWS_FOR_RANGES)
     for step in fit.steps:
         try:
-            formulas = step.formulas(rows.layout, cells)
+            formulas = step.spreadsheet_formulas(rows.layout, cells)
         except NotImplementedError:
             raise FourfoldError(NO_FORM) from None
-        cells |= {name: sheet.add(name, formula) for name, formula in formulas.items()}
         rows = step.transform(rows)
+        added = rows.layout.columns[len(rows.layout.columns) - len(formulas) :]
+        cells |= {column.name: sheet.add(column.name, formula) for column, formula in zip(added, formulas, strict=True)}
     inputs: list[Input] = []
     for j, (feature, span) in enumerate(zip(fit.features, rows.layout.spans, strict=True)):
         if not feature.column.sources:

@@ -19,7 +19,9 @@ _WORTHWHILE = 0.005
 def _merits(curves: LearningCurves, metric: str) -> dict[str, np.ndarray]:
     """The values with higher as better, and NaN where they are not finite."""
     sign = 1 if METRICS[metric].higher_is_better else -1
-    return {model: sign * np.where(np.isfinite(own), own, np.nan) for model, own in curves.values[metric].items()}
+    return {
+        model: sign * np.where(np.isfinite(values), values, np.nan) for model, values in curves.values[metric].items()
+    }
 
 
 def _clearly_positive(gaps: np.ndarray, level: float = _LEVEL) -> bool:
@@ -31,7 +33,7 @@ def leaders(curves: LearningCurves, metric: str) -> list[list[str]]:
     """At each size, the best model and then those that it does not clearly beat on the same rows."""
     merits, found = _merits(curves, metric), []
     for step in range(len(curves.sizes)):
-        means = {model: mean for model, own in merits.items() if np.isfinite(mean := band(own[step])[0])}
+        means = {model: mean for model, values in merits.items() if np.isfinite(mean := band(values[step])[0])}
         ranked = sorted(means, key=lambda model: -round(float(means[model]), 12))
         found.append([m for m in ranked if not _clearly_positive(merits[ranked[0]][step] - merits[m][step])])
     return found
@@ -70,11 +72,11 @@ def more_rows(curves: LearningCurves, metric: str) -> str:
     ahead = leaders(curves, metric)[-1]
     if not ahead:
         return ""
-    name, own, measure = model_name(ahead[0]), _merits(curves, metric)[ahead[0]], METRICS[metric]
+    name, values, measure = model_name(ahead[0]), _merits(curves, metric)[ahead[0]], METRICS[metric]
     before, after = map(measure.format, band(curves.values[metric][ahead[0]][-2:])[0])
     moved = f"stayed at {after}" if before == after else f"went from {before} to {after}"
     change = f"from {curves.sizes[-2]:,} to {curves.sizes[-1]:,} rows, {name}'s {measure.label} {moved}"
-    gain, margin = band((own[-1] - own[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
+    gain, margin = band((values[-1] - values[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
     if gain > margin and gain >= _WORTHWHILE:
         return f"More rows would probably help: {change}."
     if gain + margin < _WORTHWHILE:
@@ -85,7 +87,7 @@ def more_rows(curves: LearningCurves, metric: str) -> str:
 def curve_table(curves: LearningCurves, metric: str) -> pd.DataFrame:
     """Formatted means by size, and the models that lead there."""
     measure, models = METRICS[metric], curves.values[metric]
-    table = {MODEL_NAMES[model]: [measure.format(mean) for mean in band(own)[0]] for model, own in models.items()}
+    table = {MODEL_NAMES[model]: [measure.format(mean) for mean in band(values)[0]] for model, values in models.items()}
     names = [
         "Too close to call" if len(level) == len(models) > 1 else ", ".join(MODEL_NAMES[model] for model in level)
         for level in leaders(curves, metric)

@@ -31,7 +31,7 @@ def row_flow_section(result: Result) -> Section:
         {name: np.bincount(rows.truth, minlength=len(result.classes)) for name, rows in groups.items()},
         index=[f"'{label}'" for label in result.classes],
     )
-    shown = counts.apply(lambda own: [f"{n:,} ({percent(n / own.sum())})" for n in own])
+    shown = counts.apply(lambda cohort: [f"{n:,} ({percent(n / cohort.sum())})" for n in cohort])
     shown.loc["All"] = [f"{n:,}" for n in counts.sum()]
     return Section(
         "From rows read to rows used",
@@ -95,7 +95,7 @@ def _compared(title: str, result: Result, groups: Mapping[str, Selection], betwe
 def _rows(found: Characteristic, sizes: np.ndarray) -> list[list[str]]:
     difference = {np.inf: "no overlap"}.get(found.difference, f"{found.difference:.2f}".replace("nan", "undefined"))
     if found.spread is not None:
-        rows = [[found.column, *(_spread_text(own, found.is_date) for own in found.spread), difference]]
+        rows = [[found.column, *(_spread_text(spread, found.is_date) for spread in found.spread), difference]]
     else:
         assert found.counts is not None
         rows = [[found.column, *[""] * len(sizes), difference]]

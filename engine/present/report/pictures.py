@@ -65,16 +65,18 @@ def redrawn(figure: Figure, width: int, height: int) -> Canvas:
     axes = _axes(canvas, figure)
     for place, trace in enumerate(figure.data):
         _TRACES[trace.type](axes[trace.yaxis or "y"], figure, place)
-    for name, own in axes.items():
-        _set_axis(own, "y", layout[name.replace("y", "yaxis")])
-        _set_axis(own, "x", layout.xaxis)
+    for name, panel in axes.items():
+        _set_axis(panel, "y", layout[name.replace("y", "yaxis")])
+        _set_axis(panel, "x", layout.xaxis)
         for line in layout.shapes:
-            where = own.get_xaxis_transform()  # a chart's shapes are upright lines
-            own.add_artist(Line2D([line.x0, line.x1], [line.y0, line.y1], transform=where, **_stroke(line.line)))
+            where = panel.get_xaxis_transform()  # a chart's shapes are upright lines
+            panel.add_artist(Line2D([line.x0, line.x1], [line.y0, line.y1], transform=where, **_stroke(line.line)))
     if "y2" in axes:
         axes["y"].label_outer()
     axes["y"].set_title(_words(layout.title.text).removeprefix("● "), loc="left", fontweight="bold")
-    entries = [(artist, artist.get_gid()) for own in axes.values() for artist in own.get_children() if artist.get_gid()]
+    entries = [
+        (artist, artist.get_gid()) for panel in axes.values() for artist in panel.get_children() if artist.get_gid()
+    ]
     if layout.showlegend and entries:
         longest = max(len(name or "") for _, name in entries)
         across = max((width - 50) // (6 * longest + 45), 1)
@@ -139,8 +141,8 @@ def _scatter(axes: Axes, figure: Figure, place: int) -> None:
         colour, shape = _colour(marker.color or trace.line.color), symbol.removesuffix("-open")
         paint = {"facecolors": "none", "edgecolors": colour} if shape != symbol else {"color": colour}
         size = ((marker.size or 6) * _POINTS) ** 2
-        own = {"alpha": marker.opacity, "linewidths": 0.8, "zorder": 3, "gid": None if "lines" in mode else name}
-        axes.scatter(x, y, size, marker=_MARKERS.get(shape, "o"), **paint, **own)
+        more = {"alpha": marker.opacity, "linewidths": 0.8, "zorder": 3, "gid": None if "lines" in mode else name}
+        axes.scatter(x, y, size, marker=_MARKERS.get(shape, "o"), **paint, **more)
     if "text" in mode:
         for left, top, text in zip(x, y, trace.text, strict=True):
             axes.text(left, top, _words(text), ha="center", va="center", size=trace.textfont.size * _POINTS)

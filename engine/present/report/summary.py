@@ -54,8 +54,8 @@ def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]
 
 
 def _ranking(result: Result, model: str) -> list[str]:
-    own, key = assessments_at_threshold(result)[model], auc_key(result)
-    if (auc := own.metrics[key]) is None:
+    assessment, key = assessments_at_threshold(result)[model], auc_key(result)
+    if (auc := assessment.metrics[key]) is None:
         return []
     pair = "a row of some class and a row of any other, it picks out the first"
     if result.binary:
@@ -76,8 +76,8 @@ def _probabilities(result: Result, model: str) -> list[str]:
 def _side_by_side(result: Result) -> tuple[Grid, Caption]:
     keys = (auc_key(result), "error", "recall", *(("specificity", "precision") if result.binary else ("log_loss",)))
     cells = {
-        MODEL_NAMES[model]: {metric_title(key): metric_cell(own, key) for key in keys}
-        for model, own in assessments_of(result).items()
+        MODEL_NAMES[model]: {metric_title(key): metric_cell(assessment, key) for key in keys}
+        for model, assessment in assessments_of(result).items()
     }
     rates = "Rates are those to expect on new rows. " * is_cross_fitted(result)
     meanings = " ".join(f"{METRICS[key].name}: {METRICS[key].meaning}" for key in keys[2:])

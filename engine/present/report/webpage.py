@@ -1,5 +1,7 @@
 """The report as one HTML file that loads nothing from anywhere, and prints to A4. All text is escaped here."""
 
+from collections.abc import Iterator
+from functools import partial
 from html import escape
 from itertools import count
 
@@ -56,15 +58,15 @@ _CONFIG = {
 
 
 def as_html(outline: Outline) -> str:
-    writer, title = _HtmlWriter(), _escaped(outline.title)
+    write, title = partial(_html, numbers=count(1)), _escaped(outline.title)
     links = (f'<a href="#part-{n}">{_escaped(part.title)}</a>' for n, part in enumerate(outline.chapters, 1))
     body = [
         f"<header><h1>{title}</h1>",
-        *map(writer.write, flattened(outline.first_page, 2)),
+        *map(write, flattened(outline.first_page, 2)),
         f'</header><h2>Contents</h2><nav aria-label="Contents">{"".join(links)}</nav>',
     ]
     for number, chapter in enumerate(outline.chapters, 1):
-        body += [f'<section id="part-{number}">', *map(writer.write, flattened(chapter)), "</section>"]
+        body += [f'<section id="part-{number}">', *map(write, flattened(chapter)), "</section>"]
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}"><title>{title}</title>'
@@ -88,41 +90,36 @@ def _table(frame: pd.DataFrame, grid: Grid) -> str:
     return f'<div class="{kinds}">{markup.table_html(frame, grid.index, grid.words)}</div>'
 
 
-class _HtmlWriter:
-    def __init__(self) -> None:
-        self._chart_numbers = count(1)
+def _html(block: Heading | Block, numbers: Iterator[int]) -> str:
+    match block:
+        case Heading(title, level):
+            return "<h{0}>{1}</h{0}>".format(min(level + 1, 6), _escaped(title))
+        case Answer(headline, detail):
+            return f'<p class="answer"><strong>{_escaped(headline)}</strong>\n{_escaped(detail)}</p>'
+        case Text(words):
+            return f"<p>{_escaped(words)}</p>"
+        case Caption(words):
+            return f'<p class="quiet">{_escaped(words)}</p>'
+        case Bullets(lines):
+            return f"<ul>{''.join(f'<li>{_escaped(line)}</li>' for line in lines)}</ul>"
+        case Code(source):
+            return f"<pre>{_escaped(source)}</pre>"
+        case Grid():
+            return "".join(_table(frame, block) for frame in narrow_tables(block))
+        case Key(items):
+            return markup.key_html(items)
+        case Panels(figures, across):
+            charts = (_chart(figure, _WIDTH // across, f"chart-{next(numbers)}") for figure in figures)
+            return f'<div class="charts">{"".join(charts)}</div>'
+    raise TypeError(f"A report cannot hold {block!r}.")
 
-    def write(self, block: Heading | Block) -> str:
-        match block:
-            case Heading(title, level):
-                return "<h{0}>{1}</h{0}>".format(min(level + 1, 6), _escaped(title))
-            case Answer(headline, detail):
-                return f'<p class="answer"><strong>{_escaped(headline)}</strong>\n{_escaped(detail)}</p>'
-            case Text(words):
-                return f"<p>{_escaped(words)}</p>"
-            case Caption(words):
-                return f'<p class="quiet">{_escaped(words)}</p>'
-            case Bullets(lines):
-                return f"<ul>{''.join(f'<li>{_escaped(line)}</li>' for line in lines)}</ul>"
-            case Code(source):
-                return f"<pre>{_escaped(source)}</pre>"
-            case Grid():
-                return "".join(_table(frame, block) for frame in narrow_tables(block))
-            case Key(items):
-                return markup.key_html(items)
-            case Panels(figures, across):
-                return f'<div class="charts">{"".join(self._chart(each, _WIDTH // across) for each in figures)}</div>'
-        raise TypeError(f"A report cannot hold {block!r}.")
 
-    def _chart(self, figure: Figure, width: int) -> str:
-        drawing = figure.to_dict()
-        layout = drawing["layout"]
-        layout |= {"width": width, "height": min(layout["height"], _TALLEST), "font": _FONT}
-        for name in layout:
-            if name.startswith(("xaxis", "yaxis")):
-                layout[name] |= {"gridcolor": "#E6E9EF", "showline": False}
-        name = f"chart-{next(self._chart_numbers)}"
-        drawn = plotly.io.to_html(
-            drawing, _CONFIG, include_plotlyjs=False, full_html=False, validate=False, div_id=name
-        )
-        return f'<div role="img" aria-label="{_escaped(alt_text(figure))}">{drawn}</div>'
+def _chart(figure: Figure, width: int, name: str) -> str:
+    drawing = figure.to_dict()
+    layout = drawing["layout"]
+    layout |= {"width": width, "height": min(layout["height"], _TALLEST), "font": _FONT}
+    for name in layout:
+        if name.startswith(("xaxis", "yaxis")):
+            layout[name] |= {"gridcolor": "#E6E9EF", "showline": False}
+    drawn = plotly.io.to_html(drawing, _CONFIG, include_plotlyjs=False, full_html=False, validate=False, div_id=name)
+    return f'<div role="img" aria-label="{_escaped(alt_text(figure))}">{drawn}</div>'
