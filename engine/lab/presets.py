@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from engine.errors import unknown
 from engine.lab.population import Group, Population
 from engine.lab.simulation import Simulation
 
@@ -107,11 +104,3 @@ PRESETS = {
         classes=3,
     ),
 }
-
-
-def preset_frame(name: str, rows: int | None = None, seed: int = 0) -> pd.DataFrame:
-    """A sample of any size from a preset, with the columns 'x1', 'x2' (in two dimensions) and 'class'."""
-    if name not in PRESETS:
-        raise unknown("preset", name, PRESETS)
-    preset = PRESETS[name]
-    return Simulation(preset.population, preset.rows if rows is None else rows, seed).frame()
