@@ -53,11 +53,6 @@ class Step(ABC):
         """
         raise NotImplementedError
 
-    def formulas(self, layout: Layout, cells: Mapping[str, str]) -> dict[str, str]:
-        found = self.spreadsheet_formulas(layout, cells)
-        columns = self.transform(DesignMatrix(layout, np.zeros((layout.height, 1)))).layout.columns
-        return {column.name: it for column, it in zip(columns[len(columns) - len(found) :], found, strict=True)}
-
     def chosen(self, layout: Layout) -> dict[str, Any]:
         """What the step does to `layout`, as JSON values."""
         return {}

@@ -1,3 +1,0 @@
-from engine.settings import Settings
-
-SEVERAL_ANSWERS = Settings.several_answers
