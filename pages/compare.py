@@ -29,13 +29,13 @@ with page("compare") as work:
         st.header("Right and wrong", anchor=False)
         cells = {"counts": "Counts", "rates": "Share of each true class"}
         rates = controls.choice("compare.cells", "Show", cells, buttons=True, label_visibility="collapsed") == "rates"
-    show.section(comparison.confusion_section(result, rates), titled=False)
+    show.section(work.of_comparison(comparison.confusion_section, rates), titled=False)
     show.section(comparison.figures_section(result))
     before_and_after = st.container()
 
     st.header("At every threshold", anchor=False)
     controls.focus_choice(result)
-    show.section(comparison.curves_section(result), titled=False)
+    show.section(work.of_comparison(comparison.curves_section), titled=False)
     show.section(comparison.more_figures_section(result))
     show.section(comparison.evidence_section(result))
     tuning.ceiling(work, result)

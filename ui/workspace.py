@@ -224,6 +224,11 @@ class Workspace:
 
         return self.hold("comparison", (self.tables_key(), self.settings), compare)
 
+    def of_comparison(self, build: Callable[..., T], *arguments: Hashable) -> T:
+        """`build(comparison, *arguments)`, kept while no setting changes. Making figures is most of a rerun's time."""
+        key = self.tables_key(), self.settings, arguments
+        return self.hold(build, key, lambda: build(self.comparison(), *arguments))
+
     def fit_key(self) -> Hashable:
         """Identifies the tables and the fits, whatever the threshold."""
         return self.tables_key(), self.settings.through(Stage.COMPARE)

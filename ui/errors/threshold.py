@@ -43,7 +43,7 @@ def threshold_tab(work: Workspace, result: Result, model: str) -> None:
         else "With more than two classes the slider acts only here. Elsewhere the likeliest class is predicted."
     )
     show.section(goal_section(result), "goal")
-    show.section(curves_section(result), "curves")
+    show.section(work.of_comparison(curves_section), "curves")
 
 
 def _slider(work: Workspace, result: Result, model: str, clickable: bool) -> None:
@@ -56,7 +56,10 @@ def _slider(work: Workspace, result: Result, model: str, clickable: bool) -> Non
         cell = st.session_state[_KEY]["cell"]
         _open_cell(work, result, str(cell["model"]), bool(cell["predicted"]), bool(cell["truth"]))
 
-    data = slider_data(result, model) | {"clickable": clickable, "received": st.session_state.get(_RECEIVED)}
+    data = work.of_comparison(slider_data, model) | {
+        "clickable": clickable,
+        "received": st.session_state.get(_RECEIVED),
+    }
     slider = st.components.v2.component(_KEY, html=_HTML, css=_SLIDER["css"], js=_SLIDER["js"])
     on_release, on_click = releasable("released", released), releasable("cell", clicked)
     slider(key=_KEY, data=data, on_threshold_change=on_release, on_cell_change=on_click)
