@@ -10,11 +10,13 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.media_file_manager import MediaFileManager
 
 from engine.errors import FourfoldError
 from ui.workspace import Workspace, workspace
 
 _DOWNLOAD_SECONDS = 150
+_REDRAW_SECONDS = 10
 
 
 def releasable(name: str, callback: Callable[..., object]) -> Callable[..., None]:
@@ -50,3 +52,22 @@ def _make_when_renewed(work: Workspace, name: str) -> Any:
             raise FourfoldError("The server is still busy. Press the button again.")
         time.sleep(0.1)
     return make()
+
+
+def _keep_downloads_through_redraws() -> None:
+    """Each run gives a download a new id. Streamlit would drop the old one at once, and fail a click on its way."""
+    if (drop := getattr(MediaFileManager, "_drop_deferred_id", None)) is None:
+        return
+    replaced_at: dict[str, float] = {}
+
+    def drop_when_old(manager: MediaFileManager, file_id: str) -> None:
+        """Every sweep calls this for each id that is no longer on a page."""
+        now = time.monotonic()
+        if now - replaced_at.setdefault(file_id, now) >= _REDRAW_SECONDS:
+            del replaced_at[file_id]
+            drop(manager, file_id)
+
+    MediaFileManager._drop_deferred_id = drop_when_old  # type: ignore[assignment]
+
+
+_keep_downloads_through_redraws()

@@ -4,13 +4,16 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from streamlit.runtime.media_file_manager import MediaFileManager
+from streamlit.runtime.media_file_storage import MediaFileStorageError
+from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
 from engine import threads
 from engine.analysis import compare
 from engine.limits import LEDGER, Job
 from tests.app import checked, errors, go_to, open_page, upload, words
 from tests.generate import loans
-from ui import workspace
+from ui import callbacks, workspace
 
 VIEWS = [
     *(("data", {"data.tab": tab}) for tab in ("spread", "columns", "reading")),
@@ -88,3 +91,15 @@ def test_a_changed_setting_stops_the_old_fit_before_the_new_one_starts(monkeypat
         assert work.comparison().settings.seed == 915
     assert isinstance(old.exception(), TimeoutError)
     assert events == ["stopped", "new fit"]
+
+
+def test_a_download_clicked_during_a_redraw_is_served_and_then_let_go(monkeypatch):
+    files = MediaFileManager(MemoryMediaFileStorage("/media"))
+    clicked = files.add_deferred(lambda: b"rows", "text/csv", "place")
+    files.clear_session_refs()
+    files.remove_orphaned_files()
+    assert files.execute_deferred(clicked)
+    monkeypatch.setattr(callbacks, "_REDRAW_SECONDS", 0)
+    files.remove_orphaned_files()
+    with pytest.raises(MediaFileStorageError, match="not found"):
+        files.execute_deferred(clicked)
