@@ -4,11 +4,7 @@ from engine.errors import FourfoldError
 
 
 class ReviewGoneError(FourfoldError):
-    """A whole link that leads nowhere. `reason` is "deleted", "expired" or "unknown"."""
-
-    def __init__(self, message: str, reason: str = "unknown") -> None:
-        super().__init__(message)
-        self.reason = reason
+    """A whole link that leads nowhere: its review was deleted, has expired or was never here."""
 
 
 class VersionGoneError(FourfoldError):

@@ -1,5 +1,6 @@
 """From the store's rows to a Review. One damaged document costs only itself."""
 
+import io
 import json
 from collections import Counter
 from datetime import UTC, datetime
@@ -8,13 +9,14 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError, Note, counted
+from engine.limits import check_memory
 from engine.sharing import membership, removal
 from engine.sharing.access import Visitor
 from engine.sharing.checks import Record
 from engine.sharing.failures import VersionGoneError
 from engine.sharing.links import StoredLink
 from engine.sharing.records import Comment, Decision, Entry, ListedReview, Review, SignOff, Snapshot
-from engine.sharing.schema import entries, versions
+from engine.sharing.schema import entries, pieces, tables, versions
 
 R = TypeVar("R", bound=Record)
 ENTRY_KINDS: dict[str, type[Entry]] = {"comment": Comment, "decision": Decision, "sign-off": SignOff}
@@ -35,6 +37,15 @@ def version_row(connection: sa.Connection, review: sa.Row, number: int | None) -
 def data_of(connection: sa.Connection, review: sa.Row, version: sa.Row, visitor: Visitor) -> str:
     restricted = version.data == "stored" and not membership.sources_admit(connection, review, visitor)
     return "restricted" if restricted else version.data
+
+
+def read_parquet(connection: sa.Connection, digest: str) -> bytes:
+    size = connection.execute(sa.select(tables.c.size).filter_by(digest=digest)).scalar_one()
+    check_memory(2 * size, "Fetching the shared table", "Ask for it to be shared with fewer rows or columns.")
+    query = sa.select(pieces.c.parquet).where(pieces.c.digest == digest).order_by(pieces.c.number)
+    sink = io.BytesIO()
+    sink.writelines(connection.scalars(query.execution_options(yield_per=2)))
+    return sink.getvalue()
 
 
 def read_review(connection: sa.Connection, review: sa.Row, number: int | None, visitor: Visitor) -> Review:

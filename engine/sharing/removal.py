@@ -19,8 +19,9 @@ def gone(connection: sa.Connection, review: str) -> ReviewGoneError:
         )
     what = "expired" if removal.reason == "expired" else "was deleted by its author"
     day = datetime.fromtimestamp(removal.time, UTC)
-    message = f"This review {what} on {day.day} {day:%B %Y}, and its data is gone. Ask the author for a new link."
-    return ReviewGoneError(message, removal.reason)
+    return ReviewGoneError(
+        f"This review {what} on {day.day} {day:%B %Y}, and its data is gone. Ask the author for a new link."
+    )
 
 
 def descendants(connection: sa.Connection, review: str) -> list[str]:

@@ -11,9 +11,9 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError
-from engine.sharing import blobs, membership, reading, removal, writing
+from engine.sharing import membership, reading, removal, writing
 from engine.sharing.access import Audience, Visitor
-from engine.sharing.bundle import Bundle, read_bundle, zipped_bundle
+from engine.sharing.bundle import Bundle, zipped_bundle
 from engine.sharing.columns import keep_columns
 from engine.sharing.database import Database
 from engine.sharing.links import StoredLink
@@ -72,11 +72,9 @@ class Store:
         """
         return self._create(self._bundled(snapshot, table, test, columns), expires, parent, audience)
 
-    def create_from_bundle(
-        self, bundle: Bundle, *, expires: datetime | None = None, audience: Audience | None = None
-    ) -> StoredLink:
+    def create_from_bundle(self, bundle: Bundle, *, audience: Audience | None = None) -> StoredLink:
         """Store an opened bundle as a new review, with its comments, decisions, times and version as they were."""
-        return self._create(bundle.as_copied(), expires, None, audience)
+        return self._create(bundle.as_copied(), None, None, audience)
 
     def add_version(
         self,
@@ -122,12 +120,8 @@ class Store:
         table, *test = map(table_from_parquet, self._parquets(token, version))
         return table, next(iter(test), None)
 
-    def bundle(self, token: str, version: int | None = None) -> Bundle:
-        """All of a version as it now stands."""
-        return read_bundle(self.bundle_file(token, version))
-
     def bundle_file(self, token: str, version: int | None = None) -> bytes:
-        """The same as a .fourfold file, for which no table is unpacked."""
+        """All of a version as it now stands, as a .fourfold file, for which no table is unpacked."""
         review = self.open(token, version)
         parquets = self._parquets(token, review.number) if review.data == "stored" else []
         return zipped_bundle(Bundle(review.snapshot, None, None, review.comments, review.decisions), parquets)
@@ -263,7 +257,7 @@ class Store:
     def _parquets(self, token: str, version: int | None) -> list[bytes]:
         with self._review(token) as (connection, review):
             row = self._version_with_data(connection, review, version)
-            return [blobs.load(connection, digest) for digest in (row.table_digest, row.test_digest) if digest]
+            return [reading.read_parquet(connection, each) for each in (row.table_digest, row.test_digest) if each]
 
     def _version_with_data(self, connection: sa.Connection, review: sa.Row, number: int | None) -> sa.Row:
         version = reading.version_row(connection, review, number)

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError
-from engine.sharing import blobs, membership
+from engine.sharing import membership
 from engine.sharing.access import Visitor
 from engine.sharing.bundle import Bundle
 from engine.sharing.checks import Record
@@ -15,9 +15,11 @@ from engine.sharing.parquet import table_to_parquet
 from engine.sharing.quotas import Quotas
 from engine.sharing.reading import ENTRY_KINDS
 from engine.sharing.records import Entry
-from engine.sharing.schema import entries, reviews, versions
+from engine.sharing.schema import entries, pieces, reviews, tables, versions
 from engine.sharing.tokens import token_hash
 
+# Drivers copy a value several times on its way. A 50 MB table in one value cost over 300 MB of memory.
+_PIECE_BYTES = 2**20
 _KIND_NAMES = {kind: name for name, kind in ENTRY_KINDS.items()}
 
 
@@ -46,10 +48,13 @@ class NewVersion:
 
     def insert(self, connection: sa.Connection, review: sa.Row) -> int:
         self._quotas.check_count("version", _count(connection, versions, review=review.id) + 1)
-        new = {digest: parquet for digest, parquet in self.parquets.items() if not blobs.is_held(connection, digest)}
+        new = {digest: file for digest, file in self.parquets.items() if not _count(connection, tables, digest=digest)}
         self._quotas.check_room(connection, self._row["size"] + sum(map(len, new.values())))
         for digest, parquet in new.items():
-            blobs.save(connection, digest, parquet)
+            connection.execute(tables.insert(), {"digest": digest, "size": len(parquet)})
+            for number, start in enumerate(range(0, len(parquet), _PIECE_BYTES)):
+                piece = parquet[start : start + _PIECE_BYTES]
+                connection.execute(pieces.insert(), {"digest": digest, "number": number, "parquet": piece})
         number = review.last_version + 1
         connection.execute(versions.insert(), self._row | {"review": review.id, "number": number})
         for place, row in enumerate(self._entries, review.revision + 1):

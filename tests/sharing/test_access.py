@@ -167,7 +167,11 @@ def test_resharing_never_widens_who_can_read_the_data(store, author, token):
     again = colleague.create(snapshot(), cards(), parent=reshared).token
     assert can_open(colleague, again)
     for each in (reshared, again):
-        assert (store.open(each).data, store.open(each).digest, store.bundle(each).table) == ("restricted", None, None)
+        assert (store.open(each).data, store.open(each).digest, read_bundle(store.bundle_file(each)).table) == (
+            "restricted",
+            None,
+            None,
+        )
         for call in (lambda: store.tables(each), lambda: store.add_version(each, snapshot(), data_from=1)):  # noqa: B023
             with pytest.raises(FourfoldError, match="not open to you"):
                 call()

@@ -51,7 +51,7 @@ def test_the_database_opens_and_goes_on_working(database_url, store):
             connection.execute((FOLDER / "postgres.sql").read_text())
     author, reshared, deleted = (parse_link(LINKS[name]) for name in ("author", "reshared", "deleted"))
 
-    assert_whole(store.bundle(author.token))
+    assert_whole(read_bundle(store.bundle_file(author.token)))
     assert store.open(reshared.token).expires.year == 2100
     with pytest.raises(ReviewGoneError, match="deleted by its author"):
         store.open(deleted.token)

@@ -5,6 +5,7 @@ import pytest
 from engine.errors import FourfoldError
 from engine.sharing import schema
 from engine.sharing.access import Visitor
+from engine.sharing.bundle import read_bundle
 from engine.sharing.failures import ReviewGoneError, VersionGoneError
 from engine.sharing.quotas import Quotas
 from tests.sharing.examples import VIEW, assert_same_table, cards, count_rows, noise, snapshot
@@ -29,7 +30,7 @@ def test_each_version_knows_the_others_and_keeps_its_own_comments_and_decisions(
         assert (review.newest, review.snapshot) == (3, review.history[review.number])
     assert [(len(each.comments), len(each.decisions)) for each in (first, second, third)] == [(1, 0), (0, 1), (0, 0)]
     assert first.digest == second.digest != third.digest
-    assert_same_table(store.bundle(link.token, 3).table, noise(5))
+    assert_same_table(read_bundle(store.bundle_file(link.token, 3)).table, noise(5))
 
 
 def test_only_an_author_adds_a_table_and_versions_are_counted(store, link):

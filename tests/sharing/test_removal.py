@@ -33,9 +33,8 @@ def test_a_removed_review_leaves_only_the_reason(store, clock, reason):
     store.comment(link.token, "Analyst", "First", VIEW)
     end(store, clock, link, reason)
     for call in (store.poll, store.open, store.tables, lambda token: store.comment(token, "Analyst", "Late", VIEW)):
-        with pytest.raises(ReviewGoneError, match=f"{reason}.* on 1 March 2026") as caught:
+        with pytest.raises(ReviewGoneError, match=f"{reason}.* on 1 March 2026"):
             call(link.token)
-        assert caught.value.reason == reason
     assert not any(
         count_rows(store, table)
         for table in (schema.reviews, schema.versions, schema.tables, schema.pieces, schema.entries)

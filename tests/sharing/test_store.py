@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from engine.errors import FourfoldError
 from engine.sharing import schema
-from engine.sharing.bundle import Bundle, read_bundle, write_bundle
+from engine.sharing.bundle import Bundle, read_bundle
 from engine.sharing.quotas import Quotas
 from engine.sharing.records import fingerprint
 from engine.sharing.store import Store
@@ -88,7 +88,7 @@ def test_columns_that_were_not_shared_leave_no_trace(store):
     view = View("data", settings, {"data.column": "salary", "model": "lda"})
     shared = ["default", "balance", "학생", "grade"]
     link = store.create(snapshot(view=view), cards(), cards(), columns=reversed(shared))
-    bundle = store.bundle(link.token)
+    bundle = read_bundle(store.bundle_file(link.token))
     for table in (bundle.table, bundle.test):
         assert list(table.frame) == list(table.kinds) == shared
         assert [note.message for note in table.notes] == ["1 blank line was skipped.", "'balance' has 1 blank."]
@@ -169,7 +169,7 @@ def test_a_bundle_becomes_a_review_with_its_history(store, clock):
     store.comment(token, "Analyst", AWKWARD, VIEW)
     store.decide(token, "Manager", "lda", 0.2, "Simplest")
     clock.advance(days=30)
-    copy = store.create_from_bundle(read_bundle(write_bundle(store.bundle(token)))).token
+    copy = store.create_from_bundle(read_bundle(store.bundle_file(token))).token
     assert store.open(copy) == store.open(token)
     store.comment(copy, "Auditor", "Later", VIEW)
     assert [each.name for each in store.open(copy).comments] == ["Analyst", "Auditor"]
@@ -205,7 +205,7 @@ def test_count_quotas(store):
         store.comment(token, "Analyst", "Second", VIEW)
     with pytest.raises(FourfoldError, match="at most 1 decision"):
         store.decide(token, "Analyst", "lda", 0.5, "Second")
-    bundle = store.bundle(token)
+    bundle = read_bundle(store.bundle_file(token))
     with pytest.raises(FourfoldError, match="at most 1 comment"):
         store.create_from_bundle(replace(bundle, comments=bundle.comments * 2))
 

@@ -132,7 +132,7 @@ def test_a_bundle_opens_on_the_data_page_without_storing_anything_and_can_become
     other = visit("review")
     other.main.file_uploader[0].set_value(("a.fourfold", b"not a bundle", "application/zip")).run()
     assert "damaged" in errors(other)[0]
-    bundle: Bundle = Store().bundle(link.token)
+    bundle: Bundle = read_bundle(Store().bundle_file(link.token))
     assert "From elsewhere." in words(upload(other, "renamed.zip", write_bundle(bundle)))
     assert opened(other).stored is None
     assert charts(go_to(other, "compare")) == charts(go_to(author, "compare"))
