@@ -18,6 +18,13 @@ export default function ({ data, setTriggerValue }) {
     if (!last) addEventListener("click", () => location.search && (fourfoldAddress.query = location.search), true);
     window.fourfoldAddress = { ...last, session: data.session };
 
+    // A new session cannot take in a change to a control that it has not drawn. So run the page on reconnecting.
+    window.fourfoldRerun = () => setTriggerValue("answer", {});
+    const app = document.querySelector(".stApp");
+    const reconnected = () => app.dataset.testConnectionState === "CONNECTED" && fourfoldRerun();
+    const watched = { attributeFilter: ["data-test-connection-state"] };
+    if (app && !last) new MutationObserver(reconnected).observe(app, watched);
+
     let id = data.id, note = "";
     try {
         id = localStorage.getItem("fourfold.browser");
