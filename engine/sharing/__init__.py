@@ -2,6 +2,10 @@
 
 The store itself is `engine.sharing.store.Store`. It is not listed here because it loads SQLAlchemy, which most visits
 never need.
+
+Every format leaves out the settings that are at their defaults. So a new setting needs no new format if its default
+keeps the old behaviour, and to change a default you must raise LINK_FORMAT, BUNDLE_FORMAT and SCHEMA_VERSION and fill
+in the old value on reading. Every later version must open the files in tests/sharing/format_1: never regenerate them.
 """
 
 from engine.sharing.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor
