@@ -24,7 +24,7 @@ from ui.page import page
 from ui.progress import with_progress
 
 RATES = ("0.1", "0.3", "1", "3", "10", "30")
-PRIOR_STRENGTHS = {f"{strength:g}": strength for strength in STRENGTHS[4::4]}
+PRIORS = {f"{strength:g}": strength for strength in STRENGTHS[4::4]}
 
 
 def redraw_tab() -> None:
@@ -63,12 +63,10 @@ def optimisers_tab() -> None:
 
 def prior_tab() -> None:
     why = "One over the prior's variance for each standardised coefficient. It is the other pages' ridge penalty."
-    chosen = controls.choice(
-        "lab.strength", "Strength of the prior", list(PRIOR_STRENGTHS), "10", buttons=True, help=why
-    )
+    chosen = controls.choice("lab.strength", "Strength of the prior", list(PRIORS), "10", buttons=True, help=why)
     with st.spinner("Fitting"):
         study = work.hold("lab prior", (simulation,), lambda: study_prior(simulation))
-    show.section(prior_section(study, trial.scene, PRIOR_STRENGTHS[chosen]), "lab-prior")
+    show.section(prior_section(study, trial.scene, PRIORS[chosen]), "lab-prior")
 
 
 with page("lab", settings=False) as work:

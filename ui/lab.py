@@ -21,9 +21,8 @@ from ui.workspace import Workspace
 _PRESET, TAB = "lab.preset", "lab.tab"
 _FIRST = next(iter(PRESETS))
 _SHAPES = {"gaussian": "Bell curves (Gaussian)", "heavy": "Heavy tails (Student's t)", "clumps": "Two clumps each"}
-_PREFIX = (
-    "table."  # a simulation that is the current table has these controls, which later changes in the Lab leave alone
-)
+# A simulation that is the current table has controls of its own, so later changes in the Lab leave it as it is.
+_PREFIX = "table."
 
 
 def _start_from(work: Workspace, preset: str) -> None:

@@ -17,12 +17,12 @@ from ui.navigation import page_file
 from ui.progress import server_job
 from ui.workspace import Workspace, workspace
 
+_MOST_BUTTONS = 12
+_USUAL_SAMPLE = 50_000
 _LOG = logging.getLogger("fourfold")
 if os.environ.get("FOURFOLD_DEBUG"):
     _LOG.addHandler(logging.StreamHandler())
     _LOG.setLevel(logging.DEBUG)
-_MOST_BUTTONS = 12
-_USUAL_SAMPLE = 50_000
 
 
 @contextmanager
@@ -57,8 +57,8 @@ def offer_grouping(notes: Iterable[Note]) -> None:
 def offer_missing_codes(work: Workspace, notes: Sequence[Note]) -> list[Note]:
     """Show the notes on codes for 'missing', each with its button, and give back the others."""
     # A table that was typed before it was shared cannot be read again, and the test table has no such setting.
-    own = work.table().notes if work.source.can_be_reread else ()
-    codes = [note for note in dict.fromkeys(notes) if note.code == "missing_code" and note in own]
+    of_table = work.table().notes if work.source.can_be_reread else ()
+    codes = [note for note in dict.fromkeys(notes) if note.code == "missing_code" and note in of_table]
     with st.expander(f"{len(codes)} columns may hold a code for 'missing'", True) if len(codes) > 2 else nullcontext():
         for note in codes[:_MOST_BUTTONS]:
             column = str(note.column)

@@ -147,6 +147,6 @@ def _test_file(work: Workspace) -> None:
         def change(**changes: Any) -> None:
             work.change(**{TEST_READING[name]: value for name, value in changes.items()})
 
-        own = reading_of_test(work.settings)
+        options = reading_of_test(work.settings)
         with st.expander("How the test file is read", not usable or len(test.detected.sheets if test else ()) > 1):
-            reading_controls("test", own, None if test is None else test.detected, change, TEST_READING)
+            reading_controls("test", options, None if test is None else test.detected, change, TEST_READING)
