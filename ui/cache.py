@@ -18,7 +18,7 @@ from engine.limits import awaiting_another_job, server_budget, stop_if_stale
 T = TypeVar("T")
 CACHE_VARIABLE = "FOURFOLD_CACHE_MB"
 _DEFAULT_BYTES = 160 * 2**20
-_ENTRY_BYTES = 2**14  # charged for any entry, so that small ones cannot pile up
+_ENTRY_BYTES = 2**17  # charged for any entry: about what the Python objects of a section of charts take
 
 
 def buffers(value: Any, found: dict[int, int], seen: set[int]) -> dict[int, int]:
