@@ -19,7 +19,6 @@ CALLS = {
     "open": (),
     "poll": (),
     "tables": (),
-    "bundle": (),
     "bundle_file": (),
     "is_author": (),
     "comment": ("Typed", "Yes", VIEW),
