@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -12,7 +11,10 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = os.environ.get("FOURFOLD_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+from tests.databases import free_port
+
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
+CHROMIUM = os.environ.get("FOURFOLD_CHROMIUM") or next(filter(None, map(shutil.which, PROGRAMS)), None)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 expect.set_options(timeout=60_000)
@@ -22,9 +24,7 @@ class Server:
     """`fourfold app` on a free port of this machine."""
 
     def __init__(self, folder, command=(sys.executable, "-m", "engine"), **environment):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.folder, self.command = Path(folder), command
         self.environment = {
@@ -64,8 +64,14 @@ class Server:
         assert "Traceback" not in self.log, self.log
 
 
-def launch(playwright):
-    return playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+def launch(playwright, *flags):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, *flags])
+
+
+def new_context(browser, width=1280, **options):
+    """Laid out at full size and painted at half, since no test looks at pixels."""
+    size = {"width": width, "height": 1400}
+    return browser.new_context(viewport=size, device_scale_factor=0.5, reduced_motion="reduce", **options)
 
 
 def settle(page):
@@ -107,7 +113,7 @@ def browser():
     if not CHROMIUM:
         pytest.skip("chromium is not installed, so the browser tests did not run")
     with sync_playwright() as playwright:
-        browser = launch(playwright)
+        browser = launch(playwright, "--js-flags=--no-turbofan --no-maglev")  # no page lives long enough to gain
         yield browser
         browser.close()
 
@@ -123,8 +129,8 @@ def visitor(browser):
     """Makes pages, each in a browser context of its own."""
     contexts = []
 
-    def visit(url, width=1280, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 1400}, **options))
+    def visit(url, **options):
+        contexts.append(new_context(browser, **options))
         page = contexts[-1].new_page()
         page.goto(url)
         settle(page)

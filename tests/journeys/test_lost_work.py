@@ -73,6 +73,10 @@ def test_a_dropped_connection_restores_the_table_and_a_restart_asks_for_the_file
         address = page.url
         page.evaluate("window.lost = socket; socket.close()")
         page.wait_for_function("socket !== lost && socket.readyState === 1")
+        settle(page)
+        select(page, "Measure on", "Leave-one-out")
+        expect(main(page)).to_contain_text("(leave-one-out)")
+        select(page, "Measure on", "A random holdout")
         go_to(page, "Data")
         expect(main(page)).to_contain_text("loans.csv: 240 rows to predict 'late' from 2 features")
         go_to(page, "Compare")

@@ -66,8 +66,16 @@ def test_a_wheel_serves_a_deep_link_as_its_first_request(browser, visitor, tmp_p
         )
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path, width):
+def check_page(page, title):
+    text = main(page).inner_text().replace("\u2060", "")
+    assert "its own fault" not in text
+    if title in ("Compare", "Boundaries"):
+        assert all(name in text for name in TRICKY)
+    expect(main(page).locator("img[src=x], .katex-error, a[href*='d.org'], .stMarkdownColoredText")).to_have_count(0)
+    assert main(page).evaluate("main => main.scrollWidth <= main.clientWidth"), title
+
+
+def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
     frame = loans().rename(columns={"income": TRICKY[0], "ratio": "아주 긴 한국어 열 이름이 들어 있는 부채 비율 항목"})
     frame["late"] = frame["late"].map({"yes": TRICKY[1], "no": TRICKY[0]})
     frame.to_csv(tmp_path / "names.csv", index=False)
@@ -77,16 +85,10 @@ def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path, width)
     for title in ("Compare", "Boundaries", "Error analysis", "Models", "Predict"):
         page.set_viewport_size({"width": 1280, "height": 1400})
         go_to(page, title)
-        page.set_viewport_size({"width": width, "height": 1400})
+        check_page(page, title)
+        page.set_viewport_size({"width": 390, "height": 1400})
         settle(page)
-        text = main(page).inner_text().replace("\u2060", "")
-        assert "its own fault" not in text
-        if title in ("Compare", "Boundaries"):
-            assert all(name in text for name in TRICKY)
-        expect(main(page).locator("img[src=x], .katex-error, a[href*='d.org'], .stMarkdownColoredText")).to_have_count(
-            0
-        )
-        assert main(page).evaluate("main => main.scrollWidth <= main.clientWidth"), title
+        check_page(page, title)
     page.set_viewport_size({"width": 1280, "height": 1400})
     go_to(page, "Boundaries")
     assert TRICKY[0] in page.locator(".xtitle, .ytitle").all_text_contents()

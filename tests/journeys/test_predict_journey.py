@@ -6,7 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import engine
-from tests.browser import go_to, select, settle
+from tests.browser import select, settle
 
 
 def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visitor, tmp_path):
@@ -21,7 +21,7 @@ def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visi
         credit[:400].drop(columns="balance").to_excel(book, sheet_name="Draft", index=False)
         later.to_excel(book, sheet_name="Later", index=False)
 
-    page = visitor(server.url)
+    page = visitor(f"{server.url}/predict")
     main = page.get_by_test_id("stMain")
 
     def give(place, name, expected):
@@ -29,7 +29,6 @@ def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visi
         expect(main).to_contain_text(expected)
         settle(page)
 
-    go_to(page, "Predict")
     main.get_by_text("A saved model", exact=True).click()
     settle(page)
     give(0, "bad.json", "not a saved Fourfold model")

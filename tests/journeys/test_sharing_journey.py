@@ -69,8 +69,7 @@ def test_share_restart_comment_and_delete(database_url, browser, visitor, tmp_pa
 
         open_tab(author, "Take it away")
         post(colleague, "Said while the author's tab was open.", "Colleague")
-        expect(author.get_by_text("3 comments")).to_be_visible()  # a click during that redraw would be lost
-        settle(author)
+        expect(author.get_by_text("3 comments")).to_be_visible()
         assert len(read_bundle(download(author, "Download the bundle", tmp_path).read_bytes()).comments) == 3
         report = browser.new_page(offline=True)
         report.goto(download(author, "Report (web page)", tmp_path).as_uri())

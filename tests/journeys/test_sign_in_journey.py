@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from engine.sharing import PAGE_TITLES
 from tests import provider
-from tests.browser import Server, go_to, settle, upload
+from tests.browser import Server, go_to, new_context, settle, upload
 from tests.generate import loans
 from tests.hosting.isolation import confine, guarded_environment
 from tests.sharing.examples import account
@@ -38,7 +38,7 @@ def app(provider_url, postgres_url, tmp_path):
 @pytest.fixture
 def visit(browser, app, provider_url):
     def new_browser(url):
-        context = stack.enter_context(browser.new_context(viewport={"width": 1280, "height": 1400}))
+        context = stack.enter_context(new_context(browser))
         attempts.append(confine(context, app.url, provider_url))
         page = context.new_page()
         page.goto(url)
@@ -67,9 +67,8 @@ def test_a_private_review_from_signing_in_to_approval(app, visit, tmp_path):
     expect(author.locator(".ff-answer")).to_contain_text("loans.csv")
     for title in [*PAGE_TITLES.values(), "Error analysis"]:
         go_to(author, title)
-    assert (
-        author.locator("link[rel~=icon]").get_attribute("href").startswith("data:")
-    )  # no route sees an icon's request
+    icon = author.locator("link[rel~=icon]").get_attribute("href")
+    assert icon.startswith("data:")  # no route sees an icon's request
     press(author, "Share")
     author.get_by_role("textbox", name="Title").fill("Embargoed")
     author.get_by_text("Only people I name").click()

@@ -89,9 +89,8 @@ def test_every_figure_at_a_goals_threshold_is_what_that_threshold_gives(server, 
 def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     credit = engine.load_sample("default")
     expected = engine.compare(credit, "default", features=["balance", "student"], goal="cost", miss_cost=10)
-    page = visitor(server.url)
+    page = visitor(f"{server.url}/errors")
     main = page.get_by_test_id("stMain")
-    go_to(page, "Error analysis")
     select(page, "Choose the threshold", "Least cost")
     page.get_by_role("spinbutton", name="Cost of a miss").fill("10")
     page.keyboard.press("Enter")

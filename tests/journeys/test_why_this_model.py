@@ -32,8 +32,7 @@ def test_from_the_reason_to_a_working_spreadsheet(server, visitor, tmp_path):
 def test_from_a_one_class_level_to_a_table_and_forest_plot_that_fit_a_phone(server, visitor, tmp_path):
     name = "입원한 병동 (ward at first admission to hospital)"
     one_class_ward().rename(columns={"ward": name}).to_csv(tmp_path / "wards.csv", index=False)
-    page = visitor(server.url)
-    go_to(page, "Data")
+    page = visitor(f"{server.url}/data")
     upload(page, tmp_path / "wards.csv")
     go_to(page, "Models")
     main = page.get_by_test_id("stMain")
