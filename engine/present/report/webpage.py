@@ -118,8 +118,8 @@ def _chart(figure: Figure, width: int, name: str) -> str:
     drawing = figure.to_dict()
     layout = drawing["layout"]
     layout |= {"width": width, "height": min(layout["height"], _TALLEST), "font": _FONT}
-    for name in layout:
-        if name.startswith(("xaxis", "yaxis")):
-            layout[name] |= {"gridcolor": "#E6E9EF", "showline": False}
+    for key in layout:
+        if key.startswith(("xaxis", "yaxis")):
+            layout[key] |= {"gridcolor": "#E6E9EF", "showline": False}
     drawn = plotly.io.to_html(drawing, _CONFIG, include_plotlyjs=False, full_html=False, validate=False, div_id=name)
     return f'<div role="img" aria-label="{_escaped(alt_text(figure))}">{drawn}</div>'
