@@ -31,6 +31,7 @@ _CSS = """
 [class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
 [class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }
 [class*="st-key-browser-"] { display: none; }
+@media (max-width: 560px) { .js-plotly-plot .modebar { display: none; } } /* it would cover the legend */
 /* The toolbar's own CSV leaves formulas unescaped. */
 [data-testid="stElementToolbarButton"]:has([aria-label^="Download as CSV"]) { display: none; }
 """

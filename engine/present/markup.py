@@ -20,6 +20,13 @@ CSS = """
 @media screen and (max-width: 560px) {
   .ff-table th, .ff-table td { padding: .4rem .35rem; }
   .ff-table small { white-space: normal; }
+  .ff-wide { display: grid; grid-template-columns: repeat(var(--values), auto); font-size: .82rem; }
+  .ff-wide thead, .ff-wide tbody, .ff-wide tr { display: contents; }
+  .ff-wide th, .ff-wide td { padding: .15rem 0 .4rem .45rem; }
+  .ff-wide thead th { font-size: .72rem; padding-left: .25rem; }
+  .ff-wide tr > :first-child { grid-column: 1 / -1; border: 0; padding: .4rem 0 0; font-weight: 600; }
+  .ff-wide tr > :first-child:empty { padding: 0; }
+  .ff-wide tr > :first-child small { display: inline; }
   .ff-words thead { display: none; }
   .ff-words tr { display: block; padding: .4rem 0; border-bottom: 1px solid rgba(133, 139, 150, .25); }
   .ff-words th, .ff-words td { display: block; border: 0; padding: .05rem 0; }
@@ -37,18 +44,20 @@ def key_html(items: Iterable[KeyItem]) -> str:
 def table_html(frame: pd.DataFrame, index: bool = True, words: bool = False) -> str:
     """A small table of formatted values. A second line in a cell, such as an interval, is set in small type.
 
-    A table of `words` is set flush left, and becomes a list on a phone.
+    A table of `words` is set flush left. On a phone it becomes a list, and a wide table has each row's name above it.
     """
     head = "".join(f'<th scope="col">{_heading(name)}</th>' for name in [*([""] if index else []), *frame.columns])
     openings = [f'<td data-column="{escape(str(name))}">' if words else "<td>" for name in frame.columns]
     rows = (
         (f'<th scope="row">{_heading(label)}</th>' if index else "")
-        + "".join(f"{opening}{_cell(value)}</td>" for opening, value in zip(openings, values, strict=True))
-        for label, *values in frame.itertuples()
+        + "".join(f"{opening}{_cell(value)}</td>" for opening, value in zip(openings, cells, strict=True))
+        for label, *cells in frame.itertuples()
     )
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    table = f'<table class="ff-table{" ff-words" * words}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-    return f'<div class="ff-scroll">{table}</div>'
+    values = len(frame.columns) - (not index)
+    kind = "ff-words" if words else "ff-wide" if values > 3 else ""
+    table = f'<table class="ff-table {kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    return f'<div class="ff-scroll" style="--values: {values}">{table}</div>'
 
 
 def _heading(name: object) -> str:

@@ -73,6 +73,8 @@ def check_page(page, title):
         assert all(name in text for name in TRICKY)
     expect(main(page).locator("img[src=x], .katex-error, a[href*='d.org'], .stMarkdownColoredText")).to_have_count(0)
     assert main(page).evaluate("main => main.scrollWidth <= main.clientWidth"), title
+    tables = main(page).locator(".ff-scroll")
+    assert tables.evaluate_all("all => all.every(table => table.scrollWidth <= table.clientWidth)"), title
 
 
 def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
@@ -93,3 +95,15 @@ def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
     go_to(page, "Boundaries")
     assert TRICKY[0] in page.locator(".xtitle, .ytitle").all_text_contents()
     assert TRICKY[1] in main(page).get_by_test_id("stSlider").inner_text().replace("\u2060", "")
+
+
+def test_a_finger_on_a_chart_scrolls_the_page(server, visitor):
+    page = visitor(server.url, width=390, has_touch=True)
+    chart = page.locator(".js-plotly-plot").last
+    chart.scroll_into_view_if_needed()
+    before, box = main(page).evaluate("main => main.scrollTop"), chart.bounding_box()
+    touch = page.context.new_cdp_session(page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 6]):
+        point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 60 + 20 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    page.wait_for_function(f"document.querySelector('[data-testid=stMain]').scrollTop < {before - 50}")

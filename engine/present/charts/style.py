@@ -92,6 +92,7 @@ def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bo
         "yaxis": {**axis, "title": {"text": literal(y, 42), "standoff": 14}},
         "showlegend": legend,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "dragmode": False,  # or a finger on a chart would zoom it, and could not scroll the page
         "hoverlabel": {"namelength": -1},
     }
     return Plot(layout=layout | more)
