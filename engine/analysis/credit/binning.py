@@ -15,7 +15,7 @@ from engine.features.encoding import Feature
 
 MOST_BINS = 10
 LEAST_SHARE = 0.025
-_LEAST_ROWS = 10
+LEAST_ROWS = 10
 _LEAST_CHI_SQUARED = 2.71  # neighbours that do not differ at the 10% level are merged
 _SHARES = np.array([0, 2.5, *range(5, 100, 5), 97.5, 100]) / 100
 
@@ -64,6 +64,8 @@ def weight_of_evidence(counts: np.ndarray) -> np.ndarray:
     totals = counts.sum(axis=0)
     shares = np.where(counts > 0, counts / totals, np.minimum(0.5 / totals, (counts / totals)[:, ::-1]))
     shares[~counts.any(axis=1)] = 1
+    if counts[-1].sum() < LEAST_ROWS:  # the blanks have no neighbour to merge with, and so few are no evidence
+        shares[-1] = 1
     return np.log(shares[:, 0] / shares[:, 1])
 
 
@@ -132,7 +134,7 @@ def _added(counts: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 def _merged(counts: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Merge the most alike neighbours until every bin is large enough, and differs from the next."""
-    least = max(LEAST_SHARE * counts.sum(), _LEAST_ROWS)
+    least = max(LEAST_SHARE * counts.sum(), LEAST_ROWS)
     bins, kept = _added(counts, starts)[:-1].tolist(), starts.tolist()
     while len(bins) > 1:
         gaps = [_chi_squared(*first, *second) for first, second in pairwise(bins)]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.compare import development_scores
-from engine.analysis.credit.binning import Binning
+from engine.analysis.credit.binning import LEAST_ROWS, Binning
 from engine.analysis.credit.scorecard import (
     FITTED_ROWS,
     LEAST_INFORMATION,
@@ -99,7 +99,7 @@ def _bins_frame(binning: Binning, label: str | None, points: np.ndarray | None =
 
 def _bins_grid(values: pd.DataFrame) -> Grid:
     *_, rows, share, woe, information = values.columns
-    formats = {rows: "{:,}".format, share: percent, woe: "{:.2f}".format, information: "{:.3f}".format}
+    formats = {rows: "{:,}".format, share: percent, woe: "{:z.2f}".format, information: "{:z.3f}".format}
     shown = values.assign(**{name: values[name].map(write, na_action="ignore") for name, write in formats.items()})
     return Grid(shown.assign(Column=shown["Column"].mask(shown["Column"].duplicated(), "")), index=False, values=values)
 
@@ -115,7 +115,10 @@ def points_section(result: Result, card: Scorecard) -> Blocks:
         f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
         Notes(card.notes),
         _bins_grid(pd.concat(frames, ignore_index=True)),
-        Caption(f"This card is built on the whole training table.{sampled} A level that it never saw counts as blank."),
+        Caption(
+            f"This card is built on the whole training table.{sampled} A level that it never saw counts as blank, and "
+            f"a blank scores 0 unless at least {LEAST_ROWS} training rows have one."
+        ),
     ]
 
 

@@ -127,3 +127,11 @@ def test_cut_offs():
 def test_refusals_name_the_culprit(frame, settings, culprit):
     with pytest.raises(engine.FourfoldError, match=culprit):
         measured(frame, **settings)
+
+
+@pytest.mark.parametrize(("blanks", "scores"), [(9, False), (10, True)])
+def test_a_handful_of_blanks_earns_no_points(blanks, scores):
+    frame = loans(600)
+    frame.loc[frame.index[frame["late"] == "yes"][:blanks], "income"] = np.nan
+    card = measured(frame)[1].card
+    assert (card.points["income"][-1] < 0) == scores
