@@ -27,6 +27,7 @@ class Bins:
     edges: np.ndarray | None = None
     levels: tuple[str, ...] = ()
     exact: bool = False  # each edge is a value, and the only one in its bin
+    whole: bool = False  # the values are whole numbers
 
     @classmethod
     def of(cls, table: Table, name: str, positions: np.ndarray, shares: np.ndarray, most_levels: int) -> "Bins":
@@ -47,8 +48,10 @@ class Bins:
             if len(distinct) <= most_levels // 2:
                 return cls(table, name, distinct, exact=True)
             values = values if len(values) else distinct
-        edges = round_edges(np.quantile(values, [0, *shares, 1], method="lower"), table.kinds[name] == "date")
-        return cls(table, name, edges)
+        dates = table.kinds[name] == "date"
+        edges = round_edges(np.quantile(values, [0, *shares, 1], method="lower"), dates)
+        whole = not (dates or np.modf(distinct)[0].any() or (np.abs(np.modf(column)[0]) > 0).any())
+        return cls(table, name, edges, whole=whole)
 
     def __len__(self) -> int:
         return len(self.levels if self.edges is None else self.edges) + 2
@@ -70,7 +73,12 @@ class Bins:
         edges = self._edge_texts()
         if self.exact or not edges:
             return [*edges, POOLED, BLANK]
-        between = [f"{low} to {high}" for low, high in pairwise(edges)]
+        between = [f"over {low}, up to {high}" for low, high in pairwise(edges)]
+        if self.whole and self.edges[-1] < 1e12:
+            firsts, lasts = (edge_texts(np.floor(ends), False) for ends in (self.edges[:-1] + 1, self.edges[1:]))
+            between = [
+                last if first == last else f"{first} to {last}" for first, last in zip(firsts, lasts, strict=True)
+            ]
         return [f"up to {edges[0]}", *between, f"over {edges[-1]}", BLANK]
 
     def conditions(self) -> list["Condition"]:

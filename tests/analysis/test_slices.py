@@ -146,3 +146,11 @@ def test_among_very_many_columns_a_weak_slice_is_still_found_and_noise_is_not():
         frame["x"] = np.sign(frame["g0"]) * 3 + random.normal(size=600)
         found = engine.compare(frame, "y", features=["x"], models=["lda"]).slices()
         assert [rule.split()[0] for rule in found["rule"][:1]] == rules
+
+
+def test_each_value_lies_in_the_bin_that_its_label_names():
+    table = table_from_frame(pd.DataFrame({"years": np.arange(400) % 40, "dose": np.arange(400) / 10}))
+    rows, shares = np.arange(400), np.array([0.01, 0.03, 0.25, 0.5])
+    years, doses = (Bins.of(table, name, rows, shares, 24) for name in ("years", "dose"))
+    assert [years.labels()[code] for code in years.codes(rows[[0, 1, 2]])] == ["up to 0", "1", "2 to 10"]
+    assert doses.labels()[doses.codes(rows[[200]])[0]] == "over 10, up to 20"
