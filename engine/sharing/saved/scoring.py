@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note, counted, quoted
+from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
 from engine.models.classifier import log_odds, log_softmax
+from engine.models.pipeline import Pipeline
 from engine.sharing.saved.format import damaged
 from engine.sharing.saved.model import SavedModel, TrainingRange
 from engine.sharing.saved.reasons import main_reasons
@@ -81,13 +83,19 @@ def score(saved: SavedModel, table: Table) -> Scores:
             notes.append(_far_note(feature, known, int(far.sum())))
     if with_blanks:
         where = f"{counted(int(blank_rows.sum()), 'row')} with a blank in {quoted(with_blanks)}"
-        notes.append(Note("missing_values", f"The table has {where}. {saved.classifier.blank_remedy}"))
+        notes.append(Note("missing_values", f"The table has {where}. {_blank_remedy(saved)}"))
     if skipped := int(table.lines[-1] - table.lines[0]) + 1 - len(table):
         message = f"The scores skip {counted(skipped, 'empty or unusable line')}, so match them to the file by 'line'."
         notes.append(Note("skipped_lines", message))
     posterior, counts = _log_posterior(saved, values)
     predicted = saved.policy.classify(posterior)
     return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
+
+
+def _blank_remedy(saved: SavedModel) -> str:
+    fitted = Pipeline.of(saved.classifier)
+    flagged = any(isinstance(step, BlankFlags) and step.flags for step in fitted.steps)
+    return fitted.final.blank_remedy + " Where training had blanks too, being blank has its own effect." * flagged
 
 
 @one_blas_thread()

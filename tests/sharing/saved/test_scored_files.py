@@ -220,3 +220,15 @@ def test_a_folder_is_scored_in_parts_like_one_file(credit, tmp_path, monkeypatch
     rows[:9].assign(extra=1).to_parquet(tmp_path / "c.parquet")
     with pytest.raises(FourfoldError, match=r"c\.parquet.*'extra'"):
         list(ScoringRun(credit, str(tmp_path), Settings(), 0).csv())
+
+
+def test_the_note_on_blanks_says_what_this_model_does_with_them():
+    frame = CREDIT[:2000].assign(balance=CREDIT["balance"].mask(CREDIT.index % 10 == 0))
+
+    def note(model, **settings):
+        notes = scored(trained(frame, "default", model, **settings), "student,balance,income\nNo,,1\n").scores.notes
+        return next(note.text for note in notes if note.code == "missing_values")
+
+    assert "own effect" not in note("lda")
+    assert "own effect" in note("lda", blank_flags=True)
+    assert "skips" in note("nb", recalibrate=True)
