@@ -165,7 +165,7 @@ def goal_cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
     if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None:
         message = (
             f"A threshold that just catches {100 * goal.settings.min_recall:.4g}% of these '{goal.label}' falls short "
-            f"on new rows about half the time. To be surer, set the confidence {setting('recall_confidence')} to 0.9."
+            f"on new rows about half the time. To be surer, ask for a confidence of 0.9 {setting('recall_confidence')}."
         )
         return [Note("recall_not_assured", message)]
     return []

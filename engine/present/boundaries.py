@@ -1,9 +1,12 @@
 """The sections of the Boundaries page: where each model draws the line."""
 
-from engine.analysis.boundaries import Picture, axis_choices, numeric_features, picture
+import numpy as np
+
+from engine.analysis.boundaries import Picture, axis_choices, leads, numeric_features, picture
 from engine.analysis.decisions import cuts_of
 from engine.analysis.result import Result
 from engine.errors import counted, joined, plain, quoted
+from engine.models.options import TUNE
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
 from engine.present.palette import NEUTRAL, class_key
 from engine.present.sections import Answer, Blocks, Caption, Chart, Key, Notes, Panels, Section, titled
@@ -34,10 +37,18 @@ def _where_they_cut(drawn: Picture, positive: int, cuts: dict[str, float]) -> st
 
 
 def headline(result: Result, drawn: Picture) -> Answer:
+    shown, cuts = _what_is_shown(result, drawn), cuts_of(result)
     if len(drawn.axes) == 1:
-        return Answer(_what_is_shown(result, drawn), _where_they_cut(drawn, result.focus, cuts_of(result)))
+        return Answer(_where_they_cut(drawn, result.focus, cuts), shown)
+    if len(drawn.posteriors) < 2:
+        return Answer(shown)
+    predicted = [leads(it, result.focus, cuts[model]).argmax(axis=0) for model, it in drawn.point_posteriors.items()]
+    agreed = np.count_nonzero(np.ptp(predicted, axis=0) == 0)
     shapes = "Textbook logistic regression and LDA cut with straight lines; QDA and naive Bayes can bend."
-    return Answer(_what_is_shown(result, drawn), shapes)
+    shapes = "Tuning lets any of the lines bend." if result.settings[TUNE] else shapes
+    return Answer(
+        f"The models agree on {agreed:,} of the {len(drawn.truth):,} rows that are drawn.", f"{shown} {shapes}"
+    )
 
 
 def picture_section(result: Result, drawn: Picture) -> Section:

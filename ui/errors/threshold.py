@@ -100,7 +100,7 @@ def _goal_controls(work: Workspace, result: Result) -> None:
             percentage(Settings.min_recall, "Sensitivity of at least, %", help=why, width=_WIDTH)
             why = "A threshold that just reaches the goal here misses it on new rows about half the time."
             assured = "recall_confidence" in settings.to_dict()
-            bound(st.toggle, "setting.recall_confidence", assured, assure, "With 90% confidence", help=why)
+            bound(st.toggle, "setting.recall_confidence", assured, assure, "Confidence in the recall: 90%", help=why)
         elif settings.goal == "fpr":
             percentage(Settings.max_fpr, "Wrongly flag at most, %", help="5% is a specificity of 95%.", width=_WIDTH)
         elif settings.goal == "count":

@@ -111,13 +111,10 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
         text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
     gains = [{model: Gain.of(tuned.scored[model], textbook.scored[model], key) for model in models} for key in keys]
     after, before = ({model: getattr(gain, side) for model, gain in gains[0].items()} for side in ("after", "before"))
-    caption = (
-        f"Rings are the textbook models and dots the tuned ones. Small figures are 95% intervals. {measured_on(tuned)}"
-    )
     blocks: Blocks = [
         Chart(standing_chart(overall[0].metric.name, after, {}, before, {})),
-        _gains_grid(gains),
-        Caption(caption),
+        Caption(f"Rings are the textbook models and dots the tuned ones. {measured_on(tuned)}"),
+        Section("The gains in figures", [_gains_grid(gains), Caption("Small figures are 95% intervals.")], folded=True),
         _choices(tuned, memo),
     ]
     return TuningOutcome(told.clear, text, Section(_TUNING, blocks))
@@ -128,7 +125,7 @@ def _choices(tuned: Result, memo: Memo) -> Section:
         f"{MODEL_NAMES[model]}: {'; '.join(what_tuning_did(tuned, model, memo)) or 'nothing was changed'}."
         for model in tuned.scored
     ]
-    return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")])
+    return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")], True)
 
 
 def _gains_grid(gains: Iterable[dict[str, Gain]]) -> Grid:

@@ -26,7 +26,8 @@ def _class_sizes(design: Design) -> np.ndarray:
 def overview_section(design: Design, table_name: str) -> Section:
     counts = _class_sizes(design)
     rarest = int(counts.argmin())
-    balance = f"and '{design.classes[rarest]}' is the rarest, at {percent(counts[rarest] / counts.sum())}"
+    least = "rarer" if len(counts) == 2 else "rarest"
+    balance = f"and '{design.classes[rarest]}' is the {least}, at {percent(counts[rarest] / counts.sum())}"
     answer = Answer(
         f"{table_name}: {counted(counts.sum(), 'row')} to predict '{design.target}' "
         f"from {counted(len(design.features), 'feature')}.",

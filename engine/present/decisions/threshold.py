@@ -66,7 +66,8 @@ def expected_rates(result: Result, model: str) -> str:
 
 
 def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
-    chosen = f"Chosen {goal_of(result).text}. " if outcomes_of(result) else ""
+    frozen = goal_of(result).reads_classes and not is_cross_fitted(result)
+    chosen = f"Chosen{' on the training rows' * frozen} {goal_of(result).text}. " if outcomes_of(result) else ""
     if is_cross_fitted(result):
         chosen += f"On new rows, expect it to {expected_rates(result, model)}. "
     return Answer(catches(result, model, likeliest), chosen + measured_on(result))
@@ -78,7 +79,7 @@ def matrix_labels(result: Result) -> list[str]:
 
 
 def matrices_section(result: Result, clickable: bool = False) -> Section:
-    whole = result.binary or goal_of(result).by_matrix
+    whole = goal_of(result).by_matrix
     labels = result.classes if whole else matrix_labels(result)
     counts = {model: found.counts for model, found in performances_at_threshold(result).items()}
     if whole:

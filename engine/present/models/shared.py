@@ -51,4 +51,6 @@ def ratio_text(ratio: float) -> str:
     """An odds ratio, with digits enough to tell it from 1."""
     if ratio > 1e6 or ratio < 1e-6:
         return "over 1,000,000" if ratio > 1 else "under 0.000001"
-    return figure_text(ratio, 4 if abs(ratio - 1) < 0.1 else 3)
+    if 0.1 <= ratio < 10:
+        return f"{ratio:.{3 if abs(ratio - 1) < 0.1 else 2}f}"
+    return figure_text(ratio, 3)

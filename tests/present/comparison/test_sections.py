@@ -39,3 +39,11 @@ def test_a_section_that_is_refused_says_why_and_calls_a_setting_by_its_label():
         raise engine.FourfoldError(f"Use fewer folds {setting('folds')}.")
 
     assert refused().blocks[0].words == f"Use fewer folds (see the setting '{SETTINGS['folds'].label}')."
+
+
+def test_the_positive_class_comes_last_in_a_matrix_however_it_sorts():
+    frame = engine.load_sample("default")[:3000]
+    renamed = frame.assign(default=frame["default"].map({"Yes": "bad", "No": "good"}))
+    first, second = (confusion_section(engine.compare(it, "default")).blocks[0].figures[0] for it in (frame, renamed))
+    assert second.layout.xaxis.ticktext == ("good", "bad")
+    assert second.data[1].text == first.data[1].text
