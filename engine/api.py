@@ -52,7 +52,7 @@ class Comparison(Result):
         expect, and `reading` says whether those explain the slice ("hard"), do not ("worse"), or might ("unclear").
         """
         found = find_slices(self.evaluated, self.target, mistakes_of(self, chosen_model(self, model), kind))
-        return pd.DataFrame([own.to_dict() for own in found], columns=SLICE_COLUMNS)
+        return pd.DataFrame([weak.to_dict() for weak in found], columns=SLICE_COLUMNS)
 
     def __repr__(self) -> str:
         from engine.present.comparison import comparison_text  # with the charts, which scoring rows never needs

@@ -41,8 +41,8 @@ def _container_limits() -> list[int]:
         for line in _OWN_CGROUPS.read_text().splitlines():
             _, controllers, group = line.split(":", 2)
             if controllers in ("", "memory"):
-                own, name = Path(group.lstrip("/")), "memory.limit_in_bytes" if controllers else "memory.max"
-                files += [_CGROUPS / controllers / folder / name for folder in (own, *own.parents)]
+                path, name = Path(group.lstrip("/")), "memory.limit_in_bytes" if controllers else "memory.max"
+                files += [_CGROUPS / controllers / folder / name for folder in (path, *path.parents)]
     for file in files:
         with suppress(OSError, ValueError):  # a group without a limit says "max"
             found.append(int(file.read_text()))

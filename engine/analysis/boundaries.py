@@ -1,7 +1,7 @@
 """Decision boundaries along one or two axes, as numbers ready to draw."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -49,10 +49,6 @@ class Picture:
     notes: dict[str, tuple[Note, ...]]
     logarithmic: tuple[bool, ...]  # how each axis is spaced
     outside: int  # rows beyond the grid
-
-    def without_rows(self) -> "Picture":
-        none = {model: drawn[:, :0] for model, drawn in self.point_posteriors.items()}
-        return replace(self, points=self.points[:, :0], truth=self.truth[:0], point_posteriors=none)
 
 
 def numeric_features(prepared: PreparedData) -> list[str]:

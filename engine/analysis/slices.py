@@ -96,11 +96,11 @@ def find_slices(
     for surprising in (True, False):
         for conditions in search.rules(surprising):
             inside = _met(conditions, evaluated.positions)
-            own = inside & mistakes.at_risk
-            if all((own & other).sum() <= _MOST_OVERLAP * (own | other).sum() for _, other in found):
-                found.append((_describe(conditions, inside, mistakes, evaluated, tried[len(conditions) - 1]), own))
+            covered = inside & mistakes.at_risk
+            if all((covered & other).sum() <= _MOST_OVERLAP * (covered | other).sum() for _, other in found):
+                found.append((_describe(conditions, inside, mistakes, evaluated, tried[len(conditions) - 1]), covered))
         tick(1.0)
-    return sorted((own for own, _ in found if own.excess > 0), key=lambda own: -own.excess)[:MOST_SLICES]
+    return sorted((weak for weak, _ in found if weak.excess > 0), key=lambda weak: -weak.excess)[:MOST_SLICES]
 
 
 def _screen(
@@ -177,16 +177,16 @@ class _Search:
         self.codes = [bins.codes(positions) for bins in columns]
         self.starts = np.cumsum([0, *map(len, columns)])
         by_column = [bins.conditions() for bins in columns]
-        self.conditions = [condition for own in by_column for condition in own]
-        self.members = [np.array([condition.members for condition in own], float) for own in by_column]
+        self.conditions = [condition for conditions in by_column for condition in conditions]
+        self.members = [np.array([condition.members for condition in conditions], float) for conditions in by_column]
         self.all_sums = self._sums(np.ones(len(positions), bool))
 
     def _sums(self, rows: np.ndarray) -> np.ndarray:
         """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins), upper blocks only."""
         sample, starts = self.sample[rows], self.starts
-        codes, sums = [own[rows] for own in self.codes], np.zeros((3, starts[-1], starts[-1]))
+        codes, sums = [line[rows] for line in self.codes], np.zeros((3, starts[-1], starts[-1]))
         # One sum holds both the rows at risk and the expected mistakes, which never add up to half of _PACKED.
-        packed, wrong = sample.at_risk * _PACKED + sample.chance, [own[sample.made] for own in codes]
+        packed, wrong = sample.at_risk * _PACKED + sample.chance, [line[sample.made] for line in codes]
         for i, size in enumerate(np.diff(starts)):
             down, widest = slice(starts[i], starts[i + 1]), int(np.diff(starts).max())
             first, first_wrong = codes[i].astype(np.intp) * widest, wrong[i].astype(np.intp) * widest
@@ -238,11 +238,13 @@ class _Search:
 def _describe(
     conditions: tuple[Condition, ...], inside: np.ndarray, mistakes: Mistakes, evaluated: EvaluatedRows, tried: float
 ) -> Slice:
-    own = mistakes[inside]
+    within = mistakes[inside]
     groups = None if evaluated.groups is None else evaluated.groups[inside]
-    rows, errors, expected = int(own.at_risk.sum()), int(own.made.sum()), float(own.chance.sum())
-    rate = rates_by(np.zeros(rows, np.intp), 1, own.made[own.at_risk], None if groups is None else groups[own.at_risk])
-    deviance = _surprise_deviance(errors, expected) / _design_effect(own.made - own.chance, groups)
+    rows, errors, expected = int(within.at_risk.sum()), int(within.made.sum()), float(within.chance.sum())
+    rate = rates_by(
+        np.zeros(rows, np.intp), 1, within.made[within.at_risk], None if groups is None else groups[within.at_risk]
+    )
+    deviance = _surprise_deviance(errors, expected) / _design_effect(within.made - within.chance, groups)
     if errors < LEAST_RATIO * expected or _margin(deviance, 1) <= 0:
         reading = "hard"
     else:

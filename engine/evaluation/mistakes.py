@@ -22,12 +22,12 @@ class Mistakes:
             raise unknown("kind of mistake", kind, MISTAKE_KINDS)
         truth = scored.evaluated.truth
         if kind == "errors":
-            own = scored.log_posterior[predicted, np.arange(len(truth))]
-            return cls(np.ones(len(truth), bool), predicted != truth, -np.expm1(own))
-        positive, flagged, own = truth == focus, predicted == focus, scored.log_posterior[focus]
+            of_predicted = scored.log_posterior[predicted, np.arange(len(truth))]
+            return cls(np.ones(len(truth), bool), predicted != truth, -np.expm1(of_predicted))
+        positive, flagged, of_focus = truth == focus, predicted == focus, scored.log_posterior[focus]
         if kind == "misses":
-            return cls(positive, positive & ~flagged, np.exp(own) * ~flagged)
-        return cls(~positive, ~positive & flagged, -np.expm1(own) * flagged)
+            return cls(positive, positive & ~flagged, np.exp(of_focus) * ~flagged)
+        return cls(~positive, ~positive & flagged, -np.expm1(of_focus) * flagged)
 
     def __getitem__(self, rows: np.ndarray) -> "Mistakes":
         return Mistakes(self.at_risk[rows], self.made[rows], self.chance[rows])

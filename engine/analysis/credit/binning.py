@@ -138,7 +138,7 @@ def _merged(counts: np.ndarray, starts: np.ndarray) -> np.ndarray:
     bins, kept = _added(counts, starts)[:-1].tolist(), starts.tolist()
     while len(bins) > 1:
         gaps = [_chi_squared(*first, *second) for first, second in pairwise(bins)]
-        small = [sum(own) < least for own in bins]
+        small = [sum(good_and_bad) < least for good_and_bad in bins]
         pairs = [place for place in range(len(gaps)) if small[place] or small[place + 1]]
         if not pairs and len(bins) <= MOST_BINS and min(gaps) >= _LEAST_CHI_SQUARED:
             break

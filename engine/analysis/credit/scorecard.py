@@ -71,7 +71,7 @@ class Scorecard:
 
     @property
     def points(self) -> dict[str, np.ndarray]:
-        return {name: np.rint(own).astype(int) for name, own in self.exact_points.items()}
+        return {name: np.rint(points).astype(int) for name, points in self.exact_points.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,14 +113,14 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
         "The scorecard",
         f"Use fewer rows {setting('sample')}.",
     )
-    bad = np.concatenate([own.truth for own in sources]) == result.focus
+    bad = np.concatenate([source.truth for source in sources]) == result.focus
     if not (parts @ np.bincount(2 * fold + bad, minlength=2 * parts.shape[1]).reshape(-1, 2)).all():
         raise FourfoldError("A scorecard needs both classes in every training part. Add rows of the rarer class.")
     progress(0, "Binning the columns")
     code = partial(_coded, sources, fold, parts, bad, given, settings.monotone)
     options, work = model_options(design, settings, LOGISTIC.key), len(fold) * len(design.features)
     with one_blas_thread():
-        columns = {own.feature.name: own for own in in_parallel(code, design.features, work)}
+        columns = {column.feature.name: column for column in in_parallel(code, design.features, work)}
         progress(0.4, "Fitting the scorecard")
         cards = in_parallel(lambda f: _fit(result, options, columns, f, parts[f][fold], bad), range(len(parts)), work)
     rounded, exact, first = np.zeros(len(evaluated)), np.zeros(len(evaluated)), len(fold) - len(evaluated)
@@ -128,9 +128,9 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
         held = np.flatnonzero(fold[first:] == place)
         rounded[held], exact[held] = card.start, card.exact_start
         for name, points in card.exact_points.items():
-            own = points[columns[name].bin_of_cell(card.bins[name])][columns[name].codes[first + held]]
-            rounded[held] += np.rint(own)
-            exact[held] += own
+            earned = points[columns[name].bin_of_cell(card.bins[name])][columns[name].codes[first + held]]
+            rounded[held] += np.rint(earned)
+            exact[held] += earned
 
     def measured(scores: np.ndarray) -> HeldOutScores:
         return HeldOutScores(log_softmax(np.outer(np.arange(2) == result.focus, card.scaling.risk(scores))), evaluated)
@@ -171,10 +171,10 @@ def _coded(
     name, levels = feature.name, len(feature.column.levels)
     fixed = given_edges(feature, given[name]) if given.get(name, "").strip() else None
     if levels:
-        codes = np.concatenate([feature.transform(own.table, own.names[name], own.positions)[0] for own in sources])
+        codes = np.concatenate([feature.transform(rows.table, rows.names[name], rows.positions)[0] for rows in sources])
         codes, edges, cells = np.where(codes < 0, levels, codes), np.empty(0), levels + 1
     else:
-        values = np.concatenate([numbers(own.table, own.names[name])[own.positions] for own in sources])
+        values = np.concatenate([numbers(rows.table, rows.names[name])[rows.positions] for rows in sources])
         few = slice(None, None, len(values) // 4000 + 1)
         candidates = [
             candidate_edges(values[few][part[fold[few]]], feature.source == "date") if fixed is None else fixed
@@ -189,12 +189,12 @@ def _coded(
         if levels:
             bins.append(bin_levels(feature, counts, _level_numbers(sources, feature)))
             continue
-        own = candidates[place]
-        counts = np.vstack([np.add.reduceat(counts[:-1], np.append(0, np.searchsorted(edges, own) + 1)), counts[-1]])
+        cuts = candidates[place]
+        counts = np.vstack([np.add.reduceat(counts[:-1], np.append(0, np.searchsorted(edges, cuts) + 1)), counts[-1]])
         bins.append(
-            bin_numbers(feature, own, counts, monotone)
+            bin_numbers(feature, cuts, counts, monotone)
             if fixed is None
-            else Binning(feature, own, np.empty(0, int), counts)
+            else Binning(feature, cuts, np.empty(0, int), counts)
         )
     return _CodedColumn(feature, codes.astype(np.min_scalar_type(cells)), edges, bins)
 
@@ -210,16 +210,16 @@ def _fit(
     result: Result, options: Options, columns: dict[str, _CodedColumn], part: int, kept: np.ndarray, bad: np.ndarray
 ) -> Scorecard:
     """A column whose points would run against its own weight of evidence leaves the card, as lenders require."""
-    value = {name: own.bins[part].information.sum() for name, own in columns.items()}
+    value = {name: column.bins[part].information.sum() for name, column in columns.items()}
     bins = {name: columns[name].bins[part] for name in sorted(value, key=lambda name: -value[name])}
     most = min(result.settings[MAX_FEATURES] or MOST_ON_CARD, MOST_ON_CARD)
     informative = [name for name in bins if value[name] >= LEAST_INFORMATION]
     left_out = dict.fromkeys(bins.keys() - set(informative), "weak") | dict.fromkeys(informative[most:], "full")
     scaling, safer = Scaling.of(result.settings), 1 - 2 * (np.arange(2) == result.focus)
     members = [np.flatnonzero(kept & (bad == (k == result.focus))) for k in range(2)]
-    log_priors = options.log_priors(np.array([len(own) for own in members]))
-    members = [own[np.linspace(0, len(own) - 1, min(len(own), FITTED_ROWS)).astype(int)] for own in members]
-    order, truth = np.concatenate(members), np.repeat(np.arange(2, dtype=np.int16), [len(own) for own in members])
+    log_priors = options.log_priors(np.array([len(rows) for rows in members]))
+    members = [rows[np.linspace(0, len(rows) - 1, min(len(rows), FITTED_ROWS)).astype(int)] for rows in members]
+    order, truth = np.concatenate(members), np.repeat(np.arange(2, dtype=np.int16), [len(rows) for rows in members])
     lines = {
         name: bins[name].woe[columns[name].bin_of_cell(bins[name])][columns[name].codes[order]]
         for name in informative[:most]

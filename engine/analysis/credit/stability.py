@@ -77,7 +77,7 @@ class DevelopmentProfile:
         """The rows in each band, end to end. The counts of a file's parts add up."""
         places = rows.layout.places
         return np.concatenate(
-            [own.count(odds if own.column is None else rows.decoded(places[own.column])) for own in self.bands]
+            [bands.count(odds if bands.column is None else rows.decoded(places[bands.column])) for bands in self.bands]
         )
 
     def stability(self, counts: np.ndarray) -> pd.DataFrame:
@@ -85,12 +85,12 @@ class DevelopmentProfile:
 
         Few rows give a large index by chance, so it must also pass a chi-squared test, at 5% over all the rows.
         """
-        stops = np.cumsum([len(own.counts) for own in self.bands])[:-1]
+        stops = np.cumsum([len(bands.counts) for bands in self.bands])[:-1]
         pairs = [
-            np.array([own.counts, new], float) for own, new in zip(self.bands, np.split(counts, stops), strict=True)
+            np.array([bands.counts, new], float) for bands, new in zip(self.bands, np.split(counts, stops), strict=True)
         ]
         found = pd.DataFrame([_compared(pair[:, pair.any(axis=0)]) for pair in pairs], columns=["psi", "p_value"])
-        found.insert(0, "column", pd.Series([own.column for own in self.bands], dtype=object))
+        found.insert(0, "column", pd.Series([bands.column for bands in self.bands], dtype=object))
         return found.assign(moved=(found["psi"] >= SOME) & (found["p_value"] * len(found) < _ALPHA))
 
 

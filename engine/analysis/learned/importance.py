@@ -117,8 +117,8 @@ def _shuffled_scores(
 
 def _loss(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """From scores of shape (K, sets, rows)."""
-    own = np.take_along_axis(scores, truth[None, None], axis=0)[0]
-    return np.minimum(np.logaddexp.reduce(scores, axis=0) - own, _MOST_LOSS)
+    of_truth = np.take_along_axis(scores, truth[None, None], axis=0)[0]
+    return np.minimum(np.logaddexp.reduce(scores, axis=0) - of_truth, _MOST_LOSS)
 
 
 def _summary(data: LabelledRows, held_out: list[np.ndarray], rises: np.ndarray) -> pd.DataFrame:

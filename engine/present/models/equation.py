@@ -10,9 +10,8 @@ from engine.present.sections import Blocks, Caption, Code, titled
 _LONGEST_SHOWN = 6000
 _CROWDED = 300
 _ELSEWHERE = (
-    "This model's equation is too long to read on paper. The Models page gives it, under 'What each learned', as a "
-    "spreadsheet with live formulas: type in a row's values to get its probabilities. To score a whole file, save the "
-    "model and use the Predict page or 'fourfold predict'."
+    "To use it, download it as a spreadsheet with live formulas from the Models page, under 'What each learned'. To "
+    "score a whole file, save the model and use the Predict page or 'fourfold predict'."
 )
 
 
@@ -31,8 +30,9 @@ def equation_section(
 ) -> Blocks:
     """If the model has no equation, this is nothing but a caption that says why."""
     text = equation_text(result, fit, by_name, blanks)
-    if on_paper and len(text) > (_CROWDED if fit.steps else _LONGEST_SHOWN):
-        return [_ELSEWHERE]
+    if on_paper and len(text) > _LONGEST_SHOWN:
+        return [f"The equation is too long to print. {_ELSEWHERE}"]
+    for_the_record = on_paper and len(text) > _CROWDED and f"The equation is given here for the record. {_ELSEWHERE}"
     shown: Code | str = Code(text.replace("\n", "\n\n") if len(text) > _CROWDED else text)
     if len(text) > _LONGEST_SHOWN:
         shown = f"This equation has {len(text):,} characters, too many to read here. Its downloads hold all of it."
@@ -42,7 +42,7 @@ def equation_section(
         *["Each class's score leaves out a part that all classes share."] * ("Score of" in text),
         *input_notes(result, fit),
     ]
-    return [shown, Caption(" ".join(reading))]
+    return [for_the_record or None, shown, Caption(" ".join(reading))]
 
 
 def input_notes(result: Result, fit: FullFit) -> list[str]:

@@ -52,5 +52,5 @@ def ratio_text(ratio: float) -> str:
     if ratio > 1e6 or ratio < 1e-6:
         return "over 1,000,000" if ratio > 1 else "under 0.000001"
     if 0.1 <= ratio < 10:
-        return f"{ratio:.{3 if abs(ratio - 1) < 0.1 else 2}f}"
+        return f"{ratio:.{3 if ratio < 1.1 else 2}f}"
     return figure_text(ratio, 3)

@@ -139,14 +139,14 @@ def _profile(
     which = np.sort(np.random.default_rng(0).choice(which, min(len(which), _PROFILED_ROWS), replace=False))
     values = [feature.transform(train.table, feature.name, which)[0] for feature in features]
     rows = encode([feature.column for feature in features], values)
-    own = log_odds(log_softmax(classifier.scores(rows)), result.focus)
+    apparent = log_odds(log_softmax(classifier.scores(rows)), result.focus)
     learned = Pipeline.of(classifier).final.stored_numbers
     if len(train.truth) >= _ROWS_A_NUMBER * learned:
-        return DevelopmentProfile.of(rows, own), False
+        return DevelopmentProfile.of(rows, apparent), False
     held_out = development_scores(result)[model] if result.evaluated.scheme in EXTERNAL_SPLITS else result.scored[model]
     if isinstance(held_out, Note) or result.evaluated.scheme == "train":
-        return DevelopmentProfile.of(rows, own), True
+        return DevelopmentProfile.of(rows, apparent), True
     odds = held_out.odds(result.focus)
     score_alone = DevelopmentProfile.of(rows, odds, [])
-    gap = score_alone.stability(score_alone.count(rows, own))["psi"][0]
+    gap = score_alone.stability(score_alone.count(rows, apparent))["psi"][0]
     return DevelopmentProfile.of(rows, odds), bool(gap > SOME / 3)
