@@ -4,6 +4,7 @@ Streamlit keeps a widget's callback, and so every result that it closes over, fo
 given a stand-in, so that a server short of memory can let the real one go. The page's next run makes it again.
 """
 
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +17,7 @@ from engine.errors import FourfoldError
 from ui.workspace import Workspace, workspace
 
 _DOWNLOAD_SECONDS = 150
-_REDRAW_SECONDS = 10
+_REDRAW_SECONDS = 5
 
 
 def releasable(name: str, callback: Callable[..., object]) -> Callable[..., None]:
@@ -59,6 +60,11 @@ def _keep_downloads_through_redraws() -> None:
     if (drop := getattr(MediaFileManager, "_drop_deferred_id", None)) is None:
         return
     replaced_at: dict[str, float] = {}
+    sweeps_due: set[MediaFileManager] = set()
+
+    def sweep(manager: MediaFileManager) -> None:
+        sweeps_due.discard(manager)
+        manager.remove_orphaned_files()
 
     def drop_when_old(manager: MediaFileManager, file_id: str) -> None:
         """Every sweep calls this for each id that is no longer on a page."""
@@ -66,6 +72,11 @@ def _keep_downloads_through_redraws() -> None:
         if now - replaced_at.setdefault(file_id, now) >= _REDRAW_SECONDS:
             del replaced_at[file_id]
             drop(manager, file_id)
+        elif manager not in sweeps_due:  # an idle server never sweeps, and would keep a forgotten table
+            sweeps_due.add(manager)
+            timer = threading.Timer(_REDRAW_SECONDS, sweep, [manager])
+            timer.daemon = True
+            timer.start()
 
     MediaFileManager._drop_deferred_id = drop_when_old  # type: ignore[assignment]
 

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from streamlit.runtime.media_file_manager import MediaFileManager
-from streamlit.runtime.media_file_storage import MediaFileStorageError
 from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
 from engine import threads
@@ -93,13 +92,13 @@ def test_a_changed_setting_stops_the_old_fit_before_the_new_one_starts(monkeypat
     assert events == ["stopped", "new fit"]
 
 
-def test_a_download_clicked_during_a_redraw_is_served_and_then_let_go(monkeypatch):
-    files = MediaFileManager(MemoryMediaFileStorage("/media"))
-    clicked = files.add_deferred(lambda: b"rows", "text/csv", "place")
+def test_a_download_clicked_during_a_redraw_is_served_and_then_let_go_by_an_idle_server(monkeypatch):
+    monkeypatch.setattr(callbacks, "_REDRAW_SECONDS", 1)
+    files, freed = MediaFileManager(MemoryMediaFileStorage("/media")), threading.Event()
+    weakref.finalize(make := lambda: b"rows", freed.set)
+    clicked = files.add_deferred(make, "text/csv", "place")
+    del make
     files.clear_session_refs()
     files.remove_orphaned_files()
     assert files.execute_deferred(clicked)
-    monkeypatch.setattr(callbacks, "_REDRAW_SECONDS", 0)
-    files.remove_orphaned_files()
-    with pytest.raises(MediaFileStorageError, match="not found"):
-        files.execute_deferred(clicked)
+    assert freed.wait(30)
