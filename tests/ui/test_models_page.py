@@ -1,7 +1,5 @@
 """The Models page, and the reason on Compare."""
 
-import base64
-
 import numpy as np
 import pytest
 
@@ -55,9 +53,7 @@ def test_credit_default_coefficients_and_a_change_of_unit():
     checked(app.number_input("models.step.balance").set_value(500.0).run())
     checked(app.selectbox("models.unit").set_value("student").run())
     checked(app.selectbox("models.reference.student").set_value("Yes").run())
-    packed = charts(app)[0]["data"][0]["x"]
-    odds_ratios = np.frombuffer(base64.b64decode(packed["bdata"]), packed["dtype"])
-    assert odds_ratios == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
+    assert charts(app)[0]["data"][0]["x"] == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -31,7 +31,7 @@ def _forest_plot(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame,
     height = 90 + len(labels) * max(26, 25 + 15 * max(wrapped_label(label).count("<br>") for label in labels))
     figure, colour = new_figure(alt, axis, height=height), model_colour(model)
     figure.markers(
-        middle,
+        middle.tolist(),  # exactly, since the bars are measured from it and may reach a millionth of it
         np.arange(len(labels)),
         {"color": colour, "size": 10},
         hover="%{customdata}: %{x:,.3~r}<extra></extra>",
