@@ -40,9 +40,10 @@ class Breakdown:
         places = [used[min(place, len(used) - 1)] for used, place in zip(self.used, (x, y), strict=False)]
         return int(np.ravel_multi_index(places, [len(bins) for bins in self.columns]))
 
-    def cell_text(self, cell: int) -> str:
+    def cell_text(self, cell: int, in_link: bool = False) -> str:
         places = np.unravel_index(cell, [len(bins) for bins in self.columns])
-        return " and ".join(f"{b.name}: {b.labels()[place]}" for b, place in zip(self.columns, places, strict=True))
+        named = zip(self.columns, places, strict=True)
+        return " and ".join(f"{bins.name}: {bins.labels(in_link)[place]}" for bins, place in named)
 
 
 def cells_of(result: Result, columns: Sequence[Bins]) -> np.ndarray:

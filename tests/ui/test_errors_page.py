@@ -128,3 +128,8 @@ def test_the_bootstrap_runs_on_request():
     assert "200" not in words(app)
     checked(next(button for button in app.button if "optimism" in button.label).click().run())
     assert "200" in words(app)
+
+
+def test_a_link_names_a_group_by_its_edges():
+    view = {"errors.tab": "columns", "errors.by": "balance", "errors.group": "balance: 700 to 800"}
+    assert "rows with balance: over 700, up to 800" in words(open_page("errors", controls=view))

@@ -57,10 +57,11 @@ def columns_tab(work: Workspace, result: Result, model: str) -> None:
     names, models = ([first, second], [model]) if second else ([first], list(result.scored))
     key = (decision_key(result), measure, tuple(names), tuple(models))
     found = work.derived("breakdown", key, lambda: break_down(result, names, measure, models))
-    cells = {found.cell_text(cell): cell for cell in found.sizes.nonzero()[0].tolist()}
+    cells = {found.cell_text(cell, in_link=True): cell for cell in found.sizes.nonzero()[0].tolist()}
 
     def picked(figure: Figure, points: list[dict[str, Any]]) -> None:
-        work.controls[_GROUP] = found.cell_text(found.cell_at(round(points[-1]["x"]), round(points[-1]["y"])))
+        cell = found.cell_at(round(points[-1]["x"]), round(points[-1]["y"]))
+        work.controls[_GROUP] = found.cell_text(cell, in_link=True)
 
     show.section(breakdown_section(result, found, model), "breakdown", picked=picked)
     if not second:
@@ -68,7 +69,7 @@ def columns_tab(work: Workspace, result: Result, model: str) -> None:
             "subgroups", (decision_key(result), model, first), partial(subgroup_section, result, model, names)
         )
         show.section(Section(subgroups.title, subgroups.blocks, folded=True))
-    options = {"": "Choose a group, or click the chart"} | {text: text for text in cells}
+    options = {"": "Choose a group, or click the chart"} | {key: found.cell_text(cell) for key, cell in cells.items()}
     if group := controls.choice(_GROUP, "List the rows of", options):
         _list_rows(work, RowList.in_group(result, model, found, cells[group]), "rows-group")
 
