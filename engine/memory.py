@@ -139,8 +139,10 @@ class MemoryLedger:
                 if resident + wanted > self.capacity():
                     job.queued = True
                     return None
-            elif (free := self._make_room(needed - taken)) < needed - taken:
-                return max(free + taken, 0)
-            job.estimates[work] = min(began, self.resident()), needed
+            elif resident + needed - taken > self.capacity():
+                if (free := self._make_room(needed - taken)) < needed - taken:
+                    return max(free + taken, 0)
+                resident = self.resident()
+            job.estimates[work] = min(began, resident), needed
             job.promised = max(job.promised, needed)
             return needed

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -24,6 +24,7 @@ _CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") el
 _WORTH_THREADS = 200_000
 _SHARES = 4
 _BEAT_SECONDS = 0.2
+_WIDE = 500
 
 
 class _Limit:
@@ -50,6 +51,11 @@ class _Limit:
 _controller = cache(ThreadpoolController)
 _LIMIT = _Limit()
 one_blas_thread = _LIMIT.held
+
+
+def blas_threads_for(columns: int) -> AbstractContextManager[None]:
+    """In a wide table the work is in large factorisations, which BLAS's own threads do best."""
+    return one_blas_thread() if columns < _WIDE else nullcontext()
 
 
 _listener: ContextVar[Callable[[], None] | None] = ContextVar("listener", default=None)

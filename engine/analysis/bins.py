@@ -40,7 +40,7 @@ class Bins:
             common = counts[counts > (0 if len(counts) <= most_levels else 1)].index[:most_levels]
             return cls(table, name, levels=tuple(sorted(common)))
         column = numbers(table, name)
-        values = column[some][np.isfinite(column[some])]
+        values = np.sort(column[some][np.isfinite(column[some])])
         distinct = np.unique(values)
         if len(distinct) <= most_levels // 2:
             distinct = np.sort(pd.unique(column[positions]))
@@ -50,7 +50,7 @@ class Bins:
             values = values if len(values) else distinct
         dates = table.kinds[name] == "date"
         edges = round_edges(np.quantile(values, [0, *shares, 1], method="lower"), dates)
-        whole = not (dates or np.modf(distinct)[0].any() or (np.abs(np.modf(column)[0]) > 0).any())
+        whole = not (dates or (distinct != distinct.round()).any() or (np.abs(np.modf(column)[0]) > 0).any())
         return cls(table, name, edges, whole=whole)
 
     def __len__(self) -> int:
@@ -105,9 +105,6 @@ class Condition:
     bins: Bins
     words: str
     members: np.ndarray  # whether each bin meets it
-
-    def met(self, positions: np.ndarray) -> np.ndarray:
-        return self.members[self.bins.codes(positions)]
 
 
 def all_but(table: Table, target: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Hashable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -28,14 +28,11 @@ from engine.models.registry import MODELS
 from engine.settings import Settings, Stage, model_name
 from engine.tables.lookup import column_named
 from engine.tables.table import Table
-from engine.threads import heartbeat, one_blas_thread
+from engine.threads import blas_threads_for, heartbeat
 
 _LOG = logging.getLogger("fourfold")
 T = TypeVar("T")
 Progress = Callable[[float, str], None]
-
-# From this many columns the work is in large factorisations, which BLAS's own threads do best.
-_WIDE = 500
 
 
 class Memo(Protocol):
@@ -66,7 +63,7 @@ def prepare(table: Table, settings: Settings, test: Table | None = None) -> Prep
 def compare_tables(
     table: Table, settings: Settings, test: Table | None = None, memo: Memo = no_memo, progress: Progress = no_progress
 ) -> Result:
-    with one_blas_thread() if len(settings.features or table.kinds) < _WIDE else nullcontext():
+    with blas_threads_for(len(settings.features or table.kinds)):
         return _compare(table, settings, test, memo, progress)
 
 

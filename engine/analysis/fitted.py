@@ -18,6 +18,7 @@ from engine.models.pipeline import Pipeline, fit_model
 from engine.models.registry import MODELS
 from engine.models.training import Training
 from engine.settings import SETTINGS, Number, Settings
+from engine.threads import blas_threads_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,8 @@ class FullFit:
 
 def fit_all_rows(prepared: PreparedData, settings: Settings, model: str, memo: Memo = no_memo) -> FittedClassifier:
     spec, options = MODELS[model], model_options(prepared.design, settings, model)
-    return memo(("full fit", model, spec.fit_key(settings)), lambda: fit_model(spec, prepared.folds.whole, options))
+    with blas_threads_for(len(prepared.design.features)):
+        return memo(("full fit", model, spec.fit_key(settings)), lambda: fit_model(spec, prepared.folds.whole, options))
 
 
 def full_fit(result: Result, model: str, memo: Memo = no_memo) -> FullFit:

@@ -6,6 +6,7 @@ condition, C H C' holds the sums under each pair of conditions, and its diagonal
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.rates import rates_by
 from engine.tables.table import Table
+from engine.threads import one_blas_thread
 
 MOST_SLICES = 8
 SEARCHED_ROWS = 100_000
@@ -52,7 +54,7 @@ class Slice:
         return " and ".join([f"{first.bins.name} {first.words}", *more])
 
     def met(self, evaluated: EvaluatedRows) -> np.ndarray:
-        return _met(self.conditions, evaluated.positions)
+        return _met(self.conditions, lambda bins: bins.codes(evaluated.positions))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -72,10 +74,11 @@ class Slice:
 SLICE_COLUMNS = ("rule", "rows", "errors", "rate", "low", "high", "share_of_errors", "excess", "expected", "reading")
 
 
-def _met(conditions: Sequence[Condition], positions: np.ndarray) -> np.ndarray:
-    return np.logical_and.reduce([condition.met(positions) for condition in conditions])
+def _met(conditions: Sequence[Condition], codes: Callable[[Bins], np.ndarray]) -> np.ndarray:
+    return np.logical_and.reduce([condition.members[codes(condition.bins)] for condition in conditions])
 
 
+@one_blas_thread()
 def find_slices(
     evaluated: EvaluatedRows, target: str, mistakes: Mistakes, tick: Callable[[float], None] = lambda share: None
 ) -> list[Slice]:
@@ -92,10 +95,11 @@ def find_slices(
         return []
     search = _Search(columns, tried, positions, sample, groups)
     found: list[tuple[Slice, np.ndarray]] = []
+    all_codes = cache(lambda bins: bins.codes(evaluated.positions))
     # Surprises first, or one that lies inside a larger region of hard cases would be hidden by it.
     for surprising in (True, False):
         for conditions in search.rules(surprising):
-            inside = _met(conditions, evaluated.positions)
+            inside = _met(conditions, all_codes)
             covered = inside & mistakes.at_risk
             if all((covered & other).sum() <= _MOST_OVERLAP * (covered | other).sum() for _, other in found):
                 found.append((_describe(conditions, inside, mistakes, evaluated, tried[len(conditions) - 1]), covered))
@@ -173,8 +177,8 @@ class _Search:
         sample: Mistakes,
         groups: np.ndarray | None,
     ) -> None:
-        self.tried, self.positions, self.sample, self.groups = tried, positions, sample, groups
-        self.codes = [bins.codes(positions) for bins in columns]
+        self.tried, self.sample, self.groups = tried, sample, groups
+        self.codes = {bins: bins.codes(positions) for bins in columns}
         self.starts = np.cumsum([0, *map(len, columns)])
         by_column = [bins.conditions() for bins in columns]
         self.conditions = [condition for conditions in by_column for condition in conditions]
@@ -183,8 +187,9 @@ class _Search:
 
     def _sums(self, rows: np.ndarray) -> np.ndarray:
         """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins), upper blocks only."""
-        sample, starts = self.sample[rows], self.starts
-        codes, sums = [line[rows] for line in self.codes], np.zeros((3, starts[-1], starts[-1]))
+        places = np.flatnonzero(rows)
+        sample, starts = self.sample[places], self.starts
+        codes, sums = [line.take(places) for line in self.codes.values()], np.zeros((3, starts[-1], starts[-1]))
         # One sum holds both the rows at risk and the expected mistakes, which never add up to half of _PACKED.
         packed, wrong = sample.at_risk * _PACKED + sample.chance, [line[sample.made] for line in codes]
         for i, size in enumerate(np.diff(starts)):
@@ -205,11 +210,11 @@ class _Search:
 
     def rules(self, surprising: bool) -> list[tuple[Condition, ...]]:
         """The clearest rule, then the clearest among the rows that it leaves, and so on while any passes the test."""
-        sums, left = self.all_sums.copy(), np.ones(len(self.positions), bool)
+        sums, left = self.all_sums.copy(), np.ones(len(self.sample.made), bool)
         found: list[tuple[Condition, ...]] = []
         while len(found) < MOST_SLICES and (conditions := self._best(sums, left, surprising)):
             found.append(conditions)
-            taken = left & _met(conditions, self.positions)
+            taken = left & _met(conditions, self.codes.__getitem__)
             sums -= self._sums(taken)
             left &= ~taken
         return found
@@ -218,7 +223,7 @@ class _Search:
         at_risk, made = self.sample.at_risk & left, self.sample.made & left
         all_rows, all_errors = at_risk.sum(), made.sum()
         overall = self.sample.made.sum() / self.sample.at_risk.sum()
-        rows, errors, expected = self._by_condition(self._by_condition(sums).mT).mT
+        rows, errors, expected = self._by_condition(self._by_condition(sums).mT.copy()).mT
         weak = (rows >= LEAST_ROWS) & (errors >= min(LEAST_RATIO * overall, (1 + overall) / 2) * rows)
         first, second = np.nonzero(np.triu(weak & (errors >= LEAST_RATIO * expected) if surprising else weak))
         rows, errors, expected = rows[first, second], errors[first, second], expected[first, second]
@@ -230,7 +235,7 @@ class _Search:
             return ()
         best = int(margins.argmax())
         conditions = tuple(self.conditions[place] for place in dict.fromkeys([first[best], second[best]]))
-        inside = _met(conditions, self.positions)
+        inside = _met(conditions, self.codes.__getitem__)
         residuals = at_risk * (inside - rows[best] / all_rows) * (made - all_errors / all_rows)
         return conditions if _margin(deviance[best] / _design_effect(residuals, self.groups), tried[best]) > 0 else ()
 

@@ -85,10 +85,9 @@ def _candidates(design: Design, rows: int) -> Iterator[tuple[str, np.ndarray]]:
     table, positions, left = design.train.table, design.train.positions[:rows], _CANDIDATES
     features = {feature.name for feature in design.features}
     for name in sorted(table.kinds, key=lambda name: (not _SUBJECT_NAME.search(name), name in features))[:100]:
-        column = table.frame[name]
-        if name == design.target or (column.dtype.kind == "f" and (np.modf(column.to_numpy()[:50])[0] > 0).any()):
+        if name == design.target or (name in table.floats and (np.modf(table.floats[name][:50])[0] > 0).any()):
             continue
-        codes, distinct = pd.factorize(column.iloc[positions], sort=True)
+        codes, distinct = pd.factorize(table.frame[name].iloc[positions], sort=True)
         least = _LEAST_SUBJECTS if _SUBJECT_NAME.search(name) else max(_LEAST_SUBJECTS, rows / 100)
         if least <= len(distinct) <= np.count_nonzero(codes >= 0) - max(_LEAST_SUBJECTS, rows / 50):
             yield name, codes

@@ -72,7 +72,7 @@ class HeldOutScores:
             self.summary(k)
 
         jobs: list[Callable[[], Any]] = [pool, lambda: delong_terms(odds, members, self.evaluated.folds)]
-        return in_parallel(call, jobs, self.log_posterior.size * self.binary)[1]
+        return in_parallel(call, jobs, self.log_posterior.size)[1]
 
     def odds(self, k: int) -> np.ndarray:
         """Each row's log-odds of class k against the rest."""

@@ -12,6 +12,7 @@ from engine.features.matrix import DesignMatrix
 from engine.features.steps import sources_of, transformed
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import Pipeline
+from engine.threads import one_blas_thread
 
 _POINTS = 25
 _BULK = np.linspace(0.02, 0.98, 13)
@@ -88,9 +89,8 @@ def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> 
         shares, x = whole.level_counts(j).sum(axis=0) / whole.size, np.arange(len(levels))
         edges = np.arange(len(levels) + 1) - 0.5
         return ColumnValues(j, feature.name, levels, x, int(shares.argmax()), edges, shares, blank_share)
-    values = whole.data.rows[: whole.size].decoded(j)
+    values = whole.data.rows[: whole.size : 1 if blank_share > 0.5 else 1 + whole.size // _MOST_VALUES].decoded(j)
     values = values[~np.isnan(values)]
-    values = values[:: 1 + len(values) // _MOST_VALUES]
     low, median, high = np.quantile(values, [0.005, 0.5, 0.995], method="nearest")
     low, high = (low, high) if low < high else (values.min(), values.max())
     x = np.quantile(values, np.linspace(0.005, 0.995, _POINTS) if quantiles is None else quantiles, method="nearest")
@@ -153,6 +153,7 @@ def _background(fit: FullFit, thinning: int = 1) -> DesignMatrix:
     )
 
 
+@one_blas_thread()
 def _mean_log_odds(
     classifier: FittedClassifier, rows: DesignMatrix, tried: dict[int, np.ndarray], k: int, against: int
 ) -> np.ndarray:

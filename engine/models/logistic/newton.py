@@ -133,6 +133,8 @@ class TrialStep:
 
     def reach(self) -> float:
         """The most that the move changed any row's log-odds between two classes."""
+        if len(self.change) == 1:
+            return float(max(self.change.max(initial=0), -self.change.min(initial=0)))
         return float((np.maximum(self.change.max(axis=0), 0) - np.minimum(self.change.min(axis=0), 0)).max(initial=0))
 
     def separates(self) -> bool:

@@ -34,6 +34,7 @@ from engine.present.review import decision_summary, review_section
 from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.settings import MODEL_NAMES, model_name
 from engine.sharing.records import Decision, Review
+from engine.threads import blas_threads_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,8 @@ class Report:
     @cached_property
     def outline(self) -> Outline:
         result, model, choice = self._subject()
-        chapters = _evidence_chapters(result, model, self.rows, self.optimism if model == self._asked_for else None)
+        with blas_threads_for(len(result.prepared.design.features)):
+            chapters = _evidence_chapters(result, model, self.rows, self.optimism if model == self._asked_for else None)
         raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
         findings = [note for block in raised if isinstance(block, Notes) for note in block.notes]
         limits = list(limits_of(result, [*findings, *model_notes(result, model)]))
