@@ -148,6 +148,15 @@ def every_tab(path: Path, visit: Callable[[], Page]) -> str:
     return f"{outcome}, with {'no view' if not refused else ', '.join(refused)} refused"
 
 
+def tuned(path: Path, visit: Callable[[], Page]) -> str:
+    _give(page := visit(), path)
+    outcome = _compared(page, path)
+    page.get_by_role("radio", name="Tuned").click()
+    fitted = _answer(page, "What tuning did")
+    failed = page.get_by_text("FOURFOLD_MEMORY_MB").count()
+    return (outcome if fitted == "whole" else fitted) + f", with {failed} notes of a model refused" * bool(failed)
+
+
 def changes_of_mind(path: Path, visit: Callable[[], Page]) -> str:
     _give(page := visit(), path)
     _answer(page, f"{path.name}:")
@@ -207,12 +216,14 @@ def scenarios(folder: Path) -> dict[str, tuple[Callable[[], Scenario], bool]]:
         "Three people upload and compare 59 MB each at once": uploads("0.csv", "1.csv", "2.csv"),
         "300,000 mixed rows through Predict, a download and Share": one(predict_download_share, "mixed.csv"),
         "300,000 mixed rows through every tab": one(every_tab, "mixed.csv"),
+        "300,000 mixed rows, tuned": one(tuned, "mixed.csv"),
         "A 55 MB workbook": uploads("book.xlsx"),
         "A gzipped CSV of 700,000 x 20": uploads("packed.csv.gz"),
         "1,000,000 x 20 with blanks": uploads("blanks.parquet"),
         "Nine changes of a setting during fits of 100 x 2,000, default budget": one(changes_of_mind, "wide.csv", False),
         "The same at 100 x 20,000": one(changes_of_mind, "genes.csv", False),
         "100 x 20,000 through every tab": one(every_tab, "genes.csv"),
+        "100 x 20,000, tuned": one(tuned, "genes.csv"),
     }
 
 
