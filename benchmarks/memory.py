@@ -121,7 +121,8 @@ def predict_download_share(path: Path, visit: Callable[[], Page]) -> str:
     go_to(page, "Predict")
     _give(page, path)
     button = page.get_by_role("button", name="Download the scored rows")
-    expect(button).to_be_visible(timeout=_PATIENCE)
+    expect(button.or_(page.get_by_test_id("stAlertContentError"))).to_be_visible(timeout=_PATIENCE)
+    assert button.count(), "Predict refused the file"
     settle(page)
     with page.expect_download(timeout=_PATIENCE) as download:
         button.click()

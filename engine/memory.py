@@ -99,8 +99,8 @@ class MemoryLedger:
     def _make_room(self, wanted: float) -> float:
         """Reclaim memory until `wanted` bytes are free, if that can be done. Gives the bytes that are free."""
         for reclaim in [lambda: None, *self.reclaimers]:
-            if self.capacity() - self.resident() >= wanted:
-                break
+            if (free := self.capacity() - self.resident()) >= wanted:
+                return free  # a second reading could fall just short, and refuse work with memory still to reclaim
             reclaim()
             return_freed_memory()
         return self.capacity() - self.resident()

@@ -1,5 +1,6 @@
 """The server's ledger, with a pretend process whose resident memory the test sets."""
 
+import itertools
 import subprocess
 import sys
 import threading
@@ -112,6 +113,13 @@ def test_child_processes_are_counted():
         child.stdout.readline()
         assert memory.resident_bytes() - before > 100 * MB
         child.communicate(b"\n")
+
+
+def test_a_reading_that_wavers_refuses_nothing_while_memory_can_be_reclaimed():
+    resident, wavering = [60 * MB], itertools.cycle([MB, 0])
+    ledger = MemoryLedger(lambda: 100 * MB, lambda: resident[-1] + next(wavering))
+    ledger.reclaimers = [lambda: resident.append(10 * MB)]
+    assert ledger.reserve(Job(), 40 * MB, "Reading") == 40 * MB
 
 
 @pytest.mark.parametrize(
