@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import psutil
@@ -37,8 +37,8 @@ class Job:
     promised: float = 0
     queued: bool = False  # waiting for memory
     blocked: bool = False  # waiting for another job's result
-    # For each piece of work: the bytes that were resident when it began, and its latest estimate.
-    estimates: dict[str, tuple[int, float]] = field(default_factory=dict)
+    # Its latest piece of work, the bytes that were resident when that began, and the estimate for it.
+    latest: tuple[str, int, float] = ("", 0, 0)
 
 
 CURRENT_JOB: ContextVar[Job | None] = ContextVar("job", default=None)
@@ -125,8 +125,8 @@ class MemoryLedger:
     def _try(self, job: Job, needed: float, work: str) -> float | None:
         with self._lock:
             resident = self.resident()
-            # A revised estimate for the same work includes what that work has taken so far.
-            began, earlier = job.estimates.get(work, (resident, 0)) if work else (resident, 0)
+            # A revised estimate includes what the work has taken so far. Like work after other work is a new piece.
+            began, earlier = job.latest[1:] if work and work == job.latest[0] else (resident, 0)
             taken = min(max(resident - began, 0), earlier)
             # Jobs under way do not wait for each other in a ring: the last that could run is served or refused.
             others = [
@@ -143,6 +143,6 @@ class MemoryLedger:
                 if (free := self._make_room(needed - taken)) < needed - taken:
                     return max(free + taken, 0)
                 resident = self.resident()
-            job.estimates[work] = min(began, resident), needed
+            job.latest = work, min(began, resident), needed
             job.promised = max(job.promised, needed)
             return needed

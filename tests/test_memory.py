@@ -115,6 +115,14 @@ def test_child_processes_are_counted():
         child.communicate(b"\n")
 
 
+def test_a_second_file_is_not_taken_for_a_revised_estimate_of_the_first():
+    resident, job = [0], Job()
+    ledger = MemoryLedger(lambda: 100 * MB, lambda: resident[-1])
+    for work, needed in (("Reading 9,000 rows", 50 * MB), ("Comparing", 40 * MB)):
+        resident.append(resident[-1] + ledger.reserve(job, needed, work))
+    assert ledger.reserve(job, 30 * MB, "Reading 5,000 rows") == 10 * MB
+
+
 def test_a_reading_that_wavers_refuses_nothing_while_memory_can_be_reclaimed():
     resident, wavering = [60 * MB], itertools.cycle([MB, 0])
     ledger = MemoryLedger(lambda: 100 * MB, lambda: resident[-1] + next(wavering))

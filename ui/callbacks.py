@@ -52,7 +52,8 @@ def _make_when_renewed(work: Workspace, name: str) -> Any:
         if time.monotonic() > deadline:
             raise FourfoldError("The server is still busy. Press the button again.")
         time.sleep(0.1)
-    return make()
+    with work.computing:  # or the rerun would refit what was let go, in the memory that the download needs
+        return make()
 
 
 def _keep_downloads_through_redraws() -> None:

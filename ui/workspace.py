@@ -49,7 +49,7 @@ class Workspace:
         self._held: dict[Hashable, tuple[Hashable, Any]] = {}
         self.callbacks: dict[str, Callable[..., Any]] = {}  # see ui.callbacks
         self.late_calls: dict[str, tuple[Any, ...]] = {}
-        self._computing = threading.RLock()
+        self.computing = threading.RLock()
         with _WORKSPACES_LOCK:
             _WORKSPACES.add(self)
 
@@ -160,12 +160,12 @@ class Workspace:
         """Streamlit starts a new run before the stale one has ended. Its work waits, so that fits never stack up."""
         with server_job():
             with awaiting_another_job():
-                while not self._computing.acquire(timeout=0.1):
+                while not self.computing.acquire(timeout=0.1):
                     stop_if_stale()
             try:
                 yield
             finally:
-                self._computing.release()
+                self.computing.release()
 
     def read(self, source: Source, settings: Settings) -> Table:
         read = st.spinner("Reading the table")(lambda: source.read(settings.reading))
