@@ -11,7 +11,7 @@ from engine.analysis.result import Result, once
 from engine.evaluation.splits import SINGLE_SPLITS, split_rows
 from engine.features.design import Selection
 from engine.features.encoding import Feature
-from engine.tables.lookup import blanks, numbers, places_of
+from engine.tables.lookup import blanks, codes_among, numbers, places_of
 
 MOST_LEVELS = 8
 
@@ -109,7 +109,7 @@ def _categorical(name: str, groups: Sequence[pd.Categorical]) -> Characteristic:
     for labels in groups:
         levels += labels.categories[places_of(list(labels.categories), levels)[:-1] < 0].tolist()
     for labels in groups:
-        codes = places_of(list(labels.categories), levels)[labels.codes]
+        codes = codes_among(labels, levels)
         tallies.append(np.bincount(codes + 1, minlength=len(levels) + 1))
     missing, counts = np.array(tallies)[:, 0], np.array(tallies)[:, 1:]
     totals = counts.sum(axis=0)

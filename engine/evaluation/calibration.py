@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import betainc, expit, logit
 
 from engine.evaluation.intervals import group_count, quantile
-from engine.evaluation.metrics import percent
+from engine.evaluation.metrics import percent, probability_text
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.rates import rates_by
 from engine.evaluation.scored import HeldOutScores
@@ -31,7 +31,7 @@ class CalibrationBands:
         if self.worst is None:
             return ""
         band = self.bands.iloc[self.worst]
-        given = "under 0.01%" if band.given < 1e-4 else "over 99.99%" if band.given > 1 - 1e-4 else percent(band.given)
+        given = probability_text(band.given)
         return f"Of {band.rows:,.0f} rows given {given} on average, {percent(band.rate)} are '{label}'."
 
 

@@ -11,7 +11,7 @@ from engine.evaluation.goals import RECALL_CONFIDENCE, Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.splits import EXTERNAL_SPLITS
-from engine.models.classifier import log_odds, softmax
+from engine.models.classifier import likeliest, log_odds, softmax
 
 PARTS = 10
 MOST_PARTS = 20
@@ -34,7 +34,7 @@ class DecisionRule:
             scores[self.focus] += self.shift
             return (self.costs.T @ softmax(scores)).argmin(axis=0)
         if self.cut is None:
-            return log_posterior.argmax(axis=0)
+            return likeliest(log_posterior)
         return _flag(log_posterior, self.focus, log_odds(log_posterior, self.focus) > self.cut)
 
     def adjusted(self, log_posterior: np.ndarray) -> np.ndarray:

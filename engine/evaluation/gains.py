@@ -1,6 +1,4 @@
-"""Gini, the Kolmogorov-Smirnov statistic, and gains and lift by decile."""
-
-from dataclasses import dataclass
+"""Gains and lift by decile."""
 
 import numpy as np
 import pandas as pd
@@ -8,15 +6,8 @@ import pandas as pd
 from engine.evaluation.ranking import Ranking
 
 
-@dataclass(frozen=True, eq=False)
-class GainsTable:
-    gini: float
-    ks: float
-    deciles: pd.DataFrame  # from the highest scores down: share, positives, rate, lift, gain and cumulative_lift
-
-
-def gains_table(ranking: Ranking) -> GainsTable:
-    """Rows with equal scores that straddle a decile's edge are shared out in proportion."""
+def gains_table(ranking: Ranking) -> pd.DataFrame:
+    """A row for each decile, from the highest scores down. Rows with equal scores across an edge are shared out."""
     sides = (ranking.positives, ranking.negatives)
     positives, negatives = map(len, sides)
     # Both ends of each positive score's step. Between steps only negatives are added, so lines join them exactly.
@@ -37,5 +28,4 @@ def gains_table(ranking: Ranking) -> GainsTable:
         "gain": gained / positives,
         "cumulative_lift": gained / positives / shares,
     }
-    summary = ranking.summary()
-    return GainsTable(2 * summary.auc - 1, summary.ks, pd.DataFrame(deciles))
+    return pd.DataFrame(deciles)

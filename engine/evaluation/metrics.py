@@ -88,6 +88,11 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{share:.2%}" if not 0.09995 <= share < 0.999 else f"{share:.1%}"
 
 
+def probability_text(probability: float) -> str:
+    """A model is never certain, however its probability rounds."""
+    return "under 0.01%" if probability < 1e-4 else "over 99.99%" if probability > 1 - 1e-4 else percent(probability)
+
+
 def finite_or_none(value: float | np.ndarray) -> float | None:
     """A metric as JSON has it."""
     return float(value) if np.isfinite(value) else None

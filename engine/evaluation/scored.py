@@ -20,7 +20,7 @@ from engine.evaluation.recalibration import (
     calibration_figures,
 )
 from engine.features.matrix import blocks
-from engine.models.classifier import log_odds
+from engine.models.classifier import likeliest, log_odds
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
@@ -107,7 +107,7 @@ class HeldOutScores:
     def predicted(self, positive: int, threshold: float) -> np.ndarray:
         """The one decision rule: positive above the threshold with two classes, else the largest posterior."""
         if not self.binary:
-            return _likeliest(self.log_posterior)
+            return likeliest(self.log_posterior)
         return np.where(self.odds(positive) > logit(threshold), positive, 1 - positive)
 
     def row_losses(self, metric: str) -> np.ndarray:
@@ -198,14 +198,6 @@ def labelled_scores(
     return HeldOutScores(
         log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), "test", measured_on)
     )
-
-
-def _likeliest(log_posterior: np.ndarray) -> np.ndarray:
-    """argmax over the classes. Counting those before the greatest is several times as quick on long lines."""
-    top, before, count = log_posterior.max(axis=0), np.True_, np.zeros(log_posterior.shape[1], np.int16)
-    for line in log_posterior[:-1]:
-        count += (before := before & (line < top))
-    return count
 
 
 def losses_by_row(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

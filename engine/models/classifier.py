@@ -33,6 +33,14 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return weights
 
 
+def likeliest(log_posterior: np.ndarray) -> np.ndarray:
+    """argmax over the classes. Counting those before the greatest is several times as quick on long lines."""
+    top, before, count = log_posterior.max(axis=0), np.True_, np.zeros(log_posterior.shape[1], np.int16)
+    for line in log_posterior[:-1]:
+        count += (before := before & (line < top))
+    return count
+
+
 def log_odds(log_posterior: np.ndarray, k: int) -> np.ndarray:
     """The log-odds of class k against all the others, which ranks rows whose probabilities have rounded to 0 or 1."""
     chosen = log_posterior[k]

@@ -11,7 +11,7 @@ import pandas as pd
 from engine.analysis import explain
 from engine.analysis.credit.stability import shift_notes
 from engine.errors import Note, counted, joined
-from engine.evaluation.metrics import percent
+from engine.evaluation.metrics import probability_text
 from engine.features.encoding import encode_table
 from engine.present.credit.sections import STABILITY, shift_section
 from engine.present.decisions.rows import explanation_section
@@ -83,11 +83,6 @@ def case_section(scores: Scores) -> Section:
     labels = explain.feature_labels(scores.table, [feature.name for feature in saved.features], 0)
     why = explanation_section({saved.model: found}, labels, saved.classes[first], saved.classes[second])
     return Section("", [Grid(pd.DataFrame(chances, index=["Probability"])), why])
-
-
-def probability_text(probability: float) -> str:
-    """A model is never certain, however its probability rounds."""
-    return "under 0.01%" if probability < 1e-4 else "over 99.99%" if probability > 1 - 1e-4 else percent(probability)
 
 
 def table_text(scores: Scores, name: str) -> str:

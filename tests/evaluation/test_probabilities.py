@@ -77,9 +77,10 @@ def test_gini_ks_and_gains_match_their_definitions():
     positive = random.random(1000) < 0.2
     odds = random.normal(size=1000) + positive
     for own in (odds, odds.round()):
-        card = gains_table(Ranking.of(own, positive))
-        assert card.gini == pytest.approx(2 * roc_auc_score(positive, own) - 1)
-        assert card.ks == pytest.approx(ks_2samp(own[positive], own[~positive], method="asymp").statistic)
+        ranking = Ranking.of(own, positive)
+        summary, deciles = ranking.summary(), gains_table(ranking)
+        assert 2 * summary.auc - 1 == pytest.approx(2 * roc_auc_score(positive, own) - 1)
+        assert summary.ks == pytest.approx(ks_2samp(own[positive], own[~positive], method="asymp").statistic)
         shared_out = pd.Series(positive).groupby(own).transform("mean").to_numpy()[np.argsort(-own)]
-        assert card.deciles["positives"].to_numpy() == pytest.approx(shared_out.reshape(10, 100).sum(axis=1))
-        assert card.deciles["lift"].mean() == pytest.approx(1)
+        assert deciles["positives"].to_numpy() == pytest.approx(shared_out.reshape(10, 100).sum(axis=1))
+        assert deciles["lift"].mean() == pytest.approx(1)

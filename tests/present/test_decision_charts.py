@@ -43,7 +43,7 @@ def test_each_curve_marks_the_tuned_and_the_bayes_threshold(result):
 
 def test_gains_draw_their_table(result):
     gains = gains_table(rankings_of(result)["lda"])
-    assert trace(gains_chart({"lda": gains}), "LDA").y == pytest.approx([0, *gains.deciles["gain"]])
+    assert trace(gains_chart({"lda": gains}), "LDA").y == pytest.approx([0, *gains["gain"]])
 
 
 def test_long_class_names_are_whole_in_a_confusion_matrix():

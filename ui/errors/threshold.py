@@ -33,7 +33,7 @@ def threshold_tab(work: Workspace, result: Result, model: str) -> None:
     # Without a goal, the lists of more than two classes follow the likeliest class and not this slider.
     clickable = result.binary or work.settings.goal is not None
     if goal_of(result).by_matrix:
-        show.section(matrices_section(result, clickable), "confusion", picked=picked)
+        show.section(matrices_section(result), "confusion", picked=picked)
     else:
         _slider(work, result, model, clickable)
     by_hand = " Moving the slider drops the goal, and gives every model one threshold." * bool(work.settings.goal)

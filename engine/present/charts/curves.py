@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 
 from engine.errors import plain
 from engine.evaluation.curves import ranking_curve, rates_at, trade_off
-from engine.evaluation.gains import GainsTable
 from engine.evaluation.goals import Goal
 from engine.evaluation.performance import cost_curve
 from engine.evaluation.ranking import Ranking
@@ -130,21 +129,21 @@ def decision_curve_chart(curves: Mapping[str, pd.DataFrame]) -> Plot:
     return figure.update_yaxes(range=[-0.2 * top, 1.05 * top])
 
 
-def gains_chart(tables: Mapping[str, GainsTable]) -> Plot:
+def gains_chart(tables: Mapping[str, pd.DataFrame]) -> Plot:
     figure = new_figure("Gains curve of each model", "Rows reviewed, highest scores first", "Caught (gain)")
     _add_chance(figure, [0, 1], [0, 1])
     for model, gains in tables.items():
-        x, y, hover = [0, *gains.deciles["share"]], [0, *gains.deciles["gain"]], "The top %{x:.0%} hold %{y:.1%}"
+        x, y, hover = [0, *gains["share"]], [0, *gains["gain"]], "The top %{x:.0%} hold %{y:.1%}"
         figure.line(x, y, model_line(model), MODEL_NAMES[model], hover, mode="lines+markers")
     return figure.update_layout(xaxis=SHARE_AXIS, yaxis=SHARE_AXIS)
 
 
-def lift_chart(tables: Mapping[str, GainsTable]) -> Plot:
+def lift_chart(tables: Mapping[str, pd.DataFrame]) -> Plot:
     figure = new_figure("Lift of each model by decile", "Decile, highest scores first", "Lift over a random tenth")
     _add_chance(figure, [0.5, 10.5], [1, 1])
     for model, gains in tables.items():
         hover, style = "Decile %{x}: lift %{y:.2f}", {"name": MODEL_NAMES[model], "marker_color": model_colour(model)}
-        figure.trace("bar", hover, x=np.arange(1, 11), y=gains.deciles["lift"], **style)
+        figure.trace("bar", hover, x=np.arange(1, 11), y=gains["lift"], **style)
     return figure.update_xaxes(dtick=1, showgrid=False)
 
 

@@ -15,7 +15,7 @@ from engine.analysis.decisions import (
     thresholds_of,
 )
 from engine.analysis.result import Result
-from engine.evaluation.gains import GainsTable, gains_table
+from engine.evaluation.gains import gains_table
 from engine.evaluation.metrics import percent
 from engine.evaluation.performance import against_rest
 from engine.present.charts.curves import (
@@ -78,14 +78,13 @@ def matrix_labels(result: Result) -> list[str]:
     return [result.classes[1 - result.focus] if result.binary else "Others", result.classes[result.focus]]
 
 
-def matrices_section(result: Result, clickable: bool = False) -> Section:
-    whole = goal_of(result).by_matrix
-    labels = result.classes if whole else matrix_labels(result)
-    counts = {model: found.counts for model, found in performances_at_threshold(result).items()}
-    if whole:
-        counts = {model: found.confusion for model, found in assessments_at_threshold(result).items()}
-    figures = [confusion_chart(model, matrix, labels, clickable=clickable) for model, matrix in counts.items()]
-    return Section("", [Panels(figures, 4 if len(labels) <= 3 else 2)])
+def matrices_section(result: Result) -> Section:
+    """Under a cost matrix, which has no threshold for the slider to move."""
+    figures = [
+        confusion_chart(model, found.confusion, result.classes, clickable=True)
+        for model, found in assessments_at_threshold(result).items()
+    ]
+    return Section("", [Panels(figures, 4 if len(result.classes) <= 3 else 2)])
 
 
 def goal_section(result: Result) -> Section:
@@ -119,8 +118,8 @@ def gains_section(result: Result, model: str) -> Blocks:
     tables = {each: gains_table(ranking) for each, ranking in rankings_of(result).items()}
     if not tables:
         return [Caption(NO_CURVES)]
-    label, top = result.classes[result.focus], tables[model].deciles.iloc[0]
-    deciles = Grid(_deciles_table(tables[model], label), index=False, values=tables[model].deciles)
+    label, top = result.classes[result.focus], tables[model].iloc[0]
+    deciles = Grid(_deciles_table(tables[model], label), index=False, values=tables[model])
     return [
         f"The tenth of the rows that {model_name(model)} scores highest holds {percent(top['gain'])} of all "
         f"'{label}': {top['lift']:.1f} times as many as a random tenth.",
@@ -131,8 +130,7 @@ def gains_section(result: Result, model: str) -> Blocks:
     ]
 
 
-def _deciles_table(gains: GainsTable, label: str) -> pd.DataFrame:
-    deciles = gains.deciles
+def _deciles_table(deciles: pd.DataFrame, label: str) -> pd.DataFrame:
     columns = {
         "Decile": ["1 (highest scores)", *map(str, range(2, 11))],
         f"Rows of '{label}'": deciles["positives"].map("{:,.0f}".format),

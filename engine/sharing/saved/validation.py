@@ -9,7 +9,7 @@ from engine.errors import FourfoldError, Note, counted, quoted
 from engine.evaluation.assessment import assess
 from engine.evaluation.scored import HeldOutScores, labelled_scores
 from engine.sharing.saved.scoring import Scores, stability
-from engine.tables.lookup import column_named, places_of
+from engine.tables.lookup import codes_among, column_named
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ def validated(scores: Scores, name: str) -> LaterValidation:
     """`scores` are those of a table with the target, from the file `name`."""
     saved, table = scores.saved, scores.table
     labels = table.labels(column_named(table, saved.target))
-    truth = places_of(list(labels.categories), saved.classes)[labels.codes]
+    truth = codes_among(labels, saved.classes)
     notes, blank = list(scores.notes), labels.codes < 0
     if blank.any():
         notes.append(
