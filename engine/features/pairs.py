@@ -120,6 +120,10 @@ class Axis:
             lines[:, blank] = 0
         return lines
 
+    def corner_lines(self) -> np.ndarray:
+        """The lines at each knot or level."""
+        return (np.eye(len(self.means)) if self.knots is None else ramps(self.knots, self.knots)) - self.means[:, None]
+
     def formula(self, cell: str, down: bool) -> str:
         shape = (-1, 1) if down else (1, -1)
         levels = f"({cell}={array_constant(np.arange(len(self.means)).reshape(shape))})"
@@ -138,6 +142,10 @@ class Surface:
 
     def heights(self, rows: DesignMatrix) -> np.ndarray:
         return np.einsum("ij,ij->j", self.first.lines(rows), self.weights @ self.second.lines(rows))
+
+    def corners(self) -> np.ndarray:
+        """The heights where the first axis's knots or levels cross the second's."""
+        return self.first.corner_lines().T @ self.weights @ self.second.corner_lines()
 
     def formula(self, cells: Mapping[str, str]) -> str:
         a, b = cells[self.first.column], cells[self.second.column]

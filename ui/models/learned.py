@@ -60,6 +60,7 @@ def _effects(work: Workspace, result: Result, fit: sections.FullFit, pair: tuple
     shown = _some_columns("models.effects", work.derived("ranked", fit.model, lambda: sections.effect_columns(fit)))
     build = partial(sections.effects_section, fit, shown, classes)
     show.section(work.derived("effects", (fit.model, shown, classes), build), level=3, titled=False)
+    show.section(work.derived("curve points", fit.model, lambda: sections.curve_points_section(fit)), level=3)
 
 
 def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:

@@ -11,6 +11,7 @@ from engine.present.models.assumptions import (
     why_section,
 )
 from engine.present.models.columns import importance_section, marker_section, smaller_model
+from engine.present.models.curves import curve_points_section
 from engine.present.models.effects import effect_columns, effects_section, stability_section
 from engine.present.models.equation import equation_section, equation_text, equation_workbook
 from engine.present.models.learned import description_of, parameters_section, preparation_section
@@ -37,6 +38,7 @@ __all__ = [
     "check_choices",
     "check_section",
     "checks_of",
+    "curve_points_section",
     "density_caption",
     "density_columns",
     "density_panels",

@@ -35,8 +35,8 @@ def importance_section(result: Result, model: str, memo: Memo = no_memo, progres
     cut = f" The first {MOST_BARS} of {len(columns):,} are drawn, and some may be first by luck."
     method = (
         f"Permutation importance: how far the log loss rises from {found.log_loss:.3f} when one column's values are "
-        f"shuffled, with 95% intervals, on {counted(found.rows, 'row')} ({found.measured_on}). The model is not "
-        f"refitted, so this is what it relies on; it might do as well if refitted without the column."
+        f"shuffled, with 95% intervals, on {found.rows:,} {found.measured_on}. The model is not refitted, "
+        "so this is what it relies on; it might do as well if refitted without the column."
     )
     return [
         _headline(found, model),

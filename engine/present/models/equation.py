@@ -37,7 +37,7 @@ def equation_section(
     if len(text) > _LONGEST_SHOWN:
         shown = f"This equation has {len(text):,} characters, too many to read here. Its downloads hold all of it."
     reading = [
-        "Evaluated as shown, it gives the model's probabilities to four decimals.",
+        "The equation gives the model's probabilities to four decimals.",
         'A test such as (A2="Yes") counts as 1 when true and 0 when false.',
         *["Each class's score leaves out a part that all classes share."] * ("Score of" in text),
         *input_notes(result, fit),

@@ -16,6 +16,7 @@ from engine.models.pipeline import narrowed
 from engine.models.registry import MODELS
 from engine.models.spec import Description
 from engine.present.charts.learned import loading_chart, projection_chart
+from engine.present.models.curves import curve_points_section
 from engine.present.models.effects import effect_columns, effects_section, stability_section
 from engine.present.models.equation import equation_section
 from engine.present.models.logistic import logistic_view
@@ -79,7 +80,8 @@ def full_model_section(result: Result, model: str, memo: Memo = no_memo) -> Sect
         blocks.append(parameters_section(fit))
     if fit.steps:
         blocks.append(effects_section(fit, list(effect_columns(fit).values())[: 2 * PANELS], pairs[-1]))
-    return Section("The model in full", [*blocks, equation_section(result, fit, on_paper=True)])
+    blocks += [curve_points_section(fit), equation_section(result, fit, on_paper=True)]
+    return Section("The model in full", blocks)
 
 
 def _shared_covariance(fit: FullFit) -> Section:

@@ -95,7 +95,7 @@ class LogisticView:
         table = self.memo(key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
         table = coefficients.with_odds_ratios(table, terms, steps or {})
         if self.has_curves:
-            curves = Caption("A curve or a pair enters as one column, already in log-odds. Its shape is drawn below.")
+            curves = Caption("A curve or a pair enters as one column. Its shape and its points are given below.")
             figures = table.set_index("term")["estimate"].head(MOST_ROWS).map(figure_text)
             estimates = Grid(figures.to_frame("Coefficient"), values=table)
             return Section(f"Coefficients of the log-{odds_of(fit.classes, pair)}", [estimates, curves], folded=True)
