@@ -7,7 +7,7 @@ from engine.analysis.ceiling import BOOSTED_TREES, fit_seconds
 from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
-from engine.errors import joined, plain, quoted
+from engine.errors import counted, joined, plain, quoted
 from engine.evaluation.held_out import held_out_posteriors
 from engine.evaluation.scored import HeldOutScores
 from engine.features.steps import sources_of, transformed
@@ -53,6 +53,8 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
     if curves := chosen.get("curves"):
         names = quoted(curves, _MOST_NAMED)
         phrases.append(f"the effect of {names} bends" if len(curves) == 1 else f"the effects of {names} bend")
+    if slight := chosen.get("slight_curves"):
+        phrases.append(f"the effects of {counted(slight, 'column')} may bend, though none clearly does by itself")
     if pairs := chosen.get("pairs"):
         each = joined((f"'{first}' with '{second}'" for first, second in pairs), _MOST_NAMED)
         phrases.append(f"{quoted(pairs[0])} act together" if len(pairs) == 1 else f"pairs act together: {each}")

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import engine
 from engine.analysis.fitted import fit_all_rows
-from engine.analysis.tuning import chosen_of, columns_of
+from engine.analysis.tuning import chosen_of, columns_of, tuning_phrases
 from engine.models.registry import MODELS
 from engine.models.tuning import inner
 from engine.threads import heartbeat
@@ -308,3 +308,13 @@ def test_naive_bayes_keeps_the_few_of_many_columns_that_matter(tmp_path):
     engine.FittedModel.from_comparison(result).save(tmp_path / "model.json")
     scored = engine.FittedModel.load(tmp_path / "model.json").predict(frame.drop(columns="y"))
     assert ((scored["nb:a"] > 0.5) == (frame.y == "a")).mean() > 0.9
+
+
+def test_curves_that_only_help_together_are_not_passed_over_in_silence():
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (400, 16))
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=random.random(400) < expit(0.9 * (x**2 - 1 / 3).sum(axis=1)))
+    result = engine.compare(frame, "y", models=["logistic"], validation="train", tune=True)
+    chosen = chosen_of(result, "logistic")
+    assert (chosen.get("curves"), chosen["slight_curves"]) == (None, 16)
+    assert "16 columns" in tuning_phrases(chosen)[0]

@@ -234,6 +234,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
 
     bends = best.terms.departures(best.fits.weights[-1], best.problems.lines, best.shares * (1 - best.shares) + 1e-9)
     chosen["curves"] = [source(best.terms.bends[j]) for j in np.argsort(-bends) if bends[j] > CLEAR_BEND]
+    if len(bends) and not chosen["curves"]:
+        chosen["slight_curves"] = len(bends)
     chosen["pairs"] = [[source(a), source(b)] for a, b in best.terms.pairs]
     return TunedFit(steps, final, chosen)
 
