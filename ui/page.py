@@ -31,7 +31,16 @@ _CSS = """
 [class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
 [class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }
 [class*="st-key-browser-"] { display: none; }
-@media (max-width: 560px) { .js-plotly-plot .modebar { display: none; } } /* it would cover the legend */
+@media (max-width: 560px) {
+  .js-plotly-plot .modebar { display: none; } /* it would cover the legend */
+  button[data-variant="segmented_control"] { padding-inline: .6rem; } /* the four models fit on one line */
+}
+/* With nothing to hover with, a table's toolbar is always there, and a link's copy button never would be. */
+@media (hover: none) {
+  [data-testid="stDataFrame"] { margin-top: 1.7rem; }
+  [data-testid="stCode"] pre { padding-right: 2.6rem; }
+  [data-testid="stCode"] pre + div { opacity: 1; visibility: visible; pointer-events: auto; }
+}
 /* The toolbar's own CSV leaves formulas unescaped. */
 [data-testid="stElementToolbarButton"]:has([aria-label^="Download as CSV"]) { display: none; }
 """

@@ -36,6 +36,7 @@ Picked = Callable[[Figure, list[dict[str, Any]]], None]
 DOWNLOAD_CHECK = "download_check"  # in the session: a function that raises if the visitor may no longer have the table
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _PICKS = "chart_picks"
+_LONG_CODE = 1000  # characters, past which it scrolls in a box
 _JOINER = "\u2060"
 # Escaping does not stop Streamlit from making emoji, arrows, dashes and links of these. An invisible joiner does.
 _STILL_READ = re.compile(r"(:(?=[^\s\d])|:(?=\w+:)|@(?=\w)|(?<=www)(?=\.)|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
@@ -92,7 +93,7 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True,
                 case Notes(found):
                     notes(found)
                 case Code(source, language):
-                    st.code(source, language, wrap_lines=True)
+                    st.code(source, language, wrap_lines=True, height=300 if len(source) > _LONG_CODE else "content")
                 case Grid(frame, index, sentences):
                     st.html(table_html(frame, index, sentences))
                 case Key(items):

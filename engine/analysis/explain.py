@@ -99,4 +99,4 @@ def sum_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFra
     ends = pd.DataFrame({model: [it.average, it.total] for model, it in found.items()})
     ends.index = ["The average training row", "Sum: this row's log-odds"]
     table = pd.concat([ends.iloc[:1], parts_table(found, labels), ends.iloc[1:]])
-    return table.map("{:+,.2f}".format).rename(columns=MODEL_NAMES)
+    return table.map("{:+z,.2f}".format).rename(columns=MODEL_NAMES)

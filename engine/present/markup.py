@@ -23,14 +23,18 @@ CSS = """
   .ff-wide { display: grid; grid-template-columns: repeat(var(--values), auto); font-size: .82rem; }
   .ff-wide thead, .ff-wide tbody, .ff-wide tr { display: contents; }
   .ff-wide th, .ff-wide td { padding: .15rem 0 .4rem .45rem; }
-  .ff-wide thead th { font-size: .72rem; padding-left: .25rem; }
+  .ff-wide thead th { font-size: .72rem; }
   .ff-wide tr > :first-child { grid-column: 1 / -1; border: 0; padding: .4rem 0 0; font-weight: 600; }
   .ff-wide tr > :first-child:empty { padding: 0; }
   .ff-wide tr > :first-child small { display: inline; }
-  .ff-words thead { display: none; }
-  .ff-words tr { display: block; padding: .4rem 0; border-bottom: 1px solid rgba(133, 139, 150, .25); }
-  .ff-words th, .ff-words td { display: block; border: 0; padding: .05rem 0; }
+  :is(.ff-words, .ff-cards) thead { display: none; }
+  :is(.ff-words, .ff-cards) tr { display: grid; padding: .4rem 0; border-bottom: 1px solid rgba(133, 139, 150, .25); }
+  :is(.ff-words, .ff-cards) :is(th, td) { border: 0; padding: .05rem 0; }
   .ff-words td::before { content: attr(data-column) ": "; opacity: .7; }
+  .ff-cards tr { grid-template-columns: repeat(3, 1fr); gap: .2rem .5rem; }
+  .ff-cards tr > :first-child, .ff-cards td:nth-child(3n + 2):last-child { grid-column: 1 / -1; }
+  .ff-cards td { text-align: left; }
+  .ff-cards td::before { content: attr(data-column); display: block; font-size: .72rem; opacity: .7; }
 }
 """
 _MODEL_OF = {name: model for model, name in MODEL_NAMES.items()}
@@ -45,17 +49,19 @@ def table_html(frame: pd.DataFrame, index: bool = True, words: bool = False) -> 
     """A small table of formatted values. A second line in a cell, such as an interval, is set in small type.
 
     A table of `words` is set flush left. On a phone it becomes a list, and a wide table has each row's name above it.
+    Where that leaves no room for the intervals, each row becomes a card of labelled figures.
     """
+    values = len(frame.columns) - (not index)
+    crowded = values > 5 and any("\n" in str(value) for value in frame.to_numpy().flat)
+    kind = "ff-words" if words else "ff-cards" if crowded else "ff-wide" if values > 3 else ""
     head = "".join(f'<th scope="col">{_heading(name)}</th>' for name in [*([""] if index else []), *frame.columns])
-    openings = [f'<td data-column="{escape(str(name))}">' if words else "<td>" for name in frame.columns]
+    openings = [f'<td data-column="{escape(str(name))}">' if words or crowded else "<td>" for name in frame.columns]
     rows = (
         (f'<th scope="row">{_heading(label)}</th>' if index else "")
         + "".join(f"{opening}{_cell(value)}</td>" for opening, value in zip(openings, cells, strict=True))
         for label, *cells in frame.itertuples()
     )
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    values = len(frame.columns) - (not index)
-    kind = "ff-words" if words else "ff-wide" if values > 3 else ""
     table = f'<table class="ff-table {kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
     return f'<div class="ff-scroll" style="--values: {values}">{table}</div>'
 

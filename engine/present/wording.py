@@ -54,4 +54,6 @@ def named_notes(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
     for model, of_model in notes.items():
         for note in of_model:
             owners.setdefault(note, []).append(MODEL_NAMES[model])
-    return [note.about(joined(names)) for note, names in owners.items()]
+    return [
+        note.about("Every model" if len(names) == len(MODEL_NAMES) else joined(names)) for note, names in owners.items()
+    ]

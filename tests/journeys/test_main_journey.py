@@ -97,7 +97,7 @@ def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
     assert TRICKY[1] in main(page).get_by_test_id("stSlider").inner_text().replace("\u2060", "")
 
 
-def test_a_finger_on_a_chart_scrolls_the_page(server, visitor):
+def test_on_a_phone_a_chart_scrolls_the_page_and_no_control_wraps_or_covers_another(server, visitor):
     page = visitor(server.url, width=390, has_touch=True)
     chart = page.locator(".js-plotly-plot").last
     chart.scroll_into_view_if_needed()
@@ -107,3 +107,11 @@ def test_a_finger_on_a_chart_scrolls_the_page(server, visitor):
         point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 60 + 20 * step}
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
     page.wait_for_function(f"document.querySelector('[data-testid=stMain]').scrollTop < {before - 50}")
+    assert (
+        len({button.bounding_box()["y"] for button in page.get_by_role("radiogroup").last.get_by_role("radio").all()})
+        == 1
+    )
+    page.get_by_text("Use your own table").click()
+    toolbar, tabs = page.get_by_test_id("stElementToolbarButtonContainer").last, page.get_by_role("tab").first
+    expect(page.get_by_test_id("stDataFrame")).to_be_visible()
+    assert toolbar.bounding_box()["y"] >= tabs.bounding_box()["y"] + tabs.bounding_box()["height"]

@@ -69,7 +69,7 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
         xgap=2,
         ygap=2,
     )
-    figure.update_xaxes(label_axis(labels[:-1], 22), showgrid=False, autotickangles=[0, -45, -90])
+    figure.update_xaxes(label_axis(labels[:-1], 22), showgrid=False)
     return figure.rows(labels[1:], 22)
 
 

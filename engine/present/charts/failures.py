@@ -60,7 +60,7 @@ def confusion_chart(
     # Where there are too many classes for a label to take several lines, it may be a long one.
     labels = label_axis(classes, 12, 5 if size == 2 else 3) if size <= 4 else label_axis(classes, 32)
     figure.layout.height += 4 * min(max(max(map(len, classes)) - 12, 0), 24)
-    return figure.update_xaxes(labels, autotickangles=[0, -45, -90]).update_yaxes(labels, range=[size - 0.5, -0.5])
+    return figure.update_xaxes(labels).update_yaxes(labels, range=[size - 0.5, -0.5])
 
 
 def _hovers(found: Breakdown, model: str, cells: np.ndarray) -> list[str]:

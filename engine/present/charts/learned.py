@@ -103,7 +103,7 @@ def steps_chart(steps: pd.Series, k: int, against: int, model: str) -> Plot:
     figure = new_figure("One row's log-odds, term by term", "Log-odds", height=380)
     values, ends = [*steps, steps.sum()], np.append(steps.cumsum(), 0)
     colours = [NEUTRAL, *(class_colour(k if value > 0 else against) for value in values[1:-1]), model_colour(model)]
-    texts = [f"{value:+,.2f}" for value in values]
+    texts = [f"{value:+z,.2f}" for value in values]
     level = {"textposition": "auto", "textangle": 0, "constraintext": "none", "cliponaxis": False}
     figure.bars(values, colours, "text", base=[0, *ends[:-2], 0], text=texts, **level)
     figure.update_xaxes(zeroline=True, range=[ends.min() - 0.25 * np.ptp(ends), ends.max() + 0.25 * np.ptp(ends)])

@@ -126,7 +126,13 @@ def label_axis(labels: Sequence[str], most: int = 14, lines: int = 1) -> Style:
     """
     wrapped = ([label] if lines == 1 else wrap(label, most, max_lines=lines, placeholder="…") for label in labels)
     texts = ["<br>".join(literal(line, most) for line in label) for label in wrapped]
-    return {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": texts}
+    # Plotly would lean them to the right, and then hide a last one that passes the edge.
+    return {
+        "tickmode": "array",
+        "tickvals": list(range(len(labels))),
+        "ticktext": texts,
+        "autotickangles": [0, -45, -90],
+    }
 
 
 def literal(text: object, most: int = 60) -> str:

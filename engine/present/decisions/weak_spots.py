@@ -129,8 +129,9 @@ def breakdown_table(found: Breakdown) -> pd.DataFrame:
     used, labels = found.used[0], found.columns[0].labels()
     columns = {"Rows": [f"{size:,}" for size in found.sizes[used]]}
     for model, rates in found.rates.items():
+        of_some = bool((rates["rows"] != found.sizes).any())
         columns[MODEL_NAMES[model]] = [
-            f"{percent(cell.rate)} of {cell.rows:,}\n{percent(cell.low)} to {percent(cell.high)}"
+            f"{percent(cell.rate)}{f' of {cell.rows:,}' * of_some}\n{percent(cell.low)} to {percent(cell.high)}"
             if cell.rows
             else "no rows"
             for cell in rates.iloc[used].itertuples()
