@@ -74,13 +74,15 @@ class Bins:
         edges = self._edge_texts()
         if self.exact or not edges:
             return [*edges, POOLED, BLANK]
-        between = [f"{low} to {high}" if in_link else f"over {low}, up to {high}" for low, high in pairwise(edges)]
-        if self.whole and not in_link and self.edges[-1] < 1e12:
+        below, *between, above = range_labels(edges)
+        if in_link:
+            between = [f"{low} to {high}" for low, high in pairwise(edges)]
+        elif self.whole and self.edges[-1] < 1e12:
             firsts, lasts = (edge_texts(np.floor(ends), False) for ends in (self.edges[:-1] + 1, self.edges[1:]))
             between = [
                 last if first == last else f"{first} to {last}" for first, last in zip(firsts, lasts, strict=True)
             ]
-        return [f"up to {edges[0]}", *between, f"over {edges[-1]}", BLANK]
+        return [below, *between, above, BLANK]
 
     def conditions(self) -> list["Condition"]:
         """A blank meets no condition but "is blank"."""
@@ -105,6 +107,11 @@ class Condition:
     bins: Bins
     words: str
     members: np.ndarray  # whether each bin meets it
+
+
+def range_labels(edges: list[str]) -> list[str]:
+    """The stretches that some edges cut the numbers into."""
+    return [f"up to {edges[0]}", *(f"over {low}, up to {high}" for low, high in pairwise(edges)), f"over {edges[-1]}"]
 
 
 def all_but(table: Table, target: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.analysis.bins import Bins
+from engine.analysis.bins import Bins, all_but
 from engine.analysis.decisions import mistakes_of, predicted_by
 from engine.analysis.result import Result
 from engine.evaluation.rates import rates_by
@@ -69,3 +69,10 @@ def break_down(result: Result, names: Sequence[str], measure: str, models: Seque
         expected = np.nan if chance is None else np.bincount(cells, chance, count)
         rates[model] = rates_by(cells[among], count, hits[among], groups).assign(expected=expected)
     return Breakdown(columns, measure, np.bincount(cells, minlength=count), rates)
+
+
+def breakdown_columns(result: Result) -> list[str]:
+    """Every column but the target, the features first."""
+    table = result.evaluated.table
+    features = [feature.name for feature in result.prepared.design.features if feature.name in table.kinds]
+    return list(dict.fromkeys([*features, *all_but(table, result.target)]))

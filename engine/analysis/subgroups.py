@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from engine.analysis.bins import range_labels
 from engine.analysis.decisions import decision_rule, thresholds_of
 from engine.analysis.result import Result
 from engine.errors import plain, unknown
@@ -85,9 +86,8 @@ def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:
         known = np.isfinite(values)
         thirds = np.quantile(values[known], [1 / 3, 2 / 3], method="lower") if known.any() else [0]
         digits = 3 + int(np.log10(np.abs(thirds).max() / np.ptp(thirds) + 1)) if np.ptp(thirds) else 15
-        cuts = dict.fromkeys(plain(cut, digits) for cut in thirds)
-        first, *_, last = *cuts, list(cuts)[-1]
-        labels = [f"Up to {first}", *([f"Over {first}, up to {last}"] if len(cuts) > 1 else []), f"Over {last}"]
+        cuts = list(dict.fromkeys(plain(cut, digits) for cut in thirds))
+        labels = [label.capitalize() for label in range_labels(cuts)]
         codes = np.where(known, np.searchsorted([float(cut.replace(",", "")) for cut in cuts], values), len(labels))
         return [*labels, "Blank"], codes
     levels: pd.Categorical = table.labels(column)[positions]

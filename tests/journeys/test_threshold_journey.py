@@ -11,13 +11,7 @@ from engine.sharing.links import link_url
 from engine.sharing.view import View
 from engine.tables.samples import SAMPLES
 from tests.browser import go_to, select, settle
-
-
-def download(page, label, path):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
-    started.value.save_as(path)
-    return path
+from tests.sharing.steps import download
 
 
 def figures(page, heading):
@@ -105,7 +99,7 @@ def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     cells(page, "LDA").nth(2).click()
     expect(main).to_contain_text(f"{len(missed)} rows of 'Yes' that LDA misses")
     settle(page)
-    listed = pd.read_csv(download(page, "Download these rows", tmp_path / "missed.csv"))
+    listed = pd.read_csv(download(page, "Download these rows", tmp_path))
     assert sorted(listed["line"]) == (missed["line"] + 1).tolist()  # the file has a header, and the frame does not
     assert listed["income"].tolist() == pytest.approx(credit["income"][listed["line"] - 2].tolist())
 
@@ -121,9 +115,9 @@ def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     main.locator("input[type=file]").set_input_files(tmp_path / "applicants.csv")
     expect(main).to_contain_text("LDA flags 3 of the 4 rows")
     expect(main).to_contain_text("'balance' is far outside its training range")
-    scored = pd.read_csv(download(page, "Download the scored rows", tmp_path / "scored.csv"))
+    scored = pd.read_csv(download(page, "Download the scored rows", tmp_path))
     assert scored["lda_predicted"].tolist() == ["No", "Yes", "Yes", "Yes"]
     assert expected.thresholds["lda"] < scored["lda:Yes"][1] < 0.5
-    saved = engine.FittedModel.load(download(page, "Download the model", tmp_path / "lda.json"))
+    saved = engine.FittedModel.load(download(page, "Download the model", tmp_path))
     assert saved.contents.threshold == pytest.approx(expected.thresholds["lda"])
     assert saved.predict(applicants)["lda:Yes"].tolist() == pytest.approx(scored["lda:Yes"].tolist())

@@ -13,6 +13,7 @@ from engine.present.decisions import (
     MEASURES,
     RowList,
     break_down,
+    breakdown_columns,
     breakdown_section,
     points_section,
     row_section,
@@ -48,7 +49,7 @@ def slices_tab(work: Workspace, result: Result, model: str) -> None:
 
 
 def columns_tab(work: Workspace, result: Result, model: str) -> None:
-    columns = _other_columns(result)
+    columns = breakdown_columns(result)
     with st.container(horizontal=True):
         measure = controls.choice("errors.measure", "Rate", MEASURES, width=220)
         first = controls.choice("errors.by", "By", columns, width=250)
@@ -89,7 +90,7 @@ def rows_tab(work: Workspace, result: Result, model: str) -> None:
     with st.container(horizontal=True):
         kind = controls.choice("errors.list", "List", lists, "misses" if result.binary else "errors", width=290)
         if kind == "points":
-            across = controls.choice("errors.across", "Across", _other_columns(result), width=220)
+            across = controls.choice("errors.across", "Across", breakdown_columns(result), width=220)
         elif kind == "disagree":
             others = {other: MODEL_NAMES[other] for other in result.scored if other != model}
             other = controls.choice("errors.other", "The other model", others, width=220)
@@ -118,14 +119,6 @@ def _points(work: Workspace, result: Result, model: str, across: str) -> None:
     picked_on, positions = st.session_state.get(_PICKED, (None, ()))
     if picked_on == picture:
         _list_rows(work, RowList.picked(result, model, positions), "rows-points", positions)
-
-
-def _other_columns(result: Result) -> list[str]:
-    """Every column but the target, the features first."""
-    table = result.evaluated.table
-    features = [feature.name for feature in result.prepared.design.features if feature.name in table.kinds]
-    others = [name for name in table.kinds if name.casefold() != result.target.casefold()]
-    return list(dict.fromkeys([*features, *others]))
 
 
 def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from engine.analysis.bins import BLANK, edge_texts, round_edges
+from engine.analysis.bins import BLANK, edge_texts, range_labels, round_edges
 from engine.errors import FourfoldError, setting
 from engine.features.encoding import Feature
 
@@ -55,8 +55,7 @@ class Binning:
             groups = (np.flatnonzero(self.of_level == place) for place in range(len(self.counts) - 1))
             return [*(", ".join(levels[level] for level in group) for group in groups), BLANK]
         edges = edge_texts(self.edges, self.feature.source == "date")
-        between = [f"over {low}, up to {high}" for low, high in pairwise(edges)]
-        return [f"up to {edges[0]}", *between, f"over {edges[-1]}", BLANK] if edges else ["any value", BLANK]
+        return [*(range_labels(edges) if edges else ["any value"]), BLANK]
 
 
 def weight_of_evidence(counts: np.ndarray) -> np.ndarray:

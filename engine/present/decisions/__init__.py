@@ -1,6 +1,6 @@
 """The sections of the Error analysis page: which threshold, and where the model fails."""
 
-from engine.analysis.breakdown import MEASURES, break_down
+from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
 from engine.present.decisions.rows import CORNERS, RowList, points_section, row_section, worst_rows_section
 from engine.present.decisions.slider import slider_data
 from engine.present.decisions.threshold import (
@@ -18,6 +18,7 @@ __all__ = [
     "MEASURES",
     "RowList",
     "break_down",
+    "breakdown_columns",
     "breakdown_section",
     "catches",
     "curves_section",
