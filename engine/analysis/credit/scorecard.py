@@ -101,7 +101,10 @@ def measure_scorecard(result: Result, progress: Progress = no_progress) -> Measu
     """The bins, the choice of columns and the points are all learned inside each training part."""
     design, evaluated, settings = result.prepared.design, result.evaluated, result.settings
     if not result.binary:
-        raise FourfoldError(f"A scorecard needs two classes, and '{result.target}' has {len(result.classes)}.")
+        raise FourfoldError(
+            f"A scorecard needs two classes, and '{result.target}' has {len(result.classes)}. To build one, predict a "
+            "column that says only yes or no."
+        )
     if len(design.features) > MOST_FEATURES:
         raise FourfoldError(
             f"A scorecard starts from at most {MOST_FEATURES} columns. Choose fewer {setting('features')}."
