@@ -20,6 +20,7 @@ CSS = """
 @media screen and (max-width: 560px) {
   .ff-table th, .ff-table td { padding: .4rem .35rem; }
   .ff-table small { white-space: normal; }
+  .ff-long { display: inline-block; min-width: 5.5rem; overflow-wrap: anywhere; }
   .ff-wide { display: grid; grid-template-columns: repeat(var(--values), auto); font-size: .82rem; }
   .ff-wide thead, .ff-wide tbody, .ff-wide tr { display: contents; }
   .ff-wide th, .ff-wide td { padding: .15rem 0 .4rem .45rem; }
@@ -37,6 +38,7 @@ CSS = """
   .ff-cards td::before { content: attr(data-column); display: block; font-size: .72rem; opacity: .7; }
 }
 """
+_LONGEST_WORD = 14  # that a phone has room for
 _MODEL_OF = {name: model for model, name in MODEL_NAMES.items()}
 
 
@@ -73,4 +75,6 @@ def _heading(name: object) -> str:
 
 def _cell(value: object) -> str:
     first, _, second = ("" if pd.isna(value) else str(value)).partition("\n")
-    return escape(first) + (f" <small>{escape(second)}</small>" if second else "")
+    may_break = any(len(word) > _LONGEST_WORD for word in first.split())
+    shown = f'<span class="ff-long">{escape(first)}</span>' if may_break else escape(first)
+    return shown + (f" <small>{escape(second)}</small>" if second else "")

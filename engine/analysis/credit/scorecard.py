@@ -267,7 +267,7 @@ def cut_off_table(result: Result, scores: np.ndarray) -> pd.DataFrame:
     declined = approved[0] - approved
     columns = {
         "cut_off": cut_offs,
-        "approval_rate": approved.sum(axis=1),
+        "approval_rate": approved.sum(axis=1) / approved[0].sum(),
         "bad_rate": ratio(approved[:, 1], approved.sum(axis=1)),
         "bads_declined": ratio(declined[:, 1], approved[0, 1]),
         "cost": approved @ goal.costs[:, 0] + declined @ goal.costs[:, 1],

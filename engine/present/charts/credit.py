@@ -14,11 +14,12 @@ def woe_chart(binning: Binning) -> Plot:
     used = binning.counts.sum(axis=1) > 0
     labels = [label for label, shown in zip(binning.labels(), used, strict=True) if shown]
     alt = f"Weight of evidence of each bin of {binning.feature.name}"
-    figure = new_figure(alt, "Weight of evidence (higher is safer)", height=90 + 30 * len(labels))
+    figure = new_figure(alt, height=108 + 30 * len(labels))
     colours = [_SAFE if value > 0 else _RISKY for value in binning.woe[used]]
     texts = [literal(label, 200) for label in labels]
     figure.bars(binning.woe[used], colours, "%{hovertext}: %{x:.2f}<extra></extra>", hovertext=texts)
-    return figure.rows(labels, 40).update_xaxes(zeroline=True, zerolinecolor=NEUTRAL)
+    title = "Weight of evidence<br>(higher is safer)"
+    return figure.rows(labels, 32).update_xaxes(title_text=title, zeroline=True, zerolinecolor=NEUTRAL)
 
 
 def cut_off_charts(table: pd.DataFrame, label: str) -> list[Plot]:
