@@ -36,17 +36,16 @@ def curve_points_section(fit: FullFit) -> Section:
 
 
 def _curves(curves: Sequence[Curve], axes: Mapping[str, str]) -> Blocks:
-    points = [
-        (curve.name, axes.get(curve.column, curve.column), knot, height)
-        for curve in curves
-        for knot, height in zip(curve.knots.tolist(), curve.heights.tolist(), strict=True)
-    ]
+    written, points = {}, []
+    for curve in curves:
+        of = axes.get(curve.column, curve.column)
+        pairs = list(zip(curve.knots.tolist(), curve.heights.tolist(), strict=True))
+        points += [(curve.name, of, *pair) for pair in pairs]
+        text = "; ".join(f"{plain(knot, _KNOT_DIGITS)}\u00a0→\u00a0{height:z.4f}" for knot, height in pairs)
+        # A line may end after a hyphen, which would part a number from its sign.
+        written[curve.name + f"\nof {of}" * (of != curve.column)] = text.replace("-", "−")
+    table = pd.Series(written).head(MOST_ROWS).to_frame("Value → height")
     values = pd.DataFrame(points, columns=["curve", "of", "value", "height"])
-    values_text = values["value"].map(lambda knot: plain(knot, _KNOT_DIGITS))
-    # Each point stays on one line.
-    written = values_text + values["height"].map("\u00a0→\u00a0{:z.4f}".format)
-    by_curve = written.groupby([values["curve"], values["of"]], sort=False).agg("; ".join).head(MOST_ROWS)
-    table = by_curve.rename("Value → height").rename_axis([None, "Of"]).reset_index("Of")
     cut = f" These are {MOST_ROWS} of {len(curves):,} curves." * (len(curves) > MOST_ROWS)
     reading = (
         "A curve runs straight from each point to the next, and is level beyond the first and the last. The model "

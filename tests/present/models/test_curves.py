@@ -14,7 +14,7 @@ from engine.present.models.learned import full_model_section
 
 
 def number(text):
-    return float(text.replace(",", ""))
+    return float(text.replace(",", "").replace("−", "-"))
 
 
 def bent_table(rows=900):
@@ -51,9 +51,10 @@ def test_the_printed_tables_give_the_probabilities(settings):
     result = engine.compare(frame, "late", test=new, positive="yes", models=["logistic"], tune=True, **settings)
     section, columns = full_model_section(result, "logistic"), new.assign(**{"ln(income)": np.log(new["income"])})
     curves, terms = printed(section, "The curves"), {"Constant": 1}
-    for name, of, points in curves.itertuples():
+    for label, points in curves.itertuples():
+        name, _, of = label.partition("\nof ")
         knots, heights = np.transpose([[*map(number, point.split("→"))] for point in points.split("; ")])
-        terms[name] = np.interp(columns[of], knots, heights)
+        terms[name] = np.interp(columns[of or name.split()[0]], knots, heights)
     coefficients = printed(section, "Coefficients")["Coefficient"].map(number)
     pairs = [name for name in coefficients.index if " × " in name]
     for name in pairs:
