@@ -14,6 +14,7 @@ from engine.tables.samples import SAMPLES
 from tests.app import ROOT
 from tests.browser import Server, go_to, select, settle, upload
 from tests.generate import loans
+from tests.sharing.steps import open_tab
 
 TRICKY = ["**a** _b_ $x$ :red[c] :smile:", "<img src=x onerror=alert(1)> %{x} -> www.d.org"]
 
@@ -75,18 +76,21 @@ def check_page(page, title):
     assert main(page).evaluate("main => main.scrollWidth <= main.clientWidth"), title
     tables = main(page).locator(".ff-scroll")
     assert tables.evaluate_all("all => all.every(table => table.scrollWidth <= table.clientWidth)"), title
+    cut = "all => all.filter(it => it.getBoundingClientRect().right > innerWidth - 10).map(it => it.textContent)"
+    assert not main(page).locator(".xtitle").evaluate_all(cut), title
 
 
 def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
     frame = loans().rename(columns={"income": TRICKY[0], "ratio": "아주 긴 한국어 열 이름이 들어 있는 부채 비율 항목"})
     frame["late"] = frame["late"].map({"yes": TRICKY[1], "no": TRICKY[0]})
+    frame = frame.rename(columns={"region": "region_of_the_branch_that_opened_the_account"})
     frame.to_csv(tmp_path / "names.csv", index=False)
     page = visitor(f"{server.url}/data")
     page.on("dialog", lambda dialog: pytest.fail("a label ran as a script"))
     upload(page, tmp_path / "names.csv")
-    for title in ("Compare", "Boundaries", "Error analysis", "Models", "Predict"):
+    for title in ("Characteristics", "Compare", "Boundaries", "Error analysis", "Models", "Predict", "One case"):
         page.set_viewport_size({"width": 1280, "height": 1400})
-        go_to(page, title)
+        (go_to if title in PAGE_TITLES.values() else open_tab)(page, title)
         check_page(page, title)
         page.set_viewport_size({"width": 390, "height": 1400})
         settle(page)

@@ -136,9 +136,9 @@ def points_chart(points: pd.DataFrame, labels: Sequence[str], name: str, classes
 def parts_chart(parts: pd.DataFrame, first: str, second: str) -> Plot:
     """The frame is explain.parts_table: what each feature adds to the log-odds of `first` against `second`."""
     alt = f"What each feature adds to the log-odds of {first} against {second}"
-    figure = new_figure(alt, height=108 + len(parts) * (16 + 11 * parts.shape[1]))
+    figure = new_figure(alt, height=126 + len(parts) * (16 + 11 * parts.shape[1]))
     for model, added in parts.items():
         figure.bars(added.tolist(), model_colour(model), "%{x:+.2f}", name=MODEL_NAMES[model])
-    title = f"Log-odds added<br>← '{literal(second, 12)}'   '{literal(first, 12)}' →"
+    title = f"Log-odds added<br>← '{literal(second, 16)}'<br>'{literal(first, 16)}' →"  # in lines that fit a phone
     figure.update_xaxes(title_text=title, zeroline=True, zerolinecolor=NEUTRAL, showgrid=True)
     return figure.rows(list(parts.index), 32)

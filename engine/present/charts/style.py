@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from textwrap import wrap
 from typing import Any, Self
+from unicodedata import east_asian_width
 
 import numpy as np
 import plotly.graph_objects as go
@@ -76,8 +77,8 @@ class Plot(go.Figure):
 
     def rows(self, labels: Sequence[str], most: int | None = None) -> Self:
         """Label the rows from the top down. A label is cut to `most` characters, or without that wraps."""
-        axis = label_axis(labels, most) if most else label_axis(labels) | {"ticktext": list(map(wrapped_label, labels))}
-        return self.update_yaxes(axis, range=[len(labels) - 0.5, -0.5], showgrid=False)
+        texts = [literal(label, _fitting(label, most)) if most else wrapped_label(label) for label in labels]
+        return self.update_yaxes(label_axis(labels), ticktext=texts, range=[len(labels) - 0.5, -0.5], showgrid=False)
 
 
 def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bool = False, **more: Any) -> Plot:
@@ -142,8 +143,14 @@ def literal(text: object, most: int = 60) -> str:
     return escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
+def _fitting(text: str, room: int) -> int:
+    """How many of its characters fit in the room of so many Latin ones. Korean and Chinese ones are twice as wide."""
+    wide = sum(east_asian_width(character) in "WF" for character in text)
+    return room * len(text) // (len(text) + wide) if wide else room
+
+
 def wrapped_label(text: str) -> str:
-    lines = wrap(text.replace("_", "_ "), _LABEL_WIDTH)  # so that a line may end after an underscore
+    lines = wrap(text.replace("_", "_ "), _fitting(text, _LABEL_WIDTH))  # so that a line may end after an underscore
     return "<br>".join(literal(line.replace("_ ", "_")) for line in lines)
 
 
