@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import engine
+from engine.evaluation.assessment import assess
 from engine.evaluation.calibration import calibration
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.gains import gains_table
@@ -77,10 +78,10 @@ def test_gini_ks_and_gains_match_their_definitions():
     positive = random.random(1000) < 0.2
     odds = random.normal(size=1000) + positive
     for own in (odds, odds.round()):
-        ranking = Ranking.of(own, positive)
-        summary, deciles = ranking.summary(), gains_table(ranking)
-        assert 2 * summary.auc - 1 == pytest.approx(2 * roc_auc_score(positive, own) - 1)
-        assert summary.ks == pytest.approx(ks_2samp(own[positive], own[~positive], method="asymp").statistic)
+        metrics = assess(scored(own, positive.astype(int)), 1, 0.5).metrics
+        deciles = gains_table(Ranking.of(own, positive))
+        assert metrics["gini"] == pytest.approx(2 * roc_auc_score(positive, own) - 1)
+        assert metrics["ks"] == pytest.approx(ks_2samp(own[positive], own[~positive], method="asymp").statistic)
         shared_out = pd.Series(positive).groupby(own).transform("mean").to_numpy()[np.argsort(-own)]
         assert deciles["positives"].to_numpy() == pytest.approx(shared_out.reshape(10, 100).sum(axis=1))
         assert deciles["lift"].mean() == pytest.approx(1)

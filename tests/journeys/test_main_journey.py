@@ -111,10 +111,8 @@ def test_on_a_phone_a_chart_scrolls_the_page_and_no_control_wraps_or_covers_anot
         point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 60 + 20 * step}
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
     page.wait_for_function(f"document.querySelector('[data-testid=stMain]').scrollTop < {before - 50}")
-    assert (
-        len({button.bounding_box()["y"] for button in page.get_by_role("radiogroup").last.get_by_role("radio").all()})
-        == 1
-    )
+    models = page.get_by_role("radiogroup").last.get_by_role("radio").all()
+    assert len({button.bounding_box()["y"] for button in models}) == 1
     page.get_by_text("Use your own table").click()
     toolbar, tabs = page.get_by_test_id("stElementToolbarButtonContainer").last, page.get_by_role("tab").first
     expect(page.get_by_test_id("stDataFrame")).to_be_visible()
