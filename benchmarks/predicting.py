@@ -14,8 +14,8 @@ import engine
 from benchmarks.measure import DisagreementError, Figure, timed
 from benchmarks.reading import command_peak
 from benchmarks.tables import mixed, table, write_csv
+from engine.scoring import score_file
 from engine.settings import Settings
-from engine.sharing.saved import score_file
 
 _ROWS = 1_000_000
 _PYARROW = "import sys; from pyarrow import csv; csv.write_csv(csv.read_csv(sys.argv[1]), sys.argv[2])"

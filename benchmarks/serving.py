@@ -10,7 +10,7 @@ from playwright.sync_api import Browser, Page, expect, sync_playwright
 from benchmarks.measure import MB, Figure, memory
 from benchmarks.tables import table, write_csv
 from engine.models.registry import MODELS
-from engine.sharing.view import PAGE_TITLES
+from engine.reviews.view import PAGE_TITLES
 from tests.browser import Server, go_to, launch, settle, upload
 
 _WINDOW: Any = {"width": 1280, "height": 1400}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from engine.sharing import View, link_url
+from engine.reviews import View, link_url
 from engine.tables import SAMPLES
 from tests.browser import Server, launch, settle
 

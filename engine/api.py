@@ -16,8 +16,8 @@ from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
 from engine.present.saved_model import how_it_decides, what_it_is
+from engine.scoring import SavedModel, from_json, saved_model, scored_frame, to_json
 from engine.settings import Settings
-from engine.sharing.saved import SavedModel, from_json, saved_model, scored_frame, to_json
 from engine.tables.matching import load_like
 from engine.tables.read import Data, load_table
 

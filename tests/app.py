@@ -8,8 +8,8 @@ from pathlib import Path
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
-from engine.sharing.links import link_query
-from engine.sharing.view import View
+from engine.reviews.links import link_query
+from engine.reviews.view import View
 from engine.tables.samples import SAMPLES
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from engine.cli.main import build_parser
-from engine.sharing.links import parse_link
+from engine.reviews.links import parse_link
 from tests.app import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

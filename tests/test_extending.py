@@ -18,9 +18,9 @@ from engine.models.classifier import FittedClassifier, by_column
 from engine.models.moments import Moments
 from engine.models.registry import MODELS, register
 from engine.models.spec import Description, ModelSpec
+from engine.reviews.links import link_url, parse_link
+from engine.reviews.view import PAGES, View
 from engine.settings import MODEL_NAMES, SETTINGS, VERDICT_METRICS, Number, Settings, Stage, Switch
-from engine.sharing.links import link_url, parse_link
-from engine.sharing.view import PAGES, View
 from tests.app import checked, errors, go_to, open_page, words
 from tests.generate import loans, probabilities
 from ui.cache import CACHE

@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.sharing import AccessRefusedError, StoredLink, View, link_query, needed_columns, parse_link
+from engine.reviews import AccessRefusedError, StoredLink, View, link_query, needed_columns, parse_link
 from ui import show
 from ui.navigation import page_file
 from ui.review import account, polling

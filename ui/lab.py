@@ -10,8 +10,8 @@ import streamlit as st
 from engine.analysis import percent
 from engine.errors import FourfoldError
 from engine.lab import CLASSES, LIMITS, PRESETS, TARGET, Group, Population, Simulation
+from engine.reviews import LAB, View
 from engine.settings import Settings
-from engine.sharing import LAB, View
 from engine.tables import table_from_frame
 from ui import controls, show
 from ui.replacing import replace_table

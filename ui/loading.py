@@ -10,8 +10,8 @@ import streamlit as st
 from engine.analysis import check_size, question
 from engine.errors import FourfoldError, quoted
 from engine.limits import LEDGER, MemoryBudgetError
+from engine.reviews import is_bundle
 from engine.settings import KINDS, SETTINGS, Settings, Stage
-from engine.sharing import is_bundle
 from engine.tables import SAMPLES, Detected, Table
 from ui import controls, remedies, show, sources
 from ui.choices import UserChoices

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.sharing import PAGE_TITLES
+from engine.reviews import PAGE_TITLES
 
 _FOLDER = Path(__file__).resolve().parents[1] / "pages"
 _DECLARED = "pages_declared"

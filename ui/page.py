@@ -8,7 +8,7 @@ import streamlit as st
 from engine.analysis import Result, require_a_fit
 from engine.errors import FourfoldError
 from engine.present import CSS
-from engine.sharing import PAGE_TITLES
+from engine.reviews import PAGE_TITLES
 from ui import address, recovery, remedies, replacing, show
 from ui.controls import refusals_kept
 from ui.navigation import ensure_navigation

@@ -26,8 +26,7 @@ from engine.present.prediction import (
     validation_section,
 )
 from engine.present.validation import calibration_warnings
-from engine.settings import Settings
-from engine.sharing.saved import (
+from engine.scoring import (
     SavedModel,
     from_json,
     saved_model,
@@ -37,6 +36,7 @@ from engine.sharing.saved import (
     validated,
     with_decision,
 )
+from engine.settings import Settings
 from engine.tables import Detected, detect
 from ui import controls, show
 from ui.navigation import page_file

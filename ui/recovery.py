@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from engine.errors import counted
-from engine.sharing import View
+from engine.reviews import View
 from ui import browser, loading, show, sources
 from ui.choices import UserChoices
 from ui.controls import refusals_kept

@@ -16,8 +16,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.errors import unknown
 from engine.limits import check_memory
+from engine.reviews import fingerprint
 from engine.settings import Settings
-from engine.sharing import fingerprint
 from engine.tables import SAMPLES, Table, read_file, read_path, with_types
 
 # A larger file waits on disk, in case it must be read again. It has no name there, and ends with this object.

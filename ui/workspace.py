@@ -15,8 +15,8 @@ from streamlit import runtime
 from engine.analysis import Design, Result, build_design, compare_tables, question
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, prefer_room, stop_if_stale
+from engine.reviews import View
 from engine.settings import Settings, Stage
-from engine.sharing import View
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
 from ui.cache import CACHE
 from ui.choices import AppliedChoices, UserChoices

@@ -14,9 +14,9 @@ from typing import Any
 from engine.cli.flags import Commands
 from engine.errors import FourfoldError, counted
 from engine.limits import server_budget
-from engine.sharing.access import SIGN_IN_VARIABLE
-from engine.sharing.failures import DatabaseUnavailableError
-from engine.sharing.location import storage_lasts
+from engine.reviews.access import SIGN_IN_VARIABLE
+from engine.reviews.failures import DatabaseUnavailableError
+from engine.reviews.location import storage_lasts
 from engine.tables.samples import APP_FOLDER
 
 _EVERY_INTERFACE = (None, "0.0.0.0", "::")
@@ -74,7 +74,7 @@ def _who_can_reach(host: str | None) -> str:
 
 
 def run_check(arguments: argparse.Namespace) -> None:
-    from engine.sharing.configuration import describe_sign_in
+    from engine.reviews.configuration import describe_sign_in
 
     secrets = _load_secrets()
     required = os.environ.get(SIGN_IN_VARIABLE) or secrets.get(SIGN_IN_VARIABLE)
@@ -95,14 +95,14 @@ def run_check(arguments: argparse.Namespace) -> None:
 
 
 def _describe_database() -> str:
-    from engine.sharing.store import Store  # with SQLAlchemy, which the other commands never need
+    from engine.reviews.store import Store  # with SQLAlchemy, which the other commands never need
 
     with Store() as store:
         return store.database.describe() + ("" if storage_lasts() else " This disk does not outlive a redeploy.")
 
 
 def run_purge(arguments: argparse.Namespace) -> None:
-    from engine.sharing.store import Store
+    from engine.reviews.store import Store
 
     _load_secrets()
     try:
@@ -114,7 +114,7 @@ def run_purge(arguments: argparse.Namespace) -> None:
 
 def _load_secrets() -> dict[str, Any]:
     """As the dashboard does: text and numbers at the top level also become variables."""
-    logging.getLogger("engine.sharing.database").addHandler(logging.NullHandler())  # these commands say it themselves
+    logging.getLogger("engine.reviews.database").addHandler(logging.NullHandler())  # these commands say it themselves
     secrets = {name: value for file in _streamlit_files("secrets.toml") for name, value in file.items()}
     os.environ.update({name: str(value) for name, value in secrets.items() if type(value) in (str, int, float)})
     return secrets

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from engine.api import FittedModel
 from engine.cli.flags import READING, Commands, add_flags, check_outputs, given_settings
 from engine.errors import Note, counted, spelled
+from engine.scoring import ScoringRun
 from engine.settings import Settings, as_flag
-from engine.sharing.saved import ScoringRun
 from engine.tables.export import write_pieces
 
 MODEL_HELP = "from compare --save-model, or from the Predict page"

@@ -9,8 +9,8 @@ from engine.cli.flags import READING, Commands, add_flags, given_settings
 from engine.cli.predict import MODEL_HELP, print_notes
 from engine.present.sections import Grid
 from engine.present.terminal import paragraphs, wrapped
+from engine.scoring import score_labelled_file, validated
 from engine.settings import Settings, as_flag
-from engine.sharing.saved import score_labelled_file, validated
 from engine.tables.read import open_path
 
 

@@ -23,8 +23,8 @@ from engine.partitions.preparation import PreparedPartitions, prepare_partitions
 from engine.partitions.runners import Runner
 from engine.partitions.sample import SampledTable
 from engine.partitions.tallies import held_out_log_posterior, tally_models
+from engine.scoring import saved_model
 from engine.settings import SETTINGS, Settings, Stage
-from engine.sharing.saved import saved_model
 from engine.threads import one_blas_thread
 
 _STREAMED_MODELS = ("logistic", "lda", "qda", "nb")

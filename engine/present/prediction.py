@@ -18,9 +18,9 @@ from engine.present.decisions.rows import explanation_section
 from engine.present.saved_model import how_it_decides, what_it_is
 from engine.present.sections import Caption, Grid, Notes, Section
 from engine.present.validation import later_validation_section
+from engine.scoring import LaterValidation, SavedModel, Scores
+from engine.scoring.scoring import one_case, range_text, score, stability
 from engine.settings import MODEL_NAMES, model_name
-from engine.sharing.saved import LaterValidation, SavedModel, Scores
-from engine.sharing.saved.scoring import one_case, range_text, score, stability
 
 __all__ = [
     "CaseField",

@@ -12,10 +12,10 @@ from engine.evaluation.metrics import METRICS
 from engine.present.comparison.tables import headline_metrics
 from engine.present.sections import Answer, Block, Caption, Grid, Notes, Section
 from engine.present.wording import threshold_text
+from engine.reviews.access import Audience, Signature
+from engine.reviews.records import Decision, Headline, Review, SignOff, Snapshot
+from engine.reviews.view import LAB, PAGE_TITLES, View
 from engine.settings import MODEL_NAMES, SETTINGS, Settings, Stage, model_name
-from engine.sharing.access import Audience, Signature
-from engine.sharing.records import Decision, Headline, Review, SignOff, Snapshot
-from engine.sharing.view import LAB, PAGE_TITLES, View
 
 __all__ = [
     "about",

@@ -2,8 +2,8 @@
 
 from engine.errors import counted, quoted
 from engine.present.wording import threshold_text
+from engine.scoring import SavedModel
 from engine.settings import MODEL_NAMES
-from engine.sharing.saved import SavedModel
 
 
 def what_it_is(saved: SavedModel) -> str:

@@ -12,12 +12,12 @@ import sqlalchemy as sa
 from streamlit import config
 
 from engine.cli import hosting, main
-from engine.sharing.failures import DatabaseUnavailableError
-from engine.sharing.store import Store
+from engine.reviews.failures import DatabaseUnavailableError
+from engine.reviews.store import Store
 from tests.app import ROOT
 from tests.databases import free_port
 from tests.provider import DISCOVERY, write_secrets
-from tests.sharing.examples import START, Clock, snapshot
+from tests.reviews.examples import START, Clock, snapshot
 from ui.review.hosting import limit_uploads
 
 

@@ -8,13 +8,13 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from engine.sharing.links import link_url
-from engine.sharing.view import PAGE_TITLES, View
+from engine.reviews.links import link_url
+from engine.reviews.view import PAGE_TITLES, View
 from engine.tables.samples import SAMPLES
 from tests.app import ROOT
 from tests.browser import Server, go_to, select, settle, upload
 from tests.generate import loans
-from tests.sharing.steps import open_tab
+from tests.reviews.steps import open_tab
 
 TRICKY = ["**a** _b_ $x$ :red[c] :smile:", "<img src=x onerror=alert(1)> %{x} -> www.d.org"]
 

@@ -5,11 +5,11 @@ import re
 import sqlalchemy as sa
 from playwright.sync_api import expect
 
-from engine.sharing import read_bundle, schema
-from engine.sharing.store import Store
+from engine.reviews import read_bundle, schema
+from engine.reviews.store import Store
 from tests.browser import Server, go_to, select, settle, upload
 from tests.generate import loans
-from tests.sharing.steps import download, open_tab, post, press, shown_link
+from tests.reviews.steps import download, open_tab, post, press, shown_link
 
 LABEL = "<b>late</b> **now**"
 COMMENT = "<img src=x onerror=alert(1)> **Too strict** [here](http://127.0.0.1/) $x$"

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from engine.sharing import PAGE_TITLES
+from engine.reviews import PAGE_TITLES
 from tests import provider
 from tests.browser import Server, go_to, new_context, settle, upload
 from tests.generate import loans
 from tests.hosting.isolation import confine, guarded_environment
-from tests.sharing.examples import account
-from tests.sharing.steps import download, open_tab, post, press, shown_link
+from tests.reviews.examples import account
+from tests.reviews.steps import download, open_tab, post, press, shown_link
 
 PEOPLE = [account("author"), account("colleague"), account("colleague", sub="unverified", email_verified=False)]
 

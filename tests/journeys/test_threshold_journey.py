@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 import engine
-from engine.sharing.links import link_url
-from engine.sharing.view import View
+from engine.reviews.links import link_url
+from engine.reviews.view import View
 from engine.tables.samples import SAMPLES
 from tests.browser import go_to, select, settle
-from tests.sharing.steps import download
+from tests.reviews.steps import download
 
 
 def figures(page, heading):

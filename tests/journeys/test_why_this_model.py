@@ -3,8 +3,8 @@
 import openpyxl
 from playwright.sync_api import expect
 
-from engine.sharing.links import link_url
-from engine.sharing.view import View
+from engine.reviews.links import link_url
+from engine.reviews.view import View
 from engine.tables.samples import SAMPLES
 from tests.analysis.examples import one_class_ward
 from tests.browser import go_to, settle, upload

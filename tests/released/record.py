@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cases import CASES, COMMANDS, LINKS, SAVED, answer, compared
+from engine.sharing.links import link_url
+from engine.sharing.view import View
 
 import engine
 from engine.settings import Settings
-from engine.sharing.links import link_url
-from engine.sharing.view import View
 
 
 def model_files(case):

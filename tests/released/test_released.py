@@ -1,6 +1,6 @@
 """The code answers as release d35ce02 did. Keys may be added and sentences reworded; corrections.py has the rest.
 
-The release's stored review and bundle are opened in tests/sharing/test_format_1.py.
+The release's stored review and bundle are opened in tests/reviews/test_format_1.py.
 """
 
 import gzip
@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import engine
-from engine.sharing.links import parse_link
+from engine.reviews.links import parse_link
 from tests.released.cases import answer, scores
 from tests.released.corrections import CORRECTIONS
 

@@ -4,10 +4,10 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from engine.sharing import link_query
+from engine.reviews import link_query
 from tests.app import checked, go_to, new_app, upload
 from tests.generate import loans
-from tests.sharing.examples import account
+from tests.reviews.examples import account
 from ui import show
 
 DATA = loans().assign(account=[f"AC-{7000 + i}" for i in range(240)]).to_csv(index=False).encode()

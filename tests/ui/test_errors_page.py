@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.sharing.saved.format import to_json
+from engine.scoring.format import to_json
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
 
 TABS = ("threshold", "slices", "columns", "rows", "calibration", "gains", "stability")

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from tests.app import ROOT
 
-OPEN_MODULES = ("engine.errors", "engine.limits", "engine.version", "engine.sharing.store")
+OPEN_MODULES = ("engine.errors", "engine.limits", "engine.version", "engine.reviews.store")
 
 
 def test_the_dashboard_imports_only_what_the_engines_packages_list():

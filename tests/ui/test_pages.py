@@ -4,9 +4,9 @@ import pytest
 
 from engine.analysis import compare
 from engine.analysis.export import result_dict
+from engine.reviews.links import parse_link
+from engine.reviews.view import PAGES
 from engine.settings import Settings
-from engine.sharing.links import parse_link
-from engine.sharing.view import PAGES
 from engine.tables.samples import SAMPLES
 from tests.app import charts, checked, errors, go_to, new_app, open_address, open_page, upload, words
 from tests.generate import loans

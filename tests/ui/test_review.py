@@ -2,12 +2,12 @@ import pytest
 
 from engine.present.comparison import comparison_text
 from engine.present.review import headline_of
-from engine.sharing import Bundle, read_bundle, schema, write_bundle
-from engine.sharing.failures import DatabaseUnavailableError
-from engine.sharing.store import Store
+from engine.reviews import Bundle, read_bundle, schema, write_bundle
+from engine.reviews.failures import DatabaseUnavailableError
+from engine.reviews.store import Store
 from tests.app import charts, checked, errors, go_to, upload, words
 from tests.generate import loans
-from tests.sharing.examples import assert_same_table
+from tests.reviews.examples import assert_same_table
 from tests.ui.reviewing import (
     DATA,
     analyst,

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.errors import FourfoldError
-from engine.sharing import link_query
+from engine.reviews import link_query
 from tests.app import charts, errors, go_to, words
 from tests.ui.reviewing import (
     NOT_SIGNED_IN,

@@ -11,13 +11,13 @@ from streamlit.errors import StreamlitAuthError
 
 from engine.errors import FourfoldError
 from engine.present.review import who
-from engine.sharing import SIGN_IN_VARIABLE, AccessRefusedError, Account, Visitor
+from engine.reviews import SIGN_IN_VARIABLE, AccessRefusedError, Account, Visitor
 from ui import show
 from ui.browser import browser_id
 from ui.review import hosting
 
 if TYPE_CHECKING:
-    from engine.sharing.store import Store
+    from engine.reviews.store import Store
 
 _SIGNING_IN = "signing_in"  # the provider whose button was pressed
 _STAYING = "not_returning"

@@ -7,7 +7,7 @@ import streamlit as st
 
 from engine.errors import counted
 from engine.present.review import when
-from engine.sharing import Audience
+from engine.reviews import Audience
 from ui import controls, show
 from ui.remedies import guarded
 from ui.review import account, hosting, readers

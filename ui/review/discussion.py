@@ -10,8 +10,8 @@ import streamlit as st
 from engine.analysis import chosen_model, thresholds_of
 from engine.errors import FourfoldError
 from engine.present.review import about, decision_headline, decision_record, decision_text, standing, when
+from engine.reviews import MAX_LENGTHS, Decision, Signature, link_query
 from engine.settings import MODEL_NAMES, Stage
-from engine.sharing import MAX_LENGTHS, Decision, Signature, link_query
 from ui import show
 from ui.navigation import page_file
 from ui.review.account import account

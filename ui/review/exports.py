@@ -10,7 +10,7 @@ import streamlit as st
 from engine.analysis import compare_tables
 from engine.limits import check_memory
 from engine.present.report import Report
-from engine.sharing import SUFFIX, Bundle, python_snippet, write_bundle
+from engine.reviews import SUFFIX, Bundle, python_snippet, write_bundle
 from ui import show
 from ui.errors.probabilities import optimism_if_asked
 from ui.review.opening import snapshot_of, turn_to_bundle, usual_title

@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.present.review import changes_section, when
-from engine.sharing import Snapshot, StoredLink, parse_link
+from engine.reviews import Snapshot, StoredLink, parse_link
 from ui import show
 from ui.review import account
 from ui.review.discussion import signed_line

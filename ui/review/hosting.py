@@ -8,11 +8,11 @@ import streamlit as st
 from streamlit import config
 
 from engine.limits import MAX_FILE_BYTES, server_budget
-from engine.sharing import FOLDER_VARIABLE, SIGN_IN_VARIABLE, URL_VARIABLE, Audience, storage_lasts
+from engine.reviews import FOLDER_VARIABLE, SIGN_IN_VARIABLE, URL_VARIABLE, Audience, storage_lasts
 from ui import show
 
 if TYPE_CHECKING:
-    from engine.sharing.store import Store
+    from engine.reviews.store import Store
 
 # Streamlit buffers an upload before any memory can be reserved for it, and reading it takes several times its size.
 _UPLOAD_SHARE = 1 / 8
@@ -42,7 +42,7 @@ def servers_store() -> "Store":
 @lru_cache(maxsize=1)
 def _store(url: str | None, folder: str | None) -> "Store":
     """`folder` is where the default database lies. SQLAlchemy is loaded only once someone shares."""
-    from engine.sharing.store import Store
+    from engine.reviews.store import Store
 
     return Store(url)
 

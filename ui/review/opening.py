@@ -9,7 +9,7 @@ from typing import Any
 from engine.errors import FourfoldError
 from engine.lab import PRESETS
 from engine.present.review import headline_of
-from engine.sharing import LAB, MAX_LENGTHS, Review, Snapshot, StoredLink, VersionGoneError, View, read_bundle
+from engine.reviews import LAB, MAX_LENGTHS, Review, Snapshot, StoredLink, VersionGoneError, View, read_bundle
 from ui import sources
 from ui.browser import browser_id
 from ui.kept import KEPT, KeptWork

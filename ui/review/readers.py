@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from engine.present.review import readers
-from engine.sharing import Audience, StoredLink, View, link_url
+from engine.reviews import Audience, StoredLink, View, link_url
 from ui import show
 from ui.review import account
 

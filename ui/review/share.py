@@ -7,7 +7,7 @@ import streamlit as st
 
 from engine.errors import FourfoldError, counted, quoted
 from engine.present.review import readers as who_can_open
-from engine.sharing import LAB, MAX_LENGTHS, Audience, StoredLink, needed_columns
+from engine.reviews import LAB, MAX_LENGTHS, Audience, StoredLink, needed_columns
 from ui import show
 from ui.remedies import guarded
 from ui.review import account, hosting, readers

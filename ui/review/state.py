@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.settings import Settings
-from engine.sharing import (
+from engine.reviews import (
     AccessRefusedError,
     Bundle,
     Review,
@@ -18,11 +17,12 @@ from engine.sharing import (
     View,
     view_without,
 )
+from engine.settings import Settings
 from ui.sources import Source
 from ui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from engine.sharing.store import Store
+    from engine.reviews.store import Store
 
 _FRESH_SECONDS = 1
 # While the database is down each try takes seconds, which would slow every click.

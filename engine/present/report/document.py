@@ -32,8 +32,8 @@ from engine.present.report.tripod import tripod_section
 from engine.present.report.webpage import as_html
 from engine.present.review import decision_summary, review_section
 from engine.present.sections import Answer, Bullets, Notes, Section
+from engine.reviews.records import Decision, Review
 from engine.settings import MODEL_NAMES, model_name
-from engine.sharing.records import Decision, Review
 from engine.threads import blas_threads_for
 
 

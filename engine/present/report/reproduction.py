@@ -14,9 +14,9 @@ from engine.analysis.result import Result
 from engine.features.design import Selection
 from engine.models.registry import MODELS
 from engine.present.sections import Caption, Code, Grid, Section
+from engine.reviews.snippet import python_snippet
+from engine.reviews.view import View
 from engine.settings import SETTINGS, Matrix, Pairs, Priors, Setting, Settings, Stage, Switch, as_flag
-from engine.sharing.snippet import python_snippet
-from engine.sharing.view import View
 from engine.tables.lookup import numbers
 from engine.tables.samples import SAMPLES
 from engine.version import __version__

@@ -13,9 +13,9 @@ from engine.present import Answer, Bullets, Code, decisions
 from engine.present.models.learned import full_model_section
 from engine.present.report import Report
 from engine.present.review import headline_of
+from engine.reviews.records import Decision, Review, SignOff, Snapshot
+from engine.reviews.view import View
 from engine.settings import model_name
-from engine.sharing.records import Decision, Review, SignOff, Snapshot
-from engine.sharing.view import View
 from tests.generate import loans
 
 CHAPTERS = [

@@ -2,9 +2,9 @@ import pytest
 
 from engine.present import Answer
 from engine.present.review import review_section, who
-from engine.sharing import Review, Signature
-from engine.sharing.records import SignOff
-from tests.sharing.examples import START, decision, snapshot
+from engine.reviews import Review, Signature
+from engine.reviews.records import SignOff
+from tests.reviews.examples import START, decision, snapshot
 
 SIGNED = Signature(account="a", address="auditor@example.org")
 

@@ -3,11 +3,11 @@ import pytest
 from engine.analysis import assessments_of, compare_tables
 from engine.present import Grid, Text
 from engine.present.review import changes_section, headline_of
-from engine.sharing.records import fingerprint
-from engine.sharing.view import View
+from engine.reviews.records import fingerprint
+from engine.reviews.view import View
 from engine.tables.read import read_path
 from engine.tables.samples import SAMPLES
-from tests.sharing.examples import FILE, HEADLINE, VIEW, snapshot
+from tests.reviews.examples import FILE, HEADLINE, VIEW, snapshot
 
 
 def blocks(kind, before, after):

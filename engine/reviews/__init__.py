@@ -1,0 +1,53 @@
+"""Links, bundles and the review store.
+
+The store itself is `engine.reviews.store.Store`. It is not listed here because it loads SQLAlchemy, which most visits
+never need.
+
+Every format leaves out the settings that are at their defaults. So a new setting needs no new format if its default
+keeps the old behaviour, and to change a default you must raise LINK_FORMAT, BUNDLE_FORMAT and SCHEMA_VERSION and fill
+in the old value on reading. Every later version must open the files in tests/reviews/format_1: never regenerate them.
+"""
+
+from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor
+from engine.reviews.bundle import SUFFIX, Bundle, is_bundle, read_bundle, write_bundle
+from engine.reviews.columns import needed_columns, view_without
+from engine.reviews.failures import AccessRefusedError, ReviewGoneError, VersionGoneError
+from engine.reviews.links import StoredLink, link_query, link_url, parse_link
+from engine.reviews.location import FOLDER_VARIABLE, URL_VARIABLE, storage_lasts
+from engine.reviews.records import MAX_LENGTHS, Decision, Review, Snapshot, fingerprint
+from engine.reviews.snippet import python_snippet
+from engine.reviews.view import LAB, PAGE_TITLES, View
+
+__all__ = [
+    "FOLDER_VARIABLE",
+    "LAB",
+    "MAX_LENGTHS",
+    "PAGE_TITLES",
+    "SIGN_IN_VARIABLE",
+    "SUFFIX",
+    "URL_VARIABLE",
+    "AccessRefusedError",
+    "Account",
+    "Audience",
+    "Bundle",
+    "Decision",
+    "Review",
+    "ReviewGoneError",
+    "Signature",
+    "Snapshot",
+    "StoredLink",
+    "VersionGoneError",
+    "View",
+    "Visitor",
+    "fingerprint",
+    "is_bundle",
+    "link_query",
+    "link_url",
+    "needed_columns",
+    "parse_link",
+    "python_snippet",
+    "read_bundle",
+    "storage_lasts",
+    "view_without",
+    "write_bundle",
+]

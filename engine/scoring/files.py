@@ -1,0 +1,191 @@
+"""Score a file, a folder or a frame, and give its rows back as they were written, with their scores beside them."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from engine.analysis.credit.stability import shift_notes
+from engine.errors import FourfoldError, Note, counted, quoted
+from engine.scoring.model import SavedModel
+from engine.scoring.scoring import Scores, score, stability
+from engine.settings import Settings
+from engine.tables.carried import CarriedRows, carried_rows, folder_columns, parquet_files, read_in_parts
+from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, joined_pieces
+from engine.tables.frames import frame_source
+from engine.tables.matching import keeping
+from engine.tables.pipelining import in_order
+from engine.tables.read import Data, not_a_table, open_path, open_source
+from engine.tables.table import Precedent
+
+_SHOWN_COLUMNS = 60
+_SHOWN_CHARACTERS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFile:
+    """Scores beside the file's own columns. One of those whose name an added column has gets the ending "_in_file"."""
+
+    scores: Scores
+    rows: CarriedRows
+
+    def under(self, saved: SavedModel) -> "ScoredFile":
+        return replace(self, scores=self.scores.under(saved))
+
+    def preview(self, most: int, reasons: int = 0) -> pd.DataFrame:
+        """The first rows for a screen, with their scores rounded and in front."""
+        added, written = self.scores.frame(slice(most), reasons).round(4), self.rows.head(most, _SHOWN_COLUMNS)
+        written = written.apply(lambda cells: cells.str.slice(0, _SHOWN_CHARACTERS))
+        written.columns = _unclashed(self.rows.names, ["line", *added])[:_SHOWN_COLUMNS]
+        return pd.concat([pd.DataFrame({"line": self.rows.table.lines[:most]}), added, written], axis=1)
+
+    def csv(self, reasons: int = 0) -> bytes:
+        return joined_pieces(chain([self.header(reasons)], self.body(reasons)), len(list(self.rows.blocks)))
+
+    def header(self, reasons: int, front: Sequence[str] = ()) -> bytes:
+        added = list(self.scores.frame(slice(0), reasons))
+        return csv_header([*front, "line", *_unclashed(self.rows.names, [*front, "line", *added]), *added])
+
+    def body(self, reasons: int, front: Sequence[str] = ()) -> Iterator[bytes]:
+        """The rows as CSV, a block at a time. Each starts with the cells `front`."""
+
+        def written(block: tuple[list[pa.Array], slice]) -> bytes:
+            columns, rows = block
+            lines = pa.array(self.rows.table.lines[rows])
+            return csv_rows(
+                csv_lines([*(pa.repeat(cell, len(lines)) for cell in front), lines]),
+                columns[0] if self.rows.as_csv else csv_lines(columns),
+                frame_lines(self.scores.frame(rows, reasons)),
+            )
+
+        start, blocks = 0, self.rows.as_csv or self.rows.blocks
+        placed = ((columns, slice(start, start := start + len(columns[0]))) for columns in blocks)
+        return in_order(written, placed)
+
+
+def _unclashed(names: Sequence[str], taken: Collection[str]) -> list[str]:
+    shown, others = [], set(names)
+    for name in names:
+        label = name
+        while label in taken or (label != name and label in others):
+            label += "_in_file"
+        shown.append(label)
+    return shown
+
+
+def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Settings, Precedent]:
+    """How to read a table for this model. It must have the precedent's columns."""
+    precedent = saved.precedent
+    labels = [label for feature in saved.features for label in (*feature.column.levels, *feature.pooled)]
+    if labelled:
+        precedent = replace(precedent, kinds={**precedent.kinds, saved.target: "categorical"})
+        labels += saved.classes
+    options = options.replace(missing=saved.missing if options.missing is None else options.missing)
+    return keeping(labels, options), precedent
+
+
+def score_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> ScoredFile:
+    options, precedent = _reading(saved, options, labelled=False)
+    with open_source(file, name, options, precedent) as source:
+        rows = carried_rows(source, options, precedent).kept()
+    return ScoredFile(score(saved, rows.table), rows)
+
+
+def score_labelled_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> Scores:
+    """The scores of a file whose table also has the target."""
+    options, precedent = _reading(saved, options, labelled=True)
+    with open_source(file, name, options, precedent) as source:
+        return score(saved, carried_rows(source, options, precedent).table)
+
+
+def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
+    """A frame keeps its columns and its index. A file's columns are numbers wherever that changes no value."""
+    options = Settings.from_dict(reading).reading
+    if isinstance(data, pd.DataFrame):
+        rows = carried_rows(frame_source(data), *_reading(saved, options, labelled=False))
+        scores, carried = score(saved, rows.table), data.iloc[rows.table.lines - 1, rows.positions]
+    elif isinstance(data, str | os.PathLike):
+        with open_path(data) as file:
+            scored = score_file(saved, file, Path(data).name, options)
+        rows, scores, carried = scored.rows, scored.scores, scored.rows.frame()
+    else:
+        raise not_a_table(data)
+    added = scores.frame(reasons=reasons)
+    index, carried = carried.index, carried.set_axis(_unclashed(rows.names, ["line", *added]), axis=1)
+    parts = [pd.DataFrame({"line": rows.table.lines}), carried.reset_index(drop=True), added]
+    return pd.concat(parts, axis=1).set_axis(index)
+
+
+class ScoringRun:
+    """A file, or a folder of Parquet files, scored as its CSV is asked for. `rows` and `notes` are then complete."""
+
+    def __init__(self, saved: SavedModel, path: str, options: Settings, reasons: int) -> None:
+        self.saved, self.path, self.options, self.reasons = saved, path, options, reasons
+        self.rows, self._parts, self._counts = 0, 0, list[np.ndarray]()
+        self._last: tuple[Note, ...] = ()
+        self._notes: dict[tuple[str, str | None, str], tuple[Note, str, int]] = {}
+
+    def csv(self) -> Iterator[bytes]:
+        is_folder, names = os.path.isdir(self.path), list[str]()
+        for path in parquet_files(self.path) if is_folder else [Path(self.path)]:
+            front = [path.relative_to(self.path).as_posix()] if is_folder else []
+            try:
+                for part in self._parts_of(path, front):
+                    if not names:
+                        names = part.rows.names
+                        yield part.header(self.reasons, ["file"] * is_folder)
+                    yield from replace(part, rows=_in_order(part.rows, names)).body(self.reasons, front)
+            except FourfoldError as error:
+                error.args = (": ".join([*front, error.text]),)
+                raise
+        if not names:
+            raise FourfoldError("The table has column names but no rows. Choose one that has rows.")
+
+    def _parts_of(self, path: Path, front: list[str]) -> Iterator[ScoredFile]:
+        options, precedent = _reading(self.saved, self.options, labelled=False)
+        with open_path(path) as file:
+            for rows in read_in_parts(file, path.name, options, precedent, folder_columns(Path(*front))):
+                scores, lines = score(self.saved, rows.table), rows.table.lines
+                self.rows, self._parts = self.rows + len(lines), self._parts + 1
+                if scores.band_counts is not None:
+                    self._counts = [sum(self._counts, scores.band_counts)]
+                where = " of ".join([f"Rows {lines[0]:,} to {lines[-1]:,}", *front])
+                for note in scores.notes:
+                    key = (note.code, note.column, re.sub(r"[\d,]+ rows?", "", note.text) * (note.column is None))
+                    first, place, times = self._notes.get(key, (note, where, 0))
+                    self._notes[key] = first, place, times + 1
+                self._last = scores.notes
+                yield ScoredFile(scores, rows)
+
+    @property
+    def notes(self) -> list[Note]:
+        """Of a table that came in parts, the first note of each kind stands for the later ones."""
+        notes = list(self._last)
+        if self._parts > 1:
+            notes = [
+                replace(
+                    note,
+                    text=f"{place}: {note.text}" + f" Likewise in {counted(times - 1, 'later part')}." * (times > 1),
+                )
+                for note, place, times in self._notes.values()
+            ]
+        shifts = stability(self.saved, self._counts[0] if self._counts else None)
+        return notes if shifts is None else [*shift_notes(shifts), *notes]
+
+
+def _in_order(rows: CarriedRows, names: list[str]) -> CarriedRows:
+    if rows.names == names:
+        return rows
+    if odd := sorted(set(names).symmetric_difference(rows.names)):
+        raise FourfoldError(
+            f"Its columns differ from the first file's in {quoted(odd)}. Give every file the same ones."
+        )
+    order = [rows.names.index(name) for name in names]
+    return replace(rows, names=names, blocks=([columns[j] for j in order] for columns in rows.blocks))

@@ -1,0 +1,165 @@
+"""Apply a saved model to a table. Every row is kept, and a row whose score deserves less trust says why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import Note, counted, quoted
+from engine.features.columns import BlankFlags
+from engine.features.encoding import Feature
+from engine.features.matrix import encode
+from engine.models.classifier import log_odds, log_softmax
+from engine.models.pipeline import Pipeline
+from engine.scoring.format import damaged
+from engine.scoring.model import SavedModel, TrainingRange
+from engine.scoring.reasons import main_reasons
+from engine.tables.lookup import blanks, match_columns
+from engine.tables.table import Table
+from engine.threads import in_parallel, one_blas_thread
+
+_CELLS_AT_ONCE = 2**19
+_MOST_WARNINGS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    saved: SavedModel
+    table: Table
+    values: list[np.ndarray]  # each feature's, as `encode` takes them
+    log_posterior: np.ndarray  # (K, rows)
+    predicted: np.ndarray
+    warnings: pd.Categorical  # each row's, or blank
+    notes: tuple[Note, ...]
+    band_counts: np.ndarray | None  # the rows in each band of the model's profile, if it has one
+
+    def under(self, saved: SavedModel) -> "Scores":
+        """The same probabilities under the same fit's other decision rule."""
+        return replace(self, saved=saved, predicted=saved.policy.classify(self.log_posterior))
+
+    def frame(self, rows: slice = slice(None), reasons: int = 0) -> pd.DataFrame:
+        """Each row's class, any warnings, its main reasons, and a MODEL:CLASS probability for each class."""
+        saved, posterior, predicted = self.saved, self.log_posterior[:, rows], self.predicted[rows]
+        added = {
+            f"{saved.model}_predicted": pd.Categorical.from_codes(predicted, saved.classes),
+            "warnings": self.warnings[rows],
+        }
+        if reasons:
+            added |= main_reasons(saved, [feature[rows] for feature in self.values], posterior, predicted, reasons)
+        if saved.base_rate is not None:
+            added[f"{saved.model}_adjusted"] = saved.policy.adjusted(posterior)
+        added |= {f"{saved.model}:{label}": np.exp(line) for label, line in zip(saved.classes, posterior, strict=True)}
+        return pd.DataFrame(added, copy=False)
+
+
+def stability(saved: SavedModel, band_counts: np.ndarray | None) -> pd.DataFrame | None:
+    """The PSI of the score and of each column, or None for a model that was saved without its profile."""
+    if saved.profile is None or band_counts is None:
+        return None
+    found = saved.profile.stability(band_counts)
+    return found.assign(moved=False) if saved.rough_score_bands and not found["moved"][1:].any() else found
+
+
+def score(saved: SavedModel, table: Table) -> Scores:
+    features = saved.features
+    names = match_columns(table, [feature.name for feature in features], "The table")
+    used = {None, *names.values()}
+    notes, values, warnings = [note for note in table.notes if note.column in used], [], _Warnings(len(table))
+    with_blanks, blank_rows = [], np.zeros(len(table), bool)
+    for feature, known in zip(features, saved.ranges, strict=True):
+        column, more = feature.transform(table, names[feature.name])
+        values.append(column)
+        notes += more
+        blank = blanks(table, names[feature.name])
+        if blank.any():
+            with_blanks.append(feature.name)
+            blank_rows |= blank
+            warnings.add(blank, f"{feature.name} is blank")
+        if known is None:
+            warnings.add((column < 0) & ~blank, f"{feature.name} has a new level")
+        elif (far := known.far(column, feature.log) | (~np.isfinite(column) & ~blank)).any():
+            warnings.add(far, f"{feature.name} is far outside the training range")
+            notes.append(_far_note(feature, known, int(far.sum())))
+    if with_blanks:
+        where = f"{counted(int(blank_rows.sum()), 'row')} with a blank in {quoted(with_blanks)}"
+        notes.append(Note("missing_values", f"The table has {where}. {_blank_remedy(saved)}"))
+    if skipped := int(table.lines[-1] - table.lines[0]) + 1 - len(table):
+        message = f"The scores skip {counted(skipped, 'empty or unusable line')}, so match them to the file by 'line'."
+        notes.append(Note("skipped_lines", message))
+    posterior, counts = _log_posterior(saved, values)
+    predicted = saved.policy.classify(posterior)
+    return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
+
+
+def _blank_remedy(saved: SavedModel) -> str:
+    fitted = Pipeline.of(saved.classifier)
+    flagged = any(isinstance(step, BlankFlags) and step.flags for step in fitted.steps)
+    return fitted.final.blank_remedy + " Where training had blanks too, being blank has its own effect." * flagged
+
+
+@one_blas_thread()
+def _log_posterior(saved: SavedModel, values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
+    """A block of rows at a time, so that a long file needs no design matrix of its own."""
+    columns, size, width = [feature.column for feature in saved.features], len(values[0]), len(saved.classifier.fill)
+    posterior, step = np.empty((len(saved.classes), size)), max(_CELLS_AT_ONCE // width, 200)
+
+    @np.errstate(all="ignore")
+    def score_block(start: int) -> np.ndarray | None:
+        rows = encode(columns, [column[start : start + step] for column in values])
+        posterior[:, start : start + step] = block = log_softmax(saved.classifier.scores(rows))
+        return saved.profile.count(rows, log_odds(block, saved.policy.focus)) if saved.profile else None
+
+    counts = in_parallel(score_block, range(0, size, step), size * width)
+    if np.isnan(posterior).any():
+        raise damaged("its numbers are too large to compute with")
+    return posterior, np.sum(np.array(counts), axis=0) if saved.profile else None
+
+
+def range_text(feature: Feature, known: TrainingRange) -> str:
+    return f"{value_text(feature, known.low)} to {value_text(feature, known.high)}"
+
+
+def value_text(feature: Feature, value: float) -> str:
+    if feature.source == "date" and abs(value) < 1e6:
+        return str(np.datetime64(int(value), "D"))
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+
+
+def _far_note(feature: Feature, known: TrainingRange, rows: int) -> Note:
+    where = (
+        f"In {counted(rows, 'row')}, '{feature.name}' is far outside its training range, {range_text(feature, known)}."
+    )
+    return Note("far_outside", f"{where} The model has seen nothing like it, so check the value and its units.")
+
+
+class _Warnings:
+    """Rows with the same warnings share one text."""
+
+    def __init__(self, rows: int) -> None:
+        self.codes, self.texts = np.zeros(rows, np.int32), [tuple[str, ...]()]
+
+    def add(self, rows: np.ndarray, text: str) -> None:
+        before, places = np.unique(self.codes[rows], return_inverse=True)
+        after = before.copy()
+        for place, code in enumerate(before):
+            if len(held := self.texts[code]) <= _MOST_WARNINGS:
+                after[place] = len(self.texts)
+                self.texts.append((*held, text if len(held) < _MOST_WARNINGS else "and more"))
+        self.codes[rows] = after[places]
+
+    def by_row(self) -> pd.Categorical:
+        texts = pd.Series(["; ".join(texts) or None for texts in self.texts], dtype="str")
+        codes, distinct = pd.factorize(texts.where(np.bincount(self.codes, minlength=len(texts)) > 0))
+        return pd.Categorical.from_codes(codes[self.codes], distinct)
+
+
+def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
+    """A table of one row, from a label, number, date or None for each feature."""
+    columns, kinds = {}, {}
+    for feature in saved.features:
+        value = typed.get(feature.name)
+        kind = "categorical" if feature.column.levels else "date" if feature.source == "date" else "numeric"
+        dtype = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}[kind]
+        columns[feature.name], kinds[feature.name] = pd.Series([value], dtype=dtype), kind
+    return Table(pd.DataFrame(columns), kinds, np.array([1]))

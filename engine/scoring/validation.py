@@ -1,0 +1,66 @@
+"""A saved model measured on a later table whose classes are known."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from engine.errors import FourfoldError, Note, counted, quoted
+from engine.evaluation.assessment import assess
+from engine.evaluation.scored import HeldOutScores, labelled_scores
+from engine.scoring.scoring import Scores, stability
+from engine.tables.lookup import codes_among, column_named
+
+
+@dataclass(frozen=True, eq=False)
+class LaterValidation:
+    scores: Scores  # of every row
+    measured: HeldOutScores  # of the rows with a known class
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.scores.predicted[self.measured.evaluated.positions]
+
+    @property
+    def threshold(self) -> float:
+        threshold = self.scores.saved.threshold
+        return 0.5 if threshold is None else threshold
+
+    def to_dict(self) -> dict[str, Any]:
+        saved, shifts = self.scores.saved, stability(self.scores.saved, self.scores.band_counts)
+        return {
+            "model": saved.model,
+            "target": saved.target,
+            "classes": list(saved.classes),
+            "positive": saved.classes[saved.policy.focus],
+            "threshold": saved.threshold,
+            "rows": {"read": len(self.scores.table), "used": len(self.predicted)},
+            **assess(self.measured, saved.policy.focus, self.threshold, self.predicted).to_dict(),
+            "stability": None if shifts is None else shifts.to_dict("records"),
+        }
+
+
+def validated(scores: Scores, name: str) -> LaterValidation:
+    """`scores` are those of a table with the target, from the file `name`."""
+    saved, table = scores.saved, scores.table
+    labels = table.labels(column_named(table, saved.target))
+    truth = codes_among(labels, saved.classes)
+    notes, blank = list(scores.notes), labels.codes < 0
+    if blank.any():
+        notes.append(
+            Note("missing_target", f"Left out for a blank '{saved.target}': {counted(int(blank.sum()), 'row')}.")
+        )
+    unknown = labels[(truth < 0) & ~blank]
+    if len(unknown):
+        found = f"{counted(len(unknown), 'row')} of {quoted(unknown.unique())}"
+        notes.append(Note("unseen_class", f"Left out for a class that the model does not know: {found}."))
+    positions = np.flatnonzero(truth >= 0)
+    if len(np.unique(truth[positions])) < 2:
+        raise FourfoldError(
+            f"Validation needs rows of at least two of the model's classes, {quoted(saved.classes)}. In this file "
+            f"'{saved.target}' holds {quoted(labels.categories) or 'only blanks'}. Write the classes as in training."
+        )
+    positions = positions[np.argsort(truth[positions], kind="stable")]
+    posterior = scores.log_posterior[:, positions]
+    measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, f"rows of '{name}'")
+    return LaterValidation(replace(scores, notes=tuple(notes)), measured)
