@@ -1,6 +1,6 @@
-"""The code answers as release d35ce02 did. Keys may be added and sentences reworded; corrections.py has the rest.
+"""The code answers as release 4b1bd1f did. Keys may be added and sentences reworded; corrections.py has the rest.
 
-The release's stored review and bundle are opened in tests/reviews/test_format_1.py.
+Of the release before it, the model files and links are kept. Stored reviews and bundles are opened in tests/reviews.
 """
 
 import gzip
@@ -16,16 +16,18 @@ from engine.reviews.links import parse_link
 from tests.released.cases import answer, scores
 from tests.released.corrections import CORRECTIONS
 
-RECORD = json.loads(gzip.decompress(Path(__file__).with_name("record.json.gz").read_bytes()))
-SENTENCE = re.compile(r".*\.(text|method|measured_on|undefined\.\w+)")
-# Codes that the release did not have may join its own.
-NEW_CODES = {"missing_code", "repeated_subjects", "repeated_rows", "priors", "recall_not_assured"}
+RECORDS = {
+    commit: json.loads(gzip.decompress(Path(__file__).with_name(f"{commit}.json.gz").read_bytes()))
+    for commit in ("d35ce02", "4b1bd1f")
+}
+RECORD = RECORDS["4b1bd1f"]
+SENTENCE = re.compile(r".*\.(text|method|reason|measured_on|undefined\.\w+)")
 
 
 def differences(released, today, path=""):
     """The paths at which today's values lack or contradict the released ones."""
     if path.endswith(".notes"):
-        released, today = (sorted({note["code"] for note in notes} - NEW_CODES) for notes in (released, today))
+        released, today = (sorted({note["code"] for note in notes}) for notes in (released, today))
         same = released == today
     elif isinstance(released, dict) and isinstance(today, dict):
         for key, value in released.items():
@@ -45,27 +47,37 @@ def differences(released, today, path=""):
         yield f"{path}: {released!r:.200} has become {today!r:.200}"
 
 
-def uncorrected(case, found):
-    excused = [correction.paths for correction in CORRECTIONS if re.fullmatch(correction.cases, case)]
-    return [difference for difference in found if not any(re.match(paths, difference) for paths in excused)]
+def stored(kind):
+    return [(commit, key) for commit, record in RECORDS.items() for key in keys_of(record[kind])]
+
+
+def keys_of(values):
+    return values if isinstance(values, dict) else range(len(values))
 
 
 @pytest.mark.parametrize("case", RECORD["answers"])
 def test_the_answer_is_the_released_one(case):
-    today = json.loads(json.dumps(answer(case)))
-    assert uncorrected(case, differences(RECORD["answers"][case], today)) == []
+    found = list(differences(RECORD["answers"][case], json.loads(json.dumps(answer(case)))))
+    excused = [correction.paths for correction in CORRECTIONS if case in correction.cases]
+    assert [difference for difference in found if not any(re.match(paths, difference) for paths in excused)] == []
+    assert [paths for paths in excused if not any(re.match(paths, difference) for difference in found)] == []
 
 
-@pytest.mark.parametrize("case", RECORD["model files"])
-def test_a_released_model_file_scores_as_it_did(case, tmp_path):
-    for model, text in RECORD["model files"][case].items():
+def test_every_correction_names_recorded_cases():
+    assert {case for correction in CORRECTIONS for case in correction.cases} <= RECORD["answers"].keys()
+
+
+@pytest.mark.parametrize(("commit", "case"), stored("model files"))
+def test_a_released_model_file_scores_as_it_did(commit, case, tmp_path):
+    for model, text in RECORDS[commit]["model files"][case].items():
         (tmp_path / "model.json").write_text(text, encoding="utf-8")
         today = scores(engine.FittedModel.load(tmp_path / "model.json"), case)
-        assert list(differences(RECORD["answers"][case]["scores"][model], today)) == []
+        assert list(differences(RECORDS[commit]["scores"][case][model], today)) == []
 
 
-@pytest.mark.parametrize("link", RECORD["links"], ids=lambda link: link["view"]["page"])
-def test_a_released_link_opens_the_same_view(link):
+@pytest.mark.parametrize(("commit", "place"), stored("links"))
+def test_a_released_link_opens_the_same_view(commit, place):
+    link = RECORDS[commit]["links"][place]
     assert json.loads(json.dumps(parse_link(link["address"]).to_dict())) == link["view"]
 
 
