@@ -2,15 +2,21 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from numbers import Integral, Real
+from string import Formatter
+from typing import Any, LiteralString
 
 # How a front end refers to a setting, given its name: as a flag, a keyword or a control.
 Spelling = Callable[[str], str]
 
 # Unicode reserves these two for a program's internal use, so no user's text holds them.
 _REFERENCE = re.compile("\ufdd0(\\w+)\ufdd1")
+
+_ROLES = {"column": "columns", "columns": "columns", "label": "labels", "labels": "labels"}
 
 
 def setting(name: str) -> str:
@@ -40,11 +46,54 @@ class FourfoldError(ValueError):
 
 @dataclass(frozen=True)
 class Note:
-    """Something left out, changed or worth a warning. A note with a `column` matters only if that column is used."""
+    """Something left out, changed or worth a warning: a code, a sentence, and what the sentence says as data.
+
+    `Note.of` writes the sentence from the data, so the two cannot disagree.
+    """
 
     code: str
     text: str  # the message before any setting in it is spelled
-    column: str | None = None
+    column: str | None = None  # if the note matters only where that column is used
+    columns: tuple[str, ...] = ()  # all that it is about
+    labels: tuple[str, ...] = ()  # values of those columns
+    excerpts: tuple[str, ...] = ()  # any other text that was put in, which may come from anywhere in a file
+    figures: Mapping[str, Any] = field(default_factory=dict, compare=False)  # numbers or lists of them, unrounded
+
+    @classmethod
+    def of(cls, code: str, template: LiteralString, /, **data: Any) -> "Note":
+        """Fill in a template, which is a literal: all that varies is passed as data, and its name says what it is.
+
+        column, columns   names of columns
+        label, labels     values of those columns
+        any other name    a figure, a `phrase`, another note or an excerpt; or a list of one of those
+
+        Besides those of `str.format`, a template has these fields:
+
+        {column} {labels}   text in quotation marks, or with !s without; a list is cut short, {labels:3} after three
+        {rows:row}          1 row, 1,200 rows
+        {rows:was|were}     the first for one, and the second for any other number or length
+        {setting:encoding}  a reference to that setting
+        """
+        found: dict[str, list[str]] = {"columns": [], "labels": [], "excerpts": []}
+        figures: dict[str, Any] = {}
+        for name, value in data.items():
+            many = isinstance(value, Iterable) and not isinstance(value, str)
+            items = list(value) if many else [value]
+            numbers = defaultdict(list)
+            for item in items:
+                if isinstance(item, Note):
+                    for role, texts in found.items():
+                        texts += getattr(item, role)
+                    for key, figure in item.figures.items():
+                        numbers[key].append(figure)
+                elif name in _ROLES or not isinstance(item, Real):
+                    found[_ROLES.get(name, "excerpts")].append(str(item))
+                else:
+                    numbers[name].append(_for_json(item))
+            figures |= {key: each if many else each[0] for key, each in numbers.items()}
+            data[name] = items if many else value
+        columns, labels, excerpts = (tuple(dict.fromkeys(texts)) for texts in found.values())
+        return cls(code, _filled(template, data), data.get("column"), columns, labels, excerpts, figures)
 
     @property
     def message(self) -> str:
@@ -52,10 +101,45 @@ class Note:
 
     def about(self, subject: str) -> "Note":
         """The same note under the name of a model or a table."""
-        return replace(self, text=f"{subject}: {self.text}")
+        return self.within("{subject!s}: {note}", subject=subject)
 
-    def to_dict(self, spelling: Spelling = as_keyword) -> dict[str, str]:
-        return {"code": self.code, "message": spelled(self.text, spelling)}
+    def within(self, template: LiteralString, /, **data: Any) -> "Note":
+        """The same note as the {note} of a longer message."""
+        return replace(Note.of(self.code, template, note=self, **data), column=self.column)
+
+    def to_dict(self, spelling: Spelling = as_keyword) -> dict[str, Any]:
+        said = {"code": self.code, "message": spelled(self.text, spelling)}
+        return said | {"columns": list(self.columns), "figures": dict(self.figures)}
+
+
+def phrase(template: LiteralString, /, **data: Any) -> Note:
+    """Part of a note's sentence, with its own data. The note that takes it in takes the data too."""
+    return Note.of("", template, **data)
+
+
+def _for_json(number: Real) -> float | None:
+    return int(number) if isinstance(number, Integral) else float(number) if math.isfinite(number) else None
+
+
+def _filled(template: str, data: Mapping[str, Any]) -> str:
+    def written(value: Any, spec: str, conversion: str | None) -> str:
+        if "|" in spec:
+            singular, plural = spec.split("|")
+            return singular if (len(value) if isinstance(value, list) else value) == 1 else plural
+        if isinstance(value, list):
+            return joined((written(item, "", conversion) for item in value), int(spec or 6))
+        if isinstance(value, Note):
+            return value.text
+        if not isinstance(value, Real):
+            return str(value) if conversion else f"'{value}'"
+        return counted(int(float(value)), spec) if len(spec) > 1 and spec[0].isalpha() else format(value, spec)
+
+    pieces = []
+    for words, name, spec, conversion in Formatter().parse(template):
+        pieces.append(words)
+        if name is not None:
+            pieces.append(setting(spec or "") if name == "setting" else written(data[name], spec or "", conversion))
+    return "".join(pieces)
 
 
 def quoted(names: Iterable[object], most: int = 6) -> str:
