@@ -2,7 +2,7 @@
 
 python3 run.py app [--port N]    start the dashboard
 python3 run.py test [...]        run the tests; further arguments go to pytest
-python3 run.py quick [...]       only those that need no app, browser or database server
+python3 run.py quick [...]       only those that need no app and no other program
 python3 run.py lint              ruff, mypy and the import contracts
 python3 run.py benchmarks [...]  measure speed and memory
 python3 run.py screenshots       take the manual's pictures again
@@ -54,6 +54,10 @@ def main() -> None:
         sys.exit(__doc__)
     extras, commands = TASKS[sys.argv[1]]
     install(extras)
+    if sys.argv[1] == "test":
+        from tests.programs import install_missing
+
+        install_missing()
     for command in commands:
         call(*command, *sys.argv[2:])
 

@@ -1,7 +1,6 @@
 """A real server and a real browser, as a pytest plugin."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -12,9 +11,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.databases import free_port
+from tests.programs import CHROMIUM
+from tests.skipping import required
 
-PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
-CHROMIUM = os.environ.get("FOURFOLD_CHROMIUM") or next(filter(None, map(shutil.which, PROGRAMS)), None)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 expect.set_options(timeout=60_000)
@@ -65,7 +64,7 @@ class Server:
 
 
 def launch(playwright, *flags):
-    return playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, *flags])
+    return playwright.chromium.launch(executable_path=CHROMIUM.find(), args=[*QUIET, *flags])
 
 
 def new_context(browser, width=1280, **options):
@@ -110,8 +109,7 @@ def select(page, label, option):
 
 @pytest.fixture(scope="session")
 def browser():
-    if not CHROMIUM:
-        pytest.skip("chromium is not installed, so the browser tests did not run")
+    required(CHROMIUM)
     with sync_playwright() as playwright:
         browser = launch(playwright, "--js-flags=--no-turbofan --no-maglev")  # no page lives long enough to gain
         yield browser

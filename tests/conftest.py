@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-pytest_plugins = ["tests.databases", "tests.browser"]
+pytest_plugins = ["tests.skipping", "tests.databases", "tests.browser"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -26,16 +26,9 @@ def own_data_folder(tmp_path, monkeypatch):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        uses_server = {"browser", "postgres_server"} & set(item.fixturenames) or "postgres" in item.name
+        uses_server = {"browser", "postgres_server", "soffice"} & set(item.fixturenames) or "postgres" in item.name
         if uses_server or item.path.parent.name in ("ui", "journeys", "hosting"):
             item.add_marker("slow")
     # The long journeys start at once, and the other workers take the rest from the end.
     items.sort(key=lambda item: item.path.parent.name != "journeys")
     gc.freeze()  # Streamlit collects garbage after each run of a page, and need not search the imported modules
-
-
-def pytest_sessionfinish(session):
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("FOURFOLD_NO_SKIPS") and reporter.stats.get("skipped"):
-        reporter.write_line("\nA test was skipped, and FOURFOLD_NO_SKIPS makes that a failure.", red=True)
-        session.exitstatus = pytest.ExitCode.TESTS_FAILED

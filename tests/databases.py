@@ -11,15 +11,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-
-def postgres_programs():
-    """The folder that holds PostgreSQL's server, or None. Debian keeps it off the PATH."""
-    folders = [Path(found).resolve().parent for found in [shutil.which("initdb")] if found]
-    if shutil.which("pg_config"):
-        answer = subprocess.run(["pg_config", "--bindir"], capture_output=True, text=True, check=False)
-        folders.append(Path(answer.stdout.strip()))
-    folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    return next((folder for folder in folders if shutil.which("initdb", path=folder)), None)
+from tests.programs import POSTGRESQL
+from tests.skipping import required
 
 
 def free_port():
@@ -70,9 +63,7 @@ class PostgresServer:
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    programs = postgres_programs()
-    if programs is None:
-        pytest.skip("PostgreSQL is not installed: install the 'postgresql' package of Debian or conda-forge.")
+    programs = required(POSTGRESQL).resolve().parent
     # Not under pytest's own temporary folder, which the postgres account may not enter.
     with tempfile.TemporaryDirectory(prefix="fourfold-postgres-") as folder:
         server = PostgresServer(programs, Path(folder))

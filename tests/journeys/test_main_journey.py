@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -62,9 +63,7 @@ def test_a_wheel_serves_a_deep_link_as_its_first_request(browser, visitor, tmp_p
         page = visitor(link_url(fresh.url, view))
         expect(main(page)).to_contain_text("At 0.20, LDA catches 195 of 333 'Yes'")
         expect(page.get_by_test_id("stTopNavLink")).to_have_text(list(PAGE_TITLES.values()))
-        assert str(tmp_path / "engine" / "_app") in subprocess.check_output(
-            ["ps", "-ww", "-p", str(fresh.process.pid), "-f"], text=True
-        )
+        assert str(tmp_path / "engine" / "_app") in " ".join(psutil.Process(fresh.process.pid).cmdline())
 
 
 def check_page(page, title):

@@ -148,10 +148,10 @@ def filled_down(workbook, values):
     return book
 
 
-def recalculated(books, folder, profile):
+def recalculated(books, folder, soffice):
     """The first sheet of each workbook, by its name, as LibreOffice calculates it."""
     for name, book in books.items():
         book.save(folder / f"{name}.xlsx")
-    command = ["soffice", f"-env:UserInstallation={profile.as_uri()}", "--headless", "--convert-to", _EXACT_CSV]
+    command = [*soffice, "--convert-to", _EXACT_CSV]
     subprocess.run([*command, *(f"{name}.xlsx" for name in books)], cwd=folder, check=True, timeout=300)
     return {name: pd.read_csv(folder / f"{name}.csv") for name in books}

@@ -70,12 +70,12 @@ def test_postgres(cases, postgres_url):
 
 
 @pytest.mark.slow
-def test_the_workbook_recalculated(cases, tmp_path, office_profile):
+def test_the_workbook_recalculated(cases, tmp_path, soffice):
     rows, card, expected = cases
     typed = pd.DataFrame(rows[:300], columns=list(TYPES), dtype=object)[list(card.points)]
     book = filled_down(scorecard_workbook(card, "yes"), typed)
     assert not [cell for row in book["Points"] for cell in row if cell.data_type == "f"]
-    found = recalculated({"card": book}, tmp_path, office_profile)["card"]
+    found = recalculated({"card": book}, tmp_path, soffice)["card"]
     assert found.iloc[:, 5].tolist() == expected[:300]
     assert found.iloc[:, 6].tolist() == pytest.approx(expit(card.scaling.risk(np.array(expected[:300]))))
 

@@ -33,7 +33,7 @@ def new_rows(frame):
 
 
 @pytest.mark.slow
-def test_libreoffice_gives_the_probabilities_of_textbook_and_tuned_models(tmp_path, office_profile):
+def test_libreoffice_gives_the_probabilities_of_textbook_and_tuned_models(tmp_path, soffice):
     books, expected, steps = {}, {}, set()
     for case, (frame, settings) in CASES.items():
         result, rows = compare_messy(frame, validation="train", **settings), new_rows(frame)
@@ -49,6 +49,6 @@ def test_libreoffice_gives_the_probabilities_of_textbook_and_tuned_models(tmp_pa
             steps |= {step.key for step in fit.steps}
     assert steps >= {"curves", "surfaces", "quantile_bins", "blank_flags", "splines", "products", "kept_columns"}
 
-    for name, sheet in recalculated(books, tmp_path, office_profile).items():
+    for name, sheet in recalculated(books, tmp_path, soffice).items():
         for column, shares in expected[name].items():
             np.testing.assert_allclose(sheet[column], shares, atol=5e-5, err_msg=name)
