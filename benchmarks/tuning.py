@@ -27,7 +27,7 @@ from benchmarks.measure import Figure, memory
 from benchmarks.tables import genes
 from engine.analysis.tuning import ceiling_of
 from engine.evaluation.scored import HeldOutScores
-from engine.evaluation.splits import stratified_folds
+from engine.features.resampling import stratified_folds
 from engine.settings import MODEL_NAMES
 
 T = TypeVar("T")

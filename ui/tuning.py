@@ -58,7 +58,7 @@ def offer(work: Workspace, textbook: Result) -> None:
     """After an upload, try tuning once if it is quick, and keep it if it helps. A link's numbers never move."""
     seconds, tried = comparison.tuning_seconds(textbook), _key(work)
     # Rows kept for validation must have no part in choosing the model.
-    if seconds > QUICK_SECONDS or (work.source.is_file and textbook.evaluated.scheme in ("test", "time")):
+    if seconds > QUICK_SECONDS or (work.source.is_file and textbook.evaluated.split.external):
         label = f"Tune the models ({_wait(seconds)})"
         why = "Tuning lets each model bend, shrink and recalibrate, chosen inside the training rows. It stays readable."
         st.button(label, on_click=_switch_to, args=(work, True), help=why, icon=":material/tune:")

@@ -1,14 +1,13 @@
 """Who is in the data: how many rows were read, left out and used, and how the columns differ by class and by cohort."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from engine.analysis.result import Result, once
-from engine.evaluation.splits import SINGLE_SPLITS, split_rows
 from engine.features.design import Selection
 from engine.features.encoding import Feature
 from engine.tables.lookup import blanks, codes_among, numbers, places_of
@@ -29,26 +28,16 @@ class Characteristic:
     is_date: bool = False  # and then those are in days since 1970
 
 
-def _some(selection: Selection, rows: np.ndarray) -> Selection:
-    return replace(selection, positions=selection.positions[rows], truth=selection.truth[rows])
-
-
 @once
 def cohorts(result: Result) -> dict[str, Selection]:
     """The development rows, and the test rows if any were kept apart for good."""
-    design = result.prepared.design
-    if design.test is not None:
-        return {"Development": design.train, "Test": design.test}
-    if result.evaluated.scheme not in SINGLE_SPLITS:
-        return {"Development": design.train}
-    fold = split_rows(design).fold
-    return {"Development": _some(design.train, fold == 0), "Test": _some(design.train, fold == fold.max())}
+    return dict(zip(("Development", "Test"), result.evaluated.split.cohorts(result.prepared.design), strict=False))
 
 
 def rows_by_class(result: Result) -> dict[str, Selection]:
     """The development rows of each class that has any."""
     rows = cohorts(result)["Development"]
-    return {result.classes[k]: _some(rows, rows.truth == k) for k in np.unique(rows.truth)}
+    return {result.classes[k]: rows[rows.truth == k] for k in np.unique(rows.truth)}
 
 
 def exclusions(result: Result) -> pd.DataFrame:

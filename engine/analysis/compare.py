@@ -16,7 +16,7 @@ from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
-from engine.evaluation.splits import EXTERNAL_SPLITS, SINGLE_SPLITS, development_split, split_rows
+from engine.evaluation.splits import development_split, split_rows
 from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
@@ -53,8 +53,8 @@ def prepare(table: Table, settings: Settings, test: Table | None = None) -> Prep
     design = build_design(table, settings, test)
     split = split_rows(design)
     folds = gather_folds(design, split)
-    counts = (folds.parts[0] if split.scheme in SINGLE_SPLITS else folds.whole).count
-    notes = [*repeated_subjects(design, folds), *repeated_rows(folds), *cautions(folds, settings.folds)]
+    counts = folds.development.count
+    notes = [*repeated_subjects(design, folds), *repeated_rows(design, folds), *cautions(folds, settings.folds)]
     notes += [*design.notes, *split.notes, *folds.notes]
     notes.sort(key=lambda note: note.code != "leak")
     return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes))
@@ -89,7 +89,7 @@ def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, p
         focus,
         (*prepared.notes, *setting_notes(design, settings, prepared.baseline.shares)),
     )
-    if result.evaluated.scheme in EXTERNAL_SPLITS and settings.goal not in (None, "count") and settings.costs is None:
+    if result.evaluated.split.external and settings.goal not in (None, "count") and settings.costs is None:
         with suppress(FourfoldError):  # done here for the progress; whoever asks for the goal gets the error
             development_scores(result, progress)
     return result
@@ -103,7 +103,7 @@ def development_scores(result: Result, progress: Progress = no_progress) -> dict
     """Each model's cross-validation inside the training rows of a test file or a split in time, kept with its fit."""
     design = result.prepared.design
     if waiting := [model for model, scored in result.scored.items() if scored.development is None]:
-        folds = gather_folds(*development_split(design))
+        folds = gather_folds(*development_split(design, result.evaluated.split))
         for place, model in enumerate(waiting):
             tick = _ticker(progress, f"Choosing {model_name(model)}'s threshold", place, len(waiting))
             options = model_options(design, result.settings, model)

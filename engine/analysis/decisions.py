@@ -19,7 +19,6 @@ from engine.evaluation.metrics import METRICS
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.performance import Performance
 from engine.evaluation.ranking import Ranking
-from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.evaluation.verdict import Verdict, decide
 from engine.settings import Settings, Stage, model_name
 
@@ -40,14 +39,14 @@ def outcomes_of(result: Result) -> dict[str, GoalOutcome]:
     goal = goal_of(result)
     if goal.kind is None:
         return {}
-    frozen = goal.reads_classes and result.evaluated.scheme in EXTERNAL_SPLITS
+    frozen = goal.reads_classes and result.evaluated.split.external
     development = development_scores(result) if frozen else {}
     return {model: meet_goal(scored, goal, development.get(model)) for model, scored in result.scored.items()}
 
 
 def is_cross_fitted(result: Result) -> bool:
     """Whether the measured rows chose the thresholds, so that what these give differs from what new rows can expect."""
-    return goal_of(result).reads_classes and result.evaluated.scheme not in EXTERNAL_SPLITS
+    return goal_of(result).reads_classes and not result.evaluated.split.external
 
 
 def _cross_fitted(result: Result) -> dict[str, np.ndarray]:
@@ -167,7 +166,7 @@ def is_priced(result: Result) -> bool:
 @once
 def goal_leaders(result: Result) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat."""
-    if not outcomes_of(result) or result.evaluated.scheme == "train":
+    if not outcomes_of(result) or not result.evaluated.split.holds_out:
         return ()
     return best_for_goal(goal_of(result), result.scored, outcomes_of(result))
 
@@ -175,11 +174,10 @@ def goal_leaders(result: Result) -> tuple[str, ...]:
 @once
 def verdict_of(result: Result) -> Verdict:
     baseline, settings, thresholds = result.prepared.baseline, result.settings, thresholds_of(result)
-    seeded = result.evaluated.scheme == settings.validation in ("cv", "holdout") and settings.fold_column is None
     judge = partial(decide, result.scored, baseline, settings.metric, result.focus, thresholds, _cross_fitted(result))
     if result.scored and is_cross_fitted(result) and (metric := METRICS[settings.metric]).of_counts:
-        return judge(seeded, second_test=rechosen_test(goal_of(result), result.scored, metric))
-    return judge(seeded)
+        return judge(second_test=rechosen_test(goal_of(result), result.scored, metric))
+    return judge()
 
 
 def model_notes(result: Result, model: str) -> tuple[Note, ...]:

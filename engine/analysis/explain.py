@@ -66,7 +66,7 @@ def explain_row(result: Result, row: int, first: int, second: int, memo: Memo = 
 
 def _refit(folds: Folds, part: Training, model: str, options: Options) -> FittedClassifier:
     """By the route that scored the row, which for folds needs no copy of the training rows."""
-    if folds.evaluated.scheme in ("cv", "loo"):
+    if folds.evaluated.split.cross_validated:
         return next(fit_parts(MODELS[model], folds.whole, [part], options))
     return fit_model(MODELS[model], part, options)
 

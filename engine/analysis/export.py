@@ -76,7 +76,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         },
         "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],
         "settings": result.settings.to_dict(),
-        "validation": {"scheme": result.evaluated.scheme, "measured_on": result.evaluated.measured_on},
+        "validation": {"scheme": result.evaluated.split.scheme, "measured_on": result.evaluated.measured_on},
         "notes": [note.to_dict(as_flag) for note in result.notes],
         "verdict": verdict_of(result).to_dict(),
         **({"goal": _goal_dict(result)} if _has_goal(result) else {}),

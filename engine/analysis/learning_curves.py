@@ -11,8 +11,8 @@ from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.evaluation.scored import labelled_scores
-from engine.evaluation.splits import SINGLE_SPLITS, stratified_folds
 from engine.features.matrix import DesignMatrix
+from engine.features.resampling import stratified_folds
 from engine.models.classifier import log_softmax
 from engine.models.options import Options
 from engine.models.pipeline import choice_seconds, fit_model, makes_choices
@@ -51,12 +51,12 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
     data, random = folds.whole.data, np.random.default_rng(result.settings.seed)
     options = {model: model_options(result.prepared.design, result.settings, model) for model in result.scored}
     part = _parts(result)
-    count, single = int(part.max()) + 1, evaluated.scheme in SINGLE_SPLITS
+    count, single = int(part.max()) + 1, evaluated.split.single
     if count < 2:
         raise FourfoldError("Learning curves need more held-out rows, or more groups of them. Use cross-validation.")
     full = folds.parts[0].size if single else round(len(part) * (1 - 1 / count))
     # The comparison itself supplies the last point, if its fits are the ones that these parts call for.
-    reuse = single or (evaluated.scheme == "cv" and count == len(evaluated.folds))
+    reuse = single or (evaluated.split.has_folds and count == len(evaluated.folds))
     thinned = np.bincount(part).max() > MOST_MEASURED
     count = min(count, _REPEATS_OF_LARGE_PARTS) if thinned else count
     sizes = _sizes(folds.whole, options, full, reuse, count)
@@ -90,8 +90,8 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
 def _parts(result: Result) -> np.ndarray:
     """Which repeat measures each evaluated row: its fold where there are folds, and never splitting a group."""
     evaluated = result.evaluated
-    if evaluated.scheme == "cv":
-        return np.repeat(np.arange(len(evaluated.folds)) % REPEATS, np.diff(evaluated.bounds))
+    if evaluated.split.has_folds:
+        return evaluated.fold % REPEATS
     if evaluated.groups is not None:
         return evaluated.groups % REPEATS
     counts = np.bincount(evaluated.truth)

@@ -12,7 +12,6 @@ from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.evaluation.assessment import assess
 from engine.evaluation.scored import labelled_scores
-from engine.evaluation.splits import SINGLE_SPLITS
 from engine.features.matrix import LabelledRows, blocks
 from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier, log_softmax
@@ -43,17 +42,11 @@ class Optimism:
         return self.apparent - self.mean
 
 
-def development_rows(result: Result) -> Training:
-    """The rows of the fit that the held-out figures stand for."""
-    folds = result.prepared.folds
-    return folds.parts[0] if result.evaluated.scheme in SINGLE_SPLITS else folds.whole
-
-
 def apparent_metrics(result: Result, model: str, memo: Memo = no_memo) -> pd.Series:
     """Measured on the very rows that the model was fitted to."""
 
     def measure() -> pd.Series:
-        training = development_rows(result)
+        training = result.prepared.folds.development
         if training is result.prepared.folds.whole:
             fitted = fit_all_rows(result.prepared, result.settings, model, memo)
         else:
@@ -68,7 +61,7 @@ def bootstrap_optimism(
     result: Result, model: str, resamples: int = RESAMPLES, progress: Progress = no_progress, memo: Memo = no_memo
 ) -> Optimism:
     """Each resample goes through the whole fit again: filling, transforms, tuning and the choice of columns."""
-    training, options = development_rows(result), model_options(result.prepared.design, result.settings, model)
+    training, options = result.prepared.folds.development, model_options(result.prepared.design, result.settings, model)
     data = training.data[: training.size]
     check_memory(2 * data.rows.matrix.nbytes, "The bootstrap", "Use a sample of the rows.")
     units = np.arange(training.size) if data.groups is None else pd.factorize(data.groups)[0]
@@ -80,7 +73,7 @@ def bootstrap_optimism(
             if np.count_nonzero(np.bincount(data.truth[drawn])) < len(training.present):
                 continue
             # Copies of a row form a group, or inner folds would test on rows that they trained on.
-            sample = replace(data[drawn], groups=units[drawn])
+            sample = replace(data, resampling=replace(data.resampling, groups=units))[drawn]
             try:
                 posterior = _log_posterior(fit_model(MODELS[model], Training.of(sample), options), data)
             except (FourfoldError, ArithmeticError, np.linalg.LinAlgError):

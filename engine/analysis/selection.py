@@ -46,7 +46,7 @@ class SizeCurve:
 def size_curve(result: Result, model: str, progress: Progress = no_progress) -> SizeCurve:
     """Leave-one-out would repeat all this for every row, so ten folds take its place."""
     settings, prepared, spec = result.settings.replace(max_features=None), result.prepared, MODELS[model]
-    if result.evaluated.scheme == "loo":
+    if not prepared.folds.parts:
         prepared = prepare(prepared.design.train.table, settings.replace(validation="cv", folds=10))
     folds, options = prepared.folds, model_options(prepared.design, settings, model)
     evaluated, total = folds.evaluated, len(folds.whole.layout.columns)

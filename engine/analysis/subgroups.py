@@ -73,9 +73,8 @@ def _among(evaluated: EvaluatedRows, rows: np.ndarray) -> EvaluatedRows:
         groups=None if evaluated.groups is None else np.unique(evaluated.groups[rows], return_inverse=True)[1],
     )
     # A small subgroup hardly shapes the other folds' fits, so its intervals need no widening for that.
-    if evaluated.scheme in ("cv", "loo") and 4 * len(rows) <= len(evaluated):
-        return replace(among, scheme="holdout", bounds=np.array([0, len(rows)]))
-    return among
+    is_small = 4 * len(rows) <= len(evaluated)
+    return among.as_one_test_set() if is_small and evaluated.split.cross_validated else among
 
 
 def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:

@@ -18,12 +18,7 @@ _SCREEN_ROWS = 48
 
 def cautions(folds: Folds, usual_folds: int) -> list[Note]:
     notes = [*_leaks(folds.whole), *_blanks(folds), *_small_classes(folds, usual_folds), *_unseen(folds), *_flat(folds)]
-    if folds.evaluated.scheme == "loo":
-        message = "Leave-one-out biases AUC downward, badly so for weak models. It is shown, but decides nothing."
-        notes.append(Note("loo_auc", message))
-    if folds.evaluated.scheme == "train":
-        notes.append(Note("optimistic", "These figures come from the training rows. New rows will fare worse."))
-    return notes
+    return [*notes, *folds.evaluated.split.cautions]
 
 
 def _blanks(folds: Folds) -> list[Note]:
@@ -42,7 +37,7 @@ def _blanks(folds: Folds) -> list[Note]:
 
 def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
     whole, evaluated = folds.whole, folds.evaluated
-    least = min(len(folds.parts), usual_folds) if evaluated.scheme == "cv" else usual_folds
+    least = min(len(folds.parts), usual_folds) if evaluated.split.has_folds else usual_folds
     parts = [part.count for part in folds.parts] or [whole.count - 1]
     measured = evaluated.fold_counts.sum(axis=0)
     notes = []
@@ -69,7 +64,7 @@ def _unseen(folds: Folds) -> list[Note]:
         if not column.levels:
             continue
         counts = whole.level_counts(index).sum(axis=0)
-        lacking = counts == 1 if folds.evaluated.scheme == "loo" else np.zeros(len(counts), bool)
+        lacking = np.zeros(len(counts), bool) if folds.parts else counts == 1
         for part in folds.parts:
             lacking |= ~part.level_counts(index).any(axis=0)
         if lacking.any():

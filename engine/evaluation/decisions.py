@@ -10,7 +10,6 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import RECALL_CONFIDENCE, Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.scored import HeldOutScores
-from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.models.classifier import likeliest, log_odds, softmax
 
 PARTS = 10
@@ -61,8 +60,8 @@ def _flag(log_posterior: np.ndarray, focus: int, flagged: np.ndarray) -> np.ndar
 
 def tuning_parts(evaluated: EvaluatedRows) -> np.ndarray:
     """Each row's part: its fold, or without folds one of ten that keep groups whole or else classes in proportion."""
-    if evaluated.scheme == "cv":
-        parts = np.repeat(np.arange(len(evaluated.bounds) - 1) % MOST_PARTS, np.diff(evaluated.bounds))
+    if evaluated.split.has_folds:
+        parts = evaluated.fold % MOST_PARTS
     else:  # the rows are sorted by class, so dealing them in turn stratifies
         parts = (np.arange(len(evaluated)) if evaluated.groups is None else evaluated.groups) % PARTS
     return parts.astype(np.int8)
@@ -74,9 +73,9 @@ def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
         return "The rule follows from the costs and the probabilities alone, so nothing was tuned on these rows."
     if goal.kind == "count":
         return "The threshold follows from the scores alone, so the true classes had no part in choosing it."
-    if evaluated.scheme in EXTERNAL_SPLITS:
+    if evaluated.split.external:
         return "The threshold was chosen by cross-validation inside the training rows, and frozen for the test rows."
-    if evaluated.scheme == "cv":
+    if evaluated.split.has_folds:
         how = "each fold is judged at a threshold chosen on the other folds"
     else:
         how = f"the rows are dealt into {PARTS} parts, and each is judged at a threshold chosen on the others"

@@ -27,8 +27,8 @@ _P = 1e-3
 
 def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
     """For a random split with no group: whether rows that share a value, or are neighbours, are unusually alike."""
-    settings, train = design.settings, design.train
-    if settings.group or settings.fold_column or folds.evaluated.scheme not in ("cv", "holdout", "loo"):
+    settings, train, split = design.settings, design.train, folds.evaluated.split
+    if settings.group or settings.fold_column or split.external or not split.holds_out:
         return []
     rows = min(len(train.truth), _ROWS)
     candidates = dict(_candidates(design, rows))
@@ -125,9 +125,9 @@ def _neighbours_alike(features: np.ndarray) -> bool:
     return bool(not is_sorted.any() and np.median(1 - np.square(steps).mean(axis=0) / 2) > 0.3 + len(steps) ** -0.5)
 
 
-def repeated_rows(folds: Folds) -> list[Note]:
+def repeated_rows(design: Design, folds: Folds) -> list[Note]:
     """Whether test rows equal training rows more often than training rows equal one another."""
-    if folds.evaluated.scheme != "test":
+    if design.test is None:
         return []
     data = folds.whole.data
     keys = data.truth.astype(np.uint64)

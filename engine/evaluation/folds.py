@@ -1,7 +1,7 @@
 """One pass over the rows gathers moments by fold and class. Every training part is then a merge of those."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
@@ -9,19 +9,18 @@ from operator import add
 import numpy as np
 
 from engine.errors import FourfoldError, Note, setting
-from engine.evaluation.splits import SINGLE_SPLITS, Split, time_blocks
+from engine.evaluation.splits import Holdout, Split
 from engine.features.design import Design
 from engine.features.matrix import LabelledRows
 from engine.limits import check_memory
 from engine.models.collinearity import without_aliases
-from engine.models.moments import Moments, complements, held_as_rows
+from engine.models.moments import Moments, held_as_rows
 from engine.models.training import NO_ROWS, Training
 from engine.tables.lookup import blanks
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
 STRAY_ROWS = 5
-TIME_BLOCKS = 10
 # Below this many cells, the estimate of memory assumes a blank in every column instead of looking.
 _WORTH_SEARCHING = 8_000_000
 
@@ -34,13 +33,30 @@ class EvaluatedRows:
     positions: np.ndarray  # each row's place in that table
     truth: np.ndarray
     bounds: np.ndarray  # fold f is rows bounds[f]:bounds[f + 1]; leave-one-out has one run of all rows
-    groups: np.ndarray | None  # what varies independently, numbered from 0: the groups, or stretches of a split in time
+    groups: np.ndarray | None  # what varies independently, from `Resampling.units`
     classes: tuple[str, ...]
-    scheme: str
-    measured_on: str
+    split: Split
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def measured_on(self) -> str:
+        return self.split.measured_on
+
+    @property
+    def scheme(self) -> str:
+        return self.split.scheme
+
+    @property
+    def fold(self) -> np.ndarray:
+        """Each row's fold."""
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    def as_one_test_set(self) -> "EvaluatedRows":
+        """The same rows, as if one fit that saw none of them had scored them all."""
+        split = Holdout(self.split.fold, self.measured_on, self.split.resampling)
+        return replace(self, split=split, bounds=np.array([0, len(self)]))
 
     @property
     def folds(self) -> list[slice]:
@@ -84,6 +100,16 @@ class Folds:
     notes: tuple[Note, ...]
     order: np.ndarray  # each data row's place among the design's training rows and then its test rows
 
+    @property
+    def development(self) -> Training:
+        """The rows of the fit that the measured figures stand for."""
+        return self.parts[0] if self.evaluated.split.single else self.whole
+
+    @property
+    def measures_final_fit(self) -> bool:
+        """Whether the fit on the whole training table is itself the one that was measured."""
+        return self.whole in self.parts
+
     def without(self, rows: Iterable[int]) -> Iterator[Training]:
         """Leave-one-out's training parts."""
         assert self.moments is not None
@@ -96,13 +122,13 @@ class Folds:
 
     def part_for(self, row: int) -> Training:
         """The training part whose fit scored this evaluated row."""
-        if self.evaluated.scheme == "loo":
+        if not self.parts:
             return next(self.without([row]))
         return self.parts[int(np.searchsorted(self.evaluated.bounds, row, side="right")) - 1]
 
 
 def gather_folds(design: Design, split: Split) -> Folds:
-    classes, single = len(design.classes), split.scheme in SINGLE_SPLITS
+    classes, single = len(design.classes), split.single
     truth = np.concatenate([selection.truth for selection in design.selections]).astype(np.int16)
     fold = split.fold.astype(np.int32)
     count = int(fold.max()) + 1
@@ -111,24 +137,16 @@ def gather_folds(design: Design, split: Split) -> Folds:
     order = np.argsort(cell.astype(np.uint16) if count * classes < 2**16 else cell, kind="stable")
     edges = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=count * classes))])
     rows, notes = design.encode(order)
-    groups, times = (None if values is None else values[order] for values in (split.groups, split.times))
-    data = LabelledRows(rows, truth[order], design.classes, groups, times)
+    data = LabelledRows(rows, truth[order], design.classes, split.resampling[order])
     class_bounds = (edges[f * classes : (f + 1) * classes + 1] for f in range(count))
     pieces = in_parallel(partial(Moments.of, rows.matrix), class_bounds, rows.matrix.size)
     bounds = edges[::classes]
     first = int(bounds[-2]) if single else 0
     tested = slice(first, len(truth))
 
-    total = pieces[0] if split.scheme == "test" else reduce(add, pieces)
-    whole, more = without_aliases(data, total, tested if split.scheme == "test" else NO_ROWS)
-    parts: list[Training] = []
-    if split.scheme in ("train", "test"):
-        parts = [whole]
-    elif single:
-        parts = [Training(whole.data, pieces[0], slice(int(bounds[1]), len(truth)))]
-    elif split.scheme == "cv":
-        held = (slice(start, stop) for start, stop in pairwise(bounds.tolist()))
-        parts = [Training(whole.data, rest, next(held)) for rest in complements(pieces)]
+    total, others = (pieces[0], tested) if design.test else (reduce(add, pieces), NO_ROWS)
+    whole, more = without_aliases(data, total, others)
+    parts = split.parts(whole, pieces, [slice(start, stop) for start, stop in pairwise(bounds.tolist())])
     if single and len(parts[0].present) < 2:
         raise FourfoldError(
             f"The training rows hold only one class of '{design.target}', '{design.classes[parts[0].present[0]]}'. "
@@ -137,20 +155,16 @@ def gather_folds(design: Design, split: Split) -> Folds:
 
     source = design.selections[-1]
     places = order[tested] - (len(truth) - len(source.truth))
-    groups = None if groups is None else np.unique(groups[tested], return_inverse=True)[1]
-    if times is not None and single:  # rows near in time are alike, so whole stretches stand in for independent rows
-        groups = time_blocks(times[tested], groups, TIME_BLOCKS, order[tested])
     evaluated = EvaluatedRows(
         source.table,
         source.positions[places],
         data.truth[tested],
         bounds[-2:] - first if single else bounds,
-        groups,
+        data.resampling[tested].units(),
         design.classes,
-        split.scheme,
-        split.measured_on,
+        split,
     )
-    moments = total if split.scheme == "loo" else None
+    moments = None if parts else total
     return Folds(whole, tuple(parts), evaluated, first, moments, (*notes, *more), order.astype(np.int32))
 
 

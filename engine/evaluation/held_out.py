@@ -29,7 +29,7 @@ def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: T
     posteriors = np.empty((len(evaluated.classes), len(evaluated)))
     parts: Iterable[Training] = folds.parts
     runs, fits = evaluated.folds, len(folds.parts)
-    if evaluated.scheme == "loo":
+    if not folds.parts:
         left = _by_update(folds, spec, options, posteriors)
         _check_cost(folds.whole, spec, options, len(left))
         parts, runs, fits = folds.without(left), [slice(row, row + 1) for row in left], len(evaluated)

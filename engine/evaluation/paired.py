@@ -20,8 +20,7 @@ ALPHA = 0.05
 _METHODS = {
     "corrected": "Nadeau and Bengio's corrected resampled t-test",
     "folds": "DeLong's test within the folds",
-    "groups": "a paired test that leaves out one group at a time",
-    "blocks": "a paired test that leaves out one stretch of time after another",
+    "groups": "a paired test that leaves out each {unit} in turn",
     "auc": "DeLong's test",
     "error": "McNemar's exact test",
     "loss": "a paired t-test",
@@ -58,10 +57,10 @@ def paired_difference(
 def usable_metric(asked: str, models: Collection[HeldOutScores]) -> tuple[str, str]:
     """The metric asked for, unless it cannot decide anything here, and then a sentence that says why."""
     any_one = next(iter(models))
-    scheme = any_one.evaluated.scheme
+    split = any_one.evaluated.split
     finite = all(np.isfinite(scored.losses["log_loss"]) for scored in models)
-    if asked == "auc" and (scheme == "loo" or np.isfinite(any_one.fold_auc).sum() < 1 + (scheme == "cv")):
-        why = "Leave-one-out AUC is biased" if scheme == "loo" else "Too few folds hold two classes to measure AUC"
+    if asked == "auc" and (split.auc_bias or np.isfinite(any_one.fold_auc).sum() < 1 + split.has_folds):
+        why = split.auc_bias or "Too few folds hold two classes to measure AUC"
         key = "log_loss" if finite else "brier"
         return key, f"{why}, so {METRICS[key].label} decides."
     if asked == "log_loss" and not finite:
@@ -72,10 +71,10 @@ def usable_metric(asked: str, models: Collection[HeldOutScores]) -> tuple[str, s
 class PairedTest:
     def __init__(self, evaluated: EvaluatedRows, metric: str, positive: int) -> None:
         self.evaluated, self.metric, self.positive = evaluated, metric, positive
-        if evaluated.scheme in ("cv", "loo"):
+        if evaluated.split.cross_validated:
             self.kind = "folds" if metric == "auc" else "corrected"
         elif evaluated.groups is not None:
-            self.kind = "blocks" if evaluated.scheme == "time" else "groups"
+            self.kind = "groups"
         elif metric in ("auc", "error"):
             self.kind = metric
         else:
@@ -83,7 +82,7 @@ class PairedTest:
 
     @property
     def method(self) -> str:
-        return _METHODS[self.kind]
+        return _METHODS[self.kind].format(unit=self.evaluated.split.resampling.unit)
 
     @property
     def reported_metric(self) -> str:
@@ -91,10 +90,7 @@ class PairedTest:
 
     def _units(self) -> np.ndarray | None:
         """Each row's fold or group, or None if the rows themselves are the units."""
-        bounds = self.evaluated.bounds
-        if self.evaluated.scheme == "cv":
-            return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-        return self.evaluated.groups
+        return self.evaluated.fold if self.evaluated.split.has_folds else self.evaluated.groups
 
     def of_model(self, scored: HeldOutScores, threshold: float, predicted: np.ndarray | None = None) -> MetricEstimate:
         """`predicted` takes the place of the threshold where a goal has decided the rows."""
@@ -142,7 +138,7 @@ class PairedTest:
         variance, units = float(gaps @ gaps), len(gaps)
         if self.kind == "corrected":
             # Training parts overlap, so 1 / folds becomes 1 / folds + test rows / training rows.
-            folds = len(self.evaluated.folds) if self.evaluated.scheme == "cv" else units
+            folds = len(self.evaluated.folds) if self.evaluated.split.has_folds else units
             variance *= 1 + units / max(folds - 1, 1)
         if first.wrong is not None and second.wrong is not None:
             only = [int((first.wrong & ~second.wrong).sum()), int((second.wrong & ~first.wrong).sum())]

@@ -19,6 +19,7 @@ from engine.evaluation.recalibration import (
     WeightedScores,
     calibration_figures,
 )
+from engine.evaluation.splits import SeparateTable
 from engine.features.matrix import blocks
 from engine.models.classifier import likeliest, log_odds
 from engine.tables.table import Table
@@ -56,7 +57,7 @@ class HeldOutScores:
         self.auc_terms = terms if self.binary else terms / len(fold_aucs)
         self.auc = float(_mean_of_defined(np.array([self.summary(k).auc for k in evaluated.ranked_classes])))
         self.fold_auc = _mean_of_defined(np.array(fold_aucs))
-        self.auc_within_folds = np.nan if evaluated.scheme == "loo" else float(_mean_of_defined(self.fold_auc))
+        self.auc_within_folds = np.nan if evaluated.split.auc_bias else float(_mean_of_defined(self.fold_auc))
 
     def _by_class(self, work: Callable[[int], T]) -> Iterator[T]:
         classes = self.evaluated.ranked_classes
@@ -148,7 +149,7 @@ class HeldOutScores:
 
     def _overlap(self, auc: float, variance: float) -> float:
         """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""
-        if self.evaluated.scheme not in ("cv", "loo") or not variance > 0:
+        if not self.evaluated.split.cross_validated or not variance > 0:
             return 1.0
         return 1 + _HALF_SHARED / (_HALF_SHARED + max(auc - 0.5, 0) ** 2 / variance)
 
@@ -167,7 +168,7 @@ class Baseline(HeldOutScores):
         by_class = (("log_loss", -logs), ("brier", brier))
         self.losses = {key: float(self.counts[occurs] @ losses[occurs] / len(evaluated)) for key, losses in by_class}
         self.auc = 0.5 if occurs.sum() > 1 else np.nan
-        self.auc_within_folds = np.nan if evaluated.scheme == "loo" else self.auc
+        self.auc_within_folds = np.nan if evaluated.split.auc_bias else self.auc
 
     def ranking(self, k: int) -> Ranking:
         odds = logit(self.shares[k])
@@ -194,10 +195,8 @@ def labelled_scores(
     measured_on: str,
 ) -> HeldOutScores:
     """One fit's scores for any rows whose classes are known, such as a saved model's for a later file."""
-    bounds = np.array([0, len(truth)])
-    return HeldOutScores(
-        log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), "test", measured_on)
-    )
+    bounds, split = np.array([0, len(truth)]), SeparateTable(np.ones(len(truth), np.int8), measured_on)
+    return HeldOutScores(log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), split))
 
 
 def losses_by_row(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

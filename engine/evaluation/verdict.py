@@ -15,9 +15,6 @@ from engine.evaluation.recommendation import recommend
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.settings import model_name
 
-# How far, in standard errors, dealing the rows again can readily move a test. See "The verdict" in docs/methods.md.
-_SEED_REACH = {"cv": 0.5, "holdout": 1.5}
-
 
 @dataclass(frozen=True)
 class ModelPair:
@@ -78,18 +75,17 @@ def decide(
     positive: int,
     thresholds: Mapping[str, float],
     tuned: Mapping[str, np.ndarray] | None = None,
-    seeded: bool = False,
     make_test: Callable[[EvaluatedRows, str, int], PairedTest] = PairedTest,
     second_test: Callable[[str, str, float], float] = lambda first, second, difference: 0.0,
 ) -> Verdict:
-    """`tuned` holds each model's predictions where a goal has decided the rows. `seeded` rows were dealt at random.
+    """`tuned` holds each model's predictions where a goal has decided the rows.
 
     `second_test` gives a p-value for what the paired test takes as fixed, and a pair has to pass both.
     """
     evaluated = baseline.evaluated
     if not models:
         return Verdict("undecided", asked, "No model could be fitted.", "The notes say why.")
-    if evaluated.scheme == "train":
+    if not evaluated.split.holds_out:
         detail = "The models were measured on the rows they learned from, which flatters the more flexible ones."
         return Verdict("training_rows", asked, "No winner is named on training rows.", f"{detail} Use held-out rows.")
     if np.count_nonzero(baseline.counts) < 2:
@@ -123,7 +119,7 @@ def decide(
     commonest = evaluated.classes[baseline.commonest]
     headline, detail = _words(outcome, metric, estimates, ranked, contenders, floor.value, commonest)
     margins = (max(gains.values()), min(lead, gains[leader]))
-    hangs = seeded and min(map(abs, margins)) < _SEED_REACH[evaluated.scheme]
+    hangs = min(map(abs, margins)) < evaluated.split.seed_reach
     warning = "This is a near thing: another random seed may give another verdict." if hangs else ""
     useful = [model for model in models if gains[model] > 0]
     recommended, reason = recommend(models, baseline, [m for m in contenders if m in useful] or useful, metric, outcome)

@@ -24,6 +24,9 @@ class Selection:
     truth: np.ndarray
     names: Mapping[str, str]  # what this table calls each of the training table's columns that are used
 
+    def __getitem__(self, rows: np.ndarray) -> "Selection":
+        return Selection(self.table, self.positions[rows], self.truth[rows], self.names)
+
     def labels(self, name: str) -> pd.Categorical:
         return self.table.labels(self.names[name])[self.which]
 

@@ -1,11 +1,12 @@
 """Rows as the models see them: one matrix of scaled numbers and indicators."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from engine.features.resampling import Resampling
 from engine.threads import in_parallel
 
 # A scaled value beyond this is as good as infinite to every model, and its powers would overflow.
@@ -163,12 +164,14 @@ class LabelledRows:
     rows: DesignMatrix
     truth: np.ndarray
     classes: tuple[str, ...]
-    groups: np.ndarray | None = None
-    times: np.ndarray | None = None
+    resampling: Resampling = field(default_factory=Resampling)
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.resampling.groups
 
     def __getitem__(self, which: slice | np.ndarray) -> "LabelledRows":
-        groups, times = (None if values is None else values[which] for values in (self.groups, self.times))
-        return LabelledRows(self.rows[which], self.truth[which], self.classes, groups, times)
+        return LabelledRows(self.rows[which], self.truth[which], self.classes, self.resampling[which])
 
 
 def blocks(stop: int, height: int, start: int = 0) -> Iterator[slice]:

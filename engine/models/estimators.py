@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from engine.errors import FourfoldError
 from engine.features.encoding import encode_table, fit_features
 from engine.features.matrix import LabelledRows, column_names
+from engine.features.resampling import Resampling
 from engine.models.classifier import log_softmax, softmax
 from engine.models.collinearity import without_aliases
 from engine.models.options import Options, prior_weights
@@ -64,7 +65,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self._features, notes = fit_features(table, list(table.kinds), slice(None), settings)
         check_consistent_length(truth, groups)
         numbered = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
-        data = LabelledRows(encode_table(self._features, table)[0], truth, classes, numbered)
+        data = LabelledRows(encode_table(self._features, table)[0], truth, classes, Resampling(numbered))
         data = data[np.argsort(truth, kind="stable")]
         training, more = without_aliases(data)
         self._fitted = fit_model(MODELS[self._model], training, Options(settings, prior_weights(settings, classes)))

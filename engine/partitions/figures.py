@@ -46,7 +46,7 @@ class TalliedRows(EvaluatedRows):
     @classmethod
     def of(cls, sample: EvaluatedRows, measured_on: str, counts: np.ndarray, units: np.ndarray | None) -> "TalliedRows":
         values = {field.name: getattr(sample, field.name) for field in fields(EvaluatedRows)}
-        values.update(groups=None, measured_on=measured_on)
+        values.update(groups=None, split=replace(sample.split, measured_on=measured_on))
         return cls(**values, counts=counts, unit_counts=units)
 
     def __len__(self) -> int:
@@ -179,8 +179,7 @@ def derive_from_tallies(result: Result, sample: Result, tallies: Mapping[str, Mo
     _remember(result, decisions.baseline_of, floor)
     _remember(result, decisions.baseline_performance, _performance(goal, evaluated, always))
     _remember(result, decisions.goal_leaders, _goal_leaders(goal, evaluated, tallies) if outcomes else ())
-    seeded = settings.fold_column is None
-    verdict = decide(result.scored, baseline, settings.metric, result.focus, thresholds, None, seeded, TalliedTest)
+    verdict = decide(result.scored, baseline, settings.metric, result.focus, thresholds, None, TalliedTest)
     _remember(result, decisions.verdict_of, verdict)
 
 

@@ -11,11 +11,13 @@ from engine.evaluation.cautions import cautions
 from engine.evaluation.dependence import repeated_subjects
 from engine.evaluation.folds import gather_folds
 from engine.evaluation.scored import Baseline
-from engine.evaluation.splits import Split
+from engine.evaluation.splits import CrossValidation, PredefinedFolds
+from engine.evaluation.splits.internal import check_groups_are_whole
 from engine.features.design import Design, Selection, no_features_error
 from engine.features.encoding import Feature
 from engine.features.matrix import Layout, encode
 from engine.features.question import Question, ask, splitting_columns
+from engine.features.resampling import Resampling
 from engine.limits import MAX_CLASSES, check_memory
 from engine.partitions import files
 from engine.partitions.census import Census, take_census
@@ -55,7 +57,7 @@ def _of_complete_sample(table: SampledTable, settings: Settings, runner: Runner)
     design, evaluated, layout = sample.design, sample.folds.evaluated, sample.folds.whole.layout
     _check_size(design.settings, layout, len(evaluated.folds), len(design.classes))
     row_folds = np.full(table.rows, -1, np.int16)
-    row_folds[evaluated.positions] = np.repeat(np.arange(len(evaluated.folds)), np.diff(evaluated.bounds))
+    row_folds[evaluated.positions] = evaluated.fold
     batch_format = _batch_format(
         table, design.settings, [design.target, *(feature.name for feature in design.features)], layout.height
     )
@@ -94,7 +96,7 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
         table, settings, [question.target, *(feature.name for feature in features)], layout.height
     )
     scan = Scan(batch_format, rules, tuple(census.classes), tuple(features), layout, census.folds)
-    measured_on = _measured_on(settings, len(census.folds))
+    measured_on = _split_class(settings).rows_measured(settings, len(census.folds))
     sample = _prepared_sample(table, scan, measured_on)
 
     data = sample.folds.whole.data
@@ -146,21 +148,15 @@ def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> Prepa
     rows = Selection(sample, kept, scan.truth(sample)[kept], {name: name for name in sample.kinds})
     design = Design(settings, scan.rules.target, scan.classes, scan.features, rows, None, ())
     groups = np.unique(hashes[kept], return_inverse=True)[1] if settings.group else None
-    if groups is not None and len(np.unique(groups * MOST_FOLDS + fold[kept])) > groups.max() + 1:
-        raise FourfoldError(
-            f"Rows that share a value of '{settings.group}' lie in different folds of '{settings.fold_column}'. "
-            "Drop the fold column to have grouped folds made, or drop the group."
-        )
-    folds = gather_folds(design, Split("cv", fold[kept], f"randomly sampled {measured_on}", groups))
+    check_groups_are_whole(fold[kept], groups, settings)
+    split = _split_class(settings)(fold[kept], f"randomly sampled {measured_on}", Resampling(groups))
+    folds = gather_folds(design, split)
     shares = folds.whole.count / folds.whole.size
     return PreparedData(design, folds, Baseline(shares, folds.evaluated), ())
 
 
-def _measured_on(settings: Settings, folds: int) -> str:
-    if settings.fold_column:
-        return f"held-out rows (the {folds} folds of '{settings.fold_column}')"
-    grouped = f", grouped by '{settings.group}'" if settings.group else ""
-    return f"held-out rows ({folds}-fold cross-validation{grouped})"
+def _split_class(settings: Settings) -> type[CrossValidation]:
+    return PredefinedFolds if settings.fold_column else CrossValidation
 
 
 def _check_census(census: Census, question: Question) -> None:

@@ -54,7 +54,7 @@ def headline(result: Result, drawn: Picture) -> Answer:
 def picture_section(result: Result, drawn: Picture) -> Section:
     focus, cuts, rows = result.focus, cuts_of(result), f"{drawn.rows:,} rows of the table"
     held_out = " These fits learned from them all, including those that the other pages hold out."
-    held_out *= result.evaluated.scheme not in ("train", "test")
+    held_out *= not result.prepared.folds.measures_final_fit
     notes = Notes(named_notes(drawn.notes))
     outside = f" The frame shows the bulk, and leaves out {counted(drawn.outside, 'row')}." * bool(drawn.outside)
     outside += " A log axis cannot show 0 or less." * bool(outside and any(drawn.logarithmic))

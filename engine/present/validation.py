@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.analysis.compare import Memo, no_memo
 from engine.analysis.decisions import assessments_at_threshold, rankings_of, recommended_model, thresholds_of
-from engine.analysis.optimism import OPTIMISM_METRICS, Optimism, apparent_metrics, development_rows
+from engine.analysis.optimism import OPTIMISM_METRICS, Optimism, apparent_metrics
 from engine.analysis.result import Result
 from engine.errors import Note, joined
 from engine.evaluation.assessment import Assessment, assess
@@ -191,7 +191,9 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
     apparent = apparent_metrics(result, model, memo) if optimism is None else optimism.apparent
     evaluated, auc, columns = result.evaluated, METRICS["auc"].format, {"Apparent": apparent}
     summary = [f"On the rows that it learned from, {model_name(model)} has an AUC of {auc(apparent['auc'])}."]
-    caption = [f"Apparent figures are measured on the {development_rows(result).size:,} training rows themselves."]
+    caption = [
+        f"Apparent figures are measured on the {result.prepared.folds.development.size:,} training rows themselves."
+    ]
     if optimism is not None:
         columns |= {"Optimism": optimism.mean, "Corrected": optimism.corrected}
         summary.append(f"Corrected for optimism, it is {auc(optimism.corrected['auc'])}.")
@@ -204,7 +206,7 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
             f"{fitted}. Each repeats the whole fit, with any filling, tuning and choice of columns. Where a model all "
             "but memorises its rows, the bootstrap corrects too little."
         )
-    if evaluated.scheme != "train":
+    if evaluated.split.holds_out:
         metrics = assessments_at_threshold(result)[model].metrics
         columns["Held out"] = pd.Series({key: metrics[key] for key in OPTIMISM_METRICS}, dtype=float)
         summary.append(f"On held-out rows it is {auc(metrics['auc'])}.")

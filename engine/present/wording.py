@@ -21,7 +21,7 @@ def measured_on(result: Result | HeldOutScores) -> str:
 
 def auc_key(result: Result) -> str:
     """AUC within folds says something new only under cross-validation."""
-    return "auc_within_folds" if result.evaluated.scheme == "cv" else "auc"
+    return "auc_within_folds" if result.evaluated.split.has_folds else "auc"
 
 
 def with_interval(value: float | None, ends: Interval | None, write: Callable[[float], str]) -> str:

@@ -13,7 +13,6 @@ from engine.analysis.result import Result
 from engine.errors import Note
 from engine.evaluation.decisions import DecisionRule
 from engine.evaluation.goals import Goal
-from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
@@ -143,8 +142,8 @@ def _profile(
     learned = Pipeline.of(classifier).final.stored_numbers
     if len(train.truth) >= _ROWS_A_NUMBER * learned:
         return DevelopmentProfile.of(rows, apparent), False
-    held_out = development_scores(result)[model] if result.evaluated.scheme in EXTERNAL_SPLITS else result.scored[model]
-    if isinstance(held_out, Note) or result.evaluated.scheme == "train":
+    held_out = development_scores(result)[model] if result.evaluated.split.external else result.scored[model]
+    if isinstance(held_out, Note) or not result.evaluated.split.holds_out:
         return DevelopmentProfile.of(rows, apparent), True
     odds = held_out.odds(result.focus)
     score_alone = DevelopmentProfile.of(rows, odds, [])

@@ -13,12 +13,22 @@ from engine.settings.kinds import (
     Stage,
     Switch,
 )
-from engine.settings.settings import KINDS, MODEL_NAMES, SETTINGS, VERDICT_METRICS, Settings, as_flag, model_name
+from engine.settings.settings import (
+    KINDS,
+    MODEL_NAMES,
+    SETTINGS,
+    VALIDATIONS,
+    VERDICT_METRICS,
+    Settings,
+    as_flag,
+    model_name,
+)
 
 __all__ = [
     "KINDS",
     "MODEL_NAMES",
     "SETTINGS",
+    "VALIDATIONS",
     "VERDICT_METRICS",
     "Choice",
     "Choices",

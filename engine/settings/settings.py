@@ -34,6 +34,7 @@ KINDS = {
 # The registries of models and of metrics fill these.
 MODEL_NAMES: dict[str, str] = {}
 VERDICT_METRICS: dict[str, str] = {}
+VALIDATIONS: dict[str, str] = {}
 
 
 def model_name(key: str) -> str:
@@ -136,12 +137,7 @@ class Settings:
         "Measure on",
         "Models are measured on rows that they did not learn from, so that the figures hold for new rows.",
         SPLIT,
-        choices={
-            "cv": "Cross-validation",
-            "holdout": "A random holdout",
-            "loo": "Leave-one-out",
-            "train": "Training rows (optimistic)",
-        },
+        choices=VALIDATIONS,
     )
     folds = Number(10, "Folds", "How many parts cross-validation holds out in turn.", SPLIT, low=2, high=100)
     seed = Number(

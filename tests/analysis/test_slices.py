@@ -9,6 +9,7 @@ from engine.analysis.bins import Bins
 from engine.analysis.slices import find_slices
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.mistakes import Mistakes
+from engine.evaluation.splits import SeparateTable
 from engine.tables.frames import table_from_frame
 
 ROWS = 5000
@@ -17,7 +18,9 @@ ROWS = 5000
 def measured(frame, groups=None):
     rows = len(frame)
     table, truth = table_from_frame(frame), np.zeros(rows, int)
-    return EvaluatedRows(table, np.arange(rows), truth, np.array([0, rows]), groups, ("a", "b"), "test", "")
+    return EvaluatedRows(
+        table, np.arange(rows), truth, np.array([0, rows]), groups, ("a", "b"), SeparateTable(np.ones(rows), "")
+    )
 
 
 def mistakes(chance, random, expected=0.1):

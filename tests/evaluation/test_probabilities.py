@@ -16,12 +16,19 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.gains import gains_table
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.splits import SeparateTable
 
 
 def scored(odds, truth):
     rows = len(odds)
     evaluated = EvaluatedRows(
-        None, np.arange(rows), truth.astype(int), np.array([0, rows]), None, ("a", "b"), "test", ""
+        None,
+        np.arange(rows),
+        truth.astype(int),
+        np.array([0, rows]),
+        None,
+        ("a", "b"),
+        SeparateTable(np.ones(rows), ""),
     )
     return HeldOutScores(-np.logaddexp(0, [odds, -odds]), evaluated)
 

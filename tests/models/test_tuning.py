@@ -141,7 +141,10 @@ def test_inner_folds_keep_groups_together_and_never_learn_from_the_future():
     for folds in (grouped, timed):
         for train, test in zip(folds.trains, folds.tests, strict=True):
             assert not set(folds.sample.groups[train]) & set(folds.sample.groups[test])
-            assert folds is grouped or folds.sample.times[train].max() < folds.sample.times[test].min()
+            assert (
+                folds is grouped
+                or folds.sample.resampling.times[train].max() < folds.sample.resampling.times[test].min()
+            )
 
 
 def test_groups_stop_copies_of_a_row_from_flattering_a_fit():

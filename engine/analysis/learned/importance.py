@@ -28,7 +28,6 @@ _MOST_SHUFFLES = 10
 _MOST_CELLS = 2_000_000
 _MOST_RESCORED = 100
 _MOST_SEARCHED = 60
-_TIME_BLOCKS = 10
 # No row counts for more than a millionfold surprise, or one overconfident mistake would drown all the others.
 _MOST_LOSS = float(np.log(1e6))
 
@@ -124,11 +123,8 @@ def _loss(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def _summary(data: LabelledRows, held_out: list[np.ndarray], rises: np.ndarray) -> pd.DataFrame:
     """Rows count as independent unless they share a group or a stretch of time."""
     places = np.concatenate(held_out)
-    units = np.arange(len(places))
-    if data.groups is not None:
-        units = data.groups[places]
-    elif data.times is not None:
-        units = np.argsort(np.argsort(data.times[places], kind="stable")) * _TIME_BLOCKS // len(places)
+    if (units := data.resampling[places].units()) is None:
+        units = np.arange(len(places))
     order, mean = np.argsort(units, kind="stable"), rises.mean(axis=1)
     starts = np.unique(units[order], return_index=True)[1]
     sums = np.add.reduceat(rises[:, order] - mean[:, None], starts, axis=1)

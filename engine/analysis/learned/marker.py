@@ -8,7 +8,6 @@ from engine.analysis.result import Result
 from engine.errors import FourfoldError, Note, unknown
 from engine.evaluation.folds import gather_folds
 from engine.evaluation.paired import Difference, PairedTest, usable_metric
-from engine.evaluation.splits import split_rows
 from engine.threads import one_blas_thread
 
 # The first decides. AUC is slow to notice a marker that joins a model which is already good.
@@ -31,11 +30,11 @@ def marker_gains(
     names = [feature.name for feature in design.features]
     if stray := sorted(set(columns) - set(names)):
         raise unknown("feature", stray[0], names)
-    if result.evaluated.scheme == "train":
+    if not result.evaluated.split.holds_out:
         raise FourfoldError("On training rows any column seems to help. Choose a validation that holds rows out.")
     if not (kept := tuple(feature for feature in design.features if feature.name not in columns)):
         raise FourfoldError("That would leave no column. Compare shows how each model does against having none.")
-    folds = gather_folds(replace(design, features=kept), split_rows(design))
+    folds = gather_folds(replace(design, features=kept), result.evaluated.split)
     options = model_options(design, result.settings, model)
     without = score_model(folds, model, options, lambda share: progress(share, "Refitting without these columns"))
     if isinstance(without, Note):
@@ -44,9 +43,8 @@ def marker_gains(
     for metric in dict.fromkeys(usable_metric(asked, both)[0] for asked in _METRICS):
         # Losses are paired by row or group. The verdict's allowance for overlapping folds would halve the power, and is
         # not needed here, since a useless column makes the held-out loss worse.
-        by_row = metric != "auc" and result.evaluated.scheme in ("cv", "loo")
         test = PairedTest(
-            replace(result.evaluated, scheme="holdout") if by_row else result.evaluated, metric, result.focus
+            result.evaluated if metric == "auc" else result.evaluated.as_one_test_set(), metric, result.focus
         )
         first, second = (test.of_model(scored, 0.5) for scored in both)
         gains.append(MarkerGain(first.value, second.value, test.difference(first, second)))

@@ -8,7 +8,6 @@ import numpy as np
 from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.evaluation.splits import stratified_folds
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import fit_model, fit_parts
 from engine.models.registry import MODELS
@@ -26,10 +25,10 @@ class Refits(NamedTuple):
 
 @one_blas_thread()
 def fold_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Refits:
-    """The comparison's own fits under cross-validation. Any other scheme gets folds of the training table."""
+    """The comparison's own fits under cross-validation. Any other split gets folds of the training table."""
     spec, folds = MODELS[model], result.prepared.folds
     options = model_options(result.prepared.design, result.settings, model)
-    if folds.evaluated.scheme == "cv":
+    if folds.evaluated.split.has_folds:
         held = [np.arange(run.start, run.stop) for run in folds.evaluated.folds]
         fits = fit_parts(spec, folds.whole, folds.parts, options)
     else:
@@ -49,7 +48,7 @@ def fold_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progre
 def held_out_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Refits:
     """As `fold_fits`, but a single split keeps its own fit and rows."""
     folds, evaluated = result.prepared.folds, result.evaluated
-    if evaluated.scheme in ("cv", "loo", "train"):
+    if not evaluated.split.single:
         return fold_fits(result, model, memo, progress)
     fitted = fit_model(MODELS[model], folds.parts[0], model_options(result.prepared.design, result.settings, model))
     return Refits([fitted], [folds.first + np.arange(len(evaluated))], evaluated.measured_on)
@@ -57,10 +56,7 @@ def held_out_fits(result: Result, model: str, memo: Memo = no_memo, progress: Pr
 
 def _new_folds(whole: Training, seed: int) -> list[np.ndarray]:
     data = whole.data[: whole.size]
-    if data.groups is None:
-        fold = stratified_folds(data.truth, FOLDS, seed)
-    else:
-        fold = np.unique(data.groups, return_inverse=True)[1] % FOLDS
+    fold = data.resampling.folds(data.truth, FOLDS, seed)
     if fold.max() == 0:
         raise FourfoldError("The training rows all belong to one group, so none of them can be held out.")
     return [np.flatnonzero(fold == f) for f in range(fold.max() + 1)]

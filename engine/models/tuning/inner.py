@@ -7,11 +7,11 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import lapack
 
 from engine.features.curves import Curves
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout
+from engine.features.resampling import shuffled_ranks
 from engine.features.steps import Step
 from engine.models.classifier import FittedClassifier
 from engine.threads import checkpoint
@@ -25,8 +25,6 @@ AMPLE_ROWS = 2000
 SEARCH_ROWS = 20_000
 # With more columns than this, they are used as they are: no normal scores, curves or bins.
 MOST_RESHAPED = 1000
-# In a split in time, each inner fold is tested on the rows between two of these shares, and learns from earlier ones.
-_PERIODS = (0.4, 0.6, 0.8, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +52,8 @@ class InnerFolds:
         if counts.sum() < LEAST_ROWS or counts[-2] < LEAST_IN_CLASS:
             return None
         sample = search_sample(data)
-        if sample.times is None:
-            folds = 3 if len(sample.truth) >= AMPLE_ROWS else 5
-            tests = _stratified_folds(sample, folds) == np.arange(folds)[:, None]
-            trains = ~tests
-        else:
-            trains, tests = _later_periods(sample.times, sample.groups)
-        usable = tests.any(axis=1) & [len(np.unique(sample.truth[train])) > 1 for train in trains]
+        trains, tests = sample.resampling.tuning_folds(sample.truth, 3 if len(sample.truth) >= AMPLE_ROWS else 5)
+        usable = tests.any(axis=1) & np.array([len(np.unique(sample.truth[train])) > 1 for train in trains])
         if len(np.unique(sample.truth[tests[usable].any(axis=0)])) < 2:
             return None
         return cls(data, sample, trains[usable], tests[usable])
@@ -115,34 +108,7 @@ def search_sample(data: LabelledRows) -> LabelledRows:
         return data
     counts = np.bincount(data.truth)
     quotas = np.minimum(counts, np.maximum(counts * SEARCH_ROWS // len(data.truth), 100))
-    return data[np.flatnonzero(_shuffled_ranks(data.truth) < quotas[data.truth])]
-
-
-def _shuffled_ranks(truth: np.ndarray) -> np.ndarray:
-    """A shuffle of each class's rows, which neither the classes' names nor their order changes."""
-    ranks = np.empty(len(truth), int)
-    for k, count in enumerate(np.bincount(truth)):
-        ranks[truth == k] = np.random.RandomState(count).permutation(count)
-    return ranks
-
-
-def _stratified_folds(data: LabelledRows, folds: int) -> np.ndarray:
-    """Rows, or whole groups, are dealt in turn within each class. A group counts for the rarest class that it holds."""
-    if data.groups is None:
-        return _shuffled_ranks(data.truth) % folds
-    groups = pd.factorize(data.groups)[0]
-    rarity = np.full(groups.max() + 1, len(groups))
-    np.minimum.at(rarity, groups, np.bincount(data.truth)[data.truth])
-    order = np.lexsort((np.random.RandomState(0).permutation(len(rarity)), -np.bincount(groups), rarity))
-    return (np.argsort(order) % folds)[groups]
-
-
-def _later_periods(times: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    ends = np.quantile(times, _PERIODS, method="lower")[:, None]
-    trains, tests = times <= ends[:-1], (times > ends[:-1]) & (times <= ends[1:])
-    if groups is not None:
-        tests &= ~np.array([np.isin(groups, groups[train]) for train in trains])
-    return trains, tests
+    return data[np.flatnonzero(shuffled_ranks(data.truth) < quotas[data.truth])]
 
 
 def descend(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1e-4) -> tuple[float, ...]:

@@ -15,15 +15,13 @@ def _intervals(result: Result) -> list[str]:
     if evaluated.groups is None:
         sentences = ["Rates have Wilson's 95% intervals, and the AUC has DeLong's on the logit scale."]
     else:
-        units = (
-            "consecutive stretches of time" if evaluated.scheme == "time" else f"groups of '{result.settings.group}'"
-        )
+        units = evaluated.split.resampling.describe_units(result.settings.group)
         sentences = [
             f"The 95% intervals treat the {group_count(evaluated.groups):,} {units}, not the rows, as independent: "
             "Korn and Graubard's for rates, and DeLong's on the logit scale for the AUC."
         ]
     sentences.append("The calibration slope and intercept have Wald's intervals.")
-    if evaluated.scheme in ("cv", "loo"):
+    if evaluated.split.cross_validated:
         sentences.append("Those of the AUC and the slope are widened because the fits share their training rows.")
     if is_cross_fitted(result):
         sentences.append("The interval of a cross-fitted rate also takes in its interval at the final threshold.")

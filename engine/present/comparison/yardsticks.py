@@ -35,7 +35,7 @@ def _value(scores: HeldOutScores, key: str) -> float:
 
 
 def _why_not(result: Result) -> str | None:
-    if result.evaluated.scheme == "train":
+    if not result.evaluated.split.holds_out:
         return "On training rows the more flexible fit always looks better. Measure on held-out rows to compare."
     return None if np.ptp(result.evaluated.truth) else "The measured rows hold only one class."
 

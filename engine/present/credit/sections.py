@@ -21,7 +21,6 @@ from engine.errors import Note, counted, plain
 from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
-from engine.evaluation.splits import EXTERNAL_SPLITS
 from engine.models.options import TUNE
 from engine.present.charts.credit import cut_off_charts, stability_chart, woe_chart
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section, titled
@@ -62,7 +61,7 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
     beside = f", against {2 * compared.auc - 1:.3f} for {unbinned}" if compared else ""
     rows = measured_on(result)
-    if result.evaluated.scheme == "loo":
+    if not result.prepared.folds.parts:
         rows = f"Measured by {STAND_IN_FOLDS} folds in place of leave-one-out."
     return Section(
         "",
@@ -79,7 +78,7 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
 
 def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
     gini, ks = 2 * scored.auc - 1, scored.summary(focus).ks
-    within = {"AUC within folds": scored.auc_within_folds} if scored.evaluated.scheme == "cv" else {}
+    within = {"AUC within folds": scored.auc_within_folds} if scored.evaluated.split.has_folds else {}
     return {"AUC": scored.auc, **within, "Gini": gini, "KS": ks, "Log loss": scored.losses["log_loss"]}
 
 
@@ -175,7 +174,7 @@ def cut_off_section(result: Result, found: MeasuredScorecard) -> Blocks:
 
 def stability_section(result: Result, model: str) -> Section:
     """The test rows against the development rows."""
-    if result.evaluated.scheme not in EXTERNAL_SPLITS:
+    if not result.evaluated.split.external:
         why = "Stability compares two cohorts. Measure on a separate test file or on later rows to see it."
         return Section.not_applicable(STABILITY, why)
     development, folds = development_scores(result)[model], result.prepared.folds

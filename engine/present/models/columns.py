@@ -81,7 +81,7 @@ def smaller_model(
 ) -> tuple[Section, int | None]:
     """The section, and the number of columns that it suggests if that is fewer than all."""
     title, settings = "A smaller model", result.settings
-    if result.evaluated.scheme == "train":
+    if not result.evaluated.split.holds_out:
         return Section.not_applicable(title, "On training rows more columns always seem better. Hold some out."), None
     decides = (
         None if METRICS[settings.metric].of_rows or settings.metric == "auc" else (result.focus, settings.threshold)

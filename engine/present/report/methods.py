@@ -1,10 +1,9 @@
 """The methods in prose. Every sentence follows from the result, so that it states what was really done."""
 
-from engine.analysis.characteristics import cohorts
 from engine.analysis.decisions import goal_of, outcomes_of
 from engine.analysis.result import Result
 from engine.analysis.tuning import INNER_FOLDS_METHOD
-from engine.errors import counted, joined, quoted
+from engine.errors import joined, quoted
 from engine.evaluation.decisions import how_measured
 from engine.models.options import TUNE
 from engine.models.registry import MODELS
@@ -101,26 +100,8 @@ def _model(result: Result, model: str) -> str:
 
 
 def _validation(result: Result, model: str) -> str:
-    settings, evaluated = result.prepared.design.settings, result.evaluated
-    sizes = [counted(len(rows.truth), "row") for rows in cohorts(result).values()]
-    dealt = (
-        f"keeping the rows of each '{settings.group}' together" if settings.group else "with the classes in proportion"
-    )
-    dealt = f"at random ({dealt}; seed {settings.seed})"
-    folds = f"dealt {dealt} into {len(evaluated.folds)} folds"
-    if settings.fold_column or settings.validation == "loo":
-        folds = f"divided into {len(evaluated.folds)} folds by '{settings.fold_column or settings.group}'"
-    how = {
-        "cv": f"The {sizes[0]} were {folds}. Each fold was scored by models fitted on the others (cross-validation).",
-        "loo": f"Each of the {sizes[0]} was scored by models fitted on all the others (leave-one-out).",
-        "train": f"The models were measured on the {sizes[0]} that they were fitted on, so nothing was validated.",
-        "holdout": f"The rows were split once {dealt}: {sizes[0]} to fit the models and {sizes[-1]} to measure them.",
-        "time": f"The models were fitted on the {sizes[0]} whose '{settings.time_column}' is before "
-        f"{settings.split_at}, and measured on {sizes[-1]} from then on (temporal validation).",
-        "test": f"The models were fitted on {sizes[0]} of the first table, and applied unchanged to {sizes[-1]} of the "
-        "test table.",
-    }[evaluated.scheme]
-    if evaluated.scheme in ("train", "test"):
+    how = result.evaluated.split.describe(result.prepared.design.settings)
+    if result.prepared.folds.measures_final_fit:
         return f"{how} The fit of {model_name(model)} that this report states in full is the one that was measured."
     return (
         f"{how} The fit of {model_name(model)} that this report states in full was then made in the same way on all "

@@ -21,16 +21,6 @@ _MOST_LIMITS = 3
 _ENOUGH_EVENTS = 100
 _GRAVE = ("leak", "repeated_subjects", "repeated_rows", "straddling_groups")
 _FINDINGS = ("miscalibrated", "population_shift", "recall_not_assured")
-_VALIDATION = {
-    "train": "Every figure was measured on the rows that the models learned from, and flatters them. Validate before "
-    "use.",
-    "test": "The figures hold for rows like those of the test table. Other places and later times may differ.",
-    "time": "The figures come from one later period of the same source. Other places and periods may differ.",
-}
-_INTERNAL = (
-    "The model was validated only on held-out rows of the same table. Measure it on rows from another time or place "
-    "before relying on it there."
-)
 
 
 def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]) -> Section:
@@ -90,7 +80,7 @@ def limits_of(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
     yield from (note.text for note in result.notes if note.code in _GRAVE)
     if verdict.outcome == "no_better_than_baseline":
         yield "No model clearly beats a guess that ignores the predictors, so these rows do not support using one."
-    yield _VALIDATION.get(evaluated.scheme, _INTERNAL)
+    yield evaluated.split.limitation
     yield from (note.text for note in findings if note.code in _FINDINGS)
     counts = np.bincount(evaluated.truth, minlength=len(result.classes))
     if counts.min() < _ENOUGH_EVENTS:
@@ -107,7 +97,7 @@ def limits_of(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
         yield "Some predictors have blanks. The figures hold only while values go missing for the same reasons as here."
     if verdict.hangs_on_seed:
         yield "The verdict hangs on how the rows were dealt: another random seed could change it."
-    if len(result.scored) > 1 and evaluated.scheme != "train":
+    if len(result.scored) > 1 and evaluated.split.holds_out:
         yield (
             f"The {len(result.scored)} models were compared on the rows that also measure the chosen one. That "
             "flatters the best a little, as does any change of settings made after seeing results."
