@@ -9,4 +9,10 @@ class Correction(NamedTuple):
     reason: str
 
 
-CORRECTIONS: list[Correction] = []
+CORRECTIONS: list[Correction] = [
+    Correction(
+        ("time",),
+        r"json\.models\.\w+\.importance\.\d+\.(lower|upper|p_value)",
+        "Importance put rows of equal time into stretches by class. It now uses the stretches of every other interval.",
+    ),
+]
