@@ -116,11 +116,11 @@ def _fit(training: Training, options: Options) -> BoostedTrees:
         return BoostedTrees(training.fill, intercept, None, [])
     places, folds = _screened(data), InnerFolds.of(data)
     if len(places) < len(training.layout.columns):
-        message = f"The trees used the {MOST_COLUMNS} columns whose class means differ most in each training part."
-        notes.append(Note("screened", message))
+        message = "The trees used the {most} columns whose class means differ most in each training part."
+        notes.append(Note.of("screened", message, most=MOST_COLUMNS))
     if folds is None:
-        message = f"The rows are too few to tune on, so {_DEFAULT_TREES} trees of {LEAVES[0]} leaves were grown."
-        notes.append(Note("too_few_to_tune", message))
+        message = "The rows are too few to tune on, so {trees} trees of {leaves} leaves were grown."
+        notes.append(Note.of("too_few_to_tune", message, trees=_DEFAULT_TREES, leaves=LEAVES[0]))
     with threadpool_limits(1, "openmp"):
         trees = _grown(data, places, *(_chosen_size(folds, places) if folds else (LEAVES[0], _DEFAULT_TREES)))
     return BoostedTrees(training.fill, intercept, trees, places, notes=tuple(notes))

@@ -13,7 +13,7 @@ from engine.analysis.decisions import chosen_model
 from engine.api import Comparison
 from engine.cli.flags import given_settings
 from engine.cli.output import describe
-from engine.errors import Note, joined
+from engine.errors import Note
 from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
 from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
@@ -67,10 +67,11 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
 
 
 def _in_memory(table: SampledTable, settings: Settings, test: str | None, flags: list[str]) -> Comparison:
-    rows = f"A random sample of {len(table.sample):,} of the {table.rows:,} rows is used."
+    message = "A random sample of {sampled:,} of the {rows:,} rows is used."
     if table.complete:
-        rows = f"For {joined(flags)}, all {table.rows:,} rows were compared in memory, as one sample."
-    sample = replace(table.sample, notes=(Note("sample", rows), *table.notes, *table.sample.notes))
+        message = "For {flags!s}, all {rows:,} rows were compared in memory, as one sample."
+    note = Note.of("sample", message, sampled=len(table.sample), rows=table.rows, flags=flags)
+    sample = replace(table.sample, notes=(note, *table.notes, *table.sample.notes))
     tested = None if test is None else load_like(sample, settings, partial(load_table, test))
     found = compare_tables(sample, settings, tested)
     return Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy.linalg import null_space
 
-from engine.errors import Note, quoted
+from engine.errors import Note
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, column_names
 from engine.models.algebra import UNEXPLAINED
 from engine.models.moments import Moments, class_moments
@@ -45,8 +45,8 @@ def without_aliases(
         notes += more
     if training.span is not None and not training.wide:
         involved = _involved(training, null_space(_as_array(training.span).T))
-        message = f"Parts of {quoted(column_names(training.layout, involved))} say exactly the same thing. Logistic "
-        notes.append(Note("collinear", message + "regression, LDA and QDA count the shared part once."))
+        message = "Parts of {columns} say exactly the same thing. Logistic regression, LDA and QDA count the shared "
+        notes.append(Note.of("collinear", message + "part once.", columns=column_names(training.layout, involved)))
     return training, notes
 
 
@@ -60,13 +60,15 @@ def _set_aside(training: Training, raw: Moments, aliases: dict[int, list[int]]) 
         return training, []
     data, layout, notes = training.data, training.layout, []
     if len(aliases) > _MOST_NOTES or not all(aliases.values()):
-        message = f"Logistic regression, LDA and QDA leave out {quoted(column_names(layout, sorted(aliases)))}, which "
-        notes.append(Note("collinear", message + "can be worked out exactly from other columns."))
+        message = "Logistic regression, LDA and QDA leave out {columns}, which can be worked out exactly from other "
+        notes.append(Note.of("collinear", message + "columns.", columns=column_names(layout, sorted(aliases))))
     else:
         for index, sources in sorted(aliases.items()):
             name = layout.columns[index].name
-            message = f"'{name}' can be worked out exactly from {quoted(column_names(layout, sources))}, so logistic "
-            notes.append(Note("collinear", message + "regression, LDA and QDA leave it out.", name))
+            message = (
+                "{column} can be worked out exactly from {columns}, so logistic regression, LDA and QDA leave it out."
+            )
+            notes.append(Note.of("collinear", message, column=name, columns=column_names(layout, sources)))
     columns = tuple(
         replace(column, aliased=True) if j in aliases else column for j, column in enumerate(layout.columns)
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.errors import Note, counted, quoted
+from engine.errors import Note, phrase
 from engine.features.matrix import column_names
 from engine.models.algebra import NO_VARIANCE, Whitening
 from engine.models.moments import RowMoments
@@ -122,17 +122,21 @@ def flat_columns(training: Training, squares: np.ndarray) -> list[str]:
 
 
 def shrinkage_note(training: Training, pooled: PooledCovariance) -> Note:
-    p, rows = len(pooled.covariance), counted(training.size, "training row")
+    p = len(pooled.covariance)
     if flat := flat_columns(training, training.moments.squares.sum(axis=0)):
-        cause = f"{quoted(flat)} never {'varies' if len(flat) == 1 else 'vary'} inside a class"
+        cause = phrase("{columns} never {columns:varies|vary} inside a class", columns=flat)
     elif p > training.size - len(training.present):
-        cause = f"{rows} are too few for {p:,} dimensions"
+        cause = phrase(
+            "{rows:training row} are too few for {dimensions:,} dimensions", rows=training.size, dimensions=p
+        )
     else:
-        cause = "a combination of the columns never varies inside a class"
-    return Note(
+        cause = phrase("a combination of the columns never varies inside a class")
+    return Note.of(
         "shrinkage",
-        f"The shared covariance cannot be estimated as it stands, because {cause}. It was shrunk "
-        f"{pooled.shrinkage:.0%} of the way toward one in which the columns are uncorrelated.",
+        "The shared covariance cannot be estimated as it stands, because {cause}. It was shrunk "
+        "{shrinkage:.0%} of the way toward one in which the columns are uncorrelated.",
+        cause=cause,
+        shrinkage=pooled.shrinkage,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import Note, setting
+from engine.errors import Note, phrase, setting
 from engine.features.columns import BLANK_FLAGS, KeptColumns
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks, column_names
 from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed
@@ -181,15 +181,18 @@ def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, opt
         chosen = {auto.option.name: auto.choose(folds, options) if folds else auto.fallback}
     if spec.tuning and not tuning and options[TUNE]:
         switch = next(switch for switch in spec.tuning.unless if options[switch])
-        message = f"{switch.label} {setting(switch.name)} was set by hand and is kept, so this model is not tuned."
-        notes.append(Note("setting_unused", message))
+        message = "{switch!s} was set by hand and is kept, so this model is not tuned."
+        notes.append(Note.of("setting_unused", message, switch=f"{switch.label} {setting(switch.name)}"))
     elif not folds and (chosen or options[TUNE] or options[RECALIBRATE]):
-        used = "".join(f", with {SETTINGS[name].label} set to {value:g}" for name, value in chosen.items())
+        used = [
+            phrase(", with {option!s} set to {value:g}", option=SETTINGS[name].label, value=value)
+            for name, value in chosen.items()
+        ]
         message = (
-            f"The training rows are too few for inner folds, which need {LEAST_ROWS} rows, {LEAST_IN_CLASS} in each "
-            f"of two classes, and more than one group or time. So this is the textbook model{used}."
+            "The training rows are too few for inner folds, which need {least} rows, {least_in_class} in each "
+            "of two classes, and more than one group or time. So this is the textbook model{used}."
         )
-        notes.append(Note("too_few_to_tune", message))
+        notes.append(Note.of("too_few_to_tune", message, least=LEAST_ROWS, least_in_class=LEAST_IN_CLASS, used=used))
     training, more = without_aliases(data)
     final = spec.fit(training, options.replace(**chosen))
     return TunedFit((), replace(final, notes=(*notes, *more, *final.notes)), chosen)

@@ -10,7 +10,7 @@ from engine.analysis.compare import model_options, setting_notes
 from engine.analysis.decisions import outcomes_of
 from engine.analysis.result import PreparedData
 from engine.api import Comparison, FittedModel
-from engine.errors import FourfoldError, Note, joined
+from engine.errors import FourfoldError, Note
 from engine.evaluation.goals import Goal
 from engine.evaluation.held_out import merged_notes
 from engine.evaluation.metrics import METRICS
@@ -87,7 +87,7 @@ def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) 
             fits[model] = list(source.folds.fit_parts(MODELS[model], model_options(design, settings, model)))
             log_posterior = held_out_log_posterior(fits[model], data.whole.data.rows, data.evaluated.folds)
         except (ArithmeticError, np.linalg.LinAlgError):
-            failures[model] = Note("failed", _BROKE_DOWN)
+            failures[model] = Note.of("failed", _BROKE_DOWN)
         else:
             scored[model] = HeldOutScores(log_posterior, data.evaluated, _notes(fits[model], source))
     notes = (*source.notes, *setting_notes(design, settings, shares))
@@ -115,15 +115,18 @@ def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) 
 def _notes(classifiers: Sequence[FittedClassifier], source: PreparedPartitions) -> tuple[Note, ...]:
     notes = merged_notes([fitted.notes for fitted in classifiers], len(classifiers))
     if any(len(part.present) < len(part.count) for part in source.folds.parts):
-        notes.append(Note("undefined_metric", f"Log loss is undefined: {METRICS['log_loss'].undefined}."))
+        notes.append(Note.of("undefined_metric", "Log loss is undefined: {why!s}.", why=METRICS["log_loss"].undefined))
     return tuple(notes)
 
 
 def _sample_note(sampled: int, rows: int, classes: int) -> Note:
     uses = ["the columns' types", "the checks for leaks", "any curves and slices"]
     uses += [METRICS[key].label for key in from_the_sample(classes)]
-    return Note(
+    return Note.of(
         "streamed",
-        f"The models were fitted and measured on all {rows:,} rows, a batch at a time. A random sample of {sampled:,} "
-        f"of them gave {joined(uses)}.",
+        "The models were fitted and measured on all {rows:,} rows, a batch at a time. A random sample of {sampled:,} "
+        "of them gave {uses!s}.",
+        rows=rows,
+        sampled=sampled,
+        uses=uses,
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from engine.errors import FourfoldError, Note, counted, quoted
+from engine.errors import FourfoldError, Note, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble
 from engine.tables.carried import folder_columns, parquet_files
@@ -133,8 +133,9 @@ def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
             first += rows
     if not partitions:
         raise FourfoldError(f"'{folder}' has column names but no rows. Choose another table.")
-    skipped = f"{counted(len(others), 'file')} without the ending .parquet went unread: {quoted(others)}."
-    return Folder(partitions, list(contents), [Note("other_files", skipped)] if others else [])
+    message = "{files:file} without the ending .parquet went unread: {names}."
+    notes = [Note.of("other_files", message, files=len(others), names=others)] if others else []
+    return Folder(partitions, list(contents), notes)
 
 
 def _files(folder: Path) -> tuple[dict[str, Path], list[str]]:

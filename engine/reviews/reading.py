@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from engine.errors import FourfoldError, Note, counted
+from engine.errors import FourfoldError, Note
 from engine.limits import check_memory
 from engine.reviews import membership, removal
 from engine.reviews.access import Visitor
@@ -126,4 +126,5 @@ def _parsed(kind: type[R], document: str) -> R | None:
 
 def _unreadable_note(kind: str, count: int) -> Note:
     caution = " The decision shown may not stand as it seems." if kind in ("decision", "sign-off") else ""
-    return Note("unreadable_entries", f"{counted(count, kind)} could not be read ({_UNREADABLE}).{caution}")
+    message = "{entries:,} {kind!s}{entries:|s} could not be read ({why!s})." + caution
+    return Note.of("unreadable_entries", message, entries=count, kind=kind, why=_UNREADABLE)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note, counted, quoted
+from engine.errors import FourfoldError, Note, quoted
 from engine.evaluation.assessment import assess
 from engine.evaluation.scored import HeldOutScores, labelled_scores
 from engine.scoring.scoring import Scores, stability
@@ -47,13 +47,12 @@ def validated(scores: Scores, name: str) -> LaterValidation:
     truth = codes_among(labels, saved.classes)
     notes, blank = list(scores.notes), labels.codes < 0
     if blank.any():
-        notes.append(
-            Note("missing_target", f"Left out for a blank '{saved.target}': {counted(int(blank.sum()), 'row')}.")
-        )
+        message = "Left out for a blank {columns}: {rows:row}."
+        notes.append(Note.of("missing_target", message, columns=[saved.target], rows=blank.sum()))
     unknown = labels[(truth < 0) & ~blank]
     if len(unknown):
-        found = f"{counted(len(unknown), 'row')} of {quoted(unknown.unique())}"
-        notes.append(Note("unseen_class", f"Left out for a class that the model does not know: {found}."))
+        message = "Left out for a class that the model does not know: {rows:row} of {labels}."
+        notes.append(Note.of("unseen_class", message, rows=len(unknown), labels=unknown.unique()))
     positions = np.flatnonzero(truth >= 0)
     if len(np.unique(truth[positions])) < 2:
         raise FourfoldError(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine import limits
-from engine.errors import FourfoldError, Note, joined, setting
+from engine.errors import FourfoldError, Note, setting
 from engine.settings import Settings
 from engine.tables.columns.cells import Cells, tidy_name
 from engine.tables.columns.kinds import ColumnTyper, TableContext, TypedColumn
@@ -149,14 +149,15 @@ def unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
             while name in taken:
                 seen[stem] = seen.get(stem, 1) + 1
                 name = f"{stem}_{seen[stem]}"
-            renamed += [f"'{name}'"] * bool(given)
+            renamed += [name] * bool(given)
         if given:
             seen.setdefault(given, 1)
         taken.add(name)
         names.append(name)
     if not renamed:
         return names, []
-    return names, [Note("renamed_columns", f"Some column names are repeated. The repeats are now {joined(renamed)}.")]
+    message = "Some column names are repeated. The repeats are now {columns}."
+    return names, [Note.of("renamed_columns", message, columns=renamed)]
 
 
 def chosen_columns(names: list[str], options: Settings) -> list[int]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine import limits
-from engine.errors import FourfoldError, Note, counted, setting
+from engine.errors import FourfoldError, Note, counted, phrase, setting
 from engine.tables.columns.cells import TEXT, Cells, DistinctWords, as_text
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import label_key
@@ -87,8 +87,9 @@ def draw_sample(
     for stratum, share in enumerate(_shares(np.bincount(strata), size)):
         drawn.append(random.choice(np.flatnonzero(strata == stratum), share, replace=False))
     rows = np.sort(np.concatenate(drawn))
-    how = f", with each value of '{stratify[1]}' in proportion" if stratify else ""
-    return rows, [Note("sample", f"A random sample of {len(rows):,} of the {len(strata):,} rows is used{how}.")]
+    how = phrase(", with each value of {column} in proportion", column=stratify[1]) if stratify else phrase("")
+    message = "A random sample of {sampled:,} of the {rows:,} rows is used{how}."
+    return rows, [Note.of("sample", message, sampled=len(rows), rows=len(strata), how=how)]
 
 
 def _shares(counts: np.ndarray, size: int) -> np.ndarray:

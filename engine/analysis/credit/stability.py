@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from engine.errors import Note, counted, quoted
+from engine.errors import Note
 from engine.features.matrix import DesignMatrix
 
 MOST_COLUMNS = 300
@@ -111,8 +111,10 @@ def shift_notes(stability: pd.DataFrame) -> list[Note]:
     if moved.empty:
         return []
     score, columns = stability.iloc[0], moved["column"].dropna()
-    text = f"The scores have moved from the development rows (PSI {score['psi']:.2f}). " if score["moved"] else ""
+    message = "The scores have moved from the development rows (PSI {score_psi:.2f}). " if score["moved"] else ""
+    figures = {"score_psi": score["psi"], "moved": len(columns)}
     if len(columns):
-        worst = moved.loc[columns.index[0], "psi"]
-        text += f"{counted(len(columns), 'column')} moved: {quoted(columns)} (PSI up to {worst:.2f}). "
-    return [Note("population_shift", f"{text}Check that these rows are of the kind that the model was built for.")]
+        message += "{moved:column} moved: {columns} (PSI up to {column_psi:.2f}). "
+        figures["column_psi"] = moved.loc[columns.index[0], "psi"]
+    message += "Check that these rows are of the kind that the model was built for."
+    return [Note.of("population_shift", message, columns=columns, **figures)]

@@ -39,11 +39,12 @@ FIRTH = Switch(
 # The penalty used when no finite estimate exists: a normal prior with standard deviation 2 on standardised weights.
 LIGHT_RIDGE = 0.25
 _BATCH_BYTES = 2**28
-_SEPARATION = Note(
+_SEPARATION = Note.of(
     "separation",
     "The columns separate some or all of the training rows perfectly by class, so ordinary logistic regression has no "
-    f"finite answer. A light ridge penalty ({LIGHT_RIDGE:g}) was added. Its predictions can be used, but its "
+    "finite answer. A light ridge penalty ({ridge:g}) was added. Its predictions can be used, but its "
     "coefficients have no p-values.",
+    ridge=LIGHT_RIDGE,
 )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note, quoted
+from engine.errors import FourfoldError, Note
 from engine.features.matrix import column_names
 from engine.models.covariance import FLAT_VARIANCE, LEAST_REMAINDER
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
@@ -58,11 +58,10 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
     if shrunk:
         most = amounts[np.ix_(training.present, [layout.spans[index].start for index in shrunk])].max()
         message = (
-            f"The spread of {quoted(column_names(layout, shrunk))} cannot be estimated inside every class, because in "
-            f"some class it never varies. Its class variances were shrunk up to {most:.1%} of the way toward their "
-            "average."
+            "The spread of {columns} cannot be estimated inside every class, because in some class it never varies. "
+            "Its class variances were shrunk up to {shrinkage:.1%} of the way toward their average."
         )
-        notes.append(Note("shrinkage", message))
+        notes.append(Note.of("shrinkage", message, columns=column_names(layout, shrunk), shrinkage=most))
     return NaiveBayesClassifier(training.fill, options.log_priors(training.count), densities, notes=tuple(notes))
 
 
@@ -119,8 +118,11 @@ def _poisson(training: Training, index: int, notes: list[Note]) -> Poisson:
         )
     totals, observed = np.bincount(truth, counts, len(training.count)), training.observed[:, index]
     if (totals[training.present] == 0).any():
-        message = f"'{column.name}' is never above 0 in some class. Every class's Poisson rate was shrunk toward the "
-        notes.append(Note("shrinkage", message + "overall mean, by adding one imaginary row with that value."))
+        message = (
+            "{columns} is never above 0 in some class. Every class's Poisson rate was shrunk toward the overall mean, "
+            "by adding one imaginary row with that value."
+        )
+        notes.append(Note.of("shrinkage", message, columns=[column.name]))
         totals, observed = totals + counts.mean(), observed + 1
     return Poisson(np.where(observed > 0, totals / np.maximum(observed, 1), counts.mean()), column.centre, column.scale)
 

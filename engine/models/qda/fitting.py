@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from scipy import sparse
 
-from engine.errors import Note, counted, quoted
+from engine.errors import Note, phrase
 from engine.features.matrix import block_pairs, column_names
 from engine.models.algebra import Whitening, product
 from engine.models.classifier import LowRankQuadraticClassifier, QuadraticClassifier
@@ -105,26 +105,27 @@ def _variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: 
 def _shrinkage_note(
     training: Training, k: int, lacking: dict[int, np.ndarray], amounts: dict[int, float], pooled: PooledCovariance
 ) -> Note:
-    label, p = f"'{training.data.classes[k]}'", len(pooled.covariance)
-    if training.count[k] <= p:
-        cause = f"{label} has {counted(int(training.count[k]), 'training row')} for {counted(p, 'dimension')}"
+    label, rows, p = training.data.classes[k], int(training.count[k]), len(pooled.covariance)
+    if rows <= p:
+        cause = phrase(
+            "{label} has {rows:training row} for {dimensions:dimension}", label=label, rows=rows, dimensions=p
+        )
     elif k in lacking:
         columns = column_names(training.layout, np.unique(training.layout.owner[lacking[k]]))
-        cause = f"some levels of {quoted(columns)} never occur in {label}"
+        cause = phrase("some levels of {columns} never occur in {label}", columns=columns, label=label)
     elif flat := flat_columns(training, training.moments.squares[k]):
-        cause = f"{quoted(flat)} never {'varies' if len(flat) == 1 else 'vary'} inside {label}"
+        cause = phrase("{columns} never {columns:varies|vary} inside {label}", columns=flat, label=label)
     else:
-        cause = f"a combination of the columns never varies inside {label}"
-    least, most = (f"{100 * amount:.2g}%".replace("1e+02", "100") for amount in np.sort([*amounts.values()])[[0, -1]])
-    message = (
-        f"A class's own covariance cannot be estimated as it stands, because {cause}. Each class's was shrunk "
-        f"{most if least == most else f'{least} to {most}'} of the way toward the covariance that the classes share."
-    )
+        cause = phrase("a combination of the columns never varies inside {label}", label=label)
+    least, most = (float(f"{100 * amount:.2g}") for amount in np.sort([*amounts.values()])[[0, -1]])
+    message = "A class's own covariance cannot be estimated as it stands, because {cause}. Each class's was shrunk "
+    message += "{most:g}%" if least == most else "{least:g}% to {most:g}%"
+    message += " of the way toward the covariance that the classes share."
     if lacking:
         message += " A class takes the others' variance for a level that it lacks."
     if pooled.shrinkage:
-        message += f" The shared one was itself shrunk {pooled.shrinkage:.0%} toward uncorrelated columns."
-    return Note("shrinkage", message)
+        message += " The shared one was itself shrunk {shared:.0%} toward uncorrelated columns."
+    return Note.of("shrinkage", message, cause=cause, least=least, most=most, shared=pooled.shrinkage)
 
 
 def fit(training: Training, options: Options) -> QuadraticClassifier | LowRankQuadraticClassifier:

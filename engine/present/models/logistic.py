@@ -13,7 +13,7 @@ from engine.analysis.learned import coefficients, likelihood
 from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer
 from engine.analysis.learned.terms import RegressionTerms, Term, figure_text
 from engine.analysis.result import Result
-from engine.errors import Note, counted, p_text, plain, quoted, setting
+from engine.errors import Note, counted, p_text, plain, quoted
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
 from engine.models.registry import MODELS
@@ -76,15 +76,23 @@ class LogisticView:
     def separation_section(self) -> Section:
         notes = []
         for found in self.separating_levels:
-            rows = "The one row" if found.rows == 1 else f"All {found.rows:,} rows"
-            classes = " or ".join(f"'{label}'" for label in found.classes)
-            text = (
-                f"{rows} in which '{found.column}' is '{found.level}' {'is' if found.rows == 1 else 'are'} {classes}, "
-                "so that level has no finite coefficient. "
-                f"Merge it with the commonest level {setting('merge_separating')}"
+            message = "The one row" if found.rows == 1 else "All {rows:,} rows"
+            message += (
+                " in which {column} is {label} {rows:is|are} {classes!s}, so that level has no finite coefficient. "
+                "Merge it with the commonest level {setting:merge_separating}"
             )
-            firth = f", or use Firth's estimates {setting('firth')}" * self.firth_would_help
-            notes.append(Note("separating_level", f"{text}{firth}.", found.column))
+            message += ", or use Firth's estimates {setting:firth}." if self.firth_would_help else "."
+            classes = " or ".join(f"'{label}'" for label in found.classes)
+            notes.append(
+                Note.of(
+                    "separating_level",
+                    message,
+                    column=found.column,
+                    label=found.level,
+                    rows=found.rows,
+                    classes=classes,
+                )
+            )
         return Section("", [Notes([note]) for note in notes])
 
     def coefficients_section(

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pandas as pd
 
-from engine.errors import Note, joined, quoted
+from engine.errors import Note, phrase
 from engine.tables.columns.cells import DistinctWords
 from engine.tables.table import label_key
 
@@ -38,9 +38,9 @@ def merge_labels(words: DistinctWords, kept: np.ndarray, column: str) -> tuple[p
         spellings = {written[i] if written[i].strip() == clean[i] else clean[i] for i in members[label]}
         if len(spellings) > 1:
             others = sorted(spellings - {label})
-            merges.append(f"'{label}' (also written {quoted(others, 3)})")
+            merges.append(phrase("{label} (also written {labels:3})", label=label, labels=others))
     values = pd.Categorical.from_codes(words.spread(codes, -1), pd.Index(categories, dtype="str"), validate=False)
     if not merges:
         return values, []
-    message = f"In '{column}', labels that differ only in case, spaces or a full stop are merged: {joined(merges, 4)}."
-    return values, [Note("merged_labels", message, column)]
+    message = "In {column}, labels that differ only in case, spaces or a full stop are merged: {merges:4}."
+    return values, [Note.of("merged_labels", message, column=column, merges=merges)]

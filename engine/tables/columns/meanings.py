@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from engine.errors import Note, counted, joined, quoted, setting
+from engine.errors import Note, phrase
 from engine.tables.columns import ticks
 from engine.tables.columns.cells import Cells, DistinctWords, as_text
 from engine.tables.columns.kinds import TableContext, TypedColumn
@@ -34,13 +34,15 @@ def read_as_meant(
         and not settled
         and (codes := suspected_codes(column.values, name, zeros=context.width < WIDE))
     ):
-        found = joined(f"{number_label(code)} in {counted(rows, 'row')}" for code, rows in codes.items())
-        message = (
-            f"'{name}' has {found}, apart from its other values. That looks like a code for 'missing', but is used "
-            f"as a number. If it is one, add it to the column's codes for missing {setting('missing_codes')}."
+        note = Note.of(
+            "missing_code",
+            "{column} has {found}, apart from its other values. That looks like a code for 'missing', but is used "
+            "as a number. If it is one, add it to the column's codes for missing {setting:missing_codes}.",
+            column=name,
+            found=[phrase("{label!s} in {rows:row}", label=number_label(it), rows=rows) for it, rows in codes.items()],
         )
         known = replace(known, suspected_codes=tuple(map(number_label, codes)))
-        column = replace(column, notes=[*column.notes, Note("missing_code", message, name)], format=known)
+        column = replace(column, notes=[*column.notes, note], format=known)
     return {name: column}
 
 
@@ -68,10 +70,10 @@ def _ticked(name: str, column: TypedColumn) -> TypedColumn:
         ticked = np.array([*(label_key(str(label)) not in ticks.UNTICKED for label in labels.categories), False])
         ticked = ticked[labels.codes]
     message = (
-        f"'{name}' holds one mark or nothing, so it is read as a tick box: ticked in "
-        f"{counted(int(ticked.sum()), 'row')}, and not ticked where it is blank."
+        "{column} holds one mark or nothing, so it is read as a tick box: ticked in {rows:row}, "
+        "and not ticked where it is blank."
     )
-    notes = [] if known.tick_box else [Note("tick_box", message, name)]
+    notes = [] if known.tick_box else [Note.of("tick_box", message, column=name, rows=ticked.sum())]
     known = replace(known, tick_box=True)
     if column.kind == "numeric" and known.declared:
         return TypedColumn("numeric", ticked.astype(float), notes, format=known)
@@ -101,14 +103,14 @@ def _split_answers(name: str, cells: Cells, column: TypedColumn) -> dict[str, Ty
     lists = [set(map(label_key, ticks.answers_in(cell, separator))) for cell in written]
     keys = set(map(label_key, answers))
     others = int(words.counts[[not keys.issuperset(listed) for listed in lists]].sum())
-    unlisted = f"Other answers, in {counted(others, 'row')}, have no tick box." * bool(others)
+    unlisted = " Other answers, in {rows:row}, have no tick box." if others else ""
     message = (
-        f"'{name}' lists several answers in a cell, so each answer is a tick box of its own: {quoted(answers)}. "
-        f"A blank cell ticks none. {unlisted} To keep the cells whole, set the column's type {setting('types')}."
+        "{columns} lists several answers in a cell, so each answer is a tick box of its own: {labels}. A blank cell "
+        "ticks none." + unlisted + " To keep the cells whole, set the column's type {setting:types}."
     )
     if known.answers:
-        message = unlisted and f"In '{name}': {unlisted}"
-    notes = [Note("several_answers", " ".join(message.split()))] if message else []
+        message = "In {columns}:" + unlisted if others else ""
+    notes = [Note.of("several_answers", message, columns=[name], labels=answers, rows=others)] if message else []
     text = pd.array(words.spread(np.array([cell or None for cell in written], object), None), dtype="str")
     made = {name: TypedColumn("text", text, notes, format=replace(known, separator=separator, answers=answers))}
     for answer in answers:

@@ -60,14 +60,15 @@ class DecodedText:
         return data
 
     def outcome(self) -> tuple[str, list[Note]]:
-        encoding, remedy = self.encoding or "utf-8", f"set the encoding {setting('encoding')}."
+        encoding = self.encoding or "utf-8"
         if self.damaged:
-            message = f"Some bytes are not valid {encoding} and show as '\ufffd'. If many do, {remedy}"
+            message = "Some bytes are not valid {encoding!s} and show as '\ufffd'. If many do, "
         elif self.chosen or encoding.startswith("utf"):
             return encoding, []
         else:
-            message = f"The file is read as {encoding}, which gives '{self.example}'. If that is garbled, {remedy}"
-        return encoding, [Note("encoding", message)]
+            message = "The file is read as {encoding!s}, which gives {example}. If that is garbled, "
+        message += "set the encoding {setting:encoding}."
+        return encoding, [Note.of("encoding", message, encoding=encoding, example=self.example)]
 
 
 def _detected(data: bytes) -> str:

@@ -54,12 +54,12 @@ def find_header(
         start = header
     elif _is_count(rows[start]) and profile.copies[tuple(rows[start])] == 1 and len(rows) > start + 1:
         message = "The first row only counts the columns, so it is taken as the header. If it is data, set the header"
-        notes.append(Note("ambiguous", f"{message} row {setting('header_row')} to 0."))
+        notes.append(Note.of("ambiguous", message + " row {setting:header_row} to 0."))
         return start, start + 1
     while start and profile.is_data(rows[start - 1]):
         start -= 1
     message = "No row of column names was found, so the columns are numbered. If there is one, set the header row"
-    notes.append(Note("no_header", f"{message} {setting('header_row')}."))
+    notes.append(Note.of("no_header", message + " {setting:header_row}."))
     return None, start
 
 

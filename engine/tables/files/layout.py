@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from engine.errors import FourfoldError, Note, joined, setting
+from engine.errors import FourfoldError, Note, phrase, setting
 from engine.tables.columns.cells import cell_text
 from engine.tables.columns.marks import USUAL_MARKS
 from engine.tables.files.header import after_annotations, column_names, continues_header, find_header, joined_names
@@ -23,25 +24,30 @@ _TOTAL = re.compile(
 
 # For each reason: the note's code, and what is said of the rows.
 REMARKS = {
-    "repeat": ("skipped_rows", "Left out for repeating the header: {}."),
-    "comment": ("skipped_rows", "Left out as comments or headings within the table: {}."),
-    "footer": ("skipped_rows", "Left out as totals or remarks below the table: {}."),
-    "short": ("ragged_rows", "Fewer cells than the table has columns, so the last ones are taken as blank: {}."),
-    "extra": ("ragged_rows", "Text to the right of the last column is ignored in {}."),
-    "long": (
-        "ragged_rows",
-        "Left out for having too many cells: {}. Put quotes around cells that hold the separator.",
+    "repeat": partial(Note.of, "skipped_rows", "Left out for repeating the header: {rows}."),
+    "comment": partial(Note.of, "skipped_rows", "Left out as comments or headings within the table: {rows}."),
+    "footer": partial(Note.of, "skipped_rows", "Left out as totals or remarks below the table: {rows}."),
+    "short": partial(
+        Note.of, "ragged_rows", "Fewer cells than the table has columns, so the last ones are taken as blank: {rows}."
     ),
-    "quote": ("ragged_rows", "A quotation mark that is never closed is ignored in {}."),
+    "extra": partial(Note.of, "ragged_rows", "Text to the right of the last column is ignored in {rows}."),
+    "long": partial(
+        Note.of,
+        "ragged_rows",
+        "Left out for having too many cells: {rows}. Put quotes around cells that hold the separator.",
+    ),
+    "quote": partial(Note.of, "ragged_rows", "A quotation mark that is never closed is ignored in {rows}."),
 }
 
 
 def remark_notes(remarks: Mapping[str, list[int]]) -> list[Note]:
-    return [Note(code, text.format(_rows(remarks[key]))) for key, (code, text) in REMARKS.items() if remarks.get(key)]
+    return [note(rows=_rows(remarks[key])) for key, note in REMARKS.items() if remarks.get(key)]
 
 
-def _rows(lines: Sequence[int]) -> str:
-    return f"{'row' if len(lines) == 1 else 'rows'} {joined(map(str, sorted(lines)))}"
+def _rows(lines: Sequence[int]) -> Note:
+    first = sorted(lines)[: 6 if len(lines) == 6 else 5]
+    more = [phrase("{more:,} more", more=len(lines) - 5)] * (len(lines) > 6)
+    return phrase("{rows:row|rows} {lines}", rows=len(lines), lines=[*first, *more])
 
 
 def is_blank(cells: Iterable[Any]) -> bool:
@@ -160,16 +166,18 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> TableLayout:
     two_rows = bool(header) and header is not None and continues_header(rows, header - 1, profile)
     above = lines[: start if header is None else header - two_rows]
     if above:
-        notes.append(Note("skipped_rows", f"Left out as titles above the table: {_rows(above)}."))
+        notes.append(Note.of("skipped_rows", "Left out as titles above the table: {rows}.", rows=_rows(above)))
     if header is None:
         return TableLayout([""] * width, 0, lines[start], notes, profile, [])
     if start > header + 1:
-        notes.append(Note("skipped_rows", f"Left out as units or headings: {_rows(lines[header + 1 : start])}."))
+        skipped = _rows(lines[header + 1 : start])
+        notes.append(Note.of("skipped_rows", "Left out as units or headings: {rows}.", rows=skipped))
     written = _texts(found[header][1], len(found[header][1]))
     names = column_names(written, rows[start:], width, lines[header], chosen=header_row is not None)
     if two_rows:
         names = joined_names(_texts(rows[header - 1], len(names)), names)
-        notes.append(Note("header_rows", f"The column names come from {_rows(lines[header - 1 : header + 1])}."))
+        both = _rows(lines[header - 1 : header + 1])
+        notes.append(Note.of("header_rows", "The column names come from {rows}.", rows=both))
     elif header and lines[header - 1] == lines[header] - 1 and sum(map(bool, rows[header - 1])) > 1:
         # In a header of two rows, a column outside every group has its name in the upper one.
         names = [name or upper for name, upper in zip(names, _texts(rows[header - 1], len(names)), strict=True)]

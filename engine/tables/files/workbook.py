@@ -59,11 +59,11 @@ def open_workbook(file: BinaryIO, kind: str, options: Settings, output: BinaryIO
 
     notes = list(layout.notes)
     if about["others"]:
-        message = f"The sheet '{sheet}' is read. The workbook also has {quoted(about['others'])}"
-        notes.insert(0, Note("sheet", f"{message}; to use another, choose the sheet {setting('sheet')}."))
+        message = "The sheet {sheet} is read. The workbook also has {others}; to use another, choose the sheet"
+        notes.insert(0, Note.of("sheet", message + " {setting:sheet}.", sheet=sheet, others=about["others"]))
     if merged := [line for line in about["merged_rows"] if line >= layout.first_row]:
-        message = f"Cells merged over several rows, as in row {merged[0]}, give their value to each of those rows."
-        notes.append(Note("merged_cells", message))
+        message = "Cells merged over several rows, as in row {line}, give their value to each of those rows."
+        notes.append(Note.of("merged_cells", message, line=merged[0]))
 
     def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
         for batch, progress in _batches(output):
