@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from engine.analysis.result import PreparedData, Result
-from engine.errors import FourfoldError, Note, joined, quoted, setting
+from engine.errors import FourfoldError, Note, phrase
 from engine.evaluation.cautions import cautions
 from engine.evaluation.dependence import repeated_rows, repeated_subjects
 from engine.evaluation.folds import Folds, gather_folds
@@ -126,14 +126,16 @@ def score_model(folds: Folds, model: str, options: Options, tick: Tick = lambda 
     except FourfoldError as error:
         if isinstance(error, MemoryBudgetError) and error.passing:  # a note would be cached after memory is free again
             raise
-        return Note("failed", error.text)
+        return Note.of("failed", "{error!s}", error=error.text)
     except MemoryError:
-        return Note("failed", "The machine ran out of memory. Use a sample of the rows, or fewer columns.")
+        return Note.of("failed", "The machine ran out of memory. Use a sample of the rows, or fewer columns.")
     except (ArithmeticError, np.linalg.LinAlgError) as error:
         _LOG.debug("%s failed", model, exc_info=error)
-        return Note("failed", "The arithmetic broke down. Look for extreme values, such as 1e99 for 'unknown'.")
+        return Note.of("failed", "The arithmetic broke down. Look for extreme values, such as 1e99 for 'unknown'.")
     if not np.isfinite(scored.losses["log_loss"]):
-        scored.notes += (Note("undefined_metric", f"Log loss is undefined: {METRICS['log_loss'].undefined}."),)
+        scored.notes += (
+            Note.of("undefined_metric", "Log loss is undefined: {why!s}.", why=METRICS["log_loss"].undefined),
+        )
     return scored
 
 
@@ -144,20 +146,23 @@ def setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> lis
     few_levels = {feature.name for feature in design.features if len(feature.column.levels) <= 2}
     notes = []
     if moot:
-        message = f"A logarithm, curve or density for numbers does not apply to {quoted(moot)}, which is categorical."
-        notes.append(Note("setting_unused", message))
+        message = "A logarithm, curve or density for numbers does not apply to {columns}, which is categorical."
+        notes.append(Note.of("setting_unused", message, columns=moot))
     if moot := [name for name in settings[MERGE_LEVELS] if name in few_levels]:
-        message = f"There is nothing to merge in {quoted(moot)}: that takes a category with three levels or more."
-        notes.append(Note("setting_unused", message))
+        message = "There is nothing to merge in {columns}: that takes a category with three levels or more."
+        notes.append(Note.of("setting_unused", message, columns=moot))
     if (priors := prior_weights(settings, design.classes)) is not None:
         given = zip(design.classes, priors / priors.sum(), shares, strict=True)
-        each = joined(f"'{label}' as {percent(prior)} (against {percent(share)})" for label, prior, share in given)
+        each = [
+            phrase("{label} as {prior!s} (against {share!s})", label=label, prior=percent(prior), share=percent(share))
+            for label, prior, share in given
+        ]
         message = (
-            f"The priors {setting('priors')} are set by hand, not by the training rows: the models take {each}. "
+            "The priors {setting:priors} are set by hand, not by the training rows: the models take {each}. "
             "That moves every probability, and so the error, recall and calibration."
         )
-        notes.append(Note("priors", message))
+        notes.append(Note.of("priors", message, each=each, priors=priors / priors.sum(), shares=shares))
     if len(design.classes) > 2 and settings.threshold != Settings.threshold.default:
         message = "With more than two classes the likeliest class is predicted, so the threshold changes no metric."
-        notes.append(Note("setting_unused", message))
+        notes.append(Note.of("setting_unused", message))
     return notes

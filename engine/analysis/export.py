@@ -91,7 +91,7 @@ def _ceiling_dict(result: Result) -> dict[str, Any]:
     try:
         scores = ceiling_of(result)
     except FourfoldError as error:
-        return _failure_dict(result, Note("failed", error.text))
+        return _failure_dict(result, Note.of("failed", "{error!s}", error=error.text))
     notes, threshold = [note.to_dict(as_flag) for note in scores.notes], result.settings.threshold
     found = {"status": "ok", "notes": notes, "threshold": threshold if result.binary else None}
     return found | assess(scores, result.focus, threshold).to_dict()

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import gammaln
 
-from engine.errors import Note, counted, joined, quoted
+from engine.errors import Note, phrase
 from engine.evaluation.folds import Folds
 from engine.features.encoding import unseen_note
 from engine.features.matrix import column_names
@@ -27,12 +27,12 @@ def _blanks(folds: Folds) -> list[Note]:
         return []
     flags = rows.matrix[rows.layout.width : -1]
     columns = zip(column_names(rows.layout, rows.layout.with_blanks), flags.sum(axis=1), strict=True)
+    each = [phrase("{blanks:,} in {column}", blanks=int(count), column=name) for name, count in columns]
     message = (
-        f"Blank or infinite values occur in {counted(int(flags.any(axis=0).sum()), 'row')}: "
-        f"{joined(f'{count:,.0f} in {quoted([name])}' for name, count in columns)}. The rows were kept. "
+        "Blank or infinite values occur in {rows:row}: {each}. The rows were kept. "
         "Blanks were filled with the training rows' average, except in naive Bayes, which skips them."
     )
-    return [Note("missing_values", message)]
+    return [Note.of("missing_values", message, rows=flags.any(axis=0).sum(), each=each)]
 
 
 def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
@@ -45,7 +45,7 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
         label, count, tested = evaluated.classes[k], whole.count[k], measured[k]
         if count >= least and fewest > 0 and tested > 0 and k not in evaluated.strays:
             continue
-        message = f"'{label}' has {counted(int(count), 'row')} to learn from."
+        message = "{label} has {rows:row} to learn from."
         if fewest == 0:
             message += " A fit that has none of them cannot predict it, so log loss is undefined."
         elif tested == 0:
@@ -53,8 +53,8 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
         else:
             message += " It was kept, but its spread, recall and AUC cannot be estimated with any precision."
         if k in evaluated.strays:
-            message += f" With {counted(int(tested), 'row')} measured, it is left out of the mean AUC."
-        notes.append(Note("small_class", message))
+            message += " With {measured:row} measured, it is left out of the mean AUC."
+        notes.append(Note.of("small_class", message, label=label, rows=int(count), measured=int(tested)))
     return notes
 
 
@@ -77,13 +77,11 @@ def _flat(folds: Folds) -> list[Note]:
     """Columns that are constant, or collinear, in some training part only."""
     whole, notes = folds.whole, []
     if lost := sorted({index for part in folds.parts for index in whole.places.keys() - part.places.keys()}):
-        columns = quoted(column_names(whole.layout, lost))
-        notes.append(
-            Note("constant", f"The training rows of some fits never vary in {columns}; those fits do without.")
-        )
+        message = "The training rows of some fits never vary in {columns}; those fits do without."
+        notes.append(Note.of("constant", message, columns=column_names(whole.layout, lost)))
     if whole.span is None and any(part.span is not None and not part.wide for part in folds.parts):
         message = "In the training rows of some fits, one column can be worked out exactly from others. Logistic "
-        notes.append(Note("collinear", message + "regression, LDA and QDA count what they share once."))
+        notes.append(Note.of("collinear", message + "regression, LDA and QDA count what they share once."))
     return notes
 
 
@@ -108,11 +106,13 @@ def _leaks(whole: Training) -> list[Note]:
                 errors = min(errors, _cut_errors(values, truth) + blank.sum() - blank.max())
         if errors <= LEAK_ERRORS * baseline_errors:
             message = (
-                f"'{column.name}' alone gives the class away, in {whole.size - errors:,.0f} of {whole.size:,} rows. "
+                "{column} alone gives the class away, in {right:,} of {rows:,} rows. "
                 "It was kept, but if it is only known after the outcome, take it off the features: "
                 "these results would be too good to be true."
             )
-            notes.append(Note("leak", message, column.name))
+            notes.append(
+                Note.of("leak", message, column=column.name, right=round(whole.size - errors), rows=whole.size)
+            )
     return notes
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, fdtrc
 
-from engine.errors import Note, setting
+from engine.errors import Note, phrase
 from engine.evaluation.folds import Folds
 from engine.features.design import Design
 
@@ -44,22 +44,24 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
             suspect = alike > _ALIKE and p_value < _P and others.shape[1] > 2
         if suspect:
             found.append((named, name not in {feature.name for feature in design.features}, alike, name))
-    risk = "The models can then recognise a subject that they learned from, so these figures may be far too good."
+    risk = phrase(
+        "The models can then recognise a subject that they learned from, so these figures may be far too good."
+    )
     if found:
         name = max(found)[-1]
         subjects = train.table.frame[name].nunique()
         message = (
-            f"The rows look like repeated measures: those that share a value of '{name}' ({subjects:,} values) are "
-            f"alike. {risk} Keep the rows together by '{name}' {setting('group')}."
+            "The rows look like repeated measures: those that share a value of {column} ({subjects:,} values) are "
+            "alike. {risk} Keep the rows together by {column} {setting:group}."
         )
-        return [Note("repeated_subjects", message, name)]
+        return [Note.of("repeated_subjects", message, column=name, subjects=subjects, risk=risk)]
     if _neighbours_alike(features[:_NEIGHBOURS]):
         message = (
-            f"Rows that follow one another are much alike, as repeated measures or a series in time are. {risk} Keep "
-            f"the rows together by a column that names the subject {setting('group')}, or split them in time "
-            f"{setting('time_column')}."
+            "Rows that follow one another are much alike, as repeated measures or a series in time are. {risk} Keep "
+            "the rows together by a column that names the subject {setting:group}, or split them in time "
+            "{setting:time_column}."
         )
-        return [Note("repeated_subjects", message)]
+        return [Note.of("repeated_subjects", message, risk=risk)]
     return []
 
 
@@ -140,9 +142,9 @@ def repeated_rows(design: Design, folds: Folds) -> list[Note]:
         not copies or bdtrc(copies - 1, len(test), chance) > 1e-4
     ):
         return []
-    share = "All" if copies == len(test) else f"{copies:,} of the"
-    message = (
-        f"{share} {len(test):,} test rows repeat a training row in the class and every feature, so they are not held "
+    message = "All" if copies == len(test) else "{copies:,} of the"
+    message += (
+        " {rows:,} test rows repeat a training row in the class and every feature, so they are not held "
         "out and the figures are too good. Check that the right file and sheet were chosen, or remove the copies."
     )
-    return [Note("repeated_rows", message)]
+    return [Note.of("repeated_rows", message, copies=copies, rows=len(test))]

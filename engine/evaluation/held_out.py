@@ -64,7 +64,7 @@ def merged_notes(by_fit: Sequence[Sequence[Note]], fits: int) -> list[Note]:
     merged: dict[str, Note] = {}
     times = Counter(code for notes in by_fit for code in {note.code for note in notes})
     for note in (note for notes in by_fit for note in notes):
-        some = Note(note.code, f"{note.text} This applies to {times[note.code]:,} of the {fits:,} fits.")
+        some = note.within("{note} This applies to {times:,} of the {fits:,} fits.", times=times[note.code], fits=fits)
         merged.setdefault(note.code, note if times[note.code] == fits else some)
     return list(merged.values())
 

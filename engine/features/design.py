@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, counted, joined, quoted, setting
+from engine.errors import FourfoldError, Note, counted, phrase, quoted, setting
 from engine.features.encoding import Feature, Which, fit_features
 from engine.features.matrix import DesignMatrix, encode
 from engine.features.question import Question, ask, splitting_columns
@@ -67,13 +67,13 @@ class RowFilter:
     target: str
     complete: tuple[str, ...] = ()  # the columns in which a blank rules a row out
 
-    def left_out(self, table: Table) -> dict[tuple[str, str], np.ndarray]:
-        """By a note's code and the reason, the rows that are not usable. None is counted twice."""
+    def left_out(self, table: Table) -> dict[tuple[str, str | None], np.ndarray]:
+        """The rows that are not usable, each once, by a note's code and the blank column (None for any feature)."""
         usable = table.frame[self.target].notna().to_numpy()
-        found = {("missing_target", f"'{self.target}' is blank"): ~usable}
+        found: dict[tuple[str, str | None], np.ndarray] = {("missing_target", self.target): ~usable}
         splitting = filter(None, (self.settings.fold_column, self.settings.time_column))
-        causes: dict[tuple[str, str], Sequence[str]] = {("missing_split", f"'{it}' is blank"): [it] for it in splitting}
-        for reason, names in (causes | {("incomplete_rows", "a feature is blank"): self.complete}).items():
+        causes: dict[tuple[str, str | None], Sequence[str]] = {("missing_split", it): [it] for it in splitting}
+        for reason, names in (causes | {("incomplete_rows", None): self.complete}).items():
             before = usable
             for name in names:
                 usable = usable & ~blanks(table, name)
@@ -88,11 +88,15 @@ class RowFilter:
         return [left_out_note(*reason, len(it), it[:5].tolist()) for reason, it in lines.items() if len(it)]
 
 
-def left_out_note(code: str, why: str, rows: int, first_lines: Sequence[int] = ()) -> Note:
-    verb, noun = ("was", "line") if rows == 1 else ("were", "lines")
-    lines = joined([*map(str, first_lines), *[f"{rows - 5:,} more"] * (rows > 5)])
-    where = f" ({noun} {lines})" if first_lines else ""
-    return Note(code, f"{counted(rows, 'row')} {verb} left out because {why}{where}.")
+def left_out_note(code: str, blank: str | None, rows: int, first_lines: Sequence[int] = ()) -> Note:
+    return Note.of(
+        code,
+        "{rows:row} {rows:was|were} left out because {blank} is blank"
+        + (" ({rows:line|lines} {lines})." if first_lines else "."),
+        blank=phrase("a feature") if blank is None else phrase("{column}", column=blank),
+        rows=rows,
+        lines=[*first_lines, *[phrase("{more:,} more", more=rows - 5)] * (rows > 5 and bool(first_lines))],
+    )
 
 
 def build_design(table: Table, settings: Settings, test: Table | None = None) -> Design:

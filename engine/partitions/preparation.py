@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.analysis.compare import prepare
 from engine.analysis.result import PreparedData
-from engine.errors import FourfoldError, Note, counted, joined, quoted, setting
+from engine.errors import FourfoldError, Note, counted, phrase, setting
 from engine.evaluation.cautions import cautions
 from engine.evaluation.dependence import repeated_subjects
 from engine.evaluation.folds import gather_folds
@@ -181,17 +181,20 @@ def _check_size(settings: Settings, layout: Layout, folds: int, classes: int) ->
 
 def _census_notes(census: Census, features: list[Feature], settings: Settings) -> list[Note]:
     notes = [
-        Note("small_class", f"'{label}' has {counted(rows, 'row')} to learn from, too few to measure it by.")
+        Note.of(
+            "small_class", "{label} has {rows:row} to learn from, too few to measure it by.", label=label, rows=rows
+        )
         for label, rows in census.classes.items()
         if rows < _FEW_ROWS
     ]
     if blank := [column for feature in features if (column := census.columns[feature.name]).blanks]:
+        each = [phrase("{blanks:,} in {column}", blanks=it.blanks, column=it.name) for it in blank]
         message = (
-            f"There are blank or infinite values: {joined(f'{it.blanks:,} in {quoted([it.name])}' for it in blank)}. "
-            "The rows were kept. Blanks were filled with the training rows' average, except in naive Bayes, which "
-            "skips them."
+            "There are blank or infinite values: {each}. The rows were kept. Blanks were filled with the training "
+            "rows' average, except in naive Bayes, which skips them."
         )
-        notes.append(Note("missing_values", message))
+        notes.append(Note.of("missing_values", message, each=each))
     if not settings.fold_column and len(census.folds) < settings.folds:
-        notes.append(Note("fewer_folds", f"There are so few groups that they fell into {len(census.folds)} folds."))
+        message = "There are so few groups that they fell into {folds} folds."
+        notes.append(Note.of("fewer_folds", message, folds=len(census.folds)))
     return notes

@@ -123,8 +123,8 @@ def _warnings(
     for model, scored in models.items():
         label = scored.evaluated.classes[focus]
         if findings := " ".join(filter(None, [*_drifts(scored, focus), bands[model].evidence(label)])):
-            message = f"Do not take {model_name(model)}'s probabilities at face value. {findings}"
-            notes[model] = Note("miscalibrated", message)
+            message = "Do not take {model!s}'s probabilities at face value. {findings!s}"
+            notes[model] = Note.of("miscalibrated", message, model=model_name(model), findings=findings)
     return notes
 
 
