@@ -152,7 +152,6 @@ def test_flags_reach_the_report_and_a_saved_model(toys, tmp_path, capsys):
     assert all(text in html for text in ("Nearest centroid", "measures distances", SHARPNESS.label, SQUARED.label))
     expected = probabilities(engine.compare(table, validation="train", **CHANGED), "centroid")
     np.testing.assert_allclose(engine.FittedModel.load(saved).predict(table).filter(like="centroid:"), expected)
-    assert json.loads((tmp_path / "model.json").read_text())["format"] == 2
 
 
 def test_a_link_carries_them(toys):

@@ -28,7 +28,8 @@ class Feature:
     column: Column
     source: str  # the kind of column that it is read from
     log: str | None = None  # "log", or "log1p" for a column with zeros
-    pooled: tuple[str, ...] = ()  # the labels that share the last level
+    has_other: bool = False  # the last level is POOLED, and stands for every label that is not another level
+    pooled: tuple[str, ...] = ()  # or only for these, as in the models that were saved before format 3
 
     @property
     def name(self) -> str:
@@ -53,6 +54,8 @@ class Feature:
 
     def _levels(self, labels: pd.Categorical) -> tuple[np.ndarray, list[Note]]:
         places = places_of(list(labels.categories), [*self.column.levels, *self.pooled])
+        if self.has_other:
+            places[:-1][places[:-1] < 0] = self.column.width - 1
         codes = np.minimum(places, self.column.width - 1)[labels.codes]
         unseen = labels[(codes < 0) & (labels.codes >= 0)]
         return codes, [unseen_note(self.name, sorted(unseen.unique()), len(unseen))] if len(unseen) else []
@@ -154,9 +157,11 @@ def categorical_feature(
     if not common:
         message = f"'{name}' was left out: none of its {len(counts):,} levels has {LEAST_ROWS} rows to learn from."
         return None, [Note("rare_levels", message, name)]
-    rare = tuple(sorted(counts.keys() - set(common)))
+    rare = counts.keys() - set(common)
     message = (
         f"'{name}' has {len(counts):,} levels. The {len(rare):,} rarest, in "
         f"{counted(sum(counts[label] for label in rare), 'row')}, were pooled as '{POOLED}'."
     )
-    return Feature(Column(name, (*sorted(common), POOLED)), source, pooled=rare), [Note("rare_levels", message, name)]
+    return Feature(Column(name, (*sorted(common), POOLED)), source, has_other=True), [
+        Note("rare_levels", message, name)
+    ]

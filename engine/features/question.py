@@ -8,7 +8,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note, quoted, unknown
+from engine.errors import FourfoldError, Note, phrase, quoted, unknown
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.lookup import codes_among, column_named, match_key, places_of
@@ -26,11 +26,6 @@ _TIME_NAME = re.compile(
 )
 _SPLITTING = ("fold_column", "group", "time_column")
 _FIRST_ROWS = 50
-_SET_ASIDE = {
-    "identifier": "only names or numbers the rows",
-    "date": "holds dates",
-    "text": "holds free text",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +53,33 @@ def ask(table: Table, settings: Settings) -> Question:
             raise FourfoldError(f"'{name}' {role}, so it cannot also be a feature. Take it off the features.")
     if settings.features is not None:
         return Question(settings, target, classes, truth, list(settings.features), notes)
-    others = {name: kind for name, kind in table.kinds.items() if name != target and name not in reserved}
-    notes += [
-        Note(kind, f"'{name}' {_SET_ASIDE[kind]}, so it was left out. To use it, name it among the features.", name)
-        for name, kind in others.items()
-        if kind in _SET_ASIDE
-    ]
-    predictors = [name for name, kind in others.items() if kind not in _SET_ASIDE]
-    return Question(settings, target, classes, truth, predictors, notes)
+    others = {name: why_set_aside(table, name) for name in table.kinds if name != target and name not in reserved}
+    notes += filter(None, others.values())
+    return Question(settings, target, classes, truth, [name for name, why in others.items() if not why], notes)
+
+
+def why_set_aside(table: Table, name: str) -> Note | None:
+    """The reason, if this column is no feature unless it is named as one."""
+    if (kind := table.kinds[name]) == "identifier":
+        why = phrase("only names or numbers the rows")
+    elif kind == "date":
+        why = phrase("holds dates")
+    elif kind == "text":
+        why = phrase("holds free text")
+    elif table.format(name).small_levels:
+        return Note.of(
+            "small_levels",
+            "{column} has {levels:,} different values, which may be the names of people or places, so it was left out. "
+            "If its rows belong together, keep them together by it {setting:group}. "
+            "To use it, name it among the features {setting:features}.",
+            column=name,
+            levels=len(table.labels(name).categories),
+        )
+    else:
+        return None
+    return Note.of(
+        kind, "{column} {why}, so it was left out. To use it, name it among the features.", column=name, why=why
+    )
 
 
 def splitting_columns(settings: Settings) -> list[str]:
@@ -74,8 +88,8 @@ def splitting_columns(settings: Settings) -> list[str]:
 
 
 def usable_columns(table: Table) -> list[str]:
-    """The columns of a kind that is a feature without being named."""
-    return [name for name, kind in table.kinds.items() if kind not in _SET_ASIDE]
+    """The columns that are features without being named."""
+    return [name for name in table.kinds if not why_set_aside(table, name)]
 
 
 def with_present_columns(table: Table, settings: Settings) -> tuple[Settings, list[str]]:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -27,9 +26,8 @@ from engine.tables.table import PLAIN, ColumnFormat
 from engine.version import __version__
 
 KIND = "fourfold model"
-# Format 2 adds preparation steps, the low-rank classifier and ways of reading. A model that needs none of them is
-# written as format 1, which every release reads.
-FORMAT = 2
+# Format 2 added preparation steps, the low-rank classifier and ways of reading. Format 3 lists no pooled labels.
+FORMAT = 3
 _MOST_INDENTED = 20_000  # numbers, beyond which no person reads the file
 
 
@@ -51,10 +49,11 @@ class _StoredColumn(BaseModel):
 
 class _StoredCategory(_StoredColumn):
     levels: Annotated[_Labels, Field(min_length=2)]
-    pooled: _Labels
+    has_other: bool = False
+    pooled: _Labels = ()
 
     def restored(self) -> tuple[Feature, TrainingRange | None]:
-        return Feature(Column(self.name, self.levels), self.source, pooled=self.pooled), None
+        return Feature(Column(self.name, self.levels), self.source, None, self.has_other, self.pooled), None
 
 
 class _StoredNumber(_StoredColumn):
@@ -119,7 +118,7 @@ def to_json(saved: SavedModel) -> str:
     final = Pipeline.of(fitted).final
     document = {
         "kind": KIND,
-        "format": 1 if _fits_format_1(saved) else FORMAT,
+        "format": FORMAT,
         "fourfold": __version__,
         "model": saved.model,
         "target": saved.target,
@@ -150,17 +149,6 @@ def to_json(saved: SavedModel) -> str:
     return pydantic_core.to_json(document, indent=indent).decode() + "\n"
 
 
-def _fits_format_1(saved: SavedModel) -> bool:
-    """Whether the first release, which passes over the keys that it does not know, would score rows alike."""
-    if isinstance(saved.classifier, Pipeline | LowRankQuadraticClassifier) or saved.decimal == ",":
-        return False
-    numeric = {feature.name for feature in saved.features if feature.source == "numeric"}
-    return all(
-        replace(known, percent=False, declared=known.declared and name in numeric) == PLAIN
-        for name, known in saved.formats.items()
-    )
-
-
 def _format_values(known: ColumnFormat) -> dict[str, Any]:
     return {key: value for key, value in vars(known).items() if value != getattr(PLAIN, key)}
 
@@ -168,7 +156,8 @@ def _format_values(known: ColumnFormat) -> dict[str, Any]:
 def _feature_values(feature: Feature, known: TrainingRange | None) -> dict[str, Any]:
     column, shared = feature.column, {"name": feature.name, "source": feature.source}
     if known is None:
-        return {**shared, "levels": column.levels, "pooled": feature.pooled}
+        other = {"pooled": feature.pooled} if feature.pooled else {"has_other": feature.has_other}
+        return {**shared, "levels": column.levels, **other}
     scaling = {"log": feature.log, "centre": column.centre, "scale": column.scale}
     return {**shared, **scaling, "training_values": [known.low, known.typical, known.high]}
 

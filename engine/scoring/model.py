@@ -1,7 +1,10 @@
 """All that a saved model holds."""
 
+import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -27,9 +30,26 @@ _PROFILED_ROWS = 50_000
 _ROWS_A_NUMBER = 20
 
 
+def rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """To a round step of about a tenth of the range. A positive `low` stays positive, and so keeps its logarithm."""
+    if not (tenth := Decimal(high / 10 - low / 10)):
+        return low, high
+    power = Decimal(1).scaleb(tenth.adjusted())
+    step = max(size * power for size in (1, 2, 5) if size * power <= tenth)
+    least, greatest = Decimal(repr(low)), Decimal(repr(high))
+    below = math.floor(least / step) * step
+    if below == 0 < least:
+        below = Decimal(1).scaleb(least.adjusted())
+    above = math.ceil(greatest / step) * step
+    return max(float(below), -sys.float_info.max), min(float(above), sys.float_info.max)
+
+
 @dataclass(frozen=True)
 class TrainingRange:
-    """A numeric feature's training values in the user's units, with dates as days since 1970."""
+    """A numeric feature's training values in the user's units, with dates as days since 1970.
+
+    The ends are rounded outward, since the least and the greatest value each belong to one person.
+    """
 
     low: float
     typical: float
@@ -41,7 +61,8 @@ class TrainingRange:
         values = values[np.isfinite(values)]
         middle = (len(values) - 1) // 2
         values.partition(middle)
-        return cls(float(values[: middle + 1].min()), float(values[middle]), float(values[middle:].max()))
+        low, high = rounded_outward(float(values[: middle + 1].min()), float(values[middle:].max()))
+        return cls(low, float(values[middle]), high)
 
     def far(self, values: np.ndarray, log: str | None) -> np.ndarray:
         """Which of a feature's values, after any logarithm, lie far outside."""
@@ -124,7 +145,7 @@ def _formats(table: Table, used: set[str]) -> dict[str, ColumnFormat]:
     formats = {}
     for name, known in table.formats.items():
         split = any(answer_column(name, answer) in used for answer in known.answers)
-        if (name in used or split) and (kept := replace(known, suspected_codes=())) != PLAIN:
+        if (name in used or split) and (kept := replace(known, suspected_codes=(), small_levels=False)) != PLAIN:
             formats[name] = kept
     return formats
 

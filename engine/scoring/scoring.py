@@ -78,6 +78,8 @@ def score(saved: SavedModel, table: Table) -> Scores:
             warnings.add(blank, f"{feature.name} is blank")
         if known is None:
             warnings.add((column < 0) & ~blank, f"{feature.name} has a new level")
+            if feature.has_other:
+                warnings.add(column == feature.column.width - 1, f"{feature.name} has a rare or new level")
         elif (far := known.far(column, feature.log) | (~np.isfinite(column) & ~blank)).any():
             warnings.add(far, f"{feature.name} is far outside the training range")
             notes.append(_far_note(feature, known, int(far.sum())))

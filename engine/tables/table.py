@@ -35,6 +35,7 @@ class ColumnFormat:
     answers: tuple[str, ...] = ()  # each has a tick box of its own, named by `answer_column`
     separator: str = ""  # between the answers in a cell
     missing_codes: tuple[str, ...] = ()  # made blank at the user's word
+    small_levels: bool = False  # it has so many small levels that they may be names, so it is no feature unasked
     suspected_codes: tuple[str, ...] = ()  # those that its `missing_code` note names
 
 

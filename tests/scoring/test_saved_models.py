@@ -57,7 +57,7 @@ def credit():
 def test_a_saved_model_reproduces_the_fit_to_all_rows(model, tmp_path):
     frame, shared = messy(), {"models": [model], **EVERY_STEP}
     FittedModel.from_comparison(engine.compare(frame, "kind", validation="holdout", **shared)).save(tmp_path / "m.json")
-    assert json.loads((tmp_path / "m.json").read_bytes())["features"][5]["pooled"]
+    assert json.loads((tmp_path / "m.json").read_bytes())["features"][5]["has_other"]
     expected = engine.compare(frame, "kind", validation="train", **shared).predictions()
     frame.iloc[:, ::-1].to_csv(tmp_path / "rows.csv", index=False)
     found = FittedModel.load(tmp_path / "m.json").predict(tmp_path / "rows.csv")
@@ -120,7 +120,6 @@ def test_a_tuned_or_narrowed_fit_is_saved_with_only_the_columns_that_it_needs(mo
     saved = reloaded(result)
     needed = [feature.name for feature in saved.contents.features]
     assert len(needed) <= choices.get("max_features", 8)
-    assert json.loads(to_json(saved.contents))["format"] == 2
     found, expected = (it.filter(like=":").to_numpy() for it in (saved.predict(frame[needed]), result.predictions()))
     assert found == pytest.approx(expected, abs=1e-9)
 
@@ -130,7 +129,6 @@ def test_a_wide_fit_is_saved_without_a_matrix_of_columns_by_columns():
     frame = pd.DataFrame(random.normal(size=(30, 600))).add_prefix("g").assign(kind=["a", "b"] * 15)
     result = engine.compare(frame, "kind", models=["qda"], validation="train")
     saved = reloaded(result)
-    assert json.loads(to_json(saved.contents))["format"] == 2
     assert saved.contents.classifier.stored_numbers < 600**2 / 10
     assert saved.predict(frame)["qda:a"].to_numpy() == pytest.approx(result.predictions()["qda:a"].to_numpy())
 
@@ -194,7 +192,7 @@ def test_any_damage_is_refused_in_words_or_does_no_harm(model):
         (lambda data: data[:500], "breaks off"),
         (lambda data: b"\x80\x04\x95 a pickle", "not a saved Fourfold model"),
         (lambda data: b"[" * 100_000, "not a saved Fourfold model"),
-        (lambda data: data.replace(b'"format": 1', b'"format": 3'), "Upgrade Fourfold"),
+        (lambda data: data.replace(b'"format": 1', b'"format": 4'), "Upgrade Fourfold"),
         (lambda data: data.replace(b'"weights"', b'"wait"'), "'rule.weights' is missing"),
     ],
 )

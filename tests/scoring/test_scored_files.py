@@ -131,7 +131,6 @@ def test_a_later_file_is_read_as_the_training_file_was(tmp_path):
         )
         features = ["when", "ratio", "app", "uses: a", "uses: b", "age"]
         saved = trained(tmp_path / "a.csv", "late", features=features, missing_codes={"age": 0})
-        assert '"format": 2' in to_json(saved)
         table = scored(saved, "when\tratio\tapp\tuses\tage\n03/04/2024\t1,250\t\tb\t0\n").scores.table
         row = table.frame.loc[0]
         assert (row["when"].month, row["ratio"], np.isnan(row["age"])) == (month, 1.25, True)

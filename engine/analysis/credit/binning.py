@@ -45,10 +45,8 @@ class Binning:
         return " ".join(edge_texts(self.edges, self.feature.source == "date")).replace(",", "")
 
     def levels_in(self, place: int) -> list[str]:
-        """The labels of a category's bin, with each pooled one spelled out."""
-        levels, pooled = self.feature.column.levels, self.feature.pooled
-        each = [[level] for level in levels[:-1]] + [list(pooled or levels[-1:])]
-        return [label for level in np.flatnonzero(self.of_level == place) for label in each[level]]
+        """The labels of a category's bin."""
+        return [self.feature.column.levels[level] for level in np.flatnonzero(self.of_level == place)]
 
     def labels(self) -> list[str]:
         if levels := self.feature.column.levels:

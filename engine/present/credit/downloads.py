@@ -28,6 +28,9 @@ def _case(binning: Binning, points: np.ndarray) -> str:
         groups = (binning.levels_in(place) for place in range(len(points) - 1))
         lists = (", ".join(repr(codes[label]) if codes else _label(label) for label in group) for group in groups)
         tests = [f"{value} IN ({labels})" for labels in lists]
+        if feature.has_other:
+            tests.append(f"TRIM(CAST({column} AS TEXT)) <> ''")
+            points = np.insert(points, -1, points[binning.of_level[len(feature.column.levels) - 1]])
     else:
         dates = feature.source == "date"
         edges = map(_moment, edge_texts(binning.edges, dates)) if dates else map(repr, binning.edges.tolist())
@@ -86,7 +89,10 @@ def scorecard_workbook(card: Scorecard, label: str) -> bytes:
                 )
                 test, found = f"SUMPRODUCT(1*{same})>0", f"SUMPRODUCT({same}*{awarded})"
             score.set_column(place, place, 20, look)
-            score.write_formula(1, count + 2 + place, f"IF({test},{found},Points!$D${last + 1})", value="")
+            unlisted = f"Points!$D${last + 1}"
+            if binning.feature.has_other:
+                unlisted = f'IF({cell}="",{unlisted},{points[binning.of_level[len(levels) - 1]]})'
+            score.write_formula(1, count + 2 + place, f"IF({test},{found},{unlisted})", value="")
             row = last + 1
         parts = f"+SUM({xl_rowcol_to_cell(1, count + 2)}:{xl_rowcol_to_cell(1, 2 * count + 1)})" * bool(count)
         score.write_formula(1, count, f"Points!$D$2{parts}", bold, "")

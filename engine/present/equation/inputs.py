@@ -80,9 +80,9 @@ class CategoryInput:
     @classmethod
     def read(cls, training: Training, feature: Feature, j: int, cell: str, blanks: bool) -> "CategoryInput":
         levels = feature.column.levels
-        tests = [_equals(cell, level, blanks) for level in (levels[:-1] if feature.pooled else levels)]
+        tests = [_equals(cell, level, blanks) for level in (levels[:-1] if feature.has_other else levels)]
         unknown = f"(1 - {' - '.join(tests)})"
-        if feature.pooled:  # too many to list, so any other label counts as one of them
+        if feature.has_other:
             tests, unknown = [*tests, f'({cell}<>"")*{unknown}'], f'({cell}="")'
         return cls(feature, training.layout.spans[j], tests, unknown if blanks else None)
 

@@ -48,7 +48,7 @@ def equation_section(
 def input_notes(result: Result, fit: FullFit) -> list[str]:
     """What someone who types values into the equation has to know."""
     notes = [percent_note(result, fit)]
-    if any(feature.pooled for feature in fit.inputs):
+    if any(feature.has_other for feature in fit.inputs):
         notes.append("Any level that is not listed counts as '(other)'.")
     return list(filter(None, notes))
 

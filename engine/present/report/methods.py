@@ -46,7 +46,7 @@ def _variables(result: Result) -> str:
 
 def _preparation(result: Result) -> str:
     features, codes = result.prepared.design.features, {note.code for note in result.notes}
-    logged, pooled = [each.name for each in features if each.log], [each.name for each in features if each.pooled]
+    logged, pooled = [each.name for each in features if each.log], [each.name for each in features if each.has_other]
     blanks = "No predictor had a blank in the rows used."
     if result.settings.complete_rows:
         blanks = "Rows with a blank in any predictor were left out (a complete-case analysis)."

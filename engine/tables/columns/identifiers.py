@@ -23,6 +23,10 @@ _UNIT = _set(
     "account case sample specimen animal order invoice ticket transaction loan policy application passenger "
     "household phone 고객 환자 회원"
 )
+_PERSON = _set(
+    "patient participant respondent customer client user person student employee member passenger borrower "
+    "applicant name surname full first last 이름 성명 고객명 환자명"
+)
 _CLASS = _set("class label target category type group status outcome species cluster grade level")
 _MEASURE = _set(
     "x t age dose dosage time day days week weeks month months year years hour hours minute minutes second seconds "
@@ -42,6 +46,9 @@ _WORDS = re.compile(r"n°|[^\W\d_]+|[#№]").findall
 _FEWEST_ROWS = 10  # in a smaller table any column may be unique by chance
 _MANY_LEVELS = 20
 _NEARLY_ALL = 0.9
+_VERY_MANY_LEVELS = 100
+# A level is small if it has under this share of the rows, and under this many.
+_SMALL_SHARE, _SMALL_ROWS = 0.01, 100
 
 
 def names_a_code_or_date(name: str) -> bool:
@@ -107,6 +114,17 @@ def kind_of_words(words: pa.Array, rows: int, name: str, *, unnamed_first: bool)
         if _enough_levels(levels, rows, name, coded=coded):
             return "identifier"
     return "categorical"
+
+
+def has_small_levels(labels: pd.Categorical, name: str) -> bool:
+    """Whether a category may be people's names: it is headed so, or most rows are in its hundreds of small levels."""
+    if len(labels.categories) <= _MANY_LEVELS:
+        return False
+    if (words := _words(name)) and _PERSON.issuperset(words):
+        return True
+    counts = np.bincount(labels.codes[labels.codes >= 0])
+    small = counts < min(_SMALL_SHARE * counts.sum(), _SMALL_ROWS)
+    return len(counts) > _VERY_MANY_LEVELS and 2 * counts[small].sum() > counts.sum()
 
 
 def _enough_levels(levels: int, rows: int, name: str, *, coded: bool) -> bool:

@@ -280,6 +280,8 @@ class ColumnTyper:
             kept |= self._marks_that_are_levels(words, kept)
         values, notes = merge_labels(words, kept & ~self._coded(words), self.name)
         self.notes += notes
+        if not self.forced and identifiers.has_small_levels(values, self.name):
+            self.format = replace(self.format, small_levels=True)
         return self._typed(kind, values)
 
     def _marks_that_are_levels(self, words: DistinctWords, certain: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def cases():
     result = engine.compare(frame.assign(late=late), "late", features=list(TYPES), validation="train", models=["lda"])
     found = measure_scorecard(result)
     assert found.card.points.keys() == TYPES.keys()
-    assert found.card.bins["Score"].feature.pooled
+    assert found.card.bins["Score"].feature.has_other
     typed = frame.assign(opened=frame["opened"].dt.date).astype(object).where(frame.notna(), None)
     return typed.to_numpy().tolist(), found.card, found.scores[np.argsort(result.evaluated.positions)].tolist()
 

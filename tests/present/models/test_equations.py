@@ -89,7 +89,7 @@ def test_pooled_levels_copies_and_a_class_that_only_the_test_table_has(model):
     towns = np.minimum(np.random.default_rng(0).geometric(0.12, len(frame)), 40)
     frame = frame.assign(twice=2 * frame["tiny"], town=[f"town {number}" for number in towns])
     result = engine.compare(frame[frame["outcome"] != "top"], "outcome", test=frame, models=[model])
-    assert result.prepared.design.features[-1].pooled
+    assert result.prepared.design.features[-1].has_other
     assert_reproduces(result, model, frame[frame["outcome"] != "top"].head(60))
 
 
