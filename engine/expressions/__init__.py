@@ -1,0 +1,1 @@
+"""One expression tree, its evaluator, and a printer for each target."""
