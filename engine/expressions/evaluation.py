@@ -78,7 +78,9 @@ def node_values(roots: Iterable[Expression], columns: Mapping[str, Any], rows: i
                 value = value if node.kind == "text" else np.where(np.isfinite(value), value, np.nan)
             elif node.operator == "lookup":
                 table = node.data
-                value = np.array([*table.values.values(), table.other, table.blank], float)[places_in(table, *arguments)]
+                value = np.array([*table.values.values(), table.other, table.blank], float)[
+                    places_in(table, *arguments)
+                ]
             elif node.operator == "interpolate":
                 value = np.where(np.isnan(arguments[0]), np.nan, np.interp(arguments[0], *node.data))
             else:

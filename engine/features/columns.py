@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import chdtrc, chdtri, xlogy
 
+from engine.expressions.tree import Expression, apply, by_level, is_blank
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
 from engine.features.steps import Step, array_constant, derived, places_from, sources_of
 from engine.settings import Names, Settings, Stage, Switch
@@ -56,6 +57,9 @@ class KeptColumns(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         return []
 
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return []
+
 
 @dataclass(frozen=True, eq=False)
 class BlankFlags(Step):
@@ -98,6 +102,9 @@ class BlankFlags(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         return [f"IF(COUNT({', '.join(cells[name] for name in names)})<{len(names)}, 1, 0)" for names in self.flags]
 
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return [apply("indicator", apply("or", *(is_blank(values[name]) for name in names))) for names in self.flags]
+
     def chosen(self, layout: Layout) -> dict[str, Any]:
         flagged = [source for column in self._columns(layout) for source in column.sources]
         return {"blank_flags": flagged, "telling_blanks": list(self.telling)}
@@ -135,6 +142,12 @@ class MergedLevels(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         merged = {name: f"INDEX({array_constant(it)}, 1, {cells[name]}+1)" for name, it in self.merges.items()}
         return [f'IF(ISNUMBER({cells[name]}), IF({level}<0, "", {level}), "")' for name, level in merged.items()]
+
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return [
+            by_level(values[name], (None if joined < 0 else joined for joined in joins))
+            for name, joins in self.merges.items()
+        ]
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"merged_levels": {name: list(self._column(layout, name).levels) for name in self.merges}}

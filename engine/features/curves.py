@@ -9,8 +9,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from scipy.special import ndtri
 
+from engine.expressions.tree import Expression, apply, binned, interpolated
 from engine.features.arrays import Array, separate_lengths
-from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout, encode
 from engine.features.steps import Step, array_constant, derived, places_from
 from engine.settings import Names, Settings, Stage
 
@@ -107,6 +108,9 @@ class Curves(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         return [curve.formula(cells[curve.column]) for curve in self.curves]
 
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return [interpolated(values[curve.column], curve.knots, curve.heights) for curve in self.curves]
+
 
 @dataclass(frozen=True, eq=False)
 class Splines(Step):
@@ -137,6 +141,9 @@ class Splines(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         hinges = ((cells[name], knot) for name, knots in self.knots.items() for knot in knots)
         return [f'IF(ISNUMBER({cell}), MAX({cell}{-knot:+.15G}, 0), "")' for cell, knot in hinges]
+
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return [apply("greatest", values[name] - knot, 0) for name, knots in self.knots.items() for knot in knots]
 
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"curves": list(self.knots)}
@@ -182,6 +189,18 @@ class QuantileBins(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         binned = ((cells[name], array_constant(edges)) for name, edges in self.edges.items())
         return [f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={edges})), "")' for cell, edges in binned]
+
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        """An edge is written without the last digits' noise, and a value right on it goes where `codes` sends it."""
+        made = []
+        for name, edges in self.edges.items():
+            column = layout.column(name)
+            cuts = np.array(
+                [round(it, 14 - int(np.log10(abs(it) + abs(column.centre) + column.scale))) for it in edges]
+            )
+            below = encode([column], [cuts]).decoded(0) < edges
+            made.append(binned(values[name], cuts, range(len(cuts) + 1), right=below))
+        return made
 
 
 def _labels(cuts: np.ndarray) -> list[str]:

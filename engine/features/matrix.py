@@ -1,16 +1,19 @@
 """Rows as the models see them: one matrix of scaled numbers and indicators."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from engine.expressions.tree import Expression, by_level, coalesce, guarded, named, total
 from engine.features.resampling import Resampling
 from engine.threads import in_parallel
 
 # A scaled value beyond this is as good as infinite to every model, and its powers would overflow.
 _FARTHEST = 1e50
+# A column whose centre is this many scales from zero would need every digit of its weight, unless it is moved first.
+_FAR_FROM_ZERO = 300
 # Numbers in one block of work: few enough to stay in cache, and enough that threads seldom wait for each other.
 _BLOCK = 2**18
 
@@ -43,6 +46,17 @@ class Column:
         gaps = np.sort(np.abs(few / 2 - centre / 2))
         gaps = gaps[gaps > 0]
         return cls(name, centre=centre, scale=float(gaps[len(gaps) // 2]) if len(gaps) else 1.0)
+
+    def capped(self, value: Expression) -> Expression:
+        """A number as `encode` limits it."""
+        farthest = min(_FARTHEST * self.scale, 1e300)
+        return guarded(value, self.centre - farthest, self.centre + farthest)
+
+    @property
+    def origin(self) -> float:
+        """The round number from which a formula measures the column."""
+        far = abs(self.centre) > _FAR_FROM_ZERO * self.scale
+        return round(self.centre, -int(np.floor(np.log10(self.scale))) - 1) if far else 0.0
 
 
 @dataclass(frozen=True)
@@ -100,6 +114,33 @@ class Layout:
     @property
     def height(self) -> int:
         return self.width + len(self.with_blanks) + 1
+
+
+class LinearForms:
+    """Writes `constant + weights @ rows.filled(fill)` in the user's units, from an expression for each column."""
+
+    def __init__(self, layout: Layout, values: Mapping[str, Expression], fill: np.ndarray) -> None:
+        self.layout, self.fill, self.values = layout, fill, []
+        for column, span in zip(layout.columns, layout.spans, strict=True):
+            value = values[column.name]
+            if not column.levels and value.nullable:
+                average = column.centre + column.scale * fill[span.start]
+                value = named(f"{column.name}, filled", coalesce(value, average))
+            self.values.append(value if column.levels else value - column.origin)
+
+    def __call__(self, weights: np.ndarray, constant: float) -> Expression:
+        """A category's first level joins the constant."""
+        terms = []
+        for j in np.unique(self.layout.owner[weights != 0]):
+            column, span, value = self.layout.columns[j], self.layout.spans[j], self.values[j]
+            first = weights[span.start]
+            if column.levels:
+                constant += first
+                terms.append(by_level(value, weights[span] - first, weights[span] @ self.fill[span] - first))
+            else:
+                constant += first * (column.origin - column.centre) / column.scale
+                terms.append(first / column.scale * value)
+        return total([constant, *terms])
 
 
 @dataclass(frozen=True, eq=False)

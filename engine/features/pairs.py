@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from engine.errors import FourfoldError, setting
+from engine.expressions.tree import Expression, by_level, coalesce, interpolated, total
 from engine.features.arrays import Array, separate_lengths
 from engine.features.curves import Knots, known_sorted, quantile_knots, ramps, ramps_formula
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
@@ -88,6 +89,13 @@ class Products(Step):
             for _, (a, b) in self._terms(layout)
         ]
 
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        def factor(column: Column, level: int) -> Expression:
+            value = values[column.name]
+            return by_level(value, np.eye(column.width)[level]) if column.levels else value - self.centres[column.name]
+
+        return [made.capped(factor(*a) * factor(*b)) for made, (a, b) in self._terms(layout)]
+
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"pairs": [[sources_of(layout.column(name))[0] for name in pair] for pair in self.pairs]}
 
@@ -124,6 +132,11 @@ class Axis:
         """The lines at each knot or level."""
         return (np.eye(len(self.means)) if self.knots is None else ramps(self.knots, self.knots)) - self.means[:, None]
 
+    def expression(self, values: Mapping[str, Expression], heights: np.ndarray) -> Expression:
+        """The function of the column that has these heights at its knots or levels."""
+        value = values[self.column]
+        return by_level(value, heights) if self.knots is None else interpolated(value, self.knots, heights)
+
     def formula(self, cell: str, down: bool) -> str:
         shape = (-1, 1) if down else (1, -1)
         levels = f"({cell}={array_constant(np.arange(len(self.means)).reshape(shape))})"
@@ -147,6 +160,12 @@ class Surface:
         """The heights where the first axis's knots or levels cross the second's."""
         return self.first.corner_lines().T @ self.weights @ self.second.corner_lines()
 
+    def expression(self, values: Mapping[str, Expression]) -> Expression:
+        """Each of the first axis's lines, times what the second axis makes its weight."""
+        pairs = zip(self.first.corner_lines(), self.weights @ self.second.corner_lines(), strict=True)
+        terms = (self.first.expression(values, line) * self.second.expression(values, weight) for line, weight in pairs)
+        return coalesce(total(terms), 0)
+
     def formula(self, cells: Mapping[str, str]) -> str:
         a, b = cells[self.first.column], cells[self.second.column]
         terms = f"{array_constant(self.weights)}*{self.first.formula(a, True)}*{self.second.formula(b, False)}"
@@ -166,3 +185,6 @@ class Surfaces(Step):
 
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         return [surface.formula(cells) for surface in self.surfaces]
+
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return [surface.expression(values) for surface in self.surfaces]

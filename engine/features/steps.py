@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, FiniteFloat
 
+from engine.expressions.tree import Expression, named
 from engine.features.arrays import Array
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
 from engine.settings import Setting, Settings
@@ -53,6 +54,14 @@ class Step(ABC):
         """
         raise NotImplementedError
 
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        """An expression for each column that `transform` adds after those of `layout`, in their order.
+
+        `values` has one for each of the layout's columns, by name. Like those returned, each gives what
+        `DesignMatrix.decoded` does: a number in the user's units, or a level's number, or a blank.
+        """
+        raise NotImplementedError
+
     def chosen(self, layout: Layout) -> dict[str, Any]:
         """What the step does to `layout`, as JSON values."""
         return {}
@@ -72,6 +81,9 @@ class Recalibration(Step):
     def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
         return []
 
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        return []
+
     def chosen(self, layout: Layout) -> dict[str, Any]:
         return {"temperature": self.temperature}
 
@@ -84,6 +96,18 @@ def transformed(rows: DesignMatrix, steps: Iterable[Step]) -> DesignMatrix:
     for step in steps:
         rows = step.transform(rows)
     return rows
+
+
+def transformed_expressions(
+    layout: Layout, values: Mapping[str, Expression], steps: Iterable[Step]
+) -> tuple[Layout, dict[str, Expression]]:
+    """The columns that the steps leave, and their expressions."""
+    rows, values = DesignMatrix(layout, np.zeros((layout.height, 1))), dict(values)
+    for step in steps:
+        made, rows = step.expressions(rows.layout, values), step.transform(rows)
+        added = rows.layout.columns[len(rows.layout.columns) - len(made) :]
+        values |= {column.name: named(column.name, value) for column, value in zip(added, made, strict=True)}
+    return rows.layout, values
 
 
 def sources_of(column: Column) -> tuple[str, ...]:

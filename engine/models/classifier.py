@@ -1,6 +1,7 @@
 """A fitted classifier gives log scores. One softmax turns any of them into probabilities."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal
 
@@ -9,8 +10,9 @@ from pydantic import Field
 from scipy import sparse
 
 from engine.errors import Note
+from engine.expressions.tree import Expression, by_level, constant, square, total
 from engine.features.arrays import Array
-from engine.features.matrix import DesignMatrix, Layout, block_pairs, blocks
+from engine.features.matrix import DesignMatrix, Layout, LinearForms, block_pairs, blocks
 from engine.models.training import on_matrix_lines
 
 
@@ -71,6 +73,13 @@ class FittedClassifier(ABC):
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """These classes' scores of the average training row, and what each column adds: (classes, columns, rows)."""
 
+    def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        """Each class's score, give or take a part that all share. `values` are as `Step.expressions` takes them.
+
+        The score of a class with no training rows is never used.
+        """
+        raise NotImplementedError
+
     def check(self, layout: Layout) -> None:  # noqa: B027
         """Raise ValueError if a classifier read from a file cannot belong to these columns, though its shapes fit."""
 
@@ -101,6 +110,12 @@ class LinearClassifier(FittedClassifier):
         weights, gaps = self.weights[classes], rows.filled(self.fill) - self.fill[:, None]
         return self.intercept[classes] + weights @ self.fill, by_column(weights[:, :, None] * gaps, rows.layout)
 
+    def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        linear = LinearForms(layout, values, self.fill)
+        if len(self.intercept) == 2 and np.isfinite(self.intercept).all():
+            return [constant(0), linear(self.weights[1] - self.weights[0], self.intercept[1] - self.intercept[0])]
+        return list(map(linear, self.weights, self.intercept))
+
 
 @dataclass(frozen=True, eq=False)
 class QuadraticClassifier(FittedClassifier):
@@ -127,6 +142,14 @@ class QuadraticClassifier(FittedClassifier):
         start = whitening @ self.fill - self.centre[classes]
         slopes = -whitening.mT @ (start[:, :, None] + whitening @ gaps / 2)
         return self.intercept[classes] - np.square(start).sum(axis=1) / 2, by_column(slopes * gaps, rows.layout)
+
+    def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        """Rotating the squares to a triangle leaves their sum alone, and halves their terms."""
+        linear, scores = LinearForms(layout, values, self.fill), []
+        for intercept, whitening, centre in zip(self.intercept, self.whitening, self.centre, strict=True):
+            triangle = np.linalg.qr(np.column_stack([whitening[:, ::-1], -centre])).R[::-1]
+            scores.append(total([intercept, *(-0.5 * square(linear(row[-2::-1], row[-1])) for row in triangle)]))
+        return scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +194,26 @@ class LowRankQuadraticClassifier(FittedClassifier):
         average = self.intercept[classes] + [starts[k] @ slopes(k, starts[k]) / 2 for k in classes]
         parts = np.array([slopes(k, starts[k, :, None] + gaps / 2) * gaps for k in classes])
         return average, by_column(parts, rows.layout)
+
+    def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        """A square for each number column and each axis of the correction, and a table for each category."""
+        linear, scores = LinearForms(layout, values, self.fill), []
+        for k, precision in enumerate(self.precisions(layout)):
+            terms, mean = [constant(self.intercept[k])], self.mean[k]
+            for column, span, value in zip(layout.columns, layout.spans, linear.values, strict=True):
+                block = precision[span, span].toarray()
+                if column.levels:
+                    gaps = np.vstack([np.eye(column.width), self.fill[span]]) - mean[span]
+                    *levels, blank = -0.5 * np.einsum("ij,ij->i", gaps @ block, gaps)
+                    terms.append(by_level(value, levels, blank))
+                else:
+                    gap = value - (column.centre - column.origin + column.scale * mean[span.start])
+                    terms.append(-0.5 * block.item() * square(gap / column.scale))
+            strengths, turn = np.linalg.eigh(self.correction[k])
+            for strength, weights in zip(strengths, turn.T @ self.axes @ precision, strict=True):
+                terms.append(0.5 * strength * square(linear(weights, -weights @ mean)))
+            scores.append(total(terms))
+        return scores
 
     def check(self, layout: Layout) -> None:
         if self.precision.shape[1] != (layout.widths**2).sum():

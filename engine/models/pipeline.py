@@ -1,15 +1,16 @@
 """Fit a model with the steps and the tuning that its settings ask for. With none, it is fitted from moments alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from engine.errors import Note, phrase, setting
+from engine.expressions.tree import Expression, scaled
 from engine.features.columns import BLANK_FLAGS, KeptColumns
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks, column_names
-from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed
+from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed, transformed_expressions
 from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier
 from engine.models.collinearity import without_aliases
@@ -47,6 +48,12 @@ class Pipeline(FittedClassifier):
         parts = blocks(len(rows), max(len(self.final.fill), len(self.fill)) // 8)
         scores = np.hstack([self.final.scores(transformed(rows[block], self.steps)) for block in parts])
         return scores if (last := self.recalibration) is None else last.temperature * scores + last.offsets[:, None]
+
+    def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        scores = self.final.score_expressions(*transformed_expressions(layout, values, self.steps))
+        if (last := self.recalibration) is None:
+            return scores
+        return [scaled(score, last.temperature) + offset for score, offset in zip(scores, last.offsets, strict=True)]
 
     def terms(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, dict[tuple[str, ...], np.ndarray]]:
         """These classes' scores of the average row, and what each of the user's columns or pairs adds to them."""

@@ -1,11 +1,13 @@
 """A fitted naive Bayes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from engine.expressions.tree import Expression, coalesce, total
 from engine.features.matrix import DesignMatrix, Layout, blocks
 from engine.models.classifier import FittedClassifier, by_column
 from engine.models.naive_bayes.densities import Density, Gaussian, Levels
@@ -87,6 +89,11 @@ class NaiveBayesClassifier(FittedClassifier):
             terms[:, column, :1] = self.used[column].log_density(self.fill[layout.spans[column], None])[classes]
             terms[:, column, 1:] = self.term(rows, column)[classes]
         return self.intercept[classes] + terms[:, :, 0].sum(axis=1), terms[:, :, 1:] - terms[:, :, :1]
+
+    def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        columns = ((density, layout.columns[j]) for j, density in self.used.items())
+        terms = [density.expressions(column, values[column.name]) for density, column in columns]
+        return [total([prior, *(coalesce(term[k], 0) for term in terms)]) for k, prior in enumerate(self.intercept)]
 
     def check(self, layout: Layout) -> None:
         if len(self.densities) != len(layout.columns):

@@ -1,6 +1,7 @@
 """The class densities that naive Bayes can give one column.
 
-Each `log_density` takes the column's encoded values, shape (width, rows), and gives shape (K, rows).
+Each `log_density` takes the column's encoded values, shape (width, rows), and gives shape (K, rows). Each `expressions`
+gives the same for each class, less a part that all share, from the column in the user's units.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 from scipy.special import gammaln, logsumexp
 
+from engine.expressions.tree import Expression, apply, binned, by_level, interpolated, lookup, square
 from engine.features.arrays import Array, separate_lengths
+from engine.features.matrix import Column
 
 _KERNELS = 2000
 _KNOTS = 200
@@ -29,6 +32,10 @@ class Gaussian:
         terms -= 0.5 * np.log(2 * np.pi * self.variance)[:, None]
         return terms
 
+    def expressions(self, column: Column, value: Expression) -> list[Expression]:
+        pairs = zip(column.centre + column.scale * self.mean, column.scale * np.sqrt(self.variance), strict=True)
+        return [-0.5 * square((value - mean) / spread) - np.log(spread) for mean, spread in pairs]
+
 
 @dataclass(frozen=True, eq=False)
 class Levels:
@@ -39,6 +46,9 @@ class Levels:
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
         return self.log_share @ values
+
+    def expressions(self, column: Column, value: Expression) -> list[Expression]:
+        return [by_level(value, logs) for logs in self.log_share]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +63,16 @@ class Values:
         place = np.minimum(np.searchsorted(self.values, values[0]), len(self.values) - 1)
         return self.log_share[:, place] * (self.values[place] == values[0])
 
+    def expressions(self, column: Column, value: Expression) -> list[Expression]:
+        """Values that are not short decimals, as logarithms are not, are found within a hair's breadth."""
+        known = column.centre + column.scale * self.values
+        short = np.array([float(f"{it:.12g}") for it in known])
+        if ((short - column.centre) / column.scale == self.values).all():
+            return [lookup(value, dict(zip(short.tolist(), logs, strict=True)), 0) for logs in self.log_share]
+        hair = 1e-14 * (np.abs(known) + abs(column.centre) + column.scale)
+        edges = np.column_stack([known - hair, known + hair]).ravel()
+        return [binned(value, edges, [0, *np.column_stack([logs, 0 * logs]).ravel()]) for logs in self.log_share]
+
 
 @dataclass(frozen=True, eq=False)
 class Poisson:
@@ -65,6 +85,9 @@ class Poisson:
     def log_density(self, values: np.ndarray) -> np.ndarray:
         counts = np.maximum(self.centre + self.scale * values, 0)
         return counts * np.log(self.rate)[:, None] - self.rate[:, None] - gammaln(counts + 1)
+
+    def expressions(self, column: Column, value: Expression) -> list[Expression]:
+        return [np.log(rate) * apply("greatest", value, 0) - rate for rate in self.rate]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +120,18 @@ class Kernel:
         nearest = np.where(values < inside, self.extremes[:, :1], self.extremes[:, 1:])
         tails = ((values - nearest) ** 2 - (inside - nearest) ** 2) / (2 * self.bandwidth[:, None] ** 2)
         return np.array([np.interp(inside, self.knots, heights) for heights in self.log_height]) - tails
+
+    def expressions(self, column: Column, value: Expression) -> list[Expression]:
+        knots, ends = (column.centre + column.scale * it for it in (self.knots, self.extremes))
+        below, above = apply("least", value, knots[0]), apply("greatest", value, knots[-1])
+        return [
+            interpolated(
+                value, knots, heights + (((knots[0] - low) / width) ** 2 + ((knots[-1] - high) / width) ** 2) / 2
+            )
+            - 0.5 * square((below - low) / width)
+            - 0.5 * square((above - high) / width)
+            for heights, (low, high), width in zip(self.log_height, ends, column.scale * self.bandwidth, strict=True)
+        ]
 
 
 Density = Annotated[Gaussian | Levels | Values | Poisson | Kernel, Field(discriminator="kind"), separate_lengths("n")]
