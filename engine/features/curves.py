@@ -43,7 +43,27 @@ def quantile_knots(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
     if not len(ordered):
         return ordered
     knots = ordered[np.rint(shares * (len(ordered) - 1)).astype(int)]
-    return knots[np.concatenate([[True], knots[1:] - knots[:-1] > 1e-13 * np.abs(knots[1:])])]
+    knots = knots[np.concatenate([[True], knots[1:] - knots[:-1] > 1e-13 * np.abs(knots[1:])])]
+    return ends_moved_outward(knots, ordered)
+
+
+def ends_moved_outward(knots: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Knots are saved and printed, so none may be an extreme value that only a few people have.
+
+    Such an end's distance from the next knot is rounded up, by at most a fifth. It is measured in interquartile ranges
+    of the distinct values and not in decimals, so that units change no fit.
+    """
+    distinct = ordered[1:][ordered[1:] > ordered[:-1]]
+    if len(knots) < 2 or len(distinct) < 4:
+        return knots
+    unit, moved = distinct[3 * len(distinct) // 4] / 2 - distinct[len(distinct) // 4] / 2, knots.copy()
+    for end, inner, fifth in ((0, 1, 4), (-1, -2, -5)):
+        if knots[end] == ordered[end] != ordered[fifth]:
+            with np.errstate(all="ignore"):
+                gap = knots[end] - knots[inner]
+                outer = knots[inner] + np.sign(gap) * unit * 2 ** (np.ceil(4 * np.log2(abs(gap) / unit) + 0.1) / 4)
+            moved[end] = outer if np.isfinite(outer) else knots[end]
+    return moved
 
 
 def normal_scores(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -16,3 +16,9 @@ CORRECTIONS: list[Correction] = [
         "Importance put rows of equal time into stretches by class. It now uses the stretches of every other interval.",
     ),
 ]
+
+# A change that moves every figure of a case a little is undone for the comparison, so that it excuses nothing else.
+UNDONE = {
+    # A tuned curve's first and last knots were the least and the greatest value of its column.
+    "engine.features.curves.ends_moved_outward": lambda knots, ordered: knots,
+}

@@ -13,8 +13,8 @@ import pytest
 
 import engine
 from engine.reviews.links import parse_link
-from tests.released.cases import answer, scores
-from tests.released.corrections import CORRECTIONS
+from tests.released.cases import answer, compared, scores
+from tests.released.corrections import CORRECTIONS, UNDONE
 
 RECORDS = {
     commit: json.loads(gzip.decompress(Path(__file__).with_name(f"{commit}.json.gz").read_bytes()))
@@ -56,11 +56,20 @@ def keys_of(values):
 
 
 @pytest.mark.parametrize("case", RECORD["answers"])
-def test_the_answer_is_the_released_one(case):
+def test_the_answer_is_the_released_one(case, monkeypatch):
+    for name, as_released in UNDONE.items():
+        monkeypatch.setattr(name, as_released)
     found = list(differences(RECORD["answers"][case], json.loads(json.dumps(answer(case)))))
     excused = [correction.paths for correction in CORRECTIONS if case in correction.cases]
     assert [difference for difference in found if not any(re.match(paths, difference) for paths in excused)] == []
     assert [paths for paths in excused if not any(re.match(paths, difference) for difference in found)] == []
+
+
+@pytest.mark.parametrize("case", ["tuned", "tuned with curves and pairs"])
+def test_the_corrections_that_are_undone_above_move_a_tuned_auc_very_little(case):
+    released, today = RECORD["answers"][case]["json"]["models"], compared(case).to_dict()["models"]
+    moves = [abs(today[model]["metrics"]["auc"] - found["metrics"]["auc"]) for model, found in released.items()]
+    assert 0 < max(moves) < 0.002
 
 
 def test_every_correction_names_recorded_cases():
