@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, counted, quoted
+from engine.errors import FourfoldError, Note
 from engine.features.matrix import Column, DesignMatrix, encode
 from engine.settings import Settings
 from engine.tables.lookup import match_columns, numbers, places_of
@@ -49,8 +49,8 @@ class Feature:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(values) if self.log == "log" else np.log1p(values)
         lost = int((np.isfinite(values) & ~np.isfinite(logs)).sum())
-        message = f"'{self.name}' is too low to have a logarithm in {counted(lost, 'row')}, where it counts as blank."
-        return logs, [Note("missing_values", message, self.name)] if lost else []
+        message = "{column} is too low to have a logarithm in {rows:row}, where it counts as blank."
+        return logs, [Note.of("missing_values", message, column=self.name, rows=lost)] if lost else []
 
     def _levels(self, labels: pd.Categorical) -> tuple[np.ndarray, list[Note]]:
         places = places_of(list(labels.categories), [*self.column.levels, *self.pooled])
@@ -79,8 +79,8 @@ def useful_features(fits: Mapping[str, tuple[Feature | None, list[Note]]]) -> tu
         elif not more:
             constant.append(name)
     if constant:
-        said = "never varies, so it was" if len(constant) == 1 else "never vary, so they were"
-        notes.append(Note("constant", f"{quoted(constant, 12)} {said} left out."))
+        message = "{columns:12} never {columns:varies|vary}, so {columns:it was|they were} left out."
+        notes.append(Note.of("constant", message, columns=constant))
     return features, notes
 
 
@@ -93,8 +93,8 @@ def encode_table(features: Sequence[Feature], table: Table) -> tuple[DesignMatri
 
 
 def unseen_note(name: str, levels: Sequence[str], rows: int) -> Note:
-    message = f"In {counted(rows, 'row')}, '{name}' has a level that the training rows lacked ({quoted(levels)})."
-    return Note("unseen_level", f"{message} It counts as blank there.", name)
+    message = "In {rows:row}, {column} has a level that the training rows lacked ({labels}). It counts as blank there."
+    return Note.of("unseen_level", message, column=name, labels=levels, rows=rows)
 
 
 def fit_feature(table: Table, name: str, which: Which, log: bool, pool: bool) -> tuple[Feature | None, list[Note]]:
@@ -129,7 +129,7 @@ def _distinct_up_to_three(values: np.ndarray) -> int:
 
 def _numeric(table: Table, name: str, values: np.ndarray, log: bool) -> tuple[Feature, list[Note]]:
     if not log:
-        notes = [Note("date", f"'{name}' is used as a number of days.", name)] if table.kinds[name] == "date" else []
+        notes = [Note.of("date", "{column} is used as a number of days.", column=name)] * (table.kinds[name] == "date")
         return Feature(Column.numeric(name, values), table.kinds[name]), notes
     least = values[np.isfinite(values)].min()
     if least < 0:
@@ -141,7 +141,7 @@ def _numeric(table: Table, name: str, values: np.ndarray, log: bool) -> tuple[Fe
         Column.numeric(name, np.log(values) if least else np.log1p(values)), "numeric", "log" if least else "log1p"
     )
     used = "its natural logarithm" if least else "the natural logarithm of 1 more than its value, because it has zeros"
-    return feature, [Note("log", f"'{name}' is used as {used}.", name)]
+    return feature, [Note.of("log", "{column} is used as " + used + ".", column=name)]
 
 
 def categorical_feature(
@@ -155,13 +155,16 @@ def categorical_feature(
     if not pool or len(counts) <= MANY_LEVELS or len(common) >= len(counts) - 1:
         return Feature(Column(name, tuple(sorted(counts))), source), []
     if not common:
-        message = f"'{name}' was left out: none of its {len(counts):,} levels has {LEAST_ROWS} rows to learn from."
-        return None, [Note("rare_levels", message, name)]
+        message = "{column} was left out: none of its {levels:,} levels has {least} rows to learn from."
+        return None, [Note.of("rare_levels", message, column=name, levels=len(counts), least=LEAST_ROWS)]
     rare = counts.keys() - set(common)
-    message = (
-        f"'{name}' has {len(counts):,} levels. The {len(rare):,} rarest, in "
-        f"{counted(sum(counts[label] for label in rare), 'row')}, were pooled as '{POOLED}'."
+    note = Note.of(
+        "rare_levels",
+        "{column} has {levels:,} levels. The {pooled:,} rarest, in {rows:row}, were pooled as {label}.",
+        column=name,
+        levels=len(counts),
+        pooled=len(rare),
+        rows=sum(counts[label] for label in rare),
+        label=POOLED,
     )
-    return Feature(Column(name, (*sorted(common), POOLED)), source, has_other=True), [
-        Note("rare_levels", message, name)
-    ]
+    return Feature(Column(name, (*sorted(common), POOLED)), source, has_other=True), [note]

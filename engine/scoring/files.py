@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.analysis.credit.stability import shift_notes
-from engine.errors import FourfoldError, Note, counted, quoted
+from engine.errors import FourfoldError, Note, quoted
 from engine.scoring.model import SavedModel
 from engine.scoring.scoring import Scores, score, stability
 from engine.settings import Settings
@@ -170,9 +170,10 @@ class ScoringRun:
         notes = list(self._last)
         if self._parts > 1:
             notes = [
-                replace(
-                    note,
-                    text=f"{place}: {note.text}" + f" Likewise in {counted(times - 1, 'later part')}." * (times > 1),
+                note.within(
+                    "{place!s}: {note}" + (" Likewise in {later:later part}." if times > 1 else ""),
+                    place=place,
+                    later=times - 1,
                 )
                 for note, place, times in self._notes.values()
             ]

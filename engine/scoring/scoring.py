@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.errors import Note, counted, quoted
+from engine.errors import Note
 from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
@@ -84,11 +84,12 @@ def score(saved: SavedModel, table: Table) -> Scores:
             warnings.add(far, f"{feature.name} is far outside the training range")
             notes.append(_far_note(feature, known, int(far.sum())))
     if with_blanks:
-        where = f"{counted(int(blank_rows.sum()), 'row')} with a blank in {quoted(with_blanks)}"
-        notes.append(Note("missing_values", f"The table has {where}. {_blank_remedy(saved)}"))
+        message = "The table has {rows:row} with a blank in {columns}. {remedy!s}"
+        rows = blank_rows.sum()
+        notes.append(Note.of("missing_values", message, rows=rows, columns=with_blanks, remedy=_blank_remedy(saved)))
     if skipped := int(table.lines[-1] - table.lines[0]) + 1 - len(table):
-        message = f"The scores skip {counted(skipped, 'empty or unusable line')}, so match them to the file by 'line'."
-        notes.append(Note("skipped_lines", message))
+        message = "The scores skip {lines:empty or unusable line}, so match them to the file by 'line'."
+        notes.append(Note.of("skipped_lines", message, lines=skipped))
     posterior, counts = _log_posterior(saved, values)
     predicted = saved.policy.classify(posterior)
     return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
@@ -129,10 +130,11 @@ def value_text(feature: Feature, value: float) -> str:
 
 
 def _far_note(feature: Feature, known: TrainingRange, rows: int) -> Note:
-    where = (
-        f"In {counted(rows, 'row')}, '{feature.name}' is far outside its training range, {range_text(feature, known)}."
+    message = (
+        "In {rows:row}, {columns} is far outside its training range, {label!s}. "
+        "The model has seen nothing like it, so check the value and its units."
     )
-    return Note("far_outside", f"{where} The model has seen nothing like it, so check the value and its units.")
+    return Note.of("far_outside", message, rows=rows, columns=[feature.name], label=range_text(feature, known))
 
 
 class _Warnings:

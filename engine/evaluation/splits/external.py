@@ -56,8 +56,8 @@ class LaterRows(SingleSplit):
                 raise FourfoldError(
                     f"Every '{settings.group}' tested from {start} also occurs before it. Drop the group."
                 )
-            message = f"{counted(int(straddles.sum()), 'later row')} went untested: their '{settings.group}' occurs"
-            notes.append(Note("straddling_groups", f"{message} in training too."))
+            message = "{rows:later row} went untested: their {columns} occurs in training too."
+            notes.append(Note.of("straddling_groups", message, rows=straddles.sum(), columns=[settings.group]))
         resampling = TimeResampling(groups, times=times, places=train.positions)
         return cls(fold, f"held-out rows ('{name}' from {start} on)", resampling, tuple(notes))
 
@@ -87,8 +87,8 @@ class SeparateTable(SingleSplit):
             labels = test.labels(name := str(design.settings.group))
             groups = np.concatenate([groups, len(train.truth) + group_numbers(labels)])
             if shared := len(set(labels.dropna()) & set(train.labels(name).dropna())):
-                message = f"Both tables hold {counted(shared, 'value')} of '{name}', so the results may be optimistic."
-                notes.append(Note("straddling_groups", message))
+                message = "Both tables hold {shared:value} of {columns}, so the results may be optimistic."
+                notes.append(Note.of("straddling_groups", message, shared=shared, columns=[name]))
         return cls(fold, "held-out rows (the test table)", Resampling(groups), tuple(notes))
 
     def parts(self, whole: Training, moments: list[Moments], folds: list[slice]) -> list[Training]:

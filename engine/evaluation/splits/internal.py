@@ -32,8 +32,8 @@ class CrossValidation(Split):
         settings, resampling = design.settings, Resampling(_groups_to_hold_out(design))
         fold, notes = resampling.folds(design.train.truth, settings.folds, settings.seed), []
         if (count := int(fold.max()) + 1) < settings.folds:
-            units = counted(count, "group" if settings.group else "row")
-            notes.append(Note("fewer_folds", f"There are only {units}, so {count} folds were used."))
+            message = "There are only " + ("{folds:group}" if settings.group else "{folds:row}")
+            notes.append(Note.of("fewer_folds", message + ", so {folds} folds were used.", folds=count))
         return cls(fold, cls.rows_measured(settings, count), resampling, tuple(notes))
 
     @classmethod
@@ -95,7 +95,7 @@ class LeaveOneOut(Split):
     cross_validated = True
     auc_bias = "Leave-one-out AUC is biased"
     cautions = (
-        Note(
+        Note.of(
             "loo_auc", "Leave-one-out biases AUC downward, badly so for weak models. It is shown, but decides nothing."
         ),
     )
@@ -143,7 +143,7 @@ class TrainingRows(Split):
     key = scheme = "train"
     label = "Training rows (optimistic)"
     holds_out = False
-    cautions = (Note("optimistic", "These figures come from the training rows. New rows will fare worse."),)
+    cautions = (Note.of("optimistic", "These figures come from the training rows. New rows will fare worse."),)
     limitation = (
         "Every figure was measured on the rows that the models learned from, and flatters them. Validate before use."
     )

@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, LiteralString
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.errors import Note, counted, joined, quoted, setting
+from engine.errors import Note, phrase
 from engine.limits import MAX_CLASSES
 from engine.tables.columns import identifiers, marks, ticks
 from engine.tables.columns.cells import EXACT_INTEGERS, Cells, DistinctWords, as_text, flags
@@ -68,12 +68,12 @@ class ColumnTyper:
         if cells.dates is not None and forced in (None, "date"):
             return self._typed("date", cells.dates)
         if cells.dates is not None and forced == "numeric" and self.format.declared:
-            self._note("date", f"'{self.name}' holds dates, which are read as days since 1970.")
+            self._note("date", "{column} holds dates, which are read as days since 1970.")
             return self._typed("numeric", (cells.dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
         if cells.durations and cells.numbers is not None and forced == "date":
             return self._typed("date", np.datetime64(0, "us") + (cells.numbers * 1e6).astype("timedelta64[us]"))
         if cells.durations and forced in (None, "numeric"):
-            self._note("units", f"'{self.name}' holds times or durations, which are read as seconds.")
+            self._note("units", "{column} holds times or durations, which are read as seconds.")
             forced = self.forced = "numeric"
         are_codes = not forced and (self._has_named_codes() or identifiers.names_a_postcode(self.name))
         if are_codes or forced in ("categorical", "text") or cells.dates is not None:
@@ -84,7 +84,7 @@ class ColumnTyper:
         words = DistinctWords.of(cells.text)
         filled = self._filled(words)
         if not forced and _are_durations(words, filled):
-            self._note("units", f"'{self.name}' holds durations, which are read as seconds with the hours first.")
+            self._note("units", "{column} holds durations, which are read as seconds with the hours first.")
             forced = self.forced = "numeric"
         column = None
         if forced == "numeric" or (forced in (None, "identifier") and not cells.declared_labels):
@@ -93,8 +93,8 @@ class ColumnTyper:
             column = self._dates(cells, words, filled)
         return column or self._labels(words if cells.numbers is None else DistinctWords.of(as_text(cells)))
 
-    def _note(self, code: str, message: str) -> None:
-        self.notes.append(Note(code, message, self.name))
+    def _note(self, code: str, template: LiteralString, /, **data: Any) -> None:
+        self.notes.append(Note.of(code, template, column=self.name, **data))
 
     def _typed(self, kind: str, values: Any, spellings: dict[float, str] | None = None) -> TypedColumn:
         return TypedColumn(kind, values, self.notes, spellings or {}, self.format)
@@ -126,9 +126,9 @@ class ColumnTyper:
         if named:
             self._note(
                 "value_labels",
-                f"'{self.name}' is read as numbers, although the file labels "
-                f"{joined([f'{number_label(value)} as {labels[value]!r}' for value in named], 4)}. "
-                f"If such a value means 'missing', list it under the marks for missing {setting('missing')}.",
+                "{column} is read as numbers, although the file labels {named:4}. "
+                "If such a value means 'missing', list it under the marks for missing {setting:missing}.",
+                named=[phrase("{value:.15g} as {label}", value=value, label=labels[value]) for value in named],
             )
         return False
 
@@ -198,26 +198,29 @@ class ColumnTyper:
         return strays <= max(len(present) > 2, 0.1 * len(present)) and repeats <= max(2, 0.01 * len(present))
 
     def _note_doubts(self, numerals: Numerals) -> None:
-        name, source = self.name, self.context.decimal_from
+        source = self.context.decimal_from
         word = numerals.guessed
         if word and (source == "separator" or (source in ("default", "training") and "," in word)):
-            mark = "comma" if "," in word else "point"
-            role = "the decimal mark" if numerals.decimal in word else "a thousands mark"
             self._note(
                 "ambiguous",
-                f"In '{name}', '{word}' can be read in two ways. Its {mark} is taken as {role}"
-                f"{', as in the training table' * (source == 'training')}. "
-                f"If that is wrong, set the decimal mark {setting('decimal')}.",
+                "In {column}, {label} can be read in two ways. Its {mark} is taken as {role}{precedent}. "
+                "If that is wrong, set the decimal mark {setting:decimal}.",
+                label=word,
+                mark=phrase("comma" if "," in word else "point"),
+                role=phrase("the decimal mark" if numerals.decimal in word else "a thousands mark"),
+                precedent=phrase(", as in the training table" if source == "training" else ""),
             )
         if numerals.mixed_marks:
-            self._note("ambiguous", f"'{name}' has both decimal points and decimal commas. Both are read as decimals.")
+            self._note("ambiguous", "{column} has both decimal points and decimal commas. Both are read as decimals.")
         units = [unit for unit in numerals.units if unit]
         if "%" in units and len(numerals.units) > 1:
-            self._note("ambiguous", f"Only some numbers in '{name}' have a percent sign. Those are divided by 100.")
+            self._note("ambiguous", "Only some numbers in {column} have a percent sign. Those are divided by 100.")
         elif len(units) > 1:
-            self._note("ambiguous", f"'{name}' mixes {quoted(units)}. The amounts are used as written, unconverted.")
+            self._note(
+                "ambiguous", "{column} mixes {labels}. The amounts are used as written, unconverted.", labels=units
+            )
         elif UNITS.intersection(units):
-            self._note("units", f"'{name}' is read as numbers, without the '{units[0]}' that follows them.")
+            self._note("units", "{column} is read as numbers, without the {label} that follows them.", label=units[0])
 
     def _dates(self, cells: Cells, words: DistinctWords, filled: np.ndarray) -> TypedColumn | None:
         if not self.forced:
@@ -242,10 +245,11 @@ class ColumnTyper:
         if dates.guessed:
             self._note(
                 "ambiguous",
-                f"In '{self.name}', '{dates.guessed}' can be read in two ways. The "
-                f"{'day' if dates.day_first else 'month'} is taken to come first"
-                f"{', as in the training table' * (day_first is not None)}. "
-                f"If that is wrong, set the date order {setting('date_order')}.",
+                "In {column}, {label} can be read in two ways. The {first} is taken to come first{precedent}. "
+                "If that is wrong, set the date order {setting:date_order}.",
+                label=dates.guessed,
+                first=phrase("day" if dates.day_first else "month"),
+                precedent=phrase("" if day_first is None else ", as in the training table"),
             )
         self.format = replace(self.format, day_first=dates.day_first)
         return self._typed("date", values)
@@ -259,12 +263,15 @@ class ColumnTyper:
         if not len(rows):
             return
         lines = self.context.lines[rows[:5]]
-        places = [f"'{word[:40]}' in row {line}" for word, line in zip(first_words, lines, strict=True)]
-        places += [f"{len(rows) - 5:,} more"] * (len(rows) > 5)
+        first = zip(first_words, lines, strict=True)
+        places = [phrase("{label} in row {lines}", label=word[:40], lines=line) for word, line in first]
+        places += [phrase("{more:,} more", more=len(rows) - 5)] * (len(rows) > 5)
         self._note(
             "stray_values",
-            f"'{self.name}' is read as {what}, so {counted(len(rows), 'other cell')} "
-            f"{'is' if len(rows) == 1 else 'are'} treated as blank: {joined(places)}.",
+            "{column} is read as {what}, so {cells:other cell} {cells:is|are} treated as blank: {places}.",
+            what=phrase("dates" if what == "dates" else "numbers"),
+            cells=len(rows),
+            places=places,
         )
 
     def _labels(self, words: DistinctWords) -> TypedColumn:
@@ -297,19 +304,23 @@ class ColumnTyper:
         for mark in sorted(set(lower.filter(doubtful).to_pylist())):
             same = flags(pc.equal(lower, mark)) & doubtful
             rows = int(words.counts[same].sum())
-            where = f"'{min(words.clean.filter(same).to_pylist())}' in '{self.name}' ({counted(rows, 'row')})"
+            label = min(words.clean.filter(same).to_pylist())
             if marks.is_level(mark, rows, others, among_numbers):
                 levels |= same
                 self._note(
                     "missing_marks",
-                    f"{where} is read as a value of its own. "
-                    f"If it means 'missing', list it under the marks for missing {setting('missing')}.",
+                    "{label} in {column} ({rows:row}) is read as a value of its own. "
+                    "If it means 'missing', list it under the marks for missing {setting:missing}.",
+                    label=label,
+                    rows=rows,
                 )
             elif others and mark not in among_numbers:
                 self._note(
                     "missing_marks",
-                    f"{where} is read as missing. "
-                    f"If it is a value of its own, list the marks for missing without it {setting('missing')}.",
+                    "{label} in {column} ({rows:row}) is read as missing. "
+                    "If it is a value of its own, list the marks for missing without it {setting:missing}.",
+                    label=label,
+                    rows=rows,
                 )
         return levels
 
