@@ -28,7 +28,7 @@ def _case(*arguments: np.ndarray) -> np.ndarray:
     return np.select([test == 1 for test in arguments[:-1:2]], arguments[1::2], arguments[-1])
 
 
-FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
+FUNCTIONS: dict[str, Callable[..., Any]] = {
     "named": lambda value: value,
     "+": lambda *terms: reduce(np.add, terms),
     "*": np.multiply,
@@ -57,12 +57,12 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
 }
 
 
-def places_in(table: LookupTable, keys: np.ndarray) -> np.ndarray:
-    """Each key's place in the table's values. Any other has the next place, and a blank the one after that."""
+def _looked_up(table: LookupTable, keys: np.ndarray) -> np.ndarray:
     codes, distinct = pd.factorize(keys)
     known = list(table.values)
     places = label_places(list(distinct), known) if keys.dtype == object else pd.Index(known).get_indexer(distinct)
-    return np.append(np.where(np.less(places, 0), len(known), places), len(known) + 1).astype(int)[codes]
+    found = np.array([*table.values.values(), table.other], float)[np.asarray(places, int)]
+    return np.append(found, np.array(table.blank, float))[codes]
 
 
 def node_values(roots: Iterable[Expression], columns: Mapping[str, Any], rows: int) -> dict[Expression, np.ndarray]:
@@ -77,10 +77,7 @@ def node_values(roots: Iterable[Expression], columns: Mapping[str, Any], rows: i
                 value = np.asarray(columns[node.data], dtype)
                 value = value if node.kind == "text" else np.where(np.isfinite(value), value, np.nan)
             elif node.operator == "lookup":
-                table = node.data
-                value = np.array([*table.values.values(), table.other, table.blank], float)[
-                    places_in(table, *arguments)
-                ]
+                value = _looked_up(node.data, arguments[0])
             elif node.operator == "interpolate":
                 value = np.where(np.isnan(arguments[0]), np.nan, np.interp(arguments[0], *node.data))
             else:

@@ -166,7 +166,7 @@ def case(branches: Iterable[tuple[Expression, Operand]], otherwise: Operand = No
     results = [*arguments[1::2], constant(otherwise)]
     if not arguments:
         return results[0]
-    kind = next((it.kind for it in results if it.kind in ("text", "truth")), "number")
+    kind: Kind = next((it.kind for it in results if it.kind in ("text", "truth")), "number")
     return Expression("case", (*arguments, results[-1]), None, kind, any(it.nullable for it in results))
 
 

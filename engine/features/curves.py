@@ -215,9 +215,8 @@ class QuantileBins(Step):
         made = []
         for name, edges in self.edges.items():
             column = layout.column(name)
-            cuts = np.array(
-                [round(it, 14 - int(np.log10(abs(it) + abs(column.centre) + column.scale))) for it in edges]
-            )
+            decimals = 14 - np.log10(np.abs(edges) + abs(column.centre) + column.scale).astype(int)
+            cuts = np.array(list(map(round, edges.tolist(), decimals.tolist())))
             below = encode([column], [cuts]).decoded(0) < edges
             made.append(binned(values[name], cuts, range(len(cuts) + 1), right=below))
         return made

@@ -124,14 +124,12 @@ class Kernel:
     def expressions(self, column: Column, value: Expression) -> list[Expression]:
         knots, ends = (column.centre + column.scale * it for it in (self.knots, self.extremes))
         below, above = apply("least", value, knots[0]), apply("greatest", value, knots[-1])
-        return [
-            interpolated(
-                value, knots, heights + (((knots[0] - low) / width) ** 2 + ((knots[-1] - high) / width) ** 2) / 2
-            )
-            - 0.5 * square((below - low) / width)
-            - 0.5 * square((above - high) / width)
-            for heights, (low, high), width in zip(self.log_height, ends, column.scale * self.bandwidth, strict=True)
-        ]
+        terms = []
+        for heights, (low, high), width in zip(self.log_height, ends, column.scale * self.bandwidth, strict=True):
+            inside = np.square((knots[[0, -1]] - [low, high]) / width).sum() / 2  # what the tails take off there
+            tails = -0.5 * square((below - low) / width) - 0.5 * square((above - high) / width)
+            terms.append(interpolated(value, knots, heights + inside) + tails)
+        return terms
 
 
 Density = Annotated[Gaussian | Levels | Values | Poisson | Kernel, Field(discriminator="kind"), separate_lengths("n")]
