@@ -15,6 +15,7 @@ from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
+from engine.outputs import MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import how_it_decides, what_it_is
 from engine.scoring import SavedModel, from_json, saved_model, scored_frame, to_json
 from engine.settings import Settings
@@ -107,11 +108,8 @@ class FittedModel:
             raise FourfoldError(f"The model file '{os.fspath(path)}' cannot be read: {error.strerror}.") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON."""
-        try:
-            Path(path).write_bytes(to_json(self.contents).encode())
-        except OSError as error:
-            raise FourfoldError(f"'{os.fspath(path)}' cannot be written: {error.strerror}.") from error
+        """Write the model as JSON. The name must end in .json. An earlier file is replaced whole, or not at all."""
+        OutputFile(MODEL_SUFFIXES, path).write([to_json(self.contents).encode()])
 
     def predict(self, frame: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
         """Every row of a frame or a file, with its predicted class, any warnings, and MODEL:CLASS probabilities.

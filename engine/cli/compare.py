@@ -6,20 +6,24 @@ from pathlib import Path
 
 from engine.analysis import bootstrap_optimism, chosen_model, recommended_model, require_a_fit
 from engine.api import Comparison, FittedModel, compare
-from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, check_outputs, given_settings
+from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, given_settings, output
 from engine.cli.output import describe
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
-from engine.tables.export import write_csv
+from engine.outputs import CSV_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
+from engine.tables.export import csv_pieces
 
 
 def add_commands(commands: Commands) -> None:
     comparing = commands.add_parser("compare", help="compare the models on a file", allow_abbrev=False)
     comparing.add_argument(
-        "file", metavar="FILE", help="delimited text, a workbook, Parquet, SPSS, Stata, SAS, ARFF or a Parquet folder"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="delimited text, a workbook, Parquet, SPSS, Stata, SAS, ARFF or a Parquet folder",
     )
-    comparing.add_argument("--test", metavar="FILE", help="fit on the first file, and measure on this one")
+    comparing.add_argument("--test", type=Path, metavar="FILE", help="fit on the first file, and measure on this one")
     comparing.add_argument(
         "--cluster", metavar="local|ADDRESS", help="run on Dask: this machine's cores, or a scheduler's workers"
     )
@@ -27,8 +31,13 @@ def add_commands(commands: Commands) -> None:
     add = comparing.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--explain", action="store_true", help="add the coefficients and the importance of each column to the JSON")
-    add("--predictions", metavar="OUT.csv", help="write each evaluated row's probabilities")
-    add("--report", metavar="OUT.html", help="write a report: offline HTML, or by its suffix .docx or .xlsx")
+    add("--predictions", type=output(*CSV_SUFFIXES), metavar="OUT.csv", help="write each evaluated row's probabilities")
+    add(
+        "--report",
+        type=output(*REPORT_SUFFIXES),
+        metavar="OUT.html",
+        help="write a report: offline HTML, or by its suffix .docx or .xlsx",
+    )
     add("--report-model", choices=MODELS, help="the model that the report is about (default: the recommended one)")
     add(
         "--optimism",
@@ -38,7 +47,12 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help="add a bootstrap of N resamples (200) to the report",
     )
-    add("--scorecard", metavar="OUT.xlsx", help="write a points scorecard: a workbook, or by the suffix .sql for SQL")
+    add(
+        "--scorecard",
+        type=output(".xlsx", ".sql"),
+        metavar="OUT.xlsx",
+        help="write a points scorecard: a workbook, or by the suffix .sql for SQL",
+    )
     add("--report-rows", action="store_true", help="let the report hold rows of the table")
     add(
         "--slices",
@@ -47,14 +61,17 @@ def add_commands(commands: Commands) -> None:
         choices=MISTAKE_KINDS,
         help="search for rules under which each model's errors (the default), misses or false alarms gather",
     )
-    add("--save-model", metavar="OUT.json", help="fit the one model in --models on all rows, and save it for predict")
+    add(
+        "--save-model",
+        type=output(*MODEL_SUFFIXES),
+        metavar="OUT.json",
+        help="fit the one model in --models on all rows, and save it for predict",
+    )
     comparing.set_defaults(run=run_compare)
 
 
 def run_compare(arguments: argparse.Namespace) -> None:
-    files = [Path(name) for name in (arguments.file, arguments.test) if name]
-    outputs = [arguments.predictions, arguments.save_model, arguments.report, arguments.scorecard]
-    check_outputs([arguments.file, arguments.test], outputs)
+    files = [path for path in (arguments.file, arguments.test) if path]
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     if arguments.explain and not arguments.json:
@@ -69,24 +86,24 @@ def run_compare(arguments: argparse.Namespace) -> None:
     else:
         result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
     require_a_fit(result)
-    output = describe(result, arguments)
+    text = describe(result, arguments)
     if arguments.predictions:
-        write_csv(result.predictions(), arguments.predictions)
+        arguments.predictions.write(csv_pieces(result.predictions()))
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
     if arguments.scorecard:
-        write_scorecard(result, Path(arguments.scorecard))
+        write_scorecard(result, arguments.scorecard)
     if arguments.report:
         write_report(result, files, arguments)
-    print(output)
+    print(text)
 
 
-def write_scorecard(result: Comparison, path: Path) -> None:
+def write_scorecard(result: Comparison, file: OutputFile) -> None:
     from engine.present.credit import measure_scorecard, scorecard_sql, scorecard_workbook
 
     card = measure_scorecard(result).card
-    as_sql = path.suffix.casefold() == ".sql"
-    path.write_bytes(scorecard_sql(card).encode() if as_sql else scorecard_workbook(card, str(result.positive)))
+    as_sql = file.suffix == ".sql"
+    file.write([scorecard_sql(card).encode() if as_sql else scorecard_workbook(card, str(result.positive))])
 
 
 def write_report(result: Comparison, files: list[Path], arguments: argparse.Namespace) -> None:

@@ -1,12 +1,13 @@
-"""What the commands share: settings as flags, and the check of their output files."""
+"""What the commands share: settings as flags, and the types of their arguments."""
 
 import argparse
 import csv
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 from engine.errors import FourfoldError
+from engine.outputs import OutputFile
 from engine.settings import (
     SETTINGS,
     Choice,
@@ -39,6 +40,11 @@ _IMPLIED_GOALS = {
     "max_fpr": "fpr",
     "review_count": "count",
 }
+
+
+def output(*suffixes: str) -> Callable[[str], OutputFile]:
+    """The type of an argument that names a file to write. `main` checks it against those of type Path, the inputs."""
+    return partial(OutputFile, suffixes)
 
 
 def names(text: str) -> list[str]:
@@ -112,15 +118,3 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
             raise FourfoldError(f"The flags ask for the goals {' and '.join(sorted(goals))}. Choose one with --goal.")
         given["goal"] = goals.pop()
     return given
-
-
-def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:
-    """Before any work, refuse an output that would overwrite an input or has nowhere to go."""
-    taken = {Path(name).resolve() for name in inputs if name}
-    for name in filter(None, outputs):
-        path = Path(name).resolve()
-        if path in taken:
-            raise FourfoldError(f"Writing to '{name}' would overwrite another file of this command. Choose a new name.")
-        if path.is_dir() or not path.parent.is_dir():
-            raise FourfoldError(f"'{name}' cannot be written. Give a file name in a folder that exists.")
-        taken.add(path)

@@ -6,9 +6,11 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from engine.cli import compare, hosting, predict, validate
 from engine.errors import FourfoldError, spelled
+from engine.outputs import OutputFile, check_outputs
 from engine.settings import as_flag
 from engine.version import __version__
 
@@ -39,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = build_parser().parse_args(_with_negative_values(sys.argv[1:] if argv is None else argv))
     try:
+        given = vars(arguments).values()
+        check_outputs([it for it in given if isinstance(it, OutputFile)], [it for it in given if isinstance(it, Path)])
         arguments.run(arguments)
         sys.stdout.flush()
         return 0

@@ -49,7 +49,7 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
     in_memory = [*map(as_flag, needing_all_rows(settings)), *["--test"] * bool(arguments.test)]
     whole_for = [*in_memory, *(f"--{name}" for name in _OF_ALL_ROWS if getattr(arguments, name))]
     with runner_for(arguments.cluster, progress) as runner, closing(progress):
-        table = draw_sample(Path(arguments.file), settings, runner, whole_for)
+        table = draw_sample(arguments.file, settings, runner, whole_for)
         if in_memory or (settings.sample and not table.complete):
             return _in_memory(table, settings, arguments.test, in_memory)
         result = compare_partitions(table, settings, runner)
@@ -60,13 +60,13 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
     if arguments.report:
         from engine.partitions.report import StreamedReport
 
-        report = StreamedReport(result, [arguments.file], model=arguments.report_model, rows=arguments.report_rows)
+        report = StreamedReport(result, [str(arguments.file)], model=arguments.report_model, rows=arguments.report_rows)
         report.save(arguments.report)
     print(describe(result, arguments, result.sample))
     return None
 
 
-def _in_memory(table: SampledTable, settings: Settings, test: str | None, flags: list[str]) -> Comparison:
+def _in_memory(table: SampledTable, settings: Settings, test: Path | None, flags: list[str]) -> Comparison:
     message = "A random sample of {sampled:,} of the {rows:,} rows is used."
     if table.complete:
         message = "For {flags!s}, all {rows:,} rows were compared in memory, as one sample."

@@ -3,25 +3,30 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 from engine.api import FittedModel
-from engine.cli.flags import READING, Commands, add_flags, check_outputs, given_settings
+from engine.cli.flags import READING, Commands, add_flags, given_settings, output
 from engine.errors import Note, counted, spelled
+from engine.outputs import CSV_SUFFIXES
 from engine.scoring import ScoringRun
 from engine.settings import Settings, as_flag
-from engine.tables.export import write_pieces
 
 MODEL_HELP = "from compare --save-model, or from the Predict page"
 
 
 def add_commands(commands: Commands) -> None:
     predicting = commands.add_parser("predict", help="score a file with a saved model", allow_abbrev=False)
-    predicting.add_argument("model", metavar="MODEL.json", help=MODEL_HELP)
+    predicting.add_argument("model", type=Path, metavar="MODEL.json", help=MODEL_HELP)
     predicting.add_argument(
-        "file", metavar="FILE", help="the rows to score, with the model's columns in any order, or a folder of Parquet"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="the rows to score, with the model's columns in any order, or a folder of Parquet",
     )
     predicting.add_argument(
         "--output",
+        type=output(*CSV_SUFFIXES),
         metavar="OUT.csv",
         help="where to write every row with its class, warnings and probabilities (default: standard output)",
     )
@@ -39,11 +44,10 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
-    check_outputs([arguments.model, arguments.file], [arguments.output])
     model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
     run = ScoringRun(model.contents, arguments.file, options.reading, arguments.reasons)
     if arguments.output:
-        write_pieces(run.csv(), arguments.output)
+        arguments.output.write(run.csv())
         print(f"Scored {counted(run.rows, 'row')}. {model}")
     else:
         sys.stdout.buffer.writelines(run.csv())

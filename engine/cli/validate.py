@@ -17,8 +17,10 @@ from engine.tables.read import open_path
 def add_commands(commands: Commands) -> None:
     why = "measure a saved model on a later file whose classes are known"
     validating = commands.add_parser("validate", help=why, allow_abbrev=False)
-    validating.add_argument("model", metavar="MODEL.json", help=MODEL_HELP)
-    validating.add_argument("file", metavar="FILE", help="rows with the model's columns and the one that it predicts")
+    validating.add_argument("model", type=Path, metavar="MODEL.json", help=MODEL_HELP)
+    validating.add_argument(
+        "file", type=Path, metavar="FILE", help="rows with the model's columns and the one that it predicts"
+    )
     validating.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_flags(validating, READING)
     validating.set_defaults(run=run_validate)
@@ -28,7 +30,7 @@ def run_validate(arguments: argparse.Namespace) -> None:
     from engine.present.prediction import file_notes, stability_of_file, validation_section  # slow to import
 
     model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
-    name = Path(arguments.file).name
+    name = arguments.file.name
     with open_path(arguments.file) as file:
         found = validated(score_labelled_file(model.contents, file, name, options.reading), name)
     notes = file_notes(found.scores)

@@ -2,11 +2,8 @@
 
 import codecs
 import io
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import limits
-from engine.errors import FourfoldError
 from engine.tables.columns.cells import EXACT_INTEGERS, cell_text, flags, transposed
 from engine.tables.columns.wide import WIDE
 
@@ -32,12 +28,7 @@ _SAFE_CELL = r"""(?:|[+-]\d*\.?\d+(?:[eE][+-]?\d+)?|[^=+\-@\s",;][^",;\t\r]*|"(?
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
     """The frame, without its index, as UTF-8 CSV with a byte-order mark."""
-    return joined_pieces(_frame_pieces(frame), -(-len(frame) // _rows_at_once(frame)))
-
-
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write what `to_csv_bytes` gives to a file, a block of rows at a time."""
-    write_pieces(_frame_pieces(frame), path)
+    return joined_pieces(csv_pieces(frame), -(-len(frame) // _rows_at_once(frame)))
 
 
 def joined_pieces(pieces: Iterable[bytes], count: int) -> bytes:
@@ -49,26 +40,6 @@ def joined_pieces(pieces: Iterable[bytes], count: int) -> bytes:
             allowed = expected
             limits.check_memory(1.15 * expected + 3 * len(piece), "This download", "Use the command line for it.")
     return whole.getvalue()
-
-
-def write_pieces(pieces: Iterable[bytes], path: str | os.PathLike[str]) -> None:
-    """A file is replaced only once the last piece is written, so that a failure leaves no half of one."""
-    is_device = os.path.exists(path) and (os.path.islink(path) or not os.path.isfile(path))
-    draft = Path(path if is_device else f"{os.fspath(path)}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.writelines(pieces)
-        if not is_device:
-            draft.replace(path)
-    except OSError as error:
-        raise FourfoldError(
-            f"'{os.fspath(path)}' cannot be written: {error.strerror or error}. "
-            "Name a file in a folder that exists and that you may write to."
-        ) from error
-    finally:
-        if not is_device:
-            with suppress(OSError):
-                draft.unlink()
 
 
 def csv_header(names: Sequence[str]) -> bytes:
@@ -105,7 +76,8 @@ def _rows_at_once(frame: pd.DataFrame) -> int:
     return max(_CELLS_AT_ONCE // max(frame.shape[1], 1), 200)
 
 
-def _frame_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
+def csv_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
+    """What `to_csv_bytes` gives, a block of rows at a time."""
     if not frame.shape[1]:
         return iter([codecs.BOM_UTF8])
     step = _rows_at_once(frame)

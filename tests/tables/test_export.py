@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.errors import FourfoldError
 from engine.tables import export
-from engine.tables.export import to_csv_bytes, write_csv
+from engine.tables.export import to_csv_bytes
 
 
 def rows_of(frame):
@@ -31,11 +30,10 @@ def test_numbers_and_ordinary_text_are_written_as_they_are():
     assert b'"a;=1"' in to_csv_bytes(frame)
 
 
-def test_floats_come_back_exactly_across_blocks(tmp_path, monkeypatch):
+def test_floats_come_back_exactly_across_blocks(monkeypatch):
     monkeypatch.setattr(export, "_CELLS_AT_ONCE", 70)
     frame = pd.DataFrame(np.random.default_rng(0).lognormal(0, 50, (100, 2)) * [1, -1], columns=["a", "b"])
-    write_csv(frame, tmp_path / "out.csv")
-    back = pd.read_csv(tmp_path / "out.csv")
+    back = pd.read_csv(io.BytesIO(to_csv_bytes(frame)))
     pd.testing.assert_frame_equal(back, frame, check_exact=True)
 
 
@@ -52,8 +50,3 @@ def test_blanks_of_every_type_are_empty_cells():
     assert rows_of(frame)[1:] == [[""] * 5, ["1.5", "2", "a", "2024-01-31", "True"]]
     assert rows_of(frame[["f"]]) == [["f"], [""], ["1.5"]]
     assert rows_of(frame.head(0)) == [list(frame)]
-
-
-def test_a_path_that_cannot_be_written_is_named(tmp_path):
-    with pytest.raises(FourfoldError, match=r"out\.csv' cannot be written"):
-        write_csv(pd.DataFrame({"a": [1]}), tmp_path / "lost" / "out.csv")

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from engine.analysis.ceiling import CEILING
@@ -13,8 +12,8 @@ from engine.analysis.compare import Memo
 from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
-from engine.errors import FourfoldError
 from engine.models.options import TUNE
+from engine.outputs import REPORT_SUFFIXES, OutputFile
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
 from engine.present.models.learned import full_model_section
@@ -69,13 +68,11 @@ class Report:
         return as_xlsx(self.outline)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a Word document for .docx, the tables as a workbook for .xlsx, and otherwise a web page."""
-        write = {".docx": self.docx, ".xlsx": self.xlsx}.get(Path(path).suffix.lower())
-        contents = write() if write else self.html().encode(errors="replace")
-        try:
-            Path(path).write_bytes(contents)
-        except OSError as error:
-            raise FourfoldError(f"'{os.fspath(path)}' cannot be written: {error.strerror}.") from error
+        """Write a web page for .html, a Word document for .docx, or the tables as a workbook for .xlsx."""
+        output = OutputFile(REPORT_SUFFIXES, path)
+        render = {".docx": self.docx, ".xlsx": self.xlsx}.get(output.suffix)
+        output.check()
+        output.write([render() if render else self.html().encode(errors="replace")])
 
     @cached_property
     def outline(self) -> Outline:
