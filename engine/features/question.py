@@ -43,7 +43,8 @@ def ask(table: Table, settings: Settings) -> Question:
     reserved, notes = splitting_columns(settings), []
     target = settings.target or likely_target(table, reserved)
     if settings.target is None:
-        notes.append(Note("target", f"No target was named, so '{target}' was taken as the class to predict."))
+        message = "No target was named, so {columns} was taken as the class to predict."
+        notes.append(Note.of("target", message, columns=[target]))
     classes, truth = read_classes(table, target)
     if target in reserved:
         raise FourfoldError(f"'{target}' is the target, so it cannot also split the rows. Choose another column.")
@@ -122,12 +123,13 @@ def applicable(table: Table, settings: Settings, unread: Iterable[str] = ()) -> 
     )
     notes = []
     if lacking:
-        message = f"This table has no {quoted(lacking)}. The choices that name such columns are kept, but not used."
-        notes.append(Note("setting_unused", message))
+        message = "This table has no {columns}. The choices that name such columns are kept, but not used."
+        notes.append(Note.of("setting_unused", message, columns=lacking))
     if unfit := _about_other_classes(table, settings):
         settings = settings.only(settings.to_dict().keys() - unfit)
-        labels = quoted(SETTINGS[name].label for name in unfit)
-        notes.append(Note("setting_unused", f"'{settings.target}' has other classes here, so {labels} is not used."))
+        labels = [SETTINGS[name].label for name in unfit]
+        message = "{columns} has other classes here, so {settings} is not used."
+        notes.append(Note.of("setting_unused", message, columns=[settings.target], settings=labels))
     return settings, notes
 
 
