@@ -6,27 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from contourpy import contour_generator
+from scipy.special import betainc
 
-from engine.analysis.compare import Memo, model_options, no_memo, prepare
+from engine.analysis.compare import Memo, compare_tables, model_options, no_memo
+from engine.analysis.decisions import require_a_fit
 from engine.analysis.fitted import fit_all_rows, points_to_draw
+from engine.analysis.learned.discriminants import held_out_discriminants
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix, Layout
 from engine.models.classifier import FittedClassifier, log_softmax
-from engine.models.lda import fitting as lda
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Gaussian, Kernel
 from engine.models.options import Options
 from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
 from engine.models.training import Training
-from engine.settings import Settings, Stage
+from engine.settings import Stage
+from engine.tables.lookup import numbers
 from engine.tables.table import Table
 
 MOST_POINTS = 900
 GRID = 110
 _MOST_CELLS = 10**7  # a slice scores every column at each point of its grid, so a wide table gets a coarser one
+_FALSE_DISCOVERY = 0.01  # the chance that any column of pure noise is put forward as an axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +40,37 @@ class Picture:
     mode: str
     axes: tuple[str, ...]
     classes: tuple[str, ...]
-    rows: int
+    rows: int  # those that have a value on every axis
+    blank_rows: int  # and those that do not
+    measured_on: str
     grid: tuple[np.ndarray, ...]  # the ticks along each axis
     posteriors: dict[str, np.ndarray]  # model -> log posteriors, (K, x) or (K, y, x)
     along: dict[str, Callable[[np.ndarray], np.ndarray]]  # model -> log posteriors at any points, (axes, n)
-    points: np.ndarray  # (axes, n) the rows that are drawn
+    points: np.ndarray  # (axes, n) the rows that are drawn, which may lie beyond the grid
     truth: np.ndarray
-    point_posteriors: dict[str, np.ndarray]  # in a slice these use all of a row's columns
+    point_posteriors: dict[str, np.ndarray]  # as validation scored them; in a slice, from all of a row's columns
     histogram: tuple[np.ndarray, np.ndarray]  # edges along the first axis, and (K, bins) shares of all rows per unit
     gaussians: dict[str, list[tuple[np.ndarray, np.ndarray]]]  # model -> each class's mean and covariance
     densities: dict[str, np.ndarray]  # with one axis: model -> prior times density, (K, x)
     notes: dict[str, tuple[Note, ...]]
     logarithmic: tuple[bool, ...]  # how each axis is spaced
-    outside: int  # rows beyond the grid
+    outside: int  # rows beyond the grid, which are drawn at its edge
 
 
 def numeric_features(prepared: PreparedData) -> list[str]:
-    """The numeric features, those that separate the classes best first."""
-    whole = prepared.folds.whole
-    within = whole.class_squares.sum(axis=0) / np.maximum(whole.variance, 1e-300)
-    spans = zip(prepared.design.features, whole.layout.spans, strict=True)
-    shares = {feature.name: within[span.start] for feature, span in spans if feature.kind == "numeric"}
-    return sorted(shares, key=lambda name: round(shares[name], 6))
+    """The numeric features: those that separate the classes, the best first, and then the rest in the table's order.
+
+    The best of many columns of noise would look like a finding, so each has to pass an F test with Bonferroni's bound.
+    """
+    whole, features = prepared.folds.whole, prepared.design.features
+    numeric = np.flatnonzero([feature.kind == "numeric" for feature in features])
+    design_columns, observed = whole.layout.starts[numeric], whole.observed[:, numeric]
+    within, total = whole.class_squares.sum(axis=0)[design_columns], (whole.size - 1) * whole.variance[design_columns]
+    unexplained = np.minimum(np.divide(within, total, out=np.ones(len(total)), where=total > 0), 1)
+    classes = np.count_nonzero(observed, axis=0)
+    p_values = betainc((observed.sum(axis=0) - classes) / 2, (classes - 1) / 2, unexplained)
+    ranks = np.where(p_values * len(numeric) < _FALSE_DISCOVERY, unexplained.round(6), 1)
+    return [features[j].name for j in numeric[np.argsort(ranks, kind="stable")]]
 
 
 def axis_choices(result: Result, mode: str) -> list[str]:
@@ -65,69 +78,84 @@ def axis_choices(result: Result, mode: str) -> list[str]:
     design, chosen = result.prepared.design, numeric_features(result.prepared)
     if mode == "slice":
         return chosen
-    table, taken = design.train.table, {design.target, *(feature.name for feature in design.features)}
+    table, taken = design.train.table, {design.target, design.settings.group, design.settings.fold_column}
+    taken |= {feature.name for feature in design.features}
     others = (name for name, kind in table.kinds.items() if kind == "numeric" and name not in taken)
     return chosen + [name for name in others if table.frame[name].iloc[:5000].nunique() > 2]
+
+
+def allows_log_axis(result: Result, name: str) -> bool:
+    """A column with no negative value, that is not already a logarithm. Its zeros are drawn at the edge."""
+    train = result.prepared.design.train
+    if any(feature.log and feature.name == name for feature in result.prepared.design.features):
+        return False
+    values = numbers(train.table, name)[train.which]
+    positive = values[np.isfinite(values) & (values > 0)]
+    return not (values < 0).any() and len(positive) > 0 and bool(positive.min() < positive.max())
 
 
 def picture(
     result: Result, mode: str, axes: Sequence[str], log: Sequence[bool] = (False, False), memo: Memo = no_memo
 ) -> Picture:
-    """`axes` names the columns, or in a projection merely counts them. `log` spaces each by its logarithm."""
-    settings, prepared = result.settings, result.prepared
-    if mode == "slice":
-        fits = {model: fit_all_rows(prepared, settings, model, memo) for model in result.scored}
-    else:
-        table, target = prepared.design.train.table, result.target
-        settings = settings.at(Stage.QUESTION, Stage.FIT, Stage.MODEL)
-        if mode == "projection":
-            table, settings = _projected(prepared, settings, len(axes)), settings.with_columns(lambda name: None)
-            *axes, target = table.kinds
-        settings = settings.replace(target=target, features=axes, validation="train")
-        prepared = prepare(table, settings)
-        fits = {model: fit_all_rows(prepared, settings, model) for model in result.scored}
-    features = {feature.name: (index, feature) for index, feature in enumerate(prepared.design.features)}
+    """`axes` names the columns, or in a projection merely counts them. `log` asks for log axes, where they fit."""
+    drawn = result
+    if mode == "projection":
+        drawn, memo = _refitted_on_discriminants(result, len(axes), memo), no_memo
+        axes, log = [feature.name for feature in drawn.prepared.design.features], (False, False)
+    elif mode == "refit":
+        drawn, memo = _refitted_on_columns(result, axes), no_memo
+    features = {feature.name: (index, feature) for index, feature in enumerate(drawn.prepared.design.features)}
     for name in axes:
         if name not in features or features[name][1].kind != "numeric":
             raise FourfoldError(f"'{name}' has too few different values to be an axis. Choose another.")
-    if prepared.design.classes != result.classes:
+    if drawn.classes != result.classes:
         raise FourfoldError("Some class has no training rows on these axes. Draw a slice instead.")
-    return _draw(prepared, settings, mode, dict(features[name] for name in axes), tuple(log[: len(axes)]), fits)
+    require_a_fit(drawn)
+    log = tuple(asked and allows_log_axis(drawn, name) for name, asked in zip(axes, log, strict=False))
+    return _draw(drawn, mode, dict(features[name] for name in axes), log, memo)
 
 
-def _projected(prepared: PreparedData, settings: Settings, count: int) -> Table:
-    whole = prepared.folds.whole
-    weights, shares = lda.projection(whole, model_options(prepared.design, settings, "lda"))
-    weights, kept = weights[:count], whole.kept()
-    scores = whole.from_matrix(weights.T).T @ whole.data.rows.matrix - (weights @ whole.fill)[:, None]
-    names = [f"Discriminant {axis + 1} ({shares[axis]:.1%} of the separation)" for axis in range(len(weights))]
-    frame = pd.DataFrame(dict(zip(names, scores[:, kept], strict=True)))
-    frame["class"] = pd.Categorical.from_codes(whole.data.truth[kept], whole.data.classes).remove_unused_categories()
-    return Table(frame, {**dict.fromkeys(names, "numeric"), "class": "categorical"}, np.arange(len(frame)) + 1)
+def _refitted_on_columns(result: Result, columns: Sequence[str]) -> Result:
+    """Cross-validated on the training table, in the comparison's own folds if it has any."""
+    settings = result.settings.at(Stage.QUESTION, Stage.SPLIT, Stage.FIT, Stage.MODEL).replace(
+        target=result.target, features=columns, validation="cv", time_column=None, split_at=None
+    )
+    return compare_tables(result.prepared.design.train.table, settings.replace(models=tuple(result.scored)))
 
 
-def _draw(
-    prepared: PreparedData,
-    settings: Settings,
-    mode: str,
-    axes: dict[int, Feature],
-    log: tuple[bool, ...],
-    fits: dict[str, FittedClassifier],
-) -> Picture:
-    whole = prepared.folds.whole
-    rows, layout, usable = whole.data.rows, whole.layout, whole.kept()
+def _refitted_on_discriminants(result: Result, count: int, memo: Memo) -> Result:
+    found = held_out_discriminants(result, memo=memo)
+    axes = {f"Discriminant {axis}": scores for axis, scores in enumerate(found.scores[:count], 1)}
+    if not all(map(np.ptp, axes.values())):
+        raise FourfoldError("The classes have the same means, so LDA has no direction to draw them along.")
+    classes = pd.Categorical.from_codes(found.truth, result.classes).remove_unused_categories()
+    frame = pd.DataFrame({**axes, "class": classes, "fold": pd.Categorical(found.fold.astype(str))})
+    kinds = dict.fromkeys(frame, "categorical") | dict.fromkeys(axes, "numeric")
+    settings = result.settings.at(Stage.FIT, Stage.MODEL).with_columns(lambda name: None)
+    settings = settings.replace(target="class", features=list(axes), fold_column="fold", models=tuple(result.scored))
+    return compare_tables(Table(frame, kinds, np.arange(len(frame)) + 1), settings)
+
+
+def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, ...], memo: Memo) -> Picture:
+    """The regions are those of the fits to all training rows, and the points are the rows that validation scored."""
+    prepared, settings, whole = result.prepared, result.settings, result.prepared.folds.whole
+    fits = {model: fit_all_rows(prepared, settings, model, memo) for model in result.scored}
+    rows, layout = whole.data.rows[prepared.folds.first :], whole.layout
+    usable = np.ones(len(rows), bool)
     for index in axes:
         if (blank := rows.blank(index)) is not None:
             usable &= ~blank
     if not usable.any():
         raise FourfoldError("No row has a value on both of these axes. Choose others.")
-    lines = [layout.spans[index].start for index in axes]
+    design_columns = [layout.spans[index].start for index in axes]
     centre, scale = np.array([[feature.column.centre, feature.column.scale] for feature in axes.values()]).T
-    values, truth = centre[:, None] + scale[:, None] * rows.matrix[lines][:, usable], whole.data.truth[usable]
+    values = centre[:, None] + scale[:, None] * rows.matrix[design_columns][:, usable]
+    values[np.abs(values) < 1e-14 * np.abs(centre[:, None])] = 0  # which scaling and its inverse leave a little off
+    truth = result.evaluated.truth[usable]
 
     def rows_at(points: np.ndarray) -> DesignMatrix:
         matrix = np.tile(np.append(whole.fill, 1.0)[:, None], points.shape[1])
-        matrix[lines] = (points - centre[:, None]) / scale[:, None]
+        matrix[design_columns] = (points - centre[:, None]) / scale[:, None]
         return DesignMatrix(Layout(layout.columns), matrix)
 
     def along(fit: FittedClassifier) -> Callable[[np.ndarray], np.ndarray]:
@@ -138,17 +166,14 @@ def _draw(
         return posteriors
 
     ticks = 300 if len(axes) == 1 else int(np.clip(np.sqrt(_MOST_CELLS / layout.width), 24, GRID))
-    for feature, line, logarithmic in zip(axes.values(), values, log, strict=True):
-        if logarithmic and len(np.unique(line[line > 0])) < 2:
-            raise FourfoldError(f"'{feature.name}' has too few values above 0 for a log axis. Turn that axis back.")
-    grid = tuple(_framed(line, truth, ticks, logarithmic) for line, logarithmic in zip(values, log, strict=True))
-    inside = np.all([(axis[0] <= line) & (line <= axis[-1]) for axis, line in zip(grid, values, strict=True)], axis=0)
+    log = tuple(asked and bool((axis > 0).any()) for asked, axis in zip(log, values, strict=True))
+    grid = tuple(_framed(axis, truth, ticks, logarithmic) for axis, logarithmic in zip(values, log, strict=True))
+    framed = within_grid(values, grid)
     mesh = np.meshgrid(*grid)
     functions = {model: along(fit) for model, fit in fits.items()}
     drawn = points_to_draw(truth, MOST_POINTS)
-    drawn_rows = rows[np.flatnonzero(usable)[drawn]]
     edges = (np.geomspace if log[0] else np.linspace)(grid[0][0], grid[0][-1], 41)
-    counts = np.array([np.histogram(values[0, truth == k], edges)[0] for k in range(len(whole.count))])
+    counts = np.array([np.histogram(framed[0, truth == k], edges)[0] for k in range(len(whole.count))])
     gaussians, densities = {}, {}
     for model, fit in {} if mode == "slice" else fits.items():
         options = model_options(prepared.design, settings, model)
@@ -165,19 +190,26 @@ def _draw(
         tuple(f"log of {feature.name}" if feature.log else feature.name for feature in axes.values()),
         whole.data.classes,
         len(truth),
+        len(usable) - len(truth),
+        "held-out rows" if mode == "projection" else result.evaluated.measured_on,
         grid,
         {m: f(np.array([axis.ravel() for axis in mesh])).reshape(-1, *mesh[0].shape) for m, f in functions.items()},
         functions,
         values[:, drawn],
         truth[drawn],
-        {model: log_softmax(fit.scores(drawn_rows)) for model, fit in fits.items()},
+        {model: scored.log_posterior[:, np.flatnonzero(usable)[drawn]] for model, scored in result.scored.items()},
         (edges, counts / (len(truth) * np.diff(np.log(edges) if log[0] else edges))),
         gaussians,
         densities,
-        {model: fit.notes for model, fit in fits.items()},
+        {model: fit.notes for model, fit in fits.items()} | {model: (note,) for model, note in result.failures.items()},
         log,
-        int((~inside).sum()),
+        int((framed != values).any(axis=0).sum()),
     )
+
+
+def within_grid(points: np.ndarray, grid: Sequence[np.ndarray]) -> np.ndarray:
+    """Each point, or the nearest place on the grid's edge, so that no row is lost from a picture."""
+    return np.array([values.clip(ticks[0], ticks[-1]) for values, ticks in zip(points, grid, strict=True)])
 
 
 def _framed(values: np.ndarray, truth: np.ndarray, count: int, logarithmic: bool) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.analysis.boundaries import Picture, axis_choices, leads, numeric_features, picture
+from engine.analysis.boundaries import Picture, allows_log_axis, axis_choices, leads, numeric_features, picture
 from engine.analysis.decisions import cuts_of
 from engine.analysis.result import Result
 from engine.errors import counted, joined, plain, quoted
@@ -13,13 +13,16 @@ from engine.present.sections import Answer, Blocks, Caption, Chart, Key, Notes, 
 from engine.present.wording import named_notes
 from engine.settings import model_name
 
-__all__ = ["axis_choices", "headline", "picture", "picture_section"]
+__all__ = ["allows_log_axis", "axis_choices", "headline", "picture", "picture_section"]
 
 
 def _what_is_shown(result: Result, drawn: Picture) -> str:
     axes = quoted(drawn.axes)
     if drawn.mode == "projection":
-        return "The models are refitted on LDA's projection: the directions that best separate the classes."
+        return (
+            "The models are refitted on LDA's projection. Each row is placed along the directions that best separate "
+            "the classes in the other folds."
+        )
     if sorted(drawn.axes) == sorted(feature.name for feature in result.prepared.design.features):
         return f"These are the models themselves, which use only {axes}."
     if drawn.mode == "slice":
@@ -51,30 +54,33 @@ def headline(result: Result, drawn: Picture) -> Answer:
     )
 
 
+def _about_the_rows(drawn: Picture) -> str:
+    sampled = f"a sample of {len(drawn.truth):,}, rich in rare classes, of " * (len(drawn.truth) < drawn.rows)
+    parts = [f"Points are {sampled}the {drawn.rows:,} {drawn.measured_on}."]
+    if drawn.outside:
+        parts.append(f"The frame shows the bulk, and its edge holds {counted(drawn.outside, 'row')} from beyond it.")
+    if drawn.blank_rows:
+        parts.append(f"A blank on an axis leaves out {counted(drawn.blank_rows, 'more row')}.")
+    whose = "the full model in validation" if drawn.mode == "slice" else "the fit that did not see that row"
+    return " ".join([*parts, f"A ring is a mistake of {whose}, so it can lie on the right side of the line."])
+
+
 def picture_section(result: Result, drawn: Picture) -> Section:
-    focus, cuts, rows = result.focus, cuts_of(result), f"{drawn.rows:,} rows of the table"
-    held_out = " These fits learned from them all, including those that the other pages hold out."
-    held_out *= not result.prepared.folds.measures_final_fit
-    notes = Notes(named_notes(drawn.notes))
-    outside = f" The frame shows the bulk, and leaves out {counted(drawn.outside, 'row')}." * bool(drawn.outside)
-    outside += " A log axis cannot show 0 or less." * bool(outside and any(drawn.logarithmic))
+    focus, cuts, notes = result.focus, cuts_of(result), Notes(named_notes(drawn.notes))
+    marks = [("○", NEUTRAL, "A mistake")]
     if len(drawn.axes) == 1:
         fits = ", with the densities of the models that fit one" * bool(drawn.densities)
         whose = f"'{result.positive}'" if result.binary else "each class"
-        caption = f"Above: the {rows}{fits}.{outside} "
-        caption += f"Below: the probability of {whose}. Upright lines are the boundaries.{held_out}"
-        lines = [line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors]
-        return Section("", [notes, Key(class_key(drawn.classes)), Panels(lines, 2), Caption(caption)])
-    marks = [("○", NEUTRAL, "A mistake")]
+        caption = f"Above: the classes{fits}. Below: the probability of {whose}. Upright lines are the boundaries. "
+        lines = Panels([line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2)
+        key = Key([*class_key(drawn.classes), *marks])
+        return Section("", [notes, key, lines, Caption(caption + _about_the_rows(drawn))])
     marks += [("◌", NEUTRAL, "95% of a fitted Gaussian")] * bool(drawn.gaussians)
-    sampled = f"a sample of {len(drawn.truth):,}, rich in rare classes, of " * (len(drawn.truth) < drawn.rows)
-    sliced = " Mistakes are the full model's, so some lie on their own side of the slice." * (drawn.mode == "slice")
-    points = f" Points are {sampled}the {rows}.{outside}{held_out}{sliced}"
     blocks: Blocks = [
         notes,
         Key([*class_key(drawn.classes), *marks]),
         Panels([plane_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2),
-        Caption(f"Deeper shading is a surer model.{points}"),
+        Caption(f"Deeper shading is a surer model. {_about_the_rows(drawn)}"),
         Section("All boundaries together", [Chart(overlay_chart(drawn, focus, cuts))]),
     ]
     return Section("", blocks)

@@ -90,7 +90,7 @@ def test_mistakes_and_ellipses_are_the_drawn_models_own():
     iris = engine.load_sample("iris")
     axes = ["sepal_length", "sepal_width"]
     drawn = draw(engine.compare(iris, "species"), "refit", *axes)
-    figure, alone = plane_chart(drawn, "qda", 0, 0), engine.compare(iris, "species", features=axes, validation="train")
+    figure, alone = plane_chart(drawn, "qda", 0, 0), engine.compare(iris, "species", features=axes)
     assert len(traces(figure, "Mistakes")[0].x) == round(150 * alone.metrics().loc["qda", "error"])
     ellipse, setosa = traces(figure, "Ellipse")[0], iris[axes][:50]
     gaps = np.array([ellipse.x, ellipse.y]).T - setosa.mean().to_numpy()

@@ -40,9 +40,10 @@ def test_iris_opens_with_its_checks_and_box_m():
     assert [trace["name"] for trace in charts(app)[0]["data"]] == ["setosa", "versicolor", "virginica"]
 
 
-def test_iris_projection_is_labelled_with_its_share():
-    chart = charts(open_page("models", "iris", {"models.tab": "learned", "model": "lda"}))[0]
-    assert chart["layout"]["xaxis"]["title"]["text"] == "Axis 1: 99.12% of the separation"
+def test_iris_projection_draws_every_row_and_gives_the_proportion_of_trace():
+    app = open_page("models", "iris", {"models.tab": "learned", "model": "lda"})
+    assert [trace["name"] for trace in charts(app)[0]["data"]] == ["setosa", "versicolor", "virginica"]
+    assert "99.12" in words(app)
 
 
 def test_credit_default_coefficients_and_a_change_of_unit():

@@ -50,7 +50,7 @@ def _parameters(work: Workspace, result: Result, fit: sections.FullFit, by_class
     if by_class:
         with st.container(width=300):
             k = _class_choice(result, "models.covariance", "Show the covariance of", fit.whole.present.tolist())
-    section = work.derived("parameters", (fit.model, k), lambda: sections.parameters_section(fit, k))
+    section = work.derived("parameters", (fit.model, k), lambda: sections.parameters_section(result, fit, k))
     with_downloads(section, "parameters")
 
 
@@ -191,7 +191,7 @@ def evidence_tab(work: Workspace, result: Result) -> None:
     st.latex(r"P(A \mid x) = \sigma\Big(\log\frac{\pi_A}{\pi_B} + \sum_j \log\frac{q_{Aj}(x_j)}{q_{Bj}(x_j)}\Big)")
     label = show.md(f"An example row, from the least like '{result.classes[pair[0]]}' to the most")
     rank = controls.number("models.row", label, (0, 100), 90) / 100
-    example = work.derived("example row", (pair, rank), lambda: sections.example_row_section(fit, pair, rank))
+    example = work.derived("example row", (pair, rank), partial(sections.example_row_section, result, fit, pair, rank))
     show.section(example, "sum")
     st.subheader("Each column's term", anchor=False)
     shown = _some_columns("models.columns", work.derived("ranked", model, lambda: sections.effect_columns(fit)))

@@ -6,25 +6,22 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from engine.analysis.fitted import FullFit, points_to_draw
+from engine.analysis.fitted import FullFit
 from engine.analysis.learned.terms import RegressionTerms
 from engine.models.algebra import UNEXPLAINED
 from engine.models.classifier import LinearClassifier
 from engine.models.lda import fitting as lda
 from engine.models.registry import MODELS
 
-_POINTS = 1500
 _MOST_TERMS = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    shares: np.ndarray  # of the separation, on each axis
+    shares: np.ndarray  # of the training rows' variance between classes, on each axis: R's proportion of trace
     weights: pd.DataFrame  # (terms, axes) in the user's units; each axis has unit variance inside a class
     constants: np.ndarray  # which put the prior-weighted mean at 0
     loadings: pd.DataFrame  # (terms, axes) each term's correlation with the axis, inside classes
-    points: np.ndarray  # (one or two axes, drawn rows)
-    truth: np.ndarray
 
 
 def priors(fit: FullFit) -> np.ndarray:
@@ -91,7 +88,7 @@ def discriminant_functions(fit: FullFit, terms: RegressionTerms) -> pd.DataFrame
 def projection(fit: FullFit, terms: RegressionTerms) -> Projection:
     training = fit.training
     axes, shares = lda.projection(training, fit.final_options)
-    names, weights = [f"Axis {place + 1}" for place in range(len(axes))], terms.slopes(axes).T
+    names, weights = [f"Discriminant {place + 1}" for place in range(len(axes))], terms.slopes(axes).T
     constants = -priors(fit)[training.present] @ class_means(fit, terms).to_numpy().T @ weights
     if has_many_terms(fit):
         gaps = _within_classes(fit, terms)
@@ -101,7 +98,5 @@ def projection(fit: FullFit, terms: RegressionTerms) -> Projection:
     else:
         shared = covariance(fit, terms).to_numpy()
         loadings = shared @ weights / np.sqrt(np.diag(shared))[:, None]
-    drawn = points_to_draw(training.data.truth[: training.size], _POINTS)
-    points = axes[:2] @ (training.data.rows[drawn].filled(training.fill) - terms.origin[:, None]) + constants[:2, None]
     tables = [pd.DataFrame(values, terms.names, names) for values in (weights, loadings)]
-    return Projection(shares, tables[0], constants, tables[1], points, training.data.truth[drawn])
+    return Projection(shares, tables[0], constants, tables[1])

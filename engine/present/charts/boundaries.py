@@ -1,11 +1,12 @@
 """Decision boundaries in one and two dimensions. A `cut` is a threshold as log-odds."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from engine.analysis.boundaries import Picture, boundary_lines, boundary_points, leads
+from engine.analysis.boundaries import Picture, boundary_lines, boundary_points, leads, within_grid
 from engine.models.classifier import softmax
 from engine.present.charts.style import DOTTED, Plot, Style, literal, model_line, new_figure, new_panel, solid
 from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour, faded, model_colour
@@ -19,7 +20,7 @@ def cut_points(picture: Picture, model: str, positive: int, cut: float) -> np.nd
 
 
 def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot:
-    """Histograms and fitted densities above, the posterior below, and each boundary point through both."""
+    """Histograms and fitted densities above, the posterior and the rows below, and each boundary through both."""
     figure = new_panel(model, f"classes and boundary along {picture.axes[0]}", picture.axes[0], "Prior × density", 400)
     ticks, (edges, heights), binary = picture.grid[0], picture.histogram, len(picture.classes) == 2
     for k, label in enumerate(picture.classes[:MOST_CLASSES]):
@@ -29,6 +30,12 @@ def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot:
             figure.line(ticks, picture.densities[model][k], style, name, "Fitted density")
         if k == positive or not binary:
             figure.line(ticks, np.exp(picture.posteriors[model][k]), style, name, "%{y:.1%} at %{x:,.4~r}", yaxis="y2")
+    levels = picture.truth == positive if binary else picture.truth / (len(picture.classes) - 1)
+    heights_of_rows = 0.1 + 0.8 * levels + np.random.default_rng(0).uniform(-0.08, 0.08, len(levels))
+    points = np.vstack([within_grid(picture.points, picture.grid), heights_of_rows])
+    hover = "%{customdata[0]:,.4~r}"
+    add_points(figure, points, picture.truth, picture.classes, 0.5, picture.points, hover, yaxis="y2")
+    _ring_mistakes(figure, points[:, mistakes(picture, model, positive, cut)], yaxis="y2")
     if binary:
         figure.line(ticks[[0, -1]], [expit(cut)] * 2, DOTTED, "Threshold", "y+name", yaxis="y2")
     for point in cut_points(picture, model, positive, cut):
@@ -51,9 +58,9 @@ def plane_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot
     add_regions(figure, picture.grid, scores)
     for k, (mean, covariance) in enumerate(picture.gaussians.get(model, [])[:MOST_CLASSES]):
         figure.ellipse(mean, covariance, solid(class_colour(k), 1.5) | {"dash": "dot"}, "Ellipse")
-    add_points(figure, picture.points, picture.truth, picture.classes, opacity=0.8)
-    x, y = picture.points[:, leads(picture.point_posteriors[model], positive, cut).argmax(axis=0) != picture.truth]
-    figure.markers(x, y, {"symbol": "circle-open", "size": 11, "color": NEUTRAL, "line_width": 1.2}, "Mistakes")
+    points = within_grid(picture.points, picture.grid)
+    add_points(figure, points, picture.truth, picture.classes, 0.8, picture.points)
+    _ring_mistakes(figure, points[:, mistakes(picture, model, positive, cut)])
     x, y = boundary_lines(picture.grid[0], picture.grid[1], scores).T
     figure.line(x, y, solid(model_colour(model), 3), "Boundary", "name")
     return fit_to_grid(figure, picture.grid, picture.logarithmic)
@@ -61,7 +68,7 @@ def plane_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot
 
 def overlay_chart(picture: Picture, positive: int, cuts: Mapping[str, float]) -> Plot:
     figure = new_figure("The models' boundaries overlaid", picture.axes[0], picture.axes[1], 480, legend=True)
-    add_points(figure, picture.points, picture.truth, picture.classes, opacity=0.45)
+    add_points(figure, within_grid(picture.points, picture.grid), picture.truth, picture.classes, 0.45, picture.points)
     for model, posterior in picture.posteriors.items():
         x, y = boundary_lines(picture.grid[0], picture.grid[1], leads(posterior, positive, cuts[model])).T
         figure.line(x, y, model_line(model, 3), MODEL_NAMES[model], "name")
@@ -83,10 +90,32 @@ def add_regions(figure: Plot, grid: Sequence[np.ndarray], scores: np.ndarray) ->
     figure.trace("heatmap", x=grid[0], y=grid[1], z=z, zmin=0, zmax=top, colorscale=scale, showscale=False)
 
 
-def add_points(figure: Plot, points: np.ndarray, truth: np.ndarray, classes: Sequence[str], opacity: float) -> None:
+def add_points(
+    figure: Plot,
+    points: np.ndarray,
+    truth: np.ndarray,
+    classes: Sequence[str],
+    opacity: float,
+    values: np.ndarray | None = None,
+    hover: str = "%{customdata[0]:,.4~r}, %{customdata[1]:,.4~r}",
+    **more: Any,
+) -> None:
+    """The hover gives a row's `values`, which differ from its place if it was moved to the edge."""
     for k in np.argsort(-np.bincount(truth, minlength=len(classes)), kind="stable").tolist():  # rare classes on top
-        x, y = points[:, truth == k]
-        figure.class_markers(x, y, k, classes[k], "%{x:,.4~r}, %{y:,.4~r}", size=5.5, opacity=opacity)
+        (x, y), shown = points[:, truth == k], (points if values is None else values)[:, truth == k].T
+        figure.class_markers(
+            x, y, k, classes[k], hover, 5.5, opacity, customdata=shown, cliponaxis=values is None, **more
+        )
+
+
+def mistakes(picture: Picture, model: str, positive: int, cut: float) -> np.ndarray:
+    """Which of the drawn rows validation got wrong."""
+    return leads(picture.point_posteriors[model], positive, cut).argmax(axis=0) != picture.truth
+
+
+def _ring_mistakes(figure: Plot, points: np.ndarray, **more: Any) -> None:
+    ring = {"symbol": "circle-open", "size": 11, "color": NEUTRAL, "line_width": 1.2}
+    figure.markers(points[0], points[1], ring, "Mistakes", cliponaxis=False, **more)
 
 
 def _axis(ticks: np.ndarray, logarithmic: bool) -> Style:

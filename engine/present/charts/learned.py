@@ -1,6 +1,6 @@
 """What the models learned: odds ratios, importance, LDA's projection, and naive Bayes's densities and sum."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -62,16 +62,15 @@ def loss_chart(losses: np.ndarray, model: str) -> Plot:
     return figure.update_xaxes(dtick=1 + len(losses) // 10)
 
 
-def projection_chart(found: Projection, classes: Sequence[str]) -> Plot:
+def projection_chart(points: np.ndarray, truth: np.ndarray, classes: Sequence[str]) -> Plot:
     """With one axis, the classes lie in strips one above the other."""
-    titles = [f"Axis {n}: {share:.2%} of the separation" for n, share in enumerate(found.shares[:2], 1)]
-    figure = new_figure("The rows on LDA's axes", titles[0], "".join(titles[1:]))
-    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(found.truth))
-    heights = found.points[1] if len(titles) > 1 else found.truth + jitter
-    for k in np.unique(found.truth).tolist():
-        x, y = found.points[0, found.truth == k], heights[found.truth == k]
-        figure.class_markers(x, y, k, classes[k], "%{x:.2f} on axis 1", size=5, opacity=0.7)
-    return figure if len(titles) > 1 else figure.update_yaxes(label_axis(classes[:MOST_CLASSES]), showgrid=False)
+    strips = len(points) == 1
+    figure = new_figure("The rows on LDA's axes", "Discriminant 1", "" if strips else "Discriminant 2")
+    heights = truth + np.random.default_rng(0).uniform(-0.3, 0.3, len(truth)) if strips else points[1]
+    for k in np.unique(truth).tolist():
+        x, y = points[0, truth == k], heights[truth == k]
+        figure.class_markers(x, y, k, classes[k], "%{x:.2f} on discriminant 1", size=5, opacity=0.7)
+    return figure.update_yaxes(label_axis(classes[:MOST_CLASSES]), showgrid=False) if strips else figure
 
 
 def loading_chart(found: Projection, model: str) -> Plot:
@@ -110,15 +109,17 @@ def steps_chart(steps: pd.Series, k: int, against: int, model: str) -> Plot:
     return figure.rows([*steps.index, "Total"])
 
 
-def sigmoid_chart(sums: LogOddsTerms, row: int, k: int, classes: Sequence[str], model: str) -> Plot:
-    """Rows of the class lie along the top and the others along the bottom. Far ones are drawn at the edge."""
+def sigmoid_chart(
+    sums: LogOddsTerms, row: int, marks: Mapping[int, np.ndarray], k: int, classes: Sequence[str], model: str
+) -> Plot:
+    """`marks` are each class's log-odds: class k's along the top, and the other's below. Far ones lie at the edge."""
     reach = float(np.clip(np.abs(sums.odds).max(), 5, _FARTHEST_LOG_ODDS))
     x, odds = np.linspace(-reach, reach, 97), np.clip(sums.odds, -reach, reach)
     alt = "The sigmoid that turns log-odds into a probability"
     figure = new_figure(alt, "Log-odds", f"Probability of {classes[k]}", 380)
     figure.line(x, expit(x), solid(model_colour(model), 2.4), "Sigmoid")
-    for other in np.unique(sums.truth).tolist():
-        among = odds[sums.truth == other]
+    for other, values in marks.items():
+        among = values.clip(-reach, reach)
         heights = np.full(len(among), 1.06 if other == k else -0.06)
         figure.class_markers(among, heights, other, classes[other], "name", size=6, opacity=0.45)
     figure.add_vline(sums.prior, line=DASHED, annotation={"text": sums.start, "font": {"color": NEUTRAL}, "y": 0.6})

@@ -44,9 +44,11 @@ class Plot(go.Figure):
     def markers(self, x: Any, y: Any, style: Style, name: str | None = None, hover: str = "skip", **more: Any) -> None:
         self.trace("scatter", hover, x=x, y=y, marker=style, name=name, mode="markers", **more)
 
-    def class_markers(self, x: Any, y: Any, k: int, label: str, hover: str, size: float, opacity: float) -> None:
+    def class_markers(
+        self, x: Any, y: Any, k: int, label: str, hover: str, size: float, opacity: float, **more: Any
+    ) -> None:
         style = {"color": class_colour(k), "symbol": class_marker(k), "size": size, "opacity": opacity}
-        self.markers(x, y, style, literal(label), hover, showlegend=False)
+        self.markers(x, y, style, literal(label), hover, showlegend=False, **more)
 
     def bars(self, values: Any, colour: Any, hover: str, **more: Any) -> None:
         """Lying bars, one in each of the `rows`."""

@@ -4,13 +4,14 @@ import pandas as pd
 
 from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics.sample import by_separation
-from engine.analysis.fitted import FullFit, full_fit
+from engine.analysis.fitted import FullFit, full_fit, points_to_draw
 from engine.analysis.learned import gaussians
+from engine.analysis.learned.discriminants import held_out_discriminants
 from engine.analysis.learned.sizes import stored_parameters
 from engine.analysis.learned.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.analysis.tuning import tuning_phrases
-from engine.errors import joined, plain, quoted
+from engine.errors import FourfoldError, joined, plain, quoted
 from engine.models.options import MAX_FEATURES
 from engine.models.pipeline import narrowed
 from engine.models.registry import MODELS
@@ -23,9 +24,10 @@ from engine.present.models.logistic import logistic_view
 from engine.present.models.naive import densities_section
 from engine.present.models.shared import MOST_COLUMNS, PANELS, default_pairs, number_grid
 from engine.present.palette import MOST_CLASSES, class_key
-from engine.present.sections import Blocks, Caption, Key, Notes, Panels, Section
+from engine.present.sections import Blocks, Caption, Chart, Key, Notes, Panels, Section
 
 _MOST_PAIRS = 5
+_MOST_POINTS = 1500
 
 
 def description_of(model: str) -> Description:
@@ -49,11 +51,11 @@ def preparation_section(fit: FullFit) -> Section:
     )
 
 
-def parameters_section(fit: FullFit, k: int | None = None) -> Section:
+def parameters_section(result: Result, fit: FullFit, k: int | None = None) -> Section:
     """For a model without coefficients. Where each class has a covariance, `k` shows that of one alone."""
     match description_of(fit.model).view:
         case "discriminants":
-            return _shared_covariance(fit)
+            return _shared_covariance(result, fit)
         case "covariances":
             classes = fit.training.present[:MOST_CLASSES].tolist() if k is None else [k]
             each = [_covariance(f"The covariance of '{fit.classes[k]}'", fit, k) for k in classes]
@@ -77,32 +79,46 @@ def full_model_section(result: Result, model: str, memo: Memo = no_memo) -> Sect
         blocks += [stability_section(result, model, pair, memo) for pair in pairs if view.is_tuned]
         blocks += [view.separation_section(), *map(view.coefficients_section, pairs), view.fit_section()]
     else:
-        blocks.append(parameters_section(fit))
+        blocks.append(parameters_section(result, fit))
     if fit.steps:
         blocks.append(effects_section(fit, list(effect_columns(fit).values())[: 2 * PANELS], pairs[-1]))
     blocks += [curve_points_section(fit), equation_section(result, fit, on_paper=True)]
     return Section("The model in full", blocks)
 
 
-def _shared_covariance(fit: FullFit) -> Section:
-    terms, rows = RegressionTerms(fit), fit.training.size
+def _projection(result: Result, fit: FullFit, found: gaussians.Projection) -> Blocks:
+    loadings = loading_chart(found, fit.model)
+    meaning = "A loading says how closely a column follows an axis inside the classes."
+    try:
+        rows = held_out_discriminants(result, fit.model, fit.memo)
+    except FourfoldError as error:
+        return [Chart(loadings), Caption(f"{meaning} The rows cannot be drawn on the axes. {error.text}")]
+    drawn, size = points_to_draw(rows.truth, _MOST_POINTS), len(rows.truth)
+    which = f"A sample of {len(drawn):,}, rich in rare classes, of the" if len(drawn) < size else "The"
+    return [
+        Key(class_key(fit.classes)),
+        Panels([projection_chart(rows.scores[:, drawn], rows.truth[drawn], fit.classes), loadings], 2),
+        Caption(
+            f"{which} {size:,} {rows.measured_on}, each along the directions that best separate the classes in the "
+            f"other folds. One unit is about one standard deviation inside a class. {meaning}"
+        ),
+    ]
+
+
+def _shared_covariance(result: Result, fit: FullFit) -> Section:
+    terms = RegressionTerms(fit)
     found = gaussians.projection(fit, terms)
-    drawn = f"A sample of {len(found.truth):,}, rich in rare classes, of the" if len(found.truth) < rows else "The"
-    ends = pd.DataFrame(
-        [100 * found.shares, found.constants], ["Share of the separation, %", "Constant"], found.weights.columns
-    )
+    ends = {"Proportion of trace, %": 100 * found.shares} if len(found.shares) > 1 else {}
+    first_rows = pd.DataFrame(ends | {"Constant": found.constants}, found.weights.columns).T
+    trace = Caption("The proportion of trace is an axis's share of the variance between the training rows' classes.")
+    weights = [*number_grid(pd.concat([first_rows, found.weights])), trace if ends else None]
     functions = [
         *number_grid(gaussians.discriminant_functions(fit, terms)),
         Caption("A row goes to the class with the highest score. To calculate, use the complete equation."),
     ]
     blocks: Blocks = [
-        Key(class_key(fit.classes)),
-        Panels([projection_chart(found, fit.classes), loading_chart(found, fit.model)], 2),
-        Caption(
-            f"{drawn} {rows:,} training rows, along the directions that best separate the classes. One unit is one "
-            "standard deviation inside a class. A loading says how closely a column follows an axis inside the classes."
-        ),
-        Section("The weights of each axis", number_grid(pd.concat([ends, found.weights])), folded=True),
+        *_projection(result, fit, found),
+        Section("The weights of each axis", weights, folded=True),
         _means(fit, terms),
         _covariance("The covariance that the classes share", fit, None),
         Section("The discriminant function of each class", functions, folded=True),

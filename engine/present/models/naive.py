@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
+import numpy as np
 from scipy.special import expit
 
 from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics.sample import by_separation
-from engine.analysis.fitted import FullFit, full_fit
+from engine.analysis.fitted import FullFit, full_fit, points_to_draw
 from engine.analysis.learned import naive
 from engine.analysis.learned.effects import effect
 from engine.analysis.result import Result
@@ -21,6 +22,8 @@ from engine.present.models.shared import PANELS, ClassPair, number_grid, odds_of
 from engine.present.palette import MOST_CLASSES, class_key, model_colour
 from engine.present.sections import Blocks, Caption, Figure, Key, Panels, Section, titled
 from engine.settings import MODEL_NAMES
+
+_MOST_MARKS = 400
 
 
 class DensityPanel(NamedTuple):
@@ -88,18 +91,24 @@ def evidence_section(fit: FullFit, pair: ClassPair) -> Section:
     return Section("", blocks)
 
 
-def example_row_section(fit: FullFit, pair: ClassPair, rank: float) -> Section:
+def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: float) -> Section:
     """`rank` runs from 0, for the row least like the first class, to 1."""
     k, classes = pair[0], fit.classes
     sums = naive.log_odds_terms(fit, *pair)
     row, between = round(rank * (len(sums.odds) - 1)), ", if it is one of the two" * (len(classes) > 2)
+    # The marks come from validation: the fit to all rows would part its own rows, even in noise.
+    among = np.flatnonzero(np.isin(result.evaluated.truth, pair))
+    drawn = among[points_to_draw(result.evaluated.truth[among], _MOST_MARKS)]
+    posterior = result.scored[fit.model].log_posterior[:, drawn].clip(-1e300)
+    marks = {each: (posterior[k] - posterior[pair[1]])[result.evaluated.truth[drawn] == each] for each in sorted(pair)}
+    sigmoid = sigmoid_chart(sums, row, marks, k, classes, fit.model)
     blocks: Blocks = [
         Key([class_key(classes, len(classes))[place] for place in sorted(pair)]),
-        Panels([steps_chart(sums.steps(row), *pair, fit.model), sigmoid_chart(sums, row, k, classes, fit.model)], 2),
+        Panels([steps_chart(sums.steps(row), *pair, fit.model), sigmoid], 2),
         Caption(
             f"This training row is a '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, a "
             f"probability of {percent(expit(sums.odds[row]))} for '{classes[k]}'{between}. Marks along the top and "
-            f"bottom are {len(sums.odds):,} training rows; far ones are drawn at the edge."
+            f"bottom are {len(drawn):,} {result.evaluated.measured_on}; far ones are drawn at the edge."
         ),
     ]
     return Section("", blocks)

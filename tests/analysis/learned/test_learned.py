@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import engine
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned import gaussians, naive, sizes
+from engine.analysis.learned.discriminants import held_out_discriminants
 from engine.analysis.learned.effects import effect
 from engine.analysis.learned.terms import RegressionTerms
 from engine.models.classifier import softmax
@@ -24,11 +25,14 @@ def test_iris_projection():
     )
     assert f"{found.shares[0]:.2%}" == "99.12%"
     peer = LinearDiscriminantAnalysis().fit(x, frame["species"])
-    np.testing.assert_allclose(found.weights["Axis 1"], [-0.8293776, -1.5344731, 2.2012117, 2.8104603], rtol=1e-6)
+    np.testing.assert_allclose(
+        found.weights["Discriminant 1"], [-0.8293776, -1.5344731, 2.2012117, 2.8104603], rtol=1e-6
+    )
     np.testing.assert_allclose(found.shares, peer.explained_variance_ratio_)
     scores = x @ found.weights + found.constants
     np.testing.assert_allclose(scores.mean(), 0, atol=1e-10)
-    np.testing.assert_allclose(np.sort(found.points[0]), np.sort(scores["Axis 1"]), atol=1e-10)
+    held_out = held_out_discriminants(result).scores.T
+    assert np.abs(held_out - scores.to_numpy()[result.evaluated.positions]).mean(axis=0).max() < 0.1
     both = pd.concat([x, scores], axis=1)
     within = (both - both.groupby(frame["species"]).transform("mean")).corr()
     np.testing.assert_allclose(found.loadings, within.loc[x.columns, scores.columns], atol=1e-10)
