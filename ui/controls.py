@@ -13,6 +13,7 @@ import streamlit as st
 
 from engine.analysis import Result, recommended_model, thresholds_of
 from engine.errors import FourfoldError
+from engine.present.decisions import threshold_stops
 from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
 from ui.callbacks import releasable
 from ui.show import md
@@ -185,10 +186,11 @@ def number(
     return value
 
 
-def toggle(name: str, label: str, default: bool = False, **kwargs: Any) -> bool:
+def toggle(name: str, label: str, default: bool = False, applies: bool = True, **kwargs: Any) -> bool:
+    """A switch that does not apply for the moment is off and cannot be moved. It keeps its state for when it does."""
     value, keep = _stored(name, default, lambda text: text == "True")
-    bound(st.toggle, name, value, keep, label, **kwargs)
-    return value
+    bound(st.toggle, name, value and applies, keep, label, disabled=not applies, **kwargs)
+    return value and applies
 
 
 def entry(widget: Widget, name: str, label: str, default: Any, parse: Callable[[str], Any], **kwargs: Any) -> Any:
@@ -233,4 +235,5 @@ def threshold_slider(result: Result, model: str | None = None) -> None:
         value = thresholds_of(result)[model]
         why = f"A goal set this for {model_name(model)}. Moving it gives all models one threshold, set by hand."
     label = md(f"Flag a row as '{result.classes[result.focus]}' when its probability is above")
-    bound(st.slider, "setting.threshold", value, setter("threshold", goal=None), label, 0.0, 1.0, step=0.01, help=why)
+    apply, stops = setter("threshold", goal=None), threshold_stops(value)
+    bound(st.select_slider, "threshold", value, apply, label, options=stops, help=why)

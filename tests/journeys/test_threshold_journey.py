@@ -80,6 +80,40 @@ def test_every_figure_at_a_goals_threshold_is_what_that_threshold_gives(server, 
     expect(page.get_by_test_id("stMain")).to_contain_text(f"{counts[0, 1]} rows that LDA wrongly flags")
 
 
+def touch(page, x, y):
+    """A press with the tremor of a real hand."""
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 1, y)
+    page.mouse.up()
+    settle(page)
+
+
+def test_a_goals_threshold_survives_the_sliders_and_the_switch_to_by_hand(server, visitor, tmp_path):
+    settings = {"goal": "recall", "min_recall": 0.98, "models": ["lda"]}
+    chosen = engine.compare(engine.load_sample("default"), "default", features=["balance", "student"], **settings)
+    threshold = chosen.thresholds["lda"]
+    assert abs(threshold - round(threshold, 3)) > 1e-5
+    page = visitor(link_url(server.url, View("errors", SAMPLES["default"].settings.replace(**settings), (), "default")))
+    counts, slider = cells(page, "LDA").all_inner_texts(), page.get_by_role("slider", name="Flag a row")
+    box = slider.bounding_box()
+    touch(page, box["x"] + 8 + threshold * (box["width"] - 16), box["y"] + box["height"] / 2)
+    expect(cells(page, "LDA")).to_have_text(counts)
+    assert "goal=recall" in page.url
+    select(page, "Choose the threshold", "By hand, with the slider")
+    assert "goal=recall" not in page.url
+    expect(cells(page, "LDA")).to_have_text(counts)
+
+    go_to(page, "Predict")
+    page.get_by_role("slider", name="Flag a row").focus()
+    box = page.get_by_test_id("stSliderThumbValue").bounding_box()
+    touch(page, box["x"] + box["width"] / 2, box["y"] + box["height"] + 6)
+    saved = engine.FittedModel.load(download(page, "Download the model", tmp_path))
+    assert saved.contents.threshold == pytest.approx(threshold, rel=1e-9)
+    page.get_by_role("slider", name="Flag a row").press("ArrowRight")
+    expect(page).to_have_url(re.compile(rf"threshold={int(1000 * threshold + 1) / 1000}(&|$)"))
+
+
 def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     credit = engine.load_sample("default")
     expected = engine.compare(credit, "default", features=["balance", "student"], goal="cost", miss_cost=10)

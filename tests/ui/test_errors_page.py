@@ -110,7 +110,7 @@ def test_a_file_is_scored_at_the_current_threshold_and_a_missing_column_is_named
         give(app, "new.csv", b"balance,student\n2300,No\n1700,No\n10,Yes\n")
     )
     assert app.dataframe[0].value["logistic_predicted"].tolist() == ["Yes", "No", "No"]
-    assert "flags 2 of the 3 rows" in words(checked(app.slider("setting.threshold").set_value(0.1).run()))
+    assert "flags 2 of the 3 rows" in words(checked(app.select_slider("threshold").set_value(0.1).run()))
 
 
 def test_a_saved_model_is_opened_whatever_table_is_loaded():

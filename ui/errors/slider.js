@@ -3,6 +3,7 @@
 
 const KEY_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10 };
 const CONFIRM_AFTER_MS = 350;
+const TREMOR_PX = 3; // a press that moves the thumb no further than this leaves the threshold as it is
 
 function element(tag, parent, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
@@ -81,12 +82,15 @@ function draw(view) {
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".threshold");
-  const view = Object.assign((root.view ??= { root, stop: null }), { data });
+  const view = (root.view ??= { root, stop: null });
   const [slider, stops] = [root.querySelector("input"), data.stops.thresholds];
   const nearest = (value) => stops.reduce((best, at, place) => (Math.abs(at - value) < Math.abs(stops[best] - value) ? place : best), 0);
+  // The confirmed threshold is one of the stops, so their numbers can shift from one answer to the next.
+  if (view.stop !== null) view.stop = nearest(view.data.stops.thresholds[view.stop]);
+  view.data = data;
 
   const confirm = () => {
-    [view.moving, view.sent] = [false, stops[view.stop]];
+    [view.moving, view.sent] = [false, view.data.stops.thresholds[view.stop]];
     setTriggerValue("threshold", view.sent);
   };
   const move = (stop) => {
@@ -94,7 +98,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
     Object.assign(view, { stop, moving: true });
     draw(view);
   };
-  slider.oninput = () => move(nearest(Number(slider.value)));
+  slider.oninput = () => {
+    const near = Math.abs(slider.value - data.threshold) * slider.offsetWidth <= TREMOR_PX;
+    if (near && view.stop === null) slider.value = data.threshold;
+    else move(nearest(near ? data.threshold : Number(slider.value)));
+  };
   slider.onchange = slider.onpointerup = () => view.moving && confirm();
   slider.onkeydown = (event) => {
     if (!(event.key in KEY_STEPS)) return;

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.analysis import Result, goal_of
+from engine.analysis import Result, goal_of, thresholds_of
+from engine.errors import FourfoldError
 from engine.present import Figure
 from engine.present.decisions import CORNERS, curves_section, goal_section, matrices_section, slider_data
 from engine.settings import Settings
@@ -19,7 +20,7 @@ from ui.workspace import Workspace
 _KEY, _RECEIVED = "threshold_slider", "threshold_received"
 _SLIDER = {kind: Path(__file__).with_name(f"slider.{kind}").read_text("utf-8") for kind in ("css", "js")}
 _HTML = """<div class="threshold"><label for="slider"></label> <output></output>
-<input id="slider" type="range" min="0" max="1" step="0.001"><div class="matrices"></div></div>"""
+<input id="slider" type="range" min="0" max="1" step="any"><div class="matrices"></div></div>"""
 _BY_HAND = "hand"
 _MOST_IN_MATRIX = 8
 _WIDTH = 190
@@ -29,7 +30,7 @@ def threshold_tab(work: Workspace, result: Result, model: str) -> None:
     def picked(figure: Figure, points: list[dict[str, Any]]) -> None:
         _open_cell(work, result, figure.layout.meta["model"], round(points[-1]["x"]), round(points[-1]["y"]))
 
-    _goal_controls(work, result)
+    _goal_controls(work, result, model)
     # Without a goal, the lists of more than two classes follow the likeliest class and not this slider.
     clickable = result.binary or work.settings.goal is not None
     if goal_of(result).by_matrix:
@@ -75,7 +76,14 @@ def _open_cell(work: Workspace, result: Result, model: str, predicted: int, trut
     work.controls.update(chosen)
 
 
-def _goal_controls(work: Workspace, result: Result) -> None:
+def _threshold_in_use(result: Result, model: str) -> float:
+    try:
+        return thresholds_of(result)[model]
+    except FourfoldError:  # the goal cannot be met, so it has set none
+        return result.settings.threshold
+
+
+def _goal_controls(work: Workspace, result: Result, model: str) -> None:
     """These read only the settings, so that they stay on the page to correct a goal that cannot be met."""
     settings, label = work.settings, result.classes[result.focus]
 
@@ -83,7 +91,10 @@ def _goal_controls(work: Workspace, result: Result) -> None:
         count = settings.review_count
         if goal == "count" and count >= len(result.evaluated):
             count = max(len(result.evaluated) // 10, 1)
-        work.change(goal=None if goal == _BY_HAND else goal, review_count=count)
+        if goal == _BY_HAND:
+            work.change(goal=None, threshold=_threshold_in_use(result, model))
+        else:
+            work.change(goal=goal, review_count=count)
 
     def assure(on: bool) -> None:
         work.change(recall_confidence=0.9 if on else None)

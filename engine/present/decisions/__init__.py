@@ -2,7 +2,7 @@
 
 from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
 from engine.present.decisions.rows import CORNERS, RowList, points_section, row_section, worst_rows_section
-from engine.present.decisions.slider import slider_data
+from engine.present.decisions.slider import slider_data, threshold_stops
 from engine.present.decisions.threshold import (
     catches,
     curves_section,
@@ -29,6 +29,7 @@ __all__ = [
     "points_section",
     "row_section",
     "slider_data",
+    "threshold_stops",
     "weak_slices",
     "weak_slices_section",
     "worst_rows_section",

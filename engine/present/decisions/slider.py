@@ -16,12 +16,19 @@ from engine.present.wording import measured_on, threshold_text
 from engine.settings import MODEL_NAMES
 
 # Steps of 0.01, and finer at the ends, where a rare class or a dear mistake puts the threshold.
-STOPS = np.r_[0:20, 20:50:5, 50:950:10, 950:980:5, 980:1001] / 1000
+_STOPS = np.r_[0:20, 20:50:5, 50:950:10, 950:980:5, 980:1001] / 1000
+
+
+def threshold_stops(current: float) -> dict[float, str]:
+    """Where a slider can stand, and how each place is written. The current threshold is one, so it is never rounded."""
+    by_text = {threshold_text(stop): stop for stop in [*_STOPS.tolist(), current]}
+    return dict(sorted((stop, text) for text, stop in by_text.items()))
 
 
 def slider_data(result: Result, model: str) -> dict[str, Any]:
     """JSON values, whose size does not depend on the rows. The headlines are about `model`."""
-    cuts, goal, models = logit(STOPS), goal_of(result), {}
+    stops = threshold_stops(thresholds_of(result)[model])
+    cuts, goal, models = logit(list(stops)), goal_of(result), {}
     for key, performance in performances_at_threshold(result).items():
         ranking = result.scored[key].ranking(result.focus)
         series = rates_at(ranking, cuts)[["threshold", "caught", "alarms", "recall", "fpr"]].assign(
@@ -37,7 +44,7 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
             "counts": performance.counts.ravel().tolist(),
             "series": series.fillna(0).round(6).to_dict("list"),
         }
-    words, ranking = [threshold_text(stop) for stop in STOPS.tolist()], result.scored[model].ranking(result.focus)
+    words, ranking = list(stops.values()), result.scored[model].ranking(result.focus)
     headlines = [
         catches_text(result, model, f"At {at}", ranking.confusion(cut)) for at, cut in zip(words, cuts, strict=True)
     ]
@@ -47,6 +54,6 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
         "threshold": thresholds_of(result)[model],
         "words": models[model]["words"],
         "detail": measured_on(result),
-        "stops": {"thresholds": STOPS.tolist(), "words": words, "headlines": headlines},
+        "stops": {"thresholds": list(stops), "words": words, "headlines": headlines},
         "models": list(models.values()),
     }
