@@ -20,7 +20,7 @@ MOST_CHARTS = 240
 def overview() -> None:
     design = work.design()
     show.section(data.overview_section(design, work.source.name))
-    show.notes(remedies.offer_missing_codes(work, design.notes))
+    show.notes(remedies.offer_roles(work, remedies.offer_missing_codes(work, design.notes)))
     if st.button("Compare the models", type="primary", icon=":material/arrow_forward:", icon_position="right"):
         st.switch_page(page_file("compare"))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from engine.analysis import question
 from engine.errors import FourfoldError, Note, joined
 from engine.limits import MemoryBudgetError
 from engine.tables import with_missing_codes
@@ -51,7 +52,22 @@ def names_subjects(note: Note) -> bool:
 
 def offer_grouping(notes: Iterable[Note]) -> None:
     for note in filter(names_subjects, notes):
-        _warn(note, f"Keep each '{note.column}' together", {"group": note.column})
+        _warn(note, {f"Keep each '{note.column}' together": {"group": note.column}})
+
+
+def offer_roles(work: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """Show each column that was set aside for its many small levels, with its two uses. Give back the other notes."""
+    offered = [note for note in notes if note.code == "small_levels"][:_MOST_BUTTONS]
+    for note in offered:
+        features = [*question.ask(work.table(), work.settings).predictors, note.column]
+        _warn(
+            note,
+            {
+                f"Keep each '{note.column}' together": {"group": note.column},
+                "Use it as a feature": {"features": features},
+            },
+        )
+    return [note for note in notes if note not in offered]
 
 
 def offer_missing_codes(work: Workspace, notes: Sequence[Note]) -> list[Note]:
@@ -64,16 +80,19 @@ def offer_missing_codes(work: Workspace, notes: Sequence[Note]) -> list[Note]:
             column = str(note.column)
             blanked = with_missing_codes(work.choices.settings, work.table(), column).only(["missing_codes"])
             label = f"Count {joined(work.table().format(column).suspected_codes)} in '{column}' as missing"
-            _warn(note, label, blanked.to_dict())
+            _warn(note, {label: blanked.to_dict()})
     return [note for note in notes if note not in codes[:_MOST_BUTTONS]]
 
 
-def _warn(note: Note, label: str, changes: Mapping[str, Any]) -> None:
+def _warn(note: Note, remedies: Mapping[str, Mapping[str, Any]]) -> None:
+    """`remedies` are the settings that each button changes, by its label."""
     words, remedy = st.columns([3, 1], vertical_alignment="center")
     with words:
         show.warning(note.text)
     with remedy:
-        change_button(show.md(label), changes, key=f"remedy-{note.code}-{note.column}", width="stretch", wrap=True)
+        for place, (label, changes) in enumerate(remedies.items()):
+            key = f"remedy-{note.code}-{note.column}" + f"-{place}" * bool(place)
+            change_button(show.md(label), changes, key=key, width="stretch", wrap=True)
 
 
 def rows_that_fit(error: MemoryBudgetError, rows: int | None) -> int:

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from engine.analysis.disclosure import listed_levels
 from engine.analysis.result import Result, once
 from engine.features.design import Selection
 from engine.features.encoding import Feature
@@ -101,8 +102,7 @@ def _categorical(name: str, groups: Sequence[pd.Categorical]) -> Characteristic:
         codes = codes_among(labels, levels)
         tallies.append(np.bincount(codes + 1, minlength=len(levels) + 1))
     missing, counts = np.array(tallies)[:, 0], np.array(tallies)[:, 1:]
-    totals = counts.sum(axis=0)
-    kept = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), MOST_LEVELS)])
+    kept = listed_levels(counts.sum(axis=0), MOST_LEVELS)
     counts = np.column_stack([counts[:, kept], counts.sum(axis=1) - counts[:, kept].sum(axis=1)])
     difference = _largest([share_difference(first, second) for first, second in combinations(counts, 2)])
     return Characteristic(name, missing, difference, tuple(levels[place] for place in kept), counts)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine.analysis.bins import range_labels
 from engine.analysis.decisions import decision_rule, thresholds_of
+from engine.analysis.disclosure import listed_levels
 from engine.analysis.result import Result
 from engine.errors import plain, unknown
 from engine.evaluation.assessment import Assessment, assess
@@ -91,7 +92,7 @@ def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:
         return [*labels, "Blank"], codes
     levels: pd.Categorical = table.labels(column)[positions]
     counts = np.bincount(levels.codes + 1, minlength=len(levels.categories) + 1)[1:]
-    kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_SUBGROUPS])
+    kept = listed_levels(counts, MOST_SUBGROUPS)
     places = np.full(len(counts) + 1, len(kept))
     places[kept], places[-1] = np.arange(len(kept)), len(kept) + 1
     return [*levels.categories[kept], "All other levels", "Blank"], places[levels.codes]

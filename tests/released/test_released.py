@@ -9,6 +9,7 @@ import math
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import engine
@@ -66,10 +67,13 @@ def test_the_answer_is_the_released_one(case, monkeypatch):
 
 
 @pytest.mark.parametrize("case", ["tuned", "tuned with curves and pairs"])
-def test_the_corrections_that_are_undone_above_move_a_tuned_auc_very_little(case):
+def test_the_corrections_that_are_undone_above_move_an_auc_by_under_a_tenth_of_its_interval(case):
     released, today = RECORD["answers"][case]["json"]["models"], compared(case).to_dict()["models"]
-    moves = [abs(today[model]["metrics"]["auc"] - found["metrics"]["auc"]) for model, found in released.items()]
-    assert 0 < max(moves) < 0.002
+    moves = [
+        abs(today[model]["metrics"]["auc"] - found["metrics"]["auc"]) / np.ptp(found["intervals"]["auc"])
+        for model, found in released.items()
+    ]
+    assert 0 < max(moves) < 0.1
 
 
 def test_every_correction_names_recorded_cases():

@@ -203,3 +203,14 @@ def test_the_test_file_has_its_own_sheet():
     set_to(app, "scheme", "cv")
     set_to(app, "scheme", "test")
     assert "Measured on 77 held-out rows (the test table)" in words(app)
+
+
+@pytest.mark.parametrize(("button", "role"), [("", "group"), ("-1", "features")])
+def test_a_column_of_names_is_offered_as_a_group_or_a_feature(button, role):
+    app = with_upload(loans(600).assign(borrower=[f"{chr(97 + row % 26)} {chr(97 + row % 2)}" for row in range(600)]))
+    work = app.session_state.workspace
+    usual = [feature.name for feature in work.design().features]
+    assert "borrower" not in usual
+    checked(app.button(key=f"remedy-small_levels-borrower{button}").click().run())
+    assert work.settings.to_dict()[role] == {"group": "borrower", "features": [*usual, "borrower"]}[role]
+    assert not [button for button in app.button if "small_levels" in str(button.key)]

@@ -10,6 +10,7 @@ from typing import Any
 from engine.analysis.ceiling import CEILING
 from engine.analysis.compare import Memo
 from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
+from engine.analysis.disclosure import with_rare_labels_masked
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.models.options import TUNE
@@ -76,7 +77,8 @@ class Report:
 
     @cached_property
     def outline(self) -> Outline:
-        result, model, choice = self._subject()
+        as_read, model, choice = self._subject()
+        result = as_read if self.rows else with_rare_labels_masked(as_read)
         with blas_threads_for(len(result.prepared.design.features)):
             chapters = _evidence_chapters(result, model, self.rows, self.optimism if model == self._asked_for else None)
         raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
@@ -84,7 +86,7 @@ class Report:
         limits = list(limits_of(result, [*findings, *model_notes(result, model)]))
         chapters["limits"] = Section("Limits", [Bullets(limits)])
         chapters |= {"review": review_section(self.review, self.changed)} if self.review else {}
-        last = reproduction_section(result, model, self.files, self.fingerprints, self.sample)
+        last = reproduction_section(as_read, model, self.files, self.fingerprints, self.sample)
         titles = {key: f"{number}. {chapter.title}" for number, (key, chapter) in enumerate(chapters.items(), 1)}
         pointers = tripod_section(titles | {"reproduction": f"{len(chapters) + 2}. {last.title}"})
         numbered = [

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.characteristics import Characteristic, characteristics, cohorts, exclusions, rows_by_class
+from engine.analysis.disclosure import FEWEST_IN_LEVEL
 from engine.analysis.result import Result
 from engine.analysis.subgroups import FEWEST_ROWS, Subgroup, subgroups, usual_subgroup_columns
 from engine.errors import counted, plain, quoted
@@ -137,7 +138,7 @@ def subgroup_section(result: Result, model: str, columns: Sequence[str] = ()) ->
     caption = (
         f"{measured_on(result)} Rates are {model_name(model)}'s at {rule}. Small figures are 95% intervals, each for "
         f"one subgroup alone, so among many some will stand apart by chance. A subgroup of under {FEWEST_ROWS} rows is "
-        "only counted."
+        f"only counted, and levels of under {FEWEST_IN_LEVEL} rows are pooled."
     )
     return Section(_TITLE, [*(_by_column(result, model, column) for column in columns), Caption(caption)])
 
@@ -151,10 +152,16 @@ def _by_column(result: Result, model: str, column: str) -> Section:
     )
     table = pd.DataFrame({"Rows": [f"{each.rows:,}" for each in found]}, [each.label for each in found])
     if result.binary:
-        table[f"'{result.positive}'"] = [f"{each.positives:,}\n{percent(each.positives / each.rows)}" for each in found]
+        table[f"'{result.positive}'"] = [_outcome_cell(each) for each in found]
     for key in keys:
         table[METRICS[key].name] = [each.assessment and metric_cell(each.assessment, key) for each in found]
     return Section(f"By '{column}'", [_range_text(found), Grid(table.fillna(""))])
+
+
+def _outcome_cell(subgroup: Subgroup) -> str:
+    if subgroup.rows < FEWEST_IN_LEVEL:
+        return ""
+    return f"{subgroup.positives:,}\n{percent(subgroup.positives / subgroup.rows)}"
 
 
 def _range_text(found: Sequence[Subgroup]) -> str | None:
