@@ -23,9 +23,9 @@ EXTREMES = ("987654", "987,654", "1234.5", "1,234.5")
 
 
 def borrowers(rows=3000, people=244, seed=0):
-    """Each name is a 'Zq' and some letters. One row alone is from the 'Lone isle', and it is late."""
+    """Every name ends in 'Doe'. One row alone is from the 'Lone isle', and it is late."""
     random = np.random.default_rng(seed)
-    names = np.array([f"Zq{chr(97 + i % 26)}{chr(97 + i // 26)} Doe" for i in range(people)])
+    names = np.array([f"{chr(97 + i % 26)}{chr(97 + i // 26)} Doe" for i in range(people)])
     income = random.lognormal(10.5, 0.5, rows).round(2)
     income[:2] = TOP_INCOME, LEAST_INCOME
     debt = random.normal(size=rows).round(3)
@@ -86,7 +86,7 @@ def test_no_file_for_others_holds_a_name_or_an_extreme(tune, tmp_path, monkeypat
     for name in outputs.values():
         text = text_in((tmp_path / name).read_bytes())
         assert "income" in text
-        assert [value for value in ("Zq", *EXTREMES) if value in text] == [], name
+        assert [value for value in (" Doe", *EXTREMES) if value in text] == [], name
     assert (tune == "--tune") == ('"curves"' in (tmp_path / "model.json").read_text())
 
 
@@ -138,6 +138,16 @@ def test_a_report_never_names_a_level_of_under_five_rows(model, test_file):
     for text in (report.html(), text_in(report.xlsx())):
         assert "north" in text
         assert "Lone" not in text
+
+
+def test_a_weak_slice_is_never_a_person():
+    frame = borrowers()
+    frame.loc[100:169, ["who", "debt", "income", "late"]] = ["Often Doe", -3.0, 36_000.0, "yes"]
+    frame.loc[100:169, ["debt", "income"]] += np.random.default_rng(0).normal(size=(70, 2))
+    frame.loc[170:400, "debt"] = -3.0
+    as_category = quick(frame, features=["debt"], types={"who": "categorical"})
+    assert "Often Doe" in str(as_category.slices().to_dict())
+    assert "Doe" not in str(quick(frame, features=["debt"]).slices().to_dict())
 
 
 def test_masking_changes_no_figure():

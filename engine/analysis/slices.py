@@ -111,7 +111,8 @@ def _screen(
     evaluated: EvaluatedRows, target: str, positions: np.ndarray, sample: Mistakes, tick: Callable[[float], None]
 ) -> tuple[list[Bins], tuple[float, float]]:
     """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
-    every = all_but(evaluated.table, target)
+    # A slice goes into the report, so it is never one of many small levels, which may be people's names.
+    every = [name for name in all_but(evaluated.table, target) if not evaluated.table.format(name).small_levels]
     ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.made[sample.at_risk]
     names = every if len(every) <= SEARCHED_COLUMNS else _most_related(evaluated.table, every, at_risk, made)
     for done, name in enumerate(names):
