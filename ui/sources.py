@@ -43,9 +43,9 @@ class Upload:
             self._file.seek(0)
             return self._file.read()
 
-    def read(self, options: Settings, *precedent: Any) -> Table:
+    def read(self, options: Settings, *schema: Any) -> Table:
         with self._lock:
-            return read_file(self._file, self.name, options, *precedent)
+            return read_file(self._file, self.name, options, *schema)
 
 
 def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
@@ -82,7 +82,7 @@ def _release(file: UploadedFile) -> None:
 class Source:
     name: str
     digest: str  # of the content; it keys the cache
-    read: Callable[..., Table]  # given the settings, and for a second table the first one's precedent
+    read: Callable[..., Table]  # given the settings, and for a second table the first one's schema
     sample: str | None = None  # set if an address can hold this table
     file: Upload | None = None
     check: Callable[[], None] | None = None  # raises if the visitor may no longer see this table

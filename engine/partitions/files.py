@@ -14,7 +14,7 @@ from engine.tables.assemble import assemble
 from engine.tables.carried import folder_columns, parquet_files
 from engine.tables.files.parquet import batch_source
 from engine.tables.source import RowBlock
-from engine.tables.table import Precedent, Table, label_key
+from engine.tables.table import Table, TableSchema, label_key
 
 # A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
 PARTITION_CELLS = 2**24
@@ -27,7 +27,7 @@ class BatchFormat:
 
     columns: list[str]  # as the files name them
     options: Settings
-    precedent: Precedent
+    schema: TableSchema
     rows: int
     blank_words: dict[str, frozenset[str]]  # by column, words such as 'NA' that were not labels in the sample
 
@@ -61,7 +61,7 @@ class FilePartition:
     def tables(self, batch_format: BatchFormat) -> Iterator[tuple[int, Table]]:
         for first, batch in self.stored(batch_format.columns, batch_format.rows):
             lines = first - self.file_first + np.arange(1, len(batch) + 1)
-            table = typed(batch, lines, batch_format.options, batch_format.precedent)
+            table = typed(batch, lines, batch_format.options, batch_format.schema)
             for name, words in batch_format.blank_words.items():
                 if name in table.kinds:
                     labels = table.labels(name)
@@ -186,8 +186,8 @@ def _check_agrees(name: str, held: dict[str, str], contents: dict[str, tuple[str
             raise FourfoldError(f"In '{name}', '{column}' holds {holds}, but in '{other}' it holds {usual}. {remedy}")
 
 
-def typed(batch: pa.Table, lines: np.ndarray, options: Settings, precedent: Precedent | None = None) -> Table:
-    return assemble(batch_source(batch.column_names, RowBlock(batch.columns, lines)), options, precedent)
+def typed(batch: pa.Table, lines: np.ndarray, options: Settings, schema: TableSchema | None = None) -> Table:
+    return assemble(batch_source(batch.column_names, RowBlock(batch.columns, lines)), options, schema)
 
 
 def stacked(batches: Sequence[pa.Table]) -> pa.Table:

@@ -30,7 +30,7 @@ from engine.settings import Settings
 from engine.tables.assemble import unique_names
 from engine.tables.columns.marks import DOUBTFUL_MARKS
 from engine.tables.matching import keeping
-from engine.tables.table import Precedent, answer_column
+from engine.tables.table import answer_column
 
 MOST_FOLDS = 100
 _FEW_ROWS = 10
@@ -134,7 +134,7 @@ def _batch_format(table: SampledTable, settings: Settings, names: list[str], hei
     options = keeping(set().union(*labels.values()), table.reading.only(["missing", "decimal"]))
     blank_words = {name: DOUBTFUL_MARKS - found for name, found in labels.items() if table.reading.missing is None}
     rows = max(files.BATCH_CELLS // max(len(columns), height), 1)
-    return BatchFormat(columns, options, Precedent(sample.kinds, sample.formats, sample.decimal), rows, blank_words)
+    return BatchFormat(columns, options, sample.schema, rows, blank_words)
 
 
 def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> PreparedData:

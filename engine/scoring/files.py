@@ -23,7 +23,7 @@ from engine.tables.frames import frame_source
 from engine.tables.matching import keeping
 from engine.tables.pipelining import in_order
 from engine.tables.read import Data, not_a_table, open_path, open_source
-from engine.tables.table import Precedent
+from engine.tables.table import TableSchema
 
 _SHOWN_COLUMNS = 60
 _SHOWN_CHARACTERS = 120
@@ -80,29 +80,29 @@ def _unclashed(names: Sequence[str], taken: Collection[str]) -> list[str]:
     return shown
 
 
-def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Settings, Precedent]:
-    """How to read a table for this model. It must have the precedent's columns."""
-    precedent = saved.precedent
+def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Settings, TableSchema]:
+    """How to read a table for this model. It must have the schema's columns."""
+    schema = saved.schema
     labels = [label for feature in saved.features for label in (*feature.column.levels, *feature.pooled)]
     if labelled:
-        precedent = replace(precedent, kinds={**precedent.kinds, saved.target: "categorical"})
+        schema = replace(schema, kinds={**schema.kinds, saved.target: "categorical"})
         labels += saved.classes
     options = options.replace(missing=saved.missing if options.missing is None else options.missing)
-    return keeping(labels, options), precedent
+    return keeping(labels, options), schema
 
 
 def score_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> ScoredFile:
-    options, precedent = _reading(saved, options, labelled=False)
-    with open_source(file, name, options, precedent) as source:
-        rows = carried_rows(source, options, precedent).kept()
+    options, schema = _reading(saved, options, labelled=False)
+    with open_source(file, name, options, schema) as source:
+        rows = carried_rows(source, options, schema).kept()
     return ScoredFile(score(saved, rows.table), rows)
 
 
 def score_labelled_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> Scores:
     """The scores of a file whose table also has the target."""
-    options, precedent = _reading(saved, options, labelled=True)
-    with open_source(file, name, options, precedent) as source:
-        return score(saved, carried_rows(source, options, precedent).table)
+    options, schema = _reading(saved, options, labelled=True)
+    with open_source(file, name, options, schema) as source:
+        return score(saved, carried_rows(source, options, schema).table)
 
 
 def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
@@ -126,7 +126,7 @@ def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any
 class ScoringRun:
     """A file, or a folder of Parquet files, scored as its CSV is asked for. `rows` and `notes` are then complete."""
 
-    def __init__(self, saved: SavedModel, path: str, options: Settings, reasons: int) -> None:
+    def __init__(self, saved: SavedModel, path: Path, options: Settings, reasons: int) -> None:
         self.saved, self.path, self.options, self.reasons = saved, path, options, reasons
         self.rows, self._parts, self._counts = 0, 0, list[np.ndarray]()
         self._last: tuple[Note, ...] = ()
@@ -149,9 +149,9 @@ class ScoringRun:
             raise FourfoldError("The table has column names but no rows. Choose one that has rows.")
 
     def _parts_of(self, path: Path, front: list[str]) -> Iterator[ScoredFile]:
-        options, precedent = _reading(self.saved, self.options, labelled=False)
+        options, schema = _reading(self.saved, self.options, labelled=False)
         with open_path(path) as file:
-            for rows in read_in_parts(file, path.name, options, precedent, folder_columns(Path(*front))):
+            for rows in read_in_parts(file, path.name, options, schema, folder_columns(Path(*front))):
                 scores, lines = score(self.saved, rows.table), rows.table.lines
                 self.rows, self._parts = self.rows + len(lines), self._parts + 1
                 if scores.band_counts is not None:

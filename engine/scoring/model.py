@@ -21,7 +21,7 @@ from engine.features.matrix import encode
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.models.pipeline import Pipeline, narrowed
 from engine.tables.lookup import numbers
-from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table, answer_column
+from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema, answer_column
 
 # A value is far outside the training range once it is this share of the range's width beyond either end.
 FAR = 0.25
@@ -92,12 +92,12 @@ class SavedModel:
     rough_score_bands: bool = False  # then moved scores prove nothing unless a column has moved too
 
     @property
-    def precedent(self) -> Precedent:
+    def schema(self) -> TableSchema:
         """Its kinds are those of the columns that a table to score must have."""
         lists = {name: known.answers for name, known in self.formats.items() if known.answers}
         made = {answer_column(name, answer) for name, answers in lists.items() for answer in answers}
         kinds = {feature.name: feature.source for feature in self.features if feature.name not in made}
-        return Precedent(dict.fromkeys(lists, "text") | kinds, self.formats, self.decimal)
+        return TableSchema(dict.fromkeys(lists, "text") | kinds, self.formats, self.decimal)
 
 
 def saved_model(result: Result, model: str, classifier: FittedClassifier) -> SavedModel:

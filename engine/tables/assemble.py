@@ -21,12 +21,12 @@ from engine.tables.files.layout import remark_notes
 from engine.tables.gather import draw_sample, gather
 from engine.tables.lookup import chosen_positions, positions_of
 from engine.tables.source import TableSource
-from engine.tables.table import PLAIN, ColumnFormat, Precedent, Table
+from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema
 
 _UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").fullmatch
 
 
-def assemble(source: TableSource, options: Settings, precedent: Precedent | None = None) -> Table:
+def assemble(source: TableSource, options: Settings, schema: TableSchema | None = None) -> Table:
     names, notes = unique_names(source.names)
     positions = chosen_columns(names, options)
     rows = None
@@ -40,9 +40,9 @@ def assemble(source: TableSource, options: Settings, precedent: Precedent | None
     encoding, decoded = source.decoding()
     notes = [*decoded, *source.notes, *notes, *remark_notes(block.remarks)]
 
-    context = _context(block.columns, block.lines, source, options, precedent)
-    kinds, formats = _known(names, options, precedent)
-    settled = set(positions_of(precedent.kinds, names).values()) if precedent else set()
+    context = _context(block.columns, block.lines, source, options, schema)
+    kinds, formats = _known(names, options, schema)
+    settled = set(positions_of(schema.kinds, names).values()) if schema else set()
     has_header, taken = any(source.names), set(names)
     columns: dict[str, TypedColumn] = {}
     plain = set()
@@ -93,15 +93,15 @@ def is_unnamed(written: str) -> bool:
 
 
 def _known(
-    names: list[str], options: Settings, precedent: Precedent | None
+    names: list[str], options: Settings, schema: TableSchema | None
 ) -> tuple[dict[int, str], dict[int, ColumnFormat]]:
     """By position, the kinds and formats that the training table had and then those that the user set."""
     kinds: dict[int, str] = {}
     formats: dict[int, ColumnFormat] = defaultdict(lambda: PLAIN)
-    if precedent:
-        kinds = {j: precedent.kinds[name] for name, j in positions_of(precedent.kinds, names).items()}
-        for name, j in positions_of(precedent.formats, names).items():
-            formats[j] = replace(precedent.formats[name], suspected_codes=())
+    if schema:
+        kinds = {j: schema.kinds[name] for name, j in positions_of(schema.kinds, names).items()}
+        for name, j in positions_of(schema.formats, names).items():
+            formats[j] = replace(schema.formats[name], suspected_codes=())
     for j in chosen_positions(options.several_answers, names):
         formats[j] = replace(formats[j], separator=formats[j].separator or ",")
     declared = dict(options.types)
@@ -176,7 +176,7 @@ def chosen_columns(names: list[str], options: Settings) -> list[int]:
 
 
 def _context(
-    columns: list[Cells], lines: np.ndarray, source: TableSource, options: Settings, precedent: Precedent | None
+    columns: list[Cells], lines: np.ndarray, source: TableSource, options: Settings, schema: TableSchema | None
 ) -> TableContext:
     votes = {".": 0, ",": 0}
     marks: set[str] = set()
@@ -194,8 +194,8 @@ def _context(
         decimal, origin = source.detected.decimal or max(votes, key=votes.__getitem__), "table"
         if decimal == source.detected.separator:  # "1,2" between commas may be a list, which proves little
             origin = "separator"
-    elif precedent and precedent.decimal:
-        decimal, origin = precedent.decimal, "training"
+    elif schema and schema.decimal:
+        decimal, origin = schema.decimal, "training"
     elif source.detected.separator == ";":  # semicolons are used where the comma is taken for decimals
         has_comma = any("," in word and looks_like_number(word) for cells in columns for word in cells.some_text(50))
         decimal, origin = "," if has_comma else ".", "separator"

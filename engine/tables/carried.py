@@ -21,7 +21,7 @@ from engine.tables.gather import READ_LESS
 from engine.tables.lookup import needed_positions
 from engine.tables.read import open_source
 from engine.tables.source import RowBlock, TableSource, at_lines
-from engine.tables.table import Precedent, Table
+from engine.tables.table import Table, TableSchema
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +74,13 @@ def _series(chunks: Sequence[pa.Array]) -> pd.Series:
     return (text.cast(pa.float64()) if pc.all(plain).as_py() else text).to_pandas()
 
 
-def carried_rows(source: TableSource, options: Settings, precedent: Precedent) -> CarriedRows:
+def carried_rows(source: TableSource, options: Settings, schema: TableSchema) -> CarriedRows:
     names, _ = unique_names(source.names)
-    found = needed_positions(precedent.kinds, names, "The table")
+    found = needed_positions(schema.kinds, names, "The table")
     # Only reading an unnamed column shows whether it is a sheet's empty margin.
     unnamed = {j for j, written in enumerate(source.names) if is_unnamed(written)} if any(source.names) else set()
     typed = [names[j] for j in sorted({*found.values(), *unnamed})]
-    table = assemble(source, options.replace(columns=typed), precedent)
+    table = assemble(source, options.replace(columns=typed), schema)
     carried = [j for j in chosen_columns(names, options) if j not in unnamed or names[j] in table.kinds]
     blocks = ([columns[j] for j in carried] for columns in source.written(table.lines))
     as_csv = at_lines(source.as_csv(), table.lines) if source.as_csv and len(carried) == len(names) else None
@@ -88,22 +88,20 @@ def carried_rows(source: TableSource, options: Settings, precedent: Precedent) -
 
 
 def read_in_parts(
-    file: BinaryIO, name: str, options: Settings, precedent: Precedent, constants: Mapping[str, str | None]
+    file: BinaryIO, name: str, options: Settings, schema: TableSchema, constants: Mapping[str, str | None]
 ) -> Iterator[CarriedRows]:
     """The file's rows, whose cells can be read until the next are asked for. Parquet gains the `constants` as columns.
 
     It comes a batch at a time. Text cannot, because only a whole column shows how it is written.
     """
-    with open_source(file, name, options, precedent) as source:
+    with open_source(file, name, options, schema) as source:
         if source.detected.format != "parquet" or options.sample or not source.verbatim:
-            yield carried_rows(source, options, precedent)
+            yield carried_rows(source, options, schema)
             return
         added = {name: pa.scalar(value, pa.string()) for name, value in constants.items() if name not in source.names}
         for batch in source.verbatim():
             columns = [*batch.columns, *(pa.repeat(value, len(batch.lines)) for value in added.values())]
-            yield carried_rows(
-                batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, precedent
-            )
+            yield carried_rows(batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, schema)
 
 
 def folder_columns(relative: Path) -> dict[str, str | None]:

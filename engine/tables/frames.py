@@ -13,16 +13,14 @@ from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
 from engine.tables.columns.wide import WIDE
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import Detected, Precedent, Table
+from engine.tables.table import Detected, Table, TableSchema
 
 _AS_DETECTED = Settings()
 
 
-def table_from_frame(
-    frame: pd.DataFrame, options: Settings = _AS_DETECTED, precedent: Precedent | None = None
-) -> Table:
+def table_from_frame(frame: pd.DataFrame, options: Settings = _AS_DETECTED, schema: TableSchema | None = None) -> Table:
     """Type each column of a frame. The frame is left as it is, its index is ignored, and its floats are shared."""
-    return assemble(frame_source(frame), options, precedent)
+    return assemble(frame_source(frame), options, schema)
 
 
 def frame_source(frame: pd.DataFrame) -> TableSource:
@@ -72,11 +70,11 @@ def _name(label: object) -> str:
     return " ".join(str(part) for part in parts).encode(errors="replace").decode()
 
 
-def with_types(table: Table, types: Iterable[tuple[str, str]], precedent: Precedent | None = None) -> Table:
+def with_types(table: Table, types: Iterable[tuple[str, str]], schema: TableSchema | None = None) -> Table:
     """A typed table with some columns' kinds corrected, for when its file is no longer at hand."""
     declared = {name: kind for name, kind in types if name in table.kinds}
     formats = {**table.formats, **{name: replace(table.format(name), declared=True) for name in declared}}
-    wanted = {**(precedent.kinds if precedent else {}), **declared}
+    wanted = {**(schema.kinds if schema else {}), **declared}
     changed = {name: kind for name, kind in wanted.items() if table.kinds.get(name, kind) != kind}
     if not changed:
         return replace(table, formats=formats) if declared else table

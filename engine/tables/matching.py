@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.errors import FourfoldError, setting
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.columns.marks import DOUBTFUL_MARKS, USUAL_MARKS
-from engine.tables.table import Precedent, Table
+from engine.tables.table import Table, TableSchema
 
 TEST_FILE_OPTIONS = {
     field.name: replace(
@@ -28,13 +28,13 @@ def reading_of_test(settings: Settings) -> Settings:
     return Settings(**{name: settings[field] for name, field in TEST_FILE_OPTIONS.items()})
 
 
-def load_like(table: Table, settings: Settings, read: Callable[[Settings, Precedent], Table]) -> Table:
+def load_like(table: Table, settings: Settings, read: Callable[[Settings, TableSchema], Table]) -> Table:
     """The test table. Its own options come first, and then the training table's marks for missing and decimal mark."""
     categorical = (name for name, kind in table.kinds.items() if kind == "categorical")
     labels = (label for name in categorical for label in table.frame[name].cat.categories)
     options = settings.only(["decimal", "missing"]).replace(**reading_of_test(settings).to_dict())
     try:
-        test = read(keeping(labels, options), Precedent(table.kinds, table.formats, table.decimal))
+        test = read(keeping(labels, options), table.schema)
     except FourfoldError as error:
         error.args = (f"The test file: {_for_test_file(error.text)}",)
         raise

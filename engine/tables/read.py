@@ -29,7 +29,7 @@ from engine.tables.files.workbook import open_workbook
 from engine.tables.frames import table_from_frame
 from engine.tables.gather import READ_LESS
 from engine.tables.source import TableSource
-from engine.tables.table import Detected, Precedent, Table
+from engine.tables.table import Detected, Table, TableSchema
 
 Data: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 # The endings by which a table is known among the other files of an archive.
@@ -65,11 +65,11 @@ _PROGRAMS = {"spss": "SPSS", "stata": "Stata", "xpt": "SAS", "sas7bdat": "SAS"}
 _FORMAT_NAMES = {"parquet": "Parquet", "xls": "Excel", **_PROGRAMS}
 
 
-def load_table(data: Data, options: Settings, precedent: Precedent | None = None) -> Table:
+def load_table(data: Data, options: Settings, schema: TableSchema | None = None) -> Table:
     if isinstance(data, pd.DataFrame):
-        return table_from_frame(data, options, precedent)
+        return table_from_frame(data, options, schema)
     if isinstance(data, str | os.PathLike):
-        return read_path(data, options, precedent)
+        return read_path(data, options, schema)
     raise not_a_table(data)
 
 
@@ -83,17 +83,17 @@ def read_table(data: bytes, name: str = "", options: Settings = _AS_DETECTED) ->
 
 
 def read_path(
-    path: str | os.PathLike[str], options: Settings = _AS_DETECTED, precedent: Precedent | None = None
+    path: str | os.PathLike[str], options: Settings = _AS_DETECTED, schema: TableSchema | None = None
 ) -> Table:
     """Read a file on disk. Text and Parquet are streamed, so that only the table takes memory."""
     with open_path(path) as file:
-        return read_file(file, Path(path).name, options, precedent)
+        return read_file(file, Path(path).name, options, schema)
 
 
-def read_file(file: BinaryIO, name: str, options: Settings, precedent: Precedent | None = None) -> Table:
+def read_file(file: BinaryIO, name: str, options: Settings, schema: TableSchema | None = None) -> Table:
     """Read an open file from its start."""
-    with open_source(file, name, options, precedent) as source:
-        return assemble(source, options, precedent)
+    with open_source(file, name, options, schema) as source:
+        return assemble(source, options, schema)
 
 
 def detect(file: BinaryIO, name: str, options: Settings) -> Detected:
@@ -119,7 +119,7 @@ def open_path(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_source(file: BinaryIO, name: str, options: Settings, precedent: Precedent | None) -> Iterator[TableSource]:
+def open_source(file: BinaryIO, name: str, options: Settings, schema: TableSchema | None) -> Iterator[TableSource]:
     kind = _format(file, name)
     try:
         with ExitStack() as stack:
@@ -128,7 +128,7 @@ def open_source(file: BinaryIO, name: str, options: Settings, precedent: Precede
                     file, name = _out_of_archive(file, name, kind, stack)
                 kind = _format(file, name)
             with _damage_explained(kind):
-                source = _open(file, kind, options, precedent, stack)
+                source = _open(file, kind, options, schema, stack)
             yield source
     except ParserFailed as error:
         raise _damaged(kind) from error
@@ -158,7 +158,7 @@ def _format(file: BinaryIO, name: str) -> str:
     return kind or (named if named and b"\x00" in start[:512] else "text")
 
 
-def _open(file: BinaryIO, kind: str, options: Settings, precedent: Precedent | None, stack: ExitStack) -> TableSource:
+def _open(file: BinaryIO, kind: str, options: Settings, schema: TableSchema | None, stack: ExitStack) -> TableSource:
     size = file.seek(0, os.SEEK_END)
     if size > limits.MAX_FILE_BYTES and not (kind in ("text", "parquet") and (options.sample or options.columns)):
         raise FourfoldError(
@@ -167,7 +167,7 @@ def _open(file: BinaryIO, kind: str, options: Settings, precedent: Precedent | N
         )
     match kind:
         case "text":
-            return open_delimited(DecodedText(file, options.encoding), options, precedent)
+            return open_delimited(DecodedText(file, options.encoding), options, schema)
         case "arff":
             return open_arff(DecodedText(file, options.encoding))
         case "parquet":

@@ -43,7 +43,7 @@ PLAIN = ColumnFormat()
 
 
 @dataclass(frozen=True, eq=False)
-class Precedent:
+class TableSchema:
     """How the training table was read. It settles what a second table, with fewer rows to go by, leaves open."""
 
     kinds: Mapping[str, str]
@@ -79,6 +79,10 @@ class Table:
     def floats(self) -> dict[str, np.ndarray]:
         """The float columns by name, as views. In a wide table, asking the frame for each is most of any work."""
         return {name: values.to_numpy() for name, values in self.frame.items() if values.dtype.kind == "f"}
+
+    @property
+    def schema(self) -> TableSchema:
+        return TableSchema(self.kinds, self.formats, self.decimal)
 
     def format(self, column: str) -> ColumnFormat:
         return self.formats.get(column, PLAIN)

@@ -203,12 +203,12 @@ class ColumnTyper:
         if word and (source == "separator" or (source in ("default", "training") and "," in word)):
             self._note(
                 "ambiguous",
-                "In {column}, {label} can be read in two ways. Its {mark} is taken as {role}{precedent}. "
+                "In {column}, {label} can be read in two ways. Its {mark} is taken as {role}{schema}. "
                 "If that is wrong, set the decimal mark {setting:decimal}.",
                 label=word,
                 mark=phrase("comma" if "," in word else "point"),
                 role=phrase("the decimal mark" if numerals.decimal in word else "a thousands mark"),
-                precedent=phrase(", as in the training table" if source == "training" else ""),
+                schema=phrase(", as in the training table" if source == "training" else ""),
             )
         if numerals.mixed_marks:
             self._note("ambiguous", "{column} has both decimal points and decimal commas. Both are read as decimals.")
@@ -245,11 +245,11 @@ class ColumnTyper:
         if dates.guessed:
             self._note(
                 "ambiguous",
-                "In {column}, {label} can be read in two ways. The {first} is taken to come first{precedent}. "
+                "In {column}, {label} can be read in two ways. The {first} is taken to come first{schema}. "
                 "If that is wrong, set the date order {setting:date_order}.",
                 label=dates.guessed,
                 first=phrase("day" if dates.day_first else "month"),
-                precedent=phrase("" if day_first is None else ", as in the training table"),
+                schema=phrase("" if day_first is None else ", as in the training table"),
             )
         self.format = replace(self.format, day_first=dates.day_first)
         return self._typed("date", values)

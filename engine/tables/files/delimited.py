@@ -20,7 +20,7 @@ from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, TableLayout, find_l
 from engine.tables.files.profiles import Row
 from engine.tables.pipelining import in_order
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import Detected, Precedent, label_key, number_label
+from engine.tables.table import Detected, TableSchema, label_key, number_label
 
 T = TypeVar("T")
 BLOCK_BYTES = 2**21
@@ -32,7 +32,7 @@ _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
 
-def open_delimited(text: DecodedText, options: Settings, precedent: Precedent | None) -> TableSource:
+def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | None) -> TableSource:
     head = _head(text, HEAD_ROWS + (options.header_row or 0))
     if len(_CONTROL.findall(head[:4096])) > max(len(head[:4096]) / 50, 1):
         raise FourfoldError(
@@ -47,14 +47,14 @@ def open_delimited(text: DecodedText, options: Settings, precedent: Precedent | 
     decimal, measured = options.decimal, frozenset[int]()
     if text.size > BLOCK_BYTES or len(layout.names) > WIDE:
         body = layout.tidy(rows, {}, last=False)
-        kinds = [*(precedent.kinds.items() if precedent else ()), *options.types]
+        kinds = [*(schema.kinds.items() if schema else ()), *options.types]
         worded = [*options.several_answers, *(name for name, kind in kinds if kind != "numeric")]
         # Between commas, "1,3" may as well be a list of answers.
         cells = (cell for _, row in body for cell in row[:100] if dialect.separator not in cell)
         decimal = decimal or shown_decimal(islice(cells, 500))
         measured = _measured_columns(body, layout, decimal, set(map(label_key, worded)))
     marks = _COMMON_MARKS if options.missing is None else ("", *options.missing)
-    parser = BlockParser(dialect, layout, [], measured, decimal or (precedent and precedent.decimal) or ".", marks)
+    parser = BlockParser(dialect, layout, [], measured, decimal or (schema and schema.decimal) or ".", marks)
 
     def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
         before, parts = layout.first_row - 1, _parts(text, parser, lines_above)
