@@ -8,13 +8,28 @@ from engine.errors import FourfoldError, Note, quoted, unknown
 from engine.reviews.records import Snapshot
 from engine.reviews.view import View
 from engine.settings import Settings
-from engine.tables.table import Table
+from engine.tables.table import Table, answer_column, label_key
 
 
 def needed_columns(settings: Settings) -> tuple[str, ...]:
     """The columns that the settings name, and that must therefore be shared."""
     named = [settings.target, *(settings.features or ()), settings.group, settings.fold_column, settings.time_column]
     return tuple(dict.fromkeys(name for name in named if name is not None))
+
+
+def withheld_columns(shared: Iterable[str], table: Table, test: Table | None = None) -> frozenset[str]:
+    """The columns of both tables that stay behind when only these are shared."""
+    others = table.kinds.keys() - set(shared)
+    withheld = others | {name for name in table.kinds if not others.isdisjoint(_disclosed_by(table, name))}
+    if test is not None:  # it may write a name in another case
+        keys = set(map(label_key, table.kinds.keys() - withheld)) - set(map(label_key, withheld))
+        withheld |= {name for name in test.kinds if name not in table.kinds and label_key(name) not in keys}
+    return frozenset(withheld)
+
+
+def _disclosed_by(table: Table, name: str) -> list[str]:
+    """The other columns that this one gives away. It is withheld whenever one of them is."""
+    return [answer_column(name, answer) for answer in table.format(name).answers]
 
 
 def keep_columns(
@@ -24,41 +39,45 @@ def keep_columns(
 
     Where the settings leave the target or the features to be found, `columns` must hold those that were found.
     """
-    kept = dict.fromkeys(columns).keys()
+    kept = list(columns)
     for name in kept:
         if name not in table.kinds:
             raise unknown("column", name, table.kinds)
     if not kept:
         raise FourfoldError("Choose at least one column to share.")
-    if lacking := [name for name in needed_columns(snapshot.view.settings) if name not in kept]:
+    withheld = withheld_columns(kept, table, test)
+    needed = needed_columns(snapshot.view.settings)
+    if lacking := [name for name in needed if name in withheld or name not in table.kinds]:
         raise FourfoldError(f"The analysis cannot be repeated without {quoted(lacking)}. Share every column it uses.")
-    withheld = {*table.kinds, *(test.kinds if test is not None else ())} - kept
     snapshot = snapshot.replace(view=view_without(snapshot.view, withheld))
-    return snapshot, _table_without(table, withheld), None if test is None else _table_without(test, withheld)
+    return snapshot, table_without(table, withheld), None if test is None else table_without(test, withheld)
 
 
-def _table_without(table: Table, withheld: Collection[str]) -> Table:
+def table_without(table: Table, withheld: Collection[str]) -> Table:
     names = [name for name in table.frame.columns if name not in withheld]
-    if len(names) == table.frame.shape[1]:
+    kinds = {name: table.kinds[name] for name in names}
+    if len(kinds) == len(table.kinds):
         return table
     return replace(
         table,
         frame=table.frame[names],
-        kinds={name: table.kinds[name] for name in names},
-        notes=tuple(note for note in table.notes if not _may_reveal(note, names, withheld)),
-        spellings={name: written for name, written in table.spellings.items() if name in names},
-        formats={name: written for name, written in table.formats.items() if name in names},
+        kinds=kinds,
+        notes=tuple(note for note in table.notes if _is_only_about(note, kinds)),
+        spellings={name: written for name, written in table.spellings.items() if name in kinds},
+        formats={name: written for name, written in table.formats.items() if name in kinds},
     )
 
 
-def _may_reveal(note: Note, kept: Collection[str], withheld: Collection[str]) -> bool:
-    if note.column is not None:
-        return note.column not in kept or any(f"'{name}'" in note.message for name in withheld)
-    # A note on the whole file can quote a cell or a line of any column. Messages always put users' text in quotes.
-    return re.search(r"(?<!\w)['\"‘“]", note.message) is not None
+def _is_only_about(note: Note, columns: Collection[str]) -> bool:
+    quotes_any_column = note.excerpts or (note.labels and not note.columns)
+    return not quotes_any_column and all(name in columns for name in note.columns)
 
 
 def view_without(view: View, withheld: Collection[str]) -> View:
+    """A control that picks rows holds their values after the column's name, as in "region: North"."""
+
+    def names_one(text: str) -> bool:
+        return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in withheld)
+
     settings = view.settings.with_columns(lambda name: None if name in withheld else name)
-    controls = [(name, value) for name, value in view.controls if value not in withheld]
-    return view.replace(settings=settings, controls=controls)
+    return view.replace(settings=settings, controls=[pair for pair in view.controls if not names_one(pair[1])])

@@ -7,13 +7,14 @@ and everything else about the table is JSON in the file's metadata.
 import io
 import json
 from dataclasses import asdict
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from engine.errors import FourfoldError, Note, setting, spelled
 from engine.limits import MAX_COLUMNS, MAX_ROWS, check_memory
@@ -33,12 +34,20 @@ _STORAGE = {
 }
 
 
+class _NoteData(BaseModel):
+    columns: tuple[str, ...]
+    labels: tuple[str, ...]
+    excerpts: tuple[str, ...]
+    figures: dict[str, Any]
+
+
 def table_to_parquet(table: Table) -> bytes:
     """Equal tables give equal bytes, so a digest of the bytes is a digest of the content."""
     names = list(table.frame.columns)
     about = {
         "columns": [_describe(table.frame[name], table.kinds[name]) for name in names],
         "notes": [(note.code, spelled(note.text, as_flag), note.column) for note in table.notes],
+        "note_data": [{name: getattr(note, name) for name in _NoteData.model_fields} for note in table.notes],
         "detected": asdict(table.detected),
         "spellings": {
             name: sorted((float(value), text) for value, text in written.items())
@@ -109,7 +118,7 @@ def _read(data: bytes) -> Table:
         frame=pd.DataFrame(columns, index=pd.RangeIndex(arrow.num_rows), copy=False),
         kinds={name: column["kind"] for name, column in zip(names, about["columns"], strict=True)},
         lines=arrow[lines].to_numpy(),
-        notes=tuple(Note(str(code), _unspelled(str(text)), name and str(name)) for code, text, name in about["notes"]),
+        notes=tuple(map(_note, about["notes"], about.get("note_data") or repeat(None))),
         detected=Detected(**detected),
         spellings={
             name: {float(value): str(text) for value, text in written} for name, written in about["spellings"].items()
@@ -159,6 +168,15 @@ def _series(values: Any, column: dict[str, Any]) -> pd.Series:
     if column["dtype"] in _TEXT_DTYPES:
         values = values.cast(pa.large_string())
     return values.to_pandas().astype(column["dtype"])
+
+
+def _note(stored: list[Any], data: Any) -> Note:
+    """Before 0.2.0 a note was only a sentence, which may quote any column."""
+    code, message, column = stored
+    text, column = _unspelled(str(message)), column and str(column)
+    if data is None:
+        data = {"columns": [column] if column else [], "labels": [], "excerpts": [text], "figures": {}}
+    return Note(str(code), text, column, **dict(_NoteData.model_validate(data)))
 
 
 def _unspelled(message: str) -> str:

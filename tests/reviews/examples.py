@@ -76,11 +76,11 @@ def cards():
     )
     kinds = ["categorical", "numeric", "categorical", "numeric", "numeric", "date", "text", "identifier"]
     notes = (
-        Note("skipped_lines", "1 blank line was skipped."),
-        Note("skipped_lines", "Line 9 was left out: 'Total,7000'."),
-        Note("missing_values", "'balance' has 1 blank.", "balance"),
-        Note("missing_values", "'confidential' was read as a blank.", "salary"),
-        Note("duplicate", "'grade' repeats 'salary'.", "grade"),
+        Note.of("skipped_lines", "{lines:blank line} was skipped.", lines=1),
+        Note.of("skipped_lines", "Line {line} was left out: {written}.", line=9, written="Total,7000"),
+        Note.of("missing_values", "{column} has {cells:blank}.", column="balance", cells=1),
+        Note.of("missing_values", "{label} was read as a blank.", column="salary", label="confidential"),
+        Note.of("duplicate", "{column} repeats {columns}.", column="grade", columns=["salary"]),
     )
     spellings = {"grade": {1.0: "01", 2.0: "02"}, "salary": {1.5: "1.50", 2.5: "2.50"}}
     detected = Detected("text", "cp949", ";", 1, ",")
@@ -97,7 +97,11 @@ def assert_same_table(found, expected):
     pd.testing.assert_frame_equal(found.frame, expected.frame, check_exact=True, check_index_type=True)
     np.testing.assert_array_equal(found.lines, expected.lines, strict=True)
     assert list(found.kinds.items()) == list(expected.kinds.items())
-    for part in {field.name for field in fields(Table)} - {"frame", "lines"}:
+    # The first releases stored no more of a note than this.
+    assert [(it.code, it.text, it.column) for it in found.notes] == [
+        (it.code, it.text, it.column) for it in expected.notes
+    ]
+    for part in {field.name for field in fields(Table)} - {"frame", "lines", "notes"}:
         assert getattr(found, part) == getattr(expected, part)
 
 
