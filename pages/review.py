@@ -37,6 +37,7 @@ def review(opened: OpenReview) -> None:
         for note in opened.review.notes:
             show.warning(note.text)
         discussion.latest_decision(opened)
+        history.point_to_earlier_decision(work, opened)
         if opened.source is None:
             banner.ask_for_data(work, opened)
         if stored:

@@ -13,7 +13,7 @@ from engine.present.comparison.tables import headline_metrics
 from engine.present.sections import Answer, Block, Caption, Grid, Notes, Section
 from engine.present.wording import threshold_text
 from engine.reviews.access import Audience, Signature
-from engine.reviews.records import Decision, Headline, Review, SignOff, Snapshot
+from engine.reviews.records import Comment, Decision, Headline, Review, SignOff, Snapshot
 from engine.reviews.view import LAB, PAGE_TITLES, View
 from engine.settings import MODEL_NAMES, SETTINGS, Settings, Stage, model_name
 
@@ -21,9 +21,11 @@ __all__ = [
     "about",
     "byline",
     "changes_section",
+    "comment_context",
     "decision_headline",
     "decision_record",
     "decision_text",
+    "earlier_decision",
     "headline_of",
     "headline_section",
     "newer_version",
@@ -89,6 +91,12 @@ def about(view: View) -> str:
     return ", ".join(filter(None, [PAGE_TITLES[view.page], model, rule if telling else None]))
 
 
+def comment_context(comment: Comment) -> str:
+    """The view that it was made on, or what became of it."""
+    withdrawn = {"writer": "withdrawn", "author": "removed by the review's author"}
+    return withdrawn[comment.withdrawn_by] if comment.withdrawn_by else f"on {about(comment.view)}"
+
+
 def decision_text(decision: Decision) -> str:
     threshold = "" if decision.threshold is None else f" at threshold {threshold_text(decision.threshold)}"
     return f"Use {model_name(decision.model)}{threshold}. {decision.reason}"
@@ -114,13 +122,20 @@ def decision_summary(decision: Decision) -> str:
     return f"{decision_headline(decision)} ({' '.join(decision_record(decision))})"
 
 
+def earlier_decision(review: Review) -> str | None:
+    """For a version that has no decision of its own yet."""
+    if review.decision or (number := review.last_decided_version) is None:
+        return None
+    return f"This version has no decision yet. On version {number}: {decision_summary(review.decided[number])}"
+
+
 def review_section(review: Review, changed: bool = False) -> Section:
     """All that was said. `changed` is for a report whose settings have left the snapshot's."""
     verdict = review.snapshot.headline["verdict"]
     differs = f"This report's settings differ from the reviewed ones, which gave: {verdict}" if changed else None
     notes = Notes(review.notes) if review.notes else None
     opening = [Caption(byline(review)), newer_version(review), differs, notes, review.snapshot.summary]
-    return Section("The review", [*opening, *_said(review)])
+    return Section("The review", [*opening, earlier_decision(review), *_said(review)])
 
 
 def _said(review: Review) -> Iterator[Block | str]:
@@ -130,7 +145,7 @@ def _said(review: Review) -> Iterator[Block | str]:
         else:
             yield Answer(decision_headline(decision), " ".join(decision_record(decision)))
     for comment in review.comments:
-        yield Caption(f"{who(comment.name, comment.signature)}, {when(comment.created)}, on {about(comment.view)}")
+        yield Caption(f"{who(comment.name, comment.signature)}, {when(comment.created)}, {comment_context(comment)}")
         yield comment.text
 
 

@@ -5,7 +5,7 @@ never need.
 
 Every format leaves out the settings that are at their defaults. So a new setting needs no new format if its default
 keeps the old behaviour, and to change a default you must raise LINK_FORMAT, BUNDLE_FORMAT and SCHEMA_VERSION and fill
-in the old value on reading. Every later version must open the files in tests/reviews/format_1: never regenerate them.
+in the old value on reading. Every later version must open the files in tests/reviews/format_*: never regenerate them.
 """
 
 from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor

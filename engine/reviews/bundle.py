@@ -18,7 +18,7 @@ from engine.reviews.records import Comment, Decision, SignOff, Snapshot
 from engine.tables.table import Table
 from engine.version import __version__
 
-BUNDLE_FORMAT = 2  # a reader of format 1 would drop sign-offs, and show a decision that was sent back as in force
+BUNDLE_FORMAT = 3  # 2 added sign-offs, and 3 withdrawn comments
 SUFFIX = ".fourfold"
 MAX_MANIFEST_BYTES = 64 * 2**20
 

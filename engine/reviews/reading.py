@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -51,12 +52,13 @@ def read_parquet(connection: sa.Connection, digest: str) -> bytes:
 def read_review(connection: sa.Connection, review: sa.Row, number: int | None, visitor: Visitor) -> Review:
     version = version_row(connection, review, number)
     query = sa.select(versions.c.number, versions.c.document).filter_by(review=review.id).order_by(versions.c.number)
-    snapshots = {row.number: _parsed(Snapshot, row.document) for row in connection.execute(query)}
+    snapshots = {row.number: parsed(Snapshot, row.document) for row in connection.execute(query)}
     if (snapshot := snapshots[version.number]) is None:
         raise FourfoldError(f"This review cannot be read: it is {_UNREADABLE} than this one.")
     history = {number: each for number, each in snapshots.items() if each}
-    comments, decisions, unreadable = _read_entries(connection, version)
-    unreadable["version"] = len(snapshots) - len(history)
+    discussions = _discussions(connection, version, visitor)
+    said = discussions[version.number]
+    said.unreadable["version"] = len(snapshots) - len(history)
     data, authorship = data_of(connection, review, version, visitor), membership.authorship(connection, review, visitor)
     audience = membership.audience_of(review)
     return Review(
@@ -64,45 +66,70 @@ def read_review(connection: sa.Connection, review: sa.Row, number: int | None, v
         data,
         "+".join(filter(None, [version.table_digest, version.test_digest])) if data == "stored" else None,
         None if review.expires is None else datetime.fromtimestamp(review.expires, UTC),
-        comments,
-        decisions,
+        tuple(said.comments),
+        tuple(filter(None, said.decisions)),
         review.revision,
         version.number,
         history,
-        tuple(_unreadable_note(kind, count) for kind, count in unreadable.items() if count),
+        tuple(_unreadable_note(kind, count) for kind, count in said.unreadable.items() if count),
         audience if authorship else audience.replace(invited=()),
         authorship,
         len(removal.descendants(connection, review.id)) if authorship else 0,
+        frozenset(said.own_comments),
+        {number: latest for number, each in discussions.items() if (latest := each.decisions[-1])},
     )
 
 
-def _read_entries(
-    connection: sa.Connection, version: sa.Row
-) -> tuple[tuple[Comment, ...], tuple[Decision, ...], Counter[str]]:
-    """A version's comments and decisions, and how many entries of each kind could not be read."""
-    comments: list[Comment] = []
-    decisions: list[Decision | None] = [None]  # None where one is unreadable, so that its sign-offs go to no other
-    unreadable: Counter[str] = Counter()
-    query = entries.select().filter_by(review=version.review, version=version.number).order_by(entries.c.number)
-    for row in connection.execute(query):
-        match _parsed(ENTRY_KINDS.get(row.kind, Comment), row.document):
+@dataclass
+class _Discussion:
+    """What was said on one version, and how many entries of each kind could not be read."""
+
+    comments: list[Comment] = field(default_factory=list)
+    own_comments: set[int] = field(default_factory=set)
+    # None where one is unreadable, so that its sign-offs go to no other.
+    decisions: list[Decision | None] = field(default_factory=lambda: [None])
+    unreadable: Counter[str] = field(default_factory=Counter)
+
+    def add(self, row: sa.Row, visitor: Visitor) -> None:
+        match parsed_entry(row):
             case Comment() as comment:
-                comments.append(comment)
+                self.own_comments |= {len(self.comments)} if is_written_by(row, comment, visitor) else set()
+                self.comments.append(comment)
             case Decision() as decision:
-                decisions.append(decision)
-            case SignOff() as sign_off if latest := decisions[-1]:
-                decisions[-1] = latest.replace(sign_offs=(*latest.sign_offs, sign_off))
+                self.decisions.append(decision)
+            case SignOff() as sign_off if latest := self.decisions[-1]:
+                self.decisions[-1] = latest.replace(sign_offs=(*latest.sign_offs, sign_off))
             case None:
-                unreadable[row.kind if row.kind in ENTRY_KINDS else "comment"] += 1
-                decisions += [None] * (row.kind == "decision")
-    return tuple(comments), tuple(filter(None, decisions)), unreadable
+                self.unreadable[row.kind if row.kind in ENTRY_KINDS else "comment"] += 1
+                self.decisions += [None] * (row.kind == "decision")
 
 
-def latest_decision(connection: sa.Connection, version: sa.Row) -> Decision | None:
+def _discussions(connection: sa.Connection, version: sa.Row, visitor: Visitor) -> dict[int, _Discussion]:
+    """By version. Of the other versions only the decisions are read."""
+    found: dict[int, _Discussion] = defaultdict(_Discussion)
+    wanted = (entries.c.version == version.number) | (entries.c.kind != "comment")
+    query = entries.select().filter_by(review=version.review).where(wanted).order_by(entries.c.number)
+    for row in connection.execute(query):
+        found[row.version].add(row, visitor)
+    return found
+
+
+def entry_rows(version: sa.Row) -> sa.Select:
+    return entries.select().filter_by(review=version.review, version=version.number)
+
+
+def parsed_entry(row: sa.Row) -> Entry | None:
+    return parsed(ENTRY_KINDS.get(row.kind, Comment), row.document)
+
+
+def is_written_by(row: sa.Row, entry: Entry, visitor: Visitor) -> bool:
+    return (entry.signature.account if entry.signature else row.browser) in visitor.keys
+
+
+def latest_decision(connection: sa.Connection, version: sa.Row) -> Entry | None:
     """The one that a sign-off added now would answer, without its sign-offs."""
-    query = sa.select(entries.c.document).filter_by(review=version.review, version=version.number, kind="decision")
-    document = connection.scalar(query.order_by(entries.c.number.desc()).limit(1))
-    return None if document is None else _parsed(Decision, document)
+    query = entry_rows(version).filter_by(kind="decision").order_by(entries.c.number.desc())
+    return next(map(parsed_entry, connection.execute(query.limit(1))), None)
 
 
 def list_reviews(connection: sa.Connection, visitor: Visitor) -> list[ListedReview]:
@@ -112,12 +139,12 @@ def list_reviews(connection: sa.Connection, visitor: Visitor) -> list[ListedRevi
         if row is not None and membership.admits(connection, row, visitor):
             query = versions.select().filter_by(review=review).order_by(versions.c.number.desc()).limit(1)
             newest = connection.execute(query).one()
-            if snapshot := _parsed(Snapshot, newest.document):
+            if snapshot := parsed(Snapshot, newest.document):
                 listed.append(ListedReview(StoredLink(row.token, version=newest.number), snapshot, role))
     return sorted(listed, key=lambda each: each.snapshot.created, reverse=True)
 
 
-def _parsed(kind: type[R], document: str) -> R | None:
+def parsed(kind: type[R], document: str) -> R | None:
     try:
         return kind.from_dict(json.loads(document))
     except (ValueError, RecursionError):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 from typing_extensions import TypedDict  # pydantic cannot read the standard one before Python 3.12
@@ -96,12 +96,23 @@ class Entry(Record):
         """Equal for the entries of one person, as far as can be told."""
         return ("account", self.signature.account) if self.signature else ("name", self.name.strip().casefold())
 
+    def repeats(self, other: "Entry") -> bool:
+        """Whether the two differ in nothing but their time."""
+        return self.replace(created=other.created) == other
+
 
 class Comment(Entry):
-    """A remark, with the view that it was made on."""
+    """A remark, with the view that it was made on. A withdrawn one keeps its place, its name and its time only."""
 
-    text: Annotated[str, text("comment", MAX_LENGTHS["comment"])]
+    text: Annotated[str, text("comment", MAX_LENGTHS["comment"], needed=False)]
     view: View
+    withdrawn_by: Literal["writer", "author"] | None = None  # "author" is the review's
+
+    @model_validator(mode="after")
+    def _has_words(self) -> Self:
+        if not self.withdrawn_by and not self.text.strip():
+            raise FourfoldError("The comment is empty. Write one and try again.")
+        return self
 
 
 class SignOff(Entry):
@@ -163,11 +174,18 @@ class Review:
     audience: Audience = field(default_factory=Audience)  # only an author is told who is invited
     authorship: str | None = None  # "account" or "browser", if by that the visitor is known as an author
     reshares: int = 0  # for an author: how many other reviews hold this one's data
+    own_comments: frozenset[int] = frozenset()  # the places, in `comments`, of those that the visitor wrote
+    decided: Mapping[int, Decision] = field(default_factory=dict)  # the latest decision of each version that has one
 
     @property
     def decision(self) -> Decision | None:
         """The latest, which replaces any before it. Its `status` says whether it was approved or sent back."""
         return self.decisions[-1] if self.decisions else None
+
+    @property
+    def last_decided_version(self) -> int | None:
+        """The nearest earlier version that has a decision."""
+        return max((number for number in self.decided if number < self.number), default=None)
 
     @property
     def newest(self) -> int:

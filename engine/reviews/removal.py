@@ -46,10 +46,10 @@ def remove(connection: sa.Connection, review: str, reason: str, time: int) -> No
     _remove_unused_tables(connection)
 
 
-def remove_version(connection: sa.Connection, version: sa.Row) -> None:
-    connection.execute(entries.delete().filter_by(review=version.review, version=version.number))
-    connection.execute(versions.delete().filter_by(review=version.review, number=version.number))
-    if connection.scalar(sa.select(versions.c.number).filter_by(review=version.review).limit(1)) is None:
+def remove_version(connection: sa.Connection, review: str, number: int) -> None:
+    connection.execute(entries.delete().filter_by(review=review, version=number))
+    connection.execute(versions.delete().filter_by(review=review, number=number))
+    if connection.scalar(sa.select(versions.c.number).filter_by(review=review).limit(1)) is None:
         raise FourfoldError("This is the review's only version. Delete the whole review instead.")
     _remove_unused_tables(connection)
 

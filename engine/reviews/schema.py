@@ -4,14 +4,13 @@ Whatever a user wrote lives in a `document`, as ASCII JSON. So NUL characters an
 whatever its encoding. Times are whole seconds since 1970, UTC.
 """
 
-from collections.abc import Callable
-
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError
+from engine.reviews.migrations import MIGRATIONS
 from engine.version import __version__
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 metadata = sa.MetaData()
 _HASH = sa.String(64)
@@ -68,7 +67,7 @@ entries = sa.Table(
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("kind", sa.String(16), nullable=False),
-    sa.Column("submission", _HASH),
+    sa.Column("browser", _HASH),  # the key of the browser that wrote it, unless it is signed
     sa.Column("document", sa.Text, nullable=False),
 )
 
@@ -99,29 +98,6 @@ writes = sa.Table(
 )
 
 
-def _split_off_versions(connection: sa.Connection) -> None:
-    """Each review becomes its own version 1. SQLite cannot drop a column that has a foreign key, so rebuild."""
-    for name in ("entries", "reviews"):
-        connection.exec_driver_sql(f"CREATE TEMPORARY TABLE earlier_{name} AS SELECT * FROM fourfold_{name}")
-        connection.exec_driver_sql(f"DROP TABLE fourfold_{name}")
-    metadata.create_all(connection)
-    for statement in (
-        "INSERT INTO fourfold_reviews (id, secret, parent, expires, revision, last_version) "
-        "SELECT id, secret, parent, expires, revision, 1 FROM earlier_reviews",
-        "INSERT INTO fourfold_versions (review, number, data, table_digest, test_digest, size, document) "
-        "SELECT id, 1, data, table_digest, test_digest, size, document FROM earlier_reviews",
-        "INSERT INTO fourfold_entries (review, number, version, kind, submission, document) "
-        "SELECT review, number, 1, kind, submission, document FROM earlier_entries",
-        "DROP TABLE earlier_reviews",
-        "DROP TABLE earlier_entries",
-    ):
-        connection.exec_driver_sql(statement)
-
-
-# MIGRATIONS[n] turns version n into n + 1. The steps run in one transaction, under the write lock.
-MIGRATIONS: dict[int, Callable[[sa.Connection], None]] = {1: _split_off_versions}
-
-
 def stored_version(connection: sa.Connection) -> int:
     """The database's schema version, which must be one that this code knows."""
     version = connection.execute(sa.select(schema_version.c.version)).scalar_one()
@@ -142,14 +118,15 @@ def is_current(connection: sa.Connection) -> bool:
 
 
 def upgrade(connection: sa.Connection) -> None:
-    """Create or migrate the tables. The caller holds the write lock."""
+    """Create or migrate the tables, in one transaction. The caller holds the write lock."""
     if is_current(connection):  # another process did it while this one waited
         return
     if not is_set_up(connection):
         metadata.create_all(connection)
         connection.execute(schema_version.insert().values(version=SCHEMA_VERSION))
     for version in range(stored_version(connection), SCHEMA_VERSION):
-        MIGRATIONS[version](connection)
+        for statement in MIGRATIONS[version]:
+            connection.exec_driver_sql(statement)
         connection.execute(schema_version.update().values(version=version + 1))
     if connection.dialect.name == "postgresql":
         # With no policy this leaves the rows to their owner alone. Supabase serves any other table to its public API.

@@ -1,8 +1,6 @@
 """The review store: each review's versions, their tables, comments and decisions, reached only by its token."""
 
 import copy
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -101,6 +99,8 @@ class Store:
                 review = membership.admitted_row(connection, token, self.visitor)
             if data_from is not None:
                 version.share_tables_of(self._version_with_data(connection, review, data_from))
+            if version.repeats_newest(connection, review):
+                return review.last_version
             self.quotas.count_write(connection, self._seconds(), None)
             self._enrol_contributor(connection, token)
             return version.insert(connection, review)
@@ -131,46 +131,34 @@ class Store:
         with self._transaction() as connection:
             return reading.list_reviews(connection, self.visitor)
 
-    def comment(
-        self, token: str, name: str, text: str, view: View, *, version: int | None = None, submission: str | None = None
-    ) -> None:
+    def comment(self, token: str, name: str, text: str, view: View, *, version: int | None = None) -> None:
         """Add a comment. The name of someone who has signed in takes the place of `name`.
 
-        A failure can come after the database has committed. So give each filled-in form a random `submission`, and
-        keep it until a call succeeds: the same words under the same `submission` are stored once.
+        Like a decision, a sign-off and a version, it is stored once however often the call is repeated.
         """
-        self._add(token, version, Comment(text=text, view=view, **self._signer(name)), submission)
+        self._add(token, version, Comment(text=text, view=view, **self._signer(name)))
+
+    def withdraw_comment(self, token: str, secret: str | None, place: int, *, version: int | None = None) -> None:
+        """As its writer or the review's author, erase the words and the view of Review.comments[place]."""
+        with self._review(token, write=True) as (connection, review):
+            is_author = membership.is_author(connection, review, self.visitor, secret)
+            row = reading.version_row(connection, review, version)
+            writing.withdraw_comment(connection, row, place, self.visitor, is_author, self.quotas)
+        self.database.scrub()
 
     def decide(
-        self,
-        token: str,
-        name: str,
-        model: str,
-        threshold: float | None,
-        reason: str,
-        *,
-        version: int | None = None,
-        submission: str | None = None,
+        self, token: str, name: str, model: str, threshold: float | None, reason: str, *, version: int | None = None
     ) -> None:
-        """Record a decision. Earlier ones stay as its history. `name` and `submission` are as for `comment`."""
-        decision = Decision(model=model, threshold=threshold, reason=reason, **self._signer(name))
-        self._add(token, version, decision, submission)
+        """Record a decision. Earlier ones stay as its history. `name` is as for `comment`."""
+        self._add(token, version, Decision(model=model, threshold=threshold, reason=reason, **self._signer(name)))
 
     def sign_off(
-        self,
-        token: str,
-        name: str,
-        decision: Decision,
-        approved: bool,
-        note: str = "",
-        *,
-        version: int | None = None,
-        submission: str | None = None,
+        self, token: str, name: str, decision: Decision, approved: bool, note: str = "", *, version: int | None = None
     ) -> None:
         """Approve someone else's decision, or send it back. It must still be the latest."""
         sign_off = SignOff(approved=approved, note=note, **self._signer(name))
         decision.check_sign_off(sign_off)
-        self._add(token, version, sign_off, submission, answering=decision)
+        self._add(token, version, sign_off, answering=decision)
 
     def is_author(self, token: str, secret: str | None = None) -> bool:
         with self._review(token) as (connection, review):
@@ -184,6 +172,8 @@ class Store:
     def forget_browser(self, token: str) -> None:
         with self._review(token, write=True) as (connection, review):
             connection.execute(members.delete().filter_by(review=review.id, key=self.visitor.browser_key))
+            written_here = entries.update().filter_by(review=review.id, browser=self.visitor.browser_key)
+            connection.execute(written_here.values(browser=None))
             writing.revise(connection, review.id)
 
     def set_audience(self, token: str, secret: str | None, audience: Audience) -> None:
@@ -199,9 +189,9 @@ class Store:
             connection.execute(reviews.update().filter_by(id=review.id).values(expires=seconds))
 
     def delete_version(self, token: str, secret: str | None, version: int) -> None:
-        """As the author, remove one version with its comments and decisions. The others keep their data."""
+        """As the author, remove a version, if it is there, and what was said on it. The others keep their data."""
         with self._authors_review(token, secret) as (connection, review):
-            removal.remove_version(connection, reading.version_row(connection, review, version))
+            removal.remove_version(connection, review.id, version)
         self.database.scrub()
 
     def delete(self, token: str, secret: str | None = None, *, take_back: bool = True) -> None:
@@ -299,22 +289,15 @@ class Store:
             version.insert(connection, membership.admitted_row(connection, link.token, self.visitor))
         return link
 
-    def _add(
-        self, token: str, number: int | None, entry: Entry, submission: str | None, answering: Decision | None = None
-    ) -> None:
-        # The words are part of the key, so that text which was edited before a second try is not dropped.
-        words = {name: value for name, value in entry.to_dict().items() if name not in ("created", "view")}
-        key = hashlib.sha256(json.dumps([submission, words]).encode()).hexdigest() if submission else None
+    def _add(self, token: str, number: int | None, entry: Entry, answering: Decision | None = None) -> None:
         with self._review(token, write=True) as (connection, review):
-            if key and connection.execute(entries.select().filter_by(review=review.id, submission=key)).first():
-                return
             version = reading.version_row(connection, review, number)
-            if answering:
-                latest = reading.latest_decision(connection, version)
-                if latest != answering.replace(sign_offs=()):
-                    raise FourfoldError("A newer decision has been recorded since. Read that one, then answer it.")
+            if writing.is_repeat(connection, version, entry):
+                return
+            if answering and reading.latest_decision(connection, version) != answering.replace(sign_offs=()):
+                raise FourfoldError("A newer decision has been recorded since. Read that one, then answer it.")
             self.quotas.count_write(connection, self._seconds(), review.id)
-            writing.add_entry(connection, review, version, entry, key, self.quotas)
+            writing.add_entry(connection, review, version, entry, self.visitor, self.quotas)
             self._enrol_contributor(connection, token)
 
     def _enrol_contributor(self, connection: sa.Connection, token: str) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,13 +14,15 @@ from engine.reviews.bundle import Bundle
 from engine.reviews.checks import Record
 from engine.reviews.parquet import table_to_parquet
 from engine.reviews.quotas import Quotas
-from engine.reviews.reading import ENTRY_KINDS
-from engine.reviews.records import Entry
+from engine.reviews.reading import ENTRY_KINDS, entry_rows, is_written_by, parsed, parsed_entry
+from engine.reviews.records import Comment, Entry, Snapshot
 from engine.reviews.schema import entries, pieces, reviews, tables, versions
 from engine.reviews.tokens import token_hash
+from engine.reviews.view import View
 
 # Drivers copy a value several times on its way. A 50 MB table in one value cost over 300 MB of memory.
 _PIECE_BYTES = 2**20
+_REPEATED_WITHIN = timedelta(seconds=30)
 _KIND_NAMES = {kind: name for name, kind in ENTRY_KINDS.items()}
 
 
@@ -41,10 +44,18 @@ class NewVersion:
         self._row: dict[str, Any] = {"data": bundle.data, "document": _document(bundle.snapshot, quotas)}
         self._row |= dict(zip(("table_digest", "test_digest"), digests, strict=False))
         self._row["size"] = sum(len(row["document"]) for row in (self._row, *self._entries))
-        self._quotas = quotas
+        self._snapshot, self._quotas = bundle.snapshot, quotas
 
     def share_tables_of(self, version: sa.Row) -> None:
         self._row |= {"data": "stored", "table_digest": version.table_digest, "test_digest": version.test_digest}
+
+    def repeats_newest(self, connection: sa.Connection, review: sa.Row) -> bool:
+        """Whether the last version added differs from this in nothing but its time, as after a double click."""
+        newest = connection.execute(versions.select().filter_by(review=review.id, number=review.last_version)).first()
+        if newest is None or newest.number == 1 or (earlier := parsed(Snapshot, newest.document)) is None:
+            return False
+        same_tables = all(getattr(newest, name) == self._row.get(name) for name in ("table_digest", "test_digest"))
+        return same_tables and self._snapshot.replace(created=earlier.created) == earlier
 
     def insert(self, connection: sa.Connection, review: sa.Row) -> int:
         self._quotas.check_count("version", _count(connection, versions, review=review.id) + 1)
@@ -64,17 +75,53 @@ class NewVersion:
         return number
 
 
+def is_repeat(connection: sa.Connection, version: sa.Row, entry: Entry) -> bool:
+    """Whether this is a double click, or a second try after a commit whose answer was lost.
+
+    It is if it repeats the version's last entry. Others can get in between, so for a few seconds it is also if it
+    repeats its writer's last, unless a decision has been recorded since.
+    """
+    for place, row in enumerate(connection.execute(entry_rows(version).order_by(entries.c.number.desc()).limit(20))):
+        earlier = parsed_entry(row)
+        if earlier is None or (place and entry.created - earlier.created > _REPEATED_WITHIN):
+            break
+        if earlier.person == entry.person or row.kind == "decision":
+            return entry.repeats(earlier)
+    return False
+
+
 def add_entry(
-    connection: sa.Connection, review: sa.Row, version: sa.Row, entry: Entry, submission: str | None, quotas: Quotas
+    connection: sa.Connection, review: sa.Row, version: sa.Row, entry: Entry, visitor: Visitor, quotas: Quotas
 ) -> None:
-    row = _entry_row(entry, quotas)
+    row: dict[str, Any] = _entry_row(entry, quotas) | {"browser": None if entry.signature else visitor.browser_key}
     place = {"review": review.id, "version": version.number}
     quotas.check_count(row["kind"], _count(connection, entries, **place, kind=row["kind"]) + 1)
     quotas.check_room(connection, len(row["document"]))
-    connection.execute(entries.insert(), row | place | {"number": review.revision + 1, "submission": submission})
-    grown = version.size + len(row["document"])
-    connection.execute(versions.update().filter_by(review=review.id, number=version.number).values(size=grown))
-    revise(connection, review.id)
+    connection.execute(entries.insert(), row | place | {"number": review.revision + 1})
+    _grow(connection, version, len(row["document"]))
+
+
+def withdraw_comment(
+    connection: sa.Connection, version: sa.Row, place: int, visitor: Visitor, is_author: bool, quotas: Quotas
+) -> None:
+    rows = connection.execute(entry_rows(version).filter_by(kind="comment").order_by(entries.c.number))
+    comments = [(row, comment) for row in rows if isinstance(comment := parsed_entry(row), Comment)]
+    if place not in range(len(comments)):
+        raise FourfoldError("There is no such comment on this version.")
+    row, comment = comments[place]
+    is_writer = is_written_by(row, comment, visitor)
+    if not (is_writer or is_author):
+        raise FourfoldError("A comment can be withdrawn only by whoever wrote it, or by the review's author.")
+    by = comment.withdrawn_by or ("writer" if is_writer else "author")
+    document = _document(comment.replace(text="", view=View(), withdrawn_by=by), quotas)
+    connection.execute(entries.update().filter_by(review=row.review, number=row.number).values(document=document))
+    _grow(connection, version, len(document) - len(row.document))
+
+
+def _grow(connection: sa.Connection, version: sa.Row, added: int) -> None:
+    place = {"review": version.review, "number": version.number}
+    connection.execute(versions.update().filter_by(**place).values(size=version.size + added))
+    revise(connection, version.review)
 
 
 def revise(connection: sa.Connection, *changed: str) -> None:

@@ -22,6 +22,7 @@ CALLS = {
     "bundle_file": (),
     "is_author": (),
     "comment": ("Typed", "Yes", VIEW),
+    "withdraw_comment": (None, 0),
     "decide": ("Typed", "lda", 0.2, "Simplest"),
     "sign_off": ("Typed", decision(), True),
     "add_version": (snapshot(),),

@@ -71,10 +71,10 @@ def test_a_store_recovers_when_the_server_comes_back(postgres_server, postgres_u
         postgres_server.stop()
         try:
             with pytest.raises(DatabaseUnavailableError, match="cannot be reached") as caught:
-                store.comment(token, "Analyst", "Kept", VIEW, submission="a")
+                store.comment(token, "Analyst", "Kept", VIEW)
         finally:
             postgres_server.start()
-        store.comment(token, "Analyst", "Kept", VIEW, submission="a")
+        store.comment(token, "Analyst", "Kept", VIEW)
         assert len(store.open(token).comments) == 1
     assert postgres_server.password not in everything_shown(caught, caplog)
 
@@ -106,9 +106,9 @@ def test_a_commit_whose_answer_was_lost_is_not_doubled(store, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(dialect, "do_commit", commit_then_fail)
         with pytest.raises(DatabaseUnavailableError):
-            store.comment(token, "Analyst", "Once", VIEW, submission="a")
+            store.comment(token, "Analyst", "Once", VIEW)
     assert len(store.open(token).comments) == 1
-    store.comment(token, "Analyst", "Once", VIEW, submission="a")
+    store.comment(token, "Analyst", "Once", VIEW)
     assert len(store.open(token).comments) == 1
 
 
@@ -173,9 +173,7 @@ def test_a_migration_runs_whole_or_not_at_all(store, database_url, monkeypatch):
     token, version = store.create(snapshot()).token, schema.SCHEMA_VERSION
     statements = ["ALTER TABLE fourfold_reviews ADD COLUMN team TEXT", "not SQL"]
     monkeypatch.setattr(schema, "SCHEMA_VERSION", version + 1)
-    monkeypatch.setitem(
-        schema.MIGRATIONS, version, lambda connection: list(map(connection.exec_driver_sql, statements))
-    )
+    monkeypatch.setitem(schema.MIGRATIONS, version, statements)
     with Store(database_url) as newer:
         with pytest.raises(DatabaseUnavailableError):
             newer.open(token)

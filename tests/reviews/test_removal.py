@@ -112,9 +112,9 @@ def test_removed_bytes_leave_the_sqlite_file(tmp_path, clock, reason):
     piece = table_to_parquet(table)[50_000:50_032]
     with Store(quotas=Quotas(entries_a_minute=200), clock=clock) as store:
         doomed, kept = store.create(snapshot(title="embargoed"), table), store.create(snapshot(), cards())
-        for _ in range(60):  # interleaved, so that rows of both move between pages
+        for turn in range(60):  # interleaved, so that rows of both move between pages
             for link, word in [(doomed, "embargoed "), (kept, "public ")]:
-                store.comment(link.token, "Analyst", word * choose.randint(1, 60), VIEW)
+                store.comment(link.token, "Analyst", word * choose.randint(1, 60) + str(turn), VIEW)
         assert piece in on_disk()
         assert b"embargoed" in on_disk()
         end(store, clock, doomed, reason)

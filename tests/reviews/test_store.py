@@ -136,17 +136,6 @@ def test_polling_sees_each_change_without_reading_the_table(store):
     assert not any("parquet" in statement for statement in statements)
 
 
-def test_a_repeated_submit_is_stored_once_and_an_edited_one_is_kept(store, clock):
-    token = store.create(snapshot()).token
-    for text, submission in [("Yes", "a"), ("Yes", "a"), ("Yes, but", "a"), ("Yes", "b")]:
-        store.comment(token, "Analyst", text, VIEW, submission=submission)
-        store.decide(token, "Analyst", "nb", None, text, submission=submission)
-        clock.advance(seconds=5)
-    review = store.open(token)
-    assert [item.text for item in review.comments] == [item.reason for item in review.decisions]
-    assert [item.text for item in review.comments] == ["Yes", "Yes, but", "Yes"]
-
-
 def test_only_the_author_deletes_or_sets_the_expiry(store):
     link, other = store.create(snapshot()), store.create(snapshot())
     assert store.is_author(link.token, link.secret)
@@ -193,7 +182,7 @@ def test_size_quotas(store):
     store.create(snapshot(), noise(1_300, seed=2))
     second = store.create(snapshot(), noise(1_300, seed=2))  # a table already held takes no more room
     with pytest.raises(FourfoldError, match="store is full"):
-        [store.comment(second.token, "Analyst", "x" * 1_500, VIEW) for _ in range(10)]
+        [store.comment(second.token, "Analyst", str(digit) * 1_500, VIEW) for digit in range(10)]
 
 
 def test_count_quotas(store):
@@ -216,8 +205,8 @@ def test_rate_quotas_pass_with_the_minute_and_never_stop_a_deletion(store, clock
     with pytest.raises(FourfoldError, match="Wait a minute"):
         store.create(snapshot())
     for link, allowed in [(busy, 2), (quiet, 1)]:
-        for _ in range(allowed):
-            store.comment(link.token, "Analyst", "Again", VIEW)
+        for number in range(allowed):
+            store.comment(link.token, "Analyst", str(number), VIEW)
         with pytest.raises(FourfoldError, match="Wait a minute"):
             store.comment(link.token, "Analyst", "Again", VIEW)
     store.delete(quiet.token, quiet.secret)

@@ -1,5 +1,6 @@
 """What a process of its own writes to a store. It talks to the test through `pipe`."""
 
+import os
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -33,7 +34,7 @@ def flood(store, token):
     store.quotas = Quotas(entries_a_minute=10)
     for number in range(8):
         with suppress(FourfoldError):
-            store.comment(token, "Analyst", str(number), VIEW)
+            store.comment(token, "Analyst", f"{os.getpid()} {number}", VIEW)
 
 
 def stall(store, wait):

@@ -217,11 +217,43 @@ def test_versions_know_each_other_and_the_second_outlives_the_first(author):
 
     colleague.session_state.workspace.change(threshold=0.5)
     assert share(colleague).version == 3
-    press(tab(noticed(author), "author"), "Yes, delete version 1")
+    which = labelled(tab(noticed(author), "author").selectbox, "Which version")
+    assert (which.value, labelled(author.button, "Delete it").disabled) == (None, True)
+    press(which.set_value(1).run(), "Yes, delete version 1")
+    assert (errors(author), labelled(author.selectbox, "Which version").value) == ([], None)
     assert_same_table(Store().tables(first.token, 2)[0], Store().tables(first.token, 3)[0])
     late = visit("compare", first.public)
     assert "Version 1 was deleted by the review's author. This is the newest, version 3." in words(late)
     assert charts(late)
+
+
+def test_deleting_the_open_version_turns_to_the_newest_that_is_left(author):
+    share(author)
+    author.session_state.workspace.change(threshold=0.5)
+    share(author)
+    press(labelled(tab(author, "author").selectbox, "Which version").set_value(2).run(), "Yes, delete version 2")
+    assert (errors(author), opened(author).review.number, list(opened(author).review.history)) == ([], 1, [1])
+    assert author.session_state.workspace.settings.threshold == 0.3
+
+
+def test_a_version_points_to_the_decision_before_it_until_it_has_its_own(author, downloads):  # noqa: F811
+    share(author)
+    decide(author, "Simplest.")
+    author.session_state.workspace.change(threshold=0.5)
+    share(author)
+    assert "Simplest." in words(tab(author, "away"))
+    assert "Simplest." in downloads["report.html"]()
+    assert "Simplest." not in words(decide(author, "Stricter."))
+    assert "Simplest." in words(tab(author, "beside"))
+
+
+def test_a_comment_is_withdrawn_by_its_writer_or_removed_by_the_author(author):
+    link = share(author)
+    colleague = comment(comment(visit("review", link.public), "Too soon."), "Names a patient.")
+    assert not [each for each in visit("review", link.public).button if each.label.startswith("Yes, ")]
+    assert "Too soon." not in words(press(reload(colleague, "review"), "Yes, withdraw it"))
+    assert "Names a patient." not in words(press(tab(noticed(author), "comments"), "Yes, remove it"))
+    assert [each.withdrawn_by for each in opened(noticed(colleague)).review.comments] == ["writer", "author"]
 
 
 def test_a_new_file_can_be_the_next_version(author):

@@ -46,9 +46,7 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
     with st.container(horizontal=True):
         if len(review.history) > 1:
             with st.popover("Delete a version", icon=":material/delete:"):
-                number = st.selectbox("Version", list(review.history), key="author.version")
-                show.text("Its comments and decisions go for good. The other versions keep their data.")
-                st.button(f"Yes, delete version {number}", on_click=change, args=(store.delete_version, secret, number))
+                _confirm_deletion_of_version(work, opened, stored)
         with st.popover("Delete this review", icon=":material/delete:"):
             _confirm_deletion(work, opened, stored)
         if review.authorship == "browser":
@@ -56,6 +54,28 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
                 st.button("Add it to My reviews", on_click=change, args=(store.remember_author, secret))
             why = "For a shared computer. You will then need the author's link to delete the review."
             st.button("Forget me on this browser", help=why, on_click=forget_browser)
+
+
+def _confirm_deletion_of_version(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
+    history = opened.review.history
+    names = {number: f"Version {number}: {each.title}, {when(each.created)}" for number, each in history.items()}
+    # A new list is a new control, so that a deletion leaves nothing chosen for a second click to delete.
+    number = st.selectbox(
+        "Which version", list(names), None, names.__getitem__, f"author.version.{max(history)}.{len(history)}"
+    )
+    show.text("Its comments and decisions go for good. The other versions keep their data.")
+    label = f"Yes, delete version {number}" if number else "Delete it"
+    if st.button(label, disabled=number is None) and number:
+        stored.store.delete_version(stored.link.token, stored.link.secret, number)
+        if number == opened.review.number:
+            close(work)
+            open_stored(
+                work, replace(stored.link.public, secret=stored.link.secret, version=max(history.keys() - {number}))
+            )
+        else:
+            opened.refresh(now=True)
+        session().notice = f"Version {number} was deleted."
+        st.rerun()
 
 
 def _confirm_deletion(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:

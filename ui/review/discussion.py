@@ -1,6 +1,5 @@
 """Comments, decisions and the answers to them. What was typed stays in its box until the store has taken it."""
 
-import secrets
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
@@ -9,10 +8,19 @@ import streamlit as st
 
 from engine.analysis import chosen_model, thresholds_of
 from engine.errors import FourfoldError
-from engine.present.review import about, decision_headline, decision_record, decision_text, standing, when
+from engine.present.review import (
+    about,
+    comment_context,
+    decision_headline,
+    decision_record,
+    decision_text,
+    standing,
+    when,
+)
 from engine.reviews import MAX_LENGTHS, Decision, Signature, link_query
 from engine.settings import MODEL_NAMES, Stage
 from ui import show
+from ui.controls import refusals_kept
 from ui.navigation import page_file
 from ui.review.account import account
 from ui.review.state import OpenReview, StoredReview, session
@@ -25,12 +33,11 @@ _LOOKS = {
     "approved": (st.success, ":material/verified:"),
     "sent back": (st.warning, ":material/undo:"),
 }
-# Given the typed name, the typed words and the submission's key.
-Send = Callable[[str, str, str], None]
+Send = Callable[[str, str], None]  # given the typed name and words
 
 
 def comments(opened: OpenReview) -> None:
-    found = list(enumerate(opened.review.comments, 1))
+    found = list(enumerate(opened.review.comments))
     if not found:
         show.caption("No comments yet.")
     if len(found) > _LATEST and not st.toggle("Show the earlier comments too"):
@@ -39,23 +46,40 @@ def comments(opened: OpenReview) -> None:
     for place, comment in found:
         with st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                signed_line(comment.name, comment.signature, comment.created, about(comment.view))
+                signed_line(comment.name, comment.signature, comment.created, comment_context(comment))
+                if comment.withdrawn_by:
+                    continue
                 if opened.source:
                     # A link, since a change of page by the server can cross a poll on its way and draw nothing.
                     st.page_link(
                         page_file(comment.view.page),
                         label="Open this view",
                         icon=":material/visibility:",
-                        query_params=query | {COMMENT_KEY: str(place)},
+                        query_params=query | {COMMENT_KEY: str(place + 1)},
                     )
+                if opened.stored:
+                    _offer_withdrawal(opened, opened.stored, place)
             show.text(comment.text)
+
+
+def _offer_withdrawal(opened: OpenReview, stored: StoredReview, place: int) -> None:
+    def withdraw() -> None:
+        stored.store.withdraw_comment(stored.link.token, stored.link.secret, place, version=stored.link.version)
+        opened.refresh(now=True)
+
+    is_own = place in opened.review.own_comments
+    if is_own or opened.review.authorship or stored.link.secret:
+        verb = "Withdraw" if is_own else "Remove"
+        with st.popover(verb, type="tertiary", icon=":material/delete:", key=f"withdraw.{place}"):
+            show.text("Its words go for good. The name and the time stay.")
+            st.button(f"Yes, {verb.lower()} it", f"withdrawn.{place}", on_click=refusals_kept()(withdraw))
 
 
 def comment_form(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
     view = opened.for_others(work.view()) if opened.source else opened.review.snapshot.view
 
-    def send(name: str, text: str, submission: str) -> None:
-        stored.store.comment(stored.link.token, name, text, view, version=stored.link.version, submission=submission)
+    def send(name: str, text: str) -> None:
+        stored.store.comment(stored.link.token, name, text, view, version=stored.link.version)
 
     with st.form("comment", enter_to_submit=False):
         _text_box("comment", "Your comment")
@@ -93,9 +117,9 @@ def decisions_tab(work: Workspace, opened: OpenReview) -> None:
 
 
 def _sign_off_form(opened: OpenReview, stored: StoredReview, decision: Decision) -> None:
-    def send(approved: bool, name: str, note: str, submission: str) -> None:
+    def send(approved: bool, name: str, note: str) -> None:
         link = stored.link
-        stored.store.sign_off(link.token, name, decision, approved, note, version=link.version, submission=submission)
+        stored.store.sign_off(link.token, name, decision, approved, note, version=link.version)
 
     visitor, signature = account(), decision.signature
     if signature and visitor and signature.account == visitor.key:
@@ -129,9 +153,9 @@ def _decision_form(work: Workspace, opened: OpenReview, stored: StoredReview) ->
     model = st.selectbox(label, models, models.index(first), format_func=MODEL_NAMES.__getitem__, key="decision.model")
     box = f"decision.threshold.{model}.{thresholds[model]}"
 
-    def send(name: str, reason: str, submission: str) -> None:
+    def send(name: str, reason: str) -> None:
         link, threshold = stored.link, st.session_state.get(box)
-        stored.store.decide(link.token, name, model, threshold, reason, version=link.version, submission=submission)
+        stored.store.decide(link.token, name, model, threshold, reason, version=link.version)
 
     with st.form("decision", enter_to_submit=False):
         if (threshold := thresholds[model]) is not None:
@@ -171,11 +195,10 @@ def _submit(opened: OpenReview, form: str, send: Send) -> None:
     state = st.session_state
     name = session().typed_name = state.get(f"{form}.name", "")
     try:
-        send(name, state[f"{form}.text"], state.setdefault(f"{form}.submission", secrets.token_hex(16)))
+        send(name, state[f"{form}.text"])
     except FourfoldError as error:
         state[f"{form}.refusal"] = f"{error.text} What you typed is still here."
         opened.refresh()
         return
-    del state[f"{form}.submission"]
     state[f"{form}.text"] = ""
     opened.refresh(now=True)

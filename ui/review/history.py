@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.present.review import changes_section, when
+from engine.present.review import changes_section, decision_headline, earlier_decision, when
 from engine.reviews import Snapshot, StoredLink, parse_link
 from ui import show
 from ui.review import account
@@ -33,6 +33,13 @@ def version_buttons(work: Workspace, opened: OpenReview, number: int, place: str
     st.button(f"Compare with {name}", f"{place}.compare.{number}", on_click=_set_beside, args=(work, str(number)))
 
 
+def point_to_earlier_decision(work: Workspace, opened: OpenReview) -> None:
+    if (words := earlier_decision(opened.review)) and (number := opened.review.last_decided_version):
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            show.text(words)
+            version_buttons(work, opened, number, "decided")
+
+
 def versions_tab(work: Workspace, opened: OpenReview) -> None:
     review = opened.review
     for number, each in reversed(list(review.history.items())) if len(review.history) > 1 else ():
@@ -40,6 +47,8 @@ def versions_tab(work: Workspace, opened: OpenReview) -> None:
             with st.container(gap="xxsmall"):
                 show.text(f"Version {number}: {each.title}" + " (this one)" * (number == review.number))
                 signed_line(each.author, each.signature, each.created)
+                if number in review.decided:
+                    show.caption(decision_headline(review.decided[number]))
             if number != review.number:
                 version_buttons(work, opened, number, "versions")
     if len(review.history) == 1:
