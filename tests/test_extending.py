@@ -9,10 +9,13 @@ import pytest
 
 import engine
 from engine.analysis import compare as comparing
+from engine.analysis.characteristics import cohorts
 from engine.cli import main
-from engine.evaluation import metrics
+from engine.evaluation import metrics, splits
+from engine.evaluation.splits.split import SingleSplit
 from engine.features.arrays import Array
 from engine.features.matrix import Column
+from engine.features.resampling import Resampling
 from engine.features.steps import STEPS, Step
 from engine.models.classifier import FittedClassifier, by_column
 from engine.models.moments import Moments
@@ -20,7 +23,7 @@ from engine.models.registry import MODELS, register
 from engine.models.spec import Description, ModelSpec
 from engine.reviews.links import link_url, parse_link
 from engine.reviews.view import PAGES, View
-from engine.settings import MODEL_NAMES, SETTINGS, VERDICT_METRICS, Number, Settings, Stage, Switch
+from engine.settings import MODEL_NAMES, SETTINGS, VALIDATIONS, VERDICT_METRICS, Number, Settings, Stage, Switch
 from tests.app import checked, errors, go_to, open_page, words
 from tests.generate import loans, probabilities
 from ui.cache import CACHE
@@ -62,9 +65,39 @@ def fit_centroids(training, options):
     return Centroids(training.fill, options.log_priors(training.count), training.class_mean, weights)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Batches(Resampling):
+    batch: np.ndarray
+
+    def units(self):
+        return np.unique(self.batch, return_inverse=True)[1]
+
+    def describe_units(self, group_column):
+        return "batches"
+
+    def tuning_folds(self, truth, count):
+        tests = self.batch % 2 == np.arange(2)[:, None]
+        return ~tests, tests
+
+
+class LastBatches(SingleSplit):
+    """Rows come in batches of eight, and the last half are measured."""
+
+    key = scheme = "batches"
+    label = "The last batches"
+
+    @classmethod
+    def of(cls, design):
+        batch = design.train.positions // 8
+        return cls((batch > batch.max() / 2).astype(int), "rows of the last batches", Batches(batch=batch))
+
+    def describe(self, settings):
+        return "The first half of the batches trained the models."
+
+
 @pytest.fixture
 def toys():
-    registries = (MODELS, MODEL_NAMES, SETTINGS, STEPS, metrics.METRICS, VERDICT_METRICS)
+    registries = (MODELS, MODEL_NAMES, SETTINGS, STEPS, metrics.METRICS, VERDICT_METRICS, splits.SPLITS, VALIDATIONS)
     before = [dict(registry) for registry in registries]
     about = Description(
         method="measures distances",
@@ -181,6 +214,33 @@ def test_each_setting_has_a_control_that_refits_what_reads_it(toys, monkeypatch)
     assert fitted == ["centroid"]
     checked(control(SQUARED).set_value(True).run())
     assert fitted[1:] == list(MODELS)
+
+
+def test_a_split_reaches_tuning_and_the_intervals(toys):
+    splits.register(LastBatches)
+    frame = loans(120).loc[np.arange(120).repeat(8)].reset_index(drop=True)
+    result = engine.compare(frame, "late", validation="batches", models=["lda"], tune=True)
+    assert [len(rows.truth) for rows in cohorts(result).values()] == [480, 480]
+    found = result.to_dict()
+    assert (found["validation"]["scheme"], found["models"]["lda"]["chosen"]["inner_folds"]) == ("batches", 2)
+
+    def width(**split):
+        result = engine.compare(frame, "late", features=["income"], models=["lda"], **split)
+        return np.ptp(result.to_dict()["models"]["lda"]["intervals"]["error"])
+
+    # Each batch is eight copies of one row, so it says no more than that row does.
+    as_rows = width(test=frame[480:])
+    assert width(validation="batches") == pytest.approx(np.sqrt(8) * as_rows, rel=0.25)
+
+
+def test_a_split_reaches_the_sidebar_and_the_report(toys, tmp_path):
+    splits.register(LastBatches)
+    app = open_page("compare", "default", models=["lda"])
+    assert "rows of the last batches" in words(checked(app.selectbox(key="scheme").set_value("batches").run()))
+    table, report = tmp_path / "loans.csv", tmp_path / "report.html"
+    loans().to_csv(table, index=False)
+    assert main(["compare", str(table), "--validation", "batches", "--models", "lda", "--report", str(report)]) == 0
+    assert all(text in report.read_text() for text in ("first half of the batches", "the 15 batches"))
 
 
 def test_a_metric_is_one_entry(toys):

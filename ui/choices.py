@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from engine.analysis import question
+from engine.analysis import SPLITS, question
 from engine.errors import Note
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables import Table
@@ -17,7 +17,6 @@ from ui.sources import Source
 ABOUT_CLASSES = ("positive", "priors", "costs", "base_rate")
 # The settings that say how to read the test file, under the names of those that read the table.
 TEST_READING = {name: f"test_{name}" for name in SETTINGS if f"test_{name}" in SETTINGS}
-_VALIDATIONS = Settings.validation.choices
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class AppliedChoices:
 @dataclass(frozen=True)
 class UserChoices:
     settings: Settings
-    scheme: str  # a choice of `validation`, or "column", "time" or "test"
+    scheme: str  # the key of a split, which applies once it has what it needs
     test: Source | None = None
     set_aside: frozenset[str] = frozenset()  # features that were then marked as identifiers, dates or free text
     # For a setting's earlier value, such as another target, the choices that went with it.
@@ -38,7 +37,7 @@ class UserChoices:
 
     @classmethod
     def of(cls, settings: Settings, test: Source | None = None) -> Self:
-        return cls(settings, "test" if test else _scheme(settings.to_dict(), "cv"), test)
+        return cls(settings, "test" if test else _scheme(settings.to_dict(), Settings.validation.default), test)
 
     def changed(self, **changes: Any) -> Self:
         return replace(self, settings=self.settings.replace(**changes), scheme=_scheme(changes, self.scheme))
@@ -75,17 +74,15 @@ class UserChoices:
 
     def applied_to(self, table: Table, reading: Settings, unread: Iterable[str] = ()) -> AppliedChoices:
         """`reading` is how the table was read, without the columns in `unread`, which it lacks."""
-        settings = self.settings if self.scheme == "test" else self.without_test_reading().settings
-        settings = settings.replace(
-            validation=self.scheme if self.scheme in _VALIDATIONS else "cv",
-            fold_column=self.settings.fold_column if self.scheme == "column" else None,
-            time_column=self.settings.time_column if self.scheme == "time" else None,
-        )
+        needs = SPLITS[self.scheme].needs
+        settings = self.settings if needs == "test" else self.without_test_reading().settings
+        unused = {name: None for name in _splitting_columns() if name != needs}
+        settings = settings.replace(validation=Settings.validation.default if needs else self.scheme, **unused)
         settings, notes = question.applicable(table, settings, unread)
         settings = settings.replace(**reading.at(Stage.READ).to_dict())
         if settings.features and self.set_aside:
             settings = settings.replace(features=[name for name in settings.features if name not in self.set_aside])
-        return AppliedChoices(settings, self.test if self.scheme == "test" else None, tuple(notes))
+        return AppliedChoices(settings, self.test if needs == "test" else None, tuple(notes))
 
 
 def edited(chosen: Iterable[str], shown: Iterable[str], picked: list[str]) -> list[str]:
@@ -98,7 +95,11 @@ def edited(chosen: Iterable[str], shown: Iterable[str], picked: list[str]) -> li
     return [name for name in (*in_place, *in_turn) if name is not None]
 
 
+def _splitting_columns() -> dict[str, str]:
+    """The settings that ask for a split by naming a column, each with that split's key."""
+    return {split.needs: key for key, split in SPLITS.items() if split.needs and split.needs in SETTINGS}
+
+
 def _scheme(values: Mapping[str, Any], otherwise: str) -> str:
-    if values.get("fold_column"):
-        return "column"
-    return "time" if values.get("time_column") else values.get("validation", otherwise)
+    asked = (key for name, key in _splitting_columns().items() if values.get(name))
+    return next(asked, values.get("validation", otherwise))

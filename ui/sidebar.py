@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.analysis import METRICS, question
+from engine.analysis import METRICS, SPLITS, question
 from engine.errors import FourfoldError, counted
 from engine.present.data import PREPARATION, SHARED, option_groups
 from engine.settings import Matrix, Pairs, Setting, Settings
@@ -21,13 +21,6 @@ from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _ELSEWHERE = ("models", "tune", "ceiling")
-_SCHEMES = {
-    **{key: words for key, words in Settings.validation.choices.items() if key != "train"},
-    "column": "Folds from a column",
-    "time": "Later rows (split in time)",
-    "test": "A separate test file",
-    "train": Settings.validation.choices["train"],
-}
 
 
 def sidebar(work: Workspace) -> None:
@@ -83,10 +76,10 @@ def _priors(work: Workspace, table: Table, target: str) -> None:
 
 def _validation(work: Workspace, table: Table, target: str) -> None:
     def choose(scheme: str) -> None:
-        choices = replace(work.choices, scheme=scheme)
-        if scheme == "column" and choices.settings.fold_column is None:
+        choices, needs = replace(work.choices, scheme=scheme), SPLITS[scheme].needs
+        if needs == "fold_column" and choices.settings.fold_column is None:
             choices = choices.changed(fold_column=question.likely_fold_column(others))
-        elif scheme == "time" and choices.settings.time_column is None:
+        elif needs == "time_column" and choices.settings.time_column is None:
             with suppress(FourfoldError):
                 choices = _timed(choices, table, question.likely_time_column(table, times))
         work.choose(choices)
@@ -94,23 +87,24 @@ def _validation(work: Workspace, table: Table, target: str) -> None:
     def choose_time(name: str | None) -> None:
         work.choose(_timed(work.choices, table, name))
 
-    scheme, settings = work.choices.scheme, work.settings
+    split, settings = SPLITS[work.choices.scheme], work.settings
     others = [name for name in work.about_table("splitting columns", _could_split) if name != target]
     others = list(dict.fromkeys([*others, *question.splitting_columns(settings)]))
     times = [name for name in others if table.kinds[name] in ("numeric", "date") or name == settings.time_column]
-    select("scheme", scheme, choose, "Measure on", _SCHEMES, help=Settings.validation.help)
-    if scheme == "column":
-        setting("fold_column", options=others, placeholder="Choose a column")
-    elif scheme == "time":
+    labels = {key: each.label for key, each in SPLITS.items()}
+    select("scheme", split.key, choose, "Measure on", labels, help=Settings.validation.help)
+    if split.needs == "test":
+        _test_file(work)
+    elif split.needs == "time_column":
         setting("time_column", choose_time, options=times, placeholder="Choose a column")
         if settings.time_column:
             setting("split_at", placeholder="A date or a number")
-    elif scheme == "test":
-        _test_file(work)
-    if not {"column": settings.fold_column, "time": settings.time_column, "test": work.test}.get(scheme, True):
+    elif split.needs:
+        setting(split.needs, options=others, placeholder="Choose a column")
+    if split.needs and not (work.test or getattr(settings, split.needs, None)):
         show.caption("Until one is chosen, cross-validation is used.")
     with st.expander("Validation options"):
-        for name in {"cv": ("folds", "seed"), "holdout": ("holdout", "seed")}.get(scheme, ()):
+        for name in split.options:
             setting(name)
         setting("group", options=others, placeholder="No grouping")
 

@@ -17,12 +17,14 @@ from engine.analysis.optimism import bootstrap_optimism
 from engine.analysis.result import Result
 from engine.evaluation.folds import check_size
 from engine.evaluation.metrics import METRICS, percent
+from engine.evaluation.splits import SPLITS
 from engine.features import question
 from engine.features.design import Design, build_design
 from engine.models.classifier import FittedClassifier
 
 __all__ = [
     "METRICS",
+    "SPLITS",
     "Design",
     "FittedClassifier",
     "FullFit",
