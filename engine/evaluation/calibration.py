@@ -11,6 +11,7 @@ from engine.evaluation.metrics import percent, probability_text
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.rates import rates_by
 from engine.evaluation.scored import HeldOutScores
+from engine.models.logistic import newton
 
 # Finer toward the ends, where a rare class lives and where overconfidence shows.
 _EDGES = np.array([0.01, 0.03, *np.arange(1, 10) / 10, 0.97, 0.99])
@@ -60,30 +61,17 @@ def smooth_calibration(scored: HeldOutScores, focus: int, banded: CalibrationBan
     # Evenly spaced quantiles stand for a large class, each with the weight of its rows.
     points = [side[((np.arange(n := min(len(side), _POINTS)) + 0.5) * len(side) / n).astype(int)] for side in sides]
     sizes = [len(side) for side in points]
-    odds, positive = np.concatenate(points), np.repeat([1.0, 0.0], sizes)
+    odds, positive = np.concatenate(points), np.repeat([1, 0], sizes)
     weights = np.repeat([len(side) / size for side, size in zip(sides, sizes, strict=True)], sizes)
     knots = np.unique(np.quantile(odds, [0.05, 0.35, 0.65, 0.95]).round(3))
-    basis = _natural_spline(odds, knots)
-    parameters, ridge = np.zeros(basis.shape[1]), _RIDGE * np.eye(basis.shape[1])
-
-    def loss(at: np.ndarray) -> float:
-        return float(weights @ np.logaddexp(0, (1 - 2 * positive) * (basis @ at)) + at @ ridge @ at / 2)
-
-    for _ in range(100):
-        rate = expit(basis @ parameters)
-        information = basis.T * (weights * rate * (1 - rate)) @ basis + ridge
-        step = np.linalg.solve(information, basis.T @ (weights * (positive - rate)) - ridge @ parameters)
-        while np.abs(step).max() > 1e-6 and loss(parameters + step) > loss(parameters):
-            step /= 2
-        parameters += step
-        if np.abs(step).max() <= 1e-6:
-            break
+    design = np.ascontiguousarray(_natural_spline(odds, knots).T)
+    fit = newton.minimise(design, positive, sample_weight=weights, ridge=_RIDGE, intercept=False)
     low, high = np.quantile(odds, [0.005, 0.995])
     grid = np.union1d(np.linspace(low, high, 30), logit(np.linspace(expit(low), expit(high), 50)))
     at = _natural_spline(grid, knots)
     design_effect = banded.bands["rows"].sum() / banded.bands["worth"].sum()
-    errors = np.sqrt(design_effect * np.einsum("ij,ji->i", at, np.linalg.solve(information, at.T)))
-    centre, reach = at @ parameters, quantile(group_count(scored.evaluated.groups)) * errors
+    errors = np.sqrt(design_effect * np.einsum("ij,ji->i", at, np.linalg.solve(fit.information, at.T)))
+    centre, reach = at @ fit.parameters[0], quantile(group_count(scored.evaluated.groups)) * errors
     return expit(pd.DataFrame({"given": grid, "rate": centre, "low": centre - reach, "high": centre + reach}))
 
 

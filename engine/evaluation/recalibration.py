@@ -7,11 +7,12 @@ from scipy.special import expit, logit
 
 from engine.evaluation.intervals import LEVEL, Interval, by_group, group_count, quantile
 from engine.evaluation.ranking import Ranking
+from engine.models.logistic import newton
 
-_MOST_STEPS = 100
 # In a class with more rows than this, log-odds that share a bin of this width are taken at their mean. That moves a
 # figure by about a millionth, and makes its cost almost independent of the rows.
 _MANY_ROWS, _BIN = 5000, 0.005
+_TOLERANCE = 1e-4
 
 
 class ValueAndInterval(NamedTuple):
@@ -109,36 +110,22 @@ def _quantile(grouped: GroupedScores | None) -> float:
 
 
 def _regress(scores: WeightedScores, free_slope: bool) -> tuple[np.ndarray, np.ndarray] | None:
-    """The intercept, the slope and their covariance, by Newton's method. None if the arithmetic cannot reach them."""
+    """The intercept, the slope and their covariance. None if the arithmetic cannot reach them."""
     odds, positive, weights = scores
-
-    def loss(at: np.ndarray) -> float:
-        linear = at[0] + at[1] * odds
-        return float(weights @ np.logaddexp(0, np.where(positive, -linear, linear)))
-
-    widest = np.abs(odds).max()
-    # Extreme scores leave no curvature at a slope of 1, so for those the search starts from a flat line.
-    flat = free_slope and widest > 30
-    parameters = np.array([logit(weights @ positive / weights.sum()), 0.0] if flat else [0.0, 1.0])
-    for _ in range(_MOST_STEPS):
-        probability = expit(parameters[0] + parameters[1] * odds)
-        residuals, curvature = weights * (positive - probability), weights * probability * (1 - probability)
-        if not (total := curvature.sum()) > 1e-100:
-            return None
-        covariance = np.diag([1 / total, 0])
-        if free_slope:
-            centre = curvature @ odds / total
-            if not (spread := curvature @ np.square(odds - centre)) > 1e-100:
-                return None
-            covariance += np.outer([-centre, 1], [-centre, 1]) / spread
-        step = covariance @ [residuals.sum(), residuals @ odds]
-        # No row's log-odds move by more than `move`. Below 1 a step is safe, and leaves an error of its square.
-        move = abs(step[0]) + abs(step[1]) * widest
-        if move < 1e-4 or (np.abs(step) <= 1e-7 * np.abs(parameters)).all():
-            return parameters + step, covariance
-        if move > 1:
-            before = loss(parameters)
-            while move > 1 and loss(parameters + step) > before:
-                step, move = step / 2, move / 2
-        parameters = parameters + step
-    return None
+    truth, ones = positive.astype(np.int8), np.ones((1, len(odds)))
+    if free_slope:
+        centre = np.partition(odds, len(odds) // 2)[len(odds) // 2]
+        design, uncentre = np.vstack([ones, odds - centre]), np.array([[1, -centre], [0, 1]])
+        start = np.array([[centre, 1.0]])
+        if (widest := np.abs(odds).max()) > 30:  # extreme scores may leave no curvature at a slope of 1
+            slopes = np.geomspace(1, 1 / widest, 6)
+            starts = (np.array([[logit(weights @ positive / weights.sum()), slope]]) for slope in slopes)
+            start = min(starts, key=lambda start: newton.cross_entropy(start @ design, truth, weights))
+        fit = newton.minimise(design, truth, start, sample_weight=weights, tolerance=_TOLERANCE)
+    else:
+        uncentre = np.array([[1.0], [0.0]])
+        fit = newton.minimise(ones, truth, sample_weight=weights, offset=odds, tolerance=_TOLERANCE)
+    # One far row keeps the slope's steps long after it has settled. An intercept's stay long only if the loss is flat.
+    if not np.linalg.det(fit.information) > 1e-100 or (fit.separated_rows is not None and not free_slope):
+        return None
+    return uncentre @ fit.parameters[0] + [0, not free_slope], uncentre @ np.linalg.inv(fit.information) @ uncentre.T

@@ -110,7 +110,7 @@ def newton_path(training: Training) -> Path:
 
 
 def race(training: Training, rate: float) -> Race:
-    best = logistic.estimate(training, Options())
+    best = logistic.estimate(training, Options(), record_losses=True)
     least = best.losses[-1] / training.size if best.separated_rows is None else None
     return Race({"gradient": gradient_path(training, rate), "newton": newton_path(training)}, least)
 

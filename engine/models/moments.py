@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
+from itertools import pairwise, starmap
 from operator import add
 
 import numpy as np
@@ -22,35 +23,47 @@ def held_as_rows(height: int, rows: int) -> bool:
 
 
 class Moments:
-    """Shapes (K,), (K, p) and (K, p, p). Scatter is the sum of outer products about the class's own mean."""
+    """Shapes (K,), (K, p) and (K, p, p). Scatter is the sum of outer products about the class's own mean.
+
+    A row of `sample_weight` w counts as w rows, so `count` is a sum of weights.
+    """
 
     def __init__(self, count: np.ndarray, mean: np.ndarray, scatter: np.ndarray) -> None:
         self.count, self.mean, self.scatter = count, mean, scatter
 
     @staticmethod
-    def of(matrix: np.ndarray, bounds: Sequence[int] | np.ndarray) -> "Moments":
+    def of(
+        matrix: np.ndarray, bounds: Sequence[int] | np.ndarray, sample_weight: np.ndarray | None = None
+    ) -> "Moments":
         """Class k is matrix[:, bounds[k]:bounds[k + 1]]."""
-        if held_as_rows(*matrix.shape):
+        if sample_weight is None and held_as_rows(*matrix.shape):
             return RowMoments(matrix, np.arange(bounds[0], bounds[-1]), np.diff(bounds).astype(float))
-        return Moments.summed(matrix, bounds)
+        return Moments.summed(matrix, bounds, sample_weight)
 
     @staticmethod
-    def summed(matrix: np.ndarray, bounds: Sequence[int] | np.ndarray) -> "Moments":
+    def summed(
+        matrix: np.ndarray, bounds: Sequence[int] | np.ndarray, sample_weight: np.ndarray | None = None
+    ) -> "Moments":
         """As `of`, always with scatter matrices. Centring first keeps the sums free of cancellation."""
-        count = np.diff(bounds).astype(float)
-        height = len(matrix)
+        runs, height = list(starmap(slice, pairwise(bounds))), len(matrix)
+        count = np.array(
+            np.diff(bounds) if sample_weight is None else [sample_weight[run].sum() for run in runs], float
+        )
         mean, scatter = np.zeros((len(count), height)), np.zeros((len(count), height, height))
         for k in np.flatnonzero(count).tolist():
-            mean[k] = matrix[:, bounds[k] : bounds[k + 1]].mean(axis=1)
+            rows = matrix[:, runs[k]]
+            mean[k] = rows.mean(axis=1) if sample_weight is None else rows @ sample_weight[runs[k]] / count[k]
             for block in blocks(bounds[k + 1], height, bounds[k]):
                 deviations = matrix[:, block] - mean[k, :, None]
+                if sample_weight is not None:
+                    deviations *= np.sqrt(sample_weight[block])
                 scatter[k] += deviations @ deviations.T
         return Moments(count, mean, scatter)
 
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows, by the pairwise update of Chan, Golub and LeVeque."""
         count = self.count + other.count
-        share = other.count / np.maximum(count, 1)
+        share = other.count / np.where(count > 0, count, 1)
         gap = other.mean - self.mean
         scatter = ((self.count * share)[:, None] * gap)[:, :, None] * gap[:, None, :]
         scatter += self.scatter

@@ -70,7 +70,10 @@ class _StreamedRows(logistic.RowSource):
         matrix, truth = sample.rows.matrix, logistic.among_present(training, sample.truth)
         start = logistic.starting_point(training, matrix, truth, lines, guess)
         if guess is None and len(np.unique(truth)) == len(training.present):
-            start = newton.minimise(matrix, truth, lines, logistic.LIGHT_RIDGE, start, rough=True).parameters
+            rough = newton.minimise(
+                matrix, truth, start, basis=lines, ridge=logistic.LIGHT_RIDGE, tolerance=newton.ROUGH
+            )
+            start = rough.parameters
         return partial(self._attempt, training), lines, start
 
     def _attempt(self, training: Training, weights: np.ndarray, move: np.ndarray) -> newton.TrialStep:
@@ -97,7 +100,7 @@ def _trials_by_fold(
                 "derivatives": trial.derivatives(),
                 "reaches": [trial.reach()],
                 "unseparated": int(not trial.separates()),
-                "gainers": int(trial.gainers().sum()),
+                "improving_rows": int(trial.improving_rows().sum()),
             }
     return found
 
@@ -120,8 +123,8 @@ class _StreamedTrial(newton.TrialStep):
     def separates(self) -> bool:
         return not self.total["unseparated"]
 
-    def gainers(self) -> np.ndarray:
-        return np.array([self.by_fold.get(fold, {}).get("gainers", 0) for fold in range(self.folds)])
+    def improving_rows(self) -> np.ndarray:
+        return np.array([self.by_fold.get(fold, {}).get("improving_rows", 0) for fold in range(self.folds)])
 
     def every_row(self) -> np.ndarray:
         return np.ones(self.folds, int)

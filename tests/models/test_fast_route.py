@@ -80,7 +80,9 @@ def test_newtons_method_comes_back_from_a_start_where_plain_steps_diverge():
     frame = loans()
     matrix = np.vstack([(frame.ratio - 0.35) / 0.08, np.ones(len(frame))])
     truth = (frame.late == "yes").to_numpy(int)
-    near, far = (newton.minimise(matrix, truth, np.eye(2), 0, np.array([start])) for start in ([0.0, 0], [-30.0, 40]))
+    near, far = (
+        newton.minimise(matrix, truth, np.array([start]), record_losses=True) for start in ([0.0, 0], [-30.0, 40])
+    )
     assert far.separated_rows is None
     np.testing.assert_allclose(far.parameters, near.parameters, atol=1e-8)
     assert (np.diff(far.losses) <= 1e-9).all()

@@ -23,6 +23,8 @@ RECORDS = {
 }
 RECORD = RECORDS["4b1bd1f"]
 SENTENCE = re.compile(r".*\.(text|method|reason|measured_on|undefined\.\w+)")
+# These standard errors come from the last step but one of a search, in the release as now, which is within 1e-4.
+ITERATED = re.compile(r".*\.intervals\.calibration_(slope|intercept)\.[01]")
 
 
 def differences(released, today, path=""):
@@ -39,7 +41,8 @@ def differences(released, today, path=""):
             yield from differences(*pair, f"{path}.{place}")
         return
     elif isinstance(released, float) and isinstance(today, float | int):
-        same = math.isclose(released, today, rel_tol=1e-6, abs_tol=1e-8)
+        near = ITERATED.fullmatch(path)
+        same = math.isclose(released, today, rel_tol=1e-4 if near else 1e-6, abs_tol=1e-5 if near else 1e-8)
     elif isinstance(released, str) and SENTENCE.fullmatch(path):
         same = isinstance(today, str) and today != ""
     else:

@@ -12,7 +12,7 @@ from scipy.special import expit, ndtr
 
 from engine.analysis.diagnostics.finding import FLAGGED, LEVEL, QUIET, SKIPPED, Finding
 from engine.analysis.diagnostics.sample import DiagnosticSample
-from engine.evaluation.splits import stratified_folds
+from engine.features.resampling import stratified_folds
 from engine.models.logistic import newton
 from engine.models.logistic.fitting import LIGHT_RIDGE
 
@@ -100,8 +100,7 @@ def _problem(sample: DiagnosticSample, pair: tuple[int, int]) -> tuple[np.ndarra
 
 
 def _fit(matrix: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    start = np.zeros((1, len(matrix)))
-    return newton.minimise(matrix, truth, np.eye(len(matrix)), LIGHT_RIDGE, start, rough=True).parameters[0]
+    return newton.minimise(matrix, truth, ridge=LIGHT_RIDGE, tolerance=newton.ROUGH).parameters[0]
 
 
 def _score_statistics(matrix: np.ndarray, terms: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> np.ndarray:
@@ -137,11 +136,13 @@ def _bend(x: np.ndarray, term: np.ndarray, odds: np.ndarray, truth: np.ndarray) 
     weights = expit(odds) * expit(-odds) + 0.02  # stretches are narrow where the classes overlap
     cuts = np.quantile(x, np.arange(1, _BINS) / _BINS, weights=weights, method="inverted_cdf")
     bins = np.unique(np.searchsorted(cuts, x), return_inverse=True)[1]
-    shift = np.zeros(bins.max() + 1)
-    for _ in range(20):
+    shift, information = np.zeros((2, bins.max() + 1))
+    mixed = np.flatnonzero(np.bincount(bins, truth) * np.bincount(bins, 1 - truth))
+    if (rows := np.isin(bins, mixed)).any():
+        indicators = (bins[rows] == mixed[:, None]).astype(float)
+        shift[mixed] = newton.minimise(indicators, truth[rows], offset=odds[rows]).parameters[0]
         shares = expit(odds + shift[bins])
-        information = np.bincount(bins, shares * (1 - shares))
-        shift += np.clip(np.bincount(bins, truth - shares) / (information + 1e-9), -1, 1)
+        information[mixed] = np.bincount(bins, shares * (1 - shares))[mixed]
     middle, line = (np.bincount(bins, values) / np.bincount(bins) for values in (x, term))
     known = np.where(information > 0.5, information, np.nan)  # a stretch with one class only has no log-odds
     return Bend(middle, line, np.where(np.isnan(known), np.nan, line + shift), 1.96 / np.sqrt(known))

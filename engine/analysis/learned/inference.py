@@ -75,7 +75,7 @@ def infer(fit: FullFit) -> Inference | NoInference:
     if any(note.code == "separation" for note in fit.scorer.notes):
         return NoInference("the classes are separated, and a light penalty holds the coefficients back", separated=True)
     training = _complete_rows(fit.training)
-    found = None if training is None else logistic.estimate(training, options)
+    found = None if training is None else logistic.estimate(training, options, record_losses=True)
     if training is None or found is None or found.ridge:
         worst = fit.features[min(fit.training.places, key=lambda j: fit.training.observed[:, j].sum())].name
         left = (

@@ -100,5 +100,5 @@ def _deviance_rise(inference: Inference, contrasts: np.ndarray) -> float:
     weighted = lift.T @ inference.information
     start = np.linalg.solve(weighted @ lift, weighted @ parameters.ravel()).reshape(len(parameters), -1)
     basis = logistic.basis(inference.training) @ kept
-    loss = newton.minimise(inference.matrix, inference.truth, basis, 0.0, start).losses[-1]
+    loss = newton.minimise(inference.matrix, inference.truth, start, basis=basis, record_losses=True).losses[-1]
     return max(2 * (loss - inference.losses[-1] * inference.training.size), 0.0)

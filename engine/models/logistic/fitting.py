@@ -107,9 +107,10 @@ def estimate(
     training: Training,
     options: Options,
     separated: bool = False,
-    rough: bool = False,
+    tolerance: float = newton.EXACT,
     guess: np.ndarray | None = None,
     source: RowSource = IN_MEMORY,
+    record_losses: bool = False,
 ) -> newton.Solution:
     """The maximum likelihood, MAP or Firth estimate, with a light penalty if there is no other.
 
@@ -118,12 +119,20 @@ def estimate(
     if options[FIRTH]:
         _check_firth(training, options)
     if len(training.present) == 1:
-        return newton.Solution(np.zeros((0, basis(training).shape[1])), options[RIDGE], [0.0])
+        return newton.Solution(np.zeros((0, basis(training).shape[1])), options[RIDGE], [0.0], np.zeros((0, 0)))
     if options[FIRTH]:
         reduced = firth.estimate(_rows_in_basis(training), training.data.truth[training.kept()])
-        return newton.Solution(reduced.parameters[None], 0.0, reduced.losses)
+        return newton.Solution(reduced.parameters[None], 0.0, reduced.losses, np.linalg.inv(reduced.covariance))
     attempt, lines, start = source.problem(training, guess)
-    minimise = partial(newton.minimise_by_trials, attempt, training.size, lines, start=start, rough=rough)
+    minimise = partial(
+        newton.minimise_by_trials,
+        attempt,
+        training.size,
+        lines,
+        start=start,
+        tolerance=tolerance,
+        record_losses=record_losses,
+    )
     found = minimise(options[RIDGE] or (LIGHT_RIDGE if separated else 0.0))
     if found.separated_rows is None:
         return found
@@ -198,7 +207,7 @@ def fit_batched(
         yield from (fit(part, options, source=source) for part in parts)
         return
     # The start need only be as near its optimum as the parts' optima are.
-    found, free = estimate(whole, options, rough=True, source=source), len(whole.present) - 1
+    found, free = estimate(whole, options, tolerance=newton.ROUGH, source=source), len(whole.present) - 1
     solver = source.solver(whole, found.parameters @ basis(whole).T, found.ridge)
 
     def separated(part: Training) -> bool:

@@ -1,12 +1,13 @@
 """Maximum likelihood for logistic regression by Newton's method, and the proof that a maximum exists or not.
 
 Class 0 is the reference, so parameters have shape (K - 1, d). Rows are the columns of `matrix`, and a `basis` of shape
-(len(matrix), d) maps parameters to weights on its lines, which spares a transformed copy of the rows.
+(len(matrix), d) maps parameters to coefficients of its design columns, which spares a transformed copy of the rows.
+A row of `sample_weight` w counts as w rows, and an `offset` is added to the log-odds with no coefficient.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from operator import add
 
 import numpy as np
@@ -21,7 +22,8 @@ _MOST_STEPS = 200
 # If a Newton step moves no row's log-odds by 1, its reweighted residuals are positive and orthogonal to the columns,
 # and by Stiemke's lemma no direction separates the classes. Half of that leaves room for rounding.
 _SHORT_REACH = 0.5
-_FINAL_REACH = 1e-5
+# Tolerances. A step that moves the log-odds by r leaves an error of about r squared.
+EXACT, ROUGH = 1e-5, _SHORT_REACH
 # Long steps that gain less than this, three times running, are following the loss down an endless slope.
 _NO_GAIN = 1e-8
 
@@ -30,7 +32,8 @@ _NO_GAIN = 1e-8
 class Solution:
     parameters: np.ndarray
     ridge: float
-    losses: list[float]  # the penalised cross-entropy, summed over rows, at the start and after each step
+    losses: list[float]  # the penalised cross-entropy, summed over rows, at the start and after each step, if asked
+    information: np.ndarray  # that loss's Hessian, before the last step
     separated_rows: np.ndarray | None = None  # if no unpenalised maximum exists, the rows whose fit improves for ever
 
 
@@ -55,23 +58,35 @@ def probabilities(odds: np.ndarray) -> np.ndarray:
     return odds
 
 
-def derivatives(matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cross-entropy's gradient, (K - 1, height), and its Hessian, with respect to weights on the matrix's lines."""
+def _of_rows(sample_weight: np.ndarray | None, rows: slice) -> np.ndarray | None:
+    return None if sample_weight is None else sample_weight[rows]
+
+
+def derivatives(
+    matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray, sample_weight: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cross-entropy's gradient, (K - 1, height), and its Hessian, with respect to the coefficients."""
 
     def of_run(run: slice) -> tuple[np.ndarray, np.ndarray]:
-        return derivatives_in_one_thread(matrix[:, run], truth[run], odds[:, run])
+        return derivatives_in_one_thread(matrix[:, run], truth[run], odds[:, run], _of_rows(sample_weight, run))
 
     gradients, hessians = zip(*in_parallel(of_run, shares(len(truth)), matrix.size), strict=True)
     return reduce(add, gradients), reduce(add, hessians)
 
 
-def derivatives_in_one_thread(matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def derivatives_in_one_thread(
+    matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray, sample_weight: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     free, height = len(odds), len(matrix)
     gradient, hessian = np.zeros((free, height)), np.zeros((free * height, free * height))
     diagonal = np.zeros((free * height, height))
     for block in blocks(len(truth), free * height):
         rows, fitted = matrix[:, block], probabilities(odds[:, block].copy())
-        gradient += (fitted - (truth[block] == np.arange(1, free + 1)[:, None])) @ rows.T
+        residuals = fitted - (truth[block] == np.arange(1, free + 1)[:, None])
+        if sample_weight is not None:  # every sum below has two factors, and each takes the weight's root
+            root = np.sqrt(sample_weight[block])
+            rows, residuals = rows * root, residuals * root
+        gradient += residuals @ rows.T
         if free == 1:
             weighted = rows * np.sqrt(fitted * (1 - fitted))
             hessian += weighted @ weighted.T
@@ -85,18 +100,20 @@ def derivatives_in_one_thread(matrix: np.ndarray, truth: np.ndarray, odds: np.nd
 
 
 def in_basis(hessian: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    if len(hessian) == len(basis):
+        return product(basis.T, product(basis.T, hessian).T)
     by_class = [slice(first, first + len(basis)) for first in range(0, len(hessian), len(basis))]
-    half = np.concatenate([product(basis.T, hessian[lines]) for lines in by_class])
-    return np.concatenate([product(basis.T, half.T[lines]) for lines in by_class])
+    half = np.concatenate([product(basis.T, hessian[block]) for block in by_class])
+    return np.concatenate([product(basis.T, half.T[block]) for block in by_class])
 
 
-def penalty_matrix(ridge: float, free: int, size: int) -> np.ndarray:
-    """The Hessian of ridge / 2 times the sum of squared weights. The last parameter is the intercept, and is free.
+def penalty_matrix(ridge: float, free: int, size: int, intercept: bool = True) -> np.ndarray:
+    """The Hessian of ridge / 2 times the sum of squared parameters. The last goes free if it is an `intercept`.
 
-    With more than two classes the weights are measured from their mean over all K, so that no class is special.
+    With more than two classes the parameters are measured from their mean over all K, so that no class is special.
     """
-    classes = np.eye(free) - (1 / (free + 1) if free > 1 else 0)
-    return np.kron(classes, np.diag([*[ridge] * (size - 1), 0.0]))
+    one_class = np.diag([*[ridge] * (size - 1), 0.0 if intercept else ridge])
+    return one_class if free == 1 else np.kron(np.eye(free) - 1 / (free + 1), one_class)
 
 
 def cholesky(hessian: np.ndarray) -> np.ndarray | None:
@@ -108,28 +125,45 @@ def solve(factor: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     return lapack.dpotrs(factor, gradient.ravel(), lower=True)[0].reshape(gradient.shape)
 
 
-def cross_entropy(odds: np.ndarray, truth: np.ndarray) -> float:
+def cross_entropy(odds: np.ndarray, truth: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+    def total(losses: np.ndarray) -> float:
+        return float(losses.sum() if sample_weight is None else losses @ sample_weight)
+
     if len(odds) == 1:
         wrong_way = odds[0] * (1 - 2 * truth)
-        return float(np.maximum(wrong_way, 0).sum() + np.log1p(np.exp(-np.abs(wrong_way))).sum())
-    return -float(np.take_along_axis(log_softmax(with_reference(odds)), truth[None], axis=0).sum())
+        return total(np.maximum(wrong_way, 0)) + total(np.log1p(np.exp(-np.abs(wrong_way))))
+    return -total(np.take_along_axis(log_softmax(with_reference(odds)), truth[None], axis=0)[0])
 
 
 class TrialStep:
-    """The rows after `weights` on the matrix's lines have made a `move`. Each figure is worked out when asked for."""
+    """The rows after the `coefficients` have made a `move`. Each figure is worked out when asked for."""
 
-    def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, move: np.ndarray) -> None:
-        self.matrix, self.truth = matrix, truth
-        both, odds = np.concatenate([weights + move, move]), np.empty((2 * len(move), len(truth)))
+    def __init__(
+        self,
+        matrix: np.ndarray,
+        truth: np.ndarray,
+        coefficients: np.ndarray,
+        move: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        offset: np.ndarray | None = None,
+    ) -> None:
+        self.matrix, self.truth, self.sample_weight, self.offset = matrix, truth, sample_weight, offset
+        both, odds = np.concatenate([coefficients + move, move]), np.empty((2 * len(move), len(truth)))
         in_parallel(lambda run: np.matmul(both, matrix[:, run], out=odds[:, run]), shares(len(truth)), matrix.size)
         self.odds, self.change = odds[: len(move)], odds[len(move) :]
+        if offset is not None:
+            self.odds += offset
+        if sample_weight is not None and not sample_weight.all():
+            self.change *= sample_weight > 0
 
     def loss(self) -> float:
-        odds, truth = self.odds, self.truth
-        return sum(in_parallel(lambda run: cross_entropy(odds[:, run], truth[run]), shares(len(truth)), 4 * odds.size))
+        def of_run(run: slice) -> float:
+            return cross_entropy(self.odds[:, run], self.truth[run], _of_rows(self.sample_weight, run))
+
+        return sum(in_parallel(of_run, shares(len(self.truth)), 4 * self.odds.size))
 
     def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
-        return derivatives(self.matrix, self.truth, self.odds)
+        return derivatives(self.matrix, self.truth, self.odds, self.sample_weight)
 
     def reach(self) -> float:
         """The most that the move changed any row's log-odds between two classes."""
@@ -138,64 +172,96 @@ class TrialStep:
         return float((np.maximum(self.change.max(axis=0), 0) - np.minimum(self.change.min(axis=0), 0)).max(initial=0))
 
     def separates(self) -> bool:
-        """Whether every row's own class leads."""
-        return bool((_margins(self.odds, self.truth) > 0).all())
+        """Whether every row's own class leads, with no help from the offset."""
+        odds = self.odds if self.offset is None else self.odds - self.offset
+        return bool((_margins(odds, self.truth) > 0).all(where=self.every_row()))
 
-    def gainers(self) -> np.ndarray:
+    def improving_rows(self) -> np.ndarray:
         """The rows whose own class the move favoured by much."""
         change = with_reference(self.change)
         return np.take_along_axis(change, self.truth[None], axis=0)[0] - change.min(axis=0) > _SHORT_REACH
 
     def every_row(self) -> np.ndarray:
-        return np.ones(len(self.truth), bool)
+        return np.ones(len(self.truth), bool) if self.sample_weight is None else self.sample_weight > 0
 
 
 Attempt = Callable[[np.ndarray, np.ndarray], TrialStep]
 
 
 def minimise(
-    matrix: np.ndarray, truth: np.ndarray, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
+    matrix: np.ndarray,
+    truth: np.ndarray,
+    start: np.ndarray | None = None,
+    *,
+    sample_weight: np.ndarray | None = None,
+    offset: np.ndarray | None = None,
+    basis: np.ndarray | None = None,
+    ridge: float = 0.0,
+    intercept: bool = True,
+    tolerance: float = EXACT,
+    record_losses: bool = False,
 ) -> Solution:
-    """Minimise the penalised cross-entropy. A `rough` answer stops after the first short step."""
-    return minimise_by_trials(partial(TrialStep, matrix, truth), len(truth), basis, ridge, start, rough)
+    """Minimise the penalised cross-entropy, until a step moves no row's log-odds by `tolerance`.
+
+    By default each design column has a parameter, there are two classes, and the search starts from zero.
+    """
+    basis = np.eye(len(matrix)) if basis is None else basis
+    start = np.zeros((1, basis.shape[1])) if start is None else start
+    attempt = partial(TrialStep, matrix, truth, sample_weight=sample_weight, offset=offset)
+    mean_weight = 1.0 if sample_weight is None else float(sample_weight.mean())
+    return minimise_by_trials(
+        attempt, len(truth), basis, ridge, start, tolerance, record_losses, intercept, mean_weight
+    )
 
 
 def minimise_by_trials(
-    attempt: Attempt, rows: int, basis: np.ndarray, ridge: float, start: np.ndarray, rough: bool = False
+    attempt: Attempt,
+    rows: int,
+    basis: np.ndarray,
+    ridge: float,
+    start: np.ndarray,
+    tolerance: float = EXACT,
+    record_losses: bool = False,
+    intercept: bool = True,
+    mean_weight: float = 1.0,
 ) -> Solution:
     """The same for rows that are kept anywhere. Each attempt is one pass over them."""
-    penalty = penalty_matrix(ridge, *start.shape)
+    penalty = penalty_matrix(ridge, len(start), start.shape[1], intercept)
 
-    def tried(parameters: np.ndarray, step: np.ndarray) -> tuple[TrialStep, float]:
+    def tried(parameters: np.ndarray, step: np.ndarray) -> tuple[TrialStep, Callable[[], float]]:
+        """The loss is dear, and a short step is safe without it."""
         trial, moved = attempt(parameters @ basis.T, step @ basis.T), (parameters + step).ravel()
-        return trial, trial.loss() + float(moved @ penalty @ moved) / 2
+        return trial, cache(lambda: trial.loss() + float(moved @ penalty @ moved) / 2)
 
     trial, loss = tried(start, np.zeros_like(start))
-    parameters, losses, idle = start, [loss], 0
+    parameters, losses, idle = start, [loss()] if record_losses else [], 0
     for _ in range(_MOST_STEPS):
         gradient, hessian = trial.derivatives()
         gradient = gradient @ basis + (penalty @ parameters.ravel()).reshape(parameters.shape)
-        step, exact = _step(in_basis(hessian, basis) + penalty, gradient, rows)
+        information, before = in_basis(hessian, basis) + penalty, loss
+        step, exact = _step(information, gradient, rows * mean_weight)
         trial, loss = tried(parameters, step)
-        full_step, gain, reach, length = trial, -float((step * gradient).sum()) / 2, trial.reach(), 1.0
+        full_step, gain, reach, length = trial, -float(np.vdot(step, gradient)) / 2, trial.reach(), 1.0
         short = exact and reach < _SHORT_REACH
         # Plain Newton steps can diverge. Far out the loss is linear in the length, which says how much to cut.
-        while not short and not loss <= losses[-1] * (1 + 1e-12) - 1e-4 * length * gain and length * reach > 1e-9:
-            length *= min(0.5, losses[-1] / loss)
+        # One far row can overstate that, so the cuts grow by degrees.
+        while not short and not loss() <= before() * (1 + 1e-12) - 1e-4 * length * gain and length * reach > 1e-9:
+            length *= min(0.5, max(length / 10, before() / loss()))
             trial, loss = tried(parameters, length * step)
         parameters = parameters + length * step
-        losses.append(loss)
-        idle = idle + 1 if gain < _NO_GAIN else 0
-        if short and (rough or reach < _FINAL_REACH or idle >= 3):
-            return Solution(parameters, ridge, losses)
+        if record_losses:
+            losses.append(loss())
+        idle = idle + 1 if gain < _NO_GAIN * mean_weight else 0
+        if short and (reach < tolerance or idle >= 3):
+            return Solution(parameters, ridge, losses, information)
         if not ridge and not short and trial.separates():
-            return Solution(parameters, ridge, losses, trial.every_row())
+            return Solution(parameters, ridge, losses, information, trial.every_row())
         if idle >= 3:
             break
-    return Solution(parameters, ridge, losses, None if ridge else full_step.gainers())
+    return Solution(parameters, ridge, losses, information, None if ridge else full_step.improving_rows())
 
 
-def _step(hessian: np.ndarray, gradient: np.ndarray, rows: int) -> tuple[np.ndarray, bool]:
+def _step(hessian: np.ndarray, gradient: np.ndarray, rows: float) -> tuple[np.ndarray, bool]:
     """The Newton step, and whether it is exact. Rounded probabilities can leave the Hessian singular."""
     damping = 0.0
     while damping < rows * 1e30:
