@@ -7,8 +7,9 @@ user of a server several times over. So BLAS is held to one thread, and whole ru
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
@@ -19,7 +20,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-_CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 4)
+_ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES, _PARSING_CORES = min(_ALL_CORES, 4), min(_ALL_CORES, 8)
 # Below this many numbers, starting threads costs more than it saves.
 _WORTH_THREADS = 200_000
 _SHARES = 4
@@ -99,6 +101,18 @@ def in_parallel(function: Callable[[Item], Output], items: Iterable[Item], numbe
         return [function(item) for item in _with_checkpoints(items)]
     with ThreadPoolExecutor(_CORES, initializer=_in_pool.set, initargs=(True,)) as pool:
         return list(_with_checkpoints(pool.map(function, items)))
+
+
+def imap(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+    """Map in order on several threads, with only a few items in memory. Executor.map takes them all at once."""
+    waiting: deque[Future[Output]] = deque()
+    with ThreadPoolExecutor(_PARSING_CORES) as pool:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > _PARSING_CORES + 1:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def shares(rows: int) -> list[slice]:

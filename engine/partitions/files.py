@@ -11,8 +11,8 @@ from pyarrow import parquet
 from engine.errors import FourfoldError, Note, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble
-from engine.tables.carried import folder_columns, parquet_files
 from engine.tables.files.parquet import batch_source
+from engine.tables.passthrough import folder_columns, parquet_files
 from engine.tables.source import RowBlock
 from engine.tables.table import Table, TableSchema, label_key
 

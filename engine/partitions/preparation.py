@@ -28,8 +28,8 @@ from engine.partitions.sample import SampledTable
 from engine.partitions.scan import UNITS, RowAssignment, Scan, Stream
 from engine.settings import Settings
 from engine.tables.assemble import unique_names
-from engine.tables.columns.marks import DOUBTFUL_MARKS
-from engine.tables.matching import keeping
+from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
+from engine.tables.matching import keep_levels_from_na
 from engine.tables.table import answer_column
 
 MOST_FOLDS = 100
@@ -131,8 +131,8 @@ def _batch_format(table: SampledTable, settings: Settings, names: list[str], hei
         for name, kind in sample.kinds.items()
         if kind == "categorical"
     }
-    options = keeping(set().union(*labels.values()), table.reading.only(["missing", "decimal"]))
-    blank_words = {name: DOUBTFUL_MARKS - found for name, found in labels.items() if table.reading.missing is None}
+    options = keep_levels_from_na(set().union(*labels.values()), table.reading.only(["missing", "decimal"]))
+    blank_words = {name: AMBIGUOUS_NA_VALUES - found for name, found in labels.items() if table.reading.missing is None}
     rows = max(files.BATCH_CELLS // max(len(columns), height), 1)
     return BatchFormat(columns, options, sample.schema, rows, blank_words)
 

@@ -17,13 +17,13 @@ from engine.errors import FourfoldError, Note, quoted
 from engine.scoring.model import SavedModel
 from engine.scoring.scoring import Scores, score, stability
 from engine.settings import Settings
-from engine.tables.carried import CarriedRows, carried_rows, folder_columns, parquet_files, read_in_parts
 from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, joined_pieces
 from engine.tables.frames import frame_source
-from engine.tables.matching import keeping
-from engine.tables.pipelining import in_order
+from engine.tables.matching import keep_levels_from_na
+from engine.tables.passthrough import PassthroughRows, folder_columns, parquet_files, passthrough_rows, read_in_parts
 from engine.tables.read import Data, not_a_table, open_path, open_source
 from engine.tables.table import TableSchema
+from engine.threads import imap
 
 _SHOWN_COLUMNS = 60
 _SHOWN_CHARACTERS = 120
@@ -34,7 +34,7 @@ class ScoredFile:
     """Scores beside the file's own columns. One of those whose name an added column has gets the ending "_in_file"."""
 
     scores: Scores
-    rows: CarriedRows
+    rows: PassthroughRows
 
     def under(self, saved: SavedModel) -> "ScoredFile":
         return replace(self, scores=self.scores.under(saved))
@@ -67,7 +67,7 @@ class ScoredFile:
 
         start, blocks = 0, self.rows.as_csv or self.rows.blocks
         placed = ((columns, slice(start, start := start + len(columns[0]))) for columns in blocks)
-        return in_order(written, placed)
+        return imap(written, placed)
 
 
 def _unclashed(names: Sequence[str], taken: Collection[str]) -> list[str]:
@@ -88,13 +88,13 @@ def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Sett
         schema = replace(schema, kinds={**schema.kinds, saved.target: "categorical"})
         labels += saved.classes
     options = options.replace(missing=saved.missing if options.missing is None else options.missing)
-    return keeping(labels, options), schema
+    return keep_levels_from_na(labels, options), schema
 
 
 def score_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> ScoredFile:
     options, schema = _reading(saved, options, labelled=False)
     with open_source(file, name, options, schema) as source:
-        rows = carried_rows(source, options, schema).kept()
+        rows = passthrough_rows(source, options, schema).kept()
     return ScoredFile(score(saved, rows.table), rows)
 
 
@@ -102,14 +102,14 @@ def score_labelled_file(saved: SavedModel, file: BinaryIO, name: str, options: S
     """The scores of a file whose table also has the target."""
     options, schema = _reading(saved, options, labelled=True)
     with open_source(file, name, options, schema) as source:
-        return score(saved, carried_rows(source, options, schema).table)
+        return score(saved, passthrough_rows(source, options, schema).table)
 
 
 def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
     """A frame keeps its columns and its index. A file's columns are numbers wherever that changes no value."""
     options = Settings.from_dict(reading).reading
     if isinstance(data, pd.DataFrame):
-        rows = carried_rows(frame_source(data), *_reading(saved, options, labelled=False))
+        rows = passthrough_rows(frame_source(data), *_reading(saved, options, labelled=False))
         scores, carried = score(saved, rows.table), data.iloc[rows.table.lines - 1, rows.positions]
     elif isinstance(data, str | os.PathLike):
         with open_path(data) as file:
@@ -181,7 +181,7 @@ class ScoringRun:
         return notes if shifts is None else [*shift_notes(shifts), *notes]
 
 
-def _in_order(rows: CarriedRows, names: list[str]) -> CarriedRows:
+def _in_order(rows: PassthroughRows, names: list[str]) -> PassthroughRows:
     if rows.names == names:
         return rows
     if odd := sorted(set(names).symmetric_difference(rows.names)):

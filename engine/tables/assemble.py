@@ -11,14 +11,14 @@ import pandas as pd
 from engine import limits
 from engine.errors import FourfoldError, Note, setting
 from engine.settings import Settings
-from engine.tables.columns.cells import Cells, tidy_name
-from engine.tables.columns.kinds import ColumnTyper, TableContext, TypedColumn
-from engine.tables.columns.marks import DOUBTFUL_MARKS
-from engine.tables.columns.meanings import read_as_meant
+from engine.tables.collect import collect, draw_sample
+from engine.tables.columns.cells import Cells, clean_name
+from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
+from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
-from engine.tables.columns.wide import WIDE, frame_of, plain_measurements
-from engine.tables.files.layout import remark_notes
-from engine.tables.gather import draw_sample, gather
+from engine.tables.columns.recoding import recode
+from engine.tables.columns.wide import WIDE, ordinary_numeric_columns, to_frame
+from engine.tables.files.layout import problem_notes
 from engine.tables.lookup import chosen_positions, positions_of
 from engine.tables.source import TableSource
 from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema
@@ -34,11 +34,11 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
         stratify = None if options.target is None else (chosen_positions([options.target], names)[0], options.target)
         rows, sampled = draw_sample(source, options.sample, stratify)
         notes += sampled
-    block = gather(source, positions, rows)
+    block = collect(source, positions, rows)
     if not len(block.lines):
         raise FourfoldError("The table has column names but no rows. Add rows below the header.")
     encoding, decoded = source.decoding()
-    notes = [*decoded, *source.notes, *notes, *remark_notes(block.remarks)]
+    notes = [*decoded, *source.notes, *notes, *problem_notes(block.problems)]
 
     context = _context(block.columns, block.lines, source, options, schema)
     kinds, formats = _known(names, options, schema)
@@ -48,7 +48,7 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
     plain = set()
     if len(positions) >= WIDE and not options.missing:
         unruled = zip(positions, block.columns, strict=True)
-        plain = plain_measurements(
+        plain = ordinary_numeric_columns(
             {names[j]: cells for j, cells in unruled if j not in formats and kinds.get(j, "numeric") == "numeric"}
         )
     block.columns.reverse()
@@ -68,7 +68,7 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
                 continue
             if has_header and filled <= len(block.lines) / 10:  # remarks typed beside the table
                 column = TypedColumn("text", pd.Series(column.values).astype("str").array)
-        made = read_as_meant(name, cells, column, context, settled=position in settled)
+        made = recode(name, cells, column, context, settled=position in settled)
         columns |= {label: it for label, it in made.items() if label == name or label not in taken}
     if not columns:
         raise FourfoldError("The table is empty: none of its cells holds a value. Choose another file.")
@@ -76,7 +76,7 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
     is_laid_out = source.detected.header_row is not None
     shown = context.decimal_from in ("user", "table") or (source.detected.separator, context.decimal) == (";", ",")
     table = Table(
-        frame_of({name: column.values for name, column in columns.items()}),
+        to_frame({name: column.values for name, column in columns.items()}),
         {name: column.kind for name, column in columns.items()},
         block.lines,
         (*notes, *(note for column in columns.values() for note in column.notes)),
@@ -135,12 +135,12 @@ def _without_bare_total(table: Table) -> Table:
         sums += last not in above and last != 0
     if sums < 2:
         return table
-    notes = (*table.notes, *remark_notes({"footer": [int(table.lines[-1])]}))
+    notes = (*table.notes, *problem_notes({"footer": [int(table.lines[-1])]}))
     return replace(table, frame=table.frame.iloc[:-1], lines=table.lines[:-1], notes=notes)
 
 
 def unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
-    tidy = [tidy_name(name) for name in written]
+    tidy = [clean_name(name) for name in written]
     taken, seen = set(tidy), dict[str, int]()
     names, renamed = [], []
     for position, given in enumerate(tidy, 1):
@@ -181,13 +181,15 @@ def _context(
     votes = {".": 0, ",": 0}
     marks: set[str] = set()
     for cells in (cells for cells in columns if cells.text is not None):
-        words = [word.strip().lower() for word in cells.some_text(max(20, 5_000 // len(columns)))]
+        words = [word.strip().lower() for word in cells.first_strings(max(20, 5_000 // len(columns)))]
         numbers = [word for word in words if looks_like_number(word)]
         if cells.numbers is not None or len(numbers) > 0.6 * len(words):
             if shown := shown_decimal(numbers):
                 votes[shown] += 1
             if cells.numbers is not None or len(numbers) > 2:
-                marks |= {word.strip().lower() for word in cells.some_text(1_000) if len(word) < 9} & DOUBTFUL_MARKS
+                marks |= {
+                    word.strip().lower() for word in cells.first_strings(1_000) if len(word) < 9
+                } & AMBIGUOUS_NA_VALUES
     if options.decimal:
         decimal, origin = options.decimal, "user"
     elif source.detected.decimal or votes["."] != votes[","]:
@@ -197,7 +199,9 @@ def _context(
     elif schema and schema.decimal:
         decimal, origin = schema.decimal, "training"
     elif source.detected.separator == ";":  # semicolons are used where the comma is taken for decimals
-        has_comma = any("," in word and looks_like_number(word) for cells in columns for word in cells.some_text(50))
+        has_comma = any(
+            "," in word and looks_like_number(word) for cells in columns for word in cells.first_strings(50)
+        )
         decimal, origin = "," if has_comma else ".", "separator"
     else:
         decimal, origin = ".", "default"

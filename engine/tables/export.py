@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import limits
-from engine.tables.columns.cells import EXACT_INTEGERS, cell_text, flags, transposed
+from engine.tables.columns.cells import EXACT_INTEGERS, cell_text, to_mask, transposed
 from engine.tables.columns.wide import WIDE
 
 _CELLS_AT_ONCE = 200_000
@@ -56,7 +56,7 @@ def csv_lines(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join(pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, len(text), dtype=np.int32), flat), ",")
 
 
-def ready_lines(data: bytearray, width: int) -> pa.Array | None:
+def clean_csv_lines(data: bytearray, width: int) -> pa.Array | None:
     """The lines of comma-separated text, if each has `width` cells and none of those needs escaping."""
     if width > WIDE:
         return None
@@ -132,7 +132,7 @@ def _escaped(cells: pa.Array) -> pa.Array:
     doubtful &= offsets[1:] > offsets[:-1]
     if doubtful.any() and not _are_numbers(suspects := cells.filter(doubtful)):
         formula = pc.and_not(pc.match_substring_regex(suspects, _FORMULA), pc.match_substring_regex(suspects, _AMOUNT))
-        marked = pc.if_else(flags(formula), pc.binary_join_element_wise("'", suspects, ""), suspects)
+        marked = pc.if_else(to_mask(formula), pc.binary_join_element_wise("'", suspects, ""), suspects)
         cells = pc.replace_with_mask(cells, doubtful, marked)
     if not any(character in data for character in _NEED_QUOTES.encode()):
         return cells

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from engine.errors import FourfoldError, setting
 from engine.settings import SETTINGS, Settings, Stage
-from engine.tables.columns.marks import DOUBTFUL_MARKS, USUAL_MARKS
+from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES, DEFAULT_NA_VALUES
 from engine.tables.table import Table, TableSchema
 
 TEST_FILE_OPTIONS = {
@@ -34,17 +34,21 @@ def load_like(table: Table, settings: Settings, read: Callable[[Settings, TableS
     labels = (label for name in categorical for label in table.frame[name].cat.categories)
     options = settings.only(["decimal", "missing"]).replace(**reading_of_test(settings).to_dict())
     try:
-        test = read(keeping(labels, options), table.schema)
+        test = read(keep_levels_from_na(labels, options), table.schema)
     except FourfoldError as error:
         error.args = (f"The test file: {_for_test_file(error.text)}",)
         raise
     return replace(test, notes=tuple(replace(note, text=_for_test_file(note.text)) for note in test.notes))
 
 
-def keeping(labels: Iterable[str], options: Settings) -> Settings:
+def keep_levels_from_na(labels: Iterable[str], options: Settings) -> Settings:
     """Options under which a training label such as 'None' is a label again, however few rows have it this time."""
-    kept = DOUBTFUL_MARKS.intersection(label.lower() for label in labels)
-    return options.replace(missing=tuple(sorted(USUAL_MARKS - kept))) if kept and options.missing is None else options
+    kept = AMBIGUOUS_NA_VALUES.intersection(label.lower() for label in labels)
+    return (
+        options.replace(missing=tuple(sorted(DEFAULT_NA_VALUES - kept)))
+        if kept and options.missing is None
+        else options
+    )
 
 
 def _for_test_file(message: str) -> str:

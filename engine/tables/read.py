@@ -19,15 +19,15 @@ from engine import limits
 from engine.errors import FourfoldError, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble
+from engine.tables.collect import READ_LESS_HINT
 from engine.tables.files.arff import open_arff
 from engine.tables.files.decoding import DecodedText
 from engine.tables.files.delimited import open_delimited
 from engine.tables.files.isolation import ParserFailed
 from engine.tables.files.parquet import open_parquet
-from engine.tables.files.statistics import open_statistics_file
+from engine.tables.files.readstat import open_readstat
 from engine.tables.files.workbook import open_workbook
 from engine.tables.frames import table_from_frame
-from engine.tables.gather import READ_LESS
 from engine.tables.source import TableSource
 from engine.tables.table import Detected, Table, TableSchema
 
@@ -136,7 +136,7 @@ def open_source(file: BinaryIO, name: str, options: Settings, schema: TableSchem
         # Under a cap on memory, the first thing to fail is often the stack of a new thread.
         if not isinstance(error, MemoryError) and "thread" not in str(error):
             raise
-        raise FourfoldError(f"There is not enough memory to read this file. {READ_LESS}") from None
+        raise FourfoldError(f"There is not enough memory to read this file. {READ_LESS_HINT}") from None
     finally:
         pa.default_memory_pool().release_unused()
 
@@ -163,7 +163,7 @@ def _open(file: BinaryIO, kind: str, options: Settings, schema: TableSchema | No
     if size > limits.MAX_FILE_BYTES and not (kind in ("text", "parquet") and (options.sample or options.columns)):
         raise FourfoldError(
             f"The file is {size / 2**20:,.0f} MB and Fourfold reads at most {limits.MAX_FILE_BYTES / 2**20:,.0f} MB "
-            f"whole. {READ_LESS} A file this large must be CSV or Parquet."
+            f"whole. {READ_LESS_HINT} A file this large must be CSV or Parquet."
         )
     match kind:
         case "text":
@@ -175,7 +175,7 @@ def _open(file: BinaryIO, kind: str, options: Settings, schema: TableSchema | No
         case "zip" | "gzip":
             raise FourfoldError("The file is an archive within an archive. Unpack it and choose the table itself.")
         case _ if kind in _PROGRAMS:
-            return open_statistics_file(file, kind)
+            return open_readstat(file, kind)
     return open_workbook(file, kind, options, stack.enter_context(TemporaryFile()))
 
 
@@ -219,5 +219,5 @@ def _unpacked(stream: IO[bytes] | gzip.GzipFile, stack: ExitStack) -> BinaryIO:
     while whole.write(stream.read(2**20)):
         if whole.tell() > limits.MAX_FILE_BYTES:
             limit = f"{limits.MAX_FILE_BYTES / 2**20:,.0f} MB"
-            raise FourfoldError(f"The file unpacks to more than {limit}. Unpack it to a file first. {READ_LESS}")
+            raise FourfoldError(f"The file unpacks to more than {limit}. Unpack it to a file first. {READ_LESS_HINT}")
     return whole

@@ -19,8 +19,8 @@ class RowBlock(Generic[T]):
     columns: list[T]
     lines: np.ndarray
     progress: float = 1.0  # the share of the source that has been read with this block
-    # The lines that were left out or mended, by the reason's key in `layout.REMARKS`.
-    remarks: dict[str, list[int]] = field(default_factory=dict)
+    # The lines that were left out or mended, by the reason's key in `layout.PROBLEMS`.
+    problems: dict[str, list[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ class Cells:
             dates=None if self.dates is None else self.dates[rows],
         )
 
-    def some_text(self, most: int) -> list[str]:
+    def first_strings(self, most: int) -> list[str]:
         """Up to `most` different pieces of text, from the top of the column."""
         found: list[str] = []
         for chunk in self.text.chunks if self.text is not None else ():
@@ -57,7 +57,7 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class DistinctWords:
+class UniqueStrings:
     """The text of a column, each different piece once, so that work grows with the levels and not the rows."""
 
     codes: np.ndarray  # for each row, a position in `written`, or -1
@@ -66,7 +66,7 @@ class DistinctWords:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, text: pa.ChunkedArray) -> "DistinctWords":
+    def of(cls, text: pa.ChunkedArray) -> "UniqueStrings":
         whole = text.chunk(0) if text.num_chunks == 1 else text.unify_dictionaries().combine_chunks()
         codes = (whole.indices.fill_null(-1) if whole.null_count else whole.indices).to_numpy()
         written = whole.dictionary
@@ -75,7 +75,7 @@ class DistinctWords:
         clean = pc.utf8_trim_whitespace(pc.replace_with_mask(written, unusual, tidied) if len(tidied) else written)
         return cls(codes, written, clean, _counts(codes, len(written)))
 
-    def spread(self, values: np.ndarray, blank: object) -> np.ndarray:
+    def per_row(self, values: np.ndarray, blank: object) -> np.ndarray:
         """One value for each word, as one for each row."""
         return np.append(values, np.array([blank], values.dtype)).take(self.codes)
 
@@ -91,14 +91,14 @@ def clean_text(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ").strip()
 
 
-def tidy_name(written: str) -> str:
+def clean_name(written: str) -> str:
     """A column's name on one line, without padding."""
     if written.isascii() and written.isprintable():
         return written.strip()
     return re.sub(r"\s*[\r\n\t]\s*", " ", clean_text(written))
 
 
-def flags(mask: pa.Array) -> np.ndarray:
+def to_mask(mask: pa.Array) -> np.ndarray:
     """An Arrow mask as a NumPy one, with null as false."""
     return mask.fill_null(False).to_numpy(zero_copy_only=False)
 

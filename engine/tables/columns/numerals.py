@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.tables.columns.cells import flags
+from engine.tables.columns.cells import to_mask
 
 _CURRENCY_WORDS = (
     "usd eur gbp jpy krw cny rmb chf cad aud nzd inr brl mxn sek nok dkk pln czk huf rub zar sgd hkd twd "
@@ -98,7 +98,7 @@ def parse_numbers(words: pa.Array, decimal: str = ".", *, strict: bool = False) 
     parts = pc.extract_regex(words, _PARTS)
     before, digits, power, after = parts.flatten()
     signs, units = _affixes(before, after)
-    valid = {mark: flags(pc.match_substring_regex(digits, _VALID[mark])) & (signs != 0) for mark in ".,"}
+    valid = {mark: to_mask(pc.match_substring_regex(digits, _VALID[mark])) & (signs != 0) for mark in ".,"}
     only = {".": valid["."] & ~valid[","], ",": valid[","] & ~valid["."]}
     proofs = {mark: int(only[mark].sum()) for mark in ".,"}
     if not strict and proofs["."] != proofs[","]:
@@ -114,10 +114,10 @@ def parse_numbers(words: pa.Array, decimal: str = ".", *, strict: bool = False) 
         written = pc.binary_join_element_wise(pc.replace_substring(bare, ",", "."), powers.filter(chosen), "e")
         values[chosen] = signs[chosen] * written.cast(pa.float64()).to_numpy()
     found = ~np.isnan(values)
-    endless = flags(pc.match_substring_regex(words, _INFINITY))
-    values[endless] = np.where(flags(pc.starts_with(words.filter(endless), "-")), -np.inf, np.inf)
+    endless = to_mask(pc.match_substring_regex(words, _INFINITY))
+    values[endless] = np.where(to_mask(pc.starts_with(words.filter(endless), "-")), -np.inf, np.inf)
 
-    marked = np.flatnonzero(found & flags(pc.match_substring_regex(digits, "[.,]")))
+    marked = np.flatnonzero(found & to_mask(pc.match_substring_regex(digits, "[.,]")))
     return Numerals(
         values,
         decimal,

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.tables.columns import identifiers, sentinels
+from engine.tables.columns import identifiers, missing_codes
 from engine.tables.columns.cells import Cells
 
 WIDE = 200  # columns
 _CELLS_AT_ONCE = 2**20
 
 
-def plain_measurements(columns: Mapping[str, Cells]) -> set[str]:
+def ordinary_numeric_columns(columns: Mapping[str, Cells]) -> set[str]:
     """The number columns on which none of the rules of typing has a bearing, screened many at a time."""
     numbers = {
         name: cells.numbers
@@ -28,14 +28,14 @@ def plain_measurements(columns: Mapping[str, Cells]) -> set[str]:
         low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
         whole = ~(np.floor(values) < values).any(axis=1)
         count = whole & (values[:, -1] == values[:, 0] + values.shape[1] - 1)
-        clear = (low < high) & ~count & ~sentinels.may_be_codes(low, high)
+        clear = (low < high) & ~count & ~missing_codes.may_be_codes(low, high)
         for name, is_clear, is_whole, least in zip(part, clear.tolist(), whole.tolist(), low.tolist(), strict=True):
             if is_clear and not ((is_whole or least >= 10_000) and identifiers.names_a_code_or_date(name)):
                 plain.add(name)
     return plain
 
 
-def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
+def to_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
     """A long table's arrays are shared. A wide one's floats are copied to one block, which pandas handles as one."""
     floats = {name: it for name, it in columns.items() if isinstance(it, np.ndarray) and it.dtype == np.float64}
     size = len(next(iter(columns.values())))

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from engine.tables.columns.cells import TEXT, Cells, flags, from_arrow, transposed
+from engine.tables.columns.cells import TEXT, Cells, from_arrow, to_mask, transposed
 from engine.tables.columns.numerals import plain_pattern
-from engine.tables.export import csv_lines, ready_lines
+from engine.tables.export import clean_csv_lines, csv_lines
 from engine.tables.files.dialect import Dialect
 from engine.tables.files.layout import TableLayout
 from engine.tables.source import RowBlock
@@ -29,7 +29,7 @@ class BlockParser:
     positions: Sequence[int]
     measured: frozenset[int]
     decimal: str
-    marks: tuple[str, ...]
+    na_values: tuple[str, ...]
 
     def verbatim(self, data: bytearray, last: bool) -> tuple[RowBlock[pa.Array], int]:
         """Every record of one part, as text."""
@@ -49,7 +49,7 @@ class BlockParser:
 
     def as_csv(self, data: bytearray, last: bool) -> tuple[RowBlock[pa.Array], int]:
         """The same as one column of lines for a download. Most blocks of a CSV file are that already."""
-        lines = ready_lines(data, len(self.layout.names)) if self.dialect == Dialect(",") and not last else None
+        lines = clean_csv_lines(data, len(self.layout.names)) if self.dialect == Dialect(",") and not last else None
         if lines is None:
             lines = csv_lines(self.verbatim(data, last)[0].columns)
         return RowBlock([lines], np.arange(1, len(lines) + 1)), len(lines)
@@ -129,7 +129,7 @@ class BlockParser:
                 arrow_csv.ConvertOptions(
                     check_utf8=False,
                     column_types={names[j]: kind for j, kind in types.items()},
-                    null_values=self.marks,
+                    null_values=self.na_values,
                     decimal_point=self.decimal,
                     include_columns=[names[j] for j in types],
                 ),
@@ -148,11 +148,11 @@ class BlockParser:
 
     def _irregular(self, data: bytearray, last: bool) -> tuple[RowBlock[Cells], int]:
         records = list(self.dialect.records(data.decode()))
-        remarks = {"quote": [n for n, (_, mended) in enumerate(records, 1) if mended]}
+        problems = {"quote": [n for n, (_, mended) in enumerate(records, 1) if mended]}
         numbered = [(line, cells) for line, (cells, _) in enumerate(records, 1)]
-        rows = replace(self.layout, first_row=1).tidy(numbered, remarks, last=last)
+        rows = replace(self.layout, first_row=1).data_rows(numbered, problems, last=last)
         columns = self._columns(pa.array([cell for _, cells in rows for cell in cells], pa.string()))
-        return RowBlock(columns, np.array([line for line, _ in rows], np.int64), 1.0, remarks), len(records)
+        return RowBlock(columns, np.array([line for line, _ in rows], np.int64), 1.0, problems), len(records)
 
     def _columns(self, cells: pa.Array) -> list[Cells]:
         """From all cells, row after row. The measurements are converted in one call."""
@@ -161,7 +161,7 @@ class BlockParser:
         run, ready = self._numbers(cells.take(np.add.outer(np.array(measured, int), starts).ravel())), {}
         if run.numbers is not None:
             shape = len(measured), len(starts)
-            worded = np.zeros(shape, bool) if run.text is None else flags(run.text.is_valid()).reshape(shape)
+            worded = np.zeros(shape, bool) if run.text is None else to_mask(run.text.is_valid()).reshape(shape)
             each = zip(measured, run.numbers.reshape(shape), worded.sum(axis=1), strict=True)
             ready = {j: Cells(len(starts), numbers) for j, numbers, words in each if not words}
         return [ready.get(j) or self._cells(j, cells.take(starts + j)) for j in self.positions]
@@ -183,7 +183,7 @@ class BlockParser:
         values = pc.ascii_trim_whitespace(values)
         plain = pc.match_substring_regex(values, plain_pattern(self.decimal))
         numbers = pc.replace_substring(pc.if_else(plain, values, None), ",", ".").cast(pa.float64())
-        rest = pc.if_else(pc.or_(plain, pc.is_in(values, pa.array(self.marks))), None, values)
+        rest = pc.if_else(pc.or_(plain, pc.is_in(values, pa.array(self.na_values))), None, values)
         text = from_arrow(rest).text if rest.null_count < len(rest) else None
         return Cells(len(values), numbers.to_numpy(zero_copy_only=False), text)
 
@@ -203,7 +203,7 @@ def _blank_rows(table: pa.Table) -> np.ndarray | None:
             empty = values.is_null()
         else:
             empty = pc.equal(pc.utf8_trim_whitespace(values.cast(pa.string())), "")
-        blank &= flags(empty.combine_chunks())
+        blank &= to_mask(empty.combine_chunks())
         if not blank.any():
             return None
     return blank

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from engine.errors import FourfoldError, setting
 from engine.settings import Settings
-from engine.tables.columns.cells import tidy_name
+from engine.tables.columns.cells import clean_name
 from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
-from engine.tables.columns.marks import USUAL_MARKS
+from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
 from engine.tables.columns.wide import WIDE
 from engine.tables.files.blocks import BlockParser
@@ -18,9 +18,9 @@ from engine.tables.files.decoding import DecodedText
 from engine.tables.files.dialect import SEPARATOR_LINE, find_dialect
 from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, TableLayout, find_layout
 from engine.tables.files.profiles import Row
-from engine.tables.pipelining import in_order
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected, TableSchema, label_key, number_label
+from engine.threads import imap
 
 T = TypeVar("T")
 BLOCK_BYTES = 2**21
@@ -29,7 +29,7 @@ _LONGEST_LINE = 2**26
 _ENDLESS_LINE = "The file has a line of more than 64 MB, so it is not a table. Save it as CSV."
 _FILLER = b"\r\n\t ,;"
 _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
-_COMMON_MARKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
+_COMMON_NA_VALUES = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
 
 def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | None) -> TableSource:
@@ -46,21 +46,21 @@ def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | N
 
     decimal, measured = options.decimal, frozenset[int]()
     if text.size > BLOCK_BYTES or len(layout.names) > WIDE:
-        body = layout.tidy(rows, {}, last=False)
+        body = layout.data_rows(rows, {}, last=False)
         kinds = [*(schema.kinds.items() if schema else ()), *options.types]
         worded = [*options.several_answers, *(name for name, kind in kinds if kind != "numeric")]
         # Between commas, "1,3" may as well be a list of answers.
         cells = (cell for _, row in body for cell in row[:100] if dialect.separator not in cell)
         decimal = decimal or shown_decimal(islice(cells, 500))
         measured = _measured_columns(body, layout, decimal, set(map(label_key, worded)))
-    marks = _COMMON_MARKS if options.missing is None else ("", *options.missing)
-    parser = BlockParser(dialect, layout, [], measured, decimal or (schema and schema.decimal) or ".", marks)
+    na_values = _COMMON_NA_VALUES if options.missing is None else ("", *options.missing)
+    parser = BlockParser(dialect, layout, [], measured, decimal or (schema and schema.decimal) or ".", na_values)
 
     def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
         before, parts = layout.first_row - 1, _parts(text, parser, lines_above)
-        for (block, records), progress in in_order(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
-            remarks = {reason: [line + before for line in lines] for reason, lines in block.remarks.items()}
-            yield RowBlock(block.columns, block.lines + before, progress, remarks)
+        for (block, records), progress in imap(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
+            problems = {reason: [line + before for line in lines] for reason, lines in block.problems.items()}
+            yield RowBlock(block.columns, block.lines + before, progress, problems)
             before += records
 
     return TableSource(
@@ -92,9 +92,9 @@ def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None,
     is_plain = re.compile(plain_pattern(decimal) if decimal else r"^[+-]?\d+$").match
     measured, judged = set(), max(600 // len(layout.names), 5)
     for j, values in enumerate(zip(*(cells for _, cells in body), strict=True)):
-        name = tidy_name(layout.names[j]) or f"column_{j + 1}"
+        name = clean_name(layout.names[j]) or f"column_{j + 1}"
         distinct = list(dict.fromkeys(map(str.strip, values)))
-        some = [value for value in distinct[:judged] if value.lower() not in USUAL_MARKS]
+        some = [value for value in distinct[:judged] if value.lower() not in DEFAULT_NA_VALUES]
         numbers = [value for value in some if is_plain(value)]
         are_codes = (worded and label_key(name) in worded) or names_an_identifier(name) or names_a_postcode(name)
         if are_codes or len(numbers) <= 0.9 * len(some):

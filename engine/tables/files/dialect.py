@@ -121,8 +121,8 @@ def _likeliest(head: str, lines: list[str]) -> Dialect:
     if len(text) > 2**17:
         text = "\n".join(lines[: max(6, len(lines) * 2**17 // len(head))])
     dialects = [_with_quoting(head, separator) for separator in _CANDIDATES if separator in text]
-    merits = [_merit(dialect, text) for dialect in dialects]
-    return dialects[merits.index(max(merits))] if max(merits, default=0) > 0.3 else _with_quoting(head, ",")
+    scores = [_score(dialect, text) for dialect in dialects]
+    return dialects[scores.index(max(scores))] if max(scores, default=0) > 0.3 else _with_quoting(head, ",")
 
 
 def _unwrapped(text: str) -> str:
@@ -152,7 +152,7 @@ def _with_quoting(head: str, separator: str) -> Dialect:
     return Dialect(separator, quote, padded, backslashes)
 
 
-def _merit(dialect: Dialect, text: str) -> float:
+def _score(dialect: Dialect, text: str) -> float:
     """High when rows are equally long and their cells are whole values, not fragments or several joined."""
     rows = [cells for cells, _ in dialect.records(dialect.standardise(text)) if cells]
     lengths = Counter(len(row) for row in rows if len(row) > 1)

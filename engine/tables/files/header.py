@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from engine.errors import FourfoldError, Note, counted, setting
 from engine.tables.columns.dates import looks_like_date
 from engine.tables.columns.numerals import CURRENCIES, UNITS
-from engine.tables.files.profiles import ColumnProfiles, Row, is_figure, is_rule
+from engine.tables.files.profiles import ColumnProfiles, Row, is_number_or_date, is_rule
 from engine.tables.table import answer_column
 
 _ANNOTATION = re.compile(
@@ -36,7 +36,7 @@ def find_header(
     if later and all(profile.filled(row) < profile.filled(rows[later[0]]) for row in rows[: later[0]]):
         start = later[0] + 1
 
-    def merit(i: int) -> tuple[object, ...]:
+    def score(i: int) -> tuple[object, ...]:
         row = rows[i]
         names = len({text for text in row if text})
         fits = len(row) - 1 <= len(found[i][1]) <= len(row)
@@ -46,9 +46,9 @@ def find_header(
 
     candidates = [i for i in wide if i < start]
     if candidates:
-        header = max(candidates, key=merit)
+        header = max(candidates, key=score)
         row = rows[header]
-        figures = [row[j] for j in profile.figures if is_figure(row[j])]
+        figures = [row[j] for j in profile.figures if is_number_or_date(row[j])]
         if not figures or profile.words_for_figures(row) or _is_series(figures):
             return header, after_annotations(rows, header, profile)
         start = header
@@ -80,7 +80,7 @@ def _asks_questions(rows: list[list[str]], upper: int, profile: ColumnProfiles) 
     closed = [
         j for j in asked if j in profile.figures or (j in profile.labels and profile.labels[j][row[j].casefold()] < 2)
     ]
-    return len(set(closed)) > 1 and not any(is_figure(row[j]) for j in profile.figures)
+    return len(set(closed)) > 1 and not any(is_number_or_date(row[j]) for j in profile.figures)
 
 
 def continues_header(rows: list[list[str]], upper: int, profile: ColumnProfiles) -> bool:
@@ -97,7 +97,7 @@ def continues_header(rows: list[list[str]], upper: int, profile: ColumnProfiles)
     if not gaps or not all(row[j] for j in gaps) or _is_annotation(row) or profile.is_data(row):
         return False
     return any(above[j] and not row[j] for j in profile.used) and not any(
-        is_figure(row[j]) for j in profile.figures if j not in gaps
+        is_number_or_date(row[j]) for j in profile.figures if j not in gaps
     )
 
 
@@ -143,7 +143,7 @@ def after_annotations(rows: list[list[str]], header: int, profile: ColumnProfile
         if any(map(_QUALTRICS, rows[start + 1][:3] + row[:3])) or _asks_questions(rows, start - 1, profile):
             start += 1
             continue
-        if profile.known(row) or any(is_figure(row[j]) for j in profile.figures):
+        if profile.known(row) or any(is_number_or_date(row[j]) for j in profile.figures):
             break
         ruled = all(is_rule(text) for text in row if text)
         if not (ruled or (profile.figures and (profile.is_wordy(row) or _is_annotation(row)))):

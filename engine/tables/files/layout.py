@@ -9,9 +9,9 @@ from typing import Any
 
 from engine.errors import FourfoldError, Note, phrase, setting
 from engine.tables.columns.cells import cell_text
-from engine.tables.columns.marks import USUAL_MARKS
+from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.files.header import after_annotations, column_names, continues_header, find_header, joined_names
-from engine.tables.files.profiles import ColumnProfiles, Row, is_figure, is_rule
+from engine.tables.files.profiles import ColumnProfiles, Row, is_number_or_date, is_rule
 
 HEAD_ROWS = 300  # how many rows are looked at to find the table
 FOOT_ROWS = 40
@@ -23,7 +23,7 @@ _TOTAL = re.compile(
 ).fullmatch
 
 # For each reason: the note's code, and what is said of the rows.
-REMARKS = {
+PROBLEMS = {
     "repeat": partial(Note.of, "skipped_rows", "Left out for repeating the header: {rows}."),
     "comment": partial(Note.of, "skipped_rows", "Left out as comments or headings within the table: {rows}."),
     "footer": partial(Note.of, "skipped_rows", "Left out as totals or remarks below the table: {rows}."),
@@ -40,8 +40,8 @@ REMARKS = {
 }
 
 
-def remark_notes(remarks: Mapping[str, list[int]]) -> list[Note]:
-    return [note(rows=_rows(remarks[key])) for key, note in REMARKS.items() if remarks.get(key)]
+def problem_notes(problems: Mapping[str, list[int]]) -> list[Note]:
+    return [note(rows=_rows(problems[key])) for key, note in PROBLEMS.items() if problems.get(key)]
 
 
 def _rows(lines: Sequence[int]) -> Note:
@@ -71,12 +71,12 @@ class TableLayout:
     profile: ColumnProfiles
     header: list[str]  # as written, to know it again further down
 
-    def tidy(self, rows: Iterable[Row], remarks: dict[str, list[int]], *, last: bool) -> list[Row]:
-        """The rows that are data, each as wide as the table. The others are entered in `remarks`."""
+    def data_rows(self, rows: Iterable[Row], problems: dict[str, list[int]], *, last: bool) -> list[Row]:
+        """The rows that are data, each as wide as the table. The others are entered in `problems`."""
         width = len(self.names)
         rows = [row for row in rows if row[0] >= self.first_row and not is_blank(row[1])]
         while last and len(rows) > 1 and self._ends_with_footer(rows):
-            remarks.setdefault("footer", []).append(rows.pop()[0])
+            problems.setdefault("footer", []).append(rows.pop()[0])
         key = next((j for j, name in enumerate(self.header) if name), 0)
         first_name = self.header[key] if self.header else None
         kept = []
@@ -91,7 +91,7 @@ class TableLayout:
             elif len(cells) < width and any(self.names[len(cells) :] if self.header else [True]):
                 reason = "short"
             if reason:
-                remarks.setdefault(reason, []).append(line)
+                problems.setdefault(reason, []).append(line)
             if reason in (None, "short", "extra"):
                 kept.append((line, cells if len(cells) == width else (cells + [""] * width)[:width]))
         return kept
@@ -102,14 +102,14 @@ class TableLayout:
 
     def _is_comment(self, cells: list[Any]) -> bool:
         text = cell_text(cells[0]).strip()
-        if text.lower() in USUAL_MARKS or is_figure(text):
+        if text.lower() in DEFAULT_NA_VALUES or is_number_or_date(text):
             return False
         return text.startswith("#") or bool(is_rule(text)) or 0 in self.profile.figures
 
     def _is_aligned(self, cells: list[Any]) -> bool:
         """Whether a row with too many cells has its own in place, as against a separator within one of them."""
         row, profile = _texts(cells, len(cells)), self.profile
-        if profile.words_for_figures(row) or any(map(is_figure, row[len(self.names) :])):
+        if profile.words_for_figures(row) or any(map(is_number_or_date, row[len(self.names) :])):
             return False
         return profile.known(row[: len(self.names)]) == len(profile.labels)
 
@@ -117,7 +117,11 @@ class TableLayout:
         """Whether the last row is plainly not data."""
         width, profile = len(self.names), self.profile
         row = _texts(rows[-1][1], width)
-        words = [(j, text) for j, text in enumerate(row) if text.lower() not in USUAL_MARKS and not is_figure(text)]
+        words = [
+            (j, text)
+            for j, text in enumerate(row)
+            if text.lower() not in DEFAULT_NA_VALUES and not is_number_or_date(text)
+        ]
         if words and not profile.known(row):
             j, word = words[0]
             recurs = any(_texts(cells, j + 1)[j] == word for _, cells in rows[-FOOT_ROWS:-1])

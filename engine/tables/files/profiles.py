@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from engine.tables.columns.dates import looks_like_date
-from engine.tables.columns.marks import USUAL_MARKS
+from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.numerals import looks_like_number
 
 Row = tuple[int, list[Any]]  # its number in the file, and its cells; a blank cell is ""
@@ -13,7 +13,7 @@ _COLUMNS_JUDGED = 40
 is_rule = re.compile(r"[-=:_+| ]*[-=]{3}[-=:_+| ]*|`{3}\w*").fullmatch
 
 
-def is_figure(text: str) -> bool:
+def is_number_or_date(text: str) -> bool:
     return looks_like_number(text) or looks_like_date(text) is not None
 
 
@@ -27,8 +27,8 @@ class ColumnProfiles:
         self.labels: dict[int, Counter[str]] = {}  # columns of words that recur
         half = _COLUMNS_JUDGED // 2
         for j in sorted({*self.used[:half], *self.used[-half:]}):
-            values = [text for text in columns[j] if text.lower() not in USUAL_MARKS]
-            if values and sum(map(is_figure, values)) >= 0.7 * len(values):
+            values = [text for text in columns[j] if text.lower() not in DEFAULT_NA_VALUES]
+            if values and sum(map(is_number_or_date, values)) >= 0.7 * len(values):
                 self.figures.append(j)
             elif len({row[j].casefold() for row in body}) <= max(len(body) / 2, 2):
                 self.labels[j] = Counter()
@@ -50,12 +50,12 @@ class ColumnProfiles:
         return self.filled(row) >= max(len(self.used) / 2, min(len(self.used), 2))
 
     def words_for_figures(self, row: list[str]) -> int:
-        return sum(row[j].lower() not in USUAL_MARKS and not is_figure(row[j]) for j in self.figures)
+        return sum(row[j].lower() not in DEFAULT_NA_VALUES and not is_number_or_date(row[j]) for j in self.figures)
 
     def is_wordy(self, row: list[str]) -> bool:
         """Whether words stand where the table has figures: the surest sign of a header."""
         words = self.words_for_figures(row)
-        return words > sum(is_figure(row[j]) for j in self.figures) and (words > 1 or self.known(row) < 2)
+        return words > sum(is_number_or_date(row[j]) for j in self.figures) and (words > 1 or self.known(row) < 2)
 
     def known(self, row: list[str]) -> int:
         """How many of the row's labels occur in rows unlike it."""
@@ -66,7 +66,7 @@ class ColumnProfiles:
     def is_data(self, row: list[str]) -> bool:
         if not self.figures:
             return 2 * self.known(row) > len(self.labels)
-        if self.is_wordy(row) or not (self.known(row) or any(is_figure(row[j]) for j in self.figures)):
+        if self.is_wordy(row) or not (self.known(row) or any(is_number_or_date(row[j]) for j in self.figures)):
             return False
         if self.labels and any(row[j] for j in self.labels):
             return self.known(row) > 0 or (self.copies[tuple(row)] > 1 and not self.words_for_figures(row))

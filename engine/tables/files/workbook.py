@@ -67,10 +67,10 @@ def open_workbook(file: BinaryIO, kind: str, options: Settings, output: BinaryIO
 
     def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
         for batch, progress in _batches(output):
-            remarks: dict[str, list[int]] = {}
-            rows = layout.tidy(batch, remarks, last=progress == 1)
+            problems: dict[str, list[int]] = {}
+            rows = layout.data_rows(batch, problems, last=progress == 1)
             columns = [from_objects([cells[j] for _, cells in rows]) for j in positions]
-            yield RowBlock(columns, np.array([line for line, _ in rows], np.int64), progress, remarks)
+            yield RowBlock(columns, np.array([line for line, _ in rows], np.int64), progress, problems)
 
     return TableSource(
         layout.names, blocks, Detected(kind, header_row=layout.header_row, sheet=sheet, sheets=sheets), notes

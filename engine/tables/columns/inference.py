@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 
 from engine.errors import Note, phrase
 from engine.limits import MAX_CLASSES
-from engine.tables.columns import identifiers, marks, ticks
-from engine.tables.columns.cells import EXACT_INTEGERS, Cells, DistinctWords, as_text, flags
+from engine.tables.columns import checkboxes, identifiers, na_values
+from engine.tables.columns.cells import EXACT_INTEGERS, Cells, UniqueStrings, as_text, to_mask
 from engine.tables.columns.dates import clock_seconds, dates_from_numbers, looks_like_date, parse_dates
-from engine.tables.columns.labels import merge_labels
+from engine.tables.columns.levels import merge_levels
 from engine.tables.columns.numerals import UNITS, Numerals, looks_like_number, parse_numbers
 from engine.tables.table import PLAIN, ColumnFormat, label_key, number_label
 
 _FEW_VALUES = 12  # up to here a column of numbers may be a list of codes, with words as further codes
-_USUAL_MARKS = pa.array(sorted(marks.USUAL_MARKS))
-_DOUBTFUL_MARKS = pa.array(sorted(marks.DOUBTFUL_MARKS))
+_DEFAULT_NA_VALUES = pa.array(sorted(na_values.DEFAULT_NA_VALUES))
+_AMBIGUOUS_NA_VALUES = pa.array(sorted(na_values.AMBIGUOUS_NA_VALUES))
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class TableContext:
     decimal: str = "."
     decimal_from: str = "default"  # "user", "table", "training", "separator" or "default"
     missing: tuple[str, ...] | None = None
-    marks_among_numbers: frozenset[str] = frozenset()
+    na_values_among_numbers: frozenset[str] = frozenset()
     width: int = 0
     day_first: bool | None = None  # as the user set it
 
@@ -81,7 +81,7 @@ class ColumnTyper:
         if cells.text is None:
             return self._from_numbers(np.full(cells.size, np.nan) if cells.numbers is None else cells.numbers)
 
-        words = DistinctWords.of(cells.text)
+        words = UniqueStrings.of(cells.text)
         filled = self._filled(words)
         if not forced and _are_durations(words, filled):
             self._note("units", "{column} holds durations, which are read as seconds with the hours first.")
@@ -91,7 +91,7 @@ class ColumnTyper:
             column = self._numbers(cells, words, filled)
         if not column and (self.forced == "date" or (not self.forced and not cells.declared_labels)):
             column = self._dates(cells, words, filled)
-        return column or self._labels(words if cells.numbers is None else DistinctWords.of(as_text(cells)))
+        return column or self._labels(words if cells.numbers is None else UniqueStrings.of(as_text(cells)))
 
     def _note(self, code: str, template: LiteralString, /, **data: Any) -> None:
         self.notes.append(Note.of(code, template, column=self.name, **data))
@@ -99,15 +99,15 @@ class ColumnTyper:
     def _typed(self, kind: str, values: Any, spellings: dict[float, str] | None = None) -> TypedColumn:
         return TypedColumn(kind, values, self.notes, spellings or {}, self.format)
 
-    def _filled(self, words: DistinctWords) -> np.ndarray:
+    def _filled(self, words: UniqueStrings) -> np.ndarray:
         """Which words occur, and are no mark for missing."""
-        usual = _USUAL_MARKS if self.context.missing is None else pa.array([""])
-        return ~flags(pc.is_in(pc.utf8_lower(words.clean), usual)) & ~self._coded(words) & (words.counts > 0)
+        usual = _DEFAULT_NA_VALUES if self.context.missing is None else pa.array([""])
+        return ~to_mask(pc.is_in(pc.utf8_lower(words.clean), usual)) & ~self._coded(words) & (words.counts > 0)
 
-    def _coded(self, words: DistinctWords) -> np.ndarray:
+    def _coded(self, words: UniqueStrings) -> np.ndarray:
         if not self.codes:
             return np.zeros(len(words.clean), bool)
-        return flags(pc.is_in(pc.utf8_lower(words.clean), pa.array([code.strip().lower() for code in self.codes])))
+        return to_mask(pc.is_in(pc.utf8_lower(words.clean), pa.array([code.strip().lower() for code in self.codes])))
 
     def _without_codes(self, values: np.ndarray) -> np.ndarray:
         """With -999 among the user's marks for missing, -999.0 is missing too."""
@@ -146,7 +146,7 @@ class ColumnTyper:
             kind = "identifier" if found else "numeric"
         return self._typed(kind, values, spellings)
 
-    def _numbers(self, cells: Cells, words: DistinctWords, filled: np.ndarray) -> TypedColumn | None:
+    def _numbers(self, cells: Cells, words: UniqueStrings, filled: np.ndarray) -> TypedColumn | None:
         """The column as numbers, or None if too much of it is something else."""
         if self.forced != "numeric" and cells.numbers is None and not _some_are_numbers(words, filled):
             return None
@@ -159,7 +159,7 @@ class ColumnTyper:
             numerals.values[unread] = np.fmax(meant, _truth_values(others)) if self.format.declared else meant
         if "%" in numerals.units:
             self.format = replace(self.format, percent=True)
-        values = words.spread(numerals.values, np.nan)
+        values = words.per_row(numerals.values, np.nan)
         if cells.numbers is not None:
             values = np.where(np.isnan(values), cells.numbers, values)
         stray = filled & np.isnan(numerals.values)
@@ -178,7 +178,7 @@ class ColumnTyper:
         self._note_doubts(numerals)
         return column
 
-    def _mostly_numbers(self, values: np.ndarray, words: DistinctWords, stray: np.ndarray, numerals: Numerals) -> bool:
+    def _mostly_numbers(self, values: np.ndarray, words: UniqueStrings, stray: np.ndarray, numerals: Numerals) -> bool:
         present = values[~np.isnan(values)]
         strays = int(words.counts[stray].sum())
         if not len(present) or len(UNITS.intersection(numerals.units)) > 1:
@@ -189,7 +189,7 @@ class ColumnTyper:
         # Among a few codes, a word that keeps coming back ('4+', 'None') is one more code.
         if self.context.missing is None:
             unread = np.flatnonzero(np.isnan(numerals.values) & ~stray)
-            absent = [word.lower() in marks.ABSENCE for word in words.clean.take(unread).to_pylist()]
+            absent = [word.lower() in na_values.ABSENCE for word in words.clean.take(unread).to_pylist()]
             if words.counts[unread][absent].sum() > max(2, 0.15 * len(values)):
                 return False
         if UNITS.intersection(numerals.units):  # '36 months' and '60 months' are labels
@@ -222,7 +222,7 @@ class ColumnTyper:
         elif UNITS.intersection(units):
             self._note("units", "{column} is read as numbers, without the {label} that follows them.", label=units[0])
 
-    def _dates(self, cells: Cells, words: DistinctWords, filled: np.ndarray) -> TypedColumn | None:
+    def _dates(self, cells: Cells, words: UniqueStrings, filled: np.ndarray) -> TypedColumn | None:
         if not self.forced:
             some = _spaced_words(words, filled)
             if not some or sum(looks_like_date(word) is not None for word in some) < 0.5 * len(some):
@@ -235,7 +235,7 @@ class ColumnTyper:
         if np.isnat(moments[filled]).any():
             numbers = parse_numbers(pc.if_else(filled & np.isnat(moments), words.clean, None)).values
             moments = np.where(np.isnat(moments), dates_from_numbers(numbers), moments)
-        values = words.spread(moments, "NaT")
+        values = words.per_row(moments, "NaT")
         if cells.numbers is not None:
             values = np.where(np.isnat(values), dates_from_numbers(cells.numbers), values)
         stray = filled & np.isnat(moments)
@@ -254,9 +254,9 @@ class ColumnTyper:
         self.format = replace(self.format, day_first=dates.day_first)
         return self._typed("date", values)
 
-    def _note_stray_words(self, what: str, words: DistinctWords, stray: np.ndarray) -> None:
+    def _note_stray_words(self, what: str, words: UniqueStrings, stray: np.ndarray) -> None:
         if stray.any():
-            rows = np.flatnonzero(words.spread(stray, False))
+            rows = np.flatnonzero(words.per_row(stray, False))
             self._note_strays(what, rows, words.clean.take(words.codes[rows[:5]]).to_pylist())
 
     def _note_strays(self, what: str, rows: np.ndarray, first_words: list[str]) -> None:
@@ -274,7 +274,7 @@ class ColumnTyper:
             places=places,
         )
 
-    def _labels(self, words: DistinctWords) -> TypedColumn:
+    def _labels(self, words: UniqueStrings) -> TypedColumn:
         kept = self._filled(words)
         rows = int(words.counts[kept].sum())
         kind = self.forced or identifiers.kind_of_words(
@@ -285,27 +285,27 @@ class ColumnTyper:
             return self._typed(kind, pd.array(shown, dtype="str"))
         if self.context.missing is None:
             kept |= self._marks_that_are_levels(words, kept)
-        values, notes = merge_labels(words, kept & ~self._coded(words), self.name)
+        values, notes = merge_levels(words, kept & ~self._coded(words), self.name)
         self.notes += notes
         if not self.forced and identifiers.has_small_levels(values, self.name):
             self.format = replace(self.format, small_levels=True)
         return self._typed(kind, values)
 
-    def _marks_that_are_levels(self, words: DistinctWords, certain: np.ndarray) -> np.ndarray:
+    def _marks_that_are_levels(self, words: UniqueStrings, certain: np.ndarray) -> np.ndarray:
         lower = pc.utf8_lower(words.clean)
-        doubtful = flags(pc.is_in(lower, _DOUBTFUL_MARKS)) & (words.counts > 0)
+        doubtful = to_mask(pc.is_in(lower, _AMBIGUOUS_NA_VALUES)) & (words.counts > 0)
         if self.cells.declared_labels or self.cells.value_labels or not doubtful.any():
             return doubtful
         others = Counter[str]()
         for label, count in zip(words.clean.filter(certain).to_pylist(), words.counts[certain].tolist(), strict=True):
             others[label] += count
         levels = np.zeros_like(doubtful)
-        among_numbers = self.context.marks_among_numbers
+        among_numbers = self.context.na_values_among_numbers
         for mark in sorted(set(lower.filter(doubtful).to_pylist())):
-            same = flags(pc.equal(lower, mark)) & doubtful
+            same = to_mask(pc.equal(lower, mark)) & doubtful
             rows = int(words.counts[same].sum())
             label = min(words.clean.filter(same).to_pylist())
-            if marks.is_level(mark, rows, others, among_numbers):
+            if na_values.is_level(mark, rows, others, among_numbers):
                 levels |= same
                 self._note(
                     "missing_marks",
@@ -325,12 +325,12 @@ class ColumnTyper:
         return levels
 
 
-def _spaced_words(words: DistinctWords, among: np.ndarray) -> list[str]:
+def _spaced_words(words: UniqueStrings, among: np.ndarray) -> list[str]:
     positions = np.flatnonzero(among)
     return words.clean.take(positions[:: max(len(positions) // 50, 1)]).to_pylist()
 
 
-def _are_durations(words: DistinctWords, among: np.ndarray) -> bool:
+def _are_durations(words: UniqueStrings, among: np.ndarray) -> bool:
     """Whether the words are written like times, and some are too long for a time of day."""
     if not among.any() or ":" not in words.clean[int(among.argmax())].as_py():
         return False
@@ -338,7 +338,7 @@ def _are_durations(words: DistinctWords, among: np.ndarray) -> bool:
     return bool(np.isnan(seconds).mean() < 0.1 and np.fmax.reduce(seconds) > 25 * 3600)
 
 
-def _some_are_numbers(words: DistinctWords, among: np.ndarray) -> bool:
+def _some_are_numbers(words: UniqueStrings, among: np.ndarray) -> bool:
     commonest = words.clean[int(np.argmax(words.counts * among))].as_py() if among.any() else ""
     return any(map(looks_like_number, [commonest, *_spaced_words(words, among)]))
 
@@ -351,10 +351,12 @@ def _code_values(codes: tuple[str, ...], decimal: str) -> np.ndarray:
 def _truth_values(words: pa.Array) -> np.ndarray:
     """Yes and no as 1 and 0, and other words as NaN."""
     keys = [label_key(word or "") for word in words.to_pylist()]
-    return np.array([1 if key in ticks.TICKS else 0 if key in ticks.UNTICKED else np.nan for key in keys], float)
+    return np.array(
+        [1 if key in checkboxes.TICKS else 0 if key in checkboxes.UNTICKED else np.nan for key in keys], float
+    )
 
 
-def _spellings(words: DistinctWords, values: np.ndarray) -> dict[float, str]:
+def _spellings(words: UniqueStrings, values: np.ndarray) -> dict[float, str]:
     """The commonest spelling of each number, where there are few enough to be classes."""
     read = np.flatnonzero(~np.isnan(values))
     if len(read) > 2 * MAX_CLASSES:

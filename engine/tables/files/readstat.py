@@ -31,12 +31,12 @@ _CALENDARS = {
 _DURATION = re.compile(r"[DM]?TIME|HHMM|MMSS|HOUR|TOD|[EB]8601TM", re.I).match
 
 
-def open_statistics_file(file: BinaryIO, kind: str) -> TableSource:
+def open_readstat(file: BinaryIO, kind: str) -> TableSource:
     """Values that the file declares missing are blank, and its value labels name the classes."""
 
     def answers(wanted: list[str] | None) -> Iterator[tuple[Any, float]]:
         with TemporaryFile() as output:
-            run_script("statistics_process.py", file, kind, wanted, output)
+            run_script("readstat_process.py", file, kind, wanted, output)
             yield from messages(output)
 
     [(about, _)] = answers(None)

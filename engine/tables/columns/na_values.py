@@ -15,8 +15,8 @@ _ALWAYS = frozenset(
 _DASHES = frozenset(["-", "--", "---", "–", "—", "−"])
 ABSENCE = frozenset(["none", "nil", "없음", "なし", "无", "無"])  # as often "no symptoms" as "not recorded"
 _USUALLY = frozenset(["na", "n/a", "null", "missing", "결측"])
-DOUBTFUL_MARKS = _DASHES | ABSENCE | _USUALLY
-USUAL_MARKS = _ALWAYS | DOUBTFUL_MARKS
+AMBIGUOUS_NA_VALUES = _DASHES | ABSENCE | _USUALLY
+DEFAULT_NA_VALUES = _ALWAYS | AMBIGUOUS_NA_VALUES
 
 # Two answers that leave no room for a third.
 _PAIRS = [

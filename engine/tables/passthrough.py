@@ -15,9 +15,9 @@ from engine import limits
 from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.assemble import assemble, chosen_columns, is_unnamed, unique_names
+from engine.tables.collect import READ_LESS_HINT
 from engine.tables.export import as_strings
 from engine.tables.files.parquet import batch_source
-from engine.tables.gather import READ_LESS
 from engine.tables.lookup import needed_positions
 from engine.tables.read import open_source
 from engine.tables.source import RowBlock, TableSource, at_lines
@@ -25,21 +25,21 @@ from engine.tables.table import Table, TableSchema
 
 
 @dataclass(frozen=True, eq=False)
-class CarriedRows:
+class PassthroughRows:
     table: Table  # of the needed columns
     names: list[str]  # of all the columns
     positions: list[int]  # of those in the source
     blocks: Iterable[list[pa.Array]]  # of their cells, for the table's rows in order
     as_csv: Iterable[list[pa.Array]] | None = None  # the same as one column of CSV lines, where that is quicker
 
-    def kept(self) -> "CarriedRows":
+    def kept(self) -> "PassthroughRows":
         """The same with its cells in memory, so that they outlast the open file."""
         blocks, size, rows, allowed = [], 0, 0, 0.0
         for block in self.blocks:
             blocks.append(block)
             size, rows = size + sum(values.nbytes for values in block), rows + len(block[0])
             if (needed := size * len(self.table) / rows) > 1.1 * allowed:
-                limits.check_memory(needed, "Keeping this file's cells", READ_LESS)
+                limits.check_memory(needed, "Keeping this file's cells", READ_LESS_HINT)
                 allowed = needed
         return replace(self, blocks=blocks, as_csv=None)
 
@@ -74,7 +74,7 @@ def _series(chunks: Sequence[pa.Array]) -> pd.Series:
     return (text.cast(pa.float64()) if pc.all(plain).as_py() else text).to_pandas()
 
 
-def carried_rows(source: TableSource, options: Settings, schema: TableSchema) -> CarriedRows:
+def passthrough_rows(source: TableSource, options: Settings, schema: TableSchema) -> PassthroughRows:
     names, _ = unique_names(source.names)
     found = needed_positions(schema.kinds, names, "The table")
     # Only reading an unnamed column shows whether it is a sheet's empty margin.
@@ -84,24 +84,26 @@ def carried_rows(source: TableSource, options: Settings, schema: TableSchema) ->
     carried = [j for j in chosen_columns(names, options) if j not in unnamed or names[j] in table.kinds]
     blocks = ([columns[j] for j in carried] for columns in source.written(table.lines))
     as_csv = at_lines(source.as_csv(), table.lines) if source.as_csv and len(carried) == len(names) else None
-    return CarriedRows(table, [names[j] for j in carried], carried, blocks, as_csv)
+    return PassthroughRows(table, [names[j] for j in carried], carried, blocks, as_csv)
 
 
 def read_in_parts(
     file: BinaryIO, name: str, options: Settings, schema: TableSchema, constants: Mapping[str, str | None]
-) -> Iterator[CarriedRows]:
+) -> Iterator[PassthroughRows]:
     """The file's rows, whose cells can be read until the next are asked for. Parquet gains the `constants` as columns.
 
     It comes a batch at a time. Text cannot, because only a whole column shows how it is written.
     """
     with open_source(file, name, options, schema) as source:
         if source.detected.format != "parquet" or options.sample or not source.verbatim:
-            yield carried_rows(source, options, schema)
+            yield passthrough_rows(source, options, schema)
             return
         added = {name: pa.scalar(value, pa.string()) for name, value in constants.items() if name not in source.names}
         for batch in source.verbatim():
             columns = [*batch.columns, *(pa.repeat(value, len(batch.lines)) for value in added.values())]
-            yield carried_rows(batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, schema)
+            yield passthrough_rows(
+                batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, schema
+            )
 
 
 def folder_columns(relative: Path) -> dict[str, str | None]:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note, phrase
-from engine.tables.columns import ticks
-from engine.tables.columns.cells import Cells, DistinctWords, as_text
-from engine.tables.columns.kinds import TableContext, TypedColumn
-from engine.tables.columns.marks import USUAL_MARKS
-from engine.tables.columns.sentinels import suspected_codes
+from engine.tables.columns import checkboxes
+from engine.tables.columns.cells import Cells, UniqueStrings, as_text
+from engine.tables.columns.inference import TableContext, TypedColumn
+from engine.tables.columns.missing_codes import suspected_codes
+from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.wide import WIDE
 from engine.tables.table import answer_column, label_key, number_label
 
@@ -18,7 +18,7 @@ _SCREENED_ROWS = 10_000
 _MOST_LISTS = 20_000
 
 
-def read_as_meant(
+def recode(
     name: str, cells: Cells, column: TypedColumn, context: TableContext, *, settled: bool
 ) -> dict[str, TypedColumn]:
     """The column, followed by any that are made from it. `settled`: the training table has decided what it is."""
@@ -50,7 +50,9 @@ def _is_tick_box(name: str, column: TypedColumn, rows: int) -> bool:
     values = column.values
     if column.kind == "categorical":
         labels = values.categories
-        return len(labels) <= 4 and ticks.is_tick_box(name, list(labels), np.count_nonzero(values.codes < 0) / rows)
+        return len(labels) <= 4 and checkboxes.is_tick_box(
+            name, list(labels), np.count_nonzero(values.codes < 0) / rows
+        )
     if column.kind != "numeric" or values[0] < values[-1] or values[0] > values[-1]:
         return False
     some = values[:: max(rows // _SCREENED_ROWS, 1)]
@@ -58,7 +60,7 @@ def _is_tick_box(name: str, column: TypedColumn, rows: int) -> bool:
         return False
     if column.format.declared and mark != 1:
         return False
-    return mark in range(-1, 100) and ticks.is_tick_box(name, [number_label(mark)], np.isnan(values).mean())
+    return mark in range(-1, 100) and checkboxes.is_tick_box(name, [number_label(mark)], np.isnan(values).mean())
 
 
 def _ticked(name: str, column: TypedColumn) -> TypedColumn:
@@ -67,7 +69,7 @@ def _ticked(name: str, column: TypedColumn) -> TypedColumn:
         ticked = ~np.isnan(values) & (values != 0)
     else:
         labels = pd.Categorical(values)
-        ticked = np.array([*(label_key(str(label)) not in ticks.UNTICKED for label in labels.categories), False])
+        ticked = np.array([*(label_key(str(label)) not in checkboxes.UNTICKED for label in labels.categories), False])
         ticked = ticked[labels.codes]
     message = (
         "{column} holds one mark or nothing, so it is read as a tick box: ticked in {rows:row}, "
@@ -77,30 +79,34 @@ def _ticked(name: str, column: TypedColumn) -> TypedColumn:
     known = replace(known, tick_box=True)
     if column.kind == "numeric" and known.declared:
         return TypedColumn("numeric", ticked.astype(float), notes, format=known)
-    return TypedColumn("categorical", ticks.tick_box(ticked), notes, format=known)
+    return TypedColumn("categorical", checkboxes.tick_box(ticked), notes, format=known)
 
 
 def _may_hold_lists(cells: Cells, column: TypedColumn) -> bool:
     if cells.text is None or cells.declared_labels or column.kind == "date":
         return False
-    some = "".join(cells.some_text(200))
-    return any(separator in some for separator in ticks.SEPARATORS)
+    some = "".join(cells.first_strings(200))
+    return any(separator in some for separator in checkboxes.SEPARATORS)
 
 
 def _split_answers(name: str, cells: Cells, column: TypedColumn) -> dict[str, TypedColumn]:
-    known, words = column.format, DistinctWords.of(as_text(cells))
+    known, words = column.format, UniqueStrings.of(as_text(cells))
     if len(words.clean) > _MOST_LISTS and not known.separator:
         return {}
-    written, absent = words.clean.to_pylist(), USUAL_MARKS.union(known.missing_codes) - {"none"}
+    written, absent = words.clean.to_pylist(), DEFAULT_NA_VALUES.union(known.missing_codes) - {"none"}
     written = ["" if cell.lower() in absent else cell for cell in written]
     counts = pd.Series(words.counts, written).drop("", errors="ignore").groupby(level=0).sum().to_dict()
-    found = (known.separator, known.answers) if known.answers else ticks.listed_answers(counts, bool(known.separator))
+    found = (
+        (known.separator, known.answers) if known.answers else checkboxes.listed_answers(counts, bool(known.separator))
+    )
     if found is None:
         return {}
     separator, answers = found
     if not any(separator in cell for cell in counts):  # a later file may use another
-        separator = next((other for other in ticks.SEPARATORS[:2] if any(other in cell for cell in counts)), separator)
-    lists = [set(map(label_key, ticks.answers_in(cell, separator))) for cell in written]
+        separator = next(
+            (other for other in checkboxes.SEPARATORS[:2] if any(other in cell for cell in counts)), separator
+        )
+    lists = [set(map(label_key, checkboxes.answers_in(cell, separator))) for cell in written]
     keys = set(map(label_key, answers))
     others = int(words.counts[[not keys.issuperset(listed) for listed in lists]].sum())
     unlisted = " Other answers, in {rows:row}, have no tick box." if others else ""
@@ -111,10 +117,10 @@ def _split_answers(name: str, cells: Cells, column: TypedColumn) -> dict[str, Ty
     if known.answers:
         message = "In {columns}:" + unlisted if others else ""
     notes = [Note.of("several_answers", message, columns=[name], labels=answers, rows=others)] if message else []
-    text = pd.array(words.spread(np.array([cell or None for cell in written], object), None), dtype="str")
+    text = pd.array(words.per_row(np.array([cell or None for cell in written], object), None), dtype="str")
     made = {name: TypedColumn("text", text, notes, format=replace(known, separator=separator, answers=answers))}
     for answer in answers:
         key = label_key(answer)
-        ticked = words.spread(np.array([key in listed for listed in lists], bool), False)
-        made[answer_column(name, answer)] = TypedColumn("categorical", ticks.tick_box(ticked))
+        ticked = words.per_row(np.array([key in listed for listed in lists], bool), False)
+        made[answer_column(name, answer)] = TypedColumn("categorical", checkboxes.tick_box(ticked))
     return made

@@ -9,24 +9,24 @@ import pyarrow as pa
 
 from engine import limits
 from engine.errors import FourfoldError, Note, counted, phrase, setting
-from engine.tables.columns.cells import TEXT, Cells, DistinctWords, as_text
+from engine.tables.columns.cells import TEXT, Cells, UniqueStrings, as_text
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import label_key
 from engine.threads import checkpoint
 
-READ_LESS = f"Read a stratified sample of the rows {setting('sample')} or fewer columns {setting('columns')}."
+READ_LESS_HINT = f"Read a stratified sample of the rows {setting('sample')} or fewer columns {setting('columns')}."
 _SEED = 0  # fixed, so that changing the seed of the folds does not change the table
 _BLOCKS_UNDER_WAY = 80 * 2**20
 _BYTES_A_COLUMN = 6_000  # of Python objects and parser state
 _MOST_STRATA = 1_000
 
 
-def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | None = None) -> RowBlock[Cells]:
+def collect(source: TableSource, positions: Sequence[int], rows: np.ndarray | None = None) -> RowBlock[Cells]:
     """The columns at `positions` as one block. `rows` are the sorted positions of the rows to keep."""
     blocks = source.blocks(positions) if rows is None else _only(source.blocks(positions), rows)
     columns = [] if source.in_memory else [_GrowingColumn() for _ in positions]
     lines: list[np.ndarray] = []
-    remarks: dict[str, list[int]] = defaultdict(list)
+    problems: dict[str, list[int]] = defaultdict(list)
     size, held, allowed = 0, np.zeros(len(positions)), 0.0
     for block in blocks:
         checkpoint()
@@ -44,17 +44,17 @@ def gather(source: TableSource, positions: Sequence[int], rows: np.ndarray | Non
         needed = _peak(held * (expected / max(size, 1)), expected)
         if needed > 1.02 * allowed and (size >= 100 or block.progress > 0.5):
             work = f"Reading about {expected:,.0f} rows of {counted(len(positions), 'column')}"
-            limits.check_memory(needed, work, READ_LESS)
+            limits.check_memory(needed, work, READ_LESS_HINT)
             allowed = needed
         for column, cells in zip(columns, block.columns, strict=True):
             column.add(cells, start, expected)
         lines.append(block.lines)
-        for reason, where in block.remarks.items():
-            remarks[reason] += where
+        for reason, where in block.problems.items():
+            problems[reason] += where
     blank = pa.nulls(max(map(len, lines), default=0), TEXT)
     sizes = [len(part) for part in lines]
     whole = [column.finish(sizes, blank) for column in columns]
-    return RowBlock(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, remarks)
+    return RowBlock(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, problems)
 
 
 def _peak(columns: np.ndarray, rows: float) -> float:
@@ -71,9 +71,9 @@ def draw_sample(
     parts = [np.empty(0, np.int16)]
     for block in source.blocks([stratify[0] if stratify else 0]):
         if stratify and len(keys) <= _MOST_STRATA:
-            words = DistinctWords.of(as_text(block.columns[0]))
+            words = UniqueStrings.of(as_text(block.columns[0]))
             codes = [keys.setdefault(label_key(word), len(keys)) for word in words.clean.to_pylist()]
-            parts.append(words.spread(np.minimum(codes, _MOST_STRATA).astype(np.int16), 0))
+            parts.append(words.per_row(np.minimum(codes, _MOST_STRATA).astype(np.int16), 0))
         else:
             parts.append(np.zeros(len(block.lines), np.int16))
     strata = np.concatenate(parts)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note, phrase
-from engine.tables.columns.cells import DistinctWords
+from engine.tables.columns.cells import UniqueStrings
 from engine.tables.table import label_key
 
 
-def merge_labels(words: DistinctWords, kept: np.ndarray, column: str) -> tuple[pd.Categorical, list[Note]]:
+def merge_levels(words: UniqueStrings, kept: np.ndarray, column: str) -> tuple[pd.Categorical, list[Note]]:
     """The `kept` words as categories in sorted order; the others become blank."""
     positions = np.flatnonzero(kept)
     clean, written = words.clean.take(positions).to_pylist(), words.written.take(positions).to_pylist()
@@ -39,7 +39,7 @@ def merge_labels(words: DistinctWords, kept: np.ndarray, column: str) -> tuple[p
         if len(spellings) > 1:
             others = sorted(spellings - {label})
             merges.append(phrase("{label} (also written {labels:3})", label=label, labels=others))
-    values = pd.Categorical.from_codes(words.spread(codes, -1), pd.Index(categories, dtype="str"), validate=False)
+    values = pd.Categorical.from_codes(words.per_row(codes, -1), pd.Index(categories, dtype="str"), validate=False)
     if not merges:
         return values, []
     message = "In {column}, labels that differ only in case, spaces or a full stop are merged: {merges:4}."
