@@ -1,15 +1,19 @@
-"""What the visitor's browser keeps for the app: a secret that tells it from others, and a note for each tab.
+"""What the visitor's browser keeps for the app: a secret that tells it from others, a note for each tab, and records.
 
 They are in its own storage and not in cookies, which some hosts' proxies drop and which every port of a host shares.
 """
 
 import re
 import secrets
+import time
+from contextlib import suppress
+from typing import NamedTuple
 
 import streamlit as st
+from pydantic import TypeAdapter
 from streamlit.components.v2 import component
 
-_ID, _NOTE, _SESSION = "browser_id", "browser_note", "browser_session"
+_ID, _NOTE, _RECORDS, _SESSION = "browser_id", "browser_note", "browser_records", "browser_session"
 _SCRIPT = """
 export default function ({ data, setTriggerValue }) {
     // After a dropped connection, a click on another page starts a new session with no query. Load the lost address.
@@ -34,9 +38,40 @@ export default function ({ data, setTriggerValue }) {
     } catch {
         id ??= data.id;  // storage is blocked or full
     }
-    if (id !== data.id || data.ask) setTriggerValue("answer", { id, note: data.ask ? note : null });
+
+    // Of the two copies of a record, the later one counts. Another tab may write one at any time.
+    const prefix = "fourfold.record.";
+    const laterHere = () => {
+        const later = {};
+        try {
+            for (const storage of [localStorage, sessionStorage]) {
+                for (const key of Object.keys(storage).filter((key) => key.startsWith(prefix))) {
+                    const name = key.slice(prefix.length), record = JSON.parse(storage[key]);
+                    if (record[0] > (data.records[name]?.[0] ?? -1)) later[name] = record;
+                }
+            }
+            for (const [name, record] of Object.entries(data.records)) {
+                if (!later[name]) (record[1] ? localStorage : sessionStorage)[prefix + name] = JSON.stringify(record);
+            }
+        } catch {}  // storage is blocked or full
+        return later;
+    };
+    window.fourfoldAnswer = () => {
+        const records = laterHere();
+        if (data.ask || id !== data.id || Object.keys(records).length) {
+            setTriggerValue("answer", { id, note: data.ask ? note : null, records });
+        }
+    };
+    if (!last) addEventListener("storage", (event) => event.key?.startsWith(prefix) && fourfoldAnswer());
+    fourfoldAnswer();
 }
 """
+
+
+class _Record(NamedTuple):
+    time: float
+    lasting: bool  # kept for every tab and for good, or else for as long as this tab
+    text: str
 
 
 def browser_id() -> str:
@@ -49,6 +84,27 @@ def tab_note() -> str | None:
     return st.session_state.get(_NOTE)
 
 
+def remember(name: str, text: str, *, lasting: bool, unless_known: bool = False) -> None:
+    """The browser has it from the next run on. With `unless_known`, any copy that the browser has comes first."""
+    _merge({name: _Record(0 if unless_known else time.time(), lasting, text)})
+
+
+def recalled(prefix: str) -> dict[str, str]:
+    """The records whose names begin so. Those of earlier sessions arrive together with the browser's own name."""
+    return {name: record.text for name, record in _records().items() if name.startswith(prefix)}
+
+
+def _records() -> dict[str, _Record]:
+    return st.session_state.setdefault(_RECORDS, {})
+
+
+def _merge(records: dict[str, _Record]) -> None:
+    known = _records()
+    known |= {
+        name: it for name, it in records.items() if name not in known or (it.time and it.time >= known[name].time)
+    }
+
+
 def exchange(note: str | None, ask: bool) -> None:
     """Once a run. Leaves `note` with the tab, and reruns the page if the browser has something to say."""
     # A new key for each session, so that the script also runs when a dropped connection returns to a new one.
@@ -58,8 +114,10 @@ def exchange(note: str | None, ask: bool) -> None:
         answer = st.session_state[key].get("answer")
         if isinstance(answer, dict) and re.fullmatch("[0-9a-f]{64}", str(answer.get("id"))):
             st.session_state[_ID] = answer["id"]
+            with suppress(ValueError):
+                _merge(TypeAdapter(dict[str, _Record]).validate_python(answer.get("records")))
             if isinstance(answer.get("note"), str):
                 st.session_state[_NOTE] = answer["note"]
 
     data = {"id": browser_id(), "session": key, "bare": bare, "note": note, "ask": ask and tab_note() is None}
-    component("fourfold_browser", js=_SCRIPT)(key=key, data=data, on_answer_change=take)
+    component("fourfold_browser", js=_SCRIPT)(key=key, data=data | {"records": _records()}, on_answer_change=take)

@@ -10,7 +10,7 @@ from cachetools import TTLCache
 
 from ui.choices import AppliedChoices, UserChoices
 from ui.sources import Source
-from ui.workspace import forget_table
+from ui.workspace import Workspace, forget_table
 
 KEEP_VARIABLE = "FOURFOLD_KEEP_MINUTES"
 _MOST_BYTES = 2 * 2**30  # on disk
@@ -29,6 +29,12 @@ class KeptWork:
     @property
     def size(self) -> int:
         return max(_LEAST_BYTES, sum(it.file.size for it in (self.source, self.choices.test) if it and it.file))
+
+    def reopen_in(self, work: Workspace) -> None:
+        """As a copy under that session's own name, so that two tabs never change each other's work."""
+        work.open(self.source, self.applied.settings)
+        work.resume(self.source, self.choices, self.applied)
+        work.controls = dict(self.controls)
 
 
 class KeptUploads:

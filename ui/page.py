@@ -9,7 +9,7 @@ from engine.analysis import Result, require_a_fit
 from engine.errors import FourfoldError
 from engine.present import CSS
 from engine.reviews import PAGE_TITLES
-from ui import address, recovery, remedies, replacing, show
+from ui import address, recovery, remedies, replacing, show, withholding
 from ui.controls import refusals_kept
 from ui.navigation import ensure_navigation
 from ui.progress import server_job
@@ -67,12 +67,13 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
         work.last_page = work.last_page if name == "review" else name
         lacking_data = opened if (opened := open_review_of(work)) and opened.source is None else None
         settings = settings and not lacking_data
-        with st.container():
+        with (top := st.container()):
             with refusals_kept():
                 work.catch_up()
             while work.messages:
                 show.error(work.messages.pop(0))
             recovery.restore_or_keep(work)
+            share.resume_form(work)
             banner.above_page(work)
             for note in work.applied.notes if settings else ():
                 show.info(note.message)
@@ -87,7 +88,11 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
                     sidebar(work)
             if not lacking_data:
                 share.share_button("share")
+            if settings:
+                withholding.in_sidebar(work)
             account.in_sidebar()
+        with top:
+            withholding.above_page(work, settings)
         address.keep_current(work)
         if lacking_data and name != "review":
             banner.without_data(work, lacking_data)

@@ -21,6 +21,9 @@ _MOST_LISTED = 40
 def ask(work: Workspace, table: Table) -> None:
     def retarget(name: str) -> None:
         work.choose(work.choices.with_target(target, name))
+        # A control that chose one of the old classes would carry it into links, where its column may be withheld.
+        old = question.read_classes(table, target)[0]
+        work.controls = {control: value for control, value in work.controls.items() if value not in old}
 
     target, reserved = work.target(), question.splitting_columns(work.settings)
     targets = [name for name in work.about_table("class columns", question.class_columns) if name not in reserved]

@@ -53,20 +53,14 @@ def restore_or_keep(work: Workspace) -> None:
     """Stops the page for as long as the table that the address stands for is missing."""
     if sought := st.session_state[_SOUGHT]:
         if kept := KEPT.of_browser(browser.browser_id()).get(sought):
-            _reopen(work, kept)
+            kept.reopen_in(work)
+            st.session_state[_SOUGHT] = None
             st.rerun()
         _ask_for_file(work, sought)
         st.stop()
     if work.has_upload:
         kept = KeptWork(work.source, work.choices, work.applied, dict(work.controls))
         KEPT.keep(browser.browser_id(), work.private_query[TAB_KEY], kept)
-
-
-def _reopen(work: Workspace, kept: KeptWork) -> None:
-    """As a copy under this session's own name, so that two tabs never change each other's work."""
-    work.open(kept.source, kept.applied.settings)
-    work.resume(kept.source, kept.choices, kept.applied)
-    work.controls, st.session_state[_SOUGHT] = dict(kept.controls), None
 
 
 def _ask_for_file(work: Workspace, sought: str) -> None:
@@ -117,7 +111,7 @@ def kept_notice(work: Workspace) -> None:
             show.caption(f"Your uploads are kept for this browser alone, until {time} after you last use them.")
         if kept and not work.has_upload:
             label = show.md(f"Reopen {kept[-1].source.name}")
-            st.button(label, "reopen", on_click=_reopen, args=(work, kept[-1]), icon=":material/history:")
+            st.button(label, "reopen", on_click=kept[-1].reopen_in, args=(work,), icon=":material/history:")
         st.button("Forget my uploads", "forget", on_click=_forget, args=(work,), icon=":material/delete:")
 
 

@@ -33,6 +33,7 @@ from engine.tables import to_csv_bytes
 from ui.callbacks import releasable_download
 
 Picked = Callable[[Figure, list[dict[str, Any]]], None]
+DOWNLOADS_OFF = "downloads_off"  # in the session's state: the reason, while nothing may be downloaded
 DOWNLOAD_CHECK = "download_check"  # in the session: a function that raises if the visitor may no longer have the table
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _PICKS = "chart_picks"
@@ -193,10 +194,13 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, mime: 
         with reserved(0, "The download", "Try again in a moment."):
             return make()
 
-    key = f"download.{file_name}"
-    st.download_button(
-        label, file_name=file_name, mime=mime, key=key, icon=":material/download:", **releasable_download(key, checked)
-    )
+    key, icon = f"download.{file_name}", ":material/download:"
+    if why_not := st.session_state.get(DOWNLOADS_OFF):
+        st.button(label, f"off.{key}", md(spelled(why_not, _as_control)), icon=icon, disabled=True)
+    else:
+        st.download_button(
+            label, file_name=file_name, mime=mime, key=key, icon=icon, **releasable_download(key, checked)
+        )
 
 
 def download_rows(label: str, make: Callable[[], pd.DataFrame], file_name: str) -> None:

@@ -18,10 +18,14 @@ from engine.tables.table import Table
 SCREEN_COLUMNS = 60
 
 
-def _file_columns(table: Table, rows: slice | np.ndarray, taken: Collection[str]) -> dict[str, Any]:
+def _file_columns(
+    table: Table, rows: slice | np.ndarray, taken: Collection[str], withheld: Collection[str] = ()
+) -> dict[str, Any]:
     """A table's columns, to stand beside added ones. One whose name is `taken` gets the ending "_in_file"."""
     columns = {}
     for name, values in table.frame.items():
+        if name in withheld:
+            continue
         shown = name
         while shown in taken or (shown != name and shown in table.kinds):
             shown += "_in_file"
@@ -39,7 +43,9 @@ def surest_first(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
     return rows[np.lexsort((result.evaluated.positions[rows], -sureness, predicted == truth))]
 
 
-def rows_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.DataFrame:
+def rows_frame(
+    result: Result, rows: np.ndarray, models: Collection[str], withheld: Collection[str] = ()
+) -> pd.DataFrame:
     """Evaluated rows with their lines, their own columns, and each model's answer and probability.
 
     With two classes that is the positive class's probability, and with more, every class's.
@@ -50,7 +56,7 @@ def rows_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> pd.
         for k in [result.focus] if result.binary else range(len(result.classes)):
             added[f"{model}:{result.classes[k]}"] = np.exp(result.scored[model].log_posterior[k, rows])
     positions = evaluated.positions[rows]
-    originals = _file_columns(evaluated.table, positions, ["line", *added])
+    originals = _file_columns(evaluated.table, positions, ["line", *added], withheld)
     return pd.DataFrame({"line": evaluated.table.lines[positions], **originals, **added}, copy=False)
 
 

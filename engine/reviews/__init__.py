@@ -10,8 +10,9 @@ in the old value on reading. Every later version must open the files in tests/re
 
 from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor
 from engine.reviews.bundle import SUFFIX, Bundle, is_bundle, read_bundle, write_bundle
-from engine.reviews.columns import needed_columns, view_without
+from engine.reviews.columns import needed_columns, table_without, view_without, withheld_columns
 from engine.reviews.failures import AccessRefusedError, ReviewGoneError, VersionGoneError
+from engine.reviews.lineage import Lineage
 from engine.reviews.links import StoredLink, link_query, link_url, parse_link
 from engine.reviews.location import FOLDER_VARIABLE, URL_VARIABLE, storage_lasts
 from engine.reviews.records import MAX_LENGTHS, Decision, Review, Snapshot, fingerprint
@@ -31,6 +32,7 @@ __all__ = [
     "Audience",
     "Bundle",
     "Decision",
+    "Lineage",
     "Review",
     "ReviewGoneError",
     "Signature",
@@ -48,6 +50,8 @@ __all__ = [
     "python_snippet",
     "read_bundle",
     "storage_lasts",
+    "table_without",
     "view_without",
+    "withheld_columns",
     "write_bundle",
 ]

@@ -19,17 +19,18 @@ def needed_columns(settings: Settings) -> tuple[str, ...]:
 
 def withheld_columns(shared: Iterable[str], table: Table, test: Table | None = None) -> frozenset[str]:
     """The columns of both tables that stay behind when only these are shared."""
-    others = table.kinds.keys() - set(shared)
-    withheld = others | {name for name in table.kinds if not others.isdisjoint(_disclosed_by(table, name))}
+    withheld = table.kinds.keys() - set(shared)
+    while telling := {name for name in table.kinds.keys() - withheld if withheld & _disclosed_by(table, name)}:
+        withheld |= telling
     if test is not None:  # it may write a name in another case
         keys = set(map(label_key, table.kinds.keys() - withheld)) - set(map(label_key, withheld))
         withheld |= {name for name in test.kinds if name not in table.kinds and label_key(name) not in keys}
     return frozenset(withheld)
 
 
-def _disclosed_by(table: Table, name: str) -> list[str]:
-    """The other columns that this one gives away. It is withheld whenever one of them is."""
-    return [answer_column(name, answer) for answer in table.format(name).answers]
+def _disclosed_by(table: Table, name: str) -> set[str]:
+    """The other columns that this one gives away, such as any that it is made from. It is withheld with any of them."""
+    return {answer_column(name, answer) for answer in table.format(name).answers}
 
 
 def keep_columns(
@@ -73,11 +74,14 @@ def _is_only_about(note: Note, columns: Collection[str]) -> bool:
     return not quotes_any_column and all(name in columns for name in note.columns)
 
 
-def view_without(view: View, withheld: Collection[str]) -> View:
-    """A control that picks rows holds their values after the column's name, as in "region: North"."""
+def view_without(view: View, withheld: Collection[str], features: Iterable[str] | None = None) -> View:
+    """Give the `features` if its reader has the whole file, where a column that loses its type might become one."""
 
     def names_one(text: str) -> bool:
+        """Some controls hold a column's name before its value, as in "region: North". Others are named after it."""
         return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in withheld)
 
     settings = view.settings.with_columns(lambda name: None if name in withheld else name)
-    return view.replace(settings=settings, controls=[pair for pair in view.controls if not names_one(pair[1])])
+    if settings != view.settings and features and not settings.features:
+        settings = settings.replace(features=list(features))
+    return view.replace(settings=settings, controls=[pair for pair in view.controls if not names_one(" ".join(pair))])

@@ -64,9 +64,10 @@ MIGRATIONS: dict[int, tuple[str, ...]] = {
         "DROP TABLE earlier_reviews",
         "DROP TABLE earlier_entries",
     ),
-    # A repeated entry is told by its words, and whoever wrote a comment can withdraw it.
+    # A repeated entry is told by its words, and whoever wrote a comment can withdraw it. A review knows what it shares.
     2: (
         "ALTER TABLE fourfold_entries RENAME COLUMN submission TO browser",
         "UPDATE fourfold_entries SET browser = NULL",
+        "ALTER TABLE fourfold_reviews ADD COLUMN shared_columns TEXT",
     ),
 }

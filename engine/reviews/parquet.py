@@ -84,6 +84,14 @@ def table_from_parquet(data: bytes) -> Table:
         raise FourfoldError("The shared table is damaged and cannot be read. Ask for it to be shared again.") from error
 
 
+def column_names(end: bytes) -> list[str]:
+    """From the end of a file alone. Empty if that is damaged, or too short to hold the footer."""
+    try:
+        return pq.read_schema(pa.BufferReader(end)).names[:-1]
+    except (pa.ArrowException, OSError):
+        return []
+
+
 def _describe(values: pd.Series, kind: str) -> dict[str, Any]:
     if not isinstance(values.dtype, pd.CategoricalDtype):
         return {"kind": kind, "dtype": str(values.dtype)}

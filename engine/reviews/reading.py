@@ -16,6 +16,7 @@ from engine.reviews.access import Visitor
 from engine.reviews.checks import Record
 from engine.reviews.failures import VersionGoneError
 from engine.reviews.links import StoredLink
+from engine.reviews.parquet import column_names
 from engine.reviews.records import Comment, Decision, Entry, ListedReview, Review, SignOff, Snapshot
 from engine.reviews.schema import entries, pieces, tables, versions
 
@@ -77,7 +78,24 @@ def read_review(connection: sa.Connection, review: sa.Row, number: int | None, v
         len(removal.descendants(connection, review.id)) if authorship else 0,
         frozenset(said.own_comments),
         {number: latest for number, each in discussions.items() if (latest := each.decisions[-1])},
+        _shared_columns(connection, review) if authorship else None,
     )
+
+
+def _shared_columns(connection: sa.Connection, review: sa.Row) -> frozenset[str] | None:
+    """Earlier releases did not record them. Then a column that any version lacks counts as withheld."""
+    if review.shared_columns is not None:
+        return frozenset(json.loads(review.shared_columns))
+    digests = set(connection.scalars(sa.select(versions.c.table_digest).filter_by(review=review.id))) - {None}
+    return frozenset.intersection(*(_columns_of(connection, digest) for digest in digests)) if digests else None
+
+
+def _columns_of(connection: sa.Connection, digest: str) -> frozenset[str]:
+    query = sa.select(pieces.c.parquet).where(pieces.c.digest == digest).order_by(pieces.c.number.desc()).limit(1)
+    end, read = b"", 0
+    while not (names := column_names(end)) and (piece := connection.scalar(query.offset(read))):
+        end, read = piece + end, read + 1
+    return frozenset(names)
 
 
 @dataclass

@@ -176,6 +176,8 @@ class Review:
     reshares: int = 0  # for an author: how many other reviews hold this one's data
     own_comments: frozenset[int] = frozenset()  # the places, in `comments`, of those that the visitor wrote
     decided: Mapping[int, Decision] = field(default_factory=dict)  # the latest decision of each version that has one
+    # For an author: those that they last chose to share, if they have shared any data. All others are withheld.
+    shared_columns: frozenset[str] | None = None
 
     @property
     def decision(self) -> Decision | None:

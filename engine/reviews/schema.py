@@ -45,6 +45,7 @@ reviews = sa.Table(
     sa.Column("expires", sa.BigInteger, index=True),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("last_version", sa.Integer, nullable=False),  # so that a deleted version's number is never used again
+    sa.Column("shared_columns", sa.Text),  # a document: those of the last table added. None if none was since version 3
 )
 
 versions = sa.Table(

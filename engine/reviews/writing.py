@@ -45,6 +45,7 @@ class NewVersion:
         self._row |= dict(zip(("table_digest", "test_digest"), digests, strict=False))
         self._row["size"] = sum(len(row["document"]) for row in (self._row, *self._entries))
         self._snapshot, self._quotas = bundle.snapshot, quotas
+        self._of_review = {} if bundle.table is None else {"shared_columns": json.dumps(list(bundle.table.kinds))}
 
     def share_tables_of(self, version: sa.Row) -> None:
         self._row |= {"data": "stored", "table_digest": version.table_digest, "test_digest": version.test_digest}
@@ -71,7 +72,8 @@ class NewVersion:
         for place, row in enumerate(self._entries, review.revision + 1):
             connection.execute(entries.insert(), row | {"review": review.id, "number": place, "version": number})
         revision = review.revision + len(self._entries) + 1
-        connection.execute(reviews.update().filter_by(id=review.id).values(last_version=number, revision=revision))
+        changes = {"last_version": number, "revision": revision, **self._of_review}
+        connection.execute(reviews.update().filter_by(id=review.id).values(changes))
         return number
 
 

@@ -69,6 +69,7 @@ def test_a_test_table_keeps_only_what_the_table_keeps_however_it_writes_the_name
 
 def test_a_control_that_picks_rows_by_a_withheld_column_goes():
     picks = {"errors.group": f"region: North and pay (£): {MARK}", "errors.slice": "id is over 7", "errors.by": "id"}
+    picks["predict.case.pay (£)"] = MARK
     view = view_without(View(controls=picks | {"errors.tab": "grid"}), {"pay (£)", "id"})
     assert view.controls == (("errors.tab", "grid"),)
 

@@ -18,17 +18,21 @@ def person(role, *domain, **claims):
     return account(role, *domain, **claims) | {"is_logged_in": True}
 
 
-def visit(page, link=None, user=None, browser=None):
+def visit(page, link=None, user=None, browser=None, records=None):
     """A new tab. `link` is a stored link or an address's query, and `user` is what st.user holds."""
     app = new_app(link or {} if link is None or isinstance(link, dict) else link_query(link))
     app.user = user or {}
     if browser:
         app.session_state["browser_id"] = browser
+    if records:
+        app.session_state["browser_records"] = dict(records)
     return go_to(app, page)
 
 
-def reload(app, page):
-    return visit(page, dict(app.query_params), app.user, app.session_state["browser_id"])
+def reload(app, page, user=None):
+    """A new session, with only what the browser keeps."""
+    kept = app.session_state["browser_id"], app.session_state["browser_records"]
+    return visit(page, dict(app.query_params), user or app.user, *kept)
 
 
 def analyst(user=None):

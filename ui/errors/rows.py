@@ -22,7 +22,7 @@ from engine.present.decisions import (
 )
 from engine.present.report import subgroup_section
 from engine.settings import MODEL_NAMES
-from ui import controls, show
+from ui import controls, show, withholding
 from ui.progress import with_progress
 from ui.workspace import Workspace
 
@@ -128,9 +128,11 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
     if not len(rows):
         show.text(f"There are no rows {listed.what}.")
         return
+    withheld = withholding.withheld(work)
     with st.container(horizontal=True, vertical_alignment="center"):
-        show.download_rows("Download these rows", partial(listed.in_full, rows), f"{file}.csv")
+        show.download_rows("Download these rows", partial(listed.in_full, rows, withheld), f"{file}.csv")
         show.text(f"{counted(len(rows), 'row')} {listed.what}.")
+    withholding.say_left_out(withheld)
     frame = listed.on_screen(rows[:_SHOWN])
     lines = [str(line) for line in frame["Line"]]
 

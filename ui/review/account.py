@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -81,14 +81,18 @@ def ask_to_sign_in(refusal: str) -> None:
     sign_in_buttons("refused", "Sign in with another account" if account() else "Sign in", primary=True)
 
 
-def sign_in_buttons(place: str, label: str = "Sign in", primary: bool = False) -> None:
-    """One for each provider."""
+def sign_in_buttons(
+    place: str, label: str = "Sign in", primary: bool = False, before: Callable[[], None] | None = None
+) -> None:
+    """One for each provider. Signing in ends the session, so `before` is the last chance to keep anything."""
     section = hosting.configured("auth") or {}
     providers = [name for name, value in section.items() if isinstance(value, Mapping) and "client_id" in value]
     for provider in [None] * ("client_id" in section or not providers) + providers:
         words = label if provider is None else f"{label} ({show.md(provider.capitalize())})"
         key = f"sign-in.{place}.{provider}"
         if st.button(words, key, type="primary" if primary else "secondary", icon=":material/login:"):
+            if before:
+                before()
             st.session_state[_SIGNING_IN] = provider
             st.rerun()
 

@@ -1,12 +1,13 @@
 """What every page says while a review is open: which snapshot it is, whether it has been left, and what it lacks."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
 from engine.errors import FourfoldError
 from engine.present.review import newer_version
-from ui import show, sources
+from ui import show, sources, withholding
 from ui.navigation import page_file
 from ui.review import history
 from ui.review.opening import close, restore, show_review
@@ -19,6 +20,7 @@ def above_page(work: Workspace) -> None:
     state, opened = session(), open_review_of(work)
     check = partial(opened.require_data, now=True) if opened and opened.borrowed else None
     st.session_state[show.DOWNLOAD_CHECK] = check
+    _match_withholding(work, opened)
     if state.notice:
         with st.container(horizontal=True, vertical_alignment="center"):
             show.info(state.notice)
@@ -29,6 +31,16 @@ def above_page(work: Workspace) -> None:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             show.text(words)
             history.version_buttons(work, opened, opened.review.newest, "newer")
+
+
+def _match_withholding(work: Workspace, opened: OpenReview | None) -> None:
+    """The review and the browser each know of columns that are withheld."""
+    if (earlier := opened or session().left) and earlier.review.shared_columns is not None:
+        withholding.learn_from_review(earlier.review.shared_columns)
+    if opened and opened.source:
+        with suppress(FourfoldError):  # the page says why
+            lacking = opened.withheld if opened.review.data == "stored" else frozenset()
+            opened.withheld = lacking | withholding.withheld(work)
 
 
 def _banner(work: Workspace, opened: OpenReview) -> None:

@@ -10,8 +10,9 @@ import streamlit as st
 from engine.analysis import compare_tables
 from engine.limits import check_memory
 from engine.present.report import Report
-from engine.reviews import SUFFIX, Bundle, python_snippet, write_bundle
-from ui import show
+from engine.reviews import SUFFIX, Bundle, python_snippet, table_without, view_without, write_bundle
+from engine.tables import Table
+from ui import show, withholding
 from ui.errors.probabilities import optimism_if_asked
 from ui.review.opening import snapshot_of, turn_to_bundle, usual_title
 from ui.review.state import OpenReview, open_review_of
@@ -39,18 +40,17 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
         optimism=optimism_if_asked(work, result, model) if model else None,
     )
     needed = _REPORT_BYTES + 2 * int(work.table().frame.memory_usage().sum())
+    withheld, tables = withholding.withheld(work), _tables_to_share(work)
+    settings = view_without(work.view(), withheld).settings.replace(target=result.target)
 
     def written(render: Callable[[Report], Any]) -> bytes | str:
         check_memory(needed, "Writing the report", "Use a sample of the rows.")
-        if opened is None:
-            return render(report)
-        review = opened.stored.read() if opened.stored else opened.review
-        reviewed = replace(report, review=review)
-        if opened.withheld and opened.stored and not report.changed:  # subgroups and notes would show those columns
-            table, test = opened.stored.store.tables(opened.stored.link.token, review.number)
-            shared = compare_tables(table, review.snapshot.view.settings, test)
-            reviewed = replace(reviewed, result=shared, fingerprints=())
-        return render(reviewed)
+        final = report
+        if withheld:  # its subgroups, notes and rows draw on every column, so it is made as a colleague's would be
+            final = replace(final, result=compare_tables(tables[0], settings, tables[1]), fingerprints=())
+        if opened:
+            final = replace(final, review=opened.stored.read() if opened.stored else opened.review)
+        return render(final)
 
     for label, render, name, kind in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
@@ -58,8 +58,12 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
         ("Its tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
     ]:
         show.download(label, partial(written, render), name, kind)
-    if opened and opened.withheld and report.changed:
-        show.caption("You have left the snapshot, so the report is of your whole table, withheld columns included.")
+    withholding.say_left_out(withheld)
+
+
+def _tables_to_share(work: Workspace) -> tuple[Table, Table | None]:
+    withheld, test = withholding.withheld(work), work.test_table()
+    return table_without(work.table(), withheld), None if test is None else table_without(test, withheld)
 
 
 def take_away(work: Workspace) -> None:
@@ -91,13 +95,16 @@ def _bundle(work: Workspace, opened: OpenReview | None) -> None:
         if not opened.is_on_screen(work):
             show.caption("Your changes since are not in it. To keep them, share them as a new version.")
     else:
-        show.caption("The whole table and the settings, in one file that any Fourfold opens.")
+        show.caption("The table and the settings, in one file that any Fourfold opens.")
     if opened and (stored := opened.stored):
         written = partial(stored.store.bundle_file, stored.link.token, stored.link.version)
     elif opened and opened.bundle:
         written = partial(write_bundle, opened.bundle)
     else:
-        written = partial(write_bundle, Bundle(snapshot_of(work, usual_title(work)), work.table(), work.test_table()))
+        snapshot, withheld = snapshot_of(work, usual_title(work)), withholding.withheld(work)
+        snapshot = snapshot.replace(view=view_without(snapshot.view, withheld))
+        written = partial(write_bundle, Bundle(snapshot, *_tables_to_share(work)))
+        withholding.say_left_out(withheld)
     show.download("Download the bundle", written, f"analysis{SUFFIX}", "application/zip")
 
 

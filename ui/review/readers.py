@@ -1,5 +1,6 @@
 """Who can open a review and for how long, and the links to give them."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -22,13 +23,13 @@ def url(link: View | StoredLink, page: str | None = None) -> str:
     return link_url(st.context.url or "http://localhost:8501", link, page)
 
 
-def choose_audience(place: str, current: Audience) -> Audience:
+def choose_audience(place: str, current: Audience, before_sign_in: Callable[[], None] | None = None) -> Audience:
     """Raises FourfoldError for an address that cannot be read."""
     if account.account() is None:
         if account.sign_in_offered():
             with st.container(horizontal=True, vertical_alignment="center"):
                 show.caption("To limit who can open it, sign in first.")
-                account.sign_in_buttons(place)
+                account.sign_in_buttons(place, before=before_sign_in)
         return Audience()
     label, first = "Who can open it", list(_KINDS).index(current.kind)
     kind = st.radio(label, list(_KINDS), first, _KINDS.__getitem__, f"{place}.audience", horizontal=True)

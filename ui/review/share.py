@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import streamlit as st
 
+from engine.analysis import question
 from engine.errors import FourfoldError, counted, quoted
 from engine.present.review import readers as who_can_open
-from engine.reviews import LAB, MAX_LENGTHS, Audience, StoredLink, needed_columns
-from ui import show
+from engine.reviews import LAB, MAX_LENGTHS, PAGE_TITLES, Audience, StoredLink, view_without, withheld_columns
+from ui import show, withholding
+from ui.browser import browser_id
+from ui.kept import KEPT
 from ui.remedies import guarded
 from ui.review import account, hosting, readers
 from ui.review.opening import open_stored, snapshot_of, subject_of, turn_to_stored, usual_title
+from ui.review.share_form import ShareForm, drop_waiting_form, waiting_form
 from ui.review.state import OpenReview, StoredReview, open_review_of, session
-from ui.workspace import Workspace, workspace
+from ui.workspace import TAB_KEY, Workspace, workspace
 
 
 def share_button(key: str, label: str = "Share") -> None:
@@ -23,7 +27,28 @@ def share_button(key: str, label: str = "Share") -> None:
     st.button(label, key=key, on_click=begin, type="primary", icon=":material/share:")
 
 
-@st.dialog("Share this analysis", width="medium", on_dismiss=lambda: setattr(session(), "sharing", False))
+def resume_form(work: Workspace) -> None:
+    """After signing in, open the dialog as it was left, over the same table."""
+    state = session()
+    if state.form_resumed or (form := waiting_form()) is None:
+        return
+    state.form, state.form_resumed, state.sharing = form, True, True
+    if (kept := KEPT.of_browser(browser_id()).get(form.tab)) and kept.source is not work.source:
+        kept.reopen_in(work)  # the address was that of its review
+    work.last_page = form.page if form.page in PAGE_TITLES else work.last_page
+    if account.account():
+        drop_waiting_form()
+    st.rerun()
+
+
+def _dismiss() -> None:
+    """Columns that were unticked stay so."""
+    state = session()
+    state.sharing, state.form = False, ShareForm(ticks={name: False for name, on in state.form.ticks.items() if not on})
+    drop_waiting_form()
+
+
+@st.dialog("Share this analysis", width="medium", on_dismiss=_dismiss)
 def share_dialog() -> None:
     work = workspace()
     with guarded():
@@ -62,36 +87,52 @@ def _review_to_join(work: Workspace, subject: Workspace) -> OpenReview | None:
     if subject.test is not earlier.test and not subject.source.is_file and not earlier.review.authorship:
         return None  # a test file is new data, which only an author can add
     ways = [f"A new version of '{show.md(earlier.review.snapshot.title)}'", "A separate review"]
-    return earlier if st.radio("Share it as", ways, 0 if opened else 1) == ways[0] else None
+    if st.radio("Share it as", ways, 0 if opened and not session().form.separate else 1) != ways[0]:
+        return None
+    earlier.refresh()
+    return earlier
 
 
 def _form(work: Workspace, subject: Workspace) -> None:
     opened, joined = open_review_of(work) if subject is work else None, _review_to_join(work, subject)
-    first_title = joined.review.snapshot.title if joined else usual_title(subject)
+    state, form = session(), session().form
+    first_title = joined.review.snapshot.title if joined else form.title or usual_title(subject)
     title = st.text_input("Title", first_title, max_chars=MAX_LENGTHS["title"])
     label = "What has changed" if joined else "Your summary"
-    summary = st.text_area(label, max_chars=MAX_LENGTHS["summary"], placeholder="Optional", height=68)
-    name, days = session().typed_name, 0
+    summary = st.text_area(label, form.summary, max_chars=MAX_LENGTHS["summary"], placeholder="Optional", height=68)
+    name, days = state.typed_name, 0
     with st.container(horizontal=True):
         if account.account() is None:
-            name = st.text_input("Your name", name, max_chars=MAX_LENGTHS["name"])
+            name = st.text_input("Your name", form.name or name, max_chars=MAX_LENGTHS["name"])
         if not joined:
-            days = st.selectbox("Keep it", list(readers.KEPT_FOR), format_func=readers.KEPT_FOR.__getitem__)
-    same_data = bool(joined and joined.borrowed and work.test is joined.test)
-    columns = None
-    if subject.view().sample is None and not same_data:
-        if joined is None or joined.review.authorship:
-            columns = _columns_to_store(subject, joined or opened)
-        else:
-            show.caption("Only the author can add data to this review, so your version holds the settings only.")
+            spans = list(readers.KEPT_FOR)
+            days = st.selectbox("Keep it", spans, spans.index(form.days), readers.KEPT_FOR.__getitem__)
+    columns, same_data = _choose_data(subject, joined, opened)
+    withheld = withholding.withheld(subject)
+    if columns is not None:
+        withheld = withheld_columns(columns, subject.table(), subject.test_table())
+    lacking = [name for name in withholding.used_columns(subject) if name in withheld] if withheld else []
+    if lacking:
+        remedy = "Stop withholding" if columns is None else "Add"
+        show.warning(f"{withholding.in_use(lacking)} {remedy} {quoted(lacking)} to share this analysis as it is.")
+        withholding.leave_out_button(subject, lacking, "share.leave_out")
+
+    def keep_form() -> None:
+        state.form_resumed, tab = True, work.private_query[TAB_KEY] if work.has_upload else ""
+        ShareForm(title, summary, name, days, columns is not None, True, form.ticks, tab, work.last_page).put_away()
+
     # Last of the controls: an address that is refused hides whatever follows it, and would reset that.
     audience = opened.review.audience if opened else Audience()
-    audience = joined.review.audience if joined else readers.choose_audience("share", audience)
+    audience = joined.review.audience if joined else readers.choose_audience("share", audience, keep_form)
     _say_what_is_stored(columns, audience, days, joined)
-    if not st.button("Add this version" if joined else "Create the link", type="primary"):
+    pressed = st.button("Add this version" if joined else "Create the link", type="primary", disabled=bool(lacking))
+    if lacking or not pressed:
         return
 
     snapshot = snapshot_of(subject, title, summary, name)
+    if columns is None and withheld:
+        features = [feature.name for feature in subject.design().features]
+        snapshot = snapshot.replace(view=view_without(snapshot.view, withheld, features))
     if columns is None and not same_data and snapshot.view.sample is None and not snapshot.fingerprints:
         raise FourfoldError("This table did not come from a file that a colleague could upload. Share the data.")
     tables = [] if columns is None else [subject.table(), subject.test_table()]
@@ -107,9 +148,12 @@ def _form(work: Workspace, subject: Workspace) -> None:
             link = account.store().create(
                 snapshot, *tables, columns=columns, expires=readers.expiry(days), parent=parent, audience=audience
             )
-    session().made, session().typed_name, session().notice = link, name, None
+    state.made, state.typed_name, state.notice, state.form = link, name, None, ShareForm()
+    drop_waiting_form()
+    if columns is not None:
+        withholding.record_choice(subject, columns, list(withheld))
     if subject is work:
-        _adopt(work, link, columns)
+        _adopt(work, link, withheld)
     elif work.source.sample == LAB and not work.has_upload:
         open_stored(work, link)
     st.rerun()
@@ -129,32 +173,56 @@ def _say_what_is_stored(columns: list[str] | None, audience: Audience, days: int
     hosting.warn_if_storage_does_not_last()
 
 
-def _adopt(work: Workspace, link: StoredLink, columns: list[str] | None) -> None:
+def _adopt(work: Workspace, link: StoredLink, withheld: frozenset[str]) -> None:
     """Open what this visitor has just stored. A table of their own stays as it is, with every column."""
     stored = StoredReview(link, account.store())
     review = stored.read()
     if work.source.check and review.data == "stored":
         open_stored(work, link)
         return
-    tables = [table for table in (work.table(), work.test_table()) if table is not None]
-    withheld = frozenset(name for table in tables for name in table.kinds if columns and name not in columns)
     session().opened = OpenReview(review, stored, work.settings, work.source, work.test, withheld)
 
 
-def _columns_to_store(work: Workspace, earlier: OpenReview | None) -> list[str] | None:
-    """At first as in the version before, so that nothing which was withheld then is shared by oversight."""
+def _choose_data(
+    work: Workspace, joined: OpenReview | None, opened: OpenReview | None
+) -> tuple[list[str] | None, bool]:
+    """The columns to store, if any, and whether the version has the tables of the one that it was made from instead."""
+    same_data = bool(joined and joined.borrowed and work.test is joined.test)
+    allowed = joined.review.shared_columns if joined else None
+    if work.view().sample is not None or (same_data and (allowed is None or allowed >= work.table().kinds.keys())):
+        return None, same_data
+    if joined and not joined.review.authorship:
+        show.caption("Only the author can add data to this review, so your version holds the settings only.")
+        return None, False
+    earlier, with_data = joined or opened, session().form.with_data
+    first = (earlier is not None and earlier.review.data == "file") if with_data is None else not with_data
     ways = ["With the data", "Settings only"]
     why = ["Your colleague sees it at once.", "Your colleague uploads the same file, and no row is stored."]
-    first = int(earlier is not None and earlier.review.data == "file")
-    if st.radio("What to share", ways, first, captions=why, horizontal=True) != ways[0]:
-        return None
-    result, table = work.comparison(), work.table()
-    needed = {result.target, *(each.name for each in result.prepared.design.features), *needed_columns(work.settings)}
-    others = [name for name in table.kinds if name not in needed]
-    withheld = earlier.withheld if earlier else frozenset()
-    usual = [name for name in others if table.kinds[name] not in ("identifier", "text") and name not in withheld]
-    why_not = "The columns that the models use are always included. Identifiers and free text are left out at first."
-    chosen = (
-        st.multiselect("Other columns to include", others, usual, help=why_not, placeholder="None") if others else []
-    )
-    return [name for name in table.kinds if name in needed or name in chosen]
+    if st.radio("What to share", ways, int(first), captions=why, horizontal=True) != ways[0]:
+        return None, False
+    limits = [each for each in (allowed, withholding.shared_before(work)) if each is not None]
+    return _choose_columns(work, frozenset.intersection(*limits) if limits else None), False
+
+
+def _choose_columns(work: Workspace, allowed: frozenset[str] | None) -> list[str]:
+    """Once any of the table has been shared, only the `allowed` columns are ticked unasked."""
+    table, ticks, used = work.table(), session().form.ticks, set(withholding.used_columns(work))
+    if allowed is None:
+        allowed = frozenset(
+            name
+            for name, kind in table.kinds.items()
+            if name in used or kind == "date" or not question.why_set_aside(table, name)
+        )
+    fixed = {name for name in used & allowed if ticks.get(name, True)}
+    options = [name for name in table.kinds if name not in fixed]
+    ticked = [name for name in options if ticks.get(name, name in allowed)]
+    if options:
+        why = "The columns that the models use are included. Identifiers and free text are left out at first."
+        key = f"share.columns.{hash((*options, allowed))}"
+        chosen = st.multiselect("Other columns to include", options, ticked, key=key, help=why, placeholder="None")
+        ticks |= {name: name in chosen for name in set(ticked).symmetric_difference(chosen)}
+        ticked = chosen
+    if withheld := withheld_columns(fixed.union(ticked), table):
+        names = quoted(name for name in table.kinds if name in withheld)
+        show.caption(f"Withheld, from later versions and from your downloads too: {names}.")
+    return [name for name in table.kinds if name not in withheld]

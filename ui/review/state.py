@@ -15,9 +15,11 @@ from engine.reviews import (
     StoredLink,
     VersionGoneError,
     View,
+    needed_columns,
     view_without,
 )
 from engine.settings import Settings
+from ui.review.share_form import ShareForm
 from ui.sources import Source
 from ui.workspace import Workspace
 
@@ -65,8 +67,12 @@ class OpenReview:
 
     def for_others(self, view: View) -> View:
         """A view of this visitor's copy of the table, as it applies to the shared one."""
-        target = view.settings.target or self.review.snapshot.headline["target"]
-        return view_without(view.replace(settings=view.settings.replace(target=target)), self.withheld)
+        snapshot = self.review.snapshot
+        if not self.withheld.isdisjoint(needed_columns(view.settings)):  # other settings then hold its values
+            return snapshot.view.replace(page=view.page)
+        settings = view.settings.replace(target=view.settings.target or snapshot.headline["target"])
+        features = snapshot.view.settings.features if self.review.data == "file" else None
+        return view_without(view.replace(settings=settings), self.withheld, features)
 
     def for_own_copy(self, settings: Settings) -> Settings:
         if settings == self.review.snapshot.view.settings:
@@ -105,6 +111,8 @@ class ReviewSession:
     to_review_page: bool = False  # whether the next run turns to it
     typed_name: str = ""
     sharing: bool = False  # whether the dialog is open
+    form: ShareForm = field(default_factory=ShareForm)
+    form_resumed: bool = False  # whether any that waited in the tab has been taken up
     made: StoredLink | None = None  # what it has just stored
     active_at: float = field(default_factory=time.monotonic)
     slowing_down: bool = False  # whether this run was begun by the polling, and not by anyone

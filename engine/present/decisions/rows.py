@@ -1,6 +1,6 @@
 """Lists of measured rows, and why one row got its score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,8 +92,8 @@ class RowList:
     def on_screen(self, rows: np.ndarray) -> pd.DataFrame:
         return screen_frame(self.result, rows, self.models)
 
-    def in_full(self, rows: np.ndarray) -> pd.DataFrame:
-        return rows_frame(self.result, rows, self.result.scored)
+    def in_full(self, rows: np.ndarray, withheld: Collection[str] = ()) -> pd.DataFrame:
+        return rows_frame(self.result, rows, self.result.scored, withheld)
 
 
 def worst_rows_section(result: Result, model: str) -> Section:
