@@ -63,12 +63,17 @@ def _screened(data: LabelledRows) -> list[int]:
     layout = data.rows.layout
     if len(layout.columns) <= MOST_COLUMNS:
         return list(range(len(layout.columns)))
-    lines, members = Standardiser.of(data.rows).lines(data.rows), data.truth[:, None] == np.unique(data.truth)
-    between = (np.square(lines @ members) / members.sum(axis=0)).sum(axis=1) / (np.square(lines).sum(axis=1) + 1e-12)
+    design_columns = Standardiser.of(data.rows).transform(data.rows)
+    members = data.truth[:, None] == np.unique(data.truth)
+    between = (np.square(design_columns @ members) / members.sum(axis=0)).sum(axis=1) / (
+        np.square(design_columns).sum(axis=1) + 1e-12
+    )
     return np.sort(np.argsort(-np.maximum.reduceat(between, layout.starts))[:MOST_COLUMNS]).tolist()
 
 
-def _grown(data: LabelledRows, places: list[int], leaves: int, trees: int, tested: LabelledRows | None = None) -> Any:
+def _fit_trees(
+    data: LabelledRows, places: list[int], leaves: int, trees: int, tested: LabelledRows | None = None
+) -> Any:
     """With `tested` rows, it stops once their loss no longer falls."""
     from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import, and seldom needed
 
@@ -101,7 +106,7 @@ def _chosen_size(folds: InnerFolds, places: list[int]) -> tuple[int, int]:
     ]
     found = [(np.inf, LEAVES[0], _DEFAULT_TREES)]
     for leaves in LEAVES if parts else ():
-        curves = [-_grown(train, places, leaves, _MOST_TREES, test).validation_score_[1:] for train, test in parts]
+        curves = [-_fit_trees(train, places, leaves, _MOST_TREES, test).validation_score_[1:] for train, test in parts]
         longest = max(map(len, curves))
         losses = np.mean([np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves], axis=0)
         found.append((losses.min(), leaves, int(losses.argmin()) + 1))
@@ -122,7 +127,7 @@ def _fit(training: Training, options: Options) -> BoostedTrees:
         message = "The rows are too few to tune on, so {trees} trees of {leaves} leaves were grown."
         notes.append(Note.of("too_few_to_tune", message, trees=_DEFAULT_TREES, leaves=LEAVES[0]))
     with threadpool_limits(1, "openmp"):
-        trees = _grown(data, places, *(_chosen_size(folds, places) if folds else (LEAVES[0], _DEFAULT_TREES)))
+        trees = _fit_trees(data, places, *(_chosen_size(folds, places) if folds else (LEAVES[0], _DEFAULT_TREES)))
     return BoostedTrees(training.fill, intercept, trees, places, notes=tuple(notes))
 
 

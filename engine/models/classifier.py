@@ -13,7 +13,7 @@ from engine.errors import Note
 from engine.expressions.tree import Expression, by_level, constant, square, total
 from engine.features.arrays import Array
 from engine.features.matrix import DesignMatrix, Layout, LinearForms, block_pairs, blocks
-from engine.models.training import on_matrix_lines
+from engine.models.training import on_design_columns
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
@@ -36,10 +36,10 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def likeliest(log_posterior: np.ndarray) -> np.ndarray:
-    """argmax over the classes. Counting those before the greatest is several times as quick on long lines."""
+    """argmax over the classes. Counting those before the greatest is several times as quick with many rows."""
     top, before, count = log_posterior.max(axis=0), np.True_, np.zeros(log_posterior.shape[1], np.int16)
-    for line in log_posterior[:-1]:
-        count += (before := before & (line < top))
+    for of_class in log_posterior[:-1]:
+        count += (before := before & (of_class < top))
     return count
 
 
@@ -57,7 +57,7 @@ def log_odds(log_posterior: np.ndarray, k: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class FittedClassifier(ABC):
-    """Its fields are what a saved model stores. In their shapes, K counts the classes and width the encoded lines."""
+    """Its fields are what a saved model stores. In their shapes, K counts the classes and width the design columns."""
 
     fill: Annotated[np.ndarray, Array(("width",))]  # the average training row, which also stands in for blanks
     intercept: Annotated[np.ndarray, Array(("K",), logarithm=True)]  # minus infinity for a class with no training rows
@@ -93,7 +93,7 @@ class FittedClassifier(ABC):
 
 
 def by_column(parts: np.ndarray, layout: Layout) -> np.ndarray:
-    """Add up the lines of each column, on the middle axis."""
+    """Add up the design columns of each column, on the middle axis."""
     return np.add.reduceat(parts, layout.starts, axis=1)
 
 
@@ -104,7 +104,7 @@ class LinearClassifier(FittedClassifier):
     weights: Annotated[np.ndarray, Array(("K", "width"))]
 
     def scores(self, rows: DesignMatrix) -> np.ndarray:
-        return on_matrix_lines(self.weights.T, self.fill, rows.layout).T @ rows.matrix + self.intercept[:, None]
+        return on_design_columns(self.weights.T, self.fill, rows.layout).T @ rows.matrix + self.intercept[:, None]
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
         weights, gaps = self.weights[classes], rows.filled(self.fill) - self.fill[:, None]
@@ -126,13 +126,14 @@ class QuadraticClassifier(FittedClassifier):
 
     def scores(self, rows: DesignMatrix) -> np.ndarray:
         distances = np.empty((len(self.centre), len(rows)))
-        maps = np.concatenate([self.whitening, -self.centre[:, :, None]], axis=2)  # the line of ones takes the centre
+        # The intercept's column takes the centre.
+        maps = np.concatenate([self.whitening, -self.centre[:, :, None]], axis=2)
         for block in blocks(len(rows), 6 * rows.layout.height):
-            lines = rows.matrix[:, block]
+            design_columns = rows.matrix[:, block]
             if rows.layout.with_blanks:
-                lines = np.vstack([rows[block].filled(self.fill), lines[-1]])
+                design_columns = np.vstack([rows[block].filled(self.fill), design_columns[-1]])
             for k, of_class in enumerate(maps):
-                gaps = of_class @ lines
+                gaps = of_class @ design_columns
                 np.einsum("ij,ij->j", gaps, gaps, out=distances[k, block])
         return self.intercept[:, None] - distances / 2
 
@@ -157,7 +158,7 @@ class LowRankQuadraticClassifier(FittedClassifier):
     """A quadratic classifier of many columns, whose size grows only in step with them.
 
     score_k = intercept_k - (d'u - v' correction_k v) / 2, where d = x - mean_k, u = precision_k d and v = axes u.
-    A precision relates only the lines of one column, and is held as those square blocks, one after another.
+    A precision relates only the design columns of one column, and is held as those square blocks, one after another.
     """
 
     mean: Annotated[np.ndarray, Array(("K", "width"))]

@@ -111,9 +111,9 @@ def _dependent(training: Training, span: np.ndarray) -> dict[int, list[int]]:
 def _copies(training: Training) -> dict[int, list[int]]:
     """Each numeric column that an earlier one gives but for its units. Copies lie together in any projection."""
     numeric = np.flatnonzero((training.widths > 0) & ~training.layout.categorical)
-    lines = training.layout.starts[numeric]
-    units = training.data.rows[training.kept()].filled(training.fill)[lines]
-    units -= training.fill[lines, None]
+    design_columns = training.layout.starts[numeric]
+    units = training.data.rows[training.kept()].filled(training.fill)[design_columns]
+    units -= training.fill[design_columns, None]
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     directions = np.linalg.qr(np.random.default_rng(0).normal(size=(training.size, 3))).Q
     keys, reach = np.abs(units @ directions), 2 * np.sqrt(UNEXPLAINED)

@@ -13,7 +13,7 @@ from engine.models.algebra import product
 
 # A variance that is this small a share of the terms it was computed from is rounding error.
 CANCELLED = 1e-12
-# Up to this many lines a scatter matrix is small, however few the rows.
+# Up to this many design columns a scatter matrix is small, however few the rows.
 _FEW_LINES = 64
 
 
@@ -165,8 +165,8 @@ def centred(values: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Subtract from each run of rows, in place, its mean. `runs` are their lengths; the means are returned too."""
     members = np.repeat(np.eye(len(runs)), runs.astype(int), axis=1)
     mean = members @ values.T / np.maximum(runs, 1)[:, None]
-    for lines in blocks(len(values), 8 * values.shape[1]):
-        values[lines] -= mean[:, lines].T @ members
+    for block in blocks(len(values), 8 * values.shape[1]):
+        values[block] -= mean[:, block].T @ members
     return values, mean
 
 

@@ -19,11 +19,11 @@ from engine.models.spec import ModelSpec
 from engine.models.training import Training
 from engine.models.tuning.calibration import calibrate
 from engine.models.tuning.inner import LEAST_IN_CLASS, LEAST_ROWS, SEARCH_ROWS, InnerFolds, TunedFit
-from engine.models.tuning.selection import forward_order
+from engine.models.tuning.selection import forward_selection
 from engine.settings import SETTINGS
 from engine.threads import checkpoint
 
-# With fewer rows than this for each line, the columns that selection keeps look better on inner folds than they are.
+# With fewer rows than this for each design column, those that selection keeps look better on inner folds than they are.
 _ROWS_TO_SELECT = 10
 
 
@@ -116,7 +116,7 @@ def ranked_columns(spec: ModelSpec, data: LabelledRows, options: Options, most: 
     usable, tuning = _unaliased(spec, data.rows.layout), spec.tuning_under(options)
     data = replace(data, rows=usable.transform(data.rows)) if usable else data
     curved = "linearity" not in spec.description.assumptions or bool(options[TUNE] and tuning)
-    return column_names(data.rows.layout, forward_order(data, most, curved, options[TUNE] or options[BLANK_FLAGS]))
+    return column_names(data.rows.layout, forward_selection(data, most, curved, options[TUNE] or options[BLANK_FLAGS]))
 
 
 def _unaliased(spec: ModelSpec, layout: Layout) -> KeptColumns | None:

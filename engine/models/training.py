@@ -113,26 +113,28 @@ class Training:
         varies = self.variance[layout.starts] > 0
         self.widths = np.where(layout.categorical, np.maximum(levels - 1, 0), varies) * ~layout.aliased
         first = np.cumsum(self.widths) - self.widths
-        lines = layout.starts[numeric := ~layout.categorical & (self.widths > 0)]
-        entries = [(self.variance[lines] ** -0.5, lines, first[numeric])]
+        positions = layout.starts[numeric := ~layout.categorical & (self.widths > 0)]
+        entries = [(self.variance[positions] ** -0.5, positions, first[numeric])]
         for width in set(self.widths[layout.categorical].tolist()) - {0}:
             alike = layout.categorical & (self.widths == width)
-            lines, contrasts = np.flatnonzero(alike[owner]), _contrasts(width + 1)
+            positions, contrasts = np.flatnonzero(alike[owner]), _contrasts(width + 1)
             # A level that training lacks counts as a blank, which takes the column's average.
-            averages = self.fill[lines[seen[lines]]].reshape(-1, width + 1) @ contrasts
+            averages = self.fill[positions[seen[positions]]].reshape(-1, width + 1) @ contrasts
             block = np.repeat(averages, layout.widths[alike], axis=0)
-            block[seen[lines]] = np.tile(contrasts, (len(averages), 1))
-            entries.append((block.ravel(), lines.repeat(width), (first[owner[lines], None] + np.arange(width)).ravel()))
-        values, lines, places = (np.concatenate(each) for each in zip(*entries, strict=True))
+            block[seen[positions]] = np.tile(contrasts, (len(averages), 1))
+            entries.append(
+                (block.ravel(), positions.repeat(width), (first[owner[positions], None] + np.arange(width)).ravel())
+            )
+        values, positions, places = (np.concatenate(each) for each in zip(*entries, strict=True))
         shape = (layout.width, int(self.widths.sum()))
         if may_be_sparse and shape[1] >= self.size:
-            self.coordinates = sparse.csr_array((values, (lines, places)), shape)
+            self.coordinates = sparse.csr_array((values, (positions, places)), shape)
         else:
             self.coordinates = np.zeros(shape)
-            self.coordinates[lines, places] = values
+            self.coordinates[positions, places] = values
 
     def from_matrix(self, weights: np.ndarray) -> np.ndarray:
-        return on_matrix_lines(weights, self.fill, self.layout)
+        return on_design_columns(weights, self.fill, self.layout)
 
     def kept(self) -> np.ndarray:
         """Which of the data's rows are training rows."""
@@ -153,8 +155,8 @@ class Training:
         return None if inner is None else inner._replace(matrix=self.span @ inner.matrix)
 
 
-def on_matrix_lines(weights: np.ndarray, fill: np.ndarray, layout: Layout) -> np.ndarray:
-    """Weights on filled values, (width, m), as weights on the lines of the unfilled matrix, (height, m)."""
+def on_design_columns(weights: np.ndarray, fill: np.ndarray, layout: Layout) -> np.ndarray:
+    """Weights on filled values, (width, m), as weights on the unfilled design columns, (height, m)."""
     if sparse.issparse(weights):
         bounds = np.append(layout.starts, layout.width)
         fills = sparse.csr_array((fill, np.arange(layout.width), bounds))[list(layout.with_blanks)]

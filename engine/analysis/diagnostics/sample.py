@@ -11,7 +11,7 @@ from engine.models.moments import Moments
 from engine.models.training import Training
 
 MOST_COLUMNS = 40
-MOST_LINES = 160
+MAX_PAIR_COLUMNS = 160
 MOST_CLASSES = 12
 MOST_ROWS = 6000
 MOST_ROWS_A_CLASS = 2000
@@ -53,7 +53,9 @@ def draw_sample(training: Training, seed: int) -> DiagnosticSample:
     layout, data = training.layout, training.data
     candidates = by_separation(training)
     widths = np.cumsum([layout.columns[j].width for j in candidates])
-    indices, complete = _mostly_complete(training, candidates[: min(MOST_COLUMNS, int((widths <= MOST_LINES).sum()))])
+    indices, complete = _mostly_complete(
+        training, candidates[: min(MOST_COLUMNS, int((widths <= MAX_PAIR_COLUMNS).sum()))]
+    )
     counts = np.bincount(data.truth[complete], minlength=len(data.classes))
     classes = sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist() if counts[k])
     lines = np.flatnonzero(np.isin(layout.owner, indices))

@@ -52,7 +52,7 @@ class _Iteration:
 
 
 class BatchedFoldSolver(ABC):
-    """Solves parts of one set of rows, starting from `weights`, shape (K - 1, height), on the matrix's lines."""
+    """Solves parts of one set of rows, starting from `weights`, shape (K - 1, height), on the design columns."""
 
     def __init__(self, weights: np.ndarray, ridge: float) -> None:
         self.weights, self.ridge = weights, ridge
@@ -85,9 +85,9 @@ class BatchedFoldSolver(ABC):
         factor = newton.cholesky(newton.in_basis(hessian, part.basis) + penalty)
         if factor is None:
             return None
-        pull = (hessian @ self.weights.ravel()).reshape(gradient.shape)
-        parameters = newton.solve(factor, (pull - gradient) @ part.basis)
-        size = float(np.abs(parameters - newton.solve(factor, pull @ part.basis)).max())
+        curvature_term = (hessian @ self.weights.ravel()).reshape(gradient.shape)
+        parameters = newton.solve(factor, (curvature_term - gradient) @ part.basis)
+        size = float(np.abs(parameters - newton.solve(factor, curvature_term @ part.basis)).max())
         # With a penalty that difference is not the step, so the rate is first measured one pass later.
         return _Iteration(part, factor, penalty, parameters, np.inf if self.ridge else size) if size < 1e50 else None
 

@@ -1,7 +1,7 @@
 """Firth's bias-reduced logistic regression for two classes, whose estimate is finite even if they are separated.
 
 It maximises the log likelihood plus half the log determinant of the information X'WX. Rows are the columns of `design`,
-whose lines must be linearly independent, and `truth` is 0 or 1.
+whose design columns must be linearly independent, and `truth` is 0 or 1.
 """
 
 from dataclasses import dataclass

@@ -57,7 +57,7 @@ def _weights(training: Training, slopes: np.ndarray) -> np.ndarray:
 
 
 def basis(training: Training) -> np.ndarray:
-    """The directions that get a slope, and the intercept, as weights on the lines of the matrix."""
+    """The directions that get a slope, and the intercept, as weights on the design columns."""
     span = training.span
     slopes = training.from_matrix(training.coordinates if span is None else _weights(training, np.eye(span.shape[1])))
     return np.column_stack([slopes, np.arange(len(slopes)) == len(slopes) - 1])
@@ -78,18 +78,22 @@ class RowSource:
     def problem(self, training: Training, guess: np.ndarray | None) -> tuple[newton.Attempt, np.ndarray, np.ndarray]:
         """How to try weights on the training rows, the basis that gives those weights, and parameters to start from."""
         matrix, truth = training.data.rows.matrix, training.data.truth
-        if training.held_out != NO_ROWS or _more_lines_than_rows(training):
+        if training.held_out != NO_ROWS or _more_columns_than_rows(training):
             matrix, truth = _rows_in_basis(training), truth[training.kept()]
-            lines = np.eye(len(matrix))
+            directions = np.eye(len(matrix))
         else:
-            lines = basis(training)
+            directions = basis(training)
         free, truth = len(training.present) - 1, among_present(training, truth)
         check_memory(
             8 * (6 * (free * len(matrix)) ** 2 + 8 * free * len(truth)),
-            f"Logistic regression with {free * lines.shape[1]:,} coefficients",
+            f"Logistic regression with {free * directions.shape[1]:,} coefficients",
             "Choose fewer columns, or merge some classes.",
         )
-        return partial(newton.TrialStep, matrix, truth), lines, starting_point(training, matrix, truth, lines, guess)
+        return (
+            partial(newton.TrialStep, matrix, truth),
+            directions,
+            starting_point(training, matrix, truth, directions, guess),
+        )
 
     def solver(self, whole: Training, weights: np.ndarray, ridge: float) -> BatchedFoldSolver:
         return InMemorySolver(whole.data.rows.matrix, among_present(whole, whole.data.truth), weights, ridge)
@@ -123,12 +127,12 @@ def estimate(
     if options[FIRTH]:
         reduced = firth.estimate(_rows_in_basis(training), training.data.truth[training.kept()])
         return newton.Solution(reduced.parameters[None], 0.0, reduced.losses, np.linalg.inv(reduced.covariance))
-    attempt, lines, start = source.problem(training, guess)
+    attempt, directions, start = source.problem(training, guess)
     minimise = partial(
         newton.minimise_by_trials,
         attempt,
         training.size,
-        lines,
+        directions,
         start=start,
         tolerance=tolerance,
         record_losses=record_losses,
@@ -152,31 +156,33 @@ def _check_firth(training: Training, options: Options) -> None:
         )
 
 
-def _more_lines_than_rows(training: Training) -> bool:
+def _more_columns_than_rows(training: Training) -> bool:
     return training.wide or held_as_rows(training.layout.height, training.size)
 
 
 def starting_point(
-    training: Training, matrix: np.ndarray, truth: np.ndarray, lines: np.ndarray, guess: np.ndarray | None
+    training: Training, matrix: np.ndarray, truth: np.ndarray, directions: np.ndarray, guess: np.ndarray | None
 ) -> np.ndarray:
     """The best point on the way from the class shares alone to a guess. By default that is LDA's, often too sure."""
     count = training.count[training.present]
-    flat = np.zeros((len(count) - 1, lines.shape[1]))
-    flat[:, -1] = np.log(count[1:] / count[0])
+    null_model = np.zeros((len(count) - 1, directions.shape[1]))
+    null_model[:, -1] = np.log(count[1:] / count[0])
     if guess is None and training.span is not None:
-        return flat
+        return null_model
     if guess is None:
         whiten = pooled_covariance(training, Options()).whitening.matrix
         means = training.moments.mean[training.present] @ whiten
         lengths = (means**2).sum(axis=1)
-        guess = np.column_stack([(means[1:] - means[0]) @ whiten.T, flat[:, -1] - (lengths[1:] - lengths[0]) / 2])
+        guess = np.column_stack([(means[1:] - means[0]) @ whiten.T, null_model[:, -1] - (lengths[1:] - lengths[0]) / 2])
     few = slice(None, None, max(1, len(truth) // 2000))
     rows = matrix[:, few].copy()
 
     def loss(start: np.ndarray) -> float:
-        return newton.cross_entropy(start @ lines.T @ rows, truth[few]) + LIGHT_RIDGE * (start[:, :-1] ** 2).sum() / 2
+        return (
+            newton.cross_entropy(start @ directions.T @ rows, truth[few]) + LIGHT_RIDGE * (start[:, :-1] ** 2).sum() / 2
+        )
 
-    return min((flat + share * (guess - flat) for share in (0, 0.1, 0.3, 1)), key=loss)
+    return min((null_model + share * (guess - null_model) for share in (0, 0.1, 0.3, 1)), key=loss)
 
 
 def as_classifier(training: Training, options: Options, parameters: np.ndarray, ridge: float) -> LinearClassifier:
@@ -203,7 +209,7 @@ def fit_batched(
     whole: Training, parts: Iterable[Training], options: Options, source: RowSource = IN_MEMORY
 ) -> Iterator[LinearClassifier]:
     """The classifier that `fit` gives for each part, found together wherever a part resembles the whole."""
-    if options[FIRTH] or _more_lines_than_rows(whole) or len(whole.present) < 2:
+    if options[FIRTH] or _more_columns_than_rows(whole) or len(whole.present) < 2:
         yield from (fit(part, options, source=source) for part in parts)
         return
     # The start need only be as near its optimum as the parts' optima are.

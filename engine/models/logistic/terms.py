@@ -1,4 +1,4 @@
-"""The terms of a tuned logistic regression, as lines to fit and afterwards as curves and surfaces to read."""
+"""The terms of a tuned logistic regression, as design columns to fit and afterwards as curves and surfaces to read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ from engine.models.classifier import LinearClassifier
 from engine.models.tuning.inner import InnerFolds, Standardiser
 from engine.models.tuning.ridge import SINGLE
 
-STRAIGHT, BEND, PAIR = range(3)
+LINEAR, SPLINE, PAIR = range(3)
 
 
 @dataclass(frozen=True, eq=False)
 class SmoothAxis:
-    """An axis with the prior variance of each line's weight, up to a factor.
+    """An axis with the prior variance of each design column's weight, up to a factor.
 
     A ramp's is its width in normal scores, which makes a curve a random walk: ridge then smooths it.
     """
@@ -29,8 +29,8 @@ class SmoothAxis:
     variances: np.ndarray
 
     @classmethod
-    def of(cls, rows: DesignMatrix, j: int, shares: np.ndarray) -> Self | None:
-        if (axis := Axis.of(rows, j, shares)) is None:
+    def of(cls, rows: DesignMatrix, j: int, quantiles: np.ndarray) -> Self | None:
+        if (axis := Axis.of(rows, j, quantiles)) is None:
             return None
         if axis.knots is None:
             return cls(axis, np.ones(len(axis.means)))
@@ -44,124 +44,133 @@ class SmoothAxis:
 
 @dataclass(frozen=True, eq=False)
 class AdditiveTerms:
-    """A line of ones, the straight terms, the ramps of each column that bends, and the products of each pair."""
+    """The intercept, the linear terms, the ramps of each column that bends, and the products of each pair."""
 
     layout: Layout
-    scores: Curves | None  # if the straight terms are in normal scores
-    straight: Layout
+    scores: Curves | None  # if the linear terms are in normal scores
+    linear: Layout
     standardiser: Standardiser
-    bends: tuple[SmoothAxis, ...] = ()
+    splines: tuple[SmoothAxis, ...] = ()
     pairs: tuple[tuple[SmoothAxis, SmoothAxis], ...] = ()
 
     @classmethod
     def of(cls, rows: DesignMatrix, scores: Curves | None = None) -> Self:
-        straight = scores.transform(rows) if scores else rows
-        return cls(rows.layout, scores, straight.layout, Standardiser.of(straight))
+        linear = scores.transform(rows) if scores else rows
+        return cls(rows.layout, scores, linear.layout, Standardiser.of(linear))
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """The lines in each term, after the line of ones."""
-        bends = (len(bend.variances) for bend in self.bends)
+        """The design columns in each term, after the intercept's column."""
+        splines = (len(spline.variances) for spline in self.splines)
         pairs = (len(a.variances) * len(b.variances) for a, b in self.pairs)
-        return np.append(self.straight.widths, np.array([*bends, *pairs], int))
+        return np.append(self.linear.widths, np.array([*splines, *pairs], int))
 
     @property
     def kinds(self) -> np.ndarray:
-        return np.repeat([STRAIGHT, BEND, PAIR], [len(self.straight.columns), len(self.bends), len(self.pairs)])
+        return np.repeat([LINEAR, SPLINE, PAIR], [len(self.linear.columns), len(self.splines), len(self.pairs)])
 
     @cached_property
     def variances(self) -> np.ndarray:
         pairs = (np.outer(a.variances, b.variances).ravel() for a, b in self.pairs)
-        return np.concatenate([np.ones(self.straight.width), *(bend.variances for bend in self.bends), *pairs])
+        return np.concatenate([np.ones(self.linear.width), *(spline.variances for spline in self.splines), *pairs])
 
-    def lines(self, rows: DesignMatrix, known: np.ndarray | None = None) -> np.ndarray:
+    def design_columns(self, rows: DesignMatrix, known: np.ndarray | None = None) -> np.ndarray:
         """`known` holds the first of them, if they were made before."""
-        lines = np.empty((1 + self.sizes.sum(), len(rows)), SINGLE)
+        design_columns = np.empty((1 + self.sizes.sum(), len(rows)), SINGLE)
         if known is None:
-            lines[0] = 1
-            straight = self.standardiser.lines(self.scores.transform(rows) if self.scores else rows)
-            lines[1 : 1 + len(straight)] = straight.clip(-1e6, 1e6, out=straight)
+            design_columns[0] = 1
+            linear = self.standardiser.transform(self.scores.transform(rows) if self.scores else rows)
+            design_columns[1 : 1 + len(linear)] = linear.clip(-1e6, 1e6, out=linear)
         else:
-            lines[: len(known)] = known
-        stops = 1 + np.cumsum(self.sizes)[len(self.straight.columns) :]
-        for axes, stop in zip([*zip(self.bends), *self.pairs], stops.tolist(), strict=True):
+            design_columns[: len(known)] = known
+        stops = 1 + np.cumsum(self.sizes)[len(self.linear.columns) :]
+        for axes, stop in zip([*zip(self.splines), *self.pairs], stops.tolist(), strict=True):
             if known is None or stop > len(known):
                 first, *second = (smooth.axis.lines(rows).astype(SINGLE) for smooth in axes)
                 block = (first[:, None] * second[0]).reshape(-1, len(rows)) if second else first
-                lines[stop - len(block) : stop] = block
-        return lines
+                design_columns[stop - len(block) : stop] = block
+        return design_columns
 
     @cached_property
     def _scored(self) -> dict[str, Curve]:
         return {curve.column: curve for curve in self.scores.curves} if self.scores else {}
 
-    def _straight_line(self, name: str) -> int:
+    def _linear_column(self, name: str) -> int:
         """Of a number column. Normal scores come last, in their own order."""
         if name in self._scored:
-            return self.straight.width - len(self._scored) + list(self._scored).index(name)
-        return int(self.straight.starts[self.straight.places[name]])
+            return self.linear.width - len(self._scored) + list(self._scored).index(name)
+        return int(self.linear.starts[self.linear.places[name]])
 
-    def _after_straight(self, values: np.ndarray) -> list[np.ndarray]:
-        """For each bend and then each pair, its lines of `values`."""
-        return np.split(values, 1 + np.cumsum(self.sizes)[len(self.straight.columns) - 1 :])[1:-1]
+    def _split_nonlinear(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each spline and then each pair, its design columns of `values`."""
+        return np.split(values, 1 + np.cumsum(self.sizes)[len(self.linear.columns) - 1 :])[1:-1]
 
-    def departures(self, weights: np.ndarray, lines: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    def nonlinear_deviances(
+        self, coefficients: np.ndarray, design_columns: np.ndarray, curvature: np.ndarray
+    ) -> np.ndarray:
         """For each curve, about how much deviance the best straight line in the column's own units would add."""
-        found, shares = [], curvature / curvature.sum(axis=1, keepdims=True)
-        for bend, rises, ramped in zip(self.bends, *map(self._after_straight, (weights.T, lines)), strict=False):
-            line, gaps = 1 + self._straight_line(bend.axis.column), np.diff(bend.knots)
-            both = rises.T @ ramped + np.outer(weights[:, line], lines[line]), gaps / gaps.max() @ ramped
-            heights, values = (series - (series * shares).sum(axis=1, keepdims=True) for series in both)
+        found, row_weights = [], curvature / curvature.sum(axis=1, keepdims=True)
+        for spline, rises, ramped in zip(
+            self.splines, *map(self._split_nonlinear, (coefficients.T, design_columns)), strict=False
+        ):
+            position, gaps = 1 + self._linear_column(spline.axis.column), np.diff(spline.knots)
+            both = (
+                rises.T @ ramped + np.outer(coefficients[:, position], design_columns[position]),
+                gaps / gaps.max() @ ramped,
+            )
+            heights, values = (series - (series * row_weights).sum(axis=1, keepdims=True) for series in both)
             squares, cross, spread = (curvature * [heights**2, heights * values, values**2]).sum(axis=2)
             found.append((squares - cross**2 / np.maximum(spread, 1e-300)).mean())
         return np.array(found)
 
-    def _curve(self, bend: SmoothAxis, rises: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The knots and each class's heights of a column's straight term and ramps together."""
-        name, line = bend.axis.column, self._straight_line(bend.axis.column)
+    def _curve(self, spline: SmoothAxis, rises: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The knots and each class's heights of a column's linear term and ramps together."""
+        name, position = spline.axis.column, self._linear_column(spline.axis.column)
         if score := self._scored.get(name):
-            knots = np.union1d(bend.knots, score.knots)
-            straight = np.interp(knots, score.knots, score.heights)
+            knots = np.union1d(spline.knots, score.knots)
+            linear = np.interp(knots, score.knots, score.heights)
         else:
-            knots, column = bend.knots, self.layout.column(name)
-            straight = (knots - column.centre) / column.scale
-        bent = rises.T @ (ramps(knots, bend.knots) - bend.axis.means[:, None])
-        return knots, bent + np.outer(slopes[:, line], straight - self.standardiser.fill[line])
+            knots, column = spline.knots, self.layout.column(name)
+            linear = (knots - column.centre) / column.scale
+        curved = rises.T @ (ramps(knots, spline.knots) - spline.axis.means[:, None])
+        return knots, curved + np.outer(slopes[:, position], linear - self.standardiser.fill[position])
 
-    def fitted(self, weights: np.ndarray, folds: InnerFolds) -> tuple[tuple[Step, ...], LinearClassifier]:
+    def fitted(self, coefficients: np.ndarray, folds: InnerFolds) -> tuple[tuple[Step, ...], LinearClassifier]:
         """Each bent column becomes one curve and each pair one surface, with weight 1, for each class but the first."""
-        weights = weights.astype(float) if len(weights) == 1 else weights[1:].astype(float) - weights[0]
-        slopes = self.standardiser.unscaled(weights[:, 1 : 1 + self.straight.width], self.straight)
-        classes, rest = folds.data.classes, self._after_straight(weights.T)
-        labels = [f" for {classes[k]}" if len(weights) > 1 else "" for k in folds.present[1:]]
+        coefficients = (
+            coefficients.astype(float) if len(coefficients) == 1 else coefficients[1:].astype(float) - coefficients[0]
+        )
+        slopes = self.standardiser.unscaled(coefficients[:, 1 : 1 + self.linear.width], self.linear)
+        classes, rest = folds.data.classes, self._split_nonlinear(coefficients.T)
+        labels = [f" for {classes[k]}" if len(coefficients) > 1 else "" for k in folds.present[1:]]
         surfaces = [
             Surface(f"{a.axis.column} × {b.axis.column}{label}", a.axis, b.axis, table.reshape(len(a.variances), -1))
-            for (a, b), block in zip(self.pairs, rest[len(self.bends) :], strict=True)
+            for (a, b), block in zip(self.pairs, rest[len(self.splines) :], strict=True)
             for label, table in zip(labels, block.T, strict=True)
         ]
         curves = [
-            Curve(f"{bend.axis.column} (curve{label})", bend.axis.column, knots, line)
-            for bend, rises in zip(self.bends, rest, strict=False)
-            for knots, heights in [self._curve(bend, rises, slopes)]
-            for label, line in zip(labels, heights, strict=True)
+            Curve(f"{spline.axis.column} (curve{label})", spline.axis.column, knots, of_class)
+            for spline, rises in zip(self.splines, rest, strict=False)
+            for knots, heights in [self._curve(spline, rises, slopes)]
+            for label, of_class in zip(labels, heights, strict=True)
         ]
-        bent = {bend.axis.column for bend in self.bends}
-        scores = [curve for name, curve in self._scored.items() if name not in bent]
+        curved = {spline.axis.column for spline in self.splines}
+        scores = [curve for name, curve in self._scored.items() if name not in curved]
         # The steps leave the untouched columns first, then the surfaces, the curves and the other normal scores.
-        after = [self._straight_line(curve.column) for curve in scores]
-        before = np.setdiff1d(np.arange(self.straight.width), [*map(self._straight_line, bent), *after])
-        units = np.tile(np.eye(len(weights)), len(self.pairs) + len(self.bends))
+        after = [self._linear_column(curve.column) for curve in scores]
+        before = np.setdiff1d(np.arange(self.linear.width), [*map(self._linear_column, curved), *after])
+        units = np.tile(np.eye(len(coefficients)), len(self.pairs) + len(self.splines))
         fill = np.concatenate([self.standardiser.fill[before], np.zeros(units.shape[1]), self.standardiser.fill[after]])
-        final, intercept = np.zeros((len(classes), len(fill))), folds.even_intercept
+        final, intercept = np.zeros((len(classes), len(fill))), folds.zero_intercept
         final[folds.present[1:]] = np.hstack([slopes[:, before], units, slopes[:, after]])
-        intercept[folds.present] = [0, *weights[:, 0]]
+        intercept[folds.present] = [0, *coefficients[:, 0]]
         steps: list[Step] = [Surfaces(tuple(surfaces))] if surfaces else []
         steps += [Curves((*curves, *scores))] if curves or scores else []
         return tuple(steps), LinearClassifier(fill, intercept - final @ fill, final)
 
 
-class StreamedLines:
-    """The lines of more rows than memory should hold at once. Each product makes them again, a block at a time."""
+class StreamedDesign:
+    """The design of more rows than memory should hold at once. Each product makes it again, a block at a time."""
 
     __array_ufunc__ = None
 
@@ -172,10 +181,12 @@ class StreamedLines:
         return self.shape[0]
 
     def _blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        return ((block, self.terms.lines(self.rows[block])) for block in blocks(len(self.rows), len(self) // 16))
+        return (
+            (block, self.terms.design_columns(self.rows[block])) for block in blocks(len(self.rows), len(self) // 16)
+        )
 
     def __matmul__(self, residuals: np.ndarray) -> np.ndarray:
-        return np.sum([lines @ residuals[block] for block, lines in self._blocks()], axis=0)
+        return np.sum([design_columns @ residuals[block] for block, design_columns in self._blocks()], axis=0)
 
-    def __rmatmul__(self, weights: np.ndarray) -> np.ndarray:
-        return np.hstack([weights @ lines for _, lines in self._blocks()])
+    def __rmatmul__(self, coefficients: np.ndarray) -> np.ndarray:
+        return np.hstack([coefficients @ design_columns for _, design_columns in self._blocks()])

@@ -17,7 +17,7 @@ _SAFE_TO_EXPAND = 1e4
 
 
 class _Polynomials(NamedTuple):
-    """Most terms are quadratic in the matrix's lines, which matrix products add up far faster than `term` does."""
+    """Most terms are quadratic in the design columns, which matrix products add up far faster than `term` does."""
 
     squared: np.ndarray  # (K, width)
     linear: np.ndarray  # (K, width)
@@ -72,8 +72,8 @@ class NaiveBayesClassifier(FittedClassifier):
         linear = np.column_stack([linear, -constants[:, list(layout.with_blanks)], constants.sum(axis=1)])
         scores = np.empty((len(self.intercept), len(rows)))
         for block in blocks(len(rows), layout.height):
-            lines = rows.matrix[:, block]
-            scores[:, block] = squared @ np.square(lines[: layout.width]) + linear @ lines
+            design_columns = rows.matrix[:, block]
+            scores[:, block] = squared @ np.square(design_columns[: layout.width]) + linear @ design_columns
         for column in others:
             scores += self.term(rows, column)
         return scores + self.intercept[:, None]

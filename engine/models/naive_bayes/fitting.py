@@ -39,22 +39,22 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
     level_counts = np.rint(training.sums[:, : layout.width]) * layout.categorical[layout.owner]
     log_shares = smoothed_log_shares(level_counts, layout.widths)
     for index, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
-        kind, line = kinds.get(column.name, "gaussian"), span.start
+        kind, position = kinds.get(column.name, "gaussian"), span.start
         if column.levels:
             densities[index] = Levels(log_shares[:, span])
-        elif not varies[line]:
+        elif not varies[position]:
             continue
         elif kind == "categorical":
             densities[index] = _values(training, index)
         elif kind == "poisson":
             densities[index] = _poisson(training, index, notes)
         else:
-            if flat[line]:
+            if flat[position]:
                 shrunk.append(index)
             if kind == "kernel":
-                densities[index] = Kernel.estimate(_by_class(training, index), np.sqrt(variances[:, line]))
+                densities[index] = Kernel.estimate(_by_class(training, index), np.sqrt(variances[:, position]))
             else:
-                densities[index] = Gaussian(means[line], variances[:, line])
+                densities[index] = Gaussian(means[position], variances[:, position])
     if shrunk:
         most = amounts[np.ix_(training.present, [layout.spans[index].start for index in shrunk])].max()
         message = (
@@ -66,9 +66,9 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
 
 
 def _variances(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Class variances, the lines where some class has none, and how far each was shrunk.
+    """Class variances, the design columns where some class has none, and how far each was shrunk.
 
-    On those lines every class gains one imaginary row with the pooled variance, as add-one smoothing does for levels.
+    There every class gains one imaginary row with the pooled variance, as add-one smoothing does for levels.
     """
     observed, squares = training.observed[:, training.layout.owner], training.class_squares
     degrees = np.maximum(observed - options.ddof, 0)
@@ -141,8 +141,8 @@ def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.
             left_out = np.log(np.maximum(counts[truth, level], 1) / (others + counts.any(axis=0).sum()))
             fragile = (counts.sum(axis=0)[level] <= 1) | (others < 2)
         else:
-            line = rows.layout.spans[index].start
-            gap, squares = values[0] - training.class_mean[truth, line], training.class_squares[truth, line]
+            position = rows.layout.spans[index].start
+            gap, squares = values[0] - training.class_mean[truth, position], training.class_squares[truth, position]
             rest = squares - gap**2 * (others + 1) / others
             fragile = rest < LEAST_REMAINDER * squares
             variance = np.maximum(rest, LEAST_REMAINDER * squares) / np.maximum(others - options.ddof, 1)

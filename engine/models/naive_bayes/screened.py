@@ -21,18 +21,18 @@ POOLED_ROWS = 30
 _SIZES = (3, 10, 30, 100, 300, 1000, 3000)
 
 
-def _known(data: LabelledRows, lines: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """1 where a line's column is not blank."""
+def _observed(data: LabelledRows, design_columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """For each design column, 1 where its value is not blank."""
     layout = data.rows.layout
     flags = np.full(len(layout.columns), -1)
     flags[list(layout.flags)] = list(layout.flags.values())
-    flag = flags[layout.owner[lines]]
+    flag = flags[layout.owner[design_columns]]
     return data.rows.matrix[flag] == (flag < 0)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
 class _Estimates:
-    """Of shape (classes, lines)."""
+    """Of shape (classes, design columns)."""
 
     layout: Layout
     fill: np.ndarray
@@ -49,7 +49,7 @@ class _Estimates:
             checkpoint()
             part, weights = data[block], members[:, block].astype(float)
             values = part.rows.matrix[: layout.width]
-            sums += [weights @ lines.T for lines in (_known(part), values, np.square(values))]
+            sums += [weights @ design_columns.T for design_columns in (_observed(part), values, np.square(values))]
         counts, totals, squares = sums
         rows = np.maximum(counts.sum(axis=0), 1)
         fill = totals.sum(axis=0) / rows
@@ -69,12 +69,12 @@ class _Estimates:
         return cls(layout, fill, means, variances, log_shares, ranked[np.bincount(layout.owner, varies)[ranked] > 0])
 
     def scores(self, data: LabelledRows, columns: np.ndarray) -> np.ndarray:
-        lines = np.flatnonzero(np.isin(self.layout.owner, columns))
-        values, numeric = data.rows.matrix[lines], ~self.layout.categorical[self.layout.owner[lines]]
-        means, precisions = self.means[:, lines], numeric / self.variances[:, lines]
-        constants = numeric * np.log(self.variances[:, lines]) + precisions * means**2
-        slopes = np.where(numeric, precisions * means, self.log_shares[:, lines])
-        return slopes @ values - (precisions @ np.square(values) + constants @ _known(data, lines)) / 2
+        design_columns = np.flatnonzero(np.isin(self.layout.owner, columns))
+        values, numeric = data.rows.matrix[design_columns], ~self.layout.categorical[self.layout.owner[design_columns]]
+        means, precisions = self.means[:, design_columns], numeric / self.variances[:, design_columns]
+        constants = numeric * np.log(self.variances[:, design_columns]) + precisions * means**2
+        slopes = np.where(numeric, precisions * means, self.log_shares[:, design_columns])
+        return slopes @ values - (precisions @ np.square(values) + constants @ _observed(data, design_columns)) / 2
 
     def density(self, j: int) -> Density:
         span = self.layout.spans[j]
@@ -95,6 +95,6 @@ def tune(folds: InnerFolds) -> TunedFit:
     found = _Estimates.of(data, data.truth == np.arange(len(data.classes))[:, None])
     kept = np.sort(found.ranked[: sizes[best]]).tolist() or [0]
     densities: list[Density | None] = [found.density(j) for j in kept]
-    final = NaiveBayesClassifier(found.fill[np.isin(layout.owner, kept)], folds.even_intercept, densities)
+    final = NaiveBayesClassifier(found.fill[np.isin(layout.owner, kept)], folds.zero_intercept, densities)
     steps = (KeptColumns(tuple(column_names(layout, kept))), calibrations[best].step(folds))
     return TunedFit(steps, final, {"screened_columns": len(kept)})

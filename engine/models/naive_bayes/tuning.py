@@ -20,17 +20,17 @@ from engine.models.naive_bayes.densities import Density, Levels
 from engine.models.naive_bayes.fitting import DENSITIES, fit
 from engine.models.options import Options
 from engine.models.training import Training
-from engine.models.tuning.calibration import InnerCalibration, calibrate, weigh
-from engine.models.tuning.inner import MOST_RESHAPED, InnerFolds, TunedFit, descend
+from engine.models.tuning.calibration import InnerCalibration, calibrate, fit_weights
+from engine.models.tuning.inner import MAX_TRANSFORMED_COLUMNS, InnerFolds, TunedFit, local_grid_search
 
 # In normal scores, how far a bin borrows class shares from its neighbours.
 BANDWIDTHS = (0.04, 0.08, 0.15, 0.25, 0.4, 0.65, 1.0, 1.5)
 # The imaginary rows in each bin or level, shared out as the classes are.
-IMAGINARY_ROWS = (1.0, 4.0, 16.0)
+PSEUDO_COUNTS = (1.0, 4.0, 16.0)
 # The prior standard deviation of a column's weight, as a share of the weight that suits all columns alike.
 _WEIGHT_SPREAD = 2.0
 # With fewer rows than this for each column, the weights are judged on rows that they were not fitted to.
-_ROWS_A_WEIGHT = 30
+_ROWS_PER_WEIGHT = 30
 _MOST_TERMS = 2**23
 
 
@@ -41,7 +41,7 @@ class _Counts:
     table: np.ndarray  # (parts, columns, classes, places)
     ordered: np.ndarray  # which columns are bins
 
-    def log_ratios(self, bandwidth: float, imaginary: float) -> np.ndarray:
+    def log_ratios(self, bandwidth: float, pseudo_count: float) -> np.ndarray:
         """The log of each class's share at a level over the share in all classes. It is 0 for a blank."""
         counts = self.table.copy()
         counts[..., -1] = 0
@@ -58,7 +58,7 @@ class _Counts:
             kernel *= np.minimum(usual / everywhere, 1).mT
             kernel[:, range(kernel.shape[1]), range(kernel.shape[1])] = 1
             counts[..., self.ordered, :, :] = counts[..., self.ordered, :, :] @ kernel
-        shares = (counts + imaginary * priors) / (counts.sum(axis=-2, keepdims=True) + imaginary)
+        shares = (counts + pseudo_count * priors) / (counts.sum(axis=-2, keepdims=True) + pseudo_count)
         return self.weighted(np.log(shares / priors), 1.0)
 
     @property
@@ -108,13 +108,13 @@ class _Coding:
         for j, logs, shares in zip(self.used, log_shares, overall, strict=True):
             width = self.layout.columns[j].width
             densities[j], fill[self.layout.spans[j]] = Levels(logs[:, :width]), shares[0, :width]
-        return NaiveBayesClassifier(fill, folds.even_intercept, densities)
+        return NaiveBayesClassifier(fill, folds.zero_intercept, densities)
 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     rows, classes, by_hand = folds.sample.rows, len(folds.present), dict(options[DENSITIES])
     columns, count = rows.layout.columns, folds.pieces * 4 // 3
-    if len(columns) > MOST_RESHAPED or len(columns) * classes * len(rows) > _MOST_TERMS:
+    if len(columns) > MAX_TRANSFORMED_COLUMNS or len(columns) * classes * len(rows) > _MOST_TERMS:
         return _textbook_densities(folds, options, ()) if by_hand else screened.tune(folds)
     numbers = [j for j, column in enumerate(columns) if not column.levels and column.name not in by_hand]
     bins = QuantileBins.of(rows, numbers, count)
@@ -130,20 +130,20 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
         return np.moveaxis(log_ratios, 2, 0).reshape(classes, -1).take(cells, axis=1)
 
     @cache
-    def unweighted(bandwidth: float, imaginary: float) -> InnerCalibration:
-        return calibrate(terms(inner.log_ratios(bandwidth, imaginary)).sum(axis=1), folds)
+    def unweighted(bandwidth: float, pseudo_count: float) -> InnerCalibration:
+        return calibrate(terms(inner.log_ratios(bandwidth, pseudo_count)).sum(axis=1), folds)
 
-    smoothing = descend(lambda *values: unweighted(*values).loss, BANDWIDTHS, IMAGINARY_ROWS, gain=1e-3)
+    smoothing = local_grid_search(lambda *values: unweighted(*values).loss, BANDWIDTHS, PSEUDO_COUNTS, gain=1e-3)
     log_ratios, usual = inner.log_ratios(*smoothing), unweighted(*smoothing).temperature
     each = np.ascontiguousarray(terms(log_ratios).swapaxes(0, 1))
 
     # With more columns than rows, some weights would grow by luck alone, so all are held closer.
-    pull = (_WEIGHT_SPREAD * usual) ** -2 * max(len(codes) / len(tested), 1)
+    prior_precision = (_WEIGHT_SPREAD * usual) ** -2 * max(len(codes) / len(tested), 1)
 
     def weights_from(which: np.ndarray | slice) -> np.ndarray:
-        return weigh(each[:, :, which], folds.tested_truth[which], usual, pull)[1][:, None, None]
+        return fit_weights(each[:, :, which], folds.tested_truth[which], usual, prior_precision)[1][:, None, None]
 
-    if len(tested) < _ROWS_A_WEIGHT * len(codes) and len(folds.tests) > 1:
+    if len(tested) < _ROWS_PER_WEIGHT * len(codes) and len(folds.tests) > 1:
         halves = np.array([weights_from(fold % 2 != half) for half in (0, 1)])
         weights, judged = halves.mean(axis=0), halves[np.arange(len(folds.tests)) % 2]
     else:
@@ -167,4 +167,8 @@ def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:
     columns = len(layout.columns)
-    return 8e-3 + columns * (3e-4 if columns <= MOST_RESHAPED else 1e-6) + rows * classes * (1.5e-6 + 1e-7 * columns)
+    return (
+        8e-3
+        + columns * (3e-4 if columns <= MAX_TRANSFORMED_COLUMNS else 1e-6)
+        + rows * classes * (1.5e-6 + 1e-7 * columns)
+    )

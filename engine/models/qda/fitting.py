@@ -76,14 +76,14 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
 
 
 def _lacking_levels(training: Training) -> dict[int, np.ndarray]:
-    """For each class that has any, the lines of the levels that other classes have in training and it lacks."""
+    """For each class that has any, the indicators of the levels that other classes have in training and it lacks."""
     layout = training.layout
     occurs = training.sums[:, : layout.width] > 0.5
     absent = ~occurs & occurs.any(axis=0) & (layout.categorical & (training.widths > 0))[layout.owner]
     return {k: np.flatnonzero(absent[k]) for k in training.present.tolist() if absent[k].any()}
 
 
-def _variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: Covariance) -> Covariance:
+def _variance_of_lacking(training: Training, k: int, indicators: np.ndarray, pooled: Covariance) -> Covariance:
     """The other classes' variance in the levels that class k lacks.
 
     Left near zero, that variance would make the class's density tall for every row at another level, and one rare
@@ -92,10 +92,10 @@ def _variance_of_lacking(training: Training, k: int, lines: np.ndarray, pooled: 
     # A class adds nothing to the pooled variance of a level that it lacks, so this is the other classes' variance.
     others = pooled * (training.size / max(training.size - training.count[k], 1))
     # The contrasts A of m levels out of L have A A' = I - J / L, so the projection onto them is A'(I + J / (L - m))A.
-    columns, first, lacked = np.unique(training.layout.owner[lines], return_index=True, return_counts=True)
+    columns, first, lacked = np.unique(training.layout.owner[indicators], return_index=True, return_counts=True)
     weights = np.repeat(np.maximum(training.widths[columns] + 1 - lacked, 1) ** -0.5, lacked)
-    contrasts = training.coordinates[lines]
-    sums = sparse.csr_array((weights, np.arange(len(lines)), np.append(first, len(lines)))) @ contrasts
+    contrasts = training.coordinates[indicators]
+    sums = sparse.csr_array((weights, np.arange(len(indicators)), np.append(first, len(indicators)))) @ contrasts
     projection = contrasts.T @ contrasts + sums.T @ sums
     if isinstance(others, LowRankCovariance):
         return others.projected(projection)

@@ -24,14 +24,14 @@ from engine.models.covariance import FLAT_VARIANCE
 from engine.models.options import Options
 from engine.models.training import Training
 from engine.models.tuning.calibration import InnerCalibration, calibrate
-from engine.models.tuning.inner import MOST_RESHAPED, InnerFolds, Standardiser, descend, in_row_span
+from engine.models.tuning.inner import MAX_TRANSFORMED_COLUMNS, InnerFolds, Standardiser, in_row_span, local_grid_search
 from engine.models.tuning.ridge import SINGLE, cholesky
 from engine.threads import checkpoint
 
 DIAGONALS = (0.001, 0.01, 0.04, 0.12, 0.3, 0.55, 0.8, 0.95, 1.0)
 POOLINGS = (0.01, 0.1, 0.3, 0.55, 0.8, 0.95, 1.0)
 # The waves in a curve, the most curves, the p-value that earns one, and the share by which they must lower the loss.
-WAVES, MOST_WAVY, _WAVY, _WAVES_GAIN = 4, 24, 0.01, 0.02
+COSINES, MAX_CURVED_COLUMNS, _COSINE_ALPHA, _COSINE_GAIN = 4, 24, 0.01, 0.02
 
 
 class Shrinkage(NamedTuple):
@@ -44,10 +44,10 @@ class _InnerFit:
     """One inner fold, in coordinates in which D is the identity. Single precision is ample for choosing."""
 
     counts: np.ndarray
-    means: np.ndarray  # (classes, lines)
-    scatters: np.ndarray  # (classes, lines, lines)
+    means: np.ndarray  # (classes, design columns)
+    scatters: np.ndarray  # (classes, design columns, design columns)
     pooled: np.ndarray
-    tested: np.ndarray  # (lines, rows)
+    tested: np.ndarray  # (design columns, rows)
     ddof: int
 
     def scores(self, shrinkage: Shrinkage) -> np.ndarray:
@@ -73,7 +73,7 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
     used = standardiser.factors > 0
     used[0] |= not used.any()
     # Row by row, so that a class's rows are quick to gather.
-    points, owner = standardiser.lines(rows)[used].T.astype(SINGLE, order="C"), rows.layout.owner[used]
+    points, owner = standardiser.transform(rows)[used].T.astype(SINGLE, order="C"), rows.layout.owner[used]
 
     def by_column(squares: np.ndarray) -> np.ndarray:
         """A category's levels share one variance, as its contrasts do in the textbook models."""
@@ -118,32 +118,36 @@ class ShrinkageSearch:
         return self.tried[shrinkage]
 
     def best(self, poolings: Sequence[float], diagonals: Sequence[float]) -> Shrinkage:
-        return Shrinkage(*descend(lambda *values: self.at(Shrinkage(*values)).loss, poolings, diagonals))
+        return Shrinkage(*local_grid_search(lambda *values: self.at(Shrinkage(*values)).loss, poolings, diagonals))
 
 
-def _with_waves(scores: Curves, scored: InnerFolds) -> Curves | None:
+def _with_cosine_basis(scores: Curves, scored: InnerFolds) -> Curves | None:
     """Waves for the columns in which they tell the classes apart, beyond the normal score, by more than chance."""
     rows, classes, p_values = scored.sample.rows, len(scored.present), np.ones(len(scores.curves))
     for j, curve in enumerate(scores.curves):
-        known = ~np.isnan(line := rows.decoded(len(rows.layout.columns) - len(scores.curves) + j))
-        line, members = line[known], scored.truth[known, None] == np.arange(classes)
-        lines = np.vstack([np.ones(len(line)), line, waves(line, len(curve.knots))])
-        factor = np.linalg.cholesky(lines @ lines.T + 1e-3 * np.eye(len(lines)))
-        if len(gaps := np.linalg.solve(factor, lines @ members)[2:]):
+        known = ~np.isnan(values := rows.decoded(len(rows.layout.columns) - len(scores.curves) + j))
+        values, members = values[known], scored.truth[known, None] == np.arange(classes)
+        design_columns = np.vstack([np.ones(len(values)), values, cosine_basis(values, len(curve.knots))])
+        factor = np.linalg.cholesky(design_columns @ design_columns.T + 1e-3 * np.eye(len(design_columns)))
+        if len(gaps := np.linalg.solve(factor, design_columns @ members)[2:]):
             between = (np.square(gaps) / np.maximum(members.sum(axis=0), 1)).sum()
-            p_values[j] = chdtrc(len(gaps) * (classes - 1), len(line) * between)
-    bent = [scores.curves[j] for j in np.argsort(p_values, kind="stable")[:MOST_WAVY] if p_values[j] < _WAVY]
+            p_values[j] = chdtrc(len(gaps) * (classes - 1), len(values) * between)
+    curved = [
+        scores.curves[j]
+        for j in np.argsort(p_values, kind="stable")[:MAX_CURVED_COLUMNS]
+        if p_values[j] < _COSINE_ALPHA
+    ]
     added = (
         Curve(f"{curve.column} (wave {number})", curve.column, curve.knots, heights)
-        for curve in bent
-        for number, heights in enumerate(waves(curve.heights, len(curve.knots)), 1)
+        for curve in curved
+        for number, heights in enumerate(cosine_basis(curve.heights, len(curve.knots)), 1)
     )
-    return Curves((*scores.curves, *added)) if bent else None
+    return Curves((*scores.curves, *added)) if curved else None
 
 
-def waves(scores: np.ndarray, knots: int) -> np.ndarray:
+def cosine_basis(scores: np.ndarray, knots: int) -> np.ndarray:
     """Cosines of the rank, from one period up, with which a linear model can draw a curve."""
-    return np.cos(np.arange(2, 1 + min(WAVES + 1, knots // 2))[:, None] * np.pi * ndtr(scores))
+    return np.cos(np.arange(2, 1 + min(COSINES + 1, knots // 2))[:, None] * np.pi * ndtr(scores))
 
 
 def regularise(
@@ -155,18 +159,18 @@ def regularise(
     best = search.best(poolings, diagonals)
     if scores := folds.normal_scores():
         scored = folds.after(scores)
-        for step, gain in ((scores, 0), (_with_waves(scores, scored), _WAVES_GAIN)):
+        for step, gain in ((scores, 0), (_with_cosine_basis(scores, scored), _COSINE_GAIN)):
             if step is None:
                 continue
-            rival = ShrinkageSearch(scored if step is scores else folds.after(step), options, True)
+            candidate = ShrinkageSearch(scored if step is scores else folds.after(step), options, True)
             # A rival that starts far behind is not worth a search of its own.
-            if rival.at(best).loss < (1.02 - gain) * search.at(best).loss:
-                theirs = rival.best(poolings, diagonals)
-                if rival.at(theirs).loss < (1 - gain) * search.at(best).loss:
-                    search, steps, best = rival, [step], theirs
+            if candidate.at(best).loss < (1.02 - gain) * search.at(best).loss:
+                candidate_best = candidate.best(poolings, diagonals)
+                if candidate.at(candidate_best).loss < (1 - gain) * search.at(best).loss:
+                    search, steps, best = candidate, [step], candidate_best
     layout, columns = folds.data.rows.layout, Counter(curve.column for step in steps for curve in step.curves)
-    bent = [sources_of(layout.column(name)) for name, made in columns.items() if made > 1]
-    curves = list(dict.fromkeys(sources[0] for sources in bent if len(sources) == 1))
+    curved = [sources_of(layout.column(name)) for name, made in columns.items() if made > 1]
+    curves = list(dict.fromkeys(sources[0] for sources in curved if len(sources) == 1))
     chosen = {"normal_scores": bool(steps), "curves": curves}
     made = search.folds.data
     if data is not folds.sample:
@@ -177,5 +181,5 @@ def regularise(
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:
     rank = min(rows, layout.width)
-    reshaped = 2e-4 * layout.width if len(layout.columns) <= MOST_RESHAPED else 0
+    reshaped = 2e-4 * layout.width if len(layout.columns) <= MAX_TRANSFORMED_COLUMNS else 0
     return 0.015 + reshaped + rows * (2e-6 * classes + layout.width * (5e-8 + 5e-10 * rank)) + 2e-9 * rank**3

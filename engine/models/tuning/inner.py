@@ -24,7 +24,7 @@ AMPLE_ROWS = 2000
 # Choices are made on a sample of about this many rows at most. The model is then fitted on all.
 SEARCH_ROWS = 20_000
 # With more columns than this, they are used as they are: no normal scores, curves or bins.
-MOST_RESHAPED = 1000
+MAX_TRANSFORMED_COLUMNS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class InnerFolds:
 
     def normal_scores(self) -> Curves | None:
         """The step that gives them, if there are numbers and not too many. Ranks do not look at the classes."""
-        if len(self.data.rows.layout.columns) > MOST_RESHAPED:
+        if len(self.data.rows.layout.columns) > MAX_TRANSFORMED_COLUMNS:
             return None
         step = Curves.to_normal_scores(self.sample.rows, self.pieces)
         return step if step.curves else None
@@ -84,11 +84,11 @@ class InnerFolds:
 
     @cached_property
     def present(self) -> np.ndarray:
-        """The classes that have training rows. Inner scores have a line for each of these alone."""
+        """The classes that have training rows. Inner scores have a row for each of these alone."""
         return np.unique(self.data.truth)
 
     @property
-    def even_intercept(self) -> np.ndarray:
+    def zero_intercept(self) -> np.ndarray:
         """0 for each class, or minus infinity if it has no training rows."""
         return np.where(np.isin(range(len(self.data.classes)), self.present), 0.0, -np.inf)
 
@@ -111,7 +111,7 @@ def search_sample(data: LabelledRows) -> LabelledRows:
     return data[np.flatnonzero(shuffled_ranks(data.truth) < quotas[data.truth])]
 
 
-def descend(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1e-4) -> tuple[float, ...]:
+def local_grid_search(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1e-4) -> tuple[float, ...]:
     """From the middle of a grid, step to the first neighbour whose loss is lower by this share, until there is none."""
 
     def values(place: tuple[int, ...]) -> tuple[float, ...]:
@@ -121,12 +121,12 @@ def descend(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1
     least, seen = loss(*values(best)), {best}
     while True:
         for move, axis in product((1, -1), range(len(grids))):
-            near = (*best[:axis], best[axis] + move, *best[axis + 1 :])
-            if 0 <= near[axis] < len(grids[axis]) and near not in seen:
-                seen.add(near)
+            neighbour = (*best[:axis], best[axis] + move, *best[axis + 1 :])
+            if 0 <= neighbour[axis] < len(grids[axis]) and neighbour not in seen:
+                seen.add(neighbour)
                 checkpoint()
-                if (tried := loss(*values(near))) < least * (1 - gain):
-                    best, least = near, tried
+                if (tried := loss(*values(neighbour))) < least * (1 - gain):
+                    best, least = neighbour, tried
                     break
         else:
             return values(best)
@@ -134,7 +134,7 @@ def descend(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1
 
 @dataclass(frozen=True, eq=False)
 class Standardiser:
-    """Blanks become the mean, every line is centred, and numbers get unit variance. Constant lines become 0."""
+    """Blanks become the mean, design columns are centred, and numbers get unit variance. Constants become 0."""
 
     fill: np.ndarray
     factors: np.ndarray
@@ -150,13 +150,13 @@ class Standardiser:
         varies = spread > 1e-12 * np.abs(fill)
         return cls(fill, varies / np.where(~layout.categorical[layout.owner] & varies, spread, 1))
 
-    def lines(self, rows: DesignMatrix) -> np.ndarray:
-        lines = rows.filled(self.fill) - self.fill[:, None]
-        lines *= self.factors[:, None]
-        return lines
+    def transform(self, rows: DesignMatrix) -> np.ndarray:
+        design_columns = rows.filled(self.fill) - self.fill[:, None]
+        design_columns *= self.factors[:, None]
+        return design_columns
 
     def unscaled(self, weights: np.ndarray, layout: Layout) -> np.ndarray:
-        """Weights on `lines` as weights on filled values. A level that training lacks counts as a blank."""
+        """Weights on transformed rows, as weights on filled values. A level that training lacks counts as a blank."""
         weights = weights * self.factors
         for j in np.unique(layout.owner[self.factors == 0]).tolist():
             if layout.columns[j].levels:
@@ -165,7 +165,7 @@ class Standardiser:
         return weights
 
 
-def in_row_span(lines: np.ndarray) -> np.ndarray:
-    """Coordinates that keep every length and angle among the rows, with no more lines than there are rows."""
-    factor, pivots, rank, _ = lapack.dpstrf((lines.T @ lines).astype(float))
+def in_row_span(design_columns: np.ndarray) -> np.ndarray:
+    """Coordinates that keep every length and angle among the rows, and are no more in number than the rows."""
+    factor, pivots, rank, _ = lapack.dpstrf((design_columns.T @ design_columns).astype(float))
     return np.triu(factor[: max(rank, 1)])[:, np.argsort(pivots)]

@@ -2,7 +2,7 @@
 
 The folds share one matrix and differ only in which rows count, so a step for all of them is two matrix products. They
 also share one factorised Hessian, which preconditions conjugate gradients. Single precision is ample for a penalised
-fit, and halves the time. With two classes there is one line of weights; with more, one for each, adding up to 0.
+fit, and halves the time. With two classes there is one vector of coefficients; with more, one for each, adding up to 0.
 """
 
 from dataclasses import dataclass
@@ -20,48 +20,50 @@ INTERCEPT_PENALTY = 0.01
 # A fit stops when a step gains less than this, in log-likelihood summed over rows and for 1,000 of them.
 ROUGH, FINE = 0.05, 1e-3
 _MOST_STEPS = 60
-_STEPS_A_HESSIAN = 7
+_STEPS_PER_HESSIAN = 7
 _FARTHEST_MOVE = 12.0
 
 
 @dataclass(frozen=True, eq=False)
 class RidgeFits:
-    weights: np.ndarray  # (problems, classes or 1, lines)
+    coefficients: np.ndarray  # (problems, classes or 1, design columns)
     odds: np.ndarray  # (problems, classes or 1, rows)
-    penalties: np.ndarray  # (problems or 1, 1, lines)
+    penalties: np.ndarray  # (problems or 1, 1, design columns)
     loss: float  # the mean log loss of the tested rows
 
 
-def shares_and_losses(odds: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def probabilities_and_losses(odds: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities in the shape of `odds`, and each row's log loss."""
     if len(targets) == 1:
-        raised = np.exp(odds.clip(-30, 30))
-        total = raised + 1
-        return raised / total, (np.log(total) + np.maximum(odds - 30, 0) - targets * odds)[:, 0]
+        exponentials = np.exp(odds.clip(-30, 30))
+        total = exponentials + 1
+        return exponentials / total, (np.log(total) + np.maximum(odds - 30, 0) - targets * odds)[:, 0]
     odds = odds - odds.max(axis=1, keepdims=True)
-    raised = np.exp(np.maximum(odds, -30))
-    total = raised.sum(axis=1)
-    return raised / total[:, None], np.log(total) - np.einsum("pcn,cn->pn", odds, targets)
+    exponentials = np.exp(np.maximum(odds, -30))
+    total = exponentials.sum(axis=1)
+    return exponentials / total[:, None], np.log(total) - np.einsum("pcn,cn->pn", odds, targets)
 
 
-def targets_of(truth: np.ndarray, classes: int) -> np.ndarray:
+def one_hot_targets(truth: np.ndarray, classes: int) -> np.ndarray:
     return (truth == np.arange(classes == 2, classes)[:, None]).astype(SINGLE)
 
 
 class Preconditioner:
-    """For each class, the inverse of its block of the penalised Hessian. With more lines than rows, by Woodbury."""
+    """For each class, the inverse of its block of the penalised Hessian. With more columns than rows, by Woodbury."""
 
-    def __init__(self, lines: np.ndarray, shares: np.ndarray, counted: np.ndarray) -> None:
-        self.wide = len(lines) > 1.5 * lines.shape[1]
-        classes = len(shares)
-        curvature = shares * (1 - shares) * (classes / (classes - 1) if classes > 1 else 1)
-        self.lines, self.roots = lines, np.sqrt((curvature + 1e-4) * counted)
-        self.hessians = [] if self.wide else [blas.ssyrk(1, (lines * root).T, trans=1, lower=1) for root in self.roots]
+    def __init__(self, design_columns: np.ndarray, probabilities: np.ndarray, train_mask: np.ndarray) -> None:
+        self.wide = len(design_columns) > 1.5 * design_columns.shape[1]
+        classes = len(probabilities)
+        curvature = probabilities * (1 - probabilities) * (classes / (classes - 1) if classes > 1 else 1)
+        self.design_columns, self.roots = design_columns, np.sqrt((curvature + 1e-4) * train_mask)
+        self.hessians = (
+            [] if self.wide else [blas.ssyrk(1, (design_columns * root).T, trans=1, lower=1) for root in self.roots]
+        )
 
     def factorise(self, penalty: np.ndarray) -> Self:
         self.penalty = np.maximum(penalty, 0.1) if self.wide else penalty
         if self.wide:
-            scaled = self.lines / np.sqrt(self.penalty)[:, None]
+            scaled = self.design_columns / np.sqrt(self.penalty)[:, None]
             gram = blas.ssyrk(1, scaled.T, lower=1)
             matrices, added = [np.asfortranarray(gram * root * root[:, None]) for root in self.roots], np.ones(1)
         else:
@@ -77,17 +79,19 @@ class Preconditioner:
             return np.stack(by_class, axis=1)
 
         if self.wide:
-            moves = _product(gradient / self.penalty, self.lines)
-            step = (gradient - _product(solved(moves * self.roots) * self.roots, self.lines.T)) / self.penalty
+            moves = _product(gradient / self.penalty, self.design_columns)
+            step = (gradient - _product(solved(moves * self.roots) * self.roots, self.design_columns.T)) / self.penalty
         else:
             step = solved(gradient)
         return step - step.mean(axis=1, keepdims=True) if len(self.factors) > 1 else step
 
-    def freedom(self) -> np.ndarray:
-        """Each line's effective degrees of freedom: 0 if the penalty decides its weight, and 1 if the rows do."""
+    def effective_degrees(self) -> np.ndarray:
+        """Each column's effective degrees of freedom: 0 if the penalty decides its weight, and 1 if the rows do."""
         inverses = (lapack.strtri(factor, lower=1)[0] for factor in self.factors)
         if self.wide:
-            inverses = ((inverse * root) @ self.lines.T for inverse, root in zip(inverses, self.roots, strict=True))
+            inverses = (
+                (inverse * root) @ self.design_columns.T for inverse, root in zip(inverses, self.roots, strict=True)
+            )
         squares = np.mean([np.einsum("ij,ij->j", inverse, inverse) for inverse in inverses], axis=0)
         return (squares / self.penalty if self.wide else 1 - self.penalty * squares).clip(0, 1)
 
@@ -102,73 +106,83 @@ def cholesky(matrix: np.ndarray) -> np.ndarray:
 
 
 class RidgeProblems:
-    """`lines`, of shape (lines, rows), begins with a line of ones. The last problem is the fit to all the rows.
+    """`design_columns`, (p, rows), begins with the intercept. The last problem is the fit to all the rows.
 
-    In place of an array, `lines` may be anything that multiplies like one, if a preconditioner is then supplied.
+    In place of an array, it may be anything that multiplies like one, if a preconditioner is then supplied.
     """
 
-    def __init__(self, lines: Any, targets: np.ndarray, folds: InnerFolds | None = None) -> None:
-        self.lines, self.targets = lines, targets
-        self.tests = folds.tests if folds else np.zeros((0, lines.shape[1]), bool)
+    def __init__(self, design_columns: Any, targets: np.ndarray, folds: InnerFolds | None = None) -> None:
+        self.design_columns, self.targets = design_columns, targets
+        self.tests = folds.tests if folds else np.zeros((0, design_columns.shape[1]), bool)
         trains = folds.trains if folds else self.tests
-        self.counted = np.vstack([trains, np.ones(lines.shape[1], bool)]).astype(SINGLE)
+        self.train_mask = np.vstack([trains, np.ones(design_columns.shape[1], bool)]).astype(SINGLE)
         self.preconditioner: Preconditioner | None = None
 
-    def flat(self) -> np.ndarray:
+    def null_coefficients(self) -> np.ndarray:
         """The weights that give every row the shares of the classes."""
-        shares = self.targets.mean(axis=1)
-        weights = np.zeros((len(self.counted), len(shares), len(self.lines)), SINGLE)
-        weights[:, :, 0] = np.log(shares / (1 - shares)) if len(shares) == 1 else np.log(shares) - np.log(shares).mean()
-        return weights
+        probabilities = self.targets.mean(axis=1)
+        coefficients = np.zeros((len(self.train_mask), len(probabilities), len(self.design_columns)), SINGLE)
+        coefficients[:, :, 0] = (
+            np.log(probabilities / (1 - probabilities))
+            if len(probabilities) == 1
+            else np.log(probabilities) - np.log(probabilities).mean()
+        )
+        return coefficients
 
     def solve(self, penalties: np.ndarray, start: np.ndarray, tolerance: float = ROUGH) -> RidgeFits:
         """Minimise each problem's log loss plus half the sum of `penalties` times squared weights."""
-        penalties = penalties.astype(SINGLE).reshape(-1, 1, len(self.lines))
-        weights, odds, counted = start, _product(start, self.lines), self.counted
-        tolerance *= max(counted.shape[1] / 1000, 0.3)
+        penalties = penalties.astype(SINGLE).reshape(-1, 1, len(self.design_columns))
+        coefficients, odds, train_mask = start, _product(start, self.design_columns), self.train_mask
+        tolerance *= max(train_mask.shape[1] / 1000, 0.3)
 
-        def measured(weights: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            shares, losses = shares_and_losses(odds, self.targets)
-            return shares, losses, (losses * counted).sum(axis=1, dtype=float) + _dot(weights, penalties * weights) / 2
+        def evaluate(coefficients: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            probabilities, losses = probabilities_and_losses(odds, self.targets)
+            return (
+                probabilities,
+                losses,
+                (losses * train_mask).sum(axis=1, dtype=float) + _dot(coefficients, penalties * coefficients) / 2,
+            )
 
-        shares, losses, objective = measured(weights, odds)
-        direction, previous, size = np.zeros_like(weights), np.zeros_like(weights), np.ones(len(weights))
+        probabilities, losses, objective = evaluate(coefficients, odds)
+        direction, previous, size = np.zeros_like(coefficients), np.zeros_like(coefficients), np.ones(len(coefficients))
         for step in range(_MOST_STEPS):
-            if step % _STEPS_A_HESSIAN == 0:
-                if self.preconditioner is None or (step and isinstance(self.lines, np.ndarray)):
-                    self.preconditioner = Preconditioner(self.lines, shares[-1], counted.mean(axis=0))
+            if step % _STEPS_PER_HESSIAN == 0:
+                if self.preconditioner is None or (step and isinstance(self.design_columns, np.ndarray)):
+                    self.preconditioner = Preconditioner(
+                        self.design_columns, probabilities[-1], train_mask.mean(axis=0)
+                    )
                 precondition = self.preconditioner.factorise(np.exp(np.log(penalties).mean(axis=0)[0]))
                 direction[:] = 0
             checkpoint()
-            residuals = (shares - self.targets) * counted[:, None]
-            gradient = (self.lines @ residuals.reshape(-1, odds.shape[2]).T).T.reshape(weights.shape)
-            gradient += penalties * weights
-            steepest = precondition(gradient)
-            carried = np.maximum(_dot(steepest, gradient - previous) / size, 0)
-            previous, size = gradient, np.maximum(_dot(steepest, gradient), 1e-20)
-            direction = _scaled(carried, direction) - steepest
-            move = _product(direction, self.lines)
-            weighted = shares * move
-            bend = np.einsum("pcn,pcn->pn", weighted, move) - np.square(weighted.sum(axis=1))
-            curvature = (bend * counted).sum(axis=1) + _dot(direction, penalties * direction)
+            residuals = (probabilities - self.targets) * train_mask[:, None]
+            gradient = (self.design_columns @ residuals.reshape(-1, odds.shape[2]).T).T.reshape(coefficients.shape)
+            gradient += penalties * coefficients
+            preconditioned = precondition(gradient)
+            beta = np.maximum(_dot(preconditioned, gradient - previous) / size, 0)
+            previous, size = gradient, np.maximum(_dot(preconditioned, gradient), 1e-20)
+            direction = _scaled(beta, direction) - preconditioned
+            move = _product(direction, self.design_columns)
+            weighted = probabilities * move
+            variance = np.einsum("pcn,pcn->pn", weighted, move) - np.square(weighted.sum(axis=1))
+            curvature = (variance * train_mask).sum(axis=1) + _dot(direction, penalties * direction)
             length = -_dot(gradient, direction) / np.maximum(curvature, 1e-20)
             length /= np.maximum(np.abs(length) * np.sqrt(np.square(move).mean(axis=(1, 2))) * 4 / _FARTHEST_MOVE, 1)
             for _ in range(12):
-                tried = weights + _scaled(length, direction), odds + _scaled(length, move)
-                shares, losses, reached = measured(*tried)
+                tried = coefficients + _scaled(length, direction), odds + _scaled(length, move)
+                probabilities, losses, reached = evaluate(*tried)
                 if not (worse := reached > objective * (1 + 1e-6)).any():
                     break
                 length[worse] *= 0.3
-            (weights, odds), gain, objective = tried, (objective - reached).max(), reached
+            (coefficients, odds), gain, objective = tried, (objective - reached).max(), reached
             if gain < tolerance and step:
                 break
         tested_loss = float(losses[:-1][self.tests].sum(dtype=float)) / max(self.tests.sum(), 1)
-        return RidgeFits(weights, odds, penalties, tested_loss)
+        return RidgeFits(coefficients, odds, penalties, tested_loss)
 
 
-def _product(stacked: np.ndarray, lines: Any) -> np.ndarray:
-    """stacked @ lines, as one matrix product for all problems and classes."""
-    return (stacked.reshape(-1, len(lines)) @ lines).reshape(*stacked.shape[:2], -1)
+def _product(stacked: np.ndarray, design_columns: Any) -> np.ndarray:
+    """stacked @ design columns, as one matrix product for all problems and classes."""
+    return (stacked.reshape(-1, len(design_columns)) @ design_columns).reshape(*stacked.shape[:2], -1)
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
