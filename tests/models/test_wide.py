@@ -17,24 +17,24 @@ from engine.models.qda import tuning as qda
 from engine.settings import Settings
 from engine.tables.read import load_table
 from tests.generate import codes, message, probabilities
-from tests.released.cases import mixed, plain, wide_and_awkward, wide_of_low_rank, wide_with_repeats
+from tests.released.cases import mixed, numeric, wide_and_awkward, wide_of_low_rank, wide_with_repeats
 
 
 def mutations():
     """Rare levels, of which each class lacks many, and a column that one class leaves blank."""
-    random, frame = np.random.default_rng(0), plain(30, 10, 3)
+    random, frame = np.random.default_rng(0), numeric(30, 10, 3)
     rare = pd.DataFrame(random.choice(list("abcd"), (30, 40), p=[0.8, 0.1, 0.05, 0.05])).add_prefix("site")
     return frame.join(rare.assign(site0=rare.site1.mask(frame.y == "yes")))
 
 
 def lone_row():
-    frame = plain(20, 80)
+    frame = numeric(20, 80)
     frame.loc[3, "y"] = "lone"
     return frame
 
 
 def nothing_varies_within_a_class():
-    frame = plain(12, 80, 3)
+    frame = numeric(12, 80, 3)
     return frame.groupby("y").transform("first").join(frame.y)
 
 
@@ -96,7 +96,7 @@ def test_no_matrix_is_columns_by_columns():
 
 
 def test_copies_are_found_among_many_columns_and_many_share_one_note():
-    frame = plain(20, 300)
+    frame = numeric(20, 300)
     copied = frame.join(5 - 2 * frame.iloc[:, :30].add_prefix("copy of "))
     result, models = engine.compare(copied, "y", folds=3), ("logistic", "lda", "qda")
     assert "'copy of x0'" in message(result, "collinear")
@@ -117,7 +117,7 @@ def test_a_single_long_fit_can_be_stopped_part_of_the_way(monkeypatch):
 
     settings = Settings(target="y", validation="train", models=["logistic"])
     with pytest.raises(KeyboardInterrupt):
-        compare_tables(load_table(plain(), settings.reading), settings, progress=progress)
+        compare_tables(load_table(numeric(), settings.reading), settings, progress=progress)
     assert max(heard) < 1
 
 
