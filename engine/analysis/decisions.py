@@ -1,7 +1,9 @@
 """What a result's scores come to under its threshold or goal: predicted classes, metrics and the verdict."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,18 +11,21 @@ from scipy.special import expit, logit
 from engine.analysis.compare import development_scores
 from engine.analysis.result import Result, once
 from engine.errors import FourfoldError, Note, unknown
-from engine.evaluation import performance
-from engine.evaluation.assessment import Assessment, assess, assess_baseline
-from engine.evaluation.decisions import DecisionRule, GoalOutcome, meet_goal
-from engine.evaluation.goal_winner import best_for_goal, rechosen_test
+from engine.evaluation.assessment import Assessment, assess, assess_baseline, metric_summaries
+from engine.evaluation.decisions import GoalOutcome, meet_goal
+from engine.evaluation.goal_winner import best_for_goal, contest_summaries, rechosen_test
 from engine.evaluation.goals import Goal
-from engine.evaluation.intervals import hull
+from engine.evaluation.intervals import widened
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.mistakes import Mistakes
-from engine.evaluation.performance import Performance
+from engine.evaluation.performance import Performance, performance, performance_summaries
 from engine.evaluation.ranking import Ranking
+from engine.evaluation.rules import DecisionRule, Rule
+from engine.evaluation.summaries import AnySummary
 from engine.evaluation.verdict import Verdict, decide
 from engine.settings import Settings, Stage, model_name
+
+Figures = TypeVar("Figures", Assessment, Performance)
 
 
 @once
@@ -41,7 +46,10 @@ def outcomes_of(result: Result) -> dict[str, GoalOutcome]:
         return {}
     frozen = goal.reads_classes and result.evaluated.split.external
     development = development_scores(result) if frozen else {}
-    return {model: meet_goal(scored, goal, development.get(model)) for model, scored in result.scored.items()}
+    return {
+        model: meet_goal(scored, goal, development.get(model, scored.population))
+        for model, scored in result.scored.items()
+    }
 
 
 def is_cross_fitted(result: Result) -> bool:
@@ -49,8 +57,11 @@ def is_cross_fitted(result: Result) -> bool:
     return goal_of(result).reads_classes and not result.evaluated.split.external
 
 
-def _cross_fitted(result: Result) -> dict[str, np.ndarray]:
-    return {model: outcome.cross_fitted for model, outcome in outcomes_of(result).items()}
+def _cross_fitted_rules(result: Result) -> dict[str, Rule]:
+    outcomes = outcomes_of(result)
+    return {
+        model: outcomes[model].cross_fitted if outcomes else decision_rule(result, model) for model in result.scored
+    }
 
 
 def goal_cuts(result: Result) -> dict[str, float]:
@@ -61,8 +72,7 @@ def decision_rule(result: Result, model: str) -> DecisionRule:
     """How this model classifies new rows."""
     if outcomes := outcomes_of(result):
         return outcomes[model].rule
-    cut = float(logit(result.settings.threshold)) if result.binary else None
-    return DecisionRule(result.focus, cut, shift=goal_of(result).shift)
+    return DecisionRule.by_hand(result.focus, result.settings.threshold, len(result.classes), goal_of(result).shift)
 
 
 def thresholds_of(result: Result) -> dict[str, float]:
@@ -78,9 +88,7 @@ def cuts_of(result: Result) -> dict[str, float]:
 
 def predicted_by(result: Result, model: str) -> np.ndarray:
     """Each evaluated row's predicted class number, at the threshold that is named."""
-    if outcomes := outcomes_of(result):
-        return outcomes[model].predicted
-    return result.scored[model].predicted(result.focus, result.settings.threshold)
+    return decision_rule(result, model).classify(result.scored[model].log_posterior)
 
 
 def mistakes_of(result: Result, model: str, kind: str = "errors") -> Mistakes:
@@ -93,25 +101,43 @@ def rankings_of(result: Result) -> dict[str, Ranking]:
     return {model: ranking for model, ranking in rankings.items() if ranking.defined}
 
 
+def summaries_needed(result: Result) -> dict[str, list[AnySummary]]:
+    """All that the figures below will ask of each model's scores, so that one pass over the rows can gather it."""
+    goal, thresholds, cross_fitted = goal_of(result), thresholds_of(result), _cross_fitted_rules(result)
+    contest = contest_summaries(goal, result.scored, cross_fitted) if goal.kind else {}
+    needed: dict[str, list[AnySummary]] = {}
+    for model, scored in result.scored.items():
+        needed[model] = [contest[model]] if contest else []
+        needed[model] += performance_summaries(goal, scored, _flagging_rule(result, model))
+        for rule in (decision_rule(result, model), cross_fitted[model]):
+            needed[model] += metric_summaries(scored, result.focus, thresholds[model], rule)
+        if is_cross_fitted(result):
+            needed[model] += performance_summaries(goal, scored, cross_fitted[model])
+    return needed
+
+
 @once
 def assessments_at_threshold(result: Result) -> dict[str, Assessment]:
     """What each model's named threshold itself gives on the measured rows."""
-    predicted = {model: outcome.predicted for model, outcome in outcomes_of(result).items()}
-    return {model: _assess(result, model, predicted.get(model)) for model in result.scored}
+    return {model: _assess(result, model, decision_rule(result, model)) for model in result.scored}
 
 
 @once
 def assessments_of(result: Result) -> dict[str, Assessment]:
-    """What to expect on new rows. Cross-fitted intervals also take in those of the threshold that will be used."""
+    """What to expect on new rows."""
     named = assessments_at_threshold(result)
     if not is_cross_fitted(result):
         return named
-    found = {model: _assess(result, model, predicted) for model, predicted in _cross_fitted(result).items()}
-    return {model: replace(it, intervals=hull(it.intervals, named[model].intervals)) for model, it in found.items()}
+    return _widened({model: _assess(result, model, rule) for model, rule in _cross_fitted_rules(result).items()}, named)
 
 
-def _assess(result: Result, model: str, predicted: np.ndarray | None) -> Assessment:
-    return assess(result.scored[model], result.focus, thresholds_of(result)[model], predicted)
+def _assess(result: Result, model: str, rule: Rule) -> Assessment:
+    return assess(result.scored[model], result.focus, thresholds_of(result)[model], rule)
+
+
+def _widened(cross_fitted: Mapping[str, Figures], named: Mapping[str, Figures]) -> dict[str, Figures]:
+    """Cross-fitted intervals also take in those of the threshold that will be used."""
+    return {key: replace(it, intervals=widened(it.intervals, named[key].intervals)) for key, it in cross_fitted.items()}
 
 
 @once
@@ -119,22 +145,16 @@ def baseline_of(result: Result) -> Assessment:
     return assess_baseline(result.prepared.baseline, result.focus, result.settings.threshold)
 
 
+def _flagging_rule(result: Result, model: str) -> DecisionRule:
+    """Even among many classes, a threshold that is set by hand flags the one in focus."""
+    return decision_rule(result, model) if outcomes_of(result) else DecisionRule(result.focus, cuts_of(result)[model])
+
+
 @once
 def performances_at_threshold(result: Result) -> dict[str, Performance]:
     """What each model's named threshold achieves for the class in focus against the rest."""
-    goal, evaluated = goal_of(result), result.evaluated
-
-    def measure(model: str) -> Performance:
-        scored, cut = result.scored[model], cuts_of(result)[model]
-        if outcomes := outcomes_of(result):
-            return performance.of_predictions(goal, evaluated, outcomes[model].predicted)
-        if evaluated.groups is None:
-            return performance.of_confusion(goal, scored.ranking(result.focus).confusion(cut))
-        return performance.of_predictions(
-            goal, evaluated, DecisionRule(result.focus, cut).classify(scored.log_posterior)
-        )
-
-    return {model: measure(model) for model in result.scored}
+    goal = goal_of(result)
+    return {model: performance(goal, scored, _flagging_rule(result, model)) for model, scored in result.scored.items()}
 
 
 @once
@@ -143,19 +163,13 @@ def performances_of(result: Result) -> dict[str, Performance]:
     named = performances_at_threshold(result)
     if not is_cross_fitted(result):
         return named
-    goal, evaluated = goal_of(result), result.evaluated
-    found = {model: performance.of_predictions(goal, evaluated, it) for model, it in _cross_fitted(result).items()}
-    return {model: replace(it, intervals=hull(it.intervals, named[model].intervals)) for model, it in found.items()}
+    goal, rules = goal_of(result), _cross_fitted_rules(result)
+    return _widened({model: performance(goal, result.scored[model], rule) for model, rule in rules.items()}, named)
 
 
 @once
 def baseline_performance(result: Result) -> Performance:
-    if result.evaluated.groups is None and result.binary:
-        return performance.of_confusion(
-            goal_of(result), performance.against_rest(baseline_of(result).confusion, result.focus)
-        )
-    always = np.full(len(result.evaluated), result.prepared.baseline.commonest)
-    return performance.of_predictions(goal_of(result), result.evaluated, always)
+    return performance(goal_of(result), result.prepared.baseline, result.prepared.baseline.rule)
 
 
 def is_priced(result: Result) -> bool:
@@ -168,15 +182,15 @@ def goal_leaders(result: Result) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat."""
     if not outcomes_of(result) or not result.evaluated.split.holds_out:
         return ()
-    return best_for_goal(goal_of(result), result.scored, outcomes_of(result))
+    return best_for_goal(goal_of(result), result.scored, _cross_fitted_rules(result))
 
 
 @once
 def verdict_of(result: Result) -> Verdict:
-    baseline, settings, thresholds = result.prepared.baseline, result.settings, thresholds_of(result)
-    judge = partial(decide, result.scored, baseline, settings.metric, result.focus, thresholds, _cross_fitted(result))
-    if result.scored and is_cross_fitted(result) and (metric := METRICS[settings.metric]).of_counts:
-        return judge(second_test=rechosen_test(goal_of(result), result.scored, metric))
+    metric = result.settings.metric
+    judge = partial(decide, result.scored, result.prepared.baseline, metric, result.focus, _cross_fitted_rules(result))
+    if result.scored and is_cross_fitted(result) and (of_counts := METRICS[metric].of_counts):
+        return judge(rechosen_test(goal_of(result), result.scored, of_counts))
     return judge()
 
 

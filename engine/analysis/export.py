@@ -72,7 +72,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         "rows": {
             "read": len(design.train.table),
             "used": len(design.train.truth),
-            "evaluated": len(result.evaluated),
+            "evaluated": result.evaluated.total,
         },
         "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],
         "settings": result.settings.to_dict(),

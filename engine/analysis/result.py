@@ -34,6 +34,8 @@ class Result:
     failures: dict[str, Note]  # and those that were not
     focus: int  # the positive class; with more than two, the class that curves set against the rest
     notes: tuple[Note, ...]
+    # If the rows were too many to keep, a random sample's result, for whatever reads rows and not their summaries.
+    sample: "Result | None" = field(default=None, kw_only=True)
     derived: dict[Hashable, Any] = field(default_factory=dict, init=False)  # see `once`
 
     @property

@@ -73,7 +73,7 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
         raise FourfoldError(whole.text)
     test = PairedTest(evaluated, settings.metric, result.focus)
     scored = [*(HeldOutScores(line, evaluated) for line in posteriors), whole]
-    evidence = [test.of_model(scores, settings.threshold) for scores in scored]
+    evidence = [test.at_threshold(scores, settings.threshold) for scores in scored]
     values = np.array([estimate.value for estimate in evidence])
     errors = np.array([np.linalg.norm(estimate.deviations) for estimate in evidence])
     merits = np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf)

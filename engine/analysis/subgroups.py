@@ -54,12 +54,12 @@ def subgroups(result: Result, model: str, column: str) -> list[Subgroup]:
     if column not in (usable := subgroup_columns(result)):
         raise unknown("column that makes subgroups", column, usable)
     labels, codes = _grouping(result, column)
-    predicted, found = decision_rule(result, model).classify(posterior), []
+    rule, found = decision_rule(result, model), []
     for code, label in enumerate(labels):
         rows, assessment = np.flatnonzero(codes == code), None
         if len(rows) >= FEWEST_ROWS:
             scores = HeldOutScores(posterior[:, rows], _among(evaluated, rows))
-            assessment = assess(scores, result.focus, thresholds_of(result)[model], predicted[rows])
+            assessment = assess(scores, result.focus, thresholds_of(result)[model], rule)
         if len(rows):
             found.append(Subgroup(label, len(rows), int((evaluated.truth[rows] == result.focus).sum()), assessment))
     return found
@@ -70,6 +70,7 @@ def _among(evaluated: EvaluatedRows, rows: np.ndarray) -> EvaluatedRows:
         evaluated,
         positions=evaluated.positions[rows],
         truth=evaluated.truth[rows],
+        weights=None if evaluated.weights is None else evaluated.weights[rows],
         bounds=np.unique(np.searchsorted(rows, evaluated.bounds)),
         groups=None if evaluated.groups is None else np.unique(evaluated.groups[rows], return_inverse=True)[1],
     )

@@ -9,9 +9,8 @@ from engine.api import Comparison
 from engine.settings import as_flag
 
 
-def describe(result: Comparison, arguments: argparse.Namespace, sample: Comparison | None = None) -> str:
-    """`sample` stands in for the rows of a result that holds only their sums."""
-    rows, kind = sample or result, arguments.slices
+def describe(result: Comparison, arguments: argparse.Namespace) -> str:
+    rows, kind = result.sample or result, arguments.slices
     searched = result.scored if kind else ()
     slices = {model: find_slices(rows.evaluated, rows.target, mistakes_of(rows, model, kind)) for model in searched}
     if arguments.json:
@@ -24,6 +23,6 @@ def describe(result: Comparison, arguments: argparse.Namespace, sample: Comparis
     from engine.present.decisions.weak_spots import slices_as_text
     from engine.present.models import verdict_reason
 
-    text = comparison_text(result, None if sample else verdict_reason(result), as_flag)
-    heading = "In the random sample:\n" if sample else ""
+    text = comparison_text(result, None if result.sample else verdict_reason(result), as_flag)
+    heading = "In the random sample:\n" if result.sample else ""
     return f"{text}\n\n{heading}{slices_as_text(slices, kind)}" if kind else text

@@ -57,12 +57,13 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
             return result
         if arguments.save_model:
             result.fitted(chosen_model(result)).save(arguments.save_model)
-    if arguments.report:
-        from engine.partitions.report import StreamedReport
+        if arguments.report:
+            from engine.present.report import Report
 
-        report = StreamedReport(result, [str(arguments.file)], model=arguments.report_model, rows=arguments.report_rows)
-        report.save(arguments.report)
-    print(describe(result, arguments, result.sample))
+            report = Report(result, [str(arguments.file)], model=arguments.report_model, rows=arguments.report_rows)
+            report.save(arguments.report)
+        text = describe(result, arguments)
+    print(text)
     return None
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
-from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by, ratio
+from engine.evaluation.confusion import ratio
 from engine.evaluation.intervals import Interval
 from engine.evaluation.metrics import METRICS, MetricInputs, class_intervals, finite_or_none, fractions
-from engine.evaluation.scored import Baseline, HeldOutScores
+from engine.evaluation.rules import DecisionRule, Rule
+from engine.evaluation.scored import Baseline
+from engine.evaluation.scores import ModelScores
+from engine.evaluation.summaries import AnySummary
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,34 +31,33 @@ class Assessment:
         }
 
 
-def assess(scores: HeldOutScores, focus: int, threshold: float, predicted: np.ndarray | None = None) -> Assessment:
-    """`predicted` takes the place of the threshold where a goal has decided the rows."""
-    evaluated, units = scores.evaluated, None
-    if scores.binary and evaluated.groups is None and predicted is None:  # the fast path of a moving threshold
-        confusion = scores.ranking(focus).confusion(logit(threshold))[:: 2 * focus - 1, :: 2 * focus - 1]
-    else:
-        predicted = scores.predicted(focus, threshold) if predicted is None else predicted
-        confusion = confusion_matrix(evaluated.truth, predicted, len(evaluated.classes))
-        units = None if evaluated.groups is None else counts_by(evaluated.groups, evaluated, predicted)
-    counts = ClassCounts.of(confusion)
-    measured = MetricInputs(scores, focus, threshold, counts, units or counts)
+def assess(scores: ModelScores, focus: int, threshold: float, rule: Rule | None = None) -> Assessment:
+    """The `rule` decides the rows, if the threshold alone does not."""
+    rule = rule or DecisionRule.by_hand(focus, threshold, len(scores.evaluated.classes))
+    measured = MetricInputs(scores, focus, threshold, rule)
     intervals = {
         key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(measured))
     }
-    return Assessment(confusion, _values(measured), intervals, {} if scores.binary else per_class_figures(measured))
+    per_class = {} if scores.binary else _per_class(measured)
+    return Assessment(measured.confusion.matrix, _values(measured), intervals, per_class)
+
+
+def metric_summaries(scores: ModelScores, focus: int, threshold: float, rule: Rule) -> list[AnySummary]:
+    """All that `assess` will ask of the scores."""
+    measured = MetricInputs(scores, focus, threshold, rule)
+    return [summary for metric in METRICS.values() if (summary := metric.summary(measured))]
 
 
 def assess_baseline(baseline: Baseline, focus: int, threshold: float) -> Assessment:
-    confusion = np.outer(baseline.counts, np.arange(len(baseline.counts)) == baseline.commonest)
-    counts = ClassCounts.of(confusion)
-    return Assessment(confusion, _values(MetricInputs(baseline, focus, threshold, counts, counts)))
+    measured = MetricInputs(baseline, focus, threshold, baseline.rule)
+    return Assessment(measured.confusion.matrix, _values(measured))
 
 
 def _values(measured: MetricInputs) -> dict[str, float | None]:
-    return {key: metric.compute(measured) for key, metric in METRICS.items()}
+    return {key: finite_or_none(metric.value(measured)) for key, metric in METRICS.items()}
 
 
-def per_class_figures(measured: MetricInputs) -> dict[str, dict[str, Any]]:
+def _per_class(measured: MetricInputs) -> dict[str, dict[str, Any]]:
     scores, rates = measured.scores, {key: ratio(*fraction) for key, fraction in fractions(measured.counts).items()}
     intervals = {
         key: class_intervals(metric.fraction, measured)
@@ -67,8 +68,8 @@ def per_class_figures(measured: MetricInputs) -> dict[str, dict[str, Any]]:
         scores.evaluated.classes[k]: {
             "rows": int(measured.counts.actual[k]),
             **{key: finite_or_none(rate[k]) for key, rate in rates.items()},
-            "auc": finite_or_none(scores.summary(k).auc),
-            "average_precision": finite_or_none(scores.summary(k).average_precision),
+            "auc": finite_or_none(scores.ranking_metrics(k).auc),
+            "average_precision": finite_or_none(scores.ranking_metrics(k).average_precision),
             "intervals": {key: list(ends) for key, each in intervals.items() if (ends := each[place])},
         }
         for place, k in enumerate(measured.classes)

@@ -1,16 +1,18 @@
 """Confusion matrices, and the counts that metrics take from them."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.rules import Rule
+from engine.evaluation.summaries import ScoredRows, fold_numbers
 
 
 class ClassCounts(NamedTuple):
     """All that the metrics need of a confusion matrix. The last axis is the class; any others are carried along."""
 
-    right: np.ndarray
+    tp: np.ndarray  # true positives, of each class against the rest
     actual: np.ndarray
     predicted: np.ndarray
 
@@ -24,30 +26,86 @@ class ClassCounts(NamedTuple):
         return self.actual.sum(axis=-1, keepdims=True)
 
     @property
-    def cleared(self) -> np.ndarray:
-        """Rows that neither are a class nor are predicted to be."""
-        return self.total - self.actual - self.predicted + self.right
+    def fp(self) -> np.ndarray:
+        return self.predicted - self.tp
 
-    def averaged(self, values: np.ndarray) -> np.ndarray:
+    @property
+    def fn(self) -> np.ndarray:
+        return self.actual - self.tp
+
+    @property
+    def tn(self) -> np.ndarray:
+        return self.total - self.actual - self.fp
+
+    def macro_average(self, values: np.ndarray) -> np.ndarray:
         """The mean over the classes that occur."""
         occurs = self.actual > 0
         return ratio(np.where(occurs, values, 0).sum(axis=-1), occurs.sum(axis=-1))
 
 
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+class Confusion(NamedTuple):
+    matrix: np.ndarray  # [true class, predicted class]
+    by_group: ClassCounts | None = None
+
+    @property
+    def counts(self) -> ClassCounts:
+        return ClassCounts.of(self.matrix)
+
+    @property
+    def units(self) -> ClassCounts:
+        """What an interval is made from: the counts in each group, or without groups those of all rows."""
+        return self.by_group or self.counts
+
+    def against_rest(self, k: int) -> "Confusion":
+        """With two classes: the rest, and class k."""
+        if (groups := self.by_group) is not None:
+            tp, actual, predicted = (count[:, k] for count in groups)
+            rows = groups.total[:, 0]
+            rest = (rows - actual - predicted + tp, rows - actual, rows - predicted)
+            groups = ClassCounts(*map(np.column_stack, zip(rest, (tp, actual, predicted), strict=True)))
+        return Confusion(against_rest(self.matrix, k), groups)
+
+
+@dataclass(frozen=True)
+class ConfusionCounts:
+    """The summary of a rule's decisions: a confusion matrix for each fold, and if `grouped` each group's counts."""
+
+    rule: Rule
+    grouped: bool
+
+    def __call__(self, rows: ScoredRows) -> tuple[np.ndarray, ClassCounts | None]:
+        classes, truth, predicted = len(rows.log_posterior), rows.truth, self.rule.predict(rows)
+        cells = (fold_numbers(rows.bounds) * classes + truth) * classes + predicted
+        by_fold = rows.count(cells, (len(rows.bounds) - 1, classes, classes))
+        if not self.grouped or rows.units is None:
+            return by_fold, None
+        shape, first = (rows.unit_count, classes), rows.units.astype(np.intp) * classes
+        wrong, right = np.moveaxis(rows.count(2 * (first + truth) + (predicted == truth), (*shape, 2)), -1, 0)
+        counts = (right, right + wrong, rows.count(first + predicted, shape))
+        return by_fold, ClassCounts(*(count.astype(float) for count in counts))
+
+
+@dataclass(frozen=True)
+class ValueByCell:
+    """Gives each row the value of its cell in the confusion matrix, such as the cost of its mistake."""
+
+    rule: Rule
+    table: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def of(cls, rule: Rule, table: np.ndarray) -> "ValueByCell":
+        return cls(rule, tuple(map(tuple, table.tolist())))
+
+    def __call__(self, rows: ScoredRows) -> np.ndarray:
+        return np.array(self.table, float)[rows.truth, self.rule.predict(rows)]
+
+
+def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
+    """Any confusion matrix as [[true negatives, false positives], [false negatives, true positives]] for class k."""
+    tp, actual, predicted = confusion[k, k], confusion[k].sum(), confusion[:, k].sum()
+    return np.array([[confusion.sum() - actual - predicted + tp, predicted - tp], [actual - tp, tp]])
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     """Undefined is NaN, never zero."""
-    return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount(truth.astype(np.intp) * classes + predicted, minlength=classes**2).reshape(classes, classes)
-
-
-def counts_by(units: np.ndarray, evaluated: EvaluatedRows, predicted: np.ndarray) -> ClassCounts:
-    """The counts in each fold or group."""
-    shape = (int(units.max()) + 1, len(evaluated.classes))
-    actual = units.astype(np.intp) * shape[1] + evaluated.truth
-    cells = (actual[predicted == evaluated.truth], actual, actual - evaluated.truth + predicted)
-    return ClassCounts(
-        *(np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape).astype(float) for cell in cells)
-    )
+    return numerator / np.where(denominator > 0, denominator, np.nan)

@@ -1,44 +1,15 @@
-"""From probabilities to classes: the rule for new rows, and decisions on measured rows that did not choose it."""
+"""The rule that meets a goal on new rows, and rules for the measured rows that those rows did not choose."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from engine.errors import FourfoldError, Note, counted, setting
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import RECALL_CONFIDENCE, Goal, choose_cut
-from engine.evaluation.ranking import Ranking
-from engine.evaluation.scored import HeldOutScores
-from engine.models.classifier import likeliest, log_odds, softmax
-
-PARTS = 10
-MOST_PARTS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class DecisionRule:
-    """The class of least expected cost if there are `costs`. Else the class in focus above `cut`, and below it the
-    likeliest of the others. With neither, the likeliest class.
-    """
-
-    focus: int
-    cut: float | None = None  # in log-odds, because a threshold's probability may round to 0 or 1
-    costs: np.ndarray | None = None
-    shift: float = 0.0  # see Goal
-
-    def classify(self, log_posterior: np.ndarray) -> np.ndarray:
-        if self.costs is not None:
-            scores = log_posterior.copy()
-            scores[self.focus] += self.shift
-            return (self.costs.T @ softmax(scores)).argmin(axis=0)
-        if self.cut is None:
-            return likeliest(log_posterior)
-        return _flag(log_posterior, self.focus, log_odds(log_posterior, self.focus) > self.cut)
-
-    def adjusted(self, log_posterior: np.ndarray) -> np.ndarray:
-        """Each row's probability of the class in focus at the base rate."""
-        return expit(log_odds(log_posterior, self.focus) + self.shift)
+from engine.evaluation.ranking import Ranking, SortedScores
+from engine.evaluation.rules import PARTS, CrossFittedRule, DecisionRule, Rule, tuning_parts
+from engine.evaluation.scores import ModelScores, OneVsRest
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +17,8 @@ class GoalOutcome:
     """One model's answer to a goal."""
 
     rule: DecisionRule  # for use on new rows
-    predicted: np.ndarray  # each measured row's class under that rule
-    cross_fitted: np.ndarray  # and under one that its own true class had no part in, which may be the same rule
+    cross_fitted: Rule  # one that a measured row's own class had no part in, which may be the same rule
     notes: tuple[Note, ...] = ()
-
-
-def _flag(log_posterior: np.ndarray, focus: int, flagged: np.ndarray) -> np.ndarray:
-    if len(log_posterior) == 2:
-        return np.where(flagged, focus, 1 - focus)
-    other = np.delete(log_posterior, focus, axis=0).argmax(axis=0)
-    return np.where(flagged, focus, other + (other >= focus))
-
-
-def tuning_parts(evaluated: EvaluatedRows) -> np.ndarray:
-    """Each row's part: its fold, or without folds one of ten that keep groups whole or else classes in proportion."""
-    if evaluated.split.has_folds:
-        parts = evaluated.fold % MOST_PARTS
-    else:  # the rows are sorted by class, so dealing them in turn stratifies
-        parts = (np.arange(len(evaluated)) if evaluated.groups is None else evaluated.groups) % PARTS
-    return parts.astype(np.int8)
 
 
 def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
@@ -82,48 +36,44 @@ def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
     return f"The threshold shown is chosen on all the measured rows. To see what to expect on new rows, {how}."
 
 
-def meet_goal(scored: HeldOutScores, goal: Goal, development: HeldOutScores | Note | None = None) -> GoalOutcome:
+def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note | None = None) -> GoalOutcome:
     """The threshold is chosen on the `development` rows if they are given, and else on the measured rows."""
-    notes, cuts = [], None
     if goal.by_matrix:
         rule = DecisionRule(goal.focus, costs=goal.costs, shift=goal.shift)
-    elif isinstance(development, Note):
+        return GoalOutcome(rule, rule)
+    if isinstance(development, Note):
         rule = DecisionRule(goal.focus, 0.0, shift=goal.shift)
-        notes = [Note("goal", f"The threshold stays at 0.5, because the inner folds failed. {development.text}")]
-    else:
-        ranking = (development or scored).ranking(goal.focus)
-        check_possible(ranking, goal)
-        cut = choose_cut(ranking, goal)
-        rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), goal_cautions(ranking, goal, cut)
-        if development is None and goal.reads_classes:
-            cuts, more = _cross_fitted(scored.odds(goal.focus), scored.evaluated, goal)
-            notes += more
-    predicted = cross_fitted = rule.classify(scored.log_posterior).astype(np.int16)
-    if cuts is not None:
-        cross_fitted = _flag(scored.log_posterior, goal.focus, scored.odds(goal.focus) > cuts).astype(np.int16)
-    return GoalOutcome(rule, predicted, cross_fitted, tuple(notes))
+        note = Note.of("goal", "The threshold stays at 0.5, because the inner folds failed. {why}", why=development)
+        return GoalOutcome(rule, rule, (note,))
+    ranking = (development or scores).ranking_for(goal)
+    _check_possible(ranking, goal)
+    cut = choose_cut(ranking, goal)
+    rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), _goal_notes(ranking, goal, cut)
+    if development or not goal.reads_classes:
+        return GoalOutcome(rule, rule, tuple(notes))
+    cross_fitted, more = _cross_fitted(scores.one_vs_rest_for(goal), goal)
+    return GoalOutcome(rule, cross_fitted, (*notes, *more))
 
 
-def _cross_fitted(odds: np.ndarray, evaluated: EvaluatedRows, goal: Goal) -> tuple[np.ndarray, list[Note]]:
-    """Each row's cut, chosen on the parts that it is not in."""
-    parts, order = tuning_parts(evaluated), np.argsort(odds)
-    positive = evaluated.truth[order] == goal.focus
-    sides = [(odds[side], parts[side]) for side in (order[positive], order[~positive])]
-    cuts, untuned = np.full(int(parts.max()) + 1, logit(0.5)), 0
-    for part in range(len(cuts)):
-        others = Ranking(*(scores[owners != part] for scores, owners in sides))
-        if others.defined:
-            cuts[part] = choose_cut(others, goal)
-        else:
-            untuned += 1
-    message = (
-        f"One part of the measured rows holds all of a class, so {counted(untuned, 'part')} had to be judged at 0.5."
+def _cross_fitted(scores: OneVsRest, goal: Goal) -> tuple[CrossFittedRule, list[Note]]:
+    parts, order = tuning_parts(scores.bounds, scores.groups), np.argsort(scores.log_odds)
+    positive, weights = scores.positive[order], scores.weights
+    sides = [
+        (SortedScores(scores.log_odds[rows], None if weights is None else weights[rows]), parts[rows])
+        for rows in (order[positive], order[~positive])
+    ]
+    rankings = (Ranking(*(side[owners != part] for side, owners in sides)) for part in range(parts.max() + 1))
+    cuts = [choose_cut(others, goal) if others.defined else None for others in rankings]
+    note = Note.of(
+        "goal",
+        "One part of the measured rows holds all of a class, so {parts:part} had to be judged at 0.5.",
+        parts=cuts.count(None),
     )
-    return cuts[parts], [Note("goal", message)] if untuned else []
+    return CrossFittedRule(goal.focus, tuple(cut or 0.0 for cut in cuts)), [note] if None in cuts else []
 
 
-def check_possible(ranking: Ranking, goal: Goal) -> None:
-    positives, rows, settings = len(ranking.positives), len(ranking.positives) + len(ranking.negatives), goal.settings
+def _check_possible(ranking: Ranking, goal: Goal) -> None:
+    positives, rows, settings = round(ranking.positives.total), round(ranking.total), goal.settings
     if goal.kind == "count":
         if settings.review_count > rows:
             raise FourfoldError(
@@ -154,17 +104,27 @@ def check_possible(ranking: Ranking, goal: Goal) -> None:
         )
 
 
-def goal_cautions(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
-    flagged, rows = int(sum(ranking.flagged(cut))), len(ranking.positives) + len(ranking.negatives)
+def _goal_notes(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
+    flagged, asked = round(sum(ranking.flagged(cut)).item()), goal.settings.review_count
     if goal.kind == "count":
-        tied = f"Rows with equal scores stay together, so {flagged:,} are flagged, not {goal.settings.review_count:,}."
-        return [Note("goal", tied)] if flagged != goal.settings.review_count else []
-    if flagged in (0, rows):
-        return [Note("goal", f"The goal is best met by flagging {'every' if flagged else 'no'} row, without a model.")]
-    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None:
-        message = (
-            f"A threshold that just catches {100 * goal.settings.min_recall:.4g}% of these '{goal.label}' falls short "
-            f"on new rows about half the time. To be surer, ask for a confidence of 0.9 {setting('recall_confidence')}."
+        tied = Note.of(
+            "goal",
+            "Rows with equal scores stay together, so {flagged:,} are flagged, not {asked:,}.",
+            flagged=flagged,
+            asked=asked,
         )
-        return [Note("recall_not_assured", message)]
+        return [tied] if flagged != asked else []
+    if flagged == 0:
+        return [Note.of("goal", "The goal is best met by flagging no row, without a model.")]
+    if flagged == round(ranking.total):
+        return [Note.of("goal", "The goal is best met by flagging every row, without a model.")]
+    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None:
+        note = Note.of(
+            "recall_not_assured",
+            "A threshold that just catches {percent:.4g}% of these {label} falls short on new rows about half the "
+            "time. To be surer, ask for a confidence of 0.9 {setting:recall_confidence}.",
+            percent=100 * goal.settings.min_recall,
+            label=goal.label,
+        )
+        return [note]
     return []

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.errors import FourfoldError, Note, setting
 from engine.evaluation.splits import Holdout, Split
+from engine.evaluation.summaries import fold_numbers, fold_slices, weighted_counts
 from engine.features.design import Design
 from engine.features.matrix import LabelledRows
 from engine.limits import check_memory
@@ -36,6 +37,8 @@ class EvaluatedRows:
     groups: np.ndarray | None  # what varies independently, from `Resampling.units`
     classes: tuple[str, ...]
     split: Split
+    # How many rows each stands for, above 0. Every figure is then that of the table in which it is repeated so often.
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -51,7 +54,7 @@ class EvaluatedRows:
     @property
     def fold(self) -> np.ndarray:
         """Each row's fold."""
-        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return fold_numbers(self.bounds)
 
     def as_one_test_set(self) -> "EvaluatedRows":
         """The same rows, as if one fit that saw none of them had scored them all."""
@@ -60,17 +63,43 @@ class EvaluatedRows:
 
     @property
     def folds(self) -> list[slice]:
-        return [slice(start, stop) for start, stop in pairwise(self.bounds.tolist())]
+        return fold_slices(self.bounds)
 
     @cached_property
     def fold_counts(self) -> np.ndarray:
         """(folds, classes) rows."""
-        return np.array([np.bincount(self.truth[fold], minlength=len(self.classes)) for fold in self.folds])
+        weights = (None if self.weights is None else self.weights[fold] for fold in self.folds)
+        return np.array([weighted_counts(self.truth[fold], next(weights), len(self.classes)) for fold in self.folds])
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        return self.fold_counts.sum(axis=0)
+
+    @property
+    def total(self) -> float:
+        """The number of rows that these stand for."""
+        return self.fold_counts.sum().item()
+
+    @cached_property
+    def group_count(self) -> int | None:
+        return None if self.groups is None else int(self.groups.max()) + 1
+
+    def from_counts(self, counts: np.ndarray, grouped: bool = False) -> "EvaluatedRows":
+        """A weighted row for each cell of a table of rows by [fold, group, class]. None has a place in `table`."""
+        folds, groups, truth = cells = np.nonzero(counts)
+        return replace(
+            self,
+            positions=np.empty(0, np.intp),
+            truth=truth,
+            bounds=np.searchsorted(folds, np.arange(len(counts) + 1)),
+            groups=np.unique(groups, return_inverse=True)[1] if grouped else None,
+            weights=counts[cells],
+        )
 
     @cached_property
     def strays(self) -> list[int]:
         """Classes with a mere handful of rows beside two far larger ones. Their AUCs would be noise in a mean."""
-        counts = self.fold_counts.sum(axis=0)
+        counts = self.class_counts
         return np.flatnonzero((counts > 0) & (counts < STRAY_ROWS) & (10 * counts <= np.sort(counts)[-2])).tolist()
 
     @cached_property
@@ -83,7 +112,7 @@ class EvaluatedRows:
     @cached_property
     def rarest_units(self) -> int:
         """The fewest rows, or groups, in which one of the classes that the AUC is about occurs."""
-        counts = self.fold_counts.sum(axis=0)
+        counts = self.class_counts
         if self.groups is not None:
             cells = np.bincount(self.groups * len(counts) + self.truth)
             counts = np.bincount(np.flatnonzero(cells) % len(counts), minlength=len(counts))

@@ -8,17 +8,12 @@ from engine.evaluation.ranking import Ranking
 
 def gains_table(ranking: Ranking) -> pd.DataFrame:
     """A row for each decile, from the highest scores down. Rows with equal scores across an edge are shared out."""
-    sides = (ranking.positives, ranking.negatives)
-    positives, negatives = map(len, sides)
+    positives, rows = ranking.positives.total, ranking.total
     # Both ends of each positive score's step. Between steps only negatives are added, so lines join them exactly.
-    steps = np.unique(ranking.positives)[::-1]
-    caught, alarms = (
-        np.column_stack([len(side) - np.searchsorted(side, steps, end) for end in ("right", "left")]).ravel()
-        for side in sides
-    )
+    steps = np.unique(ranking.positives.values)[::-1]
+    tp, fp = np.stack([ranking.flagged(steps), ranking.flagged(steps, inclusive=True)], axis=-1).reshape(2, -1)
     shares = np.arange(1, 11) / 10
-    rows = positives + negatives
-    gained = np.interp(shares * rows, np.r_[0, caught + alarms, rows], np.r_[0, caught, positives])
+    gained = np.interp(shares * rows, np.r_[0, tp + fp, rows], np.r_[0, tp, positives])
     in_decile = np.diff(gained, prepend=0)
     deciles = {
         "share": shares,

@@ -1,34 +1,68 @@
 """Which model serves a goal best, by a paired bootstrap that chooses every threshold again."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 from scipy.special import stdtr
 
 from engine.evaluation.confusion import ClassCounts
-from engine.evaluation.decisions import GoalOutcome
-from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal, choose_cut
-from engine.evaluation.metrics import Metric
+from engine.evaluation.metrics import OfCounts
 from engine.evaluation.paired import ALPHA, PairedTest, holm
-from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.performance import row_costs
+from engine.evaluation.rules import Rule
+from engine.evaluation.scores import ModelScores
+from engine.evaluation.summaries import AnySummary, ScoredRows, Sums
 
 RESAMPLES = 300
-# Rows or groups are dealt at random into at most this many bundles, which are what is resampled. With the candidate
+# Rows or groups are dealt at random into at most this many blocks, which are what is resampled. With the candidate
 # thresholds thinned too, a resample costs the same for any number of rows.
-BUNDLES = 256
-CANDIDATES_EACH_SIDE = 120
+_BLOCKS = 256
+_CANDIDATES_EACH_SIDE = 120
+
+Contest = tuple[dict[str, float], Callable[[str, str], float]]  # each model's merit, and the p-value of a lead
 
 
-def best_for_goal(
-    goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Mapping[str, GoalOutcome]
-) -> tuple[str, ...]:
-    """The model that serves the goal best, and then those that it does not clearly beat."""
-    return leaders(*(_by_costs if goal.by_matrix else _by_bootstrap)(goal, models, outcomes))
+@dataclass(frozen=True)
+class _CountsByCandidate:
+    """The summary that is resampled: rows by [is positive, block, stretch between two candidate thresholds]."""
+
+    k: int
+    candidates: tuple[float, ...]  # each is the lowest score that it flags
+    blocks: np.ndarray = field(compare=False)  # of each unit
+
+    def __call__(self, rows: ScoredRows) -> np.ndarray:
+        # Summed from the right, column 0 holds all rows, column j those from candidate j - 1 up, and the last none.
+        shape = (2, min(len(self.blocks), _BLOCKS), len(self.candidates) + 2)
+        blocks = self.blocks if rows.units is None else self.blocks[rows.units]
+        stretches = np.searchsorted(self.candidates, rows.log_odds(self.k), side="right")
+        return rows.count(((rows.truth == self.k) * shape[1] + blocks) * shape[2] + stretches, shape)
 
 
-def leaders(merits: dict[str, float], p_value: Callable[[str, str], float]) -> tuple[str, ...]:
+def _bootstrap_summaries(goal: Goal, models: Mapping[str, ModelScores]) -> dict[str, _CountsByCandidate]:
+    blocks, summaries = np.random.RandomState(0).permutation(next(iter(models.values())).unit_count) % _BLOCKS, {}
+    for model, scores in models.items():
+        ranking = scores.ranking_for(goal)
+        positives, offsets = ranking.positives, np.geomspace(1, ranking.positives.total, _CANDIDATES_EACH_SIDE).round()
+        ranks = positives.count_below(choose_cut(ranking, goal)) + np.r_[-offsets, 0, offsets]
+        summaries[model] = _CountsByCandidate(goal.focus, tuple(np.unique(positives.at_rank(ranks)).tolist()), blocks)
+    return summaries
+
+
+def contest_summaries(
+    goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]
+) -> Mapping[str, AnySummary]:
+    """What `best_for_goal` and `rechosen_test` will ask of each model's scores, besides its confusion matrix."""
+    if goal.by_matrix:
+        return {model: Sums(row_costs(goal, scores, rules[model])) for model, scores in models.items()}
+    return _bootstrap_summaries(goal, models)
+
+
+def best_for_goal(goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]) -> tuple[str, ...]:
+    """The model that serves the goal best under its cross-fitted rule, and then those that it does not clearly beat."""
+    merits, p_value = (_by_costs if goal.by_matrix else _by_bootstrap)(goal, models, rules)
     leader, *rivals = ranked = sorted(merits, key=lambda model: -merits[model])
     p_values = [p_value(first, second) for first, second in combinations(ranked, 2)]
     if all(p < ALPHA for p in p_values[: len(rivals)]):
@@ -36,77 +70,58 @@ def leaders(merits: dict[str, float], p_value: Callable[[str, str], float]) -> t
     return (leader, *(model for model, adjusted in zip(rivals, holm(p_values), strict=False) if adjusted >= ALPHA))
 
 
-Contest = tuple[dict[str, float], Callable[[str, str], float]]  # each model's merit, and the p-value of a lead
-
-
-def _by_costs(goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Mapping[str, GoalOutcome]) -> Contest:
+def _by_costs(goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]) -> Contest:
     """A cost matrix tunes nothing, so the rows' costs are compared as they stand."""
-    evaluated = next(iter(models.values())).evaluated
-    test, costs = (
-        PairedTest(evaluated, "cost", 1),
-        goal.costs * goal.weights(evaluated.fold_counts.sum(axis=0))[:, None],
-    )
-    found = {model: test.of_losses(costs[evaluated.truth, outcome.predicted]) for model, outcome in outcomes.items()}
+    test = PairedTest(next(iter(models.values())).evaluated, "cost", 1)
+    found = {model: test.of_losses(scores, row_costs(goal, scores, rules[model])) for model, scores in models.items()}
     merits = {model: -estimate.value for model, estimate in found.items()}
     return merits, lambda first, second: test.difference(found[first], found[second]).p_value
 
 
-def _by_bootstrap(goal: Goal, models: Mapping[str, HeldOutScores], outcomes: Mapping[str, GoalOutcome]) -> Contest:
-    evaluated = next(iter(models.values())).evaluated
-    positive = evaluated.truth == goal.focus
-    if positive.all() or not positive.any():
+def _by_bootstrap(goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]) -> Contest:
+    if not next(iter(models.values())).ranking(goal.focus).defined:
         return dict.fromkeys(models, 0.0), lambda first, second: 1.0
-    bundles, merits = _bundles(evaluated), {}
-    for model, outcome in outcomes.items():
-        flagged = outcome.cross_fitted == goal.focus
-        counts = (np.count_nonzero(rows) for rows in (flagged & positive, flagged & ~positive, positive, ~positive))
-        merits[model] = float(goal.merit(*map(np.asarray, counts)))
-    return bootstrap(
-        goal, merits, {model: _counts(goal, scored, positive, bundles) for model, scored in models.items()}
-    )
-
-
-def bootstrap(goal: Goal, merits: dict[str, float], counts: Mapping[str, np.ndarray]) -> Contest:
-    """A model's `counts` are its rows by [is positive, bundle, stretch between two candidate thresholds]."""
-    draws = _resamples(next(iter(counts.values())).sum(axis=2).T)
-    best = {model: goal.merit(*_rechosen(goal, each, draws)) for model, each in counts.items()}
+    merits = {}
+    for model, scores in models.items():
+        (tn, fp), (fn, tp) = scores.confusion_against_rest(rules[model], goal.focus).matrix
+        merits[model] = float(goal.merit(tp, fp, tp + fn, fp + tn))
+    resampled, blocks = _resampled(goal, models)
+    best = {model: goal.merit(*counts) for model, counts in resampled.items()}
 
     def p_value(first: str, second: str) -> float:
         """The lead has to show both in the reported figures and with each model held exactly to the goal."""
         gaps = best[first] - best[second]
-        return _p_value(min(merits[first] - merits[second], gaps[0]), gaps, draws.shape[1])
+        return _p_value(min(merits[first] - merits[second], gaps[0]), gaps, blocks)
 
     return merits, p_value
 
 
 def rechosen_test(
-    goal: Goal, models: Mapping[str, HeldOutScores], metric: Metric
+    goal: Goal, models: Mapping[str, ModelScores], metric: OfCounts
 ) -> Callable[[str, str, float], float]:
     """The p-value of two models' difference in a metric of counts, allowing for the luck of their thresholds."""
-    evaluated = next(iter(models.values())).evaluated
-    positive, bundles, values = evaluated.truth == goal.focus, _bundles(evaluated), {}
-    assert metric.of_counts
-    for model, scored in models.items():
-        counts = _counts(goal, scored, positive, bundles)
-        caught, alarms, positives, negatives = _rechosen(goal, counts, _resamples(counts.sum(axis=2).T))
-        confusions = np.column_stack([negatives - alarms, alarms, positives - caught, caught]).reshape(-1, 2, 2)
-        values[model] = np.nan_to_num(metric.of_counts(ClassCounts.of(confusions), 1))
-    return lambda first, second, gap: _p_value(abs(gap), values[first] - values[second], int(bundles.max()) + 1)
+    (resampled, blocks), values = _resampled(goal, models), {}
+    for model, (tp, fp, positives, negatives) in resampled.items():
+        confusions = np.column_stack([negatives - fp, fp, positives - tp, tp]).reshape(-1, 2, 2)
+        values[model] = np.nan_to_num(metric(ClassCounts.of(confusions), 1))
+    return lambda first, second, gap: _p_value(abs(gap), values[first] - values[second], blocks)
 
 
-def _p_value(lead: float, gaps: np.ndarray, bundles: int) -> float:
-    if lead < 1e-12 or bundles < 2:
+def _resampled(goal: Goal, models: Mapping[str, ModelScores]) -> tuple[dict[str, tuple[np.ndarray, ...]], int]:
+    """Each model's `_rechosen` counts in the same resamples, and the number of blocks."""
+    counts = {model: models[model].total(summary) for model, summary in _bootstrap_summaries(goal, models).items()}
+    draws = _resamples(next(iter(counts.values())).sum(axis=2).T)
+    return {model: _rechosen(goal, each, draws) for model, each in counts.items()}, draws.shape[1]
+
+
+def _p_value(lead: float, gaps: np.ndarray, blocks: int) -> float:
+    if lead < 1e-12 or blocks < 2:
         return 1.0
-    return 2 * float(stdtr(bundles - 1, -lead / max(gaps.std() * np.sqrt(bundles / (bundles - 1)), 1e-12)))
-
-
-def _bundles(evaluated: EvaluatedRows) -> np.ndarray:
-    units = np.arange(len(evaluated)) if evaluated.groups is None else evaluated.groups
-    return (np.random.RandomState(0).permutation(int(units.max()) + 1) % BUNDLES)[units]
+    return 2 * float(stdtr(blocks - 1, -lead / max(gaps.std() * np.sqrt(blocks / (blocks - 1)), 1e-12)))
 
 
 def _resamples(sizes: np.ndarray) -> np.ndarray:
-    """How often each resample with both classes holds each bundle. The first is the sample."""
+    """How often each resample with both classes holds each block. The first is the sample."""
     count = len(sizes)
     draws = np.vstack(
         [np.ones(count), np.random.RandomState(1).multinomial(count, np.full(count, 1 / count), RESAMPLES)]
@@ -114,28 +129,17 @@ def _resamples(sizes: np.ndarray) -> np.ndarray:
     return draws[(draws @ sizes).all(axis=1)]
 
 
-def _counts(goal: Goal, scored: HeldOutScores, positive: np.ndarray, bundles: np.ndarray) -> np.ndarray:
-    ranking = scored.ranking(goal.focus)
-    rows, chosen = len(ranking.positives), np.searchsorted(ranking.positives, choose_cut(ranking, goal))
-    offsets = np.geomspace(1, rows, CANDIDATES_EACH_SIDE).round().astype(int)
-    lowest = np.unique(ranking.positives[np.clip(chosen + np.r_[-offsets, 0, offsets], 0, rows - 1)])
-    # Column 0 holds all rows, column j those from the score lowest[j - 1] up, and the last one none.
-    shape = (2, int(bundles.max()) + 1, len(lowest) + 2)
-    cells = (positive * shape[1] + bundles) * shape[2] + np.searchsorted(lowest, scored.odds(goal.focus), side="right")
-    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
-
-
 def _rechosen(goal: Goal, counts: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, ...]:
-    """In each resample: the rows caught and wrongly flagged at the threshold that it chooses, and each class's rows."""
-    rows, settings = int(counts[1].sum()), goal.settings
-    alarms, caught = draws @ counts[..., ::-1].cumsum(axis=-1, dtype=float)[..., ::-1]
-    positives, negatives = caught[:, :1], alarms[:, :1]
-    merits = goal.merit(caught, alarms, positives, negatives)
+    """In each resample: the true and the false positives at the threshold that it chooses, and each class's rows."""
+    rows, settings = counts[1].sum(), goal.settings
+    fp, tp = draws @ counts[..., ::-1].cumsum(axis=-1, dtype=float)[..., ::-1]
+    positives, negatives = tp[:, :1], fp[:, :1]
+    merits = goal.merit(tp, fp, positives, negatives)
     if goal.kind == "recall":
-        merits[caught * rows < goal.needed(rows) * positives] = -np.inf
+        merits[tp * rows < goal.needed(rows) * positives] = -np.inf
     elif goal.kind == "fpr":
-        merits[alarms > settings.max_fpr * negatives + 1e-9] = -np.inf
+        merits[fp > settings.max_fpr * negatives + 1e-9] = -np.inf
     elif goal.kind == "count":
-        merits[(caught + alarms) * counts.sum() > settings.review_count * (positives + negatives)] = -np.inf
+        merits[(tp + fp) * counts.sum() > settings.review_count * (positives + negatives)] = -np.inf
     chosen = np.arange(len(draws)), merits.argmax(axis=1)
-    return caught[chosen], alarms[chosen], positives[:, 0], negatives[:, 0]
+    return tp[chosen], fp[chosen], positives[:, 0], negatives[:, 0]

@@ -74,9 +74,14 @@ class Goal:
         return len(self.costs) > 2
 
     @property
+    def has_threshold(self) -> bool:
+        """Whether it chooses one."""
+        return self.kind is not None and not self.by_matrix
+
+    @property
     def reads_classes(self) -> bool:
         """Whether true classes choose the threshold, so that it is flattered on the rows that chose it."""
-        return self.kind not in (None, "count") and not self.by_matrix
+        return self.has_threshold and self.kind != "count"
 
     @property
     def miss(self) -> float:
@@ -94,7 +99,7 @@ class Goal:
             return None
         return float(logit(self.alarm / (self.miss + self.alarm))) - self.shift
 
-    def weights(self, counts: np.ndarray) -> np.ndarray:
+    def class_weights(self, counts: np.ndarray) -> np.ndarray:
         """How much a row of each class counts for the classes to be mixed as in real use. The mean weight is 1."""
         rate, place = self.settings.base_rate, self.focus if self.by_matrix else 1
         share = counts[place] / counts.sum()
@@ -102,17 +107,20 @@ class Goal:
             return np.ones(len(counts))
         return np.where(np.arange(len(counts)) == place, rate / share, (1 - rate) / (1 - share))
 
-    def needed(self, positives: int) -> int:
+    def weighted_costs(self, counts: np.ndarray) -> np.ndarray:
+        return self.costs * self.class_weights(counts)[:, None]
+
+    def needed(self, positives: float) -> int:
         """How many of these positive rows the recall goal has to catch."""
         needed = int(np.ceil(self.settings.min_recall * positives - _ROUNDING))
         if (confidence := self.settings[RECALL_CONFIDENCE]) is None or needed == 0:
             return needed
-        counts = range(needed, positives)
+        counts = range(needed, int(positives))
         return needed + bisect_left(counts, confidence, key=lambda caught: self.chance_of_recall(caught, positives))
 
-    def chance_of_recall(self, caught: int, positives: int) -> float:
+    def chance_of_recall(self, caught: float, positives: float) -> float:
         """That new rows reach the recall at the score of the `caught`-th highest positive row: an order statistic."""
-        return float(bdtr(caught - 1, positives, self.settings.min_recall))
+        return float(bdtr(caught - 1, int(positives), self.settings.min_recall))
 
     def merit(self, caught: np.ndarray, alarms: np.ndarray, positives: Any, negatives: Any) -> np.ndarray:
         """The figure that models are compared on, signed so that more is better. The counts broadcast."""
@@ -165,23 +173,26 @@ def _check_costs(costs: np.ndarray, classes: tuple[str, ...]) -> None:
 
 def choose_cut(ranking: Ranking, goal: Goal) -> float:
     """Rows above the cut are flagged. It lies midway between two rows, and among equals it flags the fewest."""
-    positives, negatives, settings = ranking.positives, ranking.negatives, goal.settings
+    (positives, negatives), settings = ranking.sides, goal.settings
     if goal.kind == "recall":
-        needed = goal.needed(len(positives))
-        return _cut_below(ranking, positives[-needed] if needed else np.inf)
+        needed = goal.needed(positives.total)
+        return _cut_below(ranking, positives.at_rank(positives.total - needed) if needed else np.inf)
     if goal.kind == "count":
-        scores = np.concatenate([[-np.inf], positives, negatives])
-        place = len(scores) - 1 - settings.review_count
-        return _cut_below(ranking, scores[scores > np.partition(scores, place)[place]].min(initial=np.inf))
+
+        def few_enough(lowest: float) -> bool:
+            return bool(sum(ranking.flagged(lowest, inclusive=True)) <= settings.review_count)
+
+        allowed = (side.values[bisect_left(side.values, True, key=few_enough) :] for side in ranking.sides)
+        return _cut_below(ranking, min((scores[0] for scores in allowed if len(scores)), default=np.inf))
 
     # Flagging a negative row never helps, so the lowest row to flag is a positive one, or there is none.
-    starts = np.flatnonzero(positives > np.concatenate([[-np.inf], positives[:-1]]))
-    lowest = np.append(positives[starts], np.inf)
-    caught = np.append(len(positives) - starts, 0)
-    alarms = np.append(len(negatives) - np.searchsorted(negatives, positives[starts]), 0)
-    merit = goal.merit(caught, alarms, len(positives), len(negatives))
+    starts = np.flatnonzero(positives.values > np.concatenate([[-np.inf], positives.values[:-1]]))
+    lowest = np.append(positives.values[starts], np.inf)
+    tp = np.append(positives.total - positives.count_before(starts), 0)
+    fp = np.append(negatives.total - negatives.count_below(lowest[:-1]), 0)
+    merit = goal.merit(tp, fp, positives.total, negatives.total)
     if goal.kind == "fpr":
-        merit[alarms > settings.max_fpr * len(negatives) + _ROUNDING] = -1
+        merit[fp > settings.max_fpr * negatives.total + _ROUNDING] = -1
     return _cut_below(ranking, lowest[np.flatnonzero(merit >= merit.max() * (1 - 1e-12))[-1]])
 
 
@@ -189,7 +200,7 @@ def _cut_below(ranking: Ranking, lowest: float) -> float:
     """The cut that flags the rows from the score `lowest` up."""
     if np.isinf(lowest):
         return float(lowest)
-    sides = (side[: np.searchsorted(side, lowest)] for side in (ranking.positives, ranking.negatives))
+    sides = (side.values[: np.searchsorted(side.values, lowest)] for side in ranking.sides)
     below = max((side[-1] for side in sides if len(side)), default=-np.inf)
     middle = below / 2 + lowest / 2
     return float(middle if middle < lowest else below)

@@ -2,29 +2,41 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
-from engine.evaluation.confusion import ClassCounts, counts_by, ratio
+from engine.evaluation.confusion import ClassCounts, Confusion, ratio
 from engine.evaluation.intervals import Interval, interval_of_mean, rate_interval
-from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.rules import DecisionRule, Rule
+from engine.evaluation.scores import ModelScores
+from engine.evaluation.summaries import AnySummary, RowValues, Sums, brier_scores, log_losses
 from engine.settings import VERDICT_METRICS
 
 # A rate's numerator and denominator, for each class against the rest.
 Fraction = Callable[[ClassCounts], tuple[np.ndarray, np.ndarray]]
+# A metric of any number of confusion matrices, given the positive class if there is one.
+OfCounts = Callable[[ClassCounts, int | None], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class MetricInputs:
-    """One model's scores and decisions on the evaluated rows: all that a metric can be computed from."""
+    """One model's scores, and the rule that turns them into classes."""
 
-    scores: HeldOutScores
+    scores: ModelScores
     focus: int
     threshold: float
-    counts: ClassCounts
-    units: ClassCounts  # the counts in each group, or without groups the same again
+    rule: Rule
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return self.scores.confusion(self.rule)
+
+    @cached_property
+    def counts(self) -> ClassCounts:
+        return self.confusion.counts
 
     @property
     def positive(self) -> int | None:
@@ -33,34 +45,30 @@ class MetricInputs:
     @property
     def classes(self) -> list[int]:
         """Those that a rate is given for, or averaged over."""
-        return [self.focus] if self.scores.binary else np.flatnonzero(self.counts.actual).tolist()
+        return [self.focus] if self.scores.binary else np.flatnonzero(self.scores.evaluated.class_counts).tolist()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """Give `value`, or else `of_counts` or `of_rows`, either of which also lets the metric decide a verdict."""
+    """`value` and `interval` read the scores' rankings, and the total of the `summary` that the metric declares.
+
+    `confusion_metric` and `mean_metric` fill those in for the two common kinds, either of which can decide a verdict.
+    """
 
     key: str
     name: str
     meaning: str
     undefined: str  # when it has no value
+    summary: Callable[[MetricInputs], AnySummary | None] = lambda measured: None  # None if the rankings are enough
+    value: Callable[[MetricInputs], float | np.ndarray]
+    interval: Callable[[MetricInputs], Interval | None] | None = None
     higher_is_better: bool = True  # it counts only for a metric that `decides`
     is_share: bool = False
     decimals: int = 3
     decides: bool = False  # whether it is offered for the verdict
-    value: Callable[[MetricInputs], float] | None = None
-    of_counts: Callable[[ClassCounts, int | None], np.ndarray] | None = None  # given the positive class, if any
-    of_rows: Callable[[HeldOutScores], np.ndarray] | None = None  # a loss for each row, to be averaged
+    of_counts: OfCounts | None = None
+    of_rows: RowValues | None = None
     fraction: Fraction | None = None
-    interval: Callable[[MetricInputs], Interval | None] | None = None
-
-    def compute(self, measured: MetricInputs) -> float | None:
-        if self.value:
-            return finite_or_none(self.value(measured))
-        if self.of_counts:
-            return finite_or_none(self.of_counts(measured.counts, measured.positive))
-        assert self.of_rows
-        return finite_or_none(self.of_rows(measured.scores).mean())
 
     def format(self, value: float | None) -> str:
         if value is None or np.isnan(value):
@@ -81,6 +89,26 @@ METRICS: dict[str, Metric] = {}
 def register(*metrics: Metric) -> None:
     METRICS.update({metric.key: metric for metric in metrics})
     VERDICT_METRICS.update({metric.key: metric.name for metric in metrics if metric.decides})
+
+
+def confusion_metric(of_counts: OfCounts, **about: Any) -> Metric:
+    """A function of the confusion matrix."""
+    return Metric(
+        summary=lambda measured: measured.scores.confusion_summary(measured.rule),
+        value=lambda measured: of_counts(measured.counts, measured.positive),
+        of_counts=of_counts,
+        **about,
+    )
+
+
+def mean_metric(of_rows: RowValues, **about: Any) -> Metric:
+    """The mean of a value that each row has, such as a loss."""
+    return Metric(
+        summary=lambda measured: Sums(of_rows),
+        value=lambda measured: measured.scores.mean(of_rows),
+        of_rows=of_rows,
+        **about,
+    )
 
 
 def percent(share: float) -> str:
@@ -107,7 +135,7 @@ def confusion_metrics(counts: ClassCounts, positive: int | None) -> dict[str, np
 
 
 def class_intervals(fraction: Fraction, measured: MetricInputs) -> list[Interval | None]:
-    hits, sizes = fraction(measured.units)
+    hits, sizes = fraction(measured.confusion.units)
     return [rate_interval(hits.T[k], sizes.T[k]) for k in measured.classes]
 
 
@@ -116,37 +144,41 @@ def _rate(fraction: Fraction, is_share: bool = True, **about: Any) -> Metric:
 
     def of_counts(counts: ClassCounts, positive: int | None) -> np.ndarray:
         rates = ratio(*fraction(counts))
-        return counts.averaged(rates) if positive is None else rates[..., positive]
+        return counts.macro_average(rates) if positive is None else rates[..., positive]
 
     def interval(measured: MetricInputs) -> Interval | None:
         return interval_of_mean(
             ratio(*fraction(measured.counts))[measured.classes], class_intervals(fraction, measured)
         )
 
-    return Metric(
-        of_counts=of_counts, fraction=fraction, interval=interval if is_share else None, is_share=is_share, **about
+    return confusion_metric(
+        of_counts, fraction=fraction, interval=interval if is_share else None, is_share=is_share, **about
     )
 
 
 def _errors(counts: ClassCounts) -> tuple[np.ndarray, np.ndarray]:
     rows = counts.actual.sum(axis=-1)
-    return rows - counts.right.sum(axis=-1), rows
+    return rows - counts.tp.sum(axis=-1), rows
 
 
 def _balanced_accuracy(counts: ClassCounts, positive: int | None) -> np.ndarray:
-    return np.where((counts.actual > 0).sum(axis=-1) > 1, counts.averaged(ratio(counts.right, counts.actual)), np.nan)
+    return np.where((counts.actual > 0).sum(axis=-1) > 1, counts.macro_average(ratio(counts.tp, counts.actual)), np.nan)
 
 
 def _matthews(counts: ClassCounts, positive: int | None) -> np.ndarray:
-    (right, actual, predicted), rows = counts, counts.actual.sum(axis=-1)
+    (tp, actual, predicted), rows = counts, counts.actual.sum(axis=-1)
     spreads = (rows**2 - (actual**2).sum(axis=-1)) * (rows**2 - (predicted**2).sum(axis=-1))
-    return ratio(right.sum(axis=-1) * rows - (actual * predicted).sum(axis=-1), np.sqrt(spreads))
+    return ratio(tp.sum(axis=-1) * rows - (actual * predicted).sum(axis=-1), np.sqrt(spreads))
 
 
 def _average_precision(measured: MetricInputs) -> float:
     scores = measured.scores
     classes = measured.classes if scores.binary else scores.evaluated.ranked_classes
-    return float(np.mean([scores.summary(k).average_precision for k in classes]))
+    return float(np.mean([scores.ranking_metrics(k).average_precision for k in classes]))
+
+
+def _delong_sums(measured: MetricInputs) -> AnySummary:
+    return measured.scores.delong_sums
 
 
 def _gini_interval(measured: MetricInputs) -> Interval | None:
@@ -155,28 +187,37 @@ def _gini_interval(measured: MetricInputs) -> Interval | None:
 
 
 def _calibration(key: str, figure: str, **about: Any) -> Metric:
+    def summary(measured: MetricInputs) -> AnySummary | None:
+        scores = measured.scores
+        return getattr(scores.calibration_fits(measured.focus), figure).summary if scores.grouped else None
+
     return Metric(
         key=key,
+        summary=summary,
         value=lambda measured: getattr(measured.scores.calibration(measured.focus), figure).value,
         interval=lambda measured: getattr(measured.scores.calibration(measured.focus), figure).interval,
         **about,
     )
 
 
+def _flagging_rule(measured: MetricInputs) -> Rule:
+    """Of many classes, the one in focus is flagged above the threshold."""
+    return measured.rule if measured.scores.binary else DecisionRule(measured.focus, float(logit(measured.threshold)))
+
+
 def _flagged(measured: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """True positives, false positives and rows, in all or by group. Of many classes, the one in focus is flagged."""
-    scores, k, units, cut = measured.scores, measured.focus, measured.units, logit(measured.threshold)
-    if not scores.binary:
-        if (groups := scores.evaluated.groups) is None:
-            return *scores.ranking(k).flagged(cut), units.actual.sum()
-        units = counts_by(groups, scores.evaluated, np.where(scores.odds(k) > cut, k, k == 0))
-    return units.right.T[k], (units.predicted - units.right).T[k], units.actual.sum(axis=-1)
+    """True positives, false positives and rows, in all or by group."""
+    if measured.scores.binary:
+        units, k = measured.confusion.units, measured.focus
+    else:
+        units, k = measured.scores.confusion_against_rest(_flagging_rule(measured), measured.focus).units, 1
+    return units.tp.T[k], units.fp.T[k], units.actual.sum(axis=-1)
 
 
 def _net_benefit(measured: MetricInputs) -> float:
     """Vickers and Elkin's: (TP - FP t / (1 - t)) / n at the threshold t."""
-    (caught, alarms, rows), threshold = map(np.sum, _flagged(measured)), measured.threshold
-    return float((caught - alarms * threshold / (1 - threshold)) / rows) if threshold < 1 else np.nan
+    (tp, fp, rows), threshold = map(np.sum, _flagged(measured)), measured.threshold
+    return float((tp - fp * threshold / (1 - threshold)) / rows) if threshold < 1 else np.nan
 
 
 def _net_benefit_interval(measured: MetricInputs) -> Interval | None:
@@ -186,25 +227,15 @@ def _net_benefit_interval(measured: MetricInputs) -> Interval | None:
     *counts, rows = _flagged(measured)
     shares = np.array([np.sum(count) for count in counts]) / np.sum(rows)
     weights = np.array([1, measured.threshold / (1 - measured.threshold)])
-    reach = np.abs(np.array([rate_interval(count, rows) for count in counts]) - shares[:, None]) * weights[:, None]
+    margins = np.abs(np.array([rate_interval(count, rows) for count in counts]) - shares[:, None]) * weights[:, None]
     correlation = np.sqrt(shares.prod() / max((1 - shares).prod(), 1e-300))
-    gained, lost = reach[0], reach[1, ::-1]
+    gained, lost = margins[0], margins[1, ::-1]
     below, above = np.sqrt(gained**2 + lost**2 + 2 * correlation * gained * lost)
     value = shares[0] - shares[1] * weights[1]
     return float(value - below), float(value + above)
 
 
-def _loss(key: str, **about: Any) -> Metric:
-    return Metric(
-        key=key,
-        higher_is_better=False,
-        decides=True,
-        value=lambda measured: measured.scores.losses[key],
-        of_rows=lambda scores: scores.row_losses(key),
-        **about,
-    )
-
-
+_loss = partial(mean_metric, higher_is_better=False, decides=True)
 _ONE_CLASS, _NO_ROWS = "the measured rows hold only one class", "no rows were measured"
 _NO_POSITIVE, _NO_NEGATIVE = "no measured row is positive", "no measured row is negative"
 register(
@@ -214,6 +245,7 @@ register(
         meaning="How often a positive row is ranked above a negative one. 0.5 is chance.",
         undefined=_ONE_CLASS,
         decides=True,
+        summary=_delong_sums,
         value=lambda measured: measured.scores.auc,
         interval=lambda measured: measured.scores.auc_interval,
     ),
@@ -222,10 +254,12 @@ register(
         name="AUC within folds",
         meaning="AUC measured inside each fold and averaged, which avoids the downward bias of pooling.",
         undefined="no fold holds two classes",
+        summary=_delong_sums,
         value=lambda measured: measured.scores.auc_within_folds,
         interval=lambda measured: measured.scores.auc_within_folds_interval,
     ),
-    Metric(
+    confusion_metric(
+        lambda counts, positive: ratio(*_errors(counts)),
         key="error",
         name="Error",
         meaning="The share of rows given the wrong class.",
@@ -233,39 +267,38 @@ register(
         higher_is_better=False,
         is_share=True,
         decides=True,
-        of_counts=lambda counts, positive: ratio(*_errors(counts)),
-        interval=lambda measured: rate_interval(*_errors(measured.units)),
+        interval=lambda measured: rate_interval(*_errors(measured.confusion.units)),
     ),
     _rate(
-        lambda counts: (counts.right, counts.actual),
+        lambda counts: (counts.tp, counts.actual),
         key="recall",
         name="Recall",
         meaning="The share of positive rows that are caught; also called sensitivity.",
         undefined=_NO_POSITIVE,
     ),
     _rate(
-        lambda counts: (counts.cleared, counts.total - counts.actual),
+        lambda counts: (counts.tn, counts.total - counts.actual),
         key="specificity",
         name="Specificity",
         meaning="The share of negative rows that are left alone.",
         undefined=_NO_NEGATIVE,
     ),
     _rate(
-        lambda counts: (counts.right, counts.predicted),
+        lambda counts: (counts.tp, counts.predicted),
         key="precision",
         name="Precision",
         meaning="The share of flagged rows that really are positive: the positive predictive value.",
         undefined="a class is never predicted",
     ),
     _rate(
-        lambda counts: (counts.cleared, counts.total - counts.predicted),
+        lambda counts: (counts.tn, counts.total - counts.predicted),
         key="npv",
         name="Negative predictive value",
         meaning="The share of unflagged rows that really are negative.",
         undefined="every row is flagged",
     ),
     _rate(
-        lambda counts: (counts.actual - counts.right, counts.actual),
+        lambda counts: (counts.fn, counts.actual),
         key="fnr",
         name="False negative rate",
         meaning="The share of positive rows that are missed.",
@@ -273,7 +306,7 @@ register(
         higher_is_better=False,
     ),
     _rate(
-        lambda counts: (counts.predicted - counts.right, counts.total - counts.actual),
+        lambda counts: (counts.fp, counts.total - counts.actual),
         key="fpr",
         name="False positive rate",
         meaning="The share of negative rows that are wrongly flagged.",
@@ -281,7 +314,7 @@ register(
         higher_is_better=False,
     ),
     _rate(
-        lambda counts: (2 * counts.right, counts.actual + counts.predicted),
+        lambda counts: (2 * counts.tp, counts.actual + counts.predicted),
         key="f1",
         name="F1",
         meaning="The harmonic mean of precision and recall.",
@@ -289,22 +322,22 @@ register(
         is_share=False,
         decides=True,
     ),
-    Metric(
+    confusion_metric(
+        _balanced_accuracy,
         key="balanced_accuracy",
         name="Balanced accuracy",
         meaning="The share right in each class, averaged.",
         undefined=_ONE_CLASS,
         is_share=True,
         decides=True,
-        of_counts=_balanced_accuracy,
     ),
-    Metric(
+    confusion_metric(
+        _matthews,
         key="mcc",
         name="MCC",
         meaning="The correlation between true and predicted class. 0 is chance and 1 is perfect.",
         undefined="only one class occurs or is predicted",
         decides=True,
-        of_counts=_matthews,
     ),
     Metric(
         key="average_precision",
@@ -314,17 +347,25 @@ register(
         value=_average_precision,
     ),
     _loss(
-        "log_loss",
+        log_losses,
+        key="log_loss",
         name="Log loss",
         meaning="How surprised the model is by the true classes. Confident mistakes cost the most.",
         undefined="some row's true class was given a probability of exactly 0",
     ),
-    _loss("brier", name="Brier score", meaning="The mean squared error of the probabilities.", undefined=_NO_ROWS),
+    _loss(
+        brier_scores,
+        key="brier",
+        name="Brier score",
+        meaning="The mean squared error of the probabilities.",
+        undefined=_NO_ROWS,
+    ),
     Metric(
         key="gini",
         name="Gini",
         meaning="2 × AUC − 1. 0 is chance and 1 is perfect.",
         undefined=_ONE_CLASS,
+        summary=_delong_sums,
         value=lambda measured: 2 * measured.scores.auc - 1,
         interval=_gini_interval,
     ),
@@ -333,7 +374,7 @@ register(
         name="KS",
         meaning="The widest gap between the share of positive rows caught and the share of others wrongly flagged.",
         undefined=_ONE_CLASS,
-        value=lambda measured: measured.scores.summary(measured.focus).ks,
+        value=lambda measured: measured.scores.ranking_metrics(measured.focus).ks,
     ),
     _calibration(
         "calibration_slope",
@@ -362,6 +403,7 @@ register(
         meaning="Positive rows caught per row, less the false alarms weighted by the threshold's odds.",
         undefined="the threshold is 1",
         decimals=4,
+        summary=lambda measured: measured.scores.confusion_summary(_flagging_rule(measured)),
         value=_net_benefit,
         interval=_net_benefit_interval,
     ),

@@ -5,16 +5,19 @@ their squares add up to its variance. The deviations of a difference are the dif
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import bdtr, ndtr, ndtri, stdtr
 
-from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by
+from engine.evaluation.confusion import ClassCounts, ValueByCell
 from engine.evaluation.folds import EvaluatedRows
-from engine.evaluation.intervals import by_group, group_count, quantile
-from engine.evaluation.metrics import METRICS, confusion_metrics
-from engine.evaluation.scored import Baseline, HeldOutScores
+from engine.evaluation.intervals import jackknife_scaled, quantile
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.rules import DecisionRule, Rule
+from engine.evaluation.scored import Baseline
+from engine.evaluation.scores import ModelScores
+from engine.evaluation.summaries import RowValues, ScoredRows, Sums
 
 ALPHA = 0.05
 _METHODS = {
@@ -32,7 +35,7 @@ _METHODS = {
 class MetricEstimate:
     value: float
     deviations: np.ndarray
-    wrong: np.ndarray | None = None  # for McNemar's test
+    wrong: np.ndarray | None = None  # for McNemar's test: the mistakes, by `sum_by_unit`
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,14 @@ class Difference:
 
 
 def paired_difference(
-    first: HeldOutScores, second: HeldOutScores, metric: str = "auc", positive: int = 1, threshold: float = 0.5
+    first: ModelScores, second: ModelScores, metric: str = "auc", positive: int = 1, threshold: float = 0.5
 ) -> Difference:
     """For two sets of scores on the same rows and folds. Another metric stands in where `metric` cannot decide."""
     test = PairedTest(first.evaluated, usable_metric(metric, [first, second])[0], positive)
-    return test.difference(test.of_model(first, threshold), test.of_model(second, threshold))
+    return test.difference(test.at_threshold(first, threshold), test.at_threshold(second, threshold))
 
 
-def usable_metric(asked: str, models: Collection[HeldOutScores]) -> tuple[str, str]:
+def usable_metric(asked: str, models: Collection[ModelScores]) -> tuple[str, str]:
     """The metric asked for, unless it cannot decide anything here, and then a sentence that says why."""
     any_one = next(iter(models))
     split = any_one.evaluated.split
@@ -79,6 +82,8 @@ class PairedTest:
             self.kind = metric
         else:
             self.kind = "loss" if metric in METRICS and METRICS[metric].of_rows else "jackknife"
+        self.by_fold = evaluated.split.has_folds and metric != "auc"
+        self.units = len(evaluated.folds) if self.by_fold else evaluated.group_count or evaluated.total
 
     @property
     def method(self) -> str:
@@ -88,60 +93,65 @@ class PairedTest:
     def reported_metric(self) -> str:
         return "auc_within_folds" if self.kind == "folds" else self.metric
 
-    def _units(self) -> np.ndarray | None:
-        """Each row's fold or group, or None if the rows themselves are the units."""
-        return self.evaluated.fold if self.evaluated.split.has_folds else self.evaluated.groups
+    def at_threshold(self, scores: ModelScores, threshold: float) -> MetricEstimate:
+        return self.of_model(scores, DecisionRule.by_hand(self.positive, threshold, len(self.evaluated.classes)))
 
-    def of_model(self, scored: HeldOutScores, threshold: float, predicted: np.ndarray | None = None) -> MetricEstimate:
-        """`predicted` takes the place of the threshold where a goal has decided the rows."""
+    def of_model(self, scores: ModelScores, rule: Rule) -> MetricEstimate:
         if losses := METRICS[self.metric].of_rows:
-            return self.of_losses(losses(scored))
+            return self.of_losses(scores, losses)
         if self.metric != "auc":
-            return self.of_predictions(scored.predicted(self.positive, threshold) if predicted is None else predicted)
-        return MetricEstimate(scored.auc_within_folds, by_group(scored.auc_terms, self.evaluated.groups))
+            return self._of_decisions(scores, rule)
+        return MetricEstimate(scores.auc_within_folds, scores.auc_deviations().by_unit)
 
     def of_baseline(self, baseline: Baseline) -> MetricEstimate:
         if self.metric == "auc":
             return MetricEstimate(0.5, np.zeros(1))
         if self.metric == "mcc":  # undefined for a constant prediction, and 0 for any guess
             return MetricEstimate(0.0, np.zeros(1))
-        if losses := METRICS[self.metric].of_rows:
-            return self.of_losses(losses(baseline))
-        return self.of_predictions(np.full(len(self.evaluated), baseline.commonest))
+        return self.of_model(baseline, baseline.rule)
 
-    def of_losses(self, losses: np.ndarray) -> MetricEstimate:
-        return MetricEstimate(float(losses.mean()), by_group((losses - losses.mean()) / len(losses), self._units()))
-
-    def of_predictions(self, predicted: np.ndarray) -> MetricEstimate:
-        """The jackknife: how far the pooled metric moves when each unit is left out."""
-        truth, classes, units = self.evaluated.truth, len(self.evaluated.classes), self._units()
-        whole = ClassCounts.of(confusion_matrix(truth, predicted, classes))
-        if units is None:  # rows in one cell of the confusion matrix all move it alike
-            cells, each = np.unique(truth.astype(np.intp) * classes + predicted, return_inverse=True)
-            actual, guessed = np.eye(classes)[cells // classes], np.eye(classes)[cells % classes]
-            parts = ClassCounts(actual * guessed, actual, guessed)
+    def of_losses(self, scores: ModelScores, losses: RowValues) -> MetricEstimate:
+        if self.by_fold:
+            sums, sizes = scores.fold_sums(losses), self.evaluated.fold_counts.sum(axis=1)
         else:
-            parts, each = counts_by(units, self.evaluated, predicted), np.arange(units.max() + 1)
-        return replace(self.jackknife(whole, parts, each), wrong=predicted != truth if self.kind == "error" else None)
+            sums, sizes = scores.total(Sums(losses, "unit")), scores.total(Sums(_ones, "unit"))
+        mean = scores.mean(losses)
+        deviations = (sums - mean * sizes) / self.evaluated.total
+        return MetricEstimate(mean, jackknife_scaled(deviations) if self.by_fold or scores.grouped else deviations)
 
-    def jackknife(self, whole: ClassCounts, parts: ClassCounts, each: np.ndarray) -> MetricEstimate:
-        """`each` gives every unit's place among the `parts`."""
-        positive = self.positive if len(whole.actual) == 2 else None
-        value = float(confusion_metrics(whole, positive)[self.metric])
+    def _of_decisions(self, scores: ModelScores, rule: Rule) -> MetricEstimate:
+        """The jackknife: how far the pooled metric moves when each unit is left out."""
+        by_fold, by_group = scores.total(scores.confusion_summary(rule))
+        confusion, classes = by_fold.sum(axis=0), np.eye(len(self.evaluated.classes))
+        if parts := ClassCounts.of(by_fold) if self.by_fold else by_group:
+            return self._jackknife(confusion, parts, None)
+        # Rows in one cell of the confusion matrix all move it alike.
+        cells, table = np.nonzero(confusion), np.zeros(confusion.shape)
+        actual, predicted = classes[cells[0]], classes[cells[1]]
+        by_cell = self._jackknife(confusion, ClassCounts(actual * predicted, actual, predicted), confusion[cells])
+        table[cells] = by_cell.deviations
+        wrong = scores.total(Sums(ValueByCell.of(rule, 1 - classes), "unit")) if self.kind == "error" else None
+        return MetricEstimate(by_cell.value, scores.total(Sums(ValueByCell.of(rule, table), "unit")), wrong)
+
+    def _jackknife(self, confusion: np.ndarray, parts: ClassCounts, repeats: np.ndarray | None) -> MetricEstimate:
+        """`repeats` counts the units that have each of the `parts`' counts."""
+        whole, formula = ClassCounts.of(confusion), METRICS[self.metric].of_counts
+        assert formula
+        positive = self.positive if len(confusion) == 2 else None
         rest = ClassCounts(*(total - part for total, part in zip(whole, parts, strict=True)))
-        without = np.nan_to_num(confusion_metrics(rest, positive)[self.metric][each])
-        deviations = (without.mean() - without) * np.sqrt(1 - 1 / len(without))
-        return MetricEstimate(float(np.nan_to_num(value)), deviations)
+        without = np.nan_to_num(formula(rest, positive))
+        deviations = (np.average(without, weights=repeats) - without) * np.sqrt(1 - 1 / self.units)
+        return MetricEstimate(float(np.nan_to_num(formula(whole, positive))), deviations)
 
     def difference(self, first: MetricEstimate, second: MetricEstimate) -> Difference:
         gaps, value = first.deviations - second.deviations, first.value - second.value
-        variance, units = float(gaps @ gaps), len(gaps)
+        variance, units = float(gaps @ gaps), self.units
         if self.kind == "corrected":
             # Training parts overlap, so 1 / folds becomes 1 / folds + test rows / training rows.
-            folds = len(self.evaluated.folds) if self.evaluated.split.has_folds else units
-            variance *= 1 + units / max(folds - 1, 1)
+            variance *= 1 + units / max(units - 1, 1)
         if first.wrong is not None and second.wrong is not None:
-            only = [int((first.wrong & ~second.wrong).sum()), int((second.wrong & ~first.wrong).sum())]
+            both = first.wrong @ second.wrong
+            only = [round(wrong @ wrong - both) for wrong in (first.wrong, second.wrong)]
             p_value = 2 * float(bdtr(min(only), sum(only), 0.5)) if any(only) else 1.0
         elif units < 2 or abs(value) < 1e-12:
             p_value = 1.0
@@ -150,26 +160,29 @@ class PairedTest:
         else:
             statistic = -abs(value) / np.sqrt(variance)
             p_value = 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(units - 1, statistic))
-        reach = quantile(None if self.kind == "auc" else units) * float(np.sqrt(variance))
-        return Difference(self.reported_metric, value, value - reach, value + reach, min(p_value, 1.0))
+        half_width = quantile(None if self.kind == "auc" else units) * float(np.sqrt(variance))
+        return Difference(self.reported_metric, value, value - half_width, value + half_width, min(p_value, 1.0))
 
-    def over_baseline(self, scored: HeldOutScores, gain: Difference, models: int) -> float:
+    def over_baseline(self, scored: ModelScores, gain: Difference, models: int) -> float:
         """By how many standard errors a model clears the bar for beating the baseline, allowing for `models` tries."""
         if self.metric != "auc":
             better = (gain.value > 0) == METRICS[self.metric].higher_is_better
             return z_score(gain.p_value) * (1 if better else -1) - z_score(ALPHA / models)
-        terms, groups = scored.auc_terms, self.evaluated.groups
-        clustered, variance = by_group(terms, groups), _chance_variance(self.evaluated)
+        (by_unit, independent, _), groups = scored.auc_deviations(), self.evaluated.group_count
+        variance = _chance_variance(self.evaluated)
         if groups is not None:  # a perfect ranking shows no design effect, so it is given the largest
-            independent = terms @ terms
             variance *= (
-                max(clustered @ clustered / independent, 1) if independent > 1e-24 else len(terms) / len(clustered)
+                max(by_unit @ by_unit / independent, 1) if independent > 1e-24 else self.evaluated.total / groups
             )
         # Under cross-validation each row also trains the other folds' fits, which doubles the variance in noise.
         statistic = gain.value / np.sqrt(variance * (2 if self.kind == "folds" else 1))
-        if (count := group_count(groups)) is not None:
-            statistic = -ndtri(stdtr(max(count - 1, 1), -statistic))
+        if groups is not None:
+            statistic = -ndtri(stdtr(max(groups - 1, 1), -statistic))
         return float(statistic) - z_score(ALPHA if self.kind == "folds" else 2 * ALPHA / max(models, 2))
+
+
+def _ones(rows: ScoredRows) -> np.ndarray:
+    return np.ones(len(rows.truth))
 
 
 def _chance_variance(evaluated: EvaluatedRows) -> float:

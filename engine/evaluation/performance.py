@@ -1,20 +1,21 @@
-"""What a decision rule achieves for the class in focus, what it costs, and which model serves a goal best."""
+"""What a decision rule achieves for the class in focus, and what it costs."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from engine.evaluation.confusion import ClassCounts, confusion_matrix, counts_by, ratio
-from engine.evaluation.curves import rates_at
-from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.confusion import ClassCounts, Confusion, ValueByCell, against_rest, ratio
 from engine.evaluation.goals import Goal
-from engine.evaluation.intervals import Interval, by_group, interval_of_mean, quantile, rate_interval, wilson
+from engine.evaluation.intervals import Interval, interval_of_mean, jackknife_scaled, quantile, rate_interval, wilson
 from engine.evaluation.metrics import confusion_metrics, finite_or_none, fractions
 from engine.evaluation.ranking import Ranking
+from engine.evaluation.rules import Rule
+from engine.evaluation.scores import ModelScores
+from engine.evaluation.summaries import AnySummary, Sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,44 +31,35 @@ class Performance:
         return {**counts, **self.values, "intervals": {key: list(ends) for key, ends in self.intervals.items()}}
 
 
-class GroupTally(NamedTuple):
-    counts: ClassCounts  # in each group
-    sums: Callable[[np.ndarray], np.ndarray]  # from a value for each cell of the confusion matrix to each group's sum
+def row_costs(goal: Goal, scores: ModelScores, rule: Rule) -> ValueByCell:
+    """What each row's decision costs, with the classes mixed as at the base rate."""
+    classes = np.arange(len(goal.classes))
+    sides = classes if goal.by_matrix else (classes == goal.focus).astype(int)
+    costs = goal.weighted_costs(np.bincount(sides, scores.evaluated.class_counts))
+    return ValueByCell.of(rule, costs[np.ix_(sides, sides)])
 
 
-def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
-    """Any confusion matrix as [[cleared, false alarms], [missed, caught]] for class k."""
-    caught, actual, flagged = confusion[k, k], confusion[k].sum(), confusion[:, k].sum()
-    return np.array([[confusion.sum() - actual - flagged + caught, flagged - caught], [actual - caught, caught]])
+def _group_costs(goal: Goal, scores: ModelScores, rule: Rule) -> Sums | None:
+    return Sums(row_costs(goal, scores, rule), "unit") if goal.priced and scores.grouped else None
 
 
-def _as_goal_sees(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) -> tuple[EvaluatedRows, np.ndarray]:
-    """The rows with two classes, the rest and the one in focus, unless a cost matrix tells all classes apart."""
-    if goal.by_matrix:
-        return evaluated, predicted
-    truth = (evaluated.truth == goal.focus).astype(np.int8)
-    return replace(evaluated, truth=truth, classes=("Others", goal.label)), (predicted == goal.focus).astype(np.int8)
+def performance_summaries(goal: Goal, scores: ModelScores, rule: Rule) -> list[AnySummary]:
+    """All that `performance` will ask of the scores."""
+    return [summary for summary in (scores.confusion_summary(rule), _group_costs(goal, scores, rule)) if summary]
 
 
-def of_predictions(goal: Goal, evaluated: EvaluatedRows, predicted: np.ndarray) -> Performance:
-    evaluated, predicted = _as_goal_sees(goal, evaluated, predicted)
-    confusion = confusion_matrix(evaluated.truth, predicted, len(evaluated.classes))
-    if evaluated.groups is None:
-        return of_confusion(goal, confusion)
-    groups, truth = evaluated.groups, evaluated.truth
-    tally = GroupTally(
-        counts_by(groups, evaluated, predicted), lambda each: np.bincount(groups, each[truth, predicted])
-    )
-    return of_confusion(goal, confusion, tally)
+def performance(goal: Goal, scores: ModelScores, rule: Rule) -> Performance:
+    confusion = scores.confusion(rule) if goal.by_matrix else scores.confusion_against_rest(rule, goal.focus)
+    group_costs = _group_costs(goal, scores, rule)
+    return of_confusion(goal, confusion, scores.total(group_costs) if group_costs else None)
 
 
-def of_confusion(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None = None) -> Performance:
-    """Independent rows need only their confusion matrix, which keeps a moving threshold quick."""
-    k, counts = goal.focus if goal.by_matrix else 1, ClassCounts.of(confusion)
-    units = grouped.counts if grouped else counts
+def of_confusion(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None = None) -> Performance:
+    """The `confusion` is of the rest and the class in focus, unless a cost matrix tells all classes apart."""
+    k, units = goal.focus if goal.by_matrix else 1, confusion.units
     parts = {key: (top.T[k], bottom.T[k]) for key, (top, bottom) in fractions(units).items()}
     ends = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
-    weighted = confusion * goal.weights(counts.actual)[:, None]
+    weighted = confusion.matrix * goal.class_weights(confusion.counts.actual)[:, None]
     rates = confusion_metrics(ClassCounts.of(weighted), k)
     values = {key: rates[key] for key in ("recall", "fpr", "precision", "npv", "f1")}
     values |= {"youden": rates["recall"] - rates["fpr"], "flagged": weighted[:, k].sum() / weighted.sum()}
@@ -77,18 +69,20 @@ def of_confusion(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None =
     ends["youden"] = balanced and (2 * balanced[0] - 1, 2 * balanced[1] - 1)
     if (rate := goal.settings.base_rate) is None:
         # F1 is 2J / (1 + J), where J is the share caught of the rows that are positive or flagged.
-        caught = units.right.T[k]
-        overlap = rate_interval(caught, parts["f1"][1] - caught)
-        ends["f1"] = overlap and (2 * overlap[0] / (1 + overlap[0]), 2 * overlap[1] / (1 + overlap[1]))
+        tp = units.tp.T[k]
+        jaccard = rate_interval(tp, parts["f1"][1] - tp)
+        ends["f1"] = jaccard and (2 * jaccard[0] / (1 + jaccard[0]), 2 * jaccard[1] / (1 + jaccard[1]))
     else:
         ends["precision"] = _predictive_interval(rate, rates, ends, "recall", "fpr")
         ends["npv"] = _predictive_interval(1 - rate, rates, ends, "specificity", "fnr")
     if goal.priced:
-        values["cost"], ends["cost"] = _cost(goal, confusion, grouped)
+        values["cost"], ends["cost"] = _cost(goal, confusion, group_costs)
 
     shown = {key: finite_or_none(value) for key, value in values.items()}
     return Performance(
-        against_rest(confusion, k), shown, {key: it for key, it in ends.items() if it and shown.get(key) is not None}
+        against_rest(confusion.matrix, k),
+        shown,
+        {key: it for key, it in ends.items() if it and shown.get(key) is not None},
     )
 
 
@@ -108,19 +102,18 @@ def _predictive_interval(
     return float(low), float(high)
 
 
-def _cost(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None) -> tuple[Any, Interval]:
+def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None) -> tuple[Any, Interval]:
     """The mean cost of a row. Its interval is Wilson's for the share of the dearest cost, at the same variance."""
-    counts, rows = confusion.sum(axis=1), confusion.sum()
-    costs = goal.costs * goal.weights(counts)[:, None]
-    mean, dearest = (costs * confusion).sum() / rows, costs.max()
+    matrix, counts, rows = confusion.matrix, confusion.matrix.sum(axis=1), confusion.matrix.sum()
+    costs = goal.weighted_costs(counts)
+    mean, dearest = (costs * matrix).sum() / rows, costs.max()
     # A base rate fixes the mix of classes, so that only the variation inside each class is left.
-    by_class = np.nan_to_num(ratio((costs * confusion).sum(axis=1), counts))[:, None]
-    deviations = (costs - (mean if goal.settings.base_rate is None else by_class)) / rows
-    variance, groups = (confusion * deviations**2).sum(), None
-    if grouped:
-        sums = grouped.sums(deviations)
-        sums = by_group(sums, np.arange(len(sums)))
-        variance, groups = max(variance, np.square(sums).sum()), len(sums)
+    by_class = np.nan_to_num(ratio((costs * matrix).sum(axis=1), counts))
+    centres = np.full(len(counts), mean) if goal.settings.base_rate is None else by_class
+    variance, groups = (matrix * ((costs - centres[:, None]) / rows) ** 2).sum(), None
+    if group_costs is not None:
+        deviations = jackknife_scaled((group_costs - confusion.units.actual @ centres) / rows)
+        variance, groups = max(variance, deviations @ deviations), len(deviations)
     if dearest == 0:
         return mean, (0.0, 0.0)
     share = min(mean / dearest, 1)
@@ -131,7 +124,7 @@ def _cost(goal: Goal, confusion: np.ndarray, grouped: GroupTally | None) -> tupl
 
 def cost_curve(ranking: Ranking, goal: Goal, cuts: np.ndarray) -> pd.DataFrame:
     """The mean cost of a row at each cut."""
-    counts = np.array([len(ranking.negatives), len(ranking.positives)])
-    costs, rates = goal.costs * goal.weights(counts)[:, None], rates_at(ranking, cuts)
-    total = costs[:, 0] @ counts + rates[["alarms", "caught"]].to_numpy() @ (costs[:, 1] - costs[:, 0])
-    return pd.DataFrame({"threshold": rates["threshold"], "cost": total / counts.sum()})
+    counts = np.array([ranking.negatives.total, ranking.positives.total])
+    costs, (tp, fp) = goal.weighted_costs(counts), ranking.flagged(cuts)
+    total = costs[:, 0] @ counts + np.column_stack([fp, tp]) @ (costs[:, 1] - costs[:, 0])
+    return pd.DataFrame({"threshold": expit(cuts), "cost": total / counts.sum()})

@@ -6,7 +6,7 @@ from engine.errors import joined
 from engine.evaluation.intervals import quantile
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import paired_difference, usable_metric
-from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.scores import ModelScores
 from engine.models.registry import MODELS
 from engine.settings import MODEL_NAMES, model_name
 
@@ -16,7 +16,7 @@ _POOR = 1.25
 
 
 def recommend(
-    models: Mapping[str, HeldOutScores], baseline: HeldOutScores, tied: Sequence[str], metric: Metric, outcome: str
+    models: Mapping[str, ModelScores], baseline: ModelScores, tied: Sequence[str], metric: Metric, outcome: str
 ) -> tuple[str | None, str]:
     """A model among the `tied`, which all beat the baseline on `metric`, and a sentence that says why."""
     if not tied:

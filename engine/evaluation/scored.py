@@ -1,189 +1,126 @@
-"""One model's held-out posteriors, and all that follows from them whatever the threshold."""
+"""Scores whose rows are at hand, so that every figure is exact: a model's, and the baseline's."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from operator import call
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import logit
 
 from engine.errors import Note
+from engine.evaluation.confusion import Confusion
 from engine.evaluation.folds import EvaluatedRows
-from engine.evaluation.intervals import Interval, auc_interval, by_group, typical_auc_variance
-from engine.evaluation.ranking import Ranking, RankingSummary, delong_terms
-from engine.evaluation.recalibration import (
-    CalibrationFigures,
-    GroupedScores,
-    ValueAndInterval,
-    WeightedScores,
-    calibration_figures,
-)
+from engine.evaluation.recalibration import CalibrationFigures, ValueAndInterval
+from engine.evaluation.rules import ConstantRule, DecisionRule, Rule
+from engine.evaluation.scores import LOSSES, DeLongSums, ModelScores, OneVsRest
 from engine.evaluation.splits import SeparateTable
-from engine.features.matrix import blocks
-from engine.models.classifier import likeliest, log_odds
+from engine.evaluation.summaries import RowValues, ScoredRows, Summary, Sums
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
 T = TypeVar("T")
-# Classes ranked at a time, which bounds the memory.
-_AT_ONCE = 8
-# The squared distance from chance, in standard errors, at which cross-validation adds half again to an AUC's variance.
-_HALF_SHARED = 25
-# A class this small often lacks its hard cases, and DeLong's variance is then too low.
-_FEW_ROWS = 50
 
 
-class HeldOutScores:
+class HeldOutScores(ModelScores):
     """log_posterior has shape (K, rows), in the order of `evaluated`."""
 
-    development: "HeldOutScores | Note | None" = None  # filled on first use; see `development_scores`
-
     def __init__(self, log_posterior: np.ndarray, evaluated: EvaluatedRows, notes: tuple[Note, ...] = ()) -> None:
-        self.log_posterior, self.evaluated, self.notes = log_posterior, evaluated, notes
-        self.binary = len(log_posterior) == 2
-        self._rankings: dict[int, Ranking] = {}
-        self._summaries: dict[int, RankingSummary] = {}
-        self._calibrations: dict[int, CalibrationFigures] = {}
-        sums = in_parallel(self._summed_losses, list(blocks(len(evaluated), 2)), log_posterior.size)
-        self.losses = dict(zip(("log_loss", "brier"), (np.sum(sums, axis=0) / len(evaluated)).tolist(), strict=True))
-        ranked = self._by_class(self._rank)
-        within, terms = next(ranked)
-        fold_aucs = [within]
-        for within, more in ranked:
-            fold_aucs.append(within)
-            terms += more
-        # Each row's DeLong term for the AUC within folds. Without cross-validation all rows are one fold.
-        self.auc_terms = terms if self.binary else terms / len(fold_aucs)
-        self.auc = float(_mean_of_defined(np.array([self.summary(k).auc for k in evaluated.ranked_classes])))
-        self.fold_auc = _mean_of_defined(np.array(fold_aucs))
-        self.auc_within_folds = np.nan if evaluated.split.auc_bias else float(_mean_of_defined(self.fold_auc))
+        self.log_posterior, self.rows = log_posterior, _scored_rows(log_posterior, evaluated)
+        super().__init__(evaluated, notes, evaluated.ranked_classes)
+        in_parallel(self.fold_sums, LOSSES.values(), log_posterior.size)
 
-    def _by_class(self, work: Callable[[int], T]) -> Iterator[T]:
-        classes = self.evaluated.ranked_classes
-        for first in range(0, len(classes), _AT_ONCE):
-            yield from in_parallel(work, classes[first : first + _AT_ONCE], self.log_posterior.size)
+    def total(self, summary: Summary[T]) -> T:
+        return summary(self.rows)
 
-    def _rank(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Class k's AUC in each fold and its DeLong terms. The pooled ranking is kept on the way."""
-        odds, members = self.odds(k), self.evaluated.truth == k
-
-        def pool() -> None:
-            self._rankings[k] = Ranking.of(odds, members)
-            self.summary(k)
-
-        jobs: list[Callable[[], Any]] = [pool, lambda: delong_terms(odds, members, self.evaluated.folds)]
-        return in_parallel(call, jobs, self.log_posterior.size)[1]
+    @property
+    def unit_count(self) -> int:
+        return self.rows.unit_count
 
     def odds(self, k: int) -> np.ndarray:
         """Each row's log-odds of class k against the rest."""
-        return log_odds(self.log_posterior, k)
+        return self.rows.log_odds(k)
 
-    def ranking(self, k: int) -> Ranking:
-        if k not in self._rankings and self.binary:
-            mirror = self._rankings[1]
-            self._rankings[k] = Ranking(-mirror.negatives[::-1], -mirror.positives[::-1])
-        elif k not in self._rankings:
-            self._rankings[k] = Ranking.of(self.odds(k), self.evaluated.truth == k)
-        return self._rankings[k]
+    def one_vs_rest(self, k: int) -> OneVsRest:
+        rows = self.rows
+        return OneVsRest(rows.log_odds(k), rows.truth == k, rows.weights, rows.bounds, rows.units)
 
-    def summary(self, k: int) -> RankingSummary:
-        if k not in self._summaries:
-            self._summaries[k] = self.ranking(k).summary()
-        return self._summaries[k]
+    def _delong(self, pooled: bool) -> tuple[Sequence[np.ndarray], DeLongSums]:
+        by_class = self._delong_by_class(pooled)
+        first, terms = next(by_class)
+        aucs = [first]
+        for within, more in by_class:
+            aucs.append(within)
+            terms += more
+        return aucs, DeLongSums(_Given(terms if self.binary else terms / len(aucs)))
 
-    @property
-    def class_auc(self) -> list[float]:
-        """Each class's pooled AUC against the rest."""
-        return [self.auc] * 2 if self.binary else [self.summary(k).auc for k in range(len(self.log_posterior))]
+    def confusion(self, rule: Rule) -> Confusion:
+        if self.binary and (searched := self._search(rule, 1)) is not None:
+            return Confusion(searched)
+        if self.binary and (searched := self._search(rule, 0)) is not None:
+            return Confusion(searched[::-1, ::-1])
+        return super().confusion(rule)
 
-    def calibration(self, k: int) -> CalibrationFigures:
-        if k not in self._calibrations:
-            groups = self.evaluated.groups
-            grouped = None if groups is None else GroupedScores(self.odds(k), self.evaluated.truth == k, groups)
-            overlap = self._overlap(self.auc, self._variance(self.auc_terms))
-            self._calibrations[k] = calibration_figures(WeightedScores.of(self.ranking(k)), grouped, overlap)
-        return self._calibrations[k]
+    def confusion_against_rest(self, rule: Rule, k: int) -> Confusion:
+        searched = self._search(rule, k)
+        return super().confusion_against_rest(rule, k) if searched is None else Confusion(searched)
 
-    def predicted(self, positive: int, threshold: float) -> np.ndarray:
-        """The one decision rule: positive above the threshold with two classes, else the largest posterior."""
-        if not self.binary:
-            return likeliest(self.log_posterior)
-        return np.where(self.odds(positive) > logit(threshold), positive, 1 - positive)
-
-    def row_losses(self, metric: str) -> np.ndarray:
-        """Each row's log loss, or its Brier score: (p - y)^2 with two classes, and the sum of those over more."""
-        return losses_by_row(self.log_posterior, self.evaluated.truth)[metric == "brier"]
-
-    def _summed_losses(self, rows: slice) -> list[float]:
-        return [losses.sum() for losses in losses_by_row(self.log_posterior[:, rows], self.evaluated.truth[rows])]
-
-    @cached_property
-    def auc_within_folds_interval(self) -> Interval | None:
-        return self._interval(self.auc_within_folds, self.auc_terms)
-
-    @cached_property
-    def auc_interval(self) -> Interval | None:
-        """Pooling biases the AUC down, so the upper end is at least that of the AUC within folds."""
-        if np.isnan(self.auc):
+    def _search(self, rule: Rule, k: int) -> np.ndarray | None:
+        """Without groups a cut's counts are in the ranking, which keeps a moving threshold quick."""
+        if self.grouped or not isinstance(rule, DecisionRule) or rule.cut is None or rule.focus != k:
             return None
-        if np.isnan(self.fold_auc).any():
-            truth, classes = self.evaluated.truth, self.evaluated.ranked_classes
-            terms = sum(self._by_class(lambda k: delong_terms(self.odds(k), truth == k, [slice(None)])[1]))
-            return self._interval(self.auc, np.asarray(terms) / len(classes))
-        pooled, within = self._interval(self.auc, self.auc_terms), self.auc_within_folds_interval
-        return (pooled[0], max(pooled[1], within[1])) if pooled and within else pooled
+        return self.ranking(k).confusion(rule.cut)
 
-    def _interval(self, auc: float, terms: np.ndarray) -> Interval | None:
-        if np.isnan(auc):
-            return None
-        variance, counts = self._variance(terms), self.evaluated.fold_counts.sum(axis=0)
-        if self.binary and counts.min() < _FEW_ROWS:
-            variance = max(variance, typical_auc_variance(auc, *counts))
-        variance *= self._overlap(auc, variance)
-        return auc_interval(auc, variance, self.evaluated.rarest_units)
 
-    def _variance(self, terms: np.ndarray) -> float:
-        clustered = by_group(terms, self.evaluated.groups)
-        return float(max(terms @ terms, clustered @ clustered))
+@dataclass(frozen=True, eq=False)
+class _Given:
+    values: np.ndarray
 
-    def _overlap(self, auc: float, variance: float) -> float:
-        """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""
-        if not self.evaluated.split.cross_validated or not variance > 0:
-            return 1.0
-        return 1 + _HALF_SHARED / (_HALF_SHARED + max(auc - 0.5, 0) ** 2 / variance)
+    def __call__(self, rows: ScoredRows) -> np.ndarray:
+        return self.values
 
 
 class Baseline(HeldOutScores):
-    """Gives every row the training shares as its probabilities, and predicts the commonest training class."""
+    """Gives every row the training shares as its probabilities, and predicts the commonest training class.
+
+    Rows of one class are then alike, so most figures follow from the counts.
+    """
 
     def __init__(self, shares: np.ndarray, evaluated: EvaluatedRows) -> None:
-        self.shares, self.evaluated, self.notes = shares, evaluated, ()
-        self.binary, self.commonest = len(shares) == 2, int(shares.argmax())
-        self.counts = evaluated.fold_counts.sum(axis=0)
+        self.shares, self.commonest = shares, int(shares.argmax())
+        self.rule = ConstantRule(self.commonest)
         with np.errstate(divide="ignore"):
-            logs = np.log(shares)
-        self.log_posterior = np.broadcast_to(logs[:, None], (len(shares), len(evaluated)))
-        brier, occurs = ((shares**2).sum() - 2 * shares + 1) / (1 + self.binary), self.counts > 0
-        by_class = (("log_loss", -logs), ("brier", brier))
-        self.losses = {key: float(self.counts[occurs] @ losses[occurs] / len(evaluated)) for key, losses in by_class}
-        self.auc = 0.5 if occurs.sum() > 1 else np.nan
-        self.auc_within_folds = np.nan if evaluated.split.auc_bias else self.auc
+            logs = np.log(shares)[:, None]
+        tallied = evaluated.from_counts(evaluated.fold_counts[:, None])
+        self._tallied = _scored_rows(logs.repeat(len(tallied), axis=1), tallied)
+        super().__init__(np.broadcast_to(logs, (len(shares), len(evaluated))), evaluated)
 
-    def ranking(self, k: int) -> Ranking:
-        odds = logit(self.shares[k])
-        return Ranking(np.full(self.counts[k], odds), np.full(len(self.evaluated) - self.counts[k], odds))
+    def one_vs_rest(self, k: int) -> OneVsRest:
+        rows = self._tallied
+        return OneVsRest(np.full(len(rows.truth), logit(self.shares[k])), rows.truth == k, rows.weights, rows.bounds)
 
-    def summary(self, k: int) -> RankingSummary:
-        share = self.counts[k] / len(self.evaluated)
-        return RankingSummary(0.5, share, 0.0) if 0 < share < 1 else RankingSummary()
+    def _delong(self, pooled: bool) -> tuple[Sequence[np.ndarray], DeLongSums]:
+        has_two = np.count_nonzero(self.evaluated.class_counts) > 1
+        return [np.array([0.5 if has_two else np.nan])], DeLongSums(_Given(np.broadcast_to(0.0, len(self.evaluated))))
+
+    def fold_sums(self, values: RowValues) -> np.ndarray:
+        return Sums(values)(self._tallied)
+
+    def confusion(self, rule: Rule) -> Confusion:
+        if self.grouped:
+            return super().confusion(rule)
+        return Confusion(self.confusion_summary(rule)(self._tallied)[0].sum(axis=0))
 
     def calibration(self, k: int) -> CalibrationFigures:
-        share, expected = self.counts[k] / len(self.evaluated), self.shares[k]
+        share, expected = self.ranking(k).prevalence, self.shares[k]
         if not 0 < expected < 1:
             return CalibrationFigures()
         intercept = ValueAndInterval(logit(share) - logit(expected))
         return CalibrationFigures(intercept=intercept, observed_expected=ValueAndInterval(share / expected))
+
+
+def _scored_rows(log_posterior: np.ndarray, evaluated: EvaluatedRows) -> ScoredRows:
+    units = evaluated.group_count or len(evaluated)
+    return ScoredRows(log_posterior, evaluated.truth, evaluated.bounds, evaluated.groups, units, evaluated.weights)
 
 
 def labelled_scores(
@@ -197,16 +134,3 @@ def labelled_scores(
     """One fit's scores for any rows whose classes are known, such as a saved model's for a later file."""
     bounds, split = np.array([0, len(truth)]), SeparateTable(np.ones(len(truth), np.int8), measured_on)
     return HeldOutScores(log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), split))
-
-
-def losses_by_row(log_posterior: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if len(log_posterior) == 2:
-        of_truth = np.where(truth == 1, log_posterior[1], log_posterior[0])
-        return -of_truth, np.square(1 - np.exp(of_truth))
-    of_truth = log_posterior[truth, np.arange(len(truth))]
-    return -of_truth, np.maximum(sum(np.exp(2 * line) for line in log_posterior) - 2 * np.exp(of_truth) + 1, 0)
-
-
-def _mean_of_defined(values: np.ndarray) -> np.ndarray:
-    defined = ~np.isnan(values)
-    return np.where(defined, values, 0).sum(axis=0) / np.where(defined.any(axis=0), defined.sum(axis=0), np.nan)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from engine.errors import joined
-from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import ALPHA, MetricEstimate, PairedTest, holm, usable_metric, z_score
 from engine.evaluation.recommendation import recommend
-from engine.evaluation.scored import Baseline, HeldOutScores
+from engine.evaluation.rules import Rule
+from engine.evaluation.scored import Baseline
+from engine.evaluation.scores import ModelScores
 from engine.settings import model_name
 
 
@@ -69,35 +70,28 @@ class Verdict:
 
 
 def decide(
-    models: Mapping[str, HeldOutScores],
+    models: Mapping[str, ModelScores],
     baseline: Baseline,
     asked: str,
     positive: int,
-    thresholds: Mapping[str, float],
-    tuned: Mapping[str, np.ndarray] | None = None,
-    make_test: Callable[[EvaluatedRows, str, int], PairedTest] = PairedTest,
+    rules: Mapping[str, Rule],
     second_test: Callable[[str, str, float], float] = lambda first, second, difference: 0.0,
 ) -> Verdict:
-    """`tuned` holds each model's predictions where a goal has decided the rows.
-
-    `second_test` gives a p-value for what the paired test takes as fixed, and a pair has to pass both.
-    """
+    """`second_test` gives a p-value for what the paired test takes as fixed, and a pair has to pass both."""
     evaluated = baseline.evaluated
     if not models:
         return Verdict("undecided", asked, "No model could be fitted.", "The notes say why.")
     if not evaluated.split.holds_out:
         detail = "The models were measured on the rows they learned from, which flatters the more flexible ones."
         return Verdict("training_rows", asked, "No winner is named on training rows.", f"{detail} Use held-out rows.")
-    if np.count_nonzero(baseline.counts) < 2:
+    if np.count_nonzero(evaluated.class_counts) < 2:
         detail = "The held-out rows hold only one class. Hold out rows of every class."
         return Verdict("undecided", asked, "The models cannot be ranked.", detail)
     key, aside = usable_metric(asked, models.values())
-    test = make_test(evaluated, key, positive)
+    test = PairedTest(evaluated, key, positive)
     metric = METRICS[test.reported_metric]
     sign = 1 if metric.higher_is_better else -1
-    estimates = {
-        model: test.of_model(scored, thresholds[model], (tuned or {}).get(model)) for model, scored in models.items()
-    }
+    estimates = {model: test.of_model(scored, rules[model]) for model, scored in models.items()}
     ranked = sorted(estimates, key=lambda model: -sign * round(estimates[model].value, 12))
     leader, floor = ranked[0], test.of_baseline(baseline)
     pairs = _pairs(test, estimates, second_test)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from engine.analysis.compare import model_options, setting_notes
-from engine.analysis.decisions import outcomes_of
+from engine.analysis.decisions import outcomes_of, summaries_needed
 from engine.analysis.result import PreparedData
 from engine.api import Comparison, FittedModel
-from engine.errors import FourfoldError, Note
+from engine.errors import Note
 from engine.evaluation.goals import Goal
 from engine.evaluation.held_out import merged_notes
 from engine.evaluation.metrics import METRICS
@@ -18,11 +18,10 @@ from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.features.question import positive_class
 from engine.models.classifier import FittedClassifier
 from engine.models.registry import MODELS
-from engine.partitions.figures import TalliedRows, TalliedScores, derive_from_tallies, from_the_sample
+from engine.partitions.held_out import BROKE_DOWN, ScoreStream, held_out_log_posterior
 from engine.partitions.preparation import PreparedPartitions, prepare_partitions
 from engine.partitions.runners import Runner
 from engine.partitions.sample import SampledTable
-from engine.partitions.tallies import held_out_log_posterior, tally_models
 from engine.scoring import saved_model
 from engine.settings import SETTINGS, Settings, Stage
 from engine.threads import one_blas_thread
@@ -32,7 +31,6 @@ _STREAMED_SETTINGS = (
     *("target", "features", "log", "complete_rows", "pool_rare_levels", "folds", "seed", "fold_column", "group"),
     *("priors", "estimator", "ridge", "lda_shrinkage", "qda_shrinkage"),
 )
-_BROKE_DOWN = "The arithmetic broke down. Look for extreme values, such as 1e99 for 'unknown'."
 
 
 def needing_all_rows(settings: Settings) -> list[str]:
@@ -44,34 +42,33 @@ def needing_all_rows(settings: Settings) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StreamedComparison(Comparison):
-    """Its figures are those of all rows. Whatever reads rows themselves should take `sample` instead."""
+    """Its scores are BinnedScores, which give every figure of all rows but hold no row. Its `sample` has rows."""
 
-    sample: Comparison
     source: PreparedPartitions
 
     def to_dict(self, explain: bool = False) -> dict[str, Any]:
-        rows = {"read": self.source.rows, "used": len(self.evaluated), "evaluated": len(self.evaluated)}
-        return super().to_dict(explain) | {"rows": rows | {"sampled": len(self.sample.evaluated)}}
+        found, sampled = super().to_dict(explain), self.source.sample.folds.evaluated.total
+        found["rows"] |= {"read": self.source.rows, "used": self.evaluated.total, "sampled": sampled}
+        return found
 
     def fitted(self, model: str) -> FittedModel:
         """One model fitted on all rows, which for logistic regression takes a few more passes."""
         design, census = self.prepared.design, self.source.census
         with one_blas_thread():
             classifier = self.source.folds.fit_whole(MODELS[model], model_options(design, self.settings, model))
-        assert census is not None
+        assert census and self.sample
         landmarks = {name: column.landmarks.tolist() for name, column in census.columns.items()}
         # A number column may be blank throughout the sample, and a saved model needs a typical value of it.
         frame = design.train.table.frame
         unsampled = {name: ends[0] for name, ends in landmarks.items() if ends and frame[name].isna().all()}
         train = replace(design.train, table=replace(design.train.table, frame=frame.fillna(unsampled)))
-        result = replace(self, prepared=replace(self.prepared, design=replace(design, train=train)))
-        result.derived.update(self.derived)
-        contents = saved_model(result, model, classifier)
+        prepared = replace(self.prepared, design=replace(design, train=train))
+        contents = saved_model(replace(self.sample, prepared=prepared), model, classifier)
         ranges = tuple(
             sampled and replace(sampled, low=landmarks[feature.name][0], high=landmarks[feature.name][-1])
             for feature, sampled in zip(contents.features, contents.ranges, strict=True)
         )
-        return FittedModel(replace(contents, rows=len(self.evaluated), ranges=ranges))
+        return FittedModel(replace(contents, rows=round(self.evaluated.total), ranges=ranges))
 
 
 @one_blas_thread()  # as on the workers, so that sums round alike on any number of cores
@@ -87,7 +84,7 @@ def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) 
             fits[model] = list(source.folds.fit_parts(MODELS[model], model_options(design, settings, model)))
             log_posterior = held_out_log_posterior(fits[model], data.whole.data.rows, data.evaluated.folds)
         except (ArithmeticError, np.linalg.LinAlgError):
-            failures[model] = Note.of("failed", _BROKE_DOWN)
+            failures[model] = Note.of("failed", BROKE_DOWN)
         else:
             scored[model] = HeldOutScores(log_posterior, data.evaluated, _notes(fits[model], source))
     notes = (*source.notes, *setting_notes(design, settings, shares))
@@ -95,20 +92,20 @@ def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) 
     if table.complete or not scored:
         outcomes_of(sample)  # a goal that these data cannot meet is refused here
         return sample
-    try:
-        tallies = tally_models(source.folds.stream, fits, scored, goal)
-    except ArithmeticError as error:
-        raise FourfoldError(_BROKE_DOWN) from error
 
-    units = next(iter(tallies.values())).named.by_unit.sum(axis=2) if settings.group else None
-    evaluated = TalliedRows.of(data.evaluated, source.measured_on, source.folds.counts, units)
-    prepared = PreparedData(
-        design, replace(data, whole=source.folds.whole, evaluated=evaluated), Baseline(shares, evaluated), source.notes
-    )
-    totals: dict[str, HeldOutScores] = {m: TalliedScores(scored[m], tally, evaluated) for m, tally in tallies.items()}
-    notes = (*notes, _sample_note(len(data.evaluated), len(evaluated), len(counts)))
-    result = StreamedComparison(settings, prepared, totals, failures, focus, notes, sample, source)
-    derive_from_tallies(result, sample, tallies)
+    stream = ScoreStream(source.folds.stream, {model: fits[model] for model in scored})
+    binned = stream.binned(scored, focus, source.measured_on)
+    for model, population in binned.items():
+        scored[model].population = population
+    evaluated = next(iter(binned.values())).evaluated
+    folds = replace(data, whole=source.folds.whole, evaluated=evaluated)
+    prepared = PreparedData(design, folds, Baseline(shares, evaluated), source.notes)
+    notes = (*notes, _sample_note(data.evaluated.total, evaluated.total))
+    as_scored = cast(dict[str, HeldOutScores], binned)
+    result = StreamedComparison(settings, prepared, as_scored, failures, focus, notes, source, sample=sample)
+    if goal.has_threshold:
+        stream.gather({model: [it.threshold_summary(goal)] for model, it in binned.items()}, "Placing the thresholds")
+    stream.gather(summaries_needed(result), "Measuring the models")
     return result
 
 
@@ -119,14 +116,11 @@ def _notes(classifiers: Sequence[FittedClassifier], source: PreparedPartitions) 
     return tuple(notes)
 
 
-def _sample_note(sampled: int, rows: int, classes: int) -> Note:
-    uses = ["the columns' types", "the checks for leaks", "any curves and slices"]
-    uses += [METRICS[key].label for key in from_the_sample(classes)]
+def _sample_note(sampled: float, rows: float) -> Note:
     return Note.of(
         "streamed",
         "The models were fitted and measured on all {rows:,} rows, a batch at a time. A random sample of {sampled:,} "
-        "of them gave {uses!s}.",
+        "of them gave the columns' types, the checks for leaks and any slices.",
         rows=rows,
         sampled=sampled,
-        uses=uses,
     )

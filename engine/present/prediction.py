@@ -129,4 +129,4 @@ def stability_of_file(scores: Scores) -> Section:
 
 def validation_section(found: LaterValidation) -> Section:
     saved = found.scores.saved
-    return later_validation_section(saved.model, found.measured, saved.policy.focus, found.threshold, found.predicted)
+    return later_validation_section(saved.model, found.measured, saved.policy.focus, found.threshold, saved.policy)

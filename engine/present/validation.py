@@ -14,6 +14,7 @@ from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.calibration import CalibrationBands, calibration, smooth_calibration
 from engine.evaluation.curves import decision_curve, decision_thresholds
 from engine.evaluation.metrics import METRICS, percent
+from engine.evaluation.rules import Rule
 from engine.evaluation.scored import HeldOutScores
 from engine.present.charts.curves import calibration_chart, decision_curve_chart
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section
@@ -210,7 +211,7 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
         metrics = assessments_at_threshold(result)[model].metrics
         columns["Held out"] = pd.Series({key: metrics[key] for key in OPTIMISM_METRICS}, dtype=float)
         summary.append(f"On held-out rows it is {auc(metrics['auc'])}.")
-        caption.append(f"Held-out figures are measured on {len(evaluated):,} {evaluated.measured_on}.")
+        caption.append(f"Held-out figures are measured on {evaluated.total:,} {evaluated.measured_on}.")
     values = pd.DataFrame(columns)
     cells = values.apply(lambda row: row.map(METRICS[str(row.name)].format), axis=1)
     names = {key: METRICS[key].name for key in OPTIMISM_METRICS}
@@ -219,17 +220,17 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
 
 
 def later_validation_section(
-    model: str, scores: HeldOutScores, focus: int, threshold: float, predicted: np.ndarray | None = None
+    model: str, scores: HeldOutScores, focus: int, threshold: float, rule: Rule | None = None
 ) -> Section:
-    """`scores` come from `labelled_scores`. `predicted` are the saved rule's classes, if not by the threshold."""
-    assessment, evaluated = assess(scores, focus, threshold, predicted), scores.evaluated
+    """`scores` come from `labelled_scores`. The saved `rule` decides the rows, if the threshold alone does not."""
+    assessment, evaluated = assess(scores, focus, threshold, rule), scores.evaluated
     models, assessments, label = {model: scores}, {model: assessment}, evaluated.classes[focus]
     confusion = assessment.confusion
     caught, actual, flagged = confusion[focus, focus], confusion[focus].sum(), confusion[:, focus].sum()
-    rule = f"At its saved threshold of {threshold_text(threshold)}" if scores.binary else "By its saved rule"
+    how = f"At its saved threshold of {threshold_text(threshold)}" if scores.binary else "By its saved rule"
     summary = (
-        f"{rule}, {model_name(model)} catches {caught:,} of {actual:,} '{label}' and wrongly flags "
-        f"{flagged - caught:,} of {len(evaluated) - actual:,} others."
+        f"{how}, {model_name(model)} catches {caught:,} of {actual:,} '{label}' and wrongly flags "
+        f"{flagged - caught:,} of {evaluated.total - actual:,} others."
     )
     if ends := assessment.intervals.get("auc"):
         auc, low, high = map(METRICS["auc"].format, (assessment.metrics["auc"], *ends))

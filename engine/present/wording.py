@@ -16,7 +16,7 @@ NO_CURVES = "There are no curves, because the measured rows do not hold both thi
 
 
 def measured_on(result: Result | HeldOutScores) -> str:
-    return f"Measured on {len(result.evaluated):,} {result.evaluated.measured_on}."
+    return f"Measured on {result.evaluated.total:,} {result.evaluated.measured_on}."
 
 
 def auc_key(result: Result) -> str:

@@ -18,10 +18,6 @@ class LaterValidation:
     measured: HeldOutScores  # of the rows with a known class
 
     @property
-    def predicted(self) -> np.ndarray:
-        return self.scores.predicted[self.measured.evaluated.positions]
-
-    @property
     def threshold(self) -> float:
         threshold = self.scores.saved.threshold
         return 0.5 if threshold is None else threshold
@@ -34,8 +30,8 @@ class LaterValidation:
             "classes": list(saved.classes),
             "positive": saved.classes[saved.policy.focus],
             "threshold": saved.threshold,
-            "rows": {"read": len(self.scores.table), "used": len(self.predicted)},
-            **assess(self.measured, saved.policy.focus, self.threshold, self.predicted).to_dict(),
+            "rows": {"read": len(self.scores.table), "used": self.measured.evaluated.total},
+            **assess(self.measured, saved.policy.focus, self.threshold, saved.policy).to_dict(),
             "stability": None if shifts is None else shifts.to_dict("records"),
         }
 

@@ -23,9 +23,10 @@ from engine.analysis.decisions import (
     verdict_of,
 )
 from engine.evaluation import performance
-from engine.evaluation.decisions import tuning_parts
+from engine.evaluation.confusion import Confusion
 from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
+from engine.evaluation.rules import tuning_parts
 from engine.present.comparison.tables import metrics_table
 from engine.present.decisions import catches
 from engine.settings import Settings
@@ -79,7 +80,7 @@ def test_each_row_is_judged_at_a_threshold_that_other_rows_chose(scheme):
     settings = {"features": ["balance"], "models": ["lda"], "goal": "cost", "miss_cost": 10, **scheme}
     result = engine.compare(frame, "default", **settings)
     evaluated, odds = result.evaluated, result.scored["lda"].odds(1)
-    parts, expected = tuning_parts(evaluated), np.empty(len(evaluated), int)
+    parts, expected = tuning_parts(evaluated.bounds, evaluated.groups), np.empty(len(evaluated), int)
     assert len(set(parts)) == 10
     for part in range(10):
         others = Ranking.of(odds[parts != part], evaluated.truth[parts != part] == 1)
@@ -198,8 +199,11 @@ def test_a_base_rate_starts_from_the_priors_that_were_set():
 def test_intervals_cover_the_truth(base_rate):
     goal, random = goal_with(miss_cost=10, base_rate=base_rate), np.random.default_rng(0)
     cells = np.array([[0.81, 0.09], [0.02, 0.08]])
-    truth = performance.of_confusion(goal, (cells * 10**6).round().astype(int)).values
-    draws = [performance.of_confusion(goal, random.multinomial(500, cells.ravel()).reshape(2, 2)) for _ in range(600)]
+    truth = performance.of_confusion(goal, Confusion((cells * 10**6).round().astype(int))).values
+    draws = [
+        performance.of_confusion(goal, Confusion(random.multinomial(500, cells.ravel()).reshape(2, 2)))
+        for _ in range(600)
+    ]
     for key in draws[0].intervals:
         covered = np.mean([own.intervals[key][0] <= truth[key] <= own.intervals[key][1] for own in draws])
         assert 0.92 < covered < 0.985, key

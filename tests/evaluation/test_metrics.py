@@ -73,7 +73,7 @@ def test_delongs_variance_by_its_definition():
     wins = (odds[positive, None] > odds[~positive]) + 0.5 * (odds[positive, None] == odds[~positive])
     wanted = wins.mean(axis=1).var(ddof=1) / wins.shape[0] + wins.mean(axis=0).var(ddof=1) / wins.shape[1]
     assert np.square(delong_terms(odds, positive, [slice(None)])[1]).sum() == pytest.approx(wanted)
-    assert Ranking.of(odds, positive).summary().auc == pytest.approx(wins.mean())
+    assert Ranking.of(odds, positive).metrics().auc == pytest.approx(wins.mean())
 
 
 @pytest.mark.parametrize("scores", [[-np.inf, 0, 1, np.inf], [-0.0, 0.0, 1], [1, 1 + 2e-16, 1 + 5e-16, -1], None])
@@ -117,9 +117,9 @@ def test_holm():
 
 def test_a_thinned_curve_keeps_its_ends_its_area_and_a_rare_class():
     random = np.random.default_rng(0)
-    ranking = Ranking(np.sort(random.normal(2, 1, 40)), np.sort(random.normal(size=200_000)))
+    ranking = Ranking.of(np.r_[random.normal(2, 1, 40), random.normal(size=200_000)], np.arange(200_040) < 40)
     curve = ranking_curve(ranking)
     assert len(curve) < 500
     assert curve[["fpr", "recall"]].iloc[[0, -1]].to_numpy().tolist() == [[0, 0], [1, 1]]
     assert set(curve.caught) == set(range(41))
-    assert np.trapezoid(curve.recall, curve.fpr) == pytest.approx(ranking.summary().auc)
+    assert np.trapezoid(curve.recall, curve.fpr) == pytest.approx(ranking.metrics().auc)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import engine
+from engine.evaluation import binned
 from engine.evaluation.paired import z_score
-from engine.partitions import histograms
 from engine.partitions.comparison import StreamedComparison, compare_partitions
 from engine.partitions.runners import Runner
 from engine.partitions.sample import draw_sample
@@ -40,8 +40,7 @@ def assert_same_answers(result, expected):
         assert ours["confusion"] == theirs["confusion"]
         assert [note["code"] for note in ours.get("notes", ())] == [note["code"] for note in theirs.get("notes", ())]
         for key, value in theirs["metrics"].items():
-            if key != "net_benefit" or found["positive"]:
-                assert ours["metrics"][key] == pytest.approx(value, abs=FROM_HISTOGRAMS.get(key, 1e-7)), key
+            assert ours["metrics"][key] == pytest.approx(value, abs=FROM_HISTOGRAMS.get(key, 1e-7)), key
         for key in theirs["intervals"].keys() & {"auc", "error", "recall", "precision"}:
             low, high = theirs["intervals"][key]
             assert ours["intervals"][key] == pytest.approx([low, high], abs=0.05 * (high - low)), key
@@ -81,7 +80,7 @@ def test_the_answers_are_those_in_memory(classes, settings, write, past_memory):
     ids=lambda goal: goal["goal"],
 )
 def test_a_goal_flags_the_rows_that_it_flags_in_memory(goal, write, past_memory, monkeypatch):
-    monkeypatch.setattr(histograms, "REFINED_ROWS", 2000)
+    monkeypatch.setattr(binned, "EXACT_ROWS", 2000)
     frame, settings = history(), QUESTION | goal | {"models": ["lda", "qda"]}
     found, expected = streamed(write(frame), **settings).to_dict(), engine.compare(frame, **settings).to_dict()
     assert found["goal"]["best"][0] == expected["goal"]["best"][0]
@@ -120,7 +119,7 @@ def test_folds_made_from_hashes_keep_groups_whole_and_follow_the_seed(write, pas
     rows = first.sample.evaluated
     folds = pd.Series(np.repeat(range(10), np.diff(rows.bounds)))
     assert folds.groupby(rows.table.frame["borrower"].to_numpy()[rows.positions]).nunique().max() == 1
-    assert first.evaluated.fold_counts.sum(axis=1) == pytest.approx(len(first.evaluated) / 10, rel=0.25)
+    assert first.evaluated.fold_counts.sum(axis=1) == pytest.approx(first.evaluated.total / 10, rel=0.25)
     assert (first.evaluated.fold_counts != second.evaluated.fold_counts).any()
 
 

@@ -46,6 +46,6 @@ def marker_gains(
         test = PairedTest(
             result.evaluated if metric == "auc" else result.evaluated.as_one_test_set(), metric, result.focus
         )
-        first, second = (test.of_model(scored, 0.5) for scored in both)
+        first, second = (test.at_threshold(scored, 0.5) for scored in both)
         gains.append(MarkerGain(first.value, second.value, test.difference(first, second)))
     return gains

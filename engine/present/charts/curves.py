@@ -47,7 +47,7 @@ def roc_chart(
 def precision_recall_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float]) -> Plot:
     alt, first = "Precision-recall curve of each model", next(iter(rankings.values()))
     figure = new_figure(alt, "Caught (recall)", "Flags that are right (precision)", 400)
-    _add_chance(figure, [0, 1], [len(first.positives) / (len(first.positives) + len(first.negatives))] * 2)
+    _add_chance(figure, [0, 1], [first.prevalence] * 2)
     for model, ranking in rankings.items():
         _add_curve(figure, model, MODEL_NAMES[model], ranking, cuts.get(model), "recall", "precision")
     return figure.update_layout(xaxis=SHARE_AXIS, yaxis=SHARE_AXIS)

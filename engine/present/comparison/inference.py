@@ -2,7 +2,6 @@
 
 from engine.analysis.decisions import goal_leaders, goal_of, is_cross_fitted, verdict_of
 from engine.analysis.result import Result
-from engine.evaluation.intervals import group_count
 from engine.evaluation.metrics import METRICS
 
 
@@ -16,8 +15,9 @@ def _intervals(result: Result) -> list[str]:
         sentences = ["Rates have Wilson's 95% intervals, and the AUC has DeLong's on the logit scale."]
     else:
         units = evaluated.split.resampling.describe_units(result.settings.group)
+        count = "" if result.sample else f"{evaluated.group_count:,} "  # a stream deals its groups into fewer units
         sentences = [
-            f"The 95% intervals treat the {group_count(evaluated.groups):,} {units}, not the rows, as independent: "
+            f"The 95% intervals treat the {count}{units}, not the rows, as independent: "
             "Korn and Graubard's for rates, and DeLong's on the logit scale for the AUC."
         ]
     sentences.append("The calibration slope and intercept have Wald's intervals.")

@@ -77,7 +77,7 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
 
 
 def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
-    gini, ks = 2 * scored.auc - 1, scored.summary(focus).ks
+    gini, ks = 2 * scored.auc - 1, scored.ranking_metrics(focus).ks
     within = {"AUC within folds": scored.auc_within_folds} if scored.evaluated.split.has_folds else {}
     return {"AUC": scored.auc, **within, "Gini": gini, "KS": ks, "Log loss": scored.losses["log_loss"]}
 

@@ -90,7 +90,7 @@ def _cheapest_answer(result: Result) -> tuple[str, float]:
     if not goal.by_matrix:
         counts = np.array([counts.sum() - counts[goal.focus], counts[goal.focus]])
         answers = [answers[1 - goal.focus] if result.binary else "another class", answers[goal.focus]]
-    costs = counts * goal.weights(counts) @ goal.costs / counts.sum()
+    costs = counts * goal.class_weights(counts) @ goal.costs / counts.sum()
     return answers[int(costs.argmin())], float(costs.min())
 
 
@@ -117,6 +117,6 @@ def goal_caption(result: Result) -> str:
         bayes = threshold_text(float(expit(cut)), cut)
         parts.append(f"If the probabilities were exact, the costs alone would give {bayes}: the Bayes threshold.")
     if (rate := result.settings.base_rate) is not None:
-        here = percent(baseline_of(result).confusion[result.focus].sum() / len(result.evaluated))
+        here = percent(baseline_of(result).confusion[result.focus].sum() / result.evaluated.total)
         parts.append(f"'{goal.label}' is {here} of these rows, and is taken to be {100 * rate:.4g}% in real use.")
     return " ".join(parts)

@@ -15,9 +15,9 @@ from engine.analysis.decisions import (
     thresholds_of,
 )
 from engine.analysis.result import Result
+from engine.evaluation.confusion import against_rest
 from engine.evaluation.gains import gains_table
 from engine.evaluation.metrics import percent
-from engine.evaluation.performance import against_rest
 from engine.present.charts.curves import (
     BAYES_KEY,
     TRADE_OFF_KEY,

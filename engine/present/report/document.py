@@ -27,6 +27,7 @@ from engine.present.report.participants import (
     subgroup_section,
 )
 from engine.present.report.reproduction import reproduction_section
+from engine.present.report.streamed import streamed_outline
 from engine.present.report.summary import first_page, limits_of
 from engine.present.report.tripod import tripod_section
 from engine.present.report.webpage import as_html
@@ -77,6 +78,8 @@ class Report:
 
     @cached_property
     def outline(self) -> Outline:
+        if sample := self.result.sample:
+            return streamed_outline(self.result, sample, chosen_model(self.result, self.model), self.files, self.rows)
         as_read, model, choice = self._subject()
         result = as_read if self.rows else with_rare_labels_masked(as_read)
         with blas_threads_for(len(result.prepared.design.features)):
