@@ -116,7 +116,7 @@ class BinnedScores(ModelScores):
         return _of_cells(counts.shape, cells, means[cells % len(means)], counts.ravel()[cells])
 
     def _ranking_to_calibrate(self, k: int) -> Ranking:
-        """Each class keeps its own mean in a bin, since a slope turns on the few rows that are far on the wrong side."""
+        """Each class keeps its own mean in a bin, since a slope turns on the few rows far on the wrong side."""
         counts, sums = self.total(self._histograms[k])
         cells = np.nonzero(rows := counts.sum(axis=0))
         return Ranking.of(sums[cells] / rows[cells], cells[0] == 1, rows[cells])

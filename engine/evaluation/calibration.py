@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, expit, logit
 
-from engine.evaluation.intervals import group_count, quantile
+from engine.evaluation.intervals import quantile
 from engine.evaluation.metrics import percent, probability_text
 from engine.evaluation.paired import ALPHA
+from engine.evaluation.ranking import SortedScores
 from engine.evaluation.rates import rates_by
 from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.summaries import weighted_counts
 from engine.models.logistic import newton
 
 # Finer toward the ends, where a rare class lives and where overconfidence shows.
@@ -39,40 +41,44 @@ class CalibrationBands:
 def calibration(scored: HeldOutScores, focus: int) -> CalibrationBands:
     given, evaluated = expit(scored.odds(focus)), scored.evaluated
     fine = np.searchsorted(_EDGES, given)
-    codes = _merged(np.bincount(fine, minlength=len(_EDGES) + 1))[fine]
-    bands = rates_by(codes, int(codes.max()) + 1, evaluated.truth == focus, evaluated.groups)
-    bands["given"] = np.bincount(codes, given) / bands["rows"]
-    rate, worth = bands["rate"].to_numpy(), bands["worth"].to_numpy()
+    codes = _merged(weighted_counts(fine, evaluated.weights, len(_EDGES) + 1))[fine]
+    bands = rates_by(codes, int(codes.max()) + 1, evaluated.truth == focus, evaluated.groups, evaluated.weights)
+    bands["given"] = np.bincount(codes, scored.rows.weighted(given)) / bands["rows"]
+    rate, effective_rows = bands["rate"].to_numpy(), bands["effective_rows"].to_numpy()
     mean = bands["given"].to_numpy().clip(1e-15, 1 - 1e-15)
     # The binomial tail on the side where each band lies, two-sided and allowing for the number of bands.
     share, chance = np.where(rate > mean, [rate, mean], [1 - rate, 1 - mean])
-    tails = betainc(share * worth, (1 - share) * worth + 1, chance)
+    tails = betainc(share * effective_rows, (1 - share) * effective_rows + 1, chance)
     gaps = np.abs(rate - mean)
     far = (gaps >= _WIDE_GAP) | ((gaps >= _NARROW_GAP) & (np.abs(logit(rate) - logit(mean)) >= np.log(_ODDS_FACTOR)))
     off = np.flatnonzero(far & (2 * len(bands) * tails < ALPHA))
     worst = int(off[tails[off].argmin()]) if len(off) else None
-    return CalibrationBands(bands, float(gaps @ bands["rows"] / len(given)), worst)
+    return CalibrationBands(bands, float(gaps @ bands["rows"] / evaluated.total), worst)
 
 
 def smooth_calibration(scored: HeldOutScores, focus: int, banded: CalibrationBands) -> pd.DataFrame:
     """The `rate` at each probability `given`, with `low` and `high`: a logistic fit to a spline of the log-odds."""
-    ranking = scored.ranking(focus)
-    sides = [side.clip(-_FARTHEST, _FARTHEST) for side in (ranking.positives, ranking.negatives)]
-    # Evenly spaced quantiles stand for a large class, each with the weight of its rows.
-    points = [side[((np.arange(n := min(len(side), _POINTS)) + 0.5) * len(side) / n).astype(int)] for side in sides]
+    sides = scored.ranking(focus).sides
+    points = [_even_quantiles(side).clip(-_FARTHEST, _FARTHEST) for side in sides]
     sizes = [len(side) for side in points]
     odds, positive = np.concatenate(points), np.repeat([1, 0], sizes)
-    weights = np.repeat([len(side) / size for side, size in zip(sides, sizes, strict=True)], sizes)
+    weights = np.repeat([side.total / size for side, size in zip(sides, sizes, strict=True)], sizes)
     knots = np.unique(np.quantile(odds, [0.05, 0.35, 0.65, 0.95]).round(3))
     design = np.ascontiguousarray(_natural_spline(odds, knots).T)
     fit = newton.minimise(design, positive, sample_weight=weights, ridge=_RIDGE, intercept=False)
     low, high = np.quantile(odds, [0.005, 0.995])
     grid = np.union1d(np.linspace(low, high, 30), logit(np.linspace(expit(low), expit(high), 50)))
     at = _natural_spline(grid, knots)
-    design_effect = banded.bands["rows"].sum() / banded.bands["worth"].sum()
+    design_effect = banded.bands["rows"].sum() / banded.bands["effective_rows"].sum()
     errors = np.sqrt(design_effect * np.einsum("ij,ji->i", at, np.linalg.solve(fit.information, at.T)))
-    centre, reach = at @ fit.parameters[0], quantile(group_count(scored.evaluated.groups)) * errors
-    return expit(pd.DataFrame({"given": grid, "rate": centre, "low": centre - reach, "high": centre + reach}))
+    centre, margin = at @ fit.parameters[0], quantile(scored.evaluated.group_count) * errors
+    return expit(pd.DataFrame({"given": grid, "rate": centre, "low": centre - margin, "high": centre + margin}))
+
+
+def _even_quantiles(side: SortedScores) -> np.ndarray:
+    """They stand for a large class, each with the weight of its rows."""
+    count = min(int(np.ceil(side.total)), _POINTS)
+    return side.at_rank((np.arange(count) + 0.5) * side.total / count)
 
 
 def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -105,7 +105,7 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
 
 
 def _goal_notes(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
-    flagged, asked = round(sum(ranking.flagged(cut)).item()), goal.settings.review_count
+    flagged, asked = round(float(np.sum(ranking.flagged(cut)))), goal.settings.review_count
     if goal.kind == "count":
         tied = Note.of(
             "goal",

@@ -1,12 +1,15 @@
 """Calibration slope, intercept and observed over expected: how far the log-odds would have to be corrected."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.evaluation.intervals import LEVEL, Interval, by_group, group_count, quantile
-from engine.evaluation.ranking import Ranking
+from engine.evaluation.intervals import LEVEL, Interval, jackknife_scaled, quantile
+from engine.evaluation.ranking import Ranking, SortedScores
+from engine.evaluation.summaries import ScoredRows, Sums
 from engine.models.logistic import newton
 
 # In a class with more rows than this, log-odds that share a bin of this width are taken at their mean. That moves a
@@ -27,86 +30,114 @@ class CalibrationFigures(NamedTuple):
 
 
 class WeightedScores(NamedTuple):
-    odds: np.ndarray
+    log_odds: np.ndarray
     positive: np.ndarray
     weights: np.ndarray  # the rows that each stands for
 
     @classmethod
     def of(cls, ranking: Ranking) -> "WeightedScores":
-        odds, weights = zip(_binned(ranking.positives), _binned(ranking.negatives), strict=True)
-        return cls(
-            np.concatenate(odds), np.repeat([True, False], [len(side) for side in odds]), np.concatenate(weights)
+        log_odds, weights = zip(*map(_binned, ranking.sides), strict=True)
+        positive = np.repeat([True, False], [len(side) for side in log_odds])
+        return cls(np.concatenate(log_odds), positive, np.concatenate(weights))
+
+
+@dataclass(frozen=True)
+class _Influence:
+    """How far each row moves an estimate: its residual from `ratio` times a fitted line's rate, times its leverage."""
+
+    k: int
+    line: tuple[float, ...]  # this and the leverage are an intercept, and a slope in class k's log-odds
+    leverage: tuple[float, ...]
+    ratio: float = 1.0
+
+    def __call__(self, rows: ScoredRows) -> np.ndarray:
+        log_odds, (intercept, slope) = rows.log_odds(self.k), self.leverage
+        residuals = (rows.truth == self.k) - self.ratio * expit(self.line[0] + self.line[1] * log_odds)
+        return residuals * (intercept + slope * log_odds if slope else intercept)
+
+
+@dataclass(frozen=True)
+class CalibrationFit:
+    value: float = np.nan
+    variance: float = np.nan  # if the rows are independent
+    summary: Sums | None = None  # each unit's influence, from which groups get the sandwich variance
+    log_scale: bool = False  # for the variance and the influence
+    exact: Interval | None = None  # for a value that has no variance
+
+    def with_interval(self, total: Callable[[Sums], np.ndarray] | None, overlap: float = 1) -> ValueAndInterval:
+        """Wald's. With groups, `total` gathers the summary. `overlap` multiplies the variance."""
+        if self.summary is None:
+            return ValueAndInterval(self.value, self.exact)
+        variance, groups = self.variance, None
+        if total:
+            deviations = jackknife_scaled(total(self.summary))
+            variance, groups = max(variance, deviations @ deviations), len(deviations)
+        margins = quantile(groups) * np.sqrt(variance * overlap) * np.array([-1, 1])
+        low, high = self.value * np.exp(margins) if self.log_scale else self.value + margins
+        return ValueAndInterval(self.value, (float(low), float(high)))
+
+
+class CalibrationFits(NamedTuple):
+    slope: CalibrationFit = CalibrationFit()
+    intercept: CalibrationFit = CalibrationFit()
+    observed_expected: CalibrationFit = CalibrationFit()
+
+    def figures(self, total: Callable[[Sums], np.ndarray] | None, overlap: float) -> CalibrationFigures:
+        """Fits that share rows add to the slope's variance alone."""
+        return CalibrationFigures(
+            self.slope.with_interval(total, overlap), *(it.with_interval(total) for it in self[1:])
         )
 
 
-class GroupedScores(NamedTuple):
-    odds: np.ndarray
-    positive: np.ndarray
-    groups: np.ndarray
-
-
-def calibration_figures(
-    scores: WeightedScores, grouped: GroupedScores | None = None, overlap: float = 1
-) -> CalibrationFigures:
-    """`grouped` are the same rows one by one. `overlap` multiplies the slope's variance, for fits that share rows."""
-    ratio = _observed_expected(scores, grouped)
-    positives, negatives = scores.odds[scores.positive], scores.odds[~scores.positive]
-    if not (len(positives) and len(negatives) and np.isfinite(scores.odds).all()):
-        return CalibrationFigures(observed_expected=ratio)
+def fit_calibration(ranking: Ranking, k: int) -> CalibrationFits:
+    """`ranking` is class k's."""
+    scores = WeightedScores.of(ranking)
+    ratio = _observed_expected(scores, k)
+    positives, negatives = scores.log_odds[scores.positive], scores.log_odds[~scores.positive]
+    if not (ranking.defined and np.isfinite(scores.log_odds).all()):
+        return CalibrationFits(observed_expected=ratio)
     # Unless the classes are mixed, the likeliest slope is infinite.
     mixed = positives.min() < negatives.max() and negatives.min() < positives.max()
-    slope = _coefficient(scores, grouped, overlap, free_slope=True) if mixed else ValueAndInterval()
-    return CalibrationFigures(slope, _coefficient(scores, grouped, 1, free_slope=False), ratio)
+    slope = _coefficient(scores, k, free_slope=True) if mixed else CalibrationFit()
+    return CalibrationFits(slope, _coefficient(scores, k, free_slope=False), ratio)
 
 
-def _binned(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if len(ordered) <= _MANY_ROWS or not np.isfinite(ordered[[0, -1]]).all():
-        return ordered, np.ones(len(ordered))
-    spread = ordered[-len(ordered) // 10] - ordered[len(ordered) // 10]
-    bins = np.floor(ordered * (1 / (_BIN * np.clip(spread / 3, 1e-6, 1))))
+def _binned(side: SortedScores) -> tuple[np.ndarray, np.ndarray]:
+    values, rows = side.values, side.total
+    if rows <= _MANY_ROWS or not np.isfinite(values[[0, -1]]).all():
+        return values, np.ones(len(values)) if side.weights is None else side.weights.astype(float)
+    spread = side.at_rank(9 * rows // 10) - side.at_rank(rows // 10)
+    bins = np.floor(values * (1 / (_BIN * np.clip(spread / 3, 1e-6, 1))))
     starts = np.r_[0, np.flatnonzero(bins[1:] != bins[:-1]) + 1]
-    sizes = np.diff(starts, append=len(ordered)).astype(float)
-    return np.add.reduceat(ordered, starts) / sizes, sizes
+    if side.weights is None:
+        sizes = np.diff(starts, append=len(values))
+    else:
+        sizes, values = np.add.reduceat(side.weights, starts), values * side.weights
+    return np.add.reduceat(values, starts) / sizes, sizes.astype(float)
 
 
-def _observed_expected(scores: WeightedScores, grouped: GroupedScores | None) -> ValueAndInterval:
-    """The interval is symmetric on the log scale. With no positive row it is Poisson's."""
-    probability = expit(scores.odds)
+def _observed_expected(scores: WeightedScores, k: int) -> CalibrationFit:
+    """With no positive row the interval is Poisson's."""
+    probability = expit(scores.log_odds)
     observed, expected = float(scores.weights @ scores.positive), float(scores.weights @ probability)
     if expected < 1e-300:
-        return ValueAndInterval()
+        return CalibrationFit()
     if observed == 0:
-        return ValueAndInterval(0.0, (0.0, float(-np.log((1 - LEVEL) / 2) / expected)))
+        return CalibrationFit(0.0, exact=(0.0, float(-np.log((1 - LEVEL) / 2) / expected)))
     ratio = observed / expected
-    variance = scores.weights @ np.square(scores.positive - ratio * probability)
-    if grouped:
-        variance = max(variance, _clustered(grouped.positive - ratio * expit(grouped.odds), grouped))
-    reach = _quantile(grouped) * np.sqrt(variance) / observed
-    return ValueAndInterval(ratio, (float(ratio * np.exp(-reach)), float(ratio * np.exp(reach))))
+    variance = scores.weights @ np.square(scores.positive - ratio * probability) / observed**2
+    return CalibrationFit(
+        ratio, variance, Sums(_Influence(k, (0, 1), (1 / observed, 0), ratio), "unit"), log_scale=True
+    )
 
 
-def _coefficient(
-    scores: WeightedScores, grouped: GroupedScores | None, overlap: float, free_slope: bool
-) -> ValueAndInterval:
-    """The slope, or the intercept at a slope of 1, with Wald's interval. Groups widen it by the sandwich variance."""
+def _coefficient(scores: WeightedScores, k: int, free_slope: bool) -> CalibrationFit:
+    """The slope, or the intercept at a slope of 1."""
     if (fit := _regress(scores, free_slope)) is None:
-        return ValueAndInterval()
+        return CalibrationFit()
     (parameters, covariance), place = fit, int(free_slope)
-    value, variance = float(parameters[place]), covariance[place, place]
-    if grouped:
-        residuals = grouped.positive - expit(parameters[0] + parameters[1] * grouped.odds)
-        influence = residuals * (covariance[place, 0] + covariance[place, 1] * grouped.odds)
-        variance = max(variance, _clustered(influence, grouped))
-    reach = float(_quantile(grouped) * np.sqrt(variance * overlap))
-    return ValueAndInterval(value, (value - reach, value + reach))
-
-
-def _clustered(deviations: np.ndarray, grouped: GroupedScores) -> float:
-    return float(np.square(by_group(deviations, grouped.groups)).sum())
-
-
-def _quantile(grouped: GroupedScores | None) -> float:
-    return quantile(group_count(grouped.groups) if grouped else None)
+    influence = _Influence(k, tuple(parameters), tuple(covariance[place]))
+    return CalibrationFit(float(parameters[place]), covariance[place, place], Sums(influence, "unit"))
 
 
 def _regress(scores: WeightedScores, free_slope: bool) -> tuple[np.ndarray, np.ndarray] | None:

@@ -56,7 +56,8 @@ class StreamedComparison(Comparison):
         design, census = self.prepared.design, self.source.census
         with one_blas_thread():
             classifier = self.source.folds.fit_whole(MODELS[model], model_options(design, self.settings, model))
-        assert census and self.sample
+        assert census
+        assert self.sample
         landmarks = {name: column.landmarks.tolist() for name, column in census.columns.items()}
         # A number column may be blank throughout the sample, and a saved model needs a typical value of it.
         frame = design.train.table.frame

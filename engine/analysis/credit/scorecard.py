@@ -262,7 +262,7 @@ def cut_off_table(result: Result, scores: np.ndarray) -> pd.DataFrame:
     goal, bad = goal_of(result), result.evaluated.truth == result.focus
     cut_offs, places = np.unique(scores, return_inverse=True)
     counts = np.bincount(2 * places + bad, minlength=2 * len(cut_offs)).reshape(-1, 2)
-    shares = counts * goal.weights(counts.sum(axis=0)) / len(scores)
+    shares = counts * goal.class_weights(counts.sum(axis=0)) / len(scores)
     approved = shares[::-1].cumsum(axis=0)[::-1]
     declined = approved[0] - approved
     columns = {
