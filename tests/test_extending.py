@@ -21,6 +21,8 @@ from engine.models.classifier import FittedClassifier, by_column
 from engine.models.moments import Moments
 from engine.models.registry import MODELS, register
 from engine.models.spec import Description, ModelSpec
+from engine.partitions import sample
+from engine.partitions.scan import Stream
 from engine.reviews.links import link_url, parse_link
 from engine.reviews.view import PAGES, View
 from engine.settings import MODEL_NAMES, SETTINGS, VALIDATIONS, VERDICT_METRICS, Number, Settings, Stage, Switch
@@ -243,24 +245,48 @@ def test_a_split_reaches_the_sidebar_and_the_report(toys, tmp_path):
     assert all(text in report.read_text() for text in ("first half of the batches", "the 15 batches"))
 
 
-def test_a_metric_is_one_entry(toys):
-    def distances(scores):
-        return 1 - np.exp(scores.log_posterior[scores.evaluated.truth, np.arange(len(scores.evaluated))])
+def distances(rows):
+    return 1 - np.exp(rows.log_posterior[rows.truth, np.arange(len(rows.truth))])
 
+
+def class_sums(rows):
+    """A summary of a new kind: each class's rows, and the sum of their probabilities of being late."""
+    return rows.count(rows.truth, (2,)), np.bincount(rows.truth, rows.weighted(np.exp(rows.log_posterior[1])), 2)
+
+
+def tjur(measured):
+    counts, sums = measured.scores.total(class_sums)
+    return np.diff(sums / counts).item()
+
+
+def test_a_metric_is_one_entry_in_memory_and_streamed(toys, tmp_path, monkeypatch, capsys):
+    frame = loans(900).assign(fold=np.arange(900) % 3)
+    for part in (0, 1):
+        frame[part::2].to_parquet(tmp_path / f"{part}.parquet", index=False)
+    passes, total = [], Stream.total
+    monkeypatch.setattr(sample, "MOST_ROWS", 300)
+    monkeypatch.setattr(Stream, "total", lambda *arguments: passes.append(arguments[-1]) or total(*arguments))
+
+    def streamed(metric):
+        passes.clear()
+        flags = ["--target", "late", "--fold-column", "fold", "--models", "lda,nb", "--metric", metric, "--json"]
+        assert main(["compare", str(tmp_path), *flags]) == 0
+        return json.loads(capsys.readouterr().out), len(passes)
+
+    _, passes_before = streamed("auc")
+    about = {"meaning": "", "undefined": ""}
     metrics.register(
-        metrics.Metric(
-            key="distance",
-            name="Distance",
-            meaning="",
-            undefined="",
-            higher_is_better=False,
-            decides=True,
-            of_rows=distances,
-        )
+        metrics.mean_metric(distances, key="distance", name="Distance", higher_is_better=False, decides=True, **about),
+        metrics.Metric(key="tjur", name="Tjur's R²", summary=lambda measured: class_sums, value=tjur, **about),
     )
-    result = engine.compare(loans(), "late", metric="distance")
-    truth = (loans()["late"] == "yes").to_numpy()
-    assert result.metrics().loc["lda", "distance"] == pytest.approx(
-        np.abs(probabilities(result, "lda")[:, 1] - truth).mean()
-    )
-    assert result.to_dict()["verdict"]["metric"] == "distance"
+    found, passes_after = streamed("distance")
+    assert found["rows"]["sampled"] < found["rows"]["used"] == 900
+    assert passes_after == passes_before
+
+    result = engine.compare(frame, "late", fold_column="fold", models=["lda", "nb"], metric="distance")
+    late, given = (frame["late"] == "yes").to_numpy(), probabilities(result, "lda")[:, 1]
+    for each in (found, result.to_dict()):
+        assert each["models"]["lda"]["metrics"]["distance"] == pytest.approx(np.abs(given - late).mean())
+        assert each["models"]["lda"]["metrics"]["tjur"] == pytest.approx(given[late].mean() - given[~late].mean())
+        assert each["verdict"]["metric"] == "distance"
+    assert found["verdict"]["pairs"][0]["p"] == pytest.approx(result.to_dict()["verdict"]["pairs"][0]["p"])

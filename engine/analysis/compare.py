@@ -16,7 +16,6 @@ from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
-from engine.evaluation.scores import ModelScores
 from engine.evaluation.splits import development_split, split_rows
 from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
@@ -100,7 +99,7 @@ def _ticker(progress: Progress, doing: str, place: int, count: int) -> Tick:
     return lambda share: progress((place + share) / count, doing)
 
 
-def development_scores(result: Result, progress: Progress = no_progress) -> dict[str, ModelScores | Note]:
+def development_scores(result: Result, progress: Progress = no_progress) -> dict[str, HeldOutScores | Note]:
     """Each model's cross-validation inside the training rows of a test file or a split in time, kept with its fit."""
     design = result.prepared.design
     if waiting := [model for model, scored in result.scored.items() if scored.development is None]:

@@ -24,6 +24,8 @@ T = TypeVar("T")
 class HeldOutScores(ModelScores):
     """log_posterior has shape (K, rows), in the order of `evaluated`."""
 
+    development: "HeldOutScores | Note | None" = None  # see `development_scores`
+
     def __init__(self, log_posterior: np.ndarray, evaluated: EvaluatedRows, notes: tuple[Note, ...] = ()) -> None:
         self.log_posterior, self.rows = log_posterior, _scored_rows(log_posterior, evaluated)
         super().__init__(evaluated, notes, evaluated.ranked_classes)

@@ -64,9 +64,7 @@ class AucDeviations(NamedTuple):
 
 
 class ModelScores(ABC):
-    # Where a goal's threshold is chosen, if not on these rows: see `development_scores`. A sample's is chosen on all.
-    development: "ModelScores | Note | None" = None
-    population: "ModelScores | None" = None
+    population: "ModelScores | None" = None  # if these rows are a sample: all rows, on which a threshold is chosen
 
     def __init__(self, evaluated: EvaluatedRows, notes: tuple[Note, ...], auc_classes: Sequence[int]) -> None:
         """The AUC is the mean of the `auc_classes`' own, each against the rest."""
