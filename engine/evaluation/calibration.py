@@ -10,9 +10,9 @@ from engine.evaluation.intervals import quantile
 from engine.evaluation.metrics import percent, probability_text
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.ranking import SortedScores
-from engine.evaluation.rates import rates_by
-from engine.evaluation.scored import HeldOutScores
-from engine.evaluation.summaries import weighted_counts
+from engine.evaluation.rates import rate_table
+from engine.evaluation.scores import ModelScores
+from engine.evaluation.summaries import ScoredRows
 from engine.models.logistic import newton
 
 # Finer toward the ends, where a rare class lives and where overconfidence shows.
@@ -26,7 +26,7 @@ _FARTHEST, _POINTS, _RIDGE = 8, 2000, 1e-4
 
 @dataclass(frozen=True, eq=False)
 class CalibrationBands:
-    bands: pd.DataFrame  # the columns of rates_by, and the mean probability `given`
+    bands: pd.DataFrame  # the columns of rate_table, and the mean probability `given`
     gap: float  # the expected calibration error: the mean distance of a row's band from the diagonal
     worst: int | None  # the band most clearly off, if any is off by more than chance and by enough to matter
 
@@ -38,12 +38,27 @@ class CalibrationBands:
         return f"Of {band.rows:,.0f} rows given {given} on average, {percent(band.rate)} are '{label}'."
 
 
-def calibration(scored: HeldOutScores, focus: int) -> CalibrationBands:
-    given, evaluated = expit(scored.odds(focus)), scored.evaluated
-    fine = np.searchsorted(_EDGES, given)
-    codes = _merged(weighted_counts(fine, evaluated.weights, len(_EDGES) + 1))[fine]
-    bands = rates_by(codes, int(codes.max()) + 1, evaluated.truth == focus, evaluated.groups, evaluated.weights)
-    bands["given"] = np.bincount(codes, scored.rows.weighted(given)) / bands["rows"]
+@dataclass(frozen=True)
+class _BandCounts:
+    """The summary of class k's probabilities: rows by [fine band, group, is of the class], and each band's sum."""
+
+    k: int
+    grouped: bool
+
+    def __call__(self, rows: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
+        bands = np.searchsorted(_EDGES, probability := expit(rows.log_odds(self.k)))
+        groups, group_count = rows.groups(self.grouped)
+        cells = 2 * (bands * group_count + groups) + (rows.truth == self.k)
+        counts = rows.count(cells, (len(_EDGES) + 1, group_count, 2))
+        return counts, np.bincount(bands, rows.weighted(probability), len(counts))
+
+
+def calibration(scored: ModelScores, focus: int) -> CalibrationBands:
+    fine_counts, fine_sums = scored.total(_BandCounts(focus, scored.grouped))
+    starts = _band_starts(fine_counts.sum(axis=(1, 2)))
+    counts = np.add.reduceat(fine_counts, starts)
+    bands = rate_table(counts.sum(axis=1), counts.__getitem__ if scored.grouped else None)
+    bands["given"] = np.add.reduceat(fine_sums, starts) / bands["rows"]
     rate, effective_rows = bands["rate"].to_numpy(), bands["effective_rows"].to_numpy()
     mean = bands["given"].to_numpy().clip(1e-15, 1 - 1e-15)
     # The binomial tail on the side where each band lies, two-sided and allowing for the number of bands.
@@ -53,10 +68,10 @@ def calibration(scored: HeldOutScores, focus: int) -> CalibrationBands:
     far = (gaps >= _WIDE_GAP) | ((gaps >= _NARROW_GAP) & (np.abs(logit(rate) - logit(mean)) >= np.log(_ODDS_FACTOR)))
     off = np.flatnonzero(far & (2 * len(bands) * tails < ALPHA))
     worst = int(off[tails[off].argmin()]) if len(off) else None
-    return CalibrationBands(bands, float(gaps @ bands["rows"] / evaluated.total), worst)
+    return CalibrationBands(bands, float(gaps @ bands["rows"] / scored.evaluated.total), worst)
 
 
-def smooth_calibration(scored: HeldOutScores, focus: int, banded: CalibrationBands) -> pd.DataFrame:
+def smooth_calibration(scored: ModelScores, focus: int, banded: CalibrationBands) -> pd.DataFrame:
     """The `rate` at each probability `given`, with `low` and `high`: a logistic fit to a spline of the log-odds."""
     sides = scored.ranking(focus).sides
     points = [_even_quantiles(side).clip(-_FARTHEST, _FARTHEST) for side in sides]
@@ -90,13 +105,14 @@ def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(x)), x, bends[:, :-1] - bends[:, -1:]])
 
 
-def _merged(counts: np.ndarray) -> np.ndarray:
-    """A band for each fine one, joining neighbours until each has enough rows."""
-    bands, band, held = np.zeros(len(counts), np.intp), 0, 0
+def _band_starts(counts: np.ndarray) -> list[int]:
+    """The first fine band of each band, joining neighbours until each has enough rows."""
+    starts, held = [0], 0
     for place, count in enumerate(counts):
         # A band that is large by itself takes in only a handful, so that confident rows are judged on their own.
         enough = _HANDFUL if count >= _LEAST_ROWS else _LEAST_ROWS
         if held >= enough and counts[place:].sum() >= _LEAST_ROWS:
-            band, held = band + 1, 0
-        bands[place], held = band, held + count
-    return bands
+            starts.append(place)
+            held = 0
+        held += count
+    return starts

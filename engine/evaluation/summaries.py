@@ -45,6 +45,10 @@ class ScoredRows:
     def weighted(self, values: np.ndarray) -> np.ndarray:
         return values if self.weights is None else values * self.weights
 
+    def groups(self, grouped: bool) -> tuple[np.ndarray | int, int]:
+        """Each row's unit and the number of units, or unless `grouped` one for all rows."""
+        return (self.units, self.unit_count) if grouped and self.units is not None else (0, 1)
+
     def count(self, cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """A contingency table, from each row's flat index in it."""
         return weighted_counts(cells, self.weights, int(np.prod(shape))).reshape(shape)

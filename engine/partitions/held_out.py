@@ -68,9 +68,9 @@ class ScoreStream:
 
 
 def _count_rows(grouped: bool, rows: ScoredRows) -> np.ndarray:
-    shape = (len(rows.bounds) - 1, rows.unit_count if grouped else 1, len(rows.log_posterior))
-    units = rows.units if grouped and rows.units is not None else 0
-    return rows.count((fold_numbers(rows.bounds) * shape[1] + units) * shape[2] + rows.truth, shape)
+    (groups, group_count), classes = rows.groups(grouped), len(rows.log_posterior)
+    cells = (fold_numbers(rows.bounds) * group_count + groups) * classes + rows.truth
+    return rows.count(cells, (len(rows.bounds) - 1, group_count, classes))
 
 
 def _summarise(
