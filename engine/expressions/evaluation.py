@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.expressions.labels import label_key, label_places
+from engine.expressions.labels import label_places
 from engine.expressions.tree import Expression, LookupTable, nodes_of
 
 
@@ -50,7 +50,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "or": lambda *tests: np.where(np.equal(tests, 1).any(axis=0), 1, np.max(tests, axis=0)),
     "not": lambda test: 1 - test,
     "indicator": lambda test: test,  # a truth as the number 1 or 0
-    "label_key": lambda labels: np.array([None if pd.isna(it) else label_key(it) for it in labels], object),
     "is_blank": lambda value: pd.isna(value).astype(float),
     "coalesce": lambda value, fallback: np.where(pd.isna(value), fallback, value),
     "case": _case,

@@ -84,15 +84,16 @@ def table_column(name: str, kind: Kind = "number") -> Expression:
 
 def named(name: str, value: Expression) -> Expression:
     """An intermediate value: a cell of a spreadsheet, a column of a subquery, a variable or a line of an equation."""
-    return Expression("named", (value,), name, value.kind, value.nullable) if value.arguments else value
+    if not value.arguments or value.operator == "named":
+        return value
+    return Expression("named", (value,), name, value.kind, value.nullable)
 
 
 def apply(operator: str, *operands: Operand) -> Expression:
     """An operator that needs nothing but its arguments. `evaluation.FUNCTIONS` lists them."""
     arguments = tuple(map(constant, operands))
     undefined = operator == "ln" or (operator == "/" and not (arguments[1].is_constant and arguments[1].data))
-    truth = operator in (*COMPARISONS, "and", "or", "not")
-    kind: Kind = "truth" if truth else "text" if operator == "label_key" else "number"
+    kind: Kind = "truth" if operator in (*COMPARISONS, "and", "or", "not") else "number"
     return Expression(operator, arguments, None, kind, undefined or any(it.nullable for it in arguments))
 
 
@@ -141,6 +142,8 @@ def guarded(value: Expression, low: float, high: float) -> Expression:
 def is_blank(value: Expression) -> Expression:
     if value.is_constant or not value.nullable:
         return constant(value.nullable)
+    if value.operator == "lookup":
+        return apply("=", lookup(value.arguments[0], *value.data.mapped(lambda it: float(it is None))), 1)
     return Expression("is_blank", (value,), kind="truth")
 
 
@@ -235,6 +238,11 @@ def columns_of(roots: Iterable[Expression]) -> list[Expression]:
     return [node for node in nodes_of(roots) if node.operator == "column"]
 
 
+def inlined(outputs: Mapping[str, Expression]) -> dict[str, Expression]:
+    """With no named values."""
+    return rewritten(outputs, lambda _, node: node.arguments[0] if node.operator == "named" else node)
+
+
 def with_arguments(node: Expression, arguments: Sequence[Expression]) -> Expression:
     """The same operation on other arguments, simplified afresh."""
     if tuple(arguments) == node.arguments:
@@ -255,9 +263,7 @@ def with_arguments(node: Expression, arguments: Sequence[Expression]) -> Express
             return case(branches_of(arguments), arguments[-1])
         case "lookup":
             return lookup(first, *node.data)
-        case "interpolate":
-            return replace(node, arguments=(first,), nullable=first.nullable)
-    return apply(node.operator, *arguments)
+    return replace(apply(node.operator, *arguments), kind=node.kind, data=node.data)
 
 
 def rewritten(

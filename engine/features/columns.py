@@ -9,7 +9,7 @@ from scipy.special import chdtrc, chdtri, xlogy
 
 from engine.expressions.tree import Expression, apply, by_level, is_blank
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
-from engine.features.steps import Step, array_constant, derived, places_from, sources_of
+from engine.features.steps import Step, derived, places_from, sources_of
 from engine.settings import Names, Settings, Stage, Switch
 
 BLANK_FLAGS = Switch(
@@ -54,9 +54,6 @@ class KeptColumns(Step):
         columns = (replace(column, aliased=False) if (column := old.columns[j]).aliased else column for j in places)
         return DesignMatrix(Layout(tuple(columns), tuple(blank)), rows.matrix[lines])
 
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        return []
-
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return []
 
@@ -99,9 +96,6 @@ class BlankFlags(Step):
                     line |= blank
         return rows.with_columns(self._columns(rows.layout), list(values))
 
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        return [f"IF(COUNT({', '.join(cells[name] for name in names)})<{len(names)}, 1, 0)" for names in self.flags]
-
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return [apply("indicator", apply("or", *(is_blank(values[name]) for name in names))) for names in self.flags]
 
@@ -138,10 +132,6 @@ class MergedLevels(Step):
         places = {name: rows.layout.places[name] for name in self.merges}
         values = [np.array([*self.merges[name], -1])[rows.decoded(j)] for name, j in places.items()]
         return rows.with_columns([self._column(rows.layout, name) for name in places], values, set(places.values()))
-
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        merged = {name: f"INDEX({array_constant(it)}, 1, {cells[name]}+1)" for name, it in self.merges.items()}
-        return [f'IF(ISNUMBER({cells[name]}), IF({level}<0, "", {level}), "")' for name, level in merged.items()]
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return [

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from engine.expressions.tree import Expression, apply, binned, interpolated
 from engine.features.arrays import Array, separate_lengths
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout, encode
-from engine.features.steps import Step, array_constant, derived, places_from
+from engine.features.steps import Step, derived, places_from
 from engine.settings import Names, Settings, Stage
 
 CURVES = Names[tuple[str, ...]](
@@ -79,12 +79,6 @@ def ramps(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return lines.clip(0, 1, out=lines)
 
 
-def ramps_formula(cell: str, knots: np.ndarray, down: bool = False) -> str:
-    """`ramps` as an array inside SUMPRODUCT, across or down."""
-    low, high, gaps = (array_constant(it[:, None] if down else it) for it in (knots[:-1], knots[1:], np.diff(knots)))
-    return f"(({cell}>{low})*({cell}<{high})*({cell}-{low})/{gaps}+({cell}>={high}))"
-
-
 @dataclass(frozen=True, eq=False)
 class Curve:
     """Straight between its knots and level beyond them. It makes the column `name` of the column `column`."""
@@ -93,10 +87,6 @@ class Curve:
     column: str
     knots: Knots
     heights: Annotated[np.ndarray, Array(("n",))]
-
-    def formula(self, cell: str) -> str:
-        rises = f"SUMPRODUCT({array_constant(np.diff(self.heights))}*{ramps_formula(cell, self.knots)})"
-        return f'IF(ISNUMBER({cell}), {rises}{self.heights[0]:+.15G}, "")'
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +114,6 @@ class Curves(Step):
         ]
         columns = [derived(rows.layout, curve.name, [curve.column]) for curve in self.curves]
         return rows.with_columns(columns, values, set(places))
-
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        return [curve.formula(cells[curve.column]) for curve in self.curves]
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return [interpolated(values[curve.column], curve.knots, curve.heights) for curve in self.curves]
@@ -157,10 +144,6 @@ class Splines(Step):
             columns += [derived(layout, f"{name} above {label}", [name], scale=scale) for label in _labels(knots)]
             values.extend(np.maximum(rows.decoded(layout.places[name]) - knots[:, None], 0))
         return rows.with_columns(columns, values)
-
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        hinges = ((cells[name], knot) for name, knots in self.knots.items() for knot in knots)
-        return [f'IF(ISNUMBER({cell}), MAX({cell}{-knot:+.15G}, 0), "")' for cell, knot in hinges]
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return [apply("greatest", values[name] - knot, 0) for name, knots in self.knots.items() for knot in knots]
@@ -205,10 +188,6 @@ class QuantileBins(Step):
         columns = [self._column(rows.layout, name) for name in self.edges]
         places = {rows.layout.places[name] for name in self.edges}
         return rows.with_columns(columns, [self.codes(rows, name) for name in self.edges], places)
-
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        binned = ((cells[name], array_constant(edges)) for name, edges in self.edges.items())
-        return [f'IF(ISNUMBER({cell}), SUMPRODUCT(1*({cell}>={edges})), "")' for cell, edges in binned]
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         """An edge is written without the last digits' noise, and a value right on it goes where `codes` sends it."""

@@ -1,14 +1,17 @@
 """How a table's column becomes a model's feature. The same steps serve training rows, test rows and new rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from engine.errors import FourfoldError, Note
+from engine.expressions.tree import Expression, apply, case, is_blank, lookup, named, table_column
 from engine.features.matrix import Column, DesignMatrix, encode
 from engine.settings import Settings
+from engine.tables.columns.numerals import parse_numbers
 from engine.tables.lookup import match_columns, numbers, places_of
 from engine.tables.table import Table
 
@@ -52,6 +55,34 @@ class Feature:
         message = "{column} is too low to have a logarithm in {rows:row}, where it counts as blank."
         return logs, [Note.of("missing_values", message, column=self.name, rows=lost)] if lost else []
 
+    def expression(self, decimal: str | None) -> Expression:
+        """What `transform` and `encode` make of a cell. `decimal` is the training table's decimal mark."""
+        if not self.column.levels:
+            value = table_column(self.name, "date" if self.source == "date" else "number")
+            value = apply("ln", 1 + value if self.log == "log1p" else value) if self.log else value
+            return named(f"{self.name}, {'logarithm' if self.log else 'as a number'}", self.column.capped(value))
+        keys, last = self.level_values(decimal), self.column.width - 1
+        if isinstance(keys[0], str):
+            known = dict(zip(keys, range(len(keys) - self.has_other), strict=False)) | dict.fromkeys(self.pooled, last)
+            level = lookup(table_column(self.name, "text"), known, last if self.has_other else None)
+        elif self.source == "date":
+            date = table_column(self.name, "date")
+            level = case([(is_blank(date), None), *((apply("=", date, day), k) for k, day in enumerate(keys))])
+        else:
+            level = lookup(table_column(self.name), {number: k for k, number in enumerate(keys)})
+        return named(f"{self.name}, level number", level)
+
+    def level_values(self, decimal: str | None) -> list[str] | list[float]:
+        """What a cell holds at each level: a label, or one of the two numbers or dates that a column had."""
+        levels = list(self.column.levels)
+        if self.source == "date":
+            moments = pd.to_datetime(levels, format="ISO8601").tz_localize(None)
+            return list((moments - pd.Timestamp(0)) / pd.Timedelta(days=1))
+        if self.source == "numeric":
+            values = parse_numbers(pa.array(levels), decimal or ".").values
+            return values.tolist() if np.isfinite(values).all() else levels
+        return levels
+
     def _levels(self, labels: pd.Categorical) -> tuple[np.ndarray, list[Note]]:
         places = places_of(list(labels.categories), [*self.column.levels, *self.pooled])
         if self.has_other:
@@ -90,6 +121,16 @@ def encode_table(features: Sequence[Feature], table: Table) -> tuple[DesignMatri
     parts = [feature.transform(table, names[feature.name]) for feature in features]
     rows = encode([feature.column for feature in features], [values for values, _ in parts], np.arange(len(table)))
     return rows, [note for _, notes in parts for note in notes]
+
+
+def table_columns(columns: Iterable[Expression], table: Table, which: Which) -> dict[str, np.ndarray]:
+    """The values of an expression's columns in some of a table's rows, as its evaluator takes them."""
+    return {
+        it.data: np.asarray(table.labels(it.data)[which], object)
+        if it.kind == "text"
+        else numbers(table, it.data)[which]
+        for it in columns
+    }
 
 
 def unseen_note(name: str, levels: Sequence[str], rows: int) -> Note:

@@ -10,9 +10,9 @@ import numpy as np
 from engine.errors import FourfoldError, setting
 from engine.expressions.tree import Expression, by_level, coalesce, interpolated, total
 from engine.features.arrays import Array, separate_lengths
-from engine.features.curves import Knots, known_sorted, quantile_knots, ramps, ramps_formula
+from engine.features.curves import Knots, known_sorted, quantile_knots, ramps
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
-from engine.features.steps import Step, array_constant, derived, places_from, sources_of
+from engine.features.steps import Step, derived, places_from, sources_of
 from engine.settings import Names, Settings, Stage
 
 PAIR = Names[tuple[str, ...]](
@@ -80,15 +80,6 @@ class Products(Step):
         terms = self._terms(rows.layout)
         return rows.with_columns([made for made, _ in terms], [factor(*a) * factor(*b) for _, (a, b) in terms])
 
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        def factor(column: Column, level: int) -> str:
-            return f"({cells[column.name]}{f'={level}' if column.levels else f'{-self.centres[column.name]:+.15G}'})"
-
-        return [
-            f'IF(COUNT({cells[a[0].name]}, {cells[b[0].name]})=2, {factor(*a)}*{factor(*b)}, "")'
-            for _, (a, b) in self._terms(layout)
-        ]
-
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         def factor(column: Column, level: int) -> Expression:
             value = values[column.name]
@@ -137,12 +128,6 @@ class Axis:
         value = values[self.column]
         return by_level(value, heights) if self.knots is None else interpolated(value, self.knots, heights)
 
-    def formula(self, cell: str, down: bool) -> str:
-        shape = (-1, 1) if down else (1, -1)
-        levels = f"({cell}={array_constant(np.arange(len(self.means)).reshape(shape))})"
-        lines = levels if self.knots is None else ramps_formula(cell, self.knots, down)
-        return f"({lines}-{array_constant(self.means.reshape(shape))})"
-
 
 @dataclass(frozen=True, eq=False)
 class Surface:
@@ -166,11 +151,6 @@ class Surface:
         terms = (self.first.expression(values, line) * self.second.expression(values, weight) for line, weight in pairs)
         return coalesce(total(terms), 0)
 
-    def formula(self, cells: Mapping[str, str]) -> str:
-        a, b = cells[self.first.column], cells[self.second.column]
-        terms = f"{array_constant(self.weights)}*{self.first.formula(a, True)}*{self.second.formula(b, False)}"
-        return f"IF(COUNT({a}, {b})=2, SUMPRODUCT({terms}), 0)"
-
 
 @dataclass(frozen=True, eq=False)
 class Surfaces(Step):
@@ -182,9 +162,6 @@ class Surfaces(Step):
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         columns = [derived(rows.layout, it.name, [it.first.column, it.second.column]) for it in self.surfaces]
         return rows.with_columns(columns, [surface.heights(rows) for surface in self.surfaces])
-
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        return [surface.formula(cells) for surface in self.surfaces]
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return [surface.expression(values) for surface in self.surfaces]

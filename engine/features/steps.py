@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import Field, FiniteFloat
 
 from engine.expressions.tree import Expression, named
@@ -47,13 +46,6 @@ class Step(ABC):
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         """Any rows with the training rows' columns. A new column names the user's columns as its `sources`."""
 
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        """A formula for each column that `transform` adds after those of `layout`, in their order.
-
-        Cells and results hold what `DesignMatrix.decoded` gives, but for a blank, which is empty text.
-        """
-        raise NotImplementedError
-
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         """An expression for each column that `transform` adds after those of `layout`, in their order.
 
@@ -77,9 +69,6 @@ class Recalibration(Step):
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         return rows
-
-    def spreadsheet_formulas(self, layout: Layout, cells: Mapping[str, str]) -> list[str]:
-        return []
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return []
@@ -129,8 +118,3 @@ def places_from(layout: Layout, names: Iterable[str]) -> list[int]:
     """Where these of the user's columns are, or what has taken their place. Those that were left out are skipped."""
     places = {sources_of(column): j for j, column in reversed(list(enumerate(layout.columns)))}
     return [places[name,] for name in names if (name,) in places]
-
-
-def array_constant(values: ArrayLike) -> str:
-    """A spreadsheet's inline array: a row for a vector, and several for a matrix."""
-    return "{" + ";".join(",".join(f"{value:.15G}" for value in row) for row in np.atleast_2d(values)) + "}"

@@ -1,6 +1,5 @@
 """Find a table's columns and labels as a user names them, and read a column's values."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, quoted, unknown
-from engine.tables.table import Table, label_key, number_label
+from engine.expressions.labels import label_key, label_places
+from engine.tables.table import Table
 
 
 def positions_of(wanted: Iterable[str], names: Collection[str]) -> dict[str, int]:
@@ -55,18 +55,9 @@ def match_columns(table: Table, wanted: Collection[str], subject: str) -> dict[s
     return {name: names[j] for name, j in needed_positions(wanted, names, subject).items()}
 
 
-def match_key(label: str) -> str:
-    """Labels from two files match if their keys do: 'Yes' and 'yes ', or '1' and '1.0'."""
-    key = label_key(label)
-    return number_label(float(key)) if re.fullmatch(r"[+-]?\d{1,15}(\.\d*)?", key) else key
-
-
 def places_of(labels: Sequence[str], known: Sequence[str]) -> np.ndarray:
     """Where each label stands among the known ones, or -1; then a last -1, which a blank's code of -1 picks."""
-    exact = {label: place for place, label in enumerate(known)}
-    loose = {} if all(label in exact for label in labels) else {match_key(label): exact[label] for label in known}
-    places = [exact[label] if label in exact else loose.get(match_key(label), -1) for label in labels]
-    return np.array([*places, -1], np.int32)
+    return np.array([*label_places(labels, known), -1], np.int32)
 
 
 def codes_among(labels: pd.Categorical, known: Sequence[str]) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A typed table: what every file and every pandas frame becomes."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note
+from engine.expressions.labels import number_label
 
 
 @dataclass(frozen=True)
@@ -103,14 +103,3 @@ class Table:
 
 def answer_column(question: str, answer: str) -> str:
     return f"{question}: {answer}"
-
-
-def number_label(value: float) -> str:
-    """A number as a label: 1, not 1.0."""
-    return repr(float(value) + 0.0).removesuffix(".0")
-
-
-def label_key(label: str) -> str:
-    """What is left of a label without case, spaces, width and a full stop. Labels with one key are one label."""
-    key = "".join(unicodedata.normalize("NFKC", label).split()).casefold()
-    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key

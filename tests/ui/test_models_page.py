@@ -9,7 +9,7 @@ from engine.present.models import ASSUMPTIONS
 from tests.analysis.examples import bent, messy, one_class_ward, sample, two_classes
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
 from tests.generate import preset_frame
-from tests.present.models.test_equations import assert_reproduces
+from tests.scoring.test_equations import assert_reproduces
 
 VIEWS = [
     *({"models.check": key} for key in ASSUMPTIONS),

@@ -11,6 +11,7 @@ from engine.errors import plain
 from engine.present import Grid, Section
 from engine.present import models as sections
 from engine.present.models import LogisticView
+from engine.scoring import equation_text, equation_workbook
 from engine.settings import SETTINGS, Pairs
 from ui import controls, show
 from ui.progress import with_progress
@@ -75,7 +76,7 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
     show.section(equation, titled=False)
     if len(equation.blocks) > 1:
         with st.container(horizontal=True):
-            workbook, text = partial(sections.equation_workbook, result, fit), partial(sections.equation_text, *form)
+            workbook, text = partial(equation_workbook, result, fit), partial(equation_text, *form)
             show.download("Download as a working spreadsheet", workbook, f"{fit.model}.xlsx", show.XLSX)
             show.download("Download as text", text, f"{fit.model}-equation.txt", "text/plain")
 

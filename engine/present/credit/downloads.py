@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 from engine.analysis.bins import edge_texts
 from engine.analysis.credit.binning import Binning
 from engine.analysis.credit.scorecard import Scorecard
-from engine.present.equation.inputs import SPREADSHEET_EPOCH
+from engine.expressions.excel import EPOCH as SPREADSHEET_EPOCH
 
 
 def scorecard_sql(card: Scorecard) -> str:

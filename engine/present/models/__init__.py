@@ -13,7 +13,7 @@ from engine.present.models.assumptions import (
 from engine.present.models.columns import importance_section, marker_section, smaller_model
 from engine.present.models.curves import curve_points_section
 from engine.present.models.effects import effect_columns, effects_section, stability_section
-from engine.present.models.equation import equation_section, equation_text, equation_workbook
+from engine.present.models.equation import equation_section
 from engine.present.models.learned import description_of, parameters_section, preparation_section
 from engine.present.models.learning import independence_section, learning_section, sizes_section
 from engine.present.models.logistic import LogisticView, logistic_view
@@ -46,8 +46,6 @@ __all__ = [
     "effect_columns",
     "effects_section",
     "equation_section",
-    "equation_text",
-    "equation_workbook",
     "evidence_section",
     "example_row_section",
     "full_fit",

@@ -19,9 +19,9 @@ from engine.models.options import TUNE
 from engine.models.registry import MODELS
 from engine.present.charts.learned import loss_chart, odds_ratio_chart
 from engine.present.charts.style import MOST_BARS
-from engine.present.models.equation import percent_note
 from engine.present.models.shared import MOST_ROWS, ClassPair, odds_of, p_clause, ratio_text
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Section
+from engine.scoring.equation import percent_note
 
 _FEW_EVENTS_EACH = 10
 _MOST_LEVELS_NAMED = 3

@@ -18,8 +18,8 @@ from engine.present.credit import (
     stability_section,
 )
 from engine.present.sections import Grid, Notes
+from tests.expressions.spreadsheet import filled_down, recalculated
 from tests.generate import loans
-from tests.present.spreadsheet import filled_down, recalculated
 
 TYPES = {'in"come; --': "DOUBLE PRECISION", "=지역 %s": "TEXT", "order": "INTEGER", "opened": "DATE", "Score": "TEXT"}
 LABELS = ["O'Neil", '=1+"a"', "back\\slash%", "서울", "a*", "01", "'); DROP TABLE cases; --"]

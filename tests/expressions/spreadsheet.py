@@ -11,11 +11,11 @@ import pandas as pd
 from openpyxl.formula.translate import Translator
 
 NAME = r"\[(?:'.|[^\]'])*\]"
-TOKEN = re.compile(rf'\s*({NAME}|"(?:""|[^"])*"|[A-Z]+\d+|[A-Z]+\(|[\d.]+(?:E[+-]\d+)?|<>|\S)')
+TOKEN = re.compile(rf'\s*({NAME}|"(?:""|[^"])*"|[A-Z]+\d+|[A-Z]+\(|[\d.]+(?:E[+-]\d+)?|[<>][=>]|TRUE|FALSE|\S)')
 # Commas, quotes, UTF-8, and the values themselves in place of what a cell shows.
 _EXACT_CSV = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,false"
 # Weakest first. As in Excel, a leading minus binds more tightly than a power.
-LEVELS = (("=", "<>", "<", ">"), ("+", "-"), ("*", "/"), ("^",))
+LEVELS = (("=", "<>", "<", ">", "<=", ">="), ("&",), ("+", "-"), ("*", "/"), ("^",))
 
 
 def number(value):
@@ -23,7 +23,7 @@ def number(value):
 
 
 def text(value):
-    return "" if value is None else str(value)
+    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def equal(a, b):
@@ -37,6 +37,9 @@ OPERATORS = {
     "<>": lambda a, b: not equal(a, b),
     "<": lambda a, b: number(a) < number(b),
     ">": lambda a, b: number(a) > number(b),
+    "<=": lambda a, b: number(a) <= number(b),
+    ">=": lambda a, b: number(a) >= number(b),
+    "&": lambda a, b: text(a) + text(b),
     "+": lambda a, b: number(a) + number(b),
     "-": lambda a, b: number(a) - number(b),
     "*": lambda a, b: number(a) * number(b),
@@ -46,12 +49,22 @@ OPERATORS = {
 FUNCTIONS = {
     "EXP(": math.exp,
     "LN(": math.log,
-    "ABS(": abs,
     "MAX(": max,
     "MIN(": min,
     "MEDIAN(": lambda *values: median(values),
     "AND(": lambda *values: all(values),
+    "OR(": lambda *values: any(values),
+    "NOT(": lambda value: not value,
+    "CHAR(": lambda code: chr(int(code)),
 }
+ERROR = object()
+
+
+def caught(part, cells):
+    try:
+        return part(cells)
+    except (ArithmeticError, ValueError):
+        return ERROR
 
 
 def parse(tokens, level=0):
@@ -76,6 +89,11 @@ def operand(tokens):
     if token == "-":
         inner = operand(tokens)
         return lambda cells: -number(inner(cells))
+    if token in ("TRUE", "FALSE"):
+        return lambda cells: token == "TRUE"
+    if token == "NA(":
+        assert tokens.pop() == ")"
+        return lambda cells: float("#N/A")
     if token.endswith("("):
         parts = [parse(tokens)]
         while (closing := tokens.pop()) == ",":
@@ -83,8 +101,12 @@ def operand(tokens):
         assert closing == ")"
         if token == "IF(":
             return lambda cells: parts[1 if parts[0](cells) else 2](cells)
-        if token == "ISLOGICAL(":
-            return lambda cells: type(parts[0](cells)) is bool
+        if token == "IFERROR(":
+            return lambda cells: parts[1](cells) if (value := caught(parts[0], cells)) is ERROR else value
+        if token == "ISERROR(":
+            return lambda cells: caught(parts[0], cells) is ERROR
+        if token == "EXACT(":
+            return lambda cells: text(parts[0](cells)) == text(parts[1](cells))
         if token == "ISNUMBER(":
             return lambda cells: type(parts[0](cells)) in (int, float)
         return parts[0] if token == "(" else lambda cells: FUNCTIONS[token](*(number(part(cells)) for part in parts))
@@ -94,8 +116,23 @@ def operand(tokens):
     return lambda cells: constant
 
 
+def assert_within_excels_limits(formula):
+    """LibreOffice takes more than Excel does, so running a workbook there would not show these."""
+    assert len(formula.encode("utf-16-le")) / 2 < 8192
+    open_brackets = []  # for each: whether it is a function's, and its commas
+    for token in TOKEN.findall(formula):
+        if token[0] == '"':
+            assert len(token[1:-1].replace('""', '"').encode("utf-16-le")) / 2 <= 255
+        elif token.endswith("("):
+            open_brackets.append([token != "(", 0])
+            assert sum(function for function, _ in open_brackets) <= 64
+        elif token == ",":
+            open_brackets[-1][1] += 1
+        elif token == ")":
+            assert open_brackets.pop()[1] < 255
+
+
 def compiled(formula):
-    assert len(formula) < 8192
     tokens = TOKEN.findall(formula)[::-1]
     function = parse(tokens)
     assert not tokens
@@ -135,6 +172,8 @@ def filled_down(workbook, values):
     book, far = openpyxl.load_workbook(io.BytesIO(workbook)), 1_048_571
     sheet, width = book.active, values.shape[1]
     assert [cell.value for cell in sheet[1]][:width] == list(values.columns)
+    for cell in sheet[2][width:]:
+        assert_within_excels_limits(cell.value)
     # Translating is slow, so each formula is moved once, to a row whose number can then be replaced.
     moved = (Translator(it.value, it.coordinate).translate_formula(row_delta=far - 2) for it in sheet[2][width:])
     formulas = [re.split(rf"(?<=[A-Z]){far}", formula) for formula in moved]

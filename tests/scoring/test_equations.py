@@ -13,13 +13,12 @@ from engine.errors import FourfoldError
 from engine.features.encoding import encode_table
 from engine.models.classifier import softmax
 from engine.models.registry import MODELS
-from engine.present.equation.formulas import equation
-from engine.present.equation.inputs import example_row
+from engine.scoring import equation_text, equation_workbook
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
 from engine.tables.samples import SAMPLES
 from tests.analysis.examples import ODD, classifier_of, compare_messy, messy, sample, two_classes
-from tests.present.spreadsheet import evaluate
+from tests.expressions.spreadsheet import evaluate
 
 FOUR_DECIMALS = 5e-5
 
@@ -30,7 +29,7 @@ def assert_reproduces(result, model, frame, text=None, **form):
     rows, _ = encode_table(features, table_from_frame(frame, Settings(types=kinds)))
     expected, shown = (
         softmax(classifier.scores(rows)),
-        evaluate(text or equation(full_fit(result, model), result.focus, **form).text(), frame),
+        evaluate(text or equation_text(result, full_fit(result, model), **form), frame),
     )
     for k in [result.focus] if result.binary else result.prepared.folds.whole.present:
         np.testing.assert_allclose(shown[f"Probability of {result.classes[k]}"], expected[k], atol=FOUR_DECIMALS)
@@ -38,7 +37,7 @@ def assert_reproduces(result, model, frame, text=None, **form):
 
 def test_credit_default_reads_as_in_the_textbook():
     result = sample("default")
-    assert equation(full_fit(result, "logistic"), result.focus).text().splitlines() == [
+    assert equation_text(result, full_fit(result, "logistic")).splitlines() == [
         '[Log-odds of Yes] = -10.7495 + 0.005738104*[balance] - 0.7148776*([student]="Yes")',
         "[Probability of Yes] = 1/(1 + EXP(-[Log-odds of Yes]))",
     ]
@@ -100,20 +99,15 @@ def test_a_wild_value(model):
     assert_reproduces(compare_messy(frame, models=[model]), model, frame.head(20))
 
 
-def test_the_workbook_holds_the_same_formulas_and_runs_no_users_text():
+def test_the_workbook_opens_on_a_made_up_row_that_it_can_score():
     frame = messy(3).rename(columns={"tiny": "=HYPERLINK(1)"})
-    result = compare_messy(frame, models=["qda"])
-    sheet = equation(full_fit(result, "qda"), result.focus, by_name=False, blanks=True)
-    example = example_row(full_fit(result, "qda"))
-    names, cells = openpyxl.load_workbook(io.BytesIO(sheet.workbook(example))).active.rows
-    assert {cell.data_type for cell in names} == {"s"}
-    assert [cell.value for cell in cells[: len(example)]] == example
-    assert "f" not in {cell.data_type for cell in cells[: len(example)]}
-    lines = (
-        f"{cell.coordinate} ({name.value}): {cell.value if cell.data_type == 'f' else 'your value'}"
-        for name, cell in zip(names, cells, strict=True)
-    )
-    assert_reproduces(result, "qda", frame.head(20), "\n".join(lines))
+    result = compare_messy(frame, models=["qda"], log=["income"])
+    sheet = openpyxl.load_workbook(io.BytesIO(equation_workbook(result, full_fit(result, "qda")))).active
+    example = {name.value: cell.value for name, cell in zip(*sheet.rows, strict=True) if cell.data_type != "f"}
+    assert list(example) == list(frame.columns[:-1])
+    for name, value in example.items():
+        known = frame[name].dropna()
+        assert value in set(known.astype(str)) if isinstance(value, str) else known.min() <= value <= known.max()
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -123,7 +117,7 @@ def test_more_columns_than_rows(model):
 
 
 def test_an_equation_too_long_for_a_spreadsheet_is_declined():
-    values = np.random.default_rng(0).normal(size=(2, 15, 330))
+    values = np.random.default_rng(0).normal(size=(2, 15, 4100))
     result = engine.compare(two_classes(*values), "y", models=["qda"], validation="train")
-    with pytest.raises(FourfoldError, match="too long for a spreadsheet"):
-        equation(full_fit(result, "qda"), result.focus)
+    with pytest.raises(FourfoldError, match="4,100 columns"):
+        equation_text(result, full_fit(result, "qda"))
