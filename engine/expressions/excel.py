@@ -32,6 +32,7 @@ _FUNCTIONS = {
     "not": "NOT",
 }
 _FORMATS = {"text": "@", "date": "yyyy-mm-dd"}
+_CALCULATED = "0.0#####"  # with no format of its own, a number that comes from a date would be shown as one
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,9 @@ def excel_cells(
     for node in nodes_of(outputs.values()):
         if node.operator == "named":
             if node not in results:
-                name = f"{PART} {free + 1}" if node.data == PART else node.data
-                while name in names:
-                    name += "′"
+                name = node.data
+                while name == PART or name in names:
+                    name += f" {free + 1}"
                 names.add(name)
                 results[node], free = (free, name), free + 1
             cells.append(Cell(*results[node], node.kind, printer.formula(node.arguments[0])))
@@ -104,13 +105,14 @@ def excel_workbook(
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _FORMATS.items()}
+        calculated = dict.fromkeys(["number", "date"], book.add_format({"num_format": _CALCULATED}))
         sheet, heading = book.add_worksheet(title), book.add_format({"bold": True, "text_wrap": True})
 
         def write(row: int, column: int, value: float | str) -> None:
             (sheet.write_string if isinstance(value, str) else sheet.write_number)(row, column, value)
 
         for cell in cells:
-            sheet.set_column(cell.place, cell.place, 22, None if cell.formula else formats.get(cell.kind))
+            sheet.set_column(cell.place, cell.place, 22, (calculated if cell.formula else formats).get(cell.kind))
             sheet.write_string(0, cell.place, cell.name, heading)
             if cell.formula:  # with no stored value, so that every spreadsheet calculates it on opening
                 sheet.write_formula(cell.address, cell.formula, value="")
@@ -179,7 +181,8 @@ class _ExcelPrinter(Printer):
                     _literal(node.data) if node.kind == "text" else "NA()" if node.nullable else str(node.data).upper()
                 )
             case "column" | "named":
-                value = f"({self.references[node]} - {EPOCH})" if node.kind == "date" else self.references[node]
+                typed_date = node.kind == "date" and operator == "column"  # a calculated one is in days since 1970
+                value = f"({self.references[node]} - {EPOCH})" if typed_date else self.references[node]
                 return f"IF({self._is_known(node)}, {value}, NA())" if self._causes_of_blank(node) else value
             case "is_blank" if arguments[0].operator in _REFERENCES:
                 return f"NOT({self._is_known(arguments[0])})"

@@ -48,11 +48,11 @@ class KeptColumns(Step):
         old = rows.layout
         places = [old.places[name] for name in self.names]
         blank = [place for place, j in enumerate(places) if j in old.flags]
-        lines = [line for j in places for line in range(old.spans[j].start, old.spans[j].stop)]
-        lines += [*(old.flags[places[place]] for place in blank), old.height - 1]
+        design_columns = [at for j in places for at in range(old.spans[j].start, old.spans[j].stop)]
+        design_columns += [*(old.flags[places[place]] for place in blank), old.height - 1]
         # A column that others determined may be all that is left of them.
         columns = (replace(column, aliased=False) if (column := old.columns[j]).aliased else column for j in places)
-        return DesignMatrix(Layout(tuple(columns), tuple(blank)), rows.matrix[lines])
+        return DesignMatrix(Layout(tuple(columns), tuple(blank)), rows.matrix[design_columns])
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         return []
@@ -72,8 +72,8 @@ class BlankFlags(Step):
     def fit(cls, data: LabelledRows, settings: Settings) -> Self:
         rows, patterns, p_values = data.rows, dict[bytes, list[str]](), dict[str, float]()
         counts = np.bincount(data.truth)
-        for j, line in rows.layout.flags.items():
-            if 0 < (blank := rows.matrix[line] > 0).sum() < len(rows):
+        for j, flag in rows.layout.flags.items():
+            if 0 < (blank := rows.matrix[flag] > 0).sum() < len(rows):
                 patterns.setdefault(np.packbits(blank).tobytes(), []).append(rows.layout.columns[j].name)
                 blanks = np.bincount(data.truth[blank], minlength=len(counts))
                 gain = _log_likelihood(np.array([blanks, counts - blanks])).sum() - _log_likelihood(counts)
@@ -90,10 +90,10 @@ class BlankFlags(Step):
         if not self.flags:
             return rows
         values = np.zeros((len(self.flags), len(rows)), np.int8)
-        for line, names in zip(values, self.flags, strict=True):
+        for any_blank, names in zip(values, self.flags, strict=True):
             for name in names:
                 if (blank := rows.blank(rows.layout.places[name])) is not None:
-                    line |= blank
+                    any_blank |= blank
         return rows.with_columns(self._columns(rows.layout), list(values))
 
     def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:

@@ -72,11 +72,11 @@ def normal_scores(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def ramps(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """A line for each gap between knots, which rises from 0 to 1 across it. A blank stays NaN."""
-    lines = values - knots[:-1, None]
+    """A design column for each gap between knots, which rises from 0 to 1 across it. A blank stays NaN."""
+    basis = values - knots[:-1, None]
     with np.errstate(over="ignore"):
-        lines /= (knots[1:] - knots[:-1])[:, None]
-    return lines.clip(0, 1, out=lines)
+        basis /= (knots[1:] - knots[:-1])[:, None]
+    return basis.clip(0, 1, out=basis)
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ class Column:
 class Layout:
     """Where each feature lies in the matrix.
 
-    From the top: the `width` values and indicators, a flag for each column that has blanks, and a line of ones.
+    From the top: the `width` values and indicators, a flag for each column that has blanks, and the intercept.
     A blank is 0 in its column and 1 in its flag. Filling blanks is then a linear map, which each training part can
     apply to moments without going back to the rows.
     """
@@ -93,7 +93,7 @@ class Layout:
 
     @cached_property
     def owner(self) -> np.ndarray:
-        """The column that each of the first `width` lines belongs to."""
+        """The column that each of the first `width` design columns belongs to."""
         return np.repeat(np.arange(len(self.columns)), self.widths)
 
     @cached_property
@@ -169,8 +169,8 @@ class DesignMatrix:
 
     def decoded(self, column: int) -> np.ndarray:
         """A column as `encode` takes it: in the user's units with NaN for blanks, or level numbers with -1."""
-        about, lines, blank = self.layout.columns[column], self.values(column), self.blank(column)
-        values = lines.argmax(axis=0) if about.levels else about.centre + about.scale * lines[0]
+        about, encoded, blank = self.layout.columns[column], self.values(column), self.blank(column)
+        values = encoded.argmax(axis=0) if about.levels else about.centre + about.scale * encoded[0]
         return values if blank is None else np.where(blank, -1 if about.levels else np.nan, values)
 
     def with_columns(
@@ -183,9 +183,10 @@ class DesignMatrix:
         layout = Layout(
             (*(old.columns[j] for j in kept), *columns), (*blank, *(len(kept) + j for j in added.layout.with_blanks))
         )
-        lines, width = np.flatnonzero(np.isin(old.owner, kept)), added.layout.width
+        design_columns, width = np.flatnonzero(np.isin(old.owner, kept)), added.layout.width
         flags = self.matrix[[old.flags[kept[place]] for place in blank]]
-        return DesignMatrix(layout, np.vstack([self.matrix[lines], added.matrix[:width], flags, added.matrix[width:]]))
+        parts = [self.matrix[design_columns], added.matrix[:width], flags, added.matrix[width:]]
+        return DesignMatrix(layout, np.vstack(parts))
 
     def filled(self, fill: np.ndarray) -> np.ndarray:
         """The values and indicators, shape (width, rows), with `fill` in place of blanks."""
@@ -258,28 +259,28 @@ def encode(
 
 
 def _write(
-    column: Column, values: np.ndarray, order: np.ndarray | None, lines: np.ndarray, flags: np.ndarray | None
+    column: Column, values: np.ndarray, order: np.ndarray | None, encoded: np.ndarray, flags: np.ndarray | None
 ) -> None:
     if column.levels:
         codes = values if order is None else values[order]
-        np.equal(codes, np.arange(column.width)[:, None], out=lines, casting="unsafe")
+        np.equal(codes, np.arange(column.width)[:, None], out=encoded, casting="unsafe")
         if flags is not None:
             flags[:] = codes < 0
         return
     values = np.ascontiguousarray(values)  # or `take` would copy it for every block
-    for block in blocks(lines.shape[1], 2):
-        line = lines[0, block]
+    for block in blocks(encoded.shape[1], 2):
+        part = encoded[0, block]
         if order is None:
-            line[:] = values[block]
+            part[:] = values[block]
         else:
-            values.take(order[block], out=line, mode="clip")
+            values.take(order[block], out=part, mode="clip")
         if flags is not None:
-            flags[block] = blank = ~np.isfinite(line)
-            line[blank] = column.centre
+            flags[block] = blank = ~np.isfinite(part)
+            part[blank] = column.centre
         with np.errstate(over="ignore"):
-            line -= column.centre
-            line /= column.scale
-        line.clip(-_FARTHEST, _FARTHEST, out=line)
+            part -= column.centre
+            part /= column.scale
+        part.clip(-_FARTHEST, _FARTHEST, out=part)
 
 
 def column_names(layout: Layout, columns: Iterable[int]) -> list[str]:

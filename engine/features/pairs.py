@@ -93,11 +93,11 @@ class Products(Step):
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """A column as lines that average 0 in training: ramps between knots, or else an indicator for each level."""
+    """A column as basis functions that average 0 in training: ramps between knots, or each level's indicator."""
 
     column: str
     knots: Knots | None
-    means: Annotated[np.ndarray, Array(("lines",))]
+    means: Annotated[np.ndarray, Array(("basis",))]
 
     @classmethod
     def of(cls, rows: DesignMatrix, j: int, shares: np.ndarray) -> Self | None:
@@ -111,16 +111,16 @@ class Axis:
         return cls(column.name, knots, ramps(known, knots).mean(axis=1)) if len(knots) > 1 else None
 
     def lines(self, rows: DesignMatrix) -> np.ndarray:
-        """A blank is 0 in every line, as the average row is."""
+        """A blank is 0 in every basis function, as the average row is."""
         j = rows.layout.places[self.column]
-        lines = rows.values(j).copy() if self.knots is None else ramps(rows.decoded(j), self.knots)
-        lines -= self.means[:, None]
+        basis = rows.values(j).copy() if self.knots is None else ramps(rows.decoded(j), self.knots)
+        basis -= self.means[:, None]
         if (blank := rows.blank(j)) is not None:
-            lines[:, blank] = 0
-        return lines
+            basis[:, blank] = 0
+        return basis
 
     def corner_lines(self) -> np.ndarray:
-        """The lines at each knot or level."""
+        """The basis functions at each knot or level."""
         return (np.eye(len(self.means)) if self.knots is None else ramps(self.knots, self.knots)) - self.means[:, None]
 
     def expression(self, values: Mapping[str, Expression], heights: np.ndarray) -> Expression:
@@ -131,11 +131,11 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The sum over the lines of two axes of their products times `weights`."""
+    """The sum over the basis functions of two axes of their products times `weights`."""
 
     name: str
-    first: Annotated[Axis, separate_lengths("n", "lines")]
-    second: Annotated[Axis, separate_lengths("n", "lines")]
+    first: Annotated[Axis, separate_lengths("n", "basis")]
+    second: Annotated[Axis, separate_lengths("n", "basis")]
     weights: Annotated[np.ndarray, Array(("down", "across"))]
 
     def heights(self, rows: DesignMatrix) -> np.ndarray:
@@ -146,9 +146,9 @@ class Surface:
         return self.first.corner_lines().T @ self.weights @ self.second.corner_lines()
 
     def expression(self, values: Mapping[str, Expression]) -> Expression:
-        """Each of the first axis's lines, times what the second axis makes its weight."""
+        """Each of the first axis's basis functions, times what the second axis makes its weight."""
         pairs = zip(self.first.corner_lines(), self.weights @ self.second.corner_lines(), strict=True)
-        terms = (self.first.expression(values, line) * self.second.expression(values, weight) for line, weight in pairs)
+        terms = (self.first.expression(values, function) * self.second.expression(values, weight) for function, weight in pairs)
         return coalesce(total(terms), 0)
 
 

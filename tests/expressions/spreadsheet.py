@@ -183,7 +183,7 @@ def filled_down(workbook, values):
             cell.value = value
             cell.data_type = "s" if isinstance(value, str) else cell.data_type
         for column, pieces in enumerate(formulas, width + 1):
-            sheet.cell(line, column, str(line).join(pieces)).number_format = "General"
+            sheet.cell(line, column, str(line).join(pieces)).number_format = sheet.cell(2, column).number_format
     return book
 
 

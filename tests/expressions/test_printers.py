@@ -64,7 +64,7 @@ OPERATIONS = {
     "bins": binned(a, [0, 1], [10, 20, 30], 40, right=[True, False]),
     "curve": interpolated(a, np.array([-1.0, 0.5, 2.0]), np.array([4.0, -2.0, 1.0])),
     "level curve": interpolated(a, np.array([0.0, 1.0]), np.array([3.0, 3.0])),
-    "days": day - 18000,
+    "days": named("filled day", coalesce(day, 5)) - 18000,
 }
 LABELS = ["O'Neil", '=1+"a"', "back\\slash%", "서울", "Évry", "a*", "01", "True", "'); DROP TABLE x; --", "{0} %s"]
 LABELS += ["two words", "bell\a", "long " + "😀" * 300, "x" * 9000]

@@ -38,7 +38,7 @@ def assert_reproduces(result, model, frame, text=None, **form):
 def test_credit_default_reads_as_in_the_textbook():
     result = sample("default")
     assert equation_text(result, full_fit(result, "logistic")).splitlines() == [
-        '[Log-odds of Yes] = -10.7495 + 0.005738104*[balance] - 0.7148776*([student]="Yes")',
+        '[Log-odds of Yes] = -10.7495 + 0.0057381*[balance] - 0.714878*([student]="Yes")',
         "[Probability of Yes] = 1/(1 + EXP(-[Log-odds of Yes]))",
     ]
 
