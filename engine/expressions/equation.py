@@ -28,6 +28,9 @@ def simplified(
     outputs: Mapping[str, Expression], columns: Mapping[str, Any], rows: int, blanks: bool = False
 ) -> dict[str, Expression]:
     """With the fewest digits, and only the allowances that these rows need. `blanks` keeps all those for blanks."""
+    if blanks:  # whatever fills them must keep its digits too
+        columns = {name: np.append(cells, np.array(None, cells.dtype)) for name, cells in columns.items()}
+        rows += 1
     values = node_values(outputs.values(), columns, rows)
 
     def rule(old: Expression, node: Expression) -> Expression:

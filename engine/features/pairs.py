@@ -148,7 +148,7 @@ class Surface:
     def expression(self, values: Mapping[str, Expression]) -> Expression:
         """Each of the first axis's basis functions, times what the second axis makes its weight."""
         pairs = zip(self.first.corner_lines(), self.weights @ self.second.corner_lines(), strict=True)
-        terms = (self.first.expression(values, function) * self.second.expression(values, weight) for function, weight in pairs)
+        terms = (self.first.expression(values, own) * self.second.expression(values, other) for own, other in pairs)
         return coalesce(total(terms), 0)
 
 

@@ -65,7 +65,9 @@ def in_evaluator(outputs, frame):
         cells = frame[column.data]
         if column.kind == "date":
             cells = (cells - pd.Timestamp(0)) / pd.Timedelta(days=1)
-        columns[column.data] = cells.map(str, "ignore") if column.kind == "text" else cells.astype(float)
+        columns[column.data] = (
+            cells.map(lambda it: str(it).strip() or None, "ignore") if column.kind == "text" else cells.astype(float)
+        )
     return pd.DataFrame(evaluate(outputs, columns, len(frame)))
 
 

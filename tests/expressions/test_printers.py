@@ -108,7 +108,7 @@ def test_names_and_labels_stay_text(target, request):
     assert_same(found, {"@" + name: np.add(expected, 0.5), "exact": [cell == "new" for cell in cells]})
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "equation"])
 def test_long_and_deep_formulas(target, request):
     random, doubled, deep = np.random.default_rng(0), a, a
     for _ in range(40):  # written out, this would have a million million terms

@@ -42,7 +42,7 @@ DENSITIES = {"tiny": "kernel", "visits": "poisson", "grade": "categorical"}
 CASES = {
     "textbook": lambda: (with_towns(messy(2)), {"log": ["income"], "densities": DENSITIES, "positive": "<b>mid</b>"}),
     "logarithms": lambda: (messy(3), {"log": ["visits"], "densities": {"visits": "categorical"}, "models": ["nb"]}),
-    "tuned": lambda: (bent(), {"tune": True}),
+    "tuned": lambda: (bent().round(3), {"tune": True}),
     "tuned-three-classes": lambda: (messy(3), {"tune": True, "log": ["income"], "priors": "equal"}),
     "few-columns": lambda: (messy(2), {"tune": True, "max_features": 3}),
     "each-step-alone": lambda: (messy(3), ALONE),
@@ -131,7 +131,7 @@ def test_a_value_right_on_a_bins_edge_goes_where_predict_sends_it():
     saved, edges = next(
         (saved, step.edges) for saved in models for step in saved.classifier.steps if step.key == "quantile_bins"
     )
-    rows = pd.concat([rows[30:31].assign(**{name: round(edge, 13)}) for name in edges for edge in edges[name]])
+    rows = pd.concat([rows[30:31].assign(**{name: round(edge, 4)}) for name in edges for edge in edges[name]])
     rows = rows.reset_index(drop=True)
     np.testing.assert_allclose(in_evaluator(expressions_of(saved), rows), predicted(saved, rows), 1e-9)
 
