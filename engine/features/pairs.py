@@ -110,7 +110,7 @@ class Axis:
         knots = quantile_knots(known, shares)
         return cls(column.name, knots, ramps(known, knots).mean(axis=1)) if len(knots) > 1 else None
 
-    def lines(self, rows: DesignMatrix) -> np.ndarray:
+    def basis(self, rows: DesignMatrix) -> np.ndarray:
         """A blank is 0 in every basis function, as the average row is."""
         j = rows.layout.places[self.column]
         basis = rows.values(j).copy() if self.knots is None else ramps(rows.decoded(j), self.knots)
@@ -119,7 +119,7 @@ class Axis:
             basis[:, blank] = 0
         return basis
 
-    def corner_lines(self) -> np.ndarray:
+    def corner_basis(self) -> np.ndarray:
         """The basis functions at each knot or level."""
         return (np.eye(len(self.means)) if self.knots is None else ramps(self.knots, self.knots)) - self.means[:, None]
 
@@ -139,15 +139,15 @@ class Surface:
     weights: Annotated[np.ndarray, Array(("down", "across"))]
 
     def heights(self, rows: DesignMatrix) -> np.ndarray:
-        return np.einsum("ij,ij->j", self.first.lines(rows), self.weights @ self.second.lines(rows))
+        return np.einsum("ij,ij->j", self.first.basis(rows), self.weights @ self.second.basis(rows))
 
     def corners(self) -> np.ndarray:
         """The heights where the first axis's knots or levels cross the second's."""
-        return self.first.corner_lines().T @ self.weights @ self.second.corner_lines()
+        return self.first.corner_basis().T @ self.weights @ self.second.corner_basis()
 
     def expression(self, values: Mapping[str, Expression]) -> Expression:
         """Each of the first axis's basis functions, times what the second axis makes its weight."""
-        pairs = zip(self.first.corner_lines(), self.weights @ self.second.corner_lines(), strict=True)
+        pairs = zip(self.first.corner_basis(), self.weights @ self.second.corner_basis(), strict=True)
         terms = (self.first.expression(values, own) * self.second.expression(values, other) for own, other in pairs)
         return coalesce(total(terms), 0)
 

@@ -24,7 +24,7 @@ def significant_pairs(
     curvature = (probabilities * (1 - probabilities)).sum(axis=0)
     blocks, powers = [], []
     for smooth in axes:
-        design_columns = (smooth.axis.lines(rows) * np.sqrt(smooth.variances)[:, None]).astype(SINGLE)
+        design_columns = (smooth.axis.basis(rows) * np.sqrt(smooth.variances)[:, None]).astype(SINGLE)
         design_columns -= (design_columns @ curvature / curvature.sum())[:, None]
         scatter = (design_columns * curvature) @ design_columns.T
         eigenvalues = np.linalg.eigvalsh(scatter).clip(min=0).astype(float) + 1e-12

@@ -86,7 +86,7 @@ class AdditiveTerms:
         stops = 1 + np.cumsum(self.sizes)[len(self.linear.columns) :]
         for axes, stop in zip([*zip(self.splines), *self.pairs], stops.tolist(), strict=True):
             if known is None or stop > len(known):
-                first, *second = (smooth.axis.lines(rows).astype(SINGLE) for smooth in axes)
+                first, *second = (smooth.axis.basis(rows).astype(SINGLE) for smooth in axes)
                 block = (first[:, None] * second[0]).reshape(-1, len(rows)) if second else first
                 design_columns[stop - len(block) : stop] = block
         return design_columns
