@@ -21,4 +21,6 @@ CORRECTIONS: list[Correction] = [
 UNDONE = {
     # A tuned curve's first and last knots were the least and the greatest value of its column.
     "engine.features.curves.ends_moved_outward": lambda knots, ordered: knots,
+    # A saved model held each column's exact range, so a row just outside it was warned of.
+    "engine.scoring.model.rounded_outward": lambda low, high: (low, high),
 }
