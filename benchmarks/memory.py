@@ -185,6 +185,7 @@ def _write_gzip(frame: pd.DataFrame, path: Path) -> None:
 
 _FILES: dict[str, Callable[[Path], Any]] = {
     **{f"{n}.csv": lambda path, n=n: write_csv(table(350_000, 20, seed=n).round(5), path) for n in range(3)},
+    **{f"visitor {n}.csv": lambda path, n=n: write_csv(table(235_000, 20, seed=n).round(3), path) for n in range(5)},
     "mixed.csv": lambda path: write_csv(mixed(300_000), path),
     "book.xlsx": lambda path: _write_workbook(table(215_000, 20), path),
     "packed.csv.gz": lambda path: _write_gzip(table(700_000, 20).round(4), path),
@@ -215,6 +216,7 @@ def scenarios(folder: Path) -> dict[str, tuple[Callable[[], Scenario], bool]]:
 
     return {
         "Three people upload and compare 59 MB each at once": uploads("0.csv", "1.csv", "2.csv"),
+        "Five people upload and compare 235,000 x 20 each at once": uploads(*(f"visitor {n}.csv" for n in range(5))),
         "300,000 mixed rows through Predict, a download and Share": one(predict_download_share, "mixed.csv"),
         "300,000 mixed rows through every tab": one(every_tab, "mixed.csv"),
         "300,000 mixed rows, tuned": one(tuned, "mixed.csv"),

@@ -106,6 +106,10 @@ def prefer_room(wanted: float) -> None:
         LEDGER.reserve(job, wanted, "")
 
 
+def in_a_job() -> bool:
+    return CURRENT_JOB.get() is not None
+
+
 def has_reserved() -> bool:
     return bool((CURRENT_JOB.get() or Job()).promised)
 

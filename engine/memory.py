@@ -2,6 +2,10 @@
 
 What is resident is measured and never added up, so it counts the interpreter, the caches, the visitors' tables, uploads
 in transit and child processes alike.
+
+A job that waits keeps whatever its variables refer to, and no reclaiming frees that. So that such jobs cannot shut each
+other out, one that comes with a large table waits for its turn before it touches it. One that runs short while others
+wait part-way is not refused: it starts again, empty-handed, and goes on when it can have the server to itself.
 """
 
 import ctypes
@@ -14,7 +18,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import psutil
 import pyarrow as pa
@@ -23,6 +27,7 @@ from engine.threads import heartbeat
 
 SMALL_BYTES = 8 * 2**20  # less than this never waits, so that a sample stays quick beside a large table
 POLL_SECONDS = 0.2
+_QUIET_POLLS = 3  # a visitor's new run often waits this long for their stale one to stop
 # A first reservation is mostly for reading a table, and fitting it follows. Jobs start side by side only if each can
 # grow by this factor: otherwise they would all read, and then none could go on.
 _GROWTH = 3
@@ -34,14 +39,21 @@ class Job:
 
     interrupt: Callable[[], Any] = lambda: None  # raises if nobody wants the result any more
     announce: Callable[[bool], None] = lambda waiting: None
+    restart: Callable[[], NoReturn] | None = None  # raises, and has the work begun again by a job that claims everything
+    claim: float = 0  # the bytes that it will hold even if it computes nothing
+    admitted: bool = False
     promised: float = 0
-    queued: bool = False  # waiting for memory
+    queued: bool = False  # waiting for memory part-way
     blocked: bool = False  # waiting for another job's result
     # Its latest piece of work, the bytes that were resident when that began, and the estimate for it.
     latest: tuple[str, int, float] = ("", 0, 0)
 
 
 CURRENT_JOB: ContextVar[Job | None] = ContextVar("job", default=None)
+
+
+class _CrowdedOutError(Exception):
+    """The memory that a job lacks may be held by others that wait."""
 
 
 def resident_bytes() -> int:
@@ -83,12 +95,25 @@ class MemoryLedger:
         with self._lock:
             self._jobs.append(job)
         try:
+            _wait_for(job, lambda: self._admit(job))
             with heartbeat(job.interrupt):
                 yield
         finally:
             CURRENT_JOB.reset(token)
             with self._lock:
                 self._jobs.remove(job)
+
+    def _admit(self, job: Job) -> float | None:
+        """First come, first served, unless there is room for all."""
+        claim = job.claim if job.claim >= SMALL_BYTES else 0
+        with self._lock:
+            earlier = self._jobs[: self._jobs.index(job)]
+            ahead = [other.claim for other in earlier if not other.admitted]
+            ahead += [other.promised for other in self._jobs if other.promised or other.queued]
+            if claim and ahead and self.resident() + _GROWTH * (claim + sum(ahead)) > self.capacity():
+                return None
+            job.admitted, job.promised = True, claim
+            return claim
 
     def keep_free(self, wanted: float) -> None:
         """Reclaim memory, without waiting or reserving, for what arrives unannounced."""
@@ -112,37 +137,44 @@ class MemoryLedger:
         if needed > (most := self.capacity() - self._interpreter):
             return max(most, 0)
         try:
-            while (granted := self._try(job, needed, re.sub(r"[\d,]+", "", work))) is None:
-                job.announce(True)
-                job.interrupt()
-                time.sleep(POLL_SECONDS)
+            return _wait_for(job, lambda: self._grant(job, needed, re.sub(r"[\d,]+", "", work)))
+        except _CrowdedOutError:
+            assert job.restart
+            job.restart()
         finally:
-            waited, job.queued = job.queued, False
-        if waited:
-            job.announce(False)
-        return granted
+            job.queued = False
 
-    def _try(self, job: Job, needed: float, work: str) -> float | None:
+    def _grant(self, job: Job, needed: float, work: str) -> float | None:
         with self._lock:
-            resident = self.resident()
+            resident, job.queued = self.resident(), False
             # A revised estimate includes what the work has taken so far. Like work after other work is a new piece.
             began, earlier = job.latest[1:] if work and work == job.latest[0] else (resident, 0)
             taken = min(max(resident - began, 0), earlier)
-            # Jobs under way do not wait for each other in a ring: the last that could run is served or refused.
-            others = [
-                other.promised
-                for other in self._jobs
-                if other is not job and other.promised and not other.blocked and not (other.queued and job.promised)
-            ]
-            if others:
-                wanted = (1 if job.promised else _GROWTH) * (needed - taken + sum(others))
-                if resident + wanted > self.capacity():
+            running = sum(it.promised for it in self._jobs if it is not job and not (it.blocked or it.queued))
+            if running:
+                if resident + (1 if job.promised else _GROWTH) * (needed - taken + running) > self.capacity():
                     job.queued = True
                     return None
             elif resident + needed - taken > self.capacity():
                 if (free := self._make_room(needed - taken)) < needed - taken:
-                    return max(free + taken, 0)
+                    waiting = [other for other in self._jobs if other.queued]
+                    if waiting and job.restart:
+                        raise _CrowdedOutError
+                    job.queued = any(other.restart for other in waiting)  # each of those will finish or give way
+                    return None if job.queued else max(free + taken, 0)
                 resident = self.resident()
             job.latest = work, min(began, resident), needed
             job.promised = max(job.promised, needed)
             return needed
+
+
+def _wait_for(job: Job, attempt: Callable[[], float | None]) -> float:
+    polls = 0
+    while (granted := attempt()) is None:
+        if (polls := polls + 1) == _QUIET_POLLS:
+            job.announce(True)
+        job.interrupt()
+        time.sleep(POLL_SECONDS)
+    if polls >= _QUIET_POLLS:
+        job.announce(False)
+    return granted

@@ -1,10 +1,12 @@
 """The server's ledger, with a pretend process whose resident memory the test sets."""
 
 import itertools
+import math
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -46,7 +48,7 @@ def test_jobs_that_fit_only_one_at_a_time_take_turns_and_are_told(process):
             together.wait()
             for step, size in (("Reading", 100), ("Fitting", 250)):
                 check_memory(size * MB, step, "")
-                threading.Event().wait(0.03)
+                threading.Event().wait(0.1)
                 process.take((name, step), size)
             del process.blocks[name, "Reading"], process.blocks[name, "Fitting"]
 
@@ -54,6 +56,84 @@ def test_jobs_that_fit_only_one_at_a_time_take_turns_and_are_told(process):
         list(pool.map(visit, "abc"))
     assert process.peak == 550
     assert sorted(dict(told).values()) == [False, False]
+
+
+class StartAgainError(Exception):
+    pass
+
+
+def start_again():
+    raise StartAgainError
+
+
+def fit_while_holding_a_table(process, name, job, fit=250, once_held=lambda: None):
+    """A table and a fit have room beside the interpreter, but not beside a second table."""
+    with limits.LEDGER.running(job):
+        process.take((name, "table"), 120)
+        try:
+            once_held()
+            check_memory(fit * MB, "Fitting", "")
+            process.take((name, "table"), 120 + fit)
+        finally:
+            del process.blocks[name, "table"]
+
+
+def until(condition):
+    for _ in range(2000):
+        if condition():
+            return
+        threading.Event().wait(0.005)
+    pytest.fail("it never happened")
+
+
+def test_five_visitors_wait_before_they_take_up_their_tables_and_finish_in_order(process):
+    served, visits, waiting = [], [], set()
+    with ThreadPoolExecutor(5) as pool, limits.reserved(300 * MB, "Fitting", ""):
+        for name in "abcde":
+            job = Job(partial(waiting.add, name), claim=120 * MB)
+            visits.append(pool.submit(fit_while_holding_a_table, process, name, job, 250, partial(served.append, name)))
+            until(lambda name=name: name in waiting)
+        assert not served
+    assert [visit.exception() for visit in visits] == [None] * 5
+    assert (served, process.peak) == (list("abcde"), 570)
+
+
+@pytest.mark.parametrize(
+    ("restarts", "fit", "outcomes"),
+    [
+        ((start_again, start_again), 250, ["fitted", "fitted alone"]),
+        ((start_again, None), 250, ["fitted", "fitted alone"]),  # a download cannot start again
+        ((start_again, start_again), 350, ["refused", "refused"]),  # too much even alone
+    ],
+)
+def test_visitors_who_both_hold_a_table_do_not_shut_each_other_out(process, restarts, fit, outcomes):
+    together = threading.Barrier(2)
+
+    def both_under_way():
+        together.wait()
+        limits.CURRENT_JOB.get().promised = 120 * MB
+        together.wait()
+
+    def visit(name, restart):
+        try:
+            try:
+                fit_while_holding_a_table(process, name, Job(restart=restart), fit, both_under_way)
+            except StartAgainError:
+                fit_while_holding_a_table(process, name, Job(restart=restart, claim=math.inf), fit)
+                return "fitted alone"
+        except MemoryBudgetError:
+            return "refused"
+        return "fitted"
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(visit, "ab", restarts)) == outcomes
+    assert process.peak <= 570
+
+
+def test_a_large_table_waits_for_nobody_where_there_is_room_for_all(process, monkeypatch):
+    monkeypatch.setenv("FOURFOLD_MEMORY_MB", "4000")
+    with limits.reserved(300 * MB, "Fitting", ""), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(fit_while_holding_a_table, process, "a", Job(claim=120 * MB)).exception(5) is None
 
 
 def test_results_are_let_go_only_as_far_as_needed_before_anything_is_refused(process):

@@ -1,18 +1,20 @@
 """What a visitor sees of long work: a progress bar, and a word while the work waits for memory."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import streamlit as st
 
 from engine.analysis import Progress
-from engine.limits import LEDGER, Job, stop_if_stale
+from engine.limits import LEDGER, Job, in_a_job, stop_if_stale
 
 T = TypeVar("T")
 _QUIET_SECONDS = 0.3
+_ALONE = "needs_the_server_alone"
 _WAITING = "Waiting for memory: the server is busy with other large work. Yours starts by itself when that is done."
 
 
@@ -36,7 +38,11 @@ def with_progress(compute: Callable[[Progress], T]) -> T:
 @contextmanager
 def server_job() -> Iterator[None]:
     """Inside, the engine's checks of memory reserve it, and its checkpoints end a run that has become stale."""
-    place = cache(st.empty)
+    if in_a_job():  # which may be a download's, on a thread that has no page
+        yield
+        return
+    place, work = cache(st.empty), st.session_state.get("workspace")
+    claim = math.inf if st.session_state.pop(_ALONE, False) else work.footprint if work else 0
 
     def announce(waiting: bool) -> None:
         if waiting:
@@ -44,6 +50,10 @@ def server_job() -> Iterator[None]:
         else:
             place().empty()
 
+    def restart() -> NoReturn:
+        st.session_state[_ALONE] = True
+        st.rerun()
+
     # Streamlit ends a stale run when it next draws or looks at the session's state.
-    with LEDGER.running(Job(lambda: "workspace" in st.session_state, announce)):
+    with LEDGER.running(Job(lambda: "workspace" in st.session_state, announce, restart, claim)):
         yield

@@ -38,6 +38,7 @@ class Workspace:
         self.set_exactly(SAMPLES[FIRST_SAMPLE].settings, None)
         self.controls: dict[str, str] = {}  # the pages' own choices, where not at their defaults
         self.rows: int | None = None  # in the table as last read
+        self.footprint = 0  # the bytes of that table and its design matrix, which any run of a page may hold
         self.is_large = False  # whether this visit has used enough memory to be worth reclaiming
         self.less_offered = False  # whether this run has answered a refusal for want of memory
         self.page = "compare"
@@ -169,7 +170,9 @@ class Workspace:
 
     def read(self, source: Source, settings: Settings) -> Table:
         read = st.spinner("Reading the table")(lambda: source.read(settings.reading))
-        return self.hold("table", ((source.digest, settings.reading),), read)
+        table = self.hold("table", ((source.digest, settings.reading),), read)
+        self.footprint = 16 * table.frame.size
+        return table
 
     def table(self) -> Table:
         table = self.read(self.source, self.settings)

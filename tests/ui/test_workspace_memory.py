@@ -10,6 +10,7 @@ from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 from engine import threads
 from engine.analysis import compare
 from engine.limits import LEDGER, Job
+from engine.memory import CURRENT_JOB
 from tests.app import checked, errors, go_to, open_page, upload, words
 from tests.generate import loans
 from ui import callbacks, workspace
@@ -57,6 +58,19 @@ def test_a_comparison_that_cannot_fit_offers_a_sample_and_keeps_the_settings(mon
     assert "budget is 5 MB" in errors(go_to(app, "errors"))[0]
     assert not errors(checked(app.button(key="less").click().run()))
     assert "a random 25%" in words(app)
+
+
+def test_a_page_that_is_crowded_out_starts_again_and_finishes(app, monkeypatch):
+    fit, claims = compare.held_out_posteriors, []
+
+    def crowded_at_first(*arguments):
+        claims.append((job := CURRENT_JOB.get()).claim)
+        return job.restart() if len(claims) == 1 else fit(*arguments)
+
+    monkeypatch.setattr(compare, "held_out_posteriors", crowded_at_first)
+    app.session_state.workspace.change(seed=916)
+    assert not errors(go_to(app, "errors"))
+    assert claims == [16 * app.session_state.workspace.table().frame.size, *[float("inf")] * 4]
 
 
 def test_a_changed_setting_stops_the_old_fit_before_the_new_one_starts(monkeypatch):
