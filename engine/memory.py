@@ -31,6 +31,9 @@ _QUIET_POLLS = 3  # a visitor's new run often waits this long for their stale on
 # A first reservation is mostly for reading a table, and fitting it follows. Jobs start side by side only if each can
 # grow by this factor: otherwise they would all read, and then none could go on.
 _GROWTH = 3
+_SMALL_SERVER_BYTES = 2**30
+_GLIBC = platform.libc_ver()[0] == "glibc"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 @dataclass(eq=False)
@@ -39,7 +42,9 @@ class Job:
 
     interrupt: Callable[[], Any] = lambda: None  # raises if nobody wants the result any more
     announce: Callable[[bool], None] = lambda waiting: None
-    restart: Callable[[], NoReturn] | None = None  # raises, and has the work begun again by a job that claims everything
+    restart: Callable[[], NoReturn] | None = (
+        None  # raises, and has the work begun again by a job that claims everything
+    )
     claim: float = 0  # the bytes that it will hold even if it computes nothing
     admitted: bool = False
     promised: float = 0
@@ -66,11 +71,25 @@ def resident_bytes() -> int:
     return total
 
 
+def limit_idle_memory(capacity: float) -> None:
+    """Bound the freed memory that glibc keeps where `malloc_trim` cannot reach it.
+
+    It gives threads separate heaps, and leaves up to 64 MB unused at the top of each. Every run of a page has a new
+    thread, so a few large fits would fill a small server for good. Some heaps exist by now, so a small server also
+    keeps large arrays out of them, though mapping each one afresh adds about half to the time of a fit.
+    """
+    if _GLIBC:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        if capacity < _SMALL_SERVER_BYTES:
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+            ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, SMALL_BYTES)
+
+
 def return_freed_memory() -> None:
     """The allocators keep freed memory for reuse, where it still counts against a container's limit."""
     gc.collect()
     pa.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)
 
 
@@ -89,7 +108,9 @@ class MemoryLedger:
         if CURRENT_JOB.get() is not None:
             yield
             return
-        self._interpreter = self._interpreter or self.resident()
+        if not self._interpreter:
+            limit_idle_memory(self.capacity())
+            self._interpreter = self.resident()
         token = CURRENT_JOB.set(job)
         self.keep_free(0)  # results too small to reserve add up
         with self._lock:

@@ -36,6 +36,7 @@ def process(monkeypatch):
     monkeypatch.setattr(limits, "LEDGER", MemoryLedger(limits.LEDGER.capacity, process.resident))
     monkeypatch.setattr(memory, "POLL_SECONDS", 0.005)
     monkeypatch.setattr(memory, "return_freed_memory", lambda: None)
+    monkeypatch.setattr(memory, "limit_idle_memory", lambda capacity: None)  # it would slow all later tests
     with limits.reserved(0, "", ""):
         return process
 
@@ -193,6 +194,30 @@ def test_child_processes_are_counted():
         child.stdout.readline()
         assert memory.resident_bytes() - before > 100 * MB
         child.communicate(b"\n")
+
+
+THREADS_THAT_FREE_EVERYTHING = """
+import threading, numpy as np
+from engine import memory
+
+def visit():
+    np.ones(30 * 2**17)
+    blocks = [np.ones(2**18) for _ in range(25)]
+    together.wait()
+    blocks.clear()
+
+with memory.MemoryLedger(lambda: 690 * 2**20).running(memory.Job()):
+    before, together = memory.resident_bytes(), threading.Barrier(5)
+    threads = [threading.Thread(target=visit) for _ in range(5)]
+    [thread.start() for thread in threads], [thread.join() for thread in threads]
+    memory.return_freed_memory()
+    print(memory.resident_bytes() - before)
+"""
+
+
+@pytest.mark.slow
+def test_memory_that_visitors_threads_have_freed_goes_back_to_the_system():
+    assert int(subprocess.check_output([sys.executable, "-c", THREADS_THAT_FREE_EVERYTHING])) < 50 * MB
 
 
 def test_a_second_file_is_not_taken_for_a_revised_estimate_of_the_first():
