@@ -35,9 +35,10 @@ def codes(result, model=None):
     return {note.code for note in result.notes}.union(*(codes(result, model) for model in result.settings.models))
 
 
-def message(result, code):
+def note_of(result, code):
+    """The first with this code, of the result or of any model."""
     notes = [*result.notes, *(note for model in result.settings.models for note in model_notes(result, model))]
-    return " ".join(note.message for note in notes if note.code == code)
+    return next(note for note in notes if note.code == code)
 
 
 def preset_frame(name, rows=None, seed=0):

@@ -184,7 +184,7 @@ def _note(stored: list[Any], data: Any) -> Note:
     text, column = _unspelled(str(message)), column and str(column)
     if data is None:
         data = {"columns": [column] if column else [], "labels": [], "excerpts": [text], "figures": {}}
-    return Note(str(code), text, column, **dict(_NoteData.model_validate(data)))
+    return Note(code=str(code), text=text, column=column, **dict(_NoteData.model_validate(data)))
 
 
 def _unspelled(message: str) -> str:

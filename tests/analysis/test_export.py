@@ -4,7 +4,7 @@ import json
 
 import engine
 from engine.analysis.export import result_dict
-from tests.generate import loans, message
+from tests.generate import loans
 
 
 def test_a_textbook_model_uses_every_column_and_chooses_nothing():
@@ -27,4 +27,6 @@ def test_tuning_the_ceiling_and_explanations_are_plain_json():
 
 def test_a_step_for_the_wrong_kind_of_column_is_noted():
     result = engine.compare(loans(), "late", curves=["region"], merge_levels=["income"], models=["logistic"], folds=2)
-    assert all(f"'{name}'" in message(result, "setting_unused") for name in ("region", "income"))
+    assert {"region", "income"} <= {
+        name for note in result.notes if note.code == "setting_unused" for name in note.columns
+    }

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,6 +12,7 @@ from engine.present.charts.learning_curves import learning_chart
 from engine.present.models import leads
 from tests.analysis.examples import sample, two_classes
 from tests.generate import loans, preset_frame
+from tests.said import facts, states
 
 
 def test_the_last_point_is_the_comparisons_own():
@@ -18,7 +21,8 @@ def test_the_last_point_is_the_comparisons_own():
     assert curves.sizes[-1] == 9000
     for model, scored in result.scored.items():
         assert band(curves.values["auc"][model])[0][-1] == pytest.approx(scored.auc_within_folds)
-    assert leads.more_rows(curves, "auc").startswith("More rows of the same kind would add little")
+    assert leads.gain_from_more_rows(curves, "auc", "lda") == "little"
+    assert states(leads.more_rows(curves, "auc"), curves.sizes[-2], 9000)
     lines = [trace for trace in learning_chart(curves, "error").data if trace.name]
     assert [line.name for line in lines] == ["Logistic regression", "LDA", "QDA", "Naive Bayes"]
     assert lines[1].y[-1] == pytest.approx(assessments_of(result)["lda"].metrics["error"])
@@ -28,14 +32,15 @@ def test_qda_overtakes_lda_once_it_has_rows_enough():
     first, second = np.random.default_rng(0).normal(size=(2, 2500, 12))
     result = engine.compare(two_classes(first, 0.4 + 1.2 * second), "y", models=["lda", "qda"])
     curves = learning_curves(result)
-    assert leads.lead_story(curves, "log_loss").startswith("LDA leads with few rows, and QDA overtakes it between")
+    early, late, *between = facts(leads.lead_story(curves, "log_loss"))
+    assert (early, late, tuple(between) in pairwise(curves.sizes)) == ("lda", "qda", True)
     assert leads.leaders(curves, "log_loss")[-1] == ["qda"]
 
 
 def test_a_curve_that_is_still_rising_asks_for_more_rows():
     first, second = np.random.default_rng(0).normal(size=(2, 300, 100))
     curves = learning_curves(engine.compare(two_classes(first, second + 0.15), "y", models=["lda"]))
-    assert leads.more_rows(curves, "auc").startswith("More rows would probably help")
+    assert leads.gain_from_more_rows(curves, "auc", "lda") == "worthwhile"
 
 
 @pytest.mark.parametrize("how", [{}, {"validation": "holdout"}, {"validation": "train"}, {"folds": 40}])
@@ -72,7 +77,7 @@ def test_bands_are_t_intervals_of_the_defined_repeats():
 def test_noise_names_no_leader():
     noise = np.random.default_rng(0).normal(0.8, 0.02, (2, 4, 10))
     curves = LearningCurves(np.array([20, 40, 80, 160]), {"auc": {"lda": noise[0], "qda": noise[1]}}, "")
-    assert leads.lead_story(curves, "auc") == "No model is clearly ahead at any size."
+    assert not facts(leads.lead_story(curves, "auc"))
 
 
 def test_too_few_rows_are_declined():

@@ -11,6 +11,7 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.splits import SeparateTable
 from engine.tables.frames import table_from_frame
+from tests.said import refused
 
 ROWS = 5000
 
@@ -118,7 +119,7 @@ def test_a_model_without_mistakes_has_no_slices():
     result = engine.compare(engine.load_sample("iris")[:100], "species", models=["lda"])
     assert result.slices().empty
     assert "excess" in result.slices().columns
-    with pytest.raises(engine.FourfoldError, match="no fitted model called 'qda'"):
+    with refused("qda"):
         result.slices("qda")
 
 

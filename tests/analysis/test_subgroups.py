@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 import engine
 from engine.analysis.subgroups import subgroups, usual_subgroup_columns
 from tests.generate import loans, probabilities
+from tests.said import refused
 
 
 @pytest.mark.parametrize("settings", [{"threshold": 0.3}, {"goal": "youden"}, {"goal": "f1", "group": "branch"}])
@@ -33,7 +34,7 @@ def test_numbers_are_cut_where_their_labels_say_and_small_groups_are_only_counte
 def test_demographic_columns_come_first_and_the_target_makes_no_subgroups():
     result = engine.compare(loans().assign(mileage=np.arange(240) % 31, age_years=np.arange(240) % 50), "late")
     assert usual_subgroup_columns(result) == ["region", "age_years"]
-    with pytest.raises(engine.FourfoldError, match="makes subgroups called 'late'"):
+    with refused("late"):
         subgroups(result, "lda", "late")
 
 

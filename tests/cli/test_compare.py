@@ -47,7 +47,7 @@ def test_the_json_has_the_keys_of_format_1(capsys):
 def test_the_readable_table_and_the_files(capsys):
     assert main(["compare", "loans.csv", "--predictions", "out.csv", "--report", "out.html", "--models", "lda,nb"]) == 0
     printed = capsys.readouterr().out
-    assert all(word in printed for word in ("LDA", "Naive Bayes", "Baseline", "Log loss", "'late' was taken"))
+    assert all(word in printed for word in ("LDA", "Naive Bayes", "Baseline", "Log loss", "'late'"))
     written = pd.read_csv("out.csv")
     assert list(written.line) == list(range(2, 242))
     assert list(written.columns[-4:]) == ["lda:no", "lda:yes", "nb:no", "nb:yes"]

@@ -8,6 +8,7 @@ import pytest
 
 from engine.cli import main
 from engine.tables.samples import SAMPLES
+from tests.said import states
 
 CREDIT = str(SAMPLES["default"].path)
 COMPARE = ["compare", CREDIT, "--target", "default", "--models", "lda"]
@@ -25,8 +26,8 @@ def test_save_then_predict(tmp_path, capsys):
     assert main(["predict", model, str(tmp_path / "new.txt"), "--separator", "|", "--decimal", ","]) == 0
     out, notes = capsys.readouterr()
     assert pd.read_csv(io.StringIO(out))["lda_predicted"].tolist() == ["Yes", "No", "Yes"]
-    assert "'balance' is far outside" in notes
-    assert "'oops' in row 3" in notes
+    assert states(notes, 1, "balance")
+    assert states(notes, "oops", 3)
 
 
 @pytest.mark.parametrize(

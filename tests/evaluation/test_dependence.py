@@ -7,7 +7,7 @@ import pytest
 import engine
 from benchmarks.claims import draw
 from engine.tables.samples import SAMPLES
-from tests.generate import codes, loans, message
+from tests.generate import codes, loans, note_of
 
 
 def visits():
@@ -40,14 +40,15 @@ def test_no_sample_is_taken_for_repeated_measures(name):
 def test_test_rows_that_repeat_training_rows_are_counted():
     train, fresh = loans(300), loans(100, seed=1)
     result = engine.compare(train, "late", test=pd.concat([fresh, train[:40]]))
-    assert "40 of the 140" in message(result, "repeated_rows")
+    assert note_of(result, "repeated_rows").figures == {"copies": 40, "rows": 140}
     assert "repeated_rows" not in codes(engine.compare(train, "late", test=fresh))
 
 
 def test_rows_of_a_few_categories_repeat_by_nature():
     train, shared = loans(300), {"features": ["region"]}
     assert "repeated_rows" not in codes(engine.compare(train, "late", test=loans(300, seed=1), **shared))
-    assert "All 300" in message(engine.compare(train, "late", test=train[::-1], **shared), "repeated_rows")
+    copied = engine.compare(train, "late", test=train[::-1], **shared)
+    assert note_of(copied, "repeated_rows").figures == {"copies": 300, "rows": 300}
 
 
 def test_a_test_file_without_the_group_column_is_refused_with_a_remedy():

@@ -32,6 +32,7 @@ from engine.present.decisions import catches
 from engine.settings import Settings
 from engine.tables.read import load_table
 from tests.generate import codes, loans
+from tests.said import refused
 
 
 @pytest.fixture(scope="module")
@@ -263,7 +264,7 @@ def test_impossible_goals_are_refused(credit, settings, message):
 
 def test_a_recall_that_no_threshold_reaches_is_refused():
     frame = engine.load_sample("iris").assign(fold=lambda own: np.where(own.index < 50, 0, own.index % 3))
-    with pytest.raises(engine.FourfoldError, match="No threshold catches 80% of 'setosa'"):
+    with refused(80, "setosa"):
         engine.compare(frame, "species", fold_column="fold", positive="setosa", models=["lda"], goal="recall")
 
 
@@ -280,5 +281,5 @@ def test_a_confident_recall_misses_as_few_rows_as_the_order_statistic_allows(cre
     allowed = max(missed for missed in range(60) if beta.cdf(0.1, missed + 1, 333 - missed) >= 0.9)
     assert result.to_dict()["models"]["lda"]["at_threshold"]["confusion"][1][0] == allowed
     assert "recall_not_assured" in codes(credit.with_settings(goal="recall")) - codes(result)
-    with pytest.raises(engine.FourfoldError, match="at least 2,302 such rows, and there are 333"):
+    with refused(2302, 333):
         result.with_settings(min_recall=0.999).to_dict()

@@ -9,7 +9,7 @@ from engine.evaluation.curves import ranking_curve
 from engine.evaluation.intervals import rate_interval
 from engine.evaluation.paired import holm
 from engine.evaluation.ranking import Ranking, delong_terms
-from tests.generate import loans, message, probabilities
+from tests.generate import loans, note_of, probabilities
 
 
 @pytest.mark.parametrize("features", [None, ["region"]], ids=["distinct scores", "tied scores"])
@@ -92,7 +92,8 @@ def test_a_stray_row_of_a_third_class_leaves_the_mean_auc_alone():
     result = engine.compare(frame, "late")
     for key in ("auc", "auc_within_folds"):
         assert result.metrics().loc["lda", key] == pytest.approx(alone.loc["lda", key], abs=0.02)
-    assert "mean AUC" in message(result, "small_class")
+    assert note_of(result, "small_class").labels == ("unknown",)
+    assert any("AUC" in note.message for note in result.notes if note.code == "small_class")
 
 
 def test_mcnemar_and_the_corrected_t_test_by_their_definitions():

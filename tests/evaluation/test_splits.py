@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import engine
-from tests.generate import codes, loans, message, probabilities
+from tests.generate import codes, loans, note_of, probabilities
 
 
 def folds_of(result):
@@ -58,7 +58,7 @@ def test_later_rows_of_a_subject_seen_in_training_go_untested():
     frame = loans(400).assign(year=np.arange(400) // 100 + 2000, patient=(np.arange(400) + 5) // 10)
     result = engine.compare(frame, "late", time_column="year", split_at=2003, group="patient")
     assert sorted(result.evaluated.positions) == list(range(305, 400))
-    assert "5 later rows" in message(result, "straddling_groups")
+    assert note_of(result, "straddling_groups").figures["rows"] == 5
 
 
 def test_fewer_rows_than_folds():

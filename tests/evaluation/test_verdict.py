@@ -11,7 +11,7 @@ from engine.analysis.decisions import recommended_model, verdict_of
 from engine.evaluation.paired import paired_difference
 from engine.evaluation.scored import HeldOutScores
 from engine.models.classifier import log_softmax
-from tests.generate import codes, loans, message
+from tests.generate import codes, loans, note_of
 
 
 def crossed(rows=500):
@@ -79,5 +79,6 @@ def test_a_split_that_no_seed_deals_never_hangs_on_one():
 
 
 def test_priors_set_by_hand_are_noted():
-    assert "'yes' as 30.0%" in message(engine.compare(loans(), "late", priors={"no": 0.7, "yes": 0.3}), "priors")
+    note = note_of(engine.compare(loans(), "late", priors={"no": 0.7, "yes": 0.3}), "priors")
+    assert (note.labels, note.figures["priors"]) == (("no", "yes"), pytest.approx([0.7, 0.3]))
     assert "priors" not in codes(engine.compare(loans(), "late"))

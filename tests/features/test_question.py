@@ -6,7 +6,7 @@ import pytest
 
 import engine
 from engine.tables.samples import SAMPLES
-from tests.generate import codes, loans, message, probabilities
+from tests.generate import codes, loans, note_of, probabilities
 
 
 def kinds(result):
@@ -17,7 +17,7 @@ def kinds(result):
 def test_the_default_target_of_each_sample_is_its_class(name):
     result = engine.compare(engine.load_sample(name), models=["lda"])
     assert result.target == SAMPLES[name].settings.target
-    assert f"'{result.target}'" in message(result, "target")
+    assert note_of(result, "target").columns == (result.target,)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_rows_without_a_class_are_counted_with_their_lines():
     frame.loc[[3, 9], "late"] = None
     result = engine.compare(frame, "late")
     assert result.to_dict()["rows"] == {"read": 240, "used": 238, "evaluated": 238}
-    assert "2 rows were left out" in message(result, "missing_target")
+    assert note_of(result, "missing_target").figures["rows"] == 2
     assert set(range(1, 241)) - set(result.predictions().line) == {4, 10}
 
 
@@ -56,7 +56,7 @@ def test_complete_rows_only():
     frame = loans()
     frame.loc[:9, "income"] = np.nan
     result = engine.compare(frame, "late", complete_rows=True, validation="train")
-    assert "10 rows were left out" in message(result, "incomplete_rows")
+    assert note_of(result, "incomplete_rows").figures["rows"] == 10
     np.testing.assert_allclose(
         probabilities(result), probabilities(engine.compare(frame[10:], "late", validation="train"))
     )
@@ -71,7 +71,7 @@ def test_a_logged_column():
 def test_rare_levels_are_pooled():
     frame = loans(600).assign(town=[f"t{i % 4}" if i < 520 else f"rare{i % 40}" for i in range(600)])
     result = engine.compare(frame, "late", validation="train")
-    assert "The 40 rarest, in 80 rows" in message(result, "rare_levels")
+    assert note_of(result, "rare_levels").figures.items() >= {"pooled": 40, "rows": 80}.items()
     wanted = engine.compare(frame.assign(town=frame.town.str[:2]), "late", validation="train")
     np.testing.assert_allclose(probabilities(result), probabilities(wanted), atol=1e-9)
 
@@ -128,6 +128,7 @@ def test_a_level_called_none_is_still_a_level_in_a_few_new_rows(tmp_path):
     few.to_csv(tmp_path / "few.csv", index=False)
     result = engine.compare(tmp_path / "train.csv", "late", test=tmp_path / "few.csv", models=["lda"])
     assert list(result.predictions().truth) == ["NA", "NA"]
-    assert "1 row: 1 in 'ratio'." in message(result, "missing_values")
+    note = note_of(result, "missing_values")
+    assert (note.columns, note.figures) == (("ratio",), {"rows": 1, "blanks": [1]})
     scored = engine.FittedModel.from_comparison(result).predict(tmp_path / "few.csv")
     assert scored["lda:yes"].tolist() == pytest.approx(result.predictions()["lda:yes"].tolist())

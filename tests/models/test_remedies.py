@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import engine
-from tests.generate import codes, loans, message, probabilities
+from tests.generate import codes, loans, note_of, probabilities
 
 LINEAR = ["logistic", "lda", "qda"]
 
@@ -32,7 +32,7 @@ def test_clean_data_get_no_notes(seed):
 @pytest.mark.parametrize("value", [2024, "same", np.nan, np.resize([0.3, 0.1 + 0.2], 240)])
 def test_a_constant_column_is_left_out(value):
     result = fit(loans().assign(year=value))
-    assert "'year'" in message(result, "constant")
+    assert "year" in note_of(result, "constant").columns
     np.testing.assert_allclose(probabilities(result), probabilities(fit(loans())), atol=1e-12)
 
 
@@ -50,7 +50,7 @@ def test_a_constant_column_is_left_out(value):
 )
 def test_a_collinear_column_is_as_if_absent(copy, ridge):
     result = fit(loans().assign(extra=copy), models=LINEAR, ridge=ridge)
-    assert message(result, "collinear").startswith("'extra' can be worked out exactly from")
+    assert note_of(result, "collinear").column == "extra"
     assert codes(result) == {"collinear", "optimistic"}
     np.testing.assert_allclose(
         probabilities(result), probabilities(fit(loans(), models=LINEAR, ridge=ridge)), atol=1e-8
@@ -61,7 +61,7 @@ def test_columns_that_share_only_one_level_count_it_once():
     frame = loans(400)
     frame["branch"] = np.where(frame.region == "east", "city", np.resize(["coast", "hills"], 400))
     result = fit(frame, models=LINEAR)
-    assert "'region' and 'branch'" in message(result, "collinear")
+    assert note_of(result, "collinear").columns == ("region", "branch")
     wanted = fit(frame.assign(branch=frame.branch == "hills"), models=LINEAR)
     np.testing.assert_allclose(probabilities(result), probabilities(wanted), atol=1e-8)
 
@@ -75,7 +75,7 @@ def test_a_column_that_is_constant_in_one_fold_is_noted():
     frame = loans().assign(fees=0.0, fold=np.arange(240) % 4)
     frame.loc[[0, 4, 8, 12], "fees"] = [1, 2, 3, 4]
     result = engine.compare(frame, "late", fold_column="fold")
-    assert "'fees'" in message(result, "constant")
+    assert "fees" in note_of(result, "constant").columns
     assert np.isfinite(probabilities(result)).all()
 
 
@@ -139,7 +139,7 @@ def test_more_columns_than_rows(classes):
 def test_a_copy_is_still_collinear_among_more_columns_than_rows():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).assign(late=np.arange(20) % 2)
     result = fit(frame.assign(copy=2 * frame[3]), models=LINEAR)
-    assert "'copy'" in message(result, "collinear")
+    assert "copy" in note_of(result, "collinear").columns
     np.testing.assert_allclose(probabilities(result), probabilities(fit(frame, models=LINEAR)), atol=1e-8)
 
 
@@ -147,7 +147,7 @@ def test_a_copy_is_still_collinear_among_more_columns_than_rows():
 @pytest.mark.parametrize("rows", [1, 2, 3])
 def test_a_tiny_class_is_kept(rows, validation):
     result = engine.compare(engine.load_sample("iris")[: 100 + rows], "species", validation=validation)
-    assert "'virginica'" in message(result, "small_class")
+    assert note_of(result, "small_class").labels == ("virginica",)
     assert "shrinkage" in codes(result, "qda")
     assert errors(result).max() < 0.08
     undefined = rows == 1 and validation in ("cv", "loo")
@@ -176,13 +176,13 @@ def test_a_column_that_is_constant_inside_one_class_is_shrunk():
 def test_a_leak_is_kept_with_a_warning(leak, classes):
     result = engine.compare(loans(classes=classes).assign(letter=leak), "late")
     assert result.notes[0].code == "leak"
-    assert "'letter'" in result.notes[0].message
+    assert result.notes[0].column == "letter"
     assert errors(result).max() <= 0.02
 
 
 def test_leaks_among_the_samples_and_in_blanks():
-    assert message(engine.compare(engine.load_sample("smarket"), "Direction"), "leak").startswith("'Today'")
-    assert "'paid'" in message(fit(loans().assign(paid=lambda x: x.income.where(x.late == "no") ** 2)), "leak")
+    assert note_of(engine.compare(engine.load_sample("smarket"), "Direction"), "leak").column == "Today"
+    assert note_of(fit(loans().assign(paid=lambda x: x.income.where(x.late == "no") ** 2)), "leak").column == "paid"
     for name in ("iris", "wine", "penguins", "breast-cancer", "default"):
         assert "leak" not in codes(engine.compare(engine.load_sample(name), models=["lda"]))
 
@@ -191,7 +191,8 @@ def test_blanks_are_filled_from_the_training_rows_only():
     train, test = loans(), loans(30, seed=1)
     train.loc[:20, "income"], test.loc[:9, "income"] = np.nan, np.inf
     result = engine.compare(train, "late", test=test)
-    assert "31 in 'income'" in message(result, "missing_values")
+    note = note_of(result, "missing_values")
+    assert dict(zip(note.columns, note.figures["blanks"], strict=True))["income"] == 31
     filled = (x.replace(np.inf, np.nan).fillna({"income": train.income.mean()}) for x in (train, test))
     wanted = engine.compare(next(filled), "late", test=next(filled), models=LINEAR)
     np.testing.assert_allclose(probabilities(result)[:, :6], probabilities(wanted), atol=1e-9)
@@ -202,7 +203,7 @@ def test_blanks_are_filled_from_the_training_rows_only():
 def test_an_unseen_level_counts_as_blank():
     test = loans(20, seed=1)
     result = engine.compare(loans(), "late", test=test.assign(region=["south"] * 5 + list(test.region[5:])))
-    assert "'south'" in message(result, "unseen_level")
+    assert note_of(result, "unseen_level").labels == ("south",)
     blank = engine.compare(loans(), "late", test=test.assign(region=[None] * 5 + list(test.region[5:])))
     np.testing.assert_allclose(probabilities(result), probabilities(blank), atol=1e-12)
 

@@ -16,7 +16,7 @@ from engine.models.lda import fitting as lda
 from engine.models.qda import tuning as qda
 from engine.settings import Settings
 from engine.tables.read import load_table
-from tests.generate import codes, message, probabilities
+from tests.generate import codes, note_of, probabilities
 from tests.released.cases import mixed, numeric, wide_and_awkward, wide_of_low_rank, wide_with_repeats
 
 
@@ -99,8 +99,7 @@ def test_copies_are_found_among_many_columns_and_many_share_one_note():
     frame = numeric(20, 300)
     copied = frame.join(5 - 2 * frame.iloc[:, :30].add_prefix("copy of "))
     result, models = engine.compare(copied, "y", folds=3), ("logistic", "lda", "qda")
-    assert "'copy of x0'" in message(result, "collinear")
-    assert "25 more" in message(result, "collinear")
+    assert note_of(result, "collinear").columns == tuple(f"copy of x{j}" for j in range(30))
     original = engine.compare(frame, "y", folds=3)
     for model in models:
         np.testing.assert_allclose(probabilities(result, model), probabilities(original, model), atol=1e-8)

@@ -2,6 +2,7 @@ import numpy as np
 
 from tests.app import checked, go_to, open_page, upload, words
 from tests.present.comparison.test_yardsticks import ages
+from tests.said import states
 from ui import tuning
 
 
@@ -24,7 +25,8 @@ def test_a_link_opens_on_the_textbook_models_with_the_recommendation_and_any_pri
 def test_quick_tuning_follows_an_upload_once_and_can_be_undone():
     app = after_upload(bend=True)
     assert app.session_state.workspace.settings.tune
-    assert all(text in words(app) for text in ("Tuning improved the best AUC", "of 'age'"))
+    assert "improved" in words(app)
+    assert states(words(app), "logistic", "age")
     checked(switch(app).set_value(False).run())
     go_to(go_to(app, "data"), "compare")
     assert not app.session_state.workspace.settings.tune

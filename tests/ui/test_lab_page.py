@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from engine.errors import FourfoldError
 from engine.lab.presets import PRESETS
 from engine.settings import Settings
 from tests.app import charts, checked, errors, go_to, open_address, open_page, words
+from tests.said import refused, states
 from ui.lab import on_screen, simulated
 
 AWKWARD = {
@@ -74,7 +74,7 @@ def test_sent_rows_become_the_table_and_stay_as_they_were():
     assert "now the table on the other pages" not in words(app)
     work = go_to(app, "compare").session_state.workspace
     assert "Simulated in the Lab" in words(app)
-    assert "300 rows, 3 columns" in words(app)
+    assert states(words(app), 300, 3)
     assert not errors(app)
     linked = simulated(dict(work.view().controls))
     assert (linked.digest, linked.sample) == (work.source.digest, "lab")
@@ -83,15 +83,15 @@ def test_sent_rows_become_the_table_and_stay_as_they_were():
 
 
 def test_a_link_that_lacks_its_simulation_is_refused():
-    with pytest.raises(FourfoldError, match="Make the table again in the Lab"):
+    with refused("classes", 2, 3):
         simulated({"lab.preset": "rare"})
 
 
 def test_naive_bayes_leads_on_few_rows_and_is_overtaken():
     app = open_lab()
     checked(app.selectbox("lab.preset").set_value("overtaking").run())
-    assert "With 50 rows naive Bayes is closest" in words(app)
-    assert "overtaken by logistic regression" in words(app)
+    assert states(words(app), 50, "nb")
+    assert states(words(app), "nb", "logistic")
 
 
 def test_the_lab_on_screen_is_a_view_of_its_own_simulation():

@@ -5,10 +5,11 @@ import pytest
 
 import engine
 from engine.models.registry import MODELS
-from engine.present.models import ASSUMPTIONS
+from engine.present.models import ASSUMPTIONS, verdict_reason
 from tests.analysis.examples import bent, messy, one_class_ward, sample, two_classes
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
 from tests.generate import preset_frame
+from tests.said import states
 from tests.scoring.test_equations import assert_reproduces
 
 VIEWS = [
@@ -36,7 +37,7 @@ def visit_all(app):
 
 def test_iris_opens_with_its_checks_and_box_m():
     app = open_page("models", "iris", {"models.check": "covariances"})
-    assert "chi-squared 140.94 on 20 degrees of freedom" in words(app)
+    assert states(words(app), 140.94, 20)
     assert [trace["name"] for trace in charts(app)[0]["data"]] == ["setosa", "versicolor", "virginica"]
 
 
@@ -50,7 +51,7 @@ def test_credit_default_coefficients_and_a_change_of_unit():
     app = open_page("models", "default", {"models.tab": "learned", "model": "logistic"})
     for figure in ("-10.7495 0.3692", "0.0057381 0.00023186", "-0.714878 0.14752"):
         assert figure in words(app)
-    assert "'balance' (+100), which multiplies the odds of 'Yes' by 1.78" in words(app)
+    assert states(words(app), "balance", 100, "Yes", 1.78)
     checked(app.number_input("models.step.balance").set_value(500.0).run())
     checked(app.selectbox("models.unit").set_value("student").run())
     checked(app.selectbox("models.reference.student").set_value("Yes").run())
@@ -74,14 +75,15 @@ def test_choosing_a_density_changes_the_analysis():
 
 def test_a_density_that_fails_can_be_undone():
     app = open_page("models", "iris", {"models.tab": "evidence"}, densities={"petal_width": "poisson"})
-    assert "A Poisson density needs counts" in words(app)
-    assert "adds one term for each column" in words(checked(app.main.button[0].click().run()))
+    assert app.session_state.workspace.comparison().failures["nb"].message in words(app)
+    assert not checked(app.main.button[0].click().run()).session_state.workspace.comparison().failures
 
 
 def test_compare_gives_a_reason_only_with_evidence():
     app = with_table(preset_frame("unequal"), "class")
-    assert "the classes have clearly different spreads" in words(go_to(app, "compare"))
-    assert "the classes have clearly different spreads" in words(go_to(app, "models"))
+    reason = verdict_reason(app.session_state.workspace.comparison())
+    assert reason in words(go_to(app, "compare"))
+    assert reason in words(go_to(app, "models"))
     assert "probably because" not in words(open_page("compare"))
 
 
@@ -93,7 +95,7 @@ def test_a_one_class_level_is_named_with_two_remedies_that_can_be_undone():
     app = with_table(one_class_ward(), "outcome")
     app.session_state.workspace.controls = {"models.tab": "learned", "model": "logistic"}
     before = words(go_to(app, "models"))
-    assert "All 6 rows in which 'ward' is 'burns' are 'yes'" in before
+    assert states(before, 6, "ward", "burns", "yes")
     assert "Standard error" not in before
     merged = words(click(app, "Merge that level"))
     assert "burns + general" in merged
@@ -105,7 +107,7 @@ def test_a_one_class_level_is_named_with_two_remedies_that_can_be_undone():
 
 def test_a_smaller_model_is_adopted_in_one_click_and_a_marker_is_judged():
     app = open_page("models", "default", {"models.tab": "columns", "model": "lda", "models.smaller": "True"})
-    assert "With 1 column ('balance')" in words(app)
+    assert states(words(app), 1, "balance")
     assert "Yes. 'balance' lowers" in words(checked(app.multiselect("models.marker").set_value(["balance"]).run()))
     assert click(app, "Use at most 1 column").session_state.workspace.settings.max_features == 1
     assert click(app, "Use all the columns again").session_state.workspace.settings.max_features is None

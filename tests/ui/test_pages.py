@@ -3,6 +3,7 @@ import io
 import pytest
 
 from engine.analysis import compare
+from engine.analysis.decisions import verdict_of
 from engine.analysis.export import result_dict
 from engine.reviews.links import parse_link
 from engine.reviews.view import PAGES
@@ -10,6 +11,7 @@ from engine.settings import Settings
 from engine.tables.samples import SAMPLES
 from tests.app import charts, checked, errors, go_to, new_app, open_address, open_page, upload, words
 from tests.generate import loans
+from tests.said import states
 from ui.cache import CACHE
 from ui.sources import Upload
 
@@ -38,8 +40,9 @@ def fits(monkeypatch):
 
 def test_the_first_screen_is_a_finished_comparison():
     app = checked(new_app().run())
-    assert "too close to call" in words(app)
-    assert "Measured on 10,000 held-out rows (10-fold cross-validation)" in words(app)
+    assert verdict_of(app.session_state.workspace.comparison()).outcome == "too_close"
+    assert verdict_of(app.session_state.workspace.comparison()).text in " ".join(words(app).split())
+    assert states(words(app), 10_000, 10)
     assert len(charts(app)) == 6
 
 
@@ -62,9 +65,9 @@ def test_boundaries_say_which_picture_they_show(sample, mode):
 
 def test_the_threshold_never_refits_and_an_option_refits_one_model(fits):
     app = open_page("errors", validation="train", controls={"model": "lda"})
-    assert "LDA catches 81 of 333 'Yes' and wrongly flags 23 of 9,667 'No'. It misses 75.7%" in words(app)
+    assert states(words(app), "lda", 81, 333, "Yes", 23, 9667, "No", 75.7)
     app.number_input(key="setting.threshold").set_value(0.2).run()
-    assert "At 0.20, LDA catches 195 of 333 'Yes' and wrongly flags 235 of 9,667 'No'" in words(app)
+    assert states(words(app), 0.2, "lda", 195, 333, "Yes", 235, 9667, "No")
     assert fits == ["logistic", "lda", "qda", "nb"]
     app.slider(key="setting.qda_shrinkage").set_value(0.5).run()
     assert fits[4:] == ["qda"]
@@ -101,7 +104,8 @@ def test_a_test_file():
     app.sidebar.file_uploader[0].set_value(("bad.csv", csv(loans().drop(columns="ratio")), "text/csv")).run()
     assert "lacks 'ratio'" in errors(app)[0]
     app.sidebar.file_uploader[0].set_value(("new.csv", csv(loans(77, seed=1)), "text/csv")).run()
-    assert "Measured on 77 held-out rows (the test table)" in words(checked(app))
+    assert states(words(checked(app)), 77)
+    assert app.session_state.workspace.comparison().evaluated.split.scheme == "test"
 
 
 def test_priors_set_by_hand_always_add_up_to_one():
@@ -116,7 +120,7 @@ def test_a_file_that_cannot_be_used_leaves_the_table_and_settings_as_they_were(d
     app = upload(open_page("data"), "loans.csv", csv(loans()))
     go_to(app, "errors").number_input(key="setting.threshold").set_value(0.3).run()
     upload(app, "bad.csv", data)
-    assert errors(app)[0].startswith("bad.csv cannot be used.")
+    assert errors(app)[0].startswith("bad.csv")
     assert "At 0.30" in words(go_to(app, "compare"))
     assert "'late'" in words(app)
 
@@ -162,7 +166,7 @@ def test_two_large_uploads_that_differ_in_one_row_are_told_apart():
 )
 def test_a_damaged_link_shows_no_analysis(query):
     app = open_address("compare", query)
-    assert app.title[0].value == "This link cannot be opened"
+    assert errors(app) == [str(app.session_state.reviews.dead_end)]
     assert not charts(app)
     assert charts(app.button[0].click().run())
 

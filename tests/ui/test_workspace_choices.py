@@ -202,7 +202,7 @@ def test_the_test_file_has_its_own_sheet():
     set_to(app, "test.sheet", "test")
     set_to(app, "scheme", "cv")
     set_to(app, "scheme", "test")
-    assert "Measured on 77 held-out rows (the test table)" in words(app)
+    assert len(app.session_state.workspace.comparison().evaluated) == 77
 
 
 @pytest.mark.parametrize(("button", "role"), [("", "group"), ("-1", "features")])

@@ -1,5 +1,7 @@
 """What learning curves show: who leads at each size, where the lead changes hands, and whether more rows would help."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -67,21 +69,29 @@ def lead_story(curves: LearningCurves, metric: str) -> str:
     return sentence(f"{joined(map(model_name, steady))} {'is' if len(steady) == 1 else 'are'} never clearly beaten.")
 
 
+def gain_from_more_rows(curves: LearningCurves, metric: str, model: str) -> Literal["worthwhile", "little", "unclear"]:
+    """Judged from what the model gained between the last two sizes."""
+    values = _merits(curves, metric)[model]
+    gain, margin = band((values[-1] - values[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
+    if gain > margin and gain >= _WORTHWHILE:
+        return "worthwhile"
+    return "little" if gain + margin < _WORTHWHILE else "unclear"
+
+
 def more_rows(curves: LearningCurves, metric: str) -> str:
-    """Judged from what the last leader gained between the last two sizes."""
+    """About the model that leads at the last size."""
     ahead = leaders(curves, metric)[-1]
     if not ahead:
         return ""
-    name, values, measure = model_name(ahead[0]), _merits(curves, metric)[ahead[0]], METRICS[metric]
+    name, measure = model_name(ahead[0]), METRICS[metric]
     before, after = map(measure.format, band(curves.values[metric][ahead[0]][-2:])[0])
     moved = f"stayed at {after}" if before == after else f"went from {before} to {after}"
     change = f"from {curves.sizes[-2]:,} to {curves.sizes[-1]:,} rows, {name}'s {measure.label} {moved}"
-    gain, margin = band((values[-1] - values[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
-    if gain > margin and gain >= _WORTHWHILE:
-        return f"More rows would probably help: {change}."
-    if gain + margin < _WORTHWHILE:
-        return f"More rows of the same kind would add little: {change}."
-    return f"It is unclear whether more rows would help: {change}, but the folds disagree."
+    return {
+        "worthwhile": f"More rows would probably help: {change}.",
+        "little": f"More rows of the same kind would add little: {change}.",
+        "unclear": f"It is unclear whether more rows would help: {change}, but the folds disagree.",
+    }[gain_from_more_rows(curves, metric, ahead[0])]
 
 
 def curve_table(curves: LearningCurves, metric: str) -> pd.DataFrame:

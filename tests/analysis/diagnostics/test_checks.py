@@ -15,6 +15,7 @@ from engine.lab.presets import PRESETS
 from engine.present.models import assumptions_section, verdict_reason
 from tests.analysis.examples import compare_messy, messy, sample, two_classes
 from tests.generate import preset_frame
+from tests.said import facts, states
 
 # What each population breaks. Student's t with one spread has log-odds that level off far from the boundary.
 BROKEN = {
@@ -82,7 +83,7 @@ def test_the_distance_is_the_log_of_a_ratio_of_spreads():
     first, second = np.random.default_rng(0).normal(size=(2, 2000, 3))
     finding = checks_on(two_classes(first, second * [1, 1.5, 1])).covariances
     assert finding.effect == pytest.approx(np.log(1.5), abs=0.04)
-    assert finding.summary == "'x1' is 1.5 times as spread out in 'B' as in 'A'"
+    assert facts(finding.summary) == ["x1", 1.5, "B", "A"]
 
 
 def test_mardia_against_its_definition():
@@ -129,7 +130,8 @@ def test_a_copied_column_is_both_collinear_and_dependent():
 
 
 def test_separation_names_the_class_that_stands_apart():
-    assert Checks(sample("iris")).separation.summary.startswith("'setosa' can be separated")
+    finding = Checks(sample("iris")).separation
+    assert (finding.flagged, facts(finding.summary)[0]) == (True, "setosa")
     assert Checks(sample("default")).separation.status == QUIET
 
 
@@ -169,23 +171,26 @@ def reason_on(frame, target="y", **settings):
 
 def test_unequal_spreads_explain_qdas_lead():
     reason = reason_on(preset_frame("unequal", 2000), "class")
-    assert reason.startswith("Logistic regression and LDA trail, probably because the classes have clearly different")
+    assert facts(reason)[:3] == ["logistic", "lda", "qda"]
+    assert "spreads" in reason
 
 
 def test_correlation_explains_why_naive_bayes_trails():
-    assert reason_on(preset_frame("correlated"), "class").startswith("Naive Bayes trails, probably because it takes")
+    result = engine.compare(preset_frame("correlated"), "class")
+    assert facts(verdict_reason(result)) == ["nb", *facts(Checks(result).independence.summary)]
 
 
 def test_few_rows_explain_why_qda_trails():
     first, second = np.random.default_rng(0).normal(size=(2, 100, 25))
-    assert "it estimates 350 numbers for each class" in reason_on(two_classes(first, second + 0.4))
+    assert states(reason_on(two_classes(first, second + 0.4)), "qda", 350, "A", 100)
 
 
 def test_a_long_tail_explains_logistic_regressions_lead():
     random = np.random.default_rng(0)
     x = random.lognormal(0, 1.5, 3000)
     frame = pd.DataFrame({"x": x, "y": x - 2 > random.logistic(size=len(x))})
-    assert "they assume bell-shaped classes, and 'x' is not" in reason_on(frame, metric="log_loss")
+    result = engine.compare(frame, "y", metric="log_loss")
+    assert states(verdict_reason(result), "nb", *facts(Checks(result).normality.summary))
 
 
 def test_there_is_no_reason_without_both_a_gap_and_its_evidence():

@@ -14,6 +14,7 @@ from engine.analysis.learned.marker import marker_gains
 from engine.errors import FourfoldError
 from engine.present.models import importance_section, marker_section
 from tests.analysis.examples import ODD, bent, compare_messy, messy, two_classes
+from tests.said import facts, states
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_a_tuned_model_relies_on_its_pair_and_its_blanks_but_not_on_noise():
 def test_on_wide_noise_no_column_matters(how):
     frame = two_classes(*np.random.default_rng(0).normal(size=(2, 30, 300)))
     result = engine.compare(frame, "y", models=["lda"], **how)
-    assert importance_section(result, "lda").blocks[0].words.startswith("No one column")
+    assert not set(facts(importance_section(result, "lda").blocks[0].words)) & set(frame)
 
 
 def test_groups_widen_the_interval():
@@ -60,8 +61,7 @@ def test_related_columns_are_named_and_shuffled_together():
     assert list(found.related.index) == [("height", "span")]
     assert found.related["importance"].iloc[0] > 1.5 * found.columns["importance"].sum()
     assert any(
-        "'height' and 'span' are strongly related" in getattr(block, "words", "")
-        for block in importance_section(result, "logistic").blocks
+        states(getattr(block, "words", ""), "height", "span") for block in importance_section(result, "logistic").blocks
     )
 
 

@@ -6,6 +6,7 @@ from engine.present.comparison import confusion_section, curves_section, figures
 from engine.present.sections import titled
 from engine.settings import SETTINGS
 from tests.generate import probabilities
+from tests.said import states
 
 
 def test_every_figure_under_a_named_threshold_is_what_that_threshold_gives():
@@ -17,8 +18,8 @@ def test_every_figure_under_a_named_threshold_is_what_that_threshold_gives():
     assert (caught, alarms) != (expected_caught, expected_alarms)
 
     sentence = practice_section(result, "lda").blocks[0].words
-    assert f"catches {caught} of 212 'malignant' and wrongly flags {alarms} of 357" in sentence
-    assert f"expect this one to catch {expected_caught / 212:.1%}" in sentence
+    assert states(sentence, caught, 212, "malignant", alarms, 357)
+    assert states(sentence, round(100 * expected_caught / 212, 1))
     assert confusion_section(result).blocks[0].figures[0].data[1].text[1::2] == (str(alarms), str(caught))
     dot = curves_section(result).blocks[0].figures[0].data[-1]
     np.testing.assert_allclose([dot.x[0], dot.y[0]], [alarms / 357, caught / 212])

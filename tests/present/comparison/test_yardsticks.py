@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +5,7 @@ import pytest
 import engine
 from engine.present.comparison import ceiling_section, tuning_outcome
 from engine.present.sections import Chart, Grid
+from tests.said import states
 
 
 def ages(rows, bend, seed=0):
@@ -34,7 +33,7 @@ def test_before_and_after_are_the_figures_of_the_two_comparisons():
         assert list(table.iloc[row : row + 2, 0]) == [f"{old:.3f}", f"{new:.3f}"]
         assert 0 < float(low) < float(gain) == pytest.approx(abs(new - old), abs=6e-4)
         assert float(gain) < float(high)
-    assert re.search("Logistic regression: the effects? of 'age'", str(tuned))
+    assert states(str(tuned), "logistic", "age")
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from engine.present.report.reproduction import reproduction_section
 from engine.present.report.summary import limits_of
 from engine.present.sections import Bullets, Code, Text
 from tests.generate import loans
+from tests.said import facts
 
 
 def prose(section):
@@ -49,7 +50,7 @@ def test_the_fingerprint_is_the_files_or_else_follows_the_values():
     results = [engine.compare(each, "late", models=["lda"]) for each in (frame, frame.copy(), frame.iloc[1:])]
     first, same, other = (codes(result)[0] for result in results)
     assert first == same != other
-    assert codes(results[0], ["a.csv"], ["ab" * 32])[0].endswith("of the file: " + "ab" * 32)
+    assert codes(results[0], ["a.csv"], ["ab" * 32])[0].endswith("ab" * 32)
 
 
 @pytest.mark.parametrize(
@@ -77,4 +78,7 @@ def test_the_gravest_limit_comes_first():
     assert "'answer'" in next(limits_of(engine.compare(frame.assign(answer=frame.late), "late")))
     noise = frame.assign(late=np.random.default_rng(1).permutation(frame.late))
     assert "do not support" in next(limits_of(engine.compare(noise, "late")))
-    assert any("'yes' has only 2" in limit for limit in limits_of(engine.compare(frame[:60], "late")))
+    assert any(
+        facts(limit)[:2] == ["yes", (frame.late[:60] == "yes").sum()]
+        for limit in limits_of(engine.compare(frame[:60], "late"))
+    )

@@ -15,8 +15,8 @@ from engine.present.report import Report
 from engine.present.review import headline_of
 from engine.reviews.records import Decision, Review, SignOff, Snapshot
 from engine.reviews.view import View
-from engine.settings import model_name
 from tests.generate import loans
+from tests.said import states
 
 CHAPTERS = [
     "Data and exclusions",
@@ -104,21 +104,21 @@ def reviewed(result, *sign_offs):
 
 def test_it_is_about_the_decision_else_the_users_choice_else_the_recommended_model():
     result = engine.compare(loans(), "late", folds=3)
-    assert f"At 0.50, {model_name(verdict_of(result).recommended)} catches" in opening(Report(result))[1]
-    assert "At 0.50, naive Bayes catches" in opening(Report(result, model="nb"))[1]
+    assert states(opening(Report(result))[1], 0.5, verdict_of(result).recommended)
+    assert states(opening(Report(result, model="nb"))[1], 0.5, "nb")
 
     answer, catches = opening(
         Report(result, review=reviewed(result, SignOff(name="the lead", approved=True)), model="nb")
     )
     assert catches.startswith(decisions.catches(result.with_settings(threshold=0.3), "qda"))
-    assert re.search(r"approved decision.*Decided by the analyst.* UTC.*Approved by the lead.* UTC", answer)
+    assert re.search(r"approved.*the analyst.* UTC.*Approved.*the lead.* UTC", answer)
 
     answer, catches = opening(
         Report(
             result, review=reviewed(result, SignOff(name="the lead", approved=False, note="Too few rows.")), model="nb"
         )
     )
-    assert "At 0.50, naive Bayes catches" in catches
+    assert states(catches, 0.5, "nb")
     assert "Sent back by the lead" in answer
 
 

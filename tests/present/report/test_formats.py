@@ -16,6 +16,7 @@ from engine.present.report.word import as_docx
 from engine.present.report.workbook import as_xlsx
 from engine.present.sections import Grid, Panels, Section
 from tests.generate import loans
+from tests.said import refused
 
 FORMULA, MARKUP = '=HYPERLINK("x")', "<b>$\\frac$ 예\x07"
 
@@ -89,5 +90,5 @@ def test_a_picture_shows_the_figures_own_data_axes_and_names():
 
 
 def test_a_file_that_cannot_be_written_is_refused_clearly(report, tmp_path):
-    with pytest.raises(engine.FourfoldError, match="cannot be written"):
+    with refused(str(tmp_path / "absent" / "report.html")):
         report.save(tmp_path / "absent" / "report.html")

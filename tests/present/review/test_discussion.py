@@ -13,7 +13,7 @@ def test_a_typed_name_cannot_read_as_a_signed_one():
     signed = who("Auditor", SIGNED)
     others = [who(signed, None), who("Auditor", SIGNED.replace(copied=True)), who("Auditor", Signature(account="a"))]
     assert "auditor@example.org" in signed
-    assert not any(other.endswith("(signed in as auditor@example.org)") for other in others)
+    assert not any(other.endswith(signed.removeprefix("Auditor")) for other in others)
 
 
 @pytest.mark.parametrize(("approved", "word"), [(True, "Approved"), (False, "Sent back")])
