@@ -33,7 +33,14 @@ def spelled(text: str, spelling: Spelling = as_keyword) -> str:
 
 
 class FourfoldError(ValueError):
-    """Input that cannot be used. The message says what is wrong, where, and what to do."""
+    """Input that cannot be used. The message says what is wrong, where, and what to do.
+
+    A `code` tells the cause from others where no name or figure in the message does.
+    """
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
 
     @property
     def text(self) -> str:
@@ -44,11 +51,11 @@ class FourfoldError(ValueError):
         return spelled(self.text)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Note:
     """Something left out, changed or worth a warning: a code, a sentence, and what the sentence says as data.
 
-    `Note.of` writes the sentence from the data, so the two cannot disagree.
+    `Note.of` writes the sentence from the data, so the two cannot disagree. Only a stored note is made otherwise.
     """
 
     code: str
@@ -92,8 +99,8 @@ class Note:
                     numbers[name].append(_for_json(item))
             figures |= {key: each if many else each[0] for key, each in numbers.items()}
             data[name] = items if many else value
-        columns, labels, excerpts = (tuple(dict.fromkeys(texts)) for texts in found.values())
-        return cls(code, _filled(template, data), data.get("column"), columns, labels, excerpts, figures)
+        named: dict[str, Any] = {role: tuple(dict.fromkeys(texts)) for role, texts in found.items()}
+        return cls(code=code, text=_filled(template, data), column=data.get("column"), figures=figures, **named)
 
     @property
     def message(self) -> str:

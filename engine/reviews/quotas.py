@@ -42,7 +42,8 @@ class Quotas:
         if len(parquet) > self.table_bytes:
             raise FourfoldError(
                 f"The table takes {len(parquet) / _MB:,.1f} MB when stored, and the limit is "
-                f"{self.table_bytes / _MB:,.1f} MB. Share fewer columns, or share the settings only."
+                f"{self.table_bytes / _MB:,.1f} MB. Share fewer columns, or share the settings only.",
+                code="table_too_large",
             )
 
     def check_document(self, document: str) -> None:
@@ -65,7 +66,8 @@ class Quotas:
         if used + added > self.total_bytes:
             raise FourfoldError(
                 f"The review store is full: this would pass its limit of {self.total_bytes / _MB:,.0f} MB. "
-                "Delete a review that you no longer need, or download a bundle instead."
+                "Delete a review that you no longer need, or download a bundle instead.",
+                code="store_full",
             )
 
     def count_write(self, connection: sa.Connection, time: int, review: str | None) -> None:
@@ -74,5 +76,8 @@ class Quotas:
         recent = list(connection.scalars(sa.select(writes.c.review)))
         most = self.reviews_a_minute if review is None else self.entries_a_minute
         if recent.count(review) >= most or len(recent) >= self.writes_a_minute:
-            raise FourfoldError("Too much has been shared or posted in the last minute. Wait a minute and try again.")
+            raise FourfoldError(
+                "Too much has been shared or posted in the last minute. Wait a minute and try again.",
+                code="too_frequent",
+            )
         connection.execute(writes.insert().values(time=time, review=review))

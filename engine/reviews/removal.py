@@ -15,12 +15,14 @@ def gone(connection: sa.Connection, review: str) -> ReviewGoneError:
     if removal is None:
         return ReviewGoneError(
             "This app has no review for that link. It was made on another installation, or this one has lost its "
-            "stored reviews in a restart. Ask the author for a new link or a bundle."
+            "stored reviews in a restart. Ask the author for a new link or a bundle.",
+            code="unknown",
         )
     what = "expired" if removal.reason == "expired" else "was deleted by its author"
     day = datetime.fromtimestamp(removal.time, UTC)
     return ReviewGoneError(
-        f"This review {what} on {day.day} {day:%B %Y}, and its data is gone. Ask the author for a new link."
+        f"This review {what} on {day.day} {day:%B %Y}, and its data is gone. Ask the author for a new link.",
+        code=removal.reason,
     )
 
 

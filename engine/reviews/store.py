@@ -251,9 +251,9 @@ class Store:
 
     def _version_with_data(self, connection: sa.Connection, review: sa.Row, number: int | None) -> sa.Row:
         version = reading.version_row(connection, review, number)
-        if reading.data_of(connection, review, version, self.visitor) != "stored":
+        if (data := reading.data_of(connection, review, version, self.visitor)) != "stored":
             why = reading.read_review(connection, review, number, self.visitor).data_gone
-            raise FourfoldError(why or "This review was shared without its data.")
+            raise FourfoldError(why or "This review was shared without its data.", code=f"data_{data}")
         return version
 
     def _signer(self, typed_name: str) -> dict[str, Any]:
@@ -269,7 +269,9 @@ class Store:
         self, snapshot: Snapshot, table: Table | None, test: Table | None, columns: Iterable[str] | None
     ) -> Bundle:
         if table is None and snapshot.view.sample is None and not snapshot.fingerprints:
-            raise FourfoldError("A review of an upload needs either its table or the fingerprint of its file.")
+            raise FourfoldError(
+                "A review of an upload needs either its table or the fingerprint of its file.", code="no_table"
+            )
         if table is not None and columns is not None:
             snapshot, table, test = keep_columns(snapshot, table, test, columns)
         return Bundle(self._signed(snapshot), table, test)

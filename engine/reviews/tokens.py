@@ -15,7 +15,8 @@ _CHECK_LENGTH = 6
 def damaged_link() -> FourfoldError:
     return FourfoldError(
         "This link is incomplete or has been edited, so it would not show what its sender saw. "
-        "Copy the whole link again, or ask for a new one."
+        "Copy the whole link again, or ask for a new one.",
+        code="damaged_link",
     )
 
 

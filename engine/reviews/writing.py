@@ -140,7 +140,8 @@ def data_source(connection: sa.Connection, token: str, visitor: Visitor) -> str 
     if not held or held & {"deleted", "expired"}:
         raise FourfoldError(
             "The review that this data came from has been deleted or has expired, so the data cannot be shared again. "
-            "Upload the file yourself, or share the settings only."
+            "Upload the file yourself, or share the settings only.",
+            code="data_taken_back",
         )
     return None
 

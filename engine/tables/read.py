@@ -107,13 +107,13 @@ def open_path(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """The file, in a form that can be read more than once even if it is a pipe."""
     shown = os.fspath(path)
     if os.path.isdir(path):
-        raise FourfoldError(f"'{shown}' is a folder. Name the file in it that holds the table.")
+        raise FourfoldError(f"'{shown}' is a folder. Name the file in it that holds the table.", code="is_folder")
     try:
         with ExitStack() as stack:
             file = stack.enter_context(open(path, "rb"))
             yield file if file.seekable() else _unpacked(file, stack)
     except FileNotFoundError:
-        raise FourfoldError(f"There is no file '{shown}'. Check the name and the folder.") from None
+        raise FourfoldError(f"There is no file '{shown}'. Check the name and the folder.", code="no_file") from None
     except OSError as error:
         raise FourfoldError(f"'{shown}' cannot be read: {error.strerror or error}.") from error
 
@@ -219,5 +219,8 @@ def _unpacked(stream: IO[bytes] | gzip.GzipFile, stack: ExitStack) -> BinaryIO:
     while whole.write(stream.read(2**20)):
         if whole.tell() > limits.MAX_FILE_BYTES:
             limit = f"{limits.MAX_FILE_BYTES / 2**20:,.0f} MB"
-            raise FourfoldError(f"The file unpacks to more than {limit}. Unpack it to a file first. {READ_LESS_HINT}")
+            raise FourfoldError(
+                f"The file unpacks to more than {limit}. Unpack it to a file first. {READ_LESS_HINT}",
+                code="unpacks_too_large",
+            )
     return whole

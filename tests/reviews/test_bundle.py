@@ -10,12 +10,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from engine.errors import FourfoldError
+from engine.limits import MemoryBudgetError
 from engine.reviews import parquet
 from engine.reviews.bundle import BUNDLE_FORMAT, Bundle, read_bundle, write_bundle
 from engine.reviews.columns import keep_columns
 from engine.reviews.parquet import table_from_parquet, table_to_parquet
 from engine.tables.table import ColumnFormat, Table
 from tests.reviews.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, noise, snapshot
+from tests.said import refused
 
 COMMENTS = (comment("Analyst", AWKWARD, VIEW, START),)
 DECISIONS = (decision("Manager", "lda", 0.2, "Simplest", START),)
@@ -100,7 +102,7 @@ def test_labels_come_back_from_several_row_groups(monkeypatch):
 
 def test_packing_a_table_is_held_to_the_memory_budget(monkeypatch):
     monkeypatch.setenv("FOURFOLD_MEMORY_MB", "5")
-    with pytest.raises(FourfoldError, match=r"Packing the table needs.*fewer columns"):
+    with pytest.raises(MemoryBudgetError):
         table_to_parquet(noise(400_000))
 
 
@@ -139,7 +141,7 @@ def test_a_newer_bundle_says_so(whole):
 
 @pytest.mark.parametrize("name", ["review.json", "table.parquet"])
 def test_a_zip_that_swells_is_refused_unread(whole, name):
-    with pytest.raises(FourfoldError, match="would unpack to 65 MB"):
+    with refused(name, 65):
         read_bundle(zipped(members(whole) | {name: bytes(65 * 2**20)}))
 
 
@@ -149,5 +151,5 @@ def test_a_zip_that_swells_is_refused_unread(whole, name):
 def test_parquet_that_swells_is_held_to_the_memory_budget(monkeypatch, value, rows, kind):
     data = write_bundle(Bundle(snapshot(), one_column([value] * rows, kind)))
     monkeypatch.setenv("FOURFOLD_MEMORY_MB", "5")
-    with pytest.raises(FourfoldError, match="Opening the shared table needs"):
+    with pytest.raises(MemoryBudgetError):
         read_bundle(data)

@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import psycopg
-import pytest
 
 from engine.reviews.bundle import read_bundle
 from engine.reviews.failures import ReviewGoneError
@@ -13,6 +12,7 @@ from engine.reviews.links import parse_link
 from engine.reviews.view import View
 from engine.settings import Settings
 from tests.reviews.examples import AWKWARD, START, VIEW, assert_same_table, cards, comment, decision, snapshot
+from tests.said import refused
 
 FOLDER = Path(__file__).parent / "format_1"
 LINKS = json.loads((FOLDER / "links.json").read_text())
@@ -53,7 +53,7 @@ def test_the_database_opens_and_goes_on_working(database_url, store):
 
     assert_whole(read_bundle(store.bundle_file(author.token)))
     assert store.open(reshared.token).expires.year == 2100
-    with pytest.raises(ReviewGoneError, match="deleted by its author"):
+    with refused(code="deleted", error=ReviewGoneError):
         store.open(deleted.token)
 
     store.comment(reshared.token, "Auditor", "Years later", VIEW)

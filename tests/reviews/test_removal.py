@@ -3,7 +3,6 @@ from datetime import timedelta
 
 import pytest
 
-from engine.errors import FourfoldError
 from engine.reviews import schema
 from engine.reviews.failures import ReviewGoneError
 from engine.reviews.parquet import table_to_parquet
@@ -11,6 +10,7 @@ from engine.reviews.quotas import Quotas
 from engine.reviews.store import Store
 from engine.reviews.tokens import new_token
 from tests.reviews.examples import START, VIEW, assert_same_table, cards, count_rows, noise, snapshot
+from tests.said import refused
 
 TOMORROW = START + timedelta(days=1)
 
@@ -42,9 +42,9 @@ def test_a_removed_review_leaves_only_the_reason(store, clock, reason):
 
 
 def test_a_truncated_token_is_told_from_an_unknown_one(store):
-    with pytest.raises(FourfoldError, match="incomplete"):
+    with refused(code="damaged_link"):
         store.open(store.create(snapshot()).token[:-1])
-    with pytest.raises(ReviewGoneError, match="no review for that link"):
+    with refused(code="unknown", error=ReviewGoneError):
         store.open(new_token())
 
 
@@ -58,7 +58,7 @@ def test_reshared_snapshots_lose_the_data_and_keep_their_comments(store, clock, 
     for link in (child, grandchild):
         review = store.open(link.token)
         assert (review.data, review.digest, review.snapshot) == (reason, None, snapshot())
-        with pytest.raises(FourfoldError, match=f"reshared from a review .* {reason}"):
+        with refused(code=f"data_{reason}"):
             store.tables(link.token)
     assert [comment.text for comment in review.comments] == ["Still here"]
     assert review.revision != seen
@@ -88,7 +88,7 @@ def test_data_that_was_taken_back_cannot_be_shared_from_an_open_page(store, cloc
     child = store.create(snapshot(), cards(), parent=original.token)
     end(store, clock, original, reason)
     for link in (original, child):
-        with pytest.raises(FourfoldError, match="cannot be shared again"):
+        with refused(code="data_taken_back"):
             store.create(snapshot(), cards(), parent=link.token)
     assert store.open(store.create(snapshot(), parent=original.token).token).data == "file"
 

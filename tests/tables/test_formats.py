@@ -15,8 +15,10 @@ import pytest
 import xlwt
 
 from engine.errors import FourfoldError
+from engine.limits import MemoryBudgetError
 from engine.settings import Settings
 from engine.tables.read import read_path, read_table
+from tests.said import refused
 
 
 def rows_of(frame):
@@ -59,9 +61,9 @@ def test_the_sheet_with_the_table_is_chosen_and_others_can_be(loans, assert_loan
     assert_loans(table, "sheet")
     assert table.detected.sheets == ("About", "Loans", "Few", "Empty")
     assert len(read_table(data, options=Settings(sheet="few"))) == 9
-    with pytest.raises(FourfoldError, match="Did you mean 'Loans'"):
+    with refused("Loan", "Loans"):
         read_table(data, options=Settings(sheet="Loan"))
-    with pytest.raises(FourfoldError, match="'Empty' is empty"):
+    with refused("Empty"):
         read_table(data, options=Settings(sheet="Empty"))
 
 
@@ -93,7 +95,7 @@ def test_dates_booleans_errors_and_merged_cells():
 def test_a_value_in_the_far_corner_is_refused_and_other_sheets_still_open(loans, assert_loans):
     book = book_of(Stray=rows_of(loans), Loans=rows_of(loans))
     book["Stray"]["XFD1048576"] = 1
-    with pytest.raises(FourfoldError, match="stray value far below"):
+    with refused(code="sheet_too_large"):
         read_table(saved(book))
     assert_loans(read_table(saved(book), options=Settings(sheet="Loans")))
 
@@ -103,7 +105,7 @@ def test_a_workbook_that_unpacks_past_the_budget_is_refused_unopened(monkeypatch
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", b" " * 2**24)
-    with pytest.raises(FourfoldError, match=r"Opening this workbook needs about 32 MB.*as CSV"):
+    with refused(32, error=MemoryBudgetError):
         read_table(file.getvalue())
 
 
@@ -140,14 +142,14 @@ def test_a_measurement_with_a_labelled_code_stays_a_number(tmp_path):
     pyreadstat.write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels, missing_ranges={"age": [99]})
     table = read_path(tmp_path / "a.sav")
     np.testing.assert_array_equal(table.frame["age"][-3:], [49, 98, np.nan])
-    assert "98 as 'Unsure'" in table.notes[0].message
+    assert (table.notes[0].figures["value"], table.notes[0].labels) == ([98], ("Unsure",))
 
 
 def test_a_parser_that_crashes_does_not_take_the_caller_with_it(tmp_path, loans, monkeypatch):
     pyreadstat.write_sav(loans, str(tmp_path / "loans.sav"))
     (tmp_path / "pyreadstat.py").write_text("import os; os._exit(139)")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with pytest.raises(FourfoldError, match="starts like SPSS but cannot be read"):
+    with pytest.raises(FourfoldError, match="SPSS"):
         read_path(tmp_path / "loans.sav")
 
 
@@ -241,5 +243,5 @@ def test_arff_with_quotes_comments_and_sparse_rows():
     np.testing.assert_array_equal(table.frame["tree height"], [4.5, np.nan, 2.5])
     assert table.frame[["soil", "grade"]].to_numpy().tolist() == [["sandy, dry", "1"], ["None", "2"], ["clay", "3"]]
     assert (table.lines.tolist(), table.notes) == ([8, 10, 11], ())
-    with pytest.raises(FourfoldError, match="Row 12 has 2 values, and the file declares 4"):
+    with refused(12, 2, 4):
         read_table(f"{ARFF}1,clay\n".encode())

@@ -212,7 +212,7 @@ def test_day_numbers_are_dates_only_under_a_name_that_says_so():
 def test_a_kind_can_be_forced():
     table = read(["1", "two", "three", "4"], types=(("v", "numeric"),))
     np.testing.assert_array_equal(table.frame["v"], [1, np.nan, np.nan, 4])
-    assert "'two' in row 3" in table.notes[0].message
+    assert (table.notes[0].labels, table.notes[0].figures["lines"]) == (("two", "three"), [3, 4])
     assert read(["01", "2.50"], types=(("v", "categorical"),)).frame["v"].tolist() == ["01", "2.50"]
     assert read(range(1, 61), "id", types=(("id", "numeric"),)).kinds["id"] == "numeric"
     assert read(MANY, types=(("v", "text"),)).frame["v"].tolist() == MANY

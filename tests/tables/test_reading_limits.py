@@ -10,6 +10,7 @@ from engine import limits
 from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.read import read_table
+from tests.said import refused
 
 ROWS = 60_000
 
@@ -33,7 +34,7 @@ def test_a_sample_is_stratified_repeatable_and_true_to_its_lines(data, frame):
     rows = table.lines - 1 - (table.detected.header_row or 0)
     assert table.frame.to_numpy().tolist() == frame.iloc[rows].to_numpy().tolist()
     assert table.lines.tolist() == read_table(data, options=options).lines.tolist()
-    assert "400 of the 60,000 rows" in table.notes[0].message
+    assert (table.notes[0].code, table.notes[0].figures) == ("sample", {"sampled": 400, "rows": 60_000})
 
 
 def test_a_sample_larger_than_the_table_is_the_table(data):
@@ -69,5 +70,5 @@ def test_a_compressed_file_needs_no_more_memory_than_its_table(frame, monkeypatc
     monkeypatch.setenv(limits.MEMORY_VARIABLE, "1")
     assert len(read_table(packed, options=Settings(sample=1_000))) == 1_000
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", len(packed))
-    with pytest.raises(FourfoldError, match="unpacks to more than"):
+    with refused(code="unpacks_too_large"):
         read_table(packed)

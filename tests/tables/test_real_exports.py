@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables import with_missing_codes
 from engine.tables.read import read_table
 from engine.tables.samples import SAMPLES, load_sample
+from tests.said import refused
 
 ROWS = 240
 random = np.random.default_rng(0)
@@ -160,7 +160,7 @@ def test_ordinary_columns_are_seldom_suspected():
 def test_codes_for_one_column_may_be_labels_and_must_name_their_column():
     table = read({"v": np.resize(["a", "b", "Refused", "None"], ROWS)}, missing_codes={"v": ["refused", "None"]})
     assert list(table.frame["v"].cat.categories) == ["a", "b"]
-    with pytest.raises(FourfoldError, match="with its column"):
+    with refused("-999"):
         Settings(missing_codes=["-999"])
 
 

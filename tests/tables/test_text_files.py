@@ -13,6 +13,7 @@ from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.files import blocks, delimited
 from engine.tables.read import read_path, read_table
+from tests.said import refused
 
 HEADER = "income,ratio,region,late\n"
 
@@ -156,12 +157,11 @@ def test_ragged_rows_are_mended_or_left_out_but_never_shifted(loans):
     assert rows.loc[21].isna().tolist() == [False, False, False, True]
     assert 22 not in rows.index
     assert rows.loc[23].tolist() == [200.5, 0.4, "west", "yes"]
-    said = sorted(note.message.split("row ")[1][:2] for note in table.notes if note.code == "ragged_rows")
-    assert said == ["21", "22", "23"]
+    assert sorted(note.figures["lines"] for note in table.notes if note.code == "ragged_rows") == [[21], [22], [23]]
 
 
 def test_unquoted_decimal_commas_between_commas_are_refused(loans):
-    with pytest.raises(FourfoldError, match="4 names but the rows below it have 6 cells"):
+    with refused(4, 6):
         read(text(loans).replace(".", ","))
 
 
@@ -169,7 +169,7 @@ def test_an_unclosed_quote_swallows_no_rows(loans):
     table = read(with_line(text(loans), 20, '100.5,0.2,east,"no'))
     assert len(table) == 81
     assert set(table.frame["late"]) == {"no", "yes"}
-    assert "row 21" in table.notes[0].message
+    assert table.notes[0].figures["lines"] == [21]
 
 
 @pytest.mark.parametrize("options", [{}, {"doublequote": False, "escapechar": "\\", "quoting": csv.QUOTE_NONNUMERIC}])
@@ -204,7 +204,7 @@ def test_a_stray_word_far_down_is_blank_and_its_row_is_named(loans):
     table = read(with_line(text(loans), 35, "pending,0.2,east,no"))
     assert np.flatnonzero(table.frame["income"].isna()).tolist() == [34]
     assert [(note.code, note.column) for note in table.notes] == [("stray_values", "income")]
-    assert "'pending' in row 36" in table.notes[0].message
+    assert (table.notes[0].labels, table.notes[0].figures["lines"]) == (("pending",), [36])
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-8-sig"])
@@ -332,9 +332,9 @@ def test_content_counts_for_more_than_the_name(loans, assert_loans):
 def test_paths(tmp_path, loans, assert_loans):
     (tmp_path / "loans.csv").write_text(text(loans))
     assert_loans(read_path(tmp_path / "loans.csv"))
-    with pytest.raises(FourfoldError, match="There is no file"):
+    with refused(str(tmp_path / "lost.csv"), code="no_file"):
         read_path(tmp_path / "lost.csv")
-    with pytest.raises(FourfoldError, match="is a folder"):
+    with refused(code="is_folder"):
         read_path(tmp_path)
 
 

@@ -86,7 +86,8 @@ def _run_calamine(file: BinaryIO, kind: str, sheet: str | None, unpacked: int, o
         raise FourfoldError(
             "A sheet of this workbook spans too many cells to open, most likely because of a stray value far below "
             "or to the right of the table (Ctrl+End finds it). Delete that value, choose another sheet "
-            f"{setting('sheet')}, or copy the table to a new workbook or a CSV file."
+            f"{setting('sheet')}, or copy the table to a new workbook or a CSV file.",
+            code="sheet_too_large",
         ) from None
     except ParserFailed as error:
         raise FourfoldError(
