@@ -34,43 +34,41 @@ class Assessment:
 def assess(scores: ModelScores, focus: int, threshold: float, rule: Rule | None = None) -> Assessment:
     """The `rule` decides the rows, if the threshold alone does not."""
     rule = rule or DecisionRule.by_hand(focus, threshold, len(scores.evaluated.classes))
-    measured = MetricInputs(scores, focus, threshold, rule)
-    intervals = {
-        key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(measured))
-    }
-    per_class = {} if scores.binary else _per_class(measured)
-    return Assessment(measured.confusion.matrix, _values(measured), intervals, per_class)
+    inputs = MetricInputs(scores, focus, threshold, rule)
+    intervals = {key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(inputs))}
+    per_class = {} if scores.binary else _per_class(inputs)
+    return Assessment(inputs.confusion.matrix, _values(inputs), intervals, per_class)
 
 
 def metric_summaries(scores: ModelScores, focus: int, threshold: float, rule: Rule) -> list[AnySummary]:
     """All that `assess` will ask of the scores."""
-    measured = MetricInputs(scores, focus, threshold, rule)
-    return [summary for metric in METRICS.values() if (summary := metric.summary(measured))]
+    inputs = MetricInputs(scores, focus, threshold, rule)
+    return [summary for metric in METRICS.values() if (summary := metric.summary(inputs))]
 
 
 def assess_baseline(baseline: Baseline, focus: int, threshold: float) -> Assessment:
-    measured = MetricInputs(baseline, focus, threshold, baseline.rule)
-    return Assessment(measured.confusion.matrix, _values(measured))
+    inputs = MetricInputs(baseline, focus, threshold, baseline.rule)
+    return Assessment(inputs.confusion.matrix, _values(inputs))
 
 
-def _values(measured: MetricInputs) -> dict[str, float | None]:
-    return {key: finite_or_none(metric.value(measured)) for key, metric in METRICS.items()}
+def _values(inputs: MetricInputs) -> dict[str, float | None]:
+    return {key: finite_or_none(metric.value(inputs)) for key, metric in METRICS.items()}
 
 
-def _per_class(measured: MetricInputs) -> dict[str, dict[str, Any]]:
-    scores, rates = measured.scores, {key: ratio(*fraction) for key, fraction in fractions(measured.counts).items()}
+def _per_class(inputs: MetricInputs) -> dict[str, dict[str, Any]]:
+    scores, rates = inputs.scores, {key: ratio(*fraction) for key, fraction in fractions(inputs.counts).items()}
     intervals = {
-        key: class_intervals(metric.fraction, measured)
+        key: class_intervals(metric.fraction, inputs)
         for key, metric in METRICS.items()
         if metric.fraction and metric.interval
     }
     return {
         scores.evaluated.classes[k]: {
-            "rows": int(measured.counts.actual[k]),
+            "rows": int(inputs.counts.actual[k]),
             **{key: finite_or_none(rate[k]) for key, rate in rates.items()},
             "auc": finite_or_none(scores.ranking_metrics(k).auc),
             "average_precision": finite_or_none(scores.ranking_metrics(k).average_precision),
-            "intervals": {key: list(ends) for key, each in intervals.items() if (ends := each[place])},
+            "intervals": {key: list(ends) for key, each in intervals.items() if (ends := each[index])},
         }
-        for place, k in enumerate(measured.classes)
+        for index, k in enumerate(inputs.classes)
     }

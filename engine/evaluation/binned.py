@@ -38,7 +38,7 @@ class Histogram:
         return rows.count(cells, (len(rows.bounds) - 1, 2, bins)), sums
 
 
-def histograms_like(sample: ModelScores, focus: int) -> list[Histogram]:
+def histograms_from_sample(sample: ModelScores, focus: int) -> list[Histogram]:
     """One for each class, or of two for the one in focus, with edges that suit the sample's scores."""
     classes = [focus] if sample.binary else range(len(sample.evaluated.classes))
     return [Histogram(k, _quantile_edges(sample.ranking(k), max(_BINS // len(classes), _LEAST_BINS))) for k in classes]
@@ -135,11 +135,12 @@ class BinnedScores(ModelScores):
         """That of the bins in which the goal's best threshold is likeliest to lie."""
         (counts, means), ranking = self._bins(goal.focus), self.ranking(goal.focus)
         if goal.kind in ("recall", "fpr", "count"):
-            promise = -np.abs(np.arange(len(means)) + 0.5 - np.searchsorted(means, choose_cut(ranking, goal), "right"))
+            edge = np.searchsorted(means, choose_cut(ranking, goal), "right")
+            best_case = -np.abs(np.arange(len(means)) + 0.5 - edge)
         else:  # at best, all of a bin's positives lie above its negatives
             tp, fp = ranking.flagged(means, inclusive=True)[0], ranking.flagged(means)[1]
-            promise = goal.merit(tp, fp, ranking.positives.total, ranking.negatives.total)
-        rows, order = counts.sum(axis=(0, 1)), np.argsort(-promise, kind="stable")
+            best_case = goal.merit(tp, fp, ranking.positives.total, ranking.negatives.total)
+        rows, order = counts.sum(axis=(0, 1)), np.argsort(-best_case, kind="stable")
         order = order[rows[order] > 0]
         chosen = order[: max(np.searchsorted(rows[order].cumsum(), EXACT_ROWS), 3)]
         return RowsInBins(self._histograms[goal.focus], tuple(chosen.tolist()))

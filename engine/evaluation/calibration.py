@@ -21,7 +21,7 @@ _LEAST_ROWS, _HANDFUL = 20, 5
 # A gap matters from 5 points, or from 1 point if the odds are also out by a factor of two.
 _WIDE_GAP, _NARROW_GAP, _ODDS_FACTOR = 0.05, 0.01, 2
 # The smooth curve holds log-odds within this bound, and has just enough ridge to stay finite for separated classes.
-_FARTHEST, _POINTS, _RIDGE = 8, 2000, 1e-4
+_MAX_LOG_ODDS, _POINTS, _RIDGE = 8, 2000, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,8 @@ def calibration(scored: ModelScores, focus: int) -> CalibrationBands:
     rate, effective_rows = bands["rate"].to_numpy(), bands["effective_rows"].to_numpy()
     mean = bands["given"].to_numpy().clip(1e-15, 1 - 1e-15)
     # The binomial tail on the side where each band lies, two-sided and allowing for the number of bands.
-    share, chance = np.where(rate > mean, [rate, mean], [1 - rate, 1 - mean])
-    tails = betainc(share * effective_rows, (1 - share) * effective_rows + 1, chance)
+    share, null_rate = np.where(rate > mean, [rate, mean], [1 - rate, 1 - mean])
+    tails = betainc(share * effective_rows, (1 - share) * effective_rows + 1, null_rate)
     gaps = np.abs(rate - mean)
     far = (gaps >= _WIDE_GAP) | ((gaps >= _NARROW_GAP) & (np.abs(logit(rate) - logit(mean)) >= np.log(_ODDS_FACTOR)))
     off = np.flatnonzero(far & (2 * len(bands) * tails < ALPHA))
@@ -71,20 +71,20 @@ def calibration(scored: ModelScores, focus: int) -> CalibrationBands:
     return CalibrationBands(bands, float(gaps @ bands["rows"] / scored.evaluated.total), worst)
 
 
-def smooth_calibration(scored: ModelScores, focus: int, banded: CalibrationBands) -> pd.DataFrame:
+def smooth_calibration(scored: ModelScores, focus: int, binned: CalibrationBands) -> pd.DataFrame:
     """The `rate` at each probability `given`, with `low` and `high`: a logistic fit to a spline of the log-odds."""
     sides = scored.ranking(focus).sides
-    points = [_even_quantiles(side).clip(-_FARTHEST, _FARTHEST) for side in sides]
+    points = [_even_quantiles(side).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) for side in sides]
     sizes = [len(side) for side in points]
-    odds, positive = np.concatenate(points), np.repeat([1, 0], sizes)
+    log_odds, positive = np.concatenate(points), np.repeat([1, 0], sizes)
     weights = np.repeat([side.total / size for side, size in zip(sides, sizes, strict=True)], sizes)
-    knots = np.unique(np.quantile(odds, [0.05, 0.35, 0.65, 0.95]).round(3))
-    design = np.ascontiguousarray(_natural_spline(odds, knots).T)
+    knots = np.unique(np.quantile(log_odds, [0.05, 0.35, 0.65, 0.95]).round(3))
+    design = np.ascontiguousarray(_natural_spline(log_odds, knots).T)
     fit = newton.minimise(design, positive, sample_weight=weights, ridge=_RIDGE, intercept=False)
-    low, high = np.quantile(odds, [0.005, 0.995])
+    low, high = np.quantile(log_odds, [0.005, 0.995])
     grid = np.union1d(np.linspace(low, high, 30), logit(np.linspace(expit(low), expit(high), 50)))
     at = _natural_spline(grid, knots)
-    design_effect = banded.bands["rows"].sum() / banded.bands["effective_rows"].sum()
+    design_effect = binned.bands["rows"].sum() / binned.bands["effective_rows"].sum()
     errors = np.sqrt(design_effect * np.einsum("ij,ji->i", at, np.linalg.solve(fit.information, at.T)))
     centre, margin = at @ fit.parameters[0], quantile(scored.evaluated.group_count) * errors
     return expit(pd.DataFrame({"given": grid, "rate": centre, "low": centre - margin, "high": centre + margin}))
@@ -101,18 +101,18 @@ def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
     span = max(np.ptp(knots), 1e-3)
     x, knots = (x - knots[0]) / span, (knots - knots[0]) / span
     cubes = np.maximum(x[:, None] - knots, 0) ** 3
-    bends = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    return np.column_stack([np.ones(len(x)), x, bends[:, :-1] - bends[:, -1:]])
+    truncated = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([np.ones(len(x)), x, truncated[:, :-1] - truncated[:, -1:]])
 
 
 def _band_starts(counts: np.ndarray) -> list[int]:
     """The first fine band of each band, joining neighbours until each has enough rows."""
-    starts, held = [0], 0
-    for place, count in enumerate(counts):
+    starts, rows = [0], 0
+    for index, count in enumerate(counts):
         # A band that is large by itself takes in only a handful, so that confident rows are judged on their own.
         enough = _HANDFUL if count >= _LEAST_ROWS else _LEAST_ROWS
-        if held >= enough and counts[place:].sum() >= _LEAST_ROWS:
-            starts.append(place)
-            held = 0
-        held += count
+        if rows >= enough and counts[index:].sum() >= _LEAST_ROWS:
+            starts.append(index)
+            rows = 0
+        rows += count
     return starts

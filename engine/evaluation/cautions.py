@@ -17,7 +17,13 @@ _SCREEN_ROWS = 48
 
 
 def cautions(folds: Folds, usual_folds: int) -> list[Note]:
-    notes = [*_leaks(folds.whole), *_blanks(folds), *_small_classes(folds, usual_folds), *_unseen(folds), *_flat(folds)]
+    notes = [
+        *_leaks(folds.whole),
+        *_blanks(folds),
+        *_small_classes(folds, usual_folds),
+        *_unseen_levels(folds),
+        *_constant_or_collinear(folds),
+    ]
     return [*notes, *folds.evaluated.split.cautions]
 
 
@@ -58,7 +64,7 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
     return notes
 
 
-def _unseen(folds: Folds) -> list[Note]:
+def _unseen_levels(folds: Folds) -> list[Note]:
     whole, notes = folds.whole, []
     for index, column in enumerate(whole.layout.columns):
         if not column.levels:
@@ -73,7 +79,7 @@ def _unseen(folds: Folds) -> list[Note]:
     return notes
 
 
-def _flat(folds: Folds) -> list[Note]:
+def _constant_or_collinear(folds: Folds) -> list[Note]:
     """Columns that are constant, or collinear, in some training part only."""
     whole, notes = folds.whole, []
     if lost := sorted({index for part in folds.parts for index in whole.places.keys() - part.places.keys()}):
@@ -89,10 +95,12 @@ def _leaks(whole: Training) -> list[Note]:
     layout, count = whole.layout, whole.count[whole.present]
     baseline_errors = whole.size - count.max()
     # With few rows some column sorts the classes by luck: K! of all the orders of the labels do.
-    luck = gammaln(len(count) + 1) + gammaln(count + 1).sum() - gammaln(whole.size + 1) + np.log(len(layout.columns))
-    if baseline_errors < 5 or luck > np.log(1e-3):
+    log_p_value = (
+        gammaln(len(count) + 1) + gammaln(count + 1).sum() - gammaln(whole.size + 1) + np.log(len(layout.columns))
+    )
+    if baseline_errors < 5 or log_p_value > np.log(1e-3):
         return []
-    kept, suspects, notes = whole.kept(), _sort_the_classes(whole), []
+    kept, suspects, notes = whole.kept(), _separating_columns(whole), []
     for index, column in enumerate(layout.columns):
         blank = whole.count - whole.observed[:, index]
         if column.levels:
@@ -116,8 +124,8 @@ def _leaks(whole: Training) -> list[Note]:
     return notes
 
 
-def _sort_the_classes(whole: Training) -> np.ndarray:
-    """A screen on a few rows of each class: the lines along which the class seldom changes."""
+def _separating_columns(whole: Training) -> np.ndarray:
+    """A screen on a few rows of each class: the columns along which the class seldom changes."""
     step = max(1, whole.size // 20_000)
     pool = np.flatnonzero(whole.kept())[::step]
     truth = whole.data.truth

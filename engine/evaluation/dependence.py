@@ -20,9 +20,9 @@ _ROWS, _CANDIDATES, _FEATURES = 6000, 12, 12
 _NEIGHBOURS = 1000
 _LEAST_SUBJECTS = 8
 # The share of the features' variance within a class that subjects must explain: with a telling name, and without.
-_ALIKE_IF_NAMED, _ALIKE = 0.1, 0.4
-_SAME_CLASS = 0.8  # and of the class itself, which is enough with a telling name
-_P = 1e-3
+_ICC_IF_NAMED, _ICC = 0.1, 0.4
+_CLASS_ICC = 0.8  # and of the class itself, which is enough with a telling name
+_ALPHA = 1e-3
 
 
 def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
@@ -37,13 +37,14 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
     for name, codes in candidates.items():
         others = features[:, names != name]
         named = bool(_SUBJECT_NAME.search(name))
-        alike, p_value = _alike_within(codes, others)
+        icc, p_value = _intraclass_correlation(codes, others)
         if named:
-            suspect = (alike > _ALIKE_IF_NAMED and p_value < _P) or _alike_within(codes, classes)[0] > _SAME_CLASS
+            same_class = _intraclass_correlation(codes, classes)[0] > _CLASS_ICC
+            suspect = same_class or (icc > _ICC_IF_NAMED and p_value < _ALPHA)
         else:
-            suspect = alike > _ALIKE and p_value < _P and others.shape[1] > 2
+            suspect = icc > _ICC and p_value < _ALPHA and others.shape[1] > 2
         if suspect:
-            found.append((named, name not in {feature.name for feature in design.features}, alike, name))
+            found.append((named, name not in {feature.name for feature in design.features}, icc, name))
     risk = phrase(
         "The models can then recognise a subject that they learned from, so these figures may be far too good."
     )
@@ -55,7 +56,7 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
             "alike. {risk} Keep the rows together by {column} {setting:group}."
         )
         return [Note.of("repeated_subjects", message, column=name, subjects=subjects, risk=risk)]
-    if _neighbours_alike(features[:_NEIGHBOURS]):
+    if _is_autocorrelated(features[:_NEIGHBOURS]):
         message = (
             "Rows that follow one another are much alike, as repeated measures or a series in time are. {risk} Keep "
             "the rows together by a column that names the subject {setting:group}, or split them in time "
@@ -66,16 +67,16 @@ def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
 
 
 def _ranked_within_class(folds: Folds, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The names and ranks of some of the design's lines in the table's first rows, less what the class explains."""
+    """The names and ranks of some of the design's columns in the table's first rows, less what the class explains."""
     data, layout = folds.whole.data, folds.whole.layout
     rows = np.flatnonzero(folds.order < count)
     rows = rows[np.argsort(folds.order[rows])]
-    lines = np.unique(np.linspace(0, layout.width - 1, _FEATURES).astype(int))
-    names = np.array([layout.columns[layout.owner[line]].name for line in lines], object)
-    values, truth = data.rows.matrix[np.ix_(lines, rows)], data.truth[rows]
+    design_columns = np.unique(np.linspace(0, layout.width - 1, _FEATURES).astype(int))
+    names = np.array([layout.columns[layout.owner[column]].name for column in design_columns], object)
+    values, truth = data.rows.matrix[np.ix_(design_columns, rows)], data.truth[rows]
     ranks = np.empty(values.shape)
-    for line, ranked in zip(values, ranks, strict=True):
-        _, codes, counts = np.unique(line, return_inverse=True, return_counts=True)
+    for column, ranked in zip(values, ranks, strict=True):
+        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
         ranked[:] = (counts.cumsum() - counts / 2)[codes]
         ranked -= (np.bincount(truth, ranked) / np.maximum(np.bincount(truth), 1))[truth]
     varies = ranks.std(axis=1) > 1e-6
@@ -97,7 +98,7 @@ def _candidates(design: Design, rows: int) -> Iterator[tuple[str, np.ndarray]]:
                 return
 
 
-def _alike_within(codes: np.ndarray, features: np.ndarray) -> tuple[float, float]:
+def _intraclass_correlation(codes: np.ndarray, features: np.ndarray) -> tuple[float, float]:
     """The features' median intraclass correlation, and its p-value.
 
     The variance between values comes from the steps from each value to the next (von Neumann's), so that a measurement
@@ -107,18 +108,18 @@ def _alike_within(codes: np.ndarray, features: np.ndarray) -> tuple[float, float
     sizes = np.bincount(codes)
     if not features.size or (repeated := sizes > 1).sum() < _LEAST_SUBJECTS:
         return 0.0, 1.0
-    means = np.array([np.bincount(codes, line) for line in features.T]) / sizes
-    squares = np.array([np.bincount(codes, line) for line in np.square(features.T - means[:, codes])])
+    means = np.array([np.bincount(codes, column) for column in features.T]) / sizes
+    squares = np.array([np.bincount(codes, column) for column in np.square(features.T - means[:, codes])])
     # Each value counts once, or one common value, such as 0 for "none", would speak for all.
     within = (squares[:, repeated] / (sizes[repeated] - 1)).mean(axis=1) + 1e-12
-    chance = within * np.mean(1 / sizes)
+    under_null = within * np.mean(1 / sizes)
     steps = np.square(np.diff(means, axis=1)).mean(axis=1) / 2
-    between = np.maximum(steps - chance, 0)
-    freedom = 2 * (len(sizes) - 1) / 3, repeated.sum() / np.mean(1 / (sizes[repeated] - 1))
-    return float(np.median(between / (between + within))), float(fdtrc(*freedom, np.median(steps / chance)))
+    between = np.maximum(steps - under_null, 0)
+    df = 2 * (len(sizes) - 1) / 3, repeated.sum() / np.mean(1 / (sizes[repeated] - 1))
+    return float(np.median(between / (between + within))), float(fdtrc(*df, np.median(steps / under_null)))
 
 
-def _neighbours_alike(features: np.ndarray) -> bool:
+def _is_autocorrelated(features: np.ndarray) -> bool:
     """Whether most features go with their value in the row before, in a table that is not sorted by one of them."""
     if len(features) < 40 or features.shape[1] < 3:
         return False
@@ -133,13 +134,13 @@ def repeated_rows(design: Design, folds: Folds) -> list[Note]:
         return []
     data = folds.whole.data
     keys = data.truth.astype(np.uint64)
-    for line in data.rows.matrix:
-        keys = (keys ^ (keys >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + (line + 0.0).view(np.uint64)
+    for column in data.rows.matrix:
+        keys = (keys ^ (keys >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + (column + 0.0).view(np.uint64)
     train, test = pd.Series(keys[: folds.first]), pd.Series(keys[folds.first :])
     copies = int(test.isin(train).sum())
-    chance = (train.duplicated(keep=False).sum() + 1) / (len(train) + 2)
+    under_null = (train.duplicated(keep=False).sum() + 1) / (len(train) + 2)
     if not np.array_equal(np.sort(train), np.sort(test)) and (
-        not copies or bdtrc(copies - 1, len(test), chance) > 1e-4
+        not copies or bdtrc(copies - 1, len(test), under_null) > 1e-4
     ):
         return []
     message = "All" if copies == len(test) else "{copies:,} of the"

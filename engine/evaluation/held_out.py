@@ -28,12 +28,12 @@ def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: T
     evaluated = folds.evaluated
     posteriors = np.empty((len(evaluated.classes), len(evaluated)))
     parts: Iterable[Training] = folds.parts
-    runs, fits = evaluated.folds, len(folds.parts)
+    held_out, fits = evaluated.folds, len(folds.parts)
     if not folds.parts:
-        left = _by_update(folds, spec, options, posteriors)
-        _check_cost(folds.whole, spec, options, len(left))
-        parts, runs, fits = folds.without(left), [slice(row, row + 1) for row in left], len(evaluated)
-    if len(runs) > 1:
+        to_refit = _leave_one_out_by_update(folds, spec, options, posteriors)
+        _check_leave_one_out_time(folds.whole, spec, options, len(to_refit))
+        parts, held_out, fits = folds.without(to_refit), [slice(row, row + 1) for row in to_refit], len(evaluated)
+    if len(held_out) > 1:
         classifiers = fit_parts(spec, folds.whole, parts, options)
     else:
         classifiers = (fit_model(spec, part, options) for part in parts)
@@ -41,19 +41,19 @@ def held_out_posteriors(folds: Folds, spec: ModelSpec, options: Options, tick: T
     notes: list[tuple[Note, ...]] = []
 
     def score(fit: tuple[slice, FittedClassifier]) -> None:
-        run, fitted = fit
-        for block in blocks(run.stop, len(posteriors), run.start):
+        fold, fitted = fit
+        for block in blocks(fold.stop, len(posteriors), fold.start):
             posteriors[:, block] = log_softmax(fitted.scores(rows[block]))
 
-    waiting, done = [], 0
-    with heartbeat(lambda: tick(done / len(runs))):
-        for done, (run, fitted) in enumerate(zip(runs, classifiers, strict=True), 1):
-            waiting.append((run, fitted))
+    pending, done = [], 0
+    with heartbeat(lambda: tick(done / len(held_out))):
+        for done, (fold, fitted) in enumerate(zip(held_out, classifiers, strict=True), 1):
+            pending.append((fold, fitted))
             notes.append(fitted.notes)
-            if len(waiting) == _AT_ONCE or done == len(runs) or rows.layout.height > _NARROW:
-                in_parallel(score, waiting, len(waiting) * rows[run].matrix.size)
-                waiting.clear()
-            tick(done / len(runs))
+            if len(pending) == _AT_ONCE or done == len(held_out) or rows.layout.height > _NARROW:
+                in_parallel(score, pending, len(pending) * rows[fold].matrix.size)
+                pending.clear()
+            tick(done / len(held_out))
     if np.isnan(posteriors).any():
         raise FloatingPointError("some scores are undefined")
     return posteriors, merged_notes(notes, fits)
@@ -69,7 +69,7 @@ def merged_notes(by_fit: Sequence[Sequence[Note]], fits: int) -> list[Note]:
     return list(merged.values())
 
 
-def _by_update(folds: Folds, spec: ModelSpec, options: Options, posteriors: np.ndarray) -> list[int]:
+def _leave_one_out_by_update(folds: Folds, spec: ModelSpec, options: Options, posteriors: np.ndarray) -> list[int]:
     """Fill in the posteriors that a rank-one update gives exactly, and return the rows that still need a fit."""
     whole, update = folds.whole, spec.leave_one_out
     found = update(whole, options) if update and has_fast_routes(options) else None
@@ -82,7 +82,7 @@ def _by_update(folds: Folds, spec: ModelSpec, options: Options, posteriors: np.n
     return np.flatnonzero(inexact | (whole.count[truth] <= 2)).tolist()
 
 
-def _check_cost(whole: Training, spec: ModelSpec, options: Options, fits: int) -> None:
+def _check_leave_one_out_time(whole: Training, spec: ModelSpec, options: Options, fits: int) -> None:
     """The estimate counts operations at nominal speeds, so that the same input is declined on every machine."""
     rows, height, classes = whole.size, whole.layout.height, len(whole.count)
     rank = rows if held_as_rows(height, rows) else height

@@ -59,7 +59,7 @@ class Metric:
     name: str
     meaning: str
     undefined: str  # when it has no value
-    summary: Callable[[MetricInputs], AnySummary | None] = lambda measured: None  # None if the rankings are enough
+    summary: Callable[[MetricInputs], AnySummary | None] = lambda inputs: None  # None if the rankings are enough
     value: Callable[[MetricInputs], float | np.ndarray]
     interval: Callable[[MetricInputs], Interval | None] | None = None
     higher_is_better: bool = True  # it counts only for a metric that `decides`
@@ -94,8 +94,8 @@ def register(*metrics: Metric) -> None:
 def confusion_metric(of_counts: OfCounts, **about: Any) -> Metric:
     """A function of the confusion matrix."""
     return Metric(
-        summary=lambda measured: measured.scores.confusion_summary(measured.rule),
-        value=lambda measured: of_counts(measured.counts, measured.positive),
+        summary=lambda inputs: inputs.scores.confusion_summary(inputs.rule),
+        value=lambda inputs: of_counts(inputs.counts, inputs.positive),
         of_counts=of_counts,
         **about,
     )
@@ -104,8 +104,8 @@ def confusion_metric(of_counts: OfCounts, **about: Any) -> Metric:
 def mean_metric(of_rows: RowValues, **about: Any) -> Metric:
     """The mean of a value that each row has, such as a loss."""
     return Metric(
-        summary=lambda measured: Sums(of_rows),
-        value=lambda measured: measured.scores.mean(of_rows),
+        summary=lambda inputs: Sums(of_rows),
+        value=lambda inputs: inputs.scores.mean(of_rows),
         of_rows=of_rows,
         **about,
     )
@@ -134,9 +134,9 @@ def confusion_metrics(counts: ClassCounts, positive: int | None) -> dict[str, np
     return {key: metric.of_counts(counts, positive) for key, metric in METRICS.items() if metric.of_counts}
 
 
-def class_intervals(fraction: Fraction, measured: MetricInputs) -> list[Interval | None]:
-    hits, sizes = fraction(measured.confusion.units)
-    return [rate_interval(hits.T[k], sizes.T[k]) for k in measured.classes]
+def class_intervals(fraction: Fraction, inputs: MetricInputs) -> list[Interval | None]:
+    hits, sizes = fraction(inputs.confusion.units)
+    return [rate_interval(hits.T[k], sizes.T[k]) for k in inputs.classes]
 
 
 def _rate(fraction: Fraction, is_share: bool = True, **about: Any) -> Metric:
@@ -146,10 +146,8 @@ def _rate(fraction: Fraction, is_share: bool = True, **about: Any) -> Metric:
         rates = ratio(*fraction(counts))
         return counts.macro_average(rates) if positive is None else rates[..., positive]
 
-    def interval(measured: MetricInputs) -> Interval | None:
-        return interval_of_mean(
-            ratio(*fraction(measured.counts))[measured.classes], class_intervals(fraction, measured)
-        )
+    def interval(inputs: MetricInputs) -> Interval | None:
+        return interval_of_mean(ratio(*fraction(inputs.counts))[inputs.classes], class_intervals(fraction, inputs))
 
     return confusion_metric(
         of_counts, fraction=fraction, interval=interval if is_share else None, is_share=is_share, **about
@@ -171,62 +169,62 @@ def _matthews(counts: ClassCounts, positive: int | None) -> np.ndarray:
     return ratio(tp.sum(axis=-1) * rows - (actual * predicted).sum(axis=-1), np.sqrt(spreads))
 
 
-def _average_precision(measured: MetricInputs) -> float:
-    scores = measured.scores
-    classes = measured.classes if scores.binary else scores.evaluated.ranked_classes
+def _average_precision(inputs: MetricInputs) -> float:
+    scores = inputs.scores
+    classes = inputs.classes if scores.binary else scores.evaluated.ranked_classes
     return float(np.mean([scores.ranking_metrics(k).average_precision for k in classes]))
 
 
-def _delong_sums(measured: MetricInputs) -> AnySummary:
-    return measured.scores.delong_sums
+def _delong_sums(inputs: MetricInputs) -> AnySummary:
+    return inputs.scores.delong_sums
 
 
-def _gini_interval(measured: MetricInputs) -> Interval | None:
-    ends = measured.scores.auc_interval
+def _gini_interval(inputs: MetricInputs) -> Interval | None:
+    ends = inputs.scores.auc_interval
     return ends and (2 * ends[0] - 1, 2 * ends[1] - 1)
 
 
 def _calibration(key: str, figure: str, **about: Any) -> Metric:
-    def summary(measured: MetricInputs) -> AnySummary | None:
-        scores = measured.scores
-        return getattr(scores.calibration_fits(measured.focus), figure).summary if scores.grouped else None
+    def summary(inputs: MetricInputs) -> AnySummary | None:
+        scores = inputs.scores
+        return getattr(scores.calibration_fits(inputs.focus), figure).summary if scores.grouped else None
 
     return Metric(
         key=key,
         summary=summary,
-        value=lambda measured: getattr(measured.scores.calibration(measured.focus), figure).value,
-        interval=lambda measured: getattr(measured.scores.calibration(measured.focus), figure).interval,
+        value=lambda inputs: getattr(inputs.scores.calibration(inputs.focus), figure).value,
+        interval=lambda inputs: getattr(inputs.scores.calibration(inputs.focus), figure).interval,
         **about,
     )
 
 
-def _flagging_rule(measured: MetricInputs) -> Rule:
+def _flagging_rule(inputs: MetricInputs) -> Rule:
     """Of many classes, the one in focus is flagged above the threshold."""
-    return measured.rule if measured.scores.binary else DecisionRule(measured.focus, float(logit(measured.threshold)))
+    return inputs.rule if inputs.scores.binary else DecisionRule(inputs.focus, float(logit(inputs.threshold)))
 
 
-def _flagged(measured: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _flagged(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """True positives, false positives and rows, in all or by group."""
-    if measured.scores.binary:
-        units, k = measured.confusion.units, measured.focus
+    if inputs.scores.binary:
+        units, k = inputs.confusion.units, inputs.focus
     else:
-        units, k = measured.scores.confusion_against_rest(_flagging_rule(measured), measured.focus).units, 1
+        units, k = inputs.scores.confusion_against_rest(_flagging_rule(inputs), inputs.focus).units, 1
     return units.tp.T[k], units.fp.T[k], units.actual.sum(axis=-1)
 
 
-def _net_benefit(measured: MetricInputs) -> float:
+def _net_benefit(inputs: MetricInputs) -> float:
     """Vickers and Elkin's: (TP - FP t / (1 - t)) / n at the threshold t."""
-    (tp, fp, rows), threshold = map(np.sum, _flagged(measured)), measured.threshold
+    (tp, fp, rows), threshold = map(np.sum, _flagged(inputs)), inputs.threshold
     return float((tp - fp * threshold / (1 - threshold)) / rows) if threshold < 1 else np.nan
 
 
-def _net_benefit_interval(measured: MetricInputs) -> Interval | None:
+def _net_benefit_interval(inputs: MetricInputs) -> Interval | None:
     """Recovered from the intervals of the two shares, which exclude each other and so vary in opposite ways."""
-    if measured.threshold >= 1:
+    if inputs.threshold >= 1:
         return None
-    *counts, rows = _flagged(measured)
+    *counts, rows = _flagged(inputs)
     shares = np.array([np.sum(count) for count in counts]) / np.sum(rows)
-    weights = np.array([1, measured.threshold / (1 - measured.threshold)])
+    weights = np.array([1, inputs.threshold / (1 - inputs.threshold)])
     margins = np.abs(np.array([rate_interval(count, rows) for count in counts]) - shares[:, None]) * weights[:, None]
     correlation = np.sqrt(shares.prod() / max((1 - shares).prod(), 1e-300))
     gained, lost = margins[0], margins[1, ::-1]
@@ -246,8 +244,8 @@ register(
         undefined=_ONE_CLASS,
         decides=True,
         summary=_delong_sums,
-        value=lambda measured: measured.scores.auc,
-        interval=lambda measured: measured.scores.auc_interval,
+        value=lambda inputs: inputs.scores.auc,
+        interval=lambda inputs: inputs.scores.auc_interval,
     ),
     Metric(
         key="auc_within_folds",
@@ -255,8 +253,8 @@ register(
         meaning="AUC measured inside each fold and averaged, which avoids the downward bias of pooling.",
         undefined="no fold holds two classes",
         summary=_delong_sums,
-        value=lambda measured: measured.scores.auc_within_folds,
-        interval=lambda measured: measured.scores.auc_within_folds_interval,
+        value=lambda inputs: inputs.scores.auc_within_folds,
+        interval=lambda inputs: inputs.scores.auc_within_folds_interval,
     ),
     confusion_metric(
         lambda counts, positive: ratio(*_errors(counts)),
@@ -267,7 +265,7 @@ register(
         higher_is_better=False,
         is_share=True,
         decides=True,
-        interval=lambda measured: rate_interval(*_errors(measured.confusion.units)),
+        interval=lambda inputs: rate_interval(*_errors(inputs.confusion.units)),
     ),
     _rate(
         lambda counts: (counts.tp, counts.actual),
@@ -366,7 +364,7 @@ register(
         meaning="2 × AUC − 1. 0 is chance and 1 is perfect.",
         undefined=_ONE_CLASS,
         summary=_delong_sums,
-        value=lambda measured: 2 * measured.scores.auc - 1,
+        value=lambda inputs: 2 * inputs.scores.auc - 1,
         interval=_gini_interval,
     ),
     Metric(
@@ -374,7 +372,7 @@ register(
         name="KS",
         meaning="The widest gap between the share of positive rows caught and the share of others wrongly flagged.",
         undefined=_ONE_CLASS,
-        value=lambda measured: measured.scores.ranking_metrics(measured.focus).ks,
+        value=lambda inputs: inputs.scores.ranking_metrics(inputs.focus).ks,
     ),
     _calibration(
         "calibration_slope",
@@ -403,7 +401,7 @@ register(
         meaning="Positive rows caught per row, less the false alarms weighted by the threshold's odds.",
         undefined="the threshold is 1",
         decimals=4,
-        summary=lambda measured: measured.scores.confusion_summary(_flagging_rule(measured)),
+        summary=lambda inputs: inputs.scores.confusion_summary(_flagging_rule(inputs)),
         value=_net_benefit,
         interval=_net_benefit_interval,
     ),

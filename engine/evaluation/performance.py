@@ -57,47 +57,48 @@ def performance(goal: Goal, scores: ModelScores, rule: Rule) -> Performance:
 def of_confusion(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None = None) -> Performance:
     """The `confusion` is of the rest and the class in focus, unless a cost matrix tells all classes apart."""
     k, units = goal.focus if goal.by_matrix else 1, confusion.units
-    parts = {key: (top.T[k], bottom.T[k]) for key, (top, bottom) in fractions(units).items()}
-    ends = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
+    parts = {key: (numerator.T[k], denominator.T[k]) for key, (numerator, denominator) in fractions(units).items()}
+    intervals = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
     weighted = confusion.matrix * goal.class_weights(confusion.counts.actual)[:, None]
     rates = confusion_metrics(ClassCounts.of(weighted), k)
     values = {key: rates[key] for key in ("recall", "fpr", "precision", "npv", "f1")}
     values |= {"youden": rates["recall"] - rates["fpr"], "flagged": weighted[:, k].sum() / weighted.sum()}
 
     both = np.array([rates["recall"], rates["specificity"]])
-    balanced = interval_of_mean(both, [ends["recall"], ends["specificity"]])
-    ends["youden"] = balanced and (2 * balanced[0] - 1, 2 * balanced[1] - 1)
+    balanced = interval_of_mean(both, [intervals["recall"], intervals["specificity"]])
+    intervals["youden"] = balanced and (2 * balanced[0] - 1, 2 * balanced[1] - 1)
     if (rate := goal.settings.base_rate) is None:
         # F1 is 2J / (1 + J), where J is the share caught of the rows that are positive or flagged.
         tp = units.tp.T[k]
         jaccard = rate_interval(tp, parts["f1"][1] - tp)
-        ends["f1"] = jaccard and (2 * jaccard[0] / (1 + jaccard[0]), 2 * jaccard[1] / (1 + jaccard[1]))
+        intervals["f1"] = jaccard and (2 * jaccard[0] / (1 + jaccard[0]), 2 * jaccard[1] / (1 + jaccard[1]))
     else:
-        ends["precision"] = _predictive_interval(rate, rates, ends, "recall", "fpr")
-        ends["npv"] = _predictive_interval(1 - rate, rates, ends, "specificity", "fnr")
+        intervals["precision"] = _predictive_interval(rate, rates, intervals, "recall", "fpr")
+        intervals["npv"] = _predictive_interval(1 - rate, rates, intervals, "specificity", "fnr")
     if goal.priced:
-        values["cost"], ends["cost"] = _cost(goal, confusion, group_costs)
+        values["cost"], intervals["cost"] = _cost(goal, confusion, group_costs)
 
     shown = {key: finite_or_none(value) for key, value in values.items()}
     return Performance(
         against_rest(confusion.matrix, k),
         shown,
-        {key: it for key, it in ends.items() if it and shown.get(key) is not None},
+        {key: it for key, it in intervals.items() if it and shown.get(key) is not None},
     )
 
 
 def _predictive_interval(
-    rate: float, rates: Mapping[str, np.ndarray], ends: Mapping[str, Interval | None], right: str, wrong: str
+    rate: float, rates: Mapping[str, np.ndarray], intervals: Mapping[str, Interval | None], right: str, wrong: str
 ) -> Interval | None:
     """A predictive value's odds are the base odds times right / wrong. The two intervals combine on the log scale."""
-    top, bottom = ends[right], ends[wrong]
-    if top is None or bottom is None:
+    numerator, denominator = intervals[right], intervals[wrong]
+    if numerator is None or denominator is None:
         return None
     with np.errstate(divide="ignore", invalid="ignore"):
-        tops, bottoms = np.log(top), np.log(bottom)[::-1]
+        log_numerators, log_denominators = np.log(numerator), np.log(denominator)[::-1]
         centres = np.log([rates[right], rates[wrong]])
-        odds = centres[0] - centres[1] + np.array([-1, 1]) * np.hypot(tops - centres[0], bottoms - centres[1])
-        odds = np.where(np.isfinite(centres).all(), odds, tops - bottoms)
+        margins = np.hypot(log_numerators - centres[0], log_denominators - centres[1])
+        odds = centres[0] - centres[1] + np.array([-1, 1]) * margins
+        odds = np.where(np.isfinite(centres).all(), odds, log_numerators - log_denominators)
     low, high = expit(logit(rate) + odds)
     return float(low), float(high)
 
@@ -106,7 +107,7 @@ def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None) -> t
     """The mean cost of a row. Its interval is Wilson's for the share of the dearest cost, at the same variance."""
     matrix, counts, rows = confusion.matrix, confusion.matrix.sum(axis=1), confusion.matrix.sum()
     costs = goal.weighted_costs(counts)
-    mean, dearest = (costs * matrix).sum() / rows, costs.max()
+    mean, max_cost = (costs * matrix).sum() / rows, costs.max()
     # A base rate fixes the mix of classes, so that only the variation inside each class is left.
     by_class = np.nan_to_num(ratio((costs * matrix).sum(axis=1), counts))
     centres = np.full(len(counts), mean) if goal.settings.base_rate is None else by_class
@@ -114,12 +115,12 @@ def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None) -> t
     if group_costs is not None:
         deviations = jackknife_scaled((group_costs - confusion.units.actual @ centres) / rows)
         variance, groups = max(variance, deviations @ deviations), len(deviations)
-    if dearest == 0:
+    if max_cost == 0:
         return mean, (0.0, 0.0)
-    share = min(mean / dearest, 1)
-    varies = variance > (1e-12 * dearest) ** 2 and share < 1
-    low, high = wilson(share, mean * (dearest - mean) / variance if varies else groups or rows, quantile(groups))
-    return mean, (float(low * dearest), float(high * dearest))
+    share = min(mean / max_cost, 1)
+    varies = variance > (1e-12 * max_cost) ** 2 and share < 1
+    low, high = wilson(share, mean * (max_cost - mean) / variance if varies else groups or rows, quantile(groups))
+    return mean, (float(low * max_cost), float(high * max_cost))
 
 
 def cost_curve(ranking: Ranking, goal: Goal, cuts: np.ndarray) -> pd.DataFrame:

@@ -64,15 +64,15 @@ class CalibrationFit:
     log_scale: bool = False  # for the variance and the influence
     exact: Interval | None = None  # for a value that has no variance
 
-    def with_interval(self, total: Callable[[Sums], np.ndarray] | None, overlap: float = 1) -> ValueAndInterval:
-        """Wald's. With groups, `total` gathers the summary. `overlap` multiplies the variance."""
+    def with_interval(self, total: Callable[[Sums], np.ndarray] | None, inflation: float = 1) -> ValueAndInterval:
+        """Wald's. With groups, `total` gathers the summary. `inflation` multiplies the variance."""
         if self.summary is None:
             return ValueAndInterval(self.value, self.exact)
         variance, groups = self.variance, None
         if total:
             deviations = jackknife_scaled(total(self.summary))
             variance, groups = max(variance, deviations @ deviations), len(deviations)
-        margins = quantile(groups) * np.sqrt(variance * overlap) * np.array([-1, 1])
+        margins = quantile(groups) * np.sqrt(variance * inflation) * np.array([-1, 1])
         low, high = self.value * np.exp(margins) if self.log_scale else self.value + margins
         return ValueAndInterval(self.value, (float(low), float(high)))
 
@@ -82,10 +82,10 @@ class CalibrationFits(NamedTuple):
     intercept: CalibrationFit = CalibrationFit()
     observed_expected: CalibrationFit = CalibrationFit()
 
-    def figures(self, total: Callable[[Sums], np.ndarray] | None, overlap: float) -> CalibrationFigures:
+    def figures(self, total: Callable[[Sums], np.ndarray] | None, inflation: float) -> CalibrationFigures:
         """Fits that share rows add to the slope's variance alone."""
         return CalibrationFigures(
-            self.slope.with_interval(total, overlap), *(it.with_interval(total) for it in self[1:])
+            self.slope.with_interval(total, inflation), *(it.with_interval(total) for it in self[1:])
         )
 
 
@@ -135,9 +135,9 @@ def _coefficient(scores: WeightedScores, k: int, free_slope: bool) -> Calibratio
     """The slope, or the intercept at a slope of 1."""
     if (fit := _regress(scores, free_slope)) is None:
         return CalibrationFit()
-    (parameters, covariance), place = fit, int(free_slope)
-    influence = _Influence(k, tuple(parameters), tuple(covariance[place]))
-    return CalibrationFit(float(parameters[place]), covariance[place, place], Sums(influence, "unit"))
+    (parameters, covariance), index = fit, int(free_slope)
+    influence = _Influence(k, tuple(parameters), tuple(covariance[index]))
+    return CalibrationFit(float(parameters[index]), covariance[index, index], Sums(influence, "unit"))
 
 
 def _regress(scores: WeightedScores, free_slope: bool) -> tuple[np.ndarray, np.ndarray] | None:

@@ -11,8 +11,8 @@ from engine.models.registry import MODELS
 from engine.settings import MODEL_NAMES, model_name
 
 # A loss ties with the best one if it is within a standard error of it, held between these shares of the best.
-_LEAST_SLACK, _MOST_SLACK = 0.01, 0.1
-_POOR = 1.25
+_MIN_TOLERANCE, _MAX_TOLERANCE = 0.01, 0.1
+_POOR_LOSS_RATIO = 1.25
 
 
 def recommend(
@@ -27,14 +27,14 @@ def recommend(
 
     def is_as_good(model: str) -> bool:
         share = losses[model] / max(losses[best], 1e-12) - 1
-        if not _LEAST_SLACK < share <= _MOST_SLACK:
-            return share <= _LEAST_SLACK
+        if not _MIN_TOLERANCE < share <= _MAX_TOLERANCE:
+            return share <= _MIN_TOLERANCE
         gap = paired_difference(models[model], models[best], loss.key)
         return gap.value <= (gap.high - gap.value) / quantile()
 
-    sound = [model for model in tied if is_as_good(model)]
-    chosen = min(sound, key=lambda model: MODELS[model].complexity)
-    worse, equal = [model for model in tied if model not in sound], [model for model in sound if model != chosen]
+    as_good = [model for model in tied if is_as_good(model)]
+    chosen = min(as_good, key=lambda model: MODELS[model].complexity)
+    worse, equal = [model for model in tied if model not in as_good], [model for model in as_good if model != chosen]
 
     def beside(other: str) -> str:
         return (
@@ -56,11 +56,11 @@ def recommend(
         )
     text = f"{MODEL_NAMES[chosen]} is recommended: {why}."
     rival = min(losses, key=losses.__getitem__)
-    if losses[chosen] > (floor := baseline.losses[loss.key]):
+    if losses[chosen] > (baseline_loss := baseline.losses[loss.key]):
         text += (
             f" Use it to rank rows, and do not take its probabilities at face value: their {loss.label} is worse than "
-            f"the baseline's {loss.format(floor)}."
+            f"the baseline's {loss.format(baseline_loss)}."
         )
-    elif losses[chosen] > _POOR * losses[rival] + 0.01:
+    elif losses[chosen] > _POOR_LOSS_RATIO * losses[rival] + 0.01:
         text += f" Do not take its probabilities at face value ({beside(rival)})."
     return chosen, text

@@ -53,20 +53,20 @@ class HeldOutScores(ModelScores):
         for within, more in by_class:
             aucs.append(within)
             terms += more
-        return aucs, DeLongSums(_Given(terms if self.binary else terms / len(aucs)))
+        return aucs, DeLongSums(_Precomputed(terms if self.binary else terms / len(aucs)))
 
     def confusion(self, rule: Rule) -> Confusion:
-        if self.binary and (searched := self._search(rule, 1)) is not None:
+        if self.binary and (searched := self._confusion_from_ranking(rule, 1)) is not None:
             return Confusion(searched)
-        if self.binary and (searched := self._search(rule, 0)) is not None:
+        if self.binary and (searched := self._confusion_from_ranking(rule, 0)) is not None:
             return Confusion(searched[::-1, ::-1])
         return super().confusion(rule)
 
     def confusion_against_rest(self, rule: Rule, k: int) -> Confusion:
-        searched = self._search(rule, k)
+        searched = self._confusion_from_ranking(rule, k)
         return super().confusion_against_rest(rule, k) if searched is None else Confusion(searched)
 
-    def _search(self, rule: Rule, k: int) -> np.ndarray | None:
+    def _confusion_from_ranking(self, rule: Rule, k: int) -> np.ndarray | None:
         """Without groups a cut's counts are in the ranking, which keeps a moving threshold quick."""
         if self.grouped or not isinstance(rule, DecisionRule) or rule.cut is None or rule.focus != k:
             return None
@@ -74,7 +74,7 @@ class HeldOutScores(ModelScores):
 
 
 @dataclass(frozen=True, eq=False)
-class _Given:
+class _Precomputed:
     values: np.ndarray
 
     def __call__(self, rows: ScoredRows) -> np.ndarray:
@@ -92,25 +92,26 @@ class Baseline(HeldOutScores):
         self.rule = ConstantRule(self.commonest)
         with np.errstate(divide="ignore"):
             logs = np.log(shares)[:, None]
-        tallied = evaluated.from_counts(evaluated.fold_counts[:, None])
-        self._tallied = _scored_rows(logs.repeat(len(tallied), axis=1), tallied)
+        by_cell = evaluated.from_counts(evaluated.fold_counts[:, None])
+        self._by_cell = _scored_rows(logs.repeat(len(by_cell), axis=1), by_cell)
         super().__init__(np.broadcast_to(logs, (len(shares), len(evaluated))), evaluated)
 
     def one_vs_rest(self, k: int) -> OneVsRest:
-        rows = self._tallied
+        rows = self._by_cell
         return OneVsRest(np.full(len(rows.truth), logit(self.shares[k])), rows.truth == k, rows.weights, rows.bounds)
 
     def _delong(self, pooled: bool) -> tuple[Sequence[np.ndarray], DeLongSums]:
         has_two = np.count_nonzero(self.evaluated.class_counts) > 1
-        return [np.array([0.5 if has_two else np.nan])], DeLongSums(_Given(np.broadcast_to(0.0, len(self.evaluated))))
+        terms = _Precomputed(np.broadcast_to(0.0, len(self.evaluated)))
+        return [np.array([0.5 if has_two else np.nan])], DeLongSums(terms)
 
     def fold_sums(self, values: RowValues) -> np.ndarray:
-        return Sums(values)(self._tallied)
+        return Sums(values)(self._by_cell)
 
     def confusion(self, rule: Rule) -> Confusion:
         if self.grouped:
             return super().confusion(rule)
-        return Confusion(self.confusion_summary(rule)(self._tallied)[0].sum(axis=0))
+        return Confusion(self.confusion_summary(rule)(self._by_cell)[0].sum(axis=0))
 
     def calibration(self, k: int) -> CalibrationFigures:
         share, expected = self.ranking(k).prevalence, self.shares[k]

@@ -152,8 +152,8 @@ class ModelScores(ABC):
 
     def calibration(self, k: int) -> CalibrationFigures:
         if k not in self._calibrations:
-            overlap = self._overlap(self.auc, self.auc_deviations().variance)
-            self._calibrations[k] = self.calibration_fits(k).figures(self.total if self.grouped else None, overlap)
+            inflation = self._variance_inflation(self.auc, self.auc_deviations().variance)
+            self._calibrations[k] = self.calibration_fits(k).figures(self.total if self.grouped else None, inflation)
         return self._calibrations[k]
 
     def _delong_by_class(self, pooled: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -201,9 +201,9 @@ class ModelScores(ABC):
         variance, counts = self.auc_deviations(pooled).variance, self.evaluated.class_counts
         if self.binary and counts.min() < _FEW_ROWS:
             variance = max(variance, hanley_mcneil_variance(auc, *counts))
-        return auc_interval(auc, variance * self._overlap(auc, variance), self.evaluated.rarest_units)
+        return auc_interval(auc, variance * self._variance_inflation(auc, variance), self.evaluated.rarest_units)
 
-    def _overlap(self, auc: float, variance: float) -> float:
+    def _variance_inflation(self, auc: float, variance: float) -> float:
         """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""
         if not self.evaluated.split.cross_validated or not variance > 0:
             return 1.0

@@ -12,7 +12,7 @@ from engine.errors import FourfoldError, Note
 from engine.features.design import left_out_note
 from engine.features.encoding import Feature, categorical_feature, fit_feature, useful_features
 from engine.partitions.files import BatchFormat, Partition
-from engine.partitions.runners import Runner, added
+from engine.partitions.runners import Runner, add_summaries
 from engine.partitions.sample import SampledTable
 from engine.partitions.scan import RowAssignment
 from engine.settings import Settings
@@ -28,7 +28,7 @@ class ColumnCensus:
 
     name: str
     blanks: int = 0
-    landmarks: np.ndarray = field(default_factory=lambda: np.empty(0))
+    range_points: np.ndarray = field(default_factory=lambda: np.empty(0))
     labels: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -37,7 +37,7 @@ class ColumnCensus:
             return cls.of_labels(name, table.labels(name)[usable])
         values = numbers(table, name)[usable]
         finite = values[np.isfinite(values)]
-        return cls(name, len(values) - len(finite), _landmarks(finite))
+        return cls(name, len(values) - len(finite), _range_points(finite))
 
     @classmethod
     def of_labels(cls, name: str, labels: pd.Categorical) -> "ColumnCensus":
@@ -49,10 +49,10 @@ class ColumnCensus:
             raise FourfoldError(
                 f"'{self.name}' has over {MOST_LABELS:,} different values, too many to be categories. Leave it out."
             )
-        landmarks = _landmarks(np.concatenate([self.landmarks, other.landmarks]))
-        return ColumnCensus(self.name, self.blanks + other.blanks, landmarks, labels)
+        range_points = _range_points(np.concatenate([self.range_points, other.range_points]))
+        return ColumnCensus(self.name, self.blanks + other.blanks, range_points, labels)
 
-    def spelled_like(self, sample: Table) -> "ColumnCensus":
+    def with_spellings_of(self, sample: Table) -> "ColumnCensus":
         """Batches may spell a label differently. The sample's spelling prevails, and else the commonest."""
         known = set(sample.labels(self.name).categories) if self.labels else set()
         spellings, labels = {match_key(label): label for label in known}, Counter[str]()
@@ -61,7 +61,7 @@ class ColumnCensus:
         return replace(self, labels=labels)
 
 
-def _landmarks(values: np.ndarray) -> np.ndarray:
+def _range_points(values: np.ndarray) -> np.ndarray:
     """Enough to tell one value from two, and two from many."""
     if len(values) == 0:
         return values
@@ -81,34 +81,38 @@ class Census:
 
 
 def take_census(
-    table: SampledTable, batch_format: BatchFormat, rules: RowAssignment, predictors: Sequence[str], runner: Runner
+    table: SampledTable, batch_format: BatchFormat, assignment: RowAssignment, predictors: Sequence[str], runner: Runner
 ) -> Census:
-    count = partial(_of_partition, batch_format, rules, predictors)
-    classes, folds, columns, left_out, remarks = runner.total(count, table.partitions, "Counting levels and blanks")
-    classes = classes.spelled_like(table.sample)
+    count = partial(_of_partition, batch_format, assignment, predictors)
+    classes, folds, columns, left_out, reading_notes = runner.total(
+        count, table.partitions, "Counting levels and blanks"
+    )
+    classes = classes.with_spellings_of(table.sample)
     notes = [left_out_note(code, why, rows) for (code, why), rows in left_out.items() if rows]
     # Whatever the sample showed has its note already.
     shown = {(note.code, note.column) for note in table.sample.notes}
-    notes += [found[0] for subject, found in remarks.items() if subject not in shown]
-    folds = folds.spelled_like(table.sample) if rules.settings.fold_column else folds
-    columns = {name: column.spelled_like(table.sample) for name, column in columns.items()}
+    notes += [found[0] for subject, found in reading_notes.items() if subject not in shown]
+    folds = folds.with_spellings_of(table.sample) if assignment.settings.fold_column else folds
+    columns = {name: column.with_spellings_of(table.sample) for name, column in columns.items()}
     return Census(dict(sorted(classes.labels.items())), tuple(sorted(folds.labels)), columns, notes)
 
 
 def _of_partition(
-    batch_format: BatchFormat, rules: RowAssignment, predictors: Sequence[str], partition: Partition
+    batch_format: BatchFormat, assignment: RowAssignment, predictors: Sequence[str], partition: Partition
 ) -> tuple:
     def of_batch(first: int, table: Table) -> tuple:
-        usable, hashes = rules.usable(table), rules.hashes(table, first + np.arange(len(table)))
+        usable, hashes = assignment.usable(table), assignment.hashes(table, first + np.arange(len(table)))
         return (
-            ColumnCensus.of_labels(rules.target, table.labels(rules.target)[usable]),
-            ColumnCensus.of_labels(rules.settings.fold_column or "", rules.fold_labels(table, hashes)[usable]),
+            ColumnCensus.of_labels(assignment.target, table.labels(assignment.target)[usable]),
+            ColumnCensus.of_labels(
+                assignment.settings.fold_column or "", assignment.fold_labels(table, hashes)[usable]
+            ),
             {name: ColumnCensus.of(table, name, usable) for name in predictors},
-            {reason: int(rows.sum()) for reason, rows in rules.left_out(table).items()},
+            {reason: int(rows.sum()) for reason, rows in assignment.left_out(table).items()},
             {(note.code, note.column): [note.about(f"In '{partition.name}'")] for note in table.notes},
         )
 
-    return reduce(added, (of_batch(*batch) for batch in partition.tables(batch_format)))
+    return reduce(add_summaries, (of_batch(*batch) for batch in partition.tables(batch_format)))
 
 
 def _feature(column: ColumnCensus, sample: Table, settings: Settings) -> tuple[Feature | None, list[Note]]:
@@ -116,7 +120,7 @@ def _feature(column: ColumnCensus, sample: Table, settings: Settings) -> tuple[F
     name, logged = column.name, column.name in settings.log
     if sample.frame[name].dtype.kind not in "fM" and not logged:
         return categorical_feature(name, sample.kinds[name], column.labels, settings.pool_rare_levels)
-    if len(values := column.landmarks) > 2:
+    if len(values := column.range_points) > 2:
         sampled = numbers(sample, name)
         values = np.concatenate([values, sampled[(sampled >= values[0]) & (sampled <= values[-1])]])
     stand_in = pd.Series(pd.to_datetime(values, unit="D") if sample.kinds[name] == "date" else values)

@@ -58,15 +58,15 @@ class StreamedComparison(Comparison):
             classifier = self.source.folds.fit_whole(MODELS[model], model_options(design, self.settings, model))
         assert census
         assert self.sample
-        landmarks = {name: column.landmarks.tolist() for name, column in census.columns.items()}
+        range_points = {name: column.range_points.tolist() for name, column in census.columns.items()}
         # A number column may be blank throughout the sample, and a saved model needs a typical value of it.
         frame = design.train.table.frame
-        unsampled = {name: ends[0] for name, ends in landmarks.items() if ends and frame[name].isna().all()}
+        unsampled = {name: ends[0] for name, ends in range_points.items() if ends and frame[name].isna().all()}
         train = replace(design.train, table=replace(design.train.table, frame=frame.fillna(unsampled)))
         prepared = replace(self.prepared, design=replace(design, train=train))
         contents = saved_model(replace(self.sample, prepared=prepared), model, classifier)
         ranges = tuple(
-            sampled and replace(sampled, low=landmarks[feature.name][0], high=landmarks[feature.name][-1])
+            sampled and replace(sampled, low=range_points[feature.name][0], high=range_points[feature.name][-1])
             for feature, sampled in zip(contents.features, contents.ranges, strict=True)
         )
         return FittedModel(replace(contents, rows=round(self.evaluated.total), ranges=ranges))

@@ -18,10 +18,10 @@ from engine.models.moments import Moments, complements
 from engine.models.options import Options
 from engine.models.spec import ModelSpec
 from engine.models.training import Training
-from engine.partitions.runners import added
+from engine.partitions.runners import add_summaries
 from engine.partitions.scan import Batch, Stream
 
-_DOING = "Fitting logistic regression"
+_MESSAGE = "Fitting logistic regression"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +65,20 @@ class _StreamedRows(logistic.RowSource):
 
     def problem(self, training: Training, guess: np.ndarray | None) -> tuple[newton.Attempt, np.ndarray, np.ndarray]:
         """Passes are dear, so the search starts from the sample's own estimate."""
-        lines, known = logistic.basis(training), np.isin(training.data.truth, training.present)
+        basis, known = logistic.basis(training), np.isin(training.data.truth, training.present)
         sample = training.data if known.all() else training.data[known]
         matrix, truth = sample.rows.matrix, logistic.among_present(training, sample.truth)
-        start = logistic.starting_point(training, matrix, truth, lines, guess)
+        start = logistic.starting_point(training, matrix, truth, basis, guess)
         if guess is None and len(np.unique(truth)) == len(training.present):
             rough = newton.minimise(
-                matrix, truth, start, basis=lines, ridge=logistic.LIGHT_RIDGE, tolerance=newton.ROUGH
+                matrix, truth, start, basis=basis, ridge=logistic.LIGHT_RIDGE, tolerance=newton.ROUGH
             )
             start = rough.parameters
-        return partial(self._attempt, training), lines, start
+        return partial(self._attempt, training), basis, start
 
     def _attempt(self, training: Training, weights: np.ndarray, move: np.ndarray) -> newton.TrialStep:
         summarise = partial(_trials_by_fold, training.present, training.held_out, weights, move)
-        self.latest = _StreamedTrial(self.stream.total(summarise, _DOING), len(self.stream.scan.fold_labels))
+        self.latest = _StreamedTrial(self.stream.total(summarise, _MESSAGE), len(self.stream.encoder.fold_labels))
         return self.latest
 
     def solver(self, whole: Training, weights: np.ndarray, ridge: float) -> BatchedFoldSolver:
@@ -90,10 +90,10 @@ def _trials_by_fold(
     present: np.ndarray, held_out: slice, weights: np.ndarray, move: np.ndarray, batch: Batch
 ) -> dict[int, dict]:
     found = {}
-    for fold, run in enumerate(batch.folds):
-        if run.stop > run.start and not held_out.start <= fold < held_out.stop:
+    for fold, rows in enumerate(batch.folds):
+        if rows.stop > rows.start and not held_out.start <= fold < held_out.stop:
             trial = newton.TrialStep(
-                batch.rows.matrix[:, run], np.searchsorted(present, batch.truth[run]), weights, move
+                batch.rows.matrix[:, rows], np.searchsorted(present, batch.truth[rows]), weights, move
             )
             found[fold] = {
                 "loss": trial.loss(),
@@ -109,7 +109,7 @@ class _StreamedTrial(newton.TrialStep):
     """Where a TrialStep has an entry for each row, this has a count for each fold."""
 
     def __init__(self, by_fold: dict[int, dict], folds: int) -> None:
-        self.by_fold, self.folds, self.total = by_fold, folds, reduce(added, by_fold.values())
+        self.by_fold, self.folds, self.total = by_fold, folds, reduce(add_summaries, by_fold.values())
 
     def loss(self) -> float:
         return self.total["loss"]
@@ -136,10 +136,10 @@ class _StreamedSolver(BatchedFoldSolver):
         self.stream, self.start = stream, start
 
     def derivatives(self, held_out: Sequence[slice]) -> tuple[Derivatives, list[Derivatives]]:
-        return self.start.derivatives(), [self.start.by_fold[run.start]["derivatives"] for run in held_out]
+        return self.start.derivatives(), [self.start.by_fold[rows.start]["derivatives"] for rows in held_out]
 
     def expected(self, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
-        return self.stream.total(partial(_expected, weights, [run.start for run in held_out]), _DOING)
+        return self.stream.total(partial(_expected, weights, [rows.start for rows in held_out]), _MESSAGE)
 
 
 def _expected(weights: np.ndarray, folds: list[int], batch: Batch) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import FourfoldError
-from engine.evaluation.binned import BinnedScores, histograms_like
+from engine.evaluation.binned import BinnedScores, histograms_from_sample
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.summaries import AnySummary, ScoredRows, fold_numbers
 from engine.features.matrix import DesignMatrix
@@ -34,11 +34,11 @@ class ScoreStream:
         self._totals: dict[str, dict[AnySummary, Any]] = {model: {} for model in fits}
         self._unit_numbers = np.arange(UNITS)
 
-    def gather(self, wanted: Mapping[str, Iterable[AnySummary]], doing: str) -> None:
+    def gather(self, wanted: Mapping[str, Iterable[AnySummary]], message: str) -> None:
         """One pass, for those of each model's summaries that no earlier pass has gathered."""
         new = {model: [it for it in dict.fromkeys(wanted[model]) if it not in self._totals[model]] for model in wanted}
         try:
-            totals = self.stream.total(partial(_summarise, self.fits, self._unit_numbers, new), doing)
+            totals = self.stream.total(partial(_summarise, self.fits, self._unit_numbers, new), message)
         except ArithmeticError as error:
             raise FourfoldError(BROKE_DOWN) from error
         for model, summaries in new.items():
@@ -51,7 +51,7 @@ class ScoreStream:
 
     def binned(self, samples: Mapping[str, HeldOutScores], focus: int, measured_on: str) -> dict[str, BinnedScores]:
         """The first pass: each model's histograms, and the rows by fold, unit and class."""
-        histograms = {model: histograms_like(sample, focus) for model, sample in samples.items()}
+        histograms = {model: histograms_from_sample(sample, focus) for model, sample in samples.items()}
         first, sampled = next((model, sample.evaluated) for model, sample in samples.items())
         grouped = sampled.groups is not None
         count_rows = partial(_count_rows, grouped)

@@ -25,7 +25,7 @@ from engine.partitions.files import BatchFormat
 from engine.partitions.fitting import StreamedFolds
 from engine.partitions.runners import Runner
 from engine.partitions.sample import SampledTable
-from engine.partitions.scan import UNITS, RowAssignment, Scan, Stream
+from engine.partitions.scan import UNITS, BatchEncoder, RowAssignment, Stream
 from engine.settings import Settings
 from engine.tables.assemble import unique_names
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
@@ -62,7 +62,7 @@ def _of_complete_sample(table: SampledTable, settings: Settings, runner: Runner)
         table, design.settings, [design.target, *(feature.name for feature in design.features)], layout.height
     )
     labels = tuple(map(str, range(len(evaluated.folds))))
-    scan = Scan(
+    encoder = BatchEncoder(
         batch_format,
         RowAssignment(design.settings, design.target),
         design.classes,
@@ -71,21 +71,21 @@ def _of_complete_sample(table: SampledTable, settings: Settings, runner: Runner)
         labels,
         row_folds,
     )
-    folds = StreamedFolds.gather(Stream(scan, table.partitions, runner), sample.folds.whole.data)
+    folds = StreamedFolds.gather(Stream(encoder, table.partitions, runner), sample.folds.whole.data)
     return PreparedPartitions(table.rows, folds, sample, None, evaluated.measured_on, (*table.notes, *sample.notes))
 
 
 def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> PreparedPartitions:
     question = ask(table.sample, settings)
-    settings, rules = question.settings, RowAssignment(question.settings, question.target)
+    settings, assignment = question.settings, RowAssignment(question.settings, question.target)
     batch_format = _batch_format(table, settings, [question.target, *question.predictors], 0)
-    census = take_census(table, batch_format, rules, question.predictors, runner)
+    census = take_census(table, batch_format, assignment, question.predictors, runner)
     features, notes = census.features(table.sample, settings)
     if settings.complete_rows and features:
-        rules = replace(rules, complete=tuple(feature.name for feature in features))
-        census = take_census(table, batch_format, rules, rules.complete, runner)
+        assignment = replace(assignment, complete=tuple(feature.name for feature in features))
+        census = take_census(table, batch_format, assignment, assignment.complete, runner)
         features, latest = census.features(table.sample, settings)
-        notes = [*(note for note in notes if note.column not in rules.complete), *latest]
+        notes = [*(note for note in notes if note.column not in assignment.complete), *latest]
     _check_census(census, question)
     if not features:
         raise no_features_error(question.target, [*question.notes, *notes])
@@ -95,15 +95,15 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
     batch_format = _batch_format(
         table, settings, [question.target, *(feature.name for feature in features)], layout.height
     )
-    scan = Scan(batch_format, rules, tuple(census.classes), tuple(features), layout, census.folds)
+    encoder = BatchEncoder(batch_format, assignment, tuple(census.classes), tuple(features), layout, census.folds)
     measured_on = _split_class(settings).rows_measured(settings, len(census.folds))
-    sample = _prepared_sample(table, scan, measured_on)
+    sample = _prepared_sample(table, encoder, measured_on)
 
     data = sample.folds.whole.data
     if data.rows.layout != layout:  # the sample lacks some column's blanks, or found one to be an alias
         values = [feature.transform(table.sample, feature.name)[0] for feature in features]
         data = replace(data, rows=encode(layout.columns, values, sample.folds.evaluated.positions, layout))
-    folds = StreamedFolds.gather(Stream(scan, table.partitions, runner), data)
+    folds = StreamedFolds.gather(Stream(encoder, table.partitions, runner), data)
     used = {None, question.target, *question.predictors, *splitting_columns(settings)}
     of_sample = [*repeated_subjects(sample.design, sample.folds), *cautions(sample.folds, settings.folds)]
     of_moments = cautions(replace(sample.folds, whole=folds.whole, parts=folds.parts), settings.folds)
@@ -118,7 +118,7 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
     return PreparedPartitions(table.rows, folds, sample, census, measured_on, tuple(notes))
 
 
-def _batch_format(table: SampledTable, settings: Settings, names: list[str], height: int) -> BatchFormat:
+def _batch_format(table: SampledTable, settings: Settings, names: list[str], design_columns: int) -> BatchFormat:
     """Only the columns that these names and the split need are read."""
     sample, wanted = table.sample, {*names, *splitting_columns(settings)}
     columns = [
@@ -133,20 +133,20 @@ def _batch_format(table: SampledTable, settings: Settings, names: list[str], hei
     }
     options = keep_levels_from_na(set().union(*labels.values()), table.reading.only(["missing", "decimal"]))
     blank_words = {name: AMBIGUOUS_NA_VALUES - found for name, found in labels.items() if table.reading.missing is None}
-    rows = max(files.BATCH_CELLS // max(len(columns), height), 1)
+    rows = max(files.BATCH_CELLS // max(len(columns), design_columns), 1)
     return BatchFormat(columns, options, sample.schema, rows, blank_words)
 
 
-def _prepared_sample(table: SampledTable, scan: Scan, measured_on: str) -> PreparedData:
+def _prepared_sample(table: SampledTable, encoder: BatchEncoder, measured_on: str) -> PreparedData:
     """The sample under the design and folds of all rows."""
-    sample, settings = table.sample, scan.rules.settings
-    hashes = scan.rules.hashes(sample, table.places)
-    fold = scan.folds(sample, table.places, hashes)
+    sample, settings = table.sample, encoder.assignment.settings
+    hashes = encoder.assignment.hashes(sample, table.positions)
+    fold = encoder.folds(sample, table.positions, hashes)
     kept = np.flatnonzero(fold >= 0)
     if len(np.unique(fold[kept])) < 2:
         raise FourfoldError("Too few of the sampled rows are usable. Write the usable rows to a folder of their own.")
-    rows = Selection(sample, kept, scan.truth(sample)[kept], {name: name for name in sample.kinds})
-    design = Design(settings, scan.rules.target, scan.classes, scan.features, rows, None, ())
+    rows = Selection(sample, kept, encoder.truth(sample)[kept], {name: name for name in sample.kinds})
+    design = Design(settings, encoder.assignment.target, encoder.classes, encoder.features, rows, None, ())
     groups = np.unique(hashes[kept], return_inverse=True)[1] if settings.group else None
     check_groups_are_whole(fold[kept], groups, settings)
     split = _split_class(settings)(fold[kept], f"randomly sampled {measured_on}", Resampling(groups))
@@ -174,9 +174,9 @@ def _check_size(settings: Settings, layout: Layout, folds: int, classes: int) ->
             f"in 2 to {MOST_FOLDS}. Choose another column."
         )
     fits = (folds + 1) * layout.height**2 * (8 * classes + 3 * classes**2)
-    tallies = 30_000 * folds * max(classes, 8) + 32 * UNITS * classes**2 * bool(settings.group)
+    summaries = 30_000 * folds * max(classes, 8) + 32 * UNITS * classes**2 * bool(settings.group)
     work = f"Comparing partitions with {layout.width:,} model columns, {classes} classes and {folds} folds"
-    check_memory(8 * (fits + tallies), work, f"Choose fewer columns or folds, or a sample {setting('sample')}.")
+    check_memory(8 * (fits + summaries), work, f"Choose fewer columns or folds, or a sample {setting('sample')}.")
 
 
 def _census_notes(census: Census, features: list[Feature], settings: Settings) -> list[Note]:

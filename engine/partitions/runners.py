@@ -20,15 +20,17 @@ T = TypeVar("T")
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
 # Results wait on the workers to be added up in order, so only so many tasks for each thread are under way.
-_TASKS_A_THREAD = 3
+_TASKS_PER_THREAD = 3
 
 
-def added(first: Any, second: Any) -> Any:
+def add_summaries(first: Any, second: Any) -> Any:
     """Summaries add as numbers do. Dicts add key by key, tuples place by place, and lists join."""
     if isinstance(first, dict):
-        return first | {key: added(first[key], value) if key in first else value for key, value in second.items()}
+        return first | {
+            key: add_summaries(first[key], value) if key in first else value for key, value in second.items()
+        }
     if isinstance(first, tuple):
-        return getattr(first, "_make", tuple)(map(added, first, second))  # a named tuple keeps its class
+        return getattr(first, "_make", tuple)(map(add_summaries, first, second))  # a named tuple keeps its class
     return second if first is None else first + second
 
 
@@ -38,14 +40,14 @@ class Runner:
     def __init__(self, progress: Progress = no_progress) -> None:
         self.progress = progress
 
-    def total(self, summarise: Callable[[Any], T], partitions: Sequence[Partition], doing: str) -> T:
+    def total(self, summarise: Callable[[Any], T], partitions: Sequence[Partition], message: str) -> T:
         """One pass: the sum of the partitions' summaries."""
         total: Any = None
         rows, done = sum(partition.rows for partition in partitions), 0
-        self.progress(0.0, doing)
+        self.progress(0.0, message)
         for partition, summary in zip(partitions, self._each(summarise, partitions), strict=True):
-            total, done = total if summary is None else added(total, summary), done + partition.rows
-            self.progress(done / rows, doing)
+            total, done = total if summary is None else add_summaries(total, summary), done + partition.rows
+            self.progress(done / rows, message)
         return total
 
     def _each(self, summarise: Callable[[Any], T], partitions: Sequence[Partition]) -> Iterator[T]:
@@ -60,8 +62,8 @@ class DaskRunner(Runner):
         self.client = client
 
     def _each(self, summarise: Callable[[Any], T], partitions: Sequence[Partition]) -> Iterator[T]:
-        tasks = (self.client.submit(_outcome, summarise, each, __version__, pure=False) for each in partitions)
-        pending = deque(islice(tasks, _TASKS_A_THREAD * max(sum(self.client.nthreads().values()), 1)))
+        tasks = (self.client.submit(_result_or_error, summarise, each, __version__, pure=False) for each in partitions)
+        pending = deque(islice(tasks, _TASKS_PER_THREAD * max(sum(self.client.nthreads().values()), 1)))
         while pending:
             yield self._result(pending.popleft())
             pending.extend(islice(tasks, 1))
@@ -101,7 +103,7 @@ def _run(summarise: Callable[[Any], T], partition: Partition, version: str) -> T
         return summarise(partition)
 
 
-def _outcome(summarise: Callable[[Any], T], partition: Partition, version: str) -> T | Exception:
+def _result_or_error(summarise: Callable[[Any], T], partition: Partition, version: str) -> T | Exception:
     """A fault of the data is returned, which keeps it apart from the cluster's faults and out of the worker's log."""
     try:
         return _run(summarise, partition, version)

@@ -19,7 +19,7 @@ from engine.tables.table import Table
 MOST_ROWS = 200_000
 _MOST_CELLS = 5_000_000
 _LEAST_ROWS = 2_000
-_CELLS_A_TASK = 2**19
+_CELLS_PER_TASK = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class SampledTable:
     columns: list[str]  # as the files name them
     rows: int
     sample: Table
-    places: np.ndarray  # of the sample's rows among all rows
+    positions: np.ndarray  # of the sample's rows among all rows
     notes: list[Note]
     reading: Settings
 
@@ -45,42 +45,45 @@ def draw_sample(path: Path, settings: Settings, runner: Runner, whole_for: Seque
     """
     if not files.is_parquet(path):
         whole = load_table(path, settings.reading)
-        size = len(whole) if whole_for or settings.sample else _usual_size(len(whole.kinds))
-        return _of_whole_file(whole, path.name, _sampled_places(len(whole), size), settings.reading)
+        size = len(whole) if whole_for or settings.sample else _default_sample_size(len(whole.kinds))
+        return _of_whole_file(whole, path.name, _sampled_positions(len(whole), size), settings.reading)
     reading = settings.reading.replace(sample=None)
     folder = files.open_folder(path, reading.columns and [*reading.columns, *filter(None, [reading.target])])
-    places = _sampled_places(folder.rows, settings.sample or _usual_size(len(folder.columns)))
-    if whole_for and len(places) < folder.rows and not settings.sample:
+    positions = _sampled_positions(folder.rows, settings.sample or _default_sample_size(len(folder.columns)))
+    if whole_for and len(positions) < folder.rows and not settings.sample:
         raise FourfoldError(
             f"{joined(whole_for)} {'needs' if len(whole_for) == 1 else 'need'} all rows at once, and there are "
-            f"{folder.rows:,}. Leave that out, or work on a random sample {setting('sample')} of, say, {len(places):,}."
+            f"{folder.rows:,}. Leave that out, or work on a random sample {setting('sample')} of, say, "
+            f"{len(positions):,}."
         )
-    batches = runner.total(partial(_take, folder.columns, places), folder.partitions, "Drawing a sample")
-    table = files.typed(files.stacked(batches), places + 1, reading)
-    return SampledTable(folder.partitions, folder.columns, folder.rows, table, places, folder.notes, settings.reading)
+    batches = runner.total(partial(_take, folder.columns, positions), folder.partitions, "Drawing a sample")
+    table = files.typed(files.stacked(batches), positions + 1, reading)
+    return SampledTable(
+        folder.partitions, folder.columns, folder.rows, table, positions, folder.notes, settings.reading
+    )
 
 
-def _of_whole_file(table: Table, name: str, places: np.ndarray, reading: Settings) -> SampledTable:
-    size = max(_CELLS_A_TASK // len(table.kinds), 1)
+def _of_whole_file(table: Table, name: str, positions: np.ndarray, reading: Settings) -> SampledTable:
+    size = max(_CELLS_PER_TASK // len(table.kinds), 1)
     starts = range(0, len(table), size)
     partitions = [TablePartition(files.rows_of(table, slice(first, first + size)), name, first) for first in starts]
-    sample = table if len(places) == len(table) else files.rows_of(table, places)
+    sample = table if len(positions) == len(table) else files.rows_of(table, positions)
     notes = [] if sample is table else list(table.notes)
-    return SampledTable(partitions, list(table.kinds), len(table), sample, places, notes, reading)
+    return SampledTable(partitions, list(table.kinds), len(table), sample, positions, notes, reading)
 
 
-def _usual_size(columns: int) -> int:
+def _default_sample_size(columns: int) -> int:
     return min(MOST_ROWS, max(_MOST_CELLS // max(columns, 1), _LEAST_ROWS))
 
 
-def _sampled_places(rows: int, size: int) -> np.ndarray:
+def _sampled_positions(rows: int, size: int) -> np.ndarray:
     """The seed is fixed, so that changing the seed of the folds does not change how the table is read."""
     return np.arange(rows) if rows <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
 
 
-def _take(columns: list[str], places: np.ndarray, partition: FilePartition) -> list[pa.Table]:
+def _take(columns: list[str], positions: np.ndarray, partition: FilePartition) -> list[pa.Table]:
     taken = []
     for first, batch in partition.stored(columns, max(files.BATCH_CELLS // max(len(columns), 1), 1)):
-        start, stop = np.searchsorted(places, [first, first + len(batch)])
-        taken.append(batch.take(places[start:stop] - first))
+        start, stop = np.searchsorted(positions, [first, first + len(batch)])
+        taken.append(batch.take(positions[start:stop] - first))
     return taken

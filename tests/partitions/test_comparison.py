@@ -41,7 +41,7 @@ def assert_same_answers(result, expected):
         assert [note["code"] for note in ours.get("notes", ())] == [note["code"] for note in theirs.get("notes", ())]
         for key, value in theirs["metrics"].items():
             assert ours["metrics"][key] == pytest.approx(value, abs=FROM_HISTOGRAMS.get(key, 1e-7)), key
-        for key in theirs["intervals"].keys() & {"auc", "error", "recall", "precision"}:
+        for key in theirs["intervals"]:
             low, high = theirs["intervals"][key]
             assert ours["intervals"][key] == pytest.approx([low, high], abs=0.05 * (high - low)), key
     return found, expected

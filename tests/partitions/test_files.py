@@ -11,7 +11,7 @@ from engine.partitions import sample
 from tests.partitions.conftest import history
 
 FLAGS = ["--target", "y", "--models", "lda", "--features", "x0,x1,region,visits", "--json"]
-SAMPLED = set(sample._sampled_places(6000, 1500).tolist())
+SAMPLED = set(sample._sampled_positions(6000, 1500).tolist())
 
 
 @pytest.mark.parametrize(
