@@ -22,6 +22,7 @@ from engine.models.classifier import FittedClassifier, LowRankQuadraticClassifie
 from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
 from engine.scoring.model import SavedModel, TrainingRange
+from engine.scoring.overlap import RowSketch
 from engine.tables.table import PLAIN, ColumnFormat
 from engine.version import __version__
 
@@ -111,6 +112,7 @@ class _StoredModel(BaseModel):
     formats: dict[str, ColumnFormat] = {}
     profile: DevelopmentProfile | None = None
     rough_score_bands: bool = False
+    sketch: RowSketch | None = None
 
 
 def to_json(saved: SavedModel) -> str:
@@ -145,6 +147,7 @@ def to_json(saved: SavedModel) -> str:
             "steps": [{"step": step.key, **to_json_values(step)} for step in fitted.steps],
         }
     document |= {"rule": to_json_values(final), "profile": saved.profile and to_json_values(saved.profile)}
+    document |= {"sketch": saved.sketch and to_json_values(saved.sketch)}
     indent = 1 if final.stored_numbers + len(saved.features) <= _MOST_INDENTED else None
     return pydantic_core.to_json(document, indent=indent).decode() + "\n"
 
@@ -238,6 +241,7 @@ def from_json(data: bytes | str) -> SavedModel:
         stored.decimal,
         stored.profile,
         stored.rough_score_bands,
+        stored.sketch,
     )
 
 

@@ -20,6 +20,7 @@ from engine.features.encoding import Feature
 from engine.features.matrix import encode
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.models.pipeline import Pipeline, narrowed
+from engine.scoring.overlap import RowSketch
 from engine.tables.lookup import numbers
 from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema, answer_column
 
@@ -90,6 +91,7 @@ class SavedModel:
     decimal: str | None = None
     profile: DevelopmentProfile | None = None  # absent from the files of the first release
     rough_score_bands: bool = False  # then moved scores prove nothing unless a column has moved too
+    sketch: RowSketch | None = None  # of the training rows; absent before format 3
 
     @property
     def schema(self) -> TableSchema:
@@ -121,6 +123,7 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         decimal=train.table.decimal,
         profile=profile,
         rough_score_bands=rough,
+        sketch=RowSketch.of((it.transform(train.table, it.name, train.which)[0] for it in features), train.truth),
     )
 
 
