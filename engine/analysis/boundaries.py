@@ -208,8 +208,12 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
 
 
 def within_grid(points: np.ndarray, grid: Sequence[np.ndarray]) -> np.ndarray:
-    """Each point, or the nearest place on the grid's edge, so that no row is lost from a picture."""
-    return np.array([values.clip(ticks[0], ticks[-1]) for values, ticks in zip(points, grid, strict=True)])
+    """Each point, or the nearest place on the grid's edge, so that no row is lost from a picture.
+
+    That place is a little inside, because the browser hides a point that rounding has put past the edge.
+    """
+    ends = [0.9 * ticks[[0, -1]] + 0.1 * ticks[[1, -2]] for ticks in grid]
+    return np.array([values.clip(*limits) for values, limits in zip(points, ends, strict=True)])
 
 
 def _framed(values: np.ndarray, truth: np.ndarray, count: int, logarithmic: bool) -> np.ndarray:

@@ -106,7 +106,7 @@ def test_a_goals_threshold_survives_the_sliders_and_the_switch_to_by_hand(server
 
     go_to(page, "Predict")
     page.get_by_role("slider", name="Flag a row").focus()
-    box = page.get_by_test_id("stSliderThumbValue").bounding_box()
+    box = page.get_by_test_id("stMain").get_by_test_id("stSliderThumbValue").bounding_box()
     touch(page, box["x"] + box["width"] / 2, box["y"] + box["height"] + 6)
     saved = engine.FittedModel.load(download(page, "Download the model", tmp_path))
     assert saved.contents.threshold == pytest.approx(threshold, rel=1e-9)

@@ -121,7 +121,8 @@ def _ring_mistakes(figure: Plot, points: np.ndarray, **more: Any) -> None:
 def _axis(ticks: np.ndarray, logarithmic: bool) -> Style:
     ends = ticks[[0, -1]]
     if logarithmic:
-        return {"type": "log", "range": np.log10(ends), "exponentformat": "none", "minorloglabels": "complete"}
+        labels: Style = {"dtick": 1} if ends[1] > 100 * ends[0] else {"minorloglabels": "complete"}
+        return {"type": "log", "range": np.log10(ends), "exponentformat": "none", **labels}
     return {"range": ends}
 
 
