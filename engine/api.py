@@ -17,7 +17,7 @@ from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
 from engine.outputs import MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import how_it_decides, what_it_is
-from engine.scoring import SavedModel, from_json, saved_model, scored_frame, to_json
+from engine.scoring import SavedModel, from_json, saved_model, score_labelled, scored_frame, to_json, validated
 from engine.settings import Settings
 from engine.tables.matching import load_like
 from engine.tables.read import Data, load_table
@@ -118,6 +118,14 @@ class FittedModel:
         such as separator=";". A frame's index is kept.
         """
         return scored_frame(self.contents, frame, reasons, **reading)
+
+    def validate(self, frame: Data, **reading: Any) -> dict[str, Any]:
+        """Measure the model on a frame or a file whose classes are known, as `fourfold validate --json` prints it.
+
+        `["rows"]["trained_on"]` is about how many of the rows the model learned from. Any make the figures too good.
+        """
+        name = Path(frame).name if isinstance(frame, str | os.PathLike) else "the frame"
+        return validated(score_labelled(self.contents, frame, Settings.from_dict(reading).reading), name).to_dict()
 
     def __repr__(self) -> str:
         return f"{what_it_is(self.contents)} {how_it_decides(self.contents)}"

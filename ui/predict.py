@@ -56,7 +56,6 @@ _MOST_FIELDS = 60
 class ChosenModel:
     key: Hashable  # identifies the fit, whatever its threshold
     saved: SavedModel
-    trained_on: str | None = None  # the digest of the training file, where it is known
 
 
 def from_analysis(work: Workspace) -> ChosenModel:
@@ -74,7 +73,7 @@ def from_analysis(work: Workspace) -> ChosenModel:
         st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
     alone = replace(result, scored={model: result.scored[model]})
     show.notes(work.derived("calibration warning", (model, result.focus), lambda: calibration_warnings(alone)))
-    return ChosenModel((work.fit_key(), model, result.focus), saved, work.source.digest)
+    return ChosenModel((work.fit_key(), model, result.focus), saved)
 
 
 def from_file(work: Workspace) -> ChosenModel | None:
@@ -125,9 +124,7 @@ def validation_tab(work: Workspace, chosen: ChosenModel) -> str:
         return f"Upload later rows that have '{saved.target}', to see how the model holds up."
     scores = _read(work, chosen, file, score_labelled_file, lambda it: it.table.detected).under(saved)
     found = validated(scores, file.name)
-    if file.digest == chosen.trained_on and _options(file).sheet == work.settings.sheet:
-        st.warning("This is the file that the model learned from, so the figures are too good. Use later rows.")
-    _show_notes(file_notes(found.scores))
+    _show_notes(note for note in file_notes(found.scores) if note.code != "repeated_rows")  # that is the answer
     summary, *blocks = validation_section(found).blocks
     show.section(Section("", [*blocks, stability_of_file(scores)]), "validation")
     return summary.words if isinstance(summary, Text) else ""

@@ -9,9 +9,8 @@ from engine.cli.flags import READING, Commands, add_flags, given_settings
 from engine.cli.predict import MODEL_HELP, print_notes
 from engine.present.sections import Grid
 from engine.present.terminal import paragraphs, wrapped
-from engine.scoring import score_labelled_file, validated
+from engine.scoring import score_labelled, validated
 from engine.settings import Settings, as_flag
-from engine.tables.read import open_path
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,14 +29,10 @@ def run_validate(arguments: argparse.Namespace) -> None:
     from engine.present.prediction import file_notes, stability_of_file, validation_section  # slow to import
 
     model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
-    name = arguments.file.name
-    with open_path(arguments.file) as file:
-        found = validated(score_labelled_file(model.contents, file, name, options.reading), name)
-    notes = file_notes(found.scores)
+    found = validated(score_labelled(model.contents, arguments.file, options.reading), arguments.file.name)
     if arguments.json:
-        document = found.to_dict() | {"notes": [note.to_dict(as_flag) for note in notes]}
-        print(json.dumps(document, ensure_ascii=False, allow_nan=False, indent=2))
+        print(json.dumps(found.to_dict(as_flag), ensure_ascii=False, allow_nan=False, indent=2))
         return
     shifts = [block for block in stability_of_file(found.scores).walk() if isinstance(block, Grid)]
     print(wrapped(str(model)), *paragraphs([*validation_section(found).blocks, *shifts]), sep="\n\n")
-    print_notes(notes)
+    print_notes(file_notes(found.scores))

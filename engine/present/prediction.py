@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis import explain
-from engine.analysis.credit.stability import shift_notes
-from engine.errors import Note, counted, joined
+from engine.errors import counted, joined
 from engine.evaluation.metrics import probability_text
 from engine.features.encoding import encode_table
 from engine.present.credit.sections import STABILITY, shift_section
@@ -19,7 +18,7 @@ from engine.present.saved_model import how_it_decides, what_it_is
 from engine.present.sections import Caption, Grid, Notes, Section
 from engine.present.validation import later_validation_section
 from engine.scoring import LaterValidation, SavedModel, Scores
-from engine.scoring.scoring import one_case, range_text, score, stability
+from engine.scoring.scoring import file_notes, one_case, range_text, score, stability
 from engine.settings import MODEL_NAMES, model_name
 
 __all__ = [
@@ -109,12 +108,6 @@ def case_text(scores: Scores) -> str:
     return text
 
 
-def file_notes(scores: Scores) -> list[Note]:
-    """A warning that the population has moved comes first."""
-    shifts = stability(scores.saved, scores.band_counts)
-    return [*([] if shifts is None else shift_notes(shifts)), *scores.notes]
-
-
 def stability_of_file(scores: Scores) -> Section:
     """It leaves its warning to `file_notes`."""
     if (shifts := stability(scores.saved, scores.band_counts)) is None:
@@ -129,4 +122,9 @@ def stability_of_file(scores: Scores) -> Section:
 
 def validation_section(found: LaterValidation) -> Section:
     saved = found.scores.saved
-    return later_validation_section(saved.model, found.measured, saved.policy.focus, found.threshold, saved.policy)
+    section = later_validation_section(saved.model, found.measured, saved.policy.focus, found.threshold, saved.policy)
+    if not found.trained_on:
+        return section
+    overlap = next(note for note in found.scores.notes if note.code == "repeated_rows")
+    summary = f"This is no validation. {overlap.text} Use a file that holds new rows alone."
+    return Section(section.title, [summary, Section("Figures with training rows among them", section.blocks, True)])

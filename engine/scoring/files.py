@@ -105,6 +105,16 @@ def score_labelled_file(saved: SavedModel, file: BinaryIO, name: str, options: S
         return score(saved, passthrough_rows(source, options, schema).table)
 
 
+def score_labelled(saved: SavedModel, data: Data, options: Settings) -> Scores:
+    """The same for a frame or a path."""
+    if isinstance(data, pd.DataFrame):
+        return score(saved, passthrough_rows(frame_source(data), *_reading(saved, options, labelled=True)).table)
+    if not isinstance(data, str | os.PathLike):
+        raise not_a_table(data)
+    with open_path(data) as file:
+        return score_labelled_file(saved, file, Path(data).name, options)
+
+
 def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
     """A frame keeps its columns and its index. A file's columns are numbers wherever that changes no value."""
     options = Settings.from_dict(reading).reading

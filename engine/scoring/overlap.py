@@ -57,7 +57,8 @@ class RowSketch:
 @np.errstate(over="ignore")
 def _hashes(values: Iterable[np.ndarray]) -> np.ndarray:
     """In single precision, so that a spreadsheet's rounding of the last digits makes no difference."""
-    cells = np.array([column.astype(np.float32) for column in islice(values, _MOST_FEATURES)]) + np.float32(0)  # which turns -0 into 0
+    cells = np.array([column.astype(np.float32) for column in islice(values, _MOST_FEATURES)])
+    cells += 0  # which turns -0 into 0
     cells[~np.isfinite(cells)] = np.inf
     return pd.util.hash_pandas_object(pd.DataFrame(cells.T, copy=False), index=False).to_numpy()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from engine.analysis.credit.stability import shift_notes
 from engine.errors import Note
 from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
@@ -59,6 +60,12 @@ def stability(saved: SavedModel, band_counts: np.ndarray | None) -> pd.DataFrame
         return None
     found = saved.profile.stability(band_counts)
     return found.assign(moved=False) if saved.rough_score_bands and not found["moved"][1:].any() else found
+
+
+def file_notes(scores: Scores) -> list[Note]:
+    """A warning that the population has moved comes first."""
+    shifts = stability(scores.saved, scores.band_counts)
+    return [*([] if shifts is None else shift_notes(shifts)), *scores.notes]
 
 
 def score(saved: SavedModel, table: Table) -> Scores:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note, quoted
+from engine.errors import FourfoldError, Note, Spelling, as_keyword, quoted
 from engine.evaluation.assessment import assess
 from engine.evaluation.scored import HeldOutScores, labelled_scores
-from engine.scoring.scoring import Scores, stability
+from engine.scoring.scoring import Scores, file_notes, stability
 from engine.tables.lookup import codes_among, column_named
 
 
@@ -16,13 +16,14 @@ from engine.tables.lookup import codes_among, column_named
 class LaterValidation:
     scores: Scores  # of every row
     measured: HeldOutScores  # of the rows with a known class
+    trained_on: int | None  # about how many of those the model learned from, or None if it cannot tell
 
     @property
     def threshold(self) -> float:
         threshold = self.scores.saved.threshold
         return 0.5 if threshold is None else threshold
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, spelling: Spelling = as_keyword) -> dict[str, Any]:
         saved, shifts = self.scores.saved, stability(self.scores.saved, self.scores.band_counts)
         return {
             "model": saved.model,
@@ -30,9 +31,14 @@ class LaterValidation:
             "classes": list(saved.classes),
             "positive": saved.classes[saved.policy.focus],
             "threshold": saved.threshold,
-            "rows": {"read": len(self.scores.table), "used": self.measured.evaluated.total},
+            "rows": {
+                "read": len(self.scores.table),
+                "used": self.measured.evaluated.total,
+                "trained_on": self.trained_on,
+            },
             **assess(self.measured, saved.policy.focus, self.threshold, saved.policy).to_dict(),
             "stability": None if shifts is None else shifts.to_dict("records"),
+            "notes": [note.to_dict(spelling) for note in file_notes(self.scores)],
         }
 
 
@@ -57,5 +63,22 @@ def validated(scores: Scores, name: str) -> LaterValidation:
         )
     positions = positions[np.argsort(truth[positions], kind="stable")]
     posterior = scores.log_posterior[:, positions]
-    measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, f"rows of '{name}'")
-    return LaterValidation(replace(scores, notes=tuple(notes)), measured)
+    measured_on = f"rows of '{name}'"
+    if trained_on := _training_rows_among(scores, positions, truth[positions]):
+        measured_on += ", which include training rows (optimistic)"
+        message = "The model learned from " + ("all" if trained_on == len(positions) else "about {copies:,}")
+        message += " of these {rows:,} rows, so its figures on them are too good."
+        notes.insert(0, Note.of("repeated_rows", message, copies=trained_on, rows=len(positions)))
+    measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, measured_on)
+    return LaterValidation(replace(scores, notes=tuple(notes)), measured, trained_on)
+
+
+def _training_rows_among(scores: Scores, positions: np.ndarray, truth: np.ndarray) -> int | None:
+    saved = scores.saved
+    if saved.sketch is not None:
+        return saved.sketch.rows_in_common((values[positions] for values in scores.values), truth)
+    if saved.profile is None or scores.band_counts is None:
+        return None
+    # Before format 3 only the training file itself can be known, by its exact count in every band of every column.
+    counts = [count for bands in saved.profile.bands[1:] for count in bands.counts]
+    return len(positions) if counts and scores.band_counts[-len(counts) :].tolist() == counts else None

@@ -1,6 +1,7 @@
 """fourfold validate"""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -28,6 +29,27 @@ def test_the_figures_as_json_and_for_a_reader(files, capsys):
     assert f"catches {found['confusion'][1][1]} of" in out
     assert f"{found['metrics']['auc']:.3f}" in out
     assert "'income'" in notes
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "common"), [(0, 3000, 3000), (0, 1000, 1000), (1500, 4500, 1500), (3000, 6000, 0)]
+)
+def test_training_rows_are_not_taken_for_new_ones(files, capsys, start, stop, common):
+    rows = CREDIT[start:stop].sample(frac=1, random_state=0)
+    rows.iloc[:, ::-1].rename(columns=str.upper).to_csv(files[1], index=False)
+    assert main(["validate", *files, "--json"]) == 0
+    found, model = json.loads(capsys.readouterr().out), engine.FittedModel.load(files[0])
+    assert found["rows"]["trained_on"] == pytest.approx(common, rel=0.25)
+    assert ("repeated_rows" in [note["code"] for note in found["notes"]]) == bool(common)
+    assert model.validate(files[1]) == found
+    assert model.validate(rows)["rows"] == found["rows"]
+    assert main(["validate", *files]) == 0
+    assert ("AUC" in capsys.readouterr().out.split("\n\n")[1]) == (not common)
+
+
+def test_a_model_without_a_sketch_still_knows_its_training_file(files):
+    model = engine.FittedModel(replace(engine.FittedModel.load(files[0]).contents, sketch=None))
+    assert [model.validate(rows)["rows"]["trained_on"] for rows in (CREDIT[:3000], files[1])] == [3000, None]
 
 
 def test_a_file_without_the_target_is_refused(files, capsys):

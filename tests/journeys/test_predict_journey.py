@@ -50,3 +50,8 @@ def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visi
     page.get_by_role("tab", name="Validate on later rows").click()
     caught = sum(row["lda_predicted"] == row["default"] == "Yes" for row in rows)
     expect(main.locator(".ff-answer")).to_contain_text(f"catches {caught} of {(later['default'] == 'Yes').sum()} 'Yes'")
+
+    credit[2000:3500].to_csv(tmp_path / "overlap.csv", index=False)
+    give(1, "overlap.csv", "of these 1,500 rows")
+    expect(page.locator(".ff-answer")).to_contain_text("learned from about")
+    expect(page.locator(".ff-answer")).not_to_contain_text("AUC")

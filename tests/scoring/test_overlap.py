@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
-from engine.scoring.overlap import RowSketch
+from engine.scoring.overlap import RowSketch, _counters, _hashes
 
 
 def table(random, rows, levels=None):
@@ -47,6 +48,13 @@ def test_one_row_cannot_be_told_from_the_sketch():
     assert not any(sketch.rows_in_common(values[:, [row]], truth[[row]]) for row in range(100))
 
 
+def test_a_rows_own_counter_is_little_better_than_a_guess_at_whether_it_was_in_training():
+    values, truth = table(np.random.default_rng(0), 4000)
+    counters = np.array(RowSketch.of(values[:, :2000], truth[:2000]).counters)
+    evidence = [counters @ _counters(row, len(counters)) for row in _hashes(values)[:, None]]
+    assert roc_auc_score(np.arange(4000) < 2000, evidence) == pytest.approx(0.59, abs=0.02)
+
+
 def test_the_hashes_are_those_in_saved_files():
     sketch = RowSketch.of([np.arange(80) / 7, np.where(np.arange(80) % 9, -0.0, np.nan)], np.arange(80) % 2)
-    assert (sketch.digest, sketch.counters) == ('cc48838e', (1, -3, -4, -1, -2, -1, 0, 6))
+    assert (sketch.digest, sketch.counters) == ("cc48838e", (1, -3, -4, -1, -2, -1, 0, 6))
