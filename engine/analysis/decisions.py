@@ -179,10 +179,20 @@ def is_priced(result: Result) -> bool:
 
 @once
 def goal_leaders(result: Result) -> tuple[str, ...]:
-    """The model that serves the goal best, and then those that it does not clearly beat."""
-    if not outcomes_of(result) or not result.evaluated.split.holds_out:
+    """The model that serves the goal best, and then those that it does not clearly beat.
+
+    Missing the goal saves false alarms, or gains catches, so among those a model that meets it comes first.
+    """
+    if not outcomes_of(result) or not result.evaluated.split.holds_out or result.evaluated.too_few:
         return ()
-    return best_for_goal(goal_of(result), result.scored, _cross_fitted_rules(result))
+    leaders = best_for_goal(goal_of(result), result.scored, _cross_fitted_rules(result))
+    return tuple(sorted(leaders, key=lambda model: not meets_goal(result, model)))
+
+
+def meets_goal(result: Result, model: str) -> bool:
+    """On rows that had no part in choosing its threshold. A rate that is undefined misses nothing."""
+    rates = performances_of(result)[model].values
+    return goal_of(result).is_met(1.0 if rates["recall"] is None else rates["recall"], rates["fpr"] or 0.0)
 
 
 @once

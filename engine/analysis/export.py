@@ -18,6 +18,7 @@ from engine.analysis.decisions import (
     goal_leaders,
     goal_of,
     is_priced,
+    meets_goal,
     model_notes,
     performances_of,
     predicted_by,
@@ -117,6 +118,7 @@ def _goal_dict(result: Result) -> dict[str, Any]:
         "bayes_threshold": None if bayes is None else float(expit(bayes)),
         "baseline_cost": baseline_performance(result).values.get("cost"),
         "best": list(goal_leaders(result)),
+        "met_by": [model for model in result.scored if meets_goal(result, model)],
     }
 
 

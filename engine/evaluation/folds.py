@@ -22,6 +22,8 @@ from engine.tables.table import Table
 from engine.threads import in_parallel
 
 STRAY_ROWS = 5
+# The rows that two classes each need for a verdict. One split needs more, as cross-validation would measure them all.
+_MIN_CLASS_ROWS, _MIN_CLASS_TEST_ROWS = 5, 10
 # Below this many cells, the estimate of memory assumes a blank in every column instead of looking.
 _WORTH_SEARCHING = 8_000_000
 
@@ -79,6 +81,15 @@ class EvaluatedRows:
     def total(self) -> float:
         """The number of rows that these stand for."""
         return self.fold_counts.sum().item()
+
+    @property
+    def min_class_rows(self) -> int:
+        return _MIN_CLASS_TEST_ROWS if self.split.single else _MIN_CLASS_ROWS
+
+    @property
+    def too_few(self) -> bool:
+        """Whether luck alone can give a perfect figure, so that none may be a headline or name a winner."""
+        return bool(np.count_nonzero(self.class_counts >= self.min_class_rows) < 2)
 
     @cached_property
     def group_count(self) -> int | None:

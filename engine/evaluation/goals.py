@@ -122,6 +122,12 @@ class Goal:
         """That new rows reach the recall at the score of the `caught`-th highest positive row: an order statistic."""
         return float(bdtr(caught - 1, int(positives), self.settings.min_recall))
 
+    def is_met(self, recall: float, fpr: float) -> bool:
+        """Only a least recall or a greatest false positive rate can be missed."""
+        if self.kind == "recall":
+            return recall >= self.settings.min_recall - _ROUNDING
+        return self.kind != "fpr" or fpr <= self.settings.max_fpr + _ROUNDING
+
     def merit(self, caught: np.ndarray, alarms: np.ndarray, positives: Any, negatives: Any) -> np.ndarray:
         """The figure that models are compared on, signed so that more is better. The counts broadcast."""
         recall, fpr, rate = caught / positives, alarms / negatives, self.settings.base_rate

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import joined
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import ALPHA, MetricEstimate, PairedTest, holm, usable_metric, z_score
 from engine.evaluation.recommendation import recommend
@@ -87,6 +88,10 @@ def decide(
     if np.count_nonzero(evaluated.class_counts) < 2:
         detail = "The held-out rows hold only one class. Hold out rows of every class."
         return Verdict("undecided", asked, "The models cannot be ranked.", detail)
+    if evaluated.too_few:
+        remedy = "Hold out more rows, or use cross-validation." if evaluated.split.single else "Add rows."
+        detail = " ".join([too_few_text(evaluated), *(note.text for note in evaluated.split.notes), remedy])
+        return Verdict("undecided", asked, "Too few rows were measured to judge the models.", detail)
     key, aside = usable_metric(asked, models.values())
     test = PairedTest(evaluated, key, positive)
     metric = METRICS[test.reported_metric]
@@ -121,6 +126,12 @@ def decide(
     return Verdict(
         outcome, metric.key, headline, detail, leader, contenders, test.method, pairs, recommended, reason, bool(hangs)
     )
+
+
+def too_few_text(evaluated: EvaluatedRows) -> str:
+    counts = zip(evaluated.class_counts, evaluated.classes, strict=True)
+    each = joined((f"{count:,.0f} '{label}'" for count, label in sorted(counts, reverse=True)), 3)
+    return f"The measured rows are {each}. With under {evaluated.min_class_rows} of a class, any figure may be luck."
 
 
 def _pairs(

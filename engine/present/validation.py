@@ -16,6 +16,7 @@ from engine.evaluation.curves import decision_curve, decision_thresholds
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.rules import Rule
 from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.verdict import too_few_text
 from engine.present.charts.curves import calibration_chart, decision_curve_chart
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section
 from engine.present.wording import auc_key, measured_on, metric_cell, threshold_text
@@ -208,7 +209,8 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
             "but memorises its rows, the bootstrap corrects too little."
         )
     if evaluated.split.holds_out:
-        metrics = assessments_at_threshold(result)[model].metrics
+        metrics = dict(assessments_at_threshold(result)[model].metrics)
+        metrics["auc"] = metrics[auc_key(result)] or metrics["auc"]  # as in the verdict
         columns["Held out"] = pd.Series({key: metrics[key] for key in OPTIMISM_METRICS}, dtype=float)
         summary.append(f"On held-out rows it is {auc(metrics['auc'])}.")
         caption.append(f"Held-out figures are measured on {evaluated.total:,} {evaluated.measured_on}.")
@@ -232,7 +234,9 @@ def later_validation_section(
         f"{how}, {model_name(model)} catches {caught:,} of {actual:,} '{label}' and wrongly flags "
         f"{flagged - caught:,} of {evaluated.total - actual:,} others."
     )
-    if ends := assessment.intervals.get("auc"):
+    if evaluated.too_few:
+        summary += f" {too_few_text(evaluated)}"
+    elif ends := assessment.intervals.get("auc"):
         auc, low, high = map(METRICS["auc"].format, (assessment.metrics["auc"], *ends))
         summary += f" Its AUC is {auc} (95% interval {low} to {high})."
     rates = f"Rates are for '{label}'." if scores.binary else "Rates and AUC are means over the classes."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
+import pandas as pd
 
 from engine.analysis.result import Result
 from engine.errors import Note, joined, plain
@@ -22,6 +23,15 @@ def measured_on(result: Result | HeldOutScores) -> str:
 def auc_key(result: Result) -> str:
     """AUC within folds says something new only under cross-validation."""
     return "auc_within_folds" if result.evaluated.split.has_folds else "auc"
+
+
+def legend_aucs(result: Result) -> pd.Series:
+    """Each model's AUC as the tables beside a ROC curve give it, under the same name."""
+    aucs = pd.Series({model: getattr(scored, auc_key(result)) for model, scored in result.scored.items()})
+    if result.binary and aucs.notna().all():
+        return aucs.rename(METRICS[auc_key(result)].name)
+    name = "AUC" if result.binary else "AUC for this class"
+    return pd.Series({model: scored.class_auc[result.focus] for model, scored in result.scored.items()}, name=name)
 
 
 def with_interval(value: float | None, ends: Interval | None, write: Callable[[float], str]) -> str:

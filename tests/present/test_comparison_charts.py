@@ -14,6 +14,7 @@ from engine.present.charts.distributions import spread_chart
 from engine.present.charts.failures import confusion_chart
 from engine.present.charts.style import compact, literal
 from engine.present.markup import table_html
+from engine.present.wording import legend_aucs
 from tests.generate import loans
 
 
@@ -41,7 +42,7 @@ def test_a_confusion_matrix_in_counts_and_in_rates(credit):
 
 def test_the_roc_point_and_the_trade_off_agree_with_the_confusion_matrix(credit):
     ranking = rankings_of(credit)["lda"]
-    point = traces(roc_chart({"lda": ranking}, cuts_of(credit), {"lda": 0.95}), "Threshold")[0]
+    point = traces(roc_chart({"lda": ranking}, cuts_of(credit), legend_aucs(credit)), "Threshold")[0]
     assert (point.x[0], point.y[0]) == pytest.approx((235 / 9667, 195 / 333))
     rates = [np.interp(0.2, trace.x, trace.y) for trace in trade_off_chart("lda", ranking, 0.2).data[:3]]
     assert rates == pytest.approx([138 / 333, 235 / 9667, 0.0373], abs=1e-6)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
@@ -28,7 +29,7 @@ def counts(result, threshold):
 
 def test_each_curve_marks_the_tuned_and_the_bayes_threshold(result):
     rankings, bayes = rankings_of(result), goal_of(result).bayes_cut
-    roc = roc_chart(rankings, cuts_of(result), {"lda": 0.95}, bayes)
+    roc = roc_chart(rankings, cuts_of(result), pd.Series({"lda": 0.95}), bayes)
     costs = cost_chart(rankings, cuts_of(result), goal_of(result))
     trade_off = trade_off_chart("lda", rankings["lda"], result.thresholds["lda"], bayes)
     for name, threshold in (("Threshold", result.thresholds["lda"]), (BAYES, 1 / 11)):

@@ -29,18 +29,19 @@ BAYES_KEY: KeyItem = ("◇", NEUTRAL, f"{BAYES}, from the costs alone")
 
 
 def roc_chart(
-    rankings: Mapping[str, Ranking], cuts: Mapping[str, float], aucs: Mapping[str, float], bayes: float | None = None
+    rankings: Mapping[str, Ranking], cuts: Mapping[str, float], aucs: pd.Series, bayes: float | None = None
 ) -> Plot:
-    """`cuts` and `bayes` are thresholds as log-odds."""
+    """`cuts` and `bayes` are thresholds as log-odds. The name of `aucs` heads the legend."""
     figure = new_figure("ROC curve of each model", "Wrongly flagged (1 − specificity)", "Caught (sensitivity)", 400)
     _add_chance(figure, [0, 1], [0, 1])
     for model, ranking in rankings.items():
-        name = f"{MODEL_NAMES[model]}, AUC {aucs[model]:.3f}"
+        name = f"{MODEL_NAMES[model]}, {aucs[model]:.3f}"
         _add_curve(figure, model, name, ranking, cuts.get(model), "fpr", "recall")
         if bayes is not None:
             at = rates_at(ranking, np.array([bayes]))
             _add_bayes(figure, model, at["fpr"][0], at["recall"][0], bayes)
     legend = {"orientation": "v", "x": 0.98, "xanchor": "right", "y": 0.04, "bgcolor": "rgba(0,0,0,0)"}
+    legend["title_text"] = aucs.name
     return figure.update_layout(xaxis=SHARE_AXIS, yaxis=SHARE_AXIS, legend=legend, showlegend=True)
 
 
@@ -143,7 +144,7 @@ def lift_chart(tables: Mapping[str, pd.DataFrame]) -> Plot:
     _add_chance(figure, [0.5, 10.5], [1, 1])
     for model, gains in tables.items():
         hover, style = "Decile %{x}: lift %{y:.2f}", {"name": MODEL_NAMES[model], "marker_color": model_colour(model)}
-        figure.trace("bar", hover, x=np.arange(1, 11), y=gains["lift"], **style)
+        figure.trace("bar", hover, x=gains.index + 1, y=gains["lift"], **style)
     return figure.update_xaxes(dtick=1, showgrid=False)
 
 

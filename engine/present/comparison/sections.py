@@ -22,9 +22,10 @@ from engine.present.charts.curves import precision_recall_chart, roc_chart
 from engine.present.charts.failures import confusion_chart
 from engine.present.comparison.inference import inference_methods
 from engine.present.comparison.tables import headline_metrics, metrics_blocks, pairs_table, per_class_table
+from engine.present.decisions.goals import shortfall_text
 from engine.present.decisions.threshold import catches, expected_rates
 from engine.present.sections import Answer, Caption, Grid, Panels, Section
-from engine.present.wording import NO_CURVES, measured_on, named_notes
+from engine.present.wording import NO_CURVES, legend_aucs, measured_on, named_notes
 from engine.settings import MODEL_NAMES
 
 
@@ -57,10 +58,9 @@ def curves_section(result: Result) -> Section:
     if not rankings:
         return Section.not_applicable(title, NO_CURVES)
     cuts = cuts_of(result) if result.binary else {}
-    aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
     dots = " Dots mark the current threshold." * result.binary
     caption = f"ROC and precision-recall curves for '{result.classes[result.focus]}'.{dots} {measured_on(result)}"
-    panels = Panels([roc_chart(rankings, cuts, aucs), precision_recall_chart(rankings, cuts)], 2)
+    panels = Panels([roc_chart(rankings, cuts, legend_aucs(result)), precision_recall_chart(rankings, cuts)], 2)
     return Section(title, [panels, Caption(caption)])
 
 
@@ -99,6 +99,7 @@ def in_practice(result: Result, model: str) -> str:
         against += f" Each model's rule was chosen {goal_of(result).text}."
     if is_cross_fitted(result):
         against += f" On new rows, expect this one to {expected_rates(result, model)}."
+    against = f"{against} {shortfall_text(result, model)}".strip()
     if result.binary:
         return f"{catches(result, model)} {against}"
     wrong, rows = assessment.confusion - np.diag(np.diag(assessment.confusion)), assessment.confusion.sum()

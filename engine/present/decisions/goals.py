@@ -12,6 +12,7 @@ from engine.analysis.decisions import (
     goal_leaders,
     goal_of,
     is_cross_fitted,
+    meets_goal,
     performances_at_threshold,
     performances_of,
     thresholds_of,
@@ -94,12 +95,36 @@ def _cheapest_answer(result: Result) -> tuple[str, float]:
     return answers[int(costs.argmin())], float(costs.min())
 
 
+def shortfall_text(result: Result, model: str) -> str:
+    """Nothing if the model meets the goal."""
+    if meets_goal(result, model):
+        return ""
+    goal, rates = goal_of(result), performances_of(result)[model].values
+    verb, asked = (
+        ("catches", goal.settings.min_recall) if goal.kind == "recall" else ("wrongly flags", goal.settings.max_fpr)
+    )
+    rate = rates[str(goal.kind)] or 0.0
+    shown = f"{rate:.3%}" if percent(rate) == percent(asked) else percent(rate)
+    return (
+        f"{MODEL_NAMES[model]} misses the goal of {100 * asked:.4g}%: it {verb} {shown} on rows that did not choose "
+        "its threshold."
+    )
+
+
 def goal_verdict(result: Result) -> str:
     """Which model serves the goal best, said only as firmly as the data allow."""
     if not goal_leaders(result) or len(result.scored) < 2:
         return ""
     leader, *level = goal_leaders(result)
     text = f"{MODEL_NAMES[leader]} {_BEST[str(goal_of(result).kind)]}"
+    if shortfall := shortfall_text(result, leader):
+        meeting = [model_name(model) for model in result.scored if meets_goal(result, model)]
+        others = f" It is met by {joined(meeting)}, with clearly more mistakes of the other kind." if meeting else ""
+        return f"No leading model meets the goal, so none is named the best. {shortfall}{others}"
+    if missing := [model for model in level if not meets_goal(result, model)]:
+        names = joined(model_name(model) for model in result.scored if model in missing)
+        text += f" of the leading models that meet the goal, which {names} {'miss' if missing[1:] else 'misses'}"
+        return f"{text}. The differences among the leading models could be chance."
     if goal_of(result).kind == "cost":
         cost, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _cheapest_answer(result)
         text += f": {cost_text(cost)} a row on new rows, against {cost_text(floor)} for always answering {answer}"

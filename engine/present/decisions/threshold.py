@@ -28,10 +28,10 @@ from engine.present.charts.curves import (
     trade_off_chart,
 )
 from engine.present.charts.failures import confusion_chart
-from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict, model_threshold
+from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict, model_threshold, shortfall_text
 from engine.present.palette import model_key
 from engine.present.sections import Answer, Blocks, Caption, Grid, Key, Notes, Panels, Section, titled
-from engine.present.wording import NO_CURVES, measured_on, named_notes
+from engine.present.wording import NO_CURVES, legend_aucs, measured_on, named_notes
 from engine.settings import MODEL_NAMES, model_name
 
 
@@ -70,7 +70,8 @@ def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
     chosen = f"Chosen{' on the training rows' * frozen} {goal_of(result).text}. " if outcomes_of(result) else ""
     if is_cross_fitted(result):
         chosen += f"On new rows, expect it to {expected_rates(result, model)}. "
-    return Answer(catches(result, model, likeliest), chosen + measured_on(result))
+    detail = " ".join(filter(None, [chosen.strip(), shortfall_text(result, model), measured_on(result)]))
+    return Answer(catches(result, model, likeliest), detail)
 
 
 def matrix_labels(result: Result) -> list[str]:
@@ -102,8 +103,10 @@ def curves_section(result: Result) -> Section:
     if goal.by_matrix or not rankings:
         return Section("", [] if rankings else [Caption(NO_CURVES)])
     bayes, cuts = goal.bayes_cut, cuts_of(result)
-    aucs = {model: scored.class_auc[result.focus] for model, scored in result.scored.items()}
-    curves = [roc_chart(rankings, cuts, aucs, bayes), *([cost_chart(rankings, cuts, goal)] if goal.priced else [])]
+    curves = [
+        roc_chart(rankings, cuts, legend_aucs(result), bayes),
+        *([cost_chart(rankings, cuts, goal)] if goal.priced else []),
+    ]
     blocks: Blocks = [
         Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),
         Panels([trade_off_chart(model, ranking, thresholds[model], bayes) for model, ranking in rankings.items()]),
@@ -120,20 +123,22 @@ def gains_section(result: Result, model: str) -> Blocks:
         return [Caption(NO_CURVES)]
     label, top = result.classes[result.focus], tables[model].iloc[0]
     deciles = Grid(_deciles_table(tables[model], label), index=False, values=tables[model])
+    ties = Caption("Rows with equal scores that straddle two deciles are shared between them, in fractions.")
     return [
         f"The tenth of the rows that {model_name(model)} scores highest holds {percent(top['gain'])} of all "
         f"'{label}': {top['lift']:.1f} times as many as a random tenth.",
         Key(model_key(tables)),
         Panels([gains_chart(tables), lift_chart(tables)], 2),
         Caption(measured_on(result)),
-        Section(f"{MODEL_NAMES[model]}, decile by decile", [deciles], folded=True),
+        Section(f"{MODEL_NAMES[model]}, decile by decile", [deciles, ties], folded=True),
     ]
 
 
 def _deciles_table(deciles: pd.DataFrame, label: str) -> pd.DataFrame:
     columns = {
-        "Decile": ["1 (highest scores)", *map(str, range(2, 11))],
-        f"Rows of '{label}'": deciles["positives"].map("{:,.0f}".format),
+        "Decile": ["1 (highest scores)", *map(str, range(2, len(deciles) + 1))],
+        "Rows": deciles["rows"].map("{:,.0f}".format),
+        f"Rows of '{label}'": deciles["positives"].map(lambda count: f"{count:,.2f}".removesuffix(".00")),
         "Their share of the decile": deciles["rate"].round(12).map(percent),
         "Lift": deciles["lift"].map("{:.2f}".format),
         "Caught so far (gain)": deciles["gain"].round(12).map(percent),

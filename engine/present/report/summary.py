@@ -45,7 +45,7 @@ def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]
 
 def _ranking(result: Result, model: str) -> list[str]:
     assessment, key = assessments_at_threshold(result)[model], auc_key(result)
-    if (auc := assessment.metrics[key]) is None:
+    if (auc := assessment.metrics[key]) is None or result.evaluated.too_few:
         return []
     pair = "a row of some class and a row of any other, it picks out the first"
     if result.binary:
