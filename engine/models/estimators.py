@@ -22,15 +22,23 @@ from engine.models.options import Options, prior_weights
 from engine.models.pipeline import Pipeline, fit_model, narrowed
 from engine.models.registry import MODELS
 from engine.settings import Settings
+from engine.tables.frames import holds_numbers, to_numeric
 from engine.tables.lookup import column_named
 from engine.tables.table import Table
 
 GivenPriors = str | Sequence[float]
 
 
+def _not_stored_as_numbers(X: Any) -> dict[int, pd.Series]:
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
+    return {place: X.iloc[:, place] for place, dtype in enumerate(dtypes) if dtype.kind not in "fiuc"}
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Classifier(ClassifierMixin, BaseEstimator):
-    """NaN marks a missing value. A frame's text, boolean and category columns are categorical, as are two-valued ones.
+    """NaN marks a missing value. A frame's text and category columns are categorical, as are two-valued ones.
+
+    A column's values decide, not its dtype: numbers in an object column are numbers, and True is 1.
 
     Attributes
     ----------
@@ -53,9 +61,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the model to X, of shape (rows, features), and the labels y. Inner folds keep `groups` together."""
-        dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
-        self._labelled = [place for place, dtype in enumerate(dtypes) if dtype.kind not in "fiu"]
-        numbers, y = validate_data(self, self._without_labels(X), y, dtype=np.float64, ensure_all_finite="allow-nan")
+        self._labelled = [place for place, values in _not_stored_as_numbers(X).items() if not holds_numbers(values)]
+        numbers, y = validate_data(self, self._as_numbers(X), y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, truth = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -84,13 +91,13 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             given["priors"] = zip(classes, self.priors, strict=True)
         return Settings(**given)
 
-    def _without_labels(self, X: Any) -> Any:
+    def _as_numbers(self, X: Any) -> Any:
         """scikit-learn's checks take numbers only."""
-        if not self._labelled or not isinstance(X, pd.DataFrame):
+        if not (others := _not_stored_as_numbers(X)):
             return X
         numbers = X.copy(deep=False)
-        for place in set(self._labelled).intersection(range(X.shape[1])):
-            numbers.isetitem(place, np.zeros(len(X)))
+        for place, values in others.items():
+            numbers.isetitem(place, np.zeros(len(X)) if place in self._labelled else to_numeric(values))
         return numbers
 
     def _table(self, X: Any, numbers: np.ndarray) -> Table:
@@ -103,9 +110,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "notes_")
-        numbers = validate_data(
-            self, self._without_labels(X), reset=False, dtype=np.float64, ensure_all_finite="allow-nan"
-        )
+        if _not_stored_as_numbers(X):  # columns out of order are to be reported as that, not as wrong values
+            validate_data(self, X, reset=False, skip_check_array=True)
+        numbers = validate_data(self, self._as_numbers(X), reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
         return self._fitted.scores(encode_table(self._features, self._table(X, numbers))[0])
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from engine.errors import FourfoldError, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
+from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
 from engine.tables.columns.wide import WIDE
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import Detected, Table, TableSchema
+from engine.tables.table import ColumnFormat, Detected, Table, TableSchema
 
 _AS_DETECTED = Settings()
+_MOST_CODES = 20
 
 
 def table_from_frame(frame: pd.DataFrame, options: Settings = _AS_DETECTED, schema: TableSchema | None = None) -> Table:
@@ -61,6 +64,39 @@ def from_series(values: pd.Series) -> Cells:
     blank = values.isna().tolist()
     cells = from_objects([None if gone else value for value, gone in zip(values.tolist(), blank, strict=True)])
     return replace(cells, declared_labels=isinstance(dtype, pd.IntervalDtype))
+
+
+def holds_numbers(values: pd.Series) -> bool:
+    """Whether a column is one of numbers, truth values or dates, whatever its dtype. Text may spell numbers."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.categories.inferred_type == "boolean"
+    if values.dtype.kind in "fiubmM" or pd.api.types.infer_dtype(values) in ("boolean", "empty"):
+        return True
+    cells = from_series(values)
+    column = _typed(values, cells, None)
+    if column.values.dtype.kind not in "fM":
+        return False
+    if cells.numbers is not None or column.kind == "date":
+        return True
+    # Whole numbers that recur were made text in order to be codes.
+    return bool(np.any(column.values % 1 > 0)) or len(pd.unique(column.values)) > max(len(values) / 4, _MOST_CODES)
+
+
+def to_numeric(values: pd.Series) -> np.ndarray:
+    """As floats: true is 1, a date is days since 1970, and a duration is seconds. Any other word is refused."""
+    cells = from_series(values)
+    column = _typed(values, cells, "date" if _typed(values, cells, None).kind == "date" else "numeric")
+    for note in column.notes:
+        if note.code == "stray_values":
+            raise FourfoldError(f"'{values.name}' should hold numbers, but has {quoted(note.labels)}. Correct those.")
+    if column.kind == "date":
+        return (column.values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    return column.values
+
+
+def _typed(values: pd.Series, cells: Cells, kind: str | None) -> TypedColumn:
+    context, declared = TableContext(np.arange(1, len(values) + 1)), ColumnFormat(declared=True)
+    return ColumnTyper(str(values.name), cells, context, kind, declared, index=False).column()
 
 
 def _name(label: object) -> str:
