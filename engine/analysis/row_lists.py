@@ -13,24 +13,14 @@ from engine.analysis.profile import text_cut_short
 from engine.analysis.result import Result
 from engine.models.classifier import log_odds
 from engine.settings import MODEL_NAMES
-from engine.tables.table import Table
+from engine.tables.passthrough import RowReader, renamed_if_taken
 
 SCREEN_COLUMNS = 60
 
 
-def _file_columns(
-    table: Table, rows: slice | np.ndarray, taken: Collection[str], withheld: Collection[str] = ()
-) -> dict[str, Any]:
-    """A table's columns, to stand beside added ones. One whose name is `taken` gets the ending "_in_file"."""
-    columns = {}
-    for name, values in table.frame.items():
-        if name in withheld:
-            continue
-        shown = name
-        while shown in taken or (shown != name and shown in table.kinds):
-            shown += "_in_file"
-        columns[shown] = values.array[rows]
-    return columns
+def _file_columns(frame: pd.DataFrame, taken: Collection[str]) -> dict[str, Any]:
+    names = renamed_if_taken(list(frame), taken)
+    return {name: values.array for name, (_, values) in zip(names, frame.items(), strict=True)}
 
 
 def surest_first(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
@@ -44,7 +34,7 @@ def surest_first(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
 
 
 def rows_frame(
-    result: Result, rows: np.ndarray, models: Collection[str], withheld: Collection[str] = ()
+    result: Result, rows: np.ndarray, models: Collection[str], cells: RowReader, withheld: Collection[str] = ()
 ) -> pd.DataFrame:
     """Evaluated rows with their lines, their own columns, and each model's answer and probability.
 
@@ -56,7 +46,9 @@ def rows_frame(
         for k in [result.focus] if result.binary else range(len(result.classes)):
             added[f"{model}:{result.classes[k]}"] = np.exp(result.scored[model].log_posterior[k, rows])
     positions = evaluated.positions[rows]
-    originals = _file_columns(evaluated.table, positions, ["line", *added], withheld)
+    originals = _file_columns(
+        cells(evaluated.table, positions).drop(columns=list(withheld), errors="ignore"), ["line", *added]
+    )
     return pd.DataFrame({"line": evaluated.table.lines[positions], **originals, **added}, copy=False)
 
 
@@ -70,7 +62,7 @@ def screen_frame(result: Result, rows: np.ndarray, models: Collection[str]) -> p
         shown = result.scored[model].log_posterior[result.focus if result.binary else predicted, rows]
         added[heading] = np.exp(shown).round(4)
     positions = evaluated.positions[rows]
-    originals = _file_columns(evaluated.table, positions, ["Line", *added])
+    originals = _file_columns(evaluated.table.frame.iloc[positions], ["Line", *added])
     target = {result.target: originals.pop(result.target)} if result.target in originals else {}
     frame = pd.DataFrame({"Line": evaluated.table.lines[positions], **target, **added, **originals})
     return text_cut_short(frame.iloc[:, :SCREEN_COLUMNS], 120)

@@ -67,6 +67,12 @@ def why_set_aside(table: Table, name: str) -> Note | None:
         why = phrase("holds dates")
     elif kind == "text":
         why = phrase("holds free text")
+    elif table.format(name).row_weights:
+        message = (
+            "The file gives its rows weights, which are read into {column}. That is no feature, and every row "
+            "counts once in the fits and the figures."
+        )
+        return Note.of("row_weights", message, column=name)
     elif table.format(name).small_levels:
         return Note.of(
             "small_levels",
@@ -205,6 +211,7 @@ def _is_measurement(distinct: np.ndarray, rows: int) -> bool:
 
 
 def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
+    reserved = [*reserved, *(name for name, known in table.formats.items() if known.row_weights)]
     candidates = {name: count for name, count in class_columns(table).items() if name not in reserved}
     if not candidates:
         raise FourfoldError(

@@ -10,9 +10,9 @@ from pyarrow import parquet
 
 from engine.errors import FourfoldError, Note, quoted
 from engine.settings import Settings
-from engine.tables.assemble import assemble
-from engine.tables.files.parquet import batch_source
-from engine.tables.passthrough import folder_columns, parquet_files
+from engine.tables.assemble import assemble, is_generated_index
+from engine.tables.files.parquet import batch_source, index_columns
+from engine.tables.folders import folder_columns, parquet_files
 from engine.tables.source import RowBlock
 from engine.tables.table import Table, TableSchema, label_key
 
@@ -119,7 +119,7 @@ def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(name, error) from None
         constants = {key: text for key, text in folder_columns(Path(name)).items() if key not in schema.names}
-        held = {field.name: _type_family(field.type) for field in schema if not field.name.startswith("__index_level_")}
+        held = {field.name: _type_family(field.type) for field in schema if not is_generated_index(field.name)}
         if len(set(schema.names)) < len(schema.names):
             raise FourfoldError(f"'{name}' has two columns of one name. Rename one of them.")
         held |= dict.fromkeys(constants, "text")
@@ -187,7 +187,8 @@ def _check_agrees(name: str, held: dict[str, str], contents: dict[str, tuple[str
 
 
 def typed(batch: pa.Table, lines: np.ndarray, options: Settings, schema: TableSchema | None = None) -> Table:
-    return assemble(batch_source(batch.column_names, RowBlock(batch.columns, lines)), options, schema)
+    source = batch_source(batch.column_names, RowBlock(batch.columns, lines), index_columns(batch.schema))
+    return assemble(source, options, schema)
 
 
 def stacked(batches: Sequence[pa.Table]) -> pa.Table:
@@ -199,7 +200,7 @@ def stacked(batches: Sequence[pa.Table]) -> pa.Table:
         common = {"numbers": pa.float64(), "dates": pa.timestamp("us"), "text": pa.large_string()}
         kind = common[_type_family(kinds[0])] if len(kinds) > 1 else next(iter(kinds), pa.null())
         columns[name] = pa.chunked_array([chunk.cast(kind, safe=False) for chunk in chunks], kind)
-    return pa.table(columns)
+    return pa.table(columns, metadata=batches[0].schema.metadata)
 
 
 def rows_of(table: Table, which: slice | np.ndarray) -> Table:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -18,9 +18,10 @@ from engine.scoring.model import SavedModel
 from engine.scoring.scoring import Scores, score, stability
 from engine.settings import Settings
 from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, joined_pieces
+from engine.tables.folders import folder_columns, parquet_files
 from engine.tables.frames import frame_source
 from engine.tables.matching import keep_levels_from_na
-from engine.tables.passthrough import PassthroughRows, folder_columns, parquet_files, passthrough_rows, read_in_parts
+from engine.tables.passthrough import PassthroughRows, passthrough_rows, read_in_parts, renamed_if_taken
 from engine.tables.read import Data, not_a_table, open_path, open_source
 from engine.tables.table import TableSchema
 from engine.threads import imap
@@ -43,7 +44,7 @@ class ScoredFile:
         """The first rows for a screen, with their scores rounded and in front."""
         added, written = self.scores.frame(slice(most), reasons).round(4), self.rows.head(most, _SHOWN_COLUMNS)
         written = written.apply(lambda cells: cells.str.slice(0, _SHOWN_CHARACTERS))
-        written.columns = _unclashed(self.rows.names, ["line", *added])[:_SHOWN_COLUMNS]
+        written.columns = renamed_if_taken(self.rows.names, ["line", *added])[:_SHOWN_COLUMNS]
         return pd.concat([pd.DataFrame({"line": self.rows.table.lines[:most]}), added, written], axis=1)
 
     def csv(self, reasons: int = 0) -> bytes:
@@ -51,7 +52,7 @@ class ScoredFile:
 
     def header(self, reasons: int, front: Sequence[str] = ()) -> bytes:
         added = list(self.scores.frame(slice(0), reasons))
-        return csv_header([*front, "line", *_unclashed(self.rows.names, [*front, "line", *added]), *added])
+        return csv_header([*front, "line", *renamed_if_taken(self.rows.names, [*front, "line", *added]), *added])
 
     def body(self, reasons: int, front: Sequence[str] = ()) -> Iterator[bytes]:
         """The rows as CSV, a block at a time. Each starts with the cells `front`."""
@@ -68,16 +69,6 @@ class ScoredFile:
         start, blocks = 0, self.rows.as_csv or self.rows.blocks
         placed = ((columns, slice(start, start := start + len(columns[0]))) for columns in blocks)
         return imap(written, placed)
-
-
-def _unclashed(names: Sequence[str], taken: Collection[str]) -> list[str]:
-    shown, others = [], set(names)
-    for name in names:
-        label = name
-        while label in taken or (label != name and label in others):
-            label += "_in_file"
-        shown.append(label)
-    return shown
 
 
 def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Settings, TableSchema]:
@@ -128,7 +119,7 @@ def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any
     else:
         raise not_a_table(data)
     added = scores.frame(reasons=reasons)
-    index, carried = carried.index, carried.set_axis(_unclashed(rows.names, ["line", *added]), axis=1)
+    index, carried = carried.index, carried.set_axis(renamed_if_taken(rows.names, ["line", *added]), axis=1)
     parts = [pd.DataFrame({"line": rows.table.lines}), carried.reset_index(drop=True), added]
     return pd.concat(parts, axis=1).set_axis(index)
 

@@ -4,21 +4,26 @@ from engine.tables.assemble import with_missing_codes
 from engine.tables.export import to_csv_bytes
 from engine.tables.frames import table_from_frame, with_types
 from engine.tables.matching import load_like, reading_of_test
-from engine.tables.read import detect, read_file, read_path
+from engine.tables.passthrough import RowReader, rows_as_written, typed_rows
+from engine.tables.read import detect, open_path, read_file, read_path
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Detected, Table
 
 __all__ = [
     "SAMPLES",
     "Detected",
+    "RowReader",
     "Table",
     "detect",
     "load_like",
+    "open_path",
     "read_file",
     "read_path",
     "reading_of_test",
+    "rows_as_written",
     "table_from_frame",
     "to_csv_bytes",
+    "typed_rows",
     "with_missing_codes",
     "with_types",
 ]

@@ -12,7 +12,7 @@ from engine import limits
 from engine.errors import FourfoldError, Note, setting
 from engine.settings import Settings
 from engine.tables.collect import collect, draw_sample
-from engine.tables.columns.cells import Cells, clean_name
+from engine.tables.columns.cells import MAX_CELL_CHARACTERS, Cells, CellTooLongError, clean_name
 from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
@@ -23,7 +23,9 @@ from engine.tables.lookup import chosen_positions, positions_of
 from engine.tables.source import TableSource
 from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema
 
-_UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|__index_level_\d+__|\.\.\.1").fullmatch
+# What pandas and Dask call an index without a name when they store it.
+is_generated_index = re.compile(r"__index_level_\d+__|__null_dask_index__").fullmatch
+_UNNAMED = re.compile(r"|Unnamed: ?\d+(\.\d+)?|\.\.\.1").fullmatch
 
 
 def assemble(source: TableSource, options: Settings, schema: TableSchema | None = None) -> Table:
@@ -52,13 +54,19 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
             {names[j]: cells for j, cells in unruled if j not in formats and kinds.get(j, "numeric") == "numeric"}
         )
     block.columns.reverse()
+    leading = has_header
     for position in positions:
         name, unnamed, kind = names[position], is_unnamed(source.names[position]), kinds.get(position)
-        # An exported index comes first, except in Parquet, where pandas gives it a name of its own making.
-        index = unnamed and has_header and (not columns or name.startswith("__index_level_"))
+        # An exported index comes first, and a table that was saved twice has two.
+        leading &= unnamed
+        index = leading or source.names[position] in source.index_columns
+        kind = kind or ("identifier" if is_generated_index(name) else None)
         # Popped, so that each column's text is freed before the next one's numbers are made.
         cells, known = block.columns.pop(), formats.get(position, PLAIN)
-        if name in plain and not unnamed:
+        if name == source.weights_column and not kind:
+            columns[name] = TypedColumn("numeric", cells.numbers, format=replace(known, row_weights=True))
+            continue
+        if name in plain and not (unnamed or index or kind == "identifier"):
             columns[name] = TypedColumn("numeric", cells.numbers)
             continue
         column = ColumnTyper(name, cells, context, kind, known, index).column()
@@ -140,6 +148,8 @@ def _without_bare_total(table: Table) -> Table:
 
 
 def unique_names(written: Sequence[str]) -> tuple[list[str], list[Note]]:
+    if max(map(len, written), default=0) > MAX_CELL_CHARACTERS:
+        raise CellTooLongError(None)
     tidy = [clean_name(name) for name in written]
     taken, seen = set(tidy), dict[str, int]()
     names, renamed = [], []

@@ -30,6 +30,8 @@ def collect(source: TableSource, positions: Sequence[int], rows: np.ndarray | No
     size, held, allowed = 0, np.zeros(len(positions)), 0.0
     for block in blocks:
         checkpoint()
+        for cells in block.columns:
+            cells.check_lengths(block.lines)
         start, size = size, size + len(block.lines)
         if size > limits.MAX_ROWS:
             raise FourfoldError(

@@ -1,18 +1,15 @@
-"""A table to score: the columns that a model needs, typed, beside all its cells as they were written."""
+"""A file's cells as they were written, beside its typed table. Every download of a user's rows takes them from here."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import limits
-from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables.assemble import assemble, chosen_columns, is_unnamed, unique_names
 from engine.tables.collect import READ_LESS_HINT
@@ -22,6 +19,8 @@ from engine.tables.lookup import needed_positions
 from engine.tables.read import open_source
 from engine.tables.source import RowBlock, TableSource, at_lines
 from engine.tables.table import Table, TableSchema
+
+RowReader = Callable[[Table, np.ndarray], pd.DataFrame]  # the cells of a table's rows at these positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +80,42 @@ def passthrough_rows(source: TableSource, options: Settings, schema: TableSchema
     unnamed = {j for j, written in enumerate(source.names) if is_unnamed(written)} if any(source.names) else set()
     typed = [names[j] for j in sorted({*found.values(), *unnamed})]
     table = assemble(source, options.replace(columns=typed), schema)
-    carried = [j for j in chosen_columns(names, options) if j not in unnamed or names[j] in table.kinds]
-    blocks = ([columns[j] for j in carried] for columns in source.written(table.lines))
-    as_csv = at_lines(source.as_csv(), table.lines) if source.as_csv and len(carried) == len(names) else None
-    return PassthroughRows(table, [names[j] for j in carried], carried, blocks, as_csv)
+    kept = [j for j in chosen_columns(names, options) if j not in unnamed or names[j] in table.kinds]
+    return _passthrough(source, table, names, kept)
+
+
+def _passthrough(source: TableSource, table: Table, names: list[str], kept: list[int]) -> PassthroughRows:
+    blocks = ([columns[j] for j in kept] for columns in source.written(table.lines))
+    as_csv = at_lines(source.as_csv(), table.lines) if source.as_csv and len(kept) == len(names) else None
+    return PassthroughRows(table, [names[j] for j in kept], kept, blocks, as_csv)
+
+
+def typed_rows(table: Table, rows: np.ndarray) -> pd.DataFrame:
+    """What stands in for `rows_as_written` where a table has no file."""
+    return table.frame.iloc[rows]
+
+
+def rows_as_written(file: BinaryIO, name: str, options: Settings, table: Table, rows: np.ndarray) -> pd.DataFrame:
+    """These rows of a table that was read from this file, as the file's text. A column that it lacks stays typed."""
+    order = np.argsort(rows)
+    wanted = replace(table, frame=table.frame.iloc[rows[order]], lines=table.lines[rows[order]])
+    with open_source(file, name, options, None) as source:
+        names = unique_names(source.names)[0]
+        positions = [j for j, column in enumerate(names) if column in table.kinds]
+        written = _passthrough(source, wanted, names, positions).kept().head(len(rows), len(positions))
+    made = wanted.frame.drop(columns=list(written)).reset_index(drop=True)
+    return pd.concat([written, made], axis=1)[list(table.kinds)].iloc[np.argsort(order)]
+
+
+def renamed_if_taken(names: Sequence[str], taken: Collection[str]) -> list[str]:
+    """A file's column names, to stand beside added ones. One that is `taken` gets the ending "_in_file"."""
+    renamed, others = [], set(names)
+    for name in names:
+        label = name
+        while label in taken or (label != name and label in others):
+            label += "_in_file"
+        renamed.append(label)
+    return renamed
 
 
 def read_in_parts(
@@ -104,20 +135,3 @@ def read_in_parts(
             yield passthrough_rows(
                 batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, schema
             )
-
-
-def folder_columns(relative: Path) -> dict[str, str | None]:
-    """The columns that Hive and Spark write as the names of a file's folders, as in year=2024/region=east."""
-    pairs = (part.split("=", 1) for part in relative.parts[:-1] if "=" in part)
-    return {unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for name, value in pairs}
-
-
-def parquet_files(folder: str | os.PathLike[str]) -> list[Path]:
-    """A folder's Parquet files at any depth, in order, without the hidden ones that Spark and macOS leave."""
-    found = (path for path in Path(folder).rglob("*") if path.suffix.lower() in (".parquet", ".pq") and path.is_file())
-    files = sorted(path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
-    if not files:
-        raise FourfoldError(
-            f"'{os.fspath(folder)}' is a folder without Parquet files. Name the file that holds the table."
-        )
-    return files

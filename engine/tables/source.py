@@ -1,6 +1,6 @@
 """What every format gives the reader: named columns, a block of rows at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -30,6 +30,8 @@ class TableSource:
     detected: Detected
     notes: Sequence[Note] = ()
     in_memory: bool = False  # the cells exist already, so reading them takes nothing from the budget
+    index_columns: Collection[str] = ()  # those that the file declares to be a frame's index
+    weights_column: str | None = None  # made of the weights that the format gives its rows
     # For a format whose blocks lose how a value was written. It may give rows that `blocks` leaves out.
     verbatim: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None
     as_csv: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None  # the same rows, as one column of CSV lines

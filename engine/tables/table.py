@@ -37,6 +37,7 @@ class ColumnFormat:
     separator: str = ""  # between the answers in a cell
     missing_codes: tuple[str, ...] = ()  # made blank at the user's word
     small_levels: bool = False  # it has so many small levels that they may be names, so it is no feature unasked
+    row_weights: bool = False  # it holds the weights that the file gives its rows, so it is no feature unasked
     suspected_codes: tuple[str, ...] = ()  # those that its `missing_code` note names
 
 

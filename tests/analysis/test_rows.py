@@ -9,6 +9,7 @@ from engine.analysis import breakdown, explain, row_lists
 from engine.features.matrix import Column, encode
 from engine.models.classifier import QuadraticClassifier
 from engine.present.decisions import RowList
+from engine.tables import typed_rows
 from engine.tables.samples import SAMPLES
 from tests.generate import loans
 
@@ -60,7 +61,10 @@ def test_a_feature_at_its_average_adds_nothing():
 
 def test_listed_rows_are_the_files_own_lines(credit, joined):
     rows = RowList.of_kind(credit, "lda", "misses").rows()
-    listed, lines = row_lists.rows_frame(credit, rows, ["lda"]), SAMPLES["default"].path.read_text().splitlines()
+    listed, lines = (
+        row_lists.rows_frame(credit, rows, ["lda"], typed_rows),
+        SAMPLES["default"].path.read_text().splitlines(),
+    )
     assert sorted(listed["line"]) == joined.query("truth == 'Yes' and lda_predicted == 'No'")["line"].tolist()
     assert listed["lda:Yes"].is_monotonic_increasing
     assert [float(lines[line - 1].split(",")[3]) for line in listed["line"]] == listed["income"].tolist()
@@ -76,7 +80,7 @@ def test_rows_that_all_get_wrong_and_rows_in_dispute(credit, joined):
 
 def test_a_users_column_is_not_overwritten_by_an_added_one():
     result = engine.compare(engine.load_sample("iris").assign(line="A", line_in_file="B"), "species", models=["lda"])
-    listed = row_lists.rows_frame(result, np.arange(3), ["lda"])
+    listed = row_lists.rows_frame(result, np.arange(3), ["lda"], typed_rows)
     assert listed.filter(like="line").iloc[0].tolist()[1:] == ["A", "B"]
 
 

@@ -104,3 +104,33 @@ def test_long_work_shows_its_progress(write, monkeypatch, capsys):
     monkeypatch.setattr(partitions, "_LOG_SECONDS", 0)
     assert engine.cli.main(["compare", str(write(history(300))), *FLAGS]) == 0
     assert "Pass 2: Gathering moments, 50%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("index", [None, "application"])
+def test_the_index_that_dask_stores_is_no_feature(index, past_memory, command, tmp_path):
+    import dask.dataframe as dd
+
+    frame = history()[["x0", "x1", "y"]].dropna().sort_values("y", ignore_index=True).rename_axis(index)
+    rows = dd.from_pandas(frame, npartitions=3)
+    rows[rows["x0"] > -1].to_parquet(tmp_path / "filtered", compute_kwargs={"scheduler": "synchronous"})
+    assert (index or "__null_dask_index__") in parquet.read_schema(tmp_path / "filtered/part.0.parquet").names
+    found = command(tmp_path / "filtered", "--target", "y", "--models", "lda", "--json")
+    assert [feature["name"] for feature in found["features"]] == ["x0", "x1"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "log", "data"),
+    [
+        ("Delta Lake", "_delta_log/00000000000000000000.json", "year=2024"),
+        ("Iceberg", "metadata/00001-a.metadata.json", "data"),
+        ("Hudi", ".hoodie/hoodie.properties", "year=2024"),
+        ("Paimon", "snapshot/snapshot-1", "year=2024"),
+    ],
+)
+def test_a_table_that_keeps_superseded_files_is_refused_by_name(kind, log, data, command, tmp_path):
+    table = tmp_path / "lake" / "loans"
+    for path in (table / log, table / data / "part-0.parquet"):
+        path.parent.mkdir(parents=True)
+        history(300).to_parquet(path)
+    for named in (table, table.parent, table / data):
+        assert kind in command(named, *FLAGS, status=2)

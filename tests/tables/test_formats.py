@@ -14,9 +14,11 @@ import pyreadstat
 import pytest
 import xlwt
 
+import engine
 from engine.errors import FourfoldError
 from engine.limits import MemoryBudgetError
 from engine.settings import Settings
+from engine.tables.files import isolation, workbook
 from engine.tables.read import read_path, read_table
 from tests.said import refused
 
@@ -245,3 +247,36 @@ def test_arff_with_quotes_comments_and_sparse_rows():
     assert (table.lines.tolist(), table.notes) == ([8, 10, 11], ())
     with refused(12, 2, 4):
         read_table(f"{ARFF}1,clay\n".encode())
+
+
+@pytest.mark.parametrize("weighted", ["2.5,no,{3}", "2.5, no, { 3.0 } % thrice", "2.5 no {3e0}", "{0 2.5}, {3}"])
+def test_arff_row_weights_are_a_column_that_is_neither_feature_nor_target(weighted, tmp_path):
+    rows = [f"{i / 7},{'yes' if i % 3 else 'no'}" + ",{3}" * (i % 2) for i in range(60)]
+    header = ["@relation r", "@attribute x real", "@attribute y {no,yes}", "@data"]
+    (path := tmp_path / "weighted.arff").write_text("\n".join([*header, "1,yes", weighted, *rows]))
+    assert read_path(path).frame[:2].to_numpy().tolist() == [[1, "yes", 1], [2.5, "no", 3]]
+    found = engine.compare(path, models=["lda"]).to_dict()
+    assert (found["target"], [feature["name"] for feature in found["features"]]) == ("y", ["x"])
+    assert [note["columns"] for note in found["notes"] if note["code"] == "row_weights"] == [["row weight"]]
+
+
+def test_a_sheet_is_capped_where_a_process_cannot_limit_itself(loans, monkeypatch):
+    def without_own_limit(name, file, kind, request, output, cap):
+        isolation.run_script(name, file, kind, (request[0], 2**40), output, 60 * 2**20)
+
+    monkeypatch.setattr(workbook, "run_script", without_own_limit)
+    book = book_of(Stray=rows_of(loans), Loans=rows_of(loans))
+    book["Stray"].cell(50_000, 200, 1)  # a rectangle of 320 MB
+    with pytest.raises(FourfoldError, match="spans too many cells"):
+        read_table(saved(book))
+    assert len(read_table(saved(book), options=Settings(sheet="Loans"))) == len(loans)
+
+
+@pytest.mark.parametrize("name", [None, "__null_dask_index__", "loan"])
+@pytest.mark.parametrize("index", [np.arange(0, 400, 2), np.arange(200) % 25], ids=["filtered", "stacked"])
+def test_a_stored_index_is_an_identifier(name, index):
+    frame = pd.DataFrame({"x": np.arange(200) / 7, "y": ["no", "yes"] * 100}, pd.Index(index, name=name))
+    assert list(read_table(frame.to_parquet()).kinds.values()) == ["numeric", "categorical", "identifier"]
+    if name != "loan":
+        saved_twice = pd.read_csv(io.StringIO(frame.to_csv())).set_axis(index).to_csv()
+        assert list(read_table(saved_twice.encode()).kinds.values()) == [*["identifier"] * 2, "numeric", "categorical"]

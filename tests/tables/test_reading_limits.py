@@ -1,6 +1,8 @@
 """Past a limit the refusal offers a remedy, and that remedy works."""
 
 import gzip
+import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ import pytest
 from engine import limits
 from engine.errors import FourfoldError
 from engine.settings import Settings
+from engine.tables import table_from_frame
+from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError
 from engine.tables.read import read_table
 from tests.said import refused
 
@@ -72,3 +76,66 @@ def test_a_compressed_file_needs_no_more_memory_than_its_table(frame, monkeypatc
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", len(packed))
     with refused(code="unpacks_too_large"):
         read_table(packed)
+
+
+def with_one_cell(cell, row):
+    """The cell is a column's name if `row` is None."""
+    frame = pd.DataFrame({"a": np.arange(1_000) / 8, "remark": "ok", "y": ["no", "yes"] * 500})
+    if row is None:
+        return frame.rename(columns={"remark": cell})
+    frame.loc[row, "remark"] = cell
+    return frame
+
+
+def as_arff(frame):
+    rows = "".join(f"{a},'{remark}',{y}\n" for a, remark, y in frame.to_numpy())
+    return f"@attribute a real\n@attribute '{frame.columns[1]}' string\n@attribute y string\n@data\n{rows}".encode()
+
+
+def as_xlsx(frame):
+    """Excel's own writers cut a long cell short, so it is put in afterwards."""
+    cell = max([frame.columns[1], *frame.iloc[:, 1]], key=len)
+    written, changed = io.BytesIO(), io.BytesIO()
+    frame.rename(columns={cell: "LONG"}).replace(cell, "LONG").to_excel(written, index=False, engine="openpyxl")
+    with zipfile.ZipFile(written) as parts, zipfile.ZipFile(changed, "w") as book:
+        for name in parts.namelist():
+            book.writestr(name, parts.read(name).replace(b"LONG", cell.encode()))
+    return changed.getvalue()
+
+
+@pytest.mark.parametrize("row", [None, 2, 900])
+@pytest.mark.parametrize("piece", ["x", "7", 'so, "it" is; ', "a line, or so, of words,\nand more\n"])
+def test_a_cell_of_text_past_the_limit_is_refused_with_its_row(piece, row):
+    frame = with_one_cell(piece * (MAX_CELL_CHARACTERS // len(piece) + 1), row)
+    with pytest.raises(CellTooLongError) as refusal:
+        read_table(frame.to_csv(index=False).encode())
+    assert refusal.value.line == (1 if row is None else row + 2)
+
+
+@pytest.mark.parametrize("row", [None, 900])
+@pytest.mark.parametrize("write", [as_arff, as_xlsx, pd.DataFrame.to_parquet, None])
+def test_every_format_has_that_limit(write, row):
+    frame = with_one_cell("x" * (MAX_CELL_CHARACTERS + 1), row)
+    with pytest.raises(CellTooLongError, match="1,000,000 characters"):
+        read_table(write(frame)) if write else table_from_frame(frame)
+
+
+def test_a_cell_at_the_limit_is_read_whole():
+    cell = "é, so" * (MAX_CELL_CHARACTERS // 5)
+    table = read_table(with_one_cell(cell, 900).to_csv(index=False).encode())
+    assert (len(table), table.frame["remark"][900]) == (1_000, cell)
+
+
+def test_a_cell_of_many_lines_is_refused_though_it_spans_blocks():
+    with pytest.raises(CellTooLongError, match="row 902 "):
+        read_table(with_one_cell("a line, or so, of words,\nand more\n" * 300_000, 900).to_csv(index=False).encode())
+
+
+@pytest.mark.parametrize("line", [3, 5_000])
+def test_a_stray_quote_is_not_taken_for_a_long_cell(frame, line, monkeypatch):
+    monkeypatch.setattr("engine.tables.files.delimited.BLOCK_BYTES", 2**19)
+    monkeypatch.setattr("engine.tables.files.delimited._LONGEST_CELL", MAX_CELL_CHARACTERS)
+    lines = frame.to_csv(index=False).splitlines()
+    lines[line] = lines[line].replace("common", '"common')
+    table = read_table("\n".join(lines).encode())
+    assert (len(table), [note.code for note in table.notes]) == (ROWS, ["ragged_rows"])

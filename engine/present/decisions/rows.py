@@ -19,6 +19,7 @@ from engine.present.decisions.weak_spots import among
 from engine.present.palette import class_key, model_key
 from engine.present.sections import Blocks, Caption, Chart, Grid, Key, Section
 from engine.settings import MODEL_NAMES, model_name
+from engine.tables import RowReader, typed_rows
 
 # The cells of a matrix that sets one class against the rest, by whether a row is positive and whether it is flagged.
 CORNERS = (("cleared", "alarms"), ("misses", "caught"))
@@ -92,8 +93,8 @@ class RowList:
     def on_screen(self, rows: np.ndarray) -> pd.DataFrame:
         return screen_frame(self.result, rows, self.models)
 
-    def in_full(self, rows: np.ndarray, withheld: Collection[str] = ()) -> pd.DataFrame:
-        return rows_frame(self.result, rows, self.result.scored, withheld)
+    def in_full(self, rows: np.ndarray, withheld: Collection[str] = (), cells: RowReader = typed_rows) -> pd.DataFrame:
+        return rows_frame(self.result, rows, self.result.scored, cells, withheld)
 
 
 def worst_rows_section(result: Result, model: str) -> Section:

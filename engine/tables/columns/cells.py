@@ -13,12 +13,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.errors import FourfoldError
 from engine.tables.table import number_label
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
+MAX_CELL_CHARACTERS = 1_000_000
 EXACT_INTEGERS = 2**53  # float64 holds every whole number below this
 # Terminal colour codes, control characters, soft hyphens, zero-width spaces and direction marks.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+
+
+class CellTooLongError(FourfoldError):
+    def __init__(self, line: int | None) -> None:
+        self.line = line  # None for a column's name
+
+    @property
+    def text(self) -> str:
+        return (
+            f"{'A column name' if self.line is None else f'A cell in row {self.line}'} has more than "
+            f"{MAX_CELL_CHARACTERS:,} characters, which is the most that Fourfold reads. "
+            "Shorten it, or save the table without that column."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +60,12 @@ class Cells:
             text=None if self.text is None else _encoded(self.text.take(rows).cast(pa.string())),
             dates=None if self.dates is None else self.dates[rows],
         )
+
+    def check_lengths(self, lines: np.ndarray) -> None:
+        if self.text is not None and self.text.nbytes > MAX_CELL_CHARACTERS:
+            lengths = (pc.utf8_length(chunk.dictionary).take(chunk.indices) for chunk in self.text.chunks)
+            if (row := pc.index(pc.greater(pa.chunked_array(lengths), MAX_CELL_CHARACTERS), True).as_py()) >= 0:
+                raise CellTooLongError(int(lines[row]))
 
     def first_strings(self, most: int) -> list[str]:
         """Up to `most` different pieces of text, from the top of the column."""

@@ -76,16 +76,17 @@ def names_an_identifier(name: str) -> bool:
     return _NAMING.issuperset(words) and words != ["s"] and not words[-1].endswith("s")
 
 
-def numbers_identify(values: np.ndarray, name: str, *, unnamed_first: bool, alone: bool) -> bool:
-    """`unnamed_first` is the place of an exported index; `alone` says that there is no other possible feature."""
+def numbers_identify(values: np.ndarray, name: str, *, is_index: bool, alone: bool) -> bool:
+    """`is_index` says that it is stored or placed as an index; `alone` says that there is no other possible feature."""
     top = values[:32]
     if np.any((top != np.floor(top)) & ~np.isnan(top)):
         return False
-    if unnamed_first or names_an_identifier(name) or name.lower() in _INDEX_NAMES:
+    if is_index or names_an_identifier(name) or name.lower() in _INDEX_NAMES:
         present = values[~np.isnan(values)]
         if len(present) < 3 or np.any(present != np.floor(present)):
             return False
-        return _enough_levels(len(pd.unique(present)), len(present), name, coded=True)
+        levels = len(pd.unique(present))  # the index of frames that were stacked repeats
+        return (is_index and levels > _MANY_LEVELS) or _enough_levels(levels, len(present), name, coded=True)
     # With no hint in the name, only an unbroken count down the file is evidence enough. R calls its index X.
     if alone or len(values) < _MANY_LEVELS or (name != "X" and _MEASURE & set(_words(name))):
         return False
@@ -94,7 +95,7 @@ def numbers_identify(values: np.ndarray, name: str, *, unnamed_first: bool, alon
     return values[-1] == values[0] + len(values) - 1 and np.array_equal(values, values[0] + np.arange(len(values)))
 
 
-def kind_of_words(words: pa.Array, rows: int, name: str, *, unnamed_first: bool) -> str:
+def kind_of_words(words: pa.Array, rows: int, name: str, *, is_index: bool) -> str:
     """'text', 'identifier' or 'categorical', for the different `words` that fill `rows` cells."""
     levels = len(words)
     if levels < 3:
@@ -109,7 +110,7 @@ def kind_of_words(words: pa.Array, rows: int, name: str, *, unnamed_first: bool)
         return "text"
     if unique:
         return "identifier"
-    if unnamed_first or names_an_identifier(name):
+    if is_index or names_an_identifier(name):
         coded = bool(_ID & set(_words(name))) or pc.all(pc.match_substring_regex(words[:200], r"\d")).as_py()
         if _enough_levels(levels, rows, name, coded=coded):
             return "identifier"

@@ -55,7 +55,7 @@ class ColumnTyper:
     context: TableContext
     forced: str | None
     format: ColumnFormat  # what the user or the training table says of it
-    index: bool  # whether it stands where an exported index would
+    index: bool  # whether it is stored as a frame's index, or stands where an exported one would
 
     def __post_init__(self) -> None:
         self.codes = (*(self.context.missing or ()), *self.format.missing_codes)
@@ -142,7 +142,7 @@ class ColumnTyper:
                 return self._typed("date", dates)
         if not kind:
             alone = self.context.width <= 2
-            found = identifiers.numbers_identify(values, self.name, unnamed_first=self.index, alone=alone)
+            found = identifiers.numbers_identify(values, self.name, is_index=self.index, alone=alone)
             kind = "identifier" if found else "numeric"
         return self._typed(kind, values, spellings)
 
@@ -277,9 +277,7 @@ class ColumnTyper:
     def _labels(self, words: UniqueStrings) -> TypedColumn:
         kept = self._filled(words)
         rows = int(words.counts[kept].sum())
-        kind = self.forced or identifiers.kind_of_words(
-            words.clean.filter(kept), rows, self.name, unnamed_first=self.index
-        )
+        kind = self.forced or identifiers.kind_of_words(words.clean.filter(kept), rows, self.name, is_index=self.index)
         if kind != "categorical":
             shown = pc.if_else(kept, words.clean, None).take(pa.array(words.codes, mask=words.codes < 0))
             return self._typed(kind, pd.array(shown, dtype="str"))

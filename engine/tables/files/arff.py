@@ -3,7 +3,6 @@
 SciPy's reader takes neither strings, sparse rows nor labels beyond ASCII.
 """
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,10 +18,11 @@ from engine.tables.files.decoding import DecodedText
 from engine.tables.source import RowBlock, TableSource
 from engine.tables.table import Detected
 
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_QUOTED = r"""'(?:\\.|[^'\\]++)*+'|"(?:\\.|[^"\\]++)*+\""""
 _VALUE = re.compile(rf"""{_QUOTED}|%.*|[^,\s][^,\t%]*""")
 _ENTRY = re.compile(rf"(\d+)\s+({_QUOTED}|[^,}}]*)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I)
+_WEIGHT = re.compile(r"(?<=[,\s])\{\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*\}\s*(?:%[^'\"]*)?$")
 _CELLS_A_BLOCK = 200_000
 
 
@@ -38,6 +38,12 @@ def open_arff(text: DecodedText) -> TableSource:
         raise FourfoldError("The ARFF file declares no attributes, or a relational one. Save the table as CSV.")
     # What a sparse row leaves out is 0, or a nominal attribute's first label.
     zeros = [(_values(kind.strip("{}")) or [""])[0] if kind.startswith("{") else "0" for kind in types]
+    weights_column = None
+    if any("{" in line and line[0] != "@" and _WEIGHT.search(line) for _, line, _ in _lines(text)):
+        weights_column = "row weight"
+        while weights_column in names:
+            weights_column += "_"
+        names, types = [*names, weights_column], [*types, "numeric"]
 
     def verbatim(positions: Sequence[int] = range(len(names))) -> Iterator[RowBlock[pa.Array]]:
         body = (entry for entry in _lines(text) if not entry[1].startswith("@"))
@@ -51,16 +57,21 @@ def open_arff(text: DecodedText) -> TableSource:
             columns = [_cells(values, types[j]) for j, values in zip(positions, block.columns, strict=True)]
             yield RowBlock(columns, block.lines, block.progress)
 
-    return TableSource(names, blocks, Detected("arff"), verbatim=verbatim, decoding=text.outcome)
+    return TableSource(
+        names, blocks, Detected("arff"), weights_column=weights_column, verbatim=verbatim, decoding=text.outcome
+    )
 
 
 def _lines(text: DecodedText) -> Iterator[tuple[int, str, float]]:
     """Each line that is neither empty nor a comment, with its number and the share of the file that has been read."""
-    number, rest = 0, ""
+    number, rest = 0, bytearray()
     for chunk, progress in text.chunks(2**16):
-        lines = io.StringIO(rest + chunk.decode()).readlines()
-        rest = lines.pop() if lines and progress < 1 else ""
-        for line in map(str.strip, lines):
+        rest += chunk
+        if progress < 1 and b"\n" not in chunk:
+            continue
+        lines = rest.split(b"\n")
+        rest = lines.pop() if progress < 1 else bytearray()
+        for line in (piece.decode().strip() for piece in lines):
             number += 1
             if line and not line.startswith("%"):
                 yield number, line, progress
@@ -75,7 +86,10 @@ def _values(line: str) -> list[str]:
 
 
 def _row(line: str, number: int, zeros: list[str]) -> list[str]:
-    line = re.sub(r",\s*\{[\d.]+\}$", "", line)  # the row's weight
+    """The values, and then the weight, which is 1 unless the line ends with one in braces."""
+    weight = "1"
+    if "{" in line and (found := _WEIGHT.search(line)):
+        line, weight = line[: found.start()].rstrip(", \t"), found[1]
     if line.startswith("{"):
         given = {int(place): _unquoted(value) for place, value in _ENTRY.findall(line)}
         row = [given.get(place, zero) for place, zero in enumerate(zeros)]
@@ -88,7 +102,7 @@ def _row(line: str, number: int, zeros: list[str]) -> list[str]:
             f"Row {number} has {counted(size, 'value')}, and the file declares {counted(len(zeros), 'attribute')}. "
             "Correct that row. Write ? for a missing value."
         )
-    return row
+    return [*row, weight]
 
 
 def _cells(values: pa.Array, kind: str) -> Cells:

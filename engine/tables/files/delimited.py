@@ -1,6 +1,7 @@
 """Delimited text, read in blocks on every core so that the file is never in memory beside its table."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -8,14 +9,14 @@ from typing import TypeVar
 
 from engine.errors import FourfoldError, setting
 from engine.settings import Settings
-from engine.tables.columns.cells import clean_name
+from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError, clean_name
 from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
 from engine.tables.columns.wide import WIDE
 from engine.tables.files.blocks import BlockParser
 from engine.tables.files.decoding import DecodedText
-from engine.tables.files.dialect import SEPARATOR_LINE, find_dialect
+from engine.tables.files.dialect import SEPARATOR_LINE, Dialect, find_dialect
 from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, TableLayout, find_layout
 from engine.tables.files.profiles import Row
 from engine.tables.source import RowBlock, TableSource
@@ -25,8 +26,8 @@ from engine.threads import imap
 T = TypeVar("T")
 BLOCK_BYTES = 2**21
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
-_LONGEST_LINE = 2**26
-_ENDLESS_LINE = "The file has a line of more than 64 MB, so it is not a table. Save it as CSV."
+_LONGEST_LINE, _LONGEST_CELL = 2**26, 4 * MAX_CELL_CHARACTERS  # in bytes
+_ENDLESS_LINE = "The file has a line of more than 64 MB. If it is a table, save it as CSV without its longest cells."
 _FILLER = b"\r\n\t ,;"
 _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
 _COMMON_NA_VALUES = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
@@ -39,6 +40,7 @@ def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | N
             "The file does not hold a table that Fourfold can read. Save it as CSV or xlsx. "
             f"If it is text, set its encoding {setting('encoding')}."
         )
+    _check_open_cell(text, head, options.separator)
     dialect = find_dialect(head, options.separator)
     rows = [(line, cells) for line, (cells, _) in enumerate(dialect.records(dialect.standardise(head)), 1)]
     layout = find_layout(rows[1:] if SEPARATOR_LINE.match(head) else rows, options.header_row)
@@ -58,10 +60,13 @@ def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | N
 
     def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
         before, parts = layout.first_row - 1, _parts(text, parser, lines_above)
-        for (block, records), progress in imap(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
-            problems = {reason: [line + before for line in lines] for reason, lines in block.problems.items()}
-            yield RowBlock(block.columns, block.lines + before, progress, problems)
-            before += records
+        try:
+            for (block, records), progress in imap(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
+                problems = {reason: [line + before for line in lines] for reason, lines in block.problems.items()}
+                yield RowBlock(block.columns, block.lines + before, progress, problems)
+                before += records
+        except CellTooLongError as error:
+            raise CellTooLongError(before + (error.line or 0)) from None
 
     return TableSource(
         layout.names,
@@ -85,6 +90,17 @@ def _head(text: DecodedText, lines: int) -> str:
         if len(data) > _LONGEST_LINE * (found + 1):
             raise FourfoldError(_ENDLESS_LINE)
     return data.decode().lstrip("\ufeff")
+
+
+def _check_open_cell(text: DecodedText, head: str, separator: str | None) -> None:
+    """If the head ends within quotes, it may be the start of one endless cell, whose lines would pass for the table."""
+    data = bytearray(head, "utf-8")
+    if data.count(b'"') % 2:
+        opening_line_end = data.find(b"\n", _record_end(data, len(data), b'"') or 0)
+        above = data[: max(opening_line_end, 0)].decode()
+        dialect = find_dialect(above + '"', separator)
+        longer = next(text.chunks(len(data) + _LONGEST_CELL))[0].decode(errors="ignore")
+        deque(islice(dialect.records(longer), above.count("\n") + 1), 0)
 
 
 def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None, worded: set[str]) -> frozenset[int]:
@@ -116,7 +132,10 @@ def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator
         foot = len(held) - 1 if held[-4:].strip(_FILLER) else len(held.rstrip(_FILLER))
         for _ in range(FOOT_ROWS if width < WIDE else 10):
             foot = max(held.rfind(b"\n", 0, foot), 0)
-        if end := foot and _record_end(held, foot + 1, parser.dialect.quote.encode()):
+        end = foot and _record_end(held, foot + 1, parser.dialect.quote.encode())
+        if end is None and _has_long_cell(held, parser.dialect):
+            break  # the last part then refuses it, with its row
+        if end := foot + 1 if end is None else end:  # the odd quote is an inch mark or a slip
             part, held = held, held[end:]
             del part[end:]  # in place, where a slice would be a copy
             yield part, progress * (1 - 1e-9)
@@ -125,17 +144,23 @@ def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator
     yield bytearray() if lines_above else held, 1.0
 
 
-def _record_end(data: bytearray, end: int, quote: bytes) -> int:
-    """The last line end up to `end` that is outside quotes."""
+def _has_long_cell(data: bytearray, dialect: Dialect) -> bool:
+    try:
+        deque(dialect.records(dialect.standardise(data.decode())), 0)
+    except CellTooLongError:
+        return True
+    return False
+
+
+def _record_end(data: bytearray, end: int, quote: bytes) -> int | None:
+    """The last line end up to `end` that is outside quotes, or None if that is further back than a cell is long."""
     if data.find(quote, 0, end) < 0:
         return end
     inside, cut = data.count(quote, 0, end) % 2, end
-    for _ in range(1_000):
+    while cut and end - cut <= _LONGEST_CELL:
         if not inside:
             return cut
-        if not cut:
-            break
-        previous = data.rfind(b"\n", 0, cut - 1) + 1
+        previous = data.rfind(b"\n", 0, data.rfind(quote, 0, cut)) + 1
         inside ^= data.count(quote, previous, cut) % 2
         cut = previous
-    return end  # no cell is that long: the odd quote is an inch mark or a slip
+    return 0 if end <= _LONGEST_CELL else None

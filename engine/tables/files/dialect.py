@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise, zip_longest
 
 from engine.errors import FourfoldError
+from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError
 from engine.tables.columns.numerals import looks_like_number
 
 SPACES = " "  # any run of spaces and tabs
@@ -20,6 +21,8 @@ _STAND_IN = "\x1f"  # for separators that the parsers cannot take
 _LINES_JUDGED = 120
 _WRAPPED = re.compile(r'^"((?:[^"\n]|"")*+)";*\r?$', re.M)
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
 
 
 @dataclass(frozen=True)
@@ -69,22 +72,30 @@ class Dialect:
             cuts.append(max(runs, key=lambda run: len(run[0])).start())
         return [line[start:end].strip() for start, end in pairwise([*cuts, len(line)])]
 
-    def records(self, text: str) -> Iterator[tuple[list[str], bool]]:
+    def records(self, text: str, *, check_lengths: bool = True) -> Iterator[tuple[list[str], bool]]:
         """The cells of each record of standardised text, and whether an unclosed quote was ignored in it."""
         lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
-        start = 0
+        start = count = 0
         while start < len(lines):
             reader = self._reader(map(lines.__getitem__, range(start, len(lines))), strict=True)
             done = 0
             try:
                 for cells in reader:
-                    done = reader.line_num
+                    done, count = reader.line_num, count + 1
                     yield cells, False
                 return
-            except csv.Error:
+            except csv.Error as error:
+                count, swallowed = count + 1, lines[start + done : start + reader.line_num]
+                if check_lengths and "field limit" in str(error) and not self._are_rows(swallowed):
+                    raise CellTooLongError(count) from None
                 # Read this line alone, so that one stray quote does not swallow the rows after it.
                 yield self._mend(lines[start + done].rstrip("\r\n").replace("\r", " "))
                 start += done + 1
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the lines that follow an open quote are rows like its own, and so no part of one long cell."""
+        widths = [line.count(self.delimiter) for line in lines[:100]]
+        return len(widths) > 1 and 2 * sum(width == widths[0] for width in widths[1:]) >= len(widths) - 1
 
     def _reader(self, lines: Iterator[str], *, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
         skip = self.padded or self.separator == SPACES
@@ -100,6 +111,9 @@ class Dialect:
 
 def find_dialect(head: str, chosen: str | None) -> Dialect:
     """The dialect of a file that starts with `head`. `chosen` is the user's separator, if any."""
+    if len(head) > MAX_CELL_CHARACTERS:  # a few enormous lines among ordinary ones would only take time
+        short = [line for line in head.split("\n") if len(line) <= MAX_CELL_CHARACTERS]
+        head = "\n".join(short) if len(short) >= 0.75 * head.count("\n") and short else head
     if chosen is not None:
         separator = _SPELLED.get(chosen.lower(), chosen)
         if not separator or re.search(r'["\r\n\x00]', separator):
@@ -154,7 +168,7 @@ def _with_quoting(head: str, separator: str) -> Dialect:
 
 def _score(dialect: Dialect, text: str) -> float:
     """High when rows are equally long and their cells are whole values, not fragments or several joined."""
-    rows = [cells for cells, _ in dialect.records(dialect.standardise(text)) if cells]
+    rows = [cells for cells, _ in dialect.records(dialect.standardise(text), check_lengths=False) if cells]
     lengths = Counter(len(row) for row in rows if len(row) > 1)
     if not lengths:
         return 0.0

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import length_hint
 from typing import Any
 
 from engine.errors import FourfoldError, Note, phrase, setting
-from engine.tables.columns.cells import cell_text
+from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError, cell_text
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.files.header import after_annotations, column_names, continues_header, find_header, joined_names
 from engine.tables.files.profiles import ColumnProfiles, Row, is_number_or_date, is_rule
@@ -143,6 +144,9 @@ class TableLayout:
 
 def find_layout(head: Sequence[Row], header_row: int | None) -> TableLayout:
     """Find the table in the first rows of a file. `header_row` is the user's choice, if any."""
+    for line, cells in head:
+        if max(map(length_hint, cells), default=0) > MAX_CELL_CHARACTERS:
+            raise CellTooLongError(line)
     found = [(line, cells) for line, cells in head if not is_blank(cells)]
     if not found:
         raise FourfoldError("The file is empty: it has no rows. Choose a file that holds a table.")

@@ -41,13 +41,24 @@ def open_parquet(file: BinaryIO) -> TableSource:
         for block in stored(positions):
             yield RowBlock(list(map(from_arrow, block.columns)), block.lines, block.progress)
 
-    return TableSource(names, blocks, Detected("parquet"), verbatim=stored)
+    indexes = index_columns(reader.schema_arrow)
+    return TableSource(names, blocks, Detected("parquet"), index_columns=indexes, verbatim=stored)
 
 
-def batch_source(names: list[str], batch: RowBlock[pa.Array]) -> TableSource:
+def index_columns(schema: pa.Schema) -> list[str]:
+    """Those that pandas or Dask stored as a frame's index. A plain range is described there, and is no column."""
+    try:
+        return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except (TypeError, KeyError, ValueError):
+        return []
+
+
+def batch_source(names: list[str], batch: RowBlock[pa.Array], indexes: Sequence[str] = ()) -> TableSource:
     """Rows that have been read already."""
 
     def blocks(positions: Sequence[int]) -> Iterator[RowBlock[Cells]]:
         yield RowBlock([from_arrow(batch.columns[j]) for j in positions], batch.lines)
 
-    return TableSource(names, blocks, Detected("parquet"), in_memory=True, verbatim=lambda: iter([batch]))
+    return TableSource(
+        names, blocks, Detected("parquet"), in_memory=True, index_columns=indexes, verbatim=lambda: iter([batch])
+    )

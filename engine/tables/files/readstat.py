@@ -36,7 +36,7 @@ def open_readstat(file: BinaryIO, kind: str) -> TableSource:
 
     def answers(wanted: list[str] | None) -> Iterator[tuple[Any, float]]:
         with TemporaryFile() as output:
-            run_script("readstat_process.py", file, kind, wanted, output)
+            run_script("readstat_process.py", file, kind, wanted, output, _PARSER_MEMORY + limits.memory_budget())
             yield from messages(output)
 
     [(about, _)] = answers(None)

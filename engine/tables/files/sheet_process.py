@@ -1,7 +1,7 @@
 """Open a workbook with calamine, as a script: see `isolation`.
 
 calamine holds a sheet as a full rectangle, so a five-kilobyte file with a value in the last cell asks for 550 GB.
-Here such an allocation fails at once against a cap.
+On Linux such an allocation fails at once against a cap. Elsewhere the parent ends this process as it fills the memory.
 
 The argument is the file, and standard input a pickle of (sheet name or None, memory cap). Standard output is a run of
 pickles: a dict that describes the workbook, then lists of (row number, cells).

@@ -81,7 +81,7 @@ def _run_calamine(file: BinaryIO, kind: str, sheet: str | None, unpacked: int, o
     # Well above what a full sheet of this size takes, and far below what a stray cell in a far corner would.
     cap = _SMALL_SHEET_MEMORY + min(20 * unpacked, limits.memory_budget())
     try:
-        run_script("sheet_process.py", file, kind, (sheet, cap), output)
+        run_script("sheet_process.py", file, kind, (sheet, cap), output, cap)
     except MemoryError:
         raise FourfoldError(
             "A sheet of this workbook spans too many cells to open, most likely because of a stray value far below "
