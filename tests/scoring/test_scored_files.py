@@ -84,9 +84,9 @@ def test_lines_that_are_copied_whole_equal_those_written_cell_by_cell(credit, tm
 
 
 def test_only_lines_that_need_no_escaping_are_copied_whole():
-    assert export.ready_lines(bytearray(b'a,-1.5,"b, c"\r\n,,\n'), 3).to_pylist() == ['a,-1.5,"b, c"', ",,"]
+    assert export.clean_csv_lines(bytearray(b'a,-1.5,"b, c"\r\n,,\n'), 3).to_pylist() == ['a,-1.5,"b, c"', ",,"]
     for line in (b"a,b\n", b"a,b,c,d\n", b"a,b,-1+c\n", b'a,b,"=1"\n', b"a;=1,b,c\n", b'a,b,"c\nd",e,f\n'):
-        assert export.ready_lines(bytearray(b"a,b,c\n" + line), 3) is None
+        assert export.clean_csv_lines(bytearray(b"a,b,c\n" + line), 3) is None
 
 
 def test_stored_values_come_back_in_full(credit):
