@@ -6,7 +6,6 @@ import os
 import socket
 import subprocess
 import sys
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,18 +14,22 @@ from engine.cli.flags import Commands
 from engine.errors import FourfoldError, counted
 from engine.limits import server_budget
 from engine.reviews.access import SIGN_IN_VARIABLE
+from engine.reviews.configuration import describe_sign_in, read_toml
 from engine.reviews.failures import DatabaseUnavailableError
 from engine.reviews.location import storage_lasts
 from engine.tables.samples import APP_FOLDER
 
-_EVERY_INTERFACE = (None, "0.0.0.0", "::")
+_THIS_COMPUTER = "127.0.0.1"
+_EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 def add_commands(commands: Commands) -> None:
     app = commands.add_parser("app", help="start the dashboard")
     app.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
     app.add_argument(
-        "--host", metavar="H", help="the address to listen on; 127.0.0.1 for this computer alone (default: every one)"
+        "--host",
+        metavar="H",
+        help="the address to listen on; 0.0.0.0 for the whole network (default: 127.0.0.1, this computer alone)",
     )
     app.set_defaults(run=run_app)
     commands.add_parser("check", help="check the dashboard's database and sign-in").set_defaults(run=run_check)
@@ -41,12 +44,11 @@ def run_app(arguments: argparse.Namespace) -> None:
         if not 0 < arguments.port < 2**16:
             raise FourfoldError(f"There is no port {arguments.port}. Choose one from 1024 to 65535.")
         command.append(f"--server.port={arguments.port}")
-    if arguments.host:
-        _check_host(arguments.host)
-        command.append(f"--server.address={arguments.host}")
-    host = arguments.host or _option("server", "address", "STREAMLIT_SERVER_ADDRESS")
-    shown = _option("browser", "serverAddress", "STREAMLIT_BROWSER_SERVER_ADDRESS")
-    command.append(f"--browser.serverAddress={shown or ('localhost' if host in _EVERY_INTERFACE else host)}")
+    # Streamlit's own options are not asked: a file left by another app must not open this one to the network.
+    host = arguments.host or _THIS_COMPUTER
+    _check_host(host)
+    shown = _address_for_browsers() or ("localhost" if host in (_THIS_COMPUTER, *_EVERY_INTERFACE) else host)
+    command += [f"--server.address={host}", f"--browser.serverAddress={shown}"]
     print(_who_can_reach(host), flush=True)
     if os.name == "posix":  # become the server, so that signals reach it
         os.execv(sys.executable, command)
@@ -54,6 +56,8 @@ def run_app(arguments: argparse.Namespace) -> None:
 
 
 def _check_host(host: str) -> None:
+    if host.startswith("unix://"):
+        return
     try:
         socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, TypeError):
@@ -63,19 +67,17 @@ def _check_host(host: str) -> None:
         ) from None
 
 
-def _who_can_reach(host: str | None) -> str:
-    if host is not None and (host in ("localhost", "::1") or host.startswith(("127.", "unix://"))):
-        return "Only this computer can open the dashboard."
+def _who_can_reach(host: str) -> str:
+    if host in ("localhost", "::1") or host.startswith(("127.", "unix://")):
+        return "Only this computer can open the dashboard. To let its network in, start it with --host 0.0.0.0."
     name = socket.gethostname() if host in _EVERY_INTERFACE else host
     return (
         f"Anyone on this computer's network can reach the dashboard, with {name} as the host in its address. "
-        "To keep it to this computer, start it with --host 127.0.0.1."
+        "To keep it to this computer, start it without --host."
     )
 
 
 def run_check(arguments: argparse.Namespace) -> None:
-    from engine.reviews.configuration import describe_sign_in
-
     secrets = _load_secrets()
     required = os.environ.get(SIGN_IN_VARIABLE) or secrets.get(SIGN_IN_VARIABLE)
     checks: dict[str, Callable[[], str]] = {
@@ -120,21 +122,14 @@ def _load_secrets() -> dict[str, Any]:
     return secrets
 
 
-def _option(section: str, name: str, variable: str) -> str | None:
-    """One of Streamlit's options, where the host has set it."""
-    values = [file.get(section, {}).get(name) for file in _streamlit_files("config.toml")]
-    # The app's own file says "localhost", which must not hide the host's choice.
-    chosen = [value for value in values if value and (section, value) != ("browser", "localhost")]
-    return os.environ.get(variable) or (chosen[-1] if chosen else None)
+def _address_for_browsers() -> str | None:
+    """Streamlit's option, where the host has set it. The app's own file says "localhost", which must not hide that."""
+    values = [file.get("browser", {}).get("serverAddress") for file in _streamlit_files("config.toml")]
+    chosen = [value for value in values if value not in (None, "localhost")]
+    return os.environ.get("STREAMLIT_BROWSER_SERVER_ADDRESS") or (chosen[-1] if chosen else None)
 
 
 def _streamlit_files(name: str) -> list[dict[str, Any]]:
     """Those that Streamlit reads, with the one that counts most last."""
-    found = []
-    for path in (folder / ".streamlit" / name for folder in (Path.home(), Path.cwd(), APP_FOLDER)):
-        if path.is_file():
-            try:
-                found.append(tomllib.loads(path.read_text(encoding="utf-8")))
-            except ValueError as error:
-                raise FourfoldError(f"{path} is not valid TOML: {error}. Text needs quotes around it.") from None
-    return found
+    paths = (folder / ".streamlit" / name for folder in (Path.home(), Path.cwd(), APP_FOLDER))
+    return [read_toml(path) for path in paths if path.exists()]

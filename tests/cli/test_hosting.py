@@ -46,13 +46,20 @@ def started(monkeypatch):
     return command
 
 
-def test_the_app_listens_everywhere_and_says_so_unless_given_a_host(run, started):
-    assert "network can reach the dashboard" in run("app")[1]
-    assert not any("server.address" in each for each in started)
-    assert "Only this computer" in run("app", "--host", "127.0.0.1")[1]
-    assert "--server.address=127.0.0.1" in started
-    os.environ["STREAMLIT_SERVER_ADDRESS"] = "127.0.0.1"
-    assert "Only this computer" in run("app")[1]
+def test_only_the_flag_opens_the_app_to_the_network(run, started, monkeypatch):
+    monkeypatch.setattr(hosting, "_check_host", lambda host: None)
+    os.environ["STREAMLIT_SERVER_ADDRESS"] = "0.0.0.0"
+    for flags, address, said in [
+        ([], "127.0.0.1", "Only this computer"),
+        (["--host", ""], "127.0.0.1", "Only this computer"),
+        (["--host", "0.0.0.0"], "0.0.0.0", "network can reach"),
+    ]:
+        assert said in run("app", *flags)[1]
+        assert started[-2:] == [f"--server.address={address}", "--browser.serverAddress=localhost"]
+
+
+def test_the_apps_own_options_leave_the_address_to_community_cloud():
+    assert "address" not in tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())["server"]
 
 
 def test_a_host_that_is_not_this_computers_is_refused(run, started, monkeypatch):

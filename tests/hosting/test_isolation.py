@@ -5,6 +5,7 @@ import subprocess
 import sys
 from http.client import HTTPConnection
 
+import psutil
 import pytest
 
 from tests.app import ROOT
@@ -30,21 +31,16 @@ def test_the_guards_notice_an_attempt_and_stop_it(browser, tmp_path):
             listener.accept()
 
 
-def on_every_interface(server):
-    """As it starts by default, which is when Streamlit would look up the machine's addresses."""
-    del server.environment["STREAMLIT_SERVER_ADDRESS"]
-    return server
-
-
-def test_the_command_looks_up_no_address_at_start_or_for_a_page_of_another_origin(tmp_path):
-    with on_every_interface(Server(tmp_path, **guarded_environment(tmp_path / "attempts"))) as server:
+def test_the_command_listens_on_loopback_and_looks_up_no_address_even_for_a_page_of_another_origin(tmp_path):
+    with Server(tmp_path, **guarded_environment(tmp_path / "attempts")) as server:
+        sockets = psutil.Process(server.process.pid).net_connections()
+        assert [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN] == [("127.0.0.1", server.port)]
         connection = HTTPConnection("127.0.0.1", server.port)
         upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
         headers = upgrade | {"Sec-WebSocket-Key": "A" * 22 + "==", "Origin": "http://another.test"}
         connection.request("GET", "/_stcore/stream", headers=headers)
         assert connection.getresponse().status == 403
         connection.close()
-    assert "Anyone on this computer's network can reach" in server.log
     assert (tmp_path / "attempts").read_text() == ""
 
 
