@@ -16,6 +16,15 @@ _NO_FILE = (
     f"The review database's file cannot be opened. Please {_TELL_HOST} to check {FOLDER_VARIABLE}.",
     f"The SQLite file cannot be opened. Set {FOLDER_VARIABLE} to a folder that this user can write to.",
 )
+_BUSY = "The review database is busy. Try again in a moment."
+_NO_CONNECTION_LEFT = (
+    _BUSY,
+    "The server has too many clients. Raise its limit on connections, or connect through a connection pooler.",
+)
+_DROPPED = (
+    _UNREACHABLE,
+    "The connection was dropped: the server stopped, restarted or went to sleep, or the network between failed.",
+)
 
 # By the start of SQLite's name for the error, or PostgreSQL's SQLSTATE.
 _BY_CODE = {
@@ -23,10 +32,12 @@ _BY_CODE = {
         f"The review database is full. Delete a review that you no longer need, or {_TELL_HOST}.",
         "The database's disk is full. Free some room, or lower FOURFOLD_STORE_MB.",
     ),
-    ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03", "57014", "53300"): (
-        "The review database is busy. Try again in a moment.",
-        "The database is busy: a lock, a statement or a free connection took too long.",
+    ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03", "57014"): (
+        _BUSY,
+        "The database is busy: a lock or a statement took too long.",
     ),
+    ("53300",): _NO_CONNECTION_LEFT,
+    ("08", "57P", "25P03"): _DROPPED,
     ("SQLITE_READONLY", "25006", "42501"): (
         f"Fourfold is not allowed to write to the review database. Please {_TELL_HOST}.",
         "The database is read-only, or the user may not create tables or does not own Fourfold's.",
@@ -60,6 +71,10 @@ _BY_WORDS = {
         _MISCONFIGURED,
         "The server's access rules (pg_hba.conf) refuse this machine or user, or a connection without TLS.",
     ),
+    "too many (?:clients|connections)|connection slots|[Mm]ax[_ ]client|QueuePool limit": _NO_CONNECTION_LEFT,
+    # Before TLS: libpq names SSL whenever an encrypted connection breaks.
+    "closed .*unexpectedly|SSL SYSCALL|unexpected eof|consuming input failed|connection is (?:lost|closed)"
+    "|reset by peer|system is (?:starting up|shutting down|in recovery)": _DROPPED,
     r"\bSSL\b|\bTLS\b|certificate": (
         _MISCONFIGURED,
         f"TLS failed: the server offers none, or its certificate is not trusted. Check sslmode and sslrootcert in "

@@ -1,14 +1,17 @@
 """Where the database is, and what happens when it fails."""
 
 import os
+import secrets
 import socket
 import traceback
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 
 from engine.errors import FourfoldError
 from engine.reviews import database, location, schema
+from engine.reviews.diagnosis import diagnosed
 from engine.reviews.failures import DatabaseUnavailableError, ReviewGoneError
 from engine.reviews.location import storage_lasts
 from engine.reviews.store import Store
@@ -94,6 +97,44 @@ def test_a_dropped_idle_connection_goes_unnoticed(postgres_server, postgres_url)
         postgres_server.execute(f"SELECT pg_terminate_backend({backend}, 10000)")
         store.comment(token, "Analyst", "After lunch", VIEW)
         assert len(store.open(token).comments) == 1
+
+
+def test_a_connection_that_drops_during_a_transaction_is_named(postgres_server, postgres_url):
+    def lose_the_connection():
+        with store.database.transaction() as connection:
+            backend = connection.scalar(sa.select(sa.func.pg_backend_pid()))
+            postgres_server.execute(f"SELECT pg_terminate_backend({backend}, 10000)")
+            connection.execute(schema.reviews.select())
+
+    with Store(postgres_url) as store, pytest.raises(DatabaseUnavailableError) as caught:
+        lose_the_connection()
+    assert "dropped" in caught.value.diagnosis
+
+
+def test_a_server_with_no_connection_left_is_named(postgres_server, postgres_url):
+    role = f"app_{secrets.token_hex(4)}"
+    postgres_server.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'hush' CONNECTION LIMIT 0")
+    url = sa.make_url(postgres_url).set(username=role, password="hush").render_as_string(hide_password=False)
+    with Store(url) as store, pytest.raises(DatabaseUnavailableError) as caught:
+        store.create(snapshot())
+    assert "too many clients" in caught.value.diagnosis
+
+
+@pytest.mark.parametrize(
+    ("reported", "cause"),
+    [
+        ("consuming input failed: SSL connection has been closed unexpectedly", "dropped"),
+        ("connection failed: SSL SYSCALL error: EOF detected", "dropped"),
+        ("SSL error: unexpected eof while reading", "dropped"),
+        ("server closed the connection unexpectedly", "dropped"),
+        ("FATAL:  sorry, too many clients already", "too many clients"),
+        ("FATAL:  remaining connection slots are reserved for roles with the SUPERUSER attribute", "too many clients"),
+        ("FATAL:  no more connections allowed (max_client_conn)", "too many clients"),
+        ("SSL error: certificate verify failed", "TLS"),
+    ],
+)
+def test_the_drivers_words_give_the_cause(reported, cause):
+    assert cause in diagnosed(psycopg.OperationalError(reported), in_file=False).diagnosis
 
 
 def test_a_commit_whose_answer_was_lost_is_not_doubled(store, monkeypatch):
