@@ -1,5 +1,7 @@
 """Fourfold: navigation only."""
 
 from ui.navigation import navigation
+from ui.remedies import guarded
 
-navigation().run()
+with guarded():
+    navigation().run()

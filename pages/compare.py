@@ -40,7 +40,7 @@ with page("compare") as work:
     show.section(comparison.evidence_section(result))
     tuning.ceiling(work, result)
 
-    st.header("Take it away", anchor=False)
+    st.header("Download", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = controls.model_choice(result, "Report on")
         if optimism_if_asked(work, result, model) is None:

@@ -47,7 +47,7 @@ def review(opened: OpenReview) -> None:
         "comments": ("Comments", lambda: comments(opened)),
         "decision": ("Decision", lambda: discussion.decisions_tab(work, opened)),
         "beside": ("Versions side by side", lambda: history.versions_tab(work, opened)),
-        "away": ("Take it away", take_away),
+        "away": ("Download", take_away),
     }
     if stored and (opened.review.authorship or stored.link.secret):
         label = "Readers, links and deletion" if account.sign_in_offered() else "Links and deletion"
@@ -71,5 +71,5 @@ with page("review") as work:
             st.header("My reviews", anchor=False)
             with guarded():
                 history.my_reviews(work)
-        st.header("Take it away", anchor=False)
+        st.header("Download", anchor=False)
         take_away()

@@ -1,5 +1,6 @@
 """Drive the dashboard without a browser, through its entry script."""
 
+import ast
 import html
 import json
 import re
@@ -15,6 +16,13 @@ from engine.tables.samples import SAMPLES
 ROOT = Path(__file__).resolve().parents[1]
 # Given none, each AppTest searches every installed package for components, which takes longer than drawing a page.
 _COMPONENTS = BidiComponentManager()
+
+
+def syntax_nodes():
+    """Every node of the dashboard's source, with its file."""
+    for path in [ROOT / "streamlit_app.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "ui").rglob("*.py")]:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            yield path.relative_to(ROOT).as_posix(), node
 
 
 def new_app(query=()):

@@ -22,14 +22,14 @@ expect.set_options(timeout=60_000)
 class Server:
     """`fourfold app` on a free port of this machine."""
 
-    def __init__(self, folder, command=(sys.executable, "-m", "engine"), **environment):
+    def __init__(self, folder, command=(sys.executable, "-m", "engine"), root="", **environment):
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://127.0.0.1:{self.port}{root}"
         self.folder, self.command = Path(folder), command
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("FOURFOLD_")},
             "STREAMLIT_SERVER_HEADLESS": "true",
-            "STREAMLIT_SERVER_ADDRESS": "127.0.0.1",
+            "STREAMLIT_SERVER_BASE_URL_PATH": root,
             "FOURFOLD_DATA_DIR": str(self.folder / "reviews"),
             **environment,
         }

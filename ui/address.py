@@ -8,6 +8,7 @@ import streamlit as st
 from engine.errors import FourfoldError
 from engine.reviews import AccessRefusedError, StoredLink, View, link_query, needed_columns, parse_link
 from ui import show
+from ui.faults import callback
 from ui.navigation import page_file
 from ui.review import account, polling
 from ui.review.discussion import COMMENT_KEY
@@ -48,7 +49,7 @@ def _explain(error: FourfoldError) -> None:
         st.title("This link cannot be opened", anchor=False)
         no_sign_in = " This app offers no sign-in: tell whoever runs it." * isinstance(error, AccessRefusedError)
         show.error(error.text + no_sign_in)
-    st.button("Go on without it", on_click=setattr, args=(session(), "dead_end", None))
+    st.button("Go on without it", on_click=callback(setattr), args=(session(), "dead_end", None))
 
 
 def _open_comments_view(work: Workspace) -> None:

@@ -13,6 +13,9 @@ import streamlit as st
 from pydantic import TypeAdapter
 from streamlit.components.v2 import component
 
+from ui.faults import callback
+from ui.streamlit_internals import WATCH_SCRIPT
+
 _ID, _NOTE, _RECORDS, _SESSION = "browser_id", "browser_note", "browser_records", "browser_session"
 _SCRIPT = """
 export default function ({ data, setTriggerValue }) {
@@ -23,11 +26,9 @@ export default function ({ data, setTriggerValue }) {
     window.fourfoldAddress = { ...last, session: data.session };
 
     // A new session cannot take in a change to a control that it has not drawn. So run the page on reconnecting.
+    // Run it after a failed download too, for the reason.
     window.fourfoldRerun = () => setTriggerValue("answer", {});
-    const app = document.querySelector(".stApp");
-    const reconnected = () => app.dataset.testConnectionState === "CONNECTED" && fourfoldRerun();
-    const watched = { attributeFilter: ["data-test-connection-state"] };
-    if (app && !last) new MutationObserver(reconnected).observe(app, watched);
+    if (!last) onReconnectionOrFailedDownload(() => fourfoldRerun());
 
     let id = data.id, note = "";
     try {
@@ -120,4 +121,6 @@ def exchange(note: str | None, ask: bool) -> None:
                 st.session_state[_NOTE] = answer["note"]
 
     data = {"id": browser_id(), "session": key, "bare": bare, "note": note, "ask": ask and tab_note() is None}
-    component("fourfold_browser", js=_SCRIPT)(key=key, data=data | {"records": _records()}, on_answer_change=take)
+    component("fourfold_browser", js=WATCH_SCRIPT + _SCRIPT)(
+        key=key, data=data | {"records": _records()}, on_answer_change=callback(take)
+    )

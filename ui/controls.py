@@ -4,18 +4,18 @@ A `setting` is part of the analysis. The others are a page's own choices, kept a
 "boundaries.mode". A stored value that no longer applies gives way to the default.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from engine.analysis import Result, recommended_model, thresholds_of
-from engine.errors import FourfoldError
 from engine.present.decisions import threshold_stops
 from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
 from ui.callbacks import releasable
+from ui.faults import callback
 from ui.show import md
 from ui.workspace import workspace
 
@@ -26,15 +26,6 @@ MANY_COLUMNS = 200
 _JUST_CHANGED = "just_changed"
 
 
-@contextmanager
-def refusals_kept() -> Iterator[None]:
-    """For callbacks, which run before the page is drawn."""
-    try:
-        yield
-    except FourfoldError as error:
-        workspace().messages.append(error.text)
-
-
 def bound(widget: Widget, key: str, value: Any, apply: Apply, /, *args: Any, **kwargs: Any) -> Any:
     """Show `value` in a widget, and hand any change to `apply`. `options` may map each option to its wording."""
     if "options" in kwargs:
@@ -43,14 +34,14 @@ def bound(widget: Widget, key: str, value: Any, apply: Apply, /, *args: Any, **k
         # Among thousands of names a loose search finds too many, and picking them all would freeze the browser.
         if len(options) > MANY_COLUMNS and widget in (st.selectbox, st.multiselect):
             kwargs |= {"filter_mode": "contains"} | ({"select_all": False} if widget == st.multiselect else {})
-    on_change = partial(_changed, key, releasable(key, refusals_kept()(apply)))
+    on_change = partial(_changed, key, releasable(key, apply))
     # Sending a widget its own last value would undo whatever the visitor has done to it since.
     own_change = st.session_state.get(_JUST_CHANGED) == (workspace().page, key)
     if own_change:
         del st.session_state[_JUST_CHANGED]
     if not own_change or key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return widget(*args, key=key, on_change=on_change, **kwargs)
+    return widget(*args, key=key, on_change=callback(on_change), **kwargs)
 
 
 def _changed(key: str, apply: Apply) -> None:
@@ -69,7 +60,7 @@ def setter(name: str, **also: Any) -> Apply:
 
 
 def change_button(label: str, changes: Mapping[str, Any], **kwargs: Any) -> None:
-    st.button(label, on_click=refusals_kept()(workspace().change), kwargs=dict(changes), **kwargs)
+    st.button(label, on_click=callback(workspace().change), kwargs=dict(changes), **kwargs)
 
 
 def column_pickers(label: str, draw: Callable[[], None]) -> None:

@@ -14,6 +14,7 @@ from engine.reviews import LAB, View
 from engine.settings import Settings
 from engine.tables import table_from_frame
 from ui import controls, show
+from ui.faults import callback
 from ui.replacing import replace_table
 from ui.sources import Source
 from ui.workspace import Workspace
@@ -95,7 +96,7 @@ def toolbar(work: Workspace, simulation: Simulation) -> None:
         controls.select(_PRESET, name, partial(_start_from, work), "Start from", titles, width=280)
         why = "These rows take the place of the current table and its settings."
         ask = partial(replace_table, work, "the simulation", send)
-        st.button("Send to the other pages", "send", why, on_click=ask, icon=":material/send:")
+        st.button("Send to the other pages", "send", why, on_click=callback(ask), icon=":material/send:")
         show.download_rows("Download the rows", simulation.frame, "simulation.csv")
     if work.source.digest == simulated(sent).digest:
         st.success("These rows are now the table on the other pages. Changes in the Lab will not alter it.")
@@ -103,7 +104,11 @@ def toolbar(work: Workspace, simulation: Simulation) -> None:
         show.text(f"{PRESETS[name].notice} Change the classes in the sidebar.")
     else:
         st.button(
-            "Undo my changes to this preset", "undo", on_click=_start_from, args=(work, name), icon=":material/undo:"
+            "Undo my changes to this preset",
+            "undo",
+            on_click=callback(_start_from),
+            args=(work, name),
+            icon=":material/undo:",
         )
 
 

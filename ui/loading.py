@@ -16,6 +16,7 @@ from engine.tables import SAMPLES, Detected, Table
 from ui import controls, remedies, show, sources
 from ui.choices import UserChoices
 from ui.controls import select
+from ui.faults import callback
 from ui.reading import reading_controls
 from ui.replacing import replace_table
 from ui.review.opening import turn_to_bundle
@@ -124,7 +125,7 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
         refused = st.session_state[_REFUSED]
     show.error(f"{refused.source.name} cannot be used. {refused.why}{meanwhile}")
     if rows := refused.sample:
-        st.button(f"Use a sample of {rows:,} rows", "refused.less", on_click=retry, kwargs={"sample": rows})
+        st.button(f"Use a sample of {rows:,} rows", "refused.less", on_click=callback(retry), kwargs={"sample": rows})
     with st.expander("Read that file another way", expanded=rows is not None):
         reading_controls("refused", refused.settings, refused.detected, retry)
         with st.container(horizontal=True):
@@ -133,7 +134,7 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
             correction("target", **{"options": refused.columns} if refused.columns else {})
         if refused.columns:
             show.caption(f"Its columns are {quoted(refused.columns, 40)}.")
-        st.button("Forget that file", on_click=forget_refused)
+        st.button("Forget that file", on_click=callback(forget_refused))
 
 
 def reading_options(work: Workspace, table: Table) -> None:

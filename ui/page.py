@@ -10,9 +10,8 @@ from engine.errors import FourfoldError
 from engine.present import CSS
 from engine.reviews import PAGE_TITLES
 from ui import address, recovery, remedies, replacing, show, withholding
-from ui.controls import refusals_kept
+from ui.faults import errors_kept, kept_errors
 from ui.navigation import ensure_navigation
-from ui.progress import server_job
 from ui.remedies import guarded
 from ui.review import account, banner, share
 from ui.review.state import open_review_of, session
@@ -61,17 +60,17 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     if work.page != name:
         work.callbacks = {}
     work.page, work.less_offered = name, False
-    with server_job():
+    with guarded():
         recovery.greet_browser(work)
         address.arrive(work)
         work.last_page = work.last_page if name == "review" else name
         lacking_data = opened if (opened := open_review_of(work)) and opened.source is None else None
         settings = settings and not lacking_data
         with (top := st.container()):
-            with refusals_kept():
+            with errors_kept():
                 work.catch_up()
-            while work.messages:
-                show.error(work.messages.pop(0))
+            while kept_errors():
+                show.error(kept_errors().pop(0))
             recovery.restore_or_keep(work)
             share.resume_form(work)
             banner.above_page(work)
@@ -102,6 +101,8 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
         work.late_calls.clear()  # their widgets are gone
         if not replacing.ask_if_pending() and session().sharing:
             share.share_dialog()
+        return
+    st.stop()  # the guard has said what failed
 
 
 def fitted(work: Workspace) -> Result:

@@ -10,7 +10,7 @@ from engine.errors import counted
 from engine.reviews import View
 from ui import browser, loading, show, sources
 from ui.choices import UserChoices
-from ui.controls import refusals_kept
+from ui.faults import callback, errors_kept, kept_errors
 from ui.kept import KEPT, KeptWork
 from ui.sources import forget_uploads
 from ui.workspace import TAB_KEY, Workspace
@@ -70,7 +70,7 @@ def _ask_for_file(work: Workspace, sought: str) -> None:
     if answer is None:
         show.caption("Looking for your table")
     elif note and note.view.sample:
-        with refusals_kept():
+        with errors_kept():
             work.open(sources.bundled(note.view.sample), note.view.settings)
         _go_on(work, note)
     else:
@@ -87,7 +87,7 @@ def _ask_for_file(work: Workspace, sought: str) -> None:
         if loading.upload_table(work, note.view.settings if note else None):
             _go_on(work, note)
         loading.refusal(work, lambda: _go_on(work, note))
-    st.button("Go on with a sample instead", on_click=st.session_state.update, args=({_SOUGHT: None},))
+    st.button("Go on with a sample instead", on_click=callback(st.session_state.update), args=({_SOUGHT: None},))
 
 
 def _go_on(work: Workspace, note: TabNote | None) -> None:
@@ -95,7 +95,7 @@ def _go_on(work: Workspace, note: TabNote | None) -> None:
         work.controls = dict(note.view.controls)
         if note.test_file:
             work.choices = replace(UserChoices.of(note.view.settings), scheme="test")
-            work.messages.append(f"The server no longer has the test file {note.test_file}. Upload it in the sidebar.")
+            kept_errors().append(f"The server no longer has the test file {note.test_file}. Upload it in the sidebar.")
     st.session_state[_SOUGHT] = None
     st.rerun()
 
@@ -111,8 +111,8 @@ def kept_notice(work: Workspace) -> None:
             show.caption(f"Your uploads are kept for this browser alone, until {time} after you last use them.")
         if kept and not work.has_upload:
             label = show.md(f"Reopen {kept[-1].source.name}")
-            st.button(label, "reopen", on_click=kept[-1].reopen_in, args=(work,), icon=":material/history:")
-        st.button("Forget my uploads", "forget", on_click=_forget, args=(work,), icon=":material/delete:")
+            st.button(label, "reopen", on_click=callback(kept[-1].reopen_in), args=(work,), icon=":material/history:")
+        st.button("Forget my uploads", "forget", on_click=callback(_forget), args=(work,), icon=":material/delete:")
 
 
 def _forget(work: Workspace) -> None:

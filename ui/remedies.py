@@ -1,7 +1,5 @@
 """A calm end to any error, and the notes and refusals that come with their remedy as one click."""
 
-import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -9,41 +7,31 @@ from typing import Any
 import streamlit as st
 
 from engine.analysis import question
-from engine.errors import FourfoldError, Note, joined
+from engine.errors import Note, joined
 from engine.limits import MemoryBudgetError
 from engine.tables import with_missing_codes
 from ui import show
 from ui.controls import change_button
+from ui.faults import error_message
 from ui.navigation import page_file
 from ui.progress import server_job
 from ui.workspace import Workspace, workspace
 
 _MOST_BUTTONS = 12
 _USUAL_SAMPLE = 50_000
-_LOG = logging.getLogger("fourfold")
-if os.environ.get("FOURFOLD_DEBUG"):
-    _LOG.addHandler(logging.StreamHandler())
-    _LOG.setLevel(logging.DEBUG)
 
 
 @contextmanager
 def guarded() -> Iterator[None]:
-    """No traceback reaches a user. It also makes a job of a fragment, which runs without its page."""
+    """Shows any error in its place. A fragment or dialog runs without its page, so each has its own guard."""
     try:
         with server_job():
             yield
     except MemoryBudgetError as error:
         show.error(error.text)
         _offer_less(workspace(), error)
-    except FourfoldError as error:
-        show.error(error.text)
-    except MemoryError:
-        show.error("The server ran out of memory. On the Data page, use a sample of the rows or fewer columns.")
-    except Exception:
-        if os.environ.get("FOURFOLD_DEBUG"):
-            raise
-        _LOG.exception("A page failed")
-        show.error("Fourfold could not draw this part, which is its own fault. Your table and settings are safe.")
+    except Exception as error:
+        show.error(error_message(error))
 
 
 def names_subjects(note: Note) -> bool:

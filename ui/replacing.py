@@ -5,7 +5,8 @@ from collections.abc import Callable
 import streamlit as st
 
 from ui import show
-from ui.controls import refusals_kept
+from ui.faults import callback
+from ui.remedies import guarded
 from ui.workspace import Workspace, workspace
 
 _PENDING = "pending_replacement"
@@ -13,7 +14,7 @@ _PENDING = "pending_replacement"
 
 def replace_table(work: Workspace, replacement: str, action: Callable[[], object]) -> None:
     """Do `action`, which opens `replacement` (a phrase such as "the simulation"). If an upload would go, ask first."""
-    action = refusals_kept()(action)
+    action = callback(action)
     if work.has_upload:
         st.session_state[_PENDING] = replacement, action
     else:
@@ -30,7 +31,8 @@ def _drop() -> None:
     st.session_state.pop(_PENDING, None)
 
 
-@st.dialog("Replace your table?", on_dismiss=_drop)
+@st.dialog("Replace your table?", on_dismiss=callback(_drop))
+@guarded()
 def _ask(replacement: str, action: Callable[[], object]) -> None:
     show.text(f"You are working on {workspace().source.name}. Opening {replacement} closes it.")
     with st.container(horizontal=True):

@@ -31,6 +31,7 @@ from engine.present import (
 from engine.settings import SETTINGS
 from engine.tables import to_csv_bytes
 from ui.callbacks import releasable_download
+from ui.faults import callback
 
 Picked = Callable[[Figure, list[dict[str, Any]]], None]
 DOWNLOADS_OFF = "downloads_off"  # in the session's state: the reason, while nothing may be downloaded
@@ -170,7 +171,10 @@ def chart(figure: Figure, name: str, picked: Picked | None = None) -> None:
                 st.session_state[_PICKS] += 1
                 picked(figure, points)
 
-        selection = {"on_select": selected, "selection_mode": "box" if figure.layout.dragmode == "select" else "points"}
+        selection = {
+            "on_select": callback(selected),
+            "selection_mode": "box" if figure.layout.dragmode == "select" else "points",
+        }
     st.plotly_chart(figure, key=key, alt=md(alt_text(figure)), config=_CHART, **selection)
 
 

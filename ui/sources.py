@@ -11,14 +11,14 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.errors import unknown
 from engine.limits import check_memory
 from engine.reviews import fingerprint
 from engine.settings import Settings
 from engine.tables import SAMPLES, Table, read_file, read_path, with_types
+from ui.faults import callback
+from ui.streamlit_internals import release_upload
 
 # A larger file waits on disk, in case it must be read again. It has no name there, and ends with this object.
 _IN_MEMORY = 2**16
@@ -56,9 +56,9 @@ def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
         if file := st.session_state[f"{name}.{turn}"]:
             st.session_state[name] = Upload(file.name, file.getvalue())
             st.session_state[f"{name}.turn"] += 1
-            _release(file)
+            release_upload(file)
 
-    st.file_uploader(label, key=f"{name}.{turn}", on_change=take, help=why)
+    st.file_uploader(label, key=f"{name}.{turn}", on_change=callback(take), help=why)
     return st.session_state.get(name)
 
 
@@ -69,13 +69,6 @@ def forget_upload(name: str) -> None:
 def forget_uploads() -> None:
     for name in [name for name, value in st.session_state.items() if isinstance(value, Upload)]:
         del st.session_state[name]
-
-
-def _release(file: UploadedFile) -> None:
-    """Streamlit keeps every upload until its session ends, and has no public way to drop one sooner."""
-    file.close()
-    if (context := get_script_run_ctx()) and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
-        remove(context.session_id, file.file_id)
 
 
 @dataclass(frozen=True, eq=False)

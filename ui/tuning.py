@@ -9,6 +9,7 @@ from engine.analysis import Progress, Result
 from engine.present import comparison
 from engine.settings import Stage
 from ui import controls, show
+from ui.faults import callback
 from ui.progress import with_progress
 from ui.review.state import open_review_of
 from ui.workspace import Workspace
@@ -61,7 +62,7 @@ def offer(work: Workspace, textbook: Result) -> None:
     if seconds > QUICK_SECONDS or (work.source.is_file and textbook.evaluated.split.external):
         label = f"Tune the models ({_wait(seconds)})"
         why = "Tuning lets each model bend, shrink and recalibrate, chosen inside the training rows. It stays readable."
-        st.button(label, on_click=_switch_to, args=(work, True), help=why, icon=":material/tune:")
+        st.button(label, on_click=callback(_switch_to), args=(work, True), help=why, icon=":material/tune:")
     elif work.source.is_file and not open_review_of(work) and _SETTLED not in work.controls:
         helped, st.session_state[_TRIED] = outcome(work, textbook).helped, tried
         _switch_to(work, helped)

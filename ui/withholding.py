@@ -12,6 +12,7 @@ import streamlit as st
 from engine.errors import FourfoldError, counted, quoted
 from engine.reviews import Lineage, needed_columns, withheld_columns
 from ui import browser, controls, show
+from ui.faults import callback
 from ui.workspace import Workspace
 
 _LINEAGE = "lineage."
@@ -87,7 +88,7 @@ def above_page(work: Workspace, uses_table: bool) -> None:
             show.warning(why)
             leave_out_button(work, used, "withheld.leave_out")
             label = "Stop withholding " + ("it" if len(used) == 1 else "them")
-            st.button(label, "withheld.stop", on_click=record_choice, args=(work, used, []))
+            st.button(label, "withheld.stop", on_click=callback(record_choice), args=(work, used, []))
 
 
 def in_use(names: list[str]) -> str:
@@ -108,7 +109,10 @@ def in_sidebar(work: Workspace) -> None:
                 show.text(f"Only you see {quoted(names)}. Reviews, reports and downloads hold the other columns.")
                 chosen = st.multiselect("Stop withholding", names, placeholder="Choose columns")
                 st.button(
-                    "Let them into downloads", on_click=record_choice, args=(work, chosen, []), disabled=not chosen
+                    "Let them into downloads",
+                    on_click=callback(record_choice),
+                    args=(work, chosen, []),
+                    disabled=not chosen,
                 )
 
 

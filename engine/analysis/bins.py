@@ -67,17 +67,14 @@ class Bins:
         assert self.edges is not None
         return edge_texts(self.edges, self.table.kinds[self.name] == "date")
 
-    def labels(self, in_link: bool = False) -> list[str]:
-        """A link names a bin by its two edges, which does not tell a reader which of them belongs to it."""
+    def labels(self) -> list[str]:
         if self.edges is None:
             return [*self.levels, POOLED, BLANK]
         edges = self._edge_texts()
         if self.exact or not edges:
             return [*edges, POOLED, BLANK]
         below, *between, above = range_labels(edges)
-        if in_link:
-            between = [f"{low} to {high}" for low, high in pairwise(edges)]
-        elif self.whole and self.edges[-1] < 1e12:
+        if self.whole and self.edges[-1] < 1e12:
             firsts, lasts = (edge_texts(np.floor(ends), False) for ends in (self.edges[:-1] + 1, self.edges[1:]))
             between = [
                 last if first == last else f"{first} to {last}" for first, last in zip(firsts, lasts, strict=True)

@@ -1,5 +1,6 @@
 """Rates by the values of one column, or of two."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ MEASURES = {
     "flagged": "Flagged",
     "precision": "Flags that are right",
 }
+_LOWER_END = re.compile(r"(?<=: )(?:over \S+, up to |-?\d\S* to )")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +42,17 @@ class Breakdown:
         places = [used[min(place, len(used) - 1)] for used, place in zip(self.used, (x, y), strict=False)]
         return int(np.ravel_multi_index(places, [len(bins) for bins in self.columns]))
 
-    def cell_text(self, cell: int, in_link: bool = False) -> str:
+    def cell_text(self, cell: int) -> str:
         places = np.unravel_index(cell, [len(bins) for bins in self.columns])
         named = zip(self.columns, places, strict=True)
-        return " and ".join(f"{bins.name}: {bins.labels(in_link)[place]}" for bins, place in named)
+        return " and ".join(f"{bins.name}: {bins.labels()[place]}" for bins, place in named)
+
+    def find_cell(self, text: str) -> int | None:
+        """The cell with rows that a link names. A range is known by its upper end, however its lower one is worded."""
+        texts = {cell: self.cell_text(cell) for cell in np.flatnonzero(self.sizes).tolist()}
+        exact = [cell for cell, own in texts.items() if own == text]
+        alike = [cell for cell, own in texts.items() if _LOWER_END.sub("", own) == _LOWER_END.sub("", text)]
+        return next(iter(exact or alike), None)
 
 
 def cells_of(result: Result, columns: Sequence[Bins]) -> np.ndarray:

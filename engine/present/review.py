@@ -29,10 +29,10 @@ __all__ = [
     "headline_of",
     "headline_section",
     "newer_version",
-    "readers",
     "standing",
     "when",
     "who",
+    "who_can_open",
 ]
 
 _THRESHOLD = "threshold"
@@ -64,12 +64,25 @@ def byline(review: Review) -> str:
     return f"{shared}{author} on {when(snapshot.created)}: {rows}, with Fourfold {snapshot.version}.{expires}"
 
 
-def readers(audience: Audience) -> str:
-    """Who can open a review, as the subject of a sentence."""
-    if audience.kind != "invited":
-        return "Anyone with the link" if audience.kind == "link" else "Anyone who has the link and signs in"
-    names = [f"people at {each[1:]}" if each.startswith("@") else each for each in audience.invited]
-    return f"Only {joined([*names, 'you'])}"
+def who_can_open(
+    audience: Audience, app_audience: Audience, *, is_author: bool, data: str, private_source: bool
+) -> str:
+    """All that stands between a link and the analysis. `data` and `private_source` are as in Review."""
+    if audience.kind == "invited":
+        names = [f"people at {each[1:]}" if each.startswith("@") else each for each in audience.invited]
+        readers = f"Only {joined([*names, 'you'])}" if is_author else "Only its author and those whom they invited"
+    elif audience.kind == app_audience.kind == "link":
+        readers = "Anyone with the link"
+    else:
+        readers = "Anyone who has the link and signs in"
+    sentences = [f"{readers} can open the review."]
+    if app_audience.kind == "invited":
+        sentences.append("This app admits only those whom its host has named.")
+    if data == "file":
+        sentences.append("To see the analysis, they need their own copy of the file.")
+    elif data in ("stored", "restricted") and private_source:
+        sentences.append("It holds data from a private review, so only the readers of that one see the analysis.")
+    return " ".join(sentences)
 
 
 def newer_version(review: Review) -> str | None:

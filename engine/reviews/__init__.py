@@ -8,9 +8,10 @@ keeps the old behaviour, and to change a default you must raise LINK_FORMAT, BUN
 in the old value on reading. Every later version must open the files in tests/reviews/format_*: never regenerate them.
 """
 
-from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor
+from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor, complete_claims
 from engine.reviews.bundle import SUFFIX, Bundle, is_bundle, read_bundle, write_bundle
 from engine.reviews.columns import needed_columns, table_without, view_without, withheld_columns
+from engine.reviews.configuration import read_toml
 from engine.reviews.failures import AccessRefusedError, ReviewGoneError, VersionGoneError
 from engine.reviews.lineage import Lineage
 from engine.reviews.links import StoredLink, link_query, link_url, parse_link
@@ -41,6 +42,7 @@ __all__ = [
     "VersionGoneError",
     "View",
     "Visitor",
+    "complete_claims",
     "fingerprint",
     "is_bundle",
     "link_query",
@@ -49,6 +51,7 @@ __all__ = [
     "parse_link",
     "python_snippet",
     "read_bundle",
+    "read_toml",
     "storage_lasts",
     "table_without",
     "view_without",

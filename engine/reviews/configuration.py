@@ -1,8 +1,10 @@
 """Check what a host has configured, without changing anything or repeating a secret."""
 
 import json
+import tomllib
 from collections.abc import Mapping
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import urlopen
@@ -13,6 +15,23 @@ from engine.reviews.access import SIGN_IN_VARIABLE, Audience
 _PROVIDER_KEYS = ("client_id", "client_secret", "server_metadata_url")
 _SHORTEST_COOKIE_SECRET = 32
 _PROVIDER_SECONDS = 10
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """As strictly as Streamlit does. The error gives the line, and never its value."""
+    try:
+        text = path.read_text(encoding="utf-8")
+    except OSError as error:
+        raise FourfoldError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FourfoldError(f"{path} is not UTF-8 text (at line {line}). Save it as UTF-8.") from None
+    if text.startswith("\ufeff"):
+        raise FourfoldError(f"{path} begins with a byte-order mark (at line 1). Save it as UTF-8 without one.")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise FourfoldError(f"{path} is not valid TOML: {error}. Text needs quotes around it.") from None
 
 
 def describe_sign_in(auth: Mapping[str, Any] | None, required: object) -> str:

@@ -79,17 +79,16 @@ def link_query(link: View | StoredLink) -> dict[str, str]:
     return {"v": f"{LINK_FORMAT}.{_check(query)}"} | query
 
 
-def link_url(base: str, link: View | StoredLink, page: str | None = None) -> str:
-    """The full address of a link, given the address of the app or of any of its pages.
+def link_url(root: str, link: View | StoredLink, page: str | None = None) -> str:
+    """The full address of a link, given that of the app's root, whose path may well end in a page's name.
 
     `page` defaults to a view's own page, and for a stored link to Compare, which is the app's root.
     """
     page = page or (link.page if isinstance(link, View) else PAGES[0])
     if page not in PAGES:
         raise unknown("page", page, PAGES)
-    parts = urlsplit(base)
-    root, _ = _split_page(parts.path)
-    path = f"{root}/{'' if page == PAGES[0] else page}"
+    parts = urlsplit(root)
+    path = f"{parts.path.rstrip('/')}/{'' if page == PAGES[0] else page}"
     # Chat programs take closing punctuation for the end of the sentence, and leave it out of the link.
     query = re.sub(r"[.,:~_-]$", lambda mark: f"%{ord(mark[0]):02X}", _query_string(link_query(link)))
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, query, ""))
@@ -106,7 +105,8 @@ def parse_link(address: Mapping[str, str] | str, page: str = "compare") -> View 
             parts = urlsplit(address.strip())
         except ValueError:
             raise damaged_link() from None
-        address, page = dict(parse_qsl(parts.query, keep_blank_values=True)), _split_page(parts.path)[1]
+        address, last = dict(parse_qsl(parts.query, keep_blank_values=True)), parts.path.rpartition("/")[2]
+        page = last if last in PAGES else PAGES[0]
     query = {name: value for name, value in address.items() if not _IGNORED.fullmatch(name)}
     described = any(name in ("v", _SAMPLE_ROWS) or name in SETTINGS or "." in name for name in query)
     if described and without_format(query.pop("v", "")) != _check(query):
@@ -154,11 +154,6 @@ def _check(query: Mapping[str, str]) -> str:
 
 def _query_string(query: Mapping[str, str]) -> str:
     return urlencode(query, safe=",:", quote_via=quote, errors="replace")
-
-
-def _split_page(path: str) -> tuple[str, str]:
-    root, _, last = path.rstrip("/").rpartition("/")
-    return (root, last) if last in PAGES else (path.rstrip("/"), PAGES[0])
 
 
 def _control_parameter(name: str) -> str:

@@ -79,6 +79,7 @@ def read_review(connection: sa.Connection, review: sa.Row, number: int | None, v
         frozenset(said.own_comments),
         {number: latest for number, each in discussions.items() if (latest := each.decisions[-1])},
         _shared_columns(connection, review) if authorship else None,
+        not membership.sources_admit(connection, review, Visitor()),
     )
 
 

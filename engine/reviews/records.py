@@ -178,6 +178,7 @@ class Review:
     decided: Mapping[int, Decision] = field(default_factory=dict)  # the latest decision of each version that has one
     # For an author: those that they last chose to share, if they have shared any data. All others are withheld.
     shared_columns: frozenset[str] | None = None
+    private_source: bool = False  # whether it was reshared from a review that is not open to everyone with the link
 
     @property
     def decision(self) -> Decision | None:

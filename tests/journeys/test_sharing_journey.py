@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 from playwright.sync_api import expect
 
-from engine.reviews import read_bundle, schema
+from engine.reviews import parse_link, read_bundle, schema
 from engine.reviews.store import Store
 from tests.browser import Server, go_to, select, settle, upload
 from tests.generate import loans
@@ -67,7 +67,7 @@ def test_share_restart_comment_and_delete(database_url, browser, visitor, tmp_pa
         author.keyboard.type("ten")
         expect(author.get_by_role("textbox", name="Your comment")).to_have_value("Half written")
 
-        open_tab(author, "Take it away")
+        open_tab(author, "Download")
         post(colleague, "Said while the author's tab was open.", "Colleague")
         expect(author.get_by_text("3 comments")).to_be_visible()
         assert len(read_bundle(download(author, "Download the bundle", tmp_path).read_bytes()).comments) == 3
@@ -125,7 +125,7 @@ def test_views_addresses_versions_and_bundles(server, visitor, tmp_path):
         go_to(author, "Review")
 
     select(author, "Measure on", "A random holdout")
-    open_tab(author, "Take it away")
+    open_tab(author, "Download")
     bundle = download(author, "Download the bundle", tmp_path)
     assert "account" not in read_bundle(bundle.read_bytes()).table.kinds
     press(author, "Share")
@@ -147,3 +147,51 @@ def test_views_addresses_versions_and_bundles(server, visitor, tmp_path):
     colleague.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(bundle)
     expect(colleague.get_by_text("This review comes from a bundle")).to_be_visible()
     expect(colleague.get_by_text("Look at QDA.")).to_be_visible()
+
+
+def test_double_clicks_store_once_and_a_comment_and_a_version_can_be_taken_back(server, visitor):
+    def double_click(page, label):
+        page.get_by_role("button", name=label).dblclick(delay=20)
+        settle(page)
+
+    author = visitor(f"{server.url}/review")
+    press(author, "Share")
+    double_click(author, "Create the link")
+    link = shown_link(author)
+    author.keyboard.press("Escape")
+    author.get_by_role("textbox", name="Your comment").fill("Said in haste.")
+    author.get_by_role("textbox", name="Your name").fill("Author")
+    double_click(author, "Post the comment")
+    expect(author.locator(".ff-text", has_text="Said in haste.")).to_have_count(1)
+    expect(author.get_by_test_id("stAlertContentError")).to_have_count(0)
+    open_tab(author, "Decision")
+    author.get_by_role("textbox", name="Reason").fill("It is the simplest.")
+    double_click(author, "Record the decision")
+    expect(author.get_by_test_id("stAlertContentError")).to_have_count(0)
+
+    colleague = visitor(link)
+    go_to(colleague, "Review")
+    expect(colleague.get_by_role("button", name="Withdraw")).to_have_count(0)
+    open_tab(colleague, "Decision")
+    colleague.get_by_role("textbox", name="Your name").first.fill("Colleague")
+    double_click(colleague, "Approve")
+    with Store(f"sqlite:///{server.folder}/reviews/reviews.sqlite") as store:
+        review = store.open(parse_link(link).token)
+    assert (len(review.comments), [len(each.sign_offs) for each in review.decisions]) == (1, [1])
+
+    open_tab(author, "Comments")
+    press(author, "Withdraw")
+    press(author, "Yes, withdraw it")
+    expect(author.get_by_text("Said in haste.")).to_have_count(0)
+    press(author, "Share")
+    press(author, "Add this version")
+    author.keyboard.press("Escape")
+    expect(author.get_by_role("button", name="Open version 1").first).to_be_visible()
+    open_tab(author, "Links and deletion")
+    press(author, "Delete a version")
+    expect(author.get_by_role("button", name="Delete it", exact=True)).to_be_disabled()
+    author.get_by_role("combobox", name="Which version").click()
+    author.get_by_role("option", name="Version 2").click()
+    press(author, "Yes, delete version 2")
+    expect(author.get_by_text("Version 2 was deleted.")).to_be_visible()
+    expect(author.get_by_test_id("stAlertContentError")).to_have_count(0)

@@ -15,6 +15,7 @@ from tests.reviews.examples import account
 from tests.reviews.steps import download, open_tab, post, press, shown_link
 
 PEOPLE = [account("author"), account("colleague"), account("colleague", sub="unverified", email_verified=False)]
+DECLINED = "Signing in was not completed"
 
 
 @pytest.fixture
@@ -83,7 +84,13 @@ def test_a_private_review_from_signing_in_to_approval(app, visit, tmp_path):
 
     colleague = visit(address)
     expect(colleague.get_by_text("Sign in to open this link")).to_be_visible()
+    colleague.get_by_role("button", name="Sign in").click()
+    colleague.get_by_role("button", name="Deny").click()
+    expect(colleague.get_by_text(DECLINED)).to_be_visible()
+    expect(colleague.get_by_text("Sign in to open this link")).to_be_visible()
+    assert colleague.url == address
     sign_in(colleague, "unverified")
+    expect(colleague.get_by_text(DECLINED)).to_have_count(0)
     expect(colleague.get_by_text("has not been verified")).to_be_visible()
     assert not re.search("Embargoed|loans", colleague.content())
     sign_in(colleague, "colleague")
@@ -104,13 +111,13 @@ def test_a_private_review_from_signing_in_to_approval(app, visit, tmp_path):
     open_tab(elsewhere, "Decision")
     press(elsewhere, "Approve")
     expect(colleague.get_by_text("Approved by Author")).to_be_visible()
-    open_tab(colleague, "Take it away")
+    open_tab(colleague, "Download")
     report = download(colleague, "Report (web page)", tmp_path).read_text()
     assert "Approved by Author (signed in as author@example.org) on" in report
 
     open_tab(elsewhere, "Readers, links and deletion")
     assert shown_link(elsewhere).partition("?")[2] in address
-    elsewhere.get_by_role("textbox", name="Email addresses").fill("clinic.example")
+    elsewhere.get_by_role("textbox", name="Email addresses").fill("@clinic.example")
     press(elsewhere, "Save who can open it")
     expect(colleague.get_by_text("not open to colleague@example.org")).to_be_visible()
     expect(colleague.get_by_text("Embargoed")).to_have_count(0)

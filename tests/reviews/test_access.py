@@ -1,19 +1,21 @@
 """Who may open a review, and under what name they write in it."""
 
+import asyncio
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
 from engine.errors import FourfoldError
 from engine.reviews import schema
-from engine.reviews.access import Account, Audience, Visitor
+from engine.reviews.access import Account, Audience, Visitor, complete_claims
 from engine.reviews.bundle import Bundle, read_bundle, write_bundle
 from engine.reviews.failures import AccessRefusedError
 from engine.reviews.store import Store
 from tests.reviews.examples import START, VIEW, account, cards, count_rows, decision, signed_in, snapshot
 
-TEAM = Audience.inviting("colleague@example.org, clinic.example")
+TEAM = Audience.inviting("colleague@example.org, @clinic.example")
 # Every method that takes a token, with its other arguments.
 CALLS = {
     "open": (),
@@ -74,6 +76,8 @@ def test_every_call_refuses_a_stranger_and_tells_them_nothing(store, author, tok
         (account("Colleague", "EXAMPLE.org", email_verified="true"), True),
         (account("nurse", "clinic.example"), True),
         (account("nurse", "clinic.example", email_verified=None, xms_edov=True), True),
+        (account("nurse", "clinic.example", email_verified=None, xms_edov="1"), True),
+        (account("nurse", "clinic.example", email_verified=None, xms_edov="0"), False),
         (account("colleague", email_verified=False), False),
         (account("colleague", email_verified="false"), False),
         (account("colleague", email_verified=None), False),
@@ -88,23 +92,56 @@ def test_only_a_verified_address_that_matches_is_admitted(claims, admitted):
     assert TEAM.admits(Account.from_claims(claims)) == admitted
 
 
+@pytest.mark.parametrize(
+    ("in_token", "userinfo", "address"),
+    [
+        ({}, {"email": "desk@example.org", "email_verified": True}, "desk@example.org"),
+        ({}, {"email": "other@example.org", "email_verified": True}, "other@example.org"),
+        ({}, {"email": "desk@example.org", "email_verified": False}, None),
+        ({}, {"email_verified": True}, None),
+        ({}, {"sub": "another", "email": "desk@example.org", "email_verified": True}, None),
+        ({}, OSError("down"), None),
+        ({"email_verified": False}, {"email": "desk@example.org", "email_verified": True}, None),
+    ],
+)
+def test_userinfo_verifies_an_address_that_the_id_token_is_silent_on(in_token, userinfo, address):
+    async def ask():
+        if isinstance(userinfo, Exception):
+            raise userinfo
+        return {"sub": "desk"} | userinfo
+
+    claims = {"iss": "https://provider.example", "sub": "desk", "email": "desk@example.org"} | in_token
+    with ThreadPoolExecutor(1) as pool:  # a browser test may have left an event loop on this thread
+        completed = pool.submit(asyncio.run, complete_claims(claims, ask)).result()
+    assert Account.from_claims(completed).signature.address == address
+
+
 def test_a_letter_that_only_folds_to_an_invited_one_is_not_admitted():
     assert not Audience.inviting("clerk@example.org").admits(Account.from_claims(account("cler\u212a")))
 
 
-def test_invitees_are_read_as_people_write_them():
-    written = (
-        '"Desk, Credit" <Desk@Example.org>; Ward 4 <ward@example.org>\n@clinic.example bank.example,desk@example.org'
-    )
-    assert Audience.inviting(written).invited == (
-        "desk@example.org",
-        "ward@example.org",
-        "@clinic.example",
-        "@bank.example",
-    )
-    for wrong in ("everyone", "desk@example", "a@b@example.org", "*.example.org"):
-        with pytest.raises(FourfoldError, match="neither an email address nor a domain"):
-            Audience.inviting(wrong)
+@pytest.mark.parametrize(
+    "written",
+    [
+        "desk@example.org ward@example.org,@clinic.example, desk@example.org",
+        '"Desk, Credit" <Desk@Example.org>; Ward 4 <ward@example.org>\n@clinic.example',
+        "Desk, Credit <desk@example.org>; van Ward, J. (Risk) <ward@example.org>; @clinic.example",
+        "desk@example.org Ward Four <ward@example.org> @clinic.example",
+        "desk@example.org, Ward O'Four<ward@example.org>, @clinic.example",
+        "desk@example.org <desk@example.org>; ward@example.org<mailto:ward@example.org>; @clinic.example",
+        '"desk@elsewhere.example" <desk@example.org>, 병동 <ward@example.org>, @clinic.example',
+    ],
+)
+def test_invitees_are_read_as_people_write_them(written):
+    assert Audience.inviting(written).invited == ("desk@example.org", "ward@example.org", "@clinic.example")
+
+
+@pytest.mark.parametrize("wrong", ["bob.lee", "example.org", "desk@example", "a@b@example.org", "@*.example.org"])
+@pytest.mark.parametrize("beside", ["", ", Ward <ward@example.org>"])
+def test_what_is_no_address_is_refused_by_name_and_never_taken_for_a_domain(wrong, beside):
+    with pytest.raises(FourfoldError) as caught:
+        Audience.inviting(wrong + beside)
+    assert f"'{wrong}'" in str(caught.value)
 
 
 def test_the_author_changes_who_can_open_it_and_is_never_shut_out(store, author, token):

@@ -131,11 +131,11 @@ def test_the_authors_link_holds_a_secret_that_the_public_one_lacks():
         parse_link(link_url(BASE, link)[:-1])
 
 
-@pytest.mark.parametrize("base", ["/team", "/team/", "/team/models", "/team/lab?v=1#top"])
+@pytest.mark.parametrize("base", ["/team", "/team/", "/model-review/", "/team/review/", "/lab"])
 @pytest.mark.parametrize("page", PAGES)
 def test_the_page_travels_in_the_path(base, page):
     url = link_url(BASE + base, SAMPLE, page)
-    assert url.startswith(f"{BASE}/team/{'' if page == 'compare' else page}?v=")
+    assert url.startswith(f"{BASE}{base.rstrip('/')}/{'' if page == 'compare' else page}?v=")
     assert parse_link(url) == SAMPLE.replace(page=page)
 
 

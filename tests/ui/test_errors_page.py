@@ -130,6 +130,9 @@ def test_the_bootstrap_runs_on_request():
     assert "200" in words(app)
 
 
-def test_a_link_names_a_group_by_its_edges():
-    view = {"errors.tab": "columns", "errors.by": "balance", "errors.group": "balance: 700 to 800"}
-    assert "rows with balance: over 700, up to 800" in words(open_page("errors", controls=view))
+@pytest.mark.parametrize("stored", ["700 to 800", "over 700, up to 800"])
+@pytest.mark.parametrize(("second", "more"), [("", ""), ("student", " and student: No")])
+def test_a_link_of_any_release_lists_its_group(stored, second, more):
+    view = {"errors.tab": "columns", "errors.by": "balance", "errors.and": second}
+    app = open_page("errors", controls=view | {"errors.group": f"balance: {stored}{more}"})
+    assert f"rows with balance: over 700, up to 800{more}." in words(app)

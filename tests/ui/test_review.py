@@ -308,7 +308,7 @@ def test_a_damaged_comment_leaves_the_rest_with_a_note(author):
 
 def test_polling_slows_down_and_stops_until_someone_comes_back(author, monkeypatch):
     paces = []
-    monkeypatch.setattr(polling.st, "fragment", lambda poll, run_every: paces.append(run_every) or poll)
+    monkeypatch.setattr(polling.st, "fragment", lambda run_every: paces.append(run_every) or (lambda poll: poll))
     share(author)
     state = go_to(author, "review").session_state.reviews
     for idle in (121, 480, 1200):

@@ -33,8 +33,8 @@ def invite(app, written):
 def author():
     app = analyst(AUTHOR)
     labelled(press(app, "Share").text_input, "Title").set_value("Embargoed")
-    assert "neither an email address nor a domain" in errors(invite(app, "colleague"))[0]
-    assert "Only colleague@example.org and you can see" in words(invite(app, "colleague@example.org"))
+    assert "'bob.lee'" in errors(invite(app, "bob.lee"))[0]
+    assert "Only colleague@example.org and you can open" in words(invite(app, "colleague@example.org"))
     finish_sharing(app)
     return app
 
@@ -59,7 +59,7 @@ def test_withdrawn_access_ends_an_open_page_its_cached_results_and_its_downloads
     colleague = visit("compare", opened(author).stored.link, COLLEAGUE)
     work, offered = tab(colleague, "away").session_state.workspace, dict(downloads)
     assert offered["predictions.csv"]()
-    labelled(tab(author, "author").text_area, "Email addresses and domains").set_value("clinic.example")
+    labelled(tab(author, "author").text_area, "Email addresses and domains").set_value("@clinic.example")
     assert "not saved" not in words(press(author, "Save who can open it"))
     for use in (*offered.values(), work.comparison, work.table):
         with pytest.raises(FourfoldError, match="not open to colleague"):
@@ -78,6 +78,26 @@ def test_names_are_signed_and_the_report_says_who_approved_and_when(author, down
     report = downloads["report.html"]()
     assert f"Approved by Author (signed in as author@example.org) on {time.day} {time:%b %Y, %H:%M} UTC" in report
     assert "Decided by Colleague (signed in as colleague@example.org)" in report
+
+
+def test_the_dialog_promises_no_more_access_than_a_version_or_a_reshare_gives(author, monkeypatch):
+    def said(app):
+        return " ".join(each.value for each in app.info if "will store" in each.value)
+
+    colleague = press(visit("compare", opened(author).stored.link, COLLEAGUE), "Share")
+    assert "those whom they invited" in said(colleague)
+    assert "those whom they invited" in words(press(colleague, "Add this version"))
+    choose(press(colleague, "Share"), "Share it as", "A separate review")
+    assert "private review" in said(choose(colleague, "Who can open it", "link"))
+    link = finish_sharing(colleague)
+    assert not charts(visit("compare", link, person("stranger")))
+    assert "private review" in said(press(colleague, "Share"))
+    assert "private review" in words(press(colleague, "Add this version"))
+
+    assert "private review" not in said(press(author, "Share"))
+    assert "own copy of the file" in said(choose(author, "What to share", "Settings only"))
+    monkeypatch.setenv("FOURFOLD_REQUIRE_SIGN_IN", "example.org")
+    assert "its host has named" in said(author.run())
 
 
 def test_a_mistyped_address_does_not_put_withheld_data_back():

@@ -16,6 +16,7 @@ from engine.present.validation import (
     optimism_section,
 )
 from ui import show
+from ui.faults import callback
 from ui.progress import with_progress
 from ui.workspace import Workspace
 
@@ -46,7 +47,7 @@ def stability_tab(work: Workspace, result: Result, model: str) -> None:
 def bootstrap_button(work: Workspace, result: Result, model: str) -> None:
     why = f"Repeats the whole procedure on {_RESAMPLES} resamples of the rows. The report then has it too."
     request = work.fit_key(), result.focus, model
-    st.button("Correct for optimism by the bootstrap", help=why, on_click=_asked().add, args=(request,))
+    st.button("Correct for optimism by the bootstrap", help=why, on_click=callback(_asked().add), args=(request,))
 
 
 def _asked() -> set[Hashable]:

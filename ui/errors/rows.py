@@ -23,6 +23,7 @@ from engine.present.decisions import (
 from engine.present.report import subgroup_section
 from engine.settings import MODEL_NAMES
 from ui import controls, show, withholding
+from ui.faults import callback
 from ui.progress import with_progress
 from ui.workspace import Workspace
 
@@ -58,11 +59,13 @@ def columns_tab(work: Workspace, result: Result, model: str) -> None:
     names, models = ([first, second], [model]) if second else ([first], list(result.scored))
     key = (decision_key(result), measure, tuple(names), tuple(models))
     found = work.derived("breakdown", key, lambda: break_down(result, names, measure, models))
-    cells = {found.cell_text(cell, in_link=True): cell for cell in found.sizes.nonzero()[0].tolist()}
+    cells = {found.cell_text(cell): cell for cell in found.sizes.nonzero()[0].tolist()}
+    if (linked := found.find_cell(work.controls.get(_GROUP, ""))) is not None:
+        work.controls[_GROUP] = found.cell_text(linked)
 
     def picked(figure: Figure, points: list[dict[str, Any]]) -> None:
         cell = found.cell_at(round(points[-1]["x"]), round(points[-1]["y"]))
-        work.controls[_GROUP] = found.cell_text(cell, in_link=True)
+        work.controls[_GROUP] = found.cell_text(cell)
 
     show.section(breakdown_section(result, found, model), "breakdown", picked=picked)
     if not second:
@@ -70,7 +73,7 @@ def columns_tab(work: Workspace, result: Result, model: str) -> None:
             "subgroups", (decision_key(result), model, first), partial(subgroup_section, result, model, names)
         )
         show.section(Section(subgroups.title, subgroups.blocks, folded=True))
-    options = {"": "Choose a group, or click the chart"} | {key: found.cell_text(cell) for key, cell in cells.items()}
+    options = {"": "Choose a group, or click the chart"} | {text: text for text in cells}
     if group := controls.choice(_GROUP, "List the rows of", options):
         _list_rows(work, RowList.in_group(result, model, found, cells[group]), "rows-group")
 
@@ -144,7 +147,9 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
         return work.derived(key[:-1], key[-1], compute, "Finding the fits that scored this row")
 
     height = min(35 * len(frame) + 38, 318)
-    st.dataframe(frame, hide_index=True, height=height, key="listed", on_select=picked, selection_mode="single-cell")
+    st.dataframe(
+        frame, hide_index=True, height=height, key="listed", on_select=callback(picked), selection_mode="single-cell"
+    )
     cut = len(rows) > _SHOWN or frame.shape[1] < len(result.evaluated.table.kinds)
     more = " Only the first rows and columns are shown; the download has them all." * cut
     show.caption(f"The most confident mistakes come first. 'Line' is the row's line in the file.{more}")

@@ -50,8 +50,7 @@ def threshold_tab(work: Workspace, result: Result, model: str) -> None:
 def _slider(work: Workspace, result: Result, model: str, clickable: bool) -> None:
     def released() -> None:
         threshold = st.session_state[_RECEIVED] = st.session_state[_KEY]["threshold"]
-        with controls.refusals_kept():
-            work.change(threshold=threshold, goal=None)
+        work.change(threshold=threshold, goal=None)
 
     def clicked() -> None:
         cell = st.session_state[_KEY]["cell"]
@@ -62,8 +61,12 @@ def _slider(work: Workspace, result: Result, model: str, clickable: bool) -> Non
         "received": st.session_state.get(_RECEIVED),
     }
     slider = st.components.v2.component(_KEY, html=_HTML, css=_SLIDER["css"], js=_SLIDER["js"])
-    on_release, on_click = releasable("released", released), releasable("cell", clicked)
-    slider(key=_KEY, data=data, on_threshold_change=on_release, on_cell_change=on_click)
+    slider(
+        key=_KEY,
+        data=data,
+        on_threshold_change=releasable("released", released),
+        on_cell_change=releasable("cell", clicked),
+    )
 
 
 def _open_cell(work: Workspace, result: Result, model: str, predicted: int, truth: int) -> None:

@@ -1,9 +1,8 @@
 """Signing in, where the host has configured it, and the store as this visitor may use it."""
 
-import logging
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from streamlit.components.v2 import component
@@ -14,6 +13,7 @@ from engine.present.review import who
 from engine.reviews import SIGN_IN_VARIABLE, AccessRefusedError, Account, Visitor
 from ui import show
 from ui.browser import browser_id
+from ui.faults import LOG, callback
 from ui.review import hosting
 
 if TYPE_CHECKING:
@@ -22,19 +22,28 @@ if TYPE_CHECKING:
 _SIGNING_IN = "signing_in"  # the provider whose button was pressed
 _STAYING = "not_returning"
 _JUST_NOW_SECONDS = 300
-# st.login comes back to the app's root with no query. So the tab first notes its address, and returns there from a load
-# of the bare root within a quarter of an hour.
+# st.login comes back to the app's root with no query, and with no word if the provider refused. So the tab first notes
+# its address and its login. From a load of the bare root within a quarter of an hour, it returns to that address, where
+# a login that has not changed means that signing in failed.
 _RETURN_SCRIPT = """
-export default function ({ data, setTriggerValue }) {
+export default function ({ data, setStateValue, setTriggerValue }) {
+    const note = (values) => sessionStorage.setItem("fourfold.return", JSON.stringify({ ...values, time: Date.now() }));
     try {
         const left = JSON.parse(sessionStorage.getItem("fourfold.return"));
         const loaded = new URL(performance.getEntriesByType("navigation")[0].name);
         if (data.leaving) {
-            sessionStorage.setItem("fourfold.return", JSON.stringify({ address: location.href, time: Date.now() }));
+            note({ address: location.href, login: data.login });
         } else if (left && left.time < performance.timeOrigin) {
             sessionStorage.removeItem("fourfold.return");
-            window.fourfoldReturning = !loaded.search && Date.now() - left.time < 900e3;
-            if (window.fourfoldReturning) location.replace(left.address);
+            const recent = Date.now() - left.time < 900e3;
+            window.fourfoldReturning = recent && !loaded.search && !left.returned;
+            if (window.fourfoldReturning) {
+                note({ ...left, returned: true });
+                history.pushState = history.replaceState = () => {};  // either would cancel the return
+                location.replace(left.address);
+            } else if (recent && left.login === data.login) {
+                setStateValue("declined", true);
+            }
         }
     } catch {}  // storage is blocked
     if (data.leaving || (data.waiting && !window.fourfoldReturning)) setTriggerValue("ready", true);
@@ -58,11 +67,12 @@ def store() -> "Store":
 
 def admit() -> None:
     """First on every page. Stops it for a visitor whom the host has not let in."""
-    if sign_in_offered():
-        _sign_in_and_return()
     try:
+        gate = hosting.gate()
         hosting.limit_uploads()
-        hosting.gate().require(account(), "app")
+        if sign_in_offered():
+            _sign_in_and_return()
+        gate.require(account(), "app")
     except FourfoldError as error:
         st.title("Fourfold", anchor=False)
         if isinstance(error, AccessRefusedError) and sign_in_offered():
@@ -99,24 +109,40 @@ def sign_in_buttons(
 
 def _sign_in_and_return() -> None:
     state = st.session_state
-    # Just after signing in, draw nothing until the tab says that it stays: a change of address would cancel its return.
-    just_signed_in = time.time() - st.user.to_dict().get("iat", 0) < _JUST_NOW_SECONDS  # type: ignore[operator]
-    data = {"leaving": _SIGNING_IN in state, "waiting": just_signed_in and not (st.query_params or _STAYING in state)}
-    tab = component("fourfold_return", js=_RETURN_SCRIPT)(key="browser-return", data=data, on_ready_change=lambda: None)
+    claims: dict[str, Any] = st.user.to_dict()
+    # Just after signing in, draw nothing until the tab says that it stays.
+    just_signed_in = time.time() - claims.get("iat", 0) < _JUST_NOW_SECONDS
+    data = {
+        "leaving": _SIGNING_IN in state,
+        "waiting": just_signed_in and not (st.query_params or _STAYING in state),
+        "login": f"{claims.get('sub')} {claims.get('iat')}",
+    }
+    script = component("fourfold_return", js=_RETURN_SCRIPT)
+    tab = script(
+        key="browser-return",
+        data=data,
+        on_ready_change=callback(lambda: None),
+        on_declined_change=callback(lambda: None),
+    )
     if data["waiting"] and not tab.get("ready"):
         st.stop()
     state[_STAYING] = True
+    if tab.get("declined"):
+        show.warning(
+            "Signing in was not completed: it was cancelled, or the provider refused it. Try again, or ask whoever "
+            "runs this app to give your account access."
+        )
     if data["leaving"] and tab.get("ready"):
         try:
             st.login(state.pop(_SIGNING_IN))
         except StreamlitAuthError as error:
-            logging.getLogger("fourfold").warning("Sign-in is not set up rightly. %s", error)
+            LOG.warning("Sign-in is not set up rightly. %s", error)
             show.error("Sign-in is not set up rightly. Tell whoever runs this app: 'fourfold check' names the cause.")
 
 
 def in_sidebar() -> None:
     if signed_in := account():
         show.caption(who(signed_in.name, signed_in.signature))
-        st.button("Sign out", on_click=st.logout, type="tertiary", icon=":material/logout:")
+        st.button("Sign out", on_click=callback(st.logout), type="tertiary", icon=":material/logout:")
     elif sign_in_offered():
         sign_in_buttons("sidebar")

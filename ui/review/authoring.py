@@ -9,6 +9,7 @@ from engine.errors import counted
 from engine.present.review import when
 from engine.reviews import Audience
 from ui import controls, show
+from ui.faults import callback, errors_kept
 from ui.remedies import guarded
 from ui.review import account, hosting, readers
 from ui.review.opening import close, open_stored
@@ -21,7 +22,7 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
     review, store, token, secret = opened.review, stored.store, stored.link.token, stored.link.secret
 
     def change(action: Callable[..., None], *arguments: object) -> None:
-        with controls.refusals_kept():
+        with errors_kept():
             action(token, *arguments)
         opened.refresh(now=True)
 
@@ -32,7 +33,7 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
         stored.link = replace(stored.link, secret=None)
         change(store.forget_browser)
 
-    readers.show_links(replace(stored.link.public, secret=secret), review.snapshot.view.page, review.audience)
+    readers.show_links(replace(stored.link.public, secret=secret), review.snapshot.view.page, review)
     with st.container(), guarded():
         audience = readers.choose_audience(f"author-{token[-6:]}", review.audience)
         # Not a callback, which would get the addresses as they were before the last ones were typed.
@@ -51,9 +52,9 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
             _confirm_deletion(work, opened, stored)
         if review.authorship == "browser":
             if account.account():
-                st.button("Add it to My reviews", on_click=change, args=(store.remember_author, secret))
+                st.button("Add it to My reviews", on_click=callback(change), args=(store.remember_author, secret))
             why = "For a shared computer. You will then need the author's link to delete the review."
-            st.button("Forget me on this browser", help=why, on_click=forget_browser)
+            st.button("Forget me on this browser", help=why, on_click=callback(forget_browser))
 
 
 def _confirm_deletion_of_version(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:

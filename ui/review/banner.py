@@ -8,6 +8,7 @@ import streamlit as st
 from engine.errors import FourfoldError
 from engine.present.review import newer_version
 from ui import show, sources, withholding
+from ui.faults import callback
 from ui.navigation import page_file
 from ui.review import history
 from ui.review.opening import close, restore, show_review
@@ -24,7 +25,7 @@ def above_page(work: Workspace) -> None:
     if state.notice:
         with st.container(horizontal=True, vertical_alignment="center"):
             show.info(state.notice)
-            st.button("Dismiss", on_click=setattr, args=(state, "notice", None), type="tertiary")
+            st.button("Dismiss", on_click=callback(setattr), args=(state, "notice", None), type="tertiary")
     if opened and opened.source:
         _banner(work, opened)
     if opened and (words := newer_version(opened.review)):
@@ -57,7 +58,9 @@ def _banner(work: Workspace, opened: OpenReview) -> None:
             show.text("You have left the snapshot. Only you see these changes until you share them.")
             tab = {name: value for name, value in work.controls.items() if name == "review.tab"}
             view = snapshot.view.replace(controls=dict(snapshot.view.controls) | tab)
-            st.button("Back to the snapshot", on_click=restore, args=(work, opened, view), icon=":material/undo:")
+            st.button(
+                "Back to the snapshot", on_click=callback(restore), args=(work, opened, view), icon=":material/undo:"
+            )
         if work.page != "review":
             st.page_link(page_file("review"), label=f"Comments ({len(review.comments)})", icon=":material/forum:")
 
@@ -94,4 +97,4 @@ def without_data(work: Workspace, opened: OpenReview) -> None:
     ask_for_data(work, opened)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.page_link(page_file("review"), label="Read the figures and comments", icon=":material/forum:")
-        st.button("Close this review", type="tertiary", on_click=close, args=(work,))
+        st.button("Close this review", type="tertiary", on_click=callback(close), args=(work,))

@@ -20,7 +20,7 @@ from engine.present.review import (
 from engine.reviews import MAX_LENGTHS, Decision, Signature, link_query
 from engine.settings import MODEL_NAMES, Stage
 from ui import show
-from ui.controls import refusals_kept
+from ui.faults import callback
 from ui.navigation import page_file
 from ui.review.account import account
 from ui.review.state import OpenReview, StoredReview, session
@@ -72,7 +72,7 @@ def _offer_withdrawal(opened: OpenReview, stored: StoredReview, place: int) -> N
         verb = "Withdraw" if is_own else "Remove"
         with st.popover(verb, type="tertiary", icon=":material/delete:", key=f"withdraw.{place}"):
             show.text("Its words go for good. The name and the time stay.")
-            st.button(f"Yes, {verb.lower()} it", f"withdrawn.{place}", on_click=refusals_kept()(withdraw))
+            st.button(f"Yes, {verb.lower()} it", f"withdrawn.{place}", on_click=callback(withdraw))
 
 
 def comment_form(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
@@ -185,7 +185,7 @@ def _finish(opened: OpenReview, form: str, buttons: Mapping[str, Send]) -> None:
             st.text_input("Your name", key=f"{form}.name", max_chars=MAX_LENGTHS["name"], width=240)
         for place, (label, send) in enumerate(buttons.items()):
             st.form_submit_button(
-                label, on_click=_submit, args=(opened, form, send), type="secondary" if place else "primary"
+                label, on_click=callback(_submit), args=(opened, form, send), type="secondary" if place else "primary"
             )
     if refusal := state.pop(f"{form}.refusal", None):
         show.error(refusal)

@@ -8,6 +8,7 @@ from engine.errors import FourfoldError
 from engine.present.review import changes_section, decision_headline, earlier_decision, when
 from engine.reviews import Snapshot, StoredLink, parse_link
 from ui import show
+from ui.faults import callback
 from ui.review import account
 from ui.review.discussion import signed_line
 from ui.review.opening import snapshot_of, turn_to_stored
@@ -29,8 +30,10 @@ def version_buttons(work: Workspace, opened: OpenReview, number: int, place: str
     assert opened.stored
     link = StoredLink(opened.stored.link.token, opened.stored.link.secret, number)
     name = f"version {number}"
-    st.button(f"Open {name}", f"{place}.open.{number}", on_click=turn_to_stored, args=(work, link, name))
-    st.button(f"Compare with {name}", f"{place}.compare.{number}", on_click=_set_beside, args=(work, str(number)))
+    st.button(f"Open {name}", f"{place}.open.{number}", on_click=callback(turn_to_stored), args=(work, link, name))
+    st.button(
+        f"Compare with {name}", f"{place}.compare.{number}", on_click=callback(_set_beside), args=(work, str(number))
+    )
 
 
 def point_to_earlier_decision(work: Workspace, opened: OpenReview) -> None:
@@ -55,7 +58,7 @@ def versions_tab(work: Workspace, opened: OpenReview) -> None:
         show.caption("This is the only version. To add one, change a setting and press Share.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not opened.is_on_screen(work):
-            st.button("Compare with what I have on screen", on_click=_set_beside, args=(work, _SCREEN))
+            st.button("Compare with what I have on screen", on_click=callback(_set_beside), args=(work, _SCREEN))
         pasted = st.text_input("Compare with another review, by its link", key="review.pasted").strip()
     if other := _other(work, opened, pasted):
         _side_by_side((f"version {review.number}", review.snapshot), other)
@@ -98,4 +101,4 @@ def my_reviews(work: Workspace) -> None:
                 show.text(each.snapshot.title)
                 show.caption(f"Version {each.link.version} · {when(each.snapshot.created)} · {_ROLES[each.role]}")
             turn = partial(turn_to_stored, work, each.link, "that review")
-            st.button("Open this review", f"mine.{place}", on_click=turn)
+            st.button("Open this review", f"mine.{place}", on_click=callback(turn))

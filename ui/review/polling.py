@@ -8,6 +8,7 @@ import time
 import streamlit as st
 
 from ui import show
+from ui.remedies import guarded
 from ui.review.state import OpenReview, session
 
 # Until so many seconds have passed with no click and no news, ask every so many.
@@ -30,6 +31,8 @@ def _interval() -> int | None:
 def watch(opened: OpenReview) -> None:
     seconds, revision, drawn = _interval(), opened.review.revision, False
 
+    @st.fragment(run_every=seconds)
+    @guarded()
     def poll() -> None:
         if drawn:
             opened.refresh()
@@ -43,5 +46,5 @@ def watch(opened: OpenReview) -> None:
             show.caption("This page has stopped looking for new comments, since nothing has happened for a while.")
             st.button("Look again", icon=":material/refresh:")
         else:
-            st.fragment(poll, run_every=seconds)()
+            poll()
     drawn = True

@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from engine.present.review import readers
-from engine.reviews import Audience, StoredLink, View, link_url
+from engine.present.review import who_can_open
+from engine.reviews import Audience, Review, StoredLink, View, link_url
 from ui import show
-from ui.review import account
+from ui.review import account, hosting
+from ui.streamlit_internals import app_root
 
 KEPT_FOR = {0: "Until I delete it", 1: "1 day", 7: "7 days", 30: "30 days", 90: "90 days", 365: "1 year"}
 _KINDS = {"link": "Anyone with the link", "signed_in": "Anyone signed in", "invited": "Only people I name"}
@@ -20,7 +21,7 @@ def expiry(days: int) -> datetime | None:
 
 
 def url(link: View | StoredLink, page: str | None = None) -> str:
-    return link_url(st.context.url or "http://localhost:8501", link, page)
+    return link_url(app_root() or "http://localhost:8501", link, page)
 
 
 def choose_audience(place: str, current: Audience, before_sign_in: Callable[[], None] | None = None) -> Audience:
@@ -40,14 +41,21 @@ def choose_audience(place: str, current: Audience, before_sign_in: Callable[[], 
         ", ".join(current.invited),
         key=f"{place}.invited",
         height=68,
-        placeholder="name@example.org, example.org",
-        help="A domain admits everyone with a verified address there. Fourfold sends no mail: send them the link.",
+        placeholder="name@example.org, @example.org",
+        help="@example.org admits everyone verified at that domain. Fourfold sends no mail: send them the link.",
     )
     return Audience.inviting(written)
 
 
-def show_links(link: StoredLink, page: str, audience: Audience) -> None:
-    show.text(f"Send this link. {readers(audience)} can see the analysis, comment and record a decision.")
+def show_links(link: StoredLink, page: str, review: Review) -> None:
+    access = who_can_open(
+        review.audience,
+        hosting.gate(),
+        is_author=review.authorship is not None,
+        data=review.data,
+        private_source=review.private_source,
+    )
+    show.text(f"Send this link. {access} Its readers can comment and record a decision.")
     with st.container(key="public-link"):
         st.code(url(link.public, page), language=None, wrap_lines=True)
     if urlsplit(url(link.public)).hostname in ("localhost", "127.0.0.1", "::1"):

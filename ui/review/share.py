@@ -7,10 +7,11 @@ import streamlit as st
 
 from engine.analysis import question
 from engine.errors import FourfoldError, counted, quoted
-from engine.present.review import readers as who_can_open
+from engine.present.review import who_can_open
 from engine.reviews import LAB, MAX_LENGTHS, PAGE_TITLES, Audience, StoredLink, view_without, withheld_columns
 from ui import show, withholding
 from ui.browser import browser_id
+from ui.faults import callback
 from ui.kept import KEPT
 from ui.remedies import guarded
 from ui.review import account, hosting, readers
@@ -24,7 +25,7 @@ def share_button(key: str, label: str = "Share") -> None:
     def begin() -> None:
         session().sharing, session().made = True, None
 
-    st.button(label, key=key, on_click=begin, type="primary", icon=":material/share:")
+    st.button(label, key=key, on_click=callback(begin), type="primary", icon=":material/share:")
 
 
 def resume_form(work: Workspace) -> None:
@@ -48,27 +49,27 @@ def _dismiss() -> None:
     drop_waiting_form()
 
 
-@st.dialog("Share this analysis", width="medium", on_dismiss=_dismiss)
+@st.dialog("Share this analysis", width="medium", on_dismiss=callback(_dismiss))
+@guarded()
 def share_dialog() -> None:
     work = workspace()
-    with guarded():
-        if made := session().made:
-            _show_what_was_made(work, made)
-            return
-        subject = subject_of(work)
-        if subject.view().sample is not None:
-            with suppress(FourfoldError):  # settings too long for an address
-                st.code(readers.url(subject.view()), language=None, wrap_lines=True)
-                show.caption("This address holds the page and every setting. Nothing is stored, and it never expires.")
-            st.subheader("Or store it as a review, to gather comments", anchor=False)
-        _form(work, subject)
+    if made := session().made:
+        _show_what_was_made(work, made)
+        return
+    subject = subject_of(work)
+    if subject.view().sample is not None:
+        with suppress(FourfoldError):  # settings too long for an address
+            st.code(readers.url(subject.view()), language=None, wrap_lines=True)
+            show.caption("This address holds the page and every setting. Nothing is stored, and it never expires.")
+        st.subheader("Or store it as a review, to gather comments", anchor=False)
+    _form(work, subject)
 
 
 def _show_what_was_made(work: Workspace, link: StoredLink) -> None:
     review = account.store().open(link.token, link.version)
     if link.version > 1:
         show.text(f"This is now version {link.version}. Those who have an earlier link are told that it exists.")
-    readers.show_links(link, work.last_page, review.audience)
+    readers.show_links(link, work.last_page, review)
     opened = open_review_of(work)
     if not (opened and opened.stored and opened.stored.link.public == link.public) and st.button("Open the review"):
         session().sharing = False
@@ -124,7 +125,8 @@ def _form(work: Workspace, subject: Workspace) -> None:
     # Last of the controls: an address that is refused hides whatever follows it, and would reset that.
     audience = opened.review.audience if opened else Audience()
     audience = joined.review.audience if joined else readers.choose_audience("share", audience, keep_form)
-    _say_what_is_stored(columns, audience, days, joined)
+    data = "stored" if columns is not None or same_data else "sample" if subject.view().sample else "file"
+    _say_what_is_stored(columns, days, joined, _access(audience, data, joined, opened))
     pressed = st.button("Add this version" if joined else "Create the link", type="primary", disabled=bool(lacking))
     if lacking or not pressed:
         return
@@ -159,15 +161,24 @@ def _form(work: Workspace, subject: Workspace) -> None:
     st.rerun()
 
 
-def _say_what_is_stored(columns: list[str] | None, audience: Audience, days: int, joined: OpenReview | None) -> None:
+def _access(audience: Audience, data: str, joined: OpenReview | None, opened: OpenReview | None) -> str:
+    """Data that is shared again stays under the readers of every review that it came through, except one's own."""
+    private_source = bool(joined and joined.review.private_source)
+    if not joined and opened and opened.borrowed:
+        source = opened.review
+        private_source = source.private_source or (source.audience.kind != "link" and not source.authorship)
+    is_author = not joined or joined.review.authorship is not None
+    return who_can_open(audience, hosting.gate(), is_author=is_author, data=data, private_source=private_source)
+
+
+def _say_what_is_stored(columns: list[str] | None, days: int, joined: OpenReview | None, access: str) -> None:
     data = "" if columns is None else f"every row of {counted(len(columns), 'column')} ({quoted(columns)}), "
     until = f"for {readers.KEPT_FOR[days]}, unless you delete it sooner" if days else "until you delete it"
-    can_open = "Those who can open the review" if joined else who_can_open(audience)
     st.info(
         show.md(
             f"This server will store {data}the settings (which name columns and classes), the headline figures, your "
-            f"words and any comments, {'for as long as the review' if joined else until}. {can_open} can see and "
-            "download them, and so can whoever runs this server."
+            f"words and any comments, {'for as long as the review' if joined else until}. {access} "
+            "Its readers can download all this, and so can whoever runs this server."
         )
     )
     hosting.warn_if_storage_does_not_last()
