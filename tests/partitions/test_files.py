@@ -9,6 +9,7 @@ import engine
 from engine.cli import partitions
 from engine.partitions import sample
 from tests.partitions.conftest import history
+from tests.said import facts, states
 
 FLAGS = ["--target", "y", "--models", "lda", "--features", "x0,x1,region,visits", "--json"]
 SAMPLED = set(sample._sampled_positions(6000, 1500).tolist())
@@ -32,10 +33,10 @@ def test_a_file_that_disagrees_is_named(change, named, write, command):
 
 def test_a_damaged_file_and_a_folder_without_parquet_are_refused(write, command, tmp_path):
     (tmp_path / "empty").mkdir()
-    assert "without Parquet files" in command(tmp_path / "empty", status=2)
+    assert facts(command(tmp_path / "empty", status=2)) == [str(tmp_path / "empty")]
     damaged = write(history(300), 3) / "part-2.parquet"
     damaged.write_bytes(damaged.read_bytes()[:-20])
-    assert "'part-2.parquet' cannot be read" in command(damaged.parent, *FLAGS, status=2)
+    assert states(command(damaged.parent, *FLAGS, status=2), "part-2.parquet")
 
 
 def test_files_may_differ_in_order_storage_and_spelling(write, past_memory, command):
@@ -66,9 +67,9 @@ def test_a_note_names_the_row_of_a_stray_word(in_sample, write, past_memory, com
     row = max(row for row in range(len(frame)) if (row in SAMPLED) == in_sample)
     frame.loc[row, "x0"] = "pending"
     notes = command(write(frame), *FLAGS)["notes"]
-    (said,) = (note["message"] for note in notes if note["code"] == "stray_values")
-    assert said.startswith("In the sample" if in_sample else "In 'part-1.parquet'")
-    assert f"'pending' in row {row + 1 - (0 if in_sample else 3000)}." in said
+    (note,) = (note for note in notes if note["code"] == "stray_values")
+    assert states(note["message"], "part-1.parquet") != in_sample
+    assert (note["columns"], note["figures"]["lines"]) == (["x0"], [row + 1 - (0 if in_sample else 3000)])
 
 
 def test_a_folders_name_such_as_part_equals_1_is_a_column(past_memory, command, tmp_path):
@@ -89,7 +90,7 @@ def test_a_stated_sample_serves_what_needs_all_rows(write, past_memory, command,
     out = tmp_path / "out.csv"
     found = command(write(history()), *FLAGS, "--validation", "holdout", "--sample", "400", "--predictions", out)
     assert (found["validation"]["scheme"], found["rows"]["read"]) == ("holdout", 400)
-    assert "400 of the 6,000" in next(note["message"] for note in found["notes"] if note["code"] == "sample")
+    assert [note["figures"] for note in found["notes"] if note["code"] == "sample"] == [{"sampled": 400, "rows": 6000}]
     assert pd.read_csv(out)["line"].max() > 5000
 
 

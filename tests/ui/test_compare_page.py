@@ -56,6 +56,6 @@ def test_later_rows_never_choose_the_tuned_models():
 
 def test_the_ceiling_is_measured_on_request():
     app = open_page("compare", "smarket")
-    assert "of boosted trees" not in words(app)
+    assert "yardstick" not in words(app)
     app.session_state.workspace.change(ceiling=True)
     assert "yardstick" in words(checked(app.run()))

@@ -69,11 +69,11 @@ def test_impossible_values_in_a_link_give_way_to_the_preset():
 def test_sent_rows_become_the_table_and_stay_as_they_were():
     app = open_lab(preset="three")
     checked(app.button("send").click().run())
-    assert "now the table on the other pages" in words(app)
+    assert app.success
     checked(app.selectbox("lab.preset").set_value("line").run())
-    assert "now the table on the other pages" not in words(app)
+    assert not app.success
     work = go_to(app, "compare").session_state.workspace
-    assert "Simulated in the Lab" in words(app)
+    assert (work.source.sample, work.source.name in words(app)) == ("lab", True)
     assert states(words(app), 300, 3)
     assert not errors(app)
     linked = simulated(dict(work.view().controls))

@@ -16,6 +16,7 @@ from engine.present.validation import (
     optimism_section,
 )
 from tests.generate import loans
+from tests.said import states
 
 FEATURES = ["income", "ratio"]
 
@@ -92,12 +93,12 @@ def test_every_section_says_which_rows_it_is_about(frame, settings, method):
     for section in sections:
         assert result.evaluated.measured_on in words(section)
     assert all(np.isfinite(trace.y).all() for figure in blocks(sections[0], Panels)[0].figures for trace in figure.data)
-    assert "training rows themselves" in words(optimism_section(result, "nb"))
+    assert states(words(optimism_section(result, "nb")), result.prepared.folds.development.size)
     assert method in inference_methods(result)
 
 
 def test_rows_of_one_class_cannot_be_validated():
     result = engine.compare(loans(), "late", test=loans(seed=1).query("late == 'no'"))
     for make in (calibration_section, decision_curve_section, discrimination_section):
-        assert "do not hold both" in words(make(result))
+        assert [type(block) for block in make(result).blocks] == [Caption]
     assert result.metrics().loc["lda", "observed_expected"] == 0
