@@ -139,7 +139,7 @@ class BinnedScores(ModelScores):
             best_case = -np.abs(np.arange(len(means)) + 0.5 - edge)
         else:  # at best, all of a bin's positives lie above its negatives
             tp, fp = ranking.flagged(means, inclusive=True)[0], ranking.flagged(means)[1]
-            best_case = goal.merit(tp, fp, ranking.positives.total, ranking.negatives.total)
+            best_case = goal.objective(tp, fp, ranking.positives.total, ranking.negatives.total)
         rows, order = counts.sum(axis=(0, 1)), np.argsort(-best_case, kind="stable")
         order = order[rows[order] > 0]
         chosen = order[: max(np.searchsorted(rows[order].cumsum(), EXACT_ROWS), 3)]

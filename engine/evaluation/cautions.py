@@ -49,7 +49,7 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
     notes = []
     for k, fewest in enumerate(np.min(parts, axis=0)):
         label, count, tested = evaluated.classes[k], whole.count[k], measured[k]
-        if count >= least and fewest > 0 and tested > 0 and k not in evaluated.strays:
+        if count >= least and fewest > 0 and tested > 0 and k not in evaluated.rare_classes:
             continue
         message = "{label} has {rows:row} to learn from."
         if fewest == 0:
@@ -58,7 +58,7 @@ def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
             message += " None is held out, so nothing about it is measured."
         else:
             message += " It was kept, but its spread, recall and AUC cannot be estimated with any precision."
-        if k in evaluated.strays:
+        if k in evaluated.rare_classes:
             message += " With {measured:row} measured, it is left out of the mean AUC."
         notes.append(Note.of("small_class", message, label=label, rows=int(count), measured=int(tested)))
     return notes

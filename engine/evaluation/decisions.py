@@ -93,7 +93,7 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
     elif (
         goal.kind == "recall"
         and (confidence := settings[RECALL_CONFIDENCE])
-        and goal.chance_of_recall(positives, positives) < confidence
+        and goal.recall_confidence(positives, positives) < confidence
     ):
         recall = settings.min_recall
         least = f"at least {np.ceil(np.log1p(-confidence) / np.log(recall)):,.0f}" if recall < 1 else "endlessly many"

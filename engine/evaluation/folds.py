@@ -21,11 +21,11 @@ from engine.tables.lookup import blanks
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
-STRAY_ROWS = 5
+RARE_CLASS_ROWS = 5
 # The rows that two classes each need for a verdict. One split needs more, as cross-validation would measure them all.
 _MIN_CLASS_ROWS, _MIN_CLASS_TEST_ROWS = 5, 10
 # Below this many cells, the estimate of memory assumes a blank in every column instead of looking.
-_WORTH_SEARCHING = 8_000_000
+_COUNT_BLANKS_ABOVE = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,20 +108,20 @@ class EvaluatedRows:
         )
 
     @cached_property
-    def strays(self) -> list[int]:
+    def rare_classes(self) -> list[int]:
         """Classes with a mere handful of rows beside two far larger ones. Their AUCs would be noise in a mean."""
         counts = self.class_counts
-        return np.flatnonzero((counts > 0) & (counts < STRAY_ROWS) & (10 * counts <= np.sort(counts)[-2])).tolist()
+        return np.flatnonzero((counts > 0) & (counts < RARE_CLASS_ROWS) & (10 * counts <= np.sort(counts)[-2])).tolist()
 
     @cached_property
     def ranked_classes(self) -> list[int]:
         """Those whose AUCs are averaged. Of two classes, one's ranking mirrors the other's."""
         if len(self.classes) == 2:
             return [1]
-        return [k for k in np.flatnonzero(self.fold_counts.any(axis=0)).tolist() if k not in self.strays]
+        return [k for k in np.flatnonzero(self.fold_counts.any(axis=0)).tolist() if k not in self.rare_classes]
 
     @cached_property
-    def rarest_units(self) -> int:
+    def minority_units(self) -> int:
         """The fewest rows, or groups, in which one of the classes that the AUC is about occurs."""
         counts = self.class_counts
         if self.groups is not None:
@@ -214,7 +214,7 @@ def check_size(design: Design, folds: int) -> None:
     width, classes = sum(feature.column.width for feature in design.features), len(design.classes)
     # A column with blanks gains a line of flags. One that is transformed, cut or joined is also held as a copy.
     flags = len(design.features)
-    if rows * flags > _WORTH_SEARCHING:
+    if rows * flags > _COUNT_BLANKS_ABOVE:
         flags = sum(
             any(blanks(part.table, part.names[feature.name]).any() for part in design.selections)
             for feature in design.features

@@ -116,11 +116,11 @@ class Goal:
         if (confidence := self.settings[RECALL_CONFIDENCE]) is None or needed == 0:
             return needed
         counts = range(needed, int(positives))
-        return needed + bisect_left(counts, confidence, key=lambda caught: self.chance_of_recall(caught, positives))
+        return needed + bisect_left(counts, confidence, key=lambda tp: self.recall_confidence(tp, positives))
 
-    def chance_of_recall(self, caught: float, positives: float) -> float:
-        """That new rows reach the recall at the score of the `caught`-th highest positive row: an order statistic."""
-        return float(bdtr(caught - 1, int(positives), self.settings.min_recall))
+    def recall_confidence(self, tp: float, positives: float) -> float:
+        """That new rows reach the recall at the score of the `tp`-th highest positive row: an order statistic."""
+        return float(bdtr(tp - 1, int(positives), self.settings.min_recall))
 
     def is_met(self, recall: float, fpr: float) -> bool:
         """Only a least recall or a greatest false positive rate can be missed."""
@@ -128,9 +128,9 @@ class Goal:
             return recall >= self.settings.min_recall - _ROUNDING
         return self.kind != "fpr" or fpr <= self.settings.max_fpr + _ROUNDING
 
-    def merit(self, caught: np.ndarray, alarms: np.ndarray, positives: Any, negatives: Any) -> np.ndarray:
+    def objective(self, tp: np.ndarray, fp: np.ndarray, positives: Any, negatives: Any) -> np.ndarray:
         """The figure that models are compared on, signed so that more is better. The counts broadcast."""
-        recall, fpr, rate = caught / positives, alarms / negatives, self.settings.base_rate
+        recall, fpr, rate = tp / positives, fp / negatives, self.settings.base_rate
         share = positives / (positives + negatives) if rate is None else rate
         if self.kind == "cost":
             return self.miss * share * recall - self.alarm * (1 - share) * fpr
@@ -196,10 +196,10 @@ def choose_cut(ranking: Ranking, goal: Goal) -> float:
     lowest = np.append(positives.values[starts], np.inf)
     tp = np.append(positives.total - positives.count_before(starts), 0)
     fp = np.append(negatives.total - negatives.count_below(lowest[:-1]), 0)
-    merit = goal.merit(tp, fp, positives.total, negatives.total)
+    objective = goal.objective(tp, fp, positives.total, negatives.total)
     if goal.kind == "fpr":
-        merit[fp > settings.max_fpr * negatives.total + _ROUNDING] = -1
-    return _cut_below(ranking, lowest[np.flatnonzero(merit >= merit.max() * (1 - 1e-12))[-1]])
+        objective[fp > settings.max_fpr * negatives.total + _ROUNDING] = -1
+    return _cut_below(ranking, lowest[np.flatnonzero(objective >= objective.max() * (1 - 1e-12))[-1]])
 
 
 def _cut_below(ranking: Ranking, lowest: float) -> float:

@@ -201,7 +201,7 @@ class ModelScores(ABC):
         variance, counts = self.auc_deviations(pooled).variance, self.evaluated.class_counts
         if self.binary and counts.min() < _FEW_ROWS:
             variance = max(variance, hanley_mcneil_variance(auc, *counts))
-        return auc_interval(auc, variance * self._variance_inflation(auc, variance), self.evaluated.rarest_units)
+        return auc_interval(auc, variance * self._variance_inflation(auc, variance), self.evaluated.minority_units)
 
     def _variance_inflation(self, auc: float, variance: float) -> float:
         """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""
