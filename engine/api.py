@@ -19,7 +19,7 @@ from engine.outputs import MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import how_it_decides, what_it_is
 from engine.scoring import SavedModel, from_json, saved_model, score_labelled, scored_frame, to_json, validated
 from engine.settings import Settings
-from engine.tables.matching import load_like
+from engine.tables.new_data import load_like
 from engine.tables.read import Data, load_table
 
 

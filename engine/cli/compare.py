@@ -6,13 +6,13 @@ from pathlib import Path
 
 from engine.analysis import bootstrap_optimism, chosen_model, recommended_model, require_a_fit
 from engine.api import Comparison, FittedModel, compare
-from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, given_settings, output
-from engine.cli.output import describe
+from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, output, settings_from_flags
+from engine.cli.printing import format_result
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
 from engine.outputs import CSV_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
-from engine.tables.export import csv_pieces
+from engine.tables.export import csv_chunks
 
 
 def add_commands(commands: Commands) -> None:
@@ -84,11 +84,11 @@ def run_compare(arguments: argparse.Namespace) -> None:
         if (result := compare_folder(arguments)) is None:
             return
     else:
-        result = compare(arguments.file, test=arguments.test, **given_settings(arguments))
+        result = compare(arguments.file, test=arguments.test, **settings_from_flags(arguments))
     require_a_fit(result)
-    text = describe(result, arguments)
+    text = format_result(result, arguments)
     if arguments.predictions:
-        arguments.predictions.write(csv_pieces(result.predictions()))
+        arguments.predictions.write(csv_chunks(result.predictions()))
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
     if arguments.scorecard:

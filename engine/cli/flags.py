@@ -47,23 +47,23 @@ def output(*suffixes: str) -> Callable[[str], OutputFile]:
     return partial(OutputFile, suffixes)
 
 
-def names(text: str) -> list[str]:
+def parse_names(text: str) -> list[str]:
     """A,B or, for a name with a comma, "A, B",C."""
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])]
 
 
-def pair(text: str) -> tuple[str, str]:
+def parse_pair(text: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' should be written as NAME=VALUE")
     return name.strip(), value.strip()
 
 
-def priors(text: str) -> str | list[tuple[str, float]]:
-    return [(label, float(share)) for label, share in map(pair, names(text))] if "=" in text else text
+def parse_priors(text: str) -> str | list[tuple[str, float]]:
+    return [(label, float(share)) for label, share in map(parse_pair, parse_names(text))] if "=" in text else text
 
 
-def matrix(text: str) -> list[list[float]]:
+def parse_matrix(text: str) -> list[list[float]]:
     try:
         return [[float(cost) for cost in row.split(",")] for row in text.replace(";", "/").split("/")]
     except ValueError:
@@ -75,26 +75,26 @@ def add_flags(parser: argparse.ArgumentParser, groups: Mapping[str, tuple[Stage,
         group = parser.add_argument_group(title)
         for name, field in SETTINGS.items():
             if field.stage in stages:
-                parsing = _parsing(field)
+                parsing = _argument_options(field)
                 if field.metavar:
                     parsing["metavar"] = field.metavar
                 group.add_argument(as_flag(name), dest=name, help=_help(field), **parsing)
 
 
-def _parsing(field: Setting[Any]) -> dict[str, Any]:
+def _argument_options(field: Setting[Any]) -> dict[str, Any]:
     match field:
         case Switch():
             return {"action": argparse.BooleanOptionalAction}
         case Priors():
-            return {"type": priors}
+            return {"type": parse_priors}
         case Pairs():
-            return {"type": pair, "action": "append", "metavar": "COL=KIND"}
+            return {"type": parse_pair, "action": "append", "metavar": "COL=KIND"}
         case Names() | Choices():
-            return {"type": names, "metavar": "A,B"}
+            return {"type": parse_names, "metavar": "A,B"}
         case Choice():
             return {"choices": field.choices}
         case Matrix():
-            return {"type": matrix}
+            return {"type": parse_matrix}
         case Number():
             return {"type": int, "metavar": "N"} if field.whole else {"type": float, "metavar": "X"}
     return {"metavar": "COL"} if field.columns else {}
@@ -106,7 +106,7 @@ def _help(field: Setting[Any]) -> str:
     return f"{field.help}{listed} Default: {default}.".replace("%", "%%")
 
 
-def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+def settings_from_flags(arguments: argparse.Namespace) -> dict[str, Any]:
     values = {name: getattr(arguments, name, None) for name in SETTINGS}
     given = {name: value for name, value in values.items() if value is not None}
     if "goal" in given and "threshold" in given:

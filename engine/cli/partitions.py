@@ -11,14 +11,14 @@ from pathlib import Path
 from engine.analysis.compare import compare_tables
 from engine.analysis.decisions import chosen_model
 from engine.api import Comparison
-from engine.cli.flags import given_settings
-from engine.cli.output import describe
+from engine.cli.flags import settings_from_flags
+from engine.cli.printing import format_result
 from engine.errors import Note
 from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
 from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
 from engine.settings import Settings, as_flag
-from engine.tables.matching import load_like
+from engine.tables.new_data import load_like
 from engine.tables.read import load_table
 
 # Outputs that are made of all rows, or of a model that is fitted to them in memory.
@@ -45,7 +45,7 @@ class ProgressLine:
 
 def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
     """A comparison whose rows are all at hand is returned, for the usual outputs. Any other's are written here."""
-    settings, progress = Settings.from_dict(given_settings(arguments)), ProgressLine()
+    settings, progress = Settings.from_dict(settings_from_flags(arguments)), ProgressLine()
     in_memory = [*map(as_flag, needing_all_rows(settings)), *["--test"] * bool(arguments.test)]
     whole_for = [*in_memory, *(f"--{name}" for name in _OF_ALL_ROWS if getattr(arguments, name))]
     with runner_for(arguments.cluster, progress) as runner, closing(progress):
@@ -62,7 +62,7 @@ def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
 
             report = Report(result, [str(arguments.file)], model=arguments.report_model, rows=arguments.report_rows)
             report.save(arguments.report)
-        text = describe(result, arguments)
+        text = format_result(result, arguments)
     print(text)
     return None
 

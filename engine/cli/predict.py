@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from engine.api import FittedModel
-from engine.cli.flags import READING, Commands, add_flags, given_settings, output
+from engine.cli.flags import READING, Commands, add_flags, output, settings_from_flags
 from engine.errors import Note, counted, spelled
 from engine.outputs import CSV_SUFFIXES
 from engine.scoring import ScoringRun
@@ -44,7 +44,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_predict(arguments: argparse.Namespace) -> None:
-    model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
+    model, options = FittedModel.load(arguments.model), Settings.from_dict(settings_from_flags(arguments))
     run = ScoringRun(model.contents, arguments.file, options.reading, arguments.reasons)
     if arguments.output:
         arguments.output.write(run.csv())

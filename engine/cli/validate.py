@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from engine.api import FittedModel
-from engine.cli.flags import READING, Commands, add_flags, given_settings
+from engine.cli.flags import READING, Commands, add_flags, settings_from_flags
 from engine.cli.predict import MODEL_HELP, print_notes
 from engine.present.sections import Grid
 from engine.present.terminal import paragraphs, wrapped
@@ -28,7 +28,7 @@ def add_commands(commands: Commands) -> None:
 def run_validate(arguments: argparse.Namespace) -> None:
     from engine.present.prediction import file_notes, stability_of_file, validation_section  # slow to import
 
-    model, options = FittedModel.load(arguments.model), Settings.from_dict(given_settings(arguments))
+    model, options = FittedModel.load(arguments.model), Settings.from_dict(settings_from_flags(arguments))
     found = validated(score_labelled(model.contents, arguments.file, options.reading), arguments.file.name)
     if arguments.json:
         print(json.dumps(found.to_dict(as_flag), ensure_ascii=False, allow_nan=False, indent=2))

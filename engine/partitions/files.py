@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import parquet
 
 from engine.errors import FourfoldError, Note, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble, is_generated_index
-from engine.tables.files.parquet import batch_source, index_columns
-from engine.tables.folders import folder_columns, parquet_files
+from engine.tables.files.parquet import batch_source, index_columns, parquet_reader
+from engine.tables.folders import folder_columns, parquet_files, visible_files
 from engine.tables.source import RowBlock
 from engine.tables.table import Table, TableSchema, label_key
 
 # A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
 PARTITION_CELLS = 2**24
 BATCH_CELLS = 3 * 2**20
+_BUFFER_BYTES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class FilePartition:
         """Batches as the file holds them, each with its first row's place."""
         first = self.first
         try:
-            with _opened(self.path) as file:
+            with parquet_reader(self.path, _BUFFER_BYTES) as file:
                 wanted = [name for name in columns if name not in self.constants]
                 for batch in file.iter_batches(size, self.row_groups, wanted):
                     for name, value in self.constants.items():
@@ -108,13 +108,16 @@ def is_parquet(path: Path) -> bool:
 
 def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
     """Its Parquet files in the order of their names, or one such file. They must agree on the columns, or on `only`."""
-    paths, others = _files(folder)
+    paths, others = {folder.name: folder.resolve()}, []
+    if folder.is_dir():
+        paths = {path.relative_to(folder).as_posix(): path.resolve() for path in parquet_files(folder)}
+        others = [name for path in visible_files(folder) if (name := path.relative_to(folder).as_posix()) not in paths]
     partitions: list[FilePartition] = []
     contents: dict[str, tuple[str, str]] = {}  # what each column holds, and the file that showed it
     wanted, first = None if only is None else set(map(label_key, only)), 0
     for name, path in paths.items():
         try:
-            with _opened(path) as file:
+            with parquet_reader(path, _BUFFER_BYTES) as file:
                 schema, metadata = file.schema_arrow, file.metadata
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(name, error) from None
@@ -136,20 +139,6 @@ def open_folder(folder: Path, only: Sequence[str] | None = None) -> Folder:
     message = "{files:file} without the ending .parquet went unread: {names}."
     notes = [Note.of("other_files", message, files=len(others), names=others)] if others else []
     return Folder(partitions, list(contents), notes)
-
-
-def _files(folder: Path) -> tuple[dict[str, Path], list[str]]:
-    """Names that start with _ or a dot are the bookkeeping of the program that wrote the folder."""
-    if not folder.is_dir():
-        return {folder.name: folder.resolve()}, []
-    paths = {path.relative_to(folder).as_posix(): path.resolve() for path in parquet_files(folder)}
-    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-    shown = (name.as_posix() for name in names if not any(part[0] in "_." for part in name.parts))
-    return paths, [name for name in shown if name not in paths]
-
-
-def _opened(path: Path) -> parquet.ParquetFile:
-    return parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20, coerce_int96_timestamp_unit="us")
 
 
 def _unreadable(name: str, error: Exception) -> FourfoldError:

@@ -29,7 +29,7 @@ from engine.partitions.scan import UNITS, BatchEncoder, RowAssignment, Stream
 from engine.settings import Settings
 from engine.tables.assemble import unique_names
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
-from engine.tables.matching import keep_levels_from_na
+from engine.tables.new_data import keep_levels_from_na
 from engine.tables.table import answer_column
 
 MOST_FOLDS = 100

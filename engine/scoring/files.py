@@ -17,10 +17,10 @@ from engine.errors import FourfoldError, Note, quoted
 from engine.scoring.model import SavedModel
 from engine.scoring.scoring import Scores, score, stability
 from engine.settings import Settings
-from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, joined_pieces
+from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, join_chunks
 from engine.tables.folders import folder_columns, parquet_files
 from engine.tables.frames import frame_source
-from engine.tables.matching import keep_levels_from_na
+from engine.tables.new_data import keep_levels_from_na
 from engine.tables.passthrough import PassthroughRows, passthrough_rows, read_in_parts, renamed_if_taken
 from engine.tables.read import Data, not_a_table, open_path, open_source
 from engine.tables.table import TableSchema
@@ -48,7 +48,7 @@ class ScoredFile:
         return pd.concat([pd.DataFrame({"line": self.rows.table.lines[:most]}), added, written], axis=1)
 
     def csv(self, reasons: int = 0) -> bytes:
-        return joined_pieces(chain([self.header(reasons)], self.body(reasons)), len(list(self.rows.blocks)))
+        return join_chunks(chain([self.header(reasons)], self.body(reasons)), len(list(self.rows.blocks)))
 
     def header(self, reasons: int, front: Sequence[str] = ()) -> bytes:
         added = list(self.scores.frame(slice(0), reasons))

@@ -23,7 +23,7 @@ from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.overlap import RowSketch
-from engine.tables.table import PLAIN, ColumnFormat
+from engine.tables.table import DEFAULT_FORMAT, ColumnFormat
 from engine.version import __version__
 
 KIND = "fourfold model"
@@ -153,7 +153,7 @@ def to_json(saved: SavedModel) -> str:
 
 
 def _format_values(known: ColumnFormat) -> dict[str, Any]:
-    return {key: value for key, value in vars(known).items() if value != getattr(PLAIN, key)}
+    return {key: value for key, value in vars(known).items() if value != getattr(DEFAULT_FORMAT, key)}
 
 
 def _feature_values(feature: Feature, known: TrainingRange | None) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.models.pipeline import Pipeline, narrowed
 from engine.scoring.overlap import RowSketch
 from engine.tables.lookup import numbers
-from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema, answer_column
+from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Table, TableSchema, answer_column
 
 # A value is far outside the training range once it is this share of the range's width beyond either end.
 FAR = 0.25
@@ -148,7 +148,9 @@ def _formats(table: Table, used: set[str]) -> dict[str, ColumnFormat]:
     formats = {}
     for name, known in table.formats.items():
         split = any(answer_column(name, answer) in used for answer in known.answers)
-        if (name in used or split) and (kept := replace(known, suspected_codes=(), small_levels=False)) != PLAIN:
+        if (name in used or split) and (
+            kept := replace(known, suspected_codes=(), small_levels=False)
+        ) != DEFAULT_FORMAT:
             formats[name] = kept
     return formats
 

@@ -1,6 +1,6 @@
 """Every choice that shapes an analysis, each declared once."""
 
-from engine.settings.kinds import (
+from engine.settings.fields import (
     Choice,
     Choices,
     FreeText,

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from engine.errors import unknown
 from engine.limits import MAX_ROWS
-from engine.settings.kinds import (
+from engine.settings.fields import (
     Choice,
     Choices,
     ColumnCodes,

@@ -3,7 +3,7 @@
 from engine.tables.assemble import with_missing_codes
 from engine.tables.export import to_csv_bytes
 from engine.tables.frames import table_from_frame, with_types
-from engine.tables.matching import load_like, reading_of_test
+from engine.tables.new_data import load_like, reading_of_test
 from engine.tables.passthrough import RowReader, rows_as_written, typed_rows
 from engine.tables.read import detect, open_path, read_file, read_path
 from engine.tables.samples import SAMPLES

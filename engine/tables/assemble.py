@@ -10,9 +10,10 @@ import pandas as pd
 
 from engine import limits
 from engine.errors import FourfoldError, Note, setting
+from engine.limits import MAX_CELL_CHARACTERS
 from engine.settings import Settings
 from engine.tables.collect import collect, draw_sample
-from engine.tables.columns.cells import MAX_CELL_CHARACTERS, Cells, CellTooLongError, clean_name
+from engine.tables.columns.cells import Cells, CellTooLongError, clean_name
 from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
 from engine.tables.columns.numerals import looks_like_number, shown_decimal
@@ -21,7 +22,7 @@ from engine.tables.columns.wide import WIDE, ordinary_numeric_columns, to_frame
 from engine.tables.files.layout import problem_notes
 from engine.tables.lookup import chosen_positions, positions_of
 from engine.tables.source import TableSource
-from engine.tables.table import PLAIN, ColumnFormat, Table, TableSchema
+from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Table, TableSchema
 
 # What pandas and Dask call an index without a name when they store it.
 is_generated_index = re.compile(r"__index_level_\d+__|__null_dask_index__").fullmatch
@@ -43,15 +44,15 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
     notes = [*decoded, *source.notes, *notes, *problem_notes(block.problems)]
 
     context = _context(block.columns, block.lines, source, options, schema)
-    kinds, formats = _known(names, options, schema)
-    settled = set(positions_of(schema.kinds, names).values()) if schema else set()
+    kinds, formats = _given_types(names, options, schema)
+    in_schema = set(positions_of(schema.kinds, names).values()) if schema else set()
     has_header, taken = any(source.names), set(names)
     columns: dict[str, TypedColumn] = {}
-    plain = set()
+    ordinary = set()
     if len(positions) >= WIDE and not options.missing:
-        unruled = zip(positions, block.columns, strict=True)
-        plain = ordinary_numeric_columns(
-            {names[j]: cells for j, cells in unruled if j not in formats and kinds.get(j, "numeric") == "numeric"}
+        read = zip(positions, block.columns, strict=True)
+        ordinary = ordinary_numeric_columns(
+            {names[j]: cells for j, cells in read if j not in formats and kinds.get(j, "numeric") == "numeric"}
         )
     block.columns.reverse()
     leading = has_header
@@ -62,11 +63,11 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
         index = leading or source.names[position] in source.index_columns
         kind = kind or ("identifier" if is_generated_index(name) else None)
         # Popped, so that each column's text is freed before the next one's numbers are made.
-        cells, known = block.columns.pop(), formats.get(position, PLAIN)
+        cells, known = block.columns.pop(), formats.get(position, DEFAULT_FORMAT)
         if name == source.weights_column and not kind:
             columns[name] = TypedColumn("numeric", cells.numbers, format=replace(known, row_weights=True))
             continue
-        if name in plain and not (unnamed or index or kind == "identifier"):
+        if name in ordinary and not (unnamed or index or kind == "identifier"):
             columns[name] = TypedColumn("numeric", cells.numbers)
             continue
         column = ColumnTyper(name, cells, context, kind, known, index).column()
@@ -76,7 +77,7 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
                 continue
             if has_header and filled <= len(block.lines) / 10:  # remarks typed beside the table
                 column = TypedColumn("text", pd.Series(column.values).astype("str").array)
-        made = recode(name, cells, column, context, settled=position in settled)
+        made = recode(name, cells, column, context, in_schema=position in in_schema)
         columns |= {label: it for label, it in made.items() if label == name or label not in taken}
     if not columns:
         raise FourfoldError("The table is empty: none of its cells holds a value. Choose another file.")
@@ -90,22 +91,22 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
         (*notes, *(note for column in columns.values() for note in column.notes)),
         replace(source.detected, encoding=encoding, decimal=context.decimal if is_laid_out else None),
         {name: column.spellings for name, column in columns.items() if column.spellings},
-        {name: column.format for name, column in columns.items() if column.format is not PLAIN},
+        {name: column.format for name, column in columns.items() if column.format is not DEFAULT_FORMAT},
         context.decimal if shown else None,
     )
-    return _without_bare_total(table) if is_laid_out else table
+    return _without_total_row(table) if is_laid_out else table
 
 
 def is_unnamed(written: str) -> bool:
     return bool(_UNNAMED(written.strip()))
 
 
-def _known(
+def _given_types(
     names: list[str], options: Settings, schema: TableSchema | None
 ) -> tuple[dict[int, str], dict[int, ColumnFormat]]:
     """By position, the kinds and formats that the training table had and then those that the user set."""
     kinds: dict[int, str] = {}
-    formats: dict[int, ColumnFormat] = defaultdict(lambda: PLAIN)
+    formats: dict[int, ColumnFormat] = defaultdict(lambda: DEFAULT_FORMAT)
     if schema:
         kinds = {j: schema.kinds[name] for name, j in positions_of(schema.kinds, names).items()}
         for name, j in positions_of(schema.formats, names).items():
@@ -127,7 +128,7 @@ def with_missing_codes(settings: Settings, table: Table, column: str) -> Setting
     return settings.replace(missing_codes=(*settings.missing_codes, *added))
 
 
-def _without_bare_total(table: Table) -> Table:
+def _without_total_row(table: Table) -> Table:
     """Drop a last row that has no label and only sums the rows above, which shows only once they are numbers."""
     sums = 0
     for name, kind in table.kinds.items():

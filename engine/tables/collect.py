@@ -23,7 +23,7 @@ _MOST_STRATA = 1_000
 
 def collect(source: TableSource, positions: Sequence[int], rows: np.ndarray | None = None) -> RowBlock[Cells]:
     """The columns at `positions` as one block. `rows` are the sorted positions of the rows to keep."""
-    blocks = source.blocks(positions) if rows is None else _only(source.blocks(positions), rows)
+    blocks = source.blocks(positions) if rows is None else _select_rows(source.blocks(positions), rows)
     columns = [] if source.in_memory else [_GrowingColumn() for _ in positions]
     lines: list[np.ndarray] = []
     problems: dict[str, list[int]] = defaultdict(list)
@@ -43,7 +43,7 @@ def collect(source: TableSource, positions: Sequence[int], rows: np.ndarray | No
         # The whole is projected from the part read so far, so that a refusal comes at the start.
         expected = min(size / block.progress, limits.MAX_ROWS) if rows is None else len(rows)
         held += [max(cells.nbytes, 8 * cells.size) for cells in block.columns]
-        needed = _peak(held * (expected / max(size, 1)), expected)
+        needed = _peak_bytes(held * (expected / max(size, 1)), expected)
         if needed > 1.02 * allowed and (size >= 100 or block.progress > 0.5):
             work = f"Reading about {expected:,.0f} rows of {counted(len(positions), 'column')}"
             limits.check_memory(needed, work, READ_LESS_HINT)
@@ -59,7 +59,7 @@ def collect(source: TableSource, positions: Sequence[int], rows: np.ndarray | No
     return RowBlock(whole, np.concatenate([np.empty(0, np.int64), *lines]), 1.0, problems)
 
 
-def _peak(columns: np.ndarray, rows: float) -> float:
+def _peak_bytes(columns: np.ndarray, rows: float) -> float:
     """The most memory that reading takes: the columns' bytes, the blocks under way, and copies of a text column."""
     passing = min(columns.sum() / 2, _BLOCKS_UNDER_WAY) + 5 * (columns.max() - 8 * rows)
     return columns.sum() + 8 * rows + passing + _BYTES_A_COLUMN * len(columns)
@@ -86,7 +86,7 @@ def draw_sample(
 
     random = np.random.default_rng(_SEED)
     drawn = []
-    for stratum, share in enumerate(_shares(np.bincount(strata), size)):
+    for stratum, share in enumerate(_allocation(np.bincount(strata), size)):
         drawn.append(random.choice(np.flatnonzero(strata == stratum), share, replace=False))
     rows = np.sort(np.concatenate(drawn))
     how = phrase(", with each value of {column} in proportion", column=stratify[1]) if stratify else phrase("")
@@ -94,7 +94,7 @@ def draw_sample(
     return rows, [Note.of("sample", message, sampled=len(rows), rows=len(strata), how=how)]
 
 
-def _shares(counts: np.ndarray, size: int) -> np.ndarray:
+def _allocation(counts: np.ndarray, size: int) -> np.ndarray:
     """Split `size` in proportion to `counts` by largest remainder, leaving no stratum empty."""
     exact = counts * (size / counts.sum())
     shares = np.maximum(exact.astype(int), counts > 0)
@@ -104,7 +104,7 @@ def _shares(counts: np.ndarray, size: int) -> np.ndarray:
     return shares
 
 
-def _only(blocks: Iterator[RowBlock[Cells]], rows: np.ndarray) -> Iterator[RowBlock[Cells]]:
+def _select_rows(blocks: Iterator[RowBlock[Cells]], rows: np.ndarray) -> Iterator[RowBlock[Cells]]:
     start = 0
     for block in blocks:
         first, last = np.searchsorted(rows, [start, start + len(block.lines)])

@@ -28,10 +28,10 @@ _SAFE_CELL = r"""(?:|[+-]\d*\.?\d+(?:[eE][+-]?\d+)?|[^=+\-@\s",;][^",;\t\r]*|"(?
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
     """The frame, without its index, as UTF-8 CSV with a byte-order mark."""
-    return joined_pieces(csv_pieces(frame), -(-len(frame) // _rows_at_once(frame)))
+    return join_chunks(csv_chunks(frame), -(-len(frame) // _rows_at_once(frame)))
 
 
-def joined_pieces(pieces: Iterable[bytes], count: int) -> bytes:
+def join_chunks(pieces: Iterable[bytes], count: int) -> bytes:
     """A header and then `count` pieces of about one size."""
     whole, allowed = io.BytesIO(), 0.0  # where bytes.join would hold everything twice
     for done, piece in enumerate(pieces):
@@ -76,7 +76,7 @@ def _rows_at_once(frame: pd.DataFrame) -> int:
     return max(_CELLS_AT_ONCE // max(frame.shape[1], 1), 200)
 
 
-def csv_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
+def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
     """What `to_csv_bytes` gives, a block of rows at a time."""
     if not frame.shape[1]:
         return iter([codecs.BOM_UTF8])

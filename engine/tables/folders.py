@@ -22,10 +22,14 @@ def folder_columns(relative: Path) -> dict[str, str | None]:
     return {unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for name, value in pairs}
 
 
+def visible_files(folder: str | os.PathLike[str]) -> list[Path]:
+    """At any depth, in order. Names that start with _ or a dot are the bookkeeping of Spark, macOS and the like."""
+    found = (path for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+
+
 def parquet_files(folder: str | os.PathLike[str]) -> list[Path]:
-    """A folder's Parquet files at any depth, in order, without the hidden ones that Spark and macOS leave."""
-    found = (path for path in Path(folder).rglob("*") if path.suffix.lower() in (".parquet", ".pq") and path.is_file())
-    files = sorted(path for path in found if not any(part[0] in "._" for part in path.relative_to(folder).parts))
+    files = [path for path in visible_files(folder) if path.suffix.lower() in (".parquet", ".pq")]
     if not files:
         raise FourfoldError(
             f"'{os.fspath(folder)}' is a folder without Parquet files. Name the file that holds the table."

@@ -12,6 +12,7 @@ from engine.errors import FourfoldError, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
+from engine.tables.columns.dates import days_since_1970
 from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
 from engine.tables.columns.wide import WIDE
 from engine.tables.source import RowBlock, TableSource
@@ -90,7 +91,7 @@ def to_numeric(values: pd.Series) -> np.ndarray:
         if note.code == "stray_values":
             raise FourfoldError(f"'{values.name}' should hold numbers, but has {quoted(note.labels)}. Correct those.")
     if column.kind == "date":
-        return (column.values - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+        return days_since_1970(column.values)
     return column.values
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from engine.errors import FourfoldError, quoted, unknown
 from engine.expressions.labels import label_key, label_places
 from engine.expressions.labels import match_key as match_key
+from engine.tables.columns.dates import days_since_1970
 from engine.tables.table import Table
 
 
@@ -72,7 +73,7 @@ def numbers(table: Table, name: str) -> np.ndarray:
         return table.floats[name]
     values = table.frame[name]
     if values.dtype.kind == "M":
-        return (values.dt.tz_localize(None).to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+        return days_since_1970(values.dt.tz_localize(None).to_numpy())
     if values.isna().all():
         return np.full(len(values), np.nan)
     raise FourfoldError(

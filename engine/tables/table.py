@@ -41,7 +41,7 @@ class ColumnFormat:
     suspected_codes: tuple[str, ...] = ()  # those that its `missing_code` note names
 
 
-PLAIN = ColumnFormat()
+DEFAULT_FORMAT = ColumnFormat()
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Table:
         return TableSchema(self.kinds, self.formats, self.decimal)
 
     def format(self, column: str) -> ColumnFormat:
-        return self.formats.get(column, PLAIN)
+        return self.formats.get(column, DEFAULT_FORMAT)
 
     def labels(self, column: str) -> pd.Categorical:
         """Any column as labels, spelled as the user wrote them."""

@@ -10,9 +10,10 @@ import pytest
 
 from engine import limits
 from engine.errors import FourfoldError
+from engine.limits import MAX_CELL_CHARACTERS
 from engine.settings import Settings
 from engine.tables import table_from_frame
-from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError
+from engine.tables.columns.cells import CellTooLongError
 from engine.tables.read import read_table
 from tests.said import refused
 

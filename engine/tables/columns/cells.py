@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import FourfoldError
+from engine.limits import MAX_CELL_CHARACTERS
 from engine.tables.table import number_label
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
-MAX_CELL_CHARACTERS = 1_000_000
 EXACT_INTEGERS = 2**53  # float64 holds every whole number below this
 # Terminal colour codes, control characters, soft hyphens, zero-width spaces and direction marks.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")

@@ -122,3 +122,7 @@ def _time_of_day(words: pa.Array) -> np.ndarray:
     halves = half.fill_null("").to_numpy(zero_copy_only=False)
     hour = np.where(halves == "", hour, hour % 12 + 12 * (halves == "pm"))
     return np.rint((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]")
+
+
+def days_since_1970(dates: np.ndarray) -> np.ndarray:
+    return (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")

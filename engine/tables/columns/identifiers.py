@@ -51,20 +51,20 @@ _VERY_MANY_LEVELS = 100
 _SMALL_SHARE, _SMALL_ROWS = 0.01, 100
 
 
-def names_a_code_or_date(name: str) -> bool:
-    return name.lower() in _INDEX_NAMES or names_an_identifier(name) or names_a_postcode(name) or names_a_date(name)
+def is_code_or_date_name(name: str) -> bool:
+    return name.lower() in _INDEX_NAMES or is_identifier_name(name) or is_postcode_name(name) or is_date_name(name)
 
 
-def names_a_date(name: str) -> bool:
+def is_date_name(name: str) -> bool:
     words = _words(name)
     return bool(_DATE & set(words)) and not {"to", "since", "days"} & set(words)
 
 
-def names_a_postcode(name: str) -> bool:
+def is_postcode_name(name: str) -> bool:
     return "".join(_words(name)) in ("zip", "zipcode", "postcode", "postalcode", "plz", "우편번호", "郵便番号")
 
 
-def names_an_identifier(name: str) -> bool:
+def is_identifier_name(name: str) -> bool:
     """'id', 'PassengerId', 'Row', 'Sample Number' and 'patient'; not 'number of rooms' or 'body mass index'."""
     words = _words(name)
     if not words or _CLASS & set(words) or (len(words) > 1 and words[0] in ("has", "is", "num", "number", "no")):
@@ -76,12 +76,12 @@ def names_an_identifier(name: str) -> bool:
     return _NAMING.issuperset(words) and words != ["s"] and not words[-1].endswith("s")
 
 
-def numbers_identify(values: np.ndarray, name: str, *, is_index: bool, alone: bool) -> bool:
+def is_numeric_identifier(values: np.ndarray, name: str, *, is_index: bool, alone: bool) -> bool:
     """`is_index` says that it is stored or placed as an index; `alone` says that there is no other possible feature."""
     top = values[:32]
     if np.any((top != np.floor(top)) & ~np.isnan(top)):
         return False
-    if is_index or names_an_identifier(name) or name.lower() in _INDEX_NAMES:
+    if is_index or is_identifier_name(name) or name.lower() in _INDEX_NAMES:
         present = values[~np.isnan(values)]
         if len(present) < 3 or np.any(present != np.floor(present)):
             return False
@@ -95,7 +95,7 @@ def numbers_identify(values: np.ndarray, name: str, *, is_index: bool, alone: bo
     return values[-1] == values[0] + len(values) - 1 and np.array_equal(values, values[0] + np.arange(len(values)))
 
 
-def kind_of_words(words: pa.Array, rows: int, name: str, *, is_index: bool) -> str:
+def infer_text_kind(words: pa.Array, rows: int, name: str, *, is_index: bool) -> str:
     """'text', 'identifier' or 'categorical', for the different `words` that fill `rows` cells."""
     levels = len(words)
     if levels < 3:
@@ -110,7 +110,7 @@ def kind_of_words(words: pa.Array, rows: int, name: str, *, is_index: bool) -> s
         return "text"
     if unique:
         return "identifier"
-    if is_index or names_an_identifier(name):
+    if is_index or is_identifier_name(name):
         coded = bool(_ID & set(_words(name))) or pc.all(pc.match_substring_regex(words[:200], r"\d")).as_py()
         if _enough_levels(levels, rows, name, coded=coded):
             return "identifier"

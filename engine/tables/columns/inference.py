@@ -14,10 +14,10 @@ from engine.errors import Note, phrase
 from engine.limits import MAX_CLASSES
 from engine.tables.columns import checkboxes, identifiers, na_values
 from engine.tables.columns.cells import EXACT_INTEGERS, Cells, UniqueStrings, as_text, to_mask
-from engine.tables.columns.dates import clock_seconds, dates_from_numbers, looks_like_date, parse_dates
+from engine.tables.columns.dates import clock_seconds, dates_from_numbers, days_since_1970, looks_like_date, parse_dates
 from engine.tables.columns.levels import merge_levels
 from engine.tables.columns.numerals import UNITS, Numerals, looks_like_number, parse_numbers
-from engine.tables.table import PLAIN, ColumnFormat, label_key, number_label
+from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, label_key, number_label
 
 _FEW_VALUES = 12  # up to here a column of numbers may be a list of codes, with words as further codes
 _DEFAULT_NA_VALUES = pa.array(sorted(na_values.DEFAULT_NA_VALUES))
@@ -43,7 +43,7 @@ class TypedColumn:
     values: Any
     notes: list[Note] = field(default_factory=list)
     spellings: dict[float, str] = field(default_factory=dict)
-    format: ColumnFormat = PLAIN
+    format: ColumnFormat = DEFAULT_FORMAT
 
 
 @dataclass(eq=False)
@@ -69,13 +69,13 @@ class ColumnTyper:
             return self._typed("date", cells.dates)
         if cells.dates is not None and forced == "numeric" and self.format.declared:
             self._note("date", "{column} holds dates, which are read as days since 1970.")
-            return self._typed("numeric", (cells.dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+            return self._typed("numeric", days_since_1970(cells.dates))
         if cells.durations and cells.numbers is not None and forced == "date":
             return self._typed("date", np.datetime64(0, "us") + (cells.numbers * 1e6).astype("timedelta64[us]"))
         if cells.durations and forced in (None, "numeric"):
             self._note("units", "{column} holds times or durations, which are read as seconds.")
             forced = self.forced = "numeric"
-        are_codes = not forced and (self._has_named_codes() or identifiers.names_a_postcode(self.name))
+        are_codes = not forced and (self._has_named_codes() or identifiers.is_postcode_name(self.name))
         if are_codes or forced in ("categorical", "text") or cells.dates is not None:
             cells = Cells(cells.size, text=as_text(cells), declared_labels=True)
         if cells.text is None:
@@ -134,7 +134,7 @@ class ColumnTyper:
 
     def _from_numbers(self, values: np.ndarray, spellings: dict[float, str] | None = None) -> TypedColumn:
         kind = self.forced
-        if kind == "date" or (not kind and identifiers.names_a_date(self.name)):
+        if kind == "date" or (not kind and identifiers.is_date_name(self.name)):
             dates = dates_from_numbers(values)
             unread = np.flatnonzero(np.isnat(dates) & ~np.isnan(values))
             if kind or (not len(unread) and not np.isnat(dates).all()):
@@ -142,7 +142,7 @@ class ColumnTyper:
                 return self._typed("date", dates)
         if not kind:
             alone = self.context.width <= 2
-            found = identifiers.numbers_identify(values, self.name, is_index=self.index, alone=alone)
+            found = identifiers.is_numeric_identifier(values, self.name, is_index=self.index, alone=alone)
             kind = "identifier" if found else "numeric"
         return self._typed(kind, values, spellings)
 
@@ -168,7 +168,7 @@ class ColumnTyper:
 
         values = self._without_codes(values)
         column = self._from_numbers(values, _spellings(words, numerals.values))
-        named = not self.forced and identifiers.names_an_identifier(self.name)
+        named = not self.forced and identifiers.is_identifier_name(self.name)
         too_long = np.any(np.isfinite(values) & (np.abs(values) >= EXACT_INTEGERS))
         padded = column.kind == "identifier" and pc.any(pc.match_substring_regex(candidates, r"^0\d")).as_py()
         if padded or (column.kind == "identifier" and (stray.any() or too_long)) or (named and too_long):
@@ -224,7 +224,7 @@ class ColumnTyper:
 
     def _dates(self, cells: Cells, words: UniqueStrings, filled: np.ndarray) -> TypedColumn | None:
         if not self.forced:
-            some = _spaced_words(words, filled)
+            some = _sample_strings(words, filled)
             if not some or sum(looks_like_date(word) is not None for word in some) < 0.5 * len(some):
                 return None
         chosen, commas = self.context.day_first, self.context.decimal == ","
@@ -277,7 +277,9 @@ class ColumnTyper:
     def _labels(self, words: UniqueStrings) -> TypedColumn:
         kept = self._filled(words)
         rows = int(words.counts[kept].sum())
-        kind = self.forced or identifiers.kind_of_words(words.clean.filter(kept), rows, self.name, is_index=self.index)
+        kind = self.forced or identifiers.infer_text_kind(
+            words.clean.filter(kept), rows, self.name, is_index=self.index
+        )
         if kind != "categorical":
             shown = pc.if_else(kept, words.clean, None).take(pa.array(words.codes, mask=words.codes < 0))
             return self._typed(kind, pd.array(shown, dtype="str"))
@@ -323,7 +325,7 @@ class ColumnTyper:
         return levels
 
 
-def _spaced_words(words: UniqueStrings, among: np.ndarray) -> list[str]:
+def _sample_strings(words: UniqueStrings, among: np.ndarray) -> list[str]:
     positions = np.flatnonzero(among)
     return words.clean.take(positions[:: max(len(positions) // 50, 1)]).to_pylist()
 
@@ -338,7 +340,7 @@ def _are_durations(words: UniqueStrings, among: np.ndarray) -> bool:
 
 def _some_are_numbers(words: UniqueStrings, among: np.ndarray) -> bool:
     commonest = words.clean[int(np.argmax(words.counts * among))].as_py() if among.any() else ""
-    return any(map(looks_like_number, [commonest, *_spaced_words(words, among)]))
+    return any(map(looks_like_number, [commonest, *_sample_strings(words, among)]))
 
 
 @lru_cache(maxsize=64)

@@ -19,19 +19,19 @@ _MOST_LISTS = 20_000
 
 
 def recode(
-    name: str, cells: Cells, column: TypedColumn, context: TableContext, *, settled: bool
+    name: str, cells: Cells, column: TypedColumn, context: TableContext, *, in_schema: bool
 ) -> dict[str, TypedColumn]:
-    """The column, followed by any that are made from it. `settled`: the training table has decided what it is."""
+    """The column, followed by any that are made from it. `in_schema`: the training table has decided what it is."""
     known = column.format
-    listed = known.separator or (not settled and not known.declared and _may_hold_lists(cells, column))
+    listed = known.separator or (not in_schema and not known.declared and _may_hold_lists(cells, column))
     if listed and (split := _split_answers(name, cells, column)):
         return split
-    if known.tick_box or (not settled and _is_tick_box(name, column, len(context.lines))):
+    if known.tick_box or (not in_schema and _is_tick_box(name, column, len(context.lines))):
         return {name: _ticked(name, column)}
     # In a wide table, such as one of gene counts, zeros are no news.
     if (
         column.kind == "numeric"
-        and not settled
+        and not in_schema
         and (codes := suspected_codes(column.values, name, zeros=context.width < WIDE))
     ):
         note = Note.of(

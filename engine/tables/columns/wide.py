@@ -30,7 +30,7 @@ def ordinary_numeric_columns(columns: Mapping[str, Cells]) -> set[str]:
         count = whole & (values[:, -1] == values[:, 0] + values.shape[1] - 1)
         clear = (low < high) & ~count & ~missing_codes.may_be_codes(low, high)
         for name, is_clear, is_whole, least in zip(part, clear.tolist(), whole.tolist(), low.tolist(), strict=True):
-            if is_clear and not ((is_whole or least >= 10_000) and identifiers.names_a_code_or_date(name)):
+            if is_clear and not ((is_whole or least >= 10_000) and identifiers.is_code_or_date_name(name)):
                 plain.add(name)
     return plain
 

@@ -27,7 +27,7 @@ class BlockParser:
     dialect: Dialect
     layout: TableLayout
     positions: Sequence[int]
-    measured: frozenset[int]
+    float_columns: frozenset[int]
     decimal: str
     na_values: tuple[str, ...]
 
@@ -39,7 +39,7 @@ class BlockParser:
         if table is not None:
             columns = [values.combine_chunks() for values in table.columns]
         else:
-            cells = self._end_to_end(data) if regular and self._wide else None
+            cells = self._flat_cells(data) if regular and self._wide else None
             if cells is None:
                 rows = ((row + [""] * width)[:width] for row, _ in self.dialect.records(data.decode()))
                 cells = pa.array([cell for row in rows for cell in row], pa.string())
@@ -58,7 +58,7 @@ class BlockParser:
         """One part as a block whose lines are counted from its own start, and the number of its records."""
         data = self._standard(data)
         regular = not last and not self.dialect.padded
-        if regular and self._wide and not self._has_remarks(data) and (cells := self._end_to_end(data)):
+        if regular and self._wide and not self._has_comments_or_headers(data) and (cells := self._flat_cells(data)):
             size = len(cells) // len(self.layout.names)
             return RowBlock(self._columns(cells), np.arange(1, size + 1)), size
         table = self._regular(data) if regular and not self._wide else None
@@ -68,7 +68,7 @@ class BlockParser:
         blank = _blank_rows(table)
         if blank is not None:
             if len(self.positions) < len(self.layout.names):  # the other columns decide whether a row is empty
-                blank &= self._bare_lines(data, table.num_rows)
+                blank &= self._blank_lines(data, table.num_rows)
             table, lines = table.filter(~blank), lines[~blank]
         columns = [self._cells(j, values) for j, values in zip(self.positions, table.columns, strict=True)]
         return RowBlock(columns, lines), table.num_rows + (0 if blank is None else int(blank.sum()))
@@ -77,11 +77,11 @@ class BlockParser:
     def _wide(self) -> bool:
         return len(self.layout.names) > _MOST_ARROW_COLUMNS
 
-    def _end_to_end(self, data: bytearray) -> pa.Array | None:
+    def _flat_cells(self, data: bytearray) -> pa.Array | None:
         """All cells, row after row, read as one column. None unless every line is a row with all its cells."""
         between, lines = self.dialect.delimiter.encode(), data.split(b"\n")[:-1]
         width = len(self.layout.names)
-        if any(line.count(between) != width - 1 for line in lines) or self._bare_lines(data, len(lines)).any():
+        if any(line.count(between) != width - 1 for line in lines) or self._blank_lines(data, len(lines)).any():
             return None
         alone = replace(self, layout=replace(self.layout, names=[""]))
         table = alone._arrow(data.replace(between, b"\n"), {0: pa.string()})
@@ -92,16 +92,16 @@ class BlockParser:
 
     def _regular(self, data: bytearray) -> pa.Table | None:
         def read(measurement: pa.DataType) -> pa.Table | None:
-            return self._arrow(data, {j: measurement if j in self.measured else TEXT for j in self.positions})
+            return self._arrow(data, {j: measurement if j in self.float_columns else TEXT for j in self.positions})
 
-        table = read(pa.float64()) if self.measured.intersection(self.positions) else None
+        table = read(pa.float64()) if self.float_columns.intersection(self.positions) else None
         # Floats fail on a repeated header, and are all blank in the row of a comment.
-        floats = [k for k, j in enumerate(self.positions) if j in self.measured]
-        if (table is None or _blank_rows(table.select(floats)) is not None) and self._has_remarks(data):
+        floats = [k for k, j in enumerate(self.positions) if j in self.float_columns]
+        if (table is None or _blank_rows(table.select(floats)) is not None) and self._has_comments_or_headers(data):
             return None
         return read(pa.string()) if table is None else table
 
-    def _has_remarks(self, data: bytearray) -> bool:
+    def _has_comments_or_headers(self, data: bytearray) -> bool:
         between = re.escape(self.dialect.delimiter)
         names = f"[\"' ]*{between}[\"' ]*".join(re.escape(name) for name in self.layout.header[:8])
         lone = rf"[^{between}\s\d][^{between}\n]*(?:{between})+\r?$"
@@ -139,7 +139,7 @@ class BlockParser:
         breaks_in_cells = quoted and table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         return None if breaks_in_cells and not self._quotes_are_sound(data) else table
 
-    def _bare_lines(self, data: bytearray, records: int) -> np.ndarray:
+    def _blank_lines(self, data: bytearray, records: int) -> np.ndarray:
         lines = data.removesuffix(b"\n").split(b"\n")
         if len(lines) != records:
             return np.array([not "".join(cells).strip() for cells, _ in self.dialect.records(data.decode())])
@@ -157,12 +157,12 @@ class BlockParser:
     def _columns(self, cells: pa.Array) -> list[Cells]:
         """From all cells, row after row. The measurements are converted in one call."""
         width = len(self.layout.names)
-        starts, measured = np.arange(0, len(cells), width), [j for j in self.positions if j in self.measured]
-        run, ready = self._numbers(cells.take(np.add.outer(np.array(measured, int), starts).ravel())), {}
+        starts, float_columns = np.arange(0, len(cells), width), [j for j in self.positions if j in self.float_columns]
+        run, ready = self._numbers(cells.take(np.add.outer(np.array(float_columns, int), starts).ravel())), {}
         if run.numbers is not None:
-            shape = len(measured), len(starts)
-            worded = np.zeros(shape, bool) if run.text is None else to_mask(run.text.is_valid()).reshape(shape)
-            each = zip(measured, run.numbers.reshape(shape), worded.sum(axis=1), strict=True)
+            shape = len(float_columns), len(starts)
+            textual = np.zeros(shape, bool) if run.text is None else to_mask(run.text.is_valid()).reshape(shape)
+            each = zip(float_columns, run.numbers.reshape(shape), textual.sum(axis=1), strict=True)
             ready = {j: Cells(len(starts), numbers) for j, numbers, words in each if not words}
         return [ready.get(j) or self._cells(j, cells.take(starts + j)) for j in self.positions]
 
@@ -171,7 +171,7 @@ class BlockParser:
             return Cells(len(values), values.to_numpy())
         if values.type == TEXT:
             return Cells(len(values), text=values)
-        return self._numbers(values) if position in self.measured else from_arrow(values)
+        return self._numbers(values) if position in self.float_columns else from_arrow(values)
 
     def _numbers(self, values: pa.Array | pa.ChunkedArray) -> Cells:
         """Only the cells that are not plain numbers are kept as text."""

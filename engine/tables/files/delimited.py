@@ -8,9 +8,10 @@ from itertools import islice
 from typing import TypeVar
 
 from engine.errors import FourfoldError, setting
+from engine.limits import MAX_CELL_CHARACTERS
 from engine.settings import Settings
-from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError, clean_name
-from engine.tables.columns.identifiers import names_a_postcode, names_an_identifier
+from engine.tables.columns.cells import CellTooLongError, clean_name
+from engine.tables.columns.identifiers import is_identifier_name, is_postcode_name
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
 from engine.tables.columns.wide import WIDE
@@ -46,17 +47,17 @@ def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | N
     layout = find_layout(rows[1:] if SEPARATOR_LINE.match(head) else rows, options.header_row)
     lines_above = sum(1 + "".join(cells).count("\n") for _, cells in rows[: layout.first_row - 1])
 
-    decimal, measured = options.decimal, frozenset[int]()
+    decimal, float_columns = options.decimal, frozenset[int]()
     if text.size > BLOCK_BYTES or len(layout.names) > WIDE:
         body = layout.data_rows(rows, {}, last=False)
         kinds = [*(schema.kinds.items() if schema else ()), *options.types]
-        worded = [*options.several_answers, *(name for name, kind in kinds if kind != "numeric")]
+        textual = [*options.several_answers, *(name for name, kind in kinds if kind != "numeric")]
         # Between commas, "1,3" may as well be a list of answers.
         cells = (cell for _, row in body for cell in row[:100] if dialect.separator not in cell)
         decimal = decimal or shown_decimal(islice(cells, 500))
-        measured = _measured_columns(body, layout, decimal, set(map(label_key, worded)))
+        float_columns = _float_columns(body, layout, decimal, set(map(label_key, textual)))
     na_values = _COMMON_NA_VALUES if options.missing is None else ("", *options.missing)
-    parser = BlockParser(dialect, layout, [], measured, decimal or (schema and schema.decimal) or ".", na_values)
+    parser = BlockParser(dialect, layout, [], float_columns, decimal or (schema and schema.decimal) or ".", na_values)
 
     def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
         before, parts = layout.first_row - 1, _parts(text, parser, lines_above)
@@ -103,21 +104,21 @@ def _check_open_cell(text: DecodedText, head: str, separator: str | None) -> Non
         deque(islice(dialect.records(longer), above.count("\n") + 1), 0)
 
 
-def _measured_columns(body: list[Row], layout: TableLayout, decimal: str | None, worded: set[str]) -> frozenset[int]:
+def _float_columns(body: list[Row], layout: TableLayout, decimal: str | None, textual: set[str]) -> frozenset[int]:
     """The columns to parse straight to floats: those of plain numbers whose spelling will not be wanted."""
     is_plain = re.compile(plain_pattern(decimal) if decimal else r"^[+-]?\d+$").match
-    measured, judged = set(), max(600 // len(layout.names), 5)
+    float_columns, judged = set(), max(600 // len(layout.names), 5)
     for j, values in enumerate(zip(*(cells for _, cells in body), strict=True)):
         name = clean_name(layout.names[j]) or f"column_{j + 1}"
         distinct = list(dict.fromkeys(map(str.strip, values)))
         some = [value for value in distinct[:judged] if value.lower() not in DEFAULT_NA_VALUES]
         numbers = [value for value in some if is_plain(value)]
-        are_codes = (worded and label_key(name) in worded) or names_an_identifier(name) or names_a_postcode(name)
+        are_codes = (textual and label_key(name) in textual) or is_identifier_name(name) or is_postcode_name(name)
         if are_codes or len(numbers) <= 0.9 * len(some):
             continue
         if 2 * len(distinct) > len(values) or all(number_label(float(x.replace(",", "."))) == x for x in numbers):
-            measured.add(j)
-    return frozenset(measured)
+            float_columns.add(j)
+    return frozenset(float_columns)
 
 
 def _parts(text: DecodedText, parser: BlockParser, lines_above: int) -> Iterator[tuple[bytearray, float]]:

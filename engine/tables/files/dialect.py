@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise, zip_longest
 
 from engine.errors import FourfoldError
-from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError
+from engine.limits import MAX_CELL_CHARACTERS
+from engine.tables.columns.cells import CellTooLongError
 from engine.tables.columns.numerals import looks_like_number
 
 SPACES = " "  # any run of spaces and tabs
@@ -89,7 +90,7 @@ class Dialect:
                 if check_lengths and "field limit" in str(error) and not self._are_rows(swallowed):
                     raise CellTooLongError(count) from None
                 # Read this line alone, so that one stray quote does not swallow the rows after it.
-                yield self._mend(lines[start + done].rstrip("\r\n").replace("\r", " "))
+                yield self._split_leniently(lines[start + done].rstrip("\r\n").replace("\r", " "))
                 start += done + 1
 
     def _are_rows(self, lines: list[str]) -> bool:
@@ -101,7 +102,7 @@ class Dialect:
         skip = self.padded or self.separator == SPACES
         return csv.reader(lines, delimiter=self.delimiter, quotechar=self.quote, skipinitialspace=skip, strict=strict)
 
-    def _mend(self, line: str) -> tuple[list[str], bool]:
+    def _split_leniently(self, line: str) -> tuple[list[str], bool]:
         unclosed = line.count(self.quote) % 2 == 1
         if not unclosed:
             with suppress(csv.Error):
@@ -123,13 +124,13 @@ def find_dialect(head: str, chosen: str | None) -> Dialect:
         return find_dialect(head, stated[1])
     lines = [line for line in head.split("\n", 3 * _LINES_JUDGED)[: 3 * _LINES_JUDGED] if line.strip()]
     if len(lines) > 1 and all(map(_WRAPPED.fullmatch, lines)):
-        inner = _likeliest(_unwrapped(head), _unwrapped("\n".join(lines)).split("\n"))
+        inner = _sniff(_unwrapped(head), _unwrapped("\n".join(lines)).split("\n"))
         if inner.separator in ",;\t|" and inner.separator in lines[0]:
             return replace(inner, wrapped=True)
-    return _with_gaps(_likeliest(head, lines), head)
+    return _with_gaps(_sniff(head, lines), head)
 
 
-def _likeliest(head: str, lines: list[str]) -> Dialect:
+def _sniff(head: str, lines: list[str]) -> Dialect:
     # The top shows whether the header agrees; the rest gets past long preambles.
     text = "\n".join(lines[:_LINES_JUDGED] if len(lines) <= _LINES_JUDGED else lines[:20] + lines[-40:])
     if len(text) > 2**17:

@@ -32,7 +32,9 @@ def find_header(
         return wide[0], wide[0] + 2
     start = next((i for i in wide if profile.is_data(rows[i])), wide[0] + 1)
     # A line such as "Exported, 2024-01-31" can pass for data, but data are not followed by a header.
-    later = [i for i in wide[:30] if i > start and not profile.known(rows[i]) and profile.is_wordy(rows[i])]
+    later = [
+        i for i in wide[:30] if i > start and not profile.known_labels(rows[i]) and profile.looks_like_header(rows[i])
+    ]
     if later and all(profile.filled(row) < profile.filled(rows[later[0]]) for row in rows[: later[0]]):
         start = later[0] + 1
 
@@ -42,15 +44,22 @@ def find_header(
         fits = len(row) - 1 <= len(found[i][1]) <= len(row)
         attached = i + 1 == len(found) or found[i + 1][0] == found[i][0] + 1
         # With no figures to go by, a later row as good as the first is data whose labels are rare.
-        return profile.is_wordy(row), not _is_annotation(row), fits, names, attached, i if profile.is_wordy(row) else -i
+        return (
+            profile.looks_like_header(row),
+            not _is_annotation(row),
+            fits,
+            names,
+            attached,
+            i if profile.looks_like_header(row) else -i,
+        )
 
     candidates = [i for i in wide if i < start]
     if candidates:
         header = max(candidates, key=score)
         row = rows[header]
-        figures = [row[j] for j in profile.figures if is_number_or_date(row[j])]
-        if not figures or profile.words_for_figures(row) or _is_series(figures):
-            return header, after_annotations(rows, header, profile)
+        figures = [row[j] for j in profile.numeric_columns if is_number_or_date(row[j])]
+        if not figures or profile.text_in_numeric_columns(row) or _is_series(figures):
+            return header, first_data_row(rows, header, profile)
         start = header
     elif _is_count(rows[start]) and profile.copies[tuple(rows[start])] == 1 and len(rows) > start + 1:
         message = "The first row only counts the columns, so it is taken as the header. If it is data, set the header"
@@ -78,17 +87,23 @@ def _asks_questions(rows: list[list[str]], upper: int, profile: ColumnProfiles) 
     asked = [j for j, text in enumerate(row) if len(text) > 5 and text.endswith("?")]
     asked += [j for j, name in enumerate(names) if re.match(r"Q\d", name) and " " in row[j]]
     closed = [
-        j for j in asked if j in profile.figures or (j in profile.labels and profile.labels[j][row[j].casefold()] < 2)
+        j
+        for j in asked
+        if j in profile.numeric_columns or (j in profile.labels and profile.labels[j][row[j].casefold()] < 2)
     ]
-    return len(set(closed)) > 1 and not any(is_number_or_date(row[j]) for j in profile.figures)
+    return len(set(closed)) > 1 and not any(is_number_or_date(row[j]) for j in profile.numeric_columns)
 
 
-def continues_header(rows: list[list[str]], upper: int, profile: ColumnProfiles) -> bool:
+def is_two_row_header(rows: list[list[str]], upper: int, profile: ColumnProfiles) -> bool:
     """Whether the next row is the lower half of a header, as under merged cells and in a survey's export."""
     if upper + 2 >= len(rows) or (not profile.is_wide(rows[upper + 1]) and not profile.is_wide(rows[upper])):
         return False
     above, row, below = rows[upper], rows[upper + 1], rows[upper + 2 : upper + 200]
-    if sum(map(bool, above)) < 2 or profile.is_data(above) or (profile.known(above) and not profile.is_wordy(above)):
+    if (
+        sum(map(bool, above)) < 2
+        or profile.is_data(above)
+        or (profile.known_labels(above) and not profile.looks_like_header(above))
+    ):
         return False
     if any(_ANSWER_KINDS(text) and all(other[j] != text for other in below) for j, text in enumerate(row)):
         return not any(_ANSWER_KINDS(text) for text in above)
@@ -97,7 +112,7 @@ def continues_header(rows: list[list[str]], upper: int, profile: ColumnProfiles)
     if not gaps or not all(row[j] for j in gaps) or _is_annotation(row) or profile.is_data(row):
         return False
     return any(above[j] and not row[j] for j in profile.used) and not any(
-        is_number_or_date(row[j]) for j in profile.figures if j not in gaps
+        is_number_or_date(row[j]) for j in profile.numeric_columns if j not in gaps
     )
 
 
@@ -135,7 +150,7 @@ def _is_annotation(row: list[str]) -> bool:
     return 2 * notes > len(filled)
 
 
-def after_annotations(rows: list[list[str]], header: int, profile: ColumnProfiles) -> int:
+def first_data_row(rows: list[list[str]], header: int, profile: ColumnProfiles) -> int:
     """Skip rows of units, types or question texts between the header and the data."""
     start = header + 1
     while start < min(header + 4, len(rows) - 1):
@@ -143,10 +158,10 @@ def after_annotations(rows: list[list[str]], header: int, profile: ColumnProfile
         if any(map(_QUALTRICS, rows[start + 1][:3] + row[:3])) or _asks_questions(rows, start - 1, profile):
             start += 1
             continue
-        if profile.known(row) or any(is_number_or_date(row[j]) for j in profile.figures):
+        if profile.known_labels(row) or any(is_number_or_date(row[j]) for j in profile.numeric_columns):
             break
         ruled = all(is_rule(text) for text in row if text)
-        if not (ruled or (profile.figures and (profile.is_wordy(row) or _is_annotation(row)))):
+        if not (ruled or (profile.numeric_columns and (profile.looks_like_header(row) or _is_annotation(row)))):
             break
         start += 1
     return start

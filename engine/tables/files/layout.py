@@ -9,9 +9,10 @@ from operator import length_hint
 from typing import Any
 
 from engine.errors import FourfoldError, Note, phrase, setting
-from engine.tables.columns.cells import MAX_CELL_CHARACTERS, CellTooLongError, cell_text
+from engine.limits import MAX_CELL_CHARACTERS
+from engine.tables.columns.cells import CellTooLongError, cell_text
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
-from engine.tables.files.header import after_annotations, column_names, continues_header, find_header, joined_names
+from engine.tables.files.header import column_names, find_header, first_data_row, is_two_row_header, joined_names
 from engine.tables.files.profiles import ColumnProfiles, Row, is_number_or_date, is_rule
 
 HEAD_ROWS = 300  # how many rows are looked at to find the table
@@ -105,14 +106,14 @@ class TableLayout:
         text = cell_text(cells[0]).strip()
         if text.lower() in DEFAULT_NA_VALUES or is_number_or_date(text):
             return False
-        return text.startswith("#") or bool(is_rule(text)) or 0 in self.profile.figures
+        return text.startswith("#") or bool(is_rule(text)) or 0 in self.profile.numeric_columns
 
     def _is_aligned(self, cells: list[Any]) -> bool:
         """Whether a row with too many cells has its own in place, as against a separator within one of them."""
         row, profile = _texts(cells, len(cells)), self.profile
-        if profile.words_for_figures(row) or any(map(is_number_or_date, row[len(self.names) :])):
+        if profile.text_in_numeric_columns(row) or any(map(is_number_or_date, row[len(self.names) :])):
             return False
-        return profile.known(row[: len(self.names)]) == len(profile.labels)
+        return profile.known_labels(row[: len(self.names)]) == len(profile.labels)
 
     def _ends_with_footer(self, rows: list[Row]) -> bool:
         """Whether the last row is plainly not data."""
@@ -123,18 +124,18 @@ class TableLayout:
             for j, text in enumerate(row)
             if text.lower() not in DEFAULT_NA_VALUES and not is_number_or_date(text)
         ]
-        if words and not profile.known(row):
+        if words and not profile.known_labels(row):
             j, word = words[0]
             recurs = any(_texts(cells, j + 1)[j] == word for _, cells in rows[-FOOT_ROWS:-1])
-            if _TOTAL(word) and not recurs and (len(words) == 1 or j in profile.figures):
+            if _TOTAL(word) and not recurs and (len(words) == 1 or j in profile.numeric_columns):
                 return True
             sparse = sum(map(bool, row)) <= max(len(profile.used) / 2, 1) < len(profile.used)
             # A new label in its own column, in a row like the others, is a row with blanks.
             apart = rows[-1][0] > rows[-2][0] + 1 or len(rows[-1][1]) != width
-            misplaced = j in profile.figures or j not in profile.used[1:]
+            misplaced = j in profile.numeric_columns or j not in profile.used[1:]
             if sparse and (apart or (misplaced and not recurs)):
                 return True
-            if profile.is_wordy(row) and len(rows[-1][1]) != width:  # a sentence with commas in it
+            if profile.looks_like_header(row) and len(rows[-1][1]) != width:  # a sentence with commas in it
                 return True
         # Figures without labels, set off by an empty row: sums that nobody named.
         if profile.labels and not words and rows[-1][0] > rows[-2][0] + 1:
@@ -163,15 +164,15 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> TableLayout:
         header, start = None, 0
     elif header_row in lines:
         header = lines.index(header_row)
-        start = after_annotations(rows, header, profile)
+        start = first_data_row(rows, header, profile)
     else:
         raise FourfoldError(
             f"Row {header_row} is empty or past the end. Choose another header row {setting('header_row')}."
         )
 
-    if header is not None and continues_header(rows, header, profile):
-        header, start = header + 1, after_annotations(rows, header + 1, profile)
-    two_rows = bool(header) and header is not None and continues_header(rows, header - 1, profile)
+    if header is not None and is_two_row_header(rows, header, profile):
+        header, start = header + 1, first_data_row(rows, header + 1, profile)
+    two_rows = bool(header) and header is not None and is_two_row_header(rows, header - 1, profile)
     above = lines[: start if header is None else header - two_rows]
     if above:
         notes.append(Note.of("skipped_rows", "Left out as titles above the table: {rows}.", rows=_rows(above)))

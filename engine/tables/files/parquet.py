@@ -1,7 +1,8 @@
 """Parquet, read in batches."""
 
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,15 @@ _CELLS_A_BLOCK = 1_000_000
 _ROWS_A_BLOCK = 1_000  # at least, as each column of a block has a fixed cost
 
 
-def open_parquet(file: BinaryIO) -> TableSource:
+def parquet_reader(file: BinaryIO | Path, buffer_size: int) -> Any:
     import pyarrow.parquet as parquet
 
     # In nanoseconds, the INT96 times that Spark and Impala write wrap around outside the years 1677 to 2262.
-    reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16, coerce_int96_timestamp_unit="us")
+    return parquet.ParquetFile(file, pre_buffer=False, buffer_size=buffer_size, coerce_int96_timestamp_unit="us")
+
+
+def open_parquet(file: BinaryIO) -> TableSource:
+    reader = parquet_reader(file, 2**16)
     names, total = reader.schema_arrow.names, reader.metadata.num_rows
 
     def stored(positions: Sequence[int] = range(len(names))) -> Iterator[RowBlock[pa.Array]]:

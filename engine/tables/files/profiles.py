@@ -23,18 +23,18 @@ class ColumnProfiles:
         step = max(len(body) // 40, 1)
         columns = list(zip(*body[::step], strict=True))
         self.used = [j for j, cells in enumerate(columns) if cells.count("") <= 0.75 * len(cells)]
-        self.figures: list[int] = []  # columns of numbers or dates
+        self.numeric_columns: list[int] = []  # columns of numbers or dates
         self.labels: dict[int, Counter[str]] = {}  # columns of words that recur
         half = _COLUMNS_JUDGED // 2
         for j in sorted({*self.used[:half], *self.used[-half:]}):
             values = [text for text in columns[j] if text.lower() not in DEFAULT_NA_VALUES]
             if values and sum(map(is_number_or_date, values)) >= 0.7 * len(values):
-                self.figures.append(j)
+                self.numeric_columns.append(j)
             elif len({row[j].casefold() for row in body}) <= max(len(body) / 2, 2):
                 self.labels[j] = Counter()
         # A name that is merged down over two rows of a header does not recur as a label does.
         for i, row in enumerate(rows):
-            if i >= len(rows) // 4 or i > 10 or not self.words_for_figures(row):
+            if i >= len(rows) // 4 or i > 10 or not self.text_in_numeric_columns(row):
                 for j, seen in self.labels.items():
                     seen[row[j].casefold()] += bool(row[j])
         # A tick may repeat its column's name, so a row in which all such columns are filled proves nothing.
@@ -49,25 +49,31 @@ class ColumnProfiles:
     def is_wide(self, row: list[str]) -> bool:
         return self.filled(row) >= max(len(self.used) / 2, min(len(self.used), 2))
 
-    def words_for_figures(self, row: list[str]) -> int:
-        return sum(row[j].lower() not in DEFAULT_NA_VALUES and not is_number_or_date(row[j]) for j in self.figures)
+    def text_in_numeric_columns(self, row: list[str]) -> int:
+        return sum(
+            row[j].lower() not in DEFAULT_NA_VALUES and not is_number_or_date(row[j]) for j in self.numeric_columns
+        )
 
-    def is_wordy(self, row: list[str]) -> bool:
+    def looks_like_header(self, row: list[str]) -> bool:
         """Whether words stand where the table has figures: the surest sign of a header."""
-        words = self.words_for_figures(row)
-        return words > sum(is_number_or_date(row[j]) for j in self.figures) and (words > 1 or self.known(row) < 2)
+        words = self.text_in_numeric_columns(row)
+        return words > sum(is_number_or_date(row[j]) for j in self.numeric_columns) and (
+            words > 1 or self.known_labels(row) < 2
+        )
 
-    def known(self, row: list[str]) -> int:
+    def known_labels(self, row: list[str]) -> int:
         """How many of the row's labels occur in rows unlike it."""
         copies = self.copies[tuple(row)]
         ignored = self.ticks if all(row[j] for j in self.ticks) else ()
         return sum(seen[row[j].casefold()] > copies for j, seen in self.labels.items() if j not in ignored)
 
     def is_data(self, row: list[str]) -> bool:
-        if not self.figures:
-            return 2 * self.known(row) > len(self.labels)
-        if self.is_wordy(row) or not (self.known(row) or any(is_number_or_date(row[j]) for j in self.figures)):
+        if not self.numeric_columns:
+            return 2 * self.known_labels(row) > len(self.labels)
+        if self.looks_like_header(row) or not (
+            self.known_labels(row) or any(is_number_or_date(row[j]) for j in self.numeric_columns)
+        ):
             return False
         if self.labels and any(row[j] for j in self.labels):
-            return self.known(row) > 0 or (self.copies[tuple(row)] > 1 and not self.words_for_figures(row))
-        return not self.words_for_figures(row)
+            return self.known_labels(row) > 0 or (self.copies[tuple(row)] > 1 and not self.text_in_numeric_columns(row))
+        return not self.text_in_numeric_columns(row)

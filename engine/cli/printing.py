@@ -9,7 +9,7 @@ from engine.api import Comparison
 from engine.settings import as_flag
 
 
-def describe(result: Comparison, arguments: argparse.Namespace) -> str:
+def format_result(result: Comparison, arguments: argparse.Namespace) -> str:
     rows, kind = result.sample or result, arguments.slices
     searched = result.scored if kind else ()
     slices = {model: find_slices(rows.evaluated, rows.target, mistakes_of(rows, model, kind)) for model in searched}
