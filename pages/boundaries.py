@@ -43,7 +43,7 @@ with page("boundaries") as work:
     mode, axes, log = choose_view(result)
     if result.binary:
         controls.threshold_slider(result)
-    drawn = work.derived("picture", (mode, *axes, log), lambda: picture(result, mode, axes, log, work.memo), "Drawing")
+    drawn = work.derived("picture", (mode, *axes, log), lambda: picture(result, mode, axes, log), "Drawing")
     with top:
         show.section(Section("", [headline(result, drawn)]))
     show.section(picture_section(result, drawn), "picture")

@@ -54,7 +54,7 @@ with page("compare") as work:
     )
 
     # The slow parts come last, and are drawn in the places kept for them.
-    if reason := verdict_reason(result, checks_of(result, work.memo)):
+    if reason := verdict_reason(result, checks_of(result)):
         with why.container(horizontal=True, vertical_alignment="center"):
             show.text(reason)
             st.page_link(page_file("models"), label="See the evidence", icon=":material/search:")

@@ -25,6 +25,6 @@ with page("models") as work:
         reset_densities()
     result = fitted(work)
     with st.spinner("Checking the assumptions"):
-        why = why_section(result, checks_of(result, work.memo))
+        why = why_section(result, checks_of(result))
     show.section(why, "why")
     controls.tabs("models.tab", TABS, work, result)

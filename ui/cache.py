@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
-from engine.limits import awaiting_another_job, server_budget, stop_if_stale
+from engine.analysis import Cache
+from engine.limits import awaiting_another_job, prefer_room, server_budget, stop_if_stale
 
 T = TypeVar("T")
 CACHE_VARIABLE = "FOURFOLD_CACHE_MB"
 _DEFAULT_BYTES = 160 * 2**20
+_WORKING_BYTES_A_ROW = 160  # for an analysis or a fit that reserves nothing itself
 _ENTRY_BYTES = 2**17  # charged for any entry: about what the Python objects of a section of charts take
 
 
@@ -114,3 +116,23 @@ def _bound() -> int:
 
 
 CACHE = ResultCache(_bound())
+
+
+class SharedCache(Cache):
+    """The values of prepared rows, which the server's cache shares among visitors. It refers to none of them."""
+
+    def __init__(self, key: tuple[Hashable, ...], rows: int) -> None:
+        super().__init__()
+        self._key, self._rows = key, rows
+
+    def fetch(self, kind: Hashable, key: Hashable, compute: Callable[[], T]) -> T:
+        return CACHE.get(((*self._key, key), kind), with_room(self._rows, compute))
+
+
+def with_room(rows: int, compute: Callable[[], T]) -> Callable[[], T]:
+    def when_there_is_room() -> T:
+        stop_if_stale()
+        prefer_room(_WORKING_BYTES_A_ROW * rows)
+        return compute()
+
+    return when_there_is_room

@@ -65,7 +65,7 @@ def from_analysis(work: Workspace) -> ChosenModel:
         controls.threshold_slider(result, model)
 
     def save() -> SavedModel:
-        return saved_model(result, model, fit_all_rows(result.prepared, work.settings, model, work.memo))
+        return saved_model(result, model, fit_all_rows(result.prepared, work.settings, model))
 
     saved = with_decision(work.derived("model to save", (model, result.focus), save, "Fitting on all rows"), result)
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -39,8 +39,8 @@ def outcome(work: Workspace, result: Result) -> comparison.TuningOutcome:
     def measure(progress: Progress) -> comparison.TuningOutcome:
         if result.settings[comparison.TUNE]:
             progress(0, "Tuning on all rows")
-            return comparison.tuning_outcome(result, memo=work.memo)
-        return comparison.tuning_outcome(comparison.refitted(result, True, work.memo, progress), result, work.memo)
+            return comparison.tuning_outcome(result)
+        return comparison.tuning_outcome(comparison.refitted(result, True, progress), result)
 
     return work.hold("tuning", _key(work), partial(with_progress, measure))
 
@@ -76,4 +76,4 @@ def ceiling(work: Workspace, result: Result) -> None:
     with st.expander("Would a black box do better?", expanded=asked):
         controls.setting("ceiling", label=f"Measure boosted trees on the same folds ({wait})")
         if asked:
-            show.section(with_progress(partial(comparison.ceiling_section, result, work.memo)), titled=False)
+            show.section(with_progress(partial(comparison.ceiling_section, result)), titled=False)

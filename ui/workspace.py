@@ -12,13 +12,13 @@ from weakref import WeakSet
 import streamlit as st
 from streamlit import runtime
 
-from engine.analysis import Design, Result, build_design, compare_tables, question
+from engine.analysis import Cache, Design, Progress, Result, build_design, compare_models, prepare, question
 from engine.errors import FourfoldError
-from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, prefer_room, stop_if_stale
+from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, stop_if_stale
 from engine.reviews import View
 from engine.settings import Settings, Stage
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
-from ui.cache import CACHE
+from ui.cache import CACHE, SharedCache, with_room
 from ui.choices import AppliedChoices, UserChoices
 from ui.progress import server_job, with_progress
 from ui.sources import Source, bundled
@@ -26,7 +26,6 @@ from ui.sources import Source, bundled
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
 TAB_KEY = "upload"
-_WORKING_BYTES_A_ROW = 160  # for an analysis or a fit that reserves nothing itself
 _LARGE_CELLS = 200_000
 _WORKSPACES: WeakSet["Workspace"] = WeakSet()
 _WORKSPACES_LOCK = threading.Lock()
@@ -46,8 +45,7 @@ class Workspace:
         self.messages: list[str] = []  # refusals from callbacks, shown on the next run
         # The address of an upload. It tells this tab from the browser's others, and gives no access.
         self.private_query = {TAB_KEY: secrets.token_hex(4)}
-        # The latest value of each kind. The shared cache may evict what this visitor is still looking at.
-        self._held: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._held = Cache()  # the server's cache may evict what this visitor is still looking at
         self.callbacks: dict[str, Callable[..., Any]] = {}  # see ui.callbacks
         self.late_calls: dict[str, tuple[Any, ...]] = {}
         self.computing = threading.RLock()
@@ -77,7 +75,7 @@ class Workspace:
     def open(self, source: Source, settings: Settings, test: Source | None = None) -> None:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
-            self._held = {kind: held for kind, held in self._held.copy().items() if _is_of(held[0], source.digest)}
+            self._held.forget(lambda key: not _is_of(key, source.digest))
             self.callbacks = {}
         self.source = source
         self.set_exactly(settings, test)
@@ -147,14 +145,13 @@ class Workspace:
                 stop_if_stale()
             return value
 
-        held = self._held.get(kind)
-        if held is None or held[0] != key:
-            held = None
+        def fetch() -> T:
             with self._only_computation():
-                self._held.pop(kind, None)
-                held = self._held[kind] = key, CACHE.get((key, kind), consistent)
+                value = CACHE.get((key, kind), consistent)
                 self.is_large |= has_reserved()
-        return held[1]
+                return value
+
+        return self._held.get(kind, key, fetch)
 
     @contextmanager
     def _only_computation(self) -> Iterator[None]:
@@ -201,45 +198,40 @@ class Workspace:
             "target", lambda it: question.likely_target(it, reserved), reserved
         )
 
-    def memo(self, key: Any, compute: Callable[[], T], /) -> T:
-        """The engine's keys end in the settings that a stage reads, and begin with what kind of stage it is."""
-
-        def work() -> T:
-            prefer_room(_WORKING_BYTES_A_ROW * (self.rows or 0))
-            return compute()
-
-        return self.hold(key[:-1], (self.tables_key(), key[-1]), work)
-
     def design(self) -> Design:
         """The rows, classes and features, for what needs no fit."""
         if self.test is None:
             return self.design_of(self.source, self.settings)
-        key = "tested design", self.settings.through(Stage.SPLIT)
-        return self.memo(key, lambda: build_design(self.table(), self.settings, self.test_table()))
+        build = with_room(self.rows or 0, lambda: build_design(self.table(), self.settings, self.test_table()))
+        return self.hold("tested design", (self.tables_key(), self.settings.through(Stage.SPLIT)), build)
 
     def design_of(self, source: Source, settings: Settings) -> Design:
         key = (source.digest, settings.reading), settings.through(Stage.SPLIT)
         return self.hold("design", key, lambda: build_design(self.read(source, settings), settings))
 
     def comparison(self) -> Result:
-        def compare() -> Result:
-            return with_progress(partial(compare_tables, self.table(), self.settings, self.test_table(), self.memo))
+        settings, tables = self.settings, self.tables_key()
 
-        return self.hold("comparison", (self.tables_key(), self.settings), compare)
+        def compare(progress: Progress) -> Result:
+            table, key = self.table(), (tables, settings.through(Stage.SPLIT))
+            cache = SharedCache(key, len(table))
+            make = partial(prepare, table, settings, self.test_table(), progress=progress, cache=cache)
+            return compare_models(self.hold("prepared", key, with_room(len(table), make)), settings, progress)
+
+        return self.hold("comparison", (tables, settings), partial(with_progress, compare))
 
     def of_comparison(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """`build(comparison, *arguments)`, kept while no setting changes. Making figures is most of a rerun's time."""
         key = self.tables_key(), self.settings, arguments
         return self.hold(build, key, lambda: build(self.comparison(), *arguments))
 
-    def fit_key(self) -> Hashable:
+    def fit_key(self) -> tuple[Hashable, ...]:
         """Identifies the tables and the fits, whatever the threshold."""
         return self.tables_key(), self.settings.through(Stage.COMPARE)
 
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""
-
-        return self.memo((kind, (self.settings.through(Stage.COMPARE), key)), st.spinner(doing)(compute))
+        return self.hold(kind, (*self.fit_key(), key), with_room(self.rows or 0, st.spinner(doing)(compute)))
 
 
 def forget_table(digest: str) -> None:
@@ -255,7 +247,7 @@ def _release_results() -> None:
     """Every visitor keeps their file and choices, from which these follow again."""
     with _WORKSPACES_LOCK:
         for work in _WORKSPACES:
-            work._held, work.callbacks = {}, {}
+            work._held, work.callbacks = Cache(), {}
 
 
 def _release_downloads() -> None:

@@ -1,6 +1,7 @@
 """The comparison, and all that is worked out from its result. These names are what the pages need besides sections."""
 
-from engine.analysis.compare import Memo, Progress, compare_tables
+from engine.analysis.cache import Cache
+from engine.analysis.compare import Progress, compare_models, compare_tables, prepare
 from engine.analysis.decisions import (
     assessments_of,
     chosen_model,
@@ -25,10 +26,10 @@ from engine.models.classifier import FittedClassifier
 __all__ = [
     "METRICS",
     "SPLITS",
+    "Cache",
     "Design",
     "FittedClassifier",
     "FullFit",
-    "Memo",
     "Progress",
     "Result",
     "assessments_of",
@@ -36,6 +37,7 @@ __all__ = [
     "build_design",
     "check_size",
     "chosen_model",
+    "compare_models",
     "compare_tables",
     "decision_key",
     "fit_all_rows",
@@ -43,6 +45,7 @@ __all__ = [
     "goal_of",
     "percent",
     "predictions_frame",
+    "prepare",
     "question",
     "recommended_model",
     "require_a_fit",

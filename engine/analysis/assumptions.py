@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
 from engine.analysis.diagnostics.finding import Finding
 from engine.analysis.diagnostics.sample import draw_sample
@@ -48,8 +47,8 @@ class Checks:
         return f"{self.sample.scope} {rule}{grouped * (self._settings.group is not None)}"
 
 
-def checks_of(result: Result, memo: Memo = no_memo) -> Checks:
-    return memo(("checks", result.settings.through(Stage.COMPARE)), lambda: Checks(result))
+def checks_of(result: Result) -> Checks:
+    return result.cache.get("checks", result.settings.through(Stage.COMPARE), lambda: Checks(result))
 
 
 def models_assuming(result: Result, check: str) -> list[str]:

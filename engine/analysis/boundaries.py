@@ -8,7 +8,7 @@ import pandas as pd
 from contourpy import contour_generator
 from scipy.special import betainc
 
-from engine.analysis.compare import Memo, compare_tables, model_options, no_memo
+from engine.analysis.compare import compare_tables, model_options
 from engine.analysis.decisions import require_a_fit
 from engine.analysis.fitted import fit_all_rows, points_to_draw
 from engine.analysis.learned.discriminants import held_out_discriminants
@@ -94,16 +94,14 @@ def allows_log_axis(result: Result, name: str) -> bool:
     return not (values < 0).any() and len(positive) > 0 and bool(positive.min() < positive.max())
 
 
-def picture(
-    result: Result, mode: str, axes: Sequence[str], log: Sequence[bool] = (False, False), memo: Memo = no_memo
-) -> Picture:
+def picture(result: Result, mode: str, axes: Sequence[str], log: Sequence[bool] = (False, False)) -> Picture:
     """`axes` names the columns, or in a projection merely counts them. `log` asks for log axes, where they fit."""
     drawn = result
     if mode == "projection":
-        drawn, memo = _refitted_on_discriminants(result, len(axes), memo), no_memo
+        drawn = _refitted_on_discriminants(result, len(axes))
         axes, log = [feature.name for feature in drawn.prepared.design.features], (False, False)
     elif mode == "refit":
-        drawn, memo = _refitted_on_columns(result, axes), no_memo
+        drawn = _refitted_on_columns(result, axes)
     features = {feature.name: (index, feature) for index, feature in enumerate(drawn.prepared.design.features)}
     for name in axes:
         if name not in features or features[name][1].kind != "numeric":
@@ -112,7 +110,7 @@ def picture(
         raise FourfoldError("Some class has no training rows on these axes. Draw a slice instead.")
     require_a_fit(drawn)
     log = tuple(asked and allows_log_axis(drawn, name) for name, asked in zip(axes, log, strict=False))
-    return _draw(drawn, mode, dict(features[name] for name in axes), log, memo)
+    return _draw(drawn, mode, dict(features[name] for name in axes), log)
 
 
 def _refitted_on_columns(result: Result, columns: Sequence[str]) -> Result:
@@ -123,8 +121,8 @@ def _refitted_on_columns(result: Result, columns: Sequence[str]) -> Result:
     return compare_tables(result.prepared.design.train.table, settings.replace(models=tuple(result.scored)))
 
 
-def _refitted_on_discriminants(result: Result, count: int, memo: Memo) -> Result:
-    found = held_out_discriminants(result, memo=memo)
+def _refitted_on_discriminants(result: Result, count: int) -> Result:
+    found = held_out_discriminants(result)
     axes = {f"Discriminant {axis}": scores for axis, scores in enumerate(found.scores[:count], 1)}
     if not all(map(np.ptp, axes.values())):
         raise FourfoldError("The classes have the same means, so LDA has no direction to draw them along.")
@@ -136,10 +134,10 @@ def _refitted_on_discriminants(result: Result, count: int, memo: Memo) -> Result
     return compare_tables(Table(frame, kinds, np.arange(len(frame)) + 1), settings)
 
 
-def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, ...], memo: Memo) -> Picture:
+def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, ...]) -> Picture:
     """The regions are those of the fits to all training rows, and the points are the rows that validation scored."""
     prepared, settings, whole = result.prepared, result.settings, result.prepared.folds.whole
-    fits = {model: fit_all_rows(prepared, settings, model, memo) for model in result.scored}
+    fits = {model: fit_all_rows(prepared, settings, model) for model in result.scored}
     rows, layout = whole.data.rows[prepared.folds.first :], whole.layout
     usable = np.ones(len(rows), bool)
     for index in axes:

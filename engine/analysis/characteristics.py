@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.disclosure import listed_levels
-from engine.analysis.result import Result, once
+from engine.analysis.result import Result, cached
 from engine.features.design import Selection
 from engine.features.encoding import Feature
 from engine.tables.lookup import blanks, codes_among, numbers, places_of
@@ -29,7 +29,7 @@ class Characteristic:
     is_date: bool = False  # and then those are in days since 1970
 
 
-@once
+@cached
 def cohorts(result: Result) -> dict[str, Selection]:
     """The development rows, and the test rows if any were kept apart for good."""
     return dict(zip(("Development", "Test"), result.evaluated.split.cohorts(result.prepared.design), strict=False))

@@ -1,13 +1,13 @@
 """Prepare the rows once, fit each model on every training part, and gather the results."""
 
 import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Protocol, TypeVar
 
 import numpy as np
 
+from engine.analysis.cache import Cache
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note, phrase
 from engine.evaluation.cautions import cautions
@@ -25,62 +25,61 @@ from engine.limits import MemoryBudgetError
 from engine.models.naive_bayes.fitting import DENSITIES
 from engine.models.options import Options, prior_weights
 from engine.models.registry import MODELS
-from engine.settings import Settings, Stage, model_name
+from engine.settings import Settings, model_name
 from engine.tables.lookup import column_named
 from engine.tables.table import Table
 from engine.threads import blas_threads_for, heartbeat
 
 _LOG = logging.getLogger("fourfold")
-T = TypeVar("T")
 Progress = Callable[[float, str], None]
-
-
-class Memo(Protocol):
-    """A caller's cache of results for one pair of tables. The engine keeps none itself."""
-
-    def __call__(self, key: Hashable, compute: Callable[[], T], /) -> T: ...
-
-
-def no_memo(key: Hashable, compute: Callable[[], T], /) -> T:
-    return compute()
 
 
 def no_progress(share: float, doing: str) -> None:
     pass
 
 
-def prepare(table: Table, settings: Settings, test: Table | None = None) -> PreparedData:
-    design = build_design(table, settings, test)
-    split = split_rows(design)
-    folds = gather_folds(design, split)
-    counts = folds.development.count
-    notes = [*repeated_subjects(design, folds), *repeated_rows(design, folds), *cautions(folds, settings.folds)]
+def prepare(
+    table: Table,
+    settings: Settings,
+    test: Table | None = None,
+    *,
+    progress: Progress = no_progress,
+    cache: Cache | None = None,
+) -> PreparedData:
+    report = partial(progress, 0.0, "Preparing the rows")
+    report()
+    with blas_threads_for(len(settings.features or table.kinds)), heartbeat(report):
+        design = build_design(table, settings, test)
+        split = split_rows(design)
+        folds = gather_folds(design, split)
+        notes = [*repeated_subjects(design, folds), *repeated_rows(design, folds), *cautions(folds, settings.folds)]
     notes += [*design.notes, *split.notes, *folds.notes]
     notes.sort(key=lambda note: note.code != "leak")
-    return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes))
+    counts = folds.development.count
+    return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes), cache or Cache())
 
 
 def compare_tables(
-    table: Table, settings: Settings, test: Table | None = None, memo: Memo = no_memo, progress: Progress = no_progress
+    table: Table, settings: Settings, test: Table | None = None, progress: Progress = no_progress
 ) -> Result:
-    with blas_threads_for(len(settings.features or table.kinds)):
-        return _compare(table, settings, test, memo, progress)
+    return compare_models(prepare(table, settings, test, progress=progress), settings, progress)
 
 
-def _compare(table: Table, settings: Settings, test: Table | None, memo: Memo, progress: Progress) -> Result:
-    def prepare_rows() -> PreparedData:
-        progress(0.0, "Preparing the rows")
-        with heartbeat(lambda: progress(0.0, "Preparing the rows")):
-            return prepare(table, settings, test)
+def compare_models(prepared: PreparedData, settings: Settings, progress: Progress = no_progress) -> Result:
+    """`settings` may differ from those that prepared the rows only in stages after the split."""
+    with blas_threads_for(len(prepared.design.features)):
+        return _compare(prepared, settings, progress)
 
-    prepared = memo(("prepared", settings.through(Stage.SPLIT)), prepare_rows)
+
+def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> Result:
     design = prepared.design
     focus = positive_class(design.classes, prepared.folds.whole.count, settings.positive)
     outcomes = {}
     for place, model in enumerate(settings.models):
-        options, key = model_options(design, settings, model), ("scored", model, MODELS[model].fit_key(settings))
+        options = model_options(design, settings, model)
         tick = _ticker(progress, f"Fitting {model_name(model)}", place + 1, len(settings.models) + 1)
-        outcomes[model] = memo(key, partial(score_model, prepared.folds, model, options, tick))
+        score = partial(score_model, prepared.folds, model, options, tick)
+        outcomes[model] = prepared.cache.get(("scored", model), MODELS[model].fit_key(settings), score)
     result = Result(
         settings,
         prepared,

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from engine.analysis.compare import development_scores
-from engine.analysis.result import Result, once
+from engine.analysis.result import Result, cached
 from engine.errors import FourfoldError, Note, unknown
 from engine.evaluation.assessment import Assessment, assess, assess_baseline, metric_summaries
 from engine.evaluation.decisions import GoalOutcome, meet_goal
@@ -28,7 +28,7 @@ from engine.settings import Settings, Stage, model_name
 Figures = TypeVar("Figures", Assessment, Performance)
 
 
-@once
+@cached
 def goal_of(result: Result) -> Goal:
     return Goal.of(result.settings, result.classes, result.focus, result.prepared.baseline.shares)
 
@@ -38,7 +38,7 @@ def decision_key(result: Result) -> tuple[int, Settings]:
     return result.focus, result.settings.at(Stage.DECIDE)
 
 
-@once
+@cached
 def outcomes_of(result: Result) -> dict[str, GoalOutcome]:
     """Each model's answer to the goal, or nothing if the threshold is set by hand."""
     goal = goal_of(result)
@@ -116,13 +116,13 @@ def summaries_needed(result: Result) -> dict[str, list[AnySummary]]:
     return needed
 
 
-@once
+@cached
 def assessments_at_threshold(result: Result) -> dict[str, Assessment]:
     """What each model's named threshold itself gives on the measured rows."""
     return {model: _assess(result, model, decision_rule(result, model)) for model in result.scored}
 
 
-@once
+@cached
 def assessments_of(result: Result) -> dict[str, Assessment]:
     """What to expect on new rows."""
     named = assessments_at_threshold(result)
@@ -140,7 +140,7 @@ def _widened(cross_fitted: Mapping[str, Figures], named: Mapping[str, Figures]) 
     return {key: replace(it, intervals=widened(it.intervals, named[key].intervals)) for key, it in cross_fitted.items()}
 
 
-@once
+@cached
 def baseline_of(result: Result) -> Assessment:
     return assess_baseline(result.prepared.baseline, result.focus, result.settings.threshold)
 
@@ -150,14 +150,14 @@ def _flagging_rule(result: Result, model: str) -> DecisionRule:
     return decision_rule(result, model) if outcomes_of(result) else DecisionRule(result.focus, cuts_of(result)[model])
 
 
-@once
+@cached
 def performances_at_threshold(result: Result) -> dict[str, Performance]:
     """What each model's named threshold achieves for the class in focus against the rest."""
     goal = goal_of(result)
     return {model: performance(goal, scored, _flagging_rule(result, model)) for model, scored in result.scored.items()}
 
 
-@once
+@cached
 def performances_of(result: Result) -> dict[str, Performance]:
     """The same, as it is to be expected on new rows."""
     named = performances_at_threshold(result)
@@ -167,7 +167,7 @@ def performances_of(result: Result) -> dict[str, Performance]:
     return _widened({model: performance(goal, result.scored[model], rule) for model, rule in rules.items()}, named)
 
 
-@once
+@cached
 def baseline_performance(result: Result) -> Performance:
     return performance(goal_of(result), result.prepared.baseline, result.prepared.baseline.rule)
 
@@ -177,7 +177,7 @@ def is_priced(result: Result) -> bool:
     return goal_of(result).priced and (result.binary or result.settings.goal is not None)
 
 
-@once
+@cached
 def goal_leaders(result: Result) -> tuple[str, ...]:
     """The model that serves the goal best, and then those that it does not clearly beat.
 
@@ -195,7 +195,7 @@ def meets_goal(result: Result, model: str) -> bool:
     return goal_of(result).is_met(1.0 if rates["recall"] is None else rates["recall"], rates["fpr"] or 0.0)
 
 
-@once
+@cached
 def verdict_of(result: Result) -> Verdict:
     metric = result.settings.metric
     judge = partial(decide, result.scored, result.prepared.baseline, metric, result.focus, _cross_fitted_rules(result))

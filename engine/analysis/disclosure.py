@@ -36,7 +36,7 @@ def with_rare_labels_masked(result: Result) -> Result:
     if not (masks := _masks(design)):
         return result
     train, *test = (_masked_table(selection.table, selection.names, masks) for selection in design.selections)
-    prepared = prepare(train, result.settings, *test)
+    prepared = prepare(train, result.settings, *test)  # with a cache of its own, which holds no real label
     scored = {model: copy(scores) for model, scores in result.scored.items()}
     for scores in scored.values():
         scores.evaluated = prepared.folds.evaluated

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from engine.analysis.compare import Memo, model_options, no_memo
+from engine.analysis.compare import model_options
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.evaluation.folds import Folds
@@ -52,14 +52,14 @@ def contrast(log_posterior: np.ndarray, focus: int, truth: int | None = None) ->
     return likeliest, next_likeliest if truth is None or truth == likeliest else truth
 
 
-def explain_row(result: Result, row: int, first: int, second: int, memo: Memo = no_memo) -> dict[str, Explanation]:
+def explain_row(result: Result, row: int, first: int, second: int) -> dict[str, Explanation]:
     """An evaluated row under each model, by the very fit that scored it."""
     folds, settings = result.prepared.folds, result.settings
     part, place, found = folds.part_for(row), folds.first + row, {}
     for model in result.scored:
         options = model_options(result.prepared.design, settings, model)
-        key = ("part fit", model, (part.held_out.start, MODELS[model].fit_key(settings)))
-        fitted = memo(key, partial(_refit, folds, part, model, options))
+        key = part.held_out.start, MODELS[model].fit_key(settings)
+        fitted = result.cache.get(("part fit", model), key, partial(_refit, folds, part, model, options))
         found[model] = explain(fitted, folds.whole.data.rows[place : place + 1], first, second)
     return found
 

@@ -1,12 +1,13 @@
 """The models fitted on every row of the training table, as opposed to the fits that were measured."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from engine.analysis.compare import Memo, model_options, no_memo
+from engine.analysis.cache import Cache
+from engine.analysis.compare import model_options
 from engine.analysis.result import PreparedData, Result
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix
@@ -30,7 +31,7 @@ class FullFit:
     whole: Training
     inputs: tuple[Feature, ...]
     scorer: FittedClassifier  # of the inputs
-    memo: Memo = no_memo
+    cache: Cache
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -79,7 +80,7 @@ class FullFit:
             data = self.whole.rows_by_class()
             return without_aliases(replace(data, rows=transformed(data.rows, self.steps)))[0]
 
-        return self.memo(("after steps", self.model, self.options.settings), after_steps)
+        return self.cache.get(("after steps", self.model), self.options.settings, after_steps)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -97,16 +98,17 @@ class FullFit:
         return self.whole.data.rows[np.sort(np.random.default_rng(0).choice(size, min(most, size), replace=False))]
 
 
-def fit_all_rows(prepared: PreparedData, settings: Settings, model: str, memo: Memo = no_memo) -> FittedClassifier:
+def fit_all_rows(prepared: PreparedData, settings: Settings, model: str) -> FittedClassifier:
     spec, options = MODELS[model], model_options(prepared.design, settings, model)
     with blas_threads_for(len(prepared.design.features)):
-        return memo(("full fit", model, spec.fit_key(settings)), lambda: fit_model(spec, prepared.folds.whole, options))
+        fit = partial(fit_model, spec, prepared.folds.whole, options)
+        return prepared.cache.get(("full fit", model), spec.fit_key(settings), fit)
 
 
-def full_fit(result: Result, model: str, memo: Memo = no_memo) -> FullFit:
+def full_fit(result: Result, model: str) -> FullFit:
     prepared, settings = result.prepared, result.settings
-    options, scorer = model_options(prepared.design, settings, model), fit_all_rows(prepared, settings, model, memo)
-    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer, memo)
+    options, scorer = model_options(prepared.design, settings, model), fit_all_rows(prepared, settings, model)
+    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer, result.cache)
 
 
 def points_to_draw(truth: np.ndarray, most: int) -> np.ndarray:

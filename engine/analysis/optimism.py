@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
+from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
@@ -42,23 +42,23 @@ class Optimism:
         return self.apparent - self.mean
 
 
-def apparent_metrics(result: Result, model: str, memo: Memo = no_memo) -> pd.Series:
+def apparent_metrics(result: Result, model: str) -> pd.Series:
     """Measured on the very rows that the model was fitted to."""
 
     def measure() -> pd.Series:
         training = result.prepared.folds.development
         if training is result.prepared.folds.whole:
-            fitted = fit_all_rows(result.prepared, result.settings, model, memo)
+            fitted = fit_all_rows(result.prepared, result.settings, model)
         else:
             fitted = fit_model(MODELS[model], training, model_options(result.prepared.design, result.settings, model))
         data = training.data[: training.size]  # the training rows come first
         return _metrics(result, data.truth, _log_posterior(fitted, data))
 
-    return memo(("apparent", model, result.focus, MODELS[model].fit_key(result.settings)), measure)
+    return result.cache.get(("apparent", model, result.focus), MODELS[model].fit_key(result.settings), measure)
 
 
 def bootstrap_optimism(
-    result: Result, model: str, resamples: int = RESAMPLES, progress: Progress = no_progress, memo: Memo = no_memo
+    result: Result, model: str, resamples: int = RESAMPLES, progress: Progress = no_progress
 ) -> Optimism:
     """Each resample goes through the whole fit again: filling, transforms, tuning and the choice of columns."""
     training, options = result.prepared.folds.development, model_options(result.prepared.design, result.settings, model)
@@ -67,7 +67,7 @@ def bootstrap_optimism(
     units = np.arange(training.size) if data.groups is None else pd.factorize(data.groups)[0]
     gaps = []
     with one_blas_thread():
-        apparent = apparent_metrics(result, model, memo)
+        apparent = apparent_metrics(result, model)
         for done, drawn in enumerate(_resamples(data.truth, units, resamples, result.settings.seed)):
             progress(done / resamples, f"Refitting {model_name(model)} on resample {done + 1} of {resamples}")
             if np.count_nonzero(np.bincount(data.truth[drawn])) < len(training.present):

@@ -1,10 +1,12 @@
 """The result of comparing the models: their held-out scores. Everything else is a function of it."""
 
-from collections.abc import Callable, Hashable
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from engine.analysis.cache import Cache
 from engine.errors import Note
 from engine.evaluation.folds import EvaluatedRows, Folds
 from engine.evaluation.scored import Baseline, HeldOutScores
@@ -24,6 +26,7 @@ class PreparedData:
     folds: Folds
     baseline: Baseline
     notes: tuple[Note, ...]
+    cache: Cache = field(default_factory=Cache)  # shared by every result on these rows, and by no other
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +39,6 @@ class Result:
     notes: tuple[Note, ...]
     # If the rows were too many to keep, a random sample's result, for whatever reads rows and not their summaries.
     sample: "Result | None" = field(default=None, kw_only=True)
-    derived: dict[Hashable, Any] = field(default_factory=dict, init=False)  # see `once`
 
     @property
     def target(self) -> str:
@@ -58,20 +60,22 @@ class Result:
     def evaluated(self) -> EvaluatedRows:
         return self.prepared.folds.evaluated
 
+    @property
+    def cache(self) -> Cache:
+        return self.prepared.cache
+
     def with_settings(self, **changes: Any) -> Self:
         """The same fits under another threshold, goal or metric."""
         return replace(self, settings=self.settings.replace(**changes))
 
 
-def once(function: Callable[Concatenate[Result, Arguments], T]) -> Callable[Concatenate[Result, Arguments], T]:
-    """For a function that many others ask of one result. Its value lives as long as that result does."""
+def cached(function: Callable[Concatenate[Result, Arguments], T]) -> Callable[Concatenate[Result, Arguments], T]:
+    """For a function of a result that may read any of its settings and scores."""
 
     @wraps(function)
-    def remembered(result: Result, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
-        key = (function.__name__, *args, *kwargs.items())
-        if key not in result.derived:
-            with one_blas_thread():
-                result.derived[key] = function(result, *args, **kwargs)
-        return result.derived[key]
+    def from_cache(result: Result, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> T:
+        key = result.settings, *map(weakref.ref, result.scored.values())
+        compute = one_blas_thread()(lambda: function(result, *args, **kwargs))
+        return result.cache.get((function, *args, *kwargs.items()), key, compute)
 
-    return remembered
+    return from_cache

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from engine.analysis.ceiling import BOOSTED_TREES, fit_seconds
-from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
+from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.errors import counted, joined, plain, quoted
@@ -24,23 +24,21 @@ INNER_FOLDS_METHOD = (
 _MOST_NAMED = 4
 
 
-def _pipeline(result: Result, model: str, memo: Memo) -> Pipeline | None:
+def _pipeline(result: Result, model: str) -> Pipeline | None:
     """The fit to all training rows, unless it is the textbook one, which chooses nothing."""
     if model not in result.scored or has_fast_routes(model_options(result.prepared.design, result.settings, model)):
         return None
-    if ("pipeline", model) not in result.derived:
-        result.derived["pipeline", model] = fit_all_rows(result.prepared, result.settings, model, memo)
-    return result.derived["pipeline", model]
+    return Pipeline.of(fit_all_rows(result.prepared, result.settings, model))
 
 
-def chosen_of(result: Result, model: str, memo: Memo = no_memo) -> dict[str, Any]:
+def chosen_of(result: Result, model: str) -> dict[str, Any]:
     """What the model's fit to all training rows chose."""
-    return dict(fitted.chosen) if (fitted := _pipeline(result, model, memo)) else {}
+    return dict(fitted.chosen) if (fitted := _pipeline(result, model)) else {}
 
 
-def columns_of(result: Result, model: str, memo: Memo = no_memo) -> list[str]:
+def columns_of(result: Result, model: str) -> list[str]:
     """The user's columns in the model's fit to all training rows."""
-    rows, fitted = result.prepared.folds.whole.data.rows[:1], _pipeline(result, model, memo)
+    rows, fitted = result.prepared.folds.whole.data.rows[:1], _pipeline(result, model)
     made = transformed(rows, fitted.steps if fitted else ()).layout.columns
     skips_copies = "collinearity" in MODELS[model].description.assumptions
     used = {name for column in made if not (column.aliased and skips_copies) for name in sources_of(column)}
@@ -85,8 +83,8 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
     return phrases
 
 
-def what_tuning_did(result: Result, model: str, memo: Memo = no_memo) -> list[str]:
-    return tuning_phrases(chosen_of(result, model, memo))
+def what_tuning_did(result: Result, model: str) -> list[str]:
+    return tuning_phrases(chosen_of(result, model))
 
 
 def _fits(result: Result) -> int:
@@ -104,7 +102,7 @@ def ceiling_seconds(result: Result) -> float:
     return _fits(result) * fit_seconds(result.prepared.folds.whole)
 
 
-def ceiling_of(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> HeldOutScores:
+def ceiling_of(result: Result, progress: Progress = no_progress) -> HeldOutScores:
     """The boosted trees' held-out scores. Raises FourfoldError if leave-one-out would take too long."""
 
     def measure() -> HeldOutScores:
@@ -114,6 +112,4 @@ def ceiling_of(result: Result, memo: Memo = no_memo, progress: Progress = no_pro
         )
         return HeldOutScores(posteriors, result.evaluated, tuple(notes))
 
-    if "ceiling" not in result.derived:
-        result.derived["ceiling"] = memo(("ceiling", result.prepared.design.settings, result.settings.priors), measure)
-    return result.derived["ceiling"]
+    return result.cache.get("ceiling", result.settings.priors, measure)

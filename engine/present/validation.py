@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.decisions import assessments_at_threshold, rankings_of, recommended_model, thresholds_of
 from engine.analysis.optimism import OPTIMISM_METRICS, Optimism, apparent_metrics
 from engine.analysis.result import Result
@@ -188,9 +187,9 @@ def _longest_run(holds: np.ndarray) -> np.ndarray:
     return max(np.split(places, np.flatnonzero(np.diff(places) > 1) + 1), key=len)
 
 
-def optimism_section(result: Result, model: str, optimism: Optimism | None = None, memo: Memo = no_memo) -> Section:
+def optimism_section(result: Result, model: str, optimism: Optimism | None = None) -> Section:
     """`optimism` comes from `bootstrap_optimism`, which is slow and so is run on request."""
-    apparent = apparent_metrics(result, model, memo) if optimism is None else optimism.apparent
+    apparent = apparent_metrics(result, model) if optimism is None else optimism.apparent
     evaluated, auc, columns = result.evaluated, METRICS["auc"].format, {"Apparent": apparent}
     summary = [f"On the rows that it learned from, {model_name(model)} has an AUC of {auc(apparent['auc'])}."]
     caption = [

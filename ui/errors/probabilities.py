@@ -37,7 +37,7 @@ def gains_tab(work: Workspace, result: Result, model: str) -> None:
 def stability_tab(work: Workspace, result: Result, model: str) -> None:
     key = (result.focus, model)
     optimism = optimism_if_asked(work, result, model)
-    build = partial(optimism_section, result, model, optimism, work.memo)
+    build = partial(optimism_section, result, model, optimism)
     show.section(work.derived("optimism", (key, optimism is None), build, "Fitting all the rows"))
     if optimism is None:
         bootstrap_button(work, result, model)
@@ -57,7 +57,7 @@ def _asked() -> set[Hashable]:
 def optimism_if_asked(work: Workspace, result: Result, model: str) -> Any:
     def resample() -> Any:
         _asked().discard(request)  # so that work which is abandoned does not start again by itself
-        found = with_progress(partial(bootstrap_optimism, result, model, _RESAMPLES, memo=work.memo))
+        found = with_progress(partial(bootstrap_optimism, result, model, _RESAMPLES))
         _asked().add(request)
         return found
 

@@ -1,6 +1,6 @@
 """Where the mistakes are: in slices, by column and row by row. Each tab ends in a list of the measured rows."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -143,9 +143,6 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
         for place, _ in st.session_state["listed"]["selection"]["cells"]:
             work.controls[_LINE] = lines[min(place, len(lines) - 1)]
 
-    def memo(key: Any, compute: Callable[[], Any], /) -> Any:
-        return work.derived(key[:-1], key[-1], compute, "Finding the fits that scored this row")
-
     height = min(35 * len(frame) + 38, 318)
     st.dataframe(
         frame, hide_index=True, height=height, key="listed", on_select=callback(picked), selection_mode="single-cell"
@@ -155,4 +152,6 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
     show.caption(f"The most confident mistakes come first. 'Line' is the row's line in the file.{more}")
     options = {"": "Choose a line, or click a row"} | {line: f"Line {line}" for line in lines}
     if line := controls.choice(_LINE, "Explain one row", options, width=260):
-        show.section(row_section(result, model, int(rows[lines.index(line)]), memo), "row")
+        with st.spinner("Finding the fits that scored this row"):
+            explanation = row_section(result, model, int(rows[lines.index(line)]))
+        show.section(explanation, "row")

@@ -23,7 +23,7 @@ _BETWEEN = " ␞ "
 
 
 def assumptions_tab(work: Workspace, result: Result) -> None:
-    checks = sections.checks_of(result, work.memo)
+    checks = sections.checks_of(result)
     show.section(sections.assumptions_section(result, checks), titled=False)
     names = {key: assumption.name for key, assumption in sections.ASSUMPTIONS.items()}
     first = next((key for key, finding in checks.findings.items() if finding.flagged), None)
@@ -35,7 +35,7 @@ def assumptions_tab(work: Workspace, result: Result) -> None:
 
 def columns_tab(work: Workspace, result: Result) -> None:
     model, names = controls.model_choice(result), [feature.name for feature in result.prepared.design.features]
-    importance = with_progress(partial(sections.importance_section, result, model, work.memo))
+    importance = with_progress(partial(sections.importance_section, result, model))
     with_downloads(importance, "importance", titled=False)
     if len(names) > 1:
         _smaller(work, result, model)
@@ -50,7 +50,7 @@ def _smaller(work: Workspace, result: Result, model: str) -> None:
         controls.change_button("Use all the columns again", {"max_features": None})
     if not controls.toggle("models.smaller", "Measure this model with fewer columns"):
         return
-    section, size = with_progress(partial(sections.smaller_model, result, model, work.memo))
+    section, size = with_progress(partial(sections.smaller_model, result, model))
     show.section(section, level=3, titled=False)
     if size and size != most:
         controls.change_button(f"Use at most {counted(size, 'column')}", {"max_features": size}, type="primary")
@@ -77,8 +77,8 @@ def rows_tab(work: Workspace, result: Result) -> None:
     names = {key: METRICS[key].name for key in sections.CURVE_METRICS}
     default = work.settings.metric if work.settings.metric in names else "error"
     metric = controls.choice("models.metric", "Measure", names, default, buttons=True)
-    show.section(with_progress(partial(sections.learning_section, result, metric, work.memo)), titled=False)
-    show.section(work.derived("sizes", (), lambda: sections.sizes_section(result, work.memo)), level=3)
+    show.section(with_progress(partial(sections.learning_section, result, metric)), titled=False)
+    show.section(work.derived("sizes", (), lambda: sections.sizes_section(result)), level=3)
     above = st.container()
     columns = controls.number("models.binary", "Suppose this many yes-or-no columns", (1, 40), 20)
     with above:

@@ -25,7 +25,7 @@ _PANELS = 6
 def learned_tab(work: Workspace, result: Result) -> None:
     model = controls.model_choice(result)
     with st.spinner("Fitting on all rows"):
-        fit, about = sections.full_fit(result, model, work.memo), sections.description_of(model)
+        fit, about = sections.full_fit(result, model), sections.description_of(model)
     show.text(about.summary)
     # Inline, so that it wraps on a phone.
     st.markdown(rf"$\text{{score}}_k = {about.formula}$", text_alignment="center")
@@ -83,10 +83,10 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
 
 def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, int]) -> None:
     with st.spinner("Working out the standard errors"):
-        view = sections.logistic_view(result, model, work.memo)
+        view = sections.logistic_view(result, model)
         section = view.coefficients_section(pair, *_stored_units(work, view))
     if view.is_tuned:
-        measure = partial(with_progress, partial(sections.stability_section, result, model, pair, work.memo))
+        measure = partial(with_progress, partial(sections.stability_section, result, model, pair))
         show.section(work.derived("stability", pair, measure), level=3)
     show.section(view.separation_section(), "separation")
     _remedies(work, view)
@@ -187,7 +187,7 @@ def evidence_tab(work: Workspace, result: Result) -> None:
     if model is None:
         show.text("This tab takes naive Bayes apart, and naive Bayes was not fitted. See Model options in the sidebar.")
         return
-    fit, pair = sections.full_fit(result, model, work.memo), _class_pair(result)
+    fit, pair = sections.full_fit(result, model), _class_pair(result)
     show.section(sections.evidence_section(fit, pair))
     st.latex(r"P(A \mid x) = \sigma\Big(\log\frac{\pi_A}{\pi_B} + \sum_j \log\frac{q_{Aj}(x_j)}{q_{Bj}(x_j)}\Big)")
     label = show.md(f"An example row, from the least like '{result.classes[pair[0]]}' to the most")
@@ -196,7 +196,7 @@ def evidence_tab(work: Workspace, result: Result) -> None:
     show.section(example, "sum")
     st.subheader("Each column's term", anchor=False)
     shown = _some_columns("models.columns", work.derived("ranked", model, lambda: sections.effect_columns(fit)))
-    terms = work.derived("terms", (shown, pair), lambda: sections.terms_section(result, shown, pair, work.memo))
+    terms = work.derived("terms", (shown, pair), lambda: sections.terms_section(result, shown, pair))
     show.section(terms, titled=False)
 
 

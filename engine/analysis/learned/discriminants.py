@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.fitted import FullFit, full_fit, points_to_draw
 from engine.analysis.learned.refits import fold_fits
 from engine.analysis.result import Result
@@ -25,12 +24,12 @@ class DiscriminantScores(NamedTuple):
     measured_on: str
 
 
-def held_out_discriminants(result: Result, model: str = "lda", memo: Memo = no_memo) -> DiscriminantScores:
+def held_out_discriminants(result: Result, model: str = "lda") -> DiscriminantScores:
     """A fold's class scores span its own discriminant axes, but with another origin, sign and rotation.
 
     So they are mapped onto the axes of the fit to all rows, by least squares on that fold's training rows.
     """
-    fit, refits = full_fit(result, model, memo), fold_fits(result, model, memo)
+    fit, refits = full_fit(result, model), fold_fits(result, model)
     rows, truth = fit.whole.data.rows, fit.whole.data.truth[: fit.whole.size]
     aligning = points_to_draw(truth, _ALIGNING_ROWS)
     aligning_rows = rows[aligning]

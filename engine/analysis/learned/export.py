@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned.coefficients import coefficient_table
 from engine.analysis.learned.importance import importance
@@ -15,12 +14,12 @@ from engine.analysis.result import Result
 from engine.models.registry import MODELS
 
 
-def explanation_dict(result: Result, model: str, memo: Memo = no_memo) -> dict[str, Any]:
+def explanation_dict(result: Result, model: str) -> dict[str, Any]:
     """`importance` for any fitted model, and `coefficients` for one that has them."""
-    columns = importance(result, model, memo).columns[["importance", "lower", "upper"]].rename_axis("column")
+    columns = importance(result, model).columns[["importance", "lower", "upper"]].rename_axis("column")
     if MODELS[model].description.view != "coefficients":
         return {"importance": _records(columns.reset_index())}
-    fit = full_fit(result, model, memo)
+    fit = full_fit(result, model)
     inference, terms = infer(fit), RegressionTerms(fit)
     tests = likelihood_ratio_tests(inference) if isinstance(inference, Inference) else pd.DataFrame()
     tests = tests.reindex(columns=["statistic", "df", "p_value"])

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtr, stdtrit
 
-from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.compare import Progress, no_progress
 from engine.analysis.diagnostics.independence import association
 from engine.analysis.diagnostics.sample import by_separation
 from engine.analysis.learned.refits import Refits, held_out_fits
@@ -43,10 +43,10 @@ class Importance:
     measured_on: str
 
 
-def importance(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Importance:
+def importance(result: Result, model: str, progress: Progress = no_progress) -> Importance:
     @one_blas_thread()
     def measure() -> Importance:
-        refits, whole = held_out_fits(result, model, memo, progress), result.prepared.folds.whole
+        refits, whole = held_out_fits(result, model, progress), result.prepared.folds.whole
         names, random = [column.name for column in whole.layout.columns], np.random.default_rng(result.settings.seed)
         most = min(MOST_ROWS, max(_MOST_CELLS // whole.layout.height, 200))
         share = min(most / sum(map(len, refits.held_out)), 1)
@@ -60,7 +60,7 @@ def importance(result: Result, model: str, memo: Memo = no_memo, progress: Progr
         related = table[len(names) :].set_axis(members)
         return Importance(columns, related, float(losses.mean()), len(losses), refits.measured_on)
 
-    return memo(("importance", model, MODELS[model].fit_key(result.settings)), measure)
+    return result.cache.get(("importance", model), MODELS[model].fit_key(result.settings), measure)
 
 
 def related_columns(whole: Training, columns: Sequence[int]) -> list[list[int]]:

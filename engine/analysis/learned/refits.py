@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.analysis.compare import Memo, Progress, model_options, no_memo, no_progress
+from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.models.classifier import FittedClassifier
@@ -24,7 +24,7 @@ class Refits(NamedTuple):
 
 
 @one_blas_thread()
-def fold_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Refits:
+def fold_fits(result: Result, model: str, progress: Progress = no_progress) -> Refits:
     """The comparison's own fits under cross-validation. Any other split gets folds of the training table."""
     spec, folds = MODELS[model], result.prepared.folds
     options = model_options(result.prepared.design, result.settings, model)
@@ -41,15 +41,15 @@ def fold_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progre
             yield next(fits)
 
     # A fit to a wide table can be as large as the table, so those are never held all at once.
-    kept = each() if folds.whole.wide else memo(("fold fits", model, options.settings), lambda: list(each()))
+    kept = each() if folds.whole.wide else result.cache.get(("fold fits", model), options.settings, lambda: [*each()])
     return Refits(kept, held, f"held-out rows of {len(held)}-fold cross-validation")
 
 
-def held_out_fits(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Refits:
+def held_out_fits(result: Result, model: str, progress: Progress = no_progress) -> Refits:
     """As `fold_fits`, but a single split keeps its own fit and rows."""
     folds, evaluated = result.prepared.folds, result.evaluated
     if not evaluated.split.single:
-        return fold_fits(result, model, memo, progress)
+        return fold_fits(result, model, progress)
     fitted = fit_model(MODELS[model], folds.parts[0], model_options(result.prepared.design, result.settings, model))
     return Refits([fitted], [folds.first + np.arange(len(evaluated))], evaluated.measured_on)
 

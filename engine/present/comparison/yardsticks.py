@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.ceiling import BOOSTED_TREES
-from engine.analysis.compare import Memo, Progress, compare_tables, no_memo, no_progress
+from engine.analysis.compare import Progress, compare_models, no_progress
 from engine.analysis.decisions import assessments_of, recommended_model
 from engine.analysis.result import Result
 from engine.analysis.tuning import ceiling_of, what_tuning_did
@@ -23,11 +23,9 @@ from engine.settings import MODEL_NAMES, model_name
 _TUNING = "What tuning gained"
 
 
-def refitted(result: Result, tune: bool, memo: Memo = no_memo, progress: Progress = no_progress) -> Result:
+def refitted(result: Result, tune: bool, progress: Progress = no_progress) -> Result:
     """The same comparison with the textbook or the tuned models."""
-    design = result.prepared.design
-    settings = result.settings.replace(tune=tune, ceiling=False)
-    return compare_tables(design.train.table, settings, design.test.table if design.test else None, memo, progress)
+    return compare_models(result.prepared, result.settings.replace(tune=tune, ceiling=False), progress)
 
 
 def _value(scores: HeldOutScores, key: str) -> float:
@@ -92,12 +90,12 @@ class TuningOutcome:
     section: Section
 
 
-def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = no_memo) -> TuningOutcome:
+def tuning_outcome(tuned: Result, textbook: Result | None = None) -> TuningOutcome:
     """Without `textbook` those models are fitted here, which is quick beside tuning."""
     textbook = textbook or refitted(tuned, False)
     models = [model for model in tuned.scored if model in textbook.scored]
     if why := _why_not(tuned) or (not models and "No model could be fitted both ways."):
-        return TuningOutcome(False, why, Section(_TUNING, [_choices(tuned, memo)]))
+        return TuningOutcome(False, why, Section(_TUNING, [_choices(tuned)]))
     keys = _metrics(*tuned.scored.values(), *textbook.scored.values())
     overall = [_best_gain(tuned, textbook, key) for key in keys]
     told = next((gain for gain in overall if gain.clear), overall[0])
@@ -105,7 +103,7 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
     if told.clear:
         gain = f"a gain of {told.value:.3f} (95% interval {told.interval})"
         text = f"Tuning improved the best {told.metric.label} {change}, {gain}."
-        if phrases := what_tuning_did(tuned, best := recommended_model(tuned), memo)[:2]:
+        if phrases := what_tuning_did(tuned, best := recommended_model(tuned))[:2]:
             text += f" In {model_name(best)}, {'; '.join(phrases)}."
     else:
         text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
@@ -115,14 +113,14 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None, memo: Memo = n
         Chart(standing_chart(overall[0].metric.name, after, {}, before, {})),
         Caption(f"Rings are the textbook models and dots the tuned ones. {measured_on(tuned)}"),
         Section("The gains in figures", [_gains_grid(gains), Caption("Small figures are 95% intervals.")], folded=True),
-        _choices(tuned, memo),
+        _choices(tuned),
     ]
     return TuningOutcome(told.clear, text, Section(_TUNING, blocks))
 
 
-def _choices(tuned: Result, memo: Memo) -> Section:
+def _choices(tuned: Result) -> Section:
     lines = [
-        f"{MODEL_NAMES[model]}: {'; '.join(what_tuning_did(tuned, model, memo)) or 'nothing was changed'}."
+        f"{MODEL_NAMES[model]}: {'; '.join(what_tuning_did(tuned, model)) or 'nothing was changed'}."
         for model in tuned.scored
     ]
     return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")], True)
@@ -149,11 +147,11 @@ def _leads_grid(leads: Iterable[dict[str, Gain]]) -> Grid:
 
 
 @titled("Would a black box do better?")
-def ceiling_section(result: Result, memo: Memo = no_memo, progress: Progress = no_progress) -> Blocks:
+def ceiling_section(result: Result, progress: Progress = no_progress) -> Blocks:
     """It opens with its answer, about the recommended model."""
     if why := _why_not(result):
         return [Caption(why)]
-    trees = ceiling_of(result, memo, progress)
+    trees = ceiling_of(result, progress)
     keys = _metrics(trees, *result.scored.values())
     gains = [{model: Gain.of(trees, scores, key) for model, scores in result.scored.items()} for key in keys]
     model = recommended_model(result)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from engine.analysis import explain
 from engine.analysis.breakdown import Breakdown, cells_of
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.decisions import mistakes_of, predicted_by
 from engine.analysis.result import Result
 from engine.analysis.row_lists import points_frame, rows_frame, screen_frame, surest_first
@@ -116,16 +115,14 @@ def points_section(result: Result, model: str, across: str) -> Section:
     )
 
 
-def row_section(result: Result, model: str, row: int, memo: Memo = no_memo) -> Section:
+def row_section(result: Result, model: str, row: int) -> Section:
     """A measured row, by the fits that scored it."""
     evaluated = result.evaluated
     truth = int(evaluated.truth[row])
     pair = explain.contrast(result.scored[model].log_posterior[:, row], result.focus, truth)
     names = [feature.name for feature in result.prepared.design.features]
     labels = explain.feature_labels(evaluated.table, names, int(evaluated.positions[row]))
-    found = explanation_section(
-        explain.explain_row(result, row, *pair, memo), labels, *(result.classes[k] for k in pair)
-    )
+    found = explanation_section(explain.explain_row(result, row, *pair), labels, *(result.classes[k] for k in pair))
     return Section("", [f"This row is '{result.classes[truth]}'. It is explained by the fits that scored it.", found])
 
 

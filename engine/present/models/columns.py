@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.compare import Progress, no_progress
 from engine.analysis.learned.importance import RELATED, Importance, importance
 from engine.analysis.learned.marker import marker_gains
 from engine.analysis.result import Result
@@ -26,8 +26,8 @@ _MOST_SETS = 3
 
 
 @titled("Which columns matter")
-def importance_section(result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Blocks:
-    found = importance(result, model, memo, progress)
+def importance_section(result: Result, model: str, progress: Progress = no_progress) -> Blocks:
+    found = importance(result, model, progress)
     columns, shown = found.columns, found.columns.head(MOST_ROWS)
     table = pd.DataFrame(
         {"Rise in log loss": shown["importance"].map("{:.4f}".format), "95% interval": _interval(shown)}
@@ -76,9 +76,7 @@ def _related(found: Importance) -> list[str]:
     ]
 
 
-def smaller_model(
-    result: Result, model: str, memo: Memo = no_memo, progress: Progress = no_progress
-) -> tuple[Section, int | None]:
+def smaller_model(result: Result, model: str, progress: Progress = no_progress) -> tuple[Section, int | None]:
     """The section, and the number of columns that it suggests if that is fewer than all."""
     title, settings = "A smaller model", result.settings
     if not result.evaluated.split.holds_out:
@@ -88,7 +86,7 @@ def smaller_model(
     )
     key = MODELS[model].fit_key(settings.replace(max_features=None)), settings.metric, decides
     try:
-        curve = memo(("size curve", model, key), lambda: size_curve(result, model, progress))
+        curve = result.cache.get(("size curve", model), key, lambda: size_curve(result, model, progress))
     except FourfoldError as error:
         return Section.not_applicable(title, error.text), None
     metric, values = METRICS[curve.metric], curve.points.set_index("columns")["value"]

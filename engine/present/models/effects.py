@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import effects
 from engine.analysis.learned.refits import fold_fits
@@ -57,10 +57,8 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Bl
 
 
 @titled("Odds ratios, and their stability across folds")
-def stability_section(
-    result: Result, model: str, pair: ClassPair, memo: Memo = no_memo, progress: Progress = no_progress
-) -> Blocks:
-    fit, refits = full_fit(result, model, memo), list(fold_fits(result, model, memo, progress).classifiers)
+def stability_section(result: Result, model: str, pair: ClassPair, progress: Progress = no_progress) -> Blocks:
+    fit, refits = full_fit(result, model), list(fold_fits(result, model, progress).classifiers)
     if not (columns := effects.ranked_columns(fit)):
         return [Caption("This model uses no column.")]
     found = effects.stability(fit, refits, columns[:_MOST_STABLE], *pair)

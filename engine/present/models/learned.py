@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics.sample import by_separation
 from engine.analysis.fitted import FullFit, full_fit, points_to_draw
 from engine.analysis.learned import gaussians
@@ -67,16 +66,16 @@ def parameters_section(result: Result, fit: FullFit, k: int | None = None) -> Se
     return Section("", [*number_grid(table), caption] if len(table) else [])
 
 
-def full_model_section(result: Result, model: str, memo: Memo = no_memo) -> Section:
+def full_model_section(result: Result, model: str) -> Section:
     """Any model stated in full for the report, with no choice to make."""
-    fit, pairs = full_fit(result, model, memo), default_pairs(result)[:_MOST_PAIRS]
+    fit, pairs = full_fit(result, model), default_pairs(result)[:_MOST_PAIRS]
     blocks: Blocks = [
         Caption(f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."),
         preparation_section(fit),
     ]
     if description_of(model).view == "coefficients":
-        view = logistic_view(result, model, memo)
-        blocks += [stability_section(result, model, pair, memo) for pair in pairs if view.is_tuned]
+        view = logistic_view(result, model)
+        blocks += [stability_section(result, model, pair) for pair in pairs if view.is_tuned]
         blocks += [view.separation_section(), *map(view.coefficients_section, pairs), view.fit_section()]
     else:
         blocks.append(parameters_section(result, fit))
@@ -90,7 +89,7 @@ def _projection(result: Result, fit: FullFit, found: gaussians.Projection) -> Bl
     loadings = loading_chart(found, fit.model)
     meaning = "A loading says how closely a column follows an axis inside the classes."
     try:
-        rows = held_out_discriminants(result, fit.model, fit.memo)
+        rows = held_out_discriminants(result, fit.model)
     except FourfoldError as error:
         return [Chart(loadings), Caption(f"{meaning} The rows cannot be drawn on the axes. {error.text}")]
     drawn, size = points_to_draw(rows.truth, _MOST_POINTS), len(rows.truth)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import full_fit
 from engine.analysis.learned.sizes import binary_table_sizes, parameter_count
 from engine.analysis.learning_curves import learning_curves
@@ -18,10 +18,9 @@ from engine.settings import MODEL_NAMES, Stage
 
 
 @titled("Learning curves")
-def learning_section(result: Result, metric: str, memo: Memo = no_memo, progress: Progress = no_progress) -> Blocks:
-    curves = memo(
-        ("learning curves", result.settings.through(Stage.COMPARE)), lambda: learning_curves(result, progress)
-    )
+def learning_section(result: Result, metric: str, progress: Progress = no_progress) -> Blocks:
+    key = result.settings.through(Stage.COMPARE)
+    curves = result.cache.get("learning curves", key, lambda: learning_curves(result, progress))
     likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
     method = (
         f"Each model is refitted on random draws of the training rows, and measured on {curves.measured_on}. Bands are "
@@ -32,9 +31,9 @@ def learning_section(result: Result, metric: str, memo: Memo = no_memo, progress
     return [story, Chart(learning_chart(curves, metric)), Caption(method), table]
 
 
-def sizes_section(result: Result, memo: Memo = no_memo) -> Section:
+def sizes_section(result: Result) -> Section:
     whole = result.prepared.folds.whole
-    counts = {model: parameter_count(full_fit(result, model, memo)) for model in result.scored}
+    counts = {model: parameter_count(full_fit(result, model)) for model in result.scored}
     rows = {
         MODEL_NAMES[model]: {
             "Numbers": f"{count:,}",

@@ -1,13 +1,13 @@
 """Logistic regression stated in full: odds ratios, the fit as a whole, and the test of each column."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from engine.analysis.compare import Memo, Progress, no_memo, no_progress
+from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learned import coefficients, likelihood
 from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer
@@ -16,7 +16,6 @@ from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
-from engine.models.registry import MODELS
 from engine.present.charts.learned import loss_chart, odds_ratio_chart
 from engine.present.charts.style import MOST_BARS
 from engine.present.models.shared import MOST_ROWS, ClassPair, odds_of, p_clause, ratio_text
@@ -27,10 +26,10 @@ _FEW_EVENTS_EACH = 10
 _MOST_LEVELS_NAMED = 3
 
 
-def logistic_view(result: Result, model: str, memo: Memo = no_memo) -> "LogisticView":
-    fit = full_fit(result, model, memo)
-    inference = memo(("inference", model, MODELS[model].fit_key(result.settings)), lambda: infer(fit))
-    return LogisticView(result, fit, inference, memo)
+def logistic_view(result: Result, model: str) -> "LogisticView":
+    fit = full_fit(result, model)
+    inference = result.cache.get(("inference", model), fit.options.settings, lambda: infer(fit))
+    return LogisticView(result, fit, inference)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,6 @@ class LogisticView:
     result: Result
     fit: FullFit
     inference: Inference | NoInference
-    memo: Memo = field(repr=False)
 
     @cached_property
     def columns(self) -> dict[str, Term]:
@@ -99,8 +97,8 @@ class LogisticView:
         self, pair: ClassPair, references: Mapping[str, str] | None = None, steps: Mapping[str, float] | None = None
     ) -> Section:
         fit, terms = self.fit, RegressionTerms(self.fit, references)
-        key = ("coefficients", fit.model, (fit.options.settings, pair, tuple((references or {}).items())))
-        table = self.memo(key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
+        kind, key = ("coefficients", fit.model), (fit.options.settings, pair, tuple((references or {}).items()))
+        table = fit.cache.get(kind, key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
         table = coefficients.with_odds_ratios(table, terms, steps or {})
         if self.has_curves:
             curves = Caption("A curve or a pair enters as one column. Its shape and its points are given below.")
@@ -183,10 +181,10 @@ class LogisticView:
         found = self.inference
         if isinstance(found, NoInference):
             return Section("", [])
-        key = self.fit.model, self.fit.options.settings
-        whole = self.memo(("fit statistics", *key), lambda: likelihood.fit_statistics(found))
+        cache, model, key = self.fit.cache, self.fit.model, self.fit.options.settings
+        whole = cache.get(("fit statistics", model), key, lambda: likelihood.fit_statistics(found))
         if found.groups is None and (refit or not self.refits_are_slow):
-            tests = self.memo(("drop one", *key), lambda: likelihood.likelihood_ratio_tests(found, progress))
+            tests = cache.get(("drop one", model), key, lambda: likelihood.likelihood_ratio_tests(found, progress))
             statistic = "Rise in penalised deviance" if found.firth else "Rise in deviance"
             method = "Likelihood-ratio tests: the model is refitted without each column in turn, as by R's drop1."
         else:

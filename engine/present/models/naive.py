@@ -6,7 +6,6 @@ from typing import NamedTuple, cast
 import numpy as np
 from scipy.special import expit
 
-from engine.analysis.compare import Memo, no_memo
 from engine.analysis.diagnostics.sample import by_separation
 from engine.analysis.fitted import FullFit, full_fit, points_to_draw
 from engine.analysis.learned import naive
@@ -115,11 +114,11 @@ def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: flo
 
 
 @titled("Each column's term")
-def terms_section(result: Result, columns: Sequence[int], pair: ClassPair, memo: Memo = no_memo) -> Blocks:
+def terms_section(result: Result, columns: Sequence[int], pair: ClassPair) -> Blocks:
     if not columns:
         return [Caption("No column varies in the training rows.")]
     models = [model for model in result.scored if MODELS[model].classifier in (LinearClassifier, NaiveBayesClassifier)]
-    fits = [full_fit(result, model, memo) for model in models]
+    fits = [full_fit(result, model) for model in models]
     key = [("━" if MODELS[model].dash == "solid" else "╍", model_colour(model), MODEL_NAMES[model]) for model in models]
     figures = effect_charts([{fit.model: effect(fit, j, *pair) for fit in fits} for j in columns])
     reading = (

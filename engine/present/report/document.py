@@ -2,13 +2,11 @@
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from engine.analysis.ceiling import CEILING
-from engine.analysis.compare import Memo
 from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
 from engine.analysis.disclosure import with_rare_labels_masked
 from engine.analysis.optimism import Optimism
@@ -133,8 +131,8 @@ class Report:
 
 def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimism | None) -> dict[str, Section]:
     """By the keys that the pointers to TRIPOD+AI use. `rows` allows rows of the table."""
-    memo, notes = _remembering(), comparison.all_notes(result)
-    checks = models.checks_of(result, memo)
+    notes = comparison.all_notes(result)
+    checks = models.checks_of(result)
     return {
         "data": Section(
             "Data and exclusions",
@@ -148,7 +146,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
         "methods": methods_section(result, model),
         "model": Section(
             "The model in full",
-            [*full_model_section(result, model, memo).blocks, models.assumptions_section(result, checks)],
+            [*full_model_section(result, model).blocks, models.assumptions_section(result, checks)],
         ),
         "discrimination": Section(
             "Discrimination",
@@ -179,7 +177,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
         ),
         "stability": Section(
             "Stability",
-            [validation.optimism_section(result, model, optimism, memo), credit.stability_section(result, model)],
+            [validation.optimism_section(result, model, optimism), credit.stability_section(result, model)],
         ),
         "scorecard": credit.credit_section(result),
         "comparison": Section(
@@ -188,7 +186,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
                 comparison.verdict_section(result),
                 models.verdict_reason(result, checks),
                 comparison.figures_section(result),
-                *_yardsticks(result, memo),
+                *_yardsticks(result),
                 comparison.more_figures_section(result),
                 comparison.evidence_section(result),
                 boundaries_section(result) if rows else None,
@@ -197,21 +195,9 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
     }
 
 
-def _yardsticks(result: Result, memo: Memo) -> Iterator[Section]:
+def _yardsticks(result: Result) -> Iterator[Section]:
     if result.settings[TUNE]:
-        outcome = comparison.tuning_outcome(result, memo=memo)
+        outcome = comparison.tuning_outcome(result)
         yield Section(outcome.section.title, [outcome.sentence, *outcome.section.blocks])
     if result.settings[CEILING]:
-        yield comparison.ceiling_section(result, memo)
-
-
-def _remembering() -> Memo:
-    """The sections share their fits."""
-    found: dict[Hashable, Any] = {}
-
-    def memo(key: Hashable, compute: Callable[[], Any], /) -> Any:
-        if key not in found:
-            found[key] = compute()
-        return found[key]
-
-    return memo
+        yield comparison.ceiling_section(result)
