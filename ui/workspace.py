@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 import streamlit as st
-from streamlit import runtime
 
 from engine.analysis import Cache, Design, Progress, Result, build_design, compare_models, prepare, question
 from engine.errors import FourfoldError
@@ -22,6 +20,7 @@ from ui.cache import CACHE, SharedCache, with_room
 from ui.choices import AppliedChoices, UserChoices
 from ui.progress import server_job, with_progress
 from ui.sources import Source, bundled
+from ui.streamlit_internals import release_downloads
 
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
@@ -42,7 +41,6 @@ class Workspace:
         self.less_offered = False  # whether this run has answered a refusal for want of memory
         self.page = "compare"
         self.last_page = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
-        self.messages: list[str] = []  # refusals from callbacks, shown on the next run
         # The address of an upload. It tells this tab from the browser's others, and gives no access.
         self.private_query = {TAB_KEY: secrets.token_hex(4)}
         self._held = Cache()  # the server's cache may evict what this visitor is still looking at
@@ -250,15 +248,7 @@ def _release_results() -> None:
             work._held, work.callbacks = Cache(), {}
 
 
-def _release_downloads() -> None:
-    """Streamlit keeps a finished download through one sweep and drops it in the next. The pause is for a fresh one."""
-    if runtime.exists():
-        runtime.get_instance().media_file_mgr.remove_orphaned_files()
-        time.sleep(0.5)
-        runtime.get_instance().media_file_mgr.remove_orphaned_files()
-
-
-LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results, _release_downloads]
+LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results, release_downloads]
 
 
 def workspace() -> Workspace:

@@ -13,7 +13,7 @@ from engine.limits import LEDGER, Job
 from engine.memory import CURRENT_JOB
 from tests.app import checked, errors, go_to, open_page, upload, words
 from tests.generate import loans
-from ui import callbacks, workspace
+from ui import streamlit_internals, workspace
 
 VIEWS = [
     *(("data", {"data.tab": tab}) for tab in ("spread", "columns", "reading")),
@@ -107,7 +107,7 @@ def test_a_changed_setting_stops_the_old_fit_before_the_new_one_starts(monkeypat
 
 
 def test_a_download_clicked_during_a_redraw_is_served_and_then_let_go_by_an_idle_server(monkeypatch):
-    monkeypatch.setattr(callbacks, "_REDRAW_SECONDS", 1)
+    monkeypatch.setattr(streamlit_internals, "_REDRAW_SECONDS", 1)
     files, freed = MediaFileManager(MemoryMediaFileStorage("/media")), threading.Event()
     weakref.finalize(make := lambda: b"rows", freed.set)
     clicked = files.add_deferred(make, "text/csv", "place")
