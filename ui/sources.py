@@ -4,19 +4,21 @@ import io
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
 from engine.errors import unknown
 from engine.limits import check_memory
 from engine.reviews import fingerprint
 from engine.settings import Settings
-from engine.tables import SAMPLES, Table, read_file, read_path, with_types
+from engine.tables import SAMPLES, Table, open_path, read_file, read_path, rows_as_written, typed_rows, with_types
 from ui.faults import callback
 from ui.streamlit_internals import release_upload
 
@@ -43,9 +45,14 @@ class Upload:
             self._file.seek(0)
             return self._file.read()
 
-    def read(self, options: Settings, *schema: Any) -> Table:
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
         with self._lock:
-            return read_file(self._file, self.name, options, *schema)
+            yield self._file
+
+    def read(self, options: Settings, *schema: Any) -> Table:
+        with self.opened() as file:
+            return read_file(file, self.name, options, *schema)
 
 
 def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
@@ -88,6 +95,13 @@ class Source:
     def can_be_reread(self) -> bool:
         """A simulation and a shared table were never text."""
         return self.is_file or self.sample in SAMPLES
+
+    def cells(self, options: Settings, table: Table, rows: np.ndarray) -> pd.DataFrame:
+        """For a download: rows of the table that these options gave, as the file has them."""
+        if not self.can_be_reread:
+            return typed_rows(table, rows)
+        with self.file.opened() if self.file else open_path(SAMPLES[self.sample or ""].path) as file:
+            return rows_as_written(file, self.name, options, table, rows)
 
 
 def uploaded(file: Upload) -> Source:

@@ -22,6 +22,7 @@ from engine.present.decisions import (
 )
 from engine.present.report import subgroup_section
 from engine.settings import MODEL_NAMES
+from engine.tables import reading_of_test
 from ui import controls, show, withholding
 from ui.faults import callback
 from ui.progress import with_progress
@@ -131,11 +132,14 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
     if not len(rows):
         show.text(f"There are no rows {listed.what}.")
         return
-    withheld = withholding.withheld(work)
+    withheld, source = withholding.withheld(work), work.test or work.source
+    cells = partial(source.cells, reading_of_test(work.settings) if work.test else work.settings.reading)
     with st.container(horizontal=True, vertical_alignment="center"):
-        show.download_rows("Download these rows", partial(listed.in_full, rows, withheld), f"{file}.csv")
+        show.download_rows("Download these rows", partial(listed.in_full, rows, withheld, cells), f"{file}.csv")
         show.text(f"{counted(len(rows), 'row')} {listed.what}.")
     withholding.say_left_out(withheld)
+    if not (source.can_be_reread or source.sample):
+        show.caption("This table came without its file, so dates and amounts are as they were read.")
     frame = listed.on_screen(rows[:_SHOWN])
     lines = [str(line) for line in frame["Line"]]
 
