@@ -1,17 +1,22 @@
 """`lint-imports` holds ui/ to the packages, but cannot see pages/, which is no package, or names outside `__all__`."""
 
 import ast
+import re
+import tomllib
 from importlib import import_module
 
-from tests.app import ROOT
+import streamlit
+
+from tests.app import ROOT, syntax_nodes
 
 OPEN_MODULES = ("engine.errors", "engine.limits", "engine.version", "engine.reviews.store")
+PUBLIC = re.compile(r"streamlit($|\.(components\.v2|errors|typing)\.[A-Za-z]\w*$)")
 
 
 def test_the_dashboard_imports_only_what_the_engines_packages_list():
-    sources = [*(ROOT / "pages").glob("*.py"), *(ROOT / "ui").rglob("*.py")]
-    statements = [node for path in sources for node in ast.walk(ast.parse(path.read_text("utf-8")))]
-    imports = [node for node in statements if isinstance(node, ast.ImportFrom) and node.module.startswith("engine")]
+    imports = [
+        node for _, node in syntax_nodes() if isinstance(node, ast.ImportFrom) and node.module.startswith("engine")
+    ]
     unlisted = {
         f"{node.module}.{alias.name}"
         for node in imports
@@ -22,3 +27,24 @@ def test_the_dashboard_imports_only_what_the_engines_packages_list():
     }
     assert len(imports) > 50
     assert not unlisted
+
+
+def private_streamlit_names(node):
+    match node:
+        case ast.Import(names):
+            found = [alias.name for alias in names]
+        case ast.ImportFrom(module, names):
+            found = [f"{module}.{alias.name}" for alias in names]
+        case ast.Attribute(ast.Name("st"), name):
+            is_module = isinstance(value := getattr(streamlit, name), type(ast)) and hasattr(value, "__file__")
+            return [name] if name[0] == "_" or (is_module and name not in ("components", "column_config")) else []
+        case _:
+            found = []
+    return [name for name in found if name.startswith("streamlit") and not PUBLIC.match(name)]
+
+
+def test_streamlits_private_names_stay_in_one_module_under_a_pin():
+    assert {path for path, node in syntax_nodes() if private_streamlit_names(node)} == {"ui/streamlit_internals.py"}
+    major, minor = map(int, streamlit.__version__.split(".")[:2])
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert next(each for each in required if each.startswith("streamlit")).endswith(f"<{major}.{minor + 1}")

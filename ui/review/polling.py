@@ -29,7 +29,17 @@ def _interval() -> int | None:
 
 
 def watch(opened: OpenReview) -> None:
-    seconds, revision, drawn = _interval(), opened.review.revision, False
+    seconds = _interval()
+    with st.container(horizontal=True, vertical_alignment="center", key=None if seconds is None else "browser-polling"):
+        if seconds is None:
+            show.caption("This page has stopped looking for new comments, since nothing has happened for a while.")
+            st.button("Look again", icon=":material/refresh:")
+        else:
+            _poll_every(seconds, opened)
+
+
+def _poll_every(seconds: int, opened: OpenReview) -> None:
+    revision, drawn = opened.review.revision, False
 
     @st.fragment(run_every=seconds)
     @guarded()
@@ -41,10 +51,5 @@ def watch(opened: OpenReview) -> None:
                 session().slowing_down = not has_news
                 st.rerun()
 
-    with st.container(horizontal=True, vertical_alignment="center", key=None if seconds is None else "browser-polling"):
-        if seconds is None:
-            show.caption("This page has stopped looking for new comments, since nothing has happened for a while.")
-            st.button("Look again", icon=":material/refresh:")
-        else:
-            poll()
+    poll()
     drawn = True
