@@ -84,5 +84,11 @@ def words(app):
     return " ".join(" ".join([*parts, *(plain(element.value) for kind in kinds for element in kind)]).split())
 
 
+def answer(app):
+    """The sentences that the page opens with."""
+    body = next(element.proto.body for element in app.get("html") if 'class="ff-answer"' in element.proto.body)
+    return html.unescape(re.sub(r"<[^>]+>", " ", body))
+
+
 def charts(app):
     return [json.loads(element.proto.spec) for element in app.get("plotly_chart")]

@@ -24,7 +24,10 @@ def admitted_row(connection: sa.Connection, token: str, visitor: Visitor) -> sa.
 def authors_row(connection: sa.Connection, token: str, visitor: Visitor, secret: str | None) -> sa.Row:
     row = admitted_row(connection, token, visitor)
     if not is_author(connection, row, visitor, secret):
-        raise FourfoldError("Only the author can delete this review, add data to it, or change its readers or expiry.")
+        raise FourfoldError(
+            "Only the author can delete this review, add data to it, or change its readers or expiry.",
+            code="not_author",
+        )
     return row
 
 
@@ -74,7 +77,9 @@ def enrol(connection: sa.Connection, token: str, visitor: Visitor, role: str) ->
 
 def set_audience(connection: sa.Connection, token: str, visitor: Visitor, audience: Audience) -> None:
     if audience.kind != "link" and visitor.account is None:
-        raise FourfoldError("Sign in before you limit who can open a review, or you could not open it yourself.")
+        raise FourfoldError(
+            "Sign in before you limit who can open a review, or you could not open it yourself.", code="not_signed_in"
+        )
     review = token_hash(token)
     audience = audience if audience.kind == "invited" else audience.replace(invited=())
     document = None if audience.kind == "link" else json.dumps(audience.to_dict())

@@ -55,7 +55,9 @@ def read_review(connection: sa.Connection, review: sa.Row, number: int | None, v
     query = sa.select(versions.c.number, versions.c.document).filter_by(review=review.id).order_by(versions.c.number)
     snapshots = {row.number: parsed(Snapshot, row.document) for row in connection.execute(query)}
     if (snapshot := snapshots[version.number]) is None:
-        raise FourfoldError(f"This review cannot be read: it is {_UNREADABLE} than this one.")
+        raise FourfoldError(
+            f"This review cannot be read: it is {_UNREADABLE} than this one.", code="unreadable_version"
+        )
     history = {number: each for number, each in snapshots.items() if each}
     discussions = _discussions(connection, version, visitor)
     said = discussions[version.number]

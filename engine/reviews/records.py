@@ -80,7 +80,8 @@ class Snapshot(Record):
             name = "".join(f", '{name}'" for name in self.files[place : place + 1] if name)
             raise FourfoldError(
                 f"This is not the file that the review was made from{name}. Any change counts, even saving it again. "
-                "Ask the author for the exact file."
+                "Ask the author for the exact file.",
+                code="wrong_file",
             )
 
 

@@ -149,10 +149,10 @@ def test_check_notices_row_level_security_that_was_turned_off(run, postgres_url)
 def test_check_notices_a_folder_that_cannot_hold_the_database_and_secrets_that_cannot_be_read(run, tmp_path):
     (tmp_path / "file").touch()
     os.environ["FOURFOLD_DATA_DIR"] = str(tmp_path / "file" / "reviews")
-    assert "FAULT  Database: The SQLite file cannot be opened" in run("check")[1]
+    assert "FAULT  Database:" in run("check")[1]
     write_secrets(tmp_path, "", "", above="FOURFOLD_DATABASE_URL = postgresql://u:hush@127.0.0.1/x")
     status, said = run("check")
-    assert (status, "is not valid TOML" in said, "hush" in said) == (2, True, False)
+    assert (status, "TOML" in said, "hush" in said) == (2, True, False)
 
 
 class Discovery(BaseHTTPRequestHandler):

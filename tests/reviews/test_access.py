@@ -14,6 +14,7 @@ from engine.reviews.bundle import Bundle, read_bundle, write_bundle
 from engine.reviews.failures import AccessRefusedError
 from engine.reviews.store import Store
 from tests.reviews.examples import START, VIEW, account, cards, count_rows, decision, signed_in, snapshot
+from tests.said import refused
 
 TEAM = Audience.inviting("colleague@example.org, @clinic.example")
 # Every method that takes a token, with its other arguments.
@@ -157,7 +158,7 @@ def test_only_the_author_sees_who_is_invited_or_changes_anything(store, author, 
     colleague = signed_in(store, "colleague")
     assert (author.open(token).audience, colleague.open(token).audience) == (TEAM, Audience(kind="invited"))
     for name in ("remember_author", "set_audience", "set_expiry", "delete_version", "delete"):
-        with pytest.raises(FourfoldError, match="Only the author"):
+        with refused(code="not_author"):
             getattr(colleague, name)(token, *CALLS[name])
 
 
@@ -182,7 +183,7 @@ def test_an_author_who_did_not_sign_in_is_known_by_their_browser(store):
 
 def test_a_review_is_made_private_by_an_account_and_its_secret_link_does_not_open_it(store, author):
     link = store.create(snapshot(), cards())
-    with pytest.raises(FourfoldError, match="Sign in before"):
+    with refused(code="not_signed_in"):
         store.set_audience(link.token, link.secret, TEAM)
     author.set_audience(link.token, link.secret, TEAM)
     with pytest.raises(AccessRefusedError):
@@ -210,7 +211,7 @@ def test_resharing_never_widens_who_can_read_the_data(store, author, token):
             None,
         )
         for call in (lambda: store.tables(each), lambda: store.add_version(each, snapshot(), data_from=1)):  # noqa: B023
-            with pytest.raises(FourfoldError, match="not open to you"):
+            with refused(code="data_restricted"):
                 call()
     seen = colleague.poll(again)
     author.set_audience(token, None, Audience(kind="invited"))
@@ -231,7 +232,7 @@ def test_the_host_can_require_sign_in_for_everything(sqlite_url, configured, adm
 
 
 def test_a_switch_that_cannot_be_read_is_not_taken_for_no():
-    with pytest.raises(FourfoldError, match="FOURFOLD_REQUIRE_SIGN_IN must be"):
+    with pytest.raises(FourfoldError, match=r"FOURFOLD_REQUIRE_SIGN_IN.*yess"):
         Audience.required_by_host("yess")
 
 

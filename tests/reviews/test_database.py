@@ -16,6 +16,7 @@ from engine.reviews.failures import DatabaseUnavailableError, ReviewGoneError
 from engine.reviews.location import storage_lasts
 from engine.reviews.store import Store
 from tests.reviews.examples import VIEW, cards, count_rows, noise, snapshot
+from tests.said import refused
 
 
 def everything_shown(caught, caplog):
@@ -54,7 +55,7 @@ def test_the_environment_chooses_postgres(postgres_url, monkeypatch, scheme):
     ],
 )
 def test_a_wrong_address_is_explained_and_not_repeated(url, caplog):
-    with pytest.raises(DatabaseUnavailableError, match="Write it as") as caught:
+    with pytest.raises(DatabaseUnavailableError, match="postgresql://") as caught:
         Store(url)
     assert "hush" not in everything_shown(caught, caplog)
 
@@ -196,7 +197,7 @@ def test_a_sqlite_file_that_is_damaged_unreachable_or_wiped(tmp_path):
     with pytest.raises(DatabaseUnavailableError, match="cannot be opened"):
         Store(f"sqlite:///{file}/below.sqlite").open(token)
     file.unlink()
-    with pytest.raises(ReviewGoneError, match="lost its stored reviews"):
+    with refused(code="unknown", error=ReviewGoneError):
         store.open(token)
 
 

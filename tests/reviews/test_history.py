@@ -9,6 +9,7 @@ from engine.reviews.bundle import read_bundle
 from engine.reviews.failures import ReviewGoneError, VersionGoneError
 from engine.reviews.quotas import Quotas
 from tests.reviews.examples import VIEW, assert_same_table, cards, count_rows, noise, snapshot
+from tests.said import refused
 
 
 @pytest.fixture
@@ -16,6 +17,18 @@ def link(store):
     made = store.create(snapshot(title="First"), cards())
     assert store.add_version(made.token, snapshot(title="Second"), data_from=1) == 2
     return made
+
+
+def test_a_review_knows_what_its_author_last_shared_and_an_older_one_what_every_version_has(store):
+    author, columns = store.used_by(Visitor(None, "a" * 64)), list(cards().kinds)
+    fewer = [name for name in columns if name != "salary"]
+    link = author.create(snapshot(), cards(), columns=fewer)
+    assert (author.open(link.token).shared_columns, store.open(link.token).shared_columns) == (set(fewer), None)
+    author.add_version(link.token, snapshot(), cards())
+    assert author.open(link.token, 1).shared_columns == set(columns)
+    with store.database.transaction(write=True) as connection:
+        connection.execute(schema.reviews.update().values(shared_columns=None))
+    assert author.open(link.token, 2).shared_columns == set(fewer)
 
 
 def test_each_version_knows_the_others_and_keeps_its_own_comments_and_decisions(store, link):
@@ -34,7 +47,7 @@ def test_each_version_knows_the_others_and_keeps_its_own_comments_and_decisions(
 
 
 def test_only_an_author_adds_a_table_and_versions_are_counted(store, link):
-    with pytest.raises(FourfoldError, match="Only the author"):
+    with refused(code="not_author"):
         store.add_version(link.token, snapshot(), noise(5))
     store.quotas = Quotas(versions=2)
     with pytest.raises(FourfoldError, match="at most 2 versions"):
@@ -86,7 +99,7 @@ def test_one_damaged_comment_costs_only_itself(store, link, document):
     damage(store, schema.entries, document, number=store.poll(link.token) - 1)
     review = store.open(link.token)
     assert [each.text for each in review.comments] == ["Before", "After"]
-    assert [(note.code, note.message[:9]) for note in review.notes] == [("unreadable_entries", "1 comment")]
+    assert [(note.excerpts[0], note.figures) for note in review.notes] == [("comment", {"entries": 1})]
 
 
 def test_the_approval_of_a_damaged_decision_goes_to_no_other(store, link):
@@ -97,11 +110,12 @@ def test_the_approval_of_a_damaged_decision_goes_to_no_other(store, link):
     damage(store, schema.entries, "{", number=number)
     review = store.open(link.token)
     assert (review.decision.model, review.decision.status) == ("qda", "open")
-    assert "may not stand" in review.notes[0].message
+    assert (review.notes[0].code, review.notes[0].excerpts[0]) == ("unreadable_entries", "decision")
 
 
 def test_a_damaged_version_leaves_the_others(store, link):
     damage(store, schema.versions, "{", number=2)
-    assert "1 version could not be read" in store.open(link.token, 1).notes[0].message
-    with pytest.raises(FourfoldError, match="cannot be read"):
+    (note,) = store.open(link.token, 1).notes
+    assert (note.code, note.excerpts[0], note.figures) == ("unreadable_entries", "version", {"entries": 1})
+    with refused(code="unreadable_version"):
         store.open(link.token, 2)

@@ -10,6 +10,7 @@ from engine.reviews.links import StoredLink, link_query, link_url, parse_link
 from engine.reviews.tokens import new_token
 from engine.reviews.view import PAGES, View
 from engine.settings import SETTINGS, Settings
+from tests.said import refused
 
 BASE = "https://fourfold.example"
 SAMPLE = View("errors", Settings(threshold=0.2, features=["balance", "student"]), {"model": "lda"}, "default")
@@ -55,13 +56,13 @@ def test_every_setting_has_a_name_that_is_its_own():
 def test_a_link_cut_anywhere_is_refused(link):
     url = link_url(BASE, link)
     for end in range(url.index("="), len(url)):
-        with pytest.raises(FourfoldError, match="incomplete or has been edited"):
+        with refused(code="damaged_link"):
             parse_link(url[:end])
 
 
 @pytest.mark.parametrize("edit", [{"threshold": "0.3"}, {"folds": "5"}, {"v": "x"}, {"review": new_token()}])
 def test_an_edited_link_is_refused(edit):
-    with pytest.raises(FourfoldError, match="incomplete or has been edited"):
+    with refused(code="damaged_link"):
         parse_link(link_query(SAMPLE) | edit)
 
 
@@ -81,7 +82,7 @@ def test_a_newer_link_says_so(query):
     [("folds", "1000"), ("folds", "2.5"), ("threshold", "nan"), ("complete_rows", "2"), ("types", "a"), ("costs", "x")],
 )
 def test_values_obey_the_limits_of_the_controls(name, value):
-    with pytest.raises(FourfoldError, match=f"cannot be opened.*{name.replace('_', ' ')}"):
+    with pytest.raises(FourfoldError, match=name.replace("_", " ")):
         parse_link(checked(sample="iris", **{name: value}))
 
 

@@ -27,6 +27,7 @@ from tests.reviews.examples import (
     noise,
     snapshot,
 )
+from tests.said import refused
 
 
 def test_a_review_outlives_the_process_that_made_it(store, database_url):
@@ -44,17 +45,17 @@ def test_a_settings_only_review_checks_the_recipients_file(store):
     review = store.open(link.token)
     assert (review.data, review.digest, count_rows(store, schema.tables)) == ("file", None, 0)
     review.snapshot.check_file(fingerprint(FILE))
-    with pytest.raises(FourfoldError, match=r"not the file .* 'cards.csv'"):
+    with refused("cards.csv", code="wrong_file"):
         review.snapshot.check_file(fingerprint(FILE + b"\n"))
-    with pytest.raises(FourfoldError, match="not the file"):
+    with refused(code="wrong_file"):
         review.snapshot.check_file(fingerprint(FILE), test=True)
-    with pytest.raises(FourfoldError, match="without its data"):
+    with refused(code="data_file"):
         store.tables(link.token)
 
 
 def test_only_a_sample_needs_neither_table_nor_fingerprint(store):
     assert store.open(store.create(snapshot(view=View(sample="iris"), fingerprints=())).token).data == "sample"
-    with pytest.raises(FourfoldError, match="table or the fingerprint"):
+    with refused(code="no_table"):
         store.create(snapshot(fingerprints=()))
 
 
@@ -91,7 +92,7 @@ def test_columns_that_were_not_shared_leave_no_trace(store):
     bundle = read_bundle(store.bundle_file(link.token))
     for table in (bundle.table, bundle.test):
         assert list(table.frame) == list(table.kinds) == shared
-        assert [note.message for note in table.notes] == ["1 blank line was skipped.", "'balance' has 1 blank."]
+        assert [note.columns for note in table.notes] == [(), ("balance",)]
         assert table.spellings == {"grade": {1.0: "01", 2.0: "02"}}
     assert "salary" not in str(bundle.snapshot)
     assert (bundle.snapshot.view.settings.log, bundle.snapshot.view.controls) == (("balance",), (("model", "lda"),))
@@ -141,9 +142,9 @@ def test_only_the_author_deletes_or_sets_the_expiry(store):
     assert store.is_author(link.token, link.secret)
     for secret in (None, link.token, other.secret, new_token()):
         assert not store.is_author(link.token, secret)
-        with pytest.raises(FourfoldError, match="Only the author"):
+        with refused(code="not_author"):
             store.delete(link.token, secret)
-        with pytest.raises(FourfoldError, match="Only the author"):
+        with refused(code="not_author"):
             store.set_expiry(link.token, secret, None)
 
 
@@ -171,17 +172,17 @@ def test_a_bundle_without_data_still_opens(store):
 
 def test_size_quotas(store):
     store.quotas = Quotas(table_bytes=20_000, total_bytes=25_000, document_bytes=2_000)
-    with pytest.raises(FourfoldError, match="Share fewer columns"):
+    with refused(code="table_too_large"):
         store.create(snapshot(), noise(5_000))
     with pytest.raises(FourfoldError, match="limit is 2,000"):
         store.create(snapshot(summary="x" * 3_000))
     first = store.create(snapshot(), noise(1_300, seed=1))
-    with pytest.raises(FourfoldError, match="store is full"):
+    with refused(code="store_full"):
         store.create(snapshot(), noise(1_300, seed=2))
     store.delete(first.token, first.secret)
     store.create(snapshot(), noise(1_300, seed=2))
     second = store.create(snapshot(), noise(1_300, seed=2))  # a table already held takes no more room
-    with pytest.raises(FourfoldError, match="store is full"):
+    with refused(code="store_full"):
         [store.comment(second.token, "Analyst", str(digit) * 1_500, VIEW) for digit in range(10)]
 
 
@@ -202,12 +203,12 @@ def test_count_quotas(store):
 def test_rate_quotas_pass_with_the_minute_and_never_stop_a_deletion(store, clock):
     store.quotas = Quotas(reviews_a_minute=2, entries_a_minute=2, writes_a_minute=5)
     busy, quiet = store.create(snapshot()), store.create(snapshot())
-    with pytest.raises(FourfoldError, match="Wait a minute"):
+    with refused(code="too_frequent"):
         store.create(snapshot())
     for link, allowed in [(busy, 2), (quiet, 1)]:
         for number in range(allowed):
             store.comment(link.token, "Analyst", str(number), VIEW)
-        with pytest.raises(FourfoldError, match="Wait a minute"):
+        with refused(code="too_frequent"):
             store.comment(link.token, "Analyst", "Again", VIEW)
     store.delete(quiet.token, quiet.secret)
     clock.advance(seconds=60)
@@ -219,7 +220,7 @@ def test_the_host_sets_the_size_quotas(monkeypatch):
     monkeypatch.setenv("FOURFOLD_STORE_MB", "5")
     assert Store().quotas == Quotas(total_bytes=5 * 2**20)
     monkeypatch.setenv("FOURFOLD_SHARED_TABLE_MB", "lots")
-    with pytest.raises(FourfoldError, match="whole number of megabytes"):
+    with pytest.raises(FourfoldError, match=r"FOURFOLD_SHARED_TABLE_MB.*'lots'"):
         Store()
 
 

@@ -6,7 +6,8 @@ import pytest
 
 import engine
 from engine.scoring.format import to_json
-from tests.app import charts, checked, errors, go_to, open_page, upload, words
+from tests.app import answer, charts, checked, errors, go_to, open_page, upload, words
+from tests.said import facts, states
 
 TABS = ("threshold", "slices", "columns", "rows", "calibration", "gains", "stability")
 
@@ -38,7 +39,7 @@ def test_every_tab_draws(sample, settings):
         assert not errors(app), tab
         assert "catches" in words(app)
     go_to(app, "predict")
-    assert "calls this case" in words(show(app, predict_tab="case"))
+    assert facts(answer(show(app, predict_tab="case")))
 
 
 def test_a_goal_gives_each_model_a_threshold():
@@ -48,7 +49,7 @@ def test_a_goal_gives_each_model_a_threshold():
     expected = engine.compare(engine.load_sample("default"), **app.session_state.workspace.settings.to_dict())
     marks = [trace["x"][0] for chart in charts(app)[:4] for trace in chart["data"] if trace["name"] == "Threshold"]
     assert marks == pytest.approx(list(expected.thresholds.values()))
-    assert "to catch at least 90% of 'Yes'" in words(app)
+    assert states(words(app), 90, "Yes")
     assert f"{expected.thresholds['qda']:.3g}" in words(go_to(app, "compare"))
     go_to(app, "errors").selectbox("setting.goal").set_value("hand").run()
     checked(app.number_input("setting.threshold").set_value(0.2).run())
@@ -97,8 +98,8 @@ def test_awkward_columns_stay_text_on_every_tab():
 
 def test_a_typed_case():
     app = open_page("predict", controls={"predict.tab": "case", "model": "lda"}, threshold=0.2)
-    assert "calls this case 'No'" in words(app)
-    assert "calls this case 'Yes'" in words(checked(app.number_input("predict.case.balance").set_value(1900.0).run()))
+    assert states(answer(app), "lda", "No")
+    assert states(answer(checked(app.number_input("predict.case.balance").set_value(1900.0).run())), "lda", "Yes")
     assert "far outside" in words(checked(app.number_input("predict.case.balance").set_value(19_000.0).run()))
     assert "average stands in" in words(checked(app.number_input("predict.case.balance").set_value(None).run()))
 
@@ -106,9 +107,7 @@ def test_a_typed_case():
 def test_a_file_is_scored_at_the_current_threshold_and_a_missing_column_is_named():
     app = give(open_page("predict"), "new.csv", b"student,income\nNo,1\n")
     assert "lacks 'balance'" in errors(app)[0]
-    assert "flags 1 of the 3 rows in new.csv" in words(
-        give(app, "new.csv", b"balance,student\n2300,No\n1700,No\n10,Yes\n")
-    )
+    assert states(answer(give(app, "new.csv", b"balance,student\n2300,No\n1700,No\n10,Yes\n")), 1, 3)
     assert app.dataframe[0].value["logistic_predicted"].tolist() == ["Yes", "No", "No"]
     assert "flags 2 of the 3 rows" in words(checked(app.select_slider("threshold").set_value(0.1).run()))
 
@@ -120,7 +119,7 @@ def test_a_saved_model_is_opened_whatever_table_is_loaded():
     assert "damaged" in errors(app)[0]
     give(app, "iris.json", saved)
     give(app, "rows.csv", engine.load_sample("iris")[:50].to_csv(index=False).encode())
-    assert "Of the 50 rows in rows.csv, QDA calls 50 'setosa'" in words(app)
+    assert states(answer(app), 50, "qda", 50, "setosa")
 
 
 def test_the_bootstrap_runs_on_request():

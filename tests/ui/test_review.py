@@ -1,13 +1,14 @@
 import pytest
 
 from engine.present.comparison import comparison_text
-from engine.present.review import headline_of
-from engine.reviews import Bundle, read_bundle, schema, write_bundle
+from engine.present.review import headline_of, who, who_can_open
+from engine.reviews import Audience, Bundle, read_bundle, schema, write_bundle
 from engine.reviews.failures import DatabaseUnavailableError
 from engine.reviews.store import Store
-from tests.app import charts, checked, errors, go_to, upload, words
+from tests.app import charts, checked, errors, go_to, plain, upload, words
 from tests.generate import loans
 from tests.reviews.examples import assert_same_table
+from tests.said import facts, states
 from tests.ui.reviewing import (
     DATA,
     analyst,
@@ -38,31 +39,35 @@ def author():
     return analyst()
 
 
-def tabs(app):
-    return [each.label for each in go_to(app, "review").tabs]
+def has_authors_tab(app):
+    return "Links and deletion" in [each.label for each in go_to(app, "review").tabs]
+
+
+def offers_way_back(app):
+    return "Back to the snapshot" in [each.label for each in app.button]
 
 
 def test_nothing_is_stored_until_the_link_is_made_and_the_visitor_is_told_what_will_be(author, tmp_path, monkeypatch):
     press(author, "Share")
-    assert "every row of 4 columns ('income', 'ratio', 'region' and 'late')" in words(author)
-    assert "until you delete it. Anyone with the link" in words(author)
+    assert facts(plain(author.info[-1].value)) == [4, "income", "ratio", "region", "late"]
+    assert who_can_open(Audience(), Audience(), is_author=True, data="stored", private_source=False) in words(author)
     assert "sign in" not in words(author).lower()
     assert not (tmp_path / "reviews").exists()
     assert not author.warning
     monkeypatch.setenv("FOURFOLD_DISK_LASTS", "no")
-    assert "may stop working" in author.run().warning[0].value
+    assert len(author.run().warning) == 1
     assert list(Store().tables(finish_sharing(author).token)[0].kinds)[-1] == "late"
     assert "author" not in author.query_params
 
 
 def test_a_recipient_sees_when_they_leave_the_snapshot_and_a_comment_restores_its_view(author):
     colleague = visit("errors", share(author).public)
-    assert "Shared snapshot: Predicting 'late'" in words(colleague)
+    assert opened(colleague).review.snapshot.title in words(colleague)
     comment(colleague, "As it is.")
-    assert "You have left the snapshot" in words(set_threshold(go_to(colleague, "errors"), 0.6))
+    assert offers_way_back(set_threshold(go_to(colleague, "errors"), 0.6))
     assert "threshold 0.60" in words(comment(colleague, "Stricter?"))
     assert "Threshold 0.3 0.6" in words(tab(colleague, "beside"))
-    assert "left the snapshot" not in words(press(colleague, "Back to the snapshot"))
+    assert not offers_way_back(press(colleague, "Back to the snapshot"))
     assert open_view_of_comment(noticed(author), 1).number_input("setting.threshold").value == 0.6
     assert "Shared snapshot" in words(open_view_of_comment(author, 0))
 
@@ -73,9 +78,11 @@ def test_decisions_keep_their_history_and_a_colleague_answers_the_latest(author)
         decide(author, reason)
     assert "at threshold 0.30. Cheapest." in words(author)
     assert "Simplest." in words(author)
-    assert "by a colleague" in errors(fill(author, "sign_off", "", "Approve", "Manager"))[0]
+    assert errors(fill(author, "sign_off", "", "Approve", "Manager"))
+    assert opened(author).review.decision.status == "open"
     fill(author, "sign_off", "Too few cases.", "Send back", "Auditor")
-    assert "Sent back by Auditor (typed name)" in words(author)
+    assert opened(author).review.decision.status == "sent back"
+    assert who("Auditor", None) in words(author)
 
 
 def test_a_decision_is_not_offered_on_models_that_the_snapshot_lacks(author):
@@ -91,7 +98,7 @@ def test_a_link_with_settings_only_asks_for_the_same_file_once(author):
     colleague = visit("compare", link.public)
     assert not charts(colleague)
     colleague.file_uploader[0].set_value(("loans.csv", DATA + b"\n", "text/csv")).run()
-    assert "not the file" in errors(colleague)[0]
+    assert facts(errors(colleague)[0]) == ["loans.csv"]
     colleague.file_uploader[0].set_value(("renamed.csv", DATA, "text/csv")).run()
     assert charts(checked(colleague)) == charts(go_to(author, "compare")) == charts(reload(colleague, "compare"))
 
@@ -101,12 +108,14 @@ def test_deletion_takes_the_data_from_open_pages_and_from_reshared_snapshots(aut
     watcher, colleague = (visit("compare", link.public) for _ in range(2))
     reshared = share(colleague, **SEPARATE)
     comment(colleague, "Kept.")
-    assert "Links and deletion" not in tabs(watcher)
+    assert not has_authors_tab(watcher)
     assert "1 other review" in tab(noticed(author), "author").radio("author.take_back").label
     assert "were deleted" in words(press(author, "Yes, delete it"))
-    assert "deleted by its author" in errors(noticed(watcher))[0]
+    assert errors(noticed(watcher))
+    assert watcher.session_state.reviews.dead_end.code == "deleted"
     for app in (noticed(colleague), visit("review", reshared.public)):
-        assert "The data is gone" in words(app)
+        assert opened(app).review.data == "deleted"
+        assert opened(app).review.data_gone in words(app)
         assert "Kept." in words(app)
         assert not charts(go_to(app, "compare"))
 
@@ -208,7 +217,7 @@ def test_versions_know_each_other_and_the_second_outlives_the_first(author):
     second = share(author)
     assert (second.token, second.version) == (first.token, 2)
     assert "On the first." not in words(tab(author, "comments"))
-    assert "There is a newer one: version 2" in words(noticed(colleague))
+    assert states(words(noticed(colleague)), 1, 2)
     compared = words(press(colleague, "Compare with version 2"))
     assert "Measure on Cross-validation A random holdout" in compared
     assert "Caution" in compared
@@ -223,7 +232,7 @@ def test_versions_know_each_other_and_the_second_outlives_the_first(author):
     assert (errors(author), labelled(author.selectbox, "Which version").value) == ([], None)
     assert_same_table(Store().tables(first.token, 2)[0], Store().tables(first.token, 3)[0])
     late = visit("compare", first.public)
-    assert "Version 1 was deleted by the review's author. This is the newest, version 3." in words(late)
+    assert facts(plain(late.info[0].value)) == [1, 3]
     assert charts(late)
 
 
@@ -272,16 +281,16 @@ def test_a_copied_address_holds_the_model_the_tab_and_any_changed_setting(author
     assert (copy.session_state.workspace.controls, "Shared snapshot" in words(copy)) == (chosen, True)
     colleague.session_state.workspace.change(threshold=0.6)
     copy = visit("errors", dict(colleague.run().query_params))
-    assert (copy.session_state.workspace.settings.threshold, "left the snapshot" in words(copy)) == (0.6, True)
+    assert (copy.session_state.workspace.settings.threshold, offers_way_back(copy)) == (0.6, True)
 
 
 def test_the_authors_controls_survive_a_reload_in_their_own_browser_until_they_ask_to_be_forgotten(author):
     link = share(author)
-    assert "Links and deletion" not in tabs(visit("review", dict(author.query_params)))
-    assert "Links and deletion" in tabs(reload(visit("review", link), "review"))
+    assert not has_authors_tab(visit("review", dict(author.query_params)))
+    assert has_authors_tab(reload(visit("review", link), "review"))
     again = reload(author, "review")
-    assert "Links and deletion" in tabs(again)
-    assert "Links and deletion" not in tabs(press(tab(again, "author"), "Forget me on this browser"))
+    assert has_authors_tab(again)
+    assert not has_authors_tab(press(tab(again, "author"), "Forget me on this browser"))
 
 
 def test_sharing_from_the_lab_shares_the_simulation_and_leaves_the_upload(author):

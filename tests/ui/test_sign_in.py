@@ -1,8 +1,9 @@
 import pytest
 
 from engine.errors import FourfoldError
+from engine.present.review import who
 from engine.reviews import link_query
-from tests.app import charts, errors, go_to, words
+from tests.app import charts, errors, go_to, plain, words
 from tests.ui.reviewing import (
     NOT_SIGNED_IN,
     analyst,
@@ -34,7 +35,7 @@ def author():
     app = analyst(AUTHOR)
     labelled(press(app, "Share").text_input, "Title").set_value("Embargoed")
     assert "'bob.lee'" in errors(invite(app, "bob.lee"))[0]
-    assert "Only colleague@example.org and you can open" in words(invite(app, "colleague@example.org"))
+    assert "colleague@example.org" in plain(invite(app, "colleague@example.org").info[-1].value)
     finish_sharing(app)
     return app
 
@@ -62,7 +63,7 @@ def test_withdrawn_access_ends_an_open_page_its_cached_results_and_its_downloads
     labelled(tab(author, "author").text_area, "Email addresses and domains").set_value("@clinic.example")
     assert "not saved" not in words(press(author, "Save who can open it"))
     for use in (*offered.values(), work.comparison, work.table):
-        with pytest.raises(FourfoldError, match="not open to colleague"):
+        with pytest.raises(FourfoldError, match=r"colleague@example\.org"):
             use()
     assert "Embargoed" not in words(colleague.run())
     assert work.source.sample == "default"
@@ -70,14 +71,15 @@ def test_withdrawn_access_ends_an_open_page_its_cached_results_and_its_downloads
 
 def test_names_are_signed_and_the_report_says_who_approved_and_when(author, downloads):  # noqa: F811
     colleague = visit("review", opened(author).stored.link, COLLEAGUE)
-    assert "This decision is yours" in words(decide(colleague, "Simplest."))
+    assert "Approve" not in [button.label for button in decide(colleague, "Simplest.").button]
     assert "Your name" not in [box.label for box in comment(author, "Agreed.").text_input]
-    assert "Approved by Author (signed in as author@example.org)" in words(fill(author, "sign_off", "", "Approve", ""))
-    time = opened(author).review.decision.sign_offs[0].created
+    decision = opened(fill(author, "sign_off", "", "Approve", "")).review.decision
+    approver, time = who("Author", decision.sign_offs[0].signature), decision.sign_offs[0].created
+    assert (decision.status, "author@example.org" in approver, approver in words(author)) == ("approved", True, True)
     tab(colleague, "away")
     report = downloads["report.html"]()
-    assert f"Approved by Author (signed in as author@example.org) on {time.day} {time:%b %Y, %H:%M} UTC" in report
-    assert "Decided by Colleague (signed in as colleague@example.org)" in report
+    assert f"{approver} on {time.day} {time:%b %Y, %H:%M} UTC" in report
+    assert who("Colleague", decision.signature) in report
 
 
 def test_the_dialog_promises_no_more_access_than_a_version_or_a_reshare_gives(author, monkeypatch):
