@@ -24,7 +24,7 @@ from engine.analysis.learned.inference import Inference, infer
 from engine.analysis.learned.likelihood import likelihood_ratio_tests, wald_tests
 from engine.analysis.learned.marker import marker_gains
 from engine.analysis.learned.terms import RegressionTerms
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from tests.app import errors, go_to, open_page, upload
 
 Simulation = Callable[[Generator, float], bool]
@@ -136,7 +136,7 @@ def slowest_tab(name: str, frame: pd.DataFrame, tune: bool = False) -> Figure:
     comparison = _cpu_seconds(lambda: compare_tables(table, work.settings))
     go_to(app, "compare")
     for tab in ("assumptions", "learned", "columns", "evidence", "rows"):
-        for model in MODELS:
+        for model in DEFAULT_MODELS:
             work.controls = {"models.tab": tab, "model": model}
             ratios[f"{tab}, {model}"] = _cpu_seconds(lambda: go_to(app, "models")) / comparison
             assert not errors(app)

@@ -9,7 +9,7 @@ from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from benchmarks.measure import MB, Figure, memory
 from benchmarks.tables import table, write_csv
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.reviews.view import PAGE_TITLES
 from tests.browser import Server, go_to, launch, settle, upload
 
@@ -72,7 +72,7 @@ def crowd(browser: Browser, folder: Path, path: Path) -> Figure:
         for page in pages:
             expect(page.locator(".ff-answer")).to_have_text(verdict, timeout=300_000)
         errors = sum(page.get_by_test_id("stAlertContentError").count() for page in pages)
-        fits = len(re.findall("^Fitting ", server.log[already:], re.MULTILINE)) / len(MODELS)
+        fits = len(re.findall("^Fitting ", server.log[already:], re.MULTILINE)) / len(DEFAULT_MODELS)
         measured = f"{errors} errors, {fits:g} fit of each model, {memory(server.process.pid, 'VmHWM'):.0f} MB"
         for page in pages:
             page.close()

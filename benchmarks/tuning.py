@@ -28,7 +28,7 @@ from benchmarks.tables import genes
 from engine.analysis.tuning import ceiling_of
 from engine.evaluation.scored import HeldOutScores
 from engine.features.resampling import stratified_folds
-from engine.settings import MODEL_NAMES
+from engine.models.registry import DEFAULT_MODELS
 
 T = TypeVar("T")
 SAMPLES = {"default": "default", "breast-cancer": "diagnosis", "wine": "cultivar", "penguins": "species"}
@@ -85,12 +85,12 @@ def measured(frame: pd.DataFrame, ceiling: bool) -> pd.Series:
     fold, seconds = frame["fold"].to_numpy(), {}
     seconds["all four"], result = cpu_timed(partial(engine.compare, frame, "y", fold_column="fold", tune=True))
     used = [feature.name for feature in result.prepared.design.features]
-    shares = {model: in_table_order(result.scored[model]) for model in MODEL_NAMES}
+    shares = {model: in_table_order(result.scored[model]) for model in DEFAULT_MODELS}
     seconds["LightGBM"], shares["LightGBM"] = cpu_timed(partial(lightgbm, frame[used], truth, fold))
     if ceiling:
         seconds["ceiling"], shares["ceiling"] = cpu_timed(lambda: in_table_order(ceiling_of(result)))
     figures = {name: quality(found, truth, fold) for name, found in shares.items()}
-    figures["best"] = max((figures[model] for model in MODEL_NAMES), key=lambda pair: (round(pair[0], 3), -pair[1]))
+    figures["best"] = max((figures[model] for model in DEFAULT_MODELS), key=lambda pair: (round(pair[0], 3), -pair[1]))
     return pd.concat([pd.DataFrame(figures, ["auc", "log_loss"]).stack(), pd.concat({"seconds": pd.Series(seconds)})])
 
 
@@ -106,7 +106,7 @@ def against_targets(table: pd.DataFrame) -> Iterator[Figure]:
         ("The same for logistic regression alone", behind["logistic"].mean(), 0.003),
         ("Best tuned model's AUC behind on the worst table", behind["best"].max(), 0.03),
         ("Best tuned model's log loss over LightGBM's", losses["best"] / losses["LightGBM"], 1.03),
-        ("Worst tuned model's log loss over LightGBM's", losses[list(MODEL_NAMES)].max() / losses["LightGBM"], 1.35),
+        ("Worst tuned model's log loss over LightGBM's", losses[list(DEFAULT_MODELS)].max() / losses["LightGBM"], 1.35),
         ("CPU time of all four over LightGBM's", seconds["all four"] / seconds["LightGBM"], 1),
     ]:
         yield Figure(f"{work}, {len(table)} tables", f"{value:.4f}", f"at most {most}", bool(value <= most))
@@ -158,7 +158,7 @@ def claim_figures(tables: int = 200) -> Iterator[Figure]:
         draws = (np.random.default_rng(seed).normal(size=(100, 400)) for seed in range(20))
         frames = (pd.DataFrame(x).add_prefix("x").assign(y=np.resize(["a", "b"], 100)) for x in draws)
         results = [engine.compare(frame, "y", folds=3, **settings).metrics() for frame in frames]
-        aucs = np.mean([result.loc[list(MODEL_NAMES), "auc_within_folds"] for result in results], axis=0)
+        aucs = np.mean([result.loc[list(DEFAULT_MODELS), "auc_within_folds"] for result in results], axis=0)
         work = f"The models' mean AUC on 20 tables of noise, 100 x 400, with {next(iter(settings))}"
         yield Figure(work, f"{aucs.min():.3f} to {aucs.max():.3f}", "0.46 to 0.54", np.abs(aucs - 0.5).max() <= 0.04)
 

@@ -19,7 +19,7 @@ from engine.features.resampling import Resampling
 from engine.features.steps import STEPS, Step
 from engine.models.classifier import FittedClassifier, by_column
 from engine.models.moments import Moments
-from engine.models.registry import MODELS, register
+from engine.models.registry import DEFAULT_MODELS, MODELS, register
 from engine.models.spec import Description, ModelSpec
 from engine.partitions import sample
 from engine.partitions.scan import Stream
@@ -39,7 +39,7 @@ VIEWS = [
     *(("errors", {"errors.tab": tab}) for tab in ("slices", "columns", "calibration", "gains")),
     ("errors", {"errors.tab": "rows", "errors.list": "errors"}),
     *(("models", {"models.tab": tab}) for tab in ("evidence", "rows")),
-    *(("models", {"models.tab": "learned", "model": model}) for model in [*MODELS, "centroid"]),
+    *(("models", {"models.tab": "learned", "model": model}) for model in [*DEFAULT_MODELS, "centroid"]),
     *(("lab", {"lab.tab": tab, "lab.preset": "line"}) for tab in ("redraw", "sizes")),
     ("predict", {"predict.tab": "case"}),
 ]
@@ -99,7 +99,17 @@ class LastBatches(SingleSplit):
 
 @pytest.fixture
 def toys():
-    registries = (MODELS, MODEL_NAMES, SETTINGS, STEPS, metrics.METRICS, VERDICT_METRICS, splits.SPLITS, VALIDATIONS)
+    registries = (
+        MODELS,
+        DEFAULT_MODELS,
+        MODEL_NAMES,
+        SETTINGS,
+        STEPS,
+        metrics.METRICS,
+        VERDICT_METRICS,
+        splits.SPLITS,
+        VALIDATIONS,
+    )
     before = [dict(registry) for registry in registries]
     about = Description(
         method="measures distances",
@@ -215,7 +225,7 @@ def test_each_setting_has_a_control_that_refits_what_reads_it(toys, monkeypatch)
     checked(control(SHARPNESS).set_value(2.0).run())
     assert fitted == ["centroid"]
     checked(control(SQUARED).set_value(True).run())
-    assert fitted[1:] == list(MODELS)
+    assert fitted[1:] == list(DEFAULT_MODELS)
 
 
 def test_a_split_reaches_tuning_and_the_intervals(toys):

@@ -20,7 +20,7 @@ from ui.reading import reading_controls
 from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
-_ELSEWHERE = ("models", "tune", "ceiling")
+_ELSEWHERE = ("models", "tune", "ceiling", "monotone", "base_score", "base_odds", "points_to_double")
 
 
 def sidebar(work: Workspace) -> None:

@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 import streamlit as st
 
-from engine.analysis import Cache, Design, Progress, Result, build_design, compare_models, prepare, question
+from engine.analysis import Cache, Design, Progress, Result, build_design, compare_models, fits_key, prepare, question
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, stop_if_stale
 from engine.reviews import View
@@ -225,7 +225,7 @@ class Workspace:
 
     def fit_key(self) -> tuple[Hashable, ...]:
         """Identifies the tables and the fits, whatever the threshold."""
-        return self.tables_key(), self.settings.through(Stage.COMPARE)
+        return self.tables_key(), fits_key(self.settings)
 
     def derived(self, kind: Hashable, key: Hashable, compute: Callable[[], T], doing: str = "Working") -> T:
         """A result that depends on the tables, the fits and `key`. A spinner shows if it takes a while."""

@@ -22,6 +22,7 @@ from engine.evaluation.splits import SPLITS
 from engine.features import question
 from engine.features.design import Design, build_design
 from engine.models.classifier import FittedClassifier
+from engine.models.registry import fits_key
 
 __all__ = [
     "METRICS",
@@ -41,6 +42,7 @@ __all__ = [
     "compare_tables",
     "decision_key",
     "fit_all_rows",
+    "fits_key",
     "full_fit",
     "goal_of",
     "percent",

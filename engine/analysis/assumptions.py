@@ -8,8 +8,7 @@ from engine.analysis.diagnostics import covariances, independence, linearity, no
 from engine.analysis.diagnostics.finding import Finding
 from engine.analysis.diagnostics.sample import draw_sample
 from engine.analysis.result import Result
-from engine.models.registry import MODELS
-from engine.settings import Stage
+from engine.models.registry import MODELS, fits_key
 from engine.threads import one_blas_thread
 
 CHECKS = ("normality", "covariances", "independence", "linearity", "collinearity", "separation")
@@ -48,7 +47,7 @@ class Checks:
 
 
 def checks_of(result: Result) -> Checks:
-    return result.cache.get("checks", result.settings.through(Stage.COMPARE), lambda: Checks(result))
+    return result.cache.get("checks", fits_key(result.settings), lambda: Checks(result))
 
 
 def models_assuming(result: Result, check: str) -> list[str]:

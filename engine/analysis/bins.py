@@ -1,17 +1,15 @@
 """Any column cut into a few readable bins, and the conditions that can be made of them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from engine.errors import plain
+from engine.features.cut_points import BLANK, bin_codes, edge_texts, range_labels, round_edges
 from engine.features.encoding import POOLED
 from engine.tables.lookup import numbers
 from engine.tables.table import Table, label_key
 
-BLANK = "(blank)"
 _LOOKED_AT = 20_000
 
 
@@ -106,45 +104,8 @@ class Condition:
     members: np.ndarray  # whether each bin meets it
 
 
-def range_labels(edges: list[str]) -> list[str]:
-    """The stretches that some edges cut the numbers into."""
-    return [f"up to {edges[0]}", *(f"over {low}, up to {high}" for low, high in pairwise(edges)), f"over {edges[-1]}"]
-
-
 def all_but(table: Table, target: str) -> list[str]:
     """Every column but the target, which a test table may spell in another case."""
     if target in table.kinds:
         return [name for name in table.kinds if name != target]
     return [name for name in table.kinds if label_key(name) != label_key(target)]
-
-
-def bin_codes(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """How many edges lie below each value, and a last code for blanks. With few edges this beats a binary search."""
-    codes: np.ndarray = np.zeros(len(values), np.uint8 if len(edges) < 255 else np.uint16)
-    for edge in edges:
-        codes += (values > edge).view(np.uint8)
-    codes[~np.isfinite(values)] = len(edges) + 1
-    return codes
-
-
-def edge_texts(edges: np.ndarray, dates: bool) -> list[str]:
-    if dates:
-        moments = np.datetime64("1970-01-01") + np.rint(edges * 86_400).astype("timedelta64[s]")
-        return [str(moment).removesuffix("T00:00:00") for moment in moments]
-    years = len(edges) and edges[0] >= 1800 and edges[-1] <= 2200
-    return [plain(edge, 12).replace(",", "" if years else ",") for edge in edges]
-
-
-def round_edges(quantiles: np.ndarray, whole: bool) -> np.ndarray:
-    """Each quantile but the greatest, rounded to a power of ten that is no more than twice the gap to a neighbour."""
-    distinct = np.unique(quantiles)
-    gaps = np.diff(distinct / 2)
-    room = np.minimum(gaps, np.concatenate([gaps[:1], gaps[:-1]]))
-    digits = -np.floor(np.log10(np.maximum(room, 1e-300)) + np.log10(4)).astype(int)
-    inner = set(quantiles[1:-1].tolist())
-    rounded = [
-        round(float(value), min(int(places), 0) if whole else int(places))
-        for value, places in zip(distinct[:-1], digits, strict=True)
-        if value in inner or len(distinct) == 2
-    ]
-    return np.unique(rounded)

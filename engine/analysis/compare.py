@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -94,6 +95,22 @@ def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> 
     return result
 
 
+def with_model(result: Result, model: str, progress: Progress = no_progress) -> Result:
+    """The comparison with one more model on the same folds. Raises FourfoldError if that model cannot be fitted.
+
+    Leave-one-out would refit it for every row, so ten folds then take its place, for all the models.
+    """
+    if model in result.scored:
+        return result
+    settings, prepared = result.settings.replace(models=[*result.scored, model]), result.prepared
+    if not prepared.folds.parts:
+        settings = settings.replace(validation="cv", folds=10)
+        prepared = result.cache.get("ten folds", (), partial(prepare, prepared.design.train.table, settings))
+    if model in (result := compare_models(prepared, settings, progress)).failures:
+        raise FourfoldError(result.failures[model].text)
+    return result
+
+
 def _ticker(progress: Progress, doing: str, place: int, count: int) -> Tick:
     return lambda share: progress((place + share) / count, doing)
 
@@ -112,7 +129,13 @@ def development_scores(result: Result, progress: Progress = no_progress) -> dict
 
 def model_options(design: Design, settings: Settings, model: str) -> Options:
     fit_settings = MODELS[model].fit_key(settings).with_columns(partial(column_named, design.train.table))
-    return Options(fit_settings, prior_weights(settings, design.classes))
+    options = Options(fit_settings, prior_weights(settings, design.classes))
+    if not MODELS[model].own_steps:
+        return options
+    focus = positive_class(
+        design.classes, np.bincount(design.train.truth, minlength=len(design.classes)), settings.positive
+    )
+    return replace(options, focus=focus, features={feature.name: feature for feature in design.features})
 
 
 def score_model(folds: Folds, model: str, options: Options, tick: Tick = lambda share: None) -> HeldOutScores | Note:

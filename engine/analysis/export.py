@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from engine.analysis.ceiling import CEILING
 from engine.analysis.decisions import (
     assessments_at_threshold,
     assessments_of,
@@ -32,6 +31,7 @@ from engine.errors import FourfoldError, Note
 from engine.evaluation.assessment import assess
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, finite_or_none
+from engine.models.boosted_trees import CEILING
 from engine.settings import as_flag
 
 FORMAT = 1

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.analysis.bins import range_labels
 from engine.analysis.decisions import decision_rule, thresholds_of
 from engine.analysis.disclosure import listed_levels
 from engine.analysis.result import Result
@@ -14,6 +13,7 @@ from engine.errors import plain, unknown
 from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.scored import HeldOutScores
+from engine.features.cut_points import range_labels
 from engine.tables.lookup import column_named, numbers
 
 MOST_SUBGROUPS = 12

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from engine.analysis.ceiling import BOOSTED_TREES, fit_seconds
 from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
@@ -11,6 +10,7 @@ from engine.errors import counted, joined, plain, quoted
 from engine.evaluation.held_out import held_out_posteriors
 from engine.evaluation.scored import HeldOutScores
 from engine.features.steps import sources_of, transformed
+from engine.models.boosted_trees import BOOSTED_TREES, fit_seconds
 from engine.models.options import Options, prior_weights
 from engine.models.pipeline import Pipeline, choice_seconds, has_fast_routes
 from engine.models.registry import MODELS
@@ -26,7 +26,8 @@ _MOST_NAMED = 4
 
 def _pipeline(result: Result, model: str) -> Pipeline | None:
     """The fit to all training rows, unless it is the textbook one, which chooses nothing."""
-    if model not in result.scored or has_fast_routes(model_options(result.prepared.design, result.settings, model)):
+    options = model_options(result.prepared.design, result.settings, model)
+    if model not in result.scored or (has_fast_routes(options) and not MODELS[model].own_steps):
         return None
     return Pipeline.of(fit_all_rows(result.prepared, result.settings, model))
 

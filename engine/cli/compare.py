@@ -49,9 +49,9 @@ def add_commands(commands: Commands) -> None:
     )
     add(
         "--scorecard",
-        type=output(".xlsx", ".sql"),
-        metavar="OUT.xlsx",
-        help="write a points scorecard: a workbook, or by the suffix .sql for SQL",
+        type=output(".xlsx", ".sql", *MODEL_SUFFIXES),
+        metavar="OUT.json",
+        help="save a points scorecard as a model, or by the suffix as a workbook (.xlsx) or SQL (.sql)",
     )
     add("--report-rows", action="store_true", help="let the report hold rows of the table")
     add(
@@ -92,18 +92,24 @@ def run_compare(arguments: argparse.Namespace) -> None:
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
     if arguments.scorecard:
-        write_scorecard(result, arguments.scorecard)
+        said = write_scorecard(result, arguments.scorecard)
+        text += "" if arguments.json else f"\n\n{said}"
     if arguments.report:
         write_report(result, files, arguments)
     print(text)
 
 
-def write_scorecard(result: Comparison, file: OutputFile) -> None:
-    from engine.present.credit import measure_scorecard, scorecard_sql, scorecard_workbook
+def write_scorecard(result: Comparison, file: OutputFile) -> str:
+    """Returns what was written, in words."""
+    from engine.present.credit import scorecard_sql, scorecard_view, scorecard_workbook
 
-    card = measure_scorecard(result).card
-    as_sql = file.suffix == ".sql"
-    file.write([scorecard_sql(card).encode() if as_sql else scorecard_workbook(card, str(result.positive))])
+    model = FittedModel(scorecard_view(result).saved())
+    if file.suffix in MODEL_SUFFIXES:
+        model.save(file)
+    else:
+        saved = model.contents
+        file.write([scorecard_sql(saved).encode() if file.suffix == ".sql" else scorecard_workbook(saved)])
+    return repr(model)
 
 
 def write_report(result: Comparison, files: list[Path], arguments: argparse.Namespace) -> None:

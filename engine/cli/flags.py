@@ -30,7 +30,6 @@ ANALYSIS = {
     "the models": (Stage.COMPARE, Stage.FIT, Stage.MODEL),
     "validation": (Stage.SPLIT,),
     "the decision": (Stage.VERDICT, Stage.DECIDE),
-    "the scorecard": (Stage.SCORECARD,),
 }
 # The goal that each flag stands for when it is given without --goal or --threshold.
 _IMPLIED_GOALS = {

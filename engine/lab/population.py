@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from engine.errors import unknown
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 
 CLASSES = ("A", "B", "C")
 SHAPES = ("gaussian", "heavy", "clumps")
@@ -143,4 +143,4 @@ class Population:
         return frozenset(name for name in false if false[name])
 
     def breaks(self, model: str) -> list[str]:
-        return [name for name in MODELS[model].description.assumptions if name in self.broken]
+        return [name for name in DEFAULT_MODELS[model].description.assumptions if name in self.broken]

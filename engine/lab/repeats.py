@@ -10,7 +10,7 @@ from engine.lab.population import Population
 from engine.lab.risk import COARSE, Quadrature, Scorer, with_noise
 from engine.lab.simulation import Simulation, fit_all, scorer, training_on
 from engine.lab.trial import boundary
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.threads import one_blas_thread
 
 REDRAWS = 30
@@ -82,7 +82,7 @@ def redraw(simulation: Simulation, penalise: bool = False, progress: Progress = 
         progress((repeat + 1) / REDRAWS, "Redrawing the sample")
         samples.append(_refit(population, simulation.rows, 0, simulation.seed, repeat, penalise))
     quadrature = Quadrature(population, 2 * COARSE)
-    models = {model: _spread(population, quadrature, [fits[model] for fits, _ in samples]) for model in MODELS}
+    models = {model: _spread(population, quadrature, [fits[model] for fits, _ in samples]) for model in DEFAULT_MODELS}
     return Redraws(models, sum(separated for _, separated in samples))
 
 
@@ -103,7 +103,7 @@ def excess_curves(
 ) -> ExcessCurves:
     """Excess error at each of SIZES, with `extra` columns of noise. The models are just as on the other pages."""
     quadrature = Quadrature(population, COARSE, extra)
-    excess = {model: np.empty((len(SIZES), repeats)) for model in MODELS}
+    excess = {model: np.empty((len(SIZES), repeats)) for model in DEFAULT_MODELS}
     with one_blas_thread():
         for repeat in range(repeats):
             progress((repeat + 1) / repeats, "Fitting samples of each size")

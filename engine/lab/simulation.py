@@ -13,7 +13,7 @@ from engine.lab.population import CLASSES, Group, Population
 from engine.lab.risk import Scorer
 from engine.models.classifier import FittedClassifier
 from engine.models.options import Options
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.models.training import Training
 
 TARGET = "class"
@@ -98,7 +98,7 @@ def training_of(simulation: Simulation) -> Training:
 
 
 def fit_all(training: Training) -> dict[str, FittedClassifier]:
-    return {model: MODELS[model].fit(training, Options()) for model in MODELS}
+    return {model: DEFAULT_MODELS[model].fit(training, Options()) for model in DEFAULT_MODELS}
 
 
 def scorer(training: Training, fitted: FittedClassifier) -> Scorer:

@@ -1,12 +1,13 @@
 """What a fit is told: its settings, and the priors in the order of the classes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from engine.errors import FourfoldError, quoted
+from engine.features.encoding import Feature
 from engine.settings import Choice, Number, Setting, Settings, Stage, Switch
 from engine.tables.lookup import places_of
 
@@ -69,12 +70,15 @@ class Options:
     settings: Settings = field(default_factory=Settings)
     priors: np.ndarray | None = None  # None stands for the training shares
     chosen: Mapping[str, Any] = field(default_factory=dict)  # by tuning; see FullFit.final_options
+    # For a model with steps of its own: the positive class, and how each column was read.
+    focus: int = 1
+    features: Mapping[str, Feature] = field(default_factory=dict)
 
     def __getitem__(self, option: Setting[T]) -> T:
         return self.settings[option]
 
     def replace(self, **changes: Any) -> "Options":
-        return Options(self.settings.replace(**changes), self.priors, self.chosen)
+        return replace(self, settings=self.settings.replace(**changes))
 
     @property
     def ddof(self) -> int:

@@ -113,6 +113,7 @@ def fit_parts(
 
 def ranked_columns(spec: ModelSpec, data: LabelledRows, options: Options, most: int) -> list[str]:
     """The `most` columns that this model would keep, in the order in which they enter."""
+    spec = spec.selects_like or spec
     usable, tuning = _unaliased(spec, data.rows.layout), spec.tuning_under(options)
     data = replace(data, rows=usable.transform(data.rows)) if usable else data
     curved = "linearity" not in spec.description.assumptions or bool(options[TUNE] and tuning)
@@ -138,10 +139,10 @@ def _needs_refits(spec: ModelSpec, layout: Layout, rows: int, options: Options) 
 
 def fit_pipeline(spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None) -> Pipeline:
     """From rows that are sorted by class. `ranked` spares finding `ranked_columns` again. The `fill` is all zeros."""
-    if not makes_choices(options):
+    if spec.own_steps or not makes_choices(options):
         return _uncalibrated(spec, data, options)
     # Everything is chosen under the training shares. Set priors then shift the scores.
-    observed = Options(options.settings)
+    observed = replace(options, priors=None)
     fitted = _uncalibrated(spec, data, observed, ranked)
     if _needs_refits(spec, data.rows.layout, len(data.truth), options) and (folds := InnerFolds.of(data)):
         scores = folds.refitted_scores(lambda part: _uncalibrated(spec, part, observed))
@@ -163,6 +164,8 @@ def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked:
         kept = KeptColumns(tuple(sorted(names, key=layout.places.__getitem__)))
     steps: list[Step] = [kept] if kept else []
     data, chosen = replace(data, rows=transformed(data.rows, steps)), dict[str, Any]()
+    if spec.own_steps:  # they begin by keeping some of these columns
+        return replace(Pipeline.of(spec.fit(Training.of(data), options)), fill=np.zeros(layout.width))
     for kind in steps_wanted(options.settings.replace(blank_flags=True) if options[TUNE] else options.settings):
         if not (tuning and options[TUNE] and kind in tuning.replaces):
             step = kind.fit(data, options.settings)
@@ -226,6 +229,6 @@ def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> flo
     if tuning and (options[TUNE] or (tuning.automatic and options[tuning.automatic.switch])):
         search = tuning.seconds(rows, layout, len(training.present)) * (0.7 + 0.3 * training.size / rows)
         seconds += search if options[TUNE] else search / 4
-    if _needs_refits(spec, training.layout, training.size, options):
+    if not spec.own_steps and _needs_refits(spec, training.layout, training.size, options):
         seconds += 5 * (seconds + 3e-3 + 5e-8 * rows * layout.width + spec.seconds(training, options, rows, False))
     return seconds

@@ -26,7 +26,8 @@ class Description:
     parameters: str  # what it has to estimate
     # Any of normality, covariances, independence, linearity, collinearity and separation.
     assumptions: tuple[str, ...] = ()
-    # How the Models page shows a fit: "coefficients", "discriminants", "covariances", "densities" or a plain table.
+    # How the Models page shows a fit: "coefficients", "discriminants", "covariances", "densities", "points",
+    # or a plain table.
     view: str = "parameters"
 
 
@@ -66,6 +67,10 @@ class ModelSpec:
     classifier: type[FittedClassifier]  # what `fit` returns; it scores rows, explains them, and is saved
     options: tuple[Setting[Any], ...] = ()
     tuning: Tuning | None = None
+    by_default: bool = True  # otherwise it is compared only when asked for, and is not in the Lab
+    # `fit` returns a Pipeline whose steps replace those that the settings ask for, and tuning and recalibration.
+    own_steps: bool = False
+    selects_like: "ModelSpec | None" = None  # under `max_features`, it takes the columns that this model takes
     complexity: int = 9  # among models that tie, the lowest is recommended
     # Many training parts at once, given the whole that they are parts of.
     fit_parts: Callable[[Training, Iterable[Training], Options], Iterator[FittedClassifier]] | None = None

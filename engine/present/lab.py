@@ -8,7 +8,7 @@ from engine.lab.population import Population
 from engine.lab.repeats import REDRAWS, ExcessCurves, Redraws
 from engine.lab.simulation import axis_names
 from engine.lab.trial import Outcome, Scene, Trial
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.present.charts.lab import (
     BAYES,
     COLOURS,
@@ -164,7 +164,7 @@ def _who_leads(curves: ExcessCurves, features: int) -> str:
 
 
 def sizes_section(curves: ExcessCurves, population: Population, extra: int) -> Section:
-    suited = [model_name(model) for model in MODELS if not population.breaks(model)]
+    suited = [model_name(model) for model in DEFAULT_MODELS if not population.breaks(model)]
     promise = f"Assumptions hold here for {joined(suited)}, so enough rows take that excess to zero."
     caption = (
         f"Each point is the excess error on the whole population, averaged over {REDRAWS} fresh samples with "

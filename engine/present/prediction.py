@@ -12,6 +12,7 @@ from engine.analysis import explain
 from engine.errors import counted, joined
 from engine.evaluation.metrics import probability_text
 from engine.features.encoding import encode_table
+from engine.models.classifier import log_odds
 from engine.present.credit.sections import STABILITY, shift_section
 from engine.present.decisions.rows import explanation_section
 from engine.present.saved_model import how_it_decides, what_it_is
@@ -101,6 +102,9 @@ def case_text(scores: Scores) -> str:
     chance = probability_text(float(np.exp(scores.log_posterior[k, 0])))
     text = f"{MODEL_NAMES[saved.model]} calls this case '{saved.classes[predicted]}'."
     text += f" Its probability of '{saved.classes[k]}' is {chance}."
+    if points := saved.scorecard:
+        total = points.card.scaling.totals(log_odds(scores.log_posterior, points.card.bad_class))[0]
+        text += f" It has {total:,} points."
     if saved.base_rate is not None:
         adjusted = probability_text(float(saved.policy.adjusted(scores.log_posterior)[0]))
         focus = saved.classes[saved.policy.focus]

@@ -14,6 +14,8 @@ def what_it_is(saved: SavedModel) -> str:
 
 def how_it_decides(saved: SavedModel) -> str:
     policy = saved.policy
+    if (cut_off := saved.cut_off) is not None:
+        return f"A row is '{saved.classes[policy.focus]}' below {cut_off:,} points, a cut-off chosen {saved.chosen}."
     if policy.costs is not None:
         return "Each row gets the class of least expected cost."
     if saved.threshold is None:

@@ -11,7 +11,7 @@ from engine.evaluation.assessment import Assessment
 from engine.evaluation.intervals import Interval
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.scored import HeldOutScores
-from engine.settings import MODEL_NAMES
+from engine.settings import MODEL_NAMES, Settings
 
 NO_CURVES = "There are no curves, because the measured rows do not hold both this class and another."
 
@@ -65,5 +65,6 @@ def named_notes(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
         for note in of_model:
             owners.setdefault(note, []).append(MODEL_NAMES[model])
     return [
-        note.about("Every model" if len(names) == len(MODEL_NAMES) else joined(names)) for note, names in owners.items()
+        note.about("Every model" if len(names) == len(notes) >= len(Settings.models.default) else joined(names))
+        for note, names in owners.items()
     ]

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.analysis.credit.stability import shift_notes
 from engine.errors import FourfoldError, Note, quoted
 from engine.scoring.model import SavedModel
 from engine.scoring.scoring import Scores, score, stability
+from engine.scoring.stability import shift_notes
 from engine.settings import Settings
 from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, join_chunks
 from engine.tables.folders import folder_columns, parquet_files

@@ -11,7 +11,6 @@ import pydantic_core
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, ValidationError, model_validator
 from scipy.special import expit, logit
 
-from engine.analysis.credit.stability import DevelopmentProfile
 from engine.errors import FourfoldError, quoted
 from engine.evaluation.decisions import DecisionRule
 from engine.features.arrays import Array, from_json_values, to_json_values
@@ -21,8 +20,10 @@ from engine.features.steps import STEPS
 from engine.models.classifier import FittedClassifier, LowRankQuadraticClassifier
 from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
+from engine.models.scorecard.card import PointsModel
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.overlap import RowSketch
+from engine.scoring.stability import DevelopmentProfile
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat
 from engine.version import __version__
 
@@ -273,6 +274,7 @@ def _classifier(stored: _StoredModel, layout: Layout) -> FittedClassifier:
         form = LowRankQuadraticClassifier if low_rank else MODELS[stored.model].classifier
         fitted = from_json_values(form, stored.rule, K=len(stored.classes), width=rows.layout.width)
         fitted.check(rows.layout)
+        PointsModel.of(Pipeline(fitted.fill, fitted.intercept, tuple(steps), fitted))
     if not steps:
         return fitted
     with _part("fill"):

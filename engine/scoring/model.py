@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from engine.analysis.compare import development_scores
-from engine.analysis.credit.stability import SOME, DevelopmentProfile
 from engine.analysis.decisions import decision_rule, goal_of, thresholds_of
 from engine.analysis.result import Result
 from engine.errors import Note
@@ -20,7 +19,9 @@ from engine.features.encoding import Feature
 from engine.features.matrix import encode
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.models.pipeline import Pipeline, narrowed
+from engine.models.scorecard.card import PointsModel
 from engine.scoring.overlap import RowSketch
+from engine.scoring.stability import SOME, DevelopmentProfile
 from engine.tables.lookup import numbers
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Table, TableSchema, answer_column
 
@@ -92,6 +93,16 @@ class SavedModel:
     profile: DevelopmentProfile | None = None  # absent from the files of the first release
     rough_score_bands: bool = False  # then moved scores prove nothing unless a column has moved too
     sketch: RowSketch | None = None  # of the training rows; absent before format 3
+
+    @property
+    def scorecard(self) -> PointsModel | None:
+        return PointsModel.of(self.classifier)
+
+    @property
+    def cut_off(self) -> int | None:
+        """A scorecard's rule in points: a row is of the positive class if it has fewer than these."""
+        points = self.scorecard
+        return None if points is None else points.card.scaling.cut_off(self.policy.classify, points.card.bad_class)
 
     @property
     def schema(self) -> TableSchema:

@@ -23,8 +23,10 @@ def main_reasons(
         raise FourfoldError(f"The number of reasons must be a whole number from 0 up, not {most!r}.")
     most, classes = min(most, len(columns)), list(range(len(saved.classes)))
     rivals = np.where(np.arange(len(classes))[:, None] == predicted, -np.inf, log_posterior).argmax(axis=0)
-    # Each column has a run of phrases: blank, and then its levels, or low and high.
-    words = [("unknown", *(column.levels or ("low", "high"))) for column in columns]
+    # Each column has a run of phrases: blank, and then its levels, or low and high. A scorecard names a number's bin.
+    bins = {it.column: it for it in saved.scorecard.bins if not it.of_level} if saved.scorecard else {}
+    ranges = {name: it.labels[:-1] for name, it in bins.items()}
+    words = [("unknown", *(column.levels or ranges.get(column.name, ("low", "high")))) for column in columns]
     starts = np.cumsum([0, *map(len, words)])
     codes = np.empty((most, len(predicted)), np.int32)
     for block in blocks(len(predicted), len(classifier.fill) * len(classes)):
@@ -39,6 +41,8 @@ def main_reasons(
                 )
             ]
         )
+        for name, it in bins.items():
+            states[rows.layout.places[name]] = (it.codes(rows).astype(int) + 1) % len(it.labels)
         for rank in range(most):
             strongest = pushes.argmax(axis=1)
             codes[rank, block] = np.where(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.analysis.credit.stability import shift_notes
 from engine.errors import Note
 from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
@@ -16,6 +15,7 @@ from engine.models.pipeline import Pipeline
 from engine.scoring.format import damaged
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.reasons import main_reasons
+from engine.scoring.stability import shift_notes
 from engine.tables.lookup import blanks, match_columns
 from engine.tables.table import Table
 from engine.threads import in_parallel, one_blas_thread
@@ -46,6 +46,8 @@ class Scores:
             f"{saved.model}_predicted": pd.Categorical.from_codes(predicted, saved.classes),
             "warnings": self.warnings[rows],
         }
+        if points := saved.scorecard:
+            added[f"{saved.model}_points"] = points.card.scaling.totals(log_odds(posterior, points.card.bad_class))
         if reasons:
             added |= main_reasons(saved, [feature[rows] for feature in self.values], posterior, predicted, reasons)
         if saved.base_rate is not None:

@@ -3,6 +3,7 @@
 from engine.settings.fields import (
     Choice,
     Choices,
+    CutPoints,
     FreeText,
     Matrix,
     Names,
@@ -32,6 +33,7 @@ __all__ = [
     "VERDICT_METRICS",
     "Choice",
     "Choices",
+    "CutPoints",
     "FreeText",
     "Matrix",
     "Names",

@@ -26,7 +26,6 @@ class Stage(IntEnum):
     COMPARE = 6  # which fits there are
     VERDICT = 7
     DECIDE = 8
-    SCORECARD = 9
 
 
 def _as_text(value: Any) -> Any:

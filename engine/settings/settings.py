@@ -9,7 +9,6 @@ from engine.settings.fields import (
     Choice,
     Choices,
     ColumnCodes,
-    CutPoints,
     FreeText,
     Matrix,
     Names,
@@ -238,28 +237,6 @@ class Settings:
         low=1e-6,
         high=1 - 1e-6,
         unset="as in the table",
-    )
-
-    monotone = Switch(
-        True, "Monotone bins", "A number's bins are merged until risk only rises, or only falls.", Stage.SCORECARD
-    )
-    cut_points = CutPoints(
-        (),
-        "Cut points",
-        "Your own ends for a column's bins.",
-        Stage.SCORECARD,
-        choices={},
-        columns=True,
-        metavar='"COL=25 40 60"',
-    )
-    base_score = Number(
-        600, "Base score", "The score at the base odds.", Stage.SCORECARD, low=-10_000, high=10_000, step=10
-    )
-    base_odds = Number(
-        50.0, "Base odds", "Good rows for each bad one, at the base score.", Stage.SCORECARD, low=0.001, high=1e6
-    )
-    points_to_double = Number(
-        20, "Points to double the odds", "Also called PDO.", Stage.SCORECARD, low=1, high=1000, step=5
     )
 
     def __init__(self, **values: Any) -> None:

@@ -9,7 +9,7 @@ from engine.lab.repeats import REDRAWS, excess_curves, redraw
 from engine.lab.risk import COARSE, Quadrature, error_rate, exact_confusion
 from engine.lab.simulation import Simulation, fit_all, scorer, training_of
 from engine.lab.trial import run_trial
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 
 
 def bayes_error(population):
@@ -95,8 +95,8 @@ SUITED = {
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_excess_error_vanishes_where_assumptions_hold(name):
-    population, suited = PRESETS[name].population, SUITED.get(name, set(MODELS))
-    assert {model for model in MODELS if not population.breaks(model)} == suited
+    population, suited = PRESETS[name].population, SUITED.get(name, set(DEFAULT_MODELS))
+    assert {model for model in DEFAULT_MODELS if not population.breaks(model)} == suited
     for model, excess in run_trial(Simulation(population, 50_000)).excess.items():
         if model in suited:
             assert excess < 1e-4

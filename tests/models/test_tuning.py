@@ -10,7 +10,7 @@ from scipy.special import expit
 import engine
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.tuning import chosen_of, columns_of, tuning_phrases
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.models.tuning import inner
 from engine.threads import heartbeat
 from tests.generate import codes, loans, probabilities
@@ -59,7 +59,7 @@ def test_tuning_finds_the_curve_the_pair_and_the_blank():
     least = -np.log(np.where(frame.y == "ill", chance, 1 - chance)).mean()
     assert tuned.metrics().log_loss["logistic"] < least + 0.04 < textbook.metrics().log_loss["logistic"] - 0.15
     assert (tuned.metrics().log_loss < textbook.metrics().log_loss + 0.01).all()
-    assert json.loads(json.dumps([chosen_of(tuned, model) for model in MODELS]))[0] == chosen
+    assert json.loads(json.dumps([chosen_of(tuned, model) for model in DEFAULT_MODELS]))[0] == chosen
 
 
 def test_pairs_and_curves_are_seldom_found_where_there_are_none():
@@ -159,7 +159,7 @@ def test_an_option_set_by_hand_is_kept():
     result = engine.compare(
         frame, "y", tune=True, folds=2, densities={"age": "kernel"}, pair=["noise", "ward"], **by_hand
     )
-    fits = {model: fit_all_rows(result.prepared, result.settings, model) for model in MODELS}
+    fits = {model: fit_all_rows(result.prepared, result.settings, model) for model in DEFAULT_MODELS}
     assert not any(name in fit.chosen for fit in fits.values() for name in by_hand)
     assert ["noise", "ward"] in fits["logistic"].chosen["pairs"]
     assert np.abs(fits["logistic"].final.weights[1, :6]).max() < 1e-3
@@ -174,7 +174,7 @@ def test_an_option_set_by_hand_is_kept():
 def test_too_few_rows_get_a_stated_default():
     tuned = engine.compare(loans(18), "late", tune=True, folds=3)
     stated = engine.compare(loans(18), "late", ridge=1, lda_shrinkage=0.5, qda_shrinkage=0.5, folds=3)
-    assert all("too_few_to_tune" in codes(tuned, model) for model in MODELS)
+    assert all("too_few_to_tune" in codes(tuned, model) for model in DEFAULT_MODELS)
     np.testing.assert_allclose(probabilities(tuned), probabilities(stated), atol=1e-7)
 
 
@@ -203,7 +203,7 @@ def test_units_and_spelling_change_no_tuned_probability():
 def test_an_automatic_option_gives_the_textbook_fit_at_that_value(classes, shape):
     frame = loans(shape[0], classes).join(noise(*shape, 0).drop(columns="y"))
     result = engine.compare(frame, "late", validation="train", auto_ridge=True, auto_shrinkage=True)
-    chosen = {name: value for model in MODELS for name, value in chosen_of(result, model).items()}
+    chosen = {name: value for model in DEFAULT_MODELS for name, value in chosen_of(result, model).items()}
     assert chosen.pop("inner_folds") == 5
     assert set(chosen) == {"ridge", "lda_shrinkage", "qda_shrinkage"}
     by_hand = engine.compare(frame, "late", validation="train", **chosen)

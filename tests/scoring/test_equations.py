@@ -12,7 +12,7 @@ from engine.analysis.fitted import full_fit
 from engine.errors import FourfoldError
 from engine.features.encoding import encode_table
 from engine.models.classifier import softmax
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.scoring import equation_text, equation_workbook
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
@@ -43,14 +43,14 @@ def test_credit_default_reads_as_in_the_textbook():
     ]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_samples(name, model):
     frame = engine.load_sample(name)
     assert_reproduces(sample(name), model, pd.concat([frame.head(5), frame.sample(40, random_state=0)]))
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 @pytest.mark.parametrize("by_name", [True, False])
 @pytest.mark.parametrize(
     ("classes", "settings"),
@@ -64,7 +64,7 @@ def test_every_kind_of_column(classes, settings, by_name, model):
     assert_reproduces(compare_messy(frame, models=[model], **settings), model, frame.head(80), by_name=by_name)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_blanks_and_levels_that_training_never_had(model):
     frame = messy().dropna()
     new = frame.head(9).reset_index(drop=True).astype({"member": object})
@@ -82,7 +82,7 @@ def test_other_densities_inside_and_beyond_the_training_range():
     assert_reproduces(compare_messy(frame, models=["nb"], densities=densities), "nb", new, by_name=False)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_pooled_levels_copies_and_a_class_that_only_the_test_table_has(model):
     frame = messy(3, 900)[["huge", "tiny", "outcome"]]
     towns = np.minimum(np.random.default_rng(0).geometric(0.12, len(frame)), 40)
@@ -92,7 +92,7 @@ def test_pooled_levels_copies_and_a_class_that_only_the_test_table_has(model):
     assert_reproduces(result, model, frame[frame["outcome"] != "top"].head(60))
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_a_wild_value(model):
     frame = messy()[["tiny", "grade", "outcome"]]
     frame.loc[3, "grade"] = 1e99
@@ -110,7 +110,7 @@ def test_the_workbook_opens_on_a_made_up_row_that_it_can_score():
         assert value in set(known.astype(str)) if isinstance(value, str) else known.min() <= value <= known.max()
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_more_columns_than_rows(model):
     frame = two_classes(*np.random.default_rng(0).normal(size=(2, 30, 70))).assign(ward=["a", "b", "c", "d"] * 15)
     assert_reproduces(engine.compare(frame[::3], "y", models=[model], validation="train"), model, frame[:8])

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import engine
 from engine import FittedModel, FourfoldError
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.scoring.format import from_json, to_json
 from engine.scoring.scoring import one_case, score
 
@@ -53,7 +53,7 @@ def credit():
     return reloaded(engine.compare(engine.load_sample("default"), "default", **settings))
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_a_saved_model_reproduces_the_fit_to_all_rows(model, tmp_path):
     frame, shared = messy(), {"models": [model], **EVERY_STEP}
     FittedModel.from_comparison(engine.compare(frame, "kind", validation="holdout", **shared)).save(tmp_path / "m.json")
@@ -112,7 +112,7 @@ def test_doubtful_rows_are_kept_and_flagged(credit):
     assert typed.frame()["lda:Yes"][0] == pytest.approx(found["lda:Yes"][0])
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 @pytest.mark.parametrize("choices", [{"tune": True}, {"max_features": 2}])
 def test_a_tuned_or_narrowed_fit_is_saved_with_only_the_columns_that_it_needs(model, choices):
     frame = messy(300)
@@ -144,7 +144,7 @@ def test_marks_for_missing_are_part_of_the_model():
     assert model.predict(pd.DataFrame({"balance": [-999.0, 5.0]}))["warnings"][0] == "balance is blank"
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_format_1_files_still_give_their_probabilities(model):
     stored = pd.read_csv(FORMAT_1 / "scored.csv")
     found = FittedModel.load(FORMAT_1 / f"{model}.json").predict(stored[EVERY_STEP["features"]])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.models.registry import MODELS
+from engine.models.registry import DEFAULT_MODELS
 from engine.present.models import ASSUMPTIONS, verdict_reason
 from tests.analysis.examples import bent, messy, one_class_ward, sample, two_classes
 from tests.app import charts, checked, errors, go_to, open_page, upload, words
@@ -14,8 +14,8 @@ from tests.scoring.test_equations import assert_reproduces
 
 VIEWS = [
     *({"models.check": key} for key in ASSUMPTIONS),
-    *({"models.tab": "learned", "model": model} for model in MODELS),
-    *({"models.tab": "columns", "model": model} for model in MODELS),
+    *({"models.tab": "learned", "model": model} for model in DEFAULT_MODELS),
+    *({"models.tab": "columns", "model": model} for model in DEFAULT_MODELS),
     {"models.tab": "evidence"},
     {"models.tab": "rows"},
 ]
@@ -58,7 +58,7 @@ def test_credit_default_coefficients_and_a_change_of_unit():
     assert charts(app)[0]["data"][0]["x"] == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
 def test_the_equation_on_the_page_gives_the_probabilities(model):
     app = open_page("models", "penguins", {"models.tab": "learned", "model": model})
     assert_reproduces(sample("penguins"), model, engine.load_sample("penguins").head(30), app.code[0].value)

@@ -1,7 +1,7 @@
 """The sections of the Compare page, and the same comparison as text."""
 
-from engine.analysis.ceiling import CEILING
 from engine.analysis.tuning import ceiling_seconds, tuning_seconds
+from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
 from engine.present.comparison.sections import (
     all_notes,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from engine.analysis.ceiling import CEILING
 from engine.analysis.decisions import outcomes_of, recommended_model, verdict_of
 from engine.analysis.result import Result
 from engine.errors import Spelling, as_keyword, spelled
+from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
 from engine.present.comparison.sections import all_notes, in_practice, scope
 from engine.present.comparison.tables import metrics_table

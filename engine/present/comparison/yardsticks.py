@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.analysis.ceiling import BOOSTED_TREES
 from engine.analysis.compare import Progress, compare_models, no_progress
 from engine.analysis.decisions import assessments_of, recommended_model
 from engine.analysis.result import Result
@@ -15,6 +14,7 @@ from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import paired_difference, usable_metric
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.verdict import sentence
+from engine.models.boosted_trees import BOOSTED_TREES
 from engine.present.charts.learning_curves import standing_chart
 from engine.present.sections import Blocks, Bullets, Caption, Chart, Grid, Notes, Section, titled
 from engine.present.wording import measured_on

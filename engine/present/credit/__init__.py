@@ -1,7 +1,8 @@
 """The sections and downloads of credit scoring."""
 
-from engine.analysis.credit.binning import given_edges
-from engine.analysis.credit.scorecard import measure_scorecard
+from engine.models.scorecard import SCORECARD
+from engine.models.scorecard.evidence import given_edges
+from engine.models.scorecard.fitting import CUT_POINTS
 from engine.present.credit.downloads import scorecard_sql, scorecard_workbook
 from engine.present.credit.sections import (
     bins_section,
@@ -12,17 +13,21 @@ from engine.present.credit.sections import (
     points_section,
     stability_section,
 )
+from engine.present.credit.view import ScorecardView, scorecard_view
 
 __all__ = [
+    "CUT_POINTS",
+    "SCORECARD",
+    "ScorecardView",
     "bins_section",
     "credit_section",
     "cut_off_section",
     "given_edges",
     "information_section",
-    "measure_scorecard",
     "performance_section",
     "points_section",
     "scorecard_sql",
+    "scorecard_view",
     "scorecard_workbook",
     "stability_section",
 ]

@@ -4,17 +4,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.compare import development_scores
-from engine.analysis.credit.binning import LEAST_ROWS, Binning
-from engine.analysis.credit.scorecard import (
-    FITTED_ROWS,
-    LEAST_INFORMATION,
-    STAND_IN_FOLDS,
-    MeasuredScorecard,
-    Scorecard,
-    cut_off_table,
-    measure_scorecard,
-)
-from engine.analysis.credit.stability import MOST_COLUMNS, MUCH, SOME, DevelopmentProfile, shift_notes
+from engine.analysis.cut_offs import cut_off_table
 from engine.analysis.decisions import goal_of
 from engine.analysis.result import Result
 from engine.errors import Note, counted, plain
@@ -22,9 +12,15 @@ from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
 from engine.models.options import TUNE
+from engine.models.scorecard import SCORECARD
+from engine.models.scorecard.card import BASE_ODDS, BASE_SCORE, POINTS_TO_DOUBLE, PointsModel, Scorecard
+from engine.models.scorecard.evidence import LEAST_ROWS, BinnedColumn
+from engine.models.scorecard.fitting import FITTED_ROWS, LEAST_INFORMATION
 from engine.present.charts.credit import cut_off_charts, stability_chart, woe_chart
+from engine.present.credit.view import ScorecardView, scorecard_view
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section, titled
 from engine.present.wording import cost_text, measured_on
+from engine.scoring.stability import MOST_COLUMNS, MUCH, SOME, DevelopmentProfile, shift_notes
 from engine.settings import model_name
 
 _STRENGTHS = {0.5: "Very strong", 0.3: "Strong", 0.1: "Medium", LEAST_INFORMATION: "Weak", -np.inf: "Next to none"}
@@ -39,20 +35,20 @@ _MOST_SHOWN = 15
 
 
 @titled("The scorecard")
-def credit_section(result: Result) -> Blocks:
+def credit_section(result: Result, with_points: bool = True) -> Blocks:
     """All of it, for the report."""
-    found = measure_scorecard(result)
-    parts = performance_section(result, found), points_section(result, found.card), cut_off_section(result, found)
-    return [*parts, information_section(found.card)]
+    found = scorecard_view(result)
+    points = points_section(found.result, found.model) if with_points else None
+    return [performance_section(found), points, cut_off_section(found), information_section(found.model.card)]
 
 
-def performance_section(result: Result, found: MeasuredScorecard) -> Section:
-    settings, card = result.settings, found.card
-    measured = {"Scorecard, in whole points": found.rounded, "The same before rounding": found.unrounded}
+def performance_section(found: ScorecardView) -> Section:
+    result, card = found.result, found.model.card
+    settings, measured = result.settings, {SCORECARD.name: result.scored[SCORECARD.key]}
     unbinned = f"{'tuned ' * settings[TUNE]}{model_name('logistic')} without bins"
     if compared := result.scored.get("logistic"):
         measured[unbinned.capitalize()] = compared
-    if not found.rounded.ranking(result.focus).defined:
+    if not measured[SCORECARD.name].ranking(result.focus).defined:
         return Section.not_applicable("", "The measured rows hold one class, so the scorecard cannot be measured.")
     values = pd.DataFrame({name: _figures(scored, result.focus) for name, scored in measured.items()})
     shown = values.map("{:.3f}".format).mask(values.isna(), "undefined")
@@ -60,18 +56,16 @@ def performance_section(result: Result, found: MeasuredScorecard) -> Section:
         if ends := scored.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
     beside = f", against {2 * compared.auc - 1:.3f} for {unbinned}" if compared else ""
-    rows = measured_on(result)
-    if not result.prepared.folds.parts:
-        rows = f"Measured by {STAND_IN_FOLDS} folds in place of leave-one-out."
+    columns = counted(len(card.evidence) - len(card.left_out), "column")
     return Section(
         "",
         [
-            f"A scorecard of {counted(len(card.points), 'column')} has a Gini of {values.loc['Gini'].iloc[0]:.3f}"
+            f"A scorecard of {columns} has a Gini of {values.loc['Gini'].iloc[0]:.3f}"
             f"{beside}. "
-            f"A score of {settings.base_score:,} means odds of {plain(settings.base_odds)} to 1 against "
-            f"'{result.positive}', and each {settings.points_to_double:,} points more double them.",
+            f"A score of {settings[BASE_SCORE]:,} means odds of {plain(settings[BASE_ODDS])} to 1 against "
+            f"'{result.positive}', and each {settings[POINTS_TO_DOUBLE]:,} points more double them.",
             Grid(shown, values=values),
-            Caption(f"Each training part found its own bins, columns and points. {rows}"),
+            Caption(f"Each training part found its own bins, columns and points. {measured_on(result)}"),
         ],
     )
 
@@ -82,11 +76,11 @@ def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
     return {"AUC": scored.auc, **within, "Gini": gini, "KS": ks, "Log loss": scored.losses["log_loss"]}
 
 
-def _bins_frame(binning: Binning, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:
+def _bins_frame(binning: BinnedColumn, label: str | None, points: np.ndarray | None = None) -> pd.DataFrame:
     rows = binning.counts.sum(axis=1)
     columns = {
         "Column": binning.feature.name,
-        "Bin": binning.labels(),
+        "Bin": binning.bins.labels,
         **({} if points is None else {"Points": points}),
         "Rows": rows,
         f"Share of '{label}'": ratio(binning.counts[:, 1], rows),
@@ -104,11 +98,12 @@ def _bins_grid(values: pd.DataFrame) -> Grid:
 
 
 @titled("Points")
-def points_section(result: Result, card: Scorecard) -> Blocks:
-    if not card.points:
-        return [f"No column has an information value of {LEAST_INFORMATION}, so every row scores {card.start:,}."]
-    frames = [_bins_frame(card.bins[name], result.positive, points) for name, points in card.points.items()]
-    largest = next(iter(card.bins.values())).counts.sum(axis=0).max()
+def points_section(result: Result, model: PointsModel) -> Blocks:
+    card = model.card
+    if len(card.left_out) == len(card.evidence):
+        return [f"No column tells the classes apart, so every row scores {card.start:,}.", Notes(card.notes)]
+    frames = [_bins_frame(card.evidence[name], result.positive, points) for name, points in model.points.items()]
+    largest = next(iter(card.evidence.values())).counts.sum(axis=0).max()
     sampled = f" Its weights were fitted to at most {FITTED_ROWS:,} rows of each class." * bool(largest > FITTED_ROWS)
     return [
         f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
@@ -126,16 +121,16 @@ def bins_section(result: Result, card: Scorecard, column: str) -> Section:
         f"Weight of evidence is the logarithm of a bin's share of the good rows over its share of '{result.positive}'. "
         "Counts are of the training table."
     )
-    binning = card.bins[column]
+    binning = card.evidence[column]
     return Section("", [Chart(woe_chart(binning)), _bins_grid(_bins_frame(binning, result.positive)), Caption(caption)])
 
 
 def information_section(card: Scorecard) -> Section:
-    information = pd.Series({name: binning.information.sum() for name, binning in card.bins.items()})
+    information = pd.Series({name: binning.information.sum() for name, binning in card.evidence.items()})
     columns = {
         "Information value": information,
         "Strength": [next(word for least, word in _STRENGTHS.items() if value >= least) for value in information],
-        "On the card": [_LEFT_OUT.get(card.left_out.get(name, ""), "Yes") for name in card.bins],
+        "On the card": [_LEFT_OUT.get(card.left_out.get(name, ""), "Yes") for name in card.evidence],
     }
     values = pd.DataFrame(columns)
     shown = values.assign(**{"Information value": information.map("{:.3f}".format)})
@@ -144,9 +139,10 @@ def information_section(card: Scorecard) -> Section:
 
 
 @titled("Cut-offs")
-def cut_off_section(result: Result, found: MeasuredScorecard) -> Blocks:
-    table, goal, label = cut_off_table(result, found.scores), goal_of(result), str(result.positive)
-    low, high = np.quantile(found.scores, [0.01, 0.9])
+def cut_off_section(found: ScorecardView) -> Blocks:
+    result, points, cut_off = found.result, found.held_out_points, found.cut_off
+    table, goal, label = cut_off_table(result, points), goal_of(result), str(result.positive)
+    low, high = np.quantile(points, [0.01, 0.9])
     step = next(
         int(size * 10**power) for power in range(9) for size in (1, 2, 5) if size * 10**power * _CUT_OFFS >= high - low
     )
@@ -163,10 +159,15 @@ def cut_off_section(result: Result, found: MeasuredScorecard) -> Blocks:
         f"approving a bad row ('{label}') costs {plain(goal.miss)} and declining a good one costs {plain(goal.alarm)}"
     )
     real = "" if result.settings.base_rate is None else " Rates and costs are adjusted to the rate in real use."
+    outcome = "approves none of these rows"
+    if (place := table["cut_off"].searchsorted(cut_off)) < len(table):
+        at = table.iloc[place]
+        outcome = f"approves {percent(at['approval_rate'])} of these rows, with a bad rate of {percent(at['bad_rate'])}"
     return [
+        f"A cut-off of {cut_off:,} points, chosen {goal.text}, {outcome}.",
         f"If {costs}, the cheapest cut-off on these rows is {best['cut_off']:,.0f}. It approves "
         f"{percent(best['approval_rate'])}, with a bad rate of {percent(best['bad_rate'])}.",
-        Panels(cut_off_charts(table, label), 2),
+        Panels(cut_off_charts(table, label, cut_off), 2),
         Grid(shown, index=False, values=table.set_axis(names, axis=1)),
         Caption(f"A row is approved at or above the cut-off. {measured_on(result)}{real}"),
     ]

@@ -60,5 +60,6 @@ def option_groups(models: Collection[str]) -> dict[str, list[Setting[Any]]]:
             continue
         if readers and not any(spec.key in models for spec in readers):
             continue
+        readers = [spec for spec in readers if spec.by_default or spec.key in models]
         groups[readers[0].name if len(readers) == 1 else PREPARATION if field in of_steps else SHARED].append(field)
     return {title: fields for title, fields in groups.items() if fields}

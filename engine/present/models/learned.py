@@ -14,8 +14,10 @@ from engine.errors import FourfoldError, joined, plain, quoted
 from engine.models.options import MAX_FEATURES
 from engine.models.pipeline import narrowed
 from engine.models.registry import MODELS
+from engine.models.scorecard.card import PointsModel
 from engine.models.spec import Description
 from engine.present.charts.learned import loading_chart, projection_chart
+from engine.present.credit.sections import points_section
 from engine.present.models.curves import curve_points_section
 from engine.present.models.effects import effect_columns, effects_section, stability_section
 from engine.present.models.equation import equation_section
@@ -61,6 +63,8 @@ def parameters_section(result: Result, fit: FullFit, k: int | None = None) -> Se
             return Section("", [_means(fit, RegressionTerms(fit)), *each])
         case "densities":
             return densities_section(fit)
+        case "points" if points := PointsModel.of(fit.scorer):
+            return points_section(result, points)
     table = stored_parameters(fit)
     caption = Caption("The numbers that the model stores, for scaled columns.")
     return Section("", [*number_grid(table), caption] if len(table) else [])

@@ -9,17 +9,17 @@ from engine.analysis.learning_curves import learning_curves
 from engine.analysis.result import Result
 from engine.errors import counted, plain
 from engine.models.covariance import gaussian_parameters
-from engine.models.registry import MODELS
+from engine.models.registry import MODELS, fits_key
 from engine.present.charts.learning_curves import learning_chart
 from engine.present.models import leads
 from engine.present.models.reasons import is_textbook
 from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
-from engine.settings import MODEL_NAMES, Stage
+from engine.settings import MODEL_NAMES
 
 
 @titled("Learning curves")
 def learning_section(result: Result, metric: str, progress: Progress = no_progress) -> Blocks:
-    key = result.settings.through(Stage.COMPARE)
+    key = fits_key(result.settings)
     curves = result.cache.get("learning curves", key, lambda: learning_curves(result, progress))
     likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
     method = (

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
-from engine.analysis.ceiling import CEILING
 from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
 from engine.analysis.disclosure import with_rare_labels_masked
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
+from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
 from engine.outputs import REPORT_SUFFIXES, OutputFile
 from engine.present import comparison, credit, decisions, models, validation
@@ -179,7 +179,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
             "Stability",
             [validation.optimism_section(result, model, optimism), credit.stability_section(result, model)],
         ),
-        "scorecard": credit.credit_section(result),
+        "scorecard": credit.credit_section(result, with_points=model != credit.SCORECARD.key),
         "comparison": Section(
             "The models compared",
             [

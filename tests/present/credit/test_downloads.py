@@ -12,8 +12,8 @@ from scipy.special import expit
 import engine
 from engine.present.credit import (
     credit_section,
-    measure_scorecard,
     scorecard_sql,
+    scorecard_view,
     scorecard_workbook,
     stability_section,
 )
@@ -40,11 +40,15 @@ def cases():
     frame = pd.DataFrame(dict(zip(TYPES, values, strict=True))).mask(random.random((rows, 5)) < 0.05)
     late = np.where(risk.sum(axis=0) + random.logistic(size=rows) > 1, "yes", "no")
     result = engine.compare(frame.assign(late=late), "late", features=list(TYPES), validation="train", models=["lda"])
-    found = measure_scorecard(result)
-    assert found.card.points.keys() == TYPES.keys()
-    assert found.card.bins["Score"].feature.has_other
+    found = scorecard_view(result)
+    assert found.model.points.keys() == TYPES.keys()
+    assert found.model.card.evidence["Score"].feature.has_other
     typed = frame.assign(opened=frame["opened"].dt.date).astype(object).where(frame.notna(), None)
-    return typed.to_numpy().tolist(), found.card, found.scores[np.argsort(result.evaluated.positions)].tolist()
+    return (
+        typed.to_numpy().tolist(),
+        found.saved(),
+        found.held_out_points[np.argsort(result.evaluated.positions)].tolist(),
+    )
 
 
 def scores_in(connection, rows, card, mark):
@@ -72,12 +76,14 @@ def test_postgres(cases, postgres_url):
 @pytest.mark.slow
 def test_the_workbook_recalculated(cases, tmp_path, soffice):
     rows, card, expected = cases
-    typed = pd.DataFrame(rows[:300], columns=list(TYPES), dtype=object)[list(card.points)]
-    book = filled_down(scorecard_workbook(card, "yes"), typed)
+    typed = pd.DataFrame(rows[:300], columns=list(TYPES), dtype=object)[list(card.scorecard.points)]
+    book = filled_down(scorecard_workbook(card), typed)
     assert not [cell for row in book["Points"] for cell in row if cell.data_type == "f"]
     found = recalculated({"card": book}, tmp_path, soffice)["card"]
     assert found.iloc[:, 5].tolist() == expected[:300]
-    assert found.iloc[:, 6].tolist() == pytest.approx(expit(card.scaling.risk(np.array(expected[:300]))))
+    assert found.iloc[:, 6].tolist() == pytest.approx(
+        expit(card.scorecard.card.scaling.log_odds(np.array(expected[:300])))
+    )
 
 
 def test_sections_say_why_they_do_not_apply():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.analysis.credit.stability import DevelopmentProfile, shift_notes
 from engine.features.matrix import Column, encode
+from engine.scoring.stability import DevelopmentProfile, shift_notes
 
 COLUMNS = [*map(Column, "abcdefgh"), Column("kind", ("x", "y", "rare"))]
 
