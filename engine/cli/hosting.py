@@ -14,7 +14,7 @@ from engine.cli.flags import Commands
 from engine.errors import FourfoldError, counted
 from engine.limits import server_budget
 from engine.reviews.access import SIGN_IN_VARIABLE
-from engine.reviews.configuration import describe_sign_in, read_toml
+from engine.reviews.configuration import describe_sign_in, read_toml, read_utf8
 from engine.reviews.failures import DatabaseUnavailableError
 from engine.reviews.location import storage_lasts
 from engine.tables.samples import APP_FOLDER
@@ -49,6 +49,8 @@ def run_app(arguments: argparse.Namespace) -> None:
     _check_host(host)
     shown = _address_for_browsers() or ("localhost" if host in (_THIS_COMPUTER, *_EVERY_INTERFACE) else host)
     command += [f"--server.address={host}", f"--browser.serverAddress={shown}"]
+    for path in _streamlit_files("secrets.toml"):
+        read_utf8(path)  # or Streamlit would stop with a traceback. The app itself deals with a slip in the text.
     print(_who_can_reach(host), flush=True)
     if os.name == "posix":  # become the server, so that signals reach it
         os.execv(sys.executable, command)
@@ -117,19 +119,19 @@ def run_purge(arguments: argparse.Namespace) -> None:
 def _load_secrets() -> dict[str, Any]:
     """As the dashboard does: text and numbers at the top level also become variables."""
     logging.getLogger("engine.reviews.database").addHandler(logging.NullHandler())  # these commands say it themselves
-    secrets = {name: value for file in _streamlit_files("secrets.toml") for name, value in file.items()}
+    secrets = {name: value for path in _streamlit_files("secrets.toml") for name, value in read_toml(path).items()}
     os.environ.update({name: str(value) for name, value in secrets.items() if type(value) in (str, int, float)})
     return secrets
 
 
 def _address_for_browsers() -> str | None:
     """Streamlit's option, where the host has set it. The app's own file says "localhost", which must not hide that."""
-    values = [file.get("browser", {}).get("serverAddress") for file in _streamlit_files("config.toml")]
+    values = [read_toml(path).get("browser", {}).get("serverAddress") for path in _streamlit_files("config.toml")]
     chosen = [value for value in values if value not in (None, "localhost")]
     return os.environ.get("STREAMLIT_BROWSER_SERVER_ADDRESS") or (chosen[-1] if chosen else None)
 
 
-def _streamlit_files(name: str) -> list[dict[str, Any]]:
+def _streamlit_files(name: str) -> list[Path]:
     """Those that Streamlit reads, with the one that counts most last."""
     paths = (folder / ".streamlit" / name for folder in (Path.home(), Path.cwd(), APP_FOLDER))
-    return [read_toml(path) for path in paths if path.exists()]
+    return [path for path in paths if path.exists()]

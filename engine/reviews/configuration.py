@@ -17,15 +17,19 @@ _SHORTEST_COOKIE_SECRET = 32
 _PROVIDER_SECONDS = 10
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """As strictly as Streamlit does. The error gives the line, and never its value."""
+def read_utf8(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8")
+        return path.read_text(encoding="utf-8")
     except OSError as error:
         raise FourfoldError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FourfoldError(f"{path} is not UTF-8 text (at line {line}). Save it as UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """As strictly as Streamlit does. The error gives the line, and never its value."""
+    text = read_utf8(path)
     if text.startswith("\ufeff"):
         raise FourfoldError(f"{path} begins with a byte-order mark (at line 1). Save it as UTF-8 without one.")
     try:
