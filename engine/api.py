@@ -15,9 +15,22 @@ from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
-from engine.outputs import MODEL_SUFFIXES, OutputFile
+from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import how_it_decides, what_it_is
-from engine.scoring import SavedModel, from_json, saved_model, score_labelled, scored_frame, to_json, validated
+from engine.scoring import (
+    DEFAULT_TABLE,
+    SavedModel,
+    export_python,
+    export_sql,
+    export_workbook,
+    fingerprint,
+    from_json,
+    saved_model,
+    score_labelled,
+    scored_frame,
+    to_json,
+    validated,
+)
 from engine.settings import Settings
 from engine.tables.new_data import load_like
 from engine.tables.read import Data, load_table
@@ -110,6 +123,24 @@ class FittedModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. The name must end in .json. An earlier file is replaced whole, or not at all."""
         OutputFile(MODEL_SUFFIXES, path).write([to_json(self.contents).encode()])
+
+    def export(self, path: str | os.PathLike[str], *, dialect: str | None = None, table: str | None = None) -> None:
+        """Write the model for another system, by the name's ending: .sql, .py or .xlsx.
+
+        SQL is in the `dialect` "sqlite" (the default), "postgres" or "duckdb", and scores `table` ("new_rows").
+        """
+        (file := OutputFile(EXPORT_SUFFIXES, path)).check()
+        if file.suffix not in (".py", ".xlsx"):
+            file.write([export_sql(self.contents, dialect or "sqlite", DEFAULT_TABLE if table is None else table)])
+        elif dialect or table:
+            raise FourfoldError(f"A dialect and a table are for SQL. Leave them out, or end '{file}' in .sql.")
+        else:
+            file.write([(export_python if file.suffix == ".py" else export_workbook)(self.contents)])
+
+    @property
+    def fingerprint(self) -> str:
+        """Eight characters that change with any weight or the threshold. Every export names them."""
+        return fingerprint(self.contents)
 
     def predict(self, frame: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:
         """Every row of a frame or a file, with its predicted class, any warnings, and MODEL:CLASS probabilities.

@@ -16,6 +16,7 @@ from engine.errors import FourfoldError
 
 CSV_SUFFIXES = (".csv", ".txt")
 MODEL_SUFFIXES = (".json",)
+EXPORT_SUFFIXES = (".sql", ".py", ".xlsx")
 REPORT_SUFFIXES = (".html", ".htm", ".docx", ".xlsx")
 _PRIVATE = 0o600
 

@@ -10,9 +10,11 @@ import pytest
 import engine
 from engine.analysis import compare as comparing
 from engine.analysis.characteristics import cohorts
+from engine.analysis.fitted import full_fit
 from engine.cli import main
 from engine.evaluation import metrics, splits
 from engine.evaluation.splits.split import SingleSplit
+from engine.expressions.tree import square
 from engine.features.arrays import Array
 from engine.features.matrix import Column
 from engine.features.resampling import Resampling
@@ -25,9 +27,12 @@ from engine.partitions import sample
 from engine.partitions.scan import Stream
 from engine.reviews.links import link_url, parse_link
 from engine.reviews.view import PAGES, View
+from engine.scoring import equation_text
 from engine.settings import MODEL_NAMES, SETTINGS, VALIDATIONS, VERDICT_METRICS, Number, Settings, Stage, Switch
 from tests.app import checked, errors, go_to, open_page, words
+from tests.expressions.spreadsheet import evaluate
 from tests.generate import loans, probabilities
+from tests.scoring.exporting import EXPORTS, run_exports
 from ui.cache import CACHE
 
 SHARPNESS = Number(1.0, "Sharpness", "How sure it is.", Stage.MODEL, name="sharpness", low=0.0, high=9.0)
@@ -145,6 +150,9 @@ def toys():
             column = Column(f"{first.name} squared", scale=first.scale**2, sources=(first.name,))
             return rows.with_columns([column], [(rows.decoded(0) - self.median) ** 2])
 
+        def expressions(self, layout, values):
+            return [square(values[layout.columns[0].name] - self.median)]
+
     yield
     for registry, entries in zip(registries, before, strict=True):
         registry.clear()
@@ -176,6 +184,18 @@ def test_the_step_is_learned_on_each_training_part(toys):
         x["square"] = (x["income"] - x["income"][~held].median()) ** 2
         by_hand = engine.NaiveBayes().fit(x[~held], frame["late"][~held]).predict_proba(x[held])
         np.testing.assert_allclose(found[held], by_hand, atol=1e-9)
+
+
+@pytest.mark.parametrize("target", ["equation", *EXPORTS])
+def test_the_step_reaches_every_printer(toys, target, request):
+    plain, result = (engine.compare(loans(), "late", models=["lda"], squared=it) for it in (False, True))
+    model, rows = engine.FittedModel.from_comparison(result), loans().drop(columns="late")[:20]
+    if target == "equation":
+        found = evaluate(equation_text(result, full_fit(result, "lda")), rows)["Probability of yes"]
+    else:
+        found = run_exports(target, [(model.contents, rows)], request)[0]["lda:yes"].astype(float)
+    np.testing.assert_allclose(found, model.predict(rows)["lda:yes"], atol=5e-5)
+    assert np.abs(found - engine.FittedModel.from_comparison(plain).predict(rows)["lda:yes"]).max() > 1e-3
 
 
 def test_without_a_step_the_moments_are_gathered_once(toys, monkeypatch):

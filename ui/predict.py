@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 import streamlit as st
@@ -28,17 +27,18 @@ from engine.present.prediction import (
 from engine.present.validation import calibration_warnings
 from engine.scoring import (
     SavedModel,
+    file_stem,
     from_json,
     saved_model,
     score_file,
     score_labelled_file,
-    to_json,
     validated,
     with_decision,
 )
 from engine.settings import Settings
 from engine.tables import Detected, detect
 from ui import controls, show
+from ui.downloads import model_download
 from ui.navigation import page_file
 from ui.page import fitted
 from ui.reading import reading_controls
@@ -68,9 +68,8 @@ def from_analysis(work: Workspace) -> ChosenModel:
         return saved_model(result, model, fit_all_rows(result.prepared, work.settings, model))
 
     saved = with_decision(work.derived("model to save", (model, result.focus), save, "Fitting on all rows"), result)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        show.download("Download the model", partial(to_json, saved), f"{model}-model.json", "application/json")
-        st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
+    st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
+    model_download(work, saved)
     alone = replace(result, scored={model: result.scored[model]})
     show.notes(work.derived("calibration warning", (model, result.focus), lambda: calibration_warnings(alone)))
     return ChosenModel((work.fit_key(), model, result.focus), saved)
@@ -83,6 +82,7 @@ def from_file(work: Workspace) -> ChosenModel | None:
         return None
     saved = work.hold("saved model", (file.digest,), lambda: from_json(file.data()))
     show.caption(f"Opened {file.name}.")
+    model_download(work, saved)
     return ChosenModel(file.digest, saved)
 
 
@@ -105,7 +105,8 @@ def file_tab(work: Workspace, chosen: ChosenModel) -> str:
         why = "The columns that push each row most toward its class, compared with the average training row."
         reasons = _REASONS * controls.toggle("predict.reasons", "Add the main reasons for each row", help=why)
     with button:
-        show.download("Download the scored rows", lambda: scored.csv(reasons), "scored.csv", "text/csv")
+        name = f"scored-by-{file_stem(chosen.saved)}.csv"
+        show.download("Download the scored rows", lambda: scored.csv(reasons), name, "text/csv")
     st.dataframe(scored.preview(_SHOWN, reasons), hide_index=True, placeholder="")
     more = f" The first {_SHOWN} rows are shown; the download has them all." * (len(scored.scores.table) > _SHOWN)
     example = f"{chosen.saved.model}:{chosen.saved.classes[-1]}"

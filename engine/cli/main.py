@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from engine.cli import compare, hosting, predict, validate
+from engine.cli import compare, export, hosting, predict, validate
 from engine.errors import FourfoldError, spelled
 from engine.outputs import OutputFile, check_outputs
 from engine.settings import as_flag
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"fourfold {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    for module in (hosting, compare, predict, validate):
+    for module in (hosting, compare, predict, export, validate):
         module.add_commands(commands)
     return parser
 

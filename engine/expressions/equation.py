@@ -20,8 +20,10 @@ def equation_lines(outputs: Mapping[str, Expression], columns: Sequence[str] = (
     """Every calculated value on a line, after the cells to fill if they go by address."""
     cells = excel_cells(outputs, columns, by_name, forgiving=False)
     if by_name:
-        return "\n".join(f"{bracketed(cell.name)} = {cell.formula}" for cell in cells if cell.formula)
-    return "\n".join(f"{it.address} ({it.name}): {f'={it.formula}' if it.formula else 'your value'}" for it in cells)
+        return "\n".join(f"{bracketed(cell.name)} = {cell.formula()}" for cell in cells if cell.template)
+    return "\n".join(
+        f"{it.address()} ({it.name}): {f'={it.formula()}' if it.template else 'your value'}" for it in cells
+    )
 
 
 def simplified(

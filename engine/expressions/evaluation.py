@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.expressions import runtime
 from engine.expressions.labels import label_places
 from engine.expressions.tree import Expression, LookupTable, nodes_of
 
@@ -25,7 +26,12 @@ def _comparison(test: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarray
 
 
 def _case(*arguments: np.ndarray) -> np.ndarray:
-    return np.select([test == 1 for test in arguments[:-1:2]], arguments[1::2], arguments[-1])
+    chosen = np.select([test == 1 for test in arguments[:-1:2]], arguments[1::2], arguments[-1])
+    return np.where(pd.isna(chosen), np.array(None), chosen) if chosen.dtype == object else chosen
+
+
+def _cell_by_cell(function: Callable[..., Any], dtype: type = float) -> Callable[..., np.ndarray]:
+    return lambda *columns: np.array([function(*cells) for cells in zip(*columns, strict=True)], dtype)
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -53,6 +59,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "is_blank": lambda value: pd.isna(value).astype(float),
     "coalesce": lambda value, fallback: np.where(pd.isna(value), fallback, value),
     "case": _case,
+    "integer": lambda value: value,  # a whole number, in the target's type for one
+    **{name: _cell_by_cell(getattr(runtime, name), object) for name in ("concat", "lower", "replace", "substring")},
+    **{name: _cell_by_cell(getattr(runtime, name)) for name in ("contains", "length", "to_number", "to_date")},
 }
 
 

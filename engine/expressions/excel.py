@@ -3,18 +3,16 @@
 A cell holds a blank as empty text. Inside a formula a blank is an error, which spreads as NULL does until it is caught.
 """
 
-import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name
 
 from engine.errors import FourfoldError
 from engine.expressions.excel_limits import PART, in_excel_operations, within_limits
-from engine.expressions.printing import Precedence, Printed, Printer, stored_spellings
-from engine.expressions.tree import COMPARISONS, Expression, Kind, columns_of, nodes_of
+from engine.expressions.printing import Precedence, Printed, Printer, may_be_a_value
+from engine.expressions.tree import COMPARISONS, PARTIAL_FUNCTIONS, Expression, Kind, columns_of, nodes_of
 
 EPOCH = 25569  # 1 January 1970, as spreadsheets number days
 MOST_CELLS = 16_384
@@ -30,9 +28,21 @@ _FUNCTIONS = {
     "and": "AND",
     "or": "OR",
     "not": "NOT",
+    "integer": "",
+    "lower": "LOWER",
+    "replace": "SUBSTITUTE",
+    "length": "LEN",
+    "substring": "MID",
 }
-_FORMATS = {"text": "@", "date": "yyyy-mm-dd"}
-_CALCULATED = "0.0#####"  # with no format of its own, a number that comes from a date would be shown as one
+# VALUE alone would go by the computer's language. NUMBERVALUE takes spaces for 0, and divides at a percent sign.
+_TEMPLATES = {
+    "contains": "ISNUMBER(FIND({1}, {0}))",
+    "to_number": '(_xlfn.NUMBERVALUE(SUBSTITUTE({0}, "%", "x"), ".", "|")/(TRIM({0})<>""))',
+    "to_date": f'IF(MID({{0}}, 5, 1)="-", VALUE(SUBSTITUTE({{0}}, "T", " ")) - {EPOCH}, NA())',
+    # TRUE would be spelled in the spreadsheet's language.
+    "without_spaces": 'SUBSTITUTE(IF(ISLOGICAL({0}), 1*{0}, {0}), " ", "")',
+}
+_ROW = "\0"  # stands for the row's number, and is in no literal
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,19 @@ class Cell:
     place: int
     name: str
     kind: Kind
-    formula: str | None = None  # without its "="; None for a cell that takes a value
+    template: str = ""  # empty for a cell that takes a value
 
-    @property
-    def address(self) -> str:
-        return f"{xl_col_to_name(self.place)}2"
+    def address(self, row: int | str = 2) -> str:
+        return f"{xl_col_to_name(self.place)}{row}"
+
+    def formula(self, row: int = 2) -> str:
+        """Without its "="."""
+        return self.template.replace(_ROW, str(row))
+
+
+def heading(column: str) -> Expression:
+    """The text that stands in row 1 above an input, which only a spreadsheet has."""
+    return Expression("heading", (), column, "text")
 
 
 def excel_cells(
@@ -57,14 +75,17 @@ def excel_cells(
     outputs = in_excel_operations(outputs, forgiving)
     outputs = outputs if by_name else within_limits(outputs)
     read = columns_of(outputs.values())
-    kinds = dict.fromkeys(columns, "number") | {node.data: node.kind for node in read}
+    text_first = sorted(read, key=lambda node: node.kind != "text")  # a number or a date may be read as text too
+    kinds = dict.fromkeys(columns, "number") | {node.data: node.kind for node in (*read, *text_first)}
     cells = [Cell(place, name, kind) for place, (name, kind) in enumerate(kinds.items())]  # type: ignore[arg-type]
     printer, inputs, names = _ExcelPrinter(), {cell.name: cell for cell in cells}, {*kinds, *outputs}
     printer.references |= {node: _reference(inputs[node.data], by_name) for node in read}
     results = {node: (len(cells) + place, name) for place, (name, node) in enumerate(outputs.items())}
     free = len(cells) + len(outputs)
     for node in nodes_of(outputs.values()):
-        if node.operator == "named":
+        if node.operator == "heading":
+            printer.references[node] = inputs[node.data].address("$1")
+        elif node.operator == "named":
             if node not in results:
                 name = node.data
                 while name == PART or name in names:
@@ -79,7 +100,8 @@ def excel_cells(
             cells.append(Cell(place, name, node.kind, printer.formula(node)))
     if not by_name and len(cells) > MOST_CELLS:
         raise FourfoldError(
-            f"This needs {len(cells):,} cells in a row, and a spreadsheet has {MOST_CELLS:,}. Choose fewer columns."
+            f"This needs {len(cells):,} cells in a row, and a spreadsheet has {MOST_CELLS:,}. Choose fewer columns, "
+            "or export it as Python."
         )
     return cells
 
@@ -89,42 +111,7 @@ def bracketed(name: str) -> str:
 
 
 def _reference(cell: Cell, by_name: bool) -> str:
-    return bracketed(cell.name) if by_name else cell.address
-
-
-def excel_workbook(
-    title: str,
-    cells: Sequence[Cell],
-    example: Mapping[str, float | str],
-    sheets: Mapping[str, Sequence[Sequence[float | str]]],
-) -> bytes:
-    """An .xlsx file with names in row 1 and live formulas in row 2, and then other `sheets` of plain values.
-
-    `example` fills the inputs, with dates as days since 1970.
-    """
-    file = io.BytesIO()
-    with Workbook(file, {"in_memory": True}) as book:
-        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _FORMATS.items()}
-        calculated = dict.fromkeys(["number", "date"], book.add_format({"num_format": _CALCULATED}))
-        sheet, heading = book.add_worksheet(title), book.add_format({"bold": True, "text_wrap": True})
-
-        def write(row: int, column: int, value: float | str) -> None:
-            (sheet.write_string if isinstance(value, str) else sheet.write_number)(row, column, value)
-
-        for cell in cells:
-            sheet.set_column(cell.place, cell.place, 22, (calculated if cell.formula else formats).get(cell.kind))
-            sheet.write_string(0, cell.place, cell.name, heading)
-            if cell.formula:  # with no stored value, so that every spreadsheet calculates it on opening
-                sheet.write_formula(cell.address, cell.formula, value="")
-            elif (value := example.get(cell.name)) is not None:
-                write(1, cell.place, float(value) + EPOCH if cell.kind == "date" else value)
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            sheet.set_column(0, max(map(len, rows)) - 1, 28)
-            for row, values in enumerate(rows):
-                for column, value in enumerate(values):
-                    write(row, column, value)
-    return file.getvalue()
+    return bracketed(cell.name) if by_name else cell.address(_ROW)
 
 
 class _ExcelPrinter(Printer):
@@ -158,11 +145,11 @@ class _ExcelPrinter(Printer):
                 return f"{self.text(arguments[0], Precedence.ATOM)}^2", Precedence.POWER
             case "indicator":
                 return f"1*{self.text(arguments[0], Precedence.ATOM)}", Precedence.PRODUCT
-            case "&":
+            case "concat":
                 return self.infix("&", node)[0], Precedence.SUM
             case "same_label":  # a cell may hold 1 or TRUE as a value, which equals no text
                 label = arguments[1].data
-                as_text = arguments[0].operator == "column" and label and _may_be_a_value(label)
+                as_text = arguments[0].operator == "column" and label and may_be_a_value(label)
                 return self.infix('&""=' if as_text else "=", node)
             case "=" | "<>" if arguments[0].kind == "text":
                 exact = f"EXACT({self.listed(arguments)})"
@@ -193,8 +180,13 @@ class _ExcelPrinter(Printer):
             case "case":
                 branches, otherwise = self.branches(node)
                 return "".join(f"IF({test}, {result}, " for test, result in branches) + otherwise + ")" * len(branches)
-            case "without_spaces":  # TRUE would be spelled in the spreadsheet's language
-                return 'SUBSTITUTE(IF(ISLOGICAL({0}), 1*{0}, {0}), " ", "")'.format(self.text(arguments[0]))
+            case "heading":
+                return self.references[node]
+            case "contains" if self._causes_of_blank(node):  # ISNUMBER would hide the blank
+                text, part = map(self.text, arguments)
+                return f"IF(LEN({text})+LEN({part})>=0, {_TEMPLATES[operator].format(text, part)})"
+            case _ if operator in _TEMPLATES:
+                return _TEMPLATES[operator].format(*map(self.text, arguments))
             case "and" | "or" if any(map(self._causes_of_blank, arguments)):
                 deciding, idle = ("TRUE", "FALSE") if operator == "or" else ("FALSE", "TRUE")
                 caught = ", ".join(f"IFERROR({self.text(it)}, {idle})" for it in arguments)
@@ -213,7 +205,7 @@ class _ExcelPrinter(Printer):
         if node.operator in (*_REFERENCES, *_NOT_STRICT, "constant"):
             return [node]
         causes = [cause for argument in node.arguments for cause in self._causes_of_blank(argument)]
-        undefined = node.operator == "ln" or (node.operator == "/" and not node.arguments[1].data)
+        undefined = node.operator in PARTIAL_FUNCTIONS or (node.operator == "/" and not node.arguments[1].data)
         return [*causes, node] if undefined or (node.operator == "/" and not node.arguments[1].is_constant) else causes
 
     def _unless_blank(self, node: Expression, fallback: str) -> str:
@@ -223,10 +215,6 @@ class _ExcelPrinter(Printer):
             text = self.text(node) if len(cells) == len(causes) else f"IFERROR({self.text(node)}, {fallback})"
         tests = ", ".join(map(self._is_known, cells))
         return f"IF({f'AND({tests})' if len(cells) > 1 else tests}, {text}, {fallback})" if cells else text
-
-
-def _may_be_a_value(label: str) -> bool:
-    return len(stored_spellings([label])) > 1 or label.lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def _literal(text: str) -> str:

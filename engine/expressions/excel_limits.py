@@ -12,6 +12,7 @@ from engine.expressions.tree import (
     apply,
     branches_of,
     case,
+    coalesce,
     constant,
     is_blank,
     named,
@@ -25,12 +26,13 @@ _LONGEST_LITERAL = 120
 _LONGEST_FORMULA = 7000
 _DEEPEST = 48
 _MOST_BRANCHES = 20
-_ASSOCIATIVE = ("+", "&", "greatest", "least", "and", "or")
+_MOST_ARGUMENTS = 250
+_ASSOCIATIVE = ("+", "concat", "greatest", "least", "and", "or")
 PART = "Part"
 
 
 def in_excel_operations(outputs: Mapping[str, Expression], forgiving: bool) -> dict[str, Expression]:
-    """With no lookup, interpolation or long literal. Labels match in any case, and if `forgiving` with any spaces."""
+    """With no lookup, interpolation or long literal. If `forgiving`, labels take any spaces, and dates may be text."""
 
     @cache
     def own_cell(value: Expression) -> Expression:
@@ -44,6 +46,8 @@ def in_excel_operations(outputs: Mapping[str, Expression], forgiving: bool) -> d
     def rule(_: Expression, node: Expression) -> Expression:
         if node.is_constant and node.kind == "text":
             return _text(node.data)
+        if node.operator == "column" and node.kind == "date" and forgiving:
+            return named(f"{node.data}, in days", coalesce(node, apply("to_date", replace(node, kind="text"))))
         if node.operator == "interpolate":
             return _as_ramps(own_cell(node.arguments[0]), *node.data)
         if node.operator != "lookup":
@@ -64,7 +68,7 @@ def _text(text: str) -> Expression:
     if len(text) <= _LONGEST_LITERAL:
         return constant(text)
     pieces = (text[at : at + _LONGEST_LITERAL] for at in range(0, len(text), _LONGEST_LITERAL))
-    return replace(apply("&", *pieces), kind="text")
+    return apply("concat", *pieces)
 
 
 def _difference(first: float, second: float) -> float:
@@ -100,8 +104,10 @@ def within_limits(outputs: Mapping[str, Expression]) -> dict[str, Expression]:
         if node.is_constant:
             text = node.data if node.kind == "text" else ""
             return 24 + len(text) * (2 if text.isprintable() else 16)
-        if node.operator in ("column", "named"):
+        if node.operator in ("column", "named", "heading"):
             return 50
+        if node.operator in ("to_number", "to_date"):
+            return 3 * length(node.arguments[0]) + 100
         twice = node.operator in ("and", "or", "coalesce") and any(it.nullable for it in node.arguments[1:])
         return (1 + twice) * sum(10 + length(argument) for argument in node.arguments) + 20
 
@@ -109,7 +115,7 @@ def within_limits(outputs: Mapping[str, Expression]) -> dict[str, Expression]:
     def depth(node: Expression) -> int:
         if node.operator == "named" or not node.arguments:
             return 2
-        return (len(node.arguments) // 2 + 1 if node.operator == "case" else 2) + max(map(depth, node.arguments))
+        return (len(node.arguments) // 2 + 1 if node.operator == "case" else 3) + max(map(depth, node.arguments))
 
     def fitted(node: Expression) -> Expression:
         arguments = node.arguments
@@ -118,6 +124,8 @@ def within_limits(outputs: Mapping[str, Expression]) -> dict[str, Expression]:
             for start in reversed(range(_MOST_BRANCHES, len(branches), _MOST_BRANCHES)):
                 tail = named(PART, fitted(case(branches[start : start + _MOST_BRANCHES], tail)))
             return fitted(case(branches[:_MOST_BRANCHES], tail))
+        if node.operator in _ASSOCIATIVE[2:] and len(arguments) > _MOST_ARGUMENTS:
+            return fitted(with_arguments(node, [fitted(with_arguments(node, arguments[at::2])) for at in (0, 1)]))
         if node.operator == "named" or (length(node) <= _LONGEST_FORMULA and depth(node) <= _DEEPEST):
             return node
         if node.operator not in _ASSOCIATIVE or length(node) <= _LONGEST_FORMULA:

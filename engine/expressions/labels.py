@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+_SAME_TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}  # many databases store a truth as a number
+
 
 def number_label(value: float) -> str:
     """A number as a label: 1, not 1.0."""
@@ -26,4 +28,5 @@ def label_places(labels: Sequence[str], known: Sequence[str]) -> list[int]:
     """Where each label stands among the known ones, or -1."""
     exact = {label: place for place, label in enumerate(known)}
     loose = {} if all(label in exact for label in labels) else {match_key(label): exact[label] for label in known}
+    loose = {_SAME_TRUTH[key]: place for key, place in loose.items() if key in _SAME_TRUTH} | loose
     return [exact[label] if label in exact else loose.get(match_key(label), -1) for label in labels]

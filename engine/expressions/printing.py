@@ -4,9 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from textwrap import wrap
+from typing import NamedTuple
+from unicodedata import normalize
 
-from engine.expressions.labels import match_key, number_label
+from engine.expressions.labels import label_places, match_key, number_label
 from engine.expressions.tree import Expression, branches_of
+
+_TRUTHS = ("1", "1.0", "0", "0.0", "true", "false")  # as targets store a yes or a no
+TOLERANCE = 1e-7  # of a self-test's numbers; a spreadsheet keeps 15 digits of each weight
+
+
+class SelfTest(NamedTuple):
+    """Rows, with any date as ISO text, and the outputs that each must give."""
+
+    rows: list[dict[str, float | str | None]]
+    expected: list[dict[str, float | str | None]]
 
 
 class Precedence(IntEnum):
@@ -96,6 +109,12 @@ def _is_negative(node: Expression) -> bool:
     return factor.is_constant and isinstance(factor.data, float) and factor.data < 0
 
 
+def comment(mark: str, paragraphs: Sequence[str]) -> str:
+    """Lines that no character of a user's text can end."""
+    plain = ("".join(it if it.isprintable() else " " for it in paragraph) for paragraph in paragraphs)
+    return f"{mark}\n".join("".join(f"{mark} {line}\n" for line in wrap(paragraph, 110)) for paragraph in plain)
+
+
 def are_distinct(labels: Sequence[str]) -> bool:
     """Whether the labels can be told apart without their case and spaces. If not, they must be matched exactly."""
     return len({match_key(label) for label in labels} - {""}) == len(labels)
@@ -104,10 +123,29 @@ def are_distinct(labels: Sequence[str]) -> bool:
 def stored_spellings(labels: Sequence[str]) -> dict[str, str]:
     """The label for each text, less its spaces, that a database or a spreadsheet may hold: 01 as 1, or true as 1."""
     spellings = {label.replace(" ", ""): label for label in labels}
+    variants = []
     for label in labels:
-        key = match_key(label)
-        key = {"true": "1", "false": "0"}.get(key, key)
-        if key.lstrip("-").replace(".", "", 1).isdecimal():
-            for spelling in (key, *[f"{key}.0"] * ("." not in key)):
-                spellings.setdefault(spelling, label)
+        text, key = label.replace(" ", ""), match_key(label)
+        variants += [text.removesuffix("."), normalize("NFD", text)]
+        variants += [key, f"{key}.0"] if _is_number(key) else [f"{text}."]
+    taken = set(map(str.lower, spellings))
+    for variant, place in zip([*variants, *_TRUTHS], label_places([*variants, *_TRUTHS], labels), strict=True):
+        if place >= 0 and variant.lower() not in taken:
+            spellings[variant] = labels[place]
+            taken.add(variant.lower())
     return spellings
+
+
+def _is_number(label: str) -> bool:
+    return label.lstrip("-").replace(".", "", 1).isdecimal()
+
+
+def may_be_a_value(label: str) -> bool:
+    """Whether a spreadsheet would store it as a number or a truth."""
+    return _is_number(label) or label.lower() in ("true", "false")
+
+
+def other_cases(text: str) -> list[str]:
+    """The text, and its usual cases if they differ in more than ASCII letters, which are all that SQLite lowers."""
+    cases = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    return list({it.encode().lower(): it for it in reversed(cases)}.values())

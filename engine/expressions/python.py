@@ -1,20 +1,26 @@
 """Print expressions as one Python file that needs the standard library alone."""
 
+import ast
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from engine.expressions import labels, runtime
-from engine.expressions.printing import Precedence, Printed, Printer
+from engine.expressions.printing import TOLERANCE, Precedence, Printed, Printer, SelfTest, comment
 from engine.expressions.tree import Expression, constant, nodes_of
 
-_IMPORTS = """import math
-import operator
-import re
-import unicodedata
-from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime, timedelta
-from typing import Any
+_SELF_TEST = """
+def self_test() -> None:
+    for row, expected in SELF_TEST:
+        found = score(row)
+        for name, value in expected.items():
+            same = found[name] == value or (isinstance(value, float) and abs(found[name] - value) <= TOLERANCE)
+            if not same:
+                raise SystemExit(f"Self-test FAILED: {name!a} is {found[name]!a}, not {value!a}, for {row!a}")
+    print(f"Self-test passed: {len(SELF_TEST)} rows")
+
+
+if __name__ == "__main__":
+    self_test()
 """
 _LONGEST_CHAIN = 50  # Python's compiler recurses once for each link of a sum or of an if-else
 _TYPES = {"text": "str", "truth": "bool"}
@@ -34,10 +40,11 @@ _CALLS = {
     "and": "decided(False, {})",
     "or": "decided(True, {})",
     "indicator": "float({})",
+    "integer": "({})",
 }
 
 
-def python_module(outputs: Mapping[str, Expression]) -> str:
+def python_module(outputs: Mapping[str, Expression], about: Sequence[str] = (), test: SelfTest | None = None) -> str:
     """It defines `score(row: dict) -> dict`, in which None is a blank. A column that the row lacks is an error."""
     printer, lines = _PythonPrinter(), []
     for node in nodes_of(outputs.values()):
@@ -46,19 +53,29 @@ def python_module(outputs: Mapping[str, Expression]) -> str:
             value = f"{printer.text(node.arguments[0])}  # {node.data!r}" if node.arguments else read
             printer.names[node] = f"v{len(printer.names)}"
             lines.append(f"    {printer.names[node]} = {value}\n")
-    results = [
-        f"        {name!r}: result({printer.text(node)}, {_TYPES.get(node.kind, 'float')}),\n"
-        for name, node in outputs.items()
-    ]
-    carried = [
-        inspect.getsource(it)
-        for module in (labels, runtime)
-        for it in vars(module).values()
-        if inspect.isfunction(it) and it.__module__ == module.__name__
-    ]
+    results = [f"        {name!r}: result({printer.text(it)}, {_type_of(it)}),\n" for name, it in outputs.items()]
     tables = "".join(f"TABLE_{place} = {table}\n" for place, table in enumerate(printer.tables))
     score = f"def score(row: dict) -> dict:\n{''.join(lines)}    return {{\n{''.join(results)}    }}\n"
-    return "\n\n".join(filter(None, [_IMPORTS, *carried, tables, score]))
+    # Python takes a file's encoding from a comment in its first two lines, so no user's text may stand there.
+    parts = [f"# coding: utf-8\n#\n{comment('#', about)}", _carried(), tables, score]
+    if test:
+        rows = "".join(f"    {pair!r},\n" for pair in zip(test.rows, test.expected, strict=True))
+        parts.append(f"TOLERANCE = {TOLERANCE}\nSELF_TEST = [\n{rows}]\n\n{_SELF_TEST}")
+    return "\n\n".join(filter(None, parts))
+
+
+def _type_of(node: Expression) -> str:
+    return "int" if node.operator == "integer" else _TYPES.get(node.kind, "float")
+
+
+def _carried() -> str:
+    """The source of the modules whose functions a printed file calls, with their imports first."""
+    imports, bodies = {"import operator"}, []
+    for source in map(inspect.getsource, (labels, runtime)):
+        found = [it for it in ast.parse(source).body if isinstance(it, ast.Import | ast.ImportFrom)]
+        imports |= {line for line in map(ast.unparse, found) if not line.startswith("from engine")}
+        bodies.append("\n".join(source.split("\n")[found[-1].end_lineno :]).strip() + "\n")
+    return "\n\n".join(["\n".join(["from __future__ import annotations\n", *sorted(imports), ""]), *bodies])
 
 
 class _PythonPrinter(Printer):

@@ -1,40 +1,95 @@
 """The functions that a printed Python file carries. A blank number or truth is NaN, and blank text is None."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 from engine.expressions.labels import label_places, number_label
 
+AROUND_A_NUMBER = " $€£¥₩"
+NUMBER_PATTERN = (
+    "^[+-]?(?:(?:[0-9]{1,60}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,9})(?:[.][0-9]{0,60})?|[.][0-9]{1,60})"
+    "(?:[eE][+-]?[01]?[0-9]?[0-9])?$"
+)
+DATE_PATTERN = "^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?)?$"
+
 
 def is_blank(value: Any) -> bool:
-    return value is None or value != value or (isinstance(value, str) and not value.strip())
+    """The last two names are pandas' blanks."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return True
+    return not value.strip() if isinstance(value, str) else bool(value != value)
+
+
+def cell(row: Mapping[str, Any], name: str) -> Any:
+    if name not in row:
+        raise KeyError(f"The row lacks the column {name!r}. Add it, with None if its value is unknown.")
+    return row[name]
 
 
 def read_text(row: Mapping[str, Any], name: str) -> str | None:
-    value = row[name]
-    return None if is_blank(value) else number_label(value) if isinstance(value, float) else str(value)
+    value = cell(row, name)
+    return None if is_blank(value) else number_label(value) if isinstance(value, float) else str(value).strip()
 
 
 def read_number(row: Mapping[str, Any], name: str) -> float:
-    try:
-        number = math.nan if is_blank(row[name]) else float(row[name])
-    except (TypeError, ValueError):
-        raise ValueError(f"{name!r} should be a number, but is {row[name]!r}.") from None
+    """By way of text, so that a float32 of 0.1 is 0.1."""
+    value = cell(row, name)
+    number = float(str(value)) if isinstance(value, (Real, Decimal)) and not isinstance(value, bool) else math.nan
     return number if math.isfinite(number) else math.nan
 
 
 def read_date(row: Mapping[str, Any], name: str) -> float:
-    """As days since 1970."""
-    if is_blank(row[name]):
-        return math.nan
+    return to_date(read_text(row, name))
+
+
+def to_number(text: str | None) -> float:
+    """With a decimal point, and perhaps with commas between the thousands and a currency sign."""
+    found = re.match(NUMBER_PATTERN, "" if is_blank(text) else str(text).strip(AROUND_A_NUMBER))
+    return float(found[0].replace(",", "")) if found else math.nan
+
+
+def to_date(text: str | None) -> float:
+    """2024-12-31, with any time of day but no zone, as days since 1970."""
     try:
-        moment = datetime.fromisoformat(str(row[name]).strip())
+        moment = datetime.fromisoformat(str(text) if re.match(DATE_PATTERN, str(text)) else "")
     except ValueError:
-        raise ValueError(f"{name!r} should be a date such as 2024-12-31, but is {row[name]!r}.") from None
-    return (moment.replace(tzinfo=None) - datetime(1970, 1, 1)) / timedelta(days=1)
+        return math.nan
+    return (moment - datetime(1970, 1, 1)) / timedelta(days=1)
+
+
+def on_text(function: Callable[..., Any], *values: Any) -> Any:
+    return None if any(value is None or value != value for value in values) else function(*values)
+
+
+def concat(*texts: str | None) -> Any:
+    return on_text(lambda *parts: "".join(parts), *texts)
+
+
+def lower(text: str | None) -> Any:
+    return on_text(str.lower, text)
+
+
+def replace(text: str | None, old: str, new: str) -> Any:
+    return on_text(str.replace, text, old, new)
+
+
+def substring(text: str | None, start: float, most: float) -> Any:
+    """The first character is number 1."""
+    return on_text(lambda whole, at, size: whole[int(at) - 1 :][: int(size)], text, start, most)
+
+
+def contains(text: str | None, part: str | None) -> Any:
+    return strictly(str.__contains__, text, part)
+
+
+def length(text: str | None) -> Any:
+    return strictly(len, text)
 
 
 def result(value: Any, kind: Callable[[Any], Any]) -> Any:

@@ -1,98 +1,81 @@
-"""Print expressions as SQL for SQLite (3.35 or later, with its maths functions), PostgreSQL and DuckDB."""
+"""Print an expression as SQL for SQLite (3.35 or later, with its maths functions), PostgreSQL or DuckDB."""
 
-from collections.abc import Mapping
-from datetime import datetime, timedelta
+import re
 from itertools import pairwise
 from typing import Literal
 
-from engine.errors import FourfoldError
 from engine.expressions.labels import number_label
-from engine.expressions.printing import Precedence, Printed, Printer, are_distinct, stored_spellings
-from engine.expressions.tree import COMPARISONS, Expression, apply, case, constant, inlined, is_blank, nodes_of
+from engine.expressions.printing import Precedence, Printed, Printer, are_distinct, other_cases, stored_spellings
+from engine.expressions.runtime import AROUND_A_NUMBER, DATE_PATTERN, NUMBER_PATTERN
+from engine.expressions.tree import COMPARISONS, Expression, apply, case, constant, is_blank
 
 Dialect = Literal["sqlite", "postgres", "duckdb"]
+DIALECTS: dict[Dialect, str] = {"sqlite": "SQLite", "postgres": "PostgreSQL", "duckdb": "DuckDB"}
+ROW = "fourfold_row"  # what a query calls the table's row; no column is likely to have the name
 
-_MOST_COLUMNS = 1600  # in one SELECT; PostgreSQL takes 1,664 and SQLite 2,000
-_MOST_ARGUMENTS = 127  # of a function in SQLite
-_TERMS_IN_A_RUN = 50  # a sum nests as deep as it is long, and databases stop at about 1,000
-_FUNCTIONS = {"exp": "EXP({})", "square": "POWER({}, 2)", "coalesce": "COALESCE({})"}
-
-
-def sql_query(outputs: Mapping[str, Expression], table: str, dialect: Dialect) -> str:
-    """One SELECT of the table's own columns and then the outputs. A column that the table lacks is an error."""
-    printer, layers = _SqlPrinter(dialect, "source."), _layers(outputs)
-    steps: list[str] = []
-    if dialect == "sqlite" and len(outputs) > _MOST_ARGUMENTS:
-        raise FourfoldError(
-            f"This gives {len(outputs):,} results, and SQLite takes {_MOST_ARGUMENTS}. Use fewer classes."
-        )
-    for depth, (carried, made) in enumerate(layers):
-        selected = [printer.names[node] for node in carried]
-        for node in made:
-            selected.append(f"{printer.text(node.arguments[0] if depth else node)} AS v{len(printer.names)}")
-            printer.names[node] = f"v{len(printer.names)}"
-        if len(selected) > _MOST_COLUMNS:
-            raise FourfoldError(
-                f"This needs {len(selected):,} columns in one query, and a database takes {_MOST_COLUMNS:,}. "
-                "Choose fewer columns."
-            )
-        # OFFSET stops the database from copying each value's formula into every place that uses it.
-        fence = "LIMIT -1 OFFSET 0" if dialect == "sqlite" else "OFFSET 0"
-        source = f"FROM step_{depth - 1} " * bool(depth)
-        steps.append(f"step_{depth} AS (\n  SELECT {_lines(selected or ['1'])}\n  {source}{fence}\n)")
-    results, names = [printer.text(node) for node in outputs.values()], list(map(_name, outputs))
-    if dialect == "sqlite":  # which has no LATERAL, but a table-valued function is one
-        shown = [f"json_extract(scored.value, '$[{place}]') AS {name}" for place, name in enumerate(names)]
-        row, joined = [f"json_array(json_array({_lines(results)}))"], "json_each(({}))"
-    else:
-        shown = [f"scored.r{place} AS {name}" for place, name in enumerate(names)]
-        row, joined = [f"{result} AS r{place}" for place, result in enumerate(results)], "LATERAL ({})"
-    scored = joined.format(f"\nWITH {', '.join(steps)}\nSELECT {_lines(row)}\nFROM step_{len(layers) - 1}\n")
-    return f"SELECT {_lines(['source.*', *shown])}\nFROM {_name(table)} AS source CROSS JOIN {scored} AS scored\n"
-
-
-def sql_expression(value: Expression) -> str:
-    """One expression that SQLite and PostgreSQL both accept. A date can only be compared with a constant."""
-    return _SqlPrinter(None).text(inlined({"": value})[""]) + "\n"
-
-
-def _layers(outputs: Mapping[str, Expression]) -> list[tuple[list[Expression], list[Expression]]]:
-    """For each subquery, the values that it passes on and those that it makes. The first reads the table's columns."""
-    depths: dict[Expression, int] = {}
-    needs: dict[Expression, set[Expression]] = {}  # the columns and named values that a node's text refers to
-    last_use: dict[Expression, int] = {}
-    for node in nodes_of(outputs.values()):
-        needs[node] = set().union(*(needs[argument] for argument in node.arguments))
-        if node.operator in ("column", "named"):
-            depths[node] = max((depths[used] for used in needs[node]), default=0) + (node.operator == "named")
-            last_use |= {used: max(last_use.get(used, 0), depths[node]) for used in needs[node]}
-            needs[node] = {node}
-    count = 1 + max(depths.values(), default=0)
-    last_use |= {used: count for node in outputs.values() for used in needs[node]}
-    return [
-        ([it for it in depths if depths[it] < depth < last_use[it]], [it for it in depths if depths[it] == depth])
-        for depth in range(count)
-    ]
+_TERMS_IN_A_RUN = 50  # a chain nests as deep as it is long, and databases stop at about 1,000
+_PATTERNS = {"around": f"'{AROUND_A_NUMBER}'", "number": f"'{NUMBER_PATTERN}'", "date": f"'{DATE_PATTERN}'"}
+_SHARED = {
+    "integer": "CAST({0} AS BIGINT)",
+    "exp": "EXP({0})",
+    "square": "POWER({0}, 2)",
+    "coalesce": "COALESCE({0}, {1})",
+    "indicator": "CAST(({0}) AS INTEGER)",
+    "ln": "CASE WHEN {0} > 0 THEN LN({0}) END",
+    "lower": "LOWER({0})",
+    "replace": "REPLACE({0}, {1}, {2})",
+    "length": "LENGTH({0})",
+    "substring": "SUBSTR({0}, CAST({1} AS INTEGER), CAST({2} AS INTEGER))",
+    "contains": "(STRPOS({0}, {1}) > 0)",
+    "text": "NULLIF(TRIM(CAST({0} AS TEXT)), '')",
+}
+# "text" and "number" read a cell. A float32 goes by way of text, which gives the number that was written to it.
+_FUNCTIONS: dict[Dialect, dict[str, str]] = {
+    "sqlite": _SHARED
+    | {
+        "contains": "(INSTR({0}, {1}) > 0)",
+        "number": "CASE WHEN TYPEOF({0}) IN ('integer', 'real') AND ABS(1.0 * {0}) < 1e308 THEN 1.0 * {0} END",
+        # CAST alone would make 0 of any word. Commas must stand where printf puts them.
+        "to_number": "(SELECT CAST(n AS REAL) FROM (SELECT t, REPLACE(t, ',', '') AS n FROM "
+        "(SELECT TRIM({0}, {around}) AS t)) WHERE n = CAST(n AS REAL) AND ABS(CAST(n AS REAL)) < 1e308 "
+        "AND (t = n OR t || '.' GLOB PRINTF('%,d', CAST(n AS INTEGER)) || '.*' AND t NOT GLOB '*.*,*'))",
+        "to_date": "(SELECT JULIANDAY(t) - 2440587.5 FROM (SELECT {0} AS t) "
+        "WHERE DATE(t, '+0 days') = SUBSTR(t, 1, 10) AND SUBSTR(t, 11) NOT GLOB '*[-+Z]*')",
+    },
+    "postgres": _SHARED
+    | {
+        "number": "CASE WHEN CAST(PG_TYPEOF({0}) AS TEXT) IN ('smallint', 'integer', 'bigint', 'numeric', 'real', "
+        "'double precision') AND CAST({0} AS TEXT) NOT LIKE '%N%' AND CAST({0} AS TEXT) NOT LIKE '%I%' "
+        "THEN CAST(CAST({0} AS TEXT) AS DOUBLE PRECISION) END",
+        "to_number": "CAST(REPLACE(SUBSTRING(BTRIM({0}, {around}) FROM {number}), ',', '') AS DOUBLE PRECISION)",
+        "to_date": "(CAST(EXTRACT(EPOCH FROM CAST(SUBSTRING({0} FROM {date}) AS TIMESTAMP)) "
+        "AS DOUBLE PRECISION) / 86400)",
+    },
+    "duckdb": _SHARED
+    | {
+        "number": "CASE WHEN TYPEOF({0}) IN ('VARCHAR', 'BOOLEAN') OR NOT ISFINITE(TRY_CAST({0} AS DOUBLE)) THEN NULL "
+        "WHEN TYPEOF({0}) = 'FLOAT' THEN TRY_CAST(CAST({0} AS TEXT) AS DOUBLE) ELSE TRY_CAST({0} AS DOUBLE) END",
+        "to_number": "TRY_CAST(REPLACE(REGEXP_EXTRACT(TRIM({0}, {around}), {number}), ',', '') AS DOUBLE)",
+        "to_date": "(EPOCH(TRY_CAST(REGEXP_EXTRACT({0}, {date}) AS TIMESTAMP)) / 86400)",
+    },
+}
 
 
-def _lines(items: list[str]) -> str:
-    return ",\n    ".join(items)
-
-
-def _name(name: str) -> str:
+def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-class _SqlPrinter(Printer):
-    def __init__(self, dialect: Dialect | None, qualifier: str = "") -> None:
-        """With no dialect, it writes only what all of them share."""
+class SqlPrinter(Printer):
+    def __init__(self, dialect: Dialect) -> None:
         super().__init__()
-        self.dialect, self.qualifier, self.names = dialect, qualifier, dict[Expression, str]()
-        self.space = " " if dialect else "\n  "
+        self.dialect, self.names = dialect, dict[Expression, str]()
+
+    def literal(self, text: str) -> str:
+        """On one line, so that it can also stand in a comment."""
+        code = "CHAR" if self.dialect == "sqlite" else "CHR"
+        quoted = "'" + text.replace("'", "''") + "'"
+        written, breaks = re.subn(r"[\x01-\x1f]", lambda it: f"' || {code}({ord(it[0])}) || '", quoted)
+        return f"({written})" if breaks else written
 
     def number(self, value: float) -> str:
         text = number_label(value) if value < 2**15 else repr(value)  # or products of integers could overflow
@@ -104,19 +87,24 @@ class _SqlPrinter(Printer):
             return self.sum([f"+ ({self.sum(terms[at : at + _TERMS_IN_A_RUN])})" for at in runs])
         return super().sum(terms)
 
+    def _chain(self, mark: str, parts: list[str]) -> str:
+        if len(parts) > _TERMS_IN_A_RUN:
+            runs = range(0, len(parts), _TERMS_IN_A_RUN)
+            return self._chain(mark, [f"({mark.join(parts[at : at + _TERMS_IN_A_RUN])})" for at in runs])
+        return mark.join(parts)
+
     def operation(self, node: Expression) -> Printed:
         operator, arguments = node.operator, node.arguments
         if node in self.names:
             return self.names[node], Precedence.ATOM
-        if operator in COMPARISONS and not self.dialect and arguments[0].kind == "date":
-            return self._date_test(operator, *arguments), Precedence.TEST
-        if operator in (*COMPARISONS, "and", "or"):
-            return self.infix(f" {operator.upper()} ", node)
+        if operator in (*COMPARISONS, "and", "or", "concat"):
+            mark = "\n      || " if operator == "concat" else f" {operator.upper()} "
+            return self._chain(mark, [self.text(it, Precedence.SUM) for it in arguments]), Precedence.TEST
         match operator:
             case "not":
                 return f"NOT {self.text(arguments[0], Precedence.ATOM)}", Precedence.TEST
             case "is_blank":
-                return self._is_blank(arguments[0]), Precedence.TEST
+                return f"{self.text(arguments[0], Precedence.ATOM)} IS NULL", Precedence.TEST
             case "/":
                 above, below = self.text(arguments[0]), self.text(arguments[1], Precedence.ATOM)
                 below = below if arguments[1].is_constant and arguments[1].data else f"NULLIF({below}, 0)"
@@ -126,86 +114,63 @@ class _SqlPrinter(Printer):
     def _atom(self, node: Expression) -> str:
         operator, arguments = node.operator, node.arguments
         match operator:
+            case "constant" if node.nullable:
+                return "NULL"
             case "constant":
-                return (
-                    _literal(node.data) if node.kind == "text" else "NULL" if node.nullable else str(node.data).upper()
-                )
+                return self.literal(node.data) if node.kind == "text" else str(node.data).upper()
             case "column":
-                return self._column(node)
+                cell = f"{ROW}.{identifier(node.data)}"
+                read = self._call("number" if node.kind == "number" else "text", cell)
+                return self._call("to_date", read) if node.kind == "date" else read
             case "case":
-                return self._case("", *self.branches(node))
+                return _case("", *self.branches(node))
             case "lookup":
                 return self._lookup(node)
             case "interpolate":
                 return self.text(_as_case(arguments[0], *node.data), Precedence.ATOM)
-            case "indicator":
-                return f"CAST(({self.text(arguments[0])}) AS INTEGER)"
-            case "ln":
-                return f"CASE WHEN {self.text(arguments[0])} > 0 THEN LN({self.text(arguments[0])}) END"
             case "clip" | "guard":
                 value, low, high = arguments
                 return self.text(case([(apply("<", value, low), low), (apply(">", value, high), high)], value))
             case "greatest" | "least":
-                if self.dialect == "sqlite":
-                    return f"{'MAX' if operator == 'greatest' else 'MIN'}({self.listed(arguments)})"
-                blanks = " OR ".join(self._is_blank(it) for it in arguments if it.nullable)  # which these would skip
-                extreme = f"{operator.upper()}({self.listed(arguments)})"
-                return self._case("", [(blanks, "NULL")], extreme) if blanks else extreme
-        return _FUNCTIONS[operator].format(self.listed(arguments))
+                return self._extreme(operator, arguments)
+        return self._call(operator, *map(self.text, arguments))
 
-    def _case(self, key: str, branches: list[tuple[str, str]], otherwise: str) -> str:
-        lines = [f"CASE {key}".strip(), *(f"WHEN {test} THEN {result}" for test, result in branches)]
-        return self.space.join([*lines, f"ELSE {otherwise}"]) + self.space[0] + "END"
+    def _call(self, function: str, *arguments: str) -> str:
+        return _FUNCTIONS[self.dialect][function].format(*arguments, **_PATTERNS)
 
-    def _column(self, node: Expression) -> str:
-        """SQLite would cast any text to 0, so there a cell that holds no number is blank. Elsewhere it is an error."""
-        cell = self.qualifier + _name(node.data)
-        number = f"CAST({cell} AS DOUBLE PRECISION)"
-        if node.kind == "text":
-            return f"CAST({cell} AS TEXT)"
-        if node.kind == "date":
-            if not self.dialect:
-                raise ValueError("SQLite and PostgreSQL share no arithmetic on dates")
-            seconds = f"CAST(EXTRACT(EPOCH FROM CAST({cell} AS TIMESTAMP)) AS DOUBLE PRECISION)"
-            return f"(julianday({cell}) - 2440587.5)" if self.dialect == "sqlite" else f"({seconds} / 86400)"
-        if node in self.known:
-            return number
-        is_number = f"{cell} = {number} AND " * (self.dialect in ("sqlite", None))
-        return f"CASE WHEN {is_number}ABS({number}) < 1e308 THEN {number} END"
-
-    def _is_blank(self, value: Expression) -> str:
-        if value.kind == "date" and not self.dialect:
-            return f"COALESCE(CAST({_name(value.data)} AS TEXT), '') = ''"
-        return f"{self.text(value, Precedence.ATOM)} IS NULL"
-
-    def _date_test(self, operator: str, date: Expression, days: Expression) -> str:
-        """SQLite compares dates as text, in which a moment's spellings lie between its shortest and its longest."""
-        longest = (datetime(1970, 1, 1) + timedelta(days.data)).isoformat(" ", "microseconds")
-        shortest = longest.removesuffix(".000000").removesuffix(" 00:00:00")
-        if operator in ("=", "<>"):
-            return f"{_name(date.data)} {'NOT ' * (operator == '<>')}BETWEEN '{shortest}' AND '{longest}'"
-        return f"{_name(date.data)} {operator} '{longest if operator in ('<=', '>') else shortest}'"
+    def _extreme(self, operator: str, values: tuple[Expression, ...]) -> str:
+        if len(values) > _TERMS_IN_A_RUN:  # a function takes 127 arguments in SQLite
+            return self._extreme(operator, (apply(operator, *values[::2]), apply(operator, *values[1::2])))
+        if self.dialect == "sqlite":
+            return f"{'MAX' if operator == 'greatest' else 'MIN'}({self.listed(values)})"
+        blanks = " OR ".join(self.text(is_blank(it)) for it in values if it.nullable)  # which these would skip
+        extreme = f"{operator.upper()}({self.listed(values)})"
+        return _case("", [(blanks, "NULL")], extreme) if blanks else extreme
 
     def _lookup(self, node: Expression) -> str:
         key, table = node.arguments[0], node.data
         results = {it: self.text(constant(value)) for it, value in table.values.items() if value != table.other}
         other, blank = (self.text(constant(it)) for it in (table.other, table.blank))
         if key.kind != "text":
-            with self.assuming_known([key]):
-                branches = [(self.text(constant(it)), result) for it, result in results.items()]
-                found = self._case(self.text(key), branches, other) if branches else other
-            return self._case("", [(self._is_blank(key), blank)], found) if key.nullable else found
+            branches = [(self.text(constant(it)), result) for it, result in results.items()]
+            found = _case(self.text(key), branches, other) if branches else other
+            return _case("", [(self.text(is_blank(key)), blank)], found) if key.nullable else found
         subject, labels = f"COALESCE({self.text(key)}, '')", list(table.values)
-        tests = {_literal(label): label for label in labels}
+        tests = {self.literal(label): label for label in labels}
         if are_distinct(labels):
             subject, spellings = f"LOWER(REPLACE({subject}, ' ', ''))", stored_spellings(labels)
-            for spelling, label in list(spellings.items()):
-                if not spelling.isascii():  # which is all that SQLite's LOWER changes
-                    spellings |= dict.fromkeys([spelling.lower(), spelling.upper(), spelling.title()], label)
-            tests = {f"LOWER({_literal(spelling)})": label for spelling, label in spellings.items()}
-        return self._case(
-            subject, [("''", blank), *((it, results[k]) for it, k in tests.items() if k in results)], other
-        )
+            # Each database lowers in its own way, so it lowers both sides.
+            tests = {
+                self.literal(it.lower()) if it.isascii() else f"LOWER({self.literal(it)})": label
+                for spelling, label in spellings.items()
+                for it in other_cases(spelling)
+            }
+        return _case(subject, [("''", blank), *((it, results[k]) for it, k in tests.items() if k in results)], other)
+
+
+def _case(key: str, branches: list[tuple[str, str]], otherwise: str) -> str:
+    lines = [f"CASE {key}".strip(), *(f"WHEN {test} THEN {result}" for test, result in branches)]
+    return " ".join([*lines, f"ELSE {otherwise} END"])
 
 
 def _as_case(value: Expression, knots: list[float], heights: list[float]) -> Expression:

@@ -11,12 +11,20 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.expressions.labels import label_places
+
 # A date is a number of days since 1970, which each target reads from its own kind of date.
 Kind = Literal["number", "date", "text", "truth"]
 Operand: TypeAlias = "Expression | float | str | None"
 Number: TypeAlias = float | None
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
+_RESULT_KINDS: dict[str, Kind] = {
+    **dict.fromkeys([*COMPARISONS, "and", "or", "not", "contains"], "truth"),
+    **dict.fromkeys(["concat", "lower", "replace", "substring"], "text"),
+    "to_date": "date",
+}
+PARTIAL_FUNCTIONS = ("ln", "to_number", "to_date")  # these give a blank for some values
 # EXP overflows a little past this, which is an error in a spreadsheet and in PostgreSQL.
 LARGEST_EXPONENT = 700.0
 
@@ -79,6 +87,7 @@ def constant(value: Operand) -> Expression:
 
 
 def table_column(name: str, kind: Kind = "number") -> Expression:
+    """A cell that is stored as a number, or as a date or its ISO text, and else blank. Any cell can be read as text."""
     return Expression("column", (), name, kind, nullable=True)
 
 
@@ -92,9 +101,17 @@ def named(name: str, value: Expression) -> Expression:
 def apply(operator: str, *operands: Operand) -> Expression:
     """An operator that needs nothing but its arguments. `evaluation.FUNCTIONS` lists them."""
     arguments = tuple(map(constant, operands))
-    undefined = operator == "ln" or (operator == "/" and not (arguments[1].is_constant and arguments[1].data))
-    kind: Kind = "truth" if operator in (*COMPARISONS, "and", "or", "not") else "number"
+    undefined = operator in PARTIAL_FUNCTIONS or (
+        operator == "/" and not (arguments[1].is_constant and arguments[1].data)
+    )
+    kind = _RESULT_KINDS.get(operator, "number")
     return Expression(operator, arguments, None, kind, undefined or any(it.nullable for it in arguments))
+
+
+def any_of(tests: Sequence[Expression]) -> Expression:
+    """The OR of any number of tests."""
+    tests = [test for test in tests if not test.is_constant or test.data is not False]
+    return apply("or", *tests) if len(tests) > 1 else tests[0] if tests else constant(False)
 
 
 def total(terms: Iterable[Operand]) -> Expression:
@@ -184,7 +201,9 @@ def lookup(key: Expression, values: Mapping[Any, Number], other: Number = None, 
     def found(known: Number) -> Number:
         return table.blank if known is None else table.values.get(known, table.other)
 
-    if key.is_constant and key.kind != "text":
+    if key.is_constant and key.kind == "text":
+        return constant([*table.values.values(), table.other][label_places([key.data], list(values))[0]])
+    if key.is_constant:
         return constant(found(key.data))
     if key.operator == "lookup":
         return lookup(key.arguments[0], *key.data.mapped(found))
@@ -236,11 +255,6 @@ def nodes_of(roots: Iterable[Expression]) -> list[Expression]:
 
 def columns_of(roots: Iterable[Expression]) -> list[Expression]:
     return [node for node in nodes_of(roots) if node.operator == "column"]
-
-
-def inlined(outputs: Mapping[str, Expression]) -> dict[str, Expression]:
-    """With no named values."""
-    return rewritten(outputs, lambda _, node: node.arguments[0] if node.operator == "named" else node)
 
 
 def with_arguments(node: Expression, arguments: Sequence[Expression]) -> Expression:

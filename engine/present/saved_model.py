@@ -2,14 +2,15 @@
 
 from engine.errors import counted, quoted
 from engine.present.wording import threshold_text
-from engine.scoring import SavedModel
+from engine.scoring import SavedModel, fingerprint
 from engine.settings import MODEL_NAMES
 
 
 def what_it_is(saved: SavedModel) -> str:
     features = quoted((feature.name for feature in saved.features), 5)
     fitted = f"fitted on {counted(saved.rows, 'row')}"
-    return f"{MODEL_NAMES[saved.model]}, {fitted}, predicts '{saved.target}' from {features}."
+    name = f"{MODEL_NAMES[saved.model]} (fingerprint {fingerprint(saved)})"
+    return f"{name}, {fitted}, predicts '{saved.target}' from {features}."
 
 
 def how_it_decides(saved: SavedModel) -> str:

@@ -1,20 +1,29 @@
-"""A model to use on new rows: write and read it as JSON, apply it, and validate it on later rows."""
+"""A model to use on new rows: write and read it as JSON, apply it, export it, and validate it on later rows."""
 
-from engine.scoring.equation import equation_text, equation_workbook
+from engine.expressions.sql import DIALECTS
+from engine.scoring.equation import equation_text
+from engine.scoring.exports.files import DEFAULT_TABLE, export_python, export_sql, export_workbook
 from engine.scoring.files import ScoredFile, ScoringRun, score_file, score_labelled, score_labelled_file, scored_frame
 from engine.scoring.format import from_json, to_json
+from engine.scoring.identity import file_stem, fingerprint
 from engine.scoring.model import SavedModel, saved_model, with_decision
 from engine.scoring.scoring import Scores
 from engine.scoring.validation import LaterValidation, validated
 
 __all__ = [
+    "DEFAULT_TABLE",
+    "DIALECTS",
     "LaterValidation",
     "SavedModel",
     "ScoredFile",
     "Scores",
     "ScoringRun",
     "equation_text",
-    "equation_workbook",
+    "export_python",
+    "export_sql",
+    "export_workbook",
+    "file_stem",
+    "fingerprint",
     "from_json",
     "saved_model",
     "score_file",

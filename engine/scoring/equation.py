@@ -1,6 +1,4 @@
-"""A model's complete equation, as text to read and as a workbook of live formulas."""
-
-from typing import Any
+"""A model's complete equation, as text to read."""
 
 import numpy as np
 
@@ -8,17 +6,13 @@ from engine.analysis.fitted import FullFit
 from engine.analysis.result import Result
 from engine.errors import quoted
 from engine.expressions.equation import equation_lines, simplified
-from engine.expressions.excel import excel_cells, excel_workbook
 from engine.expressions.tree import Expression, columns_of, nodes_of
 from engine.features.design import Selection
 from engine.features.encoding import Feature, table_columns
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import narrowed
-from engine.scoring.formulas import check_size, probability_expressions
+from engine.scoring.formulas import ClassExpressions, check_size, feature_expressions
 
-_USE = (
-    "Type a row's values into row 2 of the first sheet, or copy that row down for more. The probabilities follow them."
-)
 _RANDOM_ROWS = 300
 _MOST_TO_SIMPLIFY = 10_000  # nodes; nobody reads a longer equation, so it keeps every digit and allowance
 
@@ -32,7 +26,8 @@ def needed_features(fit: FullFit) -> tuple[list[Feature], FittedClassifier]:
 
 def _probabilities(result: Result, fit: FullFit) -> tuple[list[Feature], dict[str, Expression]]:
     (features, classifier), decimal = needed_features(fit), result.prepared.design.train.table.decimal
-    each = probability_expressions(features, classifier, fit.classes, result.focus, decimal)
+    layout, values = feature_expressions(features, decimal)
+    each = ClassExpressions.of(classifier, layout, values, fit.classes, result.focus).probabilities
     shown = [result.focus] if len(each) == 2 else range(len(each))
     return features, {f"Probability of {fit.classes[k]}": each[k] for k in shown}
 
@@ -58,28 +53,6 @@ def _telling_rows(features: list[Feature], train: Selection) -> np.ndarray:
             known = np.where(np.isfinite(values), values, np.nan)
             rows.append(np.array([np.nanargmin(known), np.nanargmax(known), np.isnan(known).argmax()]))
     return train.positions[np.unique(np.concatenate(rows))]
-
-
-def equation_workbook(result: Result, fit: FullFit) -> bytes:
-    features, outputs = _probabilities(result, fit)
-    cells = excel_cells(outputs, [feature.name for feature in features])
-    notes = [[note] for note in (_USE, *input_notes(result, fit))]
-    return excel_workbook("Equation", cells, _example_row(result, fit), {"Notes": notes})
-
-
-def _example_row(result: Result, fit: FullFit) -> dict[str, Any]:
-    """A made-up row to start from: each number near its mean, and each category at its commonest level."""
-    row: dict[str, Any] = {}
-    for feature, span in zip(fit.inputs, fit.whole.layout.spans, strict=True):
-        column, fill = feature.column, fit.whole.fill[span]
-        value = column.centre + column.scale * float(fill[0])
-        if column.levels:
-            row[feature.name] = feature.level_values(result.prepared.design.train.table.decimal)[int(fill.argmax())]
-        elif feature.log:
-            row[feature.name] = float(f"{np.exp(value) if feature.log == 'log' else np.expm1(value):.4g}")
-        else:
-            row[feature.name] = round(value, 2 - int(np.floor(np.log10(column.scale))))
-    return row
 
 
 def input_notes(result: Result, fit: FullFit) -> list[str]:

@@ -66,11 +66,15 @@ class TrainingRange:
         low, high = rounded_outward(float(values[: middle + 1].min()), float(values[middle:].max()))
         return cls(low, float(values[middle]), high)
 
-    def far(self, values: np.ndarray, log: str | None) -> np.ndarray:
-        """Which of a feature's values, after any logarithm, lie far outside."""
+    def limits(self, log: str | None) -> tuple[float, float]:
+        """A value beyond these, after any logarithm, lies far outside."""
         ends = np.array([self.low, self.high])
         low, high = (np.log(ends) if log == "log" else np.log1p(ends) if log else ends).tolist()
-        return np.isfinite(values) & ((values < low - FAR * (high - low)) | (values > high + FAR * (high - low)))
+        return low - FAR * (high - low), high + FAR * (high - low)
+
+    def far(self, values: np.ndarray, log: str | None) -> np.ndarray:
+        low, high = self.limits(log)
+        return np.isfinite(values) & ((values < low) | (values > high))
 
 
 @dataclass(frozen=True, eq=False)

@@ -170,8 +170,11 @@ def as_stored(value):
 def filled_down(workbook, values):
     """The workbook with a frame's rows typed in from row 2, and that row's formulas copied down beside them."""
     book, far = openpyxl.load_workbook(io.BytesIO(workbook)), 1_048_571
-    sheet, width = book.active, values.shape[1]
-    assert [cell.value for cell in sheet[1]][:width] == list(values.columns)
+    sheet = book.active
+    values = values[[name.value for name, cell in zip(sheet[1], sheet[2], strict=True) if cell.data_type != "f"]]
+    width = values.shape[1]
+    for name in book.sheetnames[1:]:
+        book.remove(book[name])
     for cell in sheet[2][width:]:
         assert_within_excels_limits(cell.value)
     # Translating is slow, so each formula is moved once, to a row whose number can then be replaced.

@@ -13,14 +13,15 @@ import pytest
 
 from engine.expressions.equation import equation_lines
 from engine.expressions.evaluation import evaluate
-from engine.expressions.excel import excel_cells, excel_workbook
 from engine.expressions.python import python_module
-from engine.expressions.sql import sql_query
+from engine.expressions.query import sql_query
 from engine.expressions.tree import columns_of
+from engine.expressions.workbook import excel_workbook
 from tests.expressions import spreadsheet
 
 TABLE = 'new "rows"'
 _SQL_TYPES = {"floating": "DOUBLE PRECISION", "integer": "INTEGER", "boolean": "BOOLEAN", "datetime64": "TIMESTAMP"}
+_SQL_TYPES["datetime"] = "DATE"
 _SCORE_ROWS = (
     "import json, runpy, sys; print(json.dumps([*map(runpy.run_path(sys.argv[1])['score'], json.load(sys.stdin))]))"
 )
@@ -28,32 +29,36 @@ _SCORE_ROWS = (
 
 def records(frame):
     """With None for a blank, and dates as text."""
-    cells = frame.astype(dict.fromkeys(frame.select_dtypes("datetime"), str)).astype(object)
-    return cells.where(frame.notna(), None).to_dict("records")
+    return [
+        {name: None if pd.isna(it) else str(it) if isinstance(it, pd.Timestamp) else it for name, it in row.items()}
+        for row in frame.to_dict("records")
+    ]
 
 
-def load(connection, frame, mark="?"):
+def load(connection, frame, dialect):
     """Make the table, with a first column 'line' that keeps the order."""
     quoted = ['"{}"'.format(name.replace('"', '""')) for name in (TABLE, *frame)]
     types = (_SQL_TYPES.get(pd.api.types.infer_dtype(frame[name]), "TEXT") for name in frame)
     columns = ", ".join(f"{name} {kind}" for name, kind in zip(quoted[1:], types, strict=True))
     connection.execute(f"CREATE TABLE {quoted[0]} (line INTEGER, {columns})")
+    mark = "%s" if dialect == "postgres" else "?"
     rows = [[line, *row.values()] for line, row in enumerate(records(frame))]
     connection.cursor().executemany(f"INSERT INTO {quoted[0]} VALUES ({', '.join([mark] * len(quoted))})", rows)
     return quoted[0]
 
 
-def in_database(connection, dialect, outputs, frame):
-    table = load(connection, frame, "%s" if dialect == "postgres" else "?")
-    cursor = connection.execute(sql_query(outputs, TABLE, dialect))
-    assert [column[0] for column in cursor.description] == ["line", *frame, *outputs]
-    found = pd.DataFrame(cursor.fetchall(), columns=["line", *frame, *outputs], dtype=object)
+def run_query(connection, dialect, query, frame):
+    """The columns that it adds to the table's own."""
+    table, own = load(connection, frame, dialect), ["line", *frame]
+    cursor = connection.execute(query)
+    found = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description], dtype=object)
+    assert list(found)[: len(own)] == own
     connection.execute(f"DROP TABLE {table}")
-    return found.sort_values("line", ignore_index=True)[list(outputs)]
+    return found.sort_values("line", ignore_index=True).drop(columns=own)
 
 
-def in_python(outputs, frame, folder):
-    (path := folder / "model.py").write_text(python_module(outputs), encoding="utf-8")
+def run_python(source, frame, folder):
+    (path := folder / "model.py").write_text(source, encoding="utf-8")
     command = [sys.executable, "-I", "-S", "-c", _SCORE_ROWS, path]  # with no packages but the standard library
     done = subprocess.run(command, input=json.dumps(records(frame)), stdout=subprocess.PIPE, text=True, check=True)
     return pd.DataFrame(json.loads(done.stdout))
@@ -72,7 +77,7 @@ def in_evaluator(outputs, frame):
 
 
 def workbook_of(outputs, frame):
-    return spreadsheet.filled_down(excel_workbook("Rows", excel_cells(outputs, list(frame)), {}, {}), frame)
+    return spreadsheet.filled_down(excel_workbook(outputs, list(frame)), frame)
 
 
 TARGETS = [
@@ -96,11 +101,11 @@ def run_in(target, jobs, request):
     if target == "equation":
         return [spreadsheet.evaluate(equation_lines(outputs), frame)[list(outputs)] for outputs, frame in jobs]
     if target == "python":
-        return [in_python(*job, folder) for job in jobs]
+        return [run_python(python_module(outputs), frame, folder) for outputs, frame in jobs]
     if target == "evaluator":
         return [in_evaluator(*job) for job in jobs]
     with closing(connect(target, request)) as connection:
-        return [in_database(connection, target, *job) for job in jobs]
+        return [run_query(connection, target, sql_query(outputs, TABLE, target), frame) for outputs, frame in jobs]
 
 
 def connect(dialect, request):

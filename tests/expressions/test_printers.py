@@ -2,7 +2,8 @@
 
 import io
 import sqlite3
-from contextlib import closing
+from datetime import date
+from decimal import Decimal
 from itertools import product
 
 import duckdb
@@ -14,9 +15,10 @@ import pytest
 
 from engine.errors import FourfoldError
 from engine.expressions.evaluation import FUNCTIONS
-from engine.expressions.excel import excel_cells, excel_workbook
+from engine.expressions.excel import excel_cells
+from engine.expressions.printing import SelfTest
 from engine.expressions.python import python_module
-from engine.expressions.sql import sql_expression, sql_query
+from engine.expressions.query import sql_query
 from engine.expressions.tree import (
     COMPARISONS,
     apply,
@@ -35,7 +37,8 @@ from engine.expressions.tree import (
     table_column,
     total,
 )
-from tests.expressions.targets import TABLE, TARGETS, connect, in_evaluator, load, run_in
+from engine.expressions.workbook import excel_workbook
+from tests.expressions.targets import TABLE, TARGETS, in_evaluator, run_in
 
 NAN = np.nan
 a, b, word, day = table_column("a"), table_column("b"), table_column("word", "text"), table_column("day", "date")
@@ -60,11 +63,19 @@ OPERATIONS = {
     "coalesce": coalesce(named("ratio", a / b), b) + coalesce(apply("ln", a), 7),
     "case": case([(ABOVE, b), (BIG, None), (apply("=", word, "maybe"), -1)], 9),
     "levels": by_level(LEVEL, [0.25, None], 4),
+    "integer": apply("integer", 2 * b),
     "numbers": lookup(a, {0.0: 5, -2.5: 6}, 7, 8),
     "bins": binned(a, [0, 1], [10, 20, 30], 40, right=[True, False]),
     "curve": interpolated(a, np.array([-1.0, 0.5, 2.0]), np.array([4.0, -2.0, 1.0])),
     "level curve": interpolated(a, np.array([0.0, 1.0]), np.array([3.0, 3.0])),
     "days": named("filled day", coalesce(day, 5)) - 18000,
+}
+TEXT_OPERATIONS = {
+    "number": apply("to_number", word),
+    "date": apply("to_date", word),
+    "length": apply("length", word),
+    "contains": apply("indicator", apply("contains", word, ",")),
+    "changed": apply("concat", "<", apply("substring", apply("replace", apply("lower", word), ",", ";"), 2, 4)),
 }
 LABELS = ["O'Neil", '=1+"a"', "back\\slash%", "서울", "Évry", "a*", "01", "True", "'); DROP TABLE x; --", "{0} %s"]
 LABELS += ["two words", "bell\a", "long " + "😀" * 300, "x" * 9000]
@@ -76,7 +87,7 @@ def assert_same(found, expected):
 
 
 def test_the_evaluator_spreads_blanks_as_sql_does():
-    assert {node.operator for node in nodes_of(OPERATIONS.values())} >= FUNCTIONS.keys()
+    assert {node.operator for node in nodes_of((OPERATIONS | TEXT_OPERATIONS).values())} >= FUNCTIONS.keys()
     found = in_evaluator(OPERATIONS, ROWS).set_index(pd.MultiIndex.from_frame(ROWS[["a", "b"]].fillna(9)))
     np.testing.assert_array_equal(found["division"][3.0], [NAN, 0.75, 0.375, NAN])
     np.testing.assert_array_equal(found["and"][9.0], [0, 0, NAN, NAN])
@@ -110,6 +121,7 @@ def test_names_and_labels_stay_text(target, request):
 
 @pytest.mark.parametrize("target", [target for target in TARGETS if target != "equation"])
 def test_long_and_deep_formulas(target, request):
+    a = named("half", table_column("a") / 2)
     random, doubled, deep = np.random.default_rng(0), a, a
     for _ in range(40):  # written out, this would have a million million terms
         doubled = named("doubled", doubled * 0.5 + doubled * 0.5001)
@@ -128,22 +140,19 @@ def test_long_and_deep_formulas(target, request):
         np.testing.assert_allclose(found[name].replace("", None).astype(float), expected, 1e-9, err_msg=name)
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "postgres"])
-def test_one_expression_that_sqlite_and_postgres_share(dialect, request):
-    outputs = {name: it for name, it in OPERATIONS.items() if name not in ("days", "extremes")}
-    outputs |= {f"day {test}": case([(is_blank(day), 2), (apply(test, day, 18262), 1)], 0) for test in COMPARISONS}
-    with closing(connect(dialect, request)) as connection:
-        table = load(connection, ROWS, "%s" if dialect == "postgres" else "?")
-        query = f"SELECT {', '.join(map(sql_expression, outputs.values()))} FROM {table} ORDER BY line"
-        assert_same(pd.DataFrame(connection.execute(query), columns=list(outputs)), in_evaluator(outputs, ROWS))
-
-
-def test_sqlite_reads_numbers_that_are_stored_as_text_and_no_other_text_as_0():
-    with closing(sqlite3.connect(":memory:")) as connection:
-        table = load(connection, pd.DataFrame({"a": ["9", "10.5", "", "n/a", "83%"]}))
-        bins = binned(a, [9.5], [1, 2], -1)
-        assert [row[-1] for row in connection.execute(sql_query({"bin": bins}, TABLE, "sqlite"))] == [1, 2, -1, -1, -1]
-        assert [it for (it,) in connection.execute(f"SELECT {sql_expression(bins)} FROM {table}")] == [1, 2, -1, -1, -1]
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "equation"])
+def test_text(target, request):
+    cells = ["-12.5", "83.7e-2", ".5", "1,5", "0,361", "83%", "n/a", "$", "2020-02-29", "1970-01-02 12:00", "3/1/70"]
+    cells += [None, *["$1,200.50", "1.200,500"] * (target != "excel")]  # a spreadsheet makes a number of it when typed
+    (found,) = run_in(target, [(TEXT_OPERATIONS, pd.DataFrame({"word": cells}))], request)
+    expected = {
+        "number": [-12.5, 0.837, 0.5, *[NAN] * 9, 1200.5, NAN],
+        "date": [*[NAN] * 8, 18321, 1.5, *[NAN] * 4],
+        "length": [NAN if cell is None else len(cell) for cell in cells],
+        "contains": [NAN if cell is None else "," in cell for cell in cells],
+    }
+    assert_same(found, {name: values[: len(cells)] for name, values in expected.items()})
+    assert found["changed"].fillna("").tolist()[4:7] == ["<;361", "<3%", "</a"]
 
 
 @pytest.mark.parametrize("target", ["sqlite", "duckdb", "postgres"])
@@ -152,20 +161,21 @@ def test_a_column_that_the_table_lacks_is_an_error(target, request):
         run_in(target, [({"twice": 2 * table_column("absent")}, ROWS)], request)
 
 
-def test_printed_python_names_the_cell_that_it_cannot_read():
-    exec(python_module({"sum": a + day}), printed := {})
-    assert printed["score"]({"a": "1.5", "day": "1970-01-03"}) == {"sum": 3.5}
-    assert printed["score"]({"a": " ", "day": None}) == {"sum": None}
-    for row, culprit in (({"a": "83%", "day": None}, "83%"), ({"a": 1, "day": "3/1/70"}, "3/1/70"), ({"a": 1}, "day")):
-        with pytest.raises((ValueError, KeyError), match=culprit):
-            printed["score"](row)
+def test_printed_python_takes_the_values_that_programs_hold():
+    exec(python_module({"a": a, "day": day}), printed := {})
+    assert printed["score"]({"a": np.float32(0.1), "day": date(1970, 1, 3)}) == {"a": 0.1, "day": 2}
+    assert printed["score"]({"a": Decimal("1.5"), "day": pd.Timestamp(0)}) == {"a": 1.5, "day": 0}
+    assert printed["score"]({"a": pd.NA, "day": pd.NaT}) == {"a": None, "day": None}
+    with pytest.raises(KeyError, match="day"):
+        printed["score"]({"a": 1})
 
 
 def test_a_workbook_holds_users_text_as_text():
     texts = ["=1+1", "{=A1}", "http://example.org", "bell\a"]
-    cells = excel_cells({texts[1]: lookup(table_column(texts[0], "text"), {texts[3]: 1}, 0)})
-    book = openpyxl.load_workbook(io.BytesIO(excel_workbook("Rows", cells, {texts[0]: texts[1]}, {"Notes": [texts]})))
-    for cell in (*book["Rows"][1], book["Rows"]["A2"], *book["Notes"][1]):
+    outputs = {texts[1]: lookup(table_column(texts[0], "text"), {texts[3]: 1}, 0)}
+    test = SelfTest([{texts[0]: texts[1]}], [{texts[1]: 0.0}])
+    book = openpyxl.load_workbook(io.BytesIO(excel_workbook(outputs, [], test, {"Notes": [texts]})))
+    for cell in (*book["Score"][1], book["Score"]["A2"], *book["Notes"][1]):
         assert (cell.data_type, cell.hyperlink) == ("s", None)
 
 

@@ -7,7 +7,7 @@ from engine.reviews.links import link_url
 from engine.reviews.view import View
 from engine.tables.samples import SAMPLES
 from tests.analysis.examples import one_class_ward
-from tests.browser import go_to, settle, upload
+from tests.browser import go_to, select, settle, upload
 
 
 def test_from_the_reason_to_a_working_spreadsheet(server, visitor, tmp_path):
@@ -21,12 +21,17 @@ def test_from_the_reason_to_a_working_spreadsheet(server, visitor, tmp_path):
     page.get_by_role("tab", name="What each learned").click()
     expect(main).to_contain_text("There are no standard errors or p-values")
     settle(page)
+    page.get_by_role("link", name="Download as a spreadsheet, SQL or Python").click()
+    select(page, "Download as", "A spreadsheet with live formulas")
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download as a working spreadsheet").click()
+        page.get_by_role("button", name="Download the model").click()
     download.value.save_as(tmp_path / "model.xlsx")
-    names, cells = openpyxl.load_workbook(tmp_path / "model.xlsx").active.rows
-    assert (names[0].value, names[-1].value) == ("mean_radius", "Probability of malignant")
-    assert cells[-1].value.startswith("=1/(1 + EXP(")
+    book = openpyxl.load_workbook(tmp_path / "model.xlsx")
+    cells = {name.value: cell.data_type for name, cell in zip(*book["Score"].rows, strict=True)}
+    assert (cells["mean_radius"], cells["logistic:malignant"]) == ("n", "f")
+    fingerprint = download.value.suggested_filename.removesuffix(".xlsx")[-8:]
+    assert fingerprint in book["About"]["A1"].value
+    expect(main).to_contain_text(fingerprint)
 
 
 def test_from_a_one_class_level_to_a_table_and_forest_plot_that_fit_a_phone(server, visitor, tmp_path):

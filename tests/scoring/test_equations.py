@@ -1,9 +1,6 @@
 """Each equation, evaluated as shown, gives the model's probabilities."""
 
-import io
-
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
@@ -13,7 +10,7 @@ from engine.errors import FourfoldError
 from engine.features.encoding import encode_table
 from engine.models.classifier import softmax
 from engine.models.registry import DEFAULT_MODELS
-from engine.scoring import equation_text, equation_workbook
+from engine.scoring import equation_text
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
 from engine.tables.samples import SAMPLES
@@ -97,17 +94,6 @@ def test_a_wild_value(model):
     frame = messy()[["tiny", "grade", "outcome"]]
     frame.loc[3, "grade"] = 1e99
     assert_reproduces(compare_messy(frame, models=[model]), model, frame.head(20))
-
-
-def test_the_workbook_opens_on_a_made_up_row_that_it_can_score():
-    frame = messy(3).rename(columns={"tiny": "=HYPERLINK(1)"})
-    result = compare_messy(frame, models=["qda"], log=["income"])
-    sheet = openpyxl.load_workbook(io.BytesIO(equation_workbook(result, full_fit(result, "qda")))).active
-    example = {name.value: cell.value for name, cell in zip(*sheet.rows, strict=True) if cell.data_type != "f"}
-    assert list(example) == list(frame.columns[:-1])
-    for name, value in example.items():
-        known = frame[name].dropna()
-        assert value in set(known.astype(str)) if isinstance(value, str) else known.min() <= value <= known.max()
 
 
 @pytest.mark.parametrize("model", DEFAULT_MODELS)

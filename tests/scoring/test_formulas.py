@@ -12,13 +12,12 @@ from engine.features.encoding import fit_feature
 from engine.features.steps import STEPS
 from engine.models.classifier import LowRankQuadraticClassifier
 from engine.models.pipeline import Pipeline
-from engine.scoring import equation_workbook, saved_model
-from engine.scoring.formulas import probability_expressions
+from engine.scoring import saved_model
+from engine.scoring.formulas import ClassExpressions, feature_expressions
 from engine.scoring.scoring import score
 from engine.settings import Settings
 from engine.tables.frames import table_from_frame
 from tests.analysis.examples import ODD, bent, compare_messy, messy, two_classes
-from tests.expressions.spreadsheet import filled_down, recalculated
 from tests.expressions.targets import TARGETS, in_evaluator, run_in
 
 
@@ -74,7 +73,8 @@ def predicted(saved, rows):
 
 
 def expressions_of(saved):
-    each = probability_expressions(saved.features, saved.classifier, saved.classes, saved.policy.focus, saved.decimal)
+    layout, values = feature_expressions(saved.features, saved.decimal)
+    each = ClassExpressions.of(saved.classifier, layout, values, saved.classes, saved.policy.focus).probabilities
     return {f"Probability of {label}": it for label, it in zip(saved.classes, each, strict=True)}
 
 
@@ -95,27 +95,12 @@ def test_the_cases_hold_every_step_and_kind_of_model():
     assert any(feature.has_other for saved in models for feature in saved.features)
 
 
-@pytest.mark.parametrize("target", [target for target in TARGETS if target not in (TARGETS[-1], "equation")])
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "equation"])
 def test_textbook_and_tuned_models(target, request):
     models = [(f"{case} {saved.model}", saved, fitted(case)[1]) for case in CASES for saved in fitted(case)[2]]
     found = run_in(target, [(expressions_of(saved), rows) for _, saved, rows in models], request)
     for (name, saved, rows), shares in zip(models, found, strict=True):
         np.testing.assert_allclose(shares.astype(float), predicted(saved, rows), 1e-7, 1e-10, err_msg=name)
-
-
-@pytest.mark.slow
-def test_the_equations_workbook(tmp_path, soffice):
-    books, expected = {}, {}
-    for case in CASES:
-        result, rows, models = fitted(case)
-        for saved in models:
-            values, name = rows[[feature.name for feature in saved.features]], f"{case}-{saved.model}"
-            books[name] = filled_down(equation_workbook(result, full_fit(result, saved.model)), values)
-            shares = pd.DataFrame(predicted(saved, rows), columns=list(expressions_of(saved)))
-            expected[name] = shares.iloc[:, [result.focus]] if result.binary else shares
-    for name, sheet in recalculated(books, tmp_path, soffice).items():
-        np.testing.assert_allclose(sheet[expected[name].columns], expected[name], atol=1e-8, err_msg=name)
-        assert not sheet.map(lambda cell: str(cell).startswith(("#", "Err:"))).any(axis=None)
 
 
 def test_a_model_that_was_saved_with_its_pooled_labels_takes_no_others_for_them():

@@ -145,7 +145,8 @@ class Author:
         for page in ("errors", "predict"):
             go_to(self.app, page)
         uses_one = MARK in str([feature.name for feature in work_of(self.app).design().features])
-        expected = {"report.html", "report.xlsx", "analysis.fourfold", "rows-misses.csv", "lda-model.json"}
+        expected = {"report.html", "report.xlsx", "analysis.fourfold", "rows-misses.csv"}
+        assert uses_one or any(name.startswith("lda-") and name.endswith(".json") for name in self.downloads)
         assert not self.downloads if uses_one else expected <= self.downloads.keys()
         self.downloads.pop("report.docx", None)  # slow, and made of the same sections
         assert not [name for name, make in self.downloads.items() if is_marked(make())]

@@ -11,9 +11,10 @@ from engine.errors import plain
 from engine.present import Grid, Section
 from engine.present import models as sections
 from engine.present.models import LogisticView
-from engine.scoring import equation_text, equation_workbook
+from engine.scoring import equation_text
 from engine.settings import SETTINGS, Pairs
 from ui import controls, show
+from ui.navigation import page_file
 from ui.progress import with_progress
 from ui.workspace import Workspace
 
@@ -75,10 +76,10 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
     equation = work.derived("equation", key, lambda: sections.equation_section(*form))
     show.section(equation, titled=False)
     if len(equation.blocks) > 1:
-        with st.container(horizontal=True):
-            workbook, text = partial(equation_workbook, result, fit), partial(equation_text, *form)
-            show.download("Download as a working spreadsheet", workbook, f"{fit.model}.xlsx", show.XLSX)
-            show.download("Download as text", text, f"{fit.model}-equation.txt", "text/plain")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.download("Download as text", partial(equation_text, *form), f"{fit.model}-equation.txt", "text/plain")
+            label = "Download as a spreadsheet, SQL or Python"
+            st.page_link(page_file("predict"), label=label, icon=":material/arrow_forward:")
 
 
 def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, int]) -> None:

@@ -8,8 +8,8 @@ from engine.scoring.equation import equation_text, input_notes, needed_features
 _LONGEST_SHOWN = 6000
 _CROWDED = 300
 _ELSEWHERE = (
-    "To use it, download it as a spreadsheet with live formulas from the Models page, under 'What each learned'. To "
-    "score a whole file, save the model and use the Predict page or 'fourfold predict'."
+    "To use it, download the model from the Predict page as a spreadsheet with live formulas, SQL or Python. To score "
+    "a whole file, use that page or 'fourfold predict'."
 )
 
 

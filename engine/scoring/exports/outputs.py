@@ -1,0 +1,93 @@
+"""The columns that `predict` adds to a row, as expressions of its raw cells."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from engine.evaluation.rules import DecisionRule
+from engine.expressions.tree import Expression, any_of, apply, case, columns_of, constant, is_blank, named, total
+from engine.features.encoding import Feature
+from engine.scoring.exports.inputs import Inputs, RowWarning
+from engine.scoring.formulas import ClassExpressions, check_size, feature_expressions, greatest, logistic
+from engine.scoring.model import SavedModel, TrainingRange
+from engine.tables.table import DEFAULT_FORMAT
+
+_TIE = 1e-9  # within this, another system's rounding may decide otherwise
+_NEVER = 1e100  # log-odds, for a threshold of 0 or 1
+_LONGEST_WARNINGS = 1000
+
+
+def scored_columns(saved: SavedModel) -> dict[str, Expression]:
+    check_size(saved.features, saved.classifier)
+    key, rule = saved.model, saved.policy
+    layout, values = feature_expressions(saved.features, saved.decimal)
+    classes = ClassExpressions.of(saved.classifier, layout, values, saved.classes, rule.focus)
+    odds = classes.log_odds(rule.focus)
+    predicted, tied = _decision(rule, classes, odds, saved.classes)
+    found = [
+        warning
+        for feature, known in zip(saved.features, saved.ranges, strict=True)
+        for warning in _warnings(
+            feature, known, values[feature.name], saved.formats.get(feature.name, DEFAULT_FORMAT).percent
+        )
+    ]
+    outputs = {f"{key}_predicted": predicted, "warnings": _joined([*found, (tied, "the decision is a tie")])}
+    if saved.base_rate is not None:
+        outputs[f"{key}_adjusted"] = logistic(odds + rule.shift)
+    outputs |= {f"{key}:{label}": share for label, share in zip(saved.classes, classes.probabilities, strict=True)}
+
+    inputs = Inputs(saved)
+    outputs = inputs.from_cells(outputs)
+    said = named("All warnings", apply("concat", _joined(inputs.warnings), outputs["warnings"]))
+    listed = case([(apply("=", said, ""), None)], apply("substring", said, 3, _LONGEST_WARNINGS))
+    return outputs | {"warnings": listed}
+
+
+def _decision(
+    rule: DecisionRule, classes: ClassExpressions, odds: Expression, labels: Sequence[str]
+) -> tuple[Expression, Expression]:
+    """The class, as `DecisionRule.classify` gives it, and whether it is all but a tie."""
+    if rule.costs is not None:
+        shares = [it * float(np.exp(rule.shift * (k == rule.focus))) for k, it in enumerate(classes.probabilities)]
+        gains = -rule.costs.T / (np.abs(rule.costs).max() or 1)
+        expected = (total(gain * share for gain, share in zip(row, shares, strict=True)) for row in gains)
+        return _best({k: named(f"Gain from {labels[k]}", it) for k, it in enumerate(expected)}, labels)
+    if rule.cut is None:
+        return _best(classes.scores, labels)
+    cut = float(np.clip(rule.cut, -_NEVER, _NEVER))
+    others = {k: score for k, score in classes.scores.items() if k != rule.focus} or classes.scores
+    otherwise, tied = _best(others, labels)
+    near = apply("and", apply(">", odds, cut - _TIE), apply("<", odds, cut + _TIE))
+    return case([(apply(">", odds, cut), labels[rule.focus])], otherwise), any_of([near, tied])
+
+
+def _best(merits: Mapping[int, Expression], labels: Sequence[str]) -> tuple[Expression, Expression]:
+    """The first of the classes with the greatest merit, and whether another has as much."""
+    *first, last = merits
+    if not first:
+        return constant(labels[last]), constant(False)
+    top = named("Best of the classes", greatest(list(merits.values())))
+    near = total(apply("indicator", apply(">", merit, top - _TIE)) for merit in merits.values())
+    return case([(apply(">=", merits[k], top), labels[k]) for k in first], labels[last]), apply(">", near, 1)
+
+
+def _warnings(feature: Feature, known: TrainingRange | None, value: Expression, percent: bool) -> Iterator[RowWarning]:
+    """Those of `scoring.score`, and one for what only a file's other rows could show."""
+    name, (cell, *_) = feature.name, columns_of([value])
+    lost = case([(is_blank(value), apply("not", is_blank(cell)))], False)
+    yield is_blank(cell), f"{name} is blank"
+    if known is None:
+        yield lost, f"{name} has a new level"
+        if feature.has_other:
+            yield apply("=", value, feature.column.width - 1), f"{name} has a rare or new level"
+        return
+    low, high = np.clip(known.limits(feature.log), -1e300, 1e300)
+    far = [apply("<", value, low), apply(">", value, high), *[lost] * bool(feature.log)]
+    yield any_of(far), f"{name} is far outside the training range"
+    if percent and known.high <= 1:
+        yield apply(">", cell, 1), f"{name} is above 1, and should be a fraction"
+
+
+def _joined(warnings: Sequence[RowWarning]) -> Expression:
+    """Each that applies, after a semicolon."""
+    return apply("concat", "", *(case([(test, f"; {words}")], "") for test, words in warnings))
