@@ -35,7 +35,7 @@ def _speed(model: engine.FittedModel, dialect: str, frame: pd.DataFrame) -> floa
 
 def run(folder: Path) -> Iterator[Figure]:
     frame = table(max(_ROWS.values()), 20).round(4)
-    for key, tune in (("logistic", False), ("logistic", True), ("qda", False)):
+    for key, tune in (("logistic", False), ("logistic", True), ("qda", False), ("scorecard", False)):
         result = engine.compare(frame[:5_000], "outcome", models=[key], validation="train", tune=tune)
         model = engine.FittedModel.from_comparison(result)
         speeds = {name: _speed(model, it, frame[: _ROWS[it]]) for it, name in DIALECTS.items() if it in _ROWS}

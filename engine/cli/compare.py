@@ -6,12 +6,13 @@ from pathlib import Path
 
 from engine.analysis import bootstrap_optimism, chosen_model, recommended_model, require_a_fit
 from engine.api import Comparison, FittedModel, compare
+from engine.cli.export import add_sql_flags
 from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, output, settings_from_flags
 from engine.cli.printing import format_result
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
-from engine.outputs import CSV_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
+from engine.outputs import CSV_SUFFIXES, EXPORT_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
 from engine.tables.export import csv_chunks
 
 
@@ -49,9 +50,9 @@ def add_commands(commands: Commands) -> None:
     )
     add(
         "--scorecard",
-        type=output(".xlsx", ".sql", *MODEL_SUFFIXES),
+        type=output(*MODEL_SUFFIXES, *EXPORT_SUFFIXES),
         metavar="OUT.json",
-        help="save a points scorecard as a model, or by the suffix as a workbook (.xlsx) or SQL (.sql)",
+        help="save a points scorecard as a model, or by the suffix export it: .xlsx, .sql or .py",
     )
     add("--report-rows", action="store_true", help="let the report hold rows of the table")
     add(
@@ -67,6 +68,7 @@ def add_commands(commands: Commands) -> None:
         metavar="OUT.json",
         help="fit the one model in --models on all rows, and save it for predict",
     )
+    add_sql_flags(comparing)
     comparing.set_defaults(run=run_compare)
 
 
@@ -74,6 +76,8 @@ def run_compare(arguments: argparse.Namespace) -> None:
     files = [path for path in (arguments.file, arguments.test) if path]
     if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
+    if (arguments.dialect or arguments.table) and not (arguments.scorecard and arguments.scorecard.suffix == ".sql"):
+        raise FourfoldError("--dialect and --table are for SQL. Give --scorecard OUT.sql with them, or leave them out.")
     if arguments.explain and not arguments.json:
         raise FourfoldError("--explain adds to the JSON. Give --json with it, or see the same in a --report.")
     if arguments.optimism is not None and not (arguments.report and 10 <= arguments.optimism <= 10_000):
@@ -92,23 +96,22 @@ def run_compare(arguments: argparse.Namespace) -> None:
     if arguments.save_model:
         FittedModel.from_comparison(result).save(arguments.save_model)
     if arguments.scorecard:
-        said = write_scorecard(result, arguments.scorecard)
+        said = write_scorecard(result, arguments.scorecard, arguments)
         text += "" if arguments.json else f"\n\n{said}"
     if arguments.report:
         write_report(result, files, arguments)
     print(text)
 
 
-def write_scorecard(result: Comparison, file: OutputFile) -> str:
+def write_scorecard(result: Comparison, file: OutputFile, arguments: argparse.Namespace) -> str:
     """Returns what was written, in words."""
-    from engine.present.credit import scorecard_sql, scorecard_view, scorecard_workbook
+    from engine.present.credit import scorecard_view
 
     model = FittedModel(scorecard_view(result).saved())
     if file.suffix in MODEL_SUFFIXES:
         model.save(file)
     else:
-        saved = model.contents
-        file.write([scorecard_sql(saved).encode() if file.suffix == ".sql" else scorecard_workbook(saved)])
+        model.export(file, dialect=arguments.dialect, table=arguments.table)
     return repr(model)
 
 

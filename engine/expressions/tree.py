@@ -53,6 +53,9 @@ class Expression:
     def __sub__(self, other: Operand) -> "Expression":
         return total([self, -constant(other)])
 
+    def __rsub__(self, other: Operand) -> "Expression":
+        return total([other, -self])
+
     def __mul__(self, other: Operand) -> "Expression":
         return product(self, other)
 

@@ -48,12 +48,15 @@ class ClassExpressions:
         classes: Sequence[str],
         focus: int,
     ) -> Self:
-        """With two classes, everything follows from the log-odds of the class in focus."""
         try:
             scores = classifier.score_expressions(layout, values)
         except NotImplementedError:
             raise FourfoldError("This model has no equation. Use the Predict page to score new rows with it.") from None
-        trained = np.flatnonzero(np.isfinite(classifier.intercept)).tolist()
+        return cls.from_scores(scores, np.flatnonzero(np.isfinite(classifier.intercept)).tolist(), classes, focus)
+
+    @classmethod
+    def from_scores(cls, scores: list[Expression], trained: list[int], classes: Sequence[str], focus: int) -> Self:
+        """With two classes, everything follows from the log-odds of the class in focus."""
         shown = {k: named(f"Score of {classes[k]}", scores[k]) for k in trained}
         if len(classes) == len(trained) == 2:
             ours, theirs = focus, 1 - focus

@@ -23,7 +23,9 @@ def fingerprint(saved: SavedModel) -> str:
 
 def identity_text(saved: SavedModel) -> str:
     """The model's name, fingerprint and decision rule."""
-    if saved.policy.costs is not None:
+    if saved.cut_off is not None:
+        rule = f"A row is '{saved.classes[saved.policy.focus]}' below {saved.cut_off:,} points."
+    elif saved.policy.costs is not None:
         rule = "Each row gets the class of least expected cost."
     elif saved.threshold is None:
         rule = "Each row gets its likeliest class."
@@ -35,4 +37,5 @@ def identity_text(saved: SavedModel) -> str:
 def file_stem(saved: SavedModel) -> str:
     """Such as lda-at-0.2-1f0c93ab, for a download's name."""
     threshold = "" if saved.threshold is None else f"-at-{saved.threshold:.3g}"
+    threshold = threshold if saved.cut_off is None else f"-at-{saved.cut_off}"
     return f"{saved.model}{threshold}-{fingerprint(saved)}"

@@ -52,12 +52,35 @@ def every_kind(model="logistic"):
 
 @pytest.mark.parametrize("target", EXPORTS)
 def test_random_tables_as_stored_and_as_text(target, request):
-    cases = [*map(random_case, SEEDS), every_kind()]
+    cases = [*map(random_case, SEEDS), every_kind(), every_kind("scorecard")]
     jobs = [(saved, rows, later) for saved, later in cases for rows in (later.stored, later.written)]
     for (saved, rows, later), found in zip(jobs, run_exports(target, [job[:2] for job in jobs], request), strict=True):
         # A spreadsheet makes a number of $1,200 when it is typed, and does not read it as text.
         unread = target == "excel" and rows is later.written and "money" in rows
         assert_agree(found, predicted(saved, later.written), or_warn=unread)
+
+
+@pytest.mark.parametrize("target", EXPORTS)
+def test_a_value_on_a_cut_point_keeps_its_points_as_a_float32(target, request):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"share": random.integers(1, 10, 3000) / 10, "ratio": random.integers(1, 10, 3000) / 10})
+    frame["late"] = np.where(random.random(3000) < frame.mean(axis=1), "yes", "no")
+    result = engine.compare(frame, "late", models=["scorecard"], log=["ratio"], validation="train")
+    saved, rows = engine.FittedModel.from_comparison(result).contents, frame.drop(columns="late")[:60]
+    for found in run_exports(target, [(saved, rows), (saved, rows.astype("float32").astype(float))], request):
+        assert_agree(found, predicted(saved, rows))
+        assert found["scorecard_points"].nunique() > 9
+
+
+def test_a_scorecard_is_exported_straight_from_a_comparison(tmp_path):
+    (frame := engine.load_sample("default")[:3000]).to_csv(table := tmp_path / "loans.csv", index=False)
+    command = ["compare", str(table), "--target", "default", "--models", "lda", "--folds", "2", "--scorecard"]
+    assert main([*command, str(tmp_path / "card.json")]) == 0
+    assert main([*command, str(tmp_path / "card.sql"), "--dialect", "duckdb", "--table", "frame"]) == 0
+    assert main([*command, str(tmp_path / "card.xlsx"), "--table", "frame"]) == 2
+    with duckdb.connect() as connection:
+        found = connection.register("frame", frame).execute((tmp_path / "card.sql").read_text()).df()
+    assert_agree(found, predicted(engine.FittedModel.load(tmp_path / "card.json").contents, frame))
 
 
 ODD_CELLS = {
@@ -94,7 +117,7 @@ def test_the_self_test_of_a_query_passes_until_a_weight_changes(dialect, request
         def verdict(query):
             return connection.execute(query.replace(f"\n{TEST_MARK}", "\n")).fetchall()
 
-        for saved, _ in [random_case(5), random_case(7), every_kind()]:
+        for saved, _ in [random_case(5), random_case(7), every_kind("scorecard"), every_kind()]:
             assert verdict(query := export_sql(saved, dialect, "risk.absent").decode()) == [("passed",)]
         assert verdict(query.replace("EXP(", "EXP(0.001 + ")) == [("FAILED",)]
 

@@ -15,12 +15,10 @@ from engine.present.credit import (
     information_section,
     performance_section,
     points_section,
-    scorecard_sql,
     scorecard_view,
-    scorecard_workbook,
 )
-from engine.scoring import to_json
 from ui import controls, show
+from ui.downloads import model_download
 from ui.progress import with_progress
 from ui.workspace import Workspace
 
@@ -37,11 +35,8 @@ def scorecard_tab(work: Workspace, result: Result) -> None:
         why = "It is then on every page, so that you can score new rows with it and approve it in a review."
         changes = {"models": (*work.settings.models, SCORECARD.key)}
         controls.change_button("Add the scorecard to the comparison", changes, icon=":material/add:", help=why)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        view = controls.choice("scorecard.view", "Show", _VIEWS, buttons=True)
-        show.download("Saved model", lambda: to_json(found.saved()), "scorecard.json", "application/json")
-        show.download("Workbook", lambda: scorecard_workbook(found.saved()), "scorecard.xlsx", show.XLSX)
-        show.download("SQL", lambda: scorecard_sql(found.saved()), "scorecard.sql", "text/plain")
+    model_download(work, work.derived("scorecard to save", (result.focus, found.result.settings), found.saved))
+    view = controls.choice("scorecard.view", "Show", _VIEWS, buttons=True)
     {"points": _points, "bins": _bins, "cut-offs": _cut_offs}[view](work, found)
 
 

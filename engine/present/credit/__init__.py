@@ -3,7 +3,6 @@
 from engine.models.scorecard import SCORECARD
 from engine.models.scorecard.evidence import given_edges
 from engine.models.scorecard.fitting import CUT_POINTS
-from engine.present.credit.downloads import scorecard_sql, scorecard_workbook
 from engine.present.credit.sections import (
     bins_section,
     credit_section,
@@ -26,8 +25,6 @@ __all__ = [
     "information_section",
     "performance_section",
     "points_section",
-    "scorecard_sql",
     "scorecard_view",
-    "scorecard_workbook",
     "stability_section",
 ]

@@ -10,6 +10,7 @@ from engine.expressions.sql import DIALECTS
 from engine.expressions.tree import Expression, any_of, apply, case, is_blank, named, table_column
 from engine.expressions.workbook import Value, excel_workbook
 from engine.scoring.exports.outputs import scored_columns
+from engine.scoring.exports.points import points_table
 from engine.scoring.exports.self_test import input_names, self_test
 from engine.scoring.identity import identity_text
 from engine.scoring.model import SavedModel
@@ -50,6 +51,9 @@ def export_workbook(saved: SavedModel) -> bytes:
     ]
     sheets: dict[str, list[list[Value]]] = {"About": [[paragraph] for paragraph in _about(saved, outputs, use)]}
     formats = {name: "0.00%" for name in columns if saved.formats.get(name, DEFAULT_FORMAT).percent}
+    if saved.scorecard:
+        sheets["Points"] = points_table(saved.scorecard)
+        formats[f"{saved.model}_points"] = "0"
     test = self_test(saved, outputs)
     return excel_workbook(_unless_misplaced(saved, outputs, columns), columns, test, sheets, formats)
 

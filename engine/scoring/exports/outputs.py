@@ -7,10 +7,12 @@ import numpy as np
 from engine.evaluation.rules import DecisionRule
 from engine.expressions.tree import Expression, any_of, apply, case, columns_of, constant, is_blank, named, total
 from engine.features.encoding import Feature
+from engine.features.matrix import Layout
+from engine.models.scorecard.card import PointsModel
 from engine.scoring.exports.inputs import Inputs, RowWarning
+from engine.scoring.exports.points import reasons
 from engine.scoring.formulas import ClassExpressions, check_size, feature_expressions, greatest, logistic
 from engine.scoring.model import SavedModel, TrainingRange
-from engine.tables.table import DEFAULT_FORMAT
 
 _TIE = 1e-9  # within this, another system's rounding may decide otherwise
 _NEVER = 1e100  # log-odds, for a threshold of 0 or 1
@@ -21,17 +23,19 @@ def scored_columns(saved: SavedModel) -> dict[str, Expression]:
     check_size(saved.features, saved.classifier)
     key, rule = saved.model, saved.policy
     layout, values = feature_expressions(saved.features, saved.decimal)
-    classes = ClassExpressions.of(saved.classifier, layout, values, saved.classes, rule.focus)
-    odds = classes.log_odds(rule.focus)
-    predicted, tied = _decision(rule, classes, odds, saved.classes)
+    if saved.scorecard:
+        classes, predicted, added = _by_points(saved, saved.scorecard, layout, values)
+        odds, tied = classes.log_odds(rule.focus), constant(False)
+    else:
+        classes, added = ClassExpressions.of(saved.classifier, layout, values, saved.classes, rule.focus), {}
+        predicted, tied = _decision(rule, classes, odds := classes.log_odds(rule.focus), saved.classes)
+    percents = {name for name, known in saved.formats.items() if known.percent}
     found = [
         warning
         for feature, known in zip(saved.features, saved.ranges, strict=True)
-        for warning in _warnings(
-            feature, known, values[feature.name], saved.formats.get(feature.name, DEFAULT_FORMAT).percent
-        )
+        for warning in _warnings(feature, known, values[feature.name], feature.name in percents)
     ]
-    outputs = {f"{key}_predicted": predicted, "warnings": _joined([*found, (tied, "the decision is a tie")])}
+    outputs = {f"{key}_predicted": predicted, "warnings": _joined([*found, (tied, "the decision is a tie")]), **added}
     if saved.base_rate is not None:
         outputs[f"{key}_adjusted"] = logistic(odds + rule.shift)
     outputs |= {f"{key}:{label}": share for label, share in zip(saved.classes, classes.probabilities, strict=True)}
@@ -41,6 +45,21 @@ def scored_columns(saved: SavedModel) -> dict[str, Expression]:
     said = named("All warnings", apply("concat", _joined(inputs.warnings), outputs["warnings"]))
     listed = case([(apply("=", said, ""), None)], apply("substring", said, 3, _LONGEST_WARNINGS))
     return outputs | {"warnings": listed}
+
+
+def _by_points(
+    saved: SavedModel, model: PointsModel, layout: Layout, values: Mapping[str, Expression]
+) -> tuple[ClassExpressions, Expression, dict[str, Expression]]:
+    """The probabilities, the class, and the points and reasons. A threshold may fall right on a whole score."""
+    card, labels = model.card, saved.classes
+    points = named("Points", total([card.start, *model.earned_expressions(layout, values).values()]))
+    scores = [card.scaling.log_odds(points) if k == card.bad_class else constant(0) for k in range(2)]
+    declined = apply("<", points, saved.cut_off)
+    return (
+        ClassExpressions.from_scores(scores, [0, 1], labels, saved.policy.focus),
+        case([(declined, labels[card.bad_class])], labels[1 - card.bad_class]),
+        {f"{saved.model}_points": apply("integer", points), **reasons(model, layout, values, declined)},
+    )
 
 
 def _decision(
