@@ -127,6 +127,18 @@ def test_a_cell_at_the_limit_is_read_whole():
     assert (len(table), table.frame["remark"][900]) == (1_000, cell)
 
 
+def test_a_name_within_the_limit_is_read_whole():
+    name = "x" * (MAX_CELL_CHARACTERS - 1)
+    table = read_table(with_one_cell(name, None).drop(columns="a").to_csv(index=False).encode())
+    assert (len(table), list(table.kinds)) == (1_000, [name, "y"])
+
+
+@pytest.mark.parametrize("row", [None, 0, 2, 200])
+def test_a_cell_of_many_lines_near_the_top_is_one_cell(row):
+    table = read_table(with_one_cell("a line, or so, of words,\nand more\n" * 400, row).to_csv(index=False).encode())
+    assert (table.frame["a"].tolist(), table.frame.shape) == ((np.arange(1_000) / 8).tolist(), (1_000, 3))
+
+
 def test_a_cell_of_many_lines_is_refused_though_it_spans_blocks():
     with pytest.raises(CellTooLongError, match="row 902 "):
         read_table(with_one_cell("a line, or so, of words,\nand more\n" * 300_000, 900).to_csv(index=False).encode())

@@ -103,7 +103,9 @@ class BlockParser:
 
     def _has_comments_or_headers(self, data: bytearray) -> bool:
         between = re.escape(self.dialect.delimiter)
-        names = f"[\"' ]*{between}[\"' ]*".join(re.escape(name) for name in self.layout.header[:8])
+        # A pattern has a greatest size, so a long name is known by its start.
+        starts = (re.escape(name[:100]) + "(?s:.*)" * (len(name) > 100) for name in self.layout.header[:8])
+        names = f"[\"' ]*{between}[\"' ]*".join(starts)
         lone = rf"[^{between}\s\d][^{between}\n]*(?:{between})+\r?$"
         return _matches(data, rf"(?m)^(?:{lone}" + (rf"|\x{{feff}}?[\"' ]*{names})" if names else ")"))
 

@@ -41,9 +41,9 @@ def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | N
             "The file does not hold a table that Fourfold can read. Save it as CSV or xlsx. "
             f"If it is text, set its encoding {setting('encoding')}."
         )
-    _check_open_cell(text, head, options.separator)
-    dialect = find_dialect(head, options.separator)
-    rows = [(line, cells) for line, (cells, _) in enumerate(dialect.records(dialect.standardise(head)), 1)]
+    dialect, records = _past_a_long_cell(text, head, options.separator) or (find_dialect(head, options.separator), head)
+    top = islice(dialect.records(dialect.standardise(records)), HEAD_ROWS + (options.header_row or 0))
+    rows = [(line, cells) for line, (cells, _) in enumerate(top, 1)]
     layout = find_layout(rows[1:] if SEPARATOR_LINE.match(head) else rows, options.header_row)
     lines_above = sum(1 + "".join(cells).count("\n") for _, cells in rows[: layout.first_row - 1])
 
@@ -93,15 +93,20 @@ def _head(text: DecodedText, lines: int) -> str:
     return data.decode().lstrip("\ufeff")
 
 
-def _check_open_cell(text: DecodedText, head: str, separator: str | None) -> None:
-    """If the head ends within quotes, it may be the start of one endless cell, whose lines would pass for the table."""
+def _past_a_long_cell(text: DecodedText, head: str, separator: str | None) -> tuple[Dialect, str] | None:
+    """The dialect and a longer head, if most of this one is the start of a cell whose lines would pass for rows."""
     data = bytearray(head, "utf-8")
-    if data.count(b'"') % 2:
-        opening_line_end = data.find(b"\n", _record_end(data, len(data), b'"') or 0)
-        above = data[: max(opening_line_end, 0)].decode()
-        dialect = find_dialect(above + '"', separator)
-        longer = next(text.chunks(len(data) + _LONGEST_CELL))[0].decode(errors="ignore")
-        deque(islice(dialect.records(longer), above.count("\n") + 1), 0)
+    if data.count(b'"') % 2 == 0:
+        return None
+    opening_line_end = data.find(b"\n", _record_end(data, len(data), b'"') or 0)
+    above = data[: max(opening_line_end, 0)].decode()
+    if 2 * above.count("\n") >= head.count("\n"):
+        return None
+    dialect = find_dialect(above + '"', separator)
+    longer = next(text.chunks(len(data) + _LONGEST_CELL))[0].decode(errors="ignore")
+    top = islice(dialect.records(dialect.standardise(longer)), above.count("\n") + 1)
+    is_one_cell = any(2 * cell.count("\n") > head.count("\n") for cells, _ in top for cell in cells)
+    return (dialect, longer) if is_one_cell else None
 
 
 def _float_columns(body: list[Row], layout: TableLayout, decimal: str | None, textual: set[str]) -> frozenset[int]:
