@@ -110,8 +110,9 @@ class Author:
         self.month += 1
         upload(self.app, "loans.csv", export(self.month))
         work_of(self.app).change(target="late", models="lda", folds=3)
+        checked(self.app.run())
         if self.random.random() < 0.5:
-            press(checked(self.app.run()), "Leave them out of the models")
+            press(self.app, "Leave them out of the models")
 
     def move_threshold(self):
         work_of(self.app).controls.pop("errors.tab", None)
