@@ -66,10 +66,12 @@ def _select(outputs: Mapping[str, Expression], source: str, dialect: Dialect) ->
                 f"This needs {len(selected):,} columns in one query, and {DIALECTS[dialect]} takes "
                 f"{_MOST_COLUMNS:,}. Choose fewer columns, or export it as Python."
             )
-        # OFFSET stops the database from copying each value's formula into every place that uses it.
+        # A fence stops the database from copying each value's formula into every place that uses it. DuckDB does
+        # that only to a condition on the results, and would run OFFSET on one core.
         fence = {"sqlite": "LIMIT -1 OFFSET 0", "postgres": "OFFSET 0", "duckdb": ""}[dialect]
+        stored = "MATERIALIZED " * (dialect == "duckdb" and depth == len(layers) - 1)
         rows = f"FROM step_{depth - 1} " if depth else f"FROM {source} " * len(whole_row)
-        steps.append(f"step_{depth} AS (\n  SELECT {_lines(selected or ['1'])}\n  {rows}{fence}\n)")
+        steps.append(f"step_{depth} AS {stored}(\n  SELECT {_lines(selected or ['1'])}\n  {rows}{fence}\n)")
     results, names = [printer.text(node) for node in outputs.values()], list(map(identifier, outputs))
 
     def calculation(selected: list[str]) -> str:
