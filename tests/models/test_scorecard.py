@@ -81,7 +81,8 @@ def test_points_never_run_against_the_weight_of_evidence():
 
 
 def test_it_is_off_unless_asked_for_and_is_then_compared_on_the_same_folds():
-    frame = loans(900).assign(fold=np.arange(900) % 3)
+    frame = loans(900).round({"ratio": 2}).assign(fold=np.arange(900) % 3)
+    frame.loc[::10, "ratio"] = np.nan
     assert "scorecard" not in engine.compare(frame, "late", fold_column="fold").to_dict()["models"]
     result = engine.compare(frame, "late", fold_column="fold", models=["lda", "scorecard"])
     assert len(result.to_dict(explain=True)["verdict"]["pairs"]) == 1

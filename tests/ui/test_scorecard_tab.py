@@ -1,6 +1,7 @@
 import pytest
 
 from tests.app import checked, errors, go_to, open_page, words
+from tests.ui.reviewing import analyst, decide, fill, opened, share
 
 
 def test_cut_points_are_edited_refused_and_set_back():
@@ -56,3 +57,12 @@ def test_it_reaches_every_page(page, controls):
     app = open_page(page, controls=controls | {"model": "scorecard"}, models=["logistic", "scorecard"], folds=3)
     assert not errors(app)
     assert "scorecard" in words(app).lower() or controls["models.tab"] in ("assumptions", "evidence")
+
+
+def test_it_is_shared_and_approved_in_a_review():
+    author = analyst()
+    author.session_state.workspace.change(models=["scorecard"], cut_points={"income": [45_000]})
+    share(checked(author.run()))
+    fill(decide(author, "Easy to explain."), "sign_off", "Agreed.", "Approve", "Auditor")
+    decision = opened(author).review.decision
+    assert (decision.model, decision.threshold, decision.status) == ("scorecard", 0.3, "approved")

@@ -39,6 +39,7 @@ SCORECARD = ModelSpec(
     own_steps=True,
     selects_like=LOGISTIC,
     complexity=5,
+    fit_parts=fitting.fit_parts,
     seconds=fitting.seconds,
     count_parameters=fitting.count_parameters,
 )

@@ -1,8 +1,8 @@
 """Find a column's bins and their weight of evidence. Counts are of the good class, and then of the bad (positive)."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +19,7 @@ LEAST_SHARE = 0.025
 LEAST_ROWS = 10
 _LEAST_CHI_SQUARED = 2.71  # neighbours that do not differ at the 10% level are merged
 _SHARES = np.array([0, 2.5, *range(5, 100, 5), 97.5, 100]) / 100
-_LOOKED_AT = 4000
+_LOOKED_AT = 1000  # values, to see whether a column holds whole numbers
 # A value that rounding has put just over a cut point, as single precision does to 0.3, still counts as on it. The
 # margin is this share of the cut point, but at most and at least these shares of the column's spread.
 _MARGIN, _WIDEST_MARGIN, _NARROWEST_MARGIN = 2e-7, 1e-4, 1e-9
@@ -34,7 +34,7 @@ class BinnedColumn:
     counts: np.ndarray  # (bins, 2)
     edges: np.ndarray  # a number's cut points, in the user's units
 
-    @property
+    @cached_property
     def woe(self) -> np.ndarray:
         return weight_of_evidence(self.counts)
 
@@ -78,8 +78,8 @@ def _in_users_units(feature: Feature, values: np.ndarray) -> np.ndarray:
 
 def _candidate_edges(feature: Feature, ordered: np.ndarray, whole: bool) -> np.ndarray:
     """Round numbers near the quantiles, which are found without the classes."""
-    if len(distinct := ordered[np.diff(ordered, prepend=-np.inf) > 0]) <= len(_SHARES):
-        return np.unique(_in_users_units(feature, distinct))[:-1]
+    if np.count_nonzero(rises := ordered[1:] > ordered[:-1]) < len(_SHARES):
+        return np.unique(_in_users_units(feature, ordered[:-1][rises]))
     quantiles = _in_users_units(feature, ordered[(_SHARES * (len(ordered) - 1)).astype(int)])
     return round_edges(quantiles, whole or feature.source == "date")
 
@@ -117,22 +117,21 @@ def given_edges(feature: Feature, text: str) -> np.ndarray:
 
 def bin_numbers(
     feature: Feature,
-    by_class: Sequence[np.ndarray],
+    ordered: np.ndarray,
+    ordered_bad: np.ndarray,
     rows: np.ndarray,
     given: np.ndarray | None,
     monotone: bool,
     least_bins: int,
 ) -> BinnedColumn:
-    """From each class's encoded values that are not blank, and its `rows` in all. `given` cut points all stay."""
-    by_class = [np.sort(values) for values in by_class]
-    ordered = np.sort(np.concatenate(by_class))
+    """From sorted, encoded values that are not blank, and each class's `rows` in all. `given` cut points all stay."""
     few = _in_users_units(feature, ordered[:: len(ordered) // _LOOKED_AT + 1])
     whole = bool((few == few.round()).all())
     edges = _candidate_edges(feature, ordered, whole) if given is None else given
     boundaries = _boundaries(feature, edges, whole)
     limits = encoded(feature.column, boundaries)
-    below = np.column_stack([[0, *values.searchsorted(limits, "right"), len(values)] for values in by_class])
-    counts = np.diff(below, axis=0, append=rows[None])
+    below, bad = (np.r_[0, values.searchsorted(limits, "right"), len(values)] for values in (ordered, ordered_bad))
+    counts = np.diff(np.column_stack([below - bad, bad]), axis=0, append=rows[None])
     starts = np.arange(len(edges) + 1)
     if given is None:
         starts = _merged(counts, _monotone_starts(counts) if monotone and len(ordered) else starts, least_bins)
@@ -179,15 +178,17 @@ def _merged(counts: np.ndarray, starts: np.ndarray, least_bins: int) -> np.ndarr
     """Merge the most alike neighbours until every bin is large enough, and differs from the next or must stay."""
     least = max(LEAST_SHARE * counts.sum(), LEAST_ROWS)
     bins, kept = _added(counts, starts)[:-1].tolist(), starts.tolist()
-    while len(bins) > 1:
-        gaps = [_chi_squared(*first, *second) for first, second in pairwise(bins)]
-        small = [sum(good_and_bad) < least for good_and_bad in bins]
+    gaps = [_chi_squared(*first, *second) for first, second in pairwise(bins)]
+    while gaps:
+        small = [good + bad < least for good, bad in bins]
         pairs = [place for place in range(len(gaps)) if small[place] or small[place + 1]]
         if not pairs and len(bins) <= MOST_BINS and (min(gaps) >= _LEAST_CHI_SQUARED or len(bins) <= least_bins):
             break
         place = min(pairs or range(len(gaps)), key=gaps.__getitem__)
         bins[place : place + 2] = [[a + b for a, b in zip(*bins[place : place + 2], strict=True)]]
-        del kept[place + 1]
+        del kept[place + 1], gaps[place]
+        for near in range(max(place - 1, 0), min(place + 1, len(gaps))):
+            gaps[near] = _chi_squared(*bins[near], *bins[near + 1])
     return np.array(kept, int)
 
 

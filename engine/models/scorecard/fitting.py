@@ -1,8 +1,9 @@
 """Fit a scorecard: bin each column, choose among them, and weigh their evidence by logistic regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import islice
 
 import numpy as np
 
@@ -41,16 +42,28 @@ MOST_FEATURES = 200
 MOST_ON_CARD = 20
 LEAST_INFORMATION = 0.02
 FITTED_ROWS = 10_000  # of each class, which is ample for the weights. The bins and the starting score use every row.
+_PARTS_AT_ONCE = 16
 
 
 def fit(training: Training, options: Options) -> Pipeline:
-    _check(training)
+    return next(fit_parts(training, [training], options))
+
+
+def fit_parts(whole: Training, parts: Iterable[Training], options: Options) -> Iterator[Pipeline]:
+    """Several parts of the same rows share the sorting of each column."""
+    remaining, chosen, rows = iter(parts), _chosen_by_user(whole.layout, options), whole.data.rows
+    while batch := list(islice(remaining, _PARTS_AT_ONCE)):
+        for part in batch:
+            _check(part)
+        bin_column = partial(_binned, batch, options, chosen)
+        by_column = in_parallel(bin_column, range(len(rows.layout.columns)), rows.matrix.size)
+        for part, binned in zip(batch, zip(*by_column, strict=True), strict=True):
+            yield _card(part, binned, chosen, options)
+
+
+def _card(training: Training, binned: Sequence[BinnedColumn], chosen: set[str], options: Options) -> Pipeline:
     rows, order = training.data.rows, [1 - options.focus, options.focus]
     members = [np.flatnonzero(training.kept() & (training.data.truth == k)) for k in order]
-    names, chosen = [column.name for column in rows.layout.columns], _chosen_by_user(rows.layout, options)
-    binned = in_parallel(
-        lambda j: _binned(training, j, members, options, names[j] in chosen), range(len(names)), rows.matrix.size
-    )
     information = {column.feature.name: column.information.sum() for column in binned}
     ranked = sorted(binned, key=lambda column: (-information[column.feature.name], column.feature.name))
     evidence = {column.feature.name: column for column in ranked}
@@ -108,17 +121,33 @@ def _chosen_by_user(layout: Layout, options: Options) -> set[str]:
     return {name for name, text in options[CUT_POINTS] if text.strip() and name in layout.places}
 
 
-def _binned(training: Training, j: int, members: list[np.ndarray], options: Options, chosen: bool) -> BinnedColumn:
-    rows, sizes = training.data.rows, np.array([len(each) for each in members])
-    column, blank = rows.layout.columns[j], rows.blank(j)
+def _binned(parts: list[Training], options: Options, chosen: set[str], j: int) -> list[BinnedColumn]:
+    """Column j in each part."""
+    data, order = parts[0].data, [1 - options.focus, options.focus]
+    column, blank = data.rows.layout.columns[j], data.rows.blank(j)
     feature = options.features.get(column.name) or Feature(column, "categorical" if column.levels else "numeric")
-    text = dict(options[CUT_POINTS]).get(column.name, "")
+    text, least_bins = dict(options[CUT_POINTS]).get(column.name, ""), 1 + (column.name in chosen)
     given = given_edges(feature, text) if text.strip() else None
     if column.levels:
-        counts = training.level_counts(j)[[1 - options.focus, options.focus]].T.astype(int)
-        return bin_levels(feature, np.vstack([counts, sizes - counts.sum(axis=0)]), 1 + chosen)
-    values = [rows.values(j)[0].take(each if blank is None else each[~blank[each]]) for each in members]
-    return bin_numbers(feature, values, sizes, given, options[MONOTONE], 1 + chosen)
+        tables = (np.column_stack([part.level_counts(j), part.count - part.observed[:, j]]) for part in parts)
+        return [bin_levels(feature, table[order].T.astype(int), least_bins) for table in tables]
+    values, found = data.rows.values(j)[0], []
+    known = np.ones(len(values), bool) if blank is None else ~blank
+    among = known, known & (data.truth == options.focus)
+    ordered = [np.sort(values.compress(rows)) for rows in among]
+    for part in parts:
+        held_out = (values[part.held_out].compress(rows[part.held_out]) for rows in among)
+        of_all, of_bad = map(_without, ordered, held_out)
+        sizes = part.count[order].astype(int)
+        found.append(bin_numbers(feature, of_all, of_bad, sizes, given, options[MONOTONE], least_bins))
+    return found
+
+
+def _without(ordered: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """Sorted values, less one for each of those that are removed."""
+    removed, each = np.sort(removed), np.arange(len(removed))
+    first_of_ties = np.maximum.accumulate(each * (np.diff(removed, prepend=-np.inf) > 0))
+    return np.delete(ordered, ordered.searchsorted(removed) + each - first_of_ties)
 
 
 def _regress(
@@ -128,12 +157,12 @@ def _regress(
 
     A column whose points would run against its own weight of evidence is dropped, as lenders require.
     """
-    if any(len(each) > FITTED_ROWS for each in members) and columns:
-        summed = reduce(np.add, (column.woe.take(column.bins.codes(rows)) for column in columns))
+    codes = [(column, column.bins.codes(rows)) for column in columns]
+    if columns and any(len(each) > FITTED_ROWS for each in members):
+        summed = reduce(np.add, (column.woe.take(bins) for column, bins in codes))
         members = [_evenly_spaced(each, summed) for each in members]
-    sample = rows[np.concatenate(members)]
-    truth = np.repeat(np.arange(2, dtype=np.int16), [len(each) for each in members])
-    woe = {column.feature.name: column.woe.take(column.bins.codes(sample)) for column in columns}
+    truth, sample = np.repeat(np.arange(2, dtype=np.int16), [len(each) for each in members]), np.concatenate(members)
+    woe = {column.feature.name: column.woe.take(bins.take(sample)) for column, bins in codes}
     while woe:
         design = DesignMatrix(Layout(tuple(map(Column, woe))), np.array([*woe.values(), np.ones(len(truth))]))
         training = Training.of(LabelledRows(design, truth, ("good", "bad")))
