@@ -19,7 +19,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def __init__(self, /, **values: Any) -> None:
-        with explained(type(self).__name__.lower()):
+        with validation_errors_of(type(self).__name__.lower()):
             super().__init__(**values)
 
     def replace(self, **changes: Any) -> Self:
@@ -30,12 +30,12 @@ class Record(BaseModel):
 
     @classmethod
     def from_dict(cls, values: Any) -> Self:
-        with explained(cls.__name__.lower()):
+        with validation_errors_of(cls.__name__.lower()):
             return cls.model_validate(values)
 
 
 @contextmanager
-def explained(what: str) -> Iterator[None]:
+def validation_errors_of(what: str) -> Iterator[None]:
     """Turn pydantic's first complaint into one message, or let a validator's own through."""
     try:
         yield

@@ -40,9 +40,9 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def describe_sign_in(auth: Mapping[str, Any] | None, required: object) -> str:
     """`auth` is that section of the secrets, and `required` is FOURFOLD_REQUIRE_SIGN_IN. A fault is raised."""
-    gate = Audience.required_by_host(required)
+    app_audience = Audience.required_by_host(required)
     if not auth:
-        if gate.kind != "link":
+        if app_audience.kind != "link":
             raise FourfoldError(
                 f"{SIGN_IN_VARIABLE} is set, but the secrets have no [auth] section. Nobody can get in."
             )
@@ -65,8 +65,12 @@ def describe_sign_in(auth: Mapping[str, Any] | None, required: object) -> str:
     for place, section in providers.items():
         _require(section, _PROVIDER_KEYS, place)
         _reach(str(section["server_metadata_url"]), place)
-    who = {"link": "It is optional", "signed_in": "It is required", "invited": f"Only {joined(gate.invited)} get in"}
-    return f"{counted(len(providers), 'provider')} answered. {who[gate.kind]}."
+    who = {
+        "link": "It is optional",
+        "signed_in": "It is required",
+        "invited": f"Only {joined(app_audience.invited)} get in",
+    }
+    return f"{counted(len(providers), 'provider')} answered. {who[app_audience.kind]}."
 
 
 def _require(section: Mapping[str, Any], keys: tuple[str, ...], place: str) -> None:

@@ -12,7 +12,7 @@ import platformdirs
 import sqlalchemy as sa
 
 from engine.reviews import schema
-from engine.reviews.diagnosis import diagnosed
+from engine.reviews.diagnosis import diagnose
 from engine.reviews.failures import DatabaseUnavailableError
 from engine.reviews.location import FOLDER_VARIABLE, URL_VARIABLE
 
@@ -129,7 +129,7 @@ class Database:
             yield
         except (sa.exc.SQLAlchemyError, OSError, UnicodeError) as error:
             self._prepared = False
-            failure = diagnosed(getattr(error, "orig", None) or error, in_file=self._file is not None)
+            failure = diagnose(getattr(error, "orig", None) or error, in_file=self._file is not None)
             logger.warning("The review database failed. %s", failure.diagnosis)
             raise failure from None
 

@@ -95,7 +95,7 @@ _BY_WORDS = {
 }
 
 
-def diagnosed(cause: BaseException, in_file: bool) -> DatabaseUnavailableError:
+def diagnose(cause: BaseException, in_file: bool) -> DatabaseUnavailableError:
     if in_file and isinstance(cause, OSError):
         return DatabaseUnavailableError(*_NO_FILE)
     code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", "")

@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit, urlunsplit
 
 from engine.errors import FourfoldError, unknown
-from engine.reviews.tokens import LINK_FORMAT, check_token, check_value, damaged_link, newer_link, without_format
+from engine.reviews.tokens import LINK_FORMAT, check_token, checksum, damaged_link, newer_link, without_format
 from engine.reviews.view import PAGES, View
 from engine.settings import SETTINGS, Choices, Matrix, Names, Pairs, Priors, Setting, Settings
 
@@ -149,7 +149,7 @@ def _view(query: dict[str, str], page: str, sample: str | None) -> View:
 
 
 def _check(query: Mapping[str, str]) -> str:
-    return check_value(json.dumps(sorted(query.items())))
+    return checksum(json.dumps(sorted(query.items())))
 
 
 def _query_string(query: Mapping[str, str]) -> str:

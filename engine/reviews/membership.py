@@ -15,7 +15,7 @@ from engine.reviews.tokens import token_hash
 def admitted_row(connection: sa.Connection, token: str, visitor: Visitor) -> sa.Row:
     row = row_by_id(connection, token_hash(token))
     if row is None:
-        raise removal.gone(connection, token_hash(token))
+        raise removal.gone_error(connection, token_hash(token))
     if not admits(connection, row, visitor):
         audience_of(row).require(visitor.account)
     return row

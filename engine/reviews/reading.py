@@ -53,15 +53,15 @@ def read_parquet(connection: sa.Connection, digest: str) -> bytes:
 def read_review(connection: sa.Connection, review: sa.Row, number: int | None, visitor: Visitor) -> Review:
     version = version_row(connection, review, number)
     query = sa.select(versions.c.number, versions.c.document).filter_by(review=review.id).order_by(versions.c.number)
-    snapshots = {row.number: parsed(Snapshot, row.document) for row in connection.execute(query)}
+    snapshots = {row.number: parse_record(Snapshot, row.document) for row in connection.execute(query)}
     if (snapshot := snapshots[version.number]) is None:
         raise FourfoldError(
             f"This review cannot be read: it is {_UNREADABLE} than this one.", code="unreadable_version"
         )
     history = {number: each for number, each in snapshots.items() if each}
     discussions = _discussions(connection, version, visitor)
-    said = discussions[version.number]
-    said.unreadable["version"] = len(snapshots) - len(history)
+    discussion = discussions[version.number]
+    discussion.unreadable["version"] = len(snapshots) - len(history)
     data, authorship = data_of(connection, review, version, visitor), membership.authorship(connection, review, visitor)
     audience = membership.audience_of(review)
     return Review(
@@ -69,16 +69,16 @@ def read_review(connection: sa.Connection, review: sa.Row, number: int | None, v
         data,
         "+".join(filter(None, [version.table_digest, version.test_digest])) if data == "stored" else None,
         None if review.expires is None else datetime.fromtimestamp(review.expires, UTC),
-        tuple(said.comments),
-        tuple(filter(None, said.decisions)),
+        tuple(discussion.comments),
+        tuple(filter(None, discussion.decisions)),
         review.revision,
         version.number,
         history,
-        tuple(_unreadable_note(kind, count) for kind, count in said.unreadable.items() if count),
+        tuple(_unreadable_note(kind, count) for kind, count in discussion.unreadable.items() if count),
         audience if authorship else audience.replace(invited=()),
         authorship,
         len(removal.descendants(connection, review.id)) if authorship else 0,
-        frozenset(said.own_comments),
+        frozenset(discussion.own_comments),
         {number: latest for number, each in discussions.items() if (latest := each.decisions[-1])},
         _shared_columns(connection, review) if authorship else None,
         not membership.sources_admit(connection, review, Visitor()),
@@ -112,7 +112,7 @@ class _Discussion:
     unreadable: Counter[str] = field(default_factory=Counter)
 
     def add(self, row: sa.Row, visitor: Visitor) -> None:
-        match parsed_entry(row):
+        match parse_entry(row):
             case Comment() as comment:
                 self.own_comments |= {len(self.comments)} if is_written_by(row, comment, visitor) else set()
                 self.comments.append(comment)
@@ -139,8 +139,8 @@ def entry_rows(version: sa.Row) -> sa.Select:
     return entries.select().filter_by(review=version.review, version=version.number)
 
 
-def parsed_entry(row: sa.Row) -> Entry | None:
-    return parsed(ENTRY_KINDS.get(row.kind, Comment), row.document)
+def parse_entry(row: sa.Row) -> Entry | None:
+    return parse_record(ENTRY_KINDS.get(row.kind, Comment), row.document)
 
 
 def is_written_by(row: sa.Row, entry: Entry, visitor: Visitor) -> bool:
@@ -150,7 +150,7 @@ def is_written_by(row: sa.Row, entry: Entry, visitor: Visitor) -> bool:
 def latest_decision(connection: sa.Connection, version: sa.Row) -> Entry | None:
     """The one that a sign-off added now would answer, without its sign-offs."""
     query = entry_rows(version).filter_by(kind="decision").order_by(entries.c.number.desc())
-    return next(map(parsed_entry, connection.execute(query.limit(1))), None)
+    return next(map(parse_entry, connection.execute(query.limit(1))), None)
 
 
 def list_reviews(connection: sa.Connection, visitor: Visitor) -> list[ListedReview]:
@@ -160,12 +160,12 @@ def list_reviews(connection: sa.Connection, visitor: Visitor) -> list[ListedRevi
         if row is not None and membership.admits(connection, row, visitor):
             query = versions.select().filter_by(review=review).order_by(versions.c.number.desc()).limit(1)
             newest = connection.execute(query).one()
-            if snapshot := parsed(Snapshot, newest.document):
+            if snapshot := parse_record(Snapshot, newest.document):
                 listed.append(ListedReview(StoredLink(row.token, version=newest.number), snapshot, role))
     return sorted(listed, key=lambda each: each.snapshot.created, reverse=True)
 
 
-def parsed(kind: type[R], document: str) -> R | None:
+def parse_record(kind: type[R], document: str) -> R | None:
     try:
         return kind.from_dict(json.loads(document))
     except (ValueError, RecursionError):

@@ -9,7 +9,7 @@ from engine.reviews.failures import ReviewGoneError
 from engine.reviews.schema import entries, members, removals, reviews, tables, versions
 
 
-def gone(connection: sa.Connection, review: str) -> ReviewGoneError:
+def gone_error(connection: sa.Connection, review: str) -> ReviewGoneError:
     """The explanation for a review that is not in the store."""
     removal = connection.execute(removals.select().where(removals.c.id == review)).first()
     if removal is None:
@@ -64,7 +64,7 @@ def _remove_unused_tables(connection: sa.Connection) -> None:
     )
 
 
-def overdue(connection: sa.Connection, time: int) -> list[tuple[str, int]]:
+def expired_reviews(connection: sa.Connection, time: int) -> list[tuple[str, int]]:
     """The reviews whose time is up, each with its expiry."""
     query = sa.select(reviews.c.id, reviews.c.expires).where(reviews.c.expires <= time)
     return [(row.id, row.expires) for row in connection.execute(query)]

@@ -40,12 +40,12 @@ class Store:
     ) -> None:
         self.database = Database(url)
         self.quotas = quotas or Quotas.from_environment()
-        self.visitor, self._gate, self._clock = Visitor(), Audience(), clock
+        self.visitor, self._app_audience, self._clock = Visitor(), Audience(), clock
 
-    def used_by(self, visitor: Visitor, gate: Audience | None = None) -> Self:
-        """The same store, acting for this visitor. `gate` is who the host lets use the app at all."""
+    def used_by(self, visitor: Visitor, app_audience: Audience | None = None) -> Self:
+        """The same store, acting for this visitor. `app_audience` is who the host lets use the app at all."""
         store = copy.copy(self)
-        store.visitor, store._gate = visitor, gate or self._gate
+        store.visitor, store._app_audience = visitor, app_audience or self._app_audience
         return store
 
     def create(
@@ -174,13 +174,13 @@ class Store:
             connection.execute(members.delete().filter_by(review=review.id, key=self.visitor.browser_key))
             written_here = entries.update().filter_by(review=review.id, browser=self.visitor.browser_key)
             connection.execute(written_here.values(browser=None))
-            writing.revise(connection, review.id)
+            writing.increment_revision(connection, review.id)
 
     def set_audience(self, token: str, secret: str | None, audience: Audience) -> None:
         """As the author, change who can open the review, and with it the data of any that were reshared from it."""
         with self._authors_review(token, secret) as (connection, review):
             membership.set_audience(connection, token, self.visitor, audience)
-            writing.revise(connection, *removal.descendants(connection, review.id))
+            writing.increment_revision(connection, *removal.descendants(connection, review.id))
 
     def set_expiry(self, token: str, secret: str | None, expires: datetime | None) -> None:
         """As the author, move the time at which the review is removed, or with None keep it until deleted."""
@@ -205,7 +205,7 @@ class Store:
     def purge(self) -> int:
         """Remove the reviews that have expired, and say how many. Every other call does this first."""
         with self.database.transaction(write=True) as connection:
-            expired = removal.overdue(connection, self._seconds())
+            expired = removal.expired_reviews(connection, self._seconds())
             for review, time in expired:
                 removal.remove(connection, review, "expired", time)
         if expired:
@@ -224,10 +224,10 @@ class Store:
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
         """A transaction that sees nothing expired. A purge commits apart, so that a refusal cannot undo it."""
-        self._gate.require(self.visitor.account, "app")
+        self._app_audience.require(self.visitor.account, "app")
         while True:
             with self.database.transaction(write=write) as connection:
-                if not removal.overdue(connection, self._seconds()):
+                if not removal.expired_reviews(connection, self._seconds()):
                     yield connection
                     return
             self.purge()
@@ -241,7 +241,7 @@ class Store:
     def _authors_review(self, token: str, secret: str | None) -> Iterator[tuple[sa.Connection, sa.Row]]:
         with self._transaction(write=True) as connection:
             review = membership.authors_row(connection, token, self.visitor, secret)
-            writing.revise(connection, review.id)
+            writing.increment_revision(connection, review.id)
             yield connection, review
 
     def _parquets(self, token: str, version: int | None) -> list[bytes]:

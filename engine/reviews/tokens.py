@@ -27,9 +27,9 @@ def newer_link() -> FourfoldError:
     )
 
 
-def check_value(text: str) -> str:
+def checksum(text: str) -> str:
     """Thirty bits that change when `text` does. They catch accidents, and are no signature."""
-    return _letters(hashlib.sha256(text.encode()).digest())[:_CHECK_LENGTH]
+    return _base32(hashlib.sha256(text.encode()).digest())[:_CHECK_LENGTH]
 
 
 def without_format(text: str) -> str:
@@ -44,14 +44,14 @@ def without_format(text: str) -> str:
 
 def new_token() -> str:
     """The format, 160 random bits and their check value."""
-    body = _letters(secrets.token_bytes(20))
-    return f"{LINK_FORMAT}.{body}{check_value(body)}"
+    body = _base32(secrets.token_bytes(20))
+    return f"{LINK_FORMAT}.{body}{checksum(body)}"
 
 
 def check_token(token: str) -> None:
     """Refuse a token that was cut short or mistyped, without asking any database."""
     parts = re.fullmatch(r"([a-z2-7]{32})(.*)", without_format(token))
-    if not parts or parts[2] != check_value(parts[1]):
+    if not parts or parts[2] != checksum(parts[1]):
         raise damaged_link()
 
 
@@ -61,6 +61,6 @@ def token_hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _letters(data: bytes) -> str:
+def _base32(data: bytes) -> str:
     # Base 32 has no punctuation for a mail or chat program to trim, or to read as emphasis.
     return base64.b32encode(data).decode().lower()

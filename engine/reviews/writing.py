@@ -14,7 +14,7 @@ from engine.reviews.bundle import Bundle
 from engine.reviews.checks import Record
 from engine.reviews.parquet import table_to_parquet
 from engine.reviews.quotas import Quotas
-from engine.reviews.reading import ENTRY_KINDS, entry_rows, is_written_by, parsed, parsed_entry
+from engine.reviews.reading import ENTRY_KINDS, entry_rows, is_written_by, parse_entry, parse_record
 from engine.reviews.records import Comment, Entry, Snapshot
 from engine.reviews.schema import entries, pieces, reviews, tables, versions
 from engine.reviews.tokens import token_hash
@@ -35,12 +35,12 @@ class NewVersion:
             quotas.check_table(parquet)
         digests = [hashlib.sha256(parquet).hexdigest() for parquet in parquets]
         self.parquets = dict(zip(digests, parquets, strict=True))
-        said: list[Entry] = [*bundle.comments]
+        discussion: list[Entry] = [*bundle.comments]
         for decision in bundle.decisions:
-            said += [decision.replace(sign_offs=()), *decision.sign_offs]
+            discussion += [decision.replace(sign_offs=()), *decision.sign_offs]
         for name, kind in ENTRY_KINDS.items():
-            quotas.check_count(name, sum(isinstance(entry, kind) for entry in said))
-        self._entries = [_entry_row(entry, quotas) for entry in said]
+            quotas.check_count(name, sum(isinstance(entry, kind) for entry in discussion))
+        self._entries = [_entry_row(entry, quotas) for entry in discussion]
         self._row: dict[str, Any] = {"data": bundle.data, "document": _document(bundle.snapshot, quotas)}
         self._row |= dict(zip(("table_digest", "test_digest"), digests, strict=False))
         self._row["size"] = sum(len(row["document"]) for row in (self._row, *self._entries))
@@ -53,7 +53,7 @@ class NewVersion:
     def repeats_newest(self, connection: sa.Connection, review: sa.Row) -> bool:
         """Whether the last version added differs from this in nothing but its time, as after a double click."""
         newest = connection.execute(versions.select().filter_by(review=review.id, number=review.last_version)).first()
-        if newest is None or newest.number == 1 or (earlier := parsed(Snapshot, newest.document)) is None:
+        if newest is None or newest.number == 1 or (earlier := parse_record(Snapshot, newest.document)) is None:
             return False
         same_tables = all(getattr(newest, name) == self._row.get(name) for name in ("table_digest", "test_digest"))
         return same_tables and self._snapshot.replace(created=earlier.created) == earlier
@@ -84,7 +84,7 @@ def is_repeat(connection: sa.Connection, version: sa.Row, entry: Entry) -> bool:
     repeats its writer's last, unless a decision has been recorded since.
     """
     for place, row in enumerate(connection.execute(entry_rows(version).order_by(entries.c.number.desc()).limit(20))):
-        earlier = parsed_entry(row)
+        earlier = parse_entry(row)
         if earlier is None or (place and entry.created - earlier.created > _REPEATED_WITHIN):
             break
         if earlier.person == entry.person or row.kind == "decision":
@@ -100,14 +100,14 @@ def add_entry(
     quotas.check_count(row["kind"], _count(connection, entries, **place, kind=row["kind"]) + 1)
     quotas.check_room(connection, len(row["document"]))
     connection.execute(entries.insert(), row | place | {"number": review.revision + 1})
-    _grow(connection, version, len(row["document"]))
+    _add_size(connection, version, len(row["document"]))
 
 
 def withdraw_comment(
     connection: sa.Connection, version: sa.Row, place: int, visitor: Visitor, is_author: bool, quotas: Quotas
 ) -> None:
     rows = connection.execute(entry_rows(version).filter_by(kind="comment").order_by(entries.c.number))
-    comments = [(row, comment) for row in rows if isinstance(comment := parsed_entry(row), Comment)]
+    comments = [(row, comment) for row in rows if isinstance(comment := parse_entry(row), Comment)]
     if place not in range(len(comments)):
         raise FourfoldError("There is no such comment on this version.")
     row, comment = comments[place]
@@ -117,16 +117,16 @@ def withdraw_comment(
     by = comment.withdrawn_by or ("writer" if is_writer else "author")
     document = _document(comment.replace(text="", view=View(), withdrawn_by=by), quotas)
     connection.execute(entries.update().filter_by(review=row.review, number=row.number).values(document=document))
-    _grow(connection, version, len(document) - len(row.document))
+    _add_size(connection, version, len(document) - len(row.document))
 
 
-def _grow(connection: sa.Connection, version: sa.Row, added: int) -> None:
+def _add_size(connection: sa.Connection, version: sa.Row, added: int) -> None:
     place = {"review": version.review, "number": version.number}
     connection.execute(versions.update().filter_by(**place).values(size=version.size + added))
-    revise(connection, version.review)
+    increment_revision(connection, version.review)
 
 
-def revise(connection: sa.Connection, *changed: str) -> None:
+def increment_revision(connection: sa.Connection, *changed: str) -> None:
     """Let those who have these reviews open notice a change."""
     connection.execute(reviews.update().where(reviews.c.id.in_(changed)).values(revision=reviews.c.revision + 1))
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from engine.errors import FourfoldError
 from engine.reviews import database, location, schema
-from engine.reviews.diagnosis import diagnosed
+from engine.reviews.diagnosis import diagnose
 from engine.reviews.failures import DatabaseUnavailableError, ReviewGoneError
 from engine.reviews.location import storage_lasts
 from engine.reviews.store import Store
@@ -135,7 +135,7 @@ def test_a_server_with_no_connection_left_is_named(postgres_server, postgres_url
     ],
 )
 def test_the_drivers_words_give_the_cause(reported, cause):
-    assert cause in diagnosed(psycopg.OperationalError(reported), in_file=False).diagnosis
+    assert cause in diagnose(psycopg.OperationalError(reported), in_file=False).diagnosis
 
 
 def test_a_commit_whose_answer_was_lost_is_not_doubled(store, monkeypatch):
