@@ -45,7 +45,7 @@ class Feature:
     def transform(self, table: Table, name: str, which: Which = slice(None)) -> tuple[np.ndarray, list[Note]]:
         """The table's column `name` as floats or level numbers, and notes on the cells that had to become blanks."""
         if self.column.levels:
-            return self._levels(table.labels(name)[which])
+            return self._levels(table, name, which)
         values = numbers(table, name)[which]
         if not self.log:
             return values, []
@@ -83,8 +83,13 @@ class Feature:
             return values.tolist() if np.isfinite(values).all() else levels
         return levels
 
-    def _levels(self, labels: pd.Categorical) -> tuple[np.ndarray, list[Note]]:
+    def _levels(self, table: Table, name: str, which: Which) -> tuple[np.ndarray, list[Note]]:
+        labels = table.labels(name)[which]
         places = places_of(list(labels.categories), [*self.column.levels, *self.pooled])
+        if self.source == "numeric" and name in table.floats and (places[:-1] < 0).any():  # 0.05 is the level 5%
+            known = {value: place for place, value in enumerate(self.level_values(table.decimal))}
+            distinct = pd.factorize(table.floats[name], sort=True)[1]
+            places[:-1] = [known.get(value, place) for value, place in zip(distinct, places, strict=False)]
         if self.has_other:
             places[:-1][places[:-1] < 0] = self.column.width - 1
         codes = np.minimum(places, self.column.width - 1)[labels.codes]

@@ -41,6 +41,7 @@ KINDS = {
     "town": (lambda signal, _: f"Town {int(abs(signal) ** 2 * 6)}", str),
     "truth": (lambda signal, _: signal > 0, str),
     "flag": (lambda signal, _: int(signal > 0), str),
+    "two rates": (lambda signal, _: 0.125 if signal > 0 else 0.05, "{:.1%}".format),
     "tick": (lambda signal, _: "x" if signal > 0.3 else None, str),
     "answers": (answers, str),
     "date": (lambda signal, _: day(signal), "{:%Y-%m-%d}".format),
