@@ -38,7 +38,9 @@ class ColumnBins:
             codes = (np.array(self.of_level, float) @ values).astype(np.uint16)
         else:
             codes = bin_codes(values[0], encoded(column, np.array(self.boundaries)))
-        return codes if blank is None else np.where(blank, last, codes)
+        if blank is not None:
+            codes[blank] = last
+        return codes
 
     def expression(self, value: Expression) -> Expression:
         last = len(self.labels) - 1

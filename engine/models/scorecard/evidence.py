@@ -19,7 +19,7 @@ LEAST_SHARE = 0.025
 LEAST_ROWS = 10
 _LEAST_CHI_SQUARED = 2.71  # neighbours that do not differ at the 10% level are merged
 _SHARES = np.array([0, 2.5, *range(5, 100, 5), 97.5, 100]) / 100
-_LOOKED_AT = 1000  # values, to see whether a column holds whole numbers
+_LOOKED_AT = 100  # values, to see whether a column has few, or only whole numbers
 # A value that rounding has put just over a cut point, as single precision does to 0.3, still counts as on it. The
 # margin is this share of the cut point, but at most and at least these shares of the column's spread.
 _MARGIN, _WIDEST_MARGIN, _NARROWEST_MARGIN = 2e-7, 1e-4, 1e-9
@@ -49,6 +49,37 @@ class BinnedColumn:
         return " ".join(edge_texts(self.edges, self.feature.source == "date")).replace(",", "")
 
 
+@dataclass(frozen=True, eq=False)
+class SortedValues:
+    """A training part's values: those of all rows, less those that are held out. Both are sorted, and not copied."""
+
+    of_all_rows: np.ndarray
+    held_out: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.of_all_rows) - len(self.held_out)
+
+    def count_up_to(self, limits: np.ndarray) -> np.ndarray:
+        return self.of_all_rows.searchsorted(limits, "right") - self.held_out.searchsorted(limits, "right")
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """The lower of two neighbours, by bisection."""
+        low = ranks = (shares * (len(self) - 1)).astype(int)
+        high = ranks + len(self.held_out)
+        for _ in range(len(self.held_out).bit_length()):
+            middle = (low + high) // 2
+            enough = self.count_up_to(self.of_all_rows[middle]) > ranks
+            low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
+        return self.of_all_rows[low]
+
+    def some_distinct(self) -> np.ndarray:
+        """Every value if there are few, and otherwise more than there are candidate bins."""
+        if len(self) and len(some := np.unique(self.quantiles(np.linspace(0, 1, _LOOKED_AT)))) > len(_SHARES):
+            return some
+        distinct = self.of_all_rows[np.diff(self.of_all_rows, prepend=-np.inf) > 0]
+        return distinct[np.diff(self.count_up_to(distinct), prepend=0) > 0]
+
+
 def weight_of_evidence(counts: np.ndarray) -> np.ndarray:
     """ln(share of goods / share of bads). A class that a bin lacks counts as half a row, or its due if less."""
     totals = counts.sum(axis=0)
@@ -76,11 +107,11 @@ def _in_users_units(feature: Feature, values: np.ndarray) -> np.ndarray:
     return np.where(units < 1, whole_units / np.rint(1 / np.minimum(units, 1)), whole_units * units)
 
 
-def _candidate_edges(feature: Feature, ordered: np.ndarray, whole: bool) -> np.ndarray:
+def _candidate_edges(feature: Feature, values: SortedValues, distinct: np.ndarray, whole: bool) -> np.ndarray:
     """Round numbers near the quantiles, which are found without the classes."""
-    if np.count_nonzero(rises := ordered[1:] > ordered[:-1]) < len(_SHARES):
-        return np.unique(_in_users_units(feature, ordered[:-1][rises]))
-    quantiles = _in_users_units(feature, ordered[(_SHARES * (len(ordered) - 1)).astype(int)])
+    if len(distinct) <= len(_SHARES):
+        return np.unique(distinct)[:-1]
+    quantiles = _in_users_units(feature, values.quantiles(_SHARES))
     return round_edges(quantiles, whole or feature.source == "date")
 
 
@@ -117,24 +148,24 @@ def given_edges(feature: Feature, text: str) -> np.ndarray:
 
 def bin_numbers(
     feature: Feature,
-    ordered: np.ndarray,
-    ordered_bad: np.ndarray,
+    values: SortedValues,
+    bad_values: SortedValues,
     rows: np.ndarray,
     given: np.ndarray | None,
     monotone: bool,
     least_bins: int,
 ) -> BinnedColumn:
-    """From sorted, encoded values that are not blank, and each class's `rows` in all. `given` cut points all stay."""
-    few = _in_users_units(feature, ordered[:: len(ordered) // _LOOKED_AT + 1])
+    """From encoded values that are not blank, and each class's `rows` in all. `given` cut points all stay."""
+    few = _in_users_units(feature, values.some_distinct())
     whole = bool((few == few.round()).all())
-    edges = _candidate_edges(feature, ordered, whole) if given is None else given
+    edges = _candidate_edges(feature, values, few, whole) if given is None else given
     boundaries = _boundaries(feature, edges, whole)
     limits = encoded(feature.column, boundaries)
-    below, bad = (np.r_[0, values.searchsorted(limits, "right"), len(values)] for values in (ordered, ordered_bad))
+    below, bad = (np.concatenate([[0], each.count_up_to(limits), [len(each)]]) for each in (values, bad_values))
     counts = np.diff(np.column_stack([below - bad, bad]), axis=0, append=rows[None])
     starts = np.arange(len(edges) + 1)
     if given is None:
-        starts = _merged(counts, _monotone_starts(counts) if monotone and len(ordered) else starts, least_bins)
+        starts = _merged(counts, _monotone_starts(counts) if monotone and len(values) else starts, least_bins)
     edges, boundaries = edges[starts[1:] - 1], boundaries[starts[1:] - 1]
     texts = edge_texts(edges, feature.source == "date")
     labels = (*(range_labels(texts) if texts else ["any value"]), BLANK)

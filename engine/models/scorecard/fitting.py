@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,7 @@ from engine.models.options import MAX_FEATURES, RECALIBRATE, Options
 from engine.models.pipeline import Pipeline
 from engine.models.scorecard.binning import Binning
 from engine.models.scorecard.card import Scaling, Scorecard
-from engine.models.scorecard.evidence import BinnedColumn, bin_levels, bin_numbers, given_edges
+from engine.models.scorecard.evidence import BinnedColumn, SortedValues, bin_levels, bin_numbers, given_edges
 from engine.models.training import Training
 from engine.settings import CutPoints, Stage, Switch
 from engine.threads import in_parallel
@@ -134,20 +134,13 @@ def _binned(parts: list[Training], options: Options, chosen: set[str], j: int) -
     values, found = data.rows.values(j)[0], []
     known = np.ones(len(values), bool) if blank is None else ~blank
     among = known, known & (data.truth == options.focus)
-    ordered = [np.sort(values.compress(rows)) for rows in among]
+    ordered = [np.sort(values[rows]) for rows in among]
     for part in parts:
-        held_out = (values[part.held_out].compress(rows[part.held_out]) for rows in among)
-        of_all, of_bad = map(_without, ordered, held_out)
+        held_out = (np.sort(values[part.held_out][rows[part.held_out]]) for rows in among)
+        of_all, of_bad = map(SortedValues, ordered, held_out)
         sizes = part.count[order].astype(int)
         found.append(bin_numbers(feature, of_all, of_bad, sizes, given, options[MONOTONE], least_bins))
     return found
-
-
-def _without(ordered: np.ndarray, removed: np.ndarray) -> np.ndarray:
-    """Sorted values, less one for each of those that are removed."""
-    removed, each = np.sort(removed), np.arange(len(removed))
-    first_of_ties = np.maximum.accumulate(each * (np.diff(removed, prepend=-np.inf) > 0))
-    return np.delete(ordered, ordered.searchsorted(removed) + each - first_of_ties)
 
 
 def _regress(
@@ -159,7 +152,9 @@ def _regress(
     """
     codes = [(column, column.bins.codes(rows)) for column in columns]
     if columns and any(len(each) > FITTED_ROWS for each in members):
-        summed = reduce(np.add, (column.woe.take(bins) for column, bins in codes))
+        summed = np.zeros(len(rows))
+        for column, bins in codes:
+            summed += column.woe.take(bins, mode="clip")
         members = [_evenly_spaced(each, summed) for each in members]
     truth, sample = np.repeat(np.arange(2, dtype=np.int16), [len(each) for each in members]), np.concatenate(members)
     woe = {column.feature.name: column.woe.take(bins.take(sample)) for column, bins in codes}
