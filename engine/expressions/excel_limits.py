@@ -1,5 +1,6 @@
 """Rewrite expressions in the operations that a spreadsheet has, and in pieces that are within Excel's limits."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
@@ -65,10 +66,10 @@ def in_excel_operations(outputs: Mapping[str, Expression], forgiving: bool) -> d
 
 
 def _text(text: str) -> Expression:
-    if len(text) <= _LONGEST_LITERAL:
-        return constant(text)
-    pieces = (text[at : at + _LONGEST_LITERAL] for at in range(0, len(text), _LONGEST_LITERAL))
-    return apply("concat", *pieces)
+    """In pieces if it is long, or if the file's writer would take a part such as SORT( for a function and change it."""
+    runs = re.split(r"(?<=[A-Z]{4})(?=\()|(?<=MAP)(?=\()", text)
+    pieces = [run[at : at + _LONGEST_LITERAL] for run in runs for at in range(0, len(run), _LONGEST_LITERAL)]
+    return apply("concat", *pieces) if len(pieces) > 1 else constant(text)
 
 
 def _difference(first: float, second: float) -> float:

@@ -59,8 +59,8 @@ def _select(outputs: Mapping[str, Expression], source: str, dialect: Dialect) ->
     for depth, (carried, made) in enumerate(layers):
         selected = [*whole_row, *(printer.names[node] for node in carried)]
         for node in made:
-            selected.append(f"{printer.text(node.arguments[0])} AS {(name := f'fourfold_{len(printer.names)}')}")
-            printer.names[node] = name
+            value, printer.names[node] = printer.text(node.arguments[0]), f"fourfold_{len(printer.names)}"
+            selected.append(f"{comment('--', [node.data])}    {value} AS {printer.names[node]}")
         if len(selected) > _MOST_COLUMNS:
             raise FourfoldError(
                 f"This needs {len(selected):,} columns in one query, and {DIALECTS[dialect]} takes "

@@ -161,7 +161,7 @@ def test_a_missing_column_is_an_error(dialect, request):
 @pytest.mark.parametrize("target", EXPORTS)
 def test_names_and_labels_stay_text(target, request):
     random, name = np.random.default_rng(0), "=x\"'; --test */ coding: rot13 {0} %s \\"
-    labels = ["'); DROP TABLE t; --", '="a"&\\', "w" * 300]
+    labels = ["'); DROP TABLE t; --", '="a"&\\', "SORT(" + "w" * 300]
     frame = pd.DataFrame({name: random.choice(labels, 90), "x": random.random(90), "y": np.resize(labels, 90)})
     saved = engine.FittedModel.from_comparison(engine.compare(frame, "y", models=["nb"], validation="train")).contents
     rows = frame.drop(columns="y")[:9]
