@@ -2,21 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from engine.analysis.compare import model_options
+from engine.analysis.fitted import fit_part
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
-from engine.evaluation.folds import Folds
 from engine.features.matrix import DesignMatrix
 from engine.models.classifier import FittedClassifier
-from engine.models.options import Options
-from engine.models.pipeline import fit_model, fit_parts
-from engine.models.registry import MODELS
-from engine.models.training import Training
 from engine.settings import MODEL_NAMES
 from engine.tables.lookup import column_named
 from engine.tables.table import Table
@@ -54,21 +48,9 @@ def contrast(log_posterior: np.ndarray, focus: int, truth: int | None = None) ->
 
 def explain_row(result: Result, row: int, first: int, second: int) -> dict[str, Explanation]:
     """An evaluated row under each model, by the very fit that scored it."""
-    folds, settings = result.prepared.folds, result.settings
-    part, place, found = folds.part_for(row), folds.first + row, {}
-    for model in result.scored:
-        options = model_options(result.prepared.design, settings, model)
-        key = part.held_out.start, MODELS[model].fit_key(settings)
-        fitted = result.cache.get(("part fit", model), key, partial(_refit, folds, part, model, options))
-        found[model] = explain(fitted, folds.whole.data.rows[place : place + 1], first, second)
-    return found
-
-
-def _refit(folds: Folds, part: Training, model: str, options: Options) -> FittedClassifier:
-    """By the route that scored the row, which for folds needs no copy of the training rows."""
-    if folds.evaluated.split.cross_validated:
-        return next(fit_parts(MODELS[model], folds.whole, [part], options))
-    return fit_model(MODELS[model], part, options)
+    folds = result.prepared.folds
+    part, encoded = folds.part_for(row), folds.whole.data.rows[folds.first + row : folds.first + row + 1]
+    return {model: explain(fit_part(result, model, part), encoded, first, second) for model in result.scored}
 
 
 def feature_labels(table: Table, names: list[str], position: int) -> list[str]:

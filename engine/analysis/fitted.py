@@ -1,4 +1,4 @@
-"""The models fitted on every row of the training table, as opposed to the fits that were measured."""
+"""The fitted models themselves: on every row of the training table, or on one training part."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -15,7 +15,7 @@ from engine.features.steps import Recalibration, Step, transformed
 from engine.models.classifier import FittedClassifier, LinearClassifier
 from engine.models.collinearity import without_aliases
 from engine.models.options import Options
-from engine.models.pipeline import Pipeline, fit_model
+from engine.models.pipeline import Pipeline, fit_model, fit_parts
 from engine.models.registry import MODELS
 from engine.models.training import Training
 from engine.settings import SETTINGS, Number, Settings
@@ -103,6 +103,21 @@ def fit_all_rows(prepared: PreparedData, settings: Settings, model: str) -> Fitt
     with blas_threads_for(len(prepared.design.features)):
         fit = partial(fit_model, spec, prepared.folds.whole, options)
         return prepared.cache.get(("full fit", model), spec.fit_key(settings), fit)
+
+
+def fit_part(result: Result, model: str, part: Training) -> FittedClassifier:
+    """The very fit that scored the rows which this training part holds out."""
+    spec, folds = MODELS[model], result.prepared.folds
+    if part is folds.whole:
+        return fit_all_rows(result.prepared, result.settings, model)
+    options = model_options(result.prepared.design, result.settings, model)
+
+    def fit() -> FittedClassifier:
+        if folds.evaluated.split.cross_validated:  # this route needs no copy of the training rows
+            return next(fit_parts(spec, folds.whole, [part], options))
+        return fit_model(spec, part, options)
+
+    return result.cache.get(("part fit", model), (part.held_out.start, spec.fit_key(result.settings)), fit)
 
 
 def full_fit(result: Result, model: str) -> FullFit:

@@ -12,7 +12,7 @@ from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.evaluation.scored import labelled_scores
 from engine.features.matrix import DesignMatrix
-from engine.features.resampling import stratified_folds
+from engine.features.resampling import Resampling
 from engine.models.classifier import log_softmax
 from engine.models.options import Options
 from engine.models.pipeline import choice_seconds, fit_model, makes_choices
@@ -92,11 +92,9 @@ def _parts(result: Result) -> np.ndarray:
     evaluated = result.evaluated
     if evaluated.split.has_folds:
         return evaluated.fold % REPEATS
-    if evaluated.groups is not None:
-        return evaluated.groups % REPEATS
     counts = np.bincount(evaluated.truth)
-    count = int(np.clip(counts[counts > 0].min() // 2, 4, REPEATS))
-    return stratified_folds(evaluated.truth, count, result.settings.seed)
+    count = int(np.clip(counts[counts > 0].min() // 2, 4, REPEATS)) if evaluated.groups is None else REPEATS
+    return Resampling(evaluated.groups).folds(evaluated.truth, count, result.settings.seed)
 
 
 def _sizes(whole: Training, options: dict[str, Options], full: int, reuse: bool, repeats: int) -> np.ndarray:

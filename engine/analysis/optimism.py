@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.compare import Progress, model_options, no_progress
-from engine.analysis.fitted import fit_all_rows
+from engine.analysis.fitted import fit_part
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.evaluation.assessment import assess
@@ -47,12 +47,8 @@ def apparent_metrics(result: Result, model: str) -> pd.Series:
 
     def measure() -> pd.Series:
         training = result.prepared.folds.development
-        if training is result.prepared.folds.whole:
-            fitted = fit_all_rows(result.prepared, result.settings, model)
-        else:
-            fitted = fit_model(MODELS[model], training, model_options(result.prepared.design, result.settings, model))
         data = training.data[: training.size]  # the training rows come first
-        return _metrics(result, data.truth, _log_posterior(fitted, data))
+        return _metrics(result, data.truth, _log_posterior(fit_part(result, model, training), data))
 
     return result.cache.get(("apparent", model, result.focus), MODELS[model].fit_key(result.settings), measure)
 

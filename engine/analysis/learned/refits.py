@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.analysis.compare import Progress, model_options, no_progress
+from engine.analysis.fitted import fit_part
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.models.classifier import FittedClassifier
@@ -50,7 +51,7 @@ def held_out_fits(result: Result, model: str, progress: Progress = no_progress) 
     folds, evaluated = result.prepared.folds, result.evaluated
     if not evaluated.split.single:
         return fold_fits(result, model, progress)
-    fitted = fit_model(MODELS[model], folds.parts[0], model_options(result.prepared.design, result.settings, model))
+    fitted = fit_part(result, model, folds.parts[0])
     return Refits([fitted], [folds.first + np.arange(len(evaluated))], evaluated.measured_on)
 
 
