@@ -6,8 +6,8 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakSet, WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -118,7 +118,26 @@ def _bound() -> int:
 CACHE = ResultCache(_bound())
 
 
-class SharedCache(Cache):
+class ReleasableCache(Cache):
+    """Holds values that the server's cache may have evicted, until the server is short of memory."""
+
+    _instances: ClassVar[WeakSet["ReleasableCache"]] = WeakSet()
+    _lock: ClassVar = threading.Lock()
+
+    def __init__(self) -> None:
+        super().__init__()
+        with self._lock:
+            self._instances.add(self)
+
+    @classmethod
+    def release_all(cls) -> None:
+        """Emptied and not replaced, since a computation under way refers to the cache that asked for it."""
+        with cls._lock:
+            for cache in cls._instances:
+                cache.latest = {}
+
+
+class SharedCache(ReleasableCache):
     """The values of prepared rows, which the server's cache shares among visitors. It refers to none of them."""
 
     def __init__(self, key: tuple[Hashable, ...], rows: int) -> None:

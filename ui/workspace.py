@@ -10,13 +10,13 @@ from weakref import WeakSet
 
 import streamlit as st
 
-from engine.analysis import Cache, Design, Progress, Result, build_design, compare_models, fits_key, prepare, question
+from engine.analysis import Design, Progress, Result, build_design, compare_models, fits_key, prepare, question
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, stop_if_stale
 from engine.reviews import View
 from engine.settings import Settings, Stage
 from engine.tables import SAMPLES, Table, load_like, reading_of_test
-from ui.cache import CACHE, SharedCache, with_room
+from ui.cache import CACHE, ReleasableCache, SharedCache, with_room
 from ui.choices import AppliedChoices, UserChoices
 from ui.progress import server_job, with_progress
 from ui.sources import Source, bundled
@@ -43,7 +43,7 @@ class Workspace:
         self.last_page = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
         # The address of an upload. It tells this tab from the browser's others, and gives no access.
         self.private_query = {TAB_KEY: secrets.token_hex(4)}
-        self._held = Cache()  # the server's cache may evict what this visitor is still looking at
+        self._held = ReleasableCache()  # the server's cache may evict what this visitor is still looking at
         self.callbacks: dict[str, Callable[..., Any]] = {}  # see ui.callbacks
         self.late_calls: dict[str, tuple[Any, ...]] = {}
         self.computing = threading.RLock()
@@ -243,9 +243,10 @@ def _is_of(key: Any, digest: str) -> bool:
 
 def _release_results() -> None:
     """Every visitor keeps their file and choices, from which these follow again."""
+    ReleasableCache.release_all()
     with _WORKSPACES_LOCK:
         for work in _WORKSPACES:
-            work._held, work.callbacks = Cache(), {}
+            work.callbacks = {}
 
 
 LEDGER.reclaimers[:] = [CACHE.evict_all, _release_results, release_downloads]

@@ -50,10 +50,6 @@ class EvaluatedRows:
         return self.split.measured_on
 
     @property
-    def scheme(self) -> str:
-        return self.split.scheme
-
-    @property
     def fold(self) -> np.ndarray:
         """Each row's fold."""
         return fold_numbers(self.bounds)

@@ -45,6 +45,13 @@ def test_no_open_page_pins_its_table_when_memory_is_reclaimed(app):
     assert not pinned
 
 
+def test_work_under_way_does_not_pin_what_was_held_before_it():
+    work = workspace.Workspace()
+    work.change(models=["lda"], seed=917)
+    prepared = weakref.ref(work.comparison().prepared)
+    assert work.hold("scores", ("another file",), lambda: reclaim_all() or [prepared()]) == [None]
+
+
 def test_a_control_still_works_after_its_callback_was_let_go(app):
     reclaim_all()
     checked(app.selectbox(key="positive").set_value("no").run())
