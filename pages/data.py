@@ -70,7 +70,7 @@ with page("data") as work:
     table = work.table()
     top = st.container()
     with guarded():
-        question.ask(work, table)
+        question.question_controls(work, table)
     with top, guarded():
         overview()
     contents = {

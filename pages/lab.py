@@ -6,48 +6,55 @@ import streamlit as st
 
 from engine.lab import (
     GRADIENT_STEPS,
-    MOST_EXTRA,
+    MAX_NOISE_FEATURES,
+    N_REPEATS,
     PRESETS,
-    REDRAWS,
-    STRENGTHS,
-    excess_curves,
-    race,
-    redraw,
-    run_trial,
-    study_prior,
+    RIDGE_PENALTIES,
+    compare_optimisers,
+    compare_with_bayes,
+    excess_error_curves,
+    repeat_sampling,
+    ridge_path,
     training_of,
 )
 from engine.present import Section
-from engine.present.lab import headline, prior_section, race_section, redraws_section, sizes_section, truth_section
+from engine.present.lab import (
+    bayes_comparison_section,
+    bias_variance_section,
+    headline,
+    optimisers_section,
+    prior_section,
+    sample_size_section,
+)
 from ui import controls, lab, show
 from ui.page import page
 from ui.progress import with_progress
 
 RATES = ("0.1", "0.3", "1", "3", "10", "30")
-PRIORS = {f"{strength:g}": strength for strength in STRENGTHS[4::4]}
+PRIORS = {f"{strength:g}": strength for strength in RIDGE_PENALTIES[4::4]}
 
 
 def redraw_tab() -> None:
-    found = work.hold("lab redraws", (simulation,), lambda: with_progress(partial(redraw, simulation, False)))
+    found = work.hold("lab redraws", (simulation,), lambda: with_progress(partial(repeat_sampling, simulation, False)))
     if found.separated:
         show.text(
-            f"In {found.separated} of the {REDRAWS} samples straight lines separate a class perfectly. Plain logistic "
-            "regression then has no best answer, and its line hangs on the few rows nearest the gap. "
+            f"In {found.separated} of the {N_REPEATS} samples straight lines separate a class perfectly. Plain "
+            "logistic regression then has no best answer, and its line hangs on the few rows nearest the gap. "
             "LDA draws on every row."
         )
         if controls.toggle("lab.penalise", "Steady it with the light penalty that the other pages use"):
-            penalised = partial(redraw, simulation, True)
+            penalised = partial(repeat_sampling, simulation, True)
             found = work.hold("lab penalised redraws", (simulation,), lambda: with_progress(penalised))
-    show.section(redraws_section(found, trial.scene), "lab-redraws")
+    show.section(bias_variance_section(found, trial.scene), "lab-redraws")
 
 
 def sizes_tab() -> None:
     why = "They say nothing about the class, so the Bayes error stays as it is, but the models must estimate them too."
     usual = PRESETS[lab.preset_name(work.controls)].extra
-    extra = controls.number("lab.extra", "Extra features of pure noise", (0, MOST_EXTRA), usual, help=why)
+    extra = controls.number("lab.extra", "Extra features of pure noise", (0, MAX_NOISE_FEATURES), usual, help=why)
     key = (simulation.population, simulation.seed, extra)
-    curves = work.hold("lab curves", key, lambda: with_progress(partial(excess_curves, *key)))
-    show.section(sizes_section(curves, simulation.population, extra), "lab-sizes")
+    curves = work.hold("lab curves", key, lambda: with_progress(partial(excess_error_curves, *key)))
+    show.section(sample_size_section(curves, simulation.population, extra), "lab-sizes")
 
 
 def optimisers_tab() -> None:
@@ -57,15 +64,15 @@ def optimisers_tab() -> None:
     with right:
         rate = float(controls.choice("lab.rate", "Gradient descent's learning rate", RATES, "1", buttons=True))
     with st.spinner("Fitting"):
-        found = work.hold("lab race", (simulation, rate), lambda: race(training_of(simulation), rate))
-    show.section(race_section(found, trial.scene, step), "lab-race")
+        found = work.hold("lab race", (simulation, rate), lambda: compare_optimisers(training_of(simulation), rate))
+    show.section(optimisers_section(found, trial.scene, step), "lab-race")
 
 
 def prior_tab() -> None:
     why = "One over the prior's variance for each standardised coefficient. It is the other pages' ridge penalty."
     chosen = controls.choice("lab.strength", "Strength of the prior", list(PRIORS), "10", buttons=True, help=why)
     with st.spinner("Fitting"):
-        study = work.hold("lab prior", (simulation,), lambda: study_prior(simulation))
+        study = work.hold("lab prior", (simulation,), lambda: ridge_path(simulation))
     show.section(prior_section(study, trial.scene, PRIORS[chosen]), "lab-prior")
 
 
@@ -73,11 +80,11 @@ with page("lab", settings=False) as work:
     st.title("How close to the best possible?", anchor=False)
     with st.sidebar:
         simulation = lab.choose_simulation(work)
-    trial = work.hold("lab trial", (simulation,), lambda: run_trial(simulation))
+    trial = work.hold("lab trial", (simulation,), lambda: compare_with_bayes(simulation))
     show.section(Section("", [headline(trial)]))
     lab.toolbar(work, simulation)
     tabs = {
-        "boundaries": ("Against the truth", lambda: show.section(truth_section(trial), "lab-truth")),
+        "boundaries": ("Against the truth", lambda: show.section(bayes_comparison_section(trial), "lab-truth")),
         "redraw": ("Redraw the sample", redraw_tab),
         "sizes": ("More rows", sizes_tab),
         "optimisers": ("Fitting step by step", optimisers_tab),

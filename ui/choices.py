@@ -66,7 +66,7 @@ class UserChoices:
         """The visitor edited the features from `shown` to `picked`. Those that were hidden from them stay."""
         usual = [name for name in question.usable_columns(table) if name != self.settings.target]
         picked = list(picked)
-        changed = self.changed(features=edited(self.settings.features or usual, shown, picked))
+        changed = self.changed(features=merge_selection(self.settings.features or usual, shown, picked))
         return replace(changed, set_aside=self.set_aside - set(picked))
 
     def without_test_reading(self) -> Self:
@@ -85,7 +85,7 @@ class UserChoices:
         return AppliedChoices(settings, self.test if needs == "test" else None, tuple(notes))
 
 
-def edited(chosen: Iterable[str], shown: Iterable[str], picked: list[str]) -> list[str]:
+def merge_selection(chosen: Iterable[str], shown: Iterable[str], picked: list[str]) -> list[str]:
     """`chosen`, after a list that showed only some of them was changed from `shown` to `picked`.
 
     The hidden ones keep their places, since the first two features are the default axes of pictures.

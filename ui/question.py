@@ -10,7 +10,7 @@ from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables import Table
 from ui import controls
-from ui.choices import edited
+from ui.choices import merge_selection
 from ui.controls import bound, select, setter, setting
 from ui.workspace import Workspace
 
@@ -18,7 +18,7 @@ from ui.workspace import Workspace
 _MOST_LISTED = 40
 
 
-def ask(work: Workspace, table: Table) -> None:
+def question_controls(work: Workspace, table: Table) -> None:
     def retarget(name: str) -> None:
         work.choose(work.choices.with_target(target, name))
         # A control that chose one of the old classes would carry it into links, where its column may be withheld.
@@ -45,7 +45,7 @@ def ask(work: Workspace, table: Table) -> None:
 
 def _skew_and_blanks(work: Workspace, numeric: list[str]) -> None:
     def take_logs(picked: list[str]) -> None:
-        work.change(log=edited(work.choices.settings.log, shown, picked))
+        work.change(log=merge_selection(work.choices.settings.log, shown, picked))
 
     shown = list(work.settings.log)
     setting("log", take_logs, options=numeric)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.lab.risk import COARSE, Quadrature, Scorer
-from engine.lab.simulation import Simulation, scorer, training_of
+from engine.lab.risk import COARSE, DecisionFunction, Quadrature
+from engine.lab.simulation import Simulation, decision_function, training_of
 from engine.models.logistic import fitting as logistic
 from engine.models.logistic import newton
 from engine.models.options import Options
@@ -15,21 +15,21 @@ OPTIMISERS = {"gradient": "Gradient descent", "newton": "Newton's method"}
 GRADIENT_STEPS = 200
 # Newton's method stops where R's glm does: after 25 steps, or when the deviance changes by less than this share.
 NEWTON_STEPS = 25
-_SETTLED = 1e-8
+_DEVIANCE_TOLERANCE = 1e-8
 # A path has arrived when its mean cross-entropy is this near to the least.
-ARRIVED = 1e-4
+CONVERGENCE_TOLERANCE = 1e-4
 # The ridge penalty: one over the prior's variance for each standardised weight.
-STRENGTHS = tuple(10 ** (quarter / 4) for quarter in range(-12, 13))
+RIDGE_PENALTIES = tuple(10 ** (quarter / 4) for quarter in range(-12, 13))
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class OptimiserPath:
     """Step 0 is the start, where every class is equally likely."""
 
     losses: np.ndarray  # the mean cross-entropy on the sample
-    scorers: list[Scorer]
+    scorers: list[DecisionFunction]
 
-    def at(self, step: int) -> Scorer:
+    def at(self, step: int) -> DecisionFunction:
         """A path that has stopped stays where it is."""
         return self.scorers[min(step, len(self.scorers) - 1)]
 
@@ -39,15 +39,15 @@ class Path:
 
 
 @dataclass(frozen=True, eq=False)
-class Race:
-    paths: dict[str, Path]
+class OptimiserComparison:
+    paths: dict[str, OptimiserPath]
     least: float | None  # the least mean cross-entropy, or None if the rows are separated and it is never reached
 
     def arrival(self, optimiser: str) -> int | None:
-        """The first step that comes within ARRIVED of the least loss."""
+        """The first step that comes within CONVERGENCE_TOLERANCE of the least loss."""
         if self.least is None:
             return None
-        near = np.flatnonzero(self.paths[optimiser].losses < self.least + ARRIVED)
+        near = np.flatnonzero(self.paths[optimiser].losses < self.least + CONVERGENCE_TOLERANCE)
         return int(near[0]) if len(near) else None
 
 
@@ -68,16 +68,16 @@ class _Likelihood:
         gradient, hessian = newton.derivatives(self.matrix, self.truth, parameters @ self.matrix)
         return gradient / len(self.truth), hessian / len(self.truth)
 
-    def scorer(self, parameters: np.ndarray) -> Scorer:
+    def scorer(self, parameters: np.ndarray) -> DecisionFunction:
         uncentred = parameters.copy()
         uncentred[:, -1] -= parameters[:, :-1] @ self.centre
-        return scorer(self.training, logistic.as_classifier(self.training, Options(), uncentred, 0.0))
+        return decision_function(self.training, logistic.as_classifier(self.training, Options(), uncentred, 0.0))
 
-    def path(self, steps: list[np.ndarray]) -> Path:
-        return Path(np.array([self.loss(step) for step in steps]), [self.scorer(step) for step in steps])
+    def path(self, steps: list[np.ndarray]) -> OptimiserPath:
+        return OptimiserPath(np.array([self.loss(step) for step in steps]), [self.scorer(step) for step in steps])
 
 
-def gradient_path(training: Training, rate: float) -> Path:
+def gradient_path(training: Training, rate: float) -> OptimiserPath:
     """w <- w - rate x gradient"""
     likelihood = _Likelihood(training)
     steps = [likelihood.start]
@@ -86,7 +86,7 @@ def gradient_path(training: Training, rate: float) -> Path:
     return likelihood.path(steps)
 
 
-def newton_path(training: Training) -> Path:
+def newton_path(training: Training) -> OptimiserPath:
     """w <- w - Hessian^-1 gradient, halving any step that would raise the loss. There is no penalty."""
     likelihood = _Likelihood(training)
     steps, loss = [likelihood.start], likelihood.loss(likelihood.start)
@@ -104,30 +104,30 @@ def newton_path(training: Training) -> Path:
             break
         steps.append(steps[-1] - move)
         gain, loss = loss - lower, lower
-        if gain < _SETTLED * (loss + 0.1 / (2 * training.size)):
+        if gain < _DEVIANCE_TOLERANCE * (loss + 0.1 / (2 * training.size)):
             break
     return likelihood.path(steps)
 
 
-def race(training: Training, rate: float) -> Race:
+def compare_optimisers(training: Training, rate: float) -> OptimiserComparison:
     best = logistic.estimate(training, Options(), record_losses=True)
     least = best.losses[-1] / training.size if best.separated_rows is None else None
-    return Race({"gradient": gradient_path(training, rate), "newton": newton_path(training)}, least)
+    return OptimiserComparison({"gradient": gradient_path(training, rate), "newton": newton_path(training)}, least)
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    scorer: Scorer
+class LogisticFit:
+    scorer: DecisionFunction
     slopes: np.ndarray  # (K - 1, dimensions) log-odds against the first class, per unit of each axis
     log_loss: float  # on the whole population, as is the excess error
     excess: float
 
 
 @dataclass(frozen=True, eq=False)
-class PriorStudy:
-    likelihood: Fit  # if the rows are separated, wherever Newton's method gives up
+class RidgePath:
+    likelihood: LogisticFit  # if the rows are separated, wherever Newton's method gives up
     separated: bool
-    posterior: dict[float, Fit]  # by strength
+    posterior: dict[float, LogisticFit]  # by strength
     bayes_log_loss: float
 
     @property
@@ -135,22 +135,22 @@ class PriorStudy:
         return min(self.posterior, key=lambda strength: self.posterior[strength].log_loss)
 
 
-def study_prior(simulation: Simulation) -> PriorStudy:
+def ridge_path(simulation: Simulation) -> RidgePath:
     population, training = simulation.population, training_of(simulation)
     quadrature, d = Quadrature(population, 4 * COARSE), population.dimensions
 
-    def measured(scores: Scorer) -> Fit:
+    def measured(scores: DecisionFunction) -> LogisticFit:
         corners = scores(np.eye(d, d + 1))  # one unit along each axis, then the origin
         odds = corners[1:] - corners[0]
         excess = quadrature.excess(quadrature.predictions(scores))
-        return Fit(scores, odds[:, :-1] - odds[:, -1:], quadrature.log_loss(scores), excess)
+        return LogisticFit(scores, odds[:, :-1] - odds[:, -1:], quadrature.log_loss(scores), excess)
 
-    return PriorStudy(
+    return RidgePath(
         measured(newton_path(training).scorers[-1]),
         logistic.estimate(training, Options()).separated_rows is not None,
         {
-            ridge: measured(scorer(training, logistic.fit(training, Options().replace(ridge=ridge))))
-            for ridge in STRENGTHS
+            ridge: measured(decision_function(training, logistic.fit(training, Options().replace(ridge=ridge))))
+            for ridge in RIDGE_PENALTIES
         },
         quadrature.log_loss(population.log_joint),
     )

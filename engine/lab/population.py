@@ -12,10 +12,10 @@ from engine.models.registry import DEFAULT_MODELS
 CLASSES = ("A", "B", "C")
 SHAPES = ("gaussian", "heavy", "clumps")
 # Student's t with this many degrees of freedom has a variance, but no fourth moment.
-FREEDOM = 3
+DEGREES_OF_FREEDOM = 3
 # How far along the first axis each of a class's two clumps lies from the class's mean.
 CLUMP_OFFSET = 2.0
-FEWEST_IN_CLASS = 2
+MIN_CLASS_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,12 @@ class Population:
         for k, share, centre, factor in self.components():
             squared = ((np.linalg.inv(factor) @ (points - centre)) ** 2).sum(axis=0)
             if self.shape == "heavy":
-                constant = special.gammaln((FREEDOM + d) / 2) - special.gammaln(FREEDOM / 2)
-                standard = constant - d / 2 * np.log(FREEDOM * np.pi) - (FREEDOM + d) / 2 * np.log1p(squared / FREEDOM)
+                constant = special.gammaln((DEGREES_OF_FREEDOM + d) / 2) - special.gammaln(DEGREES_OF_FREEDOM / 2)
+                standard = (
+                    constant
+                    - d / 2 * np.log(DEGREES_OF_FREEDOM * np.pi)
+                    - (DEGREES_OF_FREEDOM + d) / 2 * np.log1p(squared / DEGREES_OF_FREEDOM)
+                )
             else:
                 standard = -(d * np.log(2 * np.pi) + squared) / 2
             scores[k] = np.logaddexp(scores[k], standard + np.log(share / np.diag(factor).prod()))
@@ -87,15 +91,17 @@ class Population:
         mass = np.zeros((len(self.groups), len(places)))
         for k, share, centre, factor in self.components():
             standard = (places - centre[0]) / factor[0, 0]
-            mass[k] += share * (special.stdtr(FREEDOM, standard) if self.shape == "heavy" else special.ndtr(standard))
+            mass[k] += share * (
+                special.stdtr(DEGREES_OF_FREEDOM, standard) if self.shape == "heavy" else special.ndtr(standard)
+            )
         return mass
 
     def radius(self, outside: np.ndarray) -> np.ndarray:
         """The distance from a standard bell's centre beyond which the share `outside` of it lies."""
         if self.shape == "heavy" and self.dimensions == 1:
-            return -special.stdtrit(FREEDOM, outside / 2)
+            return -special.stdtrit(DEGREES_OF_FREEDOM, outside / 2)
         if self.shape == "heavy":
-            return np.sqrt(FREEDOM * (outside ** (-2 / FREEDOM) - 1))
+            return np.sqrt(DEGREES_OF_FREEDOM * (outside ** (-2 / DEGREES_OF_FREEDOM) - 1))
         return -special.ndtri(outside / 2) if self.dimensions == 1 else np.sqrt(-2 * np.log(outside))
 
     def ticks(self, count: int) -> tuple[np.ndarray, ...]:
@@ -111,7 +117,7 @@ class Population:
     def counts(self, rows: int) -> np.ndarray:
         """Rows in each class: as near to its prior as whole numbers allow, and never too few to have a spread."""
         weights = np.array([group.weight for group in self.groups])
-        counts = np.maximum(np.diff(np.cumsum([0, *weights]) * rows // weights.sum()), FEWEST_IN_CLASS).astype(int)
+        counts = np.maximum(np.diff(np.cumsum([0, *weights]) * rows // weights.sum()), MIN_CLASS_ROWS).astype(int)
         while counts.sum() > rows:
             counts[counts.argmax()] -= 1
         return counts
@@ -121,7 +127,7 @@ class Population:
         truth = np.repeat(np.arange(len(self.groups)), self.counts(rows))
         points = random.standard_normal((self.dimensions, rows))
         if self.shape == "heavy":
-            points /= np.sqrt(random.chisquare(FREEDOM, rows) / FREEDOM)
+            points /= np.sqrt(random.chisquare(DEGREES_OF_FREEDOM, rows) / DEGREES_OF_FREEDOM)
         bell = truth * len(self.offsets) + (random.random_sample(rows) * len(self.offsets)).astype(int)
         for index, (_, _, centre, factor) in enumerate(self.components()):
             points[:, bell == index] = centre + factor @ points[:, bell == index]

@@ -7,20 +7,20 @@ import numpy as np
 from engine.analysis.compare import Progress, no_progress
 from engine.lab.optimisers import newton_path
 from engine.lab.population import Population
-from engine.lab.risk import COARSE, Quadrature, Scorer, with_noise
-from engine.lab.simulation import Simulation, fit_all, scorer, training_on
+from engine.lab.risk import COARSE, DecisionFunction, Quadrature, with_noise_features
+from engine.lab.simulation import Simulation, decision_function, fit_all, training_on
 from engine.lab.trial import boundary
 from engine.models.registry import DEFAULT_MODELS
 from engine.threads import one_blas_thread
 
-REDRAWS = 30
+N_REPEATS = 30
 SIZES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
-MOST_EXTRA = 30
+MAX_NOISE_FEATURES = 30
 _TICKS = 45
 
 
 @dataclass(frozen=True, eq=False)
-class RefitSpread:
+class BiasVariance:
     """One model over all the redrawn samples."""
 
     boundaries: list[np.ndarray]
@@ -30,13 +30,13 @@ class RefitSpread:
 
 
 @dataclass(frozen=True, eq=False)
-class Redraws:
-    models: dict[str, RefitSpread]
+class RepeatedSamples:
+    models: dict[str, BiasVariance]
     separated: int  # samples for which no maximum likelihood estimate exists
 
 
 @dataclass(frozen=True, eq=False)
-class ExcessCurves:
+class ExcessErrorCurves:
     sizes: tuple[int, ...]
     excess: dict[str, np.ndarray]  # model -> (sizes, repeats)
 
@@ -62,35 +62,39 @@ class ExcessCurves:
 
 def _refit(
     population: Population, rows: int, extra: int, seed: int, repeat: int, penalise: bool
-) -> tuple[dict[str, Scorer], bool]:
+) -> tuple[dict[str, DecisionFunction], bool]:
     """The models on a fresh sample, and whether it was separated."""
     random = np.random.RandomState([seed, rows, repeat])
     points, truth = population.draw(rows, random)
-    training = training_on(with_noise(points, extra, random), truth, population.classes)
+    training = training_on(with_noise_features(points, extra, random), truth, population.classes)
     fits = fit_all(training)
-    scorers = {model: scorer(training, fitted) for model, fitted in fits.items()}
+    scorers = {model: decision_function(training, fitted) for model, fitted in fits.items()}
     separated = any(note.code == "separation" for note in fits["logistic"].notes)
     if separated and not penalise:
         scorers["logistic"] = newton_path(training).scorers[-1]
     return scorers, separated
 
 
-def redraw(simulation: Simulation, penalise: bool = False, progress: Progress = no_progress) -> Redraws:
+def repeat_sampling(
+    simulation: Simulation, penalise: bool = False, progress: Progress = no_progress
+) -> RepeatedSamples:
     """`penalise` gives logistic regression the light penalty that it gets elsewhere when a sample is separated."""
     population, samples = simulation.population, []
-    for repeat in range(REDRAWS):
-        progress((repeat + 1) / REDRAWS, "Redrawing the sample")
+    for repeat in range(N_REPEATS):
+        progress((repeat + 1) / N_REPEATS, "Redrawing the sample")
         samples.append(_refit(population, simulation.rows, 0, simulation.seed, repeat, penalise))
     quadrature = Quadrature(population, 2 * COARSE)
-    models = {model: _spread(population, quadrature, [fits[model] for fits, _ in samples]) for model in DEFAULT_MODELS}
-    return Redraws(models, sum(separated for _, separated in samples))
+    models = {
+        model: _bias_variance(population, quadrature, [fits[model] for fits, _ in samples]) for model in DEFAULT_MODELS
+    }
+    return RepeatedSamples(models, sum(separated for _, separated in samples))
 
 
-def _spread(population: Population, quadrature: Quadrature, fits: list[Scorer]) -> RefitSpread:
+def _bias_variance(population: Population, quadrature: Quadrature, fits: list[DecisionFunction]) -> BiasVariance:
     predictions = np.array([quadrature.predictions(fit) for fit in fits])
     votes = np.array([(predictions == k).sum(axis=0) for k in range(len(population.groups))])
     differing_pairs = (votes * (len(fits) - votes)).sum(axis=0) / (len(fits) * (len(fits) - 1))
-    return RefitSpread(
+    return BiasVariance(
         [boundary(population, fit, _TICKS) for fit in fits],
         np.array([quadrature.excess(predicted) for predicted in predictions]),
         quadrature.excess(votes.argmax(axis=0)),
@@ -98,9 +102,9 @@ def _spread(population: Population, quadrature: Quadrature, fits: list[Scorer]) 
     )
 
 
-def excess_curves(
-    population: Population, seed: int = 0, extra: int = 0, progress: Progress = no_progress, repeats: int = REDRAWS
-) -> ExcessCurves:
+def excess_error_curves(
+    population: Population, seed: int = 0, extra: int = 0, progress: Progress = no_progress, repeats: int = N_REPEATS
+) -> ExcessErrorCurves:
     """Excess error at each of SIZES, with `extra` columns of noise. The models are just as on the other pages."""
     quadrature = Quadrature(population, COARSE, extra)
     excess = {model: np.empty((len(SIZES), repeats)) for model in DEFAULT_MODELS}
@@ -110,4 +114,4 @@ def excess_curves(
             for place, rows in enumerate(SIZES):
                 for model, fit in _refit(population, rows, extra, seed, repeat, penalise=True)[0].items():
                     excess[model][place, repeat] = quadrature.excess(quadrature.predictions(fit))
-    return ExcessCurves(SIZES, excess)
+    return ExcessErrorCurves(SIZES, excess)

@@ -9,7 +9,7 @@ from engine.lab.population import Population
 from engine.models.classifier import log_softmax, softmax
 
 # A classifier: log scores of shape (K, n) at points of shape (dimensions, n).
-Scorer = Callable[[np.ndarray], np.ndarray]
+DecisionFunction = Callable[[np.ndarray], np.ndarray]
 
 FINE, COARSE = 2**16, 2**12
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -17,14 +17,14 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _TAIL_POWER = 3
 
 
-def cuts(population: Population, scorer: Scorer) -> np.ndarray:
+def decision_points(population: Population, scorer: DecisionFunction) -> np.ndarray:
     """In one dimension, every place where the predicted class changes."""
     return boundary_points(scorer, population.ticks(2001)[0])
 
 
-def exact_confusion(population: Population, scorer: Scorer) -> np.ndarray:
+def exact_confusion(population: Population, scorer: DecisionFunction) -> np.ndarray:
     """In one dimension, P(true class i and predicted class j), from the distribution functions between the cuts."""
-    places = cuts(population, scorer)
+    places = decision_points(population, scorer)
     around = np.concatenate([places[:1] - 1, places, places[-1:] + 1]) if len(places) else np.zeros(2)
     predicted = scorer(((around[:-1] + around[1:]) / 2)[None]).argmax(axis=0)
     masses = np.diff(population.mass_below(np.concatenate([[-np.inf], places, [np.inf]])), axis=1)
@@ -52,23 +52,23 @@ class Quadrature:
         points = np.hstack([centre + factor @ standard for _, _, centre, factor in bells])
         self.weights = np.concatenate([share * weights / weights.sum() for _, share, _, _ in bells])
         self.joint = softmax(population.log_joint(points)) * self.weights
-        self.points = with_noise(points, extra, np.random.RandomState(0))
+        self.points = with_noise_features(points, extra, np.random.RandomState(0))
         self._regret = self.joint.max(axis=0) - self.joint
 
-    def confusion(self, scorer: Scorer) -> np.ndarray:
+    def confusion(self, scorer: DecisionFunction) -> np.ndarray:
         """P(true class i and predicted class j)."""
         return self.joint @ np.eye(len(self.joint))[self.predictions(scorer)]
 
-    def predictions(self, scorer: Scorer) -> np.ndarray:
+    def predictions(self, scorer: DecisionFunction) -> np.ndarray:
         return scorer(self.points).argmax(axis=0)
 
     def excess(self, predictions: np.ndarray) -> float:
         """E[max_k P(k | x) - P(predicted | x)]: the error rate less the Bayes error."""
         return float(np.take_along_axis(self._regret, predictions[None], axis=0).sum())
 
-    def log_loss(self, scorer: Scorer) -> float:
+    def log_loss(self, scorer: DecisionFunction) -> float:
         return -float((self.joint * log_softmax(scorer(self.points))).sum())
 
 
-def with_noise(points: np.ndarray, extra: int, random: np.random.RandomState) -> np.ndarray:
+def with_noise_features(points: np.ndarray, extra: int, random: np.random.RandomState) -> np.ndarray:
     return np.vstack([points, random.standard_normal((extra, points.shape[1]))])

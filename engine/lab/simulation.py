@@ -10,7 +10,7 @@ import pandas as pd
 from engine.errors import FourfoldError
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, encode
 from engine.lab.population import CLASSES, Group, Population
-from engine.lab.risk import Scorer
+from engine.lab.risk import DecisionFunction
 from engine.models.classifier import FittedClassifier
 from engine.models.options import Options
 from engine.models.registry import DEFAULT_MODELS
@@ -101,7 +101,7 @@ def fit_all(training: Training) -> dict[str, FittedClassifier]:
     return {model: DEFAULT_MODELS[model].fit(training, Options()) for model in DEFAULT_MODELS}
 
 
-def scorer(training: Training, fitted: FittedClassifier) -> Scorer:
+def decision_function(training: Training, fitted: FittedClassifier) -> DecisionFunction:
     """The classifier as a function of points in the simulation's own units."""
     layout = training.layout
     return lambda points: fitted.scores(DesignMatrix(layout, np.vstack([points, np.ones(points.shape[1])])))

@@ -9,14 +9,14 @@ from engine.analysis.boundaries import GRID, MOST_POINTS, boundary_lines
 from engine.analysis.fitted import points_to_draw
 from engine.errors import Note
 from engine.lab.population import Population
-from engine.lab.risk import Quadrature, Scorer, cuts, error_rate, exact_confusion
-from engine.lab.simulation import Simulation, fit_all, scorer, training_of
+from engine.lab.risk import DecisionFunction, Quadrature, decision_points, error_rate, exact_confusion
+from engine.lab.simulation import Simulation, decision_function, fit_all, training_of
 
 _LINE_TICKS = 401
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class SamplePlot:
     population: Population
     grid: tuple[np.ndarray, ...]
     bayes: np.ndarray  # the true boundary; see `boundary`
@@ -25,7 +25,7 @@ class Scene:
     rows: int  # in the whole sample
 
     @classmethod
-    def of(cls, simulation: Simulation) -> "Scene":
+    def of(cls, simulation: Simulation) -> "SamplePlot":
         population, (points, truth) = simulation.population, simulation.sample()
         grid = population.ticks(GRID if population.dimensions == 2 else _LINE_TICKS)
         drawn = points_to_draw(truth, MOST_POINTS)
@@ -37,25 +37,25 @@ class Scene:
         return self.population.dimensions == 2
 
 
-def scores_on(grid: tuple[np.ndarray, ...], scorer: Scorer) -> np.ndarray:
+def scores_on(grid: tuple[np.ndarray, ...], scorer: DecisionFunction) -> np.ndarray:
     """Shape (K, x) or (K, y, x)."""
     mesh = np.meshgrid(*grid)
     return scorer(np.array([axis.ravel() for axis in mesh])).reshape(-1, *mesh[0].shape)
 
 
-def boundary(population: Population, scorer: Scorer, ticks: int = GRID) -> np.ndarray:
+def boundary(population: Population, scorer: DecisionFunction, ticks: int = GRID) -> np.ndarray:
     """In one dimension the cuts. In two, rows of (x, y) with NaN between the pieces, traced on `ticks` a side."""
     if population.dimensions == 1:
-        return cuts(population, scorer)
+        return decision_points(population, scorer)
     x, y = population.ticks(ticks)
     return boundary_lines(x, y, scores_on((x, y), scorer))
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class PopulationPerformance:
     """One classifier on the whole population."""
 
-    scorer: Scorer
+    scorer: DecisionFunction
     boundary: np.ndarray
     confusion: np.ndarray  # P(true class i and predicted class j)
     notes: tuple[Note, ...] = ()
@@ -71,27 +71,31 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    scene: Scene
-    bayes: Outcome
-    models: dict[str, Outcome]
+class BayesComparison:
+    scene: SamplePlot
+    bayes: PopulationPerformance
+    models: dict[str, PopulationPerformance]
 
     @property
     def excess(self) -> dict[str, float]:
         return {model: max(outcome.error - self.bayes.error, 0.0) for model, outcome in self.models.items()}
 
 
-def run_trial(simulation: Simulation) -> Trial:
-    population, scene, training = simulation.population, Scene.of(simulation), training_of(simulation)
+def compare_with_bayes(simulation: Simulation) -> BayesComparison:
+    population, scene, training = simulation.population, SamplePlot.of(simulation), training_of(simulation)
     confusion = Quadrature(population).confusion if scene.plane else partial(exact_confusion, population)
     models = {}
     for model, fitted in fit_all(training).items():
-        scores = scorer(training, fitted)
-        models[model] = Outcome(scores, boundary(population, scores), confusion(scores), fitted.notes)
-    return Trial(scene, Outcome(population.log_joint, scene.bayes, confusion(population.log_joint)), models)
+        scores = decision_function(training, fitted)
+        models[model] = PopulationPerformance(scores, boundary(population, scores), confusion(scores), fitted.notes)
+    return BayesComparison(
+        scene, PopulationPerformance(population.log_joint, scene.bayes, confusion(population.log_joint)), models
+    )
 
 
-def mistakes_along(population: Population, outcome: Outcome, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def error_densities(
+    population: Population, outcome: PopulationPerformance, ticks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """In one dimension: places, and each class's prior x density there if it is given to another class, else zero.
 
     Every cut is among the places twice, so the area under a class's line is its share of the error.

@@ -16,7 +16,7 @@ from engine.settings import model_name
 __all__ = ["allows_log_axis", "axis_choices", "headline", "picture", "picture_section"]
 
 
-def _what_is_shown(result: Result, drawn: Picture) -> str:
+def _method_text(result: Result, drawn: Picture) -> str:
     axes = quoted(drawn.axes)
     if drawn.mode == "projection":
         return (
@@ -30,7 +30,7 @@ def _what_is_shown(result: Result, drawn: Picture) -> str:
     return f"The models are refitted on {axes} alone, so they differ from those on the Compare page."
 
 
-def _where_they_cut(drawn: Picture, positive: int, cuts: dict[str, float]) -> str:
+def _cut_points_text(drawn: Picture, positive: int, cuts: dict[str, float]) -> str:
     said = []
     for model in drawn.posteriors:
         points = cut_points(drawn, model, positive, cuts[model])
@@ -40,9 +40,9 @@ def _where_they_cut(drawn: Picture, positive: int, cuts: dict[str, float]) -> st
 
 
 def headline(result: Result, drawn: Picture) -> Answer:
-    shown, cuts = _what_is_shown(result, drawn), cuts_of(result)
+    shown, cuts = _method_text(result, drawn), cuts_of(result)
     if len(drawn.axes) == 1:
-        return Answer(_where_they_cut(drawn, result.focus, cuts), shown)
+        return Answer(_cut_points_text(drawn, result.focus, cuts), shown)
     if len(drawn.posteriors) < 2:
         return Answer(shown)
     predicted = [leads(it, result.focus, cuts[model]).argmax(axis=0) for model, it in drawn.point_posteriors.items()]
@@ -54,7 +54,7 @@ def headline(result: Result, drawn: Picture) -> Answer:
     )
 
 
-def _about_the_rows(drawn: Picture) -> str:
+def _rows_caption(drawn: Picture) -> str:
     sampled = f"a sample of {len(drawn.truth):,}, rich in rare classes, of " * (len(drawn.truth) < drawn.rows)
     parts = [f"Points are {sampled}the {drawn.rows:,} {drawn.measured_on}."]
     if drawn.outside:
@@ -74,13 +74,13 @@ def picture_section(result: Result, drawn: Picture) -> Section:
         caption = f"Above: the classes{fits}. Below: the probability of {whose}. Upright lines are the boundaries. "
         lines = Panels([line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2)
         key = Key([*class_key(drawn.classes), *marks])
-        return Section("", [notes, key, lines, Caption(caption + _about_the_rows(drawn))])
+        return Section("", [notes, key, lines, Caption(caption + _rows_caption(drawn))])
     marks += [("◌", NEUTRAL, "95% of a fitted Gaussian")] * bool(drawn.gaussians)
     blocks: Blocks = [
         notes,
         Key([*class_key(drawn.classes), *marks]),
         Panels([plane_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2),
-        Caption(f"Deeper shading is a surer model. {_about_the_rows(drawn)}"),
+        Caption(f"Deeper shading is a surer model. {_rows_caption(drawn)}"),
         Section("All boundaries together", [Chart(overlay_chart(drawn, focus, cuts))]),
     ]
     return Section("", blocks)
@@ -92,4 +92,4 @@ def boundaries_section(result: Result) -> Blocks:
     if not (axes := numeric_features(result.prepared)[:2]):
         return [Caption("No feature is a number, so there is no axis to draw along.")]
     drawn = picture(result, "refit", axes)
-    return [_what_is_shown(result, drawn), picture_section(result, drawn)]
+    return [_method_text(result, drawn), picture_section(result, drawn)]

@@ -3,32 +3,39 @@
 import pandas as pd
 
 from engine.errors import counted, joined
-from engine.lab.optimisers import GRADIENT_STEPS, OPTIMISERS, Fit, PriorStudy, Race
+from engine.lab.optimisers import GRADIENT_STEPS, OPTIMISERS, LogisticFit, OptimiserComparison, RidgePath
 from engine.lab.population import Population
-from engine.lab.repeats import REDRAWS, ExcessCurves, Redraws
+from engine.lab.repeats import N_REPEATS, ExcessErrorCurves, RepeatedSamples
 from engine.lab.simulation import axis_names
-from engine.lab.trial import Outcome, Scene, Trial
+from engine.lab.trial import BayesComparison, PopulationPerformance, SamplePlot
 from engine.models.registry import DEFAULT_MODELS
 from engine.present.charts.lab import (
     BAYES,
     COLOURS,
     LIKELIHOOD,
     POSTERIOR,
+    all_boundaries_chart,
     boundaries_chart,
+    coefficient_path_chart,
+    convergence_chart,
     excess_chart,
     log_loss_chart,
-    loss_chart,
     model_chart,
-    overlay_chart,
-    slopes_chart,
-    spread_chart,
+    refitted_boundaries_chart,
 )
 from engine.present.palette import NEUTRAL, KeyItem, class_key
 from engine.present.sections import Answer, Caption, Chart, Grid, Key, Notes, Panels, Section
 from engine.present.wording import named_notes
 from engine.settings import MODEL_NAMES, model_name
 
-__all__ = ["headline", "prior_section", "race_section", "redraws_section", "sizes_section", "truth_section"]
+__all__ = [
+    "bayes_comparison_section",
+    "bias_variance_section",
+    "headline",
+    "optimisers_section",
+    "prior_section",
+    "sample_size_section",
+]
 
 TRUE_BOUNDARY: KeyItem = ("╍╍", NEUTRAL, "True (Bayes) boundary")
 _BROKEN = {
@@ -39,19 +46,19 @@ _BROKEN = {
 }
 
 
-def points(share: float, decimals: int = 2) -> str:
+def percentage_points(share: float, decimals: int = 2) -> str:
     """A share in percentage points. No overlap is ever quite nothing, so a tiny one is not written as zero."""
     least = 10.0**-decimals
     return f"{100 * share:.{decimals}f}" if 100 * share >= least / 2 else f"under {least:.{decimals}f}"
 
 
-def rate(share: float, decimals: int = 2) -> str:
-    return f"{points(share, decimals)}%"
+def percent_text(share: float, decimals: int = 2) -> str:
+    return f"{percentage_points(share, decimals)}%"
 
 
-def headline(trial: Trial) -> Answer:
-    excess = {model: points(share) for model, share in trial.excess.items()}
-    least, most = points(min(trial.excess.values())), points(max(trial.excess.values()))
+def headline(trial: BayesComparison) -> Answer:
+    excess = {model: percentage_points(share) for model, share in trial.excess.items()}
+    least, most = percentage_points(min(trial.excess.values())), percentage_points(max(trial.excess.values()))
 
     def adding(amount: str) -> str:
         names = [model_name(model) for model in excess if excess[model] == amount]
@@ -61,34 +68,38 @@ def headline(trial: Trial) -> Answer:
         added = f"all four models add {least} percentage points to that"
     else:
         added = f"{adding(least)} the least to that, {least} percentage points; {adding(most)} the most, {most}"
+    bayes_error = percent_text(trial.bayes.error, 3)
     return Answer(
-        f"On these simulated classes, even the best possible rule is wrong for {rate(trial.bayes.error, 3)} of rows.",
+        f"On these simulated classes, even the best possible rule is wrong for {bayes_error} of rows.",
         f"That is the Bayes error. Fitted to {trial.scene.rows:,} rows, {added}.",
     )
 
 
-def _row(population: Population, outcome: Outcome) -> dict[str, str]:
-    row = {f"'{label}' missed": rate(share, 1) for label, share in zip(population.classes, outcome.missed, strict=True)}
+def _row(population: Population, outcome: PopulationPerformance) -> dict[str, str]:
+    row = {
+        f"'{label}' missed": percent_text(share, 1)
+        for label, share in zip(population.classes, outcome.missed, strict=True)
+    }
     if population.dimensions == 1:
         row["Cuts at"] = ", ".join(f"{round(cut, 3) + 0:,.3f}" for cut in outcome.boundary) or "nowhere"
     return row
 
 
-def _table(trial: Trial) -> pd.DataFrame:
+def _table(trial: BayesComparison) -> pd.DataFrame:
     population = trial.scene.population
-    rows = {BAYES: {"Error": rate(trial.bayes.error), "Excess (points)": "", **_row(population, trial.bayes)}}
+    rows = {BAYES: {"Error": percent_text(trial.bayes.error), "Excess (points)": "", **_row(population, trial.bayes)}}
     for model, outcome in trial.models.items():
         broken = ", ".join(_BROKEN[name] for name in population.breaks(model))
         rows[MODEL_NAMES[model]] = {
-            "Error": rate(outcome.error),
-            "Excess (points)": points(trial.excess[model]),
+            "Error": percent_text(outcome.error),
+            "Excess (points)": percentage_points(trial.excess[model]),
             **_row(population, outcome),
             "Assumptions hold": f"No\n{broken}" if broken else "Yes",
         }
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def truth_section(trial: Trial) -> Section:
+def bayes_comparison_section(trial: BayesComparison) -> Section:
     scene = trial.scene
     sampled = f"{len(scene.truth):,} of " * (len(scene.truth) < scene.rows)
     shading = (
@@ -114,31 +125,33 @@ def truth_section(trial: Trial) -> Section:
                 "are needed. Excess is a model's error less the Bayes error."
             ),
             Notes(named_notes({model: fit.notes for model, fit in trial.models.items()})),
-            Section("All boundaries together", [Chart(overlay_chart(trial)), None if scene.plane else unavoidable]),
+            Section(
+                "All boundaries together", [Chart(all_boundaries_chart(trial)), None if scene.plane else unavoidable]
+            ),
         ],
     )
 
 
-def redraws_section(found: Redraws, scene: Scene) -> Section:
+def bias_variance_section(found: RepeatedSamples, scene: SamplePlot) -> Section:
     steadiest, *_, wildest = sorted(found.models, key=lambda model: found.models[model].disagreement)
     decimals = 2 if found.models[wildest].disagreement > 0.002 else 5
     rows = {
         MODEL_NAMES[model]: {
-            "Variance\nrows on which two fits differ": rate(spread.disagreement, decimals),
-            "Bias\npoints": points(spread.consensus_excess, decimals),
-            "Average excess\npoints": points(spread.excess.mean(), decimals),
-            "Worst excess\npoints": points(spread.excess.max(), decimals),
+            "Variance\nrows on which two fits differ": percent_text(spread.disagreement, decimals),
+            "Bias\npoints": percentage_points(spread.consensus_excess, decimals),
+            "Average excess\npoints": percentage_points(spread.excess.mean(), decimals),
+            "Worst excess\npoints": percentage_points(spread.excess.max(), decimals),
         }
         for model, spread in found.models.items()
     }
     return Section(
         "",
         [
-            f"Each thin line is a model fitted to a fresh sample of {scene.rows:,} rows. Over {REDRAWS} samples, "
+            f"Each thin line is a model fitted to a fresh sample of {scene.rows:,} rows. Over {N_REPEATS} samples, "
             f"predictions vary least for {model_name(steadiest)} and most for {model_name(wildest)}. A line that "
             "strays where there are no rows changes few predictions.",
             Key([TRUE_BOUNDARY]),
-            Panels([spread_chart(scene, model, spread) for model, spread in found.models.items()], 2),
+            Panels([refitted_boundaries_chart(scene, model, spread) for model, spread in found.models.items()], 2),
             Grid(pd.DataFrame.from_dict(rows, orient="index")),
             Caption(
                 "A wide fan is variance, which more rows cure. A fan that misses the true boundary is bias, which they "
@@ -149,11 +162,11 @@ def redraws_section(found: Redraws, scene: Scene) -> Section:
     )
 
 
-def _who_leads(curves: ExcessCurves, features: int) -> str:
+def _sample_size_text(curves: ExcessErrorCurves, features: int) -> str:
     """With fewer rows than features the models' remedies decide, so the story starts after that."""
     start = next(place for place, rows in enumerate(curves.sizes) if rows > features)
     first, last = curves.leader(start), curves.leader(-1)
-    few, many, left = curves.sizes[start], curves.sizes[-1], points(curves.mean(last)[-1])
+    few, many, left = curves.sizes[start], curves.sizes[-1], percentage_points(curves.mean(last)[-1])
     passing = [f"{model_name(model)} at {rows:,} rows" for model, rows in curves.overtaking(first).items()]
     return (
         f"With {few:,} rows {model_name(first)} is closest to the Bayes error on average. With {many:,} it is "
@@ -163,24 +176,24 @@ def _who_leads(curves: ExcessCurves, features: int) -> str:
     )
 
 
-def sizes_section(curves: ExcessCurves, population: Population, extra: int) -> Section:
+def sample_size_section(curves: ExcessErrorCurves, population: Population, extra: int) -> Section:
     suited = [model_name(model) for model in DEFAULT_MODELS if not population.breaks(model)]
     promise = f"Assumptions hold here for {joined(suited)}, so enough rows take that excess to zero."
     caption = (
-        f"Each point is the excess error on the whole population, averaged over {REDRAWS} fresh samples with "
+        f"Each point is the excess error on the whole population, averaged over {N_REPEATS} fresh samples with "
         f"{counted(population.dimensions + extra, 'feature')}; bands are 95% intervals for that average. A line that "
         "keeps falling is limited by rows. One that levels off is limited by its assumptions."
     )
     promise = promise if suited else "No model has its assumptions met here."
-    text = f"{_who_leads(curves, population.dimensions + extra)} {promise}"
+    text = f"{_sample_size_text(curves, population.dimensions + extra)} {promise}"
     return Section("", [text, Chart(excess_chart(curves)), Caption(caption)])
 
 
-def _key(scene: Scene, *names: str) -> Key:
+def _key(scene: SamplePlot, *names: str) -> Key:
     return Key([*class_key(scene.population.classes), *(("━", COLOURS[name], name) for name in names), TRUE_BOUNDARY])
 
 
-def _who_arrives(found: Race) -> str:
+def _convergence_text(found: OptimiserComparison) -> str:
     if found.least is None:
         return (
             "Straight lines separate a class perfectly, so there is no best fit to reach: steeper coefficients always "
@@ -193,7 +206,7 @@ def _who_arrives(found: Race) -> str:
     return f"Newton's method {first}. Gradient descent {second}.{too_long}"
 
 
-def race_section(found: Race, scene: Scene, step: int) -> Section:
+def optimisers_section(found: OptimiserComparison, scene: SamplePlot, step: int) -> Section:
     scorers = {OPTIMISERS[key]: path.at(step) for key, path in found.paths.items()}
     caption = (
         f"Both fit logistic regression to the {scene.rows:,} training rows, starting with every coefficient at zero. "
@@ -201,21 +214,21 @@ def race_section(found: Race, scene: Scene, step: int) -> Section:
         "curvature, so it needs no rate. The grey bar marks the step shown"
         + ("." if found.least is None else ", and the dotted line the least possible loss.")
     )
-    charts = Panels([loss_chart(found, step), boundaries_chart(scene, scorers)], 2)
-    return Section("", [_who_arrives(found), _key(scene, *OPTIMISERS.values()), charts, Caption(caption)])
+    charts = Panels([convergence_chart(found, step), boundaries_chart(scene, scorers)], 2)
+    return Section("", [_convergence_text(found), _key(scene, *OPTIMISERS.values()), charts, Caption(caption)])
 
 
-def _figures(fit: Fit, classes: tuple[str, ...]) -> dict[str, str]:
+def _figures(fit: LogisticFit, classes: tuple[str, ...]) -> dict[str, str]:
     names = axis_names(fit.slopes.shape[1])
     slopes = {
         f"Coefficient of {name}\n'{label}' against '{classes[0]}'": f"{slope:,.3f}"
         for label, row in zip(classes[1:], fit.slopes, strict=True)
         for name, slope in zip(names, row, strict=True)
     }
-    return {"Log loss": f"{fit.log_loss:.3g}", "Excess error\npoints": points(fit.excess), **slopes}
+    return {"Log loss": f"{fit.log_loss:.3g}", "Excess error\npoints": percentage_points(fit.excess), **slopes}
 
 
-def _what_the_prior_does(study: PriorStudy) -> str:
+def _prior_text(study: RidgePath) -> str:
     best = study.best_strength
     opening = (
         "Maximum likelihood fits logistic regression to the rows alone. MAP (maximum a posteriori) adds a prior belief "
@@ -231,17 +244,17 @@ def _what_the_prior_does(study: PriorStudy) -> str:
     return f"{opening} For this sample a strength of about {best:.2g} gives the best probabilities on new rows."
 
 
-def prior_section(study: PriorStudy, scene: Scene, strength: float) -> Section:
+def prior_section(study: RidgePath, scene: SamplePlot, strength: float) -> Section:
     classes, fits = scene.population.classes, {LIKELIHOOD: study.likelihood, POSTERIOR: study.posterior[strength]}
     rows = {name: _figures(fit, classes) for name, fit in fits.items()}
     rows[BAYES] = {"Log loss": f"{study.bayes_log_loss:.3g}"}
     return Section(
         "",
         [
-            _what_the_prior_does(study),
+            _prior_text(study),
             _key(scene, *fits),
             Chart(boundaries_chart(scene, {name: fit.scorer for name, fit in fits.items()})),
-            Panels([slopes_chart(study, classes, strength), log_loss_chart(study, strength)], 2),
+            Panels([coefficient_path_chart(study, classes, strength), log_loss_chart(study, strength)], 2),
             Caption(
                 "A stronger prior pulls MAP's coefficients toward zero"
                 + (" (solid for x1, dashed for x2)" if scene.plane else "")

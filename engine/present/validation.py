@@ -123,13 +123,13 @@ def _warnings(
     notes = {}
     for model, scored in models.items():
         label = scored.evaluated.classes[focus]
-        if findings := " ".join(filter(None, [*_drifts(scored, focus), bands[model].evidence(label)])):
+        if findings := " ".join(filter(None, [*_miscalibration_findings(scored, focus), bands[model].evidence(label)])):
             message = "Do not take {model!s}'s probabilities at face value. {findings!s}"
             notes[model] = Note.of("miscalibrated", message, model=model_name(model), findings=findings)
     return notes
 
 
-def _drifts(scored: HeldOutScores, focus: int) -> list[str]:
+def _miscalibration_findings(scored: HeldOutScores, focus: int) -> list[str]:
     (slope, slopes), _, (ratio, ratios) = scored.calibration(focus)
     found, label = [], scored.evaluated.classes[focus]
     if ratios and (ratios[1] < _RATIOS[0] or ratios[0] > _RATIOS[1]):

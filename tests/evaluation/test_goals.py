@@ -28,7 +28,7 @@ from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.rules import tuning_parts
 from engine.present.comparison.tables import metrics_table
-from engine.present.decisions import catches
+from engine.present.decisions import confusion_text
 from engine.settings import Settings
 from engine.tables.read import load_table
 from tests.generate import codes, loans
@@ -225,7 +225,7 @@ def test_a_threshold_that_rounds_to_one_still_separates_rows():
     )
     assert result.thresholds["nb"] == 1
     assert assessments_of(result)["nb"].confusion[:, result.focus].sum() == 50
-    assert catches(result, "nb").startswith("At log-odds")
+    assert confusion_text(result, "nb").startswith("At log-odds")
 
 
 def test_a_cost_matrix_gives_the_class_of_least_expected_cost(penguins):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from engine.errors import FourfoldError
-from engine.lab.population import CLUMP_OFFSET, FREEDOM, SHAPES, Group, Population
+from engine.lab.population import CLUMP_OFFSET, DEGREES_OF_FREEDOM, SHAPES, Group, Population
 from engine.lab.presets import PRESETS
 from engine.lab.simulation import Simulation
 from tests.generate import preset_frame
@@ -26,7 +26,7 @@ def test_densities_match_scipy(shape, dimensions):
         shift = np.array([CLUMP_OFFSET, 0])[:dimensions]
         bells = {
             "gaussian": [stats.multivariate_normal(mean, scale)],
-            "heavy": [stats.multivariate_t(mean, scale, df=FREEDOM)],
+            "heavy": [stats.multivariate_t(mean, scale, df=DEGREES_OF_FREEDOM)],
             "clumps": [stats.multivariate_normal(mean + side * shift, scale) for side in (-1, 1)],
         }[shape]
         np.testing.assert_allclose(found[k], group.weight / 100 * np.mean([b.pdf(points) for b in bells], axis=0))

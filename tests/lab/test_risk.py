@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 
 from engine import compare
-from engine.lab.population import FREEDOM, SHAPES, Group, Population
+from engine.lab.population import DEGREES_OF_FREEDOM, SHAPES, Group, Population
 from engine.lab.presets import PRESETS
-from engine.lab.repeats import REDRAWS, excess_curves, redraw
+from engine.lab.repeats import N_REPEATS, excess_error_curves, repeat_sampling
 from engine.lab.risk import COARSE, Quadrature, error_rate, exact_confusion
-from engine.lab.simulation import Simulation, fit_all, scorer, training_of
-from engine.lab.trial import run_trial
+from engine.lab.simulation import Simulation, decision_function, fit_all, training_of
+from engine.lab.trial import compare_with_bayes
 from engine.models.registry import DEFAULT_MODELS
 
 
@@ -17,7 +17,7 @@ def bayes_error(population):
 
 
 def test_two_unit_gaussians():
-    bayes = run_trial(Simulation(Population((Group(-1.25), Group(1.25)), dimensions=1))).bayes
+    bayes = compare_with_bayes(Simulation(Population((Group(-1.25), Group(1.25)), dimensions=1))).bayes
     assert bayes.boundary == pytest.approx([0], abs=1e-12)
     assert round(bayes.error, 5) == 0.10565
     assert bayes.missed == pytest.approx([stats.norm.cdf(-1.25)] * 2, rel=1e-12)
@@ -27,18 +27,18 @@ def test_two_unit_gaussians():
 def test_lda_cuts_at_the_midpoint_of_the_class_means(seed):
     simulation = Simulation(PRESETS["line"].population, 40, seed)
     midpoint = simulation.frame().groupby("class")["x1"].mean().mean()
-    assert run_trial(simulation).models["lda"].boundary == pytest.approx([midpoint], abs=1e-10)
+    assert compare_with_bayes(simulation).models["lda"].boundary == pytest.approx([midpoint], abs=1e-10)
 
 
 def test_unequal_priors_move_the_true_cut_toward_the_rare_class():
-    bayes = run_trial(Simulation(Population((Group(-1, weight=90), Group(1, weight=10)), 1))).bayes
+    bayes = compare_with_bayes(Simulation(Population((Group(-1, weight=90), Group(1, weight=10)), 1))).bayes
     cut = np.log(9) / 2
     assert bayes.boundary == pytest.approx([cut])
     assert bayes.error == pytest.approx(0.9 * stats.norm.sf(cut + 1) + 0.1 * stats.norm.cdf(cut - 1))
 
 
 def test_identical_classes_have_no_boundary():
-    bayes = run_trial(Simulation(Population((Group(0, weight=70), Group(0, weight=30)), 1))).bayes
+    bayes = compare_with_bayes(Simulation(Population((Group(0, weight=70), Group(0, weight=30)), 1))).bayes
     assert len(bayes.boundary) == 0
     assert bayes.error == pytest.approx(0.3)
 
@@ -48,7 +48,7 @@ def test_quadrature_matches_the_closed_form_for_a_shared_covariance(name):
     population = PRESETS[name].population
     a, b = population.groups
     half = np.linalg.norm(np.linalg.solve(a.factor, [b.mean_1 - a.mean_1, b.mean_2 - a.mean_2])) / 2
-    exact = stats.t.sf(half, FREEDOM) if population.shape == "heavy" else stats.norm.sf(half)
+    exact = stats.t.sf(half, DEGREES_OF_FREEDOM) if population.shape == "heavy" else stats.norm.sf(half)
     assert abs(bayes_error(population) - exact) < min(1e-6, 1e-3 * exact)
 
 
@@ -62,7 +62,7 @@ def test_quadrature_matches_the_closed_form_for_a_circle():
 def test_quadrature_matches_the_exact_errors_in_one_dimension(shape):
     population = Population(PRESETS["unequal"].groups, 1, shape)
     training, quadrature = training_of(Simulation(population)), Quadrature(population)
-    for scores in [population.log_joint, *(scorer(training, rule) for rule in fit_all(training).values())]:
+    for scores in [population.log_joint, *(decision_function(training, rule) for rule in fit_all(training).values())]:
         np.testing.assert_allclose(quadrature.confusion(scores), exact_confusion(population, scores), atol=5e-5)
 
 
@@ -71,7 +71,7 @@ def test_errors_are_those_that_the_other_pages_measure_on_new_rows(name):
     simulation = PRESETS[name].simulation
     new_rows = Simulation(simulation.population, 100_000, seed=99).frame()
     measured = compare(simulation.frame(), target="class", test=new_rows).to_dict()["models"]
-    for model, outcome in run_trial(simulation).models.items():
+    for model, outcome in compare_with_bayes(simulation).models.items():
         assert outcome.error == pytest.approx(measured[model]["metrics"]["error"], abs=0.005)
 
 
@@ -97,7 +97,7 @@ SUITED = {
 def test_excess_error_vanishes_where_assumptions_hold(name):
     population, suited = PRESETS[name].population, SUITED.get(name, set(DEFAULT_MODELS))
     assert {model for model in DEFAULT_MODELS if not population.breaks(model)} == suited
-    for model, excess in run_trial(Simulation(population, 50_000)).excess.items():
+    for model, excess in compare_with_bayes(Simulation(population, 50_000)).excess.items():
         if model in suited:
             assert excess < 1e-4
         elif name != "heavy":  # whose symmetry makes the true boundary straight all the same
@@ -106,30 +106,30 @@ def test_excess_error_vanishes_where_assumptions_hold(name):
 
 def test_logistic_regression_wanders_on_separated_classes_and_lda_does_not():
     simulation = PRESETS["separated"].simulation
-    plain, penalised = redraw(simulation), redraw(simulation, penalise=True)
-    assert plain.separated == REDRAWS
+    plain, penalised = repeat_sampling(simulation), repeat_sampling(simulation, penalise=True)
+    assert plain.separated == N_REPEATS
     wander = plain.models["logistic"].disagreement
     assert wander > 5 * plain.models["lda"].disagreement
     assert wander > 2 * penalised.models["logistic"].disagreement
 
 
 def test_redrawing_tells_bias_from_variance():
-    models = redraw(PRESETS["unequal"].simulation).models
+    models = repeat_sampling(PRESETS["unequal"].simulation).models
     assert models["lda"].consensus_excess > 0.9 * models["lda"].excess.mean()
     assert models["qda"].consensus_excess < 0.2 * models["qda"].excess.mean()
 
 
 def test_disagreement_is_the_mass_between_two_cuts():
     simulation = PRESETS["line"].simulation
-    spread = redraw(simulation).models["lda"]
+    spread = repeat_sampling(simulation).models["lda"]
     below = simulation.population.mass_below(np.concatenate(spread.boundaries)).sum(axis=0)
-    between = np.abs(below[:, None] - below).sum() / (REDRAWS * (REDRAWS - 1))
+    between = np.abs(below[:, None] - below).sum() / (N_REPEATS * (N_REPEATS - 1))
     assert spread.disagreement == pytest.approx(between, abs=1 / COARSE)
 
 
 def test_more_rows_help_until_assumptions_bind_and_noise_hurts_qda_most():
     population = PRESETS["shared"].population
-    plain, noisy = excess_curves(population, repeats=6), excess_curves(population, extra=10, repeats=6)
+    plain, noisy = excess_error_curves(population, repeats=6), excess_error_curves(population, extra=10, repeats=6)
     assert plain.mean("lda")[-1] < plain.mean("lda")[0] / 50
     assert plain.mean("nb")[-1] > 0.03
     low, high = plain.band("lda")

@@ -10,9 +10,9 @@ from engine.analysis.fitted import points_to_draw
 from engine.analysis.profile import spread_by_class
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
 from engine.present.charts.curves import roc_chart, trade_off_chart
-from engine.present.charts.distributions import spread_chart
+from engine.present.charts.distributions import class_histogram_chart
 from engine.present.charts.failures import confusion_chart
-from engine.present.charts.style import compact, literal
+from engine.present.charts.style import downcast, escape_plotly
 from engine.present.markup import table_html
 from engine.present.wording import legend_aucs
 from tests.generate import loans
@@ -49,7 +49,7 @@ def test_the_roc_point_and_the_trade_off_agree_with_the_confusion_matrix(credit)
 
 
 def test_each_classs_distribution_adds_up_to_one(credit):
-    figure = spread_chart(spread_by_class(credit.prepared.design, "student"), credit.classes)
+    figure = class_histogram_chart(spread_by_class(credit.prepared.design, "student"), credit.classes)
     assert figure.data[1].y == pytest.approx([206 / 333, 127 / 333])
 
 
@@ -105,6 +105,6 @@ def test_thinning_keeps_a_rare_class():
 
 
 def test_text_stays_text_and_numbers_keep_what_can_be_seen():
-    assert literal("<b>%{x}</b> $a$") == "&lt;b&gt;%&#123;x}&lt;/b&gt; &#36;a&#36;"
+    assert escape_plotly("<b>%{x}</b> $a$") == "&lt;b&gt;%&#123;x}&lt;/b&gt; &#36;a&#36;"
     assert "<img" not in table_html(pd.DataFrame({"<img a>": ["<img b>"]}, index=["<img c>"]))
-    assert np.diff(compact([1e9 + 1, 1e9 + 2])) == 1
+    assert np.diff(downcast([1e9 + 1, 1e9 + 2])) == 1

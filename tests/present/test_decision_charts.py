@@ -8,7 +8,7 @@ from engine.analysis.breakdown import break_down
 from engine.analysis.decisions import cuts_of, goal_of, rankings_of
 from engine.evaluation.gains import gains_table
 from engine.present.charts.curves import BAYES, cost_chart, gains_chart, roc_chart, trade_off_chart
-from engine.present.charts.failures import breakdown_chart, confusion_chart, heat_map
+from engine.present.charts.failures import breakdown_chart, breakdown_heatmap, confusion_chart
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_long_class_names_are_whole_in_a_confusion_matrix():
 
 def test_a_clicked_point_leads_to_its_own_cell_and_names_stay_text(result):
     found = break_down(result, ["balance", "<b>%{x}$"], "errors", ["lda"])
-    figure = heat_map(found, "lda")
+    figure = breakdown_heatmap(found, "lda")
     cells = trace(figure, "Cells")
     for x, y, hover in zip(cells.x, cells.y, cells.hovertext, strict=True):
         own = found.rates["lda"].loc[found.cell_at(x, y)]

@@ -7,7 +7,16 @@ import numpy as np
 from engine.analysis.diagnostics.covariances import Covariances
 from engine.analysis.diagnostics.linearity import Bend
 from engine.analysis.diagnostics.stability import INFLATION, Margins
-from engine.present.charts.style import DASHED, MOST_BARS, Plot, error_bars, label_axis, literal, new_figure, solid
+from engine.present.charts.style import (
+    DASHED,
+    MOST_BARS,
+    Plot,
+    error_bars,
+    escape_plotly,
+    label_axis,
+    new_figure,
+    solid,
+)
 from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour
 
 _EXACT = 1e4
@@ -42,7 +51,7 @@ def ellipse_chart(found: Covariances, pair: tuple[int, int], classes: Sequence[s
     x, y = (found.names[j] for j in pair)
     figure, plane = new_figure(f"The shape of each class in {x} and {y}, centred", x, y, 300), np.ix_(pair, pair)
     for k, covariance in zip(found.classes, found.covariances, strict=True):
-        figure.ellipse(np.zeros(2), covariance[plane], solid(class_colour(k)), literal(classes[k]), "name")
+        figure.ellipse(np.zeros(2), covariance[plane], solid(class_colour(k)), escape_plotly(classes[k]), "name")
     figure.ellipse(np.zeros(2), found.pooled[plane], DASHED, "Shared", "name")
     return figure
 
@@ -57,7 +66,9 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
     figure.add_heatmap(
         z=cells.round(3).tolist(),
         text=[["" if np.isnan(value) else f"{value:.2f}" for value in row] for row in cells],
-        customdata=[[f"{literal(row)} and {literal(column)}" for column in labels[:-1]] for row in labels[1:]],
+        customdata=[
+            [f"{escape_plotly(row)} and {escape_plotly(column)}" for column in labels[:-1]] for row in labels[1:]
+        ],
         zmin=0,
         zmax=1,
         colorscale=[[0, "#F8F1F5"], [1, _RELATED]],  # opaque, so that one ink reads on both themes
@@ -73,7 +84,7 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
     return figure.rows(labels[1:], 22)
 
 
-def bend_chart(name: str, bend: Bend) -> Plot:
+def linearity_chart(name: str, bend: Bend) -> Plot:
     figure = new_figure(f"The log-odds along {name}, against a straight line", name, "Adds to the log-odds", 300)
     figure.line(bend.x, bend.line, solid(_LINE), "Straight line", "name")
     hover, margins = "%{y:.2f} near %{x:,.4~r}<extra></extra>", error_bars(bend.margin, bend.margin, NEUTRAL)
@@ -81,7 +92,7 @@ def bend_chart(name: str, bend: Bend) -> Plot:
     return figure
 
 
-def inflation_chart(factors: Mapping[str, float]) -> Plot:
+def vif_chart(factors: Mapping[str, float]) -> Plot:
     names = list(factors)[:MOST_BARS]
     values = np.minimum([factors[name] for name in names], _EXACT)
     axis = "Variance inflation factor"
@@ -94,7 +105,7 @@ def inflation_chart(factors: Mapping[str, float]) -> Plot:
     return figure.rows(names, 26)
 
 
-def overlap_chart(margins: Margins, classes: Sequence[str]) -> Plot:
+def margins_chart(margins: Margins, classes: Sequence[str]) -> Plot:
     alt = "How far each row lies on its own side of logistic regression's boundary"
     figure = new_figure(alt, "Log-odds in favour of the row's own class", "Share of class", 300)
     for k, label in enumerate(classes[:MOST_CLASSES]):

@@ -8,7 +8,17 @@ from scipy.special import expit
 
 from engine.analysis.boundaries import Picture, boundary_lines, boundary_points, leads, within_grid
 from engine.models.classifier import softmax
-from engine.present.charts.style import DOTTED, Plot, Style, literal, model_line, new_figure, new_panel, solid
+from engine.present.charts.style import (
+    DOTTED,
+    Plot,
+    Style,
+    escape_plotly,
+    log_axis,
+    model_line,
+    new_figure,
+    new_panel,
+    solid,
+)
 from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour, faded, model_colour
 from engine.settings import MODEL_NAMES
 
@@ -25,7 +35,7 @@ def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot:
     ticks, (edges, heights), binary = picture.grid[0], picture.histogram, len(picture.classes) == 2
     for k, label in enumerate(picture.classes[:MOST_CLASSES]):
         figure.histogram(edges, heights[k], k, label, "Rows near %{x:,.4~r}")
-        style, name = solid(class_colour(k), 2), literal(label)
+        style, name = solid(class_colour(k), 2), escape_plotly(label)
         if model in picture.densities:
             figure.line(ticks, picture.densities[model][k], style, name, "Fitted density")
         if k == positive or not binary:
@@ -120,10 +130,7 @@ def _ring_mistakes(figure: Plot, points: np.ndarray, **more: Any) -> None:
 
 def _axis(ticks: np.ndarray, logarithmic: bool) -> Style:
     ends = ticks[[0, -1]]
-    if logarithmic:
-        labels: Style = {"dtick": 1} if ends[1] > 100 * ends[0] else {"minorloglabels": "complete"}
-        return {"type": "log", "range": np.log10(ends), "exponentformat": "none", **labels}
-    return {"range": ends}
+    return log_axis(ends) | {"range": np.log10(ends)} if logarithmic else {"range": ends}
 
 
 def fit_to_grid(figure: Plot, grid: Sequence[np.ndarray], logarithmic: Sequence[bool] = (False, False)) -> Plot:

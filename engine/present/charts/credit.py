@@ -3,7 +3,7 @@
 import pandas as pd
 
 from engine.models.scorecard.evidence import BinnedColumn
-from engine.present.charts.style import DOTTED, Plot, literal, new_figure
+from engine.present.charts.style import DOTTED, Plot, escape_plotly, new_figure
 from engine.present.palette import NEUTRAL, class_colour
 from engine.scoring.stability import MUCH, SOME
 
@@ -16,7 +16,7 @@ def woe_chart(binning: BinnedColumn) -> Plot:
     alt = f"Weight of evidence of each bin of {binning.feature.name}"
     figure = new_figure(alt, height=108 + 30 * len(labels))
     colours = [_SAFE if value > 0 else _RISKY for value in binning.woe[used]]
-    texts = [literal(label, 200) for label in labels]
+    texts = [escape_plotly(label, 200) for label in labels]
     figure.bars(binning.woe[used], colours, "%{hovertext}: %{x:.2f}<extra></extra>", hovertext=texts)
     title = "Weight of evidence<br>(higher is safer)"
     return figure.rows(labels, 32).update_xaxes(title_text=title, zeroline=True, zerolinecolor=NEUTRAL)

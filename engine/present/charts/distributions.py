@@ -8,25 +8,25 @@ from engine.analysis.profile import ClassHistogram
 from engine.errors import counted
 from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
-from engine.present.charts.style import Plot, label_axis, literal, new_figure
+from engine.present.charts.style import Plot, escape_plotly, label_axis, log_axis, new_figure
 from engine.present.palette import MOST_CLASSES, class_colour
 
 
-def balance_chart(classes: Sequence[str], counts: np.ndarray) -> Plot:
+def class_balance_chart(classes: Sequence[str], counts: np.ndarray) -> Plot:
     figure = new_figure("Rows in each class", "Rows", height=min(90 + 30 * len(classes), 900))
     figure.bars(
         counts,
         [class_colour(k) for k in range(len(classes))],
         "%{customdata}: %{text}<extra></extra>",
         text=[f"{count:,} ({percent(count / counts.sum())})" for count in counts],
-        customdata=[literal(label) for label in classes],
+        customdata=[escape_plotly(label) for label in classes],
         textposition="outside",
         cliponaxis=False,
     )
     return figure.rows(classes, 20).update_xaxes(range=[0, 1.45 * counts.max()])
 
 
-def spread_chart(spread: ClassHistogram, classes: Sequence[str]) -> Plot:
+def class_histogram_chart(spread: ClassHistogram, classes: Sequence[str]) -> Plot:
     """Each class's bars add up to 100%, so that a rare class can be compared with a common one."""
     figure = new_figure(f"Distribution of {spread.name} by class", spread.name, "Share of class", 230)
     outside = np.zeros(len(classes), int) if spread.outside is None else spread.outside
@@ -37,12 +37,12 @@ def spread_chart(spread: ClassHistogram, classes: Sequence[str]) -> Plot:
     if spread.edges is None:
         figure.update_xaxes(label_axis(spread.levels))
     elif spread.log_axis:
-        figure.update_xaxes(type="log", tickformat=",~r", dtick=1 if np.ptp(np.log10(spread.edges)) > 2 else "D2")
+        figure.update_xaxes(log_axis(spread.edges))
     for k, label in enumerate(classes[:MOST_CLASSES]):
         if spread.edges is None:
-            hover, levels = "%{y:.1%} are %{customdata}", [literal(level) for level in spread.levels]
+            hover, levels = "%{y:.1%} are %{customdata}", [escape_plotly(level) for level in spread.levels]
             figure.trace(
-                "bar", hover, y=shares[k], name=literal(label), marker_color=class_colour(k), customdata=levels
+                "bar", hover, y=shares[k], name=escape_plotly(label), marker_color=class_colour(k), customdata=levels
             )
         else:
             figure.histogram(spread.edges, shares[k], k, label, "%{y:.1%} near %{x:,.4~r}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from engine.analysis.learned.effects import ColumnValues, Effect, PairEffect
-from engine.present.charts.style import Plot, Style, label_axis, literal, model_line, new_figure, wrapped_label
+from engine.present.charts.style import Plot, Style, escape_plotly, label_axis, model_line, new_figure, wrapped_label
 from engine.present.palette import NEUTRAL, class_colour, faded, model_colour
 from engine.settings import MODEL_NAMES
 
@@ -54,7 +54,7 @@ def pair_chart(pair: PairEffect, k: int, against: int) -> Plot:
     reach = max(float(np.abs(pair.log_odds).max()), 0.1)
     figure.add_heatmap(
         z=pair.log_odds.round(3).tolist(),
-        customdata=[[literal(f"{x} and {y}") for x in _labels(across)] for y in _labels(up)],
+        customdata=[[escape_plotly(f"{x} and {y}") for x in _labels(across)] for y in _labels(up)],
         zmin=-reach,
         zmax=reach,
         colorscale=[[0, class_colour(against)], [0.5, "#F4F4F4"], [1, class_colour(k)]],

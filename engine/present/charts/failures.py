@@ -8,7 +8,7 @@ import pandas as pd
 from engine.analysis.breakdown import MEASURES, Breakdown
 from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
-from engine.present.charts.style import SHARE_AXIS, Plot, error_bars, label_axis, literal, new_figure, new_panel
+from engine.present.charts.style import SHARE_AXIS, Plot, error_bars, escape_plotly, label_axis, new_figure, new_panel
 from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour, class_marker, faded, model_colour
 from engine.settings import MODEL_NAMES
 
@@ -45,7 +45,7 @@ def confusion_chart(
     clickable &= size <= _MOST_WRITTEN
     _add_cells(figure, model, shares, 1, "skip" if clickable else "%{customdata} (%{z:.1%})<extra></extra>")
     hovers = [
-        f"{count:,} of '{literal(classes[true])}' predicted as '{literal(classes[guess])}'"
+        f"{count:,} of '{escape_plotly(classes[true])}' predicted as '{escape_plotly(classes[guess])}'"
         for (true, guess), count in np.ndenumerate(confusion)
     ]
     figure.data[0].customdata = np.reshape(hovers, (size, size)).tolist()
@@ -68,7 +68,7 @@ def _hovers(found: Breakdown, model: str, cells: np.ndarray) -> list[str]:
     for cell, tally in zip(cells, found.rates[model].iloc[cells].itertuples(), strict=True):
         counts = f"{tally.hits:,} of {tally.rows:,}" + (f", {percent(tally.rate)}" if tally.rows else "")
         expected = "" if np.isnan(tally.expected) else f"<br>The model expects {tally.expected:,.1f}"
-        texts.append(f"{literal(found.cell_text(cell), 90)}<br>{counts}{expected}")
+        texts.append(f"{escape_plotly(found.cell_text(cell), 90)}<br>{counts}{expected}")
     return texts
 
 
@@ -97,7 +97,7 @@ def breakdown_chart(found: Breakdown) -> Plot:
     return figure.update_yaxes(tickformat=".3~%", rangemode="tozero")
 
 
-def heat_map(found: Breakdown, model: str) -> Plot:
+def breakdown_heatmap(found: Breakdown, model: str) -> Plot:
     """The first column runs across. A cell with very few rows shows its counts and gets no shade."""
     (across, up), (xs, ys) = found.columns, found.used
     alt = f"{MEASURES[found.measure]} of {MODEL_NAMES[model]} by {across.name} and {up.name}"
@@ -125,7 +125,7 @@ def points_chart(points: pd.DataFrame, labels: Sequence[str], name: str, classes
     for (wrong, k), rows in points.groupby([points["wrong"], shown]):
         colour, symbol = (class_colour(k), class_marker(k)) if k >= 0 else (NEUTRAL, "circle")
         style = {"color": colour, "symbol": symbol, "size": 8 if wrong else 5, "opacity": 0.9 if wrong else 0.3}
-        label = (literal(classes[k]) if k >= 0 else "Another class") + (", wrong" if wrong else ", right")
+        label = (escape_plotly(classes[k]) if k >= 0 else "Another class") + (", wrong" if wrong else ", right")
         hover, places = "Line %{customdata[1]}: %{y:.1%}", rows[["position", "line"]].to_numpy().tolist()
         figure.markers(rows["across"], rows["probability"], style, label, hover, customdata=places)
     if labels:
@@ -139,6 +139,7 @@ def parts_chart(parts: pd.DataFrame, first: str, second: str) -> Plot:
     figure = new_figure(alt, height=126 + len(parts) * (16 + 11 * parts.shape[1]))
     for model, added in parts.items():
         figure.bars(added.tolist(), model_colour(model), "%{x:+.2f}", name=MODEL_NAMES[model])
-    title = f"Log-odds added<br>← '{literal(second, 16)}'<br>'{literal(first, 16)}' →"  # in lines that fit a phone
+    # In lines that fit a phone.
+    title = f"Log-odds added<br>← '{escape_plotly(second, 16)}'<br>'{escape_plotly(first, 16)}' →"
     figure.update_xaxes(title_text=title, zeroline=True, zerolinecolor=NEUTRAL, showgrid=True)
     return figure.rows(list(parts.index), 32)

@@ -13,8 +13,8 @@ from engine.present.charts.style import (
     MOST_BARS,
     Plot,
     error_bars,
+    escape_plotly,
     label_axis,
-    literal,
     model_line,
     new_figure,
     solid,
@@ -35,7 +35,7 @@ def _forest_plot(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame,
         np.arange(len(labels)),
         {"color": colour, "size": 10},
         hover="%{customdata}: %{x:,.3~r}<extra></extra>",
-        customdata=[literal(label, len(label)) for label in labels],
+        customdata=[escape_plotly(label, len(label)) for label in labels],
         error_x=error_bars(middle - low, high - middle, colour),
     )
     figure.across_rows(none, len(labels), DASHED)
@@ -86,7 +86,7 @@ def density_chart(fitted: FittedDensity, classes: Sequence[str], present: Sequen
     y, mode = ("Share of class", "lines+markers") if fitted.discrete else ("Density", "lines")
     figure = new_figure(f"Naive Bayes's densities for {fitted.name}", fitted.name, y, 240)
     for k in present[:MOST_CLASSES]:
-        name, heights, colour = literal(classes[k]), np.exp(fitted.log_density[k]), class_colour(k)
+        name, heights, colour = escape_plotly(classes[k]), np.exp(fitted.log_density[k]), class_colour(k)
         if fitted.edges is None or fitted.seen is None:
             figure.trace("bar", "%{y:.1%}", x=fitted.x, y=heights, name=name, marker_color=colour)
         else:

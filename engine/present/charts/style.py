@@ -34,7 +34,7 @@ class Plot(go.Figure):
     def trace(self, kind: str, hover: str = "skip", **attributes: Any) -> None:
         for name in ("x", "y", "customdata"):
             if getattr(attributes.get(name), "dtype", None) == np.float64:
-                attributes[name] = compact(attributes[name])
+                attributes[name] = downcast(attributes[name])
         key = "hoverinfo" if hover in ("skip", "name", "text", "x+name", "y+name") else "hovertemplate"
         self.add_trace({"type": kind, key: hover, **attributes})  # add_scatter and its kind validate twice
 
@@ -48,7 +48,7 @@ class Plot(go.Figure):
         self, x: Any, y: Any, k: int, label: str, hover: str, size: float, opacity: float, **more: Any
     ) -> None:
         style = {"color": class_colour(k), "symbol": class_marker(k), "size": size, "opacity": opacity}
-        self.markers(x, y, style, literal(label), hover, showlegend=False, **more)
+        self.markers(x, y, style, escape_plotly(label), hover, showlegend=False, **more)
 
     def bars(self, values: Any, colour: Any, hover: str, **more: Any) -> None:
         """Lying bars, one in each of the `rows`."""
@@ -62,7 +62,7 @@ class Plot(go.Figure):
     def histogram(self, edges: np.ndarray, heights: np.ndarray, k: int, label: str, hover: str) -> None:
         x, y, colour = np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1), class_colour(k)
         style = {"color": faded(colour, 0.8), "width": 1}
-        self.line(x, y, style, literal(label), hover, fill="tozeroy", fillcolor=faded(colour, 0.25))
+        self.line(x, y, style, escape_plotly(label), hover, fill="tozeroy", fillcolor=faded(colour, 0.25))
 
     def ellipse(self, mean: np.ndarray, covariance: np.ndarray, style: Style, name: str, hover: str = "skip") -> None:
         angles, spread = np.linspace(0, 2 * np.pi, 61), np.sqrt(np.diag(covariance))
@@ -79,7 +79,10 @@ class Plot(go.Figure):
 
     def rows(self, labels: Sequence[str], most: int | None = None) -> Self:
         """Label the rows from the top down. A label is cut to `most` characters, or without that wraps."""
-        texts = [literal(label, _fitting(label, most)) if most else wrapped_label(label) for label in labels]
+        texts = [
+            escape_plotly(label, _characters_that_fit(label, most)) if most else wrapped_label(label)
+            for label in labels
+        ]
         return self.update_yaxes(label_axis(labels), ticktext=texts, range=[len(labels) - 0.5, -0.5], showgrid=False)
 
 
@@ -91,8 +94,8 @@ def new_figure(alt: str, x: str = "", y: str = "", height: int = 340, legend: bo
         "meta": {"alt": alt},
         "height": height,
         "margin": {"l": 8, "r": 12, "t": 40 if "title" in more else 12, "b": 8},
-        "xaxis": {**axis, "title": {"text": literal(x, 48), "standoff": 12}},
-        "yaxis": {**axis, "title": {"text": literal(y, 42), "standoff": 14}},
+        "xaxis": {**axis, "title": {"text": escape_plotly(x, 48), "standoff": 12}},
+        "yaxis": {**axis, "title": {"text": escape_plotly(y, 42), "standoff": 14}},
         "showlegend": legend,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "dragmode": False,  # or a finger on a chart would zoom it, and could not scroll the page
@@ -122,13 +125,19 @@ def error_bars(below: Any, above: Any, colour: str) -> Style:
     return {"arrayminus": list(below), "array": list(above), "color": colour, "width": 0, "thickness": 1.5}
 
 
+def log_axis(values: np.ndarray) -> Style:
+    """Ticks written in full: at powers of ten, also at 2 and 5 where there is room, or closer in a narrow range."""
+    ratio = values.max() / values.min()
+    return {"type": "log", "tickformat": ",~r", "dtick": 1 if ratio > 100 else "D2" if ratio > 5 else None}
+
+
 def label_axis(labels: Sequence[str], most: int = 14, lines: int = 1) -> Style:
     """An axis with the labels at 0, 1, 2 and so on, so that one such as '2020' is never taken for a number.
 
     A label takes up to `lines` lines of `most` characters.
     """
     wrapped = ([label] if lines == 1 else wrap(label, most, max_lines=lines, placeholder="…") for label in labels)
-    texts = ["<br>".join(literal(line, most) for line in label) for label in wrapped]
+    texts = ["<br>".join(escape_plotly(line, most) for line in label) for label in wrapped]
     # Plotly would lean them to the right, and then hide a last one that passes the edge.
     return {
         "tickmode": "array",
@@ -138,25 +147,27 @@ def label_axis(labels: Sequence[str], most: int = 14, lines: int = 1) -> Style:
     }
 
 
-def literal(text: object, most: int = 60) -> str:
+def escape_plotly(text: object, most: int = 60) -> str:
     """A user's text for Plotly, which would read tags, %{...} and $...$ in it. Long text is cut short."""
     text = " ".join(str(text).split())
     text = text if len(text) <= most else text[: most - 1] + "…"
     return escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
-def _fitting(text: str, room: int) -> int:
+def _characters_that_fit(text: str, room: int) -> int:
     """How many of its characters fit in the room of so many Latin ones. Korean and Chinese ones are twice as wide."""
     wide = sum(east_asian_width(character) in "WF" for character in text)
     return room * len(text) // (len(text) + wide) if wide else room
 
 
 def wrapped_label(text: str) -> str:
-    lines = wrap(text.replace("_", "_ "), _fitting(text, _LABEL_WIDTH))  # so that a line may end after an underscore
-    return "<br>".join(literal(line.replace("_ ", "_")) for line in lines)
+    lines = wrap(
+        text.replace("_", "_ "), _characters_that_fit(text, _LABEL_WIDTH)
+    )  # so that a line may end after an underscore
+    return "<br>".join(escape_plotly(line.replace("_ ", "_")) for line in lines)
 
 
-def compact(values: Any) -> np.ndarray:
+def downcast(values: Any) -> np.ndarray:
     """Numbers for drawing: single precision halves what is sent, wherever it loses nothing that could be seen."""
     values = np.asarray(values, float)
     finite = np.abs(values[np.isfinite(values)])

@@ -23,7 +23,7 @@ from engine.present.charts.failures import confusion_chart
 from engine.present.comparison.inference import inference_methods
 from engine.present.comparison.tables import headline_metrics, metrics_blocks, pairs_table, per_class_table
 from engine.present.decisions.goals import shortfall_text
-from engine.present.decisions.threshold import catches, expected_rates
+from engine.present.decisions.threshold import confusion_text, expected_rates
 from engine.present.sections import Answer, Caption, Grid, Panels, Section
 from engine.present.wording import NO_CURVES, legend_aucs, measured_on, named_notes
 from engine.settings import MODEL_NAMES
@@ -35,7 +35,7 @@ def verdict_section(result: Result) -> Section:
 
 
 def practice_section(result: Result, model: str) -> Section:
-    return Section("", [in_practice(result, model), Caption(scope(result))])
+    return Section("", [error_summary(result, model), Caption(question_text(result))])
 
 
 def confusion_section(result: Result, rates: bool = False) -> Section:
@@ -81,7 +81,7 @@ def evidence_section(result: Result) -> Section:
     return Section("", parts)
 
 
-def scope(result: Result) -> str:
+def question_text(result: Result) -> str:
     """What was predicted from what, and on which rows it was measured."""
     features = quoted((feature.name for feature in result.prepared.design.features), 5)
     what = f"whether '{result.target}' is '{result.positive}'" if result.binary else f"'{result.target}'"
@@ -89,7 +89,7 @@ def scope(result: Result) -> str:
     return f"Predicting {what} from {features}.{tuned} {measured_on(result)}"
 
 
-def in_practice(result: Result, model: str) -> str:
+def error_summary(result: Result, model: str) -> str:
     """One model's errors in plain words, beside the baseline's."""
     assessment, error = assessments_at_threshold(result)[model], METRICS["error"]
     rate, floor = (error.format(each.metrics["error"]) for each in (assessment, baseline_of(result)))
@@ -101,7 +101,7 @@ def in_practice(result: Result, model: str) -> str:
         against += f" On new rows, expect this one to {expected_rates(result, model)}."
     against = f"{against} {shortfall_text(result, model)}".strip()
     if result.binary:
-        return f"{catches(result, model)} {against}"
+        return f"{confusion_text(result, model)} {against}"
     wrong, rows = assessment.confusion - np.diag(np.diag(assessment.confusion)), assessment.confusion.sum()
     if not wrong.any():
         return f"{MODEL_NAMES[model]} gets all {rows:,} rows right."

@@ -20,7 +20,7 @@ from engine.errors import p_text
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, percent
-from engine.present.decisions.goals import EXPECTED, in_real_use, performance_cells, threshold_cells
+from engine.present.decisions.goals import EXPECTED, base_rate_suffix, performance_cells, threshold_cells
 from engine.present.sections import Caption, Grid
 from engine.present.wording import auc_key, cost_text, metric_cell, with_interval
 from engine.settings import MODEL_NAMES, model_name
@@ -73,7 +73,7 @@ def metrics_table(result: Result, keys: Iterable[str] = METRICS) -> pd.DataFrame
 
 def _decision_rows(result: Result) -> dict[str, Cells]:
     """The rows that go with the error once the user has set costs, a goal or a base rate."""
-    rows, real = {}, in_real_use(result)
+    rows, real = {}, base_rate_suffix(result)
 
     def add(name: str, key: str, write: Callable[[float], str]) -> None:
         baseline = with_interval(baseline_performance(result).values[key], None, write)

@@ -7,7 +7,7 @@ from engine.analysis.result import Result
 from engine.errors import Spelling, as_keyword, spelled
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
-from engine.present.comparison.sections import all_notes, in_practice, scope
+from engine.present.comparison.sections import all_notes, error_summary, question_text
 from engine.present.comparison.tables import metrics_table
 from engine.present.comparison.yardsticks import ceiling_section, tuning_outcome
 from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict
@@ -16,9 +16,9 @@ from engine.present.terminal import frame_text, paragraphs, wrapped
 
 
 def comparison_text(result: Result, reason: str | None = None, spelling: Spelling = as_keyword) -> str:
-    parts = [wrapped(scope(result)), wrapped(f"{verdict_of(result).text} {reason or ''}")]
+    parts = [wrapped(question_text(result)), wrapped(f"{verdict_of(result).text} {reason or ''}")]
     if result.scored:
-        parts.append(wrapped(f"{verdict_of(result).reason} {in_practice(result, recommended_model(result))}".strip()))
+        parts.append(wrapped(f"{verdict_of(result).reason} {error_summary(result, recommended_model(result))}".strip()))
         parts.append(frame_text(metrics_table(result)))
     if result.scored and (outcomes_of(result) or result.settings.base_rate is not None):
         parts.append(wrapped(f"{goal_verdict(result)} {goal_caption(result)}".strip()))

@@ -11,7 +11,7 @@ from engine.evaluation.metrics import percent
 from engine.features.design import Design
 from engine.features.steps import STEPS
 from engine.models.registry import MODELS
-from engine.present.charts.distributions import balance_chart, spread_chart
+from engine.present.charts.distributions import class_balance_chart, class_histogram_chart
 from engine.present.palette import class_key
 from engine.present.sections import Answer, Caption, Chart, Key, Panels, Section
 from engine.settings import SETTINGS, Setting, Stage
@@ -37,7 +37,7 @@ def overview_section(design: Design, table_name: str) -> Section:
 
 
 def balance_section(design: Design) -> Section:
-    return Section("Rows in each class", [Chart(balance_chart(design.classes, _class_sizes(design)))])
+    return Section("Rows in each class", [Chart(class_balance_chart(design.classes, _class_sizes(design)))])
 
 
 def distributions_section(design: Design, names: Sequence[str], log_axes: bool = False) -> Section:
@@ -45,7 +45,7 @@ def distributions_section(design: Design, names: Sequence[str], log_axes: bool =
     caption = f"All {counted(len(design.train.truth), 'row')}. Each class adds up to 100%."
     if any(spread.outside is not None and spread.outside.any() for spread in spreads):
         caption += " Where a few extreme values would squash the rest, a chart frames the bulk and counts the others."
-    figures = [spread_chart(spread, design.classes) for spread in spreads]
+    figures = [class_histogram_chart(spread, design.classes) for spread in spreads]
     panels = Panels(figures, 2 if len(names) < 5 else 3)
     return Section("Features by class", [Key(class_key(design.classes)), panels, Caption(caption)])
 

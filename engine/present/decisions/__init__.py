@@ -4,7 +4,7 @@ from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
 from engine.present.decisions.rows import CORNERS, RowList, points_section, row_section, worst_rows_section
 from engine.present.decisions.slider import slider_data, threshold_stops
 from engine.present.decisions.threshold import (
-    catches,
+    confusion_text,
     curves_section,
     gains_section,
     goal_section,
@@ -20,7 +20,7 @@ __all__ = [
     "break_down",
     "breakdown_columns",
     "breakdown_section",
-    "catches",
+    "confusion_text",
     "curves_section",
     "gains_section",
     "goal_section",

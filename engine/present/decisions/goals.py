@@ -35,7 +35,7 @@ _BEST = {
 }
 
 
-def in_real_use(result: Result) -> str:
+def base_rate_suffix(result: Result) -> str:
     """The ending for the name of a figure that a base rate has adjusted."""
     return "" if result.settings.base_rate is None else ", in real use"
 
@@ -63,7 +63,7 @@ def model_threshold(result: Result, model: str) -> str:
 
 def goal_table(result: Result) -> pd.DataFrame:
     """A column for each model: its threshold, what that gives on these rows, and what to expect on new ones."""
-    goal, real, rows = goal_of(result), in_real_use(result), {}
+    goal, real, rows = goal_of(result), base_rate_suffix(result), {}
     if not goal.by_matrix:
         rows["Threshold"] = threshold_cells(result)
     if real and not goal.by_matrix:
@@ -84,7 +84,7 @@ def goal_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _cheapest_answer(result: Result) -> tuple[str, float]:
+def _best_constant_prediction(result: Result) -> tuple[str, float]:
     """The best that can be done without a model, which with a dear miss is not the commonest class."""
     goal, counts = goal_of(result), baseline_of(result).confusion.sum(axis=1)
     answers = [f"'{label}'" for label in result.classes]
@@ -126,7 +126,7 @@ def goal_verdict(result: Result) -> str:
         text += f" of the leading models that meet the goal, which {names} {'miss' if missing[1:] else 'misses'}"
         return f"{text}. The differences among the leading models could be chance."
     if goal_of(result).kind == "cost":
-        cost, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _cheapest_answer(result)
+        cost, (answer, floor) = performances_of(result)[leader].values["cost"] or 0, _best_constant_prediction(result)
         text += f": {cost_text(cost)} a row on new rows, against {cost_text(floor)} for always answering {answer}"
     if not level:
         return f"{text}. Its lead over the other models is more than chance explains."

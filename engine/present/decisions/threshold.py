@@ -35,7 +35,7 @@ from engine.present.wording import NO_CURVES, legend_aucs, measured_on, named_no
 from engine.settings import MODEL_NAMES, model_name
 
 
-def catches(result: Result, model: str, likeliest: bool = False) -> str:
+def confusion_text(result: Result, model: str, likeliest: bool = False) -> str:
     """What one model does at its threshold, for the positive class against the rest.
 
     With more than two classes and no goal, `likeliest` describes the predicted classes, which ignore the threshold.
@@ -71,7 +71,7 @@ def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
     if is_cross_fitted(result):
         chosen += f"On new rows, expect it to {expected_rates(result, model)}. "
     detail = " ".join(filter(None, [chosen.strip(), shortfall_text(result, model), measured_on(result)]))
-    return Answer(catches(result, model, likeliest), detail)
+    return Answer(confusion_text(result, model, likeliest), detail)
 
 
 def matrix_labels(result: Result) -> list[str]:

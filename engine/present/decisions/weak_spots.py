@@ -10,7 +10,7 @@ from engine.analysis.result import Result
 from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
 from engine.errors import counted
 from engine.evaluation.metrics import percent
-from engine.present.charts.failures import breakdown_chart, heat_map
+from engine.present.charts.failures import breakdown_chart, breakdown_heatmap
 from engine.present.palette import model_key
 from engine.present.sections import Caption, Chart, Grid, Key, Section
 from engine.present.terminal import wrapped
@@ -74,7 +74,7 @@ def weak_slices_section(
 ) -> Section:
     found = weak_slices(result, model, kind) if found is None else found
     table = Grid(slices_table(found, kind), values=pd.DataFrame(each.to_dict() for each in found)) if found else None
-    method = Caption(_how_searched(result, kind, bool(found)))
+    method = Caption(_search_method_text(result, kind, bool(found)))
     return Section(f"Where {model_name(model)} fails", [slices_text(found, model, kind), table, method])
 
 
@@ -83,7 +83,7 @@ def among(result: Result, kind: str) -> str:
     return {"misses": f"of '{label}' ", "alarms": f"other than '{label}' "}.get(kind, "")
 
 
-def _how_searched(result: Result, kind: str, found: bool) -> str:
+def _search_method_text(result: Result, kind: str, found: bool) -> str:
     parts = ["Rules over every column but the target were tried, and the test allows for their number."]
     if len(result.evaluated.table.kinds) > SEARCHED_COLUMNS + 1:
         parts = [
@@ -143,7 +143,7 @@ def breakdown_section(result: Result, found: Breakdown, model: str) -> Section:
     text = breakdown_text(result, found, model)
     if len(found.columns) == 2:
         caption = f"A cell with very few rows shows its counts. {measured_on(result)}"
-        return Section("", [text, Chart(heat_map(found, model)), Caption(caption)])
+        return Section("", [text, Chart(breakdown_heatmap(found, model)), Caption(caption)])
     table = Section("The same as a table", [Grid(breakdown_table(found))], folded=True)
     caption = f"Bars are 95% intervals. {measured_on(result)}"
     return Section("", [text, Key(model_key(found.rates)), Chart(breakdown_chart(found)), Caption(caption), table])

@@ -168,7 +168,7 @@ def _independence(result: Result, checks: Checks, found: independence.Independen
 
 
 def _linearity(result: Result, checks: Checks, found: linearity.Linearity, choice: str | None) -> Blocks:
-    figures = [charts.bend_chart(name, found.bends[name]) for name in _plotted(list(found.bends), choice)]
+    figures = [charts.linearity_chart(name, found.bends[name]) for name in _plotted(list(found.bends), choice)]
     return [
         Panels(figures, max(len(figures), 2)),
         Caption(
@@ -183,13 +183,13 @@ def _linearity(result: Result, checks: Checks, found: linearity.Linearity, choic
 def _collinearity(result: Result, checks: Checks, found: dict[str, float], choice: str | None) -> Blocks:
     cut = f" These are the {MOST_BARS} largest." * (len(found) > MOST_BARS)
     meaning = "How many times the other columns multiply the variance of a column's coefficient, on all training rows."
-    return [Chart(charts.inflation_chart(found)), Caption(meaning + cut)]
+    return [Chart(charts.vif_chart(found)), Caption(meaning + cut)]
 
 
 def _separation(result: Result, checks: Checks, found: stability.Margins, choice: str | None) -> Blocks:
     return [
         Key(class_key(result.classes)),
-        Chart(charts.overlap_chart(found, result.classes)),
+        Chart(charts.margins_chart(found, result.classes)),
         Caption(
             "All training rows. Those left of the dashed line are on the wrong side of logistic regression's boundary."
         ),

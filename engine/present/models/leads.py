@@ -18,7 +18,7 @@ _LEVEL = 0.99
 _WORTHWHILE = 0.005
 
 
-def _merits(curves: LearningCurves, metric: str) -> dict[str, np.ndarray]:
+def _higher_is_better(curves: LearningCurves, metric: str) -> dict[str, np.ndarray]:
     """The values with higher as better, and NaN where they are not finite."""
     sign = 1 if METRICS[metric].higher_is_better else -1
     return {
@@ -33,7 +33,7 @@ def _clearly_positive(gaps: np.ndarray, level: float = _LEVEL) -> bool:
 
 def leaders(curves: LearningCurves, metric: str) -> list[list[str]]:
     """At each size, the best model and then those that it does not clearly beat on the same rows."""
-    merits, found = _merits(curves, metric), []
+    merits, found = _higher_is_better(curves, metric), []
     for step in range(len(curves.sizes)):
         means = {model: mean for model, values in merits.items() if np.isfinite(mean := band(values[step])[0])}
         ranked = sorted(means, key=lambda model: -round(float(means[model]), 12))
@@ -43,7 +43,7 @@ def leaders(curves: LearningCurves, metric: str) -> list[list[str]]:
 
 def lead_story(curves: LearningCurves, metric: str) -> str:
     """The lead has changed hands if the last leader was clearly behind another model at some smaller size."""
-    ahead, merits, sizes = leaders(curves, metric), _merits(curves, metric), curves.sizes
+    ahead, merits, sizes = leaders(curves, metric), _higher_is_better(curves, metric), curves.sizes
     if not ahead[-1]:
         return f"{METRICS[metric].name} is undefined on these rows. Choose another measure."
     last = ahead[-1][0]
@@ -71,7 +71,7 @@ def lead_story(curves: LearningCurves, metric: str) -> str:
 
 def gain_from_more_rows(curves: LearningCurves, metric: str, model: str) -> Literal["worthwhile", "little", "unclear"]:
     """Judged from what the model gained between the last two sizes."""
-    values = _merits(curves, metric)[model]
+    values = _higher_is_better(curves, metric)[model]
     gain, margin = band((values[-1] - values[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
     if gain > margin and gain >= _WORTHWHILE:
         return "worthwhile"

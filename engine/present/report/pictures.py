@@ -53,13 +53,13 @@ def as_png(figure: Figure, width: int, height: int) -> bytes:
     with _DRAWING, mpl.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support|Tight layout")
         # With its backend in place before the layout, each text is measured once, by the renderer that draws it.
-        backend, picture = FigureCanvasAgg(redrawn(figure, width, height)), io.BytesIO()
+        backend, picture = FigureCanvasAgg(to_matplotlib(figure, width, height)), io.BytesIO()
         backend.figure.tight_layout(pad=0.6)  # one pass of measuring, where a constrained layout takes three
         backend.print_png(picture, pil_kwargs={"compress_type": zlib.Z_RLE})  # quick, and a chart is mostly flat colour
     return picture.getvalue()
 
 
-def redrawn(figure: Figure, width: int, height: int) -> Canvas:
+def to_matplotlib(figure: Figure, width: int, height: int) -> Canvas:
     layout = figure.layout
     canvas = Canvas((width / PIXELS_PER_INCH, height / PIXELS_PER_INCH), dpi=2 * PIXELS_PER_INCH)
     axes = _axes(canvas, figure)

@@ -9,7 +9,7 @@ from engine.analysis.decisions import assessments_at_threshold, assessments_of, 
 from engine.analysis.result import Result
 from engine.errors import Note, counted
 from engine.evaluation.metrics import METRICS
-from engine.present.comparison.sections import in_practice, scope
+from engine.present.comparison.sections import error_summary, question_text
 from engine.present.comparison.tables import metric_title
 from engine.present.decisions.goals import goal_verdict
 from engine.present.sections import Answer, Bullets, Caption, Grid, Section
@@ -28,11 +28,11 @@ def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]
     return Section(
         "",
         [
-            Caption(scope(result)),
+            Caption(question_text(result)),
             choice,
             Section(
                 f"How well {model_name(model)} does",
-                [Bullets([*_ranking(result, model), in_practice(result, model), *_probabilities(result, model)])],
+                [Bullets([*_ranking(result, model), error_summary(result, model), *_probabilities(result, model)])],
             ),
             Section(
                 "The models side by side",

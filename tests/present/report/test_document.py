@@ -110,7 +110,7 @@ def test_it_is_about_the_decision_else_the_users_choice_else_the_recommended_mod
     answer, catches = opening(
         Report(result, review=reviewed(result, SignOff(name="the lead", approved=True)), model="nb")
     )
-    assert catches.startswith(decisions.catches(result.with_settings(threshold=0.3), "qda"))
+    assert catches.startswith(decisions.confusion_text(result.with_settings(threshold=0.3), "qda"))
     assert re.search(r"approved.*the analyst.* UTC.*Approved.*the lead.* UTC", answer)
 
     answer, catches = opening(

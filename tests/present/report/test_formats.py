@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.present.charts.style import label_axis, literal, new_figure
+from engine.present.charts.style import escape_plotly, label_axis, new_figure
 from engine.present.report import Report
 from engine.present.report.outline import Outline, flattened
-from engine.present.report.pictures import as_png, redrawn
+from engine.present.report.pictures import as_png, to_matplotlib
 from engine.present.report.word import as_docx
 from engine.present.report.workbook import as_xlsx
 from engine.present.sections import Grid, Panels, Section
@@ -74,11 +74,13 @@ def test_figures_become_numbers_and_labels_stay_as_written():
 
 def test_a_picture_shows_the_figures_own_data_axes_and_names():
     figure = new_figure("Example", MARKUP, "Odds", legend=True)
-    figure.add_scatter(x=[0, 1], y=[2, 30], mode="lines", name=literal("_a<b"), line={"color": "rgba(255,0,0,0.5)"})
+    figure.add_scatter(
+        x=[0, 1], y=[2, 30], mode="lines", name=escape_plotly("_a<b"), line={"color": "rgba(255,0,0,0.5)"}
+    )
     figure.add_bar(x=[0, 1], y=[3, 4], name="one", marker_color="#000000")
     figure.add_bar(x=[0, 1], y=[5, 6], name="two", marker_color="#000000")
     figure.update_xaxes(**label_axis(["2020", "$5"])).update_yaxes(type="log", range=[0, 2])
-    canvas = redrawn(figure, 600, 300)
+    canvas = to_matplotlib(figure, 600, 300)
     (axes,) = canvas.axes
     assert (axes.lines[0].get_xydata().tolist(), axes.lines[0].get_color()) == ([[0, 2], [1, 30]], (1, 0, 0, 0.5))
     bars = [(round(bar.get_x(), 9), bar.get_height()) for bar in axes.patches]
