@@ -15,6 +15,16 @@ CORRECTIONS: list[Correction] = [
         r"json\.models\.\w+\.importance\.\d+\.(lower|upper|p_value)",
         "Importance put rows of equal time into stretches by class. It now uses the stretches of every other interval.",
     ),
+    Correction(
+        ("goal of recall", "goal in groups"),
+        r"json\.goal\.best",
+        "A model that misses the goal could be listed ahead of one that ties with it and meets the goal.",
+    ),
+    Correction(
+        ("wide with a test table",),
+        r"json\.verdict\.(outcome|leader|contenders|method|pairs)",
+        "A verdict was given on fewer than ten test rows of a class.",
+    ),
 ]
 
 # A change that moves every figure of a case a little is undone for the comparison, so that it excuses nothing else.
