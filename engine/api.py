@@ -16,7 +16,7 @@ from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
 from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
-from engine.present.saved_model import how_it_decides, what_it_is
+from engine.present.saved_model import decision_rule_text, model_text
 from engine.scoring import (
     DEFAULT_TABLE,
     SavedModel,
@@ -159,4 +159,4 @@ class FittedModel:
         return validated(score_labelled(self.contents, frame, Settings.from_dict(reading).reading), name).to_dict()
 
     def __repr__(self) -> str:
-        return f"{what_it_is(self.contents)} {how_it_decides(self.contents)}"
+        return f"{model_text(self.contents)} {decision_rule_text(self.contents)}"

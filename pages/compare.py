@@ -22,7 +22,7 @@ with page("compare") as work:
     result = fitted(work)
     show.section(comparison.verdict_section(result))
     why, gain = st.container(), st.container()
-    show.section(comparison.practice_section(result, recommended_model(result)))
+    show.section(comparison.error_summary_section(result, recommended_model(result)))
     show.notes(note for note in comparison.all_notes(result) if not remedies.names_subjects(note))  # those are above
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -30,14 +30,14 @@ with page("compare") as work:
         cells = {"counts": "Counts", "rates": "Share of each true class"}
         rates = controls.choice("compare.cells", "Show", cells, buttons=True, label_visibility="collapsed") == "rates"
     show.section(work.of_comparison(comparison.confusion_section, rates), titled=False)
-    show.section(comparison.figures_section(result))
+    show.section(comparison.metrics_section(result))
     before_and_after = st.container()
 
     st.header("At every threshold", anchor=False)
     controls.focus_choice(result)
-    show.section(work.of_comparison(comparison.curves_section), titled=False)
-    show.section(comparison.more_figures_section(result))
-    show.section(comparison.evidence_section(result))
+    show.section(work.of_comparison(comparison.roc_section), titled=False)
+    show.section(comparison.more_metrics_section(result))
+    show.section(comparison.per_class_and_tests_section(result))
     tuning.ceiling(work, result)
 
     st.header("Download", anchor=False)
@@ -65,4 +65,4 @@ with page("compare") as work:
             with before_and_after:
                 show.section(outcome.section)
         else:
-            tuning.offer(work, result)
+            tuning.offer_tuning(work, result)

@@ -43,7 +43,7 @@ def distributions() -> None:
             spans = {str(i): f"{i + 1} to {min(i + CHARTS_AT_ONCE, len(names))}" for i in starts}
             first = int(controls.choice("data.features", "Those that differ most by class", spans, width=230))
             options = {"options": names, "index": None, "placeholder": "Type to search", "width": 230}
-            found = controls.entry(st.selectbox, "data.find", "Or find one", None, controls.among(names), **options)
+            found = controls.entry(st.selectbox, "data.find", "Or find one", None, controls.one_of(names), **options)
             names = [found] if found else ranked[first : first + CHARTS_AT_ONCE]
         log_axes = controls.toggle("data.log_axes", "Logarithmic axes", help="For columns that are always above zero.")
     section = work.derived("spreads", (*names, log_axes), lambda: data.distributions_section(design, names, log_axes))

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.present.prediction import how_it_decides, what_it_is
+from engine.present.prediction import decision_rule_text, model_text
 from ui import controls, show
 from ui.page import page
 from ui.predict import case_tab, file_tab, from_analysis, from_file, validation_tab
@@ -28,4 +28,4 @@ with page("predict") as work:
             controls.tabs("predict.tab", tabs)
         with top:
             headline = "".join(answers) or "Upload a file to score, or type in one case."
-            show.answer(headline, f"{what_it_is(model.saved)} {how_it_decides(model.saved)}")
+            show.answer(headline, f"{model_text(model.saved)} {decision_rule_text(model.saved)}")

@@ -17,7 +17,7 @@ from ui.review.state import OpenReview, open_review_of, session
 from ui.workspace import Workspace
 
 
-def arrive(work: Workspace) -> None:
+def open_link(work: Workspace) -> None:
     """A link that cannot be opened stops the page, so that nobody takes another analysis for the one they were sent."""
     account.admit()
     polling.note_activity()
@@ -59,7 +59,7 @@ def _open_comments_view(work: Workspace) -> None:
                 restore(work, opened, comment.view)
 
 
-def keep_current(work: Workspace) -> None:
+def update_address(work: Workspace) -> None:
     """The address never holds the author's secret, so that it is safe to copy."""
     opened, query = open_review_of(work), work.private_query
     for link in _links_into(opened, work) if opened and opened.stored else [work.view()]:

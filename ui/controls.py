@@ -150,7 +150,7 @@ def _stored(name: str, default: Any, parse: Callable[[str], Any]) -> tuple[Any, 
     return default, keep
 
 
-def among(options: Iterable[str]) -> Callable[[str], str]:
+def one_of(options: Iterable[str]) -> Callable[[str], str]:
     """The `parse` that takes these options alone."""
     return {option: option for option in options}.__getitem__
 
@@ -159,7 +159,7 @@ def choice(
     name: str, label: str, options: Collection[str], default: str | None = None, buttons: bool = False, **kwargs: Any
 ) -> str:
     """One of `options`, which may map each to its wording: from a list, or from a row of buttons."""
-    value, keep = _stored(name, default if default in options else next(iter(options)), among(options))
+    value, keep = _stored(name, default if default in options else next(iter(options)), one_of(options))
     if buttons:
         words = {option: md(options[option] if isinstance(options, Mapping) else option) for option in options}
         bound(st.segmented_control, name, value, keep, label, options=words, required=True, wrap=True, **kwargs)
@@ -194,7 +194,7 @@ def entry(widget: Widget, name: str, label: str, default: Any, parse: Callable[[
 def tabs(name: str, contents: Mapping[str, tuple[str, Callable[..., None]]], *arguments: Any) -> None:
     """Tabs given as key -> (label, draw). Only the open one is drawn, from `arguments`, so the others cost nothing."""
     keys = {label: key for key, (label, _) in contents.items()}
-    current, keep = _stored(name, next(iter(contents)), among(contents))
+    current, keep = _stored(name, next(iter(contents)), one_of(contents))
     label, draw = contents[current]
     with bound(st.tabs, name, label, lambda new: keep(keys[new]), list(keys))[list(contents).index(current)]:
         draw(*arguments)

@@ -9,7 +9,7 @@ import streamlit as st
 
 from engine.analysis import percent
 from engine.errors import FourfoldError
-from engine.lab import CLASSES, LIMITS, PRESETS, TARGET, Group, Population, Simulation
+from engine.lab import CLASSES, LIMITS, PRESETS, TARGET, ClassDistribution, Population, Simulation
 from engine.reviews import LAB, View
 from engine.settings import Settings
 from engine.tables import table_from_frame
@@ -48,7 +48,7 @@ def _count(name: str, label: str, default: int) -> int:
     return int(controls.choice(f"lab.{name}", label, options, str(default), buttons=True))
 
 
-def _group(label: str, group: Group, dimensions: int) -> Group:
+def _group(label: str, group: ClassDistribution, dimensions: int) -> ClassDistribution:
     def ask(field: str, words: str, step: float, **kwargs: Any) -> dict[str, Any]:
         return {field: _number(f"{label}.{field}", words, getattr(group, field), step, **kwargs)}
 

@@ -62,7 +62,7 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     work.page, work.less_offered = name, False
     with guarded():
         recovery.greet_browser(work)
-        address.arrive(work)
+        address.open_link(work)
         work.last_page = work.last_page if name == "review" else name
         lacking_data = opened if (opened := open_review_of(work)) and opened.source is None else None
         settings = settings and not lacking_data
@@ -92,7 +92,7 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
             account.in_sidebar()
         with top:
             withholding.above_page(work, settings)
-        address.keep_current(work)
+        address.update_address(work)
         if lacking_data and name != "review":
             banner.without_data(work, lacking_data)
             st.stop()

@@ -189,7 +189,7 @@ def _entry(field: CaseField) -> Any:
     named, levels = (f"predict.case.{field.name}"[:200], show.md(field.name), field.typical), field.levels
     if levels:
         options: dict[str, Any] = {"options": levels, "index": None, "placeholder": "Unknown", "width": 210}
-        return controls.entry(st.selectbox, *named, controls.among(levels), **options)
+        return controls.entry(st.selectbox, *named, controls.one_of(levels), **options)
     options = {"value": None, "help": field.help, "width": 210}
     if isinstance(field.typical, date):
         return controls.entry(

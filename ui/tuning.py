@@ -55,7 +55,7 @@ def _wait(seconds: float) -> str:
     return f"about {5 * round(seconds / 5)} seconds" if seconds < 90 else f"about {round(seconds / 60):,} minutes"
 
 
-def offer(work: Workspace, textbook: Result) -> None:
+def offer_tuning(work: Workspace, textbook: Result) -> None:
     """After an upload, try tuning once if it is quick, and keep it if it helps. A link's numbers never move."""
     seconds, tried = comparison.tuning_seconds(textbook), _key(work)
     # Rows kept for validation must have no part in choosing the model.

@@ -1,7 +1,7 @@
 """Simulated classes, for which the Bayes classifier is known, and experiments that measure the models against it."""
 
 from engine.lab.optimisers import GRADIENT_STEPS, RIDGE_PENALTIES, compare_optimisers, ridge_path
-from engine.lab.population import CLASSES, Group, Population
+from engine.lab.population import CLASSES, ClassDistribution, Population
 from engine.lab.presets import PRESETS
 from engine.lab.repeats import MAX_NOISE_FEATURES, N_REPEATS, excess_error_curves, repeat_sampling
 from engine.lab.simulation import LIMITS, TARGET, Simulation, training_of
@@ -16,7 +16,7 @@ __all__ = [
     "PRESETS",
     "RIDGE_PENALTIES",
     "TARGET",
-    "Group",
+    "ClassDistribution",
     "Population",
     "SamplePlot",
     "Simulation",

@@ -19,7 +19,7 @@ MIN_CLASS_ROWS = 2
 
 
 @dataclass(frozen=True)
-class Group:
+class ClassDistribution:
     """One class, within the simulation's LIMITS. Its prior is its share of all the weights."""
 
     mean_1: float
@@ -40,7 +40,7 @@ class Group:
 class Population:
     """Points are the columns of an array of shape (dimensions, n). One dimension is the first axis alone."""
 
-    groups: tuple[Group, ...]
+    groups: tuple[ClassDistribution, ...]
     dimensions: int = 2
     shape: str = "gaussian"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.lab.population import Group, Population
+from engine.lab.population import ClassDistribution, Population
 from engine.lab.simulation import Simulation
 
 
@@ -10,7 +10,9 @@ from engine.lab.simulation import Simulation
 class Preset:
     title: str
     notice: str
-    groups: tuple[Group, Group, Group]  # the third waits until three classes are asked for
+    groups: tuple[
+        ClassDistribution, ClassDistribution, ClassDistribution
+    ]  # the third waits until three classes are asked for
     rows: int = 200
     classes: int = 2
     dimensions: int = 2
@@ -31,75 +33,99 @@ PRESETS = {
     "shared": Preset(
         "Shared covariance",
         "The classes have the same shape, so the true boundary is straight: LDA's home ground.",
-        (Group(-0.8, correlation=0.5), Group(0.8, correlation=0.5), Group(0.0, 2.2, correlation=0.5)),
+        (
+            ClassDistribution(-0.8, correlation=0.5),
+            ClassDistribution(0.8, correlation=0.5),
+            ClassDistribution(0.0, 2.2, correlation=0.5),
+        ),
     ),
     "unequal": Preset(
         "Unequal covariance",
         "The classes differ in spread and tilt, so the true boundary curves, and only QDA can follow it.",
-        (Group(-0.5, 0.0, 0.9, 0.9, 0.7), Group(1.0, 0.5, 1.8, 1.6, -0.5), Group(-2.5, 2.5, 1.2, 0.7)),
+        (
+            ClassDistribution(-0.5, 0.0, 0.9, 0.9, 0.7),
+            ClassDistribution(1.0, 0.5, 1.8, 1.6, -0.5),
+            ClassDistribution(-2.5, 2.5, 1.2, 0.7),
+        ),
         rows=300,
     ),
     "independent": Preset(
         "Independent features",
         "Inside each class the features are unrelated, so naive Bayes finds QDA's curve with less to estimate.",
-        (Group(-0.8, -0.5, 0.6, 1.6), Group(0.8, 0.5, 1.6, 0.7), Group(2.0, -2.0)),
+        (ClassDistribution(-0.8, -0.5, 0.6, 1.6), ClassDistribution(0.8, 0.5, 1.6, 0.7), ClassDistribution(2.0, -2.0)),
     ),
     "correlated": Preset(
         "Strong correlation",
         "Naive Bayes ignores the correlation, so it cuts across the classes where the others cut between them.",
-        (Group(-0.6, -0.2, correlation=0.95), Group(0.6, 0.2, correlation=0.95), Group(-0.5, 0.8, correlation=0.95)),
+        (
+            ClassDistribution(-0.6, -0.2, correlation=0.95),
+            ClassDistribution(0.6, 0.2, correlation=0.95),
+            ClassDistribution(-0.5, 0.8, correlation=0.95),
+        ),
     ),
     "heavy": Preset(
         "Heavy tails",
         "A few far-flung rows distort the estimated spreads, so QDA and naive Bayes bend where the truth is straight.",
-        (Group(-1.2, -0.6), Group(1.2, 0.6), Group(-1.0, 2.6)),
+        (ClassDistribution(-1.2, -0.6), ClassDistribution(1.2, 0.6), ClassDistribution(-1.0, 2.6)),
         shape="heavy",
         seed=5,  # a sample whose errors are near their averages; seed 0 is unusually tame
     ),
     "mixture": Preset(
         "A mixture that none can fit",
         "Each class is two clumps, and the clumps alternate. No number of rows lets any of the four cut three times.",
-        (Group(-1.0, 0.2, 0.55), Group(1.0, -0.2, 0.55), Group(0.0, 3.0, 0.55)),
+        (ClassDistribution(-1.0, 0.2, 0.55), ClassDistribution(1.0, -0.2, 0.55), ClassDistribution(0.0, 3.0, 0.55)),
         rows=400,
         shape="clumps",
     ),
     "separated": Preset(
         "Perfect separation",
         "Many lines split these rows perfectly, so logistic regression has no best one. Redraw to see it wander.",
-        (Group(-4.0, -3.0), Group(4.0, 3.0), Group(-5.0, 6.0)),
+        (ClassDistribution(-4.0, -3.0), ClassDistribution(4.0, 3.0), ClassDistribution(-5.0, 6.0)),
         rows=300,
     ),
     "rare": Preset(
         "A rare class",
         "Only 3% of rows are 'B', so even the best rule for overall error misses most of them.",
-        (Group(-0.8, -0.5, weight=97), Group(0.8, 0.5, weight=3), Group(-2.0, 2.0, weight=3)),
+        (
+            ClassDistribution(-0.8, -0.5, weight=97),
+            ClassDistribution(0.8, 0.5, weight=3),
+            ClassDistribution(-2.0, 2.0, weight=3),
+        ),
         rows=600,
     ),
     "few": Preset(
         "Few rows",
         "Every model's assumptions hold, but with 14 rows those that have more to estimate tend to stray further.",
-        (Group(-0.9, -0.5), Group(0.9, 0.5), Group(-0.8, 2.0)),
+        (ClassDistribution(-0.9, -0.5), ClassDistribution(0.9, 0.5), ClassDistribution(-0.8, 2.0)),
         rows=14,
     ),
     "overtaking": Preset(
         "Naive Bayes first, then overtaken",
         "With many features and few rows, naive Bayes leads, since it has little to estimate. It ignores the "
         "correlation, so more rows stop helping it, and logistic regression overtakes it.",
-        (Group(-1.5, -0.5, correlation=0.5), Group(1.5, 0.5, correlation=0.5), Group(0.0, 3.0, correlation=0.5)),
+        (
+            ClassDistribution(-1.5, -0.5, correlation=0.5),
+            ClassDistribution(1.5, 0.5, correlation=0.5),
+            ClassDistribution(0.0, 3.0, correlation=0.5),
+        ),
         rows=50,
         extra=30,
     ),
     "line": Preset(
         "One dimension",
         "The best cut is where the curves cross. The shaded overlap is error that no model can avoid.",
-        (Group(-1.25), Group(1.25), Group(3.75)),
+        (ClassDistribution(-1.25), ClassDistribution(1.25), ClassDistribution(3.75)),
         rows=40,
         dimensions=1,
     ),
     "three": Preset(
         "Three classes",
         "With one covariance for all three classes, the true boundaries are straight lines that meet at a point.",
-        (Group(-1.4, -0.8, correlation=0.4), Group(1.4, -0.4, correlation=0.4), Group(0.0, 1.6, correlation=0.4)),
+        (
+            ClassDistribution(-1.4, -0.8, correlation=0.4),
+            ClassDistribution(1.4, -0.4, correlation=0.4),
+            ClassDistribution(0.0, 1.6, correlation=0.4),
+        ),
         rows=300,
         classes=3,
     ),

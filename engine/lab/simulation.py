@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.errors import FourfoldError
 from engine.features.matrix import Column, DesignMatrix, LabelledRows, encode
-from engine.lab.population import CLASSES, Group, Population
+from engine.lab.population import CLASSES, ClassDistribution, Population
 from engine.lab.risk import DecisionFunction
 from engine.models.classifier import FittedClassifier
 from engine.models.options import Options
@@ -65,7 +65,9 @@ class Simulation:
     @classmethod
     def from_text(cls, values: Mapping[str, str]) -> "Simulation":
         groups = tuple(
-            Group(**{field.name: _number(values, f"{label}.{field.name}") for field in fields(Group)})
+            ClassDistribution(
+                **{field.name: _number(values, f"{label}.{field.name}") for field in fields(ClassDistribution)}
+            )
             for label in CLASSES[: _number(values, "classes")]
         )
         population = Population(groups, _number(values, "dimensions"), values.get("shape", ""))

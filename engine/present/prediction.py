@@ -15,7 +15,7 @@ from engine.features.encoding import encode_table
 from engine.models.classifier import log_odds
 from engine.present.credit.sections import STABILITY, shift_section
 from engine.present.decisions.rows import explanation_section
-from engine.present.saved_model import how_it_decides, what_it_is
+from engine.present.saved_model import decision_rule_text, model_text
 from engine.present.sections import Caption, Grid, Notes, Section
 from engine.present.validation import later_validation_section
 from engine.scoring import LaterValidation, SavedModel, Scores
@@ -27,13 +27,13 @@ __all__ = [
     "case_fields",
     "case_section",
     "case_text",
+    "decision_rule_text",
     "file_notes",
-    "how_it_decides",
+    "model_text",
     "score_case",
     "stability_of_file",
     "table_text",
     "validation_section",
-    "what_it_is",
 ]
 
 _MOST_CLASSES = 10

@@ -6,14 +6,14 @@ from engine.scoring import SavedModel, fingerprint
 from engine.settings import MODEL_NAMES
 
 
-def what_it_is(saved: SavedModel) -> str:
+def model_text(saved: SavedModel) -> str:
     features = quoted((feature.name for feature in saved.features), 5)
     fitted = f"fitted on {counted(saved.rows, 'row')}"
     name = f"{MODEL_NAMES[saved.model]} (fingerprint {fingerprint(saved)})"
     return f"{name}, {fitted}, predicts '{saved.target}' from {features}."
 
 
-def how_it_decides(saved: SavedModel) -> str:
+def decision_rule_text(saved: SavedModel) -> str:
     policy = saved.policy
     if (cut_off := saved.cut_off) is not None:
         return f"A row is '{saved.classes[policy.focus]}' below {cut_off:,} points, a cut-off chosen {saved.chosen}."

@@ -8,7 +8,7 @@ import engine
 from engine.analysis.decisions import assessments_of
 from engine.analysis.learning_curves import LearningCurves, band, learning_curves
 from engine.errors import FourfoldError
-from engine.present.charts.learning_curves import learning_chart
+from engine.present.charts.learning_curves import learning_curve_chart
 from engine.present.models import leads
 from tests.analysis.examples import sample, two_classes
 from tests.generate import loans, preset_frame
@@ -22,8 +22,8 @@ def test_the_last_point_is_the_comparisons_own():
     for model, scored in result.scored.items():
         assert band(curves.values["auc"][model])[0][-1] == pytest.approx(scored.auc_within_folds)
     assert leads.gain_from_more_rows(curves, "auc", "lda") == "little"
-    assert states(leads.more_rows(curves, "auc"), curves.sizes[-2], 9000)
-    lines = [trace for trace in learning_chart(curves, "error").data if trace.name]
+    assert states(leads.more_rows_text(curves, "auc"), curves.sizes[-2], 9000)
+    lines = [trace for trace in learning_curve_chart(curves, "error").data if trace.name]
     assert [line.name for line in lines] == ["Logistic regression", "LDA", "QDA", "Naive Bayes"]
     assert lines[1].y[-1] == pytest.approx(assessments_of(result)["lda"].metrics["error"])
 
@@ -32,7 +32,7 @@ def test_qda_overtakes_lda_once_it_has_rows_enough():
     first, second = np.random.default_rng(0).normal(size=(2, 2500, 12))
     result = engine.compare(two_classes(first, 0.4 + 1.2 * second), "y", models=["lda", "qda"])
     curves = learning_curves(result)
-    early, late, *between = facts(leads.lead_story(curves, "log_loss"))
+    early, late, *between = facts(leads.leaders_text(curves, "log_loss"))
     assert (early, late, tuple(between) in pairwise(curves.sizes)) == ("lda", "qda", True)
     assert leads.leaders(curves, "log_loss")[-1] == ["qda"]
 
@@ -77,7 +77,7 @@ def test_bands_are_t_intervals_of_the_defined_repeats():
 def test_noise_names_no_leader():
     noise = np.random.default_rng(0).normal(0.8, 0.02, (2, 4, 10))
     curves = LearningCurves(np.array([20, 40, 80, 160]), {"auc": {"lda": noise[0], "qda": noise[1]}}, "")
-    assert not facts(leads.lead_story(curves, "auc"))
+    assert not facts(leads.leaders_text(curves, "auc"))
 
 
 def test_too_few_rows_are_declined():

@@ -3,12 +3,16 @@ import pytest
 from scipy import stats
 
 from engine.errors import FourfoldError
-from engine.lab.population import CLUMP_OFFSET, DEGREES_OF_FREEDOM, SHAPES, Group, Population
+from engine.lab.population import CLUMP_OFFSET, DEGREES_OF_FREEDOM, SHAPES, ClassDistribution, Population
 from engine.lab.presets import PRESETS
 from engine.lab.simulation import Simulation
 from tests.generate import preset_frame
 
-GROUPS = (Group(-1, 0.5, 0.7, 2, 0.6, 20), Group(1.5, -1, 1.4, 0.5, -0.3, 70), Group(0, 2, weight=10))
+GROUPS = (
+    ClassDistribution(-1, 0.5, 0.7, 2, 0.6, 20),
+    ClassDistribution(1.5, -1, 1.4, 0.5, -0.3, 70),
+    ClassDistribution(0, 2, weight=10),
+)
 
 
 def scale_matrix(group):
@@ -49,7 +53,9 @@ def test_samples_have_the_covariance_asked_for():
 
 
 def test_a_rare_class_always_has_rows_enough_for_a_spread():
-    population = Population((Group(0, weight=1), Group(1, weight=100), Group(2, weight=1)))
+    population = Population(
+        (ClassDistribution(0, weight=1), ClassDistribution(1, weight=100), ClassDistribution(2, weight=1))
+    )
     assert population.counts(10).tolist() == [2, 6, 2]
 
 

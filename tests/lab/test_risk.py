@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from engine import compare
-from engine.lab.population import DEGREES_OF_FREEDOM, SHAPES, Group, Population
+from engine.lab.population import DEGREES_OF_FREEDOM, SHAPES, ClassDistribution, Population
 from engine.lab.presets import PRESETS
 from engine.lab.repeats import N_REPEATS, excess_error_curves, repeat_sampling
 from engine.lab.risk import COARSE, Quadrature, error_rate, exact_confusion
@@ -17,7 +17,9 @@ def bayes_error(population):
 
 
 def test_two_unit_gaussians():
-    bayes = compare_with_bayes(Simulation(Population((Group(-1.25), Group(1.25)), dimensions=1))).bayes
+    bayes = compare_with_bayes(
+        Simulation(Population((ClassDistribution(-1.25), ClassDistribution(1.25)), dimensions=1))
+    ).bayes
     assert bayes.boundary == pytest.approx([0], abs=1e-12)
     assert round(bayes.error, 5) == 0.10565
     assert bayes.missed == pytest.approx([stats.norm.cdf(-1.25)] * 2, rel=1e-12)
@@ -31,14 +33,18 @@ def test_lda_cuts_at_the_midpoint_of_the_class_means(seed):
 
 
 def test_unequal_priors_move_the_true_cut_toward_the_rare_class():
-    bayes = compare_with_bayes(Simulation(Population((Group(-1, weight=90), Group(1, weight=10)), 1))).bayes
+    bayes = compare_with_bayes(
+        Simulation(Population((ClassDistribution(-1, weight=90), ClassDistribution(1, weight=10)), 1))
+    ).bayes
     cut = np.log(9) / 2
     assert bayes.boundary == pytest.approx([cut])
     assert bayes.error == pytest.approx(0.9 * stats.norm.sf(cut + 1) + 0.1 * stats.norm.cdf(cut - 1))
 
 
 def test_identical_classes_have_no_boundary():
-    bayes = compare_with_bayes(Simulation(Population((Group(0, weight=70), Group(0, weight=30)), 1))).bayes
+    bayes = compare_with_bayes(
+        Simulation(Population((ClassDistribution(0, weight=70), ClassDistribution(0, weight=30)), 1))
+    ).bayes
     assert len(bayes.boundary) == 0
     assert bayes.error == pytest.approx(0.3)
 
@@ -55,7 +61,9 @@ def test_quadrature_matches_the_closed_form_for_a_shared_covariance(name):
 def test_quadrature_matches_the_closed_form_for_a_circle():
     squared_radius = 8 * np.log(4) / 3
     exact = (stats.chi2.sf(squared_radius, 2) + stats.chi2.cdf(squared_radius / 4, 2)) / 2
-    assert bayes_error(Population((Group(0), Group(0, 0, 2, 2)))) == pytest.approx(exact, abs=1e-6)
+    assert bayes_error(Population((ClassDistribution(0), ClassDistribution(0, 0, 2, 2)))) == pytest.approx(
+        exact, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("shape", SHAPES)

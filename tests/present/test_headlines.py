@@ -7,11 +7,10 @@ import pytest
 import engine
 from engine.analysis.decisions import chosen_model
 from engine.present import Grid, Panels
-from engine.present.comparison import curves_section, figures_section
-from engine.present.decisions import curves_section as threshold_curves_section
-from engine.present.decisions import gains_section, headline
+from engine.present.comparison import metrics_section, roc_section
+from engine.present.decisions import curves_section, gains_section, headline
 from engine.present.decisions.goals import goal_verdict
-from engine.present.report.summary import first_page
+from engine.present.report.summary import summary_section
 from engine.settings import MODEL_NAMES
 from tests.generate import loans
 
@@ -49,7 +48,7 @@ def test_too_few_measured_rows_name_no_model_and_give_no_headline_figure(frame, 
     )
     page = [
         getattr(block, "lines", None) or getattr(block, "words", "")
-        for block in first_page(result, "lda", None, []).walk()
+        for block in summary_section(result, "lda", None, []).walk()
     ]
     assert "1.000" not in f"{found['verdict']['text']} {page}"
 
@@ -85,8 +84,8 @@ def test_a_model_that_misses_the_goal_is_never_named_the_best(goal, external):
 @pytest.mark.parametrize("validation", ["cv", "holdout"])
 def test_the_legend_has_the_auc_of_the_table(validation):
     result = engine.compare(loans(), "late", validation=validation)
-    row = first(figures_section(result), Grid).frame.iloc[0]
-    for section in (curves_section(result), threshold_curves_section(result)):
+    row = first(metrics_section(result), Grid).frame.iloc[0]
+    for section in (roc_section(result), curves_section(result)):
         roc = [block for block in section.walk() if isinstance(block, Panels)][-1].figures[0]
         assert roc.layout.legend.title.text == row.name
         wanted = [f"{name}, {cell.split()[0]}" for name, cell in row.drop("Baseline").items()]

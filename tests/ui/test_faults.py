@@ -29,7 +29,7 @@ def assert_caught(app, caplog):
     assert PRIVATE in caplog.text
 
 
-@pytest.mark.parametrize(("owner", "name"), [(address, "arrive"), (Workspace, "view"), (Workspace, "comparison")])
+@pytest.mark.parametrize(("owner", "name"), [(address, "open_link"), (Workspace, "view"), (Workspace, "comparison")])
 def test_before_and_inside_a_page(monkeypatch, caplog, owner, name):
     app = open_page("models", "iris")
     monkeypatch.setattr(owner, name, fail)

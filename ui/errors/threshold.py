@@ -10,7 +10,13 @@ import streamlit as st
 from engine.analysis import Result, goal_of, thresholds_of
 from engine.errors import FourfoldError
 from engine.present import Figure
-from engine.present.decisions import CORNERS, curves_section, goal_section, matrices_section, slider_data
+from engine.present.decisions import (
+    CONFUSION_CELLS,
+    confusion_matrices_section,
+    curves_section,
+    goal_section,
+    slider_data,
+)
 from engine.settings import Settings
 from ui import controls, show
 from ui.callbacks import releasable
@@ -34,7 +40,7 @@ def threshold_tab(work: Workspace, result: Result, model: str) -> None:
     # Without a goal, the lists of more than two classes follow the likeliest class and not this slider.
     clickable = result.binary or work.settings.goal is not None
     if goal_of(result).by_matrix:
-        show.section(matrices_section(result), "confusion", picked=picked)
+        show.section(confusion_matrices_section(result), "confusion", picked=picked)
     else:
         _slider(work, result, model, clickable)
     by_hand = " Moving the slider drops the goal, and gives every model one threshold." * bool(work.settings.goal)
@@ -75,7 +81,7 @@ def _open_cell(work: Workspace, result: Result, model: str, predicted: int, trut
     if goal_of(result).by_matrix:
         chosen |= {"errors.truth": result.classes[truth], "errors.predicted": result.classes[predicted]}
     else:
-        chosen["errors.list"] = CORNERS[truth][predicted]
+        chosen["errors.list"] = CONFUSION_CELLS[truth][predicted]
     work.controls.update(chosen)
 
 

@@ -77,8 +77,8 @@ def rows_tab(work: Workspace, result: Result) -> None:
     names = {key: METRICS[key].name for key in sections.CURVE_METRICS}
     default = work.settings.metric if work.settings.metric in names else "error"
     metric = controls.choice("models.metric", "Measure", names, default, buttons=True)
-    show.section(with_progress(partial(sections.learning_section, result, metric)), titled=False)
-    show.section(work.derived("sizes", (), lambda: sections.sizes_section(result)), level=3)
+    show.section(with_progress(partial(sections.learning_curves_section, result, metric)), titled=False)
+    show.section(work.derived("sizes", (), lambda: sections.parameter_counts_section(result)), level=3)
     above = st.container()
     columns = controls.number("models.binary", "Suppose this many yes-or-no columns", (1, 40), 20)
     with above:

@@ -87,7 +87,7 @@ def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, 
         view = sections.logistic_view(result, model)
         section = view.coefficients_section(pair, *_stored_units(work, view))
     if view.is_tuned:
-        measure = partial(with_progress, partial(sections.stability_section, result, model, pair))
+        measure = partial(with_progress, partial(sections.refit_stability_section, result, model, pair))
         show.section(work.derived("stability", pair, measure), level=3)
     show.section(view.separation_section(), "separation")
     _remedies(work, view)
@@ -184,7 +184,7 @@ def reset_densities() -> None:
 
 
 def evidence_tab(work: Workspace, result: Result) -> None:
-    model = sections.summed_model(result)
+    model = sections.additive_model(result)
     if model is None:
         show.text("This tab takes naive Bayes apart, and naive Bayes was not fitted. See Model options in the sidebar.")
         return

@@ -97,7 +97,7 @@ def density_chart(fitted: FittedDensity, classes: Sequence[str], present: Sequen
     return figure.update_yaxes(rangemode="tozero", tickformat=".0%" if fitted.discrete else ".2~r")
 
 
-def steps_chart(steps: pd.Series, k: int, against: int, model: str) -> Plot:
+def waterfall_chart(steps: pd.Series, k: int, against: int, model: str) -> Plot:
     """One row's log-odds built up term by term. A bar takes the colour of the class that it favours."""
     figure = new_figure("One row's log-odds, term by term", "Log-odds", height=380)
     values, ends = [*steps, steps.sum()], np.append(steps.cumsum(), 0)

@@ -17,7 +17,7 @@ def _axis_title(metric: Metric) -> str:
     return f"{metric.name} ({'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
-def learning_chart(curves: LearningCurves, key: str) -> Plot:
+def learning_curve_chart(curves: LearningCurves, key: str) -> Plot:
     metric = METRICS[key]
     alt = f"Each model's {metric.label} against the number of training rows"
     figure = new_figure(alt, "Training rows", _axis_title(metric), 420, legend=True)
@@ -35,7 +35,7 @@ def learning_chart(curves: LearningCurves, key: str) -> Plot:
     return figure.update_yaxes(tickformat=".1~%" if metric.is_share else ".3~f")
 
 
-def size_chart(curve: SizeCurve, model: str) -> Plot:
+def feature_count_chart(curve: SizeCurve, model: str) -> Plot:
     """The dashed line is one standard error from the best, and the ring marks the smallest model that reaches it."""
     metric, points, colour = METRICS[curve.metric], curve.points.set_index("columns"), model_colour(model)
     sizes, values, errors = points.index.tolist(), points["value"], points["standard_error"]
@@ -50,7 +50,7 @@ def size_chart(curve: SizeCurve, model: str) -> Plot:
     return figure.update_xaxes(type="log", tickvals=ticks, tickformat=",")
 
 
-def standing_chart(
+def metric_dot_plot(
     metric: str,
     values: Mapping[str, float],
     intervals: Mapping[str, Interval | None],

@@ -34,7 +34,7 @@ def verdict_section(result: Result) -> Section:
     return Section("", [Answer(verdict.headline, verdict.detail), verdict.reason])
 
 
-def practice_section(result: Result, model: str) -> Section:
+def error_summary_section(result: Result, model: str) -> Section:
     return Section("", [error_summary(result, model), Caption(question_text(result))])
 
 
@@ -49,11 +49,11 @@ def confusion_section(result: Result, rates: bool = False) -> Section:
     return Section("Right and wrong", [panels, Caption(flattering) if is_cross_fitted(result) else None])
 
 
-def figures_section(result: Result) -> Section:
+def metrics_section(result: Result) -> Section:
     return Section("The figures", metrics_blocks(result, headline_metrics(result)))
 
 
-def curves_section(result: Result) -> Section:
+def roc_section(result: Result) -> Section:
     title, rankings = "At every threshold", rankings_of(result)
     if not rankings:
         return Section.not_applicable(title, NO_CURVES)
@@ -64,13 +64,13 @@ def curves_section(result: Result) -> Section:
     return Section(title, [panels, Caption(caption)])
 
 
-def more_figures_section(result: Result) -> Section:
+def more_metrics_section(result: Result) -> Section:
     others = metrics_blocks(result, [key for key in METRICS if key not in headline_metrics(result)])
     meanings = pd.DataFrame({"Meaning": {metric.name: metric.meaning for metric in METRICS.values()}})
     return Section("More figures, and what each one means", [*others, Grid(meanings, words=True)], folded=True)
 
 
-def evidence_section(result: Result) -> Section:
+def per_class_and_tests_section(result: Result) -> Section:
     """The figures class by class and the tests behind the verdict, where there are any."""
     verdict, parts = verdict_of(result), []
     if not result.binary:

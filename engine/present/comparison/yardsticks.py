@@ -15,7 +15,7 @@ from engine.evaluation.paired import paired_difference, usable_metric
 from engine.evaluation.scored import HeldOutScores
 from engine.evaluation.verdict import sentence
 from engine.models.boosted_trees import BOOSTED_TREES
-from engine.present.charts.learning_curves import standing_chart
+from engine.present.charts.learning_curves import metric_dot_plot
 from engine.present.sections import Blocks, Bullets, Caption, Chart, Grid, Notes, Section, titled
 from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES, model_name
@@ -32,14 +32,14 @@ def _value(scores: HeldOutScores, key: str) -> float:
     return scores.losses[key] if key in scores.losses else getattr(scores, key)
 
 
-def _why_not(result: Result) -> str | None:
+def _why_incomparable(result: Result) -> str | None:
     if not result.evaluated.split.holds_out:
         return "On training rows the more flexible fit always looks better. Measure on held-out rows to compare."
     return None if np.ptp(result.evaluated.truth) else "The measured rows hold only one class."
 
 
 @dataclass(frozen=True)
-class Gain:
+class Improvement:
     """How much better one set of scores is than another, so that a positive value is good for any metric."""
 
     metric: Metric
@@ -50,7 +50,7 @@ class Gain:
     high: float
 
     @classmethod
-    def of(cls, after: HeldOutScores, before: HeldOutScores, asked: str) -> "Gain":
+    def of(cls, after: HeldOutScores, before: HeldOutScores, asked: str) -> "Improvement":
         found = paired_difference(after, before, asked)
         metric = METRICS[found.metric]
         sign = 1 if metric.higher_is_better else -1
@@ -75,12 +75,12 @@ def _metrics(*scores: HeldOutScores) -> list[str]:
     return list(dict.fromkeys(usable_metric(asked, scores)[0] for asked in ("auc", "log_loss")))
 
 
-def _best_gain(tuned: Result, textbook: Result, key: str) -> Gain:
+def _best_gain(tuned: Result, textbook: Result, key: str) -> Improvement:
     """Between the best of each kind, so that tuning gets no credit for mending a model that nobody would use."""
     best = max if METRICS[key].higher_is_better else min
     by = "auc_within_folds" if key == "auc" else key
     after, before = (best(each.scored.values(), key=lambda scores: _value(scores, by)) for each in (tuned, textbook))
-    return Gain.of(after, before, key)
+    return Improvement.of(after, before, key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None) -> TuningOutco
     """Without `textbook` those models are fitted here, which is quick beside tuning."""
     textbook = textbook or refitted(tuned, False)
     models = [model for model in tuned.scored if model in textbook.scored]
-    if why := _why_not(tuned) or (not models and "No model could be fitted both ways."):
+    if why := _why_incomparable(tuned) or (not models and "No model could be fitted both ways."):
         return TuningOutcome(False, why, Section(_TUNING, [_choices(tuned)]))
     keys = _metrics(*tuned.scored.values(), *textbook.scored.values())
     overall = [_best_gain(tuned, textbook, key) for key in keys]
@@ -107,10 +107,12 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None) -> TuningOutco
             text += f" In {model_name(best)}, {'; '.join(phrases)}."
     else:
         text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
-    gains = [{model: Gain.of(tuned.scored[model], textbook.scored[model], key) for model in models} for key in keys]
+    gains = [
+        {model: Improvement.of(tuned.scored[model], textbook.scored[model], key) for model in models} for key in keys
+    ]
     after, before = ({model: getattr(gain, side) for model, gain in gains[0].items()} for side in ("after", "before"))
     blocks: Blocks = [
-        Chart(standing_chart(overall[0].metric.name, after, {}, before, {})),
+        Chart(metric_dot_plot(overall[0].metric.name, after, {}, before, {})),
         Caption(f"Rings are the textbook models and dots the tuned ones. {measured_on(tuned)}"),
         Section("The gains in figures", [_gains_grid(gains), Caption("Small figures are 95% intervals.")], folded=True),
         _choices(tuned),
@@ -126,7 +128,7 @@ def _choices(tuned: Result) -> Section:
     return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")], True)
 
 
-def _gains_grid(gains: Iterable[dict[str, Gain]]) -> Grid:
+def _gains_grid(gains: Iterable[dict[str, Improvement]]) -> Grid:
     rows = {}
     for each in gains:
         metric = next(iter(each.values())).metric
@@ -136,7 +138,7 @@ def _gains_grid(gains: Iterable[dict[str, Gain]]) -> Grid:
     return Grid(pd.DataFrame(rows).T.rename(columns=MODEL_NAMES))
 
 
-def _leads_grid(leads: Iterable[dict[str, Gain]]) -> Grid:
+def _leads_grid(leads: Iterable[dict[str, Improvement]]) -> Grid:
     rows, trees = {}, BOOSTED_TREES.name
     for each in leads:
         metric, theirs = next((lead.metric, lead.after) for lead in each.values())
@@ -149,11 +151,11 @@ def _leads_grid(leads: Iterable[dict[str, Gain]]) -> Grid:
 @titled("Would a black box do better?")
 def ceiling_section(result: Result, progress: Progress = no_progress) -> Blocks:
     """It opens with its answer, about the recommended model."""
-    if why := _why_not(result):
+    if why := _why_incomparable(result):
         return [Caption(why)]
     trees = ceiling_of(result, progress)
     keys = _metrics(trees, *result.scored.values())
-    gains = [{model: Gain.of(trees, scores, key) for model, scores in result.scored.items()} for key in keys]
+    gains = [{model: Improvement.of(trees, scores, key) for model, scores in result.scored.items()} for key in keys]
     model = recommended_model(result)
     lead, key = gains[0][model], gains[0][model].metric.key
     references = {BOOSTED_TREES.name: lead.after, "Baseline": _value(result.prepared.baseline, key)}
@@ -165,14 +167,14 @@ def ceiling_section(result: Result, progress: Progress = no_progress) -> Blocks:
     )
     return [
         _ceiling_sentence(model, lead),
-        Chart(standing_chart(lead.metric.name, values, intervals, {}, references)),
+        Chart(metric_dot_plot(lead.metric.name, values, intervals, {}, references)),
         _leads_grid(gains),
         Notes(trees.notes),
         Caption(caption),
     ]
 
 
-def _ceiling_sentence(model: str, lead: Gain) -> str:
+def _ceiling_sentence(model: str, lead: Improvement) -> str:
     name, unit = sentence(model_name(model)), "AUC" if lead.metric.key.startswith("auc") else f"in {lead.metric.label}"
     gap = f"{max(abs(lead.value), 0.001):.3f} {unit}"
     if lead.clear:

@@ -1,31 +1,31 @@
 """The sections of the Error analysis page: which threshold, and where the model fails."""
 
 from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
-from engine.present.decisions.rows import CORNERS, RowList, points_section, row_section, worst_rows_section
+from engine.present.decisions.rows import CONFUSION_CELLS, RowList, points_section, row_section, worst_rows_section
 from engine.present.decisions.slider import slider_data, threshold_stops
 from engine.present.decisions.threshold import (
+    confusion_matrices_section,
     confusion_text,
     curves_section,
     gains_section,
     goal_section,
     headline,
-    matrices_section,
 )
 from engine.present.decisions.weak_spots import breakdown_section, weak_slices, weak_slices_section
 
 __all__ = [
-    "CORNERS",
+    "CONFUSION_CELLS",
     "MEASURES",
     "RowList",
     "break_down",
     "breakdown_columns",
     "breakdown_section",
+    "confusion_matrices_section",
     "confusion_text",
     "curves_section",
     "gains_section",
     "goal_section",
     "headline",
-    "matrices_section",
     "points_section",
     "row_section",
     "slider_data",

@@ -13,15 +13,15 @@ from engine.analysis.result import Result
 from engine.analysis.row_lists import points_frame, rows_frame, screen_frame, surest_first
 from engine.analysis.slices import Slice
 from engine.errors import counted
-from engine.present.charts.failures import parts_chart, points_chart
-from engine.present.decisions.weak_spots import among
+from engine.present.charts.failures import contributions_chart, points_chart
+from engine.present.decisions.weak_spots import rows_at_risk_text
 from engine.present.palette import class_key, model_key
 from engine.present.sections import Blocks, Caption, Chart, Grid, Key, Section
 from engine.settings import MODEL_NAMES, model_name
 from engine.tables import RowReader, typed_rows
 
 # The cells of a matrix that sets one class against the rest, by whether a row is positive and whether it is flagged.
-CORNERS = (("cleared", "alarms"), ("misses", "caught"))
+CONFUSION_CELLS = (("cleared", "alarms"), ("misses", "caught"))
 _MOST_IN_REPORT, _COLUMNS_IN_REPORT = 25, 12
 
 
@@ -34,7 +34,7 @@ class RowList:
 
     @classmethod
     def of_kind(cls, result: Result, model: str, kind: str) -> "RowList":
-        """`kind` is one of CORNERS, "errors", or "all" for the rows that every model gets wrong."""
+        """`kind` is one of CONFUSION_CELLS, "errors", or "all" for the rows that every model gets wrong."""
         name, label, truth = model_name(model), result.classes[result.focus], result.evaluated.truth
         if kind in ("errors", "all"):
             models = list(dict.fromkeys([model, *(result.scored if kind == "all" else ())]))
@@ -47,7 +47,7 @@ class RowList:
             "caught": f"of '{label}' that {name} catches",
             "cleared": f"that {name} rightly does not flag as '{label}'",
         }[kind]
-        positive, flagged = kind in CORNERS[1], kind in ("alarms", "caught")
+        positive, flagged = kind in CONFUSION_CELLS[1], kind in ("alarms", "caught")
         return cls(
             result,
             [model],
@@ -73,7 +73,7 @@ class RowList:
 
     @classmethod
     def in_slice(cls, result: Result, model: str, kind: str, found: Slice) -> "RowList":
-        what = f"{among(result, kind)}where {found.rule}"
+        what = f"{rows_at_risk_text(result, kind)}where {found.rule}"
         return cls(
             result, [model], what, lambda: found.met(result.evaluated) & mistakes_of(result, model, kind).at_risk
         )
@@ -132,7 +132,7 @@ def explanation_section(
     blocks: Blocks = [
         f"Each bar is a feature's push toward '{first}' or '{second}'.",
         Key(model_key(found)),
-        Chart(parts_chart(explain.parts_table(found, labels), first, second)),
+        Chart(contributions_chart(explain.parts_table(found, labels), first, second)),
         Grid(explain.sum_table(found, labels)),
         Caption(
             f"Log-odds of '{first}' against '{second}'. 0 is an even chance, and each +0.69 doubles the odds. "

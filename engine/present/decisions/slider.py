@@ -10,7 +10,7 @@ from engine.analysis.result import Result
 from engine.evaluation.curves import rates_at
 from engine.evaluation.performance import cost_curve
 from engine.present.decisions.goals import model_threshold
-from engine.present.decisions.threshold import catches_text, matrix_labels
+from engine.present.decisions.threshold import counts_text, matrix_labels
 from engine.present.palette import model_colour
 from engine.present.wording import measured_on, threshold_text
 from engine.settings import MODEL_NAMES
@@ -46,7 +46,7 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
         }
     words, ranking = list(stops.values()), result.scored[model].ranking(result.focus)
     headlines = [
-        catches_text(result, model, f"At {at}", ranking.confusion(cut)) for at, cut in zip(words, cuts, strict=True)
+        counts_text(result, model, f"At {at}", ranking.confusion(cut)) for at, cut in zip(words, cuts, strict=True)
     ]
     return {
         "label": f"Flag a row as '{goal.label}' when its probability is above",

@@ -42,12 +42,12 @@ def confusion_text(result: Result, model: str, likeliest: bool = False) -> str:
     """
     if likeliest and not result.binary and not outcomes_of(result):
         counts = against_rest(assessments_at_threshold(result)[model].confusion, result.focus)
-        return catches_text(result, model, "Picking the likeliest class", counts)
+        return counts_text(result, model, "Picking the likeliest class", counts)
     rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {model_threshold(result, model)}"
-    return catches_text(result, model, rule, performances_at_threshold(result)[model].counts)
+    return counts_text(result, model, rule, performances_at_threshold(result)[model].counts)
 
 
-def catches_text(result: Result, model: str, rule: str, counts: np.ndarray) -> str:
+def counts_text(result: Result, model: str, rule: str, counts: np.ndarray) -> str:
     (cleared, alarms), (missed, caught) = counts
     label = result.classes[result.focus]
     others = f"'{result.classes[1 - result.focus]}'" if result.binary else "others"
@@ -79,7 +79,7 @@ def matrix_labels(result: Result) -> list[str]:
     return [result.classes[1 - result.focus] if result.binary else "Others", result.classes[result.focus]]
 
 
-def matrices_section(result: Result) -> Section:
+def confusion_matrices_section(result: Result) -> Section:
     """Under a cost matrix, which has no threshold for the slider to move."""
     figures = [
         confusion_chart(model, found.confusion, result.classes, clickable=True)

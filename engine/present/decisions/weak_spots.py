@@ -78,7 +78,7 @@ def weak_slices_section(
     return Section(f"Where {model_name(model)} fails", [slices_text(found, model, kind), table, method])
 
 
-def among(result: Result, kind: str) -> str:
+def rows_at_risk_text(result: Result, kind: str) -> str:
     label = result.classes[result.focus]
     return {"misses": f"of '{label}' ", "alarms": f"other than '{label}' "}.get(kind, "")
 
@@ -95,7 +95,7 @@ def _search_method_text(result: Result, kind: str, found: bool) -> str:
         parts.append(f"The search used up to {SEARCHED_ROWS:,} rows, drawn at random; the figures use them all.")
     if found:
         parts.append("'Excess' counts mistakes beyond the overall rate. Small figures are 95% intervals.")
-        parts += [f"Only rows {among(result, kind)}count."] * (kind != "errors")
+        parts += [f"Only rows {rows_at_risk_text(result, kind)}count."] * (kind != "errors")
     return " ".join([*parts, measured_on(result)])
 
 

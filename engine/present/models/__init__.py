@@ -12,18 +12,18 @@ from engine.present.models.assumptions import (
 )
 from engine.present.models.columns import importance_section, marker_section, smaller_model
 from engine.present.models.curves import curve_points_section
-from engine.present.models.effects import effect_columns, effects_section, stability_section
+from engine.present.models.effects import effect_columns, effects_section, refit_stability_section
 from engine.present.models.equation import equation_section
 from engine.present.models.learned import description_of, parameters_section, preparation_section
-from engine.present.models.learning import independence_section, learning_section, sizes_section
+from engine.present.models.learning import independence_section, learning_curves_section, parameter_counts_section
 from engine.present.models.logistic import LogisticView, logistic_view
 from engine.present.models.naive import (
+    additive_model,
     density_caption,
     density_columns,
     density_panels,
     evidence_section,
     example_row_section,
-    summed_model,
     terms_section,
 )
 from engine.present.models.reasons import verdict_reason
@@ -34,6 +34,7 @@ __all__ = [
     "Checks",
     "FullFit",
     "LogisticView",
+    "additive_model",
     "assumptions_section",
     "check_choices",
     "check_section",
@@ -51,15 +52,14 @@ __all__ = [
     "full_fit",
     "importance_section",
     "independence_section",
-    "learning_section",
+    "learning_curves_section",
     "logistic_view",
     "marker_section",
+    "parameter_counts_section",
     "parameters_section",
     "preparation_section",
-    "sizes_section",
+    "refit_stability_section",
     "smaller_model",
-    "stability_section",
-    "summed_model",
     "terms_section",
     "verdict_reason",
     "why_section",

@@ -15,7 +15,7 @@ from engine.evaluation.paired import ALPHA
 from engine.evaluation.verdict import sentence
 from engine.models.registry import MODELS
 from engine.present.charts.learned import importance_chart
-from engine.present.charts.learning_curves import size_chart
+from engine.present.charts.learning_curves import feature_count_chart
 from engine.present.charts.style import MOST_BARS
 from engine.present.models.shared import MOST_ROWS
 from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
@@ -103,7 +103,7 @@ def smaller_model(result: Result, model: str, progress: Progress = no_progress) 
         )
     blocks: Blocks = [
         sentence(found),
-        Chart(size_chart(curve, model)),
+        Chart(feature_count_chart(curve, model)),
         Caption(
             f"Measured on {curve.measured_on}, with bars of one standard error. The columns are chosen afresh inside "
             "each training part, by forward selection, and a category enters whole. The size is picked on the "

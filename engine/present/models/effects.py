@@ -57,7 +57,7 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Bl
 
 
 @titled("Odds ratios, and their stability across folds")
-def stability_section(result: Result, model: str, pair: ClassPair, progress: Progress = no_progress) -> Blocks:
+def refit_stability_section(result: Result, model: str, pair: ClassPair, progress: Progress = no_progress) -> Blocks:
     fit, refits = full_fit(result, model), list(fold_fits(result, model, progress).classifiers)
     if not (columns := effects.ranked_columns(fit)):
         return [Caption("This model uses no column.")]

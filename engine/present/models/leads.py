@@ -41,7 +41,7 @@ def leaders(curves: LearningCurves, metric: str) -> list[list[str]]:
     return found
 
 
-def lead_story(curves: LearningCurves, metric: str) -> str:
+def leaders_text(curves: LearningCurves, metric: str) -> str:
     """The lead has changed hands if the last leader was clearly behind another model at some smaller size."""
     ahead, merits, sizes = leaders(curves, metric), _higher_is_better(curves, metric), curves.sizes
     if not ahead[-1]:
@@ -78,7 +78,7 @@ def gain_from_more_rows(curves: LearningCurves, metric: str, model: str) -> Lite
     return "little" if gain + margin < _WORTHWHILE else "unclear"
 
 
-def more_rows(curves: LearningCurves, metric: str) -> str:
+def more_rows_text(curves: LearningCurves, metric: str) -> str:
     """About the model that leads at the last size."""
     ahead = leaders(curves, metric)[-1]
     if not ahead:

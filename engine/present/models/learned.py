@@ -19,7 +19,7 @@ from engine.models.spec import Description
 from engine.present.charts.learned import loading_chart, projection_chart
 from engine.present.credit.sections import points_section
 from engine.present.models.curves import curve_points_section
-from engine.present.models.effects import effect_columns, effects_section, stability_section
+from engine.present.models.effects import effect_columns, effects_section, refit_stability_section
 from engine.present.models.equation import equation_section
 from engine.present.models.logistic import logistic_view
 from engine.present.models.naive import densities_section
@@ -79,7 +79,7 @@ def full_model_section(result: Result, model: str) -> Section:
     ]
     if description_of(model).view == "coefficients":
         view = logistic_view(result, model)
-        blocks += [stability_section(result, model, pair) for pair in pairs if view.is_tuned]
+        blocks += [refit_stability_section(result, model, pair) for pair in pairs if view.is_tuned]
         blocks += [view.separation_section(), *map(view.coefficients_section, pairs), view.fit_section()]
     else:
         blocks.append(parameters_section(result, fit))

@@ -10,7 +10,7 @@ from engine.analysis.result import Result
 from engine.errors import counted, plain
 from engine.models.covariance import gaussian_parameters
 from engine.models.registry import MODELS, fits_key
-from engine.present.charts.learning_curves import learning_chart
+from engine.present.charts.learning_curves import learning_curve_chart
 from engine.present.models import leads
 from engine.present.models.reasons import is_textbook
 from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
@@ -18,7 +18,7 @@ from engine.settings import MODEL_NAMES
 
 
 @titled("Learning curves")
-def learning_section(result: Result, metric: str, progress: Progress = no_progress) -> Blocks:
+def learning_curves_section(result: Result, metric: str, progress: Progress = no_progress) -> Blocks:
     key = fits_key(result.settings)
     curves = result.cache.get("learning curves", key, lambda: learning_curves(result, progress))
     likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
@@ -27,11 +27,11 @@ def learning_section(result: Result, metric: str, progress: Progress = no_progre
         f"95% intervals of the mean. Models meet the same rows, so a lead can be clear where bands overlap.{likeliest}"
     )
     table = Section("Who leads at each size", [Grid(leads.curve_table(curves, metric), index=False)], folded=True)
-    story = f"{leads.lead_story(curves, metric)} {leads.more_rows(curves, metric)}"
-    return [story, Chart(learning_chart(curves, metric)), Caption(method), table]
+    story = f"{leads.leaders_text(curves, metric)} {leads.more_rows_text(curves, metric)}"
+    return [story, Chart(learning_curve_chart(curves, metric)), Caption(method), table]
 
 
-def sizes_section(result: Result) -> Section:
+def parameter_counts_section(result: Result) -> Section:
     whole = result.prepared.folds.whole
     counts = {model: parameter_count(full_fit(result, model)) for model in result.scored}
     rows = {

@@ -16,7 +16,7 @@ from engine.models.classifier import LinearClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.registry import MODELS
 from engine.present.charts.effects import effect_charts
-from engine.present.charts.learned import density_chart, sigmoid_chart, steps_chart
+from engine.present.charts.learned import density_chart, sigmoid_chart, waterfall_chart
 from engine.present.models.shared import PANELS, ClassPair, number_grid, odds_of, small_panels
 from engine.present.palette import MOST_CLASSES, class_key, model_colour
 from engine.present.sections import Blocks, Caption, Figure, Key, Panels, Section, titled
@@ -72,7 +72,7 @@ def densities_section(fit: FullFit) -> Section:
     return Section("", [small_panels([panel.figure for panel in panels]), density_caption(fit)])
 
 
-def summed_model(result: Result) -> str | None:
+def additive_model(result: Result) -> str | None:
     """The fitted model whose log-odds are a sum of each column's own evidence."""
     return next((model for model in result.scored if MODELS[model].classifier is NaiveBayesClassifier), None)
 
@@ -103,7 +103,7 @@ def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: flo
     sigmoid = sigmoid_chart(sums, row, marks, k, classes, fit.model)
     blocks: Blocks = [
         Key([class_key(classes, len(classes))[place] for place in sorted(pair)]),
-        Panels([steps_chart(sums.steps(row), *pair, fit.model), sigmoid], 2),
+        Panels([waterfall_chart(sums.steps(row), *pair, fit.model), sigmoid], 2),
         Caption(
             f"This training row is a '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, a "
             f"probability of {percent(expit(sums.odds[row]))} for '{classes[k]}'{between}. Marks along the top and "

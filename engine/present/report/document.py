@@ -26,7 +26,7 @@ from engine.present.report.participants import (
 )
 from engine.present.report.reproduction import reproduction_section
 from engine.present.report.streamed import streamed_outline
-from engine.present.report.summary import first_page, limits_of
+from engine.present.report.summary import limitations, summary_section
 from engine.present.report.tripod import tripod_section
 from engine.present.report.webpage import as_html
 from engine.present.review import decision_summary, review_section
@@ -84,7 +84,7 @@ class Report:
             chapters = _evidence_chapters(result, model, self.rows, self.optimism if model == self._asked_for else None)
         raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
         findings = [note for block in raised if isinstance(block, Notes) for note in block.notes]
-        limits = list(limits_of(result, [*findings, *model_notes(result, model)]))
+        limits = list(limitations(result, [*findings, *model_notes(result, model)]))
         chapters["limits"] = Section("Limits", [Bullets(limits)])
         chapters |= {"review": review_section(self.review, self.changed)} if self.review else {}
         last = reproduction_section(as_read, model, self.files, self.fingerprints, self.sample)
@@ -96,7 +96,7 @@ class Report:
         ]
         source = f" in {self.files[0]}" if self.files else ""
         title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
-        return Outline(title, first_page(result, model, choice, limits), numbered)
+        return Outline(title, summary_section(result, model, choice, limits), numbered)
 
     @property
     def _asked_for(self) -> str:
@@ -152,7 +152,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
             "Discrimination",
             [
                 *validation.discrimination_section(result).blocks,
-                comparison.curves_section(result),
+                comparison.roc_section(result),
                 decisions.gains_section(result, model),
             ],
         ),
@@ -185,10 +185,10 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
             [
                 comparison.verdict_section(result),
                 models.verdict_reason(result, checks),
-                comparison.figures_section(result),
+                comparison.metrics_section(result),
                 *_yardsticks(result),
-                comparison.more_figures_section(result),
-                comparison.evidence_section(result),
+                comparison.more_metrics_section(result),
+                comparison.per_class_and_tests_section(result),
                 boundaries_section(result) if rows else None,
             ],
         ),

@@ -27,11 +27,11 @@ def streamed_outline(result: Result, sample: Result, model: str, files: Sequence
     )
     chapters: dict[str, Sequence[Block | None]] = {
         "The models compared": [
-            comparison.figures_section(result),
-            comparison.more_figures_section(result),
-            comparison.evidence_section(result),
+            comparison.metrics_section(result),
+            comparison.more_metrics_section(result),
+            comparison.per_class_and_tests_section(result),
         ],
-        "Discrimination": [comparison.curves_section(result), decisions.gains_section(result, model)],
+        "Discrimination": [comparison.roc_section(result), decisions.gains_section(result, model)],
         "Calibration": validation.calibration_section(result, model).blocks,
         "The threshold and what it costs": [
             comparison.confusion_section(result),
@@ -48,6 +48,6 @@ def streamed_outline(result: Result, sample: Result, model: str, files: Sequence
         "Limits": [Bullets(_LIMITS)],
         "Reproduction": [Code(shlex.join(["fourfold", "compare", *files, *flags(result.settings)]), "bash")],
     }
-    first = Section("", [comparison.verdict_section(result), comparison.practice_section(result, model)])
+    first = Section("", [comparison.verdict_section(result), comparison.error_summary_section(result, model)])
     numbered = [Section(f"{number}. {title}", it) for number, (title, it) in enumerate(chapters.items(), 1)]
     return Outline(f"Predicting '{result.target}' in {files[0]}", first, numbered)

@@ -23,7 +23,7 @@ _GRAVE = ("leak", "repeated_subjects", "repeated_rows", "straddling_groups")
 _FINDINGS = ("miscalibrated", "population_shift", "recall_not_assured")
 
 
-def first_page(result: Result, model: str, choice: Answer, limits: Sequence[str]) -> Section:
+def summary_section(result: Result, model: str, choice: Answer, limits: Sequence[str]) -> Section:
     """`choice` says which model the report is about, and why."""
     return Section(
         "",
@@ -74,7 +74,7 @@ def _side_by_side(result: Result) -> tuple[Grid, Caption]:
     return Grid(pd.DataFrame(cells)), Caption(f"{rates}Small figures are 95% intervals. {meanings}")
 
 
-def limits_of(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
+def limitations(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
     """The gravest first. `findings` are the notes that the report's sections raise on its model."""
     verdict, evaluated = verdict_of(result), result.evaluated
     yield from (note.text for note in result.notes if note.code in _GRAVE)

@@ -2,7 +2,7 @@ import numpy as np
 
 import engine
 from engine.errors import setting
-from engine.present.comparison import confusion_section, curves_section, figures_section, practice_section
+from engine.present.comparison import confusion_section, error_summary_section, metrics_section, roc_section
 from engine.present.sections import titled
 from engine.settings import SETTINGS
 from tests.generate import probabilities
@@ -17,21 +17,21 @@ def test_every_figure_under_a_named_threshold_is_what_that_threshold_gives():
     (_, expected_alarms), (_, expected_caught) = result.to_dict()["models"]["lda"]["confusion"]
     assert (caught, alarms) != (expected_caught, expected_alarms)
 
-    sentence = practice_section(result, "lda").blocks[0].words
+    sentence = error_summary_section(result, "lda").blocks[0].words
     assert states(sentence, caught, 212, "malignant", alarms, 357)
     assert states(sentence, round(100 * expected_caught / 212, 1))
     assert confusion_section(result).blocks[0].figures[0].data[1].text[1::2] == (str(alarms), str(caught))
-    dot = curves_section(result).blocks[0].figures[0].data[-1]
+    dot = roc_section(result).blocks[0].figures[0].data[-1]
     np.testing.assert_allclose([dot.x[0], dot.y[0]], [alarms / 357, caught / 212])
-    column = figures_section(result).blocks[0].frame["LDA"]
+    column = metrics_section(result).blocks[0].frame["LDA"]
     assert column["Specificity"] == f"{1 - alarms / 357:.1%}"
     assert column["Specificity\nto expect on new rows"].startswith(f"{1 - expected_alarms / 357:.1%}\n")
 
 
 def test_a_threshold_set_by_hand_needs_no_second_figure():
     result = engine.compare(engine.load_sample("default"), "default", threshold=0.2, models=["lda"])
-    assert not [row for row in figures_section(result).blocks[0].frame.index if "new rows" in row]
-    assert "new rows" not in practice_section(result, "lda").blocks[0].words
+    assert not [row for row in metrics_section(result).blocks[0].frame.index if "new rows" in row]
+    assert "new rows" not in error_summary_section(result, "lda").blocks[0].words
 
 
 def test_a_section_that_is_refused_says_why_and_calls_a_setting_by_its_label():

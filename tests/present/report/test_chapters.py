@@ -8,7 +8,7 @@ import engine
 from engine.cli import main
 from engine.present.report.methods import methods_section
 from engine.present.report.reproduction import reproduction_section
-from engine.present.report.summary import limits_of
+from engine.present.report.summary import limitations
 from engine.present.sections import Bullets, Code, Text
 from tests.generate import loans
 from tests.said import facts
@@ -74,11 +74,11 @@ def test_the_methods_state_what_was_done(settings, said, unsaid):
 
 def test_the_gravest_limit_comes_first():
     frame = loans(600)
-    assert "same table" in next(limits_of(engine.compare(frame, "late")))
-    assert "'answer'" in next(limits_of(engine.compare(frame.assign(answer=frame.late), "late")))
+    assert "same table" in next(limitations(engine.compare(frame, "late")))
+    assert "'answer'" in next(limitations(engine.compare(frame.assign(answer=frame.late), "late")))
     noise = frame.assign(late=np.random.default_rng(1).permutation(frame.late))
-    assert "do not support" in next(limits_of(engine.compare(noise, "late")))
+    assert "do not support" in next(limitations(engine.compare(noise, "late")))
     assert any(
         facts(limit)[:2] == ["yes", (frame.late[:60] == "yes").sum()]
-        for limit in limits_of(engine.compare(frame[:60], "late"))
+        for limit in limitations(engine.compare(frame[:60], "late"))
     )
