@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from engine.evaluation.recalibration import WeightedScores, calibration_figures
+from engine.evaluation.ranking import Ranking
+from engine.evaluation.recalibration import fit_calibration
+
+
+def slope(odds, positive):
+    return fit_calibration(Ranking.of(odds, positive), 1).slope.with_interval(None)
 
 
 @pytest.mark.parametrize("far", [1e3, 1e10, 1e25])
@@ -12,6 +17,5 @@ def test_a_far_row_on_its_own_side_leaves_the_slope_alone(far):
     random = np.random.default_rng(0)
     odds = random.normal(size=300)
     positive = random.random(300) < expit(0.3 * odds)
-    without = calibration_figures(WeightedScores(odds, positive, np.ones(300))).slope
-    found = calibration_figures(WeightedScores(np.append(odds, far), np.append(positive, True), np.ones(301))).slope
+    without, found = slope(odds, positive), slope(np.append(odds, far), np.append(positive, True))
     assert (found.value, *found.interval) == pytest.approx((without.value, *without.interval), abs=1e-4)
