@@ -15,6 +15,7 @@ from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
+from engine.features.question import require_classes
 from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import decision_rule_text, model_text
 from engine.scoring import (
@@ -32,6 +33,7 @@ from engine.scoring import (
     validated,
 )
 from engine.settings import Settings
+from engine.tables.derivation import with_recipe
 from engine.tables.new_data import load_like
 from engine.tables.read import Data, load_table
 
@@ -89,7 +91,8 @@ def compare(frame: Data, target: str | None = None, *, test: Data | None = None,
     FourfoldError : if the table or a setting cannot be used; the message says why
     """
     chosen = Settings.from_dict({"target": target, **settings})
-    table = load_table(frame, chosen.reading)
+    table = with_recipe(load_table(frame, chosen.reading), chosen)
+    require_classes(table, chosen)
     found = compare_tables(table, chosen, None if test is None else load_like(table, chosen, partial(load_table, test)))
     result = Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)
     outcomes_of(result)  # a goal that these data cannot meet is refused here, not on first use

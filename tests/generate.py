@@ -45,3 +45,34 @@ def preset_frame(name, rows=None, seed=0):
     """A sample of any size from one of the Lab's presets."""
     preset = PRESETS[name]
     return Simulation(preset.population, rows or preset.rows, seed).frame()
+
+
+LOAN_RECIPE = {
+    "where": ["status <> 'Current'", "amount >= 2000"],
+    "derive": {
+        "bad": "status IN ('Charged Off', 'Default')",
+        "burden": 'amount / "yearly income"',
+        "term": "CASE WHEN months > 36 THEN 'long' ELSE 'short' END",
+    },
+    "target": "bad",
+    "exclude": ["recovered", "months"],
+}
+
+
+def loan_book(rows=600, seed=0):
+    """A raw export: a status and no target, loans that are still running, and a column filled in afterwards."""
+    random = np.random.default_rng(seed)
+    amount, income = random.integers(10, 400, rows) * 100.0, random.lognormal(11, 0.5, rows).round(-2)
+    bad = random.random(rows) < 1 / (1 + np.exp(2 - 3 * amount / income))
+    status = np.where(bad, random.choice(["Charged Off", "Default"], rows), "Fully Paid")
+    amount[5:9], income[:3], income[10:20] = np.nan, 0, np.nan
+    return pd.DataFrame(
+        {
+            "amount": amount,
+            "yearly income": income,
+            "months": random.choice([12, 36, 60], rows),
+            "region": random.choice(["Öst", "Hunter's Bay", "서울"], rows),
+            "recovered": (bad * random.uniform(0, 500, rows)).round(2),
+            "status": np.where(random.random(rows) < 0.2, "Current", status),
+        }
+    )

@@ -18,6 +18,7 @@ from engine.present import (
     Chart,
     Code,
     Figure,
+    Flow,
     Grid,
     Key,
     Notes,
@@ -25,6 +26,7 @@ from engine.present import (
     Section,
     Text,
     alt_text,
+    flow_html,
     key_html,
     table_html,
 )
@@ -50,6 +52,8 @@ _PROMINENT = (
     "repeated_subjects",
     "repeated_rows",
     "priors",
+    "absent_label",
+    "percent_in_formula",
     "miscalibrated",
     "population_shift",
 )
@@ -96,6 +100,8 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True,
                     notes(found)
                 case Code(source, language):
                     st.code(source, language, wrap_lines=True, height=300 if len(source) > _LONG_CODE else "content")
+                case Flow():
+                    st.html(flow_html(block))
                 case Grid(frame, index, sentences):
                     st.html(table_html(frame, index, sentences))
                 case Key(items):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from engine.features.cut_points import BLANK, bin_codes, edge_texts, range_labels, round_edges
 from engine.features.encoding import POOLED
+from engine.features.question import outcome_columns
 from engine.tables.lookup import numbers
 from engine.tables.table import Table, label_key
 
@@ -105,7 +106,8 @@ class Condition:
 
 
 def all_but(table: Table, target: str) -> list[str]:
-    """Every column but the target, which a test table may spell in another case."""
+    """Every column but the target, which a test table may spell in another case, and those that go with it."""
     if target in table.kinds:
-        return [name for name in table.kinds if name != target]
+        outcome = outcome_columns(table, target)
+        return [name for name in table.kinds if name not in outcome]
     return [name for name in table.kinds if label_key(name) != label_key(target)]

@@ -1,7 +1,7 @@
 """Who is in the data: how many rows were read, left out and used, and how the columns differ by class and by cohort."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,9 +9,9 @@ import pandas as pd
 
 from engine.analysis.disclosure import listed_levels
 from engine.analysis.result import Result, cached
-from engine.features.design import Selection
+from engine.features.design import RowFlow, Selection
 from engine.features.encoding import Feature
-from engine.tables.lookup import blanks, codes_among, numbers, places_of
+from engine.tables.lookup import codes_among, numbers, places_of
 
 MOST_LEVELS = 8
 
@@ -41,23 +41,12 @@ def rows_by_class(result: Result) -> dict[str, Selection]:
     return {result.classes[k]: rows[rows.truth == k] for k in np.unique(rows.truth)}
 
 
-def exclusions(result: Result) -> pd.DataFrame:
-    """Counts from the rows read to the rows used, with a column for each table. Only a first reason counts."""
-    design, columns = result.prepared.design, {}
-    splitting = list(filter(None, (design.settings.fold_column, design.settings.time_column)))
-    for title, selection in zip(("Table", "Test table"), design.selections, strict=False):
-        out = np.ones(len(selection.table), bool)
-        out[selection.positions] = False
-        counts = {"Read": len(out)}
-        for name in (design.target, *splitting):
-            blank = out & blanks(selection.table, selection.names[name])
-            counts[f"Left out: '{name}' is blank"], out = int(blank.sum()), out & ~blank
-        columns[title] = counts | {"Left out: a predictor is blank": int(out.sum())}
+def row_flows(result: Result) -> list[RowFlow]:
+    """From the rows read to the rows used, for the table and for any test table."""
+    design = result.prepared.design
+    first, *others = design.flows
     untested = sum(len(each.truth) for each in design.selections) - sum(len(c.truth) for c in cohorts(result).values())
-    flow = pd.DataFrame(columns)
-    flow.loc[f"Left out: a later row whose '{design.settings.group}' also occurs earlier"] = untested
-    flow.loc["Used"] = flow.iloc[0] - flow.iloc[1:].sum()
-    return flow[flow.any(axis=1)]
+    return [replace(first, left_out={**first.left_out, ("seen_earlier", design.settings.group): untested}), *others]
 
 
 def characteristics(features: Sequence[Feature], groups: Sequence[Selection], most: int) -> list[Characteristic]:

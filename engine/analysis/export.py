@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from engine.analysis.characteristics import row_flows
 from engine.analysis.decisions import (
     assessments_at_threshold,
     assessments_of,
@@ -75,6 +76,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
             "used": len(design.train.truth),
             "evaluated": result.evaluated.total,
         },
+        "flow": dict(zip(("table", "test"), (flow.to_dict() for flow in row_flows(result)), strict=False)),
         "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],
         "settings": result.settings.to_dict(),
         "validation": {"scheme": result.evaluated.split.scheme, "measured_on": result.evaluated.measured_on},

@@ -14,6 +14,7 @@ from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.scored import HeldOutScores
 from engine.features.cut_points import range_labels
+from engine.features.question import outcome_columns
 from engine.tables.lookup import column_named, numbers
 
 MOST_SUBGROUPS = 12
@@ -32,7 +33,7 @@ class Subgroup:
 def subgroup_columns(result: Result) -> list[str]:
     """The columns that can make subgroups: any that look demographic, then the other categories, then the numbers."""
     table, design = result.evaluated.table, result.prepared.design
-    taken = (design.selections[-1].names[design.target], design.settings.fold_column)
+    taken = {*outcome_columns(table, design.selections[-1].names[design.target]), design.settings.fold_column}
     names = [name for name, kind in table.kinds.items() if kind in ("categorical", "numeric") and name not in taken]
     return sorted(names, key=lambda name: (not _DEMOGRAPHIC.search(name.casefold()), table.kinds[name] == "numeric"))
 

@@ -12,6 +12,7 @@ from engine.settings import (
     SETTINGS,
     Choice,
     Choices,
+    Formulas,
     Matrix,
     Names,
     Number,
@@ -84,6 +85,8 @@ def _argument_options(field: Setting[Any]) -> dict[str, Any]:
     match field:
         case Switch():
             return {"action": argparse.BooleanOptionalAction}
+        case Formulas():
+            return {"action": "append"}
         case Priors():
             return {"type": parse_priors}
         case Pairs():

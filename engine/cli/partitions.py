@@ -14,10 +14,12 @@ from engine.api import Comparison
 from engine.cli.flags import settings_from_flags
 from engine.cli.printing import format_result
 from engine.errors import Note
+from engine.features.question import require_classes
 from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
 from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
 from engine.settings import Settings, as_flag
+from engine.tables.derivation import with_recipe
 from engine.tables.new_data import load_like
 from engine.tables.read import load_table
 
@@ -72,7 +74,8 @@ def _in_memory(table: SampledTable, settings: Settings, test: Path | None, flags
     if table.complete:
         message = "For {flags!s}, all {rows:,} rows were compared in memory, as one sample."
     note = Note.of("sample", message, sampled=len(table.sample), rows=table.rows, flags=flags)
-    sample = replace(table.sample, notes=(note, *table.notes, *table.sample.notes))
+    sample = with_recipe(replace(table.sample, notes=(note, *table.notes, *table.sample.notes)), settings)
+    require_classes(sample, settings)
     tested = None if test is None else load_like(sample, settings, partial(load_table, test))
     found = compare_tables(sample, settings, tested)
     return Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)

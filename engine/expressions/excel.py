@@ -21,6 +21,8 @@ _NOT_STRICT = ("case", "coalesce", "and", "or")  # these may have a value althou
 _FUNCTIONS = {
     "ln": "LN",
     "exp": "EXP",
+    "sqrt": "SQRT",
+    "floor": "INT",
     "greatest": "MAX",
     "least": "MIN",
     "clip": "MEDIAN",
@@ -36,6 +38,7 @@ _FUNCTIONS = {
 }
 # VALUE alone would go by the computer's language. NUMBERVALUE takes spaces for 0, and divides at a percent sign.
 _TEMPLATES = {
+    **{part: f"{part.upper()}(INT({{0}}) + {EPOCH})" for part in ("year", "month", "day")},
     "contains": "ISNUMBER(FIND({1}, {0}))",
     "to_number": '(_xlfn.NUMBERVALUE(SUBSTITUTE({0}, "%", "x"), ".", "|")/(TRIM({0})<>""))',
     "to_date": f'IF(MID({{0}}, 5, 1)="-", VALUE(SUBSTITUTE({{0}}, "T", " ")) - {EPOCH}, NA())',

@@ -118,6 +118,26 @@ def ln(value: float) -> float:
     return math.log(value) if value > 0 else math.nan
 
 
+def sqrt(value: float) -> float:
+    return math.sqrt(value) if value >= 0 else math.nan
+
+
+def floor(value: float) -> float:
+    return float(math.floor(value)) if math.isfinite(value) else value
+
+
+def year(days: float) -> Any:
+    return strictly(lambda it: (datetime(1970, 1, 1) + timedelta(floor(it))).year, days)
+
+
+def month(days: float) -> Any:
+    return strictly(lambda it: (datetime(1970, 1, 1) + timedelta(floor(it))).month, days)
+
+
+def day(days: float) -> Any:
+    return strictly(lambda it: (datetime(1970, 1, 1) + timedelta(floor(it))).day, days)
+
+
 def clip(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 

@@ -15,6 +15,7 @@ ROW = "fourfold_row"  # what a query calls the table's row; no column is likely 
 
 _TERMS_IN_A_RUN = 50  # a chain nests as deep as it is long, and databases stop at about 1,000
 _PATTERNS = {"around": f"'{AROUND_A_NUMBER}'", "number": f"'{NUMBER_PATTERN}'", "date": f"'{DATE_PATTERN}'"}
+_CALENDAR = {"year": "%Y", "month": "%m", "day": "%d"}
 _SHARED = {
     "integer": "CAST({0} AS BIGINT)",
     "exp": "EXP({0})",
@@ -22,6 +23,12 @@ _SHARED = {
     "coalesce": "COALESCE({0}, {1})",
     "indicator": "CAST(({0}) AS INTEGER)",
     "ln": "CASE WHEN {0} > 0 THEN LN({0}) END",
+    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
+    "floor": "FLOOR({0})",
+    **{
+        part: f"CAST(EXTRACT({part} FROM DATE '1970-01-01' + CAST(FLOOR({{0}}) AS INTEGER)) AS DOUBLE PRECISION)"
+        for part in _CALENDAR
+    },
     "lower": "LOWER({0})",
     "replace": "REPLACE({0}, {1}, {2})",
     "length": "LENGTH({0})",
@@ -33,6 +40,7 @@ _SHARED = {
 _FUNCTIONS: dict[Dialect, dict[str, str]] = {
     "sqlite": _SHARED
     | {
+        **{part: f"CAST(STRFTIME('{code}', FLOOR({{0}}) + 2440588) AS REAL)" for part, code in _CALENDAR.items()},
         "contains": "(INSTR({0}, {1}) > 0)",
         "number": "CASE WHEN TYPEOF({0}) IN ('integer', 'real') AND ABS(1.0 * {0}) < 1e308 THEN 1.0 * {0} END",
         # CAST alone would make 0 of any word. Commas must stand where printf puts them.

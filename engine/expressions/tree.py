@@ -24,7 +24,7 @@ _RESULT_KINDS: dict[str, Kind] = {
     **dict.fromkeys(["concat", "lower", "replace", "substring"], "text"),
     "to_date": "date",
 }
-PARTIAL_FUNCTIONS = ("ln", "to_number", "to_date")  # these give a blank for some values
+PARTIAL_FUNCTIONS = ("ln", "sqrt", "to_number", "to_date")  # these give a blank for some values
 # EXP overflows a little past this, which is an error in a spreadsheet and in PostgreSQL.
 LARGEST_EXPONENT = 700.0
 

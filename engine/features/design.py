@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from engine.features.encoding import Feature, Which, fit_features
 from engine.features.matrix import DesignMatrix, encode
 from engine.features.question import Question, ask, splitting_columns
 from engine.settings import Settings
+from engine.tables.derivation import apply_recipe, recipe_notes, with_recipe
 from engine.tables.lookup import blanks, codes_among, match_columns, places_of
 from engine.tables.table import Table
 
@@ -35,6 +37,29 @@ class Selection:
         return slice(None) if len(self.positions) == len(self.table) else self.positions
 
 
+# Why a row is left out: a note's code, and the condition that it fails or the blank column (None for any feature).
+Reason = tuple[str, str | None]
+
+
+@dataclass(frozen=True)
+class RowFlow:
+    """How many of a table's rows were read, and how many were left out at each step. Only a first reason counts."""
+
+    read: int
+    left_out: Mapping[Reason, int]
+
+    @property
+    def used(self) -> int:
+        return self.read - sum(self.left_out.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        steps, left = [], self.read
+        for (code, about), rows in self.left_out.items():
+            if rows or code == "where":
+                steps.append({"reason": code, "about": about, "left_out": rows, "remaining": (left := left - rows)})
+        return {"read": self.read, "steps": steps, "used": self.used}
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     settings: Settings  # those of the question and the split, with every column named as the table names it
@@ -44,6 +69,7 @@ class Design:
     train: Selection
     test: Selection | None
     notes: tuple[Note, ...]
+    flows: tuple[RowFlow, ...]  # of the training table, and of any test table
 
     @property
     def selections(self) -> list[Selection]:
@@ -67,12 +93,12 @@ class RowFilter:
     target: str
     complete: tuple[str, ...] = ()  # the columns in which a blank rules a row out
 
-    def left_out(self, table: Table) -> dict[tuple[str, str | None], np.ndarray]:
-        """The rows that are not usable, each once, by a note's code and the blank column (None for any feature)."""
-        usable = table.frame[self.target].notna().to_numpy()
-        found: dict[tuple[str, str | None], np.ndarray] = {("missing_target", self.target): ~usable}
+    def left_out(self, table: Table) -> dict[Reason, np.ndarray]:
+        """The rows that are not usable, each under its first reason."""
+        found, known = unmet_conditions(table), table.frame[self.target].notna().to_numpy()
+        found["missing_target", self.target], usable = table.kept & ~known, table.kept & known
         splitting = filter(None, (self.settings.fold_column, self.settings.time_column))
-        causes: dict[tuple[str, str | None], Sequence[str]] = {("missing_split", it): [it] for it in splitting}
+        causes: dict[Reason, Sequence[str]] = {("missing_split", it): [it] for it in splitting}
         for reason, names in (causes | {("incomplete_rows", None): self.complete}).items():
             before = usable
             for name in names:
@@ -83,12 +109,30 @@ class RowFilter:
     def usable(self, table: Table) -> np.ndarray:
         return ~np.any(list(self.left_out(table).values()), axis=0)
 
+    def flow(self, table: Table) -> RowFlow:
+        return RowFlow(len(table), {reason: int(rows.sum()) for reason, rows in self.left_out(table).items()})
+
     def notes(self, table: Table) -> list[Note]:
         lines = {reason: table.lines[rows] for reason, rows in self.left_out(table).items()}
         return [left_out_note(*reason, len(it), it[:5].tolist()) for reason, it in lines.items() if len(it)]
 
 
+def unmet_conditions(table: Table) -> dict[Reason, np.ndarray]:
+    """The rows that each condition leaves out of those that met the earlier ones: as false, or else as unknown."""
+    found: dict[Reason, np.ndarray] = {}
+    kept = np.ones(len(table), bool)
+    for text, met in table.conditions.items():
+        found["where", text], found["where_blank", text] = kept & (met == 0), kept & np.isnan(met)
+        kept = kept & (met == 1)
+    return found
+
+
 def left_out_note(code: str, blank: str | None, rows: int, first_lines: Sequence[int] = ()) -> Note:
+    if code == "where":
+        return Note.of(code, "{rows:row} {rows:was|were} left out by the condition “{test!s}”.", rows=rows, test=blank)
+    if code == "where_blank":
+        message = "{rows:row} {rows:was|were} left out because a blank leaves the condition “{test!s}” open."
+        return Note.of(code, message, rows=rows, test=blank)
     return Note.of(
         code,
         "{rows:row} {rows:was|were} left out because {blank} is blank"
@@ -100,6 +144,7 @@ def left_out_note(code: str, blank: str | None, rows: int, first_lines: Sequence
 
 
 def build_design(table: Table, settings: Settings, test: Table | None = None) -> Design:
+    table = with_recipe(table, settings)
     question = ask(table, settings)
     settings, target, names = question.settings, question.target, question.predictors
     notes = [note for note in question.notes if note.column is None]
@@ -115,16 +160,19 @@ def build_design(table: Table, settings: Settings, test: Table | None = None) ->
     classes = _classes_present(question, usable)
     if not features:
         raise no_features_error(target, [*set_aside, *more])
-    used = {target, *names, *splitting_columns(settings), None}
-    notes = [*(note for note in table.notes if note.column in used), *notes, *rows.notes(table), *set_aside, *more]
-    tested = None
+    used = {target, *names, *splitting_columns(settings), *table.recipe.kinds, None}
+    read = [*(note for note in table.notes if note.column in used), *recipe_notes(table)]
+    notes = [*read, *notes, *rows.notes(table), *set_aside, *more]
+    tested, flows = None, [rows.flow(table)]
     if test is not None:
+        test = apply_recipe(table.recipe, test, "The test table")
         test_notes = [note for note in test.notes if note.column in used]
-        classes, tested = _test_rows(test, question, classes, features, test_notes)
+        classes, tested, flow = _test_rows(test, question, classes, features, test_notes)
+        flows.append(flow)
         notes += [note.about("Test table") for note in test_notes]
     truth = places_of(question.classes, classes)[question.truth[usable]]
     train = Selection(table, np.flatnonzero(usable), truth, {name: name for name in table.kinds})
-    return Design(settings, target, classes, tuple(features), train, tested, tuple(notes))
+    return Design(settings, target, classes, tuple(features), train, tested, tuple(notes), tuple(flows))
 
 
 def no_features_error(target: str, notes: Sequence[Note]) -> FourfoldError:
@@ -145,7 +193,7 @@ def _classes_present(question: Question, usable: np.ndarray) -> tuple[str, ...]:
 
 def _test_rows(
     test: Table, question: Question, known: tuple[str, ...], features: Sequence[Feature], notes: list[Note]
-) -> tuple[tuple[str, ...], Selection]:
+) -> tuple[tuple[str, ...], Selection, RowFlow]:
     """The classes of both tables, and the test table's usable rows."""
     target, group, predictors = question.target, question.settings.group, [feature.name for feature in features]
     names = match_columns(test, [target, *predictors], "The test table")
@@ -155,14 +203,19 @@ def _test_rows(
         except FourfoldError as error:
             raise FourfoldError(f"{error.text} Or stop keeping rows together {setting('group')}.") from None
     labels = test.labels(names[target])
-    classes = tuple(sorted([*known, *_new_classes(labels.categories, known, target)]))
+    present = labels[test.kept].remove_unused_categories().categories
+    classes = tuple(sorted([*known, *_new_classes(present, known, target)]))
     complete = tuple(names[name] for name in predictors if question.settings.complete_rows)
     rows = RowFilter(Settings(), names[target], complete)
     usable = rows.usable(test)
     notes += rows.notes(test)
     if not usable.any():
         raise FourfoldError(f"The test table has no usable row with a value of '{target}'. Choose another file.")
-    return classes, Selection(test, np.flatnonzero(usable), codes_among(labels, classes)[usable], names)
+    return (
+        classes,
+        Selection(test, np.flatnonzero(usable), codes_among(labels, classes)[usable], names),
+        rows.flow(test),
+    )
 
 
 def _new_classes(labels: Sequence[str], known: Sequence[str], target: str) -> list[str]:

@@ -1,18 +1,20 @@
 """The question asked of a table: which column holds the class, which class is positive, and which columns predict."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note, phrase, quoted, unknown
+from engine.errors import FourfoldError, Note, phrase, quoted, setting, unknown
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
+from engine.tables.derivation import recipe_notes, usable_steps, with_recipe
+from engine.tables.forms import Condition
 from engine.tables.lookup import codes_among, column_named, match_key, places_of
-from engine.tables.table import Table, label_key, number_label
+from engine.tables.table import Table, answer_column, label_key, number_label
 
 _CLASS_WORDS = re.compile(
     "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"
@@ -26,6 +28,7 @@ _TIME_NAME = re.compile(
 )
 _SPLITTING = ("fold_column", "group", "time_column")
 _FIRST_ROWS = 50
+_MOST_NUMBERED_CLASSES = 20  # a column with more different numbers is cut, unless it is said to hold categories
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,24 +42,75 @@ class Question:
 
 
 def ask(table: Table, settings: Settings) -> Question:
+    table = with_recipe(table, settings)
     settings = settings.through(Stage.SPLIT).with_columns(partial(column_named, table))
+    if not table.kept.any():
+        raise no_rows_error(table, f"Change it or take it away {setting('where')}.")
     reserved, notes = splitting_columns(settings), []
-    target = settings.target or likely_target(table, reserved)
+    target = settings.target or likely_target(table, [*reserved, *settings.exclude])
     if settings.target is None:
         message = "No target was named, so {columns} was taken as the class to predict."
         notes.append(Note.of("target", message, columns=[target]))
     classes, truth = read_classes(table, target)
     if target in reserved:
         raise FourfoldError(f"'{target}' is the target, so it cannot also split the rows. Choose another column.")
+    sources, excluded = target_sources(table, target), _with_answers(table, settings.exclude)
+    roles = dict.fromkeys(sources, "goes into the target") | dict.fromkeys(reserved, "splits the rows")
+    roles[target] = "is the target"
     for name in settings.features or ():
-        if name == target or name in reserved:
-            role = "is the target" if name == target else "splits the rows"
-            raise FourfoldError(f"'{name}' {role}, so it cannot also be a feature. Take it off the features.")
+        if name in roles:
+            raise FourfoldError(f"'{name}' {roles[name]}, so it cannot also be a feature. Take it off the features.")
+    if sources:
+        message = "The target is made of {columns}, so {columns:that is no feature|those are no features}."
+        notes.append(Note.of("target_source", message, columns=table.recipe.sources(target)))
     if settings.features is not None:
-        return Question(settings, target, classes, truth, list(settings.features), notes)
-    others = {name: why_set_aside(table, name) for name in table.kinds if name != target and name not in reserved}
+        named = [name for name in settings.features if name not in excluded]
+        return Question(settings, target, classes, truth, named, notes)
+    others = {name: why_set_aside(table, name) for name in table.kinds if name not in roles and name not in excluded}
+    message = "{column} is made of the same columns as the target, so it was left out. To use it, name it as a feature."
+    for name in filter(others.__contains__, made_like_target(table, target)):
+        others[name] = Note.of("target_source", message, column=name)
     notes += filter(None, others.values())
     return Question(settings, target, classes, truth, [name for name, why in others.items() if not why], notes)
+
+
+def no_rows_error(table: Table, remedy: str) -> FourfoldError:
+    left = np.logical_and.accumulate([met == 1 for met in table.conditions.values()]).sum(axis=1).tolist()
+    place = left.index(0)
+    hints = [note.text for note in recipe_notes(table)]
+    return FourfoldError(
+        " ".join(
+            [
+                f"None of the {[len(table), *left][place]:,} rows{' that are left' * bool(place)} meets the condition "
+                f"“{list(table.conditions)[place]}”.",
+                *hints,
+                remedy,
+            ]
+        ),
+        code="no_rows",
+    )
+
+
+def _with_answers(table: Table, names: Iterable[str]) -> set[str]:
+    """These columns, and the tick boxes that any of them was split into."""
+    return {it for name in names for it in (name, *(answer_column(name, a) for a in table.format(name).answers))}
+
+
+def target_sources(table: Table, target: str) -> set[str]:
+    """The columns that a derived target is made of."""
+    return _with_answers(table, table.recipe.sources(target))
+
+
+def made_like_target(table: Table, target: str) -> list[str]:
+    """The other derived columns that are made of all that the target is, and so may be the target in disguise."""
+    recipe = table.recipe
+    raw = {target, *recipe.sources(target)} - recipe.derived.keys()
+    return [name for name in recipe.derived if name != target and raw and raw.issubset(recipe.sources(name))]
+
+
+def outcome_columns(table: Table, target: str) -> set[str]:
+    """The target, and the columns that say much the same by the way that the recipe made them."""
+    return {target, *target_sources(table, target), *made_like_target(table, target)}
 
 
 def why_set_aside(table: Table, name: str) -> Note | None:
@@ -110,24 +164,28 @@ def with_present_columns(table: Table, settings: Settings) -> tuple[Settings, li
     return settings.with_columns(present), list(lacking)
 
 
-def applicable(table: Table, settings: Settings, unread: Iterable[str] = ()) -> tuple[Settings, list[Note]]:
+def applicable(
+    table: Table, settings: Settings, unread: Iterable[str] = (), prepared: Callable[[Settings], Table] | None = None
+) -> tuple[Settings, list[Note]]:
     """The settings without what would be refused: columns and classes that the table lacks, and second roles.
 
     Those that say how the table was read are dropped. `unread` are columns that they named in vain.
+    `prepared` gives the table under a recipe, for a caller who keeps that.
     """
-    settings, lacking = with_present_columns(table, settings.at(*(stage for stage in Stage if stage > Stage.READ)))
+    settings, notes = usable_steps(table, settings.at(*(stage for stage in Stage if stage > Stage.READ)))
+    table = prepared(settings) if prepared else with_recipe(table, settings)
+    settings, lacking = with_present_columns(table, settings)
     lacking = list(dict.fromkeys([*lacking, *unread]))
     if settings.target is None:
         with suppress(FourfoldError):
-            settings = settings.replace(target=likely_target(table, splitting_columns(settings)))
+            settings = settings.replace(target=likely_target(table, [*splitting_columns(settings), *settings.exclude]))
     settings = settings.replace(**{role: None for role in _SPLITTING if getattr(settings, role) == settings.target})
-    taken = {settings.target, *splitting_columns(settings)}
+    taken = {settings.target, *splitting_columns(settings), *target_sources(table, settings.target or "")}
     settings = settings.replace(
         features=[name for name in settings.features if name not in taken] if settings.features else None,
         log=[name for name in settings.log if table.kinds[name] == "numeric" and name not in taken],
         split_at=settings.time_column and settings.split_at,
     )
-    notes = []
     if lacking:
         message = "This table has no {columns}. The choices that name such columns are kept, but not used."
         notes.append(Note.of("setting_unused", message, columns=lacking))
@@ -197,7 +255,7 @@ def class_columns(table: Table) -> dict[str, int]:
             count = len(values.cat.categories)
         elif kind == "numeric" and values.iloc[:2000].nunique() <= MAX_CLASSES:
             distinct = values.dropna().unique()
-            count = 0 if _is_measurement(distinct, len(table)) else len(distinct)
+            count = 0 if _are_amounts(distinct, len(table)) else len(distinct)
         else:
             continue
         if 2 <= count <= min(MAX_CLASSES, max(len(table) // 2, 2)):
@@ -216,7 +274,9 @@ def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
     if not candidates:
         raise FourfoldError(
             "No column looks like a class: none has a few values that repeat, such as yes and no. "
-            f"The columns are {quoted(table.kinds, 12)}. Add a class column, or correct a column's type to categorical."
+            f"The columns are {quoted(table.kinds, 12)}. Add a class column, cut a number into two classes "
+            f"{setting('derive')}, or correct a column's type to categorical.",
+            code="needs_cut",
         )
     columns = [name for name in table.kinds if name not in reserved]
 
@@ -231,24 +291,62 @@ def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
 
 
 def read_classes(table: Table, target: str) -> tuple[tuple[str, ...], np.ndarray]:
-    """The sorted classes, and each row's class number, which is -1 where it is blank."""
-    values = table.frame[target]
-    distinct = values.dropna().unique() if table.kinds[target] != "categorical" else values.cat.categories
+    """The sorted classes, and each row's class number, which is -1 where it is blank or the recipe leaves it out."""
+    values = table.frame[target][table.kept] if table.conditions else table.frame[target]
+    is_listed = table.kinds[target] == "categorical" and not table.conditions
+    distinct = values.cat.categories if is_listed else values.dropna().unique()
     count = len(distinct)
-    if table.kinds[target] == "numeric" and _is_measurement(distinct, len(table)):
-        problem = f"holds measurements ({count:,} different numbers), not classes"
-        remedy = "Group its values into a few classes first, or correct its type to categorical if they are codes."
-    elif count > max(len(table) // 2 + 1, 10):
+    if table.kinds[target] == "numeric" and _is_measurement(distinct, len(values)):
+        raise _cut_error(table, target, count)
+    if count > max(len(table) // 2 + 1, 10):
         problem, remedy = f"has {count:,} different values in {len(table):,} rows, so they are not classes", ""
     elif count > MAX_CLASSES:
         problem, remedy = f"has {count:,} classes, and the limit is {MAX_CLASSES}", "Merge the rarer classes."
     else:
         labels = table.labels(target)
-        classes = tuple(sorted(labels.categories))
-        return classes, codes_among(labels, classes)
+        classes = tuple(sorted(labels[table.kept].dropna().unique() if table.conditions else labels.categories))
+        return classes, np.where(table.kept, codes_among(labels, classes), -1)
     others = [name for name in class_columns(table) if name != target]
     suggestion = f"Columns that could be the target: {quoted(others)}." if others else "Or choose another target."
     raise FourfoldError(" ".join(filter(None, [f"The target '{target}' {problem}.", remedy, suggestion])))
+
+
+def needs_cut(table: Table, name: str) -> bool:
+    """Whether a column holds amounts, which can be a target only once they are cut at a value."""
+    if table.kinds[name] != "numeric":
+        return False
+    values = table.frame[name][table.kept]
+    return _are_amounts(values.dropna().unique(), len(values))
+
+
+def _are_amounts(distinct: np.ndarray, rows: int) -> bool:
+    return len(distinct) > _MOST_NUMBERED_CLASSES or _is_measurement(distinct, rows)
+
+
+def usual_cut(table: Table, name: str) -> Condition:
+    """At a round number near the median, with rows on both sides."""
+    values = table.floats[name][table.kept & np.isfinite(table.floats[name])]
+    median, least, most = np.quantile(values, [0.5, 0, 1]) if len(values) else (0, 0, 0)
+    cut = next((it for digits in range(2, 16) if least <= (it := float(f"{median:.{digits}g}")) <= most), least)
+    return Condition(name, ">" if cut == least else ">=", (float(cut),))
+
+
+def require_classes(table: Table, settings: Settings) -> None:
+    """For a new question. `ask` takes more numbers for classes than this does, since stored analyses may have them."""
+    if settings.target is not None and needs_cut(table, target := column_named(table, settings.target)):
+        raise _cut_error(table, target, table.frame[target][table.kept].nunique())
+
+
+def _cut_error(table: Table, target: str, count: int) -> FourfoldError:
+    others = [name for name in class_columns(table) if name != target]
+    return FourfoldError(
+        f"The target '{target}' holds measurements ({count:,} different numbers), not classes. Cut it at a value: "
+        f"make a new column such as high={usual_cut(table, target).formula()} {setting('derive')}, and predict that. "
+        f"If its numbers are codes, correct its type to categorical {setting('types')}."
+        + f" Columns that could be the target: {quoted(others)}."
+        * bool(others),
+        code="needs_cut",
+    )
 
 
 def positive_class(classes: Sequence[str], counts: np.ndarray, named: str | None) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, Note
-from engine.features.design import left_out_note
+from engine.features.design import Reason, left_out_note
 from engine.features.encoding import Feature, categorical_feature, fit_feature, useful_features
 from engine.partitions.files import BatchFormat, Partition
 from engine.partitions.runners import Runner, add_summaries
@@ -75,6 +75,7 @@ class Census:
     folds: tuple[str, ...]
     columns: dict[str, ColumnCensus]
     notes: list[Note]
+    left_out: dict[Reason, int]
 
     def features(self, sample: Table, settings: Settings) -> tuple[list[Feature], list[Note]]:
         return useful_features({name: _feature(column, sample, settings) for name, column in self.columns.items()})
@@ -94,7 +95,7 @@ def take_census(
     notes += [found[0] for subject, found in reading_notes.items() if subject not in shown]
     folds = folds.with_spellings_of(table.sample) if assignment.settings.fold_column else folds
     columns = {name: column.with_spellings_of(table.sample) for name, column in columns.items()}
-    return Census(dict(sorted(classes.labels.items())), tuple(sorted(folds.labels)), columns, notes)
+    return Census(dict(sorted(classes.labels.items())), tuple(sorted(folds.labels)), columns, notes, left_out)
 
 
 def _of_partition(
@@ -108,7 +109,7 @@ def _of_partition(
                 assignment.settings.fold_column or "", assignment.fold_labels(table, hashes)[usable]
             ),
             {name: ColumnCensus.of(table, name, usable) for name in predictors},
-            {reason: int(rows.sum()) for reason, rows in assignment.left_out(table).items()},
+            assignment.flow(table).left_out,
             {(note.code, note.column): [note.about(f"In '{partition.name}'")] for note in table.notes},
         )
 

@@ -29,6 +29,7 @@ from engine.threads import one_blas_thread
 _STREAMED_MODELS = ("logistic", "lda", "qda", "nb")
 _STREAMED_SETTINGS = (
     *("target", "features", "log", "complete_rows", "pool_rare_levels", "folds", "seed", "fold_column", "group"),
+    *("where", "derive", "exclude"),
     *("priors", "estimator", "ridge", "lda_shrinkage", "qda_shrinkage"),
 )
 

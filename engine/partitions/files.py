@@ -10,8 +10,10 @@ import pyarrow as pa
 from engine.errors import FourfoldError, Note, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble, is_generated_index
+from engine.tables.derivation import apply_recipe
 from engine.tables.files.parquet import batch_source, index_columns, parquet_reader
 from engine.tables.folders import folder_columns, parquet_files, visible_files
+from engine.tables.recipe import Recipe
 from engine.tables.source import RowBlock
 from engine.tables.table import Table, TableSchema, label_key
 
@@ -30,6 +32,7 @@ class BatchFormat:
     schema: TableSchema
     rows: int
     blank_words: dict[str, frozenset[str]]  # by column, words such as 'NA' that were not labels in the sample
+    recipe: Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,7 @@ class FilePartition:
                     table.frame[name] = labels.remove_categories(
                         [it for it in labels.categories if it.lower() in words]
                     )
-            yield first, table
+            yield first, apply_recipe(batch_format.recipe, table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,8 @@ class TablePartition:
 
     def tables(self, batch_format: BatchFormat) -> Iterator[tuple[int, Table]]:
         for start in range(0, self.rows, batch_format.rows):
-            yield self.first + start, rows_of(self.table, slice(start, start + batch_format.rows))
+            batch = rows_of(self.table, slice(start, start + batch_format.rows))
+            yield self.first + start, apply_recipe(batch_format.recipe, batch)
 
 
 Partition = FilePartition | TablePartition
@@ -193,4 +197,4 @@ def stacked(batches: Sequence[pa.Table]) -> pa.Table:
 
 
 def rows_of(table: Table, which: slice | np.ndarray) -> Table:
-    return replace(table, frame=table.frame.iloc[which].reset_index(drop=True), lines=table.lines[which], notes=())
+    return replace(table.take(which), notes=())

@@ -13,10 +13,10 @@ from engine.evaluation.folds import gather_folds
 from engine.evaluation.scored import Baseline
 from engine.evaluation.splits import CrossValidation, PredefinedFolds
 from engine.evaluation.splits.internal import check_groups_are_whole
-from engine.features.design import Design, Selection, no_features_error
+from engine.features.design import Design, RowFlow, Selection, no_features_error
 from engine.features.encoding import Feature
 from engine.features.matrix import Layout, encode
-from engine.features.question import Question, ask, splitting_columns
+from engine.features.question import Question, ask, require_classes, splitting_columns
 from engine.features.resampling import Resampling
 from engine.limits import MAX_CLASSES, check_memory
 from engine.partitions import files
@@ -29,6 +29,7 @@ from engine.partitions.scan import UNITS, BatchEncoder, RowAssignment, Stream
 from engine.settings import Settings
 from engine.tables.assemble import unique_names
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
+from engine.tables.derivation import recipe_notes, with_recipe
 from engine.tables.new_data import keep_levels_from_na
 from engine.tables.table import answer_column
 
@@ -48,6 +49,8 @@ class PreparedPartitions:
 
 
 def prepare_partitions(table: SampledTable, settings: Settings, runner: Runner) -> PreparedPartitions:
+    table = replace(table, sample=with_recipe(table.sample, settings))
+    require_classes(table.sample, settings)
     return (_of_complete_sample if table.complete else _of_census)(table, settings, runner)
 
 
@@ -97,20 +100,21 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
     )
     encoder = BatchEncoder(batch_format, assignment, tuple(census.classes), tuple(features), layout, census.folds)
     measured_on = _split_class(settings).rows_measured(settings, len(census.folds))
-    sample = _prepared_sample(table, encoder, measured_on)
+    sample = _prepared_sample(table, encoder, measured_on, RowFlow(table.rows, census.left_out))
 
     data = sample.folds.whole.data
     if data.rows.layout != layout:  # the sample lacks some column's blanks, or found one to be an alias
         values = [feature.transform(table.sample, feature.name)[0] for feature in features]
         data = replace(data, rows=encode(layout.columns, values, sample.folds.evaluated.positions, layout))
     folds = StreamedFolds.gather(Stream(encoder, table.partitions, runner), data)
-    used = {None, question.target, *question.predictors, *splitting_columns(settings)}
+    used = {None, question.target, *question.predictors, *splitting_columns(settings), *table.sample.recipe.kinds}
     of_sample = [*repeated_subjects(sample.design, sample.folds), *cautions(sample.folds, settings.folds)]
     of_moments = cautions(replace(sample.folds, whole=folds.whole, parts=folds.parts), settings.folds)
     notes = [
         *(note.about(_IN_SAMPLE) for note in of_sample if note.code in ("leak", "repeated_subjects")),
         *(note for note in table.notes if note.column in used),
         *(note.about(_IN_SAMPLE) for note in table.sample.notes if note.column in used),
+        *(note.about(_IN_SAMPLE) for note in recipe_notes(table.sample)),
         *_census_notes(census, features, settings),
         *(note for note in of_moments if note.code in ("unseen_level", "constant", "collinear")),
         *(*question.notes, *census.notes, *notes, *folds.notes),
@@ -121,6 +125,8 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
 def _batch_format(table: SampledTable, settings: Settings, names: list[str], design_columns: int) -> BatchFormat:
     """Only the columns that these names and the split need are read."""
     sample, wanted = table.sample, {*names, *splitting_columns(settings)}
+    recipe = sample.recipe.narrowed(wanted, conditions=True)
+    wanted |= recipe.kinds.keys()
     columns = [
         stored
         for stored, name in zip(table.columns, unique_names(table.columns)[0], strict=True)
@@ -129,15 +135,15 @@ def _batch_format(table: SampledTable, settings: Settings, names: list[str], des
     labels = {
         name: {label.lower() for label in sample.labels(name).categories}
         for name, kind in sample.kinds.items()
-        if kind == "categorical"
+        if kind == "categorical" and name not in sample.recipe.derived
     }
     options = keep_levels_from_na(set().union(*labels.values()), table.reading.only(["missing", "decimal"]))
     blank_words = {name: AMBIGUOUS_NA_VALUES - found for name, found in labels.items() if table.reading.missing is None}
     rows = max(files.BATCH_CELLS // max(len(columns), design_columns), 1)
-    return BatchFormat(columns, options, sample.schema, rows, blank_words)
+    return BatchFormat(columns, options, sample.schema, rows, blank_words, recipe)
 
 
-def _prepared_sample(table: SampledTable, encoder: BatchEncoder, measured_on: str) -> PreparedData:
+def _prepared_sample(table: SampledTable, encoder: BatchEncoder, measured_on: str, flow: RowFlow) -> PreparedData:
     """The sample under the design and folds of all rows."""
     sample, settings = table.sample, encoder.assignment.settings
     hashes = encoder.assignment.hashes(sample, table.positions)
@@ -146,7 +152,7 @@ def _prepared_sample(table: SampledTable, encoder: BatchEncoder, measured_on: st
     if len(np.unique(fold[kept])) < 2:
         raise FourfoldError("Too few of the sampled rows are usable. Write the usable rows to a folder of their own.")
     rows = Selection(sample, kept, encoder.truth(sample)[kept], {name: name for name in sample.kinds})
-    design = Design(settings, encoder.assignment.target, encoder.classes, encoder.features, rows, None, ())
+    design = Design(settings, encoder.assignment.target, encoder.classes, encoder.features, rows, None, (), (flow,))
     groups = np.unique(hashes[kept], return_inverse=True)[1] if settings.group else None
     check_groups_are_whole(fold[kept], groups, settings)
     split = _split_class(settings)(fold[kept], f"randomly sampled {measured_on}", Resampling(groups))

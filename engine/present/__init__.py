@@ -1,6 +1,6 @@
 """Results for people. Each page has a package of sections here; these are the blocks that they are made of."""
 
-from engine.present.markup import CSS, key_html, table_html
+from engine.present.markup import CSS, flow_html, key_html, table_html
 from engine.present.palette import KeyItem
 from engine.present.sections import (
     Answer,
@@ -9,6 +9,7 @@ from engine.present.sections import (
     Chart,
     Code,
     Figure,
+    Flow,
     Grid,
     Key,
     Notes,
@@ -26,6 +27,7 @@ __all__ = [
     "Chart",
     "Code",
     "Figure",
+    "Flow",
     "Grid",
     "Key",
     "KeyItem",
@@ -34,6 +36,7 @@ __all__ = [
     "Section",
     "Text",
     "alt_text",
+    "flow_html",
     "key_html",
     "table_html",
 ]

@@ -6,6 +6,7 @@ from html import escape
 import pandas as pd
 
 from engine.present.palette import KeyItem, model_colour
+from engine.present.sections import Flow
 from engine.settings import MODEL_NAMES
 
 CSS = """
@@ -17,6 +18,15 @@ CSS = """
 .ff-table tr > :first-child, .ff-words th, .ff-words td { text-align: left; }
 .ff-table th { font-weight: 600; }
 .ff-table small { display: block; opacity: .7; font-size: .76rem; font-weight: 400; white-space: nowrap; }
+.ff-flow { display: grid; grid-template-columns: 1fr 1fr 3fr; max-width: 36rem; font-size: .88rem; margin: .5rem 0;
+  overflow-wrap: anywhere; break-inside: avoid; }
+.ff-flow-box, .ff-flow-exit { border: 1px solid #858B96; border-radius: .3rem; padding: .35rem .5rem; }
+.ff-flow-box { grid-column: 1 / 3; text-align: center; font-weight: 600; }
+.ff-flow-arrow { grid-column: 2; position: relative; border-left: 1px solid #858B96;
+  background: linear-gradient(#858B96, #858B96) center / 100% 1px no-repeat; }
+.ff-flow-arrow::after { content: ""; position: absolute; left: -5.5px; bottom: 0; border: 5px solid transparent;
+  border-top: 8px solid #858B96; border-bottom: 0; }
+.ff-flow-exit { margin: .3rem 0; }
 @media screen and (max-width: 560px) {
   .ff-table th, .ff-table td { padding: .4rem .35rem; }
   .ff-table small { white-space: normal; }
@@ -45,6 +55,14 @@ _MODEL_OF = {name: model for model, name in MODEL_NAMES.items()}
 def key_html(items: Iterable[KeyItem]) -> str:
     spans = (f'<span><b style="color:{colour}">{glyph}</b> {escape(label)}</span>' for glyph, colour, label in items)
     return f'<div class="ff-key">{"".join(spans)}</div>'
+
+
+def flow_html(flow: Flow) -> str:
+    first, *boxes = (f'<div class="ff-flow-box">{escape(box)}</div>' for box in flow.boxes)
+    arrow = '<div class="ff-flow-arrow"></div>'
+    exits = (f'{arrow}<div class="ff-flow-exit">{"<br>".join(map(escape, lines))}</div>' for lines in flow.exits)
+    steps = "".join(beside + box for beside, box in zip(exits, boxes, strict=True))
+    return f'<div class="ff-flow" role="group" aria-label="The flow of rows">{first}{steps}</div>'
 
 
 def table_html(frame: pd.DataFrame, index: bool = True, words: bool = False) -> str:

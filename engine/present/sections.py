@@ -3,14 +3,15 @@
 Every string in a block is plain text, which the renderer escapes. A renderer changes no block, since they are cached.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
+from itertools import accumulate
 from typing import Any, ParamSpec, TypeAlias
 
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, spelled
+from engine.errors import FourfoldError, Note, counted, spelled
 from engine.present.palette import KeyItem
 from engine.settings import SETTINGS
 
@@ -63,6 +64,26 @@ class Grid:
     index: bool = True
     words: bool = False  # its cells are sentences
     values: pd.DataFrame | None = None  # the unrounded numbers, for a workbook
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Flow(Grid):
+    """A journal's flow diagram. Where no diagram can be drawn, it is a table of the same counts."""
+
+    boxes: Sequence[str]  # from the top down
+    exits: Sequence[Sequence[str]]  # the lines of the box beside each arrow
+
+    @classmethod
+    def of(cls, read: int, steps: Sequence[Mapping[str, int]], fate: str) -> "Flow":
+        """Each step has the rows that it leaves out, by reason. `fate` is what becomes of those that remain."""
+        left = list(accumulate((-sum(step.values()) for step in steps), initial=read))
+        states = ["read", *["left"] * (len(steps) - 1), fate] if steps else [f"read, all {fate}"]
+        boxes = [f"{counted(rows, 'row')} {state}" for rows, state in zip(left, states, strict=True)]
+        exits = [[f"{rows:,} left out: {why}" for why, rows in step.items()] for step in steps]
+        out = [(f"Left out: {why}", rows) for step in steps for why, rows in step.items()]
+        names, sizes = zip(("Read", read), *out, (fate.capitalize(), left[-1]), strict=True)
+        counts = pd.DataFrame({"Rows": sizes}, list(names))
+        return cls(counts.map("{:,}".format), values=counts, boxes=boxes, exits=exits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ in the old value on reading. Every later version must open the files in tests/re
 
 from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor, complete_claims
 from engine.reviews.bundle import SUFFIX, Bundle, is_bundle, read_bundle, write_bundle
-from engine.reviews.columns import needed_columns, table_without, view_without, withheld_columns
+from engine.reviews.columns import needed_columns, needs_any, table_without, view_without, withheld_columns
 from engine.reviews.configuration import read_toml
 from engine.reviews.failures import AccessRefusedError, ReviewGoneError, VersionGoneError
 from engine.reviews.lineage import Lineage
@@ -48,6 +48,7 @@ __all__ = [
     "link_query",
     "link_url",
     "needed_columns",
+    "needs_any",
     "parse_link",
     "python_snippet",
     "read_bundle",

@@ -5,21 +5,35 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from engine.errors import FourfoldError, Note, quoted, unknown
+from engine.expressions.quoting import names_in
 from engine.reviews.records import Snapshot
 from engine.reviews.view import View
 from engine.settings import Settings
+from engine.tables.derivation import with_recipe, without_recipe
 from engine.tables.table import Table, answer_column, label_key
 
 
 def needed_columns(settings: Settings) -> tuple[str, ...]:
     """The columns that the settings name, and that must therefore be shared."""
     named = [settings.target, *(settings.features or ()), settings.group, settings.fold_column, settings.time_column]
-    return tuple(dict.fromkeys(name for name in named if name is not None))
+    needed = [*filter(None, named), *(name for condition in settings.where for name in names_in(condition))]
+    for name, formula in reversed(list(Settings.derive.split(settings.derive))):
+        needed += names_in(formula) if _any_among([name], needed) else ()
+    return tuple(dict.fromkeys(needed))
+
+
+def needs_any(settings: Settings, columns: Collection[str]) -> bool:
+    return _any_among(needed_columns(settings), columns)
+
+
+def _any_among(names: Iterable[str], columns: Iterable[str]) -> bool:
+    """A formula may spell a name in another case."""
+    return not set(map(label_key, names)).isdisjoint(map(label_key, columns))
 
 
 def withheld_columns(shared: Iterable[str], table: Table, test: Table | None = None) -> frozenset[str]:
     """The columns of both tables that stay behind when only these are shared."""
-    withheld = table.kinds.keys() - set(shared)
+    withheld = table.kinds.keys() - set(shared) - table.recipe.derived.keys()  # those follow their sources
     while telling := {name for name in table.kinds.keys() - withheld if withheld & _disclosed_by(table, name)}:
         withheld |= telling
     if test is not None:  # it may write a name in another case
@@ -30,7 +44,7 @@ def withheld_columns(shared: Iterable[str], table: Table, test: Table | None = N
 
 def _disclosed_by(table: Table, name: str) -> set[str]:
     """The other columns that this one gives away, such as any that it is made from. It is withheld with any of them."""
-    return {answer_column(name, answer) for answer in table.format(name).answers}
+    return {*table.recipe.sources(name), *(answer_column(name, answer) for answer in table.format(name).answers)}
 
 
 def keep_columns(
@@ -40,14 +54,16 @@ def keep_columns(
 
     Where the settings leave the target or the features to be found, `columns` must hold those that were found.
     """
-    kept = list(columns)
+    settings = snapshot.view.settings
+    kept, table = list(columns), with_recipe(table, settings)
     for name in kept:
         if name not in table.kinds:
             raise unknown("column", name, table.kinds)
     if not kept:
         raise FourfoldError("Choose at least one column to share.")
     withheld = withheld_columns(kept, table, test)
-    needed = needed_columns(snapshot.view.settings)
+    needed = needed_columns(settings.replace(where=(), derive=()))
+    needed += tuple(table.recipe.narrowed(needed, conditions=True).kinds)
     if lacking := [name for name in needed if name in withheld or name not in table.kinds]:
         raise FourfoldError(f"The analysis cannot be repeated without {quoted(lacking)}. Share every column it uses.")
     snapshot = snapshot.replace(view=view_without(snapshot.view, withheld))
@@ -55,6 +71,8 @@ def keep_columns(
 
 
 def table_without(table: Table, withheld: Collection[str]) -> Table:
+    """As it was read: the recipe travels in the settings."""
+    table = without_recipe(table)
     names = [name for name in table.frame.columns if name not in withheld]
     kinds = {name: table.kinds[name] for name in names}
     if len(kinds) == len(table.kinds):
@@ -81,7 +99,15 @@ def view_without(view: View, withheld: Collection[str], features: Iterable[str] 
         """Some controls hold a column's name before its value, as in "region: North". Others are named after it."""
         return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in withheld)
 
-    settings = view.settings.with_columns(lambda name: None if name in withheld else name)
+    withheld, derive = set(withheld), {}
+    for name, formula in Settings.derive.split(view.settings.derive):
+        if _any_among(names_in(formula), withheld):
+            withheld.add(name)
+        else:
+            derive[name] = formula
+    where = [condition for condition in view.settings.where if not _any_among(names_in(condition), withheld)]
+    settings = view.settings.replace(derive=derive, where=where)
+    settings = settings.with_columns(lambda name: None if name in withheld else name)
     if settings != view.settings and features and not settings.features:
         settings = settings.replace(features=list(features))
     return view.replace(settings=settings, controls=[pair for pair in view.controls if not names_one(" ".join(pair))])

@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit, urlunsplit
 from engine.errors import FourfoldError, unknown
 from engine.reviews.tokens import LINK_FORMAT, check_token, checksum, damaged_link, newer_link, without_format
 from engine.reviews.view import PAGES, View
-from engine.settings import SETTINGS, Choices, Matrix, Names, Pairs, Priors, Setting, Settings
+from engine.settings import SETTINGS, Choices, Formulas, Matrix, Names, Pairs, Priors, Setting, Settings
 
 # Mail programs and proxies commonly cut or refuse an address near 8,000 characters.
 MAX_QUERY_LENGTH = 7_000
@@ -183,7 +183,7 @@ def _unescaped(text: str) -> str:
 def _parsed(field: Setting[Any], text: str) -> Any:
     """The lists that `_written` joined, with every item still as text."""
     items = text.split(",") if text else []
-    if isinstance(field, Names | Choices):
+    if isinstance(field, Names | Choices | Formulas):
         return [_unescaped(item) for item in items]
     if isinstance(field, Pairs | Matrix) and (":" in text or not isinstance(field, Priors)):
         return [[_unescaped(part) for part in item.split(":")] for item in items]

@@ -19,6 +19,7 @@ from pydantic import BaseModel, TypeAdapter
 from engine.errors import FourfoldError, Note, setting, spelled
 from engine.limits import MAX_COLUMNS, MAX_ROWS, check_memory
 from engine.settings import SETTINGS, Settings, as_flag
+from engine.tables.derivation import without_recipe
 from engine.tables.table import ColumnFormat, Detected, Table
 
 _KEY = b"fourfold"
@@ -43,6 +44,7 @@ class _NoteData(BaseModel):
 
 def table_to_parquet(table: Table) -> bytes:
     """Equal tables give equal bytes, so a digest of the bytes is a digest of the content."""
+    table = without_recipe(table)  # which travels in the settings
     names = list(table.frame.columns)
     about = {
         "columns": [_describe(table.frame[name], table.kinds[name]) for name in names],

@@ -73,11 +73,9 @@ class ScoredFile:
 
 def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Settings, TableSchema]:
     """How to read a table for this model. It must have the schema's columns."""
-    schema = saved.schema
+    schema = saved.labelled_schema if labelled else saved.schema
     labels = [label for feature in saved.features for label in (*feature.column.levels, *feature.pooled)]
-    if labelled:
-        schema = replace(schema, kinds={**schema.kinds, saved.target: "categorical"})
-        labels += saved.classes
+    labels += [*saved.classes * labelled, *saved.recipe.labels]
     options = options.replace(missing=saved.missing if options.missing is None else options.missing)
     return keep_levels_from_na(labels, options), schema
 

@@ -24,11 +24,14 @@ from engine.models.scorecard.card import PointsModel
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import DevelopmentProfile
+from engine.settings import Settings
+from engine.tables.recipe import Recipe
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat
 from engine.version import __version__
 
 KIND = "fourfold model"
-# Format 2 added preparation steps, the low-rank classifier and ways of reading. Format 3 lists no pooled labels.
+# Format 2 added preparation steps, the low-rank classifier and ways of reading. Format 3 lists no pooled labels,
+# and added the recipe.
 FORMAT = 3
 _MOST_INDENTED = 20_000  # numbers, beyond which no person reads the file
 
@@ -95,6 +98,18 @@ class _StoredDecision(BaseModel):
         return DecisionRule(classes.index(self.label), cut, self.costs, self.shift)
 
 
+class _StoredRecipe(BaseModel):
+    derive: list[str] = []
+    where: list[str] = []
+    kinds: dict[str, Literal["numeric", "categorical", "date", "text", "identifier"]] = {}
+
+    def restored(self) -> Recipe:
+        try:
+            return Recipe.parse(Settings(derive=self.derive, where=self.where), self.kinds)
+        except FourfoldError as error:
+            raise damaged(f"its recipe cannot be used. {error.text.removesuffix('.')}") from None
+
+
 class _StoredModel(BaseModel):
     """The parts whose shapes depend on other parts are checked afterwards."""
 
@@ -114,6 +129,7 @@ class _StoredModel(BaseModel):
     profile: DevelopmentProfile | None = None
     rough_score_bands: bool = False
     sketch: RowSketch | None = None
+    recipe: _StoredRecipe = _StoredRecipe()
 
 
 def to_json(saved: SavedModel) -> str:
@@ -142,6 +158,8 @@ def to_json(saved: SavedModel) -> str:
         "formats": {name: _format_values(known) for name, known in saved.formats.items()},
         "features": [_feature_values(*pair) for pair in zip(saved.features, saved.ranges, strict=True)],
     }
+    if saved.recipe:
+        document["recipe"] = saved.recipe.settings.to_dict() | {"kinds": saved.recipe.kinds}
     if isinstance(fitted, Pipeline):
         document |= {
             "fill": fitted.fill.tolist(),
@@ -243,6 +261,7 @@ def from_json(data: bytes | str) -> SavedModel:
         stored.profile,
         stored.rough_score_bands,
         stored.sketch,
+        stored.recipe.restored(),
     )
 
 

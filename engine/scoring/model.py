@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from engine.models.scorecard.card import PointsModel
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import SOME, DevelopmentProfile
 from engine.tables.lookup import numbers
+from engine.tables.recipe import NO_RECIPE, Recipe
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Table, TableSchema, answer_column
 
 # A value is far outside the training range once it is this share of the range's width beyond either end.
@@ -97,6 +99,7 @@ class SavedModel:
     profile: DevelopmentProfile | None = None  # absent from the files of the first release
     rough_score_bands: bool = False  # then moved scores prove nothing unless a column has moved too
     sketch: RowSketch | None = None  # of the training rows; absent before format 3
+    recipe: Recipe = NO_RECIPE  # the conditions, and the steps that they, the features and the target need
 
     @property
     def scorecard(self) -> PointsModel | None:
@@ -110,11 +113,24 @@ class SavedModel:
 
     @property
     def schema(self) -> TableSchema:
-        """Its kinds are those of the columns that a table to score must have."""
-        lists = {name: known.answers for name, known in self.formats.items() if known.answers}
-        made = {answer_column(name, answer) for name, answers in lists.items() for answer in answers}
-        kinds = {feature.name: feature.source for feature in self.features if feature.name not in made}
-        return TableSchema(dict.fromkeys(lists, "text") | kinds, self.formats, self.decimal)
+        """Its kinds are those of the raw columns that a table to score must have."""
+        return self._schema(self.scoring_recipe, {})
+
+    @property
+    def labelled_schema(self) -> TableSchema:
+        """The same for a table to validate on, which also has what the target and the conditions need."""
+        return self._schema(self.recipe, {self.target: "categorical"})
+
+    @cached_property
+    def scoring_recipe(self) -> Recipe:
+        """The steps that make the features. It has no conditions, since every row is scored."""
+        return self.recipe.narrowed(feature.name for feature in self.features)
+
+    def _schema(self, recipe: Recipe, more: Mapping[str, str]) -> TableSchema:
+        kinds = {feature.name: feature.source for feature in self.features} | dict(more) | dict(recipe.kinds)
+        lists = {answer_column(name, it): name for name, known in self.formats.items() for it in known.answers}
+        raw = {name: kind for name, kind in kinds.items() if name not in lists and name not in recipe.derived}
+        return TableSchema({lists[name]: "text" for name in kinds if name in lists} | raw, self.formats, self.decimal)
 
 
 def saved_model(result: Result, model: str, classifier: FittedClassifier) -> SavedModel:
@@ -124,6 +140,8 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
     train, features = design.train, tuple(design.features[j] for j in needed)
     ranges = (None if it.column.levels else TrainingRange.of(train.table, it.name, train.which) for it in features)
     profile, rough = _profile(result, model, features, classifier)
+    used = [result.target, *(feature.name for feature in features)]
+    recipe = train.table.recipe.narrowed(used, conditions=True)
     return SavedModel(
         model,
         result.target,
@@ -134,7 +152,8 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         result.settings.missing,
         classifier,
         **_decision(result, model),
-        formats=_formats(train.table, {result.target, *(feature.name for feature in features)}),
+        formats=_formats(train.table, {*used, *recipe.kinds}),
+        recipe=recipe,
         decimal=train.table.decimal,
         profile=profile,
         rough_score_bands=rough,

@@ -16,6 +16,7 @@ from engine.scoring.format import damaged
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.reasons import main_reasons
 from engine.scoring.stability import shift_notes
+from engine.tables.derivation import apply_recipe
 from engine.tables.lookup import blanks, match_columns
 from engine.tables.table import Table
 from engine.threads import in_parallel, one_blas_thread
@@ -71,9 +72,9 @@ def file_notes(scores: Scores) -> list[Note]:
 
 
 def score(saved: SavedModel, table: Table) -> Scores:
-    features = saved.features
+    features, table = saved.features, apply_recipe(saved.scoring_recipe, table)
     names = match_columns(table, [feature.name for feature in features], "The table")
-    used = {None, *names.values()}
+    used = {None, *names.values(), *match_columns(table, table.recipe.kinds, "The table").values()}
     notes, values, warnings = [note for note in table.notes if note.column in used], [], _Warnings(len(table))
     with_blanks, blank_rows = [], np.zeros(len(table), bool)
     for feature, known in zip(features, saved.ranges, strict=True):
@@ -175,4 +176,5 @@ def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
         kind = "categorical" if feature.column.levels else "date" if feature.source == "date" else "numeric"
         dtype = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}[kind]
         columns[feature.name], kinds[feature.name] = pd.Series([value], dtype=dtype), kind
-    return Table(pd.DataFrame(columns), kinds, np.array([1]))
+    typed_in = replace(saved.scoring_recipe, kinds={})  # its columns are given, so it reads none
+    return Table(pd.DataFrame(columns), kinds, np.array([1]), recipe=typed_in)

@@ -8,15 +8,19 @@ import numpy as np
 from engine.errors import FourfoldError, Note, Spelling, as_keyword, quoted
 from engine.evaluation.assessment import assess
 from engine.evaluation.scored import HeldOutScores, labelled_scores
-from engine.scoring.scoring import Scores, file_notes, stability
+from engine.features.design import left_out_note, unmet_conditions
+from engine.features.question import no_rows_error
+from engine.scoring.scoring import Scores, file_notes, score, stability
+from engine.tables.derivation import apply_recipe
 from engine.tables.lookup import codes_among, column_named
 
 
 @dataclass(frozen=True, eq=False)
 class LaterValidation:
-    scores: Scores  # of every row
+    scores: Scores  # of every row that meets the recipe's conditions
     measured: HeldOutScores  # of the rows with a known class
     trained_on: int | None  # about how many of those the model learned from, or None if it cannot tell
+    rows_read: int
 
     @property
     def threshold(self) -> float:
@@ -32,7 +36,7 @@ class LaterValidation:
             "positive": saved.classes[saved.policy.focus],
             "threshold": saved.threshold,
             "rows": {
-                "read": len(self.scores.table),
+                "read": self.rows_read,
                 "used": self.measured.evaluated.total,
                 "trained_on": self.trained_on,
             },
@@ -44,6 +48,7 @@ class LaterValidation:
 
 def validated(scores: Scores, name: str) -> LaterValidation:
     """`scores` are those of a table with the target, from the file `name`."""
+    read, scores = len(scores.table), _under_recipe(scores)
     saved, table = scores.saved, scores.table
     labels = table.labels(column_named(table, saved.target))
     truth = codes_among(labels, saved.classes)
@@ -70,7 +75,22 @@ def validated(scores: Scores, name: str) -> LaterValidation:
         message += " of these {rows:,} rows, so its figures on them are too good."
         notes.insert(0, Note.of("repeated_rows", message, copies=trained_on, rows=len(positions)))
     measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, measured_on)
-    return LaterValidation(replace(scores, notes=tuple(notes)), measured, trained_on)
+    return LaterValidation(replace(scores, notes=tuple(notes)), measured, trained_on, read)
+
+
+def _under_recipe(scores: Scores) -> Scores:
+    """With the target derived, and of only the rows that would have been kept in training."""
+    saved = scores.saved
+    table = apply_recipe(saved.recipe, scores.table)
+    if not table.conditions:
+        return replace(scores, table=table)
+    if not table.kept.any():
+        raise no_rows_error(table, "The model is measured only on rows like those it learned from.")
+    left_out = [left_out_note(*reason, rows.sum()) for reason, rows in unmet_conditions(table).items() if rows.any()]
+    kept = table.take(table.kept)
+    scores = score(saved, kept)
+    notes = (note for note in scores.notes if note.code != "skipped_lines")
+    return replace(scores, table=kept, notes=(*(note.about("As in training") for note in left_out), *notes))
 
 
 def _training_rows_among(scores: Scores, positions: np.ndarray, truth: np.ndarray) -> int | None:

@@ -1,6 +1,7 @@
 """The kinds of setting. A kind knows which values it takes, and how one is written as JSON and for people."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
@@ -13,6 +14,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from engine.errors import FourfoldError, unknown
 
 T = TypeVar("T")
+MAX_FORMULA_LENGTH = 4_000
+MAX_FORMULAS = 100
 
 
 class Stage(IntEnum):
@@ -189,6 +192,60 @@ class ColumnCodes(Names[tuple[str, ...]]):
 
     def with_columns(self, value: Any, rename: Callable[[str], str | None]) -> Any:
         return tuple(f"{column}={code}" for name, code in self.split(value) if (column := rename(name)))
+
+
+class Formulas(Setting[tuple[str, ...]]):
+    """Expressions in SQL's syntax, in order. They are parsed once there is a table to say what their names mean."""
+
+    def accepts(self) -> tuple[Any, str]:
+        checks = BeforeValidator(self._as_entries), AfterValidator(self._complete)
+        return Annotated[_tuple_of(str), *checks], "a formula, or a list of formulas"
+
+    def _as_entries(self, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    def _complete(self, entries: tuple[str, ...]) -> tuple[str, ...]:
+        if len(entries) > MAX_FORMULAS:
+            message = f"The setting '{self.name}' has {len(entries):,} formulas, and the limit is {MAX_FORMULAS}."
+            raise FourfoldError(message, code="too_many_formulas")
+        for entry in entries:
+            if len(entry) > MAX_FORMULA_LENGTH:
+                raise FourfoldError(
+                    f"The formula “{entry[:40]}…” has {len(entry):,} characters, and the limit is "
+                    f"{MAX_FORMULA_LENGTH:,}. Make a new column of a part, and use that.",
+                    code="too_long",
+                )
+        return tuple(dict.fromkeys(entry.strip() for entry in entries))
+
+    def describe(self, value: Any) -> str:
+        return "; ".join(value) or "none"
+
+
+class NamedFormulas(Formulas):
+    """Entries of the form NAME=FORMULA, where a name that holds = stands in double quotes. From Python, also a dict."""
+
+    _ENTRY = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*|([^=]*))=(.*)', re.DOTALL)
+
+    @staticmethod
+    def entry(name: str, formula: str) -> str:
+        quoted = '"' + name.replace('"', '""') + '"'
+        return f"{quoted if '=' in name or name.startswith(quoted[0]) else name}={formula}"
+
+    @classmethod
+    def split(cls, entries: Iterable[str]) -> Iterator[tuple[str, str]]:
+        for entry in entries:
+            quoted, plain, formula = found.groups("") if (found := cls._ENTRY.fullmatch(entry)) else ("", "", "")
+            if not (name := " ".join((quoted.replace('""', '"') or plain).split())) or not formula.strip():
+                raise FourfoldError(f"Write the new column “{entry[:60]}” as NAME=FORMULA, as in ratio=debt / income.")
+            yield name, formula.strip()
+
+    def _as_entries(self, given: Any) -> Any:
+        if isinstance(given, Mapping) and all(isinstance(it, str) for pair in given.items() for it in pair):
+            return [self.entry(*pair) for pair in given.items()]
+        return super()._as_entries(given)
+
+    def _complete(self, entries: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(self.entry(*pair) for pair in self.split(super()._complete(entries)))
 
 
 @dataclass(eq=False, kw_only=True)

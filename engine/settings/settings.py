@@ -9,8 +9,10 @@ from engine.settings.fields import (
     Choice,
     Choices,
     ColumnCodes,
+    Formulas,
     FreeText,
     Matrix,
+    NamedFormulas,
     Names,
     Number,
     Pairs,
@@ -110,6 +112,23 @@ class Settings:
         columns=True,
     )
 
+    derive = NamedFormulas(
+        (),
+        "New columns",
+        "Adds a column, such as ratio=debt / income. It may be repeated, and may use those before it.",
+        QUESTION,
+        metavar="NAME=EXPR",
+    )
+    where = Formulas(
+        (),
+        "Keep the rows where",
+        "A condition, such as age >= 18. It may be repeated. It never drops a row that is being scored.",
+        QUESTION,
+        metavar="EXPR",
+    )
+    exclude = Names[tuple[str, ...]](
+        (), "Never use as features", "A new column or a condition may still use them.", QUESTION, columns=True
+    )
     target = FreeText(None, "Predict", "The column that holds the class.", QUESTION, unset="automatic", columns=True)
     features = Names[tuple[str, ...] | None](
         None, "Features", "The columns to predict from.", QUESTION, unset="every usable column", columns=True
@@ -287,8 +306,10 @@ class Settings:
 
     @property
     def reading(self) -> "Settings":
-        """All that a typed table depends on. A sample keeps the target's classes in proportion."""
-        return self.at(READ).replace(target=self.target if self.sample else None)
+        """All that a typed table depends on. A sample keeps the classes of a target in the file in proportion."""
+        derived = (name.casefold() for name, _ in Settings.derive.split(self.derive))
+        stratified = self.sample and self.target and self.target.casefold() not in derived
+        return self.at(READ).replace(target=self.target if stratified else None)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("Settings are frozen. Use replace().")

@@ -1,6 +1,8 @@
 """Bytes to a typed table, and a table to a download."""
 
+from engine.tables import forms
 from engine.tables.assemble import with_missing_codes
+from engine.tables.derivation import with_recipe, without_recipe
 from engine.tables.export import to_csv_bytes
 from engine.tables.frames import table_from_frame, with_types
 from engine.tables.new_data import load_like, reading_of_test
@@ -15,6 +17,7 @@ __all__ = [
     "RowReader",
     "Table",
     "detect",
+    "forms",
     "load_like",
     "open_path",
     "read_file",
@@ -25,5 +28,7 @@ __all__ = [
     "to_csv_bytes",
     "typed_rows",
     "with_missing_codes",
+    "with_recipe",
     "with_types",
+    "without_recipe",
 ]

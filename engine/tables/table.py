@@ -1,8 +1,8 @@
 """A typed table: what every file and every pandas frame becomes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from engine.errors import Note
 from engine.expressions.labels import label_key as label_key
 from engine.expressions.labels import number_label as number_label
+from engine.tables.recipe import NO_RECIPE, Recipe
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,21 @@ class Table:
     spellings: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     formats: Mapping[str, ColumnFormat] = field(default_factory=dict)  # of the columns that are not plain
     decimal: str | None = None  # the decimal mark, if its numbers showed one or the user set it
+    recipe: Recipe = NO_RECIPE  # which made its last columns, and the conditions
+    # Whether each row meets each condition: 1, 0, or NaN where a blank leaves that open.
+    conditions: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """The rows that meet every condition. The others stay in the table, since a survey's variance needs them."""
+        return reduce(np.logical_and, (met == 1 for met in self.conditions.values()), np.ones(len(self), bool))
+
+    def take(self, rows: slice | np.ndarray) -> "Table":
+        frame, met = self.frame.iloc[rows], {text: met[rows] for text, met in self.conditions.items()}
+        return replace(self, frame=frame.reset_index(drop=True), lines=self.lines[rows], conditions=met)
 
     @cached_property
     def floats(self) -> dict[str, np.ndarray]:
@@ -84,7 +97,8 @@ class Table:
 
     @property
     def schema(self) -> TableSchema:
-        return TableSchema(self.kinds, self.formats, self.decimal)
+        read = {name: kind for name, kind in self.kinds.items() if name not in self.recipe.derived}
+        return TableSchema(read, self.formats, self.decimal)
 
     def format(self, column: str) -> ColumnFormat:
         return self.formats.get(column, DEFAULT_FORMAT)

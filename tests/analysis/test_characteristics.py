@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.analysis.characteristics import characteristics, cohorts, exclusions, rows_by_class, share_difference
+from engine.analysis.characteristics import characteristics, cohorts, rows_by_class, share_difference
 from tests.generate import loans
 
 
@@ -46,7 +46,8 @@ def test_every_row_read_is_accounted_for():
     frame = loans().assign(year=np.repeat([2019.0, 2020], 120), person=[f"p{i % 200}" for i in range(240)])
     frame.loc[[50, 51, 52], "late"], frame.loc[[52, 53], "year"], frame.loc[[53, 54, 55], "ratio"] = None, None, None
     result = engine.compare(frame, "late", time_column="year", split_at=2020, group="person", complete_rows=True)
-    assert exclusions(result)["Table"].tolist() == [240, 3, 1, 2, 40, 194]
+    flow = result.to_dict()["flow"]["table"]
+    assert [flow["read"], *(step["left_out"] for step in flow["steps"]), flow["used"]] == [240, 3, 1, 2, 40, 194]
     development, test = cohorts(result).values()
     assert (len(development.truth), sorted(test.positions)) == (114, sorted(result.evaluated.positions))
 

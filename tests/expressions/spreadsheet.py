@@ -4,6 +4,8 @@ import io
 import math
 import re
 import subprocess
+from datetime import date, timedelta
+from functools import partial
 from statistics import median
 
 import openpyxl
@@ -46,9 +48,18 @@ OPERATORS = {
     "/": lambda a, b: number(a) / number(b),
     "^": lambda a, b: number(a) ** number(b),
 }
+
+
+def _calendar(part, serial):
+    return getattr(date(1899, 12, 30) + timedelta(serial), part)
+
+
 FUNCTIONS = {
     "EXP(": math.exp,
     "LN(": math.log,
+    "SQRT(": math.sqrt,
+    "INT(": math.floor,
+    **{f"{part.upper()}(": partial(_calendar, part) for part in ("year", "month", "day")},
     "MAX(": max,
     "MIN(": min,
     "MEDIAN(": lambda *values: median(values),

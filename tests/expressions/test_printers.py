@@ -54,6 +54,8 @@ OPERATIONS = {
     "division": a / b / 4,
     "whole division": by_level(LEVEL, [1, 3]) / by_level(LEVEL, [2, 2], 2),
     "logarithm": apply("ln", a) + apply("exp", b),
+    "roots": apply("sqrt", a) + apply("floor", a / 2),
+    "calendar": apply("year", day) + apply("month", day) * apply("day", day),
     "extremes": apply("greatest", a, b, 0.5) + 10 * apply("least", a, b),
     "clips": apply("clip", a, -1, 2) * guarded(b, 0.5, 1.5),
     **{f"compare {place}": apply("indicator", apply(test, a, b)) for place, test in enumerate(COMPARISONS)},

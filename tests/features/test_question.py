@@ -79,7 +79,7 @@ def test_rare_levels_are_pooled():
 def test_a_hundred_classes():
     random, truth = np.random.default_rng(0), np.arange(3000) % 100
     frame = pd.DataFrame(random.normal(size=(3000, 2)) + random.normal(size=(100, 2))[truth]).assign(code=truth)
-    result = engine.compare(frame, "code", folds=3)
+    result = engine.compare(frame, "code", folds=3, types={"code": "categorical"})
     assert len(result.classes) == 100
     assert (result.metrics()["auc"][:4] > 0.75).all()
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from engine.analysis.characteristics import Characteristic, characteristics, cohorts, exclusions, rows_by_class
+from engine.analysis.characteristics import Characteristic, characteristics, cohorts, row_flows, rows_by_class
 from engine.analysis.disclosure import FEWEST_IN_LEVEL
 from engine.analysis.result import Result
 from engine.analysis.subgroups import FEWEST_ROWS, Subgroup, subgroups, usual_subgroup_columns
 from engine.errors import counted, plain, quoted
 from engine.evaluation.metrics import METRICS, percent
 from engine.features.design import Selection
+from engine.present.data.recipe import flow_diagram, recipe_section
 from engine.present.sections import Caption, Grid, Notes, Section
 from engine.present.wording import measured_on, metric_cell
 from engine.settings import model_name
@@ -25,8 +26,10 @@ _TITLE = "Performance by subgroup"
 
 
 def row_flow_section(result: Result) -> Section:
-    flow, groups = exclusions(result), cohorts(result)
-    read, used = int(flow.loc["Read"].sum()), int(flow.loc["Used"].sum())
+    flows, groups = row_flows(result), cohorts(result)
+    read, used = sum(flow.read for flow in flows), sum(flow.used for flow in flows)
+    fates = ("used",) if len(flows) == 1 else ("used for development", "used for the test")
+    diagrams = [flow_diagram(*pair) for pair in zip(flows, fates, strict=True)]
     fate = "all were used" if read == used else f"{read - used:,} left out and {used:,} used"
     counts = pd.DataFrame(
         {name: np.bincount(rows.truth, minlength=len(result.classes)) for name, rows in groups.items()},
@@ -39,10 +42,9 @@ def row_flow_section(result: Result) -> Section:
         [
             f"{counted(read, 'row')} were read, {'and ' * (read == used)}{fate}.",
             Notes([note for note in result.notes if note.code in _ROWS_LOST_IN_READING]),
-            Grid(flow.rename(columns=lambda name: f"Rows of the {name.lower()}").map("{:,}".format))
-            if read > used
-            else None,
+            *(diagrams if any(diagram.exits for diagram in diagrams) else ()),
             Grid(shown.rename(columns=lambda name: f"{name} rows"), values=counts),
+            recipe_section(result.settings),
         ],
     )
 

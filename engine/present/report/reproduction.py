@@ -16,7 +16,7 @@ from engine.models.registry import MODELS
 from engine.present.sections import Caption, Code, Grid, Section
 from engine.reviews.snippet import python_snippet
 from engine.reviews.view import View
-from engine.settings import SETTINGS, Matrix, Pairs, Priors, Setting, Settings, Stage, Switch, as_flag
+from engine.settings import SETTINGS, Formulas, Matrix, Pairs, Priors, Setting, Settings, Stage, Switch, as_flag
 from engine.tables.lookup import numbers
 from engine.tables.samples import SAMPLES
 from engine.version import __version__
@@ -94,6 +94,8 @@ def _words(field: Setting[Any], value: Any) -> list[str]:
             value = tuple(f"{label}={share}" for label, share in value)
         case Pairs() if not isinstance(value, str):
             return [f"{flag}={name}={choice}" for name, choice in value]
+        case Formulas():
+            return [f"{flag}={formula}" for formula in value]
         case Matrix():
             value = "/".join(map(_listed, value))
     return [f"{flag}={_listed(value) if isinstance(value, tuple) else value}"]

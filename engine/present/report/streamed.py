@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from engine.analysis.result import Result
 from engine.present import comparison, decisions, validation
+from engine.present.data.recipe import flow_diagram, recipe_section
 from engine.present.report.outline import Outline
 from engine.present.report.participants import characteristics_section
 from engine.present.report.reproduction import flags
@@ -38,6 +39,7 @@ def streamed_outline(result: Result, sample: Result, model: str, files: Sequence
             decisions.goal_section(result),
             validation.decision_curve_section(result, model),
         ],
+        "From rows read to rows used": [flow_diagram(result.prepared.design.flows[0]), recipe_section(result.settings)],
         "The rows, in a sample": [sampled, characteristics_section(sample)],
         "Weak slices, in a sample": [
             sampled,

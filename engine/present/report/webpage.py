@@ -10,8 +10,22 @@ import plotly.io
 from plotly.offline import get_plotlyjs
 
 from engine.present import markup
+from engine.present.markup import flow_html
 from engine.present.report.outline import FEW_ROWS, Heading, Outline, flattened, narrow_tables, printable
-from engine.present.sections import Answer, Block, Bullets, Caption, Code, Figure, Grid, Key, Panels, Text, alt_text
+from engine.present.sections import (
+    Answer,
+    Block,
+    Bullets,
+    Caption,
+    Code,
+    Figure,
+    Flow,
+    Grid,
+    Key,
+    Panels,
+    Text,
+    alt_text,
+)
 
 # The width of the text on an A4 or a letter page, so that charts print as they were drawn, and the most that fits down.
 _WIDTH, _TALLEST = 700, 900
@@ -104,6 +118,8 @@ def _html(block: Heading | Block, numbers: Iterator[int]) -> str:
             return f"<ul>{''.join(f'<li>{_escaped(line)}</li>' for line in lines)}</ul>"
         case Code(source):
             return f"<pre>{_escaped(source)}</pre>"
+        case Flow():
+            return flow_html(block)
         case Grid():
             return "".join(_table(frame, block) for frame in narrow_tables(block))
         case Key(items):

@@ -14,7 +14,20 @@ from docx.shared import Emu, Inches, Mm, Pt, RGBColor
 
 from engine.present.report.outline import FEW_ROWS, Heading, Outline, flattened, narrow_tables, printable
 from engine.present.report.pictures import PIXELS_PER_INCH, as_png
-from engine.present.sections import Answer, Block, Bullets, Caption, Code, Figure, Grid, Key, Panels, Text, alt_text
+from engine.present.sections import (
+    Answer,
+    Block,
+    Bullets,
+    Caption,
+    Code,
+    Figure,
+    Flow,
+    Grid,
+    Key,
+    Panels,
+    Text,
+    alt_text,
+)
 
 _A4, _MARGIN = (Mm(210), Mm(297)), Mm(18)
 _LETTER = Pt(4.4)  # the width of an average character in a table
@@ -99,6 +112,8 @@ class _WordWriter:
                     add(line, "List Bullet")
             case Code(source):
                 add(source, "Code")
+            case Flow():
+                self._flow(block)
             case Grid():
                 for frame in narrow_tables(block):
                     self._table(np.vstack([frame.columns, frame]), block.words)
@@ -118,6 +133,27 @@ class _WordWriter:
             picture = run.add_picture(drawn, width=Inches(width / PIXELS_PER_INCH))
             picture._inline.attrib.update({"distL": "0", "distR": "0"})
             picture._inline.docPr.set("descr", printable(alt_text(figure)))
+
+    def _flow(self, flow: Flow) -> None:
+        """A table in which only the boxes have borders, so that the diagram can be edited."""
+        table = self.document.add_table(2 * len(flow.boxes) - 1, 2)
+
+        def fill(row: int, column: int, text: str, boxed: bool = True) -> None:
+            cell = table.cell(row, column)
+            cell.text = printable(text)
+            paragraph = cell.paragraphs[0]
+            paragraph._p.style, paragraph.paragraph_format.keep_with_next = "Tabletext", True
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if column else WD_ALIGN_PARAGRAPH.CENTER
+            borders = _child(cell._tc.get_or_add_tcPr(), "tcBorders")
+            for side in ("top", "left", "bottom", "right") if boxed else ():
+                _child(borders, side, val="single", sz="6", color=str(_GREY))
+
+        for place, box in enumerate(flow.boxes):
+            fill(2 * place, 0, box)
+        for place, lines in enumerate(flow.exits):
+            fill(2 * place + 1, 0, "↓", boxed=False)
+            fill(2 * place + 1, 1, "\n".join(lines))
+        self._paragraph(style="Table text")
 
     def _table(self, cells: np.ndarray, words: bool) -> None:
         """Its elements are made directly, which is several times as quick as through rows, cells and paragraphs."""

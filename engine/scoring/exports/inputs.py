@@ -43,6 +43,8 @@ class Inputs:
 
     def from_cells(self, outputs: Mapping[str, Expression]) -> dict[str, Expression]:
         """Expressions of the typed table's columns, as expressions of raw cells."""
+        derived = {name: formula.expression for name, formula in self.saved.recipe.derived.items()}
+        outputs = rewritten(outputs, lambda _, it: derived.get(it.data, it) if it.operator == "column" else it)
         return rewritten(outputs, lambda _, it: self.column(it.data, it.kind) if it.operator == "column" else it)
 
     def column(self, name: str, kind: Kind) -> Expression:

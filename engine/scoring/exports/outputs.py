@@ -5,7 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from engine.evaluation.rules import DecisionRule
-from engine.expressions.tree import Expression, any_of, apply, case, columns_of, constant, is_blank, named, total
+from engine.expressions.tree import (
+    Expression,
+    any_of,
+    apply,
+    case,
+    columns_of,
+    constant,
+    is_blank,
+    named,
+    table_column,
+    total,
+)
 from engine.features.encoding import Feature
 from engine.features.matrix import Layout
 from engine.models.scorecard.card import PointsModel
@@ -35,6 +46,8 @@ def scored_columns(saved: SavedModel) -> dict[str, Expression]:
         for feature, known in zip(saved.features, saved.ranges, strict=True)
         for warning in _warnings(feature, known, values[feature.name], feature.name in percents)
     ]
+    sources = saved.scoring_recipe.kinds.keys() - {feature.name for feature in saved.features}
+    found += map(_not_a_fraction, sorted(percents & sources))
     outputs = {f"{key}_predicted": predicted, "warnings": _joined([*found, (tied, "the decision is a tie")]), **added}
     if saved.base_rate is not None:
         outputs[f"{key}_adjusted"] = logistic(odds + rule.shift)
@@ -104,7 +117,11 @@ def _warnings(feature: Feature, known: TrainingRange | None, value: Expression, 
     far = [apply("<", value, low), apply(">", value, high), *[lost] * bool(feature.log)]
     yield any_of(far), f"{name} is far outside the training range"
     if percent and known.high <= 1:
-        yield apply(">", cell, 1), f"{name} is above 1, and should be a fraction"
+        yield _not_a_fraction(name)
+
+
+def _not_a_fraction(name: str) -> RowWarning:
+    return apply(">", table_column(name), 1), f"{name} is above 1, and should be a fraction"
 
 
 def _joined(warnings: Sequence[RowWarning]) -> Expression:

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from engine.expressions.printing import SelfTest
+from engine.expressions.quoting import values_in
 from engine.expressions.tree import Expression, columns_of
 from engine.expressions.workbook import Value
 from engine.features.encoding import Feature
 from engine.scoring.files import scored_frame
 from engine.scoring.model import SavedModel, TrainingRange
+from engine.tables.recipe import Recipe
 from engine.tables.table import DEFAULT_FORMAT
 
 _ROWS = 12
@@ -44,10 +46,23 @@ def _cells(saved: SavedModel, name: str, random: np.random.Generator) -> list[Va
         return ["x" if ticked else None for ticked in random.permutation(_ROWS) % 2]
     if known.answers:
         return [known.separator.join(it for it in known.answers if random.random() < 0.4) or None for _ in range(_ROWS)]
-    place = [feature.name for feature in saved.features].index(name)
+    if name not in (features := [feature.name for feature in saved.features]):
+        return _source_cells(saved.scoring_recipe, name, random)
+    place = features.index(name)
     feature = saved.features[place]
     values = _feature_values(feature, saved.ranges[place], saved.decimal, random)
     return [_iso(float(value or 0)) for value in values] if feature.source == "date" else values
+
+
+def _source_cells(recipe: Recipe, name: str, random: np.random.Generator) -> list[Value]:
+    """A model keeps no range of a column that only its recipe reads, so these lie around the values that that names."""
+    named = [value for it in recipe.derived.values() if name in it.sources for value in values_in(it.text)]
+    values: list[Value] = [*(it for it in named if isinstance(it, str) and it.strip()), "other"]
+    if recipe.kinds[name] == "numeric":
+        values = [it + step for it in [*(it for it in named if isinstance(it, float)), 10.0] for step in (-1, 0, 1)]
+    elif recipe.kinds[name] == "date":
+        values = [_iso(float(days)) for days in random.integers(15_000, 20_000, _ROWS)]
+    return [values[k] for k in np.resize(random.permutation(len(values)), _ROWS)]
 
 
 def _feature_values(

@@ -1,0 +1,21 @@
+import pytest
+
+import engine
+from engine.present.report.reproduction import flags
+from engine.settings import Settings
+from tests.generate import LOAN_RECIPE, loan_book
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_folder_under_a_recipe_gives_the_figures_of_one_file(streamed, write, command, request, tmp_path):
+    if streamed:
+        request.getfixturevalue("past_memory")
+    book = loan_book(4000).assign(part=lambda it: it.index % 3)
+    settings = LOAN_RECIPE | {"fold_column": "part"}
+    found = command(write(book), *flags(Settings(**settings)), "--json", "--report", tmp_path / "report.html")
+    expected = engine.compare(book, **settings).to_dict()
+    assert ("sampled" in found["rows"]) == streamed
+    assert (found["flow"], found["features"]) == (expected["flow"], expected["features"])
+    for model, figures in expected["models"].items():
+        assert found["models"][model]["metrics"]["log_loss"] == pytest.approx(figures["metrics"]["log_loss"], 1e-6)
+    assert f"{expected['rows']['used']:,} rows used" in (tmp_path / "report.html").read_text("utf-8")

@@ -1,0 +1,34 @@
+"""An export takes raw rows, and applies the model's recipe as `predict` does."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import engine
+from engine.scoring.exports.files import export_python, export_sql
+from tests.expressions.targets import TABLE, run_python, run_query
+from tests.generate import LOAN_RECIPE, loan_book
+
+
+def dated(rows, seed):
+    book = loan_book(rows, seed)
+    days = np.random.default_rng(seed).integers(0, 9000, (2, rows)).astype("timedelta64[D]")
+    born, issued = np.datetime64("1965-01-01") + days[0], np.datetime64("2000-01-01") + days[1]
+    return book.assign(born=born.astype(str), issued=issued.astype(str))
+
+
+@pytest.mark.parametrize("model", ["lda", "scorecard"])
+def test_exports_derive_the_columns_that_predict_does(model, tmp_path):
+    more = {"age": "YEARS_BETWEEN(born, issued)", "far": "region = '서울'", "half": "IF(age > 30, 0.5, 1.5)"}
+    settings = LOAN_RECIPE | {"derive": LOAN_RECIPE["derive"] | more, "exclude": ["recovered", "months", "region"]}
+    fitted = engine.FittedModel.from_comparison(engine.compare(dated(900, 0), models=model, folds=3, **settings))
+    later = dated(60, 1).drop(columns=["status", "recovered"])
+    expected, source = fitted.predict(later)[f"{model}:yes"], export_python(fitted.contents).decode()
+    with closing(sqlite3.connect(":memory:")) as connection:
+        queried = run_query(connection, "sqlite", export_sql(fitted.contents, "sqlite", TABLE).decode(), later)
+    for found in (queried, run_python(source, later, tmp_path)):
+        np.testing.assert_allclose(found[f"{model}:yes"].astype(float), expected, atol=1e-9)
+    exec(source, printed := {})
+    printed["self_test"]()
