@@ -78,7 +78,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         },
         "flow": dict(zip(("table", "test"), (flow.to_dict() for flow in row_flows(result)), strict=False)),
         "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],
-        "settings": result.settings.to_dict(),
+        "settings": result.settings.to_stored(),
         "validation": {"scheme": result.evaluated.split.scheme, "measured_on": result.evaluated.measured_on},
         "notes": [note.to_dict(as_flag) for note in result.notes],
         "verdict": verdict_of(result).to_dict(),

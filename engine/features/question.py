@@ -66,7 +66,8 @@ def ask(table: Table, settings: Settings) -> Question:
     if settings.features is not None:
         named = [name for name in settings.features if name not in excluded]
         return Question(settings, target, classes, truth, named, notes)
-    others = {name: why_set_aside(table, name) for name in table.kinds if name not in roles and name not in excluded}
+    free = [name for name in table.kinds if name not in roles and name not in excluded]
+    others = {name: why_set_aside(table, name, settings) for name in free}
     message = "{column} is made of the same columns as the target, so it was left out. To use it, name it as a feature."
     for name in filter(others.__contains__, made_like_target(table, target)):
         others[name] = Note.of("target_source", message, column=name)
@@ -113,7 +114,7 @@ def outcome_columns(table: Table, target: str) -> set[str]:
     return {target, *target_sources(table, target), *made_like_target(table, target)}
 
 
-def why_set_aside(table: Table, name: str) -> Note | None:
+def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> Note | None:
     """The reason, if this column is no feature unless it is named as one."""
     if (kind := table.kinds[name]) == "identifier":
         why = phrase("only names or numbers the rows")
@@ -127,7 +128,7 @@ def why_set_aside(table: Table, name: str) -> Note | None:
             "counts once in the fits and the figures."
         )
         return Note.of("row_weights", message, column=name)
-    elif table.format(name).small_levels:
+    elif table.format(name).small_levels and (settings or Settings()).defaults_version > 1:
         return Note.of(
             "small_levels",
             "{column} has {levels:,} different values, which may be the names of people or places, so it was left out. "

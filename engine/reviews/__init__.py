@@ -3,9 +3,9 @@
 The store itself is `engine.reviews.store.Store`. It is not listed here because it loads SQLAlchemy, which most visits
 never need.
 
-Every format leaves out the settings that are at their defaults. So a new setting needs no new format if its default
-keeps the old behaviour, and to change a default you must raise LINK_FORMAT, BUNDLE_FORMAT and SCHEMA_VERSION and fill
-in the old value on reading. Every later version must open the files in tests/reviews/format_*: never regenerate them.
+Every format leaves out the settings that are at their defaults, and says which version of the defaults that was
+(`Settings.to_stored`). So neither a new setting nor a changed default needs a new format. Every later version must
+open the files in tests/reviews/format_*: never regenerate them.
 """
 
 from engine.reviews.access import SIGN_IN_VARIABLE, Account, Audience, Signature, Visitor, complete_claims

@@ -1,6 +1,6 @@
 """Links: a whole view in the address for samples and simulations, or the token of a stored review.
 
-?v=1.k3f9ab&sample=default&features=balance,student&threshold=0.2
+?v=1.k3f9ab&sample=default&defaults_version=2&features=balance,student&threshold=0.2
 ?review=TOKEN
 ?review=TOKEN&author=SECRET
 ?version=2&review=TOKEN
@@ -70,7 +70,7 @@ def link_query(link: View | StoredLink) -> dict[str, str]:
         raise FourfoldError("An address cannot hold an uploaded table. Use Share to make a stored link.")
     else:
         query = {"sample": link.sample}
-    for name in link.settings.to_dict() if link.settings else ():
+    for name in link.settings.to_stored() if link.settings else ():
         query[_SAMPLE_ROWS if name == "sample" else name] = _written(getattr(link.settings, name))
     query |= {_control_parameter(name): value for name, value in link.controls or ()}
     if len(_query_string(query)) > MAX_QUERY_LENGTH:
@@ -128,7 +128,7 @@ def _stored_link(query: dict[str, str], described: bool) -> StoredLink:
         return StoredLink(token, secret, int(version))
     has_settings = query.pop(_OWN_SETTINGS, None) is not None
     view = _view(query, PAGES[0], None)
-    if view.settings != Settings() and not has_settings:
+    if view.settings != Settings.from_stored({}) and not has_settings:
         raise damaged_link()
     return StoredLink(token, secret, int(version), view.controls, view.settings if has_settings else None)
 
@@ -143,7 +143,7 @@ def _view(query: dict[str, str], page: str, sample: str | None) -> View:
         values = {
             name: SETTINGS[name].check(_parsed(SETTINGS[name], text), strict=False) for name, text in query.items()
         }
-        return View(page, Settings.from_dict(values), tuple(controls.items()), sample)
+        return View(page, Settings.from_stored(values), tuple(controls.items()), sample)
     except FourfoldError as error:
         raise FourfoldError(f"This link cannot be opened. {error.text}") from error
 

@@ -28,7 +28,7 @@ _CONTROLS: TypeAdapter[dict[str, str]] = TypeAdapter(
 
 
 def _settings(given: Any) -> Settings:
-    return given if isinstance(given, Settings) else Settings.from_dict(_SETTINGS.validate_python(given))
+    return given if isinstance(given, Settings) else Settings.from_stored(_SETTINGS.validate_python(given))
 
 
 def _controls(given: Any) -> tuple[tuple[str, str], ...]:
@@ -40,13 +40,15 @@ class View(Record):
 
     `controls` are text pairs such as ("errors.tab", "roc"), given as pairs or as a dict and kept sorted. Only their
     number and length are checked here: what a value means is the app's business. `sample` is the name of a bundled
-    sample, "lab" for a simulation that the controls define, or None for an upload.
+    sample, "lab" for a simulation that the controls define, or None for an upload. `settings` given as a dict are in
+    their stored form.
     """
 
     page: Annotated[str, one_of("page", PAGE_TITLES)]
-    settings: Annotated[Settings, PlainValidator(_settings), PlainSerializer(Settings.to_dict)]
+    settings: Annotated[Settings, PlainValidator(_settings), PlainSerializer(Settings.to_stored)]
     controls: Annotated[tuple[tuple[str, str], ...], PlainValidator(_controls), PlainSerializer(lambda it: dict(it))]
     sample: _Name | None
 
     def __init__(self, page: str = "compare", settings: Any = None, controls: Any = (), sample: str | None = None):
-        super().__init__(page=page, settings={} if settings is None else settings, controls=controls, sample=sample)
+        settings = Settings() if settings is None else settings
+        super().__init__(page=page, settings=settings, controls=controls, sample=sample)

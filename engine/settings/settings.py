@@ -47,9 +47,19 @@ def model_name(key: str) -> str:
 class Settings:
     """Every choice that shapes an analysis. Lists and dicts are accepted, checked, and kept as tuples.
 
-    A model or a preparation step declares its own options beside its code, and they become fields here too. A default
-    must keep the released behaviour, because links and reviews leave defaults out.
+    A model or a preparation step declares its own options beside its code, and they become fields here too. Links and
+    reviews leave defaults out, so whatever changes a released default asks `defaults_version` first.
     """
+
+    defaults_version = Number(
+        2,
+        "Version of the defaults",
+        "1 reads cells, and chooses the positive class, the features and the folds, as the first releases did. "
+        "Their links, reviews and bundles open with it.",
+        READ,
+        low=1,
+        high=2,
+    )
 
     encoding = FreeText(None, "Encoding", "Such as utf-8, cp1252 or cp949.", READ, unset="automatic", metavar="NAME")
     separator = FreeText(None, "Separator", "Such as ; or tab.", READ, unset="automatic", metavar="CHAR")
@@ -280,6 +290,15 @@ class Settings:
         """The settings that differ from the defaults, as JSON values."""
         return {name: SETTINGS[name].to_json(value) for name, value in self._changed.items()}
 
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> "Settings":
+        """Settings that name no version of the defaults were stored under the first."""
+        return cls.from_dict({"defaults_version": 1, **values})
+
+    def to_stored(self) -> dict[str, Any]:
+        """As `to_dict`, for whatever a later release may read: it says which defaults were left out."""
+        return {"defaults_version": self.defaults_version} | self.to_dict()
+
     def __getitem__(self, field: Setting[T]) -> T:
         return self._changed.get(field.name, field.default)
 
@@ -292,8 +311,8 @@ class Settings:
         return self.replace(**{field.name: field.with_columns(self[field], rename) for field in naming})
 
     def only(self, names: Iterable[str]) -> "Settings":
-        """These settings with all but the named ones at their defaults."""
-        kept, wanted = Settings(), set(names)
+        """These settings with all but the named ones at their defaults, which are of the same version."""
+        kept, wanted = Settings(), {*names, "defaults_version"}
         kept._changed.update((name, value) for name, value in self._changed.items() if name in wanted)
         return kept
 

@@ -94,7 +94,9 @@ def test_a_released_model_file_scores_as_it_did(commit, case, tmp_path):
 @pytest.mark.parametrize(("commit", "place"), stored("links"))
 def test_a_released_link_opens_the_same_view(commit, place):
     link = RECORDS[commit]["links"][place]
-    assert json.loads(json.dumps(parse_link(link["address"]).to_dict())) == link["view"]
+    view = json.loads(json.dumps(parse_link(link["address"]).to_dict()))
+    assert view["settings"].pop("defaults_version") == 1
+    assert view == link["view"]
 
 
 def test_the_released_names_remain():

@@ -16,7 +16,8 @@ from engine.tables.table import Detected, Table
 START = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
 FILE = b"default,balance\nNo,729.5\n"
 AWKWARD = "<b>*연체*</b> '; DROP TABLE fourfold_reviews; -- %s :name \\ \x00 😀"
-VIEW = View("errors", Settings(target="default", features=["balance", "학생"], threshold=0.2), {"model": "lda"})
+# As the first format stored it.
+VIEW = View("errors", {"target": "default", "features": ["balance", "학생"], "threshold": 0.2}, {"model": "lda"})
 HEADLINE = {
     "verdict": "LDA ranks best.",
     "rows": 4,

@@ -31,11 +31,12 @@ def assert_whole(bundle):
 
 def test_the_link_opens():
     settings = Settings(features=["a,b", "연체: ~&"], sample=500, priors={"No": 0.9, "Yes": 0.1}, threshold=0.2)
+    settings = settings.replace(defaults_version=1)
     assert parse_link(LINKS["sample"]) == View("errors", settings, {"model": "lda", "errors.tab": "roc"}, "default")
 
 
 def test_what_a_link_leaves_out_still_means_the_same():
-    # Links, snapshots and bundles omit defaults. To change one, raise the formats and fill in the old value on reading.
+    # Links, snapshots and bundles omit defaults. Whatever changes one asks `defaults_version` first.
     assert Settings.from_dict(json.loads((FOLDER / "defaults.json").read_text())) == Settings()
 
 

@@ -26,7 +26,7 @@ def checked(**query):
 def test_a_link_is_readable_and_holds_only_what_was_changed():
     start, rest = link_url(BASE, SAMPLE).split("&", 1)
     assert start[:-6] == f"{BASE}/errors?v=1."
-    assert rest == "sample=default&features=balance,student&threshold=0.2&view.model=lda"
+    assert rest == "sample=default&defaults_version=2&features=balance,student&threshold=0.2&view.model=lda"
 
 
 @given(st.lists(NAMES, max_size=3), NAMES, st.floats(0, 1), st.dictionaries(NAMES.filter(bool), NAMES, max_size=3))
@@ -106,7 +106,7 @@ def test_every_setting_travels_in_a_link_and_a_review():
         choice = next((each for each in getattr(field, "choices", ()) if each != field.default), None)
         return {
             "Switch": not field.default,
-            "Number": getattr(field, "high", None),
+            "Number": field.low if field.default == getattr(field, "high", "") else getattr(field, "high", None),
             "FreeText": "a,b:~",
             "Names": ["a,b", "연체:"],
             "Choice": choice,

@@ -80,7 +80,7 @@ def flags(settings: Settings) -> list[str]:
     given = {name: settings[SETTINGS[name]] for name in settings.to_dict()}
     if settings.goal:
         given.pop("threshold", None)
-    elif settings.at(Stage.DECIDE).to_dict():  # or the command would take a cost for a goal
+    elif any(SETTINGS[name].stage == Stage.DECIDE for name in given):  # or the command would take a cost for a goal
         given["threshold"] = settings.threshold
     return [word for name, value in given.items() for word in _words(SETTINGS[name], value)]
 
