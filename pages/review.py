@@ -20,9 +20,9 @@ def comments(opened: OpenReview) -> None:
         authoring.store_bundle(work, opened)
 
 
-def take_away() -> None:
+def downloads_tab() -> None:
     with guarded():
-        exports.take_away(work)
+        exports.downloads_tab(work)
     exports.bundle_opener(work)
 
 
@@ -47,7 +47,7 @@ def review(opened: OpenReview) -> None:
         "comments": ("Comments", lambda: comments(opened)),
         "decision": ("Decision", lambda: discussion.decisions_tab(work, opened)),
         "beside": ("Versions side by side", lambda: history.versions_tab(work, opened)),
-        "away": ("Download", take_away),
+        "away": ("Download", downloads_tab),
     }
     if stored and (opened.review.authorship or stored.link.secret):
         label = "Readers, links and deletion" if account.sign_in_offered() else "Links and deletion"
@@ -72,4 +72,4 @@ with page("review") as work:
             with guarded():
                 history.my_reviews(work)
         st.header("Download", anchor=False)
-        take_away()
+        downloads_tab()

@@ -12,7 +12,7 @@ from ui.faults import callback
 from ui.navigation import page_file
 from ui.review import account, polling
 from ui.review.discussion import COMMENT_KEY
-from ui.review.opening import keep_up, open_stored, open_view, restore
+from ui.review.opening import open_stored, open_view, refresh_open_review, restore
 from ui.review.state import OpenReview, open_review_of, session
 from ui.workspace import Workspace
 
@@ -28,12 +28,12 @@ def open_link(work: Workspace) -> None:
             open_view(work, link)
         elif link is not None:
             open_stored(work, link)
-        keep_up(work)
+        refresh_open_review(work)
     except FourfoldError as error:
-        state.dead_end = error
+        state.link_error = error
     state.arrived = True  # only now, since a rerun can interrupt the opening
-    if state.dead_end:
-        _explain(state.dead_end)
+    if state.link_error:
+        _explain(state.link_error)
         st.stop()
     turn, state.to_review_page = state.to_review_page, False
     if turn and work.page != "review":
@@ -49,7 +49,7 @@ def _explain(error: FourfoldError) -> None:
         st.title("This link cannot be opened", anchor=False)
         no_sign_in = " This app offers no sign-in: tell whoever runs it." * isinstance(error, AccessRefusedError)
         show.error(error.text + no_sign_in)
-    st.button("Go on without it", on_click=callback(setattr), args=(session(), "dead_end", None))
+    st.button("Go on without it", on_click=callback(setattr), args=(session(), "link_error", None))
 
 
 def _open_comments_view(work: Workspace) -> None:

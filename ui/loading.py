@@ -19,7 +19,7 @@ from ui.controls import select
 from ui.faults import callback
 from ui.reading import reading_controls
 from ui.replacing import replace_table
-from ui.review.opening import turn_to_bundle
+from ui.review.opening import switch_to_bundle
 from ui.sources import Source, forget_upload, kept_upload
 from ui.workspace import Workspace
 
@@ -75,7 +75,7 @@ def upload_table(work: Workspace, settings: Settings | None = None) -> bool:
         return False
     opened = True
     if is_bundle(file.name, file.start):
-        turn_to_bundle(work, file)
+        switch_to_bundle(work, file)
     else:
         opened = _try_to_open(work, sources.uploaded(file), settings or Settings(), settings is not None)
     forget_upload("upload")

@@ -16,10 +16,10 @@ from ui.remedies import guarded
 from ui.review import account, banner, share
 from ui.review.state import open_review_of, session
 from ui.sidebar import sidebar
+from ui.streamlit_internals import ELEMENT_CSS
 from ui.workspace import Workspace, workspace
 
 _CSS = """
-[data-testid="stMainBlockContainer"] { padding: 4.2rem clamp(1rem, 3vw, 2.5rem) 4rem; max-width: 1500px; }
 .ff-answer { border-left: 4px solid #4F87D6; background: rgba(79, 135, 214, .1); border-radius: .4rem;
   padding: .7rem 1rem; overflow-wrap: anywhere; }
 .ff-answer p { margin: .15rem 0; }
@@ -27,21 +27,7 @@ _CSS = """
 .st-key-banner { background: rgba(133, 139, 150, .13); border-radius: .4rem; padding: .3rem .8rem; font-size: .9rem; }
 .ff-text { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; }
 .ff-notes { font-size: .88rem; margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere; }
-[class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
-[class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }
 [class*="st-key-browser-"] { display: none; }
-@media (max-width: 560px) {
-  .js-plotly-plot .modebar { display: none; } /* it would cover the legend */
-  button[data-variant="segmented_control"] { padding-inline: .6rem; } /* the four models fit on one line */
-}
-/* With nothing to hover with, a table's toolbar is always there, and a link's copy button never would be. */
-@media (hover: none) {
-  [data-testid="stDataFrame"] { margin-top: 1.7rem; }
-  [data-testid="stCode"] pre { padding-right: 2.6rem; }
-  [data-testid="stCode"] pre + div { opacity: 1; visibility: visible; pointer-events: auto; }
-}
-/* The toolbar's own CSV leaves formulas unescaped. */
-[data-testid="stElementToolbarButton"]:has([aria-label^="Download as CSV"]) { display: none; }
 """
 # A named icon would be fetched from an outside font host.
 _ICON = (
@@ -55,7 +41,7 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
     """`settings` is false for a page that does not use the current table."""
     ensure_navigation()
     st.set_page_config(f"{PAGE_TITLES[name]} · Fourfold", _ICON, layout="wide", initial_sidebar_state=270)
-    st.html(f"<style>{CSS}{_CSS}</style>")
+    st.html(f"<style>{CSS}{_CSS}{ELEMENT_CSS}</style>")
     work = workspace()
     if work.page != name:
         work.callbacks = {}

@@ -23,6 +23,24 @@ _REDRAW_SECONDS = 5
 _replaced_at: dict[str, float] = {}
 _sweeps_due: set[MediaFileManager] = set()
 
+# What neither the theme nor an argument sets.
+ELEMENT_CSS = """
+[data-testid="stMainBlockContainer"] { padding: 4.2rem clamp(1rem, 3vw, 2.5rem) 4rem; max-width: 1500px; }
+[class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
+[class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }
+@media (max-width: 560px) {
+  .js-plotly-plot .modebar { display: none; } /* it would cover the legend */
+  button[data-variant="segmented_control"] { padding-inline: .6rem; } /* the four models fit on one line */
+}
+/* With nothing to hover with, a table's toolbar is always there, and a link's copy button never would be. */
+@media (hover: none) {
+  [data-testid="stDataFrame"] { margin-top: 1.7rem; }
+  [data-testid="stCode"] pre { padding-right: 2.6rem; }
+  [data-testid="stCode"] pre + div { opacity: 1; visibility: visible; pointer-events: auto; }
+}
+/* The toolbar's own CSV leaves formulas unescaped. */
+[data-testid="stElementToolbarButton"]:has([aria-label^="Download as CSV"]) { display: none; }
+"""
 # A component is told neither of a reconnection nor of a download that failed, so this reads both off the page.
 WATCH_SCRIPT = """
 function onReconnectionOrFailedDownload(act) {

@@ -166,7 +166,7 @@ def test_two_large_uploads_that_differ_in_one_row_are_told_apart():
 )
 def test_a_damaged_link_shows_no_analysis(query):
     app = open_address("compare", query)
-    assert errors(app) == [str(app.session_state.reviews.dead_end)]
+    assert errors(app) == [str(app.session_state.reviews.link_error)]
     assert not charts(app)
     assert charts(app.button[0].click().run())
 

@@ -112,7 +112,7 @@ def test_deletion_takes_the_data_from_open_pages_and_from_reshared_snapshots(aut
     assert "1 other review" in tab(noticed(author), "author").radio("author.take_back").label
     assert "were deleted" in words(press(author, "Yes, delete it"))
     assert errors(noticed(watcher))
-    assert watcher.session_state.reviews.dead_end.code == "deleted"
+    assert watcher.session_state.reviews.link_error.code == "deleted"
     for app in (noticed(colleague), visit("review", reshared.public)):
         assert opened(app).review.data == "deleted"
         assert opened(app).review.data_gone in words(app)
@@ -322,7 +322,7 @@ def test_polling_slows_down_and_stops_until_someone_comes_back(author, monkeypat
     state = go_to(author, "review").session_state.reviews
     for idle in (121, 480, 1200):
         state.active_at -= idle
-        state.slowing_down = True
+        state.rerun_by_polling = True
         author.run()
     assert paces == [2, 15, 60]
     assert "stopped looking" in words(author)

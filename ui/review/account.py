@@ -62,17 +62,17 @@ def account() -> Account | None:
 
 def store() -> "Store":
     """It touches nothing of Streamlit's, so it can be handed to a download's thread."""
-    return hosting.servers_store().used_by(Visitor(account(), browser_id()), hosting.gate())
+    return hosting.servers_store().used_by(Visitor(account(), browser_id()), hosting.app_audience())
 
 
 def admit() -> None:
     """First on every page. Stops it for a visitor whom the host has not let in."""
     try:
-        gate = hosting.gate()
+        app_audience = hosting.app_audience()
         hosting.limit_uploads()
         if sign_in_offered():
             _sign_in_and_return()
-        gate.require(account(), "app")
+        app_audience.require(account(), "app")
     except FourfoldError as error:
         st.title("Fourfold", anchor=False)
         if isinstance(error, AccessRefusedError) and sign_in_offered():

@@ -19,7 +19,7 @@ from ui.workspace import Workspace
 
 def above_page(work: Workspace) -> None:
     state, opened = session(), open_review_of(work)
-    check = partial(opened.require_data, now=True) if opened and opened.borrowed else None
+    check = partial(opened.require_data, now=True) if opened and opened.has_shared_table else None
     st.session_state[show.DOWNLOAD_CHECK] = check
     _match_withholding(work, opened)
     if state.notice:
@@ -36,7 +36,7 @@ def above_page(work: Workspace) -> None:
 
 def _match_withholding(work: Workspace, opened: OpenReview | None) -> None:
     """The review and the browser each know of columns that are withheld."""
-    if (earlier := opened or session().left) and earlier.review.shared_columns is not None:
+    if (earlier := opened or session().previous) and earlier.review.shared_columns is not None:
         withholding.learn_from_review(earlier.review.shared_columns)
     if opened and opened.source:
         with suppress(FourfoldError):  # the page says why

@@ -14,7 +14,7 @@ from engine.reviews import SUFFIX, Bundle, python_snippet, table_without, view_w
 from engine.tables import Table
 from ui import show, withholding
 from ui.errors.probabilities import optimism_if_asked
-from ui.review.opening import snapshot_of, turn_to_bundle, usual_title
+from ui.review.opening import default_title, snapshot_of, switch_to_bundle
 from ui.review.state import OpenReview, open_review_of
 from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
@@ -66,7 +66,7 @@ def _tables_to_share(work: Workspace) -> tuple[Table, Table | None]:
     return table_without(work.table(), withheld), None if test is None else table_without(test, withheld)
 
 
-def take_away(work: Workspace) -> None:
+def downloads_tab(work: Workspace) -> None:
     opened = open_review_of(work)
     left, right = st.columns(2, border=True)
     with right:
@@ -101,7 +101,7 @@ def _bundle(work: Workspace, opened: OpenReview | None) -> None:
     elif opened and opened.bundle:
         written = partial(write_bundle, opened.bundle)
     else:
-        snapshot, withheld = snapshot_of(work, usual_title(work)), withholding.withheld(work)
+        snapshot, withheld = snapshot_of(work, default_title(work)), withholding.withheld(work)
         snapshot = snapshot.replace(view=view_without(snapshot.view, withheld))
         written = partial(write_bundle, Bundle(snapshot, *_tables_to_share(work)))
         withholding.say_left_out(withheld)
@@ -111,5 +111,5 @@ def _bundle(work: Workspace, opened: OpenReview | None) -> None:
 def bundle_opener(work: Workspace) -> None:
     if file := kept_upload("bundle", f"Open a {SUFFIX} bundle"):
         forget_upload("bundle")
-        turn_to_bundle(work, file)
+        switch_to_bundle(work, file)
         st.rerun()

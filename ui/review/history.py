@@ -11,7 +11,7 @@ from ui import show
 from ui.faults import callback
 from ui.review import account
 from ui.review.discussion import signed_line
-from ui.review.opening import snapshot_of, turn_to_stored
+from ui.review.opening import snapshot_of, switch_to_review
 from ui.review.state import OpenReview, session
 from ui.workspace import Workspace
 
@@ -20,7 +20,7 @@ _ROLES = {"author": "yours", "invited": "you are invited", "contributor": "you t
 _LISTED_AT_FIRST = 30
 
 
-def _set_beside(work: Workspace, other: str) -> None:
+def _compare_with(work: Workspace, other: str) -> None:
     work.controls |= {"review.tab": "beside", _BESIDE: other}
     st.session_state["review.pasted"] = ""
     session().to_review_page = True
@@ -30,9 +30,9 @@ def version_buttons(work: Workspace, opened: OpenReview, number: int, place: str
     assert opened.stored
     link = StoredLink(opened.stored.link.token, opened.stored.link.secret, number)
     name = f"version {number}"
-    st.button(f"Open {name}", f"{place}.open.{number}", on_click=callback(turn_to_stored), args=(work, link, name))
+    st.button(f"Open {name}", f"{place}.open.{number}", on_click=callback(switch_to_review), args=(work, link, name))
     st.button(
-        f"Compare with {name}", f"{place}.compare.{number}", on_click=callback(_set_beside), args=(work, str(number))
+        f"Compare with {name}", f"{place}.compare.{number}", on_click=callback(_compare_with), args=(work, str(number))
     )
 
 
@@ -58,7 +58,7 @@ def versions_tab(work: Workspace, opened: OpenReview) -> None:
         show.caption("This is the only version. To add one, change a setting and press Share.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not opened.is_on_screen(work):
-            st.button("Compare with what I have on screen", on_click=callback(_set_beside), args=(work, _SCREEN))
+            st.button("Compare with what I have on screen", on_click=callback(_compare_with), args=(work, _SCREEN))
         pasted = st.text_input("Compare with another review, by its link", key="review.pasted").strip()
     if other := _other(work, opened, pasted):
         _side_by_side((f"version {review.number}", review.snapshot), other)
@@ -100,5 +100,5 @@ def my_reviews(work: Workspace) -> None:
             with st.container(gap="xxsmall"):
                 show.text(each.snapshot.title)
                 show.caption(f"Version {each.link.version} · {when(each.snapshot.created)} · {_ROLES[each.role]}")
-            turn = partial(turn_to_stored, work, each.link, "that review")
+            turn = partial(switch_to_review, work, each.link, "that review")
             st.button("Open this review", f"mine.{place}", on_click=callback(turn))

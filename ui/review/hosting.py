@@ -52,7 +52,7 @@ def _fault_in_secrets() -> str | None:
     return None
 
 
-def gate() -> Audience:
+def app_audience() -> Audience:
     """Who may use the app at all."""
     return Audience.required_by_host(configured(SIGN_IN_VARIABLE))
 

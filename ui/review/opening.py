@@ -51,7 +51,7 @@ def open_stored(work: Workspace, link: StoredLink) -> None:
     show_review(work, opened, found or _uploaded_copies(work, review))
 
 
-def turn_to_stored(work: Workspace, link: StoredLink, what: str) -> None:
+def switch_to_review(work: Workspace, link: StoredLink, what: str) -> None:
     """For a button: open a review or another version, after asking if that would close an upload."""
 
     def turn() -> None:
@@ -62,7 +62,7 @@ def turn_to_stored(work: Workspace, link: StoredLink, what: str) -> None:
     replace_table(work, what, turn)
 
 
-def turn_to_bundle(work: Workspace, file: Upload) -> None:
+def switch_to_bundle(work: Workspace, file: Upload) -> None:
     replace_table(work, f"the review in {file.name}", partial(_open_bundle, work, file))
 
 
@@ -112,7 +112,7 @@ def restore(work: Workspace, opened: OpenReview, view: View) -> None:
     work.controls = dict(view.controls)
 
 
-def keep_up(work: Workspace) -> None:
+def refresh_open_review(work: Workspace) -> None:
     """Take in others' comments, a deletion, and the withdrawal of access."""
     opened = open_review_of(work)
     if opened is None or (stored := opened.stored) is None:
@@ -123,12 +123,12 @@ def keep_up(work: Workspace) -> None:
         with suppress(FourfoldError):
             stored.store.remember_author(stored.link.token, stored.link.secret)
     opened.refresh(now=is_new_visitor)
-    if stored.ended:
+    if stored.access_error:
         close(work)
-        if not isinstance(stored.ended, VersionGoneError):
-            raise stored.ended
+        if not isinstance(stored.access_error, VersionGoneError):
+            raise stored.access_error
         open_stored(work, stored.link)
-    elif opened.review.data_gone and opened.borrowed:
+    elif opened.review.data_gone and opened.has_shared_table:
         close(work)
         session().opened = replace(opened, source=None, test=None)
     elif opened.source is None and opened.review.data == "stored":
@@ -146,7 +146,7 @@ def close(work: Workspace) -> None:
         work.discard()
 
 
-def subject_of(work: Workspace) -> Workspace:
+def workspace_to_share(work: Workspace) -> Workspace:
     """The workspace that Share is about. The Lab shows its own simulation, and not the visitor's table."""
     if work.last_page != "lab":
         return work
@@ -155,7 +155,7 @@ def subject_of(work: Workspace) -> Workspace:
     return lab
 
 
-def usual_title(work: Workspace) -> str:
+def default_title(work: Workspace) -> str:
     if work.source.sample == LAB and work.last_page == "lab":
         return f"Lab: {PRESETS[preset_name(work.controls)].title}"
     return f"Predicting '{work.comparison().target}' in {work.source.name}"[: MAX_LENGTHS["title"]]

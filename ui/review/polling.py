@@ -18,9 +18,9 @@ SCHEDULE = ((120, 2), (600, 15), (1800, 60))
 def note_activity() -> None:
     """Once in each run of the whole page."""
     state = session()
-    if not state.slowing_down:
+    if not state.rerun_by_polling:
         state.active_at = time.monotonic()
-    state.slowing_down = False
+    state.rerun_by_polling = False
 
 
 def _interval() -> int | None:
@@ -46,9 +46,9 @@ def _poll_every(seconds: int, opened: OpenReview) -> None:
     def poll() -> None:
         if drawn:
             opened.refresh()
-            has_news = opened.review.revision != revision or bool(opened.stored and opened.stored.ended)
+            has_news = opened.review.revision != revision or bool(opened.stored and opened.stored.access_error)
             if has_news or _interval() != seconds:  # only a run of the whole page can change a fragment's pace
-                session().slowing_down = not has_news
+                session().rerun_by_polling = not has_news
                 st.rerun()
 
     poll()

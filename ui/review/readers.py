@@ -50,7 +50,7 @@ def choose_audience(place: str, current: Audience, before_sign_in: Callable[[], 
 def show_links(link: StoredLink, page: str, review: Review) -> None:
     access = who_can_open(
         review.audience,
-        hosting.gate(),
+        hosting.app_audience(),
         is_author=review.authorship is not None,
         data=review.data,
         private_source=review.private_source,

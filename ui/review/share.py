@@ -15,7 +15,7 @@ from ui.faults import callback
 from ui.kept import KEPT
 from ui.remedies import guarded
 from ui.review import account, hosting, readers
-from ui.review.opening import open_stored, snapshot_of, subject_of, turn_to_stored, usual_title
+from ui.review.opening import default_title, open_stored, snapshot_of, switch_to_review, workspace_to_share
 from ui.review.share_form import ShareForm, drop_waiting_form, waiting_form
 from ui.review.state import OpenReview, StoredReview, open_review_of, session
 from ui.workspace import TAB_KEY, Workspace, workspace
@@ -54,9 +54,9 @@ def _dismiss() -> None:
 def share_dialog() -> None:
     work = workspace()
     if made := session().made:
-        _show_what_was_made(work, made)
+        _show_created_link(work, made)
         return
-    subject = subject_of(work)
+    subject = workspace_to_share(work)
     if subject.view().sample is not None:
         with suppress(FourfoldError):  # settings too long for an address
             st.code(readers.url(subject.view()), language=None, wrap_lines=True)
@@ -65,7 +65,7 @@ def share_dialog() -> None:
     _form(work, subject)
 
 
-def _show_what_was_made(work: Workspace, link: StoredLink) -> None:
+def _show_created_link(work: Workspace, link: StoredLink) -> None:
     review = account.store().open(link.token, link.version)
     if link.version > 1:
         show.text(f"This is now version {link.version}. Those who have an earlier link are told that it exists.")
@@ -73,14 +73,14 @@ def _show_what_was_made(work: Workspace, link: StoredLink) -> None:
     opened = open_review_of(work)
     if not (opened and opened.stored and opened.stored.link.public == link.public) and st.button("Open the review"):
         session().sharing = False
-        turn_to_stored(work, link, "the simulation's review")
+        switch_to_review(work, link, "the simulation's review")
         st.rerun()
 
 
-def _review_to_join(work: Workspace, subject: Workspace) -> OpenReview | None:
+def _review_to_extend(work: Workspace, subject: Workspace) -> OpenReview | None:
     """The review that this is to be a new version of, if any."""
     opened = open_review_of(work)
-    earlier = opened or session().left
+    earlier = opened or session().previous
     if earlier is None or earlier.stored is None:
         return None
     if subject is not work and earlier.review.snapshot.view.sample != LAB:
@@ -95,9 +95,9 @@ def _review_to_join(work: Workspace, subject: Workspace) -> OpenReview | None:
 
 
 def _form(work: Workspace, subject: Workspace) -> None:
-    opened, joined = open_review_of(work) if subject is work else None, _review_to_join(work, subject)
+    opened, joined = open_review_of(work) if subject is work else None, _review_to_extend(work, subject)
     state, form = session(), session().form
-    first_title = joined.review.snapshot.title if joined else form.title or usual_title(subject)
+    first_title = joined.review.snapshot.title if joined else form.title or default_title(subject)
     title = st.text_input("Title", first_title, max_chars=MAX_LENGTHS["title"])
     label = "What has changed" if joined else "Your summary"
     summary = st.text_area(label, form.summary, max_chars=MAX_LENGTHS["summary"], placeholder="Optional", height=68)
@@ -146,7 +146,7 @@ def _form(work: Workspace, subject: Workspace) -> None:
             )
             link = replace(link.public, version=number, secret=link.secret)
         else:
-            parent = opened.stored.link.token if opened and opened.stored and opened.borrowed else None
+            parent = opened.stored.link.token if opened and opened.stored and opened.has_shared_table else None
             link = account.store().create(
                 snapshot, *tables, columns=columns, expires=readers.expiry(days), parent=parent, audience=audience
             )
@@ -164,11 +164,11 @@ def _form(work: Workspace, subject: Workspace) -> None:
 def _access(audience: Audience, data: str, joined: OpenReview | None, opened: OpenReview | None) -> str:
     """Data that is shared again stays under the readers of every review that it came through, except one's own."""
     private_source = bool(joined and joined.review.private_source)
-    if not joined and opened and opened.borrowed:
+    if not joined and opened and opened.has_shared_table:
         source = opened.review
         private_source = source.private_source or (source.audience.kind != "link" and not source.authorship)
     is_author = not joined or joined.review.authorship is not None
-    return who_can_open(audience, hosting.gate(), is_author=is_author, data=data, private_source=private_source)
+    return who_can_open(audience, hosting.app_audience(), is_author=is_author, data=data, private_source=private_source)
 
 
 def _say_what_is_stored(columns: list[str] | None, days: int, joined: OpenReview | None, access: str) -> None:
@@ -198,7 +198,7 @@ def _choose_data(
     work: Workspace, joined: OpenReview | None, opened: OpenReview | None
 ) -> tuple[list[str] | None, bool]:
     """The columns to store, if any, and whether the version has the tables of the one that it was made from instead."""
-    same_data = bool(joined and joined.borrowed and work.test is joined.test)
+    same_data = bool(joined and joined.has_shared_table and work.test is joined.test)
     allowed = joined.review.shared_columns if joined else None
     if work.view().sample is not None or (same_data and (allowed is None or allowed >= work.table().kinds.keys())):
         return None, same_data

@@ -38,7 +38,7 @@ class StoredReview:
     link: StoredLink
     store: "Store"
     next_poll: float = 0.0
-    ended: FourfoldError | None = None  # why the visitor can no longer have it
+    access_error: FourfoldError | None = None  # why the visitor can no longer have it
 
     def read(self) -> Review:
         return self.store.open(self.link.token, self.link.version)
@@ -57,7 +57,7 @@ class OpenReview:
     bundle: Bundle | None = None  # as it came, if the review is one
 
     @property
-    def borrowed(self) -> bool:
+    def has_shared_table(self) -> bool:
         """Whether the table came from the store, and not from this visitor."""
         return self.source is not None and self.source.check is not None
 
@@ -83,30 +83,30 @@ class OpenReview:
     def refresh(self, now: bool = False) -> None:
         """Take in what has changed in the store. If the database is down, the analysis goes on as it was."""
         stored = self.stored
-        if stored is None or stored.ended or (not now and time.monotonic() < stored.next_poll):
+        if stored is None or stored.access_error or (not now and time.monotonic() < stored.next_poll):
             return
         try:
             if now or stored.store.poll(stored.link.token) != self.review.revision:
                 self.review = stored.read()
             stored.next_poll = time.monotonic() + _FRESH_SECONDS
         except (AccessRefusedError, ReviewGoneError, VersionGoneError) as error:
-            stored.ended = error
+            stored.access_error = error
         except FourfoldError:
             stored.next_poll = time.monotonic() + _PAUSE_SECONDS
 
     def require_data(self, now: bool = False) -> None:
         """Before any use of the borrowed table, or of a result that was cached from it."""
         self.refresh(now)
-        if why := (self.stored and self.stored.ended and self.stored.ended.text) or self.review.data_gone:
+        if why := (self.stored and self.stored.access_error and self.stored.access_error.text) or self.review.data_gone:
             raise FourfoldError(why)
 
 
 @dataclass(eq=False)
 class ReviewSession:
     opened: OpenReview | None = None
-    left: OpenReview | None = None  # the author's last one, without its tables: a new file may be its next version
+    previous: OpenReview | None = None  # the author's last one, without its tables: a new file may be its next version
     arrived: bool = False  # whether the address that began the visit has been followed
-    dead_end: FourfoldError | None = None  # why the link that led here shows nothing
+    link_error: FourfoldError | None = None  # why the link that led here shows nothing
     notice: str | None = None  # shown until it is dismissed, or another review is opened
     to_review_page: bool = False  # whether the next run turns to it
     typed_name: str = ""
@@ -115,7 +115,7 @@ class ReviewSession:
     form_resumed: bool = False  # whether any that waited in the tab has been taken up
     made: StoredLink | None = None  # what it has just stored
     active_at: float = field(default_factory=time.monotonic)
-    slowing_down: bool = False  # whether this run was begun by the polling, and not by anyone
+    rerun_by_polling: bool = False  # whether this run was begun by the polling, and not by anyone
 
 
 def session() -> ReviewSession:
@@ -129,5 +129,5 @@ def open_review_of(work: Workspace) -> OpenReview | None:
     state = session()
     if (opened := state.opened) and opened.source is not None and opened.source is not work.source:
         state.opened = None
-        state.left = replace(opened, source=None, test=None) if opened.review.authorship else None
+        state.previous = replace(opened, source=None, test=None) if opened.review.authorship else None
     return state.opened
