@@ -18,12 +18,12 @@ from benchmarks.measure import Figure
 from benchmarks.tables import genes, mixed
 from engine.analysis import compare_tables
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned.coefficients import coefficient_table
-from engine.analysis.learned.importance import importance
-from engine.analysis.learned.inference import Inference, infer
-from engine.analysis.learned.likelihood import likelihood_ratio_tests, wald_tests
-from engine.analysis.learned.marker import marker_gains
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection.added_value import added_value
+from engine.analysis.inspection.coefficients import coefficient_table
+from engine.analysis.inspection.importance import importance
+from engine.analysis.inspection.inference import Inference, infer
+from engine.analysis.inspection.likelihood import likelihood_ratio_tests, wald_tests
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.models.registry import DEFAULT_MODELS
 from tests.app import errors, go_to, open_page, upload
 
@@ -99,7 +99,7 @@ def marker_adds(random: Generator, effect: float) -> bool:
     strong, other, noise = random.normal(size=(3, 500))
     marker = 0.5 * strong + np.sqrt(0.75) * noise
     frame = _with_class({"strong": strong, "other": other, "marker": marker}, strong + effect * marker, random)
-    gain = marker_gains(engine.compare(frame, "y", models=["logistic"]), "logistic", ["marker"])[0].difference
+    gain = added_value(engine.compare(frame, "y", models=["logistic"]), "logistic", ["marker"])[0].difference
     return gain.p_value < 0.05 and gain.value < 0
 
 

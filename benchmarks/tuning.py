@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 import engine
 from benchmarks.measure import Figure, memory
 from benchmarks.tables import genes
-from engine.analysis.tuning import ceiling_of
+from engine.analysis.tuning import boosted_tree_scores
 from engine.evaluation.scored import HeldOutScores
 from engine.features.resampling import stratified_folds
 from engine.models.registry import DEFAULT_MODELS
@@ -88,7 +88,7 @@ def measured(frame: pd.DataFrame, ceiling: bool) -> pd.Series:
     shares = {model: in_table_order(result.scored[model]) for model in DEFAULT_MODELS}
     seconds["LightGBM"], shares["LightGBM"] = cpu_timed(partial(lightgbm, frame[used], truth, fold))
     if ceiling:
-        seconds["ceiling"], shares["ceiling"] = cpu_timed(lambda: in_table_order(ceiling_of(result)))
+        seconds["ceiling"], shares["ceiling"] = cpu_timed(lambda: in_table_order(boosted_tree_scores(result)))
     figures = {name: quality(found, truth, fold) for name, found in shares.items()}
     figures["best"] = max((figures[model] for model in DEFAULT_MODELS), key=lambda pair: (round(pair[0], 3), -pair[1]))
     return pd.concat([pd.DataFrame(figures, ["auc", "log_loss"]).stack(), pd.concat({"seconds": pd.Series(seconds)})])

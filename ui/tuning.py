@@ -72,7 +72,7 @@ def offer_tuning(work: Workspace, textbook: Result) -> None:
 
 
 def ceiling(work: Workspace, result: Result) -> None:
-    asked, wait = work.settings[comparison.CEILING], _wait(comparison.ceiling_seconds(result))
+    asked, wait = work.settings[comparison.CEILING], _wait(comparison.boosted_tree_seconds(result))
     with st.expander("Would a black box do better?", expanded=asked):
         controls.setting("ceiling", label=f"Measure boosted trees on the same folds ({wait})")
         if asked:

@@ -15,11 +15,11 @@ CHECKS = ("normality", "covariances", "independence", "linearity", "collinearity
 T = TypeVar("T")
 
 
-def _on_first_read(compute: Callable[["Checks"], T]) -> cached_property[T]:
+def _on_first_read(compute: Callable[["AssumptionChecks"], T]) -> cached_property[T]:
     return cached_property(one_blas_thread()(compute))
 
 
-class Checks:
+class AssumptionChecks:
     """Each check runs when it is first read. None depends on the threshold, the metric or the positive class."""
 
     def __init__(self, result: Result) -> None:
@@ -46,8 +46,8 @@ class Checks:
         return f"{self.sample.scope} {rule}{grouped * (self._settings.group is not None)}"
 
 
-def checks_of(result: Result) -> Checks:
-    return result.cache.get("checks", fits_key(result.settings), lambda: Checks(result))
+def checks_of(result: Result) -> AssumptionChecks:
+    return result.cache.get("checks", fits_key(result.settings), lambda: AssumptionChecks(result))
 
 
 def models_assuming(result: Result, check: str) -> list[str]:

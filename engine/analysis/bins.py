@@ -105,7 +105,7 @@ class Condition:
     members: np.ndarray  # whether each bin meets it
 
 
-def all_but(table: Table, target: str) -> list[str]:
+def columns_except(table: Table, target: str) -> list[str]:
     """Every column but the target, which a test table may spell in another case, and those that go with it."""
     if target in table.kinds:
         outcome = outcome_columns(table, target)

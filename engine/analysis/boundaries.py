@@ -10,8 +10,8 @@ from scipy.special import betainc
 
 from engine.analysis.compare import compare_tables, model_options
 from engine.analysis.decisions import require_a_fit
-from engine.analysis.fitted import fit_all_rows, points_to_draw
-from engine.analysis.learned.discriminants import held_out_discriminants
+from engine.analysis.fitted import fit_all_rows, stratified_sample
+from engine.analysis.inspection.discriminants import held_out_discriminants
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note
 from engine.features.encoding import Feature
@@ -169,7 +169,7 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
     framed = within_grid(values, grid)
     mesh = np.meshgrid(*grid)
     functions = {model: along(fit) for model, fit in fits.items()}
-    drawn = points_to_draw(truth, MOST_POINTS)
+    drawn = stratified_sample(truth, MOST_POINTS)
     edges = (np.geomspace if log[0] else np.linspace)(grid[0][0], grid[0][-1], 41)
     counts = np.array([np.histogram(framed[0, truth == k], edges)[0] for k in range(len(whole.count))])
     gaussians, densities = {}, {}
@@ -241,7 +241,7 @@ def _gaussians(whole: Training, model: str, fit: FittedClassifier, options: Opti
     return [(whole.moments.mean[k] @ back, back.T @ covariances[k] @ back) for k in classes]
 
 
-def leads(log_posterior: np.ndarray, positive: int, cut: float) -> np.ndarray:
+def decision_scores(log_posterior: np.ndarray, positive: int, cut: float) -> np.ndarray:
     """Scores whose largest is the predicted class: the log posteriors, tilted by `cut` if there are two."""
     if len(log_posterior) > 2:
         return log_posterior

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.analysis.bins import Bins, all_but
+from engine.analysis.bins import Bins, columns_except
 from engine.analysis.decisions import mistakes_of, predicted_by
 from engine.analysis.result import Result
 from engine.evaluation.rates import rates_by
@@ -84,4 +84,4 @@ def breakdown_columns(result: Result) -> list[str]:
     """Every column but the target, the features first."""
     table = result.evaluated.table
     features = [feature.name for feature in result.prepared.design.features if feature.name in table.kinds]
-    return list(dict.fromkeys([*features, *all_but(table, result.target)]))
+    return list(dict.fromkeys([*features, *columns_except(table, result.target)]))

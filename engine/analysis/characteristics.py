@@ -25,7 +25,7 @@ class Characteristic:
     difference: float  # standardised; NaN where it is undefined
     levels: tuple[str, ...] = ()  # the commonest, if the column is categorical; `counts` has one more for any others
     counts: np.ndarray | None = None
-    spread: np.ndarray | None = None  # mean, standard deviation and the three quartiles, if it is numeric
+    statistics: np.ndarray | None = None  # mean, standard deviation and the three quartiles, if it is numeric
     is_date: bool = False  # and then those are in days since 1970
 
 
@@ -62,18 +62,20 @@ def _describe(feature: Feature, groups: Sequence[Selection], quartiles: bool = T
         return _categorical(feature.name, [group.labels(feature.name) for group in groups])
     columns = {group.table: group.names[feature.name] for group in groups}
     values = {table: numbers(table, name) for table, name in columns.items()}
-    spread, missing = np.full((len(groups), 5), np.nan), np.zeros(len(groups), int)
+    statistics, missing = np.full((len(groups), 5), np.nan), np.zeros(len(groups), int)
     for place, group in enumerate(groups):
         cells = values[group.table][group.which]
         known = cells[np.isfinite(cells)]
         missing[place] = len(cells) - len(known)
         if len(known):
             with np.errstate(over="ignore", invalid="ignore"):
-                spread[place, :2] = known.mean(), known.std(ddof=1) if len(known) > 1 else np.nan
-            spread[place, 2:] = _quartiles(known) if quartiles else np.nan
+                statistics[place, :2] = known.mean(), known.std(ddof=1) if len(known) > 1 else np.nan
+            statistics[place, 2:] = _quartiles(known) if quartiles else np.nan
     with np.errstate(divide="ignore", invalid="ignore"):  # the gap between means, over the root of their mean variance
-        difference = _largest([(a[0] - b[0]) / np.hypot(a[1], b[1]) * np.sqrt(2) for a, b in combinations(spread, 2)])
-    return Characteristic(feature.name, missing, difference, spread=spread, is_date=feature.source == "date")
+        difference = _largest(
+            [(a[0] - b[0]) / np.hypot(a[1], b[1]) * np.sqrt(2) for a, b in combinations(statistics, 2)]
+        )
+    return Characteristic(feature.name, missing, difference, statistics=statistics, is_date=feature.source == "date")
 
 
 def _quartiles(values: np.ndarray) -> np.ndarray:

@@ -20,22 +20,22 @@ _MOST_PARTS = 12
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """The log-odds of one class against another are `average` plus all the `parts`."""
+    """The log-odds of one class against another are `average` plus all the `contributions`."""
 
     average: float
-    parts: np.ndarray  # one for each feature
+    contributions: np.ndarray  # one for each feature
 
     @property
     def total(self) -> float:
-        return self.average + float(self.parts.sum())
+        return self.average + float(self.contributions.sum())
 
 
 def explain(fitted: FittedClassifier, row: DesignMatrix, first: int, second: int) -> Explanation:
     """One row's log-odds of class `first` against class `second`."""
     if not np.isfinite(fitted.intercept[[first, second]]).all():
         raise FourfoldError("This row was scored by a fit that never saw one of its classes, so its odds are infinite.")
-    average, parts = fitted.contributions(row, [first, second])
-    return Explanation(float(average[0] - average[1]), parts[0, :, 0] - parts[1, :, 0])
+    average, contributions = fitted.contributions(row, [first, second])
+    return Explanation(float(average[0] - average[1]), contributions[0, :, 0] - contributions[1, :, 0])
 
 
 def contrast(log_posterior: np.ndarray, focus: int, truth: int | None = None) -> tuple[int, int]:
@@ -66,19 +66,19 @@ def feature_labels(table: Table, names: list[str], position: int) -> list[str]:
     return [f"{name} = {written(table.frame[column_named(table, name)].iloc[position])}" for name in names]
 
 
-def parts_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
+def contribution_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
     """A row for each feature, the weightiest first and the lightest pooled, and a column for each model."""
-    parts = pd.DataFrame({model: it.parts for model, it in found.items()}, index=labels)
-    parts = parts.iloc[np.argsort(-parts.abs().sum(axis=1).to_numpy(), kind="stable")]
-    if len(parts) <= _MOST_PARTS:
-        return parts
-    rest = parts.iloc[_MOST_PARTS - 1 :]
-    return pd.concat([parts.iloc[: _MOST_PARTS - 1], rest.sum().to_frame(f"{len(rest):,} other features").T])
+    contributions = pd.DataFrame({model: it.contributions for model, it in found.items()}, index=labels)
+    contributions = contributions.iloc[np.argsort(-contributions.abs().sum(axis=1).to_numpy(), kind="stable")]
+    if len(contributions) <= _MOST_PARTS:
+        return contributions
+    rest = contributions.iloc[_MOST_PARTS - 1 :]
+    return pd.concat([contributions.iloc[: _MOST_PARTS - 1], rest.sum().to_frame(f"{len(rest):,} other features").T])
 
 
 def sum_table(found: Mapping[str, Explanation], labels: list[str]) -> pd.DataFrame:
     """The same as text, from the average row down to this one."""
     ends = pd.DataFrame({model: [it.average, it.total] for model, it in found.items()})
     ends.index = ["The average training row", "Sum: this row's log-odds"]
-    table = pd.concat([ends.iloc[:1], parts_table(found, labels), ends.iloc[1:]])
+    table = pd.concat([ends.iloc[:1], contribution_table(found, labels), ends.iloc[1:]])
     return table.map("{:+z,.2f}".format).rename(columns=MODEL_NAMES)

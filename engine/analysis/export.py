@@ -25,9 +25,9 @@ from engine.analysis.decisions import (
     thresholds_of,
     verdict_of,
 )
-from engine.analysis.learned.export import explanation_dict
+from engine.analysis.inspection.export import explanation_dict
 from engine.analysis.result import Result
-from engine.analysis.tuning import ceiling_of, chosen_of, columns_of
+from engine.analysis.tuning import boosted_tree_scores, selected_columns, tuned_parameters
 from engine.errors import FourfoldError, Note
 from engine.evaluation.assessment import assess
 from engine.evaluation.decisions import how_measured
@@ -58,8 +58,8 @@ def predictions_frame(result: Result) -> pd.DataFrame:
             adjusted = decision_rule(result, model).adjusted(result.scored[model].log_posterior)
             columns[f"{model}_adjusted"] = adjusted[order]
     for model, scored in result.scored.items():
-        for label, line in zip(result.classes, scored.log_posterior, strict=True):
-            columns[f"{model}:{label}"] = np.exp(line[order])
+        for label, log_probability in zip(result.classes, scored.log_posterior, strict=True):
+            columns[f"{model}:{label}"] = np.exp(log_probability[order])
     return pd.DataFrame(columns, copy=False)
 
 
@@ -92,7 +92,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
 def _ceiling_dict(result: Result) -> dict[str, Any]:
     """No goal applies to the boosted trees, so their rates are at the threshold that is set by hand."""
     try:
-        scores = ceiling_of(result)
+        scores = boosted_tree_scores(result)
     except FourfoldError as error:
         return _failure_dict(result, Note.of("failed", "{error!s}", error=error.text))
     notes, threshold = [note.to_dict(as_flag) for note in scores.notes], result.settings.threshold
@@ -130,7 +130,7 @@ def _model_dict(result: Result, model: str, explain: bool) -> dict[str, Any]:
     notes = [note.to_dict(as_flag) for note in model_notes(result, model)]
     threshold = thresholds_of(result)[model] if result.binary or model in goal_cuts(result) else None
     found = {"status": "ok", "notes": notes, "threshold": threshold, **assessments_of(result)[model].to_dict()}
-    found |= {"columns": columns_of(result, model), "chosen": chosen_of(result, model)}
+    found |= {"columns": selected_columns(result, model), "chosen": tuned_parameters(result, model)}
     named = assessments_at_threshold(result)[model]
     rates = {key: value for key, value in named.metrics.items() if METRICS[key].of_counts or key == "net_benefit"}
     found["at_threshold"] = {"confusion": named.confusion.tolist(), "metrics": rates}

@@ -92,7 +92,7 @@ class FullFit:
             for column in transformed(self.whole.data.rows[:1], self.steps).layout.columns
         )
 
-    def some_rows(self, most: int) -> DesignMatrix:
+    def sample_rows(self, most: int) -> DesignMatrix:
         """A random few training rows, the same each time."""
         size = self.whole.size  # the training rows always come first in the matrix
         return self.whole.data.rows[np.sort(np.random.default_rng(0).choice(size, min(most, size), replace=False))]
@@ -126,7 +126,7 @@ def full_fit(result: Result, model: str) -> FullFit:
     return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer, result.cache)
 
 
-def points_to_draw(truth: np.ndarray, most: int) -> np.ndarray:
+def stratified_sample(truth: np.ndarray, most: int) -> np.ndarray:
     """The places of about `most` rows: each class's share of them, but enough of a rare class to be seen."""
     if len(truth) <= most:
         return np.arange(len(truth))

@@ -36,7 +36,7 @@ class LearningCurves:
     measured_on: str
 
 
-def band(values: np.ndarray, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+def mean_and_margin(values: np.ndarray, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
     """The mean over the last axis and half of its t interval, leaving out undefined repeats."""
     defined = np.isfinite(values)
     count = np.where(defined.sum(axis=-1) > 1, defined.sum(axis=-1), np.nan)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.analysis.bins import Bins
 from engine.analysis.decisions import predicted_by
-from engine.analysis.fitted import points_to_draw
+from engine.analysis.fitted import stratified_sample
 from engine.analysis.profile import text_cut_short
 from engine.analysis.result import Result
 from engine.models.classifier import log_odds
@@ -23,7 +23,7 @@ def _file_columns(frame: pd.DataFrame, taken: Collection[str]) -> dict[str, Any]
     return {name: values.array for name, (_, values) in zip(names, frame.items(), strict=True)}
 
 
-def surest_first(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
+def by_confidence(result: Result, model: str, chosen: np.ndarray) -> np.ndarray:
     """The evaluated rows where `chosen` holds: mistakes first, and the surest of its answer first among those."""
     rows = np.flatnonzero(chosen)
     posterior, truth = result.scored[model].log_posterior[:, rows], result.evaluated.truth[rows]
@@ -72,7 +72,7 @@ def points_frame(result: Result, model: str, name: str, most: int = 2000) -> tup
     """About `most` rows to draw against a column, rich in mistakes, and the labels if the column is not a number."""
     evaluated = result.evaluated
     wrong = predicted_by(result, model) != evaluated.truth
-    rows = points_to_draw(wrong.astype(np.int8), most)
+    rows = stratified_sample(wrong.astype(np.int8), most)
     positions, labels = evaluated.positions[rows], []
     if evaluated.table.frame[name].dtype.kind in "fM":
         across = evaluated.table.frame[name].to_numpy()[positions]

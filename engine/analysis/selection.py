@@ -21,7 +21,7 @@ SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30, 50)
 
 
 @dataclass(frozen=True, eq=False)
-class SizeCurve:
+class SelectionCurve:
     """A size's figure is what `max_features` of that size gives: columns are chosen inside each training part."""
 
     metric: str
@@ -30,7 +30,7 @@ class SizeCurve:
     best: int
     smallest: int  # the fewest columns whose figure is within one standard error of the best's
     ranked: list[str]  # in the order in which they enter on all training rows
-    entries: list[list[str]]  # the same in each training part
+    fold_rankings: list[list[str]]  # the same in each training part
 
     def frequencies(self, size: int | None = None) -> pd.DataFrame:
         """For each `column` that a training part chose among `size` (by default `smallest`), the `share` of the parts
@@ -38,12 +38,14 @@ class SizeCurve:
         """
         size = size or self.smallest
         times = Counter(dict.fromkeys(self.ranked[:size], 0))
-        times.update(name for entry in self.entries for name in entry[:size])
-        rows = [(name, count / len(self.entries), name in self.ranked[:size]) for name, count in times.most_common()]
+        times.update(name for entry in self.fold_rankings for name in entry[:size])
+        rows = [
+            (name, count / len(self.fold_rankings), name in self.ranked[:size]) for name, count in times.most_common()
+        ]
         return pd.DataFrame(rows, columns=["column", "share", "kept"])
 
 
-def size_curve(result: Result, model: str, progress: Progress = no_progress) -> SizeCurve:
+def selection_curve(result: Result, model: str, progress: Progress = no_progress) -> SelectionCurve:
     """Leave-one-out would repeat all this for every row, so ten folds take its place."""
     settings, prepared, spec = result.settings.replace(max_features=None), result.prepared, MODELS[model]
     if not prepared.folds.parts:
@@ -52,7 +54,7 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
     evaluated, total = folds.evaluated, len(folds.whole.layout.columns)
     sizes, rows = [size for size in SIZES if size < total], folds.whole.data.rows[folds.first :]
     most, done = min(total, SIZES[-1]), 0
-    posteriors, entries = np.empty((len(sizes), len(evaluated.classes), len(evaluated))), []
+    posteriors, fold_rankings = np.empty((len(sizes), len(evaluated.classes), len(evaluated))), []
 
     def report() -> None:
         progress(done / (len(folds.parts) + 1), "Fitting smaller models")
@@ -61,10 +63,10 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
         for part, run in zip(folds.parts, evaluated.folds, strict=True):
             report()
             data = part.rows_by_class()
-            entries.append(ranked_columns(spec, data, options, most))
-            for line, size in zip(posteriors, sizes, strict=True):
-                fitted = fit_pipeline(spec, data, options.replace(max_features=size), entries[-1])
-                line[:, run] = log_softmax(fitted.scores(rows[run]))
+            fold_rankings.append(ranked_columns(spec, data, options, most))
+            for posterior, size in zip(posteriors, sizes, strict=True):
+                fitted = fit_pipeline(spec, data, options.replace(max_features=size), fold_rankings[-1])
+                posterior[:, run] = log_softmax(fitted.scores(rows[run]))
             done += 1
         ranked = ranked_columns(spec, folds.whole.rows_by_class(), options, most)
         known = result.scored.get(model) if prepared is result.prepared and settings == result.settings else None
@@ -72,13 +74,15 @@ def size_curve(result: Result, model: str, progress: Progress = no_progress) -> 
     if isinstance(whole, Note):
         raise FourfoldError(whole.text)
     test = PairedTest(evaluated, settings.metric, result.focus)
-    scored = [*(HeldOutScores(line, evaluated) for line in posteriors), whole]
-    evidence = [test.at_threshold(scores, settings.threshold) for scores in scored]
-    values = np.array([estimate.value for estimate in evidence])
-    errors = np.array([np.linalg.norm(estimate.deviations) for estimate in evidence])
-    merits = np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf)
+    scored = [*(HeldOutScores(posterior, evaluated) for posterior in posteriors), whole]
+    estimates = [test.at_threshold(scores, settings.threshold) for scores in scored]
+    values = np.array([estimate.value for estimate in estimates])
+    errors = np.array([np.linalg.norm(estimate.deviations) for estimate in estimates])
+    objective = np.nan_to_num(values if METRICS[settings.metric].higher_is_better else -values, nan=-np.inf)
     sizes.append(total)
-    best = int(merits.argmax())
-    smallest = int((merits >= merits[best] - np.nan_to_num(errors[best])).argmax())
+    best = int(objective.argmax())
+    smallest = int((objective >= objective[best] - np.nan_to_num(errors[best])).argmax())
     points = pd.DataFrame({"columns": sizes, "value": values, "standard_error": errors})
-    return SizeCurve(settings.metric, evaluated.measured_on, points, sizes[best], sizes[smallest], ranked, entries)
+    return SelectionCurve(
+        settings.metric, evaluated.measured_on, points, sizes[best], sizes[smallest], ranked, fold_rankings
+    )

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_ndtr, xlogy
 
-from engine.analysis.bins import Bins, Condition, all_but
+from engine.analysis.bins import Bins, Condition, columns_except
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.intervals import Interval
 from engine.evaluation.mistakes import Mistakes
@@ -112,7 +112,7 @@ def _screen(
 ) -> tuple[list[Bins], tuple[float, float]]:
     """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
     # A slice goes into the report, so it is never one of many small levels, which may be people's names.
-    every = [name for name in all_but(evaluated.table, target) if not evaluated.table.format(name).small_levels]
+    every = [name for name in columns_except(evaluated.table, target) if not evaluated.table.format(name).small_levels]
     ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.made[sample.at_risk]
     names = every if len(every) <= SEARCHED_COLUMNS else _most_related(evaluated.table, every, at_risk, made)
     for done, name in enumerate(names):
@@ -190,9 +190,9 @@ class _Search:
         """H for the rows at risk, the mistakes and the expected mistakes: shape (3, bins, bins), upper blocks only."""
         places = np.flatnonzero(rows)
         sample, starts = self.sample[places], self.starts
-        codes, sums = [line.take(places) for line in self.codes.values()], np.zeros((3, starts[-1], starts[-1]))
+        codes, sums = [column.take(places) for column in self.codes.values()], np.zeros((3, starts[-1], starts[-1]))
         # One sum holds both the rows at risk and the expected mistakes, which never add up to half of _PACKED.
-        packed, wrong = sample.at_risk * _PACKED + sample.chance, [line[sample.made] for line in codes]
+        packed, wrong = sample.at_risk * _PACKED + sample.chance, [column[sample.made] for column in codes]
         for i, size in enumerate(np.diff(starts)):
             down, widest = slice(starts[i], starts[i + 1]), int(np.diff(starts).max())
             first, first_wrong = codes[i].astype(np.intp) * widest, wrong[i].astype(np.intp) * widest

@@ -32,12 +32,12 @@ def _pipeline(result: Result, model: str) -> Pipeline | None:
     return Pipeline.of(fit_all_rows(result.prepared, result.settings, model))
 
 
-def chosen_of(result: Result, model: str) -> dict[str, Any]:
+def tuned_parameters(result: Result, model: str) -> dict[str, Any]:
     """What the model's fit to all training rows chose."""
     return dict(fitted.chosen) if (fitted := _pipeline(result, model)) else {}
 
 
-def columns_of(result: Result, model: str) -> list[str]:
+def selected_columns(result: Result, model: str) -> list[str]:
     """The user's columns in the model's fit to all training rows."""
     rows, fitted = result.prepared.folds.whole.data.rows[:1], _pipeline(result, model)
     made = transformed(rows, fitted.steps if fitted else ()).layout.columns
@@ -84,8 +84,8 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
     return phrases
 
 
-def what_tuning_did(result: Result, model: str) -> list[str]:
-    return tuning_phrases(chosen_of(result, model))
+def describe_tuning(result: Result, model: str) -> list[str]:
+    return tuning_phrases(tuned_parameters(result, model))
 
 
 def _fits(result: Result) -> int:
@@ -99,11 +99,11 @@ def tuning_seconds(result: Result) -> float:
     return (_fits(result) + 1) * each
 
 
-def ceiling_seconds(result: Result) -> float:
+def boosted_tree_seconds(result: Result) -> float:
     return _fits(result) * fit_seconds(result.prepared.folds.whole)
 
 
-def ceiling_of(result: Result, progress: Progress = no_progress) -> HeldOutScores:
+def boosted_tree_scores(result: Result, progress: Progress = no_progress) -> HeldOutScores:
     """The boosted trees' held-out scores. Raises FourfoldError if leave-one-out would take too long."""
 
     def measure() -> HeldOutScores:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from engine.analysis.boundaries import GRID, MOST_POINTS, boundary_lines
-from engine.analysis.fitted import points_to_draw
+from engine.analysis.fitted import stratified_sample
 from engine.errors import Note
 from engine.lab.population import Population
 from engine.lab.risk import DecisionFunction, Quadrature, decision_points, error_rate, exact_confusion
@@ -28,7 +28,7 @@ class SamplePlot:
     def of(cls, simulation: Simulation) -> "SamplePlot":
         population, (points, truth) = simulation.population, simulation.sample()
         grid = population.ticks(GRID if population.dimensions == 2 else _LINE_TICKS)
-        drawn = points_to_draw(truth, MOST_POINTS)
+        drawn = stratified_sample(truth, MOST_POINTS)
         bayes = boundary(population, population.log_joint, 2 * GRID)
         return cls(population, grid, bayes, points[:, drawn], truth[drawn], len(truth))
 

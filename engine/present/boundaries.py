@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from engine.analysis.boundaries import Picture, allows_log_axis, axis_choices, leads, numeric_features, picture
+from engine.analysis.boundaries import (
+    Picture,
+    allows_log_axis,
+    axis_choices,
+    decision_scores,
+    numeric_features,
+    picture,
+)
 from engine.analysis.decisions import cuts_of
 from engine.analysis.result import Result
 from engine.errors import counted, joined, plain, quoted
@@ -45,7 +52,9 @@ def headline(result: Result, drawn: Picture) -> Answer:
         return Answer(_cut_points_text(drawn, result.focus, cuts), shown)
     if len(drawn.posteriors) < 2:
         return Answer(shown)
-    predicted = [leads(it, result.focus, cuts[model]).argmax(axis=0) for model, it in drawn.point_posteriors.items()]
+    predicted = [
+        decision_scores(it, result.focus, cuts[model]).argmax(axis=0) for model, it in drawn.point_posteriors.items()
+    ]
     agreed = np.count_nonzero(np.ptp(predicted, axis=0) == 0)
     shapes = "Textbook logistic regression and LDA cut with straight lines; QDA and naive Bayes can bend."
     shapes = "Tuning lets any of the lines bend." if result.settings[TUNE] else shapes

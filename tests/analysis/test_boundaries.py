@@ -5,7 +5,7 @@ import pytest
 import engine
 from engine.analysis.boundaries import axis_choices, picture
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned.discriminants import held_out_discriminants
+from engine.analysis.inspection.discriminants import held_out_discriminants
 from engine.present.boundaries import picture_section
 from engine.present.charts.boundaries import cut_points, mistakes
 from engine.present.models import example_row_section, parameters_section

@@ -18,7 +18,7 @@ def test_a_number_is_described_as_pandas_describes_it():
     result = engine.compare(frame, "late")
     found, by_class = described(result, rows_by_class(result))["income"], frame.groupby("late").income
     expected = by_class.describe()
-    np.testing.assert_allclose(found.spread, expected[["mean", "std", "25%", "50%", "75%"]])
+    np.testing.assert_allclose(found.statistics, expected[["mean", "std", "25%", "50%", "75%"]])
     assert found.blanks.tolist() == (by_class.size() - by_class.count()).tolist()
     assert found.difference == pytest.approx(np.ptp(expected["mean"].to_numpy()) / np.sqrt(by_class.var().mean()))
 

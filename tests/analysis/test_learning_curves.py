@@ -6,7 +6,7 @@ from scipy import stats
 
 import engine
 from engine.analysis.decisions import assessments_of
-from engine.analysis.learning_curves import LearningCurves, band, learning_curves
+from engine.analysis.learning_curves import LearningCurves, learning_curves, mean_and_margin
 from engine.errors import FourfoldError
 from engine.present.charts.learning_curves import learning_curve_chart
 from engine.present.models import leads
@@ -20,7 +20,7 @@ def test_the_last_point_is_the_comparisons_own():
     curves = learning_curves(result)
     assert curves.sizes[-1] == 9000
     for model, scored in result.scored.items():
-        assert band(curves.values["auc"][model])[0][-1] == pytest.approx(scored.auc_within_folds)
+        assert mean_and_margin(curves.values["auc"][model])[0][-1] == pytest.approx(scored.auc_within_folds)
     assert leads.gain_from_more_rows(curves, "auc", "lda") == "little"
     assert states(leads.more_rows_text(curves, "auc"), curves.sizes[-2], 9000)
     lines = [trace for trace in learning_curve_chart(curves, "error").data if trace.name]
@@ -50,7 +50,7 @@ def test_no_refit_sees_the_group_that_it_is_measured_on(how):
     people = np.repeat(random.normal(size=(2, 40, 30)), 5, axis=1)
     frame = two_classes(*people + random.normal(0, 0.1, people.shape)).assign(person=np.arange(400) // 5)
     curves = learning_curves(engine.compare(frame, "y", group="person", models=["qda"], **how))
-    assert band(curves.values["error"]["qda"])[0].min() > 0.25
+    assert mean_and_margin(curves.values["error"]["qda"])[0].min() > 0.25
 
 
 def test_in_a_split_in_time_no_refit_learns_from_the_untested_later_rows():
@@ -65,12 +65,12 @@ def test_in_a_split_in_time_no_refit_learns_from_the_untested_later_rows():
 @pytest.mark.parametrize("how", [{"validation": "loo"}, {"test": preset_frame("three", 200, seed=1)}])
 def test_other_schemes(how):
     curves = learning_curves(engine.compare(preset_frame("three"), "class", models=["lda"], **how))
-    errors = band(curves.values["error"]["lda"])[0]
+    errors = mean_and_margin(curves.values["error"]["lda"])[0]
     assert errors[-1] < errors[0] < 0.4
 
 
 def test_bands_are_t_intervals_of_the_defined_repeats():
-    mean, margin = band(np.array([0.7, 0.9, np.nan, 0.75, np.inf]))
+    mean, margin = mean_and_margin(np.array([0.7, 0.9, np.nan, 0.75, np.inf]))
     assert (mean - margin, mean + margin) == pytest.approx(stats.ttest_1samp([0.7, 0.9, 0.75], 0).confidence_interval())
 
 

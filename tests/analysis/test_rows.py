@@ -40,7 +40,7 @@ def test_the_parts_add_up_to_the_held_out_log_odds(settings):
     for row in [0, len(blank) - 1, *np.flatnonzero(blank)[:3]]:
         for model, own in explain.explain_row(result, row, 0, 1).items():
             posterior = result.scored[model].log_posterior[:, row]
-            assert len(own.parts) == 4
+            assert len(own.contributions) == 4
             assert own.total == pytest.approx(posterior[0] - posterior[1], abs=1e-5 if model == "logistic" else 1e-8)
 
 
@@ -48,15 +48,15 @@ def test_a_cross_term_is_split_equally():
     # The score of class 1 is -(x + y)^2 / 2 = -x^2 / 2 - y^2 / 2 - xy, and that of class 0 is nothing.
     rule = QuadraticClassifier(np.zeros(2), np.zeros(2), np.array([[[0.0, 0]], [[1, 1]]]), np.zeros((2, 1)))
     row = encode([Column("x"), Column("y")], [np.array([2.0]), np.array([4.0])])
-    assert explain.explain(rule, row, 1, 0).parts.tolist() == [-2 - 4, -8 - 4]
+    assert explain.explain(rule, row, 1, 0).contributions.tolist() == [-2 - 4, -8 - 4]
 
 
 def test_a_feature_at_its_average_adds_nothing():
     train = engine.load_sample("iris")[50:]
     test = train.assign(**{train.columns[0]: train.iloc[:, 0].mean()})
     for own in explain.explain_row(engine.compare(train, "species", test=test), 7, 1, 0).values():
-        assert own.parts[0] == pytest.approx(0, abs=1e-9)
-        assert np.abs(own.parts[1:]).min() > 1e-3
+        assert own.contributions[0] == pytest.approx(0, abs=1e-9)
+        assert np.abs(own.contributions[1:]).min() > 1e-3
 
 
 def test_listed_rows_are_the_files_own_lines(credit, joined):

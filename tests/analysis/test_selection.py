@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 
 import engine
-from engine.analysis.selection import size_curve
-from engine.analysis.tuning import columns_of
+from engine.analysis.selection import selection_curve
+from engine.analysis.tuning import selected_columns
 from tests.models.test_tuning import noise
 
 
@@ -20,18 +20,18 @@ def three_matter(rows=600, seed=0):
 @pytest.mark.parametrize(("model", "settings"), [("logistic", {}), ("qda", {"metric": "log_loss", "tune": True})])
 def test_a_point_is_what_max_features_gives(model, settings):
     settings |= {"folds": 4, "models": [model]}
-    curve = size_curve(engine.compare(three_matter(), "y", **settings), model)
+    curve = selection_curve(engine.compare(three_matter(), "y", **settings), model)
     assert curve.points["columns"].tolist() == [1, 2, 3, 4, 5, 6, 8, 9]
     assert (curve.smallest, curve.ranked[:3]) == (3, ["x4", "x1", "x7"])
     adopted = engine.compare(three_matter(), "y", max_features=3, **settings)
     measured = adopted.metrics().loc[model, settings.get("metric", "auc_within_folds")]
     assert curve.points.value[2] == pytest.approx(measured, abs=1e-9)
-    assert columns_of(adopted, model) == ["x1", "x4", "x7"]
-    assert size_curve(adopted, model).points.equals(curve.points)
+    assert selected_columns(adopted, model) == ["x1", "x4", "x7"]
+    assert selection_curve(adopted, model).points.equals(curve.points)
 
 
 def test_frequencies_tell_steady_columns_from_lucky_ones():
-    curve = size_curve(engine.compare(three_matter(), "y", folds=5), "lda")
+    curve = selection_curve(engine.compare(three_matter(), "y", folds=5), "lda")
     shares = curve.frequencies(5).set_index("column")
     assert shares.share[["x1", "x4", "x7"]].tolist() == [1, 1, 1]
     assert shares.share.min() < 0.5
@@ -40,12 +40,12 @@ def test_frequencies_tell_steady_columns_from_lucky_ones():
 
 def test_the_smallest_model_seldom_holds_a_useless_column():
     results = (engine.compare(three_matter(seed=seed), "y", folds=5, models=["lda"]) for seed in range(10))
-    sizes = [size_curve(result, "lda").smallest for result in results]
+    sizes = [selection_curve(result, "lda").smallest for result in results]
     assert sizes.count(3) >= 8
 
 
 @pytest.mark.parametrize(("validation", "parts"), [("loo", 10), ("holdout", 1)])
 def test_other_validations(validation, parts):
-    curve = size_curve(engine.compare(three_matter(200), "y", validation=validation), "lda")
-    assert len(curve.entries) == parts
+    curve = selection_curve(engine.compare(three_matter(200), "y", validation=validation), "lda")
+    assert len(curve.fold_rankings) == parts
     assert (curve.points.standard_error > 0).all()

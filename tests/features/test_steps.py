@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.analysis.tuning import chosen_of
+from engine.analysis.tuning import tuned_parameters
 from tests.generate import codes, loans, probabilities
 
 LINEAR = {"validation": "train", "models": ["logistic", "lda"]}
@@ -25,7 +25,7 @@ def test_blank_flags_and_columns_that_are_blank_together():
     frame.loc[frame.index[frame.late == "no"][:5], ["income", "ratio"]] = np.nan
     frame.loc[::10, "region"] = None
     by_hand = frame.assign(a=frame.income.isna(), b=frame.region.isna())
-    chosen = chosen_of(assert_same(frame, by_hand, blank_flags=True), "lda")
+    chosen = tuned_parameters(assert_same(frame, by_hand, blank_flags=True), "lda")
     assert chosen == {"blank_flags": ["income", "ratio", "region"], "telling_blanks": ["income", "ratio"]}
 
 
@@ -53,7 +53,7 @@ def test_alike_levels_are_merged():
     risky = random.random(900) < np.where(frame.late == "yes", 0.7, 0.3)
     frame["region"] = np.where(risky, random.choice(list("ace"), 900), random.choice(list("bd"), 900))
     result = assert_same(frame, frame.assign(region=risky), merge_levels=["region"])
-    assert chosen_of(result, "lda") == {"merged_levels": {"region": ["a + c + e", "b + d"]}}
+    assert tuned_parameters(result, "lda") == {"merged_levels": {"region": ["a + c + e", "b + d"]}}
 
 
 def test_a_level_with_one_class_joins_the_commonest():

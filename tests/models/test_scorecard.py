@@ -12,7 +12,7 @@ import engine
 from engine.analysis.cut_offs import cut_off_table
 from engine.analysis.decisions import predicted_by
 from engine.analysis.export import predictions_frame
-from engine.analysis.tuning import columns_of
+from engine.analysis.tuning import selected_columns
 from engine.cli import main
 from engine.present.credit import scorecard_view
 from engine.scoring import from_json, to_json
@@ -142,7 +142,11 @@ def test_it_uses_the_columns_that_the_user_chose():
     few = scorecard_view(
         engine.compare(engine.load_sample("breast-cancer"), models=["logistic"], max_features=3, folds=2)
     )
-    assert set(few.model.points) == set(columns_of(few.result, "logistic")) == set(columns_of(few.result, "scorecard"))
+    assert (
+        set(few.model.points)
+        == set(selected_columns(few.result, "logistic"))
+        == set(selected_columns(few.result, "scorecard"))
+    )
 
 
 def test_a_chosen_column_that_cannot_stay_is_named():

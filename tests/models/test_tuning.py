@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import engine
 from engine.analysis.fitted import fit_all_rows
-from engine.analysis.tuning import chosen_of, columns_of, tuning_phrases
+from engine.analysis.tuning import selected_columns, tuned_parameters, tuning_phrases
 from engine.models.registry import DEFAULT_MODELS
 from engine.models.tuning import inner
 from engine.threads import heartbeat
@@ -51,15 +51,15 @@ def awkward(rows=150, classes=3):
 def test_tuning_finds_the_curve_the_pair_and_the_blank():
     frame, chance = patients()
     textbook, tuned = (engine.compare(frame, "y", folds=3, tune=tune) for tune in (False, True))
-    chosen = chosen_of(tuned, "logistic")
+    chosen = tuned_parameters(tuned, "logistic")
     assert chosen["curves"] == ["age"]
-    assert chosen_of(tuned, "lda")["curves"] == ["age"]
+    assert tuned_parameters(tuned, "lda")["curves"] == ["age"]
     assert chosen["pairs"] == [["dose", "drug"]]
     assert chosen["telling_blanks"] == ["income"]
     least = -np.log(np.where(frame.y == "ill", chance, 1 - chance)).mean()
     assert tuned.metrics().log_loss["logistic"] < least + 0.04 < textbook.metrics().log_loss["logistic"] - 0.15
     assert (tuned.metrics().log_loss < textbook.metrics().log_loss + 0.01).all()
-    assert json.loads(json.dumps([chosen_of(tuned, model) for model in DEFAULT_MODELS]))[0] == chosen
+    assert json.loads(json.dumps([tuned_parameters(tuned, model) for model in DEFAULT_MODELS]))[0] == chosen
 
 
 def test_pairs_and_curves_are_seldom_found_where_there_are_none():
@@ -203,7 +203,7 @@ def test_units_and_spelling_change_no_tuned_probability():
 def test_an_automatic_option_gives_the_textbook_fit_at_that_value(classes, shape):
     frame = loans(shape[0], classes).join(noise(*shape, 0).drop(columns="y"))
     result = engine.compare(frame, "late", validation="train", auto_ridge=True, auto_shrinkage=True)
-    chosen = {name: value for model in DEFAULT_MODELS for name, value in chosen_of(result, model).items()}
+    chosen = {name: value for model in DEFAULT_MODELS for name, value in tuned_parameters(result, model).items()}
     assert chosen.pop("inner_folds") == 5
     assert set(chosen) == {"ridge", "lda_shrinkage", "qda_shrinkage"}
     by_hand = engine.compare(frame, "late", validation="train", **chosen)
@@ -226,7 +226,7 @@ def test_recalibration_mends_naive_bayes_on_repeated_columns():
     frame = frame.assign(**{f"again {n}": frame.income + 500 * random.normal(size=600) for n in range(8)})
     plain, mended = (engine.compare(frame, "late", models=["nb"], folds=3, recalibrate=on) for on in (False, True))
     assert mended.metrics().log_loss["nb"] < 0.6 * plain.metrics().log_loss["nb"]
-    assert 0.08 < chosen_of(mended, "nb")["temperature"] < 0.18
+    assert 0.08 < tuned_parameters(mended, "nb")["temperature"] < 0.18
 
 
 def test_a_long_table_is_searched_on_a_sample_and_fitted_on_all(monkeypatch):
@@ -260,7 +260,7 @@ def test_the_class_is_the_model_that_compare_fits_and_it_saves_and_explains(mode
 def test_max_features_keeps_the_columns_that_matter_and_a_category_whole():
     frame = patients()[0].assign(y=lambda x: x.y.where((x.ward != "c") | (x.noise.abs() % 0.01 > 0.007), "ill"))
     tuned = engine.compare(frame, "y", max_features=3, tune=True, folds=2)
-    assert columns_of(tuned, "logistic") == columns_of(tuned, "nb") == ["age", "income", "ward"]
+    assert selected_columns(tuned, "logistic") == selected_columns(tuned, "nb") == ["age", "income", "ward"]
     one = engine.compare(frame, "y", max_features=1, validation="train", models=["logistic", "lda"])
     only = engine.compare(frame, "y", features=["ward"], validation="train", models=["logistic", "lda"])
     np.testing.assert_allclose(probabilities(one), probabilities(only), atol=1e-7)
@@ -305,8 +305,8 @@ def test_naive_bayes_keeps_the_few_of_many_columns_that_matter(tmp_path):
     frame["x8"] = np.where(frame.x8 + 2 * (frame.y == "a") > 1, "high", "low")
     frame.iloc[::5, [0, 8, 20]] = np.nan
     result = engine.compare(frame, "y", tune=True, models=["nb"], folds=3)
-    assert set(frame.columns[:9]) <= set(columns_of(result, "nb"))
-    assert len(columns_of(result, "nb")) <= 30
+    assert set(frame.columns[:9]) <= set(selected_columns(result, "nb"))
+    assert len(selected_columns(result, "nb")) <= 30
     assert result.metrics().log_loss["nb"] < 0.25
     engine.FittedModel.from_comparison(result).save(tmp_path / "model.json")
     scored = engine.FittedModel.load(tmp_path / "model.json").predict(frame.drop(columns="y"))
@@ -318,6 +318,6 @@ def test_curves_that_only_help_together_are_not_passed_over_in_silence():
     x = random.uniform(-1, 1, (400, 16))
     frame = pd.DataFrame(x).add_prefix("x").assign(y=random.random(400) < expit(0.9 * (x**2 - 1 / 3).sum(axis=1)))
     result = engine.compare(frame, "y", models=["logistic"], validation="train", tune=True)
-    chosen = chosen_of(result, "logistic")
+    chosen = tuned_parameters(result, "logistic")
     assert (chosen.get("curves"), chosen["slight_curves"]) == (None, 16)
     assert "16 columns" in tuning_phrases(chosen)[0]

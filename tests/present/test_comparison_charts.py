@@ -4,9 +4,9 @@ import pytest
 from scipy.special import logit
 
 import engine
-from engine.analysis.boundaries import leads, picture
+from engine.analysis.boundaries import decision_scores, picture
 from engine.analysis.decisions import assessments_of, cuts_of, rankings_of
-from engine.analysis.fitted import points_to_draw
+from engine.analysis.fitted import stratified_sample
 from engine.analysis.profile import spread_by_class
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
 from engine.present.charts.curves import roc_chart, trade_off_chart
@@ -81,7 +81,7 @@ def test_a_boundary_runs_where_the_prediction_changes(mode, classes, threshold):
     for model in result.scored:
         line = traces(plane_chart(drawn, model, 1, logit(threshold)), "Boundary")[0]
         points = np.array([line.x, line.y], float)[:, np.isfinite(line.x)]
-        scores = np.sort(leads(drawn.along[model](points), 1, logit(threshold)), axis=0)
+        scores = np.sort(decision_scores(drawn.along[model](points), 1, logit(threshold)), axis=0)
         assert points.shape[1] > 30
         assert np.abs(scores[-1] - scores[-2]).max() < 0.05
     assert len(overlay_chart(drawn, 1, dict.fromkeys(result.scored, logit(threshold))).data) == classes + 4
@@ -101,7 +101,7 @@ def test_mistakes_and_ellipses_are_the_drawn_models_own():
 def test_thinning_keeps_a_rare_class():
     truth = np.zeros(100_000, int)
     truth[::5000] = 1
-    assert np.bincount(truth[points_to_draw(truth, 900)]).tolist() == [899, 20]
+    assert np.bincount(truth[stratified_sample(truth, 900)]).tolist() == [899, 20]
 
 
 def test_text_stays_text_and_numbers_keep_what_can_be_seen():

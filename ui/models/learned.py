@@ -147,9 +147,9 @@ def _unit_controls(view: LogisticView) -> None:
             controls.choice(control, "Compare its levels with", term.feature.column.levels)
             return
         label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
-        why = None if term.feature.log else f"Its standard deviation is {plain(term.spread, 4)}."
-        look = {"step": term.usual_step, "format": "%g", "help": why}
-        controls.number(control, label, (_LEAST_STEP, _MOST_STEP), term.usual_step, st.number_input, **look)
+        why = None if term.feature.log else f"Its standard deviation is {plain(term.std, 4)}."
+        look = {"step": term.default_increment, "format": "%g", "help": why}
+        controls.number(control, label, (_LEAST_STEP, _MOST_STEP), term.default_increment, st.number_input, **look)
 
 
 def _densities(work: Workspace, fit: sections.FullFit, ranked: dict[str, int]) -> None:

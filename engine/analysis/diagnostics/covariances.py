@@ -73,12 +73,12 @@ def _shuffle_test(values: list[np.ndarray], seed: int) -> tuple[float, float]:
 def check(sample: DiagnosticSample) -> Finding[Covariances]:
     if not sample.numeric:
         return Finding(SKIPPED, "There is no number column, so there are no spreads to compare")
-    lines, columns = sample.lines(sample.numeric), [sample.column(j) for j in sample.numeric]
-    least = len(lines) + 5
+    design_columns, columns = sample.design_columns(sample.numeric), [sample.column(j) for j in sample.numeric]
+    least = len(design_columns) + 5
     large = [k for k, values in enumerate(sample.values) if values.shape[1] >= least]
     if len(large) < 2:
         return Finding(SKIPPED, f"Comparing the spreads of these columns needs two classes with {least} rows each")
-    scatter, count = sample.moments.scatter[np.ix_(large, lines, lines)], sample.moments.count[large]
+    scatter, count = sample.moments.scatter[np.ix_(large, design_columns, design_columns)], sample.moments.count[large]
     if not whitening(scatter.sum(axis=0) / count.sum()):
         return Finding(SKIPPED, "A column, or a combination of columns, never varies inside any class")
 
@@ -94,7 +94,7 @@ def check(sample: DiagnosticSample) -> Finding[Covariances]:
     if singular:
         flat = f"A combination of the columns never varies inside '{singular[0]}', but does in other classes"
         return Finding(FLAGGED, flat if np.isfinite(ratio) else summary, detail=detail)
-    p_value, distance = _shuffle_test([sample.values[k][lines] for k in large], sample.seed)
+    p_value, distance = _shuffle_test([sample.values[k][design_columns] for k in large], sample.seed)
     if p_value <= LEVEL and distance >= np.log(RATIO):
         return Finding(FLAGGED, summary, distance, p_value, detail)
     differ = "differ, but too little to matter" if p_value <= LEVEL else "do not clearly differ"

@@ -28,18 +28,18 @@ _CROSSED = 12
 _BINS = 10
 
 
-class Bend(NamedTuple):
+class BinnedLogOdds(NamedTuple):
     """One column's straight line, and where the rows put the log-odds in each stretch of it."""
 
     x: np.ndarray  # in the user's units
     line: np.ndarray
-    seen: np.ndarray
+    observed: np.ndarray
     margin: np.ndarray  # half of a 95% interval
 
 
 class Linearity(NamedTuple):
     labels: tuple[str, str]  # the log-odds are of the second against the first
-    bends: dict[str, Bend]  # the most bent column first
+    bends: dict[str, BinnedLogOdds]  # the most bent column first
 
 
 def check(sample: DiagnosticSample) -> Finding[Linearity]:
@@ -62,9 +62,9 @@ def check(sample: DiagnosticSample) -> Finding[Linearity]:
     order = np.argsort(-_score_statistics(matrix, terms, truth, odds))
     bends = {}
     for j in dict.fromkeys(j for term in order for j in sources[term]):
-        column, line = sample.column(j), sample.layout.spans[j].start
-        x = column.centre + column.scale * np.concatenate([sample.values[k][line] for k in pair])
-        bends[column.name] = _bend(x, weights[line] * matrix[line], odds, truth)
+        column, place = sample.column(j), sample.layout.spans[j].start
+        x = column.centre + column.scale * np.concatenate([sample.values[k][place] for k in pair])
+        bends[column.name] = _bend(x, weights[place] * matrix[place], odds, truth)
     detail = Linearity((sample.labels[pair[0]], sample.labels[pair[1]]), bends)
     if not flagged:
         return Finding(QUIET, "Letting the log-odds bend does not clearly improve the fit", gain, p_value, detail)
@@ -81,20 +81,22 @@ def _closest_pairs(sample: DiagnosticSample) -> list[tuple[int, int]]:
 
 
 def _crossed(sample: DiagnosticSample) -> list[tuple[int, int]]:
-    moments, lines = sample.moments, sample.lines(sample.numeric)
-    apart = np.ptp(moments.mean, axis=0)[lines] / np.sqrt(np.maximum(moments.squares.sum(axis=0)[lines], 1e-300))
+    moments, design_columns = sample.moments, sample.design_columns(sample.numeric)
+    apart = np.ptp(moments.mean, axis=0)[design_columns] / np.sqrt(
+        np.maximum(moments.squares.sum(axis=0)[design_columns], 1e-300)
+    )
     return list(combinations(sorted(sample.numeric[j] for j in np.argsort(-apart)[:_CROSSED]), 2))
 
 
 def _problem(sample: DiagnosticSample, pair: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Standardised lines ending in ones; the bends on offer (a U and an S a column, then products); and the truth."""
+    """Standardised columns ending in ones; the bends on offer (a U and an S a column, then products); and the truth."""
     values = np.hstack([sample.values[k] for k in pair])
     truth = np.repeat([0, 1], [sample.values[k].shape[1] for k in pair])
     spread = values.std(axis=1, keepdims=True)
     values = (values - values.mean(axis=1, keepdims=True)) / np.where(spread > 1e-12, spread, np.inf)
     # Clipped, so that one far row cannot make or hide a bend.
     z = {j: np.clip(values[sample.layout.spans[j].start], -3, 3) for j in sample.numeric}
-    terms = [shape for line in z.values() for shape in (line**2, np.tanh(1.5 * line))]
+    terms = [shape for x in z.values() for shape in (x**2, np.tanh(1.5 * x))]
     terms += [z[a] * z[b] for a, b in _crossed(sample)]
     return np.vstack([values, np.ones(len(truth))]), np.array(terms), truth
 
@@ -131,7 +133,7 @@ def _held_out_gain(matrix: np.ndarray, terms: np.ndarray, truth: np.ndarray, see
     return max(float(saved.mean() / losses[0].mean()), 0.0), p_value
 
 
-def _bend(x: np.ndarray, term: np.ndarray, odds: np.ndarray, truth: np.ndarray) -> Bend:
+def _bend(x: np.ndarray, term: np.ndarray, odds: np.ndarray, truth: np.ndarray) -> BinnedLogOdds:
     """In each stretch of x, the shift of the log-odds that makes expected and observed counts agree."""
     weights = expit(odds) * expit(-odds) + 0.02  # stretches are narrow where the classes overlap
     cuts = np.quantile(x, np.arange(1, _BINS) / _BINS, weights=weights, method="inverted_cdf")
@@ -145,4 +147,4 @@ def _bend(x: np.ndarray, term: np.ndarray, odds: np.ndarray, truth: np.ndarray) 
         information[mixed] = np.bincount(bins, shares * (1 - shares))[mixed]
     middle, line = (np.bincount(bins, values) / np.bincount(bins) for values in (x, term))
     known = np.where(information > 0.5, information, np.nan)  # a stretch with one class only has no log-odds
-    return Bend(middle, line, np.where(np.isnan(known), np.nan, line + shift), 1.96 / np.sqrt(known))
+    return BinnedLogOdds(middle, line, np.where(np.isnan(known), np.nan, line + shift), 1.96 / np.sqrt(known))

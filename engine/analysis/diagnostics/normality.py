@@ -45,14 +45,14 @@ def _blom_scores(size: int) -> np.ndarray:
 
 
 def shapiro_francia(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """1 - W' for each line, and its p-value by Royston's approximation, which holds from 5 to 5,000 rows."""
+    """1 - W' for each column, and its p-value by Royston's approximation, which holds from 5 to 5,000 rows."""
     scores, ordered = _blom_scores(values.shape[1]), np.sort(values, axis=1)
-    ordered -= ordered[:, [len(scores) // 2]]  # which makes a constant line exactly zero
+    ordered -= ordered[:, [len(scores) // 2]]  # which makes a constant column exactly zero
     squares = ordered.var(axis=1) * len(scores)
-    off = np.maximum(1 - (ordered @ scores) ** 2 / (scores @ scores) / np.where(squares > 0, squares, 1), 1e-12)
+    shortfall = np.maximum(1 - (ordered @ scores) ** 2 / (scores @ scores) / np.where(squares > 0, squares, 1), 1e-12)
     u = np.log(len(scores))
     v = np.log(u)
-    return off, ndtr((-1.2725 + 1.0521 * (v - u) - np.log(off)) / (1.0308 - 0.26758 * (v + 2 / u)))
+    return shortfall, ndtr((-1.2725 + 1.0521 * (v - u) - np.log(shortfall)) / (1.0308 - 0.26758 * (v + 2 / u)))
 
 
 def mardia(values: np.ndarray) -> Mardia | None:
@@ -62,7 +62,7 @@ def mardia(values: np.ndarray) -> Mardia | None:
     if n < max(20, 2 * p) or not (whiten := whitening(centred @ centred.T / n)):
         return None
     z = whiten.matrix.T @ centred
-    b1 = float(sum((((z * line) @ z.T) ** 2).sum() for line in z)) / n**2
+    b1 = float(sum((((z * coordinate) @ z.T) ** 2).sum() for coordinate in z)) / n**2
     b2 = float(np.mean((z**2).sum(axis=0) ** 2))
     degrees, scale = p * (p + 1) * (p + 2) / 6, (p + 1) * (n + 1) * (n + 3) / (6 * ((n + 1) * (p + 1) - 6))
     mean = p * (p + 2) * (n - 1) / (n + 1)
@@ -78,12 +78,12 @@ def mardia(values: np.ndarray) -> Mardia | None:
 def check(sample: DiagnosticSample) -> Finding[Normality]:
     if not sample.numeric:
         return Finding(SKIPPED, "There is no number column, and categories have no bell shape to check")
-    lines, shapes, joint = sample.lines(sample.numeric), [], {}
+    design_columns, shapes, joint = sample.design_columns(sample.numeric), [], {}
     for k, values in enumerate(sample.values):
         if values.shape[1] >= LEAST_ROWS:
-            found = zip(*shapiro_francia(values[lines]), sample.numeric, strict=True)
-            shapes += [Shape(float(off), float(p_value), j, k) for off, p_value, j in found]
-            if measures := mardia(values[lines]):
+            found = zip(*shapiro_francia(values[design_columns]), sample.numeric, strict=True)
+            shapes += [Shape(float(shortfall), float(p_value), j, k) for shortfall, p_value, j in found]
+            if measures := mardia(values[design_columns]):
                 joint[sample.labels[k]] = measures
     if not shapes:
         return Finding(SKIPPED, f"No class has the {LEAST_ROWS} rows needed to judge a shape")

@@ -1,4 +1,4 @@
-"""The rows and columns that the checks look at, chosen so that their cost has a ceiling."""
+"""The rows and columns that the checks look at, chosen so that their cost is bounded."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,7 +33,7 @@ class DiagnosticSample:
     def numeric(self) -> list[int]:
         return [j for j, column in enumerate(self.layout.columns) if not column.levels and not column.aliased]
 
-    def lines(self, columns: list[int]) -> list[int]:
+    def design_columns(self, columns: list[int]) -> list[int]:
         return np.flatnonzero(np.isin(self.layout.owner, columns)).tolist()
 
     def column(self, j: int) -> Column:
@@ -58,16 +58,18 @@ def draw_sample(training: Training, seed: int) -> DiagnosticSample:
     )
     counts = np.bincount(data.truth[complete], minlength=len(data.classes))
     classes = sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist() if counts[k])
-    lines = np.flatnonzero(np.isin(layout.owner, indices))
+    design_columns = np.flatnonzero(np.isin(layout.owner, indices))
     quota, random = min(MOST_ROWS_A_CLASS, MOST_ROWS // len(classes)), np.random.default_rng(seed)
     values, each = [], []
     for k in classes:
         rows = np.flatnonzero(complete & (data.truth == k))
-        parts = (data.rows.matrix[np.ix_(lines, rows[block])] for block in blocks(len(rows), len(lines)))
+        parts = (
+            data.rows.matrix[np.ix_(design_columns, rows[block])] for block in blocks(len(rows), len(design_columns))
+        )
         moments = (Moments.of(part, [0, part.shape[1]]) for part in parts)
         each.append(sum(moments, next(moments)))
         few = np.sort(random.choice(rows, quota, replace=False)) if len(rows) > quota else rows
-        values.append(data.rows.matrix[np.ix_(lines, few)])
+        values.append(data.rows.matrix[np.ix_(design_columns, few)])
     merged = Moments(*(np.concatenate([getattr(one, part) for one in each]) for part in ("count", "mean", "scatter")))
 
     scope = [f"Checked on {counted(int(merged.count.sum()), 'training row')}"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from engine.analysis.diagnostics.covariances import Covariances
-from engine.analysis.diagnostics.linearity import Bend
+from engine.analysis.diagnostics.linearity import BinnedLogOdds
 from engine.analysis.diagnostics.stability import INFLATION, Margins
 from engine.present.charts.style import (
     DASHED,
@@ -84,11 +84,11 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
     return figure.rows(labels[1:], 22)
 
 
-def linearity_chart(name: str, bend: Bend) -> Plot:
+def linearity_chart(name: str, bend: BinnedLogOdds) -> Plot:
     figure = new_figure(f"The log-odds along {name}, against a straight line", name, "Adds to the log-odds", 300)
     figure.line(bend.x, bend.line, solid(_LINE), "Straight line", "name")
     hover, margins = "%{y:.2f} near %{x:,.4~r}<extra></extra>", error_bars(bend.margin, bend.margin, NEUTRAL)
-    figure.markers(bend.x, bend.seen, {"color": NEUTRAL, "size": 8}, "The rows", hover, error_y=margins)
+    figure.markers(bend.x, bend.observed, {"color": NEUTRAL, "size": 8}, "The rows", hover, error_y=margins)
     return figure
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from engine.analysis.boundaries import Picture, boundary_lines, boundary_points, leads, within_grid
+from engine.analysis.boundaries import Picture, boundary_lines, boundary_points, decision_scores, within_grid
 from engine.models.classifier import softmax
 from engine.present.charts.style import (
     DOTTED,
@@ -26,7 +26,7 @@ _SHADES = 16
 
 
 def cut_points(picture: Picture, model: str, positive: int, cut: float) -> np.ndarray:
-    return boundary_points(lambda x: leads(picture.along[model](x), positive, cut), picture.grid[0])
+    return boundary_points(lambda x: decision_scores(picture.along[model](x), positive, cut), picture.grid[0])
 
 
 def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot:
@@ -64,7 +64,7 @@ def plane_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot
     """Regions shaded by how sure the model is, its boundary and ellipses, and the rows with its mistakes ringed."""
     across, up = picture.axes
     figure = new_panel(model, f"decision regions over {across} and {up}", across, up, 400)
-    scores = leads(picture.posteriors[model], positive, cut)
+    scores = decision_scores(picture.posteriors[model], positive, cut)
     add_regions(figure, picture.grid, scores)
     for k, (mean, covariance) in enumerate(picture.gaussians.get(model, [])[:MOST_CLASSES]):
         figure.ellipse(mean, covariance, solid(class_colour(k), 1.5) | {"dash": "dot"}, "Ellipse")
@@ -80,7 +80,7 @@ def overlay_chart(picture: Picture, positive: int, cuts: Mapping[str, float]) ->
     figure = new_figure("The models' boundaries overlaid", picture.axes[0], picture.axes[1], 480, legend=True)
     add_points(figure, within_grid(picture.points, picture.grid), picture.truth, picture.classes, 0.45, picture.points)
     for model, posterior in picture.posteriors.items():
-        x, y = boundary_lines(picture.grid[0], picture.grid[1], leads(posterior, positive, cuts[model])).T
+        x, y = boundary_lines(picture.grid[0], picture.grid[1], decision_scores(posterior, positive, cuts[model])).T
         figure.line(x, y, model_line(model, 3), MODEL_NAMES[model], "name")
     return fit_to_grid(figure, picture.grid, picture.logarithmic)
 
@@ -120,7 +120,7 @@ def add_points(
 
 def mistakes(picture: Picture, model: str, positive: int, cut: float) -> np.ndarray:
     """Which of the drawn rows validation got wrong."""
-    return leads(picture.point_posteriors[model], positive, cut).argmax(axis=0) != picture.truth
+    return decision_scores(picture.point_posteriors[model], positive, cut).argmax(axis=0) != picture.truth
 
 
 def _ring_mistakes(figure: Plot, points: np.ndarray, **more: Any) -> None:

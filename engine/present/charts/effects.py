@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.analysis.learned.effects import ColumnValues, Effect, PairEffect
+from engine.analysis.inspection.effects import ColumnValues, PairDependence, PartialDependence
 from engine.present.charts.style import Plot, Style, escape_plotly, label_axis, model_line, new_figure, wrapped_label
 from engine.present.palette import NEUTRAL, class_colour, faded, model_colour
 from engine.settings import MODEL_NAMES
@@ -13,13 +13,15 @@ from engine.settings import MODEL_NAMES
 _BARS = 0.25
 
 
-def effect_charts(columns: Sequence[Mapping[str, Effect]]) -> list[Plot]:
+def effect_charts(columns: Sequence[Mapping[str, PartialDependence]]) -> list[Plot]:
     """Each column in some models, all on one scale."""
-    every = np.concatenate([[*one.log_odds, one.of_a_blank or 0] for effects in columns for one in effects.values()])
+    every = np.concatenate(
+        [[*one.log_odds, one.blank_log_odds or 0] for effects in columns for one in effects.values()]
+    )
     return [_effect_chart(effects, float(every.min()), max(float(np.ptp(every)), 0.1)) for effects in columns]
 
 
-def _effect_chart(effects: Mapping[str, Effect], low: float, height: float) -> Plot:
+def _effect_chart(effects: Mapping[str, PartialDependence], low: float, height: float) -> Plot:
     values, floor = next(iter(effects.values())).values, low - 1.2 * _BARS * height
     figure = new_figure(f"The effect of {values.name} on the log-odds", y="Change in log-odds", height=260)
     width = float(values.edges[1] - values.edges[0])
@@ -39,15 +41,15 @@ def _effect_chart(effects: Mapping[str, Effect], low: float, height: float) -> P
             figure.markers(values.x, one.log_odds, dot, name, "%{y:+.2f}")
         else:
             figure.line(values.x, one.log_odds, model_line(model), name, "%{y:+.2f}")
-        if one.of_a_blank is not None:
+        if one.blank_log_odds is not None:
             edge = values.edges[-1] + (0.5 if values.levels else 2) * width
-            figure.markers([edge], [one.of_a_blank], dot | {"symbol": "diamond"}, name, "A blank: %{y:+.2f}")
+            figure.markers([edge], [one.blank_log_odds], dot | {"symbol": "diamond"}, name, "A blank: %{y:+.2f}")
     ticks = label_axis(values.levels, 24) if values.levels else {"exponentformat": "none"}
     figure.update_xaxes(ticks, title_text=wrapped_label(values.name), showgrid=False)
     return figure.update_yaxes(zeroline=True, range=[floor, low + 1.08 * height])
 
 
-def pair_chart(pair: PairEffect, k: int, against: int) -> Plot:
+def pair_chart(pair: PairDependence, k: int, against: int) -> Plot:
     """Each cell takes the colour of the class that it favours."""
     across, up = pair.across, pair.up
     figure = new_figure(f"The effect of {across.name} and {up.name} together", across.name, up.name)

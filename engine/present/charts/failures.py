@@ -134,7 +134,7 @@ def points_chart(points: pd.DataFrame, labels: Sequence[str], name: str, classes
 
 
 def contributions_chart(parts: pd.DataFrame, first: str, second: str) -> Plot:
-    """The frame is explain.parts_table: what each feature adds to the log-odds of `first` against `second`."""
+    """The frame is explain.contribution_table: what each feature adds to the log-odds of `first` against `second`."""
     alt = f"What each feature adds to the log-odds of {first} against {second}"
     figure = new_figure(alt, height=126 + len(parts) * (16 + 11 * parts.shape[1]))
     for model, added in parts.items():

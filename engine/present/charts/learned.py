@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from engine.analysis.learned.gaussians import Projection
-from engine.analysis.learned.naive import FittedDensity, LogOddsTerms
+from engine.analysis.inspection.gaussians import Projection
+from engine.analysis.inspection.naive import FittedDensity, LogOddsTerms
 from engine.present.charts.style import (
     DASHED,
     MOST_BARS,
@@ -87,10 +87,10 @@ def density_chart(fitted: FittedDensity, classes: Sequence[str], present: Sequen
     figure = new_figure(f"Naive Bayes's densities for {fitted.name}", fitted.name, y, 240)
     for k in present[:MOST_CLASSES]:
         name, heights, colour = escape_plotly(classes[k]), np.exp(fitted.log_density[k]), class_colour(k)
-        if fitted.edges is None or fitted.seen is None:
+        if fitted.edges is None or fitted.histogram is None:
             figure.trace("bar", "%{y:.1%}", x=fitted.x, y=heights, name=name, marker_color=colour)
         else:
-            figure.histogram(fitted.edges, fitted.seen[k], k, classes[k], "Rows: %{y:.3~r}")
+            figure.histogram(fitted.edges, fitted.histogram[k], k, classes[k], "Rows: %{y:.3~r}")
             figure.line(fitted.x, heights, solid(colour, 2.4), name, "%{y:.3~r} at %{x:,.4~r}", mode=mode)
     if fitted.levels:
         figure.update_xaxes(label_axis(fitted.levels))

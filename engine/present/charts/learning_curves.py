@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from engine.analysis.learning_curves import LearningCurves, band
-from engine.analysis.selection import SizeCurve
+from engine.analysis.learning_curves import LearningCurves, mean_and_margin
+from engine.analysis.selection import SelectionCurve
 from engine.evaluation.intervals import Interval
 from engine.evaluation.metrics import METRICS, Metric
 from engine.present.charts.style import DASHED, Plot, error_bars, model_line, new_figure, solid
@@ -23,7 +23,7 @@ def learning_curve_chart(curves: LearningCurves, key: str) -> Plot:
     figure = new_figure(alt, "Training rows", _axis_title(metric), 420, legend=True)
     hover = f"%{{y:{'.1%' if metric.is_share else '.3f'}}} with %{{x:,}} rows"
     for model, values in curves.values[key].items():
-        mean, margin = band(values)
+        mean, margin = mean_and_margin(values)
         sizes, mean, margin = (line[np.isfinite(mean)] for line in (curves.sizes, mean, margin))
         # A log axis cannot show a band that reaches zero.
         low = np.maximum(mean - margin, mean / 4 if key == "log_loss" else 0)
@@ -35,7 +35,7 @@ def learning_curve_chart(curves: LearningCurves, key: str) -> Plot:
     return figure.update_yaxes(tickformat=".1~%" if metric.is_share else ".3~f")
 
 
-def feature_count_chart(curve: SizeCurve, model: str) -> Plot:
+def feature_count_chart(curve: SelectionCurve, model: str) -> Plot:
     """The dashed line is one standard error from the best, and the ring marks the smallest model that reaches it."""
     metric, points, colour = METRICS[curve.metric], curve.points.set_index("columns"), model_colour(model)
     sizes, values, errors = points.index.tolist(), points["value"], points["standard_error"]

@@ -1,6 +1,6 @@
 """The sections of the Compare page, and the same comparison as text."""
 
-from engine.analysis.tuning import ceiling_seconds, tuning_seconds
+from engine.analysis.tuning import boosted_tree_seconds, tuning_seconds
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
 from engine.present.comparison.sections import (
@@ -21,7 +21,7 @@ __all__ = [
     "TUNE",
     "TuningOutcome",
     "all_notes",
-    "ceiling_seconds",
+    "boosted_tree_seconds",
     "ceiling_section",
     "comparison_text",
     "confusion_section",

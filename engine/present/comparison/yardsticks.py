@@ -9,7 +9,7 @@ import pandas as pd
 from engine.analysis.compare import Progress, compare_models, no_progress
 from engine.analysis.decisions import assessments_of, recommended_model
 from engine.analysis.result import Result
-from engine.analysis.tuning import ceiling_of, what_tuning_did
+from engine.analysis.tuning import boosted_tree_scores, describe_tuning
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import paired_difference, usable_metric
 from engine.evaluation.scored import HeldOutScores
@@ -103,7 +103,7 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None) -> TuningOutco
     if told.clear:
         gain = f"a gain of {told.value:.3f} (95% interval {told.interval})"
         text = f"Tuning improved the best {told.metric.label} {change}, {gain}."
-        if phrases := what_tuning_did(tuned, best := recommended_model(tuned))[:2]:
+        if phrases := describe_tuning(tuned, best := recommended_model(tuned))[:2]:
             text += f" In {model_name(best)}, {'; '.join(phrases)}."
     else:
         text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
@@ -122,7 +122,7 @@ def tuning_outcome(tuned: Result, textbook: Result | None = None) -> TuningOutco
 
 def _choices(tuned: Result) -> Section:
     lines = [
-        f"{MODEL_NAMES[model]}: {'; '.join(what_tuning_did(tuned, model)) or 'nothing was changed'}."
+        f"{MODEL_NAMES[model]}: {'; '.join(describe_tuning(tuned, model)) or 'nothing was changed'}."
         for model in tuned.scored
     ]
     return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")], True)
@@ -153,7 +153,7 @@ def ceiling_section(result: Result, progress: Progress = no_progress) -> Blocks:
     """It opens with its answer, about the recommended model."""
     if why := _why_incomparable(result):
         return [Caption(why)]
-    trees = ceiling_of(result, progress)
+    trees = boosted_tree_scores(result, progress)
     keys = _metrics(trees, *result.scored.values())
     gains = [{model: Improvement.of(trees, scores, key) for model, scores in result.scored.items()} for key in keys]
     model = recommended_model(result)

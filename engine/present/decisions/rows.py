@@ -10,7 +10,7 @@ from engine.analysis import explain
 from engine.analysis.breakdown import Breakdown, cells_of
 from engine.analysis.decisions import mistakes_of, predicted_by
 from engine.analysis.result import Result
-from engine.analysis.row_lists import points_frame, rows_frame, screen_frame, surest_first
+from engine.analysis.row_lists import by_confidence, points_frame, rows_frame, screen_frame
 from engine.analysis.slices import Slice
 from engine.errors import counted
 from engine.present.charts.failures import contributions_chart, points_chart
@@ -87,7 +87,7 @@ class RowList:
         return cls(result, [model], "picked on the chart", lambda: np.isin(result.evaluated.positions, positions))
 
     def rows(self) -> np.ndarray:
-        return surest_first(self.result, self.models[0], self.choose())
+        return by_confidence(self.result, self.models[0], self.choose())
 
     def on_screen(self, rows: np.ndarray) -> pd.DataFrame:
         return screen_frame(self.result, rows, self.models)
@@ -132,7 +132,7 @@ def explanation_section(
     blocks: Blocks = [
         f"Each bar is a feature's push toward '{first}' or '{second}'.",
         Key(model_key(found)),
-        Chart(contributions_chart(explain.parts_table(found, labels), first, second)),
+        Chart(contributions_chart(explain.contribution_table(found, labels), first, second)),
         Grid(explain.sum_table(found, labels)),
         Caption(
             f"Log-odds of '{first}' against '{second}'. 0 is an even chance, and each +0.69 doubles the odds. "

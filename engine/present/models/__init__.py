@@ -1,6 +1,6 @@
 """The Models page: what each model assumes, what it learned, which columns matter to it, and how many rows it needs."""
 
-from engine.analysis.assumptions import Checks, checks_of
+from engine.analysis.assumptions import AssumptionChecks, checks_of
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learning_curves import CURVE_METRICS
 from engine.present.models.assumptions import (
@@ -31,7 +31,7 @@ from engine.present.models.reasons import verdict_reason
 __all__ = [
     "ASSUMPTIONS",
     "CURVE_METRICS",
-    "Checks",
+    "AssumptionChecks",
     "FullFit",
     "LogisticView",
     "additive_model",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.analysis.assumptions import Checks, models_assuming
+from engine.analysis.assumptions import AssumptionChecks, models_assuming
 from engine.analysis.decisions import verdict_of
 from engine.analysis.diagnostics import covariances, independence, linearity, normality, stability
 from engine.analysis.diagnostics.finding import FLAGGED, QUIET, SKIPPED, Finding
@@ -33,10 +33,10 @@ class Assumption:
     size: Callable[[float], str]  # of the departure
     matters_from: float | None
     meaning: str  # of a departure
-    pictures: Callable[[Result, Checks, Any, str | None], Blocks]  # of a finding's detail, given one of `check_choices`
+    pictures: Callable[[Result, AssumptionChecks, Any, str | None], Blocks]  # of a detail, for one of `check_choices`
 
 
-def why_section(result: Result, checks: Checks) -> Section:
+def why_section(result: Result, checks: AssumptionChecks) -> Section:
     """The verdict, and what the checks make of it."""
     verdict = verdict_of(result)
     flaws = joined(ASSUMPTIONS[key].flaw for key, finding in checks.findings.items() if finding.flagged)
@@ -54,7 +54,7 @@ def why_section(result: Result, checks: Checks) -> Section:
     return Section("", [Answer(verdict.headline, verdict_reason(result, checks) or found), Notes(failures)])
 
 
-def assumptions_section(result: Result, checks: Checks) -> Section:
+def assumptions_section(result: Result, checks: AssumptionChecks) -> Section:
     rows = {
         ASSUMPTIONS[key].name: {
             "Result": STATUS_WORDS[finding.status],
@@ -74,7 +74,7 @@ def _measures(assumption: Assumption, finding: Finding[Any]) -> str:
     return size if finding.p_value is None else f"{size}, {p_clause(finding.p_value)}"
 
 
-def check_choices(result: Result, checks: Checks, key: str) -> list[str]:
+def check_choices(result: Result, checks: AssumptionChecks, key: str) -> list[str]:
     """What else a check can picture, the default first: classes for independence, and otherwise columns."""
     match getattr(checks, key).detail:
         case independence.Independence() as found:
@@ -86,7 +86,7 @@ def check_choices(result: Result, checks: Checks, key: str) -> list[str]:
     return []
 
 
-def check_section(result: Result, checks: Checks, key: str, choice: str | None = None) -> Section:
+def check_section(result: Result, checks: AssumptionChecks, key: str, choice: str | None = None) -> Section:
     finding, assumption = getattr(checks, key), ASSUMPTIONS[key]
     blocks: Blocks = [f"{finding.summary}. {assumption.meaning * finding.flagged}"]
     if finding.effect is not None and assumption.matters_from is not None:
@@ -103,11 +103,11 @@ def _plotted(names: list[str], third: str | None) -> list[str]:
     return [*names[: _PLOTS - 1], third] if third else names[:_PLOTS]
 
 
-def _by_shape(checks: Checks, found: normality.Normality) -> dict[str, int]:
+def _by_shape(checks: AssumptionChecks, found: normality.Normality) -> dict[str, int]:
     return {checks.sample.column(shape.column).name: shape.column for shape in found.shapes}
 
 
-def _normality(result: Result, checks: Checks, found: normality.Normality, choice: str | None) -> Blocks:
+def _normality(result: Result, checks: AssumptionChecks, found: normality.Normality, choice: str | None) -> Blocks:
     columns = _by_shape(checks, found)
     figures = [
         charts.qq_chart(name, normality.quantiles(checks.sample, columns[name]), result.classes)
@@ -134,7 +134,9 @@ def _normality(result: Result, checks: Checks, found: normality.Normality, choic
     ]
 
 
-def _covariances(result: Result, checks: Checks, found: covariances.Covariances, choice: str | None) -> Blocks:
+def _covariances(
+    result: Result, checks: AssumptionChecks, found: covariances.Covariances, choice: str | None
+) -> Blocks:
     figures = [charts.spread_ratio_chart(found, result.classes)]
     blocks: Blocks = [Key([*class_key(result.classes), ("╍", NEUTRAL, "What LDA gives every class")])]
     if found.pair:
@@ -152,7 +154,9 @@ def _covariances(result: Result, checks: Checks, found: covariances.Covariances,
     return blocks
 
 
-def _independence(result: Result, checks: Checks, found: independence.Independence, choice: str | None) -> Blocks:
+def _independence(
+    result: Result, checks: AssumptionChecks, found: independence.Independence, choice: str | None
+) -> Blocks:
     k = found.k if choice is None else result.classes.index(choice)
     cut = f" Only the {MOST_BARS} most related columns are drawn." * (len(found.names) > MOST_BARS)
     return [
@@ -167,7 +171,7 @@ def _independence(result: Result, checks: Checks, found: independence.Independen
     ]
 
 
-def _linearity(result: Result, checks: Checks, found: linearity.Linearity, choice: str | None) -> Blocks:
+def _linearity(result: Result, checks: AssumptionChecks, found: linearity.Linearity, choice: str | None) -> Blocks:
     figures = [charts.linearity_chart(name, found.bends[name]) for name in _plotted(list(found.bends), choice)]
     return [
         Panels(figures, max(len(figures), 2)),
@@ -180,13 +184,13 @@ def _linearity(result: Result, checks: Checks, found: linearity.Linearity, choic
     ]
 
 
-def _collinearity(result: Result, checks: Checks, found: dict[str, float], choice: str | None) -> Blocks:
+def _collinearity(result: Result, checks: AssumptionChecks, found: dict[str, float], choice: str | None) -> Blocks:
     cut = f" These are the {MOST_BARS} largest." * (len(found) > MOST_BARS)
     meaning = "How many times the other columns multiply the variance of a column's coefficient, on all training rows."
     return [Chart(charts.vif_chart(found)), Caption(meaning + cut)]
 
 
-def _separation(result: Result, checks: Checks, found: stability.Margins, choice: str | None) -> Blocks:
+def _separation(result: Result, checks: AssumptionChecks, found: stability.Margins, choice: str | None) -> Blocks:
     return [
         Key(class_key(result.classes)),
         Chart(charts.margins_chart(found, result.classes)),

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from engine.analysis.compare import Progress, no_progress
-from engine.analysis.learned.importance import RELATED, Importance, importance
-from engine.analysis.learned.marker import marker_gains
+from engine.analysis.inspection.added_value import added_value
+from engine.analysis.inspection.importance import RELATED, Importance, importance
 from engine.analysis.result import Result
-from engine.analysis.selection import SizeCurve, size_curve
+from engine.analysis.selection import SelectionCurve, selection_curve
 from engine.errors import FourfoldError, counted, p_text, quoted
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.paired import ALPHA
@@ -86,7 +86,7 @@ def smaller_model(result: Result, model: str, progress: Progress = no_progress) 
     )
     key = MODELS[model].fit_key(settings.replace(max_features=None)), settings.metric, decides
     try:
-        curve = result.cache.get(("size curve", model), key, lambda: size_curve(result, model, progress))
+        curve = result.cache.get(("size curve", model), key, lambda: selection_curve(result, model, progress))
     except FourfoldError as error:
         return Section.not_applicable(title, error.text), None
     metric, values = METRICS[curve.metric], curve.points.set_index("columns")["value"]
@@ -109,13 +109,13 @@ def smaller_model(result: Result, model: str, progress: Progress = no_progress) 
             "each training part, by forward selection, and a category enters whole. The size is picked on the "
             "measured rows, so its figure is a little flattering."
         ),
-        _frequencies(curve) if curve.smallest < total and len(curve.entries) > 1 else None,
+        _frequencies(curve) if curve.smallest < total and len(curve.fold_rankings) > 1 else None,
     ]
     return Section(title, blocks), curve.smallest if curve.smallest < total else None
 
 
-def _frequencies(curve: SizeCurve) -> Section:
-    found, folds = curve.frequencies().set_index("column"), len(curve.entries)
+def _frequencies(curve: SelectionCurve) -> Section:
+    found, folds = curve.frequencies().set_index("column"), len(curve.fold_rankings)
     table = {
         "Chosen in": [f"{round(share * folds)} of {folds} folds" for share in found["share"]],
         "Chosen on all rows": ["Yes" if kept else "No" for kept in found["kept"]],
@@ -127,7 +127,7 @@ def _frequencies(curve: SizeCurve) -> Section:
 
 @titled("Does this marker add anything?")
 def marker_section(result: Result, model: str, columns: Sequence[str], progress: Progress = no_progress) -> Blocks:
-    gains, rows = marker_gains(result, model, columns, progress), {}
+    gains, rows = added_value(result, model, columns, progress), {}
     for gain in gains:
         metric, difference = METRICS[gain.difference.metric], gain.difference
         rows[metric.name] = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.learned.terms import axis_name
+from engine.analysis.inspection.terms import axis_name
 from engine.errors import plain
 from engine.features.curves import Curve, Curves
 from engine.features.matrix import Layout

@@ -7,8 +7,8 @@ import pandas as pd
 
 from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
-from engine.analysis.learned import effects
-from engine.analysis.learned.refits import fold_fits
+from engine.analysis.inspection import effects
+from engine.analysis.inspection.refits import fold_fits
 from engine.analysis.result import Result
 from engine.errors import counted
 from engine.models.options import MAX_FEATURES
@@ -26,15 +26,15 @@ _NO_P_VALUES = (
 
 def effect_columns(fit: FullFit) -> dict[str, int]:
     """By name, from the column that moves the model's scores most."""
-    return {fit.inputs[j].name: j for j in effects.ranked_columns(fit)}
+    return {fit.inputs[j].name: j for j in effects.columns_by_effect(fit)}
 
 
 @titled("Each column's effect")
 def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Blocks:
     if not columns:
         return [Caption("This model uses no column, and gives every row the same probability.")]
-    found = [effects.effect(fit, j, *pair) for j in columns]
-    blanks = " A diamond at the right-hand edge is a blank." * any(one.of_a_blank is not None for one in found)
+    found = [effects.partial_dependence(fit, j, *pair) for j in columns]
+    blanks = " A diamond at the right-hand edge is a blank." * any(one.blank_log_odds is not None for one in found)
     blocks: Blocks = [
         small_panels(effect_charts([{fit.model: one} for one in found])),
         Caption(
@@ -44,7 +44,7 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Bl
         ),
     ]
     if joined := effects.column_pairs(fit):
-        maps = [pair_chart(effects.pair_effect(fit, two, *pair), *pair) for two in joined]
+        maps = [pair_chart(effects.pair_dependence(fit, two, *pair), *pair) for two in joined]
         reading = (
             f"The log-{odds_of(fit.classes, pair)} for two columns together, against a row with both at their median "
             "or commonest level. The effect of each depends on the other (an interaction). Some corners may hold few "
@@ -59,7 +59,7 @@ def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Bl
 @titled("Odds ratios, and their stability across folds")
 def refit_stability_section(result: Result, model: str, pair: ClassPair, progress: Progress = no_progress) -> Blocks:
     fit, refits = full_fit(result, model), list(fold_fits(result, model, progress).classifiers)
-    if not (columns := effects.ranked_columns(fit)):
+    if not (columns := effects.columns_by_effect(fit)):
         return [Caption("This model uses no column.")]
     found = effects.stability(fit, refits, columns[:_MOST_STABLE], *pair)
     with np.errstate(over="ignore"):

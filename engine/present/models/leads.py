@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from engine.analysis.learning_curves import LearningCurves, band
+from engine.analysis.learning_curves import LearningCurves, mean_and_margin
 from engine.errors import joined
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.verdict import sentence
@@ -27,7 +27,7 @@ def _higher_is_better(curves: LearningCurves, metric: str) -> dict[str, np.ndarr
 
 
 def _clearly_positive(gaps: np.ndarray, level: float = _LEVEL) -> bool:
-    mean, margin = band(gaps, level)
+    mean, margin = mean_and_margin(gaps, level)
     return bool(mean > margin and mean >= LEAST_GAP)
 
 
@@ -35,7 +35,9 @@ def leaders(curves: LearningCurves, metric: str) -> list[list[str]]:
     """At each size, the best model and then those that it does not clearly beat on the same rows."""
     merits, found = _higher_is_better(curves, metric), []
     for step in range(len(curves.sizes)):
-        means = {model: mean for model, values in merits.items() if np.isfinite(mean := band(values[step])[0])}
+        means = {
+            model: mean for model, values in merits.items() if np.isfinite(mean := mean_and_margin(values[step])[0])
+        }
         ranked = sorted(means, key=lambda model: -round(float(means[model]), 12))
         found.append([m for m in ranked if not _clearly_positive(merits[ranked[0]][step] - merits[m][step])])
     return found
@@ -53,7 +55,7 @@ def leaders_text(curves: LearningCurves, metric: str) -> str:
     if behind:
         step, early = behind[-1], ahead[behind[-1]][0]
         if early not in ahead[-1]:
-            gaps = band(merits[last] - merits[early])[0]
+            gaps = mean_and_margin(merits[last] - merits[early])[0]
             step = int(np.flatnonzero(gaps <= 0)[-1])
             return sentence(
                 f"{model_name(early)} leads with few rows, and {model_name(last)} overtakes it between "
@@ -72,7 +74,7 @@ def leaders_text(curves: LearningCurves, metric: str) -> str:
 def gain_from_more_rows(curves: LearningCurves, metric: str, model: str) -> Literal["worthwhile", "little", "unclear"]:
     """Judged from what the model gained between the last two sizes."""
     values = _higher_is_better(curves, metric)[model]
-    gain, margin = band((values[-1] - values[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
+    gain, margin = mean_and_margin((values[-1] - values[-2]) / np.log2(curves.sizes[-1] / curves.sizes[-2]))
     if gain > margin and gain >= _WORTHWHILE:
         return "worthwhile"
     return "little" if gain + margin < _WORTHWHILE else "unclear"
@@ -84,7 +86,7 @@ def more_rows_text(curves: LearningCurves, metric: str) -> str:
     if not ahead:
         return ""
     name, measure = model_name(ahead[0]), METRICS[metric]
-    before, after = map(measure.format, band(curves.values[metric][ahead[0]][-2:])[0])
+    before, after = map(measure.format, mean_and_margin(curves.values[metric][ahead[0]][-2:])[0])
     moved = f"stayed at {after}" if before == after else f"went from {before} to {after}"
     change = f"from {curves.sizes[-2]:,} to {curves.sizes[-1]:,} rows, {name}'s {measure.label} {moved}"
     return {
@@ -97,7 +99,10 @@ def more_rows_text(curves: LearningCurves, metric: str) -> str:
 def curve_table(curves: LearningCurves, metric: str) -> pd.DataFrame:
     """Formatted means by size, and the models that lead there."""
     measure, models = METRICS[metric], curves.values[metric]
-    table = {MODEL_NAMES[model]: [measure.format(mean) for mean in band(values)[0]] for model, values in models.items()}
+    table = {
+        MODEL_NAMES[model]: [measure.format(mean) for mean in mean_and_margin(values)[0]]
+        for model, values in models.items()
+    }
     names = [
         "Too close to call" if len(level) == len(models) > 1 else ", ".join(MODEL_NAMES[model] for model in level)
         for level in leaders(curves, metric)

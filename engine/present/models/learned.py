@@ -3,11 +3,11 @@
 import pandas as pd
 
 from engine.analysis.diagnostics.sample import by_separation
-from engine.analysis.fitted import FullFit, full_fit, points_to_draw
-from engine.analysis.learned import gaussians
-from engine.analysis.learned.discriminants import held_out_discriminants
-from engine.analysis.learned.sizes import stored_parameters
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.fitted import FullFit, full_fit, stratified_sample
+from engine.analysis.inspection import gaussians
+from engine.analysis.inspection.discriminants import held_out_discriminants
+from engine.analysis.inspection.sizes import stored_parameters
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.analysis.tuning import tuning_phrases
 from engine.errors import FourfoldError, joined, plain, quoted
@@ -96,7 +96,7 @@ def _projection(result: Result, fit: FullFit, found: gaussians.Projection) -> Bl
         rows = held_out_discriminants(result, fit.model)
     except FourfoldError as error:
         return [Chart(loadings), Caption(f"{meaning} The rows cannot be drawn on the axes. {error.text}")]
-    drawn, size = points_to_draw(rows.truth, _MOST_POINTS), len(rows.truth)
+    drawn, size = stratified_sample(rows.truth, _MOST_POINTS), len(rows.truth)
     which = f"A sample of {len(drawn):,}, rich in rare classes, of the" if len(drawn) < size else "The"
     return [
         Key(class_key(fit.classes)),

@@ -4,7 +4,7 @@ import pandas as pd
 
 from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned.sizes import binary_table_sizes, parameter_count
+from engine.analysis.inspection.sizes import binary_table_sizes, parameter_count
 from engine.analysis.learning_curves import learning_curves
 from engine.analysis.result import Result
 from engine.errors import counted, plain

@@ -9,9 +9,9 @@ import pandas as pd
 
 from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
-from engine.analysis.learned import coefficients, likelihood
-from engine.analysis.learned.inference import MOST_JACKKNIFED, Inference, NoInference, infer
-from engine.analysis.learned.terms import RegressionTerms, Term, figure_text
+from engine.analysis.inspection import coefficients, likelihood
+from engine.analysis.inspection.inference import MOST_JACKKNIFED, Inference, NoInference, infer
+from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted
 from engine.evaluation.paired import ALPHA
@@ -107,7 +107,7 @@ class LogisticView:
             return Section(f"Coefficients of the log-{odds_of(fit.classes, pair)}", [estimates, curves], folded=True)
         strength = table["statistic"]
         if strength.isna().all():
-            strength = table["estimate"] * [0, *(term.spread for term in terms.terms)]
+            strength = table["estimate"] * [0, *(term.std for term in terms.terms)]
         ranked = strength[1:].abs().sort_values(ascending=False, kind="stable").index
         shown = table.loc[[0, *sorted(ranked[:MOST_ROWS])]]
         cut = f" The table shows the {MOST_ROWS} strongest of {len(ranked):,} terms." * (len(ranked) > MOST_ROWS)
@@ -145,7 +145,7 @@ class LogisticView:
     def _method(self, table: pd.DataFrame) -> str:
         found = self.inference
         if isinstance(found, NoInference):
-            return f"There are no standard errors or p-values, because {found.because}."
+            return f"There are no standard errors or p-values, because {found.reason}."
         said, profiled = [], int(table["profiled"].sum())
         if found.training.size < self.fit.whole.size:
             said.append(

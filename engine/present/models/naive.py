@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from engine.analysis.diagnostics.sample import by_separation
-from engine.analysis.fitted import FullFit, full_fit, points_to_draw
-from engine.analysis.learned import naive
-from engine.analysis.learned.effects import effect
+from engine.analysis.fitted import FullFit, full_fit, stratified_sample
+from engine.analysis.inspection import naive
+from engine.analysis.inspection.effects import partial_dependence
 from engine.analysis.result import Result
 from engine.evaluation.metrics import percent
 from engine.models.classifier import LinearClassifier
@@ -97,7 +97,7 @@ def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: flo
     row, between = round(rank * (len(sums.odds) - 1)), ", if it is one of the two" * (len(classes) > 2)
     # The marks come from validation: the fit to all rows would part its own rows, even in noise.
     among = np.flatnonzero(np.isin(result.evaluated.truth, pair))
-    drawn = among[points_to_draw(result.evaluated.truth[among], _MOST_MARKS)]
+    drawn = among[stratified_sample(result.evaluated.truth[among], _MOST_MARKS)]
     posterior = result.scored[fit.model].log_posterior[:, drawn].clip(-1e300)
     marks = {each: (posterior[k] - posterior[pair[1]])[result.evaluated.truth[drawn] == each] for each in sorted(pair)}
     sigmoid = sigmoid_chart(sums, row, marks, k, classes, fit.model)
@@ -120,7 +120,7 @@ def terms_section(result: Result, columns: Sequence[int], pair: ClassPair) -> Bl
     models = [model for model in result.scored if MODELS[model].classifier in (LinearClassifier, NaiveBayesClassifier)]
     fits = [full_fit(result, model) for model in models]
     key = [("━" if MODELS[model].dash == "solid" else "╍", model_colour(model), MODEL_NAMES[model]) for model in models]
-    figures = effect_charts([{fit.model: effect(fit, j, *pair) for fit in fits} for j in columns])
+    figures = effect_charts([{fit.model: partial_dependence(fit, j, *pair) for fit in fits} for j in columns])
     reading = (
         "Each term is drawn through 0 at the column's median or commonest level, over the spread of the training rows. "
         "A Gaussian term is straight when the two classes have the same spread, and curves when they do not. Naive "

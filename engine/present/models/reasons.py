@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from engine.analysis.assumptions import Checks, models_assuming
+from engine.analysis.assumptions import AssumptionChecks, models_assuming
 from engine.analysis.compare import model_options
 from engine.analysis.decisions import model_notes, verdict_of
 from engine.analysis.diagnostics.covariances import RATIO
@@ -30,7 +30,7 @@ def is_textbook(result: Result) -> bool:
     return all(has_fast_routes(model_options(design, settings, model)) for model in result.scored)
 
 
-def verdict_reason(result: Result, checks: Checks | None = None) -> str | None:
+def verdict_reason(result: Result, checks: AssumptionChecks | None = None) -> str | None:
     """One or two sentences, or None. Pass `checks` to reuse its work, which no threshold changes."""
     verdict = verdict_of(result)
     if verdict.outcome not in ("winner", "too_close") or verdict.leader is None or not is_textbook(result):
@@ -41,7 +41,7 @@ def verdict_reason(result: Result, checks: Checks | None = None) -> str | None:
         if verdict.leader in (pair.first, pair.second)
     }
     behind = [model for model in result.scored if model not in verdict.contenders and gaps[model] >= LEAST_GAP]
-    checks = checks or Checks(result)
+    checks = checks or AssumptionChecks(result)
     reasons: list[str] = []
     for explain in (_curved, _dependent, _too_few_rows, _not_normal, _separated):
         if behind and len(reasons) < 2:
@@ -63,7 +63,7 @@ def _has_class_covariances(model: str) -> bool:
     return MODELS[model].classifier is QuadraticClassifier
 
 
-def _curved(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
+def _curved(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     """If one straight model keeps up with the leader, a curve is not what the other lacks."""
     models = models_assuming(result, "linearity")
     if not models or not set(models) <= set(behind):
@@ -83,14 +83,14 @@ def _behind_only(assuming: list[str], leader: str, behind: list[str]) -> list[st
     return [] if leader in assuming else [model for model in behind if model in assuming]
 
 
-def _dependent(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
+def _dependent(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     models = _behind_only(models_assuming(result, "independence"), leader, behind)
     if models and checks.independence.flagged:
         they = "it takes" if len(models) == 1 else "they take"
         yield models, f"{they} the columns to be independent, and {_clause(checks.independence)}"
 
 
-def _too_few_rows(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
+def _too_few_rows(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     whole, models = result.prepared.folds.whole, list(filter(_has_class_covariances, behind))
     k = min(whole.present, key=lambda k: whole.count[k])
     numbers, rows = gaussian_parameters(whole), int(whole.count[k])
@@ -99,7 +99,7 @@ def _too_few_rows(result: Result, checks: Checks, leader: str, behind: list[str]
         yield models[:1], f"it estimates {numbers:,} numbers for each class, and {few}"
 
 
-def _not_normal(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
+def _not_normal(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     assuming = models_assuming(result, "normality")
     if any(kind != "gaussian" for _, kind in result.settings[DENSITIES]):
         assuming = [model for model in assuming if DENSITIES not in MODELS[model].options]
@@ -108,7 +108,7 @@ def _not_normal(result: Result, checks: Checks, leader: str, behind: list[str]) 
         yield models, f"{they} bell-shaped classes, and {_clause(checks.normality)}"
 
 
-def _separated(result: Result, checks: Checks, leader: str, behind: list[str]) -> Reasons:
+def _separated(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     models = [model for model in behind if any(note.code == "separation" for note in model_notes(result, model))]
     if models and checks.normality.status == QUIET:
         yield models[:1], "the training rows can be separated perfectly, which leaves its weights poorly determined"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from engine.analysis.learned.terms import figure_text
+from engine.analysis.inspection.terms import figure_text
 from engine.analysis.result import Result
 from engine.errors import p_text
 from engine.present.sections import Block, Caption, Figure, Grid, Panels

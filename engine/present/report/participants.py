@@ -97,8 +97,8 @@ def _compared(title: str, result: Result, groups: Mapping[str, Selection], betwe
 
 def _rows(found: Characteristic, sizes: np.ndarray) -> list[list[str]]:
     difference = {np.inf: "no overlap"}.get(found.difference, f"{found.difference:.2f}".replace("nan", "undefined"))
-    if found.spread is not None:
-        rows = [[found.column, *(_spread_text(spread, found.is_date) for spread in found.spread), difference]]
+    if found.statistics is not None:
+        rows = [[found.column, *(_spread_text(spread, found.is_date) for spread in found.statistics), difference]]
     else:
         assert found.counts is not None
         rows = [[found.column, *[""] * len(sizes), difference]]

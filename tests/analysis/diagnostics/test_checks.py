@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.stats.contingency import association
 
 import engine
-from engine.analysis.assumptions import Checks
+from engine.analysis.assumptions import AssumptionChecks
 from engine.analysis.decisions import verdict_of
 from engine.analysis.diagnostics import normality
 from engine.analysis.diagnostics.finding import QUIET, SKIPPED
@@ -35,7 +35,7 @@ BROKEN = {
 
 
 def checks_on(frame, target="y", **settings):
-    return Checks(engine.compare(frame, target, validation="train", **settings))
+    return AssumptionChecks(engine.compare(frame, target, validation="train", **settings))
 
 
 def flags(checks):
@@ -53,7 +53,7 @@ def test_small_samples_of_the_presets_raise_no_wrong_flag(name):
 
 
 def test_iris_box_m():
-    box = Checks(sample("iris")).covariances.detail.box
+    box = AssumptionChecks(sample("iris")).covariances.detail.box
     assert (f"{box.chi_squared:.2f}", box.degrees) == ("140.94", 20)
     assert box.p_value == pytest.approx(stats.chi2.sf(box.chi_squared, 20))
 
@@ -90,7 +90,7 @@ def test_mardia_against_its_definition():
     x = engine.load_sample("iris").query("species == 'setosa'").drop(columns="species").to_numpy()
     centred = x - x.mean(axis=0)
     products = centred @ np.linalg.inv(np.cov(x.T, ddof=0)) @ centred.T
-    found = Checks(sample("iris")).normality.detail.mardia["setosa"]
+    found = AssumptionChecks(sample("iris")).normality.detail.mardia["setosa"]
     assert (found.skewness, found.kurtosis) == pytest.approx(((products**3).mean(), (np.diag(products) ** 2).mean()))
 
 
@@ -113,14 +113,14 @@ def test_bell_shaped_columns_that_are_not_jointly_normal():
 
 def test_association_is_correlation_or_cramers_v_on_rows_without_blanks():
     frame = messy(rows=600).drop(columns="opened")
-    found, rows = Checks(compare_messy(frame)).independence.detail, frame.dropna().query("outcome == 'low'")
+    found, rows = AssumptionChecks(compare_messy(frame)).independence.detail, frame.dropna().query("outcome == 'low'")
     assert found.strength[1][0, 1] == pytest.approx(abs(rows["huge"].corr(rows["tiny"])))
     assert found.strength[1][5, 6] == pytest.approx(association(pd.crosstab(rows.iloc[:, 5], rows["smoker"])))
 
 
 def test_variance_inflation():
     x = engine.load_sample("iris").drop(columns="species")
-    factors = Checks(sample("iris")).collinearity.detail
+    factors = AssumptionChecks(sample("iris")).collinearity.detail
     np.testing.assert_allclose([factors[name] for name in x], np.diag(np.linalg.inv(x.corr())))
 
 
@@ -130,9 +130,9 @@ def test_a_copied_column_is_both_collinear_and_dependent():
 
 
 def test_separation_names_the_class_that_stands_apart():
-    finding = Checks(sample("iris")).separation
+    finding = AssumptionChecks(sample("iris")).separation
     assert (finding.flagged, facts(finding.summary)[0]) == (True, "setosa")
-    assert Checks(sample("default")).separation.status == QUIET
+    assert AssumptionChecks(sample("default")).separation.status == QUIET
 
 
 def test_a_bend_is_traced_to_its_column():
@@ -143,14 +143,14 @@ def test_a_bend_is_traced_to_its_column():
     assert finding.flagged
     assert next(iter(finding.detail.bends)) == "x5"
     bend = finding.detail.bends["x5"]
-    assert np.corrcoef(bend.seen, bend.x**2)[0, 1] > 0.95
+    assert np.corrcoef(bend.observed, bend.x**2)[0, 1] > 0.95
 
 
 def test_checks_that_do_not_apply_say_so():
     frame = messy()[["member", "outcome"]]
     result = compare_messy(frame, models=["nb"])
-    assert {finding.status for finding in Checks(result).findings.values()} == {SKIPPED}
-    assert set(assumptions_section(result, Checks(result)).blocks[0].frame["Result"]) == {"Does not apply"}
+    assert {finding.status for finding in AssumptionChecks(result).findings.values()} == {SKIPPED}
+    assert set(assumptions_section(result, AssumptionChecks(result)).blocks[0].frame["Result"]) == {"Does not apply"}
 
 
 def test_units_change_no_finding():
@@ -162,7 +162,9 @@ def test_units_change_no_finding():
 
 
 def test_the_test_table_is_never_checked():
-    assert not flags(Checks(engine.compare(preset_frame("few", 2000), "class", test=preset_frame("mixture", 2000))))
+    assert not flags(
+        AssumptionChecks(engine.compare(preset_frame("few", 2000), "class", test=preset_frame("mixture", 2000)))
+    )
 
 
 def reason_on(frame, target="y", **settings):
@@ -177,7 +179,7 @@ def test_unequal_spreads_explain_qdas_lead():
 
 def test_correlation_explains_why_naive_bayes_trails():
     result = engine.compare(preset_frame("correlated"), "class")
-    assert facts(verdict_reason(result)) == ["nb", *facts(Checks(result).independence.summary)]
+    assert facts(verdict_reason(result)) == ["nb", *facts(AssumptionChecks(result).independence.summary)]
 
 
 def test_few_rows_explain_why_qda_trails():
@@ -190,11 +192,11 @@ def test_a_long_tail_explains_logistic_regressions_lead():
     x = random.lognormal(0, 1.5, 3000)
     frame = pd.DataFrame({"x": x, "y": x - 2 > random.logistic(size=len(x))})
     result = engine.compare(frame, "y", metric="log_loss")
-    assert states(verdict_reason(result), "nb", *facts(Checks(result).normality.summary))
+    assert states(verdict_reason(result), "nb", *facts(AssumptionChecks(result).normality.summary))
 
 
 def test_there_is_no_reason_without_both_a_gap_and_its_evidence():
-    assert Checks(sample("default")).covariances.flagged
+    assert AssumptionChecks(sample("default")).covariances.flagged
     assert verdict_reason(sample("default")) is None
     assert reason_on(preset_frame("unequal"), "class", validation="train") is None
     assert reason_on(preset_frame("unequal"), "class", models=["qda"]) is None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.analysis.fitted import FullFit, points_to_draw
-from engine.analysis.learned.terms import axis_name, figure_text
+from engine.analysis.fitted import FullFit, stratified_sample
+from engine.analysis.inspection.terms import axis_name, figure_text
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix, encode
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
@@ -29,7 +29,7 @@ class FittedDensity:
     x: np.ndarray  # in the user's units; level numbers for a categorical column
     log_density: np.ndarray  # (K, len(x)), per unit of the user's where the density is continuous
     edges: np.ndarray | None  # of the histogram; None where the density is already a table of the rows
-    seen: np.ndarray | None  # (K, bins)
+    histogram: np.ndarray | None  # (K, bins)
     discrete: bool
 
 
@@ -99,11 +99,11 @@ def fitted_density(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> Fi
         edges = np.append(x, x[-1] + 1) - 0.5 if len(x) <= _MOST_COUNTS else edges
     inside, classes, bins = (values >= edges[0]) & (values <= edges[-1]), len(classifier.intercept), len(edges) - 1
     cells = truth[inside].astype(np.intp) * bins + np.searchsorted(edges[1:-1], values[inside], side="right")
-    seen = np.bincount(cells, minlength=classes * bins).reshape(classes, bins) / np.diff(edges)
-    seen /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
+    histogram = np.bincount(cells, minlength=classes * bins).reshape(classes, bins) / np.diff(edges)
+    histogram /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
     encoded = (x[None] - column.centre) / column.scale
     heights = density.log_density(encoded) - (0 if counts else np.log(column.scale))
-    return FittedDensity(name, (), x, heights, edges, seen, counts)
+    return FittedDensity(name, (), x, heights, edges, histogram, counts)
 
 
 def parameter_table(fit: FullFit, classifier: NaiveBayesClassifier) -> pd.DataFrame:
@@ -154,7 +154,7 @@ def _parameters(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> dict[
 def log_odds_terms(fit: FullFit, k: int, against: int) -> LogOddsTerms:
     whole, truth = fit.whole, fit.whole.data.truth[: fit.whole.size]
     pair = np.flatnonzero((truth == k) | (truth == against))
-    drawn = pair[points_to_draw(truth[pair], int(np.clip(_CELLS // whole.layout.width, 20, _ROWS)))]
+    drawn = pair[stratified_sample(truth[pair], int(np.clip(_CELLS // whole.layout.width, 20, _ROWS)))]
     rows = whole.data.rows[drawn]
     average, parts = (np.subtract(*scores) for scores in fit.scorer.contributions(rows, [k, against]))
     start, terms = float(average), parts

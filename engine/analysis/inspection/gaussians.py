@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.models.algebra import UNEXPLAINED
 from engine.models.classifier import LinearClassifier
 from engine.models.lda import fitting as lda
@@ -43,11 +43,11 @@ def covariance(fit: FullFit, terms: RegressionTerms, k: int | None = None) -> pd
     assert covariances is not None
     among = np.flatnonzero(np.isin(training.owner, [term.column for term in terms.terms]))
     inner = covariances(training, fit.final_options, among)[training.present[0] if k is None else k]
-    # A number's coordinate is its line over its spread, and a category's contrasts are orthonormal.
-    back = training.coordinates[terms.lines] @ (np.arange(len(training.owner))[:, None] == among)
+    # A number's coordinate is its design column over its spread, and a category's contrasts are orthonormal.
+    back = training.coordinates[terms.design_columns] @ (np.arange(len(training.owner))[:, None] == among)
     for place, term in enumerate(terms.terms):
         if term.reference is None:
-            back[place] *= term.feature.column.scale * training.variance[term.line]
+            back[place] *= term.feature.column.scale * training.variance[term.design_column]
     return pd.DataFrame(back @ inner @ back.T, terms.names, terms.names)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned import effects, gaussians, naive
-from engine.analysis.learned.refits import fold_fits
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection import effects, gaussians, naive
+from engine.analysis.inspection.refits import fold_fits
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.models.classifier import softmax
 from engine.present.charts.effects import effect_charts, pair_chart
 from tests.analysis.examples import ODD, bent, compare_messy, sample
@@ -21,7 +21,7 @@ def tuned():
 
 def test_a_straight_models_effect_is_its_coefficient():
     fit = full_fit(sample("default"), "logistic")
-    balance, student = (effects.effect(fit, j, 1, 0) for j in (0, 1))
+    balance, student = (effects.partial_dependence(fit, j, 1, 0) for j in (0, 1))
     x = balance.values.x
     np.testing.assert_allclose(balance.log_odds, 0.0057381 * (x - x[balance.values.typical]), rtol=1e-4)
     np.testing.assert_allclose(student.log_odds, [0, -0.71488], atol=1e-5)
@@ -34,13 +34,13 @@ def test_a_straight_models_effect_is_its_coefficient():
 
 def test_tuned_curves_blanks_and_pairs_follow_the_truth():
     fit = full_fit(tuned(), "logistic")
-    age = effects.effect(fit, 0, 1, 0)
+    age = effects.partial_dependence(fit, 0, 1, 0)
     inside = np.abs(age.values.x - 50) < 17
     np.testing.assert_allclose(age.log_odds[inside], ((age.values.x[inside] - 50) / 10) ** 2, atol=0.6)
-    assert effects.effect(fit, 3, 1, 0).of_a_blank == pytest.approx(1.5, abs=0.4)
-    assert effects.ranked_columns(fit)[-1] == 4
+    assert effects.partial_dependence(fit, 3, 1, 0).blank_log_odds == pytest.approx(1.5, abs=0.4)
+    assert effects.columns_by_effect(fit)[-1] == 4
     assert effects.column_pairs(fit) == [(1, 2)]
-    pair = effects.pair_effect(fit, (1, 2), 1, 0)
+    pair = effects.pair_dependence(fit, (1, 2), 1, 0)
     assert (
         np.corrcoef(np.ravel(pair_chart(pair, 1, 0).data[0].z), np.outer(pair.up.x, pair.across.x).ravel())[0, 1] > 0.95
     )

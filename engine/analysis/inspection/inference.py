@@ -31,7 +31,7 @@ class Inference:
     losses: np.ndarray  # the mean loss at the start and after each step
     information: np.ndarray  # these three are square in the raveled parameters
     covariance: np.ndarray
-    confined: np.ndarray | None = None  # the variance along directions that one group alone determines
+    unidentified: np.ndarray | None = None  # the variance along directions that one group alone determines
     groups: int | None = None
     firth: FirthEstimate | None = None
 
@@ -50,7 +50,7 @@ class Inference:
 
 @dataclass(frozen=True)
 class NoInference:
-    because: str
+    reason: str
     tuned: bool = False  # the form of the model was chosen by looking at the classes
     separated: bool = False
 
@@ -83,8 +83,8 @@ def infer(fit: FullFit) -> Inference | NoInference:
             if training is None
             else f"the {training.size:,} rows with no blank are separated"
         )
-        because = f"filled blanks would make them misleading, and {left}. Leaving out '{worst}' would keep more rows"
-        return NoInference(because, separated=training is not None)
+        reason = f"filled blanks would make them misleading, and {left}. Leaving out '{worst}' would keep more rows"
+        return NoInference(reason, separated=training is not None)
 
     (matrix, truth), basis = _rows(training), logistic.basis(training)
     odds = found.parameters @ basis.T @ matrix
@@ -107,18 +107,21 @@ def infer(fit: FullFit) -> Inference | NoInference:
     if options[logistic.FIRTH]:
         return NoInference("those of Firth's method take rows to be independent, and these are grouped")
     if count > MOST_JACKKNIFED:
-        shifts, confined = np.linalg.solve(information, _group_gradients(matrix, truth, odds, groups, basis).T).T, None
+        shifts, unidentified = (
+            np.linalg.solve(information, _group_gradients(matrix, truth, odds, groups, basis).T).T,
+            None,
+        )
     else:
-        shifts, confined = _jackknife(matrix, truth, odds, groups, basis, information)
+        shifts, unidentified = _jackknife(matrix, truth, odds, groups, basis, information)
     if options.priors is not None:
         shifts[:, basis.shape[1] - 1 :: basis.shape[1]] -= _shifts_of_the_shares(truth, groups)
     factor = count / (count - 1) if count > MOST_JACKKNIFED else (count - 1) / count
-    return Inference(*shared, factor * shifts.T @ shifts, confined, count)
+    return Inference(*shared, factor * shifts.T @ shifts, unidentified, count)
 
 
 def _complete_rows(training: Training) -> Training | None:
     """None if they lack a class, or are no more than the columns."""
-    flags = [line for column, line in training.layout.flags.items() if column in training.places]
+    flags = [flag for column, flag in training.layout.flags.items() if column in training.places]
     if not flags or not (blank := training.data.rows.matrix[flags, : training.size].any(axis=0)).any():
         return training
     kept = np.flatnonzero(~blank)
@@ -143,15 +146,15 @@ def _jackknife(
     say nothing about that direction, so its variance cannot be judged.
     """
     whiten = np.linalg.inv(np.linalg.cholesky(information)).T
-    order, shifts, confined = np.argsort(groups, kind="stable"), [], np.zeros(information.shape)
+    order, shifts, unidentified = np.argsort(groups, kind="stable"), [], np.zeros(information.shape)
     for start, stop in pairwise(np.searchsorted(groups[order], np.arange(groups.max() + 2))):
         rows = order[start:stop]
         gradient, hessian = newton.derivatives(matrix[:, rows], truth[rows], odds[:, rows])
         leverages, axes = np.linalg.eigh(whiten.T @ newton.in_basis(hessian, basis) @ whiten)
         axes, alone = whiten @ axes, leverages > 1 - 1e-7
         shifts.append(axes @ ((gradient @ basis).ravel() @ axes / np.where(alone, np.inf, 1 - leverages)))
-        confined += axes[:, alone] @ axes[:, alone].T
-    return np.array(shifts), confined
+        unidentified += axes[:, alone] @ axes[:, alone].T
+    return np.array(shifts), unidentified
 
 
 def _group_gradients(
@@ -159,7 +162,7 @@ def _group_gradients(
 ) -> np.ndarray:
     """(groups, parameters)"""
     residuals = newton.probabilities(odds.copy()) - (truth == np.arange(1, len(odds) + 1)[:, None])
-    sums = np.array([[np.bincount(groups, line * residual) for line in matrix] for residual in residuals])
+    sums = np.array([[np.bincount(groups, values * residual) for values in matrix] for residual in residuals])
     return (basis.T @ sums).reshape(-1, sums.shape[-1]).T
 
 

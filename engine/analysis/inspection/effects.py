@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.learned.terms import axis_name, figure_text
+from engine.analysis.inspection.terms import axis_name, figure_text
 from engine.features.matrix import DesignMatrix
 from engine.features.steps import sources_of, transformed
 from engine.models.classifier import FittedClassifier
@@ -41,22 +41,22 @@ class ColumnValues:
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class PartialDependence:
     values: ColumnValues
     log_odds: np.ndarray  # at each value, less that at the typical one
-    of_a_blank: float | None
+    blank_log_odds: float | None
 
 
 @dataclass(frozen=True, eq=False)
-class PairEffect:
+class PairDependence:
     across: ColumnValues
     up: ColumnValues
     log_odds: np.ndarray  # (up, across), less that at both typical values
 
 
-def ranked_columns(fit: FullFit) -> list[int]:
+def columns_by_effect(fit: FullFit) -> list[int]:
     """The user's columns that the model uses, from the one that moves its scores most."""
-    rows = fit.some_rows(int(np.clip(10**6 // (fit.whole.layout.width + len(fit.classifier.fill)), 20, 500)))
+    rows = fit.sample_rows(int(np.clip(10**6 // (fit.whole.layout.width + len(fit.classifier.fill)), 20, 500)))
     parts = fit.scorer.contributions(rows, fit.whole.present.tolist())[1]
     strength = np.abs(parts - parts.mean(axis=0) - (parts - parts.mean(axis=0)).mean(axis=2, keepdims=True)).mean(
         (0, 2)
@@ -102,20 +102,20 @@ def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> 
     return ColumnValues(j, axis_name(feature), (), x, int(np.searchsorted(x, median)), edges, shares, blank_share)
 
 
-def effect(fit: FullFit, j: int, k: int, against: int) -> Effect:
+def partial_dependence(fit: FullFit, j: int, k: int, against: int) -> PartialDependence:
     values = column_values(fit, j)
     tried = np.append(values.x, np.nan) if values.blank_share else values.x
     odds = _mean_log_odds(fit.scorer, _background(fit), {j: tried}, k, against)
     odds -= odds[values.typical]
-    return Effect(values, odds[: len(values.x)], float(odds[-1]) if values.blank_share else None)
+    return PartialDependence(values, odds[: len(values.x)], float(odds[-1]) if values.blank_share else None)
 
 
-def pair_effect(fit: FullFit, pair: tuple[int, int], k: int, against: int) -> PairEffect:
+def pair_dependence(fit: FullFit, pair: tuple[int, int], k: int, against: int) -> PairDependence:
     across, up = (column_values(fit, j, _BULK) for j in pair)
     x, y = np.meshgrid(across.x, up.x)
     rows = _background(fit, 4)
     odds = _mean_log_odds(fit.scorer, rows, {pair[0]: x.ravel(), pair[1]: y.ravel()}, k, against).reshape(x.shape)
-    return PairEffect(across, up, odds - odds[up.typical, across.typical])
+    return PairDependence(across, up, odds - odds[up.typical, across.typical])
 
 
 def stability(
@@ -148,7 +148,7 @@ def stability(
 
 
 def _background(fit: FullFit, thinning: int = 1) -> DesignMatrix:
-    return fit.some_rows(
+    return fit.sample_rows(
         int(np.clip(_BACKGROUND_CELLS // fit.whole.layout.width // thinning, 1, _BACKGROUND // thinning))
     )
 

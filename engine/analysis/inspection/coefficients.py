@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.learned.inference import Inference, NoInference
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection.inference import Inference, NoInference
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.errors import plain
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth
@@ -45,11 +45,14 @@ def coefficient_table(
     if isinstance(inference, NoInference):
         return table
     contrasts, known = _contrasts(inference, terms, k, against)
-    estimate, error = _coefficients(inference.classifier, terms, k, against), _spread(contrasts, inference.covariance)
+    estimate, error = (
+        _coefficients(inference.classifier, terms, k, against),
+        _standard_errors(contrasts, inference.covariance),
+    )
     if inference.training.size < fit.whole.size:
         estimate[~known] = np.nan
-    if inference.confined is not None:
-        known &= _spread(contrasts, inference.confined) <= 1e-4 * _spread(
+    if inference.unidentified is not None:
+        known &= _standard_errors(contrasts, inference.unidentified) <= 1e-4 * _standard_errors(
             contrasts, np.linalg.inv(inference.information)
         )
     error[~known | (error == 0)] = np.nan
@@ -70,7 +73,7 @@ def _coefficients(classifier: LinearClassifier, terms: RegressionTerms, k: int, 
     return np.append(constant, terms.slopes(weights))
 
 
-def _spread(contrasts: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+def _standard_errors(contrasts: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(((contrasts @ covariance) * contrasts).sum(axis=1), 0))
 
 
@@ -79,13 +82,9 @@ def _contrasts(inference: Inference, terms: RegressionTerms, k: int, against: in
     training = inference.training
     contrasts = np.vstack([terms.origin @ training.coordinates, terms.slopes(training.coordinates.T).T])
     varies = training.variance > 0  # complete rows may lack a level
-    known = np.array(
-        [varies[term.line] and varies[term.line if term.reference is None else term.reference] for term in terms.terms],
-        bool,
-    )
-    known = np.append(
-        all(varies[line] or training.fill[line] == terms.origin[line] for line in np.flatnonzero(terms.origin)), known
-    )
+    references = [term.design_column if term.reference is None else term.reference for term in terms.terms]
+    known = varies[terms.design_columns] & varies[references]
+    known = np.append((varies | (training.fill == terms.origin))[terms.origin != 0].all(), known)
     if training.span is not None:  # terms that say the same thing share one effect in no particular way
         inside = contrasts @ training.span
         known &= (inside**2).sum(axis=1) >= (1 - 1e-8) * (contrasts**2).sum(axis=1)
@@ -100,8 +99,8 @@ def _profile(
 ) -> None:
     """Wald's intervals go wrong where the rows say least about a term, so a large table profiles those terms alone."""
     design, truth = inference.design, inference.truth
-    vagueness = table["std_error"][1:] * [term.spread if term.reference is None else 1 for term in terms.terms]
-    for row in vagueness.dropna().nlargest(max(int(_PROFILE_WORK / design.size / max(len(design), 30)), 1)).index:
+    scaled_errors = table["std_error"][1:] * [term.std if term.reference is None else 1 for term in terms.terms]
+    for row in scaled_errors.dropna().nlargest(max(int(_PROFILE_WORK / design.size / max(len(design), 30)), 1)).index:
         checkpoint()
         table.loc[row, ["lower", "upper"]] = firth.profile_interval(design, truth, best, contrasts[row])
         table.loc[row, ["p_value", "profiled"]] = firth.p_value(design, truth, best, contrasts[row]), True
@@ -112,7 +111,7 @@ def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping
     lengths, per = [np.nan], [""]
     for term in terms.terms:
         if term.reference is None:
-            step = steps.get(term.feature.name) or term.usual_step
+            step = steps.get(term.feature.name) or term.default_increment
             lengths.append(np.log(step) if term.feature.log else step)
             per.append(f"{'×' if term.feature.log else '+'}{plain(step, 10)}")
         else:

@@ -1,4 +1,4 @@
-"""What each of the user's columns is worth to a model: the rise in held-out log loss when its values are shuffled."""
+"""Permutation importance of each of the user's columns: the rise in held-out log loss when its values are shuffled."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from scipy.special import stdtr, stdtrit
 from engine.analysis.compare import Progress, no_progress
 from engine.analysis.diagnostics.independence import association
 from engine.analysis.diagnostics.sample import by_separation
-from engine.analysis.learned.refits import Refits, held_out_fits
+from engine.analysis.inspection.refits import FoldFits, held_out_fits
 from engine.analysis.result import Result
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout
 from engine.limits import check_memory
@@ -53,8 +53,8 @@ def importance(result: Result, model: str, progress: Progress = no_progress) -> 
         held_out = [random.choice(rows, int(np.ceil(share * len(rows))), replace=False) for rows in refits.held_out]
         check_memory(8 * 4 * _MOST_CELLS, "Measuring each column's importance", "Choose fewer columns.")
         sets = related_columns(whole, sorted(by_separation(whole)[:_MOST_SEARCHED]))
-        losses, rises = _rises(whole.data, refits._replace(held_out=held_out), sets, random)
-        table = _summary(whole.data, held_out, rises)
+        losses, increases = _loss_increases(whole.data, refits._replace(held_out=held_out), sets, random)
+        table = _summary(whole.data, held_out, increases)
         columns = table[: len(names)].set_axis(names).sort_values("importance", ascending=False, kind="stable")
         members = pd.Index([tuple(names[j] for j in places) for places in sets], tupleize_cols=False)
         related = table[len(names) :].set_axis(members)
@@ -74,13 +74,13 @@ def related_columns(whole: Training, columns: Sequence[int]) -> list[list[int]]:
     return [np.array(columns)[labels == label].tolist() for label in np.flatnonzero(np.bincount(labels) > 1)]
 
 
-def _rises(
-    data: LabelledRows, refits: Refits, sets: list[list[int]], random: np.random.Generator
+def _loss_increases(
+    data: LabelledRows, refits: FoldFits, sets: list[list[int]], random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each held-out row's loss, and its mean rise when a column, and then each set, is taken from another row."""
     everyone = np.concatenate(refits.held_out)
     shuffles = int(np.clip(min(MOST_ROWS, _MOST_CELLS // data.rows.layout.height) // len(everyone), 1, _MOST_SHUFFLES))
-    losses, rises = [], []
+    losses, increases = [], []
     for classifier, held_out in zip(refits.classifiers, refits.held_out, strict=True):
         checkpoint()
         places = np.tile(held_out, shuffles)
@@ -88,10 +88,10 @@ def _rises(
         both, truth = data.rows[np.append(places, random.choice(everyone, len(places)))], data.truth[places]
         scores = classifier.scores(both[: len(places)])[:, None]
         loss = _loss(scores, truth)
-        rise = np.vstack([_loss(run, truth) for run in _shuffled_scores(classifier, both, scores, sets)]) - loss
+        increase = np.vstack([_loss(run, truth) for run in _shuffled_scores(classifier, both, scores, sets)]) - loss
         losses.append(loss[0, : len(held_out)])
-        rises.append(rise.reshape(len(rise), shuffles, -1).mean(axis=1))
-    return np.concatenate(losses), np.hstack(rises)
+        increases.append(increase.reshape(len(increase), shuffles, -1).mean(axis=1))
+    return np.concatenate(losses), np.hstack(increases)
 
 
 def _shuffled_scores(
@@ -120,14 +120,14 @@ def _loss(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.minimum(np.logaddexp.reduce(scores, axis=0) - of_truth, _MOST_LOSS)
 
 
-def _summary(data: LabelledRows, held_out: list[np.ndarray], rises: np.ndarray) -> pd.DataFrame:
+def _summary(data: LabelledRows, held_out: list[np.ndarray], increases: np.ndarray) -> pd.DataFrame:
     """Rows count as independent unless they share a group or a stretch of time."""
     places = np.concatenate(held_out)
     if (units := data.resampling[places].units()) is None:
         units = np.arange(len(places))
-    order, mean = np.argsort(units, kind="stable"), rises.mean(axis=1)
+    order, mean = np.argsort(units, kind="stable"), increases.mean(axis=1)
     starts = np.unique(units[order], return_index=True)[1]
-    sums = np.add.reduceat(rises[:, order] - mean[:, None], starts, axis=1)
+    sums = np.add.reduceat(increases[:, order] - mean[:, None], starts, axis=1)
     degrees = len(starts) - 1 or np.nan
     error = np.sqrt((sums**2).sum(axis=1) * len(starts) / degrees) / len(places)
     # Two rows in different folds each help to score the other, which doubles the variance for a useless column.

@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned.coefficients import coefficient_table
-from engine.analysis.learned.importance import importance
-from engine.analysis.learned.inference import Inference, infer
-from engine.analysis.learned.likelihood import likelihood_ratio_tests
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection.coefficients import coefficient_table
+from engine.analysis.inspection.importance import importance
+from engine.analysis.inspection.inference import Inference, infer
+from engine.analysis.inspection.likelihood import likelihood_ratio_tests
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.models.registry import MODELS
 

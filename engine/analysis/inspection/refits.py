@@ -18,14 +18,14 @@ from engine.threads import one_blas_thread
 FOLDS = 5
 
 
-class Refits(NamedTuple):
+class FoldFits(NamedTuple):
     classifiers: Iterable[FittedClassifier]  # to be read once
     held_out: list[np.ndarray]  # for each, places in the matrix of all rows
     measured_on: str
 
 
 @one_blas_thread()
-def fold_fits(result: Result, model: str, progress: Progress = no_progress) -> Refits:
+def fold_fits(result: Result, model: str, progress: Progress = no_progress) -> FoldFits:
     """The comparison's own fits under cross-validation. Any other split gets folds of the training table."""
     spec, folds = MODELS[model], result.prepared.folds
     options = model_options(result.prepared.design, result.settings, model)
@@ -43,16 +43,16 @@ def fold_fits(result: Result, model: str, progress: Progress = no_progress) -> R
 
     # A fit to a wide table can be as large as the table, so those are never held all at once.
     kept = each() if folds.whole.wide else result.cache.get(("fold fits", model), options.settings, lambda: [*each()])
-    return Refits(kept, held, f"held-out rows of {len(held)}-fold cross-validation")
+    return FoldFits(kept, held, f"held-out rows of {len(held)}-fold cross-validation")
 
 
-def held_out_fits(result: Result, model: str, progress: Progress = no_progress) -> Refits:
+def held_out_fits(result: Result, model: str, progress: Progress = no_progress) -> FoldFits:
     """As `fold_fits`, but a single split keeps its own fit and rows."""
     folds, evaluated = result.prepared.folds, result.evaluated
     if not evaluated.split.single:
         return fold_fits(result, model, progress)
     fitted = fit_part(result, model, folds.parts[0])
-    return Refits([fitted], [folds.first + np.arange(len(evaluated))], evaluated.measured_on)
+    return FoldFits([fitted], [folds.first + np.arange(len(evaluated))], evaluated.measured_on)
 
 
 def _new_folds(whole: Training, seed: int) -> list[np.ndarray]:

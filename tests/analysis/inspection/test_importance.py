@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 import engine
 from engine.analysis.decisions import assessments_of
-from engine.analysis.learned.importance import importance
-from engine.analysis.learned.marker import marker_gains
+from engine.analysis.inspection.added_value import added_value
+from engine.analysis.inspection.importance import importance
 from engine.errors import FourfoldError
 from engine.present.models import importance_section, marker_section
 from tests.analysis.examples import ODD, bent, compare_messy, messy, two_classes
@@ -69,7 +69,7 @@ def test_related_columns_are_named_and_shuffled_together():
 def test_a_markers_figures_are_those_of_two_comparisons(how):
     frame = messy()
     both = [compare_messy(table, models=["lda"], **how) for table in (frame, frame.drop(columns=["tiny", ODD]))]
-    gain = marker_gains(both[0], "lda", ["tiny", ODD])[0]
+    gain = added_value(both[0], "lda", ["tiny", ODD])[0]
     expected = [assessments_of(result)["lda"].metrics["log_loss"] for result in both]
     assert [gain.with_marker, gain.without] == pytest.approx(expected)
     assert gain.difference.low < expected[0] - expected[1] < gain.difference.high
@@ -84,6 +84,6 @@ def test_a_marker_is_judged_on_the_same_complete_rows():
 def test_a_marker_needs_held_out_rows_and_another_column():
     frame = messy()[["tiny", "grade", "outcome"]]
     with pytest.raises(FourfoldError, match="no column"):
-        marker_gains(compare_messy(frame), "lda", ["tiny", "grade"])
+        added_value(compare_messy(frame), "lda", ["tiny", "grade"])
     with pytest.raises(FourfoldError, match="training rows"):
-        marker_gains(compare_messy(frame, validation="train"), "lda", ["tiny"])
+        added_value(compare_messy(frame, validation="train"), "lda", ["tiny"])

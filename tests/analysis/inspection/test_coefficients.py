@@ -13,11 +13,11 @@ from sklearn.metrics import log_loss
 import engine
 from benchmarks.inference import CLAIMS, rate
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned.coefficients import coefficient_table, separating_levels, with_odds_ratios
-from engine.analysis.learned.export import explanation_dict
-from engine.analysis.learned.inference import infer
-from engine.analysis.learned.likelihood import fit_statistics, likelihood_ratio_tests, wald_tests
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection.coefficients import coefficient_table, separating_levels, with_odds_ratios
+from engine.analysis.inspection.export import explanation_dict
+from engine.analysis.inspection.inference import infer
+from engine.analysis.inspection.likelihood import fit_statistics, likelihood_ratio_tests, wald_tests
+from engine.analysis.inspection.terms import RegressionTerms
 from tests.analysis.examples import ODD, compare_messy, messy, one_class_ward, sample
 
 
@@ -90,7 +90,7 @@ def test_a_penalised_fit_has_no_errors_or_p_values(name, changes, why):
     table = coefficients(sample(name, **changes))
     assert table[["std_error", "statistic", "p_value", "lower", "upper"]].isna().all(axis=None)
     assert table["estimate"].notna().all()
-    assert why in infer(full_fit(sample(name, **changes), "logistic")).because
+    assert why in infer(full_fit(sample(name, **changes), "logistic")).reason
 
 
 def test_levels_that_say_the_same_thing_have_no_error_of_their_own():
@@ -149,7 +149,7 @@ def test_with_blanks_the_table_is_that_of_the_complete_rows():
 def test_too_few_complete_rows_give_no_p_values():
     frame = messy()[["tiny", "grade", "outcome"]]
     frame.loc[:197, "tiny"] = frame.loc[200:, "grade"] = np.nan
-    assert "blank" in infer(full_fit(compare_messy(frame), "logistic")).because
+    assert "blank" in infer(full_fit(compare_messy(frame), "logistic")).reason
 
 
 def test_a_column_that_others_partly_repeat_is_tested_on_what_it_adds():

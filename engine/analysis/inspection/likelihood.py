@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 from scipy.special import chdtrc, fdtrc
 
 from engine.analysis.compare import Progress, no_progress
-from engine.analysis.learned.inference import Inference
+from engine.analysis.inspection.inference import Inference
 from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
 from engine.threads import checkpoint, one_blas_thread
@@ -36,7 +36,7 @@ def fit_statistics(inference: Inference) -> FitStatistics:
     count, degrees = training.count[training.present], free * (size - 1)
     odds = inference.parameters @ logistic.basis(training).T @ inference.matrix
     deviance, null = 2 * newton.cross_entropy(odds, inference.truth), -2 * float(count @ np.log(count / training.size))
-    gain = _deviance_rise(inference, np.eye(size)[:-1]) if inference.firth else max(null - deviance, 0.0)
+    gain = _deviance_increase(inference, np.eye(size)[:-1]) if inference.firth else max(null - deviance, 0.0)
     p_value = float(chdtrc(degrees, gain)) if inference.groups is None else np.nan
     aic, events = deviance + 2 * free * size, int(count.min())
     return FitStatistics(training.size, degrees, deviance, null, aic, gain, p_value, events, events / max(size - 1, 1))
@@ -54,7 +54,7 @@ def likelihood_ratio_tests(inference: Inference, progress: Progress = no_progres
     for done, (name, contrasts) in enumerate(_column_contrasts(inference)):
         checkpoint()
         progress(done / len(inference.training.places), "Refitting without each column")
-        rows[name] = free * len(contrasts), _deviance_rise(inference, contrasts) if len(contrasts) else 0.0
+        rows[name] = free * len(contrasts), _deviance_increase(inference, contrasts) if len(contrasts) else 0.0
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["df", "statistic"])
     p_values = chdtrc(table["df"].where(table["df"] > 0), table["statistic"])
     return table.assign(p_value=p_values if inference.groups is None else np.nan)
@@ -63,12 +63,14 @@ def likelihood_ratio_tests(inference: Inference, progress: Progress = no_progres
 @one_blas_thread()
 def wald_tests(inference: Inference) -> pd.DataFrame:
     """Each column's coefficients together, with no refit. With G groups, Hotelling's F on G - df degrees of freedom."""
-    rows, plain = {}, np.linalg.inv(inference.information)
+    rows, model_based = {}, np.linalg.inv(inference.information)
     for name, within_class in _column_contrasts(inference):
         contrasts = np.kron(np.eye(len(inference.parameters)), within_class)
         values, df, groups = contrasts @ inference.parameters.ravel(), len(contrasts), inference.groups
-        confined = 0.0 if inference.confined is None else np.trace(contrasts @ inference.confined @ contrasts.T)
-        if not 0 < df < (groups or np.inf) or confined > 1e-8 * np.trace(contrasts @ plain @ contrasts.T):
+        unidentified = (
+            0.0 if inference.unidentified is None else np.trace(contrasts @ inference.unidentified @ contrasts.T)
+        )
+        if not 0 < df < (groups or np.inf) or unidentified > 1e-8 * np.trace(contrasts @ model_based @ contrasts.T):
             rows[name] = df, np.nan, np.nan
             continue
         statistic = values @ np.linalg.pinv(contrasts @ inference.covariance @ contrasts.T, hermitian=True) @ values
@@ -90,7 +92,7 @@ def _column_contrasts(inference: Inference) -> Iterator[tuple[str, np.ndarray]]:
         yield training.layout.columns[j].name, contrasts
 
 
-def _deviance_rise(inference: Inference, contrasts: np.ndarray) -> float:
+def _deviance_increase(inference: Inference, contrasts: np.ndarray) -> float:
     if inference.firth:
         reduced = firth.constrained(inference.design, inference.truth, inference.firth, contrasts)
         return max(2 * (reduced.losses[-1] - inference.firth.losses[-1]), 0.0)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.analysis.fitted import FullFit, full_fit, points_to_draw
-from engine.analysis.learned.refits import fold_fits
+from engine.analysis.fitted import FullFit, full_fit, stratified_sample
+from engine.analysis.inspection.refits import fold_fits
 from engine.analysis.result import Result
 from engine.features.matrix import DesignMatrix
 from engine.features.steps import transformed
@@ -31,7 +31,7 @@ def held_out_discriminants(result: Result, model: str = "lda") -> DiscriminantSc
     """
     fit, refits = full_fit(result, model), fold_fits(result, model)
     rows, truth = fit.whole.data.rows, fit.whole.data.truth[: fit.whole.size]
-    aligning = points_to_draw(truth, _ALIGNING_ROWS)
+    aligning = stratified_sample(truth, _ALIGNING_ROWS)
     aligning_rows = rows[aligning]
     reference = _fitted_discriminants(fit, aligning_rows)
     scores, fold = np.empty((len(reference), len(truth))), np.empty(len(truth), int)

@@ -17,7 +17,7 @@ def parameter_count(fit: FullFit) -> int:
 
 def stored_parameters(fit: FullFit) -> pd.DataFrame:
     """Any classifier's numbers for each class, on the encoded columns: for a model with no view of its own."""
-    lines = [
+    labels = [
         f"{feature.name} = {level}" if level else feature.name
         for feature in fit.features
         for level in feature.column.levels or ("",)
@@ -26,8 +26,8 @@ def stored_parameters(fit: FullFit) -> pd.DataFrame:
     for name, array in fit.classifier.arrays.items():
         if array.shape == (len(fit.classes),):
             rows[name] = array
-        elif array.shape == (len(fit.classes), len(lines)):
-            rows |= {f"{name}: {line}": values for line, values in zip(lines, array.T, strict=True)}
+        elif array.shape == (len(fit.classes), len(labels)):
+            rows |= {f"{name}: {label}": values for label, values in zip(labels, array.T, strict=True)}
     return pd.DataFrame.from_dict(rows, orient="index", columns=fit.classes)
 
 

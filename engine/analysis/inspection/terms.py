@@ -1,4 +1,4 @@
-"""The models' scaled lines, restated as the user's columns and levels."""
+"""The models' design columns, restated as the user's columns and levels."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -28,16 +28,16 @@ class Term:
 
     feature: Feature
     column: int
-    line: int
-    reference: int | None  # the reference level's line
+    design_column: int
+    reference: int | None  # the reference level's design column
     name: str
-    spread: float  # the standard deviation over the training rows, in the user's units
+    std: float  # the standard deviation over the training rows, in the user's units
     reference_level: str = ""
 
     @property
-    def usual_step(self) -> float:
+    def default_increment(self) -> float:
         """For an odds ratio: a power of ten near the column's spread, or a doubling if its logarithm is used."""
-        return 2.0 if self.feature.log else float(10.0 ** np.round(np.log10(self.spread) - 0.2))
+        return 2.0 if self.feature.log else float(10.0 ** np.round(np.log10(self.std) - 0.2))
 
 
 class RegressionTerms:
@@ -51,9 +51,9 @@ class RegressionTerms:
         self.origin = np.zeros(training.layout.width)  # the encoded row with numbers at 0 and levels at their reference
         for j in training.places if columns is None else columns:
             feature, first = fit.features[j], training.layout.spans[j].start
-            column, spreads = feature.column, np.sqrt(training.variance[training.layout.spans[j]]).tolist()
+            column, stds = feature.column, np.sqrt(training.variance[training.layout.spans[j]]).tolist()
             if not column.levels:
-                self.terms.append(Term(feature, j, first, None, axis_name(feature), spreads[0] * column.scale))
+                self.terms.append(Term(feature, j, first, None, axis_name(feature), stds[0] * column.scale))
                 self.origin[first] = -column.centre / column.scale
                 continue
             named = (references or {}).get(feature.name)
@@ -63,17 +63,15 @@ class RegressionTerms:
                 if place != reference:
                     name = f"{feature.name} = {level}"
                     self.terms.append(
-                        Term(
-                            feature, j, first + place, first + reference, name, spreads[place], column.levels[reference]
-                        )
+                        Term(feature, j, first + place, first + reference, name, stds[place], column.levels[reference])
                     )
         self.names = [term.name for term in self.terms]
-        self.lines = [term.line for term in self.terms]
+        self.design_columns = [term.design_column for term in self.terms]
         self.scales = np.array([term.feature.column.scale for term in self.terms])
 
     def slopes(self, weights: np.ndarray) -> np.ndarray:
-        """Weights on encoded lines, (..., width), as weights on the terms. The constant gains weights @ origin."""
-        slopes = weights[..., self.lines] / self.scales
+        """Weights on design columns, (..., width), as weights on the terms. The constant gains weights @ origin."""
+        slopes = weights[..., self.design_columns] / self.scales
         for place, term in enumerate(self.terms):
             if term.reference is not None:
                 slopes[..., place] -= weights[..., term.reference]
@@ -81,4 +79,4 @@ class RegressionTerms:
 
     def values(self, encoded: np.ndarray) -> np.ndarray:
         """Encoded rows, (..., width), as values of the terms."""
-        return encoded[..., self.lines] * self.scales + [term.feature.column.centre for term in self.terms]
+        return encoded[..., self.design_columns] * self.scales + [term.feature.column.centre for term in self.terms]

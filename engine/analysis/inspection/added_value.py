@@ -15,16 +15,16 @@ _METRICS = ("log_loss", "auc", "brier")
 
 
 @dataclass(frozen=True)
-class MarkerGain:
+class AddedValue:
     with_marker: float
     without: float
     difference: Difference  # with, less without
 
 
 @one_blas_thread()
-def marker_gains(
+def added_value(
     result: Result, model: str, columns: Collection[str], progress: Progress = no_progress
-) -> list[MarkerGain]:
+) -> list[AddedValue]:
     """For each metric that these rows can judge, the deciding one first."""
     design = result.prepared.design
     names = [feature.name for feature in design.features]
@@ -47,5 +47,5 @@ def marker_gains(
             result.evaluated if metric == "auc" else result.evaluated.as_one_test_set(), metric, result.focus
         )
         first, second = (test.at_threshold(scored, 0.5) for scored in both)
-        gains.append(MarkerGain(first.value, second.value, test.difference(first, second)))
+        gains.append(AddedValue(first.value, second.value, test.difference(first, second)))
     return gains

@@ -9,10 +9,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import engine
 from engine.analysis.fitted import full_fit
-from engine.analysis.learned import gaussians, naive, sizes
-from engine.analysis.learned.discriminants import held_out_discriminants
-from engine.analysis.learned.effects import effect
-from engine.analysis.learned.terms import RegressionTerms
+from engine.analysis.inspection import gaussians, naive, sizes
+from engine.analysis.inspection.discriminants import held_out_discriminants
+from engine.analysis.inspection.effects import partial_dependence
+from engine.analysis.inspection.terms import RegressionTerms
 from engine.models.classifier import softmax
 from tests.analysis.examples import classifier_of, compare_messy, messy, sample
 
@@ -73,8 +73,8 @@ def test_each_density_against_scipy(kind):
             "categorical": (counts + 1) / (len(values) + frame["visits"].nunique()),
         }[kind]
         np.testing.assert_allclose(np.exp(fitted.log_density[k]), expected, rtol=5e-3 if kind == "kernel" else 1e-9)
-        if fitted.seen is not None:
-            assert fitted.seen[k] @ np.diff(fitted.edges) == pytest.approx(1)
+        if fitted.histogram is not None:
+            assert fitted.histogram[k] @ np.diff(fitted.edges) == pytest.approx(1)
 
 
 def test_only_densities_that_a_column_can_take_are_offered():
@@ -99,7 +99,7 @@ def test_the_sigmoid_of_the_prior_and_the_terms_is_the_posterior():
 def test_with_one_column_and_equal_spreads_naive_bayes_and_lda_have_one_term():
     values = np.random.default_rng(0).normal(50, 7, 100)
     result = engine.compare(pd.DataFrame({"x": [*values, *values + 9], "y": ["A"] * 100 + ["B"] * 100}), "y")
-    naive_term, straight = (effect(full_fit(result, model), 0, 1, 0) for model in ("nb", "lda"))
+    naive_term, straight = (partial_dependence(full_fit(result, model), 0, 1, 0) for model in ("nb", "lda"))
     x = straight.values.x
     np.testing.assert_allclose(naive_term.log_odds, straight.log_odds, atol=1e-9)
     np.testing.assert_allclose(straight.log_odds, 9 / values.var(ddof=1) * (x - x[straight.values.typical]), atol=1e-9)
