@@ -8,9 +8,11 @@ import streamlit as st
 from engine.errors import counted
 from engine.present import data
 from engine.present.report import characteristics_section, cohort_section, row_flow_section
+from engine.tables import without_recipe
 from ui import controls, loading, question, recovery, remedies, show
 from ui.navigation import page_file
 from ui.page import page
+from ui.recipe.panel import recipe_panel
 from ui.remedies import guarded
 
 CHARTS_AT_ONCE = 12
@@ -57,7 +59,7 @@ def characteristics() -> None:
 
 
 def columns() -> None:
-    loading.type_correction(work, table)
+    loading.type_correction(work, without_recipe(table))
     summary = work.about_table("columns", data.column_summary)
     st.dataframe(summary, hide_index=True, alt="Each column's type, blanks and values")
     loading.column_readings(work)
@@ -69,6 +71,7 @@ with page("data") as work:
     recovery.kept_notice(work)
     table = work.table()
     top = st.container()
+    recipe_panel(work, table)
     with guarded():
         question.question_controls(work, table)
     with top, guarded():

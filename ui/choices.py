@@ -4,7 +4,7 @@ A choice that does not apply for the moment, such as a feature that is splitting
 of the analysis. So setting a control back always restores the result.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -55,7 +55,9 @@ class UserChoices:
     def with_sheet(self, old: str | None, new: str) -> Self:
         """A sheet that is new to this visit starts with the last one's choices, as far as they apply."""
         naming = [name for name, setting in SETTINGS.items() if setting.columns]
-        return self.switched("sheet", old, new, [*naming, *ABOUT_CLASSES, "split_at", "header_row"], header_row=None)
+        return self.switched(
+            "sheet", old, new, [*naming, *ABOUT_CLASSES, "derive", "where", "split_at", "header_row"], header_row=None
+        )
 
     def with_type(self, column: str, kind: str) -> Self:
         others = self.set_aside - {column}
@@ -72,13 +74,19 @@ class UserChoices:
     def without_test_reading(self) -> Self:
         return self.changed(**dict.fromkeys(TEST_READING.values()))
 
-    def applied_to(self, table: Table, reading: Settings, unread: Iterable[str] = ()) -> AppliedChoices:
+    def applied_to(
+        self,
+        table: Table,
+        reading: Settings,
+        unread: Iterable[str] = (),
+        prepared: Callable[[Settings], Table] | None = None,
+    ) -> AppliedChoices:
         """`reading` is how the table was read, without the columns in `unread`, which it lacks."""
         needs = SPLITS[self.scheme].needs
         settings = self.settings if needs == "test" else self.without_test_reading().settings
         unused = {name: None for name in _splitting_columns() if name != needs}
         settings = settings.replace(validation=Settings.validation.default if needs else self.scheme, **unused)
-        settings, notes = question.applicable(table, settings, unread)
+        settings, notes = question.applicable(table, settings, unread, prepared)
         settings = settings.replace(**reading.at(Stage.READ).to_dict())
         if settings.features and self.set_aside:
             settings = settings.replace(features=[name for name in settings.features if name not in self.set_aside])

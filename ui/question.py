@@ -12,6 +12,7 @@ from engine.tables import Table
 from ui import controls
 from ui.choices import merge_selection
 from ui.controls import bound, select, setter, setting
+from ui.recipe.outcome import ask_for_cut
 from ui.workspace import Workspace
 
 # A longer list of features is easier to manage by naming the few that are left out.
@@ -20,16 +21,21 @@ _MOST_LISTED = 40
 
 def question_controls(work: Workspace, table: Table) -> None:
     def retarget(name: str) -> None:
+        if name not in class_columns and question.needs_cut(table, name):
+            return ask_for_cut(work, name)
         work.choose(work.choices.with_target(target, name))
         # A control that chose one of the old classes would carry it into links, where its column may be withheld.
         old = question.read_classes(table, target)[0]
         work.controls = {control: value for control, value in work.controls.items() if value not in old}
+        return None
 
     target, reserved = work.target(), question.splitting_columns(work.settings)
-    targets = [name for name in work.about_table("class columns", question.class_columns) if name not in reserved]
+    class_columns = work.about_table("class columns", question.class_columns)
+    amounts = [name for name, kind in table.kinds.items() if kind == "numeric"][: controls.MANY_COLUMNS]
+    targets = [name for name in (*class_columns, *amounts) if name not in reserved]
     left, right = st.columns(2)
     with left:
-        why = "A column with a few values that repeat. If yours is not listed, correct its type to Category below."
+        why = "A column with a few values that repeat, or a number to cut. If yours is not listed, correct its type."
         select("target", target, retarget, "Predict", list(dict.fromkeys([*targets, target])), help=why)
     classes, truth = question.read_classes(table, target)
     if len(classes) == 2:
@@ -37,7 +43,8 @@ def question_controls(work: Workspace, table: Table) -> None:
         positive = classes[question.positive_class(classes, counts, work.settings.positive)]
         with right:
             select("positive", positive, setter("positive"), "Positive class", classes, help=Settings.positive.help)
-    columns = [name for name in table.kinds if name != target and name not in reserved]
+    taken = {target, *reserved, *question.target_sources(table, target), *work.settings.exclude}
+    columns = [name for name in table.kinds if name not in taken]
     _features(work, table, columns)
     numeric = [name for name in columns if table.kinds[name] == "numeric"]
     controls.column_pickers("Skewed columns and blanks", partial(_skew_and_blanks, work, numeric))

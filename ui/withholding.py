@@ -33,7 +33,12 @@ def withheld(work: Workspace) -> frozenset[str]:
 def used_columns(work: Workspace) -> list[str]:
     """Those that the analysis cannot be repeated without."""
     design = work.design()
-    return list(dict.fromkeys([design.target, *(it.name for it in design.features), *needed_columns(design.settings)]))
+    used = [
+        design.target,
+        *(it.name for it in design.features),
+        *needed_columns(design.settings.replace(where=(), derive=())),
+    ]
+    return list(dict.fromkeys([*used, *design.train.table.recipe.narrowed(used, conditions=True).kinds]))
 
 
 def record_choice(work: Workspace, shared: list[str], left_out: list[str]) -> None:
@@ -51,7 +56,7 @@ def learn_from_review(shared: frozenset[str]) -> None:
 def _lineages_of(work: Workspace) -> dict[str, Lineage]:
     found = {}
     for name, text in browser.recalled(_LINEAGE).items():
-        if (lineage := _parsed(text)) and lineage.includes(file := _file(work), work.table().kinds):
+        if (lineage := _parsed(text)) and lineage.includes(file := _file(work), work.table().schema.kinds):
             found[name] = lineage.with_file(file)
             if found[name] is not lineage:
                 _remember(name, found[name])

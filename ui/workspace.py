@@ -15,7 +15,7 @@ from engine.errors import FourfoldError
 from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, stop_if_stale
 from engine.reviews import View
 from engine.settings import Settings, Stage
-from engine.tables import SAMPLES, Table, load_like, reading_of_test
+from engine.tables import SAMPLES, Table, load_like, reading_of_test, with_recipe
 from ui.cache import CACHE, ReleasableCache, SharedCache, with_room
 from ui.choices import AppliedChoices, UserChoices
 from ui.progress import server_job, with_progress
@@ -113,7 +113,8 @@ class Workspace:
 
         settings = choices.settings.reading
         reading, unread = self.hold("readable", ((source.digest, settings),), readable)
-        return choices.applied_to(self.read(source, reading), reading, unread)
+        prepared = partial(self.prepared, source, reading)
+        return choices.applied_to(self.read(source, reading), reading, unread, prepared)
 
     @property
     def has_upload(self) -> bool:
@@ -169,8 +170,16 @@ class Workspace:
         self.footprint = 16 * table.frame.size
         return table
 
+    def prepared(self, source: Source, reading: Settings, settings: Settings) -> Table:
+        """The table under the recipe of these settings."""
+        table, recipe = self.read(source, reading), settings.recipe
+        if not (recipe.where or recipe.derive):
+            return table
+        return self.hold("recipe", ((source.digest, reading.reading), recipe), lambda: with_recipe(table, recipe))
+
     def table(self) -> Table:
-        table = self.read(self.source, self.settings)
+        """With its derived columns."""
+        table = self.prepared(self.source, self.settings, self.settings)
         self.rows = len(table)
         self.is_large |= table.frame.size > _LARGE_CELLS
         return table
@@ -186,9 +195,9 @@ class Workspace:
         return self.source.digest, self.settings.reading, test
 
     def about_table(self, kind: Hashable, compute: Callable[[Table], T], key: Hashable = ()) -> T:
-        """A result that depends on the training table and `key` alone."""
+        """A result that depends on the training table, its recipe and `key` alone."""
         table_key = self.source.digest, self.settings.reading
-        return self.hold(kind, (table_key, key), lambda: compute(self.table()))
+        return self.hold(kind, (table_key, self.settings.recipe, key), lambda: compute(self.table()))
 
     def target(self) -> str:
         reserved = tuple(question.splitting_columns(self.settings))
@@ -205,7 +214,7 @@ class Workspace:
 
     def design_of(self, source: Source, settings: Settings) -> Design:
         key = (source.digest, settings.reading), settings.through(Stage.SPLIT)
-        return self.hold("design", key, lambda: build_design(self.read(source, settings), settings))
+        return self.hold("design", key, lambda: build_design(self.prepared(source, settings, settings), settings))
 
     def comparison(self) -> Result:
         settings, tables = self.settings, self.tables_key()

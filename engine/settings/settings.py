@@ -330,6 +330,11 @@ class Settings:
         stratified = self.sample and self.target and self.target.casefold() not in derived
         return self.at(READ).replace(target=self.target if stratified else None)
 
+    @property
+    def recipe(self) -> "Settings":
+        """All that the derived columns and the kept rows depend on, besides the table."""
+        return Settings(derive=self.derive, where=self.where)
+
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("Settings are frozen. Use replace().")
 

@@ -26,7 +26,7 @@ _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
 
 def with_recipe(table: Table, settings: Settings) -> Table:
     """The table under the settings' recipe, in place of any other."""
-    if table.recipe.settings == settings.only(["where", "derive"]):
+    if table.recipe.settings == settings.recipe:
         return table
     raw = without_recipe(table)
     return apply_recipe(Recipe.parse(settings, _formula_kinds(raw)), raw)

@@ -11,7 +11,7 @@ import streamlit as st
 from engine.analysis import question
 from engine.present import data
 from engine.tables import Table, forms
-from ui import show
+from ui import controls, show
 from ui.recipe import draft as drafts
 from ui.recipe.draft import Draft
 from ui.workspace import Workspace
@@ -46,6 +46,7 @@ def columns_panel(work: Workspace, table: Table, draft: Draft) -> None:
         show.section(data.column_preview(tried, name), "new column")
         action = partial(change_column, work, draft.editing, name, formula)
     drafts.finish(draft, "Add this column", action)
+    controls.setting("exclude", placeholder="Such as a column that a new one replaces")
 
 
 def change_column(work: Workspace, old: str | None, name: str | None, formula: str = "") -> None:
@@ -141,7 +142,7 @@ def _merged(work: Workspace, table: Table, draft: Draft) -> Filled:
     if not (categories := drafts.columns_of(table, ["categorical"])):
         return _lacking("a column of categories")
     column = draft.ask(st.selectbox, "category", categories[0], "Levels of", options=categories)
-    free, groups = dict(drafts.labels_of(work, column)), []
+    free, groups = dict(drafts.labels_of(work, column)), list[tuple[tuple[str, ...], str]]()
     for place in count():
         if not free or (place > len(groups) and not draft.values.get(f"group{place}.{column}")):
             break

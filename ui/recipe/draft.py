@@ -75,7 +75,7 @@ def finish(draft: Draft, label: str, action: Callable[[], object] | None) -> Non
 def tried(work: Workspace, **steps: Any) -> Table | None:
     """The table as it would be with these `where` and `derive`. If that cannot be, this says why."""
     try:
-        settings = work.settings.only(["where", "derive"]).replace(**steps)
+        settings = work.settings.recipe.replace(**steps)
         return work.about_table("recipe draft", lambda table: with_recipe(table, settings), settings)
     except FourfoldError as error:
         show.error(error.text)

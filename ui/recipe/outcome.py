@@ -35,6 +35,7 @@ def outcome_panel(work: Workspace, table: Table, draft: Draft) -> None:
     source = draft.ask(st.selectbox, "source", made.column if made else target, "Make it from", options=sources)
     same = made if made and made.column == source else None
     old_condition = _leaving_out(work, made)
+    form: forms.Event | forms.Condition | None
     if table.kinds[source] == "numeric" and table.frame[source].nunique() > _MOST_TICKED_NUMBERS:
         form, condition = _cut(table, draft, source, same), None
     else:
@@ -64,7 +65,7 @@ def _has_few_labels(table: Table, name: str) -> bool:
     return table.kinds[name] == "categorical" and 2 <= len(table.labels(name).categories) <= _MOST_LABELS
 
 
-def _made_outcome(work: Workspace, table: Table) -> tuple[str | None, forms.Event | forms.Condition | None]:
+def _made_outcome(work: Workspace, table: Table) -> tuple[str, forms.Event | forms.Condition | None]:
     """The target, and its form if these controls could have made it."""
     text = drafts.derived(work.settings).get(target := work.settings.target or "", "")
     cut = forms.Condition.read(text)

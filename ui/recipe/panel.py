@@ -26,7 +26,7 @@ def recipe_panel(work: Workspace, table: Table) -> None:
     why = "Define the outcome, keep some rows and add columns. A saved model then does the same to next month's file."
     choose = {"options": parts, "help": why}
     part = controls.entry(
-        st.segmented_control, drafts.PANEL, "Prepare the table", None, controls.among(parts), **choose
+        st.segmented_control, drafts.PANEL, "Prepare the table", None, controls.one_of(parts), **choose
     )
     if part is None:
         return
