@@ -333,8 +333,10 @@ def usual_cut(table: Table, name: str) -> Condition:
 
 
 def require_classes(table: Table, settings: Settings) -> None:
-    """For a new question. `ask` takes more numbers for classes than this does, since stored analyses may have them."""
-    if settings.target is not None and needs_cut(table, target := column_named(table, settings.target)):
+    """Under the first defaults, up to MAX_CLASSES whole numbers were classes."""
+    if settings.defaults_version == 1 or settings.target is None:
+        return
+    if needs_cut(table, target := column_named(table, settings.target)):
         raise _cut_error(table, target, table.frame[target][table.kept].nunique())
 
 

@@ -35,9 +35,14 @@ def columns_panel(work: Workspace, table: Table, draft: Draft) -> None:
         drafts.step_row(f"derive.{place}", f"{each} = {text}", edit, remove)
     way = draft.ask(st.pills, "way", "/", "Kind of column", options=_WAYS, required=True, wrap=True)
     usable = _before(table, draft.editing)
-    fill = {"bands": _bands, "elapsed": _elapsed, "merged": partial(_merged, work)}.get(way, partial(_arithmetic, way))
-    typed = way == "typed"
-    formula, suggested = (drafts.typed_formula(draft, "LN(1 + income)"), "new") if typed else fill(usable, draft)
+    if way == "typed":
+        formula, suggested = drafts.typed_formula(draft, "LN(1 + income)"), "new"
+    elif way == "merged":
+        formula, suggested = _merged(work, usable, draft)
+    elif way in _OPERANDS:
+        formula, suggested = _arithmetic(way, usable, draft)
+    else:
+        formula, suggested = (_bands if way == "bands" else _elapsed)(usable, draft)
     suggested, action = drafts.free_name(table, suggested, draft.editing), None
     name = " ".join(draft.ask(st.text_input, "name", "", "Call it", placeholder=suggested).split()) or suggested
     if formula and (

@@ -73,7 +73,7 @@ def _condition(work: Workspace, table: Table, draft: Draft) -> str | None:
     if test in _RANGES:
         with st.container(horizontal=True):
             labels = ["From", "To"] if test == "BETWEEN" else ["Value"]
-            values = [_end(table, column, draft, place, label) for place, label in enumerate(labels)]
+            values: list[Any] = [_end(table, column, draft, place, label) for place, label in enumerate(labels)]
     else:
         options, hint = dict(drafts.labels_of(work, column)), "Choose one or more"
         options |= {it: f"{it} (0)" for it in draft.values.get(f"labels.{column}", ()) if it not in options}
