@@ -10,7 +10,6 @@ from engine.errors import Note
 from engine.reviews.access import Account, Visitor
 from engine.reviews.records import Comment, Decision, Snapshot, fingerprint
 from engine.reviews.view import View
-from engine.settings import Settings
 from engine.tables.table import Detected, Table
 
 START = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
