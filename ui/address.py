@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.errors import FourfoldError
-from engine.reviews import AccessRefusedError, StoredLink, View, link_query, needed_columns, parse_link
+from engine.reviews import AccessRefusedError, StoredLink, View, link_query, needs_any, parse_link
 from ui import show
 from ui.faults import callback
 from ui.navigation import page_file
@@ -80,6 +80,6 @@ def _links_into(opened: OpenReview, work: Workspace) -> list[View | StoredLink]:
     if opened.is_on_screen(work):
         is_as_shared = view.controls == opened.review.snapshot.view.controls
         return [link.public if is_as_shared else replace(link.public, controls=view.controls), link.public]
-    if work.test is opened.test and opened.withheld.isdisjoint(needed_columns(work.settings)):
+    if work.test is opened.test and not needs_any(work.settings, opened.withheld):
         return [replace(link.public, controls=view.controls, settings=view.settings), link.public]
     return [] if work.has_upload else [link.public]  # what is on the screen needs data that the review lacks

@@ -12,12 +12,13 @@ from engine.errors import FourfoldError, quoted
 from engine.limits import LEDGER, MemoryBudgetError
 from engine.reviews import is_bundle
 from engine.settings import KINDS, SETTINGS, Settings, Stage
-from engine.tables import SAMPLES, Detected, Table
+from engine.tables import SAMPLES, Detected, Table, forms
 from ui import controls, remedies, show, sources
 from ui.choices import UserChoices
 from ui.controls import select
 from ui.faults import callback
 from ui.reading import reading_controls
+from ui.recipe.draft import PANEL
 from ui.replacing import replace_table
 from ui.review.opening import switch_to_bundle
 from ui.sources import Source, forget_upload, kept_upload
@@ -36,6 +37,7 @@ class RefusedFile:
     detected: Detected | None
     columns: list[str]  # if it could be read
     sample: int | None  # a number of rows that may fit, if it was refused for want of memory
+    cut: forms.Condition | None  # one that would give it a target, if it has only numbers to predict
 
 
 def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: bool = False) -> bool:
@@ -46,6 +48,7 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
         applied = work.apply(source, choices).settings if earlier else settings
         table = work.read(source, applied)
         target = question.ask(table, applied).target
+        question.require_classes(work.prepared(source, applied, applied), applied)
         choices = choices.changed(target=target)
         ready = work.apply(source, choices)
         check_size(work.design_of(source, ready.settings), settings.folds)
@@ -53,7 +56,10 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
         rows = settings.sample if table is None else len(table)
         sample = remedies.rows_that_fit(error, rows) if isinstance(error, MemoryBudgetError) else None
         detected, columns = (None, []) if table is None else (table.detected, list(table.kinds))
-        st.session_state[_REFUSED] = RefusedFile(source, settings, error.text, detected, columns, sample)
+        amounts = [name for name in columns if table and error.code == "needs_cut" and table.kinds[name] == "numeric"]
+        name = settings.target if settings.target in amounts else next(reversed(amounts), None)
+        cut = question.usual_cut(table, name) if table and name else None
+        st.session_state[_REFUSED] = RefusedFile(source, settings, error.text, detected, columns, sample, cut)
         return False
     forget_refused()
     work.open(source, settings)
@@ -110,6 +116,9 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     def retry(**changes: Any) -> None:
         st.session_state[_RETRY] = st.session_state[_REFUSED].settings.replace(**changes)
 
+    def take_cut(cut: forms.Condition) -> None:
+        retry(derive={f"high {cut.column}": cut.formula()}, target=f"high {cut.column}")
+
     def correction(name: str, **kwargs: Any) -> None:
         field = replace(SETTINGS[name], columns=False)  # its columns are not the current table's
         value = st.session_state[_REFUSED].settings[field]
@@ -121,11 +130,15 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
         opened = _try_to_open(work, refused.source, st.session_state[_RETRY])
         del st.session_state[_RETRY]
         if opened:
+            work.controls |= {PANEL: "outcome"} if refused.cut and work.settings.derive else {}
             on_opened()
         refused = st.session_state[_REFUSED]
     show.error(f"{refused.source.name} cannot be used. {refused.why}{meanwhile}")
     if rows := refused.sample:
         st.button(f"Use a sample of {rows:,} rows", "refused.less", on_click=callback(retry), kwargs={"sample": rows})
+    if cut := refused.cut:
+        label = show.md(f"Predict whether {cut.words()}")
+        st.button(label, "refused.cut", "You can then move the cut.", on_click=callback(take_cut), args=(cut,))
     with st.expander("Read that file another way", expanded=rows is not None):
         reading_controls("refused", refused.settings, refused.detected, retry)
         with st.container(horizontal=True):

@@ -10,6 +10,7 @@ from engine.features.design import Design
 from engine.features.encoding import POOLED, Feature
 from engine.settings import KINDS
 from engine.tables.lookup import numbers
+from engine.tables.ordering import natural_places
 from engine.tables.table import Table
 
 _BINS = 30
@@ -118,7 +119,8 @@ def spread_by_class(design: Design, name: str, log_axis: bool = False) -> ClassH
     cells = (truth * len(levels) + codes)[codes >= 0]
     table_of_counts = np.bincount(cells, minlength=len(design.classes) * len(levels)).reshape(-1, len(levels))
     if len(levels) <= _MOST_BARS:
-        return ClassHistogram(name, table_of_counts, levels=levels)
+        order = natural_places(levels)
+        return ClassHistogram(name, table_of_counts[:, order], levels=tuple(levels[level] for level in order))
     shown, rest = np.split(np.argsort(-table_of_counts.sum(axis=0), kind="stable"), [_MOST_BARS - 1])
     merged = np.column_stack([table_of_counts[:, shown], table_of_counts[:, rest].sum(axis=1)])
     return ClassHistogram(name, merged, levels=(*(levels[level] for level in shown), POOLED))

@@ -1,7 +1,7 @@
 """The order in which people expect to see labels: low before high, 2 before 10, and 'under 30' first."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _SCALES = tuple(
     {label: rank for rank, step in enumerate(scale.split(" < ")) for label in step.split("/")}
@@ -40,3 +40,9 @@ def _by_numbers(label: str) -> list[tuple[str, float, int]]:
     side = -1 if _BELOW.match(label) else 1 if _ABOVE.match(label) else 0
     *parts, rest = re.split(_NUMBER, re.sub(r"(?<=\d),(?=\d{3})", "", _ABOVE.sub("", _BELOW.sub("", label))))
     return [*((text, float(number), side) for text, number in zip(parts[::2], parts[1::2], strict=True)), (rest, 0, 0)]
+
+
+def natural_places(labels: Sequence[str]) -> list[int]:
+    """Where the labels of `in_natural_order` stand among those given."""
+    places = {label: place for place, label in enumerate(labels)}
+    return [places[label] for label in in_natural_order(labels)]

@@ -8,7 +8,6 @@ from itertools import count
 import numpy as np
 import streamlit as st
 
-from engine.analysis import question
 from engine.present import data
 from engine.tables import Table, forms
 from ui import controls, show
@@ -56,17 +55,19 @@ def columns_panel(work: Workspace, table: Table, draft: Draft) -> None:
 
 def change_column(work: Workspace, old: str | None, name: str | None, formula: str = "") -> None:
     """Add, replace or remove a new column. The other choices follow a new name, and forget one that is gone."""
-    settings, sources = work.choices.settings, work.table().recipe.sources(old or "")
+    settings = work.choices.settings
     changed = settings.replace(derive=drafts.with_column(settings, old, name, formula))
     if old is not None and old != name:
         drafts.require_unused(work, old)
         changed = changed.with_columns(lambda it: name if it == old else it)
     elif old is None and settings.features:
         changed = changed.replace(features=[*settings.features, name])
-    if settings.target == old and changed.target is None:
-        earlier = [it for it in sources[:1] if it in question.class_columns(work.table())]
-        changed = changed.replace(target=next(iter(earlier), None), positive=None)
-    work.choose(replace(work.choices, settings=changed.replace(features=changed.features or None)))
+    choices = replace(work.choices, settings=changed.replace(features=changed.features or None))
+    if settings.target == old and changed.target is None:  # back to the latest target that is left
+        left = work.table().kinds.keys() - {old}
+        earlier = [value for setting, value in choices.earlier if setting == "target" and value in left]
+        choices = choices.with_target(old, earlier[-1]) if earlier else choices.changed(positive=None)
+    work.choose(choices)
     drafts.start()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import streamlit as st
@@ -24,6 +25,7 @@ class Draft:
     scope: tuple[str, str | None]  # the table, and the open part
     editing: str | None = None  # the condition or the new column's name, if it replaces a step
     values: dict[str, Any] = field(default_factory=dict)
+    number: int = field(default_factory=count().__next__)  # keys its button, so that a double click adds one step
 
     def ask(self, widget: Callable[..., Any], name: str, default: Any, label: str, **kwargs: Any) -> Any:
         """A widget whose value is the draft's. One that is no longer among the options gives way to the default."""
@@ -62,12 +64,18 @@ def finish(draft: Draft, label: str, action: Callable[[], object] | None) -> Non
     """The button that takes the draft into the recipe. It waits for an `action`."""
 
     def done() -> None:
-        if action and st.session_state.get(_DRAFT) is draft:  # a second click finds the next draft
+        if action and st.session_state.get(_DRAFT) is draft:
             action()
             start()
 
     with st.container(horizontal=True):
-        button("Save the change" if draft.editing else label, "add", done, type="primary", disabled=action is None)
+        button(
+            "Save the change" if draft.editing else label,
+            f"add.{draft.number}",
+            done,
+            type="primary",
+            disabled=action is None,
+        )
         if draft.editing:
             button("Cancel", "cancel", start)
 

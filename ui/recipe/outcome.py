@@ -42,16 +42,16 @@ def outcome_panel(work: Workspace, table: Table, draft: Draft) -> None:
         form, condition = _ticks(work, draft, source, same, old_condition)
     old = target if made else None
     suggested, action = old or drafts.free_name(table, "outcome", None), None
-    chart = st.container()
+    counts = st.container()
     name = " ".join(draft.ask(st.text_input, "name", "", "Call it", placeholder=suggested).split()) or suggested
     derive = drafts.with_column(work.settings, old, name, form.formula()) if form else None
     where = drafts.replaced(work.settings.where, old_condition, condition)
     if form and (tried := drafts.tried(work, derive=derive, where=where)):
-        if isinstance(form, forms.Condition):
-            with chart:
+        with counts:
+            if isinstance(form, forms.Condition):
                 histogram = data.cut_section(tried, source, name, float(form.values[0]))
                 show.section(histogram, "cut", picked=lambda _, points: _move_cut(draft, source, points))
-        show.section(data.column_preview(tried, name), "outcome")
+            show.section(data.column_preview(tried, name), "outcome")
         is_new = (tuple(derive or ()), tuple(where)) != (work.settings.derive, work.settings.where)
         if is_new and len(data.label_counts(tried, name, tried.kept)) == 2:
             action = partial(_use, work, old, name, form.formula(), old_condition, condition)
@@ -110,7 +110,7 @@ def _cut(table: Table, draft: Draft, source: str, made: Any) -> forms.Condition 
     usual = made if isinstance(made, forms.Condition) else question.usual_cut(table, source)
     with st.container(horizontal=True):
         tests = {test: forms.Condition.TESTS[test] for test in _CUTS}
-        test = draft.ask(st.selectbox, "test", usual.test, "It is the event when the number", options=tests)
+        test = draft.ask(st.selectbox, "test", usual.test, "A number must be cut. The event is that it", options=tests)
         value = draft.ask(st.number_input, f"cut.{source}", usual.values[0], "Cut", step=1.0, format="%g")
     return None if value is None else forms.Condition(source, test, (value,))
 

@@ -200,7 +200,9 @@ def _choose_data(
     """The columns to store, if any, and whether the version has the tables of the one that it was made from instead."""
     same_data = bool(joined and joined.has_shared_table and work.test is joined.test)
     allowed = joined.review.shared_columns if joined else None
-    if work.view().sample is not None or (same_data and (allowed is None or allowed >= work.table().kinds.keys())):
+    if work.view().sample is not None or (
+        same_data and (allowed is None or allowed >= work.table().schema.kinds.keys())
+    ):
         return None, same_data
     if joined and not joined.review.authorship:
         show.caption("Only the author can add data to this review, so your version holds the settings only.")
@@ -225,7 +227,8 @@ def _choose_columns(work: Workspace, allowed: frozenset[str] | None) -> list[str
             if name in used or kind == "date" or not question.why_set_aside(table, name)
         )
     fixed = {name for name in used & allowed if ticks.get(name, True)}
-    options = [name for name in table.kinds if name not in fixed]
+    read = table.schema.kinds  # a derived column goes or stays with its sources
+    options = [name for name in read if name not in fixed]
     ticked = [name for name in options if ticks.get(name, name in allowed)]
     if options:
         why = "The columns that the models use are included. Identifiers and free text are left out at first."
@@ -236,4 +239,4 @@ def _choose_columns(work: Workspace, allowed: frozenset[str] | None) -> list[str
     if withheld := withheld_columns(fixed.union(ticked), table):
         names = quoted(name for name in table.kinds if name in withheld)
         show.caption(f"Withheld, from later versions and from your downloads too: {names}.")
-    return [name for name in table.kinds if name not in withheld]
+    return [name for name in read if name not in withheld]

@@ -15,7 +15,7 @@ from engine.reviews import (
     StoredLink,
     VersionGoneError,
     View,
-    needed_columns,
+    needs_any,
     view_without,
 )
 from engine.settings import Settings
@@ -68,7 +68,7 @@ class OpenReview:
     def for_others(self, view: View) -> View:
         """A view of this visitor's copy of the table, as it applies to the shared one."""
         snapshot = self.review.snapshot
-        if not self.withheld.isdisjoint(needed_columns(view.settings)):  # other settings then hold its values
+        if needs_any(view.settings, self.withheld):  # other settings then hold its values
             return snapshot.view.replace(page=view.page)
         settings = view.settings.replace(target=view.settings.target or snapshot.headline["target"])
         features = snapshot.view.settings.features if self.review.data == "file" else None

@@ -10,13 +10,16 @@ from engine.evaluation.confusion import ratio
 from engine.evaluation.metrics import percent
 from engine.present.charts.style import Plot, escape_plotly, label_axis, log_axis, new_figure
 from engine.present.palette import MOST_CLASSES, class_colour
+from engine.tables.ordering import natural_places
 
 
 def class_balance_chart(classes: Sequence[str], counts: np.ndarray) -> Plot:
     figure = new_figure("Rows in each class", "Rows", height=min(90 + 30 * len(classes), 900))
+    order = natural_places(classes)
+    classes, counts = [classes[k] for k in order], counts[order]
     figure.bars(
         counts,
-        [class_colour(k) for k in range(len(classes))],
+        [class_colour(k) for k in order],
         "%{customdata}: %{text}<extra></extra>",
         text=[f"{count:,} ({percent(count / counts.sum())})" for count in counts],
         customdata=[escape_plotly(label) for label in classes],

@@ -11,6 +11,7 @@ from engine.evaluation.metrics import percent
 from engine.present.charts.style import SHARE_AXIS, Plot, error_bars, escape_plotly, label_axis, new_figure, new_panel
 from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour, class_marker, faded, model_colour
 from engine.settings import MODEL_NAMES
+from engine.tables.ordering import natural_places
 
 _MOST_WRITTEN, _MOST_NAMED = 8, 25  # classes, for a confusion matrix's figures and for its labels
 _LEAST_SHADED = 5
@@ -35,6 +36,9 @@ def confusion_chart(
     model: str, confusion: np.ndarray, classes: Sequence[str], rates: bool = False, clickable: bool = False
 ) -> Plot:
     """Shaded by the share of each true class, so that a rare class shows as plainly as a common one."""
+    if len(classes) > 2 and not clickable:  # a click gives its cell by the classes' own numbers
+        order = natural_places(classes)
+        confusion, classes = confusion[np.ix_(order, order)], [classes[k] for k in order]
     size, shares = len(classes), ratio(confusion, confusion.sum(axis=1, keepdims=True))
     alt = f"confusion matrix, with {np.trace(confusion):,} of {confusion.sum():,} rows right"
     figure = new_panel(model, alt, "Predicted", "True", height=250 if size <= 3 else 380)

@@ -24,6 +24,7 @@ from engine.present.decisions.goals import EXPECTED, base_rate_suffix, performan
 from engine.present.sections import Caption, Grid
 from engine.present.wording import auc_key, cost_text, metric_cell, with_interval
 from engine.settings import MODEL_NAMES, model_name
+from engine.tables.ordering import in_natural_order
 
 _ALSO_CALLED = {"recall": "sensitivity", "precision": "positive predictive value"}
 Cells = dict[str, str]
@@ -104,7 +105,7 @@ def metrics_blocks(result: Result, keys: Sequence[str]) -> tuple[Grid, Caption]:
 
 def per_class_table(result: Result) -> pd.DataFrame:
     rows = []
-    for label in result.classes:
+    for label in in_natural_order(result.classes):
         for model, assessment in assessments_at_threshold(result).items():
             if figures := assessment.per_class.get(label):
                 row = {"Class": label, "Model": MODEL_NAMES[model], "Rows": figures["rows"]}

@@ -66,7 +66,7 @@ def label_counts(table: Table, name: str, rows: np.ndarray | slice = slice(None)
 def column_preview(table: Table, name: str) -> Section:
     """What a derived column holds in the rows that are kept."""
     rows, blank = int(table.kept.sum()), int(blanks(table, name)[table.kept].sum())
-    said, grid = f"Blank in {blank:,} of {counted(rows, 'row')}.", None
+    said, grid = f"Blank in {blank:,} of {counted(rows, 'row')}." * bool(blank), None
     if table.kinds[name] == "categorical":
         counts = label_counts(table, name, table.kept)
         shown = {label: [f"{count:,}", percent(count / rows)] for label, count in list(counts.items())[:_MOST_LEVELS]}
@@ -76,7 +76,7 @@ def column_preview(table: Table, name: str) -> Section:
         ends = np.nanquantile(numbers(table, name)[table.kept], [0, 0.5, 1])
         low, middle, high = (_value(table, name, end) for end in ends)
         said = f"From {low} to {high}, with a median of {middle}. {said}"
-    return Section("", [grid, said, _doubts(table, table.recipe.sources(name))])
+    return Section("", [grid, said.strip(), _doubts(table, table.recipe.sources(name))])
 
 
 def _value(table: Table, name: str, value: float) -> str:

@@ -16,6 +16,7 @@ from engine.present.data.recipe import flow_diagram, recipe_section
 from engine.present.sections import Caption, Grid, Notes, Section
 from engine.present.wording import measured_on, metric_cell
 from engine.settings import model_name
+from engine.tables.ordering import in_natural_order, natural_places
 
 MOST_COLUMNS, MOST_CLASSES = 40, 6
 # By convention, two groups whose standardised difference is under this are alike.
@@ -53,7 +54,7 @@ def characteristics_section(result: Result) -> Section:
     """Each predictor by class, in the development rows."""
     title, groups = "Characteristics by class", rows_by_class(result)
     largest = sorted(groups, key=lambda label: -len(groups[label].truth))[:MOST_CLASSES]
-    shown = {f"'{label}'": rows for label, rows in groups.items() if label in largest}
+    shown = {f"'{label}'": groups[label] for label in in_natural_order(groups) if label in largest}
     scope = "Development rows." + f" The {MOST_CLASSES} largest classes are shown." * (len(shown) < len(groups))
     return _compared(title, result, shown, "classes", scope)
 
@@ -102,7 +103,8 @@ def _rows(found: Characteristic, sizes: np.ndarray) -> list[list[str]]:
     else:
         assert found.counts is not None
         rows = [[found.column, *[""] * len(sizes), difference]]
-        for level, counts in zip((*found.levels, "All other levels"), found.counts.T, strict=True):
+        levels = (*in_natural_order(found.levels), "All other levels")
+        for level, counts in zip(levels, found.counts.T[[*natural_places(found.levels), -1]], strict=True):
             rows += [_count_row(level, counts, sizes - found.blanks)] if counts.any() else []
     return [*rows, _count_row("Blank", found.blanks, sizes)] if found.blanks.any() else rows
 
