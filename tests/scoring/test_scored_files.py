@@ -187,7 +187,7 @@ def test_validation_gives_the_figures_of_a_test_file(credit):
     odd = pd.concat([later.replace({"Yes": "YES"}), later[:3].assign(default=[None, "Unsure", "Unsure"])])
     found = validated(score_labelled_file(credit, io.BytesIO(odd.to_csv().encode()), "", Settings()), "later.csv")
     figures = found.to_dict()
-    assert figures["rows"] == {"read": 4003, "used": 4000}
+    assert figures["rows"] == {"read": 4003, "used": 4000, "trained_on": 0}
     assert figures["confusion"] == expected["models"]["lda"]["confusion"]
     assert figures["metrics"] == pytest.approx(expected["models"]["lda"]["metrics"])
     assert [note.code for note in found.scores.notes] == ["merged_labels", "missing_target", "unseen_class"]
