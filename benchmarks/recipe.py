@@ -1,5 +1,6 @@
 """What a recipe of ten steps adds to reading a raw loan export."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from engine.tables.forms import Bands, Event, Merged
 from engine.tables.read import read_path
 
 ROWS = 1_000_000
+_REPEATS = 7
 RECIPE = Settings(
     where=["status NOT IN ('Current')", "amount >= 2000", "issued >= '2016-01-01'"],
     derive={
@@ -48,10 +50,14 @@ def loan_book() -> pd.DataFrame:
 
 def run(folder: Path) -> Iterator[Figure]:
     path = write_csv(book := loan_book(), folder / "table.csv")
-    reading, table = timed(lambda: read_path(path), 7)
-    applying, prepared = timed(lambda: with_recipe(table, RECIPE), 7)
+    with_recipe(read_path(path), RECIPE)  # which loads sqlglot
+    start = time.process_time()
+    reading, table = timed(lambda: read_path(path), _REPEATS)
+    between = time.process_time()
+    applying, prepared = timed(lambda: with_recipe(table, RECIPE), _REPEATS)
+    cpu = (time.process_time() - between) / (between - start)
     kept = book.eval("status != 'Current' and amount >= 2000 and issued >= '2016-01-01'")
     if (prepared.kept != kept).any() or not np.allclose(prepared.frame["burden"], book["amount"] / book["income"]):
         raise DisagreementError("The recipe's rows or values differ from pandas'")
-    measured = f"{applying / reading:.0%} of reading ({applying:.3f} s against {reading:.3f} s)"
+    measured = f"{applying / reading:.0%} of reading ({applying:.3f} s against {reading:.3f} s); {cpu:.0%} by CPU time"
     yield Figure("A recipe of ten steps, 1,000,000 x 10 CSV", measured, "a third", applying <= reading / 3)

@@ -1,12 +1,11 @@
 """Evaluate expressions on whole columns. This is the meaning of each operator, to which the printers are held.
 
 Numbers, dates and truths (1 or 0) are floats, with NaN for a blank. Text is given and returned as an array of
-objects, with None. In between it is a Categorical, so that each distinct text is worked on once.
+objects, with None. In between it is held as `Texts`.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,23 @@ import pandas as pd
 
 from engine.expressions import runtime
 from engine.expressions.labels import label_places
+from engine.expressions.texts import Texts, as_array, once_for_each_text, with_shared_labels
 from engine.expressions.tree import Expression, LookupTable, nodes_of
+from engine.threads import in_parallel, one_blas_thread
+
+_ROWS_AT_ONCE = 2**16  # so that the workings stay in the processor's cache
+
+
+def _is_blank(values: np.ndarray) -> np.ndarray:
+    return pd.isna(values) if values.dtype == object else np.isnan(values)
 
 
 def _comparison(test: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     def compare(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         result = test(left, right).astype(float)
-        result[pd.isna(left) | pd.isna(right)] = np.nan
+        for side in (left, right):
+            if (blank := _is_blank(side if any(side.strides) else side[:1])).any():  # a constant has no stride
+                np.putmask(result, np.broadcast_to(blank, result.shape), np.nan)
         return result
 
     return compare
@@ -28,49 +37,28 @@ def _comparison(test: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarray
 
 def _case(*arguments: Any) -> Any:
     tests, results = [test == 1 for test in arguments[:-1:2]], [*arguments[1::2], arguments[-1]]
-    if not any(isinstance(it, pd.Categorical) for it in results):
+    if not any(isinstance(it, Texts) for it in results):
         return np.select(tests, results[:-1], results[-1])
-    own: list[list[str]] = [it.categories.tolist() if isinstance(it, pd.Categorical) else [] for it in results]
-    places = {label: place for place, label in enumerate(dict.fromkeys(chain(*own)))}
-    codes = [
-        np.array([*map(places.__getitem__, labels), -1], np.int32)[it.codes] if labels else np.int32(-1)
-        for it, labels in zip(results, own, strict=True)
-    ]
-    return _texts(np.select(tests, codes[:-1], codes[-1]), places)
-
-
-def _texts(codes: np.ndarray, labels: Iterable[str]) -> pd.Categorical:
-    return pd.Categorical.from_codes(codes, pd.Index(list(labels), dtype=object), validate=False)
-
-
-def _as_texts(values: Any) -> pd.Categorical:
-    return values if isinstance(values, pd.Categorical) else _texts(*pd.factorize(np.asarray(values, object)))
-
-
-def _as_array(values: Any) -> np.ndarray:
-    is_text = isinstance(values, pd.Categorical)
-    return np.array([*values.categories.tolist(), None], object)[values.codes] if is_text else values
+    (*codes, chosen), labels = with_shared_labels(results)
+    for test, result in zip(reversed(tests), reversed(codes), strict=True):
+        chosen = chosen + test * (result - chosen)  # several times as quick as a choice, which branches
+    return Texts(chosen, labels)
 
 
 def _calendar(part: str, days: np.ndarray) -> np.ndarray:
     days = np.floor(days)
+    first, last = np.fmin.reduce(days, initial=np.inf), np.fmax.reduce(days, initial=-np.inf)
+    if 0 <= last - first < len(days) - 1:  # dates repeat, so each is worked out once
+        places = np.fmin(days - first, last - first + 1).astype(np.intp)
+        return _calendar_of_each(part, np.append(first + np.arange(last - first + 1), np.nan)).take(places)
+    return _calendar_of_each(part, days)
+
+
+def _calendar_of_each(part: str, days: np.ndarray) -> np.ndarray:
     months = (dates := days.astype("datetime64[D]")).astype("datetime64[M]")
-    found = dates - months if part == "day" else months
-    found = found.view(np.int64)
-    return np.where(
-        np.isfinite(days), {"year": found // 12 + 1970, "month": found % 12 + 1, "day": found + 1}[part], np.nan
-    )
-
-
-def _once_for_each_text(function: Callable[..., Any], arguments: list[Any]) -> Any:
-    keys = np.zeros(len(arguments[0]), np.int64)
-    for values in arguments:
-        codes = values.codes if isinstance(values, pd.Categorical) else pd.factorize(values)[0]
-        keys, distinct = pd.factorize(keys * (int(codes.max(initial=0)) + 2) + codes + 1)
-    examples = np.empty(len(distinct), int)
-    examples[keys] = np.arange(len(keys))
-    found = function(*(_as_array(values[examples]) for values in arguments))
-    return (_as_texts(found) if found.dtype == object else found)[keys]
+    count = (dates - months if part == "day" else months).view(np.int64)
+    found = count + 1 if part == "day" else count % 12 + 1 if part == "month" else count // 12 + 1970
+    return np.where(np.isfinite(days), found, np.nan)
 
 
 def _cell_by_cell(function: Callable[..., Any], dtype: type = float) -> Callable[..., np.ndarray]:
@@ -113,42 +101,75 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def _looked_up(table: LookupTable, keys: Any) -> np.ndarray:
     known = list(table.values)
-    if isinstance(keys, pd.Categorical):
-        codes, places = keys.codes, label_places(keys.categories.tolist(), known)
+    if isinstance(keys, Texts):
+        codes, places = keys.codes, label_places(keys.labels, known)
     else:
         codes, distinct = pd.factorize(keys)
         places = pd.Index(known).get_indexer(distinct)
     found = np.array([*table.values.values(), table.other], float)[np.asarray(places, int)]
-    return np.append(found, np.array(table.blank, float))[codes]
+    return np.append(found, np.array(table.blank, float)).take(codes)
 
 
-def node_values(roots: Iterable[Expression], columns: Mapping[str, Any], rows: int) -> dict[Expression, Any]:
+def _value(node: Expression, arguments: list[Any], columns: Mapping[str, Any], rows: int) -> Any:
+    match node.operator:
+        case "constant" if node.kind == "text":
+            return Texts(np.broadcast_to(np.int8(-node.nullable), rows), [node.data or ""])
+        case "constant":
+            return np.broadcast_to(np.array(node.data, float), rows)
+        case "column" if node.kind == "text":
+            return Texts.of(columns[node.data])
+        case "column":
+            value = np.asarray(columns[node.data], float)
+            return np.where(infinite, np.nan, value) if (infinite := np.isinf(value)).any() else value
+        case "lookup":
+            return _looked_up(node.data, arguments[0])
+        case "interpolate":
+            return np.where(np.isnan(arguments[0]), np.nan, np.interp(arguments[0], *node.data))
+        case operator if operator not in ("named", "case") and any(isinstance(it, Texts) for it in arguments):
+            return once_for_each_text(FUNCTIONS[operator], arguments)
+    return FUNCTIONS[node.operator](*arguments)
+
+
+@np.errstate(all="ignore")
+def node_values(roots: Iterable[Expression], columns: Mapping[str, Any], rows: int) -> dict[Expression, np.ndarray]:
     """The value of every node in each row."""
     values: dict[Expression, Any] = {}
-    with np.errstate(all="ignore"):
-        for node in nodes_of(roots):
-            arguments, is_text = [values[it] for it in node.arguments], node.kind == "text"
-            if node.operator == "constant" and is_text:
-                value = _texts(np.full(rows, -node.nullable, np.int8), [node.data or ""])
-            elif node.operator == "constant":
-                value = np.broadcast_to(np.array(node.data, float), rows)
-            elif node.operator == "column" and is_text:
-                value = _as_texts(columns[node.data])
-            elif node.operator == "column":
-                value = np.asarray(columns[node.data], float)
-                value = np.where(infinite, np.nan, value) if (infinite := np.isinf(value)).any() else value
-            elif node.operator == "lookup":
-                value = _looked_up(node.data, arguments[0])
-            elif node.operator == "interpolate":
-                value = np.where(np.isnan(arguments[0]), np.nan, np.interp(arguments[0], *node.data))
-            elif node.operator not in ("named", "case") and any(isinstance(it, pd.Categorical) for it in arguments):
-                value = _once_for_each_text(FUNCTIONS[node.operator], arguments)
-            else:
-                value = FUNCTIONS[node.operator](*arguments)
-            values[node] = value
-    return values
+    for node in nodes_of(roots):
+        values[node] = _value(node, [values[it] for it in node.arguments], columns, rows)
+    return {node: as_array(value) for node, value in values.items()}
 
 
 def evaluate(outputs: Mapping[str, Expression], columns: Mapping[str, Any], rows: int) -> dict[str, np.ndarray]:
     values = node_values(outputs.values(), columns, rows)
-    return {name: _as_array(values[node]) for name, node in outputs.items()}
+    return {name: values[node] for name, node in outputs.items()}
+
+
+@one_blas_thread()
+def evaluate_in_blocks(roots: Sequence[Expression], columns: Mapping[str, Any], rows: int) -> list[np.ndarray | Texts]:
+    """For a long table. Each working value is let go after its last use, and text stays as `Texts`."""
+    nodes, wanted = nodes_of(roots), set(roots)
+    last_user = {argument: node for node in nodes for argument in node.arguments if argument not in wanted}
+    numbers = {place: np.empty(rows) for place, root in enumerate(roots) if root.kind != "text"}
+
+    @np.errstate(all="ignore")
+    def texts_of_block(start: int) -> dict[int, Texts]:
+        block, values = slice(start, min(start + _ROWS_AT_ONCE, rows)), dict[Expression, Any]()
+        cells = {name: column[block] for name, column in columns.items()}
+        for node in nodes:
+            values[node] = _value(node, [values[it] for it in node.arguments], cells, block.stop - start)
+            for argument in node.arguments:
+                if last_user.get(argument) is node:
+                    values.pop(argument, None)
+        for place, whole in numbers.items():
+            whole[block] = values[roots[place]]
+        return {place: Texts.of(values[root]) for place, root in enumerate(roots) if place not in numbers}
+
+    texts = in_parallel(texts_of_block, range(0, rows or 1, _ROWS_AT_ONCE), rows * len(nodes))
+    return [numbers[at] if at in numbers else _joined([block[at] for block in texts]) for at in range(len(roots))]
+
+
+def _joined(parts: list[Texts]) -> Texts:
+    codes, labels = with_shared_labels(parts)
+    return Texts(
+        np.concatenate([np.broadcast_to(it, len(part.codes)) for it, part in zip(codes, parts, strict=True)]), labels
+    )

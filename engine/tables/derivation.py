@@ -11,7 +11,7 @@ import pandas as pd
 
 from engine import limits
 from engine.errors import FourfoldError, Note, phrase
-from engine.expressions.evaluation import node_values
+from engine.expressions.evaluation import evaluate_in_blocks
 from engine.expressions.labels import label_places
 from engine.expressions.tree import COMPARISONS, Expression, Kind, columns_of, nodes_of
 from engine.settings import Settings
@@ -20,7 +20,7 @@ from engine.tables.recipe import NO_RECIPE, Formula, Recipe, Scope
 from engine.tables.table import ColumnFormat, Table
 
 _TABLE_KINDS = {"number": "numeric", "date": "date", "text": "categorical"}
-_ROWS_AT_ONCE = 2**15  # so that a formula's workings stay small, and in the processor's cache
+_FIRST_ROWS = 10_000
 _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
 
 
@@ -52,7 +52,7 @@ def apply_recipe(recipe: Recipe, table: Table, subject: str = "The table") -> Ta
     made = {name: _as_column(next(values), it.expression.kind) for name, it in recipe.derived.items()}
     # A fraction is an amount even where the column has only two values, which would else be two labels.
     amounts = (
-        name for name, it in made.items() if it.dtype.kind == "f" and (np.abs(np.modf(it[:_ROWS_AT_ONCE])[0]) > 0).any()
+        name for name, it in made.items() if it.dtype.kind == "f" and (np.abs(np.modf(it[:_FIRST_ROWS])[0]) > 0).any()
     )
     return replace(
         table,
@@ -92,28 +92,21 @@ def _evaluated(roots: list[Expression], table: Table, names: Mapping[str, str]) 
         it.data: table.labels(names[it.data]) if it.kind == "text" else numbers(table, names[it.data])
         for it in columns_of(roots)
     }
-    parts: list[list[Any]] = [[] for _ in roots]
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        block = {name: _block(values[start : start + _ROWS_AT_ONCE]) for name, values in cells.items()}
-        values = node_values(roots, block, min(len(table) - start, _ROWS_AT_ONCE))
-        for root, found in zip(roots, parts, strict=True):
-            found.append(values[root])
-    return [
-        pd.api.types.union_categoricals(found) if root.kind == "text" else np.concatenate(found)
-        for root, found in zip(roots, parts, strict=True)
-    ]
-
-
-def _block(values: Any) -> Any:
-    """A column of names may have far more of them than one block has rows."""
-    has_many = isinstance(values, pd.Categorical) and len(values.categories) > _ROWS_AT_ONCE
-    return values.remove_unused_categories() if has_many else values
+    return evaluate_in_blocks(roots, cells, len(table))
 
 
 def _as_column(values: Any, kind: Kind) -> Any:
     if kind == "text":
-        used = np.flatnonzero(np.bincount(values.codes.astype(int) + 1, minlength=len(values.categories) + 1)[1:])
-        return values.set_categories(pd.Index(sorted(it for it in values.categories[used] if it.strip()), dtype="str"))
+        counts = np.bincount(np.add(values.codes, 1, dtype=np.intp), minlength=len(values.labels) + 1)[1:]
+        used = pd.Index(
+            sorted(it for it, count in zip(values.labels, counts, strict=True) if count and it.strip()), "str"
+        )
+        codes = (
+            np.append(used.get_indexer(pd.Index(values.labels, "str")), -1)
+            .astype(values.codes.dtype)
+            .take(values.codes)
+        )
+        return pd.Categorical.from_codes(codes, used, validate=False)
     if kind == "date":
         known = (values >= _DAYS[0]) & (values <= _DAYS[1])
         return np.rint(np.where(known, values, np.nan) * 86_400).astype("datetime64[s]")

@@ -1,7 +1,6 @@
 """A recipe gives the answers of a table that was prepared by hand, wherever the analysis goes."""
 
 import json
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -120,11 +119,11 @@ def test_the_recipe_travels_in_links_commands_and_the_report(result, tmp_path, c
     loan_book().to_csv(tmp_path / "book.csv", index=False)
     assert main(["compare", str(tmp_path / "book.csv"), *flags(result.settings), "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
-    assert (printed["settings"], printed["flow"]) == (result.settings.to_dict(), result.to_dict()["flow"])
+    assert (printed["settings"], printed["flow"]) == (result.to_dict()["settings"], result.to_dict()["flow"])
     page = Report(result, ["book.csv"]).html()
     assert page.count('class="ff-flow-exit"') == 2
     assert f"{len(by_hand(loan_book()))} rows used" in page
-    assert shlex.quote("--where=amount >= 2000").strip("'").replace(">", "&gt;") in page
+    assert "--where=amount &gt;= 2000" in page
 
 
 def test_a_column_derived_from_a_withheld_one_is_withheld():
