@@ -36,7 +36,7 @@ from engine.scoring import (
     with_decision,
 )
 from engine.settings import Settings
-from engine.tables import Detected, detect
+from engine.tables import Detected, detect, unit_changes
 from ui import controls, show
 from ui.downloads import model_download
 from ui.navigation import page_file
@@ -154,21 +154,21 @@ def _read(
     def change(**changes: Any) -> None:
         st.session_state["predict.reading"] = file.digest, _options(file).replace(**changes)
 
-    def draw(detected: Detected | None, refused: bool) -> None:
+    def draw(detected: Detected | None, refusal: FourfoldError | None) -> None:
         sheet = f", sheet '{detected.sheet}'" if detected and len(detected.sheets) > 1 else ""
-        with st.expander(show.md(f"How {file.name} is read{sheet}"), refused or options != Settings()):
-            reading_controls("predict.reading", options, detected, change)
+        with st.expander(show.md(f"How {file.name} is read{sheet}"), bool(refusal) or options != Settings()):
+            reading_controls("predict.reading", options, detected, change, unit_changes=unit_changes(refusal))
 
     try:
         found = work.hold("scores", (chosen.key, file.digest, options, score.__name__), compute)
-    except FourfoldError:
+    except FourfoldError as refusal:
         detected = None
         with suppress(FourfoldError):
             key = file.digest, options.only(["sheet"])
             detected = work.hold("rows as detected", (key,), lambda: detect(io.BytesIO(file.data()), file.name, key[1]))
-        draw(detected, True)
+        draw(detected, refusal)
         raise
-    draw(detected_in(found), False)
+    draw(detected_in(found), None)
     return found
 
 

@@ -12,7 +12,7 @@ from engine.analysis import METRICS, SPLITS, question
 from engine.errors import FourfoldError, counted
 from engine.present.data import PREPARATION, SHARED, option_groups
 from engine.settings import Matrix, Pairs, Setting, Settings
-from engine.tables import Table, reading_of_test
+from engine.tables import Table, reading_of_test, unit_changes
 from ui import show, sources
 from ui.choices import TEST_READING, UserChoices
 from ui.controls import MANY_COLUMNS, bound, column_pickers, select, setting
@@ -130,10 +130,12 @@ def _test_file(work: Workspace) -> None:
         st.rerun()
     if work.test is None:
         return
-    test, usable = None, False
-    with suppress(FourfoldError):  # the page says why
+    test, usable, units = None, False, []
+    try:
         test = work.test_table()
         usable = bool(work.design())
+    except FourfoldError as error:  # the page says why
+        units = unit_changes(error)
     sheet = f", sheet '{test.detected.sheet}'" if test is not None and test.detected.sheet else ""
     show.caption(f"Testing on {work.test.name}{sheet}.")
     if work.test.is_file:
@@ -143,4 +145,4 @@ def _test_file(work: Workspace) -> None:
 
         options = reading_of_test(work.settings)
         with st.expander("How the test file is read", not usable or len(test.detected.sheets if test else ()) > 1):
-            reading_controls("test", options, None if test is None else test.detected, change, TEST_READING)
+            reading_controls("test", options, None if test is None else test.detected, change, TEST_READING, units)

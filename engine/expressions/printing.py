@@ -11,7 +11,7 @@ from unicodedata import normalize
 from engine.expressions.labels import label_places, match_key, number_label
 from engine.expressions.tree import Expression, branches_of
 
-_TRUTHS = ("1", "1.0", "0", "0.0", "true", "false")  # as targets store a yes or a no
+_TRUTHS = ("1", "1.0", "0", "0.0", "true", "false", "y", "n", "yes", "no")  # as targets store a yes or a no
 TOLERANCE = 1e-7  # of a self-test's numbers; a spreadsheet keeps 15 digits of each weight
 
 
@@ -126,7 +126,7 @@ def stored_spellings(labels: Sequence[str]) -> dict[str, str]:
     variants = []
     for label in labels:
         text, key = label.replace(" ", ""), match_key(label)
-        variants += [text.removesuffix("."), normalize("NFD", text)]
+        variants += [text.removesuffix("."), normalize("NFD", text), text.replace("-", "")]
         variants += [key, f"{key}.0"] if _is_number(key) else [f"{text}."]
     taken = set(map(str.lower, spellings))
     for variant, place in zip([*variants, *_TRUTHS], label_places([*variants, *_TRUTHS], labels), strict=True):

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.errors import FourfoldError, Note
+from engine.errors import FourfoldError, Note, phrase
 from engine.expressions.tree import Expression, apply, case, is_blank, lookup, named, table_column
 from engine.features.matrix import Column, DesignMatrix, encode
 from engine.settings import Settings
 from engine.tables.columns.numerals import parse_numbers
-from engine.tables.lookup import match_columns, numbers, places_of
+from engine.tables.lookup import match_columns, match_key, numbers, places_of
 from engine.tables.table import Table
 
 # A column with more than MANY_LEVELS keeps at most MOST_LEVELS, and only those with LEAST_ROWS rows.
@@ -86,6 +86,7 @@ class Feature:
     def _levels(self, table: Table, name: str, which: Which) -> tuple[np.ndarray, list[Note]]:
         labels = table.labels(name)[which]
         places = places_of(list(labels.categories), [*self.column.levels, *self.pooled])
+        notes = [] if name in table.floats else self._respelled(labels, places)
         if self.source == "numeric" and name in table.floats and (places[:-1] < 0).any():  # 0.05 is the level 5%
             known = {value: place for place, value in enumerate(self.level_values(table.decimal))}
             distinct = pd.factorize(table.floats[name], sort=True)[1]
@@ -94,7 +95,18 @@ class Feature:
             places[:-1][places[:-1] < 0] = self.column.width - 1
         codes = np.minimum(places, self.column.width - 1)[labels.codes]
         unseen = labels[(codes < 0) & (labels.codes >= 0)]
-        return codes, [unseen_note(self.name, sorted(unseen.unique()), len(unseen))] if len(unseen) else []
+        return codes, notes + ([unseen_note(self.name, sorted(unseen.unique()), len(unseen))] if len(unseen) else [])
+
+    def _respelled(self, labels: pd.Categorical, places: np.ndarray) -> list[Note]:
+        """A note on the labels that are matched to a level by more than case and spaces."""
+        known = [*self.column.levels, *self.pooled]
+        matches = [
+            phrase("{label} as {labels}", label=label, labels=[known[place]])
+            for label, place in zip(labels.categories, places.tolist(), strict=False)
+            if place >= 0 and label != known[place] and match_key(label) != match_key(known[place])
+        ]
+        message = "In {column}, labels are read as the training table spelled them: {matches:4}."
+        return [Note.of("respelled", message, column=self.name, matches=matches)] if matches else []
 
 
 def fit_features(

@@ -16,7 +16,7 @@ from engine.partitions.runners import Runner, add_summaries
 from engine.partitions.sample import SampledTable
 from engine.partitions.scan import RowAssignment
 from engine.settings import Settings
-from engine.tables.lookup import match_key, numbers
+from engine.tables.lookup import match_key, numbers, places_of
 from engine.tables.table import Table
 
 MOST_LABELS = 200_000
@@ -56,6 +56,10 @@ class ColumnCensus:
         """Batches may spell a label differently. The sample's spelling prevails, and else the commonest."""
         known = set(sample.labels(self.name).categories) if self.labels else set()
         spellings, labels = {match_key(label): label for label in known}, Counter[str]()
+        levels, found = sorted(known), list(self.labels)
+        spellings |= {
+            match_key(it): levels[k] for it, k in zip(found, places_of(found, levels), strict=False) if k >= 0
+        }
         for label, count in self.labels.most_common():
             labels[label if label in known else spellings.setdefault(match_key(label), label)] += count
         return replace(self, labels=labels)

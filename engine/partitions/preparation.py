@@ -31,7 +31,6 @@ from engine.tables.assemble import unique_names
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
 from engine.tables.derivation import recipe_notes, with_recipe
 from engine.tables.new_data import keep_levels_from_na
-from engine.tables.table import answer_column
 
 MOST_FOLDS = 100
 _FEW_ROWS = 10
@@ -130,7 +129,7 @@ def _batch_format(table: SampledTable, settings: Settings, names: list[str], des
     columns = [
         stored
         for stored, name in zip(table.columns, unique_names(table.columns)[0], strict=True)
-        if wanted.intersection([name, *(answer_column(name, answer) for answer in sample.format(name).answers)])
+        if wanted.intersection([name, *sample.format(name).made_from(name)])
     ]
     labels = {
         name: {label.lower() for label in sample.labels(name).categories}

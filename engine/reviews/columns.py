@@ -10,7 +10,7 @@ from engine.reviews.records import Snapshot
 from engine.reviews.view import View
 from engine.settings import Settings
 from engine.tables.derivation import with_recipe, without_recipe
-from engine.tables.table import Table, answer_column, label_key
+from engine.tables.table import Table, label_key
 
 
 def needed_columns(settings: Settings) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ def withheld_columns(shared: Iterable[str], table: Table, test: Table | None = N
 
 def _disclosed_by(table: Table, name: str) -> set[str]:
     """The other columns that this one gives away, such as any that it is made from. It is withheld with any of them."""
-    return {*table.recipe.sources(name), *(answer_column(name, answer) for answer in table.format(name).answers)}
+    return {*table.recipe.sources(name), *table.format(name).made_from(name)}
 
 
 def keep_columns(

@@ -77,7 +77,7 @@ def _reading(saved: SavedModel, options: Settings, labelled: bool) -> tuple[Sett
     labels = [label for feature in saved.features for label in (*feature.column.levels, *feature.pooled)]
     labels += [*saved.classes * labelled, *saved.recipe.labels]
     options = options.replace(missing=saved.missing if options.missing is None else options.missing)
-    return keep_levels_from_na(labels, options), schema
+    return keep_levels_from_na(labels, options.replace(defaults_version=saved.defaults_version)), schema
 
 
 def score_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> ScoredFile:

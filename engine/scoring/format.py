@@ -26,7 +26,7 @@ from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import DevelopmentProfile
 from engine.settings import Settings
 from engine.tables.recipe import Recipe
-from engine.tables.table import DEFAULT_FORMAT, ColumnFormat
+from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Scale
 from engine.version import __version__
 
 KIND = "fourfold model"
@@ -129,6 +129,9 @@ class _StoredModel(BaseModel):
     profile: DevelopmentProfile | None = None
     rough_score_bands: bool = False
     sketch: RowSketch | None = None
+    scales: dict[str, tuple[FiniteFloat, FiniteFloat, FiniteFloat]] = {}
+    encoding: str | None = None
+    defaults_version: Annotated[int, Field(ge=1, le=Settings.defaults_version.default)] = 1
     recipe: _StoredRecipe = _StoredRecipe()
 
 
@@ -155,6 +158,9 @@ def to_json(saved: SavedModel) -> str:
         "missing": saved.missing,
         "rough_score_bands": saved.rough_score_bands,
         "decimal": saved.decimal,
+        "encoding": saved.encoding,
+        "defaults_version": saved.defaults_version,
+        "scales": dict(saved.scales),
         "formats": {name: _format_values(known) for name, known in saved.formats.items()},
         "features": [_feature_values(*pair) for pair in zip(saved.features, saved.ranges, strict=True)],
     }
@@ -240,6 +246,10 @@ def from_json(data: bytes | str) -> SavedModel:
     with _part("formats"):
         if any(bool(known.answers) != bool(known.separator) for known in stored.formats.values()):
             raise ValueError("should have a 'separator' wherever it has 'answers'")
+        if any(len(set(known.parts)) != 2 or known.parts[2:] for known in stored.formats.values() if known.parts):
+            raise ValueError("should have two 'parts' or none")
+        if any(not 1000 <= known.last_year <= 3000 for known in stored.formats.values() if known.last_year):
+            raise ValueError("should have a year as a 'last_year'")
     with _part("profile"):
         _check_profile(stored.profile, features)
     fitted = _classifier(stored, Layout(tuple(feature.column for feature in features)))
@@ -261,6 +271,9 @@ def from_json(data: bytes | str) -> SavedModel:
         stored.profile,
         stored.rough_score_bands,
         stored.sketch,
+        {name: Scale(*scale) for name, scale in stored.scales.items()},
+        stored.encoding,
+        stored.defaults_version,
         stored.recipe.restored(),
     )
 

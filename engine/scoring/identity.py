@@ -8,7 +8,7 @@ from engine.scoring.model import SavedModel
 from engine.settings import MODEL_NAMES
 
 # The parts of a model's file that can change a row's score or class.
-_READING = ("missing", "decimal", "formats", "recipe")
+_READING = ("missing", "decimal", "formats", "recipe", "defaults_version", "scales", "encoding")
 _DECIDING = (*_READING, "model", "classes", "features", "fill", "steps", "rule", "decision")
 _DIGITS = 8
 

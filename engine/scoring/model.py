@@ -25,7 +25,7 @@ from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import SOME, DevelopmentProfile
 from engine.tables.lookup import numbers
 from engine.tables.recipe import NO_RECIPE, Recipe
-from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Table, TableSchema, answer_column
+from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Scale, Table, TableSchema
 
 # A value is far outside the training range once it is this share of the range's width beyond either end.
 FAR = 0.25
@@ -99,6 +99,9 @@ class SavedModel:
     profile: DevelopmentProfile | None = None  # absent from the files of the first release
     rough_score_bands: bool = False  # then moved scores prove nothing unless a column has moved too
     sketch: RowSketch | None = None  # of the training rows; absent before format 3
+    scales: Mapping[str, Scale] = field(default_factory=dict)  # of the raw columns that it reads
+    encoding: str | None = None  # of the training file
+    defaults_version: int = 1  # under which that was read, as every later file is
     recipe: Recipe = NO_RECIPE  # the conditions, and the steps that they, the features and the target need
 
     @property
@@ -128,9 +131,23 @@ class SavedModel:
 
     def _schema(self, recipe: Recipe, more: Mapping[str, str]) -> TableSchema:
         kinds = {feature.name: feature.source for feature in self.features} | dict(more) | dict(recipe.kinds)
-        lists = {answer_column(name, it): name for name, known in self.formats.items() for it in known.answers}
+        lists = {made: name for name, known in self.formats.items() for made in known.made_from(name)}
         raw = {name: kind for name, kind in kinds.items() if name not in lists and name not in recipe.derived}
-        return TableSchema({lists[name]: "text" for name in kinds if name in lists} | raw, self.formats, self.decimal)
+        raw = {lists[name]: "text" for name in kinds if name in lists} | raw
+        return TableSchema(raw, self.formats, self.decimal, self.scales or self._rough_scales(), self.encoding, True)
+
+    def _rough_scales(self) -> dict[str, Scale]:
+        """Formats 1 and 2 kept none. Format 2 has deciles in its profile, and without those no unit is checked."""
+        scales = {it.name: Scale(1, 1, 1) for it in self.features if it.column.levels == ("0", "1")}
+        edges = {bands.column: bands.edges or () for bands in (self.profile.bands if self.profile else ())}
+        for feature, known in zip(self.features, self.ranges, strict=True):
+            deciles = np.array(edges.get(feature.name, ()))
+            if len(deciles) == 9 and not self.formats.get(feature.name, DEFAULT_FORMAT).percent:
+                deciles = np.exp(deciles) if feature.log == "log" else np.expm1(deciles) if feature.log else deciles
+                scales[feature.name] = Scale(*deciles[::4].tolist())
+            elif known is not None:
+                scales[feature.name] = Scale(known.high, known.typical or known.high / 4, known.high)
+        return scales
 
 
 def saved_model(result: Result, model: str, classifier: FittedClassifier) -> SavedModel:
@@ -154,6 +171,9 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         **_decision(result, model),
         formats=_formats(train.table, {*used, *recipe.kinds}),
         recipe=recipe,
+        scales=train.table.scales(name for name in [*used[1:], *recipe.kinds] if name not in recipe.derived),
+        encoding=train.table.detected.encoding,
+        defaults_version=result.settings.defaults_version,
         decimal=train.table.decimal,
         profile=profile,
         rough_score_bands=rough,
@@ -181,7 +201,7 @@ def _decision(result: Result, model: str) -> dict[str, Any]:
 def _formats(table: Table, used: set[str]) -> dict[str, ColumnFormat]:
     formats = {}
     for name, known in table.formats.items():
-        split = any(answer_column(name, answer) in used for answer in known.answers)
+        split = not used.isdisjoint(known.made_from(name))
         if (name in used or split) and (
             kept := replace(known, suspected_codes=(), small_levels=False)
         ) != DEFAULT_FORMAT:

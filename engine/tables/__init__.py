@@ -10,12 +10,17 @@ from engine.tables.passthrough import RowReader, rows_as_written, typed_rows
 from engine.tables.read import detect, open_path, read_file, read_path
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Detected, Table
+from engine.tables.units import SAME_UNIT, UnitChange, chosen_units, conversion_text, unit_changes
 
 __all__ = [
+    "SAME_UNIT",
     "SAMPLES",
     "Detected",
     "RowReader",
     "Table",
+    "UnitChange",
+    "chosen_units",
+    "conversion_text",
     "detect",
     "forms",
     "load_like",
@@ -27,6 +32,7 @@ __all__ = [
     "table_from_frame",
     "to_csv_bytes",
     "typed_rows",
+    "unit_changes",
     "with_missing_codes",
     "with_recipe",
     "with_types",

@@ -14,15 +14,17 @@ from engine.limits import MAX_CELL_CHARACTERS
 from engine.settings import Settings
 from engine.tables.collect import collect, draw_sample
 from engine.tables.columns.cells import Cells, CellTooLongError, clean_name
-from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
+from engine.tables.columns.kinds import type_column
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES
-from engine.tables.columns.numerals import looks_like_number, shown_decimal
+from engine.tables.columns.numerals import looks_like_number, points_group_thousands, shown_decimal
+from engine.tables.columns.raw import RawColumn, TableContext, TypedColumn
 from engine.tables.columns.recoding import recode
 from engine.tables.columns.wide import WIDE, ordinary_numeric_columns, to_frame
 from engine.tables.files.layout import problem_notes
 from engine.tables.lookup import chosen_positions, positions_of
 from engine.tables.source import TableSource
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Table, TableSchema
+from engine.tables.units import in_training_units
 
 # What pandas and Dask call an index without a name when they store it.
 is_generated_index = re.compile(r"__index_level_\d+__|__null_dask_index__").fullmatch
@@ -46,6 +48,7 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
     context = _context(block.columns, block.lines, source, options, schema)
     kinds, formats = _given_types(names, options, schema)
     in_schema = set(positions_of(schema.kinds, names).values()) if schema else set()
+    scales = {j: schema.scales[name] for name, j in positions_of(schema.scales, names).items()} if schema else {}
     has_header, taken = any(source.names), set(names)
     columns: dict[str, TypedColumn] = {}
     ordinary = set()
@@ -70,7 +73,9 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
         if name in ordinary and not (unnamed or index or kind == "identifier"):
             columns[name] = TypedColumn("numeric", cells.numbers)
             continue
-        column = ColumnTyper(name, cells, context, kind, known, index).column()
+        column = type_column(
+            RawColumn(name, cells, context, kind, known, index, position in in_schema, scales.get(position))
+        )
         if unnamed and not kind:
             filled = int(pd.notna(column.values).sum())
             if not filled:  # the margin of a sheet, or a separator at the end of each line
@@ -81,9 +86,13 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
         columns |= {label: it for label, it in made.items() if label == name or label not in taken}
     if not columns:
         raise FourfoldError("The table is empty: none of its cells holds a value. Choose another file.")
+    columns |= in_training_units(columns, options, schema)
 
     is_laid_out = source.detected.header_row is not None
-    shown = context.decimal_from in ("user", "table") or (source.detected.separator, context.decimal) == (";", ",")
+    shown = context.decimal_from in ("user", "table", "sizes") or (source.detected.separator, context.decimal) == (
+        ";",
+        ",",
+    )
     table = Table(
         to_frame({name: column.values for name, column in columns.items()}),
         {name: column.kind for name, column in columns.items()},
@@ -110,7 +119,7 @@ def _given_types(
     if schema:
         kinds = {j: schema.kinds[name] for name, j in positions_of(schema.kinds, names).items()}
         for name, j in positions_of(schema.formats, names).items():
-            formats[j] = replace(schema.formats[name], suspected_codes=())
+            formats[j] = replace(schema.formats[name], suspected_codes=(), unit="")
     for j in chosen_positions(options.several_answers, names):
         formats[j] = replace(formats[j], separator=formats[j].separator or ",")
     declared = dict(options.types)
@@ -190,13 +199,14 @@ def _context(
     columns: list[Cells], lines: np.ndarray, source: TableSource, options: Settings, schema: TableSchema | None
 ) -> TableContext:
     votes = {".": 0, ",": 0}
-    marks: set[str] = set()
+    marks, by_sizes = set[str](), False
     for cells in (cells for cells in columns if cells.text is not None):
         words = [word.strip().lower() for word in cells.first_strings(max(20, 5_000 // len(columns)))]
         numbers = [word for word in words if looks_like_number(word)]
         if cells.numbers is not None or len(numbers) > 0.6 * len(words):
             if shown := shown_decimal(numbers):
                 votes[shown] += 1
+            by_sizes = by_sizes or (not shown and points_group_thousands(numbers))
             if cells.numbers is not None or len(numbers) > 2:
                 marks |= {
                     word.strip().lower() for word in cells.first_strings(1_000) if len(word) < 9
@@ -209,6 +219,8 @@ def _context(
             origin = "separator"
     elif schema and schema.decimal:
         decimal, origin = schema.decimal, "training"
+    elif by_sizes and options.defaults_version > 1:
+        decimal, origin = ",", "sizes"
     elif source.detected.separator == ";":  # semicolons are used where the comma is taken for decimals
         has_comma = any(
             "," in word and looks_like_number(word) for cells in columns for word in cells.first_strings(50)
@@ -217,4 +229,5 @@ def _context(
     else:
         decimal, origin = ".", "default"
     day_first = None if options.date_order is None else options.date_order == "day"
-    return TableContext(lines, decimal, origin, options.missing, frozenset(marks), len(columns), day_first)
+    settled = (decimal, origin, options.missing, frozenset(marks), len(columns), day_first)
+    return TableContext(lines, *settled, options.defaults_version, source.shows_percent)

@@ -12,11 +12,11 @@ from engine.errors import FourfoldError, quoted
 from engine.settings import Settings
 from engine.tables.assemble import assemble
 from engine.tables.columns.cells import TEXT, Cells, as_text, from_arrow, from_objects
-from engine.tables.columns.dates import days_since_1970
-from engine.tables.columns.inference import ColumnTyper, TableContext, TypedColumn
+from engine.tables.columns.kinds import type_column
+from engine.tables.columns.raw import RawColumn, TableContext, TypedColumn
 from engine.tables.columns.wide import WIDE
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import ColumnFormat, Detected, Table, TableSchema
+from engine.tables.table import ColumnFormat, Detected, Table, TableSchema, days_since_1970
 
 _AS_DETECTED = Settings()
 _MOST_CODES = 20
@@ -97,7 +97,7 @@ def to_numeric(values: pd.Series) -> np.ndarray:
 
 def _typed(values: pd.Series, cells: Cells, kind: str | None) -> TypedColumn:
     context, declared = TableContext(np.arange(1, len(values) + 1)), ColumnFormat(declared=True)
-    return ColumnTyper(str(values.name), cells, context, kind, declared, index=False).column()
+    return type_column(RawColumn(str(values.name), cells, context, kind, declared))
 
 
 def _name(label: object) -> str:

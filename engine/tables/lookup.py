@@ -9,8 +9,7 @@ import pandas as pd
 from engine.errors import FourfoldError, quoted, unknown
 from engine.expressions.labels import label_key, label_places
 from engine.expressions.labels import match_key as match_key
-from engine.tables.columns.dates import days_since_1970
-from engine.tables.table import Table
+from engine.tables.table import Table, days_since_1970
 
 
 def positions_of(wanted: Iterable[str], names: Collection[str]) -> dict[str, int]:

@@ -7,6 +7,7 @@ from engine.errors import FourfoldError, setting
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES, DEFAULT_NA_VALUES
 from engine.tables.table import Table, TableSchema
+from engine.tables.units import UNITS_SETTING
 
 TEST_FILE_OPTIONS = {
     field.name: replace(
@@ -17,7 +18,8 @@ TEST_FILE_OPTIONS = {
         stage=Stage.SPLIT,
     )
     for field in SETTINGS.values()
-    if field.name in ("sheet", "encoding", "separator", "header_row", "decimal", "date_order", "missing")
+    if field.name
+    in ("sheet", "encoding", "separator", "header_row", "decimal", "date_order", "missing", UNITS_SETTING.name)
 }
 for _option in TEST_FILE_OPTIONS.values():
     Settings.declare(_option)
@@ -34,7 +36,9 @@ def load_like(table: Table, settings: Settings, read: Callable[[Settings, TableS
     labels = (label for name in categorical for label in table.frame[name].cat.categories)
     options = settings.only(["decimal", "missing"]).replace(**reading_of_test(settings).to_dict())
     try:
-        test = read(keep_levels_from_na(labels, options), table.schema)
+        test = read(
+            keep_levels_from_na(labels, options), replace(table.schema, checks_units=settings.defaults_version > 1)
+        )
     except FourfoldError as error:
         error.args = (f"The test file: {_for_test_file(error.text)}",)
         raise

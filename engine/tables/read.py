@@ -165,11 +165,12 @@ def _open(file: BinaryIO, kind: str, options: Settings, schema: TableSchema | No
             f"The file is {size / 2**20:,.0f} MB and Fourfold reads at most {limits.MAX_FILE_BYTES / 2**20:,.0f} MB "
             f"whole. {READ_LESS_HINT} A file this large must be CSV or Parquet."
         )
+    usual = schema.encoding if schema else None
     match kind:
         case "text":
-            return open_delimited(DecodedText(file, options.encoding), options, schema)
+            return open_delimited(DecodedText(file, options.encoding, usual), options, schema)
         case "arff":
-            return open_arff(DecodedText(file, options.encoding))
+            return open_arff(DecodedText(file, options.encoding, usual))
         case "parquet":
             return open_parquet(file)
         case "zip" | "gzip":

@@ -35,6 +35,8 @@ class TableSource:
     # For a format whose blocks lose how a value was written. It may give rows that `blocks` leaves out.
     verbatim: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None
     as_csv: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None  # the same rows, as one column of CSV lines
+    # Which of these values, on these lines, a workbook shows in percent.
+    shows_percent: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
     # The encoding, with notes on it, which is known only once the blocks have been read.
     decoding: Callable[[], tuple[str | None, list[Note]]] = lambda: (None, [])
 

@@ -1,8 +1,9 @@
 """A typed table: what every file and every pandas frame becomes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,11 @@ class ColumnFormat:
     declared: bool = False  # the user set its kind
     percent: bool = False  # it was written with %, and is held as fractions
     day_first: bool | None = None  # None unless its dates were written as 31/12/2024 or 12/31/2024
+    last_year: int | None = None  # years of two digits lie in the hundred that end with this one
+    minutes_first: bool = False  # a duration of 4:20 is 4 minutes, and not 4 hours
+    spelled_durations: bool = False  # it was written as 1h 30m, and is held as seconds
+    unit: str = ""  # the one unit or currency that its numbers were written with
+    parts: tuple[str, ...] = ()  # of a cell such as 120/80; each has a column of its own, named by `answer_column`
     tick_box: bool = False  # a blank in the file means "not ticked"
     answers: tuple[str, ...] = ()  # each has a tick box of its own, named by `answer_column`
     separator: str = ""  # between the answers in a cell
@@ -41,8 +47,28 @@ class ColumnFormat:
     row_weights: bool = False  # it holds the weights that the file gives its rows, so it is no feature unasked
     suspected_codes: tuple[str, ...] = ()  # those that its `missing_code` note names
 
+    def made_from(self, column: str) -> list[str]:
+        """The columns that the reader makes from this one."""
+        return [answer_column(column, it) for it in (*self.answers, *self.parts)]
+
 
 DEFAULT_FORMAT = ColumnFormat()
+
+
+class Scale(NamedTuple):
+    """The size of a column's values other than 0: the first decile, the median and the last decile, rounded."""
+
+    low: float
+    median: float
+    high: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Scale | None":
+        some = values[:: len(values) // 200_000 + 1]
+        some = np.sort(some[np.isfinite(some) & (some != 0)])
+        if not len(some):
+            return None
+        return cls(*(float(f"{some[round(share * (len(some) - 1))]:.4g}") for share in (0.1, 0.5, 0.9)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +78,9 @@ class TableSchema:
     kinds: Mapping[str, str]
     formats: Mapping[str, ColumnFormat]
     decimal: str | None
+    scales: Mapping[str, Scale] = field(default_factory=dict)  # of the numbers, and of the dates as days since 1970
+    encoding: str | None = None
+    checks_units: bool = False  # a column whose unit has plainly changed is refused
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +127,16 @@ class Table:
     @property
     def schema(self) -> TableSchema:
         read = {name: kind for name, kind in self.kinds.items() if name not in self.recipe.derived}
-        return TableSchema(read, self.formats, self.decimal)
+        return TableSchema(read, self.formats, self.decimal, self.scales(read), self.detected.encoding)
+
+    def scales(self, columns: Iterable[str]) -> dict[str, Scale]:
+        found = {}
+        for name in columns:
+            if self.kinds[name] == "numeric" and name in self.floats:
+                found[name] = Scale.of(self.floats[name])
+            elif self.kinds[name] == "date":
+                found[name] = Scale.of(days_since_1970(self.frame[name].dt.tz_localize(None).to_numpy()))
+        return {name: scale for name, scale in found.items() if scale}
 
     def format(self, column: str) -> ColumnFormat:
         return self.formats.get(column, DEFAULT_FORMAT)
@@ -115,6 +153,10 @@ class Table:
         else:
             names = distinct.astype(str)
         return pd.Categorical.from_codes(codes, names)
+
+
+def days_since_1970(dates: np.ndarray) -> np.ndarray:
+    return (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
 
 
 def answer_column(question: str, answer: str) -> str:

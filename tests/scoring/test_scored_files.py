@@ -73,7 +73,7 @@ CELLS = st.sampled_from(["", "a b", "é", "-1.5", "+2e-3", "1,5", 'a"b']) | st.t
 @settings(max_examples=150)
 @given(st.lists(CELLS, min_size=2, max_size=2), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), st.booleans())
 def test_lines_that_are_copied_whole_equal_those_written_cell_by_cell(credit, tmp_path, cells, quoting, crlf):
-    path, rows = tmp_path / "rows.csv", [["x", "No", n, -n, "y"] for n in range(200)]
+    path, rows = tmp_path / "rows.csv", [["x", "No", 10 * n, -n, "y"] for n in range(200)]
     rows[130][::4] = cells
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, quoting=quoting, lineterminator="\r\n" if crlf else "\n")

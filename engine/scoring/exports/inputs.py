@@ -39,6 +39,11 @@ class Inputs:
         self._read: dict[tuple[str, Kind], Expression] = {}
         self._answers: dict[str, Expression] = {}
         self._lists = {answer_column(name, it): name for name, known in saved.formats.items() for it in known.answers}
+        self._pairs = {
+            answer_column(name, it): (name, k)
+            for name, known in saved.formats.items()
+            for k, it in enumerate(known.parts)
+        }
         self._measured = {feature.name for feature in saved.features if not feature.column.levels}
 
     def from_cells(self, outputs: Mapping[str, Expression]) -> dict[str, Expression]:
@@ -54,6 +59,8 @@ class Inputs:
 
     def _column(self, name: str, kind: Kind) -> Expression:
         known = self.saved.formats.get(name, DEFAULT_FORMAT)
+        if name in self._pairs:
+            return self._part(name, *self._pairs[name])
         if known.tick_box or name in self._lists:
             ticked = self._ticked(name) if known.tick_box else self._answer(name)
             return case([(ticked, LEVELS[1])], LEVELS[0]) if kind == "text" else apply("indicator", ticked)
@@ -79,6 +86,21 @@ class Inputs:
         if known.declared or name not in self._measured:
             from_text = coalesce(from_text, lookup(text, {"false": 0, "true": 1}))
         return named(f"{name}, as read", coalesce(table_column(name), from_text))
+
+    def _part(self, part: str, name: str, place: int) -> Expression:
+        """One of the whole numbers in a cell such as 120/80."""
+        text = self.column(name, "text")
+        cell = named(f"{name}, without spaces", apply("replace", text, " ", ""))
+        splits = []
+        for digits in (1, 2, 3):
+            pair = apply("substring", cell, 1, digits), apply("substring", cell, digits + 2, 20)
+            both = [apply("to_number", it) for it in pair]
+            is_pair = apply("and", apply("=", apply("substring", cell, digits + 1, 1), "/"), apply("<", both[1], 1000))
+            splits.append((apply("and", is_pair, apply("<", both[0], 1000)), both[place]))
+        value = named(f"{part}, as read", case(splits))
+        unread = case([(is_blank(value), apply("not", is_blank(text)))], False)
+        self.warnings.append((unread, f"{part} is not a number"))
+        return value
 
     def _date(self, name: str, text: Expression) -> Expression:
         """31/12/2024 and 12/31/2024 are read in the order that training had."""

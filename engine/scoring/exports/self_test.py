@@ -15,6 +15,7 @@ from engine.scoring.files import scored_frame
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.tables.recipe import Recipe
 from engine.tables.table import DEFAULT_FORMAT
+from engine.tables.units import SAME_UNIT
 
 _ROWS = 12
 _ROWS_WITH_BLANKS = 4
@@ -29,7 +30,10 @@ def self_test(saved: SavedModel, outputs: Mapping[str, Expression]) -> SelfTest:
     rows = [{name: cells[row] for name, cells in columns.items()} for row in range(_ROWS)]
     rows = [row for row in rows if any(cell is not None for cell in row.values())]
     reasons = sum(name.startswith("reason_") for name in outputs)
-    scored = scored_frame(saved, pd.DataFrame(rows), reasons)[[name for name in outputs if name != "warnings"]]
+    parts = {part for name in columns for part in saved.formats.get(name, DEFAULT_FORMAT).made_from(name)}
+    made_up = {name: SAME_UNIT for name in saved.schema.scales if name in columns or name in parts}
+    scored = scored_frame(saved, pd.DataFrame(rows), reasons, units=made_up)
+    scored = scored[[name for name in outputs if name != "warnings"]]
     scored = scored.astype(dict.fromkeys(scored.select_dtypes("number"), float)).astype(object)
     return SelfTest(rows, scored.where(scored.notna(), None).to_dict("records"))
 
@@ -46,6 +50,9 @@ def _cells(saved: SavedModel, name: str, random: np.random.Generator) -> list[Va
         return ["x" if ticked else None for ticked in random.permutation(_ROWS) % 2]
     if known.answers:
         return [known.separator.join(it for it in known.answers if random.random() < 0.4) or None for _ in range(_ROWS)]
+    if known.parts:
+        ends = [saved.scales.get(part, (1, 1, 9))[::2] for part in known.made_from(name)]
+        return ["/".join(f"{random.uniform(min(it), max(it)):.0f}" for it in ends) for _ in range(_ROWS)]
     if name not in (features := [feature.name for feature in saved.features]):
         return _source_cells(saved.scoring_recipe, name, random)
     place = features.index(name)

@@ -39,6 +39,25 @@ _DATE = _set("date datum fecha dob birthday birthdate timestamp datetime 날짜 
 _INDEX_NAMES = _set("rownames row.names level_0")
 _NAMING = _NUMBER | _ROW | _UNIT
 _UNIT_AND_NUMBER = frozenset(unit + end for unit in _UNIT for end in ("", "id", "no", "nr", "number"))
+_ACCOUNT = "|".join(
+    _UNIT
+    | _set("acct acc acnt cust card contract claim borrower applicant mobile telephone tel emp konto kunden vertrags")
+    | _set("patienten personal compte cuenta conta cliente contrato contrat dossier klant rekening")
+)
+_ITS_NUMBER = "id|no|nr|nbr|nro|num|number|nummer|numero|número|numéro|key|ref"
+_IS_ACCOUNT_NAME = re.compile(
+    rf"(?:{_ACCOUNT})+(?:{_ITS_NUMBER})|(?:n°|nº|nro|numero|número|numéro)(?:de|da|do|di)?(?:{_ACCOUNT})|iban|msisdn|imei"
+).fullmatch
+_CODE = _ID | _NUMBER | _set("cd codes código codigo 코드 コード 代码")
+_AMOUNT = _MEASURE | _set("amt balance bal salary qty quantity total cost limit sum betrag alter edad monat mes")
+_BIRTH = re.compile(r"birth|born|\bdob\b|\bbday\b|\bgeb|naissance|nacim|nasc|рожд|생년|생일|출생|生年|出生|生日").search
+# The first of these that a name has says what its clock readings are.
+_TIMINGS = {
+    "length": _set("hour hours hrs hh sleep worked stunden heures horas"),
+    "minutes": _set("min mins minutes mm sec secs seconds ss call talk hold handle pace lap split song track 통화시간"),
+    "moment": _set("start end begin arrival departure at clock uhrzeit hora heure 시각 時刻 timestamp bedtime"),
+}
+_LENGTH = _set("duration length elapsed wait waiting runtime dauer durée duración duração 소요시간")
 _LOWER_WORDS = re.compile(r"[a-z]+|#").findall
 _JOINS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\x00-\x7f])(?=ID)").sub
 _WORDS = re.compile(r"n°|[^\W\d_]+|[#№]").findall
@@ -46,18 +65,48 @@ _WORDS = re.compile(r"n°|[^\W\d_]+|[#№]").findall
 _FEWEST_ROWS = 10  # in a smaller table any column may be unique by chance
 _MANY_LEVELS = 20
 _NEARLY_ALL = 0.9
+LONG_NUMBER = 10**8
 _VERY_MANY_LEVELS = 100
 # A level is small if it has under this share of the rows, and under this many.
 _SMALL_SHARE, _SMALL_ROWS = 0.01, 100
 
 
 def is_code_or_date_name(name: str) -> bool:
-    return name.lower() in _INDEX_NAMES or is_identifier_name(name) or is_postcode_name(name) or is_date_name(name)
+    tests = (is_identifier_name, is_account_name, is_postcode_name, is_date_name)
+    return name.lower() in _INDEX_NAMES or any(test(name) for test in tests)
 
 
 def is_date_name(name: str) -> bool:
     words = _words(name)
     return bool(_DATE & set(words)) and not {"to", "since", "days"} & set(words)
+
+
+def is_account_name(name: str) -> bool:
+    """'ACCOUNTNUM', 'cust_nbr', 'Kontonummer' and 'número de cuenta'."""
+    return bool(_IS_ACCOUNT_NAME("".join(_words(name))))
+
+
+def is_birth_name(name: str) -> bool:
+    return bool(_BIRTH(" ".join(_words(name))))
+
+
+def is_code_name(name: str) -> bool:
+    return is_identifier_name(name) or is_account_name(name) or bool(_CODE & set(_words(name)[-1:]))
+
+
+def is_amount_or_date_name(name: str) -> bool:
+    return not is_code_name(name) and (bool(_AMOUNT & set(_words(name))) or is_date_name(name))
+
+
+def timing_of(name: str) -> str | None:
+    """What a name says of a cell such as 4:20: a "moment" in the day, a "length" of time, or one in "minutes"."""
+    words = set(_words(name))
+    found = [timing for timing, known in _TIMINGS.items() if words & known]
+    if "moment" in found and not words & _LENGTH:
+        return "moment"
+    if found and found[0] != "moment":
+        return found[0]
+    return "length" if words & _LENGTH else "moment" if words <= {"time", "of", "day"} else None
 
 
 def is_postcode_name(name: str) -> bool:
@@ -93,6 +142,17 @@ def is_numeric_identifier(values: np.ndarray, name: str, *, is_index: bool, alon
     if (values[0] not in (0, 1) and len(values) < 100) or not np.isfinite(values[0]):
         return False
     return values[-1] == values[0] + len(values) - 1 and np.array_equal(values, values[0] + np.arange(len(values)))
+
+
+def are_account_numbers(values: np.ndarray) -> bool:
+    """Long whole numbers, all different and of one length. Amounts vary in length, or are round."""
+    some = values[:: len(values) // 10_000 + 1]
+    some = some[np.isfinite(some)]
+    if len(some) < 2 * _MANY_LEVELS or some.min() < LONG_NUMBER or np.any(some % 1) or np.mean(some % 10 == 0) > 0.5:
+        return False
+    digits = {len(f"{end:.0f}") for end in (some.min(), some.max())}
+    is_unix_time = digits <= {10, 13, 16, 19} and f"{some.max():.0f}" < "19"
+    return len(digits) == 1 and not is_unix_time and len(pd.unique(some)) >= _NEARLY_ALL * len(some)
 
 
 def infer_text_kind(words: pa.Array, rows: int, name: str, *, is_index: bool) -> str:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import median
 
 import numpy as np
 import pyarrow as pa
@@ -80,6 +81,16 @@ def shown_decimal(words: Iterable[str]) -> str | None:
             digits = parts["digits"].replace("\xa0", " ")
             lead += bool(_IS_VALID["."](digits)) - bool(_IS_VALID[","](digits))
     return None if lead == 0 else "." if lead > 0 else ","
+
+
+def points_group_thousands(words: Iterable[str]) -> bool:
+    """Whether 2.586 is 2586, going by whole numbers such as 384 and 910 that it would otherwise be far below."""
+    digits = [parts["digits"].replace(",", "") for word in words if (parts := _SPLIT(word.strip()))]
+    pointed = [float(it) for it in digits if _EITHER_WAY(it)]
+    whole = {int(it) for it in digits if it.isdecimal() and len(it) < 20} - {0}
+    if min(len(pointed), len(whole)) < 3 or len(pointed) < sum("." in it for it in digits):
+        return False
+    return max(whole) < 1000 and median(whole) > 5 * median(pointed)
 
 
 def parse_numbers(words: pa.Array, decimal: str = ".", *, strict: bool = False) -> Numerals:
@@ -162,14 +173,14 @@ def _affix(before: str, after: str) -> tuple[int, str] | None:
         after, negative = "", True
     before = before.removeprefix("+")
     unit = (before or after).casefold()
-    if (before and after) and not (_is_currency(before.casefold()) and after.casefold() in CURRENCIES):
+    if (before and after) and not (is_currency(before.casefold()) and after.casefold() in CURRENCIES):
         return None
-    if unit in ("", "%") or _is_currency(unit) or (not before and unit in UNITS):
+    if unit in ("", "%") or is_currency(unit) or (not before and unit in UNITS):
         return -1 if negative else 1, unit
     return None
 
 
-def _is_currency(text: str) -> bool:
+def is_currency(text: str) -> bool:
     # Korean and Japanese code pages put their currency sign where ASCII has the backslash.
     if text in CURRENCIES or text == "\\":
         return True

@@ -8,9 +8,9 @@ import pandas as pd
 from engine.errors import Note, phrase
 from engine.tables.columns import checkboxes
 from engine.tables.columns.cells import Cells, UniqueStrings, as_text
-from engine.tables.columns.inference import TableContext, TypedColumn
 from engine.tables.columns.missing_codes import suspected_codes
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
+from engine.tables.columns.raw import TableContext, TypedColumn
 from engine.tables.columns.wide import WIDE
 from engine.tables.table import answer_column, label_key, number_label
 
@@ -22,6 +22,8 @@ def recode(
     name: str, cells: Cells, column: TypedColumn, context: TableContext, *, in_schema: bool
 ) -> dict[str, TypedColumn]:
     """The column, followed by any that are made from it. `in_schema`: the training table has decided what it is."""
+    if column.parts:
+        return {name: column, **column.parts}
     known = column.format
     listed = known.separator or (not in_schema and not known.declared and _may_hold_lists(cells, column))
     if listed and (split := _split_answers(name, cells, column)):

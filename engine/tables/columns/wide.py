@@ -27,8 +27,9 @@ def ordinary_numeric_columns(columns: Mapping[str, Cells]) -> set[str]:
         values = np.array([numbers[name] for name in part])
         low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
         whole = ~(np.floor(values) < values).any(axis=1)
-        count = whole & (values[:, -1] == values[:, 0] + values.shape[1] - 1)
-        clear = (low < high) & ~count & ~missing_codes.may_be_codes(low, high)
+        naming = whole & (values[:, -1] == values[:, 0] + values.shape[1] - 1)
+        naming |= whole & (low >= identifiers.LONG_NUMBER)
+        clear = (low < high) & ~naming & ~missing_codes.may_be_codes(low, high)
         for name, is_clear, is_whole, least in zip(part, clear.tolist(), whole.tolist(), low.tolist(), strict=True):
             if is_clear and not ((is_whole or least >= 10_000) and identifiers.is_code_or_date_name(name)):
                 plain.add(name)

@@ -18,7 +18,9 @@ _WORDS = re.compile(rb"[\x40-\xff]+")
 
 
 class DecodedText:
-    def __init__(self, file: BinaryIO, encoding: str | None) -> None:
+    def __init__(self, file: BinaryIO, encoding: str | None, usual: str | None = None) -> None:
+        """`usual` is the training file's encoding, which holds for any later file that is not Unicode."""
+        self.usual = None if usual is None or usual.startswith("utf") else _codec_name(usual)
         self.file, self.size = file, file.seek(0, os.SEEK_END)
         self.chosen, self.damaged = encoding, False
         self.encoding = None if encoding is None else _codec_name(encoding)
@@ -33,7 +35,7 @@ class DecodedText:
             if decoder or not data.isascii() or (first and b"\x00" in data[:4096]):
                 if self.encoding is None:
                     data += self.file.readline(2**16)
-                    self.encoding = _detected(data)
+                    self.encoding = _detected(data, self.usual)
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)("replace")
                 data = self._transcoded(data, decoder)
             data = returns + (data.removeprefix(codecs.BOM_UTF8) if first else data)
@@ -65,13 +67,15 @@ class DecodedText:
             message = "Some bytes are not valid {encoding!s} and show as '\ufffd'. If many do, "
         elif self.chosen or encoding.startswith("utf"):
             return encoding, []
+        elif encoding == self.usual:
+            message = "The file is read as {encoding!s}, as in training, which gives {example}. If that is garbled, "
         else:
             message = "The file is read as {encoding!s}, which gives {example}. If that is garbled, "
         message += "set the encoding {setting:encoding}."
         return encoding, [Note.of("encoding", message, encoding=encoding, example=self.example)]
 
 
-def _detected(data: bytes) -> str:
+def _detected(data: bytes, usual: str | None) -> str:
     import chardet
 
     if b"\x00" not in data[:4096]:
@@ -79,7 +83,8 @@ def _detected(data: bytes) -> str:
         words = list(dict.fromkeys(_WORDS.findall(data)))
         data = b" ".join([*words[:30], *[word for word in words[30:] if not word.isascii()][:300]])
     found = chardet.detect(data[:4096], include_encodings=_ENCODINGS, compat_names=False)
-    return _codec_name(found["encoding"] or "utf-8")
+    encoding = _codec_name(found["encoding"] or usual or "utf-8")
+    return encoding if encoding.startswith("utf") else usual or encoding
 
 
 def _codec_name(name: str) -> str:

@@ -11,7 +11,7 @@ from engine.errors import FourfoldError, setting
 from engine.limits import MAX_CELL_CHARACTERS
 from engine.settings import Settings
 from engine.tables.columns.cells import CellTooLongError, clean_name
-from engine.tables.columns.identifiers import is_identifier_name, is_postcode_name
+from engine.tables.columns.identifiers import is_account_name, is_identifier_name, is_postcode_name
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.numerals import plain_pattern, shown_decimal
 from engine.tables.columns.wide import WIDE
@@ -31,6 +31,7 @@ _LONGEST_LINE, _LONGEST_CELL = 2**26, 4 * MAX_CELL_CHARACTERS  # in bytes
 _ENDLESS_LINE = "The file has a line of more than 64 MB. If it is a table, save it as CSV without its longest cells."
 _FILLER = b"\r\n\t ,;"
 _CONTROL = re.compile(r"[\x02-\x08\x0e-\x19]")
+_IS_PADDED = re.compile(r"0\d+").fullmatch
 _COMMON_NA_VALUES = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", ".", "#N/A")
 
 
@@ -119,6 +120,7 @@ def _float_columns(body: list[Row], layout: TableLayout, decimal: str | None, te
         some = [value for value in distinct[:judged] if value.lower() not in DEFAULT_NA_VALUES]
         numbers = [value for value in some if is_plain(value)]
         are_codes = (textual and label_key(name) in textual) or is_identifier_name(name) or is_postcode_name(name)
+        are_codes = are_codes or is_account_name(name) or any(map(_IS_PADDED, distinct[: 10 * judged]))
         if are_codes or len(numbers) <= 0.9 * len(some):
             continue
         if 2 * len(distinct) > len(values) or all(number_label(float(x.replace(",", "."))) == x for x in numbers):

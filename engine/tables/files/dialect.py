@@ -136,8 +136,22 @@ def _sniff(head: str, lines: list[str]) -> Dialect:
     if len(text) > 2**17:
         text = "\n".join(lines[: max(6, len(lines) * 2**17 // len(head))])
     dialects = [_with_quoting(head, separator) for separator in _CANDIDATES if separator in text]
+    if any(_splits_names_and_rows(dialect, text) for dialect in dialects):
+        dialects = [dialect for dialect in dialects if dialect.separator not in (SPACES, GAPS)]
     scores = [_score(dialect, text) for dialect in dialects]
     return dialects[scores.index(max(scores))] if max(scores, default=0) > 0.3 else _with_quoting(head, ",")
+
+
+def _splits_names_and_rows(dialect: Dialect, text: str) -> bool:
+    """Whether a usual separator cuts a line of names, and the rows below it, into equally many cells."""
+    if dialect.separator not in ("\t", ";", ",", "|"):
+        return False
+    rows = [cells for cells, _ in dialect.records(dialect.standardise(text), check_lengths=False) if cells]
+    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+    if width < 2 or count < 0.9 * len(rows):
+        return False
+    names = next((row for row in rows if len(row) == width and all(map(str.strip, row))), None)
+    return bool(names) and not any(GAPS in name.strip() or looks_like_number(name.split()[0]) for name in names or ())
 
 
 def _unwrapped(text: str) -> str:

@@ -10,6 +10,7 @@ from engine.tables.columns.numerals import looks_like_number
 
 Row = tuple[int, list[Any]]  # its number in the file, and its cells; a blank cell is ""
 _COLUMNS_JUDGED = 40
+_HAS_FIGURE = re.compile(r"\W{0,3}\d|<").match  # as <2.0 and 132 H have, which no header has beside a known label
 is_rule = re.compile(r"[-=:_+| ]*[-=]{3}[-=:_+| ]*|`{3}\w*").fullmatch
 
 
@@ -57,6 +58,8 @@ class ColumnProfiles:
     def looks_like_header(self, row: list[str]) -> bool:
         """Whether words stand where the table has figures: the surest sign of a header."""
         words = self.text_in_numeric_columns(row)
+        if words == sum(bool(_HAS_FIGURE(row[j])) and not is_number_or_date(row[j]) for j in self.numeric_columns):
+            words *= not self.known_labels(row)
         return words > sum(is_number_or_date(row[j]) for j in self.numeric_columns) and (
             words > 1 or self.known_labels(row) < 2
         )

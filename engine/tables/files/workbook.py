@@ -1,8 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
 import os
+import re
+import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import BinaryIO
 
@@ -72,9 +75,34 @@ def open_workbook(file: BinaryIO, kind: str, options: Settings, output: BinaryIO
             columns = [from_objects([cells[j] for _, cells in rows]) for j in positions]
             yield RowBlock(columns, np.array([line for line, _ in rows], np.int64), progress, problems)
 
-    return TableSource(
-        layout.names, blocks, Detected(kind, header_row=layout.header_row, sheet=sheet, sheets=sheets), notes
-    )
+    @cache
+    def percent_cells() -> set[tuple[int, float]]:
+        return _percent_cells(file, sheet) if kind == "xlsx" else set()
+
+    def shows_percent(lines: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.array([cell in percent_cells() for cell in zip(lines.tolist(), values.tolist(), strict=True)])
+
+    detected = Detected(kind, header_row=layout.header_row, sheet=sheet, sheets=sheets)
+    return TableSource(layout.names, blocks, detected, notes, shows_percent=shows_percent)
+
+
+def _percent_cells(file: BinaryIO, sheet: str) -> set[tuple[int, float]]:
+    """The row and the value of each cell that is formatted as a percentage. calamine gives no formats."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if not re.search(rb'numFmtId="(?:9|10)"|%', archive.read("xl/styles.xml")):
+                return set()
+        import openpyxl
+
+        with warnings.catch_warnings(action="ignore"):  # of the features that it would drop on saving
+            rows = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)[sheet]
+            rows.reset_dimensions()
+            numbers = (cell for row in rows.iter_rows() for cell in row if isinstance(cell.value, int | float))
+            return {(cell.row, cell.value) for cell in numbers if "%" in re.sub(r'".*?"|\\.', "", cell.number_format)}
+    except MemoryError:
+        raise
+    except Exception:  # it refuses the styles of some programs' workbooks, whose values are sound
+        return set()
 
 
 def _run_calamine(file: BinaryIO, kind: str, sheet: str | None, unpacked: int, output: BinaryIO) -> None:
