@@ -119,7 +119,7 @@ class MergedLevels(Step):
         merges = {}
         for option, merge in ((MERGE_SEPARATING, _without_separation), (MERGE_LEVELS, _merged)):
             for j in places_from(layout, settings[option]):
-                if layout.columns[j].levels and (counts := data.rows.values(j) @ members).any():
+                if layout.columns[j].levels and (counts := data.sampling.weighted(data.rows.values(j)) @ members).any():
                     merges[layout.columns[j].name] = merge(counts)
         return cls({name: joins for name, joins in merges.items() if max(joins) + 1 < len(joins)})
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.expressions.tree import Expression, by_level, coalesce, guarded, named, total
 from engine.features.resampling import Resampling
+from engine.features.sampling import Sampling
 from engine.threads import in_parallel
 
 # A scaled value beyond this is as good as infinite to every model, and its powers would overflow.
@@ -201,19 +202,29 @@ class DesignMatrix:
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows:
-    """Rows and their class numbers, with what a split of them has to respect."""
+    """Rows and their class numbers, with what a split of them has to respect and what each stands for."""
 
     rows: DesignMatrix
     truth: np.ndarray
     classes: tuple[str, ...]
     resampling: Resampling = field(default_factory=Resampling)
+    sampling: Sampling = field(default_factory=Sampling)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.sampling.weights
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        return self.sampling.tally(self.truth, len(self.classes))
 
     @property
     def groups(self) -> np.ndarray | None:
         return self.resampling.groups
 
     def __getitem__(self, which: slice | np.ndarray) -> "LabelledRows":
-        return LabelledRows(self.rows[which], self.truth[which], self.classes, self.resampling[which])
+        rows, truth = self.rows[which], self.truth[which]
+        return LabelledRows(rows, truth, self.classes, self.resampling[which], self.sampling[which])
 
 
 def blocks(stop: int, height: int, start: int = 0) -> Iterator[slice]:

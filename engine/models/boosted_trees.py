@@ -79,11 +79,12 @@ def _fit_trees(
 
     values, layout = _values(data.rows, places), data.rows.layout
     values[:, np.isnan(values).all(axis=0)] = 0
+    is_row_each = data.sampling.observations(data.truth).sum() == len(values)
     model = HistGradientBoostingClassifier(
         learning_rate=0.08,
         max_iter=trees,
         max_leaf_nodes=leaves,
-        min_samples_leaf=int(np.clip(len(values) // 10, 1, 10)),
+        min_samples_leaf=int(np.clip(len(values) // 10, 1, 10)) if is_row_each else 1,
         l2_regularization=1.0,
         max_features=0.5,
         categorical_features=(layout.categorical & (layout.widths <= _MOST_LEVELS))[places],
@@ -93,8 +94,9 @@ def _fit_trees(
     )
     checkpoint()
     if tested is None:
-        return model.fit(values, data.truth)
-    return model.fit(values, data.truth, X_val=_values(tested.rows, places), y_val=tested.truth)
+        return model.fit(values, data.truth, data.weights)
+    held_out = {"X_val": _values(tested.rows, places), "y_val": tested.truth, "sample_weight_val": tested.weights}
+    return model.fit(values, data.truth, data.weights, **held_out)
 
 
 def _chosen_size(folds: InnerFolds, places: list[int]) -> tuple[int, int]:

@@ -41,13 +41,15 @@ class PooledCovariance(NamedTuple):
     singular: bool
 
 
-def degrees_of_freedom(training: Training, options: Options) -> int:
-    return max(training.size - options.ddof * len(training.present), 1)
+def degrees_of_freedom(training: Training, options: Options) -> float:
+    ones = training.one[training.present]
+    return float(max(training.total - options.ddof * ones.sum(), ones.min()))
 
 
 def covariances_of(training: Training, options: Options) -> CovarianceTerms:
     moments, degrees = training.moments, degrees_of_freedom(training, options)
-    variances, class_degrees = _column_variances(training, degrees), np.maximum(training.count - options.ddof, 1)
+    variances = _column_variances(training, degrees)
+    class_degrees = np.maximum(training.count - options.ddof * training.one, training.one)
     if not isinstance(moments, RowMoments):
         within = moments.scatter.sum(axis=0) / degrees
         return CovarianceTerms(within, np.diag(variances), lambda k: moments.scatter[k] / class_degrees[k])
@@ -77,7 +79,7 @@ def as_matrix(covariance: Covariance, among: np.ndarray | None = None) -> np.nda
 
 def pooled_covariance(training: Training, options: Options, shrinkage: float = 0.0) -> PooledCovariance:
     """The within-class covariance, shrunk toward its diagonal by the amount asked, or as far as it needs."""
-    if shrinkage or training.size - len(training.present) >= training.dimensions:
+    if shrinkage or training.observations - len(training.present) >= training.dimensions:
         within, diagonal, _ = covariances_of(training, options)
         covariance = blend(within, diagonal, shrinkage) if shrinkage else within
         if whitening := training.whitening(covariance):
@@ -95,12 +97,12 @@ def regularised_covariance(training: Training, options: Options, at_least: float
     return PooledCovariance(shrunk, whitening, shrinkage, False)
 
 
-def _column_variances(training: Training, degrees: int) -> np.ndarray:
+def _column_variances(training: Training, degrees: float) -> np.ndarray:
     """Each column's own variance. A categorical column's contrasts share theirs, so that no level is special."""
     moments = training.moments
     within = training.column_means(moments.squares.sum(axis=0) / degrees)
     between = training.column_means(training.count @ (moments.mean - moments.grand_mean) ** 2)
-    return np.where(within > NO_VARIANCE, within, FLAT_VARIANCE * between / training.size)
+    return np.where(within > NO_VARIANCE, within, FLAT_VARIANCE * between / training.total)
 
 
 def _needed_shrinkage(training: Training, within: Covariance, diagonal: Covariance) -> float:
@@ -110,7 +112,7 @@ def _needed_shrinkage(training: Training, within: Covariance, diagonal: Covarian
     else:
         spread = np.sqrt(np.diag(diagonal))
         correlation = within / spread / spread[:, None]
-    noise = len(within) * (len(within) - 1) / max(training.size - len(training.present), 1)
+    noise = len(within) * (len(within) - 1) / max(training.observations - len(training.present), 1)
     squares = np.vdot(correlation, correlation) - np.trace(correlation)
     return float(np.clip(noise / max(squares, noise, 1e-300), LEAST_SHRINKAGE, 1))
 
@@ -118,14 +120,14 @@ def _needed_shrinkage(training: Training, within: Covariance, diagonal: Covarian
 def flat_columns(training: Training, squares: np.ndarray) -> list[str]:
     """The columns whose coordinates all have nothing but rounding error as their sums of `squares`."""
     owner = training.owner
-    return column_names(training.layout, np.setdiff1d(owner, owner[squares / training.size > NO_VARIANCE]))
+    return column_names(training.layout, np.setdiff1d(owner, owner[squares / training.total > NO_VARIANCE]))
 
 
 def shrinkage_note(training: Training, pooled: PooledCovariance) -> Note:
     p = len(pooled.covariance)
     if flat := flat_columns(training, training.moments.squares.sum(axis=0)):
         cause = phrase("{columns} never {columns:varies|vary} inside a class", columns=flat)
-    elif p > training.size - len(training.present):
+    elif p > training.observations - len(training.present):
         cause = phrase(
             "{rows:training row} are too few for {dimensions:,} dimensions", rows=training.size, dimensions=p
         )

@@ -182,4 +182,4 @@ def complements(parts: Sequence[Moments], outside: Moments | None = None) -> Ite
 
 def class_moments(data: LabelledRows) -> Moments:
     """Of rows that are sorted by class."""
-    return Moments.of(data.rows.matrix, np.searchsorted(data.truth, np.arange(len(data.classes) + 1)))
+    return Moments.of(data.rows.matrix, np.searchsorted(data.truth, np.arange(len(data.classes) + 1)), data.weights)

@@ -93,7 +93,7 @@ class Options:
 
     def prior_shift(self, count: np.ndarray) -> np.ndarray:
         """What to add to scores that were learned under the training shares, so that the priors take their place."""
-        return self.log_priors(count) - np.log(np.maximum(count, 1) / count.sum())
+        return self.log_priors(count) - np.log(np.where(count > 0, count, 1) / count.sum())
 
 
 def prior_weights(settings: Settings, classes: Sequence[str]) -> np.ndarray | None:

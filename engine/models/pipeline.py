@@ -211,7 +211,7 @@ def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, opt
 def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipeline:
     if options.priors is None:
         return fitted
-    count = np.bincount(data.truth, minlength=len(data.classes))
+    count = data.class_counts
     shift = np.where(count > 0, options.prior_shift(count), 0)
     if last := fitted.recalibration:
         return replace(fitted, steps=(*fitted.steps[:-1], replace(last, offsets=last.offsets + shift)))

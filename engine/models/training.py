@@ -21,6 +21,8 @@ class Training:
     columns have unit variance, and a categorical column with L training levels is L - 1 orthonormal contrasts.
     Anything that is the same in every rotation of those contrasts treats all levels alike.
 
+    size          the training rows. `total` is what they stand for, and `count` that in each class
+    one           (K,) the weight of one observation in each class, which is what an estimated mean costs a variance
     fill          (width,) the training mean of each value and indicator
     observed      (K, columns) rows of each class in which a column is not blank
     class_mean    (K, width) means over those rows, and class_squares the sums of squares about them
@@ -34,12 +36,14 @@ class Training:
     def __init__(self, data: LabelledRows, raw: Moments, held_out: slice = NO_ROWS) -> None:
         self.data, self.held_out = data, held_out
         self.count = raw.count
-        self.size = int(raw.count.sum())
+        self.total = float(raw.count.sum())
+        self.size = int(self.total) if data.weights is None else len(data.truth) - (held_out.stop - held_out.start)
+        self.one = data.sampling.observation_weights(data.truth, len(raw.count), held_out)
         self.present = np.flatnonzero(raw.count)
         self.sums = raw.mean * raw.count[:, None]
         self._summarise_columns(raw)
         self._choose_coordinates(isinstance(raw, RowMoments))
-        self.class_spans: dict[int, RowSpan] = {}  # kept by covariances_of, for the models to share
+        self.class_spans: dict[float, RowSpan] = {}  # kept by covariances_of, for the models to share
         self.moments = raw.mapped(self.from_matrix(self.coordinates))
 
     @classmethod
@@ -77,9 +81,14 @@ class Training:
         return np.bincount(owner, values)[owner] / self.widths[owner]
 
     @property
+    def observations(self) -> int:
+        """How many were made: the rows, or as many as they count."""
+        return round(self.total) if self.data.sampling.is_frequency else self.size
+
+    @property
     def wide(self) -> bool:
         """Whether columns outnumber rows, which alone makes them collinear."""
-        return self.coordinates.shape[1] >= self.size
+        return self.coordinates.shape[1] >= self.observations
 
     @property
     def dimensions(self) -> int:
@@ -89,26 +98,30 @@ class Training:
     def _summarise_columns(self, raw: Moments) -> None:
         layout, count = self.layout, raw.count[:, None]
         self.observed = np.repeat(count, len(layout.columns), axis=1)
-        self.observed[:, list(layout.flags)] -= np.rint(self.sums[:, layout.width : -1])
+        self.observed[:, list(layout.flags)] = self.tallied(count - self.sums[:, layout.width : -1])
         observed = self.observed[:, layout.owner]
         sums, squares = self.sums[:, : layout.width], raw.squares[:, : layout.width]
-        self.fill = sums.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
-        self.class_mean = np.where(observed > 0, sums / np.maximum(observed, 1), self.fill)
+        self.fill = sums.sum(axis=0) / _or_one(observed.sum(axis=0))
+        self.class_mean = np.where(observed > 0, sums / _or_one(observed), self.fill)
         # Blanks are held as zeros, and their share of the scatter comes off again here.
-        rest = squares - self.class_mean**2 * observed * (count - observed) / np.maximum(count, 1)
+        rest = squares - self.class_mean**2 * observed * (count - observed) / _or_one(count)
         rounding = CANCELLED * squares + algebra.NO_VARIANCE * observed * self.class_mean**2
         self.class_squares = np.where(rest > rounding, rest, 0)
         total = (self.class_squares + observed * (self.class_mean - self.fill) ** 2).sum(axis=0)
-        self.variance = np.where(total > algebra.NO_VARIANCE * self.size * self.fill**2, total, 0)
-        self.variance /= max(self.size - 1, 1)
+        self.variance = np.where(total > algebra.NO_VARIANCE * self.total * self.fill**2, total, 0)
+        self.variance /= max(self.total - 1, 1)
+
+    def tallied(self, sums: np.ndarray) -> np.ndarray:
+        """Sums of indicators without their rounding error, so that what never occurs has exactly 0."""
+        return np.rint(sums) if self.data.sampling.is_frequency else np.where(sums > CANCELLED * self.total, sums, 0)
 
     def level_counts(self, column: int) -> np.ndarray:
         """(K, levels) training rows of each class at each level."""
-        return np.rint(self.sums[:, self.layout.spans[column]])
+        return self.tallied(self.sums[:, self.layout.spans[column]])
 
     def _choose_coordinates(self, may_be_sparse: bool) -> None:
         layout, owner = self.layout, self.layout.owner
-        seen = np.rint(self.sums[:, : layout.width]).any(axis=0)
+        seen = self.tallied(self.sums[:, : layout.width]).any(axis=0)
         levels = np.bincount(owner, seen, len(layout.columns)).astype(int)
         varies = self.variance[layout.starts] > 0
         self.widths = np.where(layout.categorical, np.maximum(levels - 1, 0), varies) * ~layout.aliased
@@ -153,6 +166,10 @@ class Training:
             return algebra.whitening(covariance)
         inner = algebra.whitening(self.span.T @ covariance @ self.span)
         return None if inner is None else inner._replace(matrix=self.span @ inner.matrix)
+
+
+def _or_one(counts: np.ndarray) -> np.ndarray:
+    return np.where(counts > 0, counts, 1)
 
 
 def on_design_columns(weights: np.ndarray, fill: np.ndarray, layout: Layout) -> np.ndarray:

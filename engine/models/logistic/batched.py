@@ -13,6 +13,7 @@ from operator import add
 import numpy as np
 
 from engine.features.matrix import blocks
+from engine.features.sampling import Sampling
 from engine.models.logistic import newton
 from engine.threads import in_parallel, shares
 
@@ -93,15 +94,19 @@ class BatchedFoldSolver(ABC):
 
 
 class InMemorySolver(BatchedFoldSolver):
-    def __init__(self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, ridge: float) -> None:
+    def __init__(
+        self, matrix: np.ndarray, truth: np.ndarray, weights: np.ndarray, ridge: float, sampling: Sampling
+    ) -> None:
         super().__init__(weights, ridge)
-        self.matrix, self.truth = matrix, truth
+        self.matrix, self.truth, self.sampling = matrix, truth, sampling
         self._whole: Derivatives | None = None
 
     def derivatives(self, held_out: Sequence[slice]) -> tuple[Derivatives, list[Derivatives]]:
         def of_run(run: slice) -> Derivatives:
             rows = self.matrix[:, run]
-            return newton.derivatives_in_one_thread(rows, self.truth[run], self.weights @ rows)
+            return newton.derivatives_in_one_thread(
+                rows, self.truth[run], self.weights @ rows, self.sampling[run].weights
+            )
 
         rows = sum(run.stop - run.start for run in held_out)
         held = in_parallel(of_run, held_out, rows * len(self.matrix))
@@ -111,10 +116,12 @@ class InMemorySolver(BatchedFoldSolver):
         return self._whole, held
 
     def expected(self, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
-        return expected_sums(self.matrix, weights, held_out)
+        return expected_sums(self.matrix, weights, held_out, self.sampling.weights)
 
 
-def expected_sums(matrix: np.ndarray, weights: np.ndarray, held_out: Sequence[slice]) -> np.ndarray:
+def expected_sums(
+    matrix: np.ndarray, weights: np.ndarray, held_out: Sequence[slice], sample_weight: np.ndarray | None = None
+) -> np.ndarray:
     """For each part's weights, (parts, K - 1, height), its training rows summed by each class's probability."""
     stacked = weights.reshape(-1, len(matrix))
     starts, stops = np.array([(run.start, run.stop) for run in held_out]).T
@@ -126,6 +133,8 @@ def expected_sums(matrix: np.ndarray, weights: np.ndarray, held_out: Sequence[sl
             fitted = newton.probabilities((stacked @ rows).reshape(*weights.shape[:2], -1))
             for index in np.flatnonzero((starts < block.stop) & (stops > block.start)):
                 fitted[index, :, max(starts[index] - block.start, 0) : stops[index] - block.start] = 0
+            if sample_weight is not None:
+                fitted *= sample_weight[block]
             sums += fitted.reshape(len(stacked), -1) @ rows.T
         return sums
 

@@ -77,10 +77,10 @@ class RowSource:
 
     def problem(self, training: Training, guess: np.ndarray | None) -> tuple[newton.Attempt, np.ndarray, np.ndarray]:
         """How to try weights on the training rows, the basis that gives those weights, and parameters to start from."""
-        matrix, truth = training.data.rows.matrix, training.data.truth
+        matrix, truth, sample_weight = training.data.rows.matrix, training.data.truth, training.data.weights
         if training.held_out != NO_ROWS or _more_columns_than_rows(training):
             matrix, truth = _rows_in_basis(training), truth[training.kept()]
-            directions = np.eye(len(matrix))
+            directions, sample_weight = np.eye(len(matrix)), training.data.sampling[training.kept()].weights
         else:
             directions = basis(training)
         free, truth = len(training.present) - 1, among_present(training, truth)
@@ -90,13 +90,14 @@ class RowSource:
             "Choose fewer columns, or merge some classes.",
         )
         return (
-            partial(newton.TrialStep, matrix, truth),
+            partial(newton.TrialStep, matrix, truth, sample_weight=sample_weight),
             directions,
-            starting_point(training, matrix, truth, directions, guess),
+            starting_point(training, matrix, truth, directions, guess, sample_weight),
         )
 
     def solver(self, whole: Training, weights: np.ndarray, ridge: float) -> BatchedFoldSolver:
-        return InMemorySolver(whole.data.rows.matrix, among_present(whole, whole.data.truth), weights, ridge)
+        data = whole.data
+        return InMemorySolver(data.rows.matrix, among_present(whole, data.truth), weights, ridge, data.sampling)
 
 
 IN_MEMORY = RowSource()
@@ -136,6 +137,7 @@ def estimate(
         start=start,
         tolerance=tolerance,
         record_losses=record_losses,
+        mean_weight=training.total / training.size,
     )
     found = minimise(options[RIDGE] or (LIGHT_RIDGE if separated else 0.0))
     if found.separated_rows is None:
@@ -147,6 +149,12 @@ def _check_firth(training: Training, options: Options) -> None:
     subject = f"Firth's correction {setting('firth')}"
     if len(training.count) > 2:
         raise FourfoldError(f"{subject} is for two classes, and there are {len(training.count)}. Turn it off.")
+    if training.data.weights is not None:
+        raise FourfoldError(
+            f"{subject} is for small samples of unweighted rows, and these rows have weights or large counts. "
+            "Turn it off.",
+            code="needs_unweighted",
+        )
     if options[RIDGE]:
         raise FourfoldError(f"{subject} cannot be combined with a ridge penalty {setting('ridge')}. Choose one.")
     if training.wide:
@@ -161,7 +169,12 @@ def _more_columns_than_rows(training: Training) -> bool:
 
 
 def starting_point(
-    training: Training, matrix: np.ndarray, truth: np.ndarray, directions: np.ndarray, guess: np.ndarray | None
+    training: Training,
+    matrix: np.ndarray,
+    truth: np.ndarray,
+    directions: np.ndarray,
+    guess: np.ndarray | None,
+    sample_weight: np.ndarray | None = None,
 ) -> np.ndarray:
     """The best point on the way from the class shares alone to a guess. By default that is LDA's, often too sure."""
     count = training.count[training.present]
@@ -175,12 +188,11 @@ def starting_point(
         lengths = (means**2).sum(axis=1)
         guess = np.column_stack([(means[1:] - means[0]) @ whiten.T, null_model[:, -1] - (lengths[1:] - lengths[0]) / 2])
     few = slice(None, None, max(1, len(truth) // 2000))
-    rows = matrix[:, few].copy()
+    rows, weights = matrix[:, few].copy(), None if sample_weight is None else sample_weight[few]
 
     def loss(start: np.ndarray) -> float:
-        return (
-            newton.cross_entropy(start @ directions.T @ rows, truth[few]) + LIGHT_RIDGE * (start[:, :-1] ** 2).sum() / 2
-        )
+        penalty = LIGHT_RIDGE * (start[:, :-1] ** 2).sum() / 2
+        return newton.cross_entropy(start @ directions.T @ rows, truth[few], weights) + penalty
 
     return min((null_model + share * (guess - null_model) for share in (0, 0.1, 0.3, 1)), key=loss)
 

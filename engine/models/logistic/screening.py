@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from engine.features.matrix import DesignMatrix
+from engine.features.matrix import LabelledRows
 from engine.models.logistic.terms import SmoothAxis
 from engine.models.tuning.ridge import SINGLE
 
@@ -13,7 +13,7 @@ MAX_PAIR_COLUMNS = 120  # in one pair
 
 
 def significant_pairs(
-    rows: DesignMatrix, axes: list[SmoothAxis], probabilities: np.ndarray, targets: np.ndarray
+    data: LabelledRows, axes: list[SmoothAxis], probabilities: np.ndarray, targets: np.ndarray
 ) -> list[tuple[SmoothAxis, SmoothAxis]]:
     """The strongest pair first.
 
@@ -21,7 +21,8 @@ def significant_pairs(
     By chance that is a weighted sum of chi-squares, whose weights are about the products of the two axes' eigenvalues.
     One chi-square with the same three moments stands in for it.
     """
-    curvature = (probabilities * (1 - probabilities)).sum(axis=0)
+    rows, by_weight = data.rows, data.sampling.weighted
+    curvature, errors = by_weight((probabilities * (1 - probabilities)).sum(axis=0)), by_weight(targets - probabilities)
     blocks, powers = [], []
     for smooth in axes:
         design_columns = (smooth.axis.basis(rows) * np.sqrt(smooth.variances)[:, None]).astype(SINGLE)
@@ -32,11 +33,11 @@ def significant_pairs(
         blocks.append(design_columns)
     sizes = np.array([len(block) for block in blocks])
     design_columns, starts = np.concatenate(blocks), np.cumsum(sizes) - sizes
-    squares = sum(np.square((design_columns * residuals) @ design_columns.T) for residuals in targets - probabilities)
+    squares = sum(np.square((design_columns * residuals) @ design_columns.T) for residuals in errors)
     statistics = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
     lengths = np.add.reduceat(np.square(design_columns), starts)
     # The larger of the model's variance and the residuals' own, so that one surprising row cannot make a pair.
-    variances = (curvature, np.square(targets - probabilities).sum(axis=0))
+    variances = (by_weight(curvature), np.square(errors).sum(axis=0))
     expected = np.maximum(*((lengths * variance) @ lengths.T for variance in variances)) + 1e-6
     first, second = np.nonzero(np.triu(np.outer(sizes, sizes) <= MAX_PAIR_COLUMNS, 1))
     free = max(len(targets) - 1, 1)

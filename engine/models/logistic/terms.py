@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from engine.features.curves import Curve, Curves, known_sorted, normal_scores, ramps
-from engine.features.matrix import DesignMatrix, Layout, blocks
+from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks
 from engine.features.pairs import Axis, Surface, Surfaces
 from engine.features.steps import Step
 from engine.models.classifier import LinearClassifier
@@ -54,9 +54,9 @@ class AdditiveTerms:
     pairs: tuple[tuple[SmoothAxis, SmoothAxis], ...] = ()
 
     @classmethod
-    def of(cls, rows: DesignMatrix, scores: Curves | None = None) -> Self:
-        linear = scores.transform(rows) if scores else rows
-        return cls(rows.layout, scores, linear.layout, Standardiser.of(linear))
+    def of(cls, data: LabelledRows, scores: Curves | None = None) -> Self:
+        linear = scores.transform(data.rows) if scores else data.rows
+        return cls(data.rows.layout, scores, linear.layout, Standardiser.of(linear, data.weights))
 
     @cached_property
     def sizes(self) -> np.ndarray:

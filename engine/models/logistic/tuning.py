@@ -127,7 +127,7 @@ def _problems(folds: InnerFolds, design_columns: np.ndarray) -> RidgeProblems:
         2 * len(design_columns) * min(design_columns.shape) + 60 * design_columns.shape[1]
     )
     check_memory(4 * numbers, "Tuning logistic regression", "Choose fewer columns, or merge some classes.")
-    return RidgeProblems(design_columns, one_hot_targets(folds.truth, len(folds.present)), folds)
+    return RidgeProblems(design_columns, one_hot_targets(folds.truth, len(folds.present)), folds, folds.sample.weights)
 
 
 def _linear_candidate(folds: InnerFolds, terms: AdditiveTerms, ridge: float, start: float) -> Candidate:
@@ -161,7 +161,7 @@ def _in_span(folds: InnerFolds, terms: AdditiveTerms, ridge: float) -> tuple[flo
 
 
 def choose_ridge(folds: InnerFolds, options: Options) -> float:
-    terms = AdditiveTerms.of(folds.sample.rows)
+    terms = AdditiveTerms.of(folds.sample)
     if terms.layout.width > len(folds.truth):
         return _in_span(folds, terms, 0)[0]
     return float(_linear_candidate(folds, terms, 0, 10.0).penalties[0, 0])
@@ -207,7 +207,7 @@ def _with_pairs(best: Candidate, folds: InnerFolds, options: Options) -> Candida
     for _ in range(PAIR_ROUNDS if searched and len(axes) > 1 else 0):
         if len(best.problems.design_columns) > _max_design_columns(len(rows), len(best.problems.targets)):
             break
-        found = significant_pairs(rows, list(axes.values()), best.probabilities, best.problems.targets)
+        found = significant_pairs(folds.sample, list(axes.values()), best.probabilities, best.problems.targets)
         found = [pair for pair in found if pair not in best.terms.pairs][:PAIRS_PER_ROUND]
         if not found or best.better_of(paired := adding(found)) is best:
             break
@@ -223,7 +223,7 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
         preconditioner = Preconditioner(
             design_columns,
             best.probabilities,
-            np.full(design_columns.shape[1], len(rows) / design_columns.shape[1], SINGLE),
+            searched.train_mask[-1] * SINGLE(folds.data.class_counts.sum() / folds.sample.class_counts.sum()),
         )
         design_columns = (
             StreamedDesign(best.terms, rows)
@@ -231,7 +231,7 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
             else best.terms.design_columns(rows)
         )
         targets = one_hot_targets(np.searchsorted(folds.present, folds.data.truth), len(folds.present))
-    problems = RidgeProblems(design_columns, targets)
+    problems = RidgeProblems(design_columns, targets, weights=folds.data.weights)
     problems.preconditioner = preconditioner
     tolerance = FINE if folds.sample is folds.data else ROUGH / 5
     return problems.solve(best.fits.penalties[-1], best.fits.coefficients[-1:], tolerance).coefficients[0]
@@ -239,13 +239,15 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     rows, ridge = folds.sample.rows, options[RIDGE]
-    terms, named = AdditiveTerms.of(rows), options[CURVES] or named_pairs(rows.layout, options.settings)
+    terms, named = AdditiveTerms.of(folds.sample), options[CURVES] or named_pairs(rows.layout, options.settings)
     if len(rows.layout.columns) > MAX_TRANSFORMED_COLUMNS and rows.layout.width > len(folds.data.truth) and not named:
         penalty, coefficients = _in_span(folds, terms, ridge)
         return TunedFit(*terms.fitted(coefficients, folds), {} if ridge else {"ridge": penalty})
     best = _linear_candidate(folds, terms, ridge, 10.0)
     if scores := folds.normal_scores():
-        best = best.better_of(_linear_candidate(folds, AdditiveTerms.of(rows, scores), ridge, best.penalties[0, 0]))
+        best = best.better_of(
+            _linear_candidate(folds, AdditiveTerms.of(folds.sample, scores), ridge, best.penalties[0, 0])
+        )
     best = _with_splines(best, folds, options) if scores or named else best
     chosen: dict[str, Any] = {"normal_scores": best.terms.scores is not None}
     chosen |= {} if ridge else {"ridge": float(best.penalties[0, 0])}
@@ -258,9 +260,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     def source(axis: SmoothAxis) -> str:
         return sources_of(rows.layout.column(axis.axis.column))[0]
 
-    splines = best.terms.nonlinear_deviances(
-        best.fits.coefficients[-1], best.problems.design_columns, best.probabilities * (1 - best.probabilities) + 1e-9
-    )
+    curvature = folds.sample.sampling.weighted(best.probabilities * (1 - best.probabilities) + 1e-9)
+    splines = best.terms.nonlinear_deviances(best.fits.coefficients[-1], best.problems.design_columns, curvature)
     chosen["curves"] = [source(best.terms.splines[j]) for j in np.argsort(-splines) if splines[j] > NONLINEAR_DEVIANCE]
     if len(splines) and not chosen["curves"]:
         chosen["slight_curves"] = len(splines)

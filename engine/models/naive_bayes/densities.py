@@ -14,6 +14,7 @@ from scipy.special import gammaln, logsumexp
 from engine.expressions.tree import Expression, apply, binned, by_level, interpolated, lookup, square
 from engine.features.arrays import Array, separate_lengths
 from engine.features.matrix import Column
+from engine.features.sampling import Sampling
 
 _KERNELS = 2000
 _KNOTS = 200
@@ -102,17 +103,19 @@ class Kernel:
     kind: Literal["kernel"] = "kernel"
 
     @classmethod
-    def estimate(cls, samples: list[np.ndarray], spreads: np.ndarray) -> "Kernel":
+    def estimate(cls, samples: list[np.ndarray], spreads: np.ndarray, samplings: list[Sampling]) -> "Kernel":
         """Bandwidths follow Silverman's rule of thumb, R's bw.nrd0."""
-        samples = [np.sort(sample) for sample in samples]
-        ranges = np.array([np.subtract(*np.percentile(sample, [75, 25])) / 1.34 for sample in samples])
-        sizes = np.array([len(sample) for sample in samples])
+        orders = [np.argsort(sample) for sample in samples]
+        samples = [sample[order] for sample, order in zip(samples, orders, strict=True)]
+        pairs = [(sample, it[order]) for sample, it, order in zip(samples, samplings, orders, strict=True)]
+        ranges = np.array([np.ptp(it.quantiles(sample, np.array([0.25, 0.75]))) / 1.34 for sample, it in pairs])
+        sizes = np.array([len(sample) if it.weights is None else it.effective_size for sample, it in pairs])
         bandwidth = 0.9 * np.where(ranges > 0, np.minimum(spreads, ranges), spreads) * sizes**-0.2
         extremes = np.array([sample[[0, -1]] for sample in samples])
         reaches = extremes + 4 * bandwidth[:, None] * [-1, 1]
         even = [np.linspace(low, high, _KNOTS) for low, high in reaches]
         knots = np.unique(np.concatenate(even + [np.quantile(sample, np.linspace(0, 1, _KNOTS)) for sample in samples]))
-        heights = [_log_kernel_sum(knots, sample, width) for sample, width in zip(samples, bandwidth, strict=True)]
+        heights = [_log_kernel_sum(knots, *pair, width) for pair, width in zip(pairs, bandwidth, strict=True)]
         return cls(knots, np.array(heights), bandwidth, extremes)
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
@@ -142,13 +145,13 @@ def smoothed_log_shares(counts: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return np.log((counts + 1) / np.maximum(totals, 1)) * seen
 
 
-def _log_kernel_sum(knots: np.ndarray, ordered: np.ndarray, bandwidth: float) -> np.ndarray:
+def _log_kernel_sum(knots: np.ndarray, ordered: np.ndarray, sampling: Sampling, bandwidth: float) -> np.ndarray:
     if len(ordered) > _KERNELS:  # values within a tenth of a bandwidth of each other share one kernel
         starts = np.flatnonzero(np.diff(np.floor((ordered - ordered[0]) * (10 / bandwidth)), prepend=-1))
     else:
         starts = np.arange(len(ordered))
-    sizes = np.diff(starts, append=len(ordered))
-    centres = np.add.reduceat(ordered, starts) / sizes
+    sizes = np.add.reduceat(sampling.weighted(np.ones(len(ordered))), starts)
+    centres = np.add.reduceat(sampling.weighted(ordered), starts) / sizes
     parts = np.array_split(knots, 1 + len(knots) * len(centres) // 2**20)
     sums = [logsumexp(np.log(sizes) - ((part[:, None] - centres) / bandwidth) ** 2 / 2, axis=1) for part in parts]
-    return np.concatenate(sums) - np.log(len(ordered) * bandwidth * np.sqrt(2 * np.pi))
+    return np.concatenate(sums) - np.log(sizes.sum() * bandwidth * np.sqrt(2 * np.pi))

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.errors import FourfoldError, Note
 from engine.features.matrix import column_names
+from engine.features.sampling import Sampling
 from engine.models.covariance import FLAT_VARIANCE, LEAST_REMAINDER
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Density, Gaussian, Kernel, Levels, Poisson, Values, smoothed_log_shares
@@ -36,8 +37,8 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
     shrunk: list[int] = []
     notes: list[Note] = []
     varies, means = (training.variance > 0).tolist(), training.class_mean.T
-    level_counts = np.rint(training.sums[:, : layout.width]) * layout.categorical[layout.owner]
-    log_shares = smoothed_log_shares(level_counts, layout.widths)
+    level_counts = training.tallied(training.sums[:, : layout.width]) * layout.categorical[layout.owner]
+    log_shares = smoothed_log_shares(level_counts / training.one[:, None], layout.widths)
     for index, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
         kind, position = kinds.get(column.name, "gaussian"), span.start
         if column.levels:
@@ -52,7 +53,7 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
             if flat[position]:
                 shrunk.append(index)
             if kind == "kernel":
-                densities[index] = Kernel.estimate(_by_class(training, index), np.sqrt(variances[:, position]))
+                densities[index] = _kernel(training, index, np.sqrt(variances[:, position]))
             else:
                 densities[index] = Gaussian(means[position], variances[:, position])
     if shrunk:
@@ -70,7 +71,8 @@ def _variances(training: Training, options: Options) -> tuple[np.ndarray, np.nda
 
     There every class gains one imaginary row with the pooled variance, as add-one smoothing does for levels.
     """
-    observed, squares = training.observed[:, training.layout.owner], training.class_squares
+    one = training.one[:, None]
+    observed, squares = training.observed[:, training.layout.owner] / one, training.class_squares / one
     degrees = np.maximum(observed - options.ddof, 0)
     pooled = squares.sum(axis=0) / np.maximum(degrees.sum(axis=0), 1)
     pooled = np.where(pooled > 0, pooled, FLAT_VARIANCE * training.variance)
@@ -80,20 +82,21 @@ def _variances(training: Training, options: Options) -> tuple[np.ndarray, np.nda
     return np.where(observed > 0, variances, training.variance), flat, amounts
 
 
-def _observed(training: Training, column: int) -> tuple[np.ndarray, np.ndarray]:
+def _observed(training: Training, column: int) -> tuple[np.ndarray, np.ndarray, Sampling]:
     kept, blank = training.kept(), training.data.rows.blank(column)
     if blank is not None:
         kept &= ~blank
-    return training.data.rows.values(column)[0, kept], training.data.truth[kept]
+    return training.data.rows.values(column)[0, kept], training.data.truth[kept], training.data.sampling[kept]
 
 
-def _by_class(training: Training, column: int) -> list[np.ndarray]:
-    values, truth = _observed(training, column)
-    return [values[truth == k] if count else values for k, count in enumerate(training.observed[:, column])]
+def _kernel(training: Training, column: int, spreads: np.ndarray) -> Kernel:
+    values, truth, sampling = _observed(training, column)
+    members = [(truth == k) | (count == 0) for k, count in enumerate(training.observed[:, column])]
+    return Kernel.estimate([values[rows] for rows in members], spreads, [sampling[rows] for rows in members])
 
 
 def _values(training: Training, column: int) -> Values:
-    values, truth = _observed(training, column)
+    values, truth, sampling = _observed(training, column)
     distinct, codes = np.unique(values, return_inverse=True)
     if len(distinct) > MOST_VALUES:
         raise FourfoldError(
@@ -101,13 +104,13 @@ def _values(training: Training, column: int) -> Values:
             f"density takes at most {MOST_VALUES:,}. Choose the Gaussian or the kernel density for it."
         )
     counts = np.zeros((len(training.count), len(distinct)))
-    np.add.at(counts, (truth, codes), 1)
+    np.add.at(counts, (truth, codes), sampling.weighted(1 / training.one[truth]))
     return Values(distinct, smoothed_log_shares(counts, np.array([len(distinct)])))
 
 
 def _poisson(training: Training, index: int, notes: list[Note]) -> Poisson:
     column = training.layout.columns[index]
-    values, truth = _observed(training, index)
+    values, truth, sampling = _observed(training, index)
     values = column.centre + column.scale * values
     counts = np.rint(values)
     wrong = (counts < 0) | (np.abs(values - counts) > 1e-9 * (1 + counts))
@@ -116,15 +119,16 @@ def _poisson(training: Training, index: int, notes: list[Note]) -> Poisson:
             f"A Poisson density needs counts (0, 1, 2 and so on), and '{column.name}' holds {values[wrong][0]:.6g}. "
             "Choose another density for it."
         )
-    totals, observed = np.bincount(truth, counts, len(training.count)), training.observed[:, index]
+    totals = np.bincount(truth, sampling.weighted(counts), len(training.count)) / training.one
+    observed, mean = training.observed[:, index] / training.one, np.average(counts, weights=sampling.weights)
     if (totals[training.present] == 0).any():
         message = (
             "{columns} is never above 0 in some class. Every class's Poisson rate was shrunk toward the overall mean, "
             "by adding one imaginary row with that value."
         )
         notes.append(Note.of("shrinkage", message, columns=[column.name]))
-        totals, observed = totals + counts.mean(), observed + 1
-    return Poisson(np.where(observed > 0, totals / np.maximum(observed, 1), counts.mean()), column.centre, column.scale)
+        totals, observed = totals + mean, observed + 1
+    return Poisson(np.where(observed > 0, totals / np.maximum(observed, 1e-300), mean), column.centre, column.scale)
 
 
 def leave_one_out(training: Training, options: Options) -> tuple[np.ndarray, np.ndarray] | None:

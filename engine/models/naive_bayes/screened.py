@@ -47,13 +47,13 @@ class _Estimates:
         layout, sums = data.rows.layout, np.zeros((3, len(members), data.rows.layout.width))
         for block in blocks(len(data.truth), layout.height // 8):
             checkpoint()
-            part, weights = data[block], members[:, block].astype(float)
+            part, weights = data[block], data.sampling[block].weighted(members[:, block].astype(float))
             values = part.rows.matrix[: layout.width]
             sums += [weights @ design_columns.T for design_columns in (_observed(part), values, np.square(values))]
         counts, totals, squares = sums
         rows = np.maximum(counts.sum(axis=0), 1)
         fill = totals.sum(axis=0) / rows
-        means = np.where(counts > 0, totals / np.maximum(counts, 1), fill)
+        means = np.where(counts > 0, totals / np.maximum(counts, 1e-300), fill)
         within, between = np.maximum(squares - totals * means, 0), (counts * np.square(means - fill)).sum(axis=0)
         overall = (within.sum(axis=0) + between) / rows
         varies, categorical = overall > 1e-12 * squares.sum(axis=0) / rows, layout.categorical[layout.owner]

@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from engine.features.curves import QuantileBins
 from engine.features.matrix import DesignMatrix, Layout
+from engine.features.sampling import Sampling
 from engine.features.steps import Step
 from engine.models.naive_bayes import screened
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
@@ -93,10 +94,18 @@ class _Coding:
         return np.array([*codes, *(self.bins.codes(rows, name) for name in self.bins.edges)], np.int32) % self.places
 
     def counts(
-        self, codes: np.ndarray, truth: np.ndarray, classes: int, parts: Iterable[np.ndarray | slice]
+        self,
+        codes: np.ndarray,
+        truth: np.ndarray,
+        classes: int,
+        parts: Iterable[np.ndarray | slice],
+        sampling: Sampling,
     ) -> _Counts:
         cells, shape = (np.arange(len(codes))[:, None] * classes + truth) * self.places + codes, (classes, self.places)
-        tables = [np.bincount(cells[:, part].ravel(), minlength=len(codes) * classes * self.places) for part in parts]
+        tables = []
+        for part in parts:
+            weights = None if sampling.weights is None else np.tile(sampling.weights[part], len(codes))
+            tables.append(np.bincount(cells[:, part].ravel(), weights, len(codes) * classes * self.places))
         ordered = np.arange(len(codes)) >= len(codes) - len(self.bins.edges)
         return _Counts(np.array(tables, float).reshape(len(tables), len(codes), *shape), ordered)
 
@@ -122,7 +131,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     if not coding.used or any(column.name in by_hand and not column.levels for column in columns):
         return _textbook_densities(folds.after(bins), options, (bins,))
     codes = coding.codes(rows)
-    inner, (fold, tested) = coding.counts(codes, folds.truth, classes, folds.trains), np.nonzero(folds.tests)
+    inner = coding.counts(codes, folds.truth, classes, folds.trains, folds.sample.sampling)
+    fold, tested = np.nonzero(folds.tests)
     cells = (fold * len(codes) + np.arange(len(codes))[:, None]) * coding.places + codes[:, tested]
 
     def terms(log_ratios: np.ndarray) -> np.ndarray:
@@ -141,7 +151,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     prior_precision = (_WEIGHT_SPREAD * usual) ** -2 * max(len(codes) / len(tested), 1)
 
     def weights_from(which: np.ndarray | slice) -> np.ndarray:
-        return fit_weights(each[:, :, which], folds.tested_truth[which], usual, prior_precision)[1][:, None, None]
+        truth, sample_weight = folds.tested_truth[which], folds.sample.sampling[tested[which]].weights
+        return fit_weights(each[:, :, which], truth, usual, prior_precision, sample_weight)[1][:, None, None]
 
     if len(tested) < _ROWS_PER_WEIGHT * len(codes) and len(folds.tests) > 1:
         halves = np.array([weights_from(fold % 2 != half) for half in (0, 1)])
@@ -153,7 +164,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     if not (weighted := calibration.loss < unweighted(*smoothing).loss):
         calibration, weights = unweighted(*smoothing), np.full_like(weights, top)
     codes = codes if folds.sample is folds.data else coding.codes(folds.data.rows)
-    whole = coding.counts(codes, np.searchsorted(folds.present, folds.data.truth), classes, [slice(None)])
+    truth = np.searchsorted(folds.present, folds.data.truth)
+    whole = coding.counts(codes, truth, classes, [slice(None)], folds.data.sampling)
     final = coding.classifier(whole, whole.weighted(whole.log_ratios(*smoothing), weights / top), folds)
     chosen = {"bins": count, "bandwidth": smoothing[0]} if bins.edges else {}
     return TunedFit((bins, calibration.step(folds)), final, chosen | {"column_weights": weighted})

@@ -53,32 +53,33 @@ def class_covariances(training: Training, options: Options) -> ClassCovariances:
     unshrunk = {k: of_class(k) for k in training.present.tolist()}
     pooled = pooled_covariance(training, options) if options[QDA_SHRINKAGE] else None
     asked = {k: blend(c, pooled.covariance, options[QDA_SHRINKAGE]) if pooled else c for k, c in unshrunk.items()}
-    possible = [k for k in asked if pooled or training.count[k] > training.dimensions]
+    sizes = training.count / training.one
+    possible = [k for k in asked if pooled or sizes[k] > training.dimensions]
     whitenings = {k: whitening for k in possible if (whitening := training.whitening(asked[k]))}
     singular = [k for k in asked if k not in whitenings or (k in lacking and pooled is None)]
     notes = (shrinkage_note(training, pooled),) if pooled and pooled.singular else ()
     if not singular:
         return ClassCovariances(asked, whitenings, notes)
 
-    noisy = training.size < _AMPLE_ROWS * training.dimensions
+    noisy = training.observations < _AMPLE_ROWS * training.dimensions
     pooled = regularised_covariance(training, options) if noisy else pooled or pooled_covariance(training, options)
     # As if every class had p + 1 more rows with the pooled covariance, so small classes move far and large ones little.
     borrowed = len(pooled.covariance) + 1
-    amounts = {k: max(options[QDA_SHRINKAGE], borrowed / (borrowed + training.count[k] - 1)) for k in asked}
+    amounts = {k: max(options[QDA_SHRINKAGE], borrowed / (borrowed + sizes[k] - 1)) for k in asked}
     shrunk = {}
     for k, covariance in unshrunk.items():
         if k in lacking:
             covariance = covariance + _variance_of_lacking(training, k, lacking[k], pooled.covariance)
         shrunk[k] = blend(covariance, pooled.covariance, amounts[k])
         whitenings[k] = training.whitening(shrunk[k]) or pooled.whitening
-    note = _shrinkage_note(training, min(singular, key=lambda k: training.count[k]), lacking, amounts, pooled)
+    note = _shrinkage_note(training, min(singular, key=lambda k: sizes[k]), lacking, amounts, pooled)
     return ClassCovariances(shrunk, whitenings, (note,))
 
 
 def _lacking_levels(training: Training) -> dict[int, np.ndarray]:
     """For each class that has any, the indicators of the levels that other classes have in training and it lacks."""
     layout = training.layout
-    occurs = training.sums[:, : layout.width] > 0.5
+    occurs = training.tallied(training.sums[:, : layout.width]) > 0
     absent = ~occurs & occurs.any(axis=0) & (layout.categorical & (training.widths > 0))[layout.owner]
     return {k: np.flatnonzero(absent[k]) for k in training.present.tolist() if absent[k].any()}
 
@@ -90,7 +91,7 @@ def _variance_of_lacking(training: Training, k: int, indicators: np.ndarray, poo
     level would tip all predictions toward whichever class happens to lack it.
     """
     # A class adds nothing to the pooled variance of a level that it lacks, so this is the other classes' variance.
-    others = pooled * (training.size / max(training.size - training.count[k], 1))
+    others = pooled * (training.total / (training.total - training.count[k]))
     # The contrasts A of m levels out of L have A A' = I - J / L, so the projection onto them is A'(I + J / (L - m))A.
     columns, first, lacked = np.unique(training.layout.owner[indicators], return_index=True, return_counts=True)
     weights = np.repeat(np.maximum(training.widths[columns] + 1 - lacked, 1) ** -0.5, lacked)
@@ -105,7 +106,7 @@ def _variance_of_lacking(training: Training, k: int, indicators: np.ndarray, poo
 def _shrinkage_note(
     training: Training, k: int, lacking: dict[int, np.ndarray], amounts: dict[int, float], pooled: PooledCovariance
 ) -> Note:
-    label, rows, p = training.data.classes[k], int(training.count[k]), len(pooled.covariance)
+    label, rows, p = training.data.classes[k], round(training.count[k] / training.one[k]), len(pooled.covariance)
     if rows <= p:
         cause = phrase(
             "{label} has {rows:training row} for {dimensions:dimension}", label=label, rows=rows, dimensions=p

@@ -12,6 +12,7 @@ import scipy
 from engine.errors import FourfoldError, setting
 from engine.features.cut_points import BLANK, edge_texts, range_labels, round_edges
 from engine.features.encoding import Feature
+from engine.models.moments import CANCELLED
 from engine.models.scorecard.binning import ColumnBins, encoded
 
 MOST_BINS = 10
@@ -59,6 +60,10 @@ class SortedValues:
     def __len__(self) -> int:
         return len(self.of_all_rows) - len(self.held_out)
 
+    @property
+    def total(self) -> float:
+        return len(self)
+
     def count_up_to(self, limits: np.ndarray) -> np.ndarray:
         return self.of_all_rows.searchsorted(limits, "right") - self.held_out.searchsorted(limits, "right")
 
@@ -78,6 +83,29 @@ class SortedValues:
             return some
         distinct = self.of_all_rows[np.diff(self.of_all_rows, prepend=-np.inf) > 0]
         return distinct[np.diff(self.count_up_to(distinct), prepend=0) > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedValues(SortedValues):
+    """The values of the training rows alone, with the weight that lies before each and then the total."""
+
+    cumulative: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> "WeightedValues":
+        order = np.argsort(values, kind="stable")
+        return cls(values[order], values[:0], np.append(0, weights[order].cumsum()))
+
+    @property
+    def total(self) -> float:
+        return self.cumulative[-1].item()
+
+    def count_up_to(self, limits: np.ndarray) -> np.ndarray:
+        return self.cumulative[self.of_all_rows.searchsorted(limits, "right")]
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        ranks = shares * max(self.total - 1, 0)
+        return self.of_all_rows.take(self.cumulative.searchsorted(ranks, "right") - 1, mode="clip")
 
 
 def weight_of_evidence(counts: np.ndarray) -> np.ndarray:
@@ -161,8 +189,9 @@ def bin_numbers(
     edges = _candidate_edges(feature, values, few, whole) if given is None else given
     boundaries = _boundaries(feature, edges, whole)
     limits = encoded(feature.column, boundaries)
-    below, bad = (np.concatenate([[0], each.count_up_to(limits), [len(each)]]) for each in (values, bad_values))
+    below, bad = (np.concatenate([[0], each.count_up_to(limits), [each.total]]) for each in (values, bad_values))
     counts = np.diff(np.column_stack([below - bad, bad]), axis=0, append=rows[None])
+    counts[counts < CANCELLED * rows.sum()] = 0
     starts = np.arange(len(edges) + 1)
     if given is None:
         starts = _merged(counts, _monotone_starts(counts) if monotone and len(values) else starts, least_bins)

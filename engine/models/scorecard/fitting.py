@@ -16,7 +16,14 @@ from engine.models.options import MAX_FEATURES, RECALIBRATE, Options
 from engine.models.pipeline import Pipeline
 from engine.models.scorecard.binning import Binning
 from engine.models.scorecard.card import Scaling, Scorecard
-from engine.models.scorecard.evidence import BinnedColumn, SortedValues, bin_levels, bin_numbers, given_edges
+from engine.models.scorecard.evidence import (
+    BinnedColumn,
+    SortedValues,
+    WeightedValues,
+    bin_levels,
+    bin_numbers,
+    given_edges,
+)
 from engine.models.training import Training
 from engine.settings import CutPoints, Stage, Switch
 from engine.threads import in_parallel
@@ -74,7 +81,8 @@ def _card(training: Training, binned: Sequence[BinnedColumn], chosen: set[str], 
     most = max(MOST_ON_CARD, len(chosen))
     left_out |= dict.fromkeys(usable[most:], "full")
     log_priors = options.log_priors(training.count)[order]
-    intercept, weights, notes = _regress([evidence[name] for name in usable[:most]], rows, members, log_priors, options)
+    columns = [evidence[name] for name in usable[:most]]
+    intercept, weights, notes = _regress(columns, training.data, members, log_priors, options)
     left_out |= {name: "reversed" for name in usable[:most] if name not in weights}
 
     # A card on which nothing earns points still reads its strongest column, as every saved model reads one.
@@ -88,7 +96,7 @@ def _card(training: Training, binned: Sequence[BinnedColumn], chosen: set[str], 
         scaling,
         round(scaling.points(-intercept)),
         tuple(tuple(each.tolist()) for each in points),
-        tuple(float(each @ it.counts.sum(axis=1) / training.size) for each, it in zip(points, on_card, strict=True)),
+        tuple(float(each @ it.counts.sum(axis=1) / training.total) for each, it in zip(points, on_card, strict=True)),
         evidence=evidence,
         left_out=left_out,
         notes=(*notes, *_notes([name for name in evidence if name in chosen], left_out, options)),
@@ -128,31 +136,35 @@ def _binned(parts: list[Training], options: Options, chosen: set[str], j: int) -
     feature = options.features.get(column.name) or Feature(column, "categorical" if column.levels else "numeric")
     text, least_bins = dict(options[CUT_POINTS]).get(column.name, ""), 1 + (column.name in chosen)
     given = given_edges(feature, text) if text.strip() else None
+    counted = int if data.sampling.is_frequency else float
     if column.levels:
         tables = (np.column_stack([part.level_counts(j), part.count - part.observed[:, j]]) for part in parts)
-        return [bin_levels(feature, table[order].T.astype(int), least_bins) for table in tables]
+        return [bin_levels(feature, table[order].T.astype(counted), least_bins) for table in tables]
     values, found = data.rows.values(j)[0], []
     known = np.ones(len(values), bool) if blank is None else ~blank
     among = known, known & (data.truth == options.focus)
     ordered = [np.sort(values[rows]) for rows in among]
     for part in parts:
-        held_out = (np.sort(values[part.held_out][rows[part.held_out]]) for rows in among)
-        of_all, of_bad = map(SortedValues, ordered, held_out)
-        sizes = part.count[order].astype(int)
+        if data.weights is None:
+            held_out = (np.sort(values[part.held_out][rows[part.held_out]]) for rows in among)
+            of_all, of_bad = map(SortedValues, ordered, held_out)
+        else:
+            of_all, of_bad = (WeightedValues.of(values[rows], data.weights[rows]) for rows in among & part.kept())
+        sizes: np.ndarray = part.count[order].astype(counted)
         found.append(bin_numbers(feature, of_all, of_bad, sizes, given, options[MONOTONE], least_bins))
     return found
 
 
 def _regress(
-    columns: list[BinnedColumn], rows: DesignMatrix, members: list[np.ndarray], log_priors: np.ndarray, options: Options
+    columns: list[BinnedColumn], data: LabelledRows, members: list[np.ndarray], log_priors: np.ndarray, options: Options
 ) -> tuple[float, dict[str, float], tuple[Note, ...]]:
     """The intercept and the weights for the log-odds of the good class.
 
     A column whose points would run against its own weight of evidence is dropped, as lenders require.
     """
-    codes = [(column, column.bins.codes(rows)) for column in columns]
-    if columns and any(len(each) > FITTED_ROWS for each in members):
-        summed = np.zeros(len(rows))
+    codes = [(column, column.bins.codes(data.rows)) for column in columns]
+    if columns and data.weights is None and any(len(each) > FITTED_ROWS for each in members):
+        summed = np.zeros(len(data.truth))
         for column, bins in codes:
             summed += column.woe.take(bins, mode="clip")
         members = [_evenly_spaced(each, summed) for each in members]
@@ -160,7 +172,7 @@ def _regress(
     woe = {column.feature.name: column.woe.take(bins.take(sample)) for column, bins in codes}
     while woe:
         design = DesignMatrix(Layout(tuple(map(Column, woe))), np.array([*woe.values(), np.ones(len(truth))]))
-        training = Training.of(LabelledRows(design, truth, ("good", "bad")))
+        training = Training.of(LabelledRows(design, truth, ("good", "bad"), sampling=data.sampling[sample]))
         fitted = logistic.fit(training, replace(options, priors=np.exp(log_priors)))
         weights = dict(zip(woe, (fitted.weights[0] - fitted.weights[1]).tolist(), strict=True))
         if min(weights.values()) > 0:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.features.sampling import Sampling
 from engine.features.steps import Recalibration
 from engine.models.tuning.inner import InnerFolds
 
@@ -29,43 +30,53 @@ def calibrate(scores: np.ndarray, folds: InnerFolds) -> InnerCalibration:
         scores = np.where(finite, scores, np.where(finite, scores, np.inf).min(axis=0))
     scores = scores - scores.max(axis=0)
     spread = max(float(np.median(-scores.min(axis=0))), 1.0)
-    loss, weights, offsets = fit_weights(np.maximum(scores / spread, -1e4)[None], folds.tested_truth, 1.0, 1e-9)
+    scaled = np.maximum(scores / spread, -1e4)[None]
+    loss, weights, offsets = fit_weights(scaled, folds.tested_truth, 1.0, 1e-9, folds.tested_weights)
     return InnerCalibration(loss, float(weights[0] / spread), offsets)
 
 
 def fit_weights(
-    scores: np.ndarray, y: np.ndarray, prior_mean: float, prior_precision: float
+    scores: np.ndarray,
+    y: np.ndarray,
+    prior_mean: float,
+    prior_precision: float,
+    sample_weight: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, positive weights and offsets of the best sum of `scores`, which have shape (terms, classes, rows).
 
     Each weight has a normal prior. Half a row of each class's target is spread over all classes, after Platt, so that
     the answer is finite even if the scores separate the classes.
     """
-    size, classes, rows = scores.shape
+    (size, classes, rows), by_weight = scores.shape, Sampling(sample_weight).weighted
+    total = rows if sample_weight is None else sample_weight.sum()
     counts, flat = np.bincount(y, minlength=classes), scores.reshape(size, -1)
     smoothing = (0.5 / (counts + 1))[y]
-    targets = (y == np.arange(classes)[:, None]) * (1 - smoothing) + smoothing / classes
+    targets = by_weight((y == np.arange(classes)[:, None]) * (1 - smoothing) + smoothing / classes)
     target_sums = np.append(flat @ targets.ravel(), targets.sum(axis=1))
     precisions = np.repeat([prior_precision, 1e-4], [size, classes])
-    parameters = start = np.append(np.full(size, prior_mean), np.log(target_sums[size:] / rows))
+    parameters = start = np.append(np.full(size, prior_mean), np.log(target_sums[size:] / total))
 
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         summed = (parameters[:size] @ flat).reshape(classes, rows) + parameters[size:, None]
         top = summed.max(axis=0)
         exponentials = np.exp(np.maximum(summed - top, -50))
         totals = exponentials.sum(axis=0)
-        loss = (np.log(totals) + top).sum() - target_sums @ parameters + precisions @ np.square(parameters - start) / 2
+        loss = by_weight(np.log(totals) + top).sum() - target_sums @ parameters
+        loss += precisions @ np.square(parameters - start) / 2
         return float(loss), exponentials / totals
 
     loss, probabilities = objective(parameters)
     for _ in range(40):
-        weighted = scores * probabilities
-        means, sums = weighted.sum(axis=1), probabilities.sum(axis=1)
+        expected = by_weight(probabilities)
+        weighted = scores * expected
+        means, sums = weighted.sum(axis=1), expected.sum(axis=1)
         hessian = np.diag(precisions)
-        hessian[:size, :size] += weighted.reshape(size, -1) @ flat.T - means @ means.T
+        hessian[:size, :size] += (
+            weighted.reshape(size, -1) @ flat.T - means @ (means if sample_weight is None else means / sample_weight).T
+        )
         hessian[:size, size:] = weighted.sum(axis=2) - means @ probabilities.T
         hessian[size:, :size] = hessian[:size, size:].T
-        hessian[size:, size:] += np.diag(sums) - probabilities @ probabilities.T
+        hessian[size:, size:] += np.diag(sums) - expected @ probabilities.T
         gradient = np.append(means.sum(axis=1), sums) - target_sums + precisions * (parameters - start)
         free = np.append((parameters[:size] > _LEAST_WEIGHT) | (gradient[:size] < 0), np.ones(classes, bool))
         step = np.zeros(len(parameters))
@@ -82,4 +93,4 @@ def fit_weights(
         else:
             break
         parameters, (loss, probabilities) = moved, tried
-    return loss / rows, parameters[:size], parameters[size:] - parameters[size:].mean()
+    return loss / total, parameters[:size], parameters[size:] - parameters[size:].mean()

@@ -22,7 +22,7 @@ from engine.models.algebra import NO_VARIANCE
 from engine.models.classifier import log_softmax
 from engine.models.covariance import FLAT_VARIANCE
 from engine.models.options import Options
-from engine.models.training import Training
+from engine.models.training import NO_ROWS, Training
 from engine.models.tuning.calibration import InnerCalibration, calibrate
 from engine.models.tuning.inner import MAX_TRANSFORMED_COLUMNS, InnerFolds, Standardiser, in_row_span, local_grid_search
 from engine.models.tuning.ridge import SINGLE, cholesky
@@ -48,7 +48,7 @@ class _InnerFit:
     scatters: np.ndarray  # (classes, design columns, design columns)
     pooled: np.ndarray
     tested: np.ndarray  # (design columns, rows)
-    ddof: int
+    degrees: np.ndarray  # each class's divisor
 
     def scores(self, shrinkage: Shrinkage) -> np.ndarray:
         pooling, diagonal = shrinkage.pooling, max(shrinkage.diagonal, DIAGONALS[0])
@@ -59,7 +59,7 @@ class _InnerFit:
             scores = weights @ self.tested - (weights * self.means).sum(axis=1, keepdims=True) / 2
         else:
             scores = np.empty((len(self.counts), self.tested.shape[1]))
-            for k, degrees in enumerate(np.maximum(self.counts - self.ddof, 1).tolist()):
+            for k, degrees in enumerate(self.degrees.tolist()):
                 factor = cholesky((shared + (1 - diagonal) * (1 - pooling) / degrees * self.scatters[k]).T)
                 gaps = (self.tested - self.means[k, :, None]).T
                 gaps = blas.strsm(1, factor, gaps, side=1, lower=1, trans_a=1, overwrite_b=1)
@@ -69,7 +69,8 @@ class _InnerFit:
 
 def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
     rows, classes = folds.sample.rows, np.arange(len(folds.present))[:, None]
-    standardiser = Standardiser.of(rows)
+    sampling, standardiser = folds.sample.sampling, Standardiser.of(rows, folds.sample.weights)
+    ones = sampling.observation_weights(folds.truth, len(classes), NO_ROWS)
     used = standardiser.factors > 0
     used[0] |= not used.any()
     # Row by row, so that a class's rows are quick to gather.
@@ -79,25 +80,33 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
         """A category's levels share one variance, as its contrasts do in the textbook models."""
         return (np.bincount(owner, squares) / np.maximum(np.bincount(owner) - 1, 1))[owner]
 
+    def deviations(points: np.ndarray, members: np.ndarray, means: np.ndarray) -> list[np.ndarray]:
+        gaps = [points[member] - mean for member, mean in zip(members, means, strict=True)]
+        if sampling.weights is not None:
+            for gap, member in zip(gaps, members, strict=True):
+                gap *= np.sqrt(sampling.weights[member])[:, None]
+        return gaps
+
     overall = by_column(np.einsum("ij,ij->j", points, points)) / len(rows)
     for train, test in zip(folds.trains, folds.tests, strict=True):
         checkpoint()
         members = (folds.truth == classes) & train
-        counts = members.sum(axis=1)
-        averaging = (members / np.maximum(counts, 1)[:, None]).astype(SINGLE)
+        counts = sampling.weighted(members).sum(axis=1)
+        averaging = (sampling.weighted(members) / np.where(counts > 0, counts, 1)[:, None]).astype(SINGLE)
         means = averaging @ points
-        gaps = [points[member] - mean for member, mean in zip(members, means, strict=True)]
-        degrees = max(int(counts.sum() - ddof * np.count_nonzero(counts)), 1)
+        gaps = deviations(points, members, means)
+        degrees = float(max(counts.sum() - ddof * ones[counts > 0].sum(), 1))
         within = by_column(np.sum([np.einsum("ij,ij->j", gap, gap) for gap in gaps], axis=0)) / degrees
         variances = np.where(within > 1e-8 * overall, within, FLAT_VARIANCE * overall + NO_VARIANCE)
         scale, tested = (variances**-0.5).astype(SINGLE), points[test]
         if points.shape[1] > len(points):
             spanned = in_row_span((points * scale).T).T.astype(SINGLE)
             means, tested, scale = averaging @ spanned, spanned[test], np.ones(spanned.shape[1], SINGLE)
-            gaps = [spanned[member] - mean for member, mean in zip(members, means, strict=True)]
+            gaps = deviations(spanned, members, means)
         scatters = np.array([gap.T @ gap for gap in gaps]) * np.outer(scale, scale)
         pooled = scatters.sum(axis=0) / degrees
-        yield _InnerFit(counts, means * scale, scatters, pooled, np.ascontiguousarray((tested * scale).T), ddof)
+        tested = np.ascontiguousarray((tested * scale).T)
+        yield _InnerFit(counts, means * scale, scatters, pooled, tested, np.maximum(counts - ddof * ones, ones))
 
 
 class ShrinkageSearch:
@@ -113,7 +122,7 @@ class ShrinkageSearch:
             if self.recalibrated:
                 self.tried[shrinkage] = calibrate(scores, self.folds)
             else:
-                loss = -log_softmax(scores)[truth, np.arange(len(truth))].mean()
+                loss = -np.average(log_softmax(scores)[truth, np.arange(len(truth))], weights=self.folds.tested_weights)
                 self.tried[shrinkage] = InnerCalibration(float(loss), 1.0, np.zeros(len(scores)))
         return self.tried[shrinkage]
 

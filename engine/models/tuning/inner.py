@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 from engine.features.curves import Curves
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout
 from engine.features.resampling import shuffled_ranks
+from engine.features.sampling import Sampling
 from engine.features.steps import Step
 from engine.models.classifier import FittedClassifier
 from engine.threads import checkpoint
@@ -48,7 +49,7 @@ class InnerFolds:
     @classmethod
     def of(cls, data: LabelledRows) -> Self | None:
         """None if the rows are too few."""
-        counts = np.sort(np.bincount(data.truth, minlength=2))
+        counts = np.sort(data.sampling.observations(data.truth, 2))
         if counts.sum() < LEAST_ROWS or counts[-2] < LEAST_IN_CLASS:
             return None
         sample = search_sample(data)
@@ -102,8 +103,19 @@ class InnerFolds:
         """Of the tested rows, fold after fold."""
         return np.concatenate([self.truth[test] for test in self.tests])
 
+    @cached_property
+    def tested_weights(self) -> np.ndarray | None:
+        return self.sample.sampling[np.nonzero(self.tests)[1]].weights
+
 
 def search_sample(data: LabelledRows) -> LabelledRows:
+    """Counted rows are drawn singly, so that inner folds divide them and not their lines."""
+    if data.weights is not None and data.sampling.is_frequency:
+        counts, random = data.class_counts, np.random.default_rng(0)
+        quotas = np.minimum(counts, np.maximum(counts * SEARCH_ROWS // counts.sum(), 100))
+        members = {k: np.flatnonzero(data.truth == k) for k in np.flatnonzero(counts)}
+        drawn = [rows[data.sampling[rows].draw(len(rows), quotas[k], random)] for k, rows in members.items()]
+        return replace(data[np.concatenate(drawn)], sampling=Sampling())
     if len(data.truth) <= SEARCH_ROWS:
         return data
     counts = np.bincount(data.truth)
@@ -140,13 +152,13 @@ class Standardiser:
     factors: np.ndarray
 
     @classmethod
-    def of(cls, rows: DesignMatrix) -> Self:
-        layout = rows.layout
-        known = np.full(len(layout.columns), float(len(rows)))
-        known[list(layout.flags)] -= rows.matrix[layout.width : -1].sum(axis=1)
-        fill = rows.matrix[: layout.width].sum(axis=1) / np.maximum(known, 1)[layout.owner]
+    def of(cls, rows: DesignMatrix, weights: np.ndarray | None = None) -> Self:
+        layout, sums = rows.layout, rows.matrix.sum(axis=1) if weights is None else rows.matrix @ weights
+        known = np.full(len(layout.columns), total := sums[-1])
+        known[list(layout.flags)] -= sums[layout.width : -1]
+        fill = sums[: layout.width] / np.where(known > 1e-12 * total, known, 1)[layout.owner]
         gaps = rows.filled(fill) - fill[:, None]
-        spread = np.sqrt(np.einsum("ij,ij->i", gaps, gaps) / max(len(rows) - 1, 1))
+        spread = np.sqrt(np.einsum("ij,ij->i", gaps, Sampling(weights).weighted(gaps)) / max(total - 1, 1))
         varies = spread > 1e-12 * np.abs(fill)
         return cls(fill, varies / np.where(~layout.categorical[layout.owner] & varies, spread, 1))
 

@@ -111,16 +111,25 @@ class RidgeProblems:
     In place of an array, it may be anything that multiplies like one, if a preconditioner is then supplied.
     """
 
-    def __init__(self, design_columns: Any, targets: np.ndarray, folds: InnerFolds | None = None) -> None:
+    def __init__(
+        self,
+        design_columns: Any,
+        targets: np.ndarray,
+        folds: InnerFolds | None = None,
+        weights: np.ndarray | None = None,
+    ) -> None:
         self.design_columns, self.targets = design_columns, targets
+        self.weights = None if weights is None else weights.astype(SINGLE)
         self.tests = folds.tests if folds else np.zeros((0, design_columns.shape[1]), bool)
         trains = folds.trains if folds else self.tests
         self.train_mask = np.vstack([trains, np.ones(design_columns.shape[1], bool)]).astype(SINGLE)
+        if self.weights is not None:
+            self.train_mask *= self.weights
         self.preconditioner: Preconditioner | None = None
 
     def null_coefficients(self) -> np.ndarray:
         """The weights that give every row the shares of the classes."""
-        probabilities = self.targets.mean(axis=1)
+        probabilities = np.average(self.targets, axis=1, weights=self.weights)
         coefficients = np.zeros((len(self.train_mask), len(probabilities), len(self.design_columns)), SINGLE)
         coefficients[:, :, 0] = (
             np.log(probabilities / (1 - probabilities))
@@ -133,7 +142,7 @@ class RidgeProblems:
         """Minimise each problem's log loss plus half the sum of `penalties` times squared weights."""
         penalties = penalties.astype(SINGLE).reshape(-1, 1, len(self.design_columns))
         coefficients, odds, train_mask = start, _product(start, self.design_columns), self.train_mask
-        tolerance *= max(train_mask.shape[1] / 1000, 0.3)
+        tolerance *= max(float(train_mask[-1].sum()) / 1000, 0.3)
 
         def evaluate(coefficients: np.ndarray, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             probabilities, losses = probabilities_and_losses(odds, self.targets)
@@ -176,7 +185,8 @@ class RidgeProblems:
             (coefficients, odds), gain, objective = tried, (objective - reached).max(), reached
             if gain < tolerance and step:
                 break
-        tested_loss = float(losses[:-1][self.tests].sum(dtype=float)) / max(self.tests.sum(), 1)
+        weights = np.broadcast_to(train_mask[-1], self.tests.shape)[self.tests]
+        tested_loss = float((losses[:-1][self.tests] * weights).sum(dtype=float) / (weights.sum(dtype=float) or 1))
         return RidgeFits(coefficients, odds, penalties, tested_loss)
 
 

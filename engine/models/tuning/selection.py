@@ -1,9 +1,12 @@
 """Forward selection of columns by the score test of a lightly penalised logistic regression."""
 
+from functools import partial
+
 import numpy as np
 
 from engine.features.curves import known_sorted, normal_scores
 from engine.features.matrix import DesignMatrix, LabelledRows
+from engine.features.sampling import Sampling
 from engine.models.tuning.inner import MAX_TRANSFORMED_COLUMNS, Standardiser, search_sample
 from engine.models.tuning.ridge import (
     INTERCEPT_PENALTY,
@@ -25,21 +28,23 @@ def forward_selection(data: LabelledRows, max_features: int, curved: bool, flagg
     data = search_sample(data)
     present, truth = np.unique(data.truth, return_inverse=True)
     design_columns, owner = _candidate_columns(data.rows, curved, flagged)
+    problems = partial(RidgeProblems, weights=data.weights)
+    by_weight = Sampling(None if data.weights is None else data.weights.astype(SINGLE)).weighted
     if len(present) < 2:
         return list(range(owner[-1] + 1))[:max_features]
     widths, targets = np.bincount(owner), one_hot_targets(truth, len(present))
     starts, order = np.cumsum(widths) - widths, list[int]()
     chosen = np.ones((1, len(truth)), SINGLE)
-    coefficients = RidgeProblems(chosen, targets).null_coefficients()
+    coefficients = problems(chosen, targets).null_coefficients()
     while len(order) < min(max_features, len(widths)):
         penalties = np.append(INTERCEPT_PENALTY, np.full(len(chosen) - 1, _PENALTY))
-        fits = RidgeProblems(chosen, targets).solve(penalties, coefficients)
+        fits = problems(chosen, targets).solve(penalties, coefficients)
         probabilities = probabilities_and_losses(fits.odds, targets)[0][0]
-        variances = probabilities * (1 - probabilities) + 1e-6
+        variances = by_weight(probabilities * (1 - probabilities) + 1e-6)
         curvature = variances.mean(axis=0)
         # The classes share one curvature, so each one's residuals are scaled to match it.
         scale = curvature.sum() / variances.sum(axis=1) * (1 - 1 / len(targets) if len(targets) > 1 else 1)
-        gradients = design_columns @ ((targets - probabilities) * np.sqrt(scale)[:, None]).T
+        gradients = design_columns @ (by_weight(targets - probabilities) * np.sqrt(scale)[:, None]).T
         weighted = chosen * curvature
         factor = np.linalg.cholesky(weighted.astype(float) @ chosen.T + np.diag(penalties + 1e-6 * curvature.sum()))
         explained, gains = design_columns @ np.linalg.solve(factor, weighted).T.astype(SINGLE), np.empty(len(widths))
