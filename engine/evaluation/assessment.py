@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.evaluation.confusion import ratio
+from engine.evaluation.confusion import ratio, whole_rows
 from engine.evaluation.intervals import Interval
 from engine.evaluation.metrics import METRICS, MetricInputs, class_intervals, finite_or_none, fractions
 from engine.evaluation.rules import DecisionRule, Rule
@@ -37,7 +37,7 @@ def assess(scores: ModelScores, focus: int, threshold: float, rule: Rule | None 
     inputs = MetricInputs(scores, focus, threshold, rule)
     intervals = {key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(inputs))}
     per_class = {} if scores.binary else _per_class(inputs)
-    return Assessment(inputs.confusion.matrix, _values(inputs), intervals, per_class)
+    return Assessment(whole_rows(inputs.confusion.matrix), _values(inputs), intervals, per_class)
 
 
 def metric_summaries(scores: ModelScores, focus: int, threshold: float, rule: Rule) -> list[AnySummary]:
@@ -48,7 +48,7 @@ def metric_summaries(scores: ModelScores, focus: int, threshold: float, rule: Ru
 
 def assess_baseline(baseline: Baseline, focus: int, threshold: float) -> Assessment:
     inputs = MetricInputs(baseline, focus, threshold, baseline.rule)
-    return Assessment(inputs.confusion.matrix, _values(inputs))
+    return Assessment(whole_rows(inputs.confusion.matrix), _values(inputs))
 
 
 def _values(inputs: MetricInputs) -> dict[str, float | None]:
@@ -64,7 +64,7 @@ def _per_class(inputs: MetricInputs) -> dict[str, dict[str, Any]]:
     }
     return {
         scores.evaluated.classes[k]: {
-            "rows": int(inputs.counts.actual[k]),
+            "rows": round(inputs.counts.actual[k]),
             **{key: finite_or_none(rate[k]) for key, rate in rates.items()},
             "auc": finite_or_none(scores.ranking_metrics(k).auc),
             "average_precision": finite_or_none(scores.ranking_metrics(k).average_precision),

@@ -11,7 +11,8 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal, choose_cut
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.scores import DeLongSums, ModelScores, OneVsRest
-from engine.evaluation.summaries import AnySummary, ScoredRows, Summary, fold_numbers, weighted_counts
+from engine.evaluation.summaries import AnySummary, ScoredRows, Summary, fold_numbers
+from engine.features.sampling import weighted_counts
 
 T = TypeVar("T")
 # This many rows around a goal's threshold are taken out of their bins, so that it is chosen row by row.

@@ -57,7 +57,7 @@ def calibration(scored: ModelScores, focus: int) -> CalibrationBands:
     fine_counts, fine_sums = scored.total(_BandCounts(focus, scored.grouped))
     starts = _band_starts(fine_counts.sum(axis=(1, 2)))
     counts = np.add.reduceat(fine_counts, starts)
-    bands = rate_table(counts.sum(axis=1), counts.__getitem__ if scored.grouped else None)
+    bands = rate_table(counts.sum(axis=1), counts.__getitem__ if scored.grouped else None, scored.evaluated.sampling)
     bands["given"] = np.add.reduceat(fine_sums, starts) / bands["rows"]
     rate, effective_rows = bands["rate"].to_numpy(), bands["effective_rows"].to_numpy()
     mean = bands["given"].to_numpy().clip(1e-15, 1 - 1e-15)
@@ -86,7 +86,7 @@ def smooth_calibration(scored: ModelScores, focus: int, binned: CalibrationBands
     at = _natural_spline(grid, knots)
     design_effect = binned.bands["rows"].sum() / binned.bands["effective_rows"].sum()
     errors = np.sqrt(design_effect * np.einsum("ij,ji->i", at, np.linalg.solve(fit.information, at.T)))
-    centre, margin = at @ fit.parameters[0], quantile(scored.evaluated.group_count) * errors
+    centre, margin = at @ fit.parameters[0], quantile(scored.evaluated.free_units) * errors
     return expit(pd.DataFrame({"given": grid, "rate": centre, "low": centre - margin, "high": centre + margin}))
 
 

@@ -106,6 +106,11 @@ def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
     return np.array([[confusion.sum() - actual - predicted + tp, predicted - tp], [actual - tp, tp]])
 
 
+def whole_rows(counts: np.ndarray) -> np.ndarray:
+    """For showing. A survey's weights give fractions of a row, from which every rate is worked out first."""
+    return counts if counts.dtype.kind == "i" else np.rint(counts).astype(int)
+
+
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     """Undefined is NaN, never zero."""
     return numerator / np.where(denominator > 0, denominator, np.nan)

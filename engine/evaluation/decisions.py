@@ -45,6 +45,12 @@ def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note |
         rule = DecisionRule(goal.focus, 0.0, shift=goal.shift)
         note = Note.of("goal", "The threshold stays at 0.5, because the inner folds failed. {why}", why=development)
         return GoalOutcome(rule, rule, (note,))
+    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] and not scores.evaluated.sampling.is_frequency:
+        raise FourfoldError(
+            f"A confidence in the recall {setting('recall_confidence')} takes every row to count alike, and a survey's "
+            "do not. Take it away, and read the interval of the recall instead.",
+            code="needs_unweighted",
+        )
     ranking = (development or scores).ranking_for(goal)
     _check_possible(ranking, goal)
     cut = choose_cut(ranking, goal)
@@ -85,7 +91,9 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
             f"A threshold cannot be tuned on {counted(positives, 'row')} of '{goal.label}' and {rows - positives:,} "
             "of other classes: it needs at least 2 of each. Measure on more rows, or set the threshold by hand."
         )
-    elif goal.kind == "recall" and (most := ranking.flagged(-np.inf)[0] / positives) < settings.min_recall:
+    elif (
+        goal.kind == "recall" and (most := ranking.flagged(-np.inf)[0] / ranking.positives.total) < settings.min_recall
+    ):
         raise FourfoldError(
             f"No threshold catches {100 * settings.min_recall:.4g}% of '{goal.label}'. The most is {most:.1%}, because "
             "the rest were scored by a fit that never saw that class. Ask for less, or split the rows another way."
@@ -118,7 +126,7 @@ def _goal_notes(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
         return [Note.of("goal", "The goal is best met by flagging no row, without a model.")]
     if flagged == round(ranking.total):
         return [Note.of("goal", "The goal is best met by flagging every row, without a model.")]
-    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None:
+    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None and isinstance(ranking.total, int):
         note = Note.of(
             "recall_not_assured",
             "A threshold that just catches {percent:.4g}% of these {label} falls short on new rows about half the "

@@ -1,7 +1,7 @@
 """One pass over the rows gathers moments by fold and class. Every training part is then a merge of those."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
@@ -10,9 +10,10 @@ import numpy as np
 
 from engine.errors import FourfoldError, Note, setting
 from engine.evaluation.splits import Holdout, Split
-from engine.evaluation.summaries import fold_numbers, fold_slices, weighted_counts
+from engine.evaluation.summaries import fold_numbers, fold_slices
 from engine.features.design import Design
 from engine.features.matrix import LabelledRows
+from engine.features.sampling import Sampling
 from engine.limits import check_memory
 from engine.models.collinearity import without_aliases
 from engine.models.moments import Moments, held_as_rows
@@ -39,11 +40,14 @@ class EvaluatedRows:
     groups: np.ndarray | None  # what varies independently, from `Resampling.units`
     classes: tuple[str, ...]
     split: Split
-    # How many rows each stands for, above 0. Every figure is then that of the table in which it is repeated so often.
-    weights: np.ndarray | None = None
+    sampling: Sampling = field(default_factory=Sampling)
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.sampling.weights
 
     @property
     def measured_on(self) -> str:
@@ -66,8 +70,14 @@ class EvaluatedRows:
     @cached_property
     def fold_counts(self) -> np.ndarray:
         """(folds, classes) rows."""
-        weights = (None if self.weights is None else self.weights[fold] for fold in self.folds)
-        return np.array([weighted_counts(self.truth[fold], next(weights), len(self.classes)) for fold in self.folds])
+        return np.array([self.sampling[fold].tally(self.truth[fold], len(self.classes)) for fold in self.folds])
+
+    @cached_property
+    def class_observations(self) -> np.ndarray:
+        """How many were made of each class, however much or little they weigh."""
+        if self.sampling.is_frequency:
+            return self.class_counts
+        return self.sampling.observations(self.truth, len(self.classes))
 
     @property
     def class_counts(self) -> np.ndarray:
@@ -79,13 +89,22 @@ class EvaluatedRows:
         return self.fold_counts.sum().item()
 
     @property
+    def observations(self) -> int:
+        return round(self.class_observations.sum())
+
+    @cached_property
+    def free_units(self) -> int | None:
+        """With groups, one more than the degrees of freedom that they give a variance."""
+        return self.group_count and self.sampling.degrees_of_freedom(self.group_count) + 1
+
+    @property
     def min_class_rows(self) -> int:
         return _MIN_CLASS_TEST_ROWS if self.split.single else _MIN_CLASS_ROWS
 
     @property
     def too_few(self) -> bool:
         """Whether luck alone can give a perfect figure, so that none may be a headline or name a winner."""
-        return bool(np.count_nonzero(self.class_counts >= self.min_class_rows) < 2)
+        return bool(np.count_nonzero(self.class_observations >= self.min_class_rows) < 2)
 
     @cached_property
     def group_count(self) -> int | None:
@@ -100,13 +119,13 @@ class EvaluatedRows:
             truth=truth,
             bounds=np.searchsorted(folds, np.arange(len(counts) + 1)),
             groups=np.unique(groups, return_inverse=True)[1] if grouped else None,
-            weights=counts[cells],
+            sampling=Sampling(counts[cells]),
         )
 
     @cached_property
     def rare_classes(self) -> list[int]:
         """Classes with a mere handful of rows beside two far larger ones. Their AUCs would be noise in a mean."""
-        counts = self.class_counts
+        counts = self.class_observations
         return np.flatnonzero((counts > 0) & (counts < RARE_CLASS_ROWS) & (10 * counts <= np.sort(counts)[-2])).tolist()
 
     @cached_property
@@ -123,7 +142,8 @@ class EvaluatedRows:
         if self.groups is not None:
             cells = np.bincount(self.groups * len(counts) + self.truth)
             counts = np.bincount(np.flatnonzero(cells) % len(counts), minlength=len(counts))
-        return int((counts if len(counts) == 2 else counts[self.ranked_classes]).min())
+        fewest = int((counts if len(counts) == 2 else counts[self.ranked_classes]).min())
+        return min(fewest, self.free_units or fewest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 
+from engine.features.sampling import Sampling
+
 LEVEL = 0.95
 Interval = tuple[float, float]
 _TAIL = (1 + LEVEL) / 2
@@ -26,23 +28,26 @@ def wilson(
     return low.clip(0, share), high.clip(share, 1)
 
 
-def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float) -> Interval | None:
+def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float, sampling: Sampling) -> Interval | None:
     """For counts, Wilson's interval. For counts by group, Korn and Graubard's.
 
     That is the exact binomial interval at the effective sample size, which comes from the variance
-    found by leaving out one group at a time (the jackknife).
+    found by leaving out one group at a time (the jackknife), or in a survey from its design.
     """
     if not isinstance(hits, np.ndarray) or not isinstance(sizes, np.ndarray):
         return _floats(wilson(hits / sizes, sizes)) if sizes else None
     if not (total := float(sizes.sum())):
         return None
-    share = (all_hits := float(hits.sum())) / total
-    hits, sizes = hits[sizes > 0], sizes[sizes > 0]
-    effective: float = len(sizes)
-    if len(sizes) > 1 and 0 < share < 1:
-        variance = (len(sizes) - 1) * np.var((all_hits - hits) / (total - sizes))
-        effective = min(total, share * (1 - share) / max(variance, 1e-300))
-        effective *= (quantile() / quantile(len(sizes))) ** 2
+    share = min((all_hits := max(float(hits.sum()), 0)) / total, 1)
+    effective = units = float(np.count_nonzero(sizes))
+    if units > 1 and 1e-12 < share < 1 - 1e-12:
+        if sampling.is_frequency:
+            variance = (units - 1) * np.var(((all_hits - hits) / (total - sizes))[sizes > 0])
+            effective = min(total, share * (1 - share) / max(variance, 1e-300))
+        elif (variance := sampling.variance(hits - share * sizes) / total**2) > 1e-24:
+            effective = share * (1 - share) / variance
+        free_units = min(units, sampling.degrees_of_freedom(len(sizes)) + 1)
+        effective *= (quantile() / quantile(free_units)) ** 2
     yes, no = share * effective, (1 - share) * effective
     return (
         float(betaincinv(yes, no + 1, 1 - _TAIL)) if yes else 0.0,

@@ -13,6 +13,7 @@ from engine.evaluation.intervals import Interval, interval_of_mean, rate_interva
 from engine.evaluation.rules import DecisionRule, Rule
 from engine.evaluation.scores import ModelScores
 from engine.evaluation.summaries import AnySummary, RowValues, Sums, brier_scores, log_losses
+from engine.features.sampling import Sampling
 from engine.settings import VERDICT_METRICS
 
 # A rate's numerator and denominator, for each class against the rest.
@@ -29,6 +30,10 @@ class MetricInputs:
     focus: int
     threshold: float
     rule: Rule
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.scores.evaluated.sampling
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -136,7 +141,7 @@ def confusion_metrics(counts: ClassCounts, positive: int | None) -> dict[str, np
 
 def class_intervals(fraction: Fraction, inputs: MetricInputs) -> list[Interval | None]:
     hits, sizes = fraction(inputs.confusion.units)
-    return [rate_interval(hits.T[k], sizes.T[k]) for k in inputs.classes]
+    return [rate_interval(hits.T[k], sizes.T[k], inputs.sampling) for k in inputs.classes]
 
 
 def _rate(fraction: Fraction, is_share: bool = True, **about: Any) -> Metric:
@@ -225,7 +230,8 @@ def _net_benefit_interval(inputs: MetricInputs) -> Interval | None:
     *counts, rows = _flagged(inputs)
     shares = np.array([np.sum(count) for count in counts]) / np.sum(rows)
     weights = np.array([1, inputs.threshold / (1 - inputs.threshold)])
-    margins = np.abs(np.array([rate_interval(count, rows) for count in counts]) - shares[:, None]) * weights[:, None]
+    ends = np.array([rate_interval(count, rows, inputs.sampling) for count in counts])
+    margins = np.abs(ends - shares[:, None]) * weights[:, None]
     correlation = np.sqrt(shares.prod() / max((1 - shares).prod(), 1e-300))
     gained, lost = margins[0], margins[1, ::-1]
     below, above = np.sqrt(gained**2 + lost**2 + 2 * correlation * gained * lost)
@@ -265,7 +271,7 @@ register(
         higher_is_better=False,
         is_share=True,
         decides=True,
-        interval=lambda inputs: rate_interval(*_errors(inputs.confusion.units)),
+        interval=lambda inputs: rate_interval(*_errors(inputs.confusion.units), inputs.sampling),
     ),
     _rate(
         lambda counts: (counts.tp, counts.actual),

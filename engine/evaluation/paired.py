@@ -83,10 +83,12 @@ class PairedTest:
         else:
             self.kind = "loss" if metric in METRICS and METRICS[metric].of_rows else "jackknife"
         self.by_fold = evaluated.split.has_folds and metric != "auc"
-        self.units = len(evaluated.folds) if self.by_fold else evaluated.group_count or evaluated.total
+        self.units = len(evaluated.folds) if self.by_fold else evaluated.free_units or evaluated.total
 
     @property
     def method(self) -> str:
+        if self.kind == "groups" and not self.evaluated.sampling.is_frequency:
+            return "a paired test whose variance comes from the survey's design"
         return _METHODS[self.kind].format(unit=self.evaluated.split.resampling.unit)
 
     @property
@@ -117,7 +119,9 @@ class PairedTest:
             sums, sizes = scores.total(Sums(losses, "unit")), scores.total(Sums(_ones, "unit"))
         mean = scores.mean(losses)
         deviations = (sums - mean * sizes) / self.evaluated.total
-        return MetricEstimate(mean, jackknife_scaled(deviations) if self.by_fold or scores.grouped else deviations)
+        if self.by_fold:
+            return MetricEstimate(mean, jackknife_scaled(deviations))
+        return MetricEstimate(mean, self.evaluated.sampling.deviations(deviations) if scores.grouped else deviations)
 
     def _of_decisions(self, scores: ModelScores, rule: Rule) -> MetricEstimate:
         """The jackknife: how far the pooled metric moves when each unit is left out."""
@@ -141,6 +145,8 @@ class PairedTest:
         rest = ClassCounts(*(total - part for total, part in zip(whole, parts, strict=True)))
         without = np.nan_to_num(formula(rest, positive))
         deviations = (np.average(without, weights=repeats) - without) * np.sqrt(1 - 1 / self.units)
+        if not (self.by_fold or self.evaluated.sampling.is_frequency):
+            deviations = self.evaluated.sampling.deviations(without.mean() - without)
         return MetricEstimate(float(np.nan_to_num(formula(whole, positive))), deviations)
 
     def difference(self, first: MetricEstimate, second: MetricEstimate) -> Difference:
@@ -168,12 +174,10 @@ class PairedTest:
         if self.metric != "auc":
             better = (gain.value > 0) == METRICS[self.metric].higher_is_better
             return z_score(gain.p_value) * (1 if better else -1) - z_score(ALPHA / models)
-        (by_unit, independent, _), groups = scored.auc_deviations(), self.evaluated.group_count
+        (_, independent, actual), groups = scored.auc_deviations(), self.evaluated.free_units
         variance = _chance_variance(self.evaluated)
         if groups is not None:  # a perfect ranking shows no design effect, so it is given the largest
-            variance *= (
-                max(by_unit @ by_unit / independent, 1) if independent > 1e-24 else self.evaluated.total / groups
-            )
+            variance *= actual / independent if independent > 1e-24 else self.evaluated.total / groups
         # Under cross-validation each row also trains the other folds' fits, which doubles the variance in noise.
         statistic = gain.value / np.sqrt(variance * (2 if self.kind == "folds" else 1))
         if groups is not None:
@@ -190,7 +194,7 @@ def _chance_variance(evaluated: EvaluatedRows) -> float:
     counts = evaluated.fold_counts
     rows, positives = counts.sum(axis=1, keepdims=True), counts[:, evaluated.ranked_classes]
     pairs = positives * (rows - positives)
-    by_class = np.where(pairs > 0, (rows + 1) / (12 * np.maximum(pairs, 1)), 0).sum(axis=0)
+    by_class = np.where(pairs > 0, (rows + 1) / (12.0 * np.where(pairs > 0, pairs, 1)), 0).sum(axis=0)
     by_class /= np.maximum(np.count_nonzero(pairs, axis=0), 1) ** 2
     return float(by_class.mean() / max(len(by_class) - 1, 1))  # K classes' scores hold K - 1 free contrasts
 

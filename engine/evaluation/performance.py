@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from engine.evaluation.confusion import ClassCounts, Confusion, ValueByCell, against_rest, ratio
+from engine.evaluation.confusion import ClassCounts, Confusion, ValueByCell, against_rest, ratio, whole_rows
 from engine.evaluation.goals import Goal
-from engine.evaluation.intervals import Interval, interval_of_mean, jackknife_scaled, quantile, rate_interval, wilson
+from engine.evaluation.intervals import Interval, interval_of_mean, quantile, rate_interval, wilson
 from engine.evaluation.metrics import confusion_metrics, finite_or_none, fractions
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.rules import Rule
 from engine.evaluation.scores import ModelScores
 from engine.evaluation.summaries import AnySummary, Sums
+from engine.features.sampling import Sampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +52,18 @@ def performance_summaries(goal: Goal, scores: ModelScores, rule: Rule) -> list[A
 def performance(goal: Goal, scores: ModelScores, rule: Rule) -> Performance:
     confusion = scores.confusion(rule) if goal.by_matrix else scores.confusion_against_rest(rule, goal.focus)
     group_costs = _group_costs(goal, scores, rule)
-    return of_confusion(goal, confusion, scores.total(group_costs) if group_costs else None)
+    return of_confusion(goal, confusion, scores.total(group_costs) if group_costs else None, scores.evaluated.sampling)
 
 
-def of_confusion(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None = None) -> Performance:
+def of_confusion(
+    goal: Goal, confusion: Confusion, group_costs: np.ndarray | None = None, sampling: Sampling | None = None
+) -> Performance:
     """The `confusion` is of the rest and the class in focus, unless a cost matrix tells all classes apart."""
-    k, units = goal.focus if goal.by_matrix else 1, confusion.units
+    k, units, sampling = goal.focus if goal.by_matrix else 1, confusion.units, sampling or Sampling()
     parts = {key: (numerator.T[k], denominator.T[k]) for key, (numerator, denominator) in fractions(units).items()}
-    intervals = {key: rate_interval(*parts[key]) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")}
+    intervals = {
+        key: rate_interval(*parts[key], sampling) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")
+    }
     weighted = confusion.matrix * goal.class_weights(confusion.counts.actual)[:, None]
     rates = confusion_metrics(ClassCounts.of(weighted), k)
     values = {key: rates[key] for key in ("recall", "fpr", "precision", "npv", "f1")}
@@ -70,17 +75,17 @@ def of_confusion(goal: Goal, confusion: Confusion, group_costs: np.ndarray | Non
     if (rate := goal.settings.base_rate) is None:
         # F1 is 2J / (1 + J), where J is the share caught of the rows that are positive or flagged.
         tp = units.tp.T[k]
-        jaccard = rate_interval(tp, parts["f1"][1] - tp)
+        jaccard = rate_interval(tp, parts["f1"][1] - tp, sampling)
         intervals["f1"] = jaccard and (2 * jaccard[0] / (1 + jaccard[0]), 2 * jaccard[1] / (1 + jaccard[1]))
     else:
         intervals["precision"] = _predictive_interval(rate, rates, intervals, "recall", "fpr")
         intervals["npv"] = _predictive_interval(1 - rate, rates, intervals, "specificity", "fnr")
     if goal.priced:
-        values["cost"], intervals["cost"] = _cost(goal, confusion, group_costs)
+        values["cost"], intervals["cost"] = _cost(goal, confusion, group_costs, sampling)
 
     shown = {key: finite_or_none(value) for key, value in values.items()}
     return Performance(
-        against_rest(confusion.matrix, k),
+        whole_rows(against_rest(confusion.matrix, k)),
         shown,
         {key: it for key, it in intervals.items() if it and shown.get(key) is not None},
     )
@@ -103,7 +108,7 @@ def _predictive_interval(
     return float(low), float(high)
 
 
-def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None) -> tuple[Any, Interval]:
+def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None, sampling: Sampling) -> tuple[Any, Interval]:
     """The mean cost of a row. Its interval is Wilson's for the share of the dearest cost, at the same variance."""
     matrix, counts, rows = confusion.matrix, confusion.matrix.sum(axis=1), confusion.matrix.sum()
     costs = goal.weighted_costs(counts)
@@ -113,8 +118,8 @@ def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None) -> t
     centres = np.full(len(counts), mean) if goal.settings.base_rate is None else by_class
     variance, groups = (matrix * ((costs - centres[:, None]) / rows) ** 2).sum(), None
     if group_costs is not None:
-        deviations = jackknife_scaled((group_costs - confusion.units.actual @ centres) / rows)
-        variance, groups = max(variance, deviations @ deviations), len(deviations)
+        variance = sampling.variance((group_costs - confusion.units.actual @ centres) / rows, variance)
+        groups = sampling.degrees_of_freedom(len(group_costs)) + 1
     if max_cost == 0:
         return mean, (0.0, 0.0)
     share = min(mean / max_cost, 1)

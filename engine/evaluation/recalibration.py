@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.evaluation.intervals import LEVEL, Interval, jackknife_scaled, quantile
+from engine.evaluation.intervals import LEVEL, Interval, quantile
 from engine.evaluation.ranking import Ranking, SortedScores
 from engine.evaluation.summaries import ScoredRows, Sums
+from engine.features.sampling import Sampling
 from engine.models.logistic import newton
 
 # In a class with more rows than this, log-odds that share a bin of this width are taken at their mean. That moves a
@@ -64,14 +65,16 @@ class CalibrationFit:
     log_scale: bool = False  # for the variance and the influence
     exact: Interval | None = None  # for a value that has no variance
 
-    def with_interval(self, total: Callable[[Sums], np.ndarray] | None, inflation: float = 1) -> ValueAndInterval:
+    def with_interval(
+        self, total: Callable[[Sums], np.ndarray] | None, sampling: Sampling, inflation: float = 1
+    ) -> ValueAndInterval:
         """Wald's. With groups, `total` gathers the summary. `inflation` multiplies the variance."""
         if self.summary is None:
             return ValueAndInterval(self.value, self.exact)
         variance, groups = self.variance, None
         if total:
-            deviations = jackknife_scaled(total(self.summary))
-            variance, groups = max(variance, deviations @ deviations), len(deviations)
+            by_unit = total(self.summary)
+            variance, groups = sampling.variance(by_unit, variance), sampling.degrees_of_freedom(len(by_unit)) + 1
         margins = quantile(groups) * np.sqrt(variance * inflation) * np.array([-1, 1])
         low, high = self.value * np.exp(margins) if self.log_scale else self.value + margins
         return ValueAndInterval(self.value, (float(low), float(high)))
@@ -82,10 +85,13 @@ class CalibrationFits(NamedTuple):
     intercept: CalibrationFit = CalibrationFit()
     observed_expected: CalibrationFit = CalibrationFit()
 
-    def figures(self, total: Callable[[Sums], np.ndarray] | None, inflation: float) -> CalibrationFigures:
+    def figures(
+        self, total: Callable[[Sums], np.ndarray] | None, sampling: Sampling, inflation: float
+    ) -> CalibrationFigures:
         """Fits that share rows add to the slope's variance alone."""
         return CalibrationFigures(
-            self.slope.with_interval(total, inflation), *(it.with_interval(total) for it in self[1:])
+            self.slope.with_interval(total, sampling, inflation),
+            *(it.with_interval(total, sampling) for it in self[1:]),
         )
 
 

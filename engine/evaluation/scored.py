@@ -15,6 +15,7 @@ from engine.evaluation.rules import ConstantRule, DecisionRule, Rule
 from engine.evaluation.scores import LOSSES, DeLongSums, ModelScores, OneVsRest
 from engine.evaluation.splits import SeparateTable
 from engine.evaluation.summaries import RowValues, ScoredRows, Summary, Sums
+from engine.features.sampling import Sampling
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
@@ -133,7 +134,11 @@ def labelled_scores(
     log_posterior: np.ndarray,
     classes: Sequence[str],
     measured_on: str,
+    sampling: Sampling | None = None,
 ) -> HeldOutScores:
     """One fit's scores for any rows whose classes are known, such as a saved model's for a later file."""
     bounds, split = np.array([0, len(truth)]), SeparateTable(np.ones(len(truth), np.int8), measured_on)
-    return HeldOutScores(log_posterior, EvaluatedRows(table, positions, truth, bounds, None, tuple(classes), split))
+    sampling = sampling or Sampling()
+    units = sampling.independent_units(None)
+    evaluated = EvaluatedRows(table, positions, truth, bounds, units, tuple(classes), split, sampling)
+    return HeldOutScores(log_posterior, evaluated)

@@ -16,7 +16,7 @@ from engine.errors import Note
 from engine.evaluation.confusion import Confusion, ConfusionCounts
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.goals import Goal
-from engine.evaluation.intervals import Interval, auc_interval, hanley_mcneil_variance, jackknife_scaled
+from engine.evaluation.intervals import Interval, auc_interval, hanley_mcneil_variance
 from engine.evaluation.ranking import Ranking, RankingMetrics, delong_terms
 from engine.evaluation.recalibration import CalibrationFigures, CalibrationFits, fit_calibration
 from engine.evaluation.rules import Rule
@@ -60,7 +60,7 @@ class DeLongSums:
 class AucDeviations(NamedTuple):
     by_unit: np.ndarray  # their squares add up to the variance
     independent: float  # the variance if the rows were independent
-    variance: float  # with groups, the larger of the two
+    variance: float  # with groups, from `Sampling.variance`
 
 
 class ModelScores(ABC):
@@ -153,7 +153,8 @@ class ModelScores(ABC):
     def calibration(self, k: int) -> CalibrationFigures:
         if k not in self._calibrations:
             inflation = self._variance_inflation(self.auc, self.auc_deviations().variance)
-            self._calibrations[k] = self.calibration_fits(k).figures(self.total if self.grouped else None, inflation)
+            total = self.total if self.grouped else None
+            self._calibrations[k] = self.calibration_fits(k).figures(total, self.evaluated.sampling, inflation)
         return self._calibrations[k]
 
     def _delong_by_class(self, pooled: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -178,8 +179,9 @@ class ModelScores(ABC):
         """Those of the AUC within folds, unless `pooled`. Without cross-validation all rows are one fold."""
         if pooled not in self._auc_deviations:
             by_unit, independent = self.total(self._delong(pooled)[1] if pooled else self.delong_sums)
-            by_unit = jackknife_scaled(by_unit) if self.grouped else by_unit
-            variance = max(independent, float(by_unit @ by_unit)) if self.grouped else independent
+            variance, sampling = independent, self.evaluated.sampling
+            if self.grouped:
+                by_unit, variance = sampling.deviations(by_unit), sampling.variance(by_unit, independent)
             self._auc_deviations[pooled] = AucDeviations(by_unit, independent, variance)
         return self._auc_deviations[pooled]
 
@@ -198,7 +200,7 @@ class ModelScores(ABC):
     def _auc_interval(self, auc: float, pooled: bool = False) -> Interval | None:
         if np.isnan(auc):
             return None
-        variance, counts = self.auc_deviations(pooled).variance, self.evaluated.class_counts
+        variance, counts = self.auc_deviations(pooled).variance, self.evaluated.class_observations
         if self.binary and counts.min() < _FEW_ROWS:
             variance = max(variance, hanley_mcneil_variance(auc, *counts))
         return auc_interval(auc, variance * self._variance_inflation(auc, variance), self.evaluated.minority_units)

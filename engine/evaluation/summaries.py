@@ -10,14 +10,10 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from engine.features.sampling import weighted_counts
 from engine.models.classifier import log_odds
 
 T = TypeVar("T")
-
-
-def weighted_counts(codes: np.ndarray, weights: np.ndarray | None, size: int = 0) -> np.ndarray:
-    """np.bincount, in whole numbers if the weights are."""
-    return np.bincount(codes, weights, size).astype(np.intp if weights is None else weights.dtype, copy=False)
 
 
 def fold_slices(bounds: np.ndarray) -> list[slice]:

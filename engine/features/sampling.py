@@ -61,6 +61,11 @@ class Sampling:
         """From each independent unit's part in an estimate's error, terms whose squares add up to its variance."""
         return by_unit * np.sqrt(len(by_unit) / max(len(by_unit) - 1, 1))
 
+    def variance(self, by_unit: np.ndarray, if_independent: float = 0.0) -> float:
+        """Groups that chance has made to look better than independent rows are not believed. A design is."""
+        deviations = self.deviations(by_unit)
+        return max(if_independent if self.is_frequency else 0.0, float(deviations @ deviations))
+
     def degrees_of_freedom(self, units: int) -> int:
         return units - 1
 
@@ -125,19 +130,31 @@ class Survey(Sampling):
     def _has_rows(self) -> np.ndarray:
         return np.bincount(self.units, minlength=len(self.strata)) > 0
 
+    @cached_property
+    def _stratum_sizes(self) -> np.ndarray:
+        return np.bincount(self.strata)
+
+    @cached_property
+    def stratum_count(self) -> int:
+        """Of those that have rows here."""
+        return int(np.count_nonzero(np.bincount(self.strata[self._has_rows])))
+
     def independent_units(self, groups: np.ndarray | None = None) -> np.ndarray:
         return (np.cumsum(self._has_rows) - 1)[self.units]
 
     def deviations(self, by_unit: np.ndarray) -> np.ndarray:
         """Each unit is set against its stratum's mean. One with no rows here adds nothing, and so varies too."""
-        sizes, totals = np.bincount(self.strata), np.zeros(len(self.strata))
-        totals[self._has_rows] = by_unit
-        totals -= (np.bincount(self.strata, totals) / sizes)[self.strata]
-        return totals * np.sqrt(sizes / np.maximum(sizes - 1, 1))[self.strata]
+        sizes, totals = self._stratum_sizes, by_unit
+        if len(by_unit) < len(self.strata):
+            totals = np.zeros(len(self.strata))
+            totals[self._has_rows] = by_unit
+        if len(sizes) == 1:
+            return super().deviations(totals - totals.mean())
+        means, factors = np.bincount(self.strata, totals) / sizes, np.sqrt(sizes / np.maximum(sizes - 1, 1))
+        return (totals - means[self.strata]) * factors[self.strata]
 
     def degrees_of_freedom(self, units: int) -> int:
-        """The units less the strata, of those that have rows here."""
-        return max(units - int(np.count_nonzero(np.bincount(self.strata[self._has_rows]))), 1)
+        return max(units - self.stratum_count, 1)
 
     @property
     def effective_size(self) -> float:

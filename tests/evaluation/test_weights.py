@@ -21,6 +21,7 @@ from engine.evaluation.performance import cost_curve, performance
 from engine.evaluation.rules import DecisionRule
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.evaluation.verdict import decide
+from engine.features.sampling import Sampling
 from engine.settings import VERDICT_METRICS, Settings
 from tests.generate import loans
 from tests.released.test_released import differences
@@ -60,7 +61,7 @@ def weighted_and_repeated(case, most):
         bounds=np.searchsorted(rows, evaluated.bounds),
         groups=None if evaluated.groups is None else evaluated.groups[rows],
     )
-    return scored_on(result, replace(evaluated, weights=weights)), scored_on(result, repeated, rows)
+    return scored_on(result, replace(evaluated, sampling=Sampling(weights))), scored_on(result, repeated, rows)
 
 
 @pytest.fixture(scope="module", params=[(case, most) for case in CASES for most in (3, 200)], ids=str)
@@ -132,7 +133,7 @@ def test_a_goals_threshold_and_what_it_achieves(both, kind):
 def test_any_weights_give_scikit_learns_metrics():
     result = compared("tied scores")
     truth, weights = result.evaluated.truth, np.random.default_rng(0).gamma(1, 2, len(result.evaluated))
-    scores = scored_on(result, replace(result.evaluated, weights=weights))[0]["lda"]
+    scores = scored_on(result, replace(result.evaluated, sampling=Sampling(weights)))[0]["lda"]
     probability = np.exp(scores.log_posterior[1])
     peers = {
         "auc": (metrics.roc_auc_score, probability),
