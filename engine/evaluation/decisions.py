@@ -45,7 +45,8 @@ def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note |
         rule = DecisionRule(goal.focus, 0.0, shift=goal.shift)
         note = Note.of("goal", "The threshold stays at 0.5, because the inner folds failed. {why}", why=development)
         return GoalOutcome(rule, rule, (note,))
-    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] and not scores.evaluated.sampling.is_frequency:
+    can_assure = scores.evaluated.sampling.is_frequency
+    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] and not can_assure:
         raise FourfoldError(
             f"A confidence in the recall {setting('recall_confidence')} takes every row to count alike, and a survey's "
             "do not. Take it away, and read the interval of the recall instead.",
@@ -54,7 +55,7 @@ def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note |
     ranking = (development or scores).ranking_for(goal)
     _check_possible(ranking, goal)
     cut = choose_cut(ranking, goal)
-    rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), _goal_notes(ranking, goal, cut)
+    rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), _goal_notes(ranking, goal, cut, can_assure)
     if development or not goal.reads_classes:
         return GoalOutcome(rule, rule, tuple(notes))
     cross_fitted, more = _cross_fitted(scores.one_vs_rest_for(goal), goal)
@@ -112,7 +113,7 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
         )
 
 
-def _goal_notes(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
+def _goal_notes(ranking: Ranking, goal: Goal, cut: float, can_assure: bool) -> list[Note]:
     flagged, asked = round(float(np.sum(ranking.flagged(cut)))), goal.settings.review_count
     if goal.kind == "count":
         tied = Note.of(
@@ -126,11 +127,12 @@ def _goal_notes(ranking: Ranking, goal: Goal, cut: float) -> list[Note]:
         return [Note.of("goal", "The goal is best met by flagging no row, without a model.")]
     if flagged == round(ranking.total):
         return [Note.of("goal", "The goal is best met by flagging every row, without a model.")]
-    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None and isinstance(ranking.total, int):
+    if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] is None:
         note = Note.of(
             "recall_not_assured",
             "A threshold that just catches {percent:.4g}% of these {label} falls short on new rows about half the "
-            "time. To be surer, ask for a confidence of 0.9 {setting:recall_confidence}.",
+            "time. To be surer, ask for "
+            + ("a confidence of 0.9 {setting:recall_confidence}." if can_assure else "more."),
             percent=100 * goal.settings.min_recall,
             label=goal.label,
         )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 
-from engine.features.sampling import Sampling
+from engine.features.sampling import UNWEIGHTED, Sampling
 
 LEVEL = 0.95
 Interval = tuple[float, float]
@@ -28,7 +28,9 @@ def wilson(
     return low.clip(0, share), high.clip(share, 1)
 
 
-def rate_interval(hits: np.ndarray | float, sizes: np.ndarray | float, sampling: Sampling) -> Interval | None:
+def rate_interval(
+    hits: np.ndarray | float, sizes: np.ndarray | float, sampling: Sampling = UNWEIGHTED
+) -> Interval | None:
     """For counts, Wilson's interval. For counts by group, Korn and Graubard's.
 
     That is the exact binomial interval at the effective sample size, which comes from the variance

@@ -16,7 +16,7 @@ from engine.evaluation.ranking import Ranking
 from engine.evaluation.rules import Rule
 from engine.evaluation.scores import ModelScores
 from engine.evaluation.summaries import AnySummary, Sums
-from engine.features.sampling import Sampling
+from engine.features.sampling import UNWEIGHTED, Sampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,10 @@ def performance(goal: Goal, scores: ModelScores, rule: Rule) -> Performance:
 
 
 def of_confusion(
-    goal: Goal, confusion: Confusion, group_costs: np.ndarray | None = None, sampling: Sampling | None = None
+    goal: Goal, confusion: Confusion, group_costs: np.ndarray | None = None, sampling: Sampling = UNWEIGHTED
 ) -> Performance:
     """The `confusion` is of the rest and the class in focus, unless a cost matrix tells all classes apart."""
-    k, units, sampling = goal.focus if goal.by_matrix else 1, confusion.units, sampling or Sampling()
+    k, units = goal.focus if goal.by_matrix else 1, confusion.units
     parts = {key: (numerator.T[k], denominator.T[k]) for key, (numerator, denominator) in fractions(units).items()}
     intervals = {
         key: rate_interval(*parts[key], sampling) for key in ("recall", "fpr", "specificity", "fnr", "precision", "npv")

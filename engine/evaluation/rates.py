@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.evaluation.confusion import ratio
 from engine.evaluation.intervals import rate_interval, wilson
-from engine.features.sampling import Sampling
+from engine.features.sampling import UNWEIGHTED, Sampling
 
 
 def rates_by(
@@ -15,11 +15,10 @@ def rates_by(
     count: int,
     hits: np.ndarray,
     groups: np.ndarray | None = None,
-    sampling: Sampling | None = None,
+    sampling: Sampling = UNWEIGHTED,
     among: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """The `rate_table` of the rows with each code below `count`, or of those `among` them."""
-    sampling = sampling or Sampling()
     cells = 2 * (codes.astype(np.intp) if among is None else np.where(among, codes, count)) + hits
 
     def by_group(code: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from engine.evaluation.rules import ConstantRule, DecisionRule, Rule
 from engine.evaluation.scores import LOSSES, DeLongSums, ModelScores, OneVsRest
 from engine.evaluation.splits import SeparateTable
 from engine.evaluation.summaries import RowValues, ScoredRows, Summary, Sums
-from engine.features.sampling import Sampling
+from engine.features.sampling import UNWEIGHTED, Sampling
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
@@ -134,11 +134,10 @@ def labelled_scores(
     log_posterior: np.ndarray,
     classes: Sequence[str],
     measured_on: str,
-    sampling: Sampling | None = None,
+    sampling: Sampling = UNWEIGHTED,
 ) -> HeldOutScores:
     """One fit's scores for any rows whose classes are known, such as a saved model's for a later file."""
     bounds, split = np.array([0, len(truth)]), SeparateTable(np.ones(len(truth), np.int8), measured_on)
-    sampling = sampling or Sampling()
     units = sampling.independent_units(None)
     evaluated = EvaluatedRows(table, positions, truth, bounds, units, tuple(classes), split, sampling)
     return HeldOutScores(log_posterior, evaluated)

@@ -85,6 +85,9 @@ class Sampling:
         return float(self.weights.sum())
 
 
+UNWEIGHTED = Sampling()
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Survey(Sampling):
     """Rows of a survey, as a domain of its whole design. The weights are relative, and are scaled to a mean of 1.
