@@ -193,9 +193,9 @@ def gather_folds(design: Design, split: Split) -> Folds:
     order = np.argsort(cell.astype(np.uint16) if count * classes < 2**16 else cell, kind="stable")
     edges = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=count * classes))])
     rows, notes = design.encode(order)
-    data = LabelledRows(rows, truth[order], design.classes, split.resampling[order])
+    data = LabelledRows(rows, truth[order], design.classes, split.resampling[order], design.sampling[order])
     class_bounds = (edges[f * classes : (f + 1) * classes + 1] for f in range(count))
-    pieces = in_parallel(partial(Moments.of, rows.matrix), class_bounds, rows.matrix.size)
+    pieces = in_parallel(partial(Moments.of, rows.matrix, sample_weight=data.weights), class_bounds, rows.matrix.size)
     bounds = edges[::classes]
     first = int(bounds[-2]) if single else 0
     tested = slice(first, len(truth))
@@ -211,14 +211,16 @@ def gather_folds(design: Design, split: Split) -> Folds:
 
     source = design.selections[-1]
     places = order[tested] - (len(truth) - len(source.truth))
+    sampling = data.sampling[tested]
     evaluated = EvaluatedRows(
         source.table,
         source.positions[places],
         data.truth[tested],
         bounds[-2:] - first if single else bounds,
-        data.resampling[tested].units(),
+        sampling.independent_units(data.resampling[tested].units()),
         design.classes,
         split,
+        sampling,
     )
     moments = None if parts else total
     return Folds(whole, tuple(parts), evaluated, first, moments, (*notes, *more), order.astype(np.int32))
@@ -239,7 +241,7 @@ def check_size(design: Design, folds: int) -> None:
     copies = sum(not whole or bool(feature.log or feature.column.levels) for feature in design.features)
     matrix, scores = rows * (width + flags + copies + 8), rows * (classes * 11 + 4)
     covariances = width**2 * ((folds + 1) * (2 * classes + 2) + 4 * classes)
-    if held_as_rows(width, rows):
+    if held_as_rows(width, rows) and design.train.sampling.weights is None:
         covariances = width * (4 * rows + (folds + 1) * (6 * classes + 12))
     if covariances > matrix + scores:
         remedy = "Choose fewer columns, or fewer folds."

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, Note, counted, phrase, quoted, setting
-from engine.features.encoding import Feature, Which, fit_features
+from engine.features.encoding import LEAST_ROWS, Feature, Which, fit_features
 from engine.features.matrix import DesignMatrix, encode
 from engine.features.question import Question, ask, splitting_columns
+from engine.features.sampling import UNWEIGHTED, Sampling
+from engine.features.sampling_columns import read_sampling, sampling_columns, sampling_notes, weighs_nothing
 from engine.settings import Settings
 from engine.tables.derivation import apply_recipe, recipe_notes, with_recipe
 from engine.tables.lookup import blanks, codes_among, match_columns, places_of
@@ -19,22 +22,28 @@ from engine.tables.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The usable rows of one table."""
+    """The usable rows of one table. A line with a count may be several of them."""
 
     table: Table
     positions: np.ndarray
     truth: np.ndarray
     names: Mapping[str, str]  # what this table calls each of the training table's columns that are used
+    sampling: Sampling = UNWEIGHTED
 
     def __getitem__(self, rows: np.ndarray) -> "Selection":
-        return Selection(self.table, self.positions[rows], self.truth[rows], self.names)
+        return Selection(self.table, self.positions[rows], self.truth[rows], self.names, self.sampling[rows])
 
     def labels(self, name: str) -> pd.Categorical:
         return self.table.labels(self.names[name])[self.which]
 
-    @property
+    @cached_property
     def which(self) -> Which:
-        return slice(None) if len(self.positions) == len(self.table) else self.positions
+        is_whole = len(self.positions) == len(self.table) and (np.diff(self.positions) == 1).all()
+        return slice(None) if is_whole else self.positions
+
+    @property
+    def observations(self) -> int:
+        return int(self.sampling.observations(self.truth).sum())
 
 
 # Why a row is left out: a note's code, and the condition that it fails or the blank column (None for any feature).
@@ -75,6 +84,11 @@ class Design:
     def selections(self) -> list[Selection]:
         return [self.train] if self.test is None else [self.train, self.test]
 
+    @property
+    def sampling(self) -> Sampling:
+        """Of the training table's rows followed by the test table's."""
+        return self.train.sampling if self.test is None else self.train.sampling.followed_by(self.test.sampling)
+
     def encode(self, order: np.ndarray) -> tuple[DesignMatrix, list[Note]]:
         """The design matrix of the training table's rows followed by the test table's, taken in `order`."""
         values, notes = [], []
@@ -104,6 +118,9 @@ class RowFilter:
             for name in names:
                 usable = usable & ~blanks(table, name)
             found[reason] = before & ~usable
+        for role, name in sampling_columns(self.settings).items():
+            if role != "strata":
+                found["zero_weight", name] = weighs_nothing(table, name, role, usable)
         return found
 
     def usable(self, table: Table) -> np.ndarray:
@@ -130,6 +147,8 @@ def unmet_conditions(table: Table) -> dict[Reason, np.ndarray]:
 def left_out_note(code: str, blank: str | None, rows: int, first_lines: Sequence[int] = ()) -> Note:
     if code == "where":
         return Note.of(code, "{rows:row} {rows:was|were} left out by the condition “{test!s}”.", rows=rows, test=blank)
+    if code == "zero_weight":
+        return Note.of(code, "{rows:line} {rows:was|were} left out because {columns} is 0.", rows=rows, columns=[blank])
     if code == "where_blank":
         message = "{rows:row} {rows:was|were} left out because a blank leaves the condition “{test!s}” open."
         return Note.of(code, message, rows=rows, test=blank)
@@ -151,18 +170,20 @@ def build_design(table: Table, settings: Settings, test: Table | None = None) ->
     set_aside = [note for note in question.notes if note.column is not None]
     rows = RowFilter(settings, target)
     usable = rows.usable(table)
-    features, more = fit_features(table, names, slice(None) if usable.all() else usable, settings)
+    train = _selection(table, settings, usable, question.truth)
+    features, more = fit_features(table, names, _counted_enough(train), settings)
     if settings.complete_rows and features:
         rows = replace(rows, complete=tuple(feature.name for feature in features))
         usable = rows.usable(table)
-        features, latest = fit_features(table, rows.complete, usable, settings)
+        train = _selection(table, settings, usable, question.truth)
+        features, latest = fit_features(table, rows.complete, _counted_enough(train), settings)
         more = [*(note for note in more if note.column not in rows.complete), *latest]
     classes = _classes_present(question, usable)
     if not features:
         raise no_features_error(target, [*set_aside, *more])
     used = {target, *names, *splitting_columns(settings), *table.recipe.kinds, None}
     read = [*(note for note in table.notes if note.column in used), *recipe_notes(table)]
-    notes = [*read, *notes, *rows.notes(table), *set_aside, *more]
+    notes = [*sampling_notes(settings, train.positions, train.sampling), *read, *notes, *rows.notes(table), *set_aside, *more]
     tested, flows = None, [rows.flow(table)]
     if test is not None:
         test = apply_recipe(table.recipe, test, "The test table")
@@ -170,9 +191,29 @@ def build_design(table: Table, settings: Settings, test: Table | None = None) ->
         classes, tested, flow = _test_rows(test, question, classes, features, test_notes)
         flows.append(flow)
         notes += [note.about("Test table") for note in test_notes]
-    truth = places_of(question.classes, classes)[question.truth[usable]]
-    train = Selection(table, np.flatnonzero(usable), truth, {name: name for name in table.kinds})
+        if (train.sampling.weights is None) != (tested.sampling.weights is None):
+            train, tested = _as_counts(train), _as_counts(tested)
+    train = replace(train, truth=places_of(question.classes, classes)[train.truth])
     return Design(settings, target, classes, tuple(features), train, tested, tuple(notes), tuple(flows))
+
+
+def _selection(
+    table: Table, settings: Settings, usable: np.ndarray, truth: np.ndarray, names: Mapping[str, str] | None = None
+) -> Selection:
+    positions, sampling = read_sampling(table, settings, usable, names)
+    return Selection(table, positions, truth[positions], names or {name: name for name in table.kinds}, sampling)
+
+
+def _counted_enough(rows: Selection) -> Which:
+    """The rows, with each line repeated as far as its count bears on whether a level is rare."""
+    if rows.sampling.weights is None or not rows.sampling.is_frequency:
+        return rows.which
+    return np.repeat(rows.positions, np.minimum(rows.sampling.weights, LEAST_ROWS))
+
+
+def _as_counts(rows: Selection) -> Selection:
+    """Of two tables with counts, one may have been short enough to write out."""
+    return replace(rows, sampling=Sampling(rows.sampling.weighted(np.ones_like(rows.positions))))
 
 
 def no_features_error(target: str, notes: Sequence[Note]) -> FourfoldError:
@@ -196,7 +237,7 @@ def _test_rows(
 ) -> tuple[tuple[str, ...], Selection, RowFlow]:
     """The classes of both tables, and the test table's usable rows."""
     target, group, predictors = question.target, question.settings.group, [feature.name for feature in features]
-    names = match_columns(test, [target, *predictors], "The test table")
+    names = match_columns(test, [target, *predictors, *sampling_columns(question.settings).values()], "The test table")
     if group is not None:
         try:
             names |= match_columns(test, [group], f"Rows are kept together by '{group}', and the test table")
@@ -206,14 +247,15 @@ def _test_rows(
     present = labels[test.kept].remove_unused_categories().categories
     classes = tuple(sorted([*known, *_new_classes(present, known, target)]))
     complete = tuple(names[name] for name in predictors if question.settings.complete_rows)
-    rows = RowFilter(Settings(), names[target], complete)
+    settings = question.settings.only(sampling_columns(question.settings)).with_columns(names.get)
+    rows = RowFilter(settings, names[target], complete)
     usable = rows.usable(test)
     notes += rows.notes(test)
     if not usable.any():
         raise FourfoldError(f"The test table has no usable row with a value of '{target}'. Choose another file.")
     return (
         classes,
-        Selection(test, np.flatnonzero(usable), codes_among(labels, classes)[usable], names),
+        _selection(test, question.settings, usable, codes_among(labels, classes), names),
         rows.flow(test),
     )
 

@@ -20,10 +20,6 @@ def sampling_columns(settings: Settings) -> dict[str, str]:
     return {role: name for role in _NOUNS if (name := getattr(settings, role)) is not None}
 
 
-def weight_column(settings: Settings) -> str | None:
-    return settings.counts or settings.weights
-
-
 def read_sampling(
     table: Table, settings: Settings, usable: np.ndarray, names: Mapping[str, str] | None = None
 ) -> tuple[np.ndarray, Sampling]:

@@ -160,6 +160,28 @@ class Settings:
         True, "Pool rare levels", "In a column with over 20 levels, those with under 10 rows share one level.", QUESTION
     )
 
+    counts = FreeText(
+        None,
+        "Counts",
+        "For a table of counts: each line stands for as many identical rows as this column says.",
+        QUESTION,
+        columns=True,
+    )
+    weights = FreeText(
+        None,
+        "Survey weights",
+        "How much of the population each row stands for. Only their proportions matter.",
+        QUESTION,
+        columns=True,
+    )
+    strata = FreeText(
+        None,
+        "Survey strata",
+        "The parts of the population that were sampled apart. The group is then the sampling unit inside them.",
+        QUESTION,
+        columns=True,
+    )
+
     validation = Choice(
         "cv",
         "Measure on",
