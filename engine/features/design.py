@@ -183,7 +183,14 @@ def build_design(table: Table, settings: Settings, test: Table | None = None) ->
         raise no_features_error(target, [*set_aside, *more])
     used = {target, *names, *splitting_columns(settings), *table.recipe.kinds, None}
     read = [*(note for note in table.notes if note.column in used), *recipe_notes(table)]
-    notes = [*sampling_notes(settings, train.positions, train.sampling), *read, *notes, *rows.notes(table), *set_aside, *more]
+    notes = [
+        *sampling_notes(settings, train.positions, train.sampling),
+        *read,
+        *notes,
+        *rows.notes(table),
+        *set_aside,
+        *more,
+    ]
     tested, flows = None, [rows.flow(table)]
     if test is not None:
         test = apply_recipe(table.recipe, test, "The test table")

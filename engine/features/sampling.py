@@ -11,6 +11,8 @@ import numpy as np
 
 # Counts that add up to no more than this are written out as rows, which serves every method and costs little.
 MOST_WRITTEN_OUT = 100_000
+# The product of two classes' counts has to fit in 64 bits.
+MOST_COUNTED = 10**9
 
 
 @dataclass(frozen=True, eq=False)

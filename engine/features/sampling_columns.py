@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, Note, counted, joined, phrase, quoted, setting
-from engine.features.sampling import Sampling, Survey, can_write_out, counted_rows
+from engine.features.sampling import MOST_COUNTED, Sampling, Survey, can_write_out, counted_rows
 from engine.settings import Settings
 from engine.tables.lookup import numbers
 from engine.tables.table import Table, number_label
 
-MOST_COUNTED = 10**9
 _NOUNS = {"counts": "count", "weights": "weight", "strata": "stratum"}
 
 

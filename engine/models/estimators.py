@@ -10,13 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_consistent_length, check_is_fitted, validate_data
 
 from engine.errors import FourfoldError
-from engine.features.encoding import encode_table, fit_features
-from engine.features.matrix import LabelledRows, column_names
+from engine.features.columns import KeptColumns
+from engine.features.encoding import Which, encode_table, fit_features
+from engine.features.matrix import LabelledRows, Layout, column_names
 from engine.features.resampling import Resampling
-from engine.models.classifier import log_softmax, softmax
+from engine.features.sampling import MOST_COUNTED, UNWEIGHTED, Sampling, Survey, can_write_out, counted_rows
+from engine.models.classifier import LinearClassifier, log_softmax, softmax
 from engine.models.collinearity import without_aliases
 from engine.models.options import Options, prior_weights
 from engine.models.pipeline import Pipeline, fit_model, narrowed
@@ -32,6 +34,17 @@ GivenPriors = str | Sequence[float]
 def _not_stored_as_numbers(X: Any) -> dict[int, pd.Series]:
     dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
     return {place: X.iloc[:, place] for place, dtype in enumerate(dtypes) if dtype.kind not in "fiuc"}
+
+
+def _weighted_rows(sample_weight: ArrayLike | None, X: np.ndarray) -> tuple[Which, Sampling]:
+    if sample_weight is None:
+        return slice(None), UNWEIGHTED
+    weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    if not weights.any():
+        raise FourfoldError("Every sample_weight is zero, so no row would count.")
+    if (weights % 1).any() or weights.sum() > MOST_COUNTED:
+        return np.flatnonzero(weights), Survey.of(weights[weights > 0])
+    return counted_rows(weights.astype(np.int64), can_write_out(weights))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -59,20 +72,27 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit the model to X, of shape (rows, features), and the labels y. Inner folds keep `groups` together."""
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit the model to X, of shape (rows, features), and the labels y. Inner folds keep `groups` together.
+
+        If every `sample_weight` is a whole number, each repeats its row. Otherwise only their proportions matter.
+        """
         self._labelled = [place for place, values in _not_stored_as_numbers(X).items() if not holds_numbers(values)]
         numbers, y = validate_data(self, self._as_numbers(X), y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
-        self.classes_, truth = np.unique(y, return_inverse=True)
+        check_consistent_length(y, groups)
+        places, sampling = _weighted_rows(sample_weight, numbers)
+        self.classes_, truth = np.unique(y[places], return_inverse=True)
         if len(self.classes_) < 2:
             raise FourfoldError(f"y holds one class, '{self.classes_[0]}'. A classifier needs two or more.")
         table, classes = self._table(X, numbers), tuple(map(str, self.classes_))
         settings = self._settings(classes).with_columns(partial(column_named, table))
-        self._features, notes = fit_features(table, list(table.kinds), slice(None), settings)
-        check_consistent_length(truth, groups)
-        numbered = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
-        data = LabelledRows(encode_table(self._features, table)[0], truth, classes, Resampling(numbered))
+        self._features, notes = fit_features(table, list(table.kinds), places, settings)
+        numbered = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0][places]
+        rows = encode_table(self._features, table)[0][places]
+        data = LabelledRows(rows, truth, classes, Resampling(numbered), sampling)
         data = data[np.argsort(truth, kind="stable")]
         training, more = without_aliases(data)
         self._fitted = fit_model(MODELS[self._model], training, Options(settings, prior_weights(settings, classes)))
@@ -100,8 +120,12 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             numbers.isetitem(place, np.zeros(len(X)) if place in self._labelled else to_numeric(values))
         return numbers
 
+    @property
+    def _names(self) -> Sequence[str]:
+        return getattr(self, "feature_names_in_", [f"x{place}" for place in range(self.n_features_in_)])
+
     def _table(self, X: Any, numbers: np.ndarray) -> Table:
-        names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(numbers.shape[1])])
+        names = self._names
         frame, kinds = pd.DataFrame(numbers, columns=names, copy=False), dict.fromkeys(names, "numeric")
         for place in self._labelled if isinstance(X, pd.DataFrame) else ():
             frame.isetitem(place, pd.Categorical(X.iloc[:, place].astype("str")))
@@ -134,8 +158,61 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[scores.argmax(axis=0)]
 
 
+class _LinearClassifier(_Classifier):
+    """`decision_function` is terms @ coef_.T + intercept_, for rows with no blank. A tuned model has none of these.
+
+    Attributes
+    ----------
+    terms_ : a name for each number column, and `COL = LEVEL` for each level after a category's first
+    coef_ : of shape (1, terms) with two classes, else (classes, terms), in the columns' own units
+    intercept_ : of shape (1,) or (classes,)
+    """
+
+    @property
+    def terms_(self) -> list[str]:
+        return self._equation()[0]
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self._equation()[1]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._equation()[2]
+
+    def _equation(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        check_is_fitted(self, "notes_")
+        pipeline = Pipeline.of(self._fitted)
+        if not all(isinstance(step, KeptColumns) for step in pipeline.steps):
+            raise AttributeError("A tuned model may have curves and pairs, so it has no coefficient for each column.")
+        linear, features = pipeline.final, {it.name: it for it in self._features if it.name in self.columns_}
+        assert isinstance(linear, LinearClassifier)
+        layout, intercept = Layout(tuple(it.column for it in features.values())), linear.intercept.copy()
+        slopes: dict[str, np.ndarray] = {}
+        for name in self._names:
+            if name not in features:
+                slopes[name] = np.zeros(len(intercept))
+                continue
+            feature, column = features[name], features[name].column
+            first, *others = linear.weights[:, layout.spans[layout.places[name]]].T
+            if not column.levels:
+                slopes[name] = first / column.scale
+                intercept -= slopes[name] * column.centre
+            elif feature.source == "numeric":  # its two values were taken as categories
+                low, high = np.array(feature.level_values(None))
+                slopes[name] = (others[0] - first) / (high - low)
+                intercept += first - slopes[name] * low
+            else:
+                slopes |= {f"{name} = {level}": it - first for level, it in zip(column.levels[1:], others, strict=True)}
+                intercept += first
+        coefficients = np.column_stack([*slopes.values()])
+        if len(intercept) == 2:
+            return list(slopes), np.diff(coefficients, axis=0), np.diff(intercept)
+        return list(slopes), coefficients, intercept
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
-class LogisticRegression(_Classifier):
+class LogisticRegression(_LinearClassifier):
     """Binary or softmax logistic regression, unpenalised unless `ridge` is set or no finite estimate exists.
 
     Parameters
@@ -154,7 +231,7 @@ class LogisticRegression(_Classifier):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LDA(_Classifier):
+class LDA(_LinearClassifier):
     """Linear discriminant analysis.
 
     Parameters

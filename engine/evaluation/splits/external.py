@@ -86,7 +86,9 @@ class SeparateTable(SingleSplit):
         if groups is not None:
             labels = test.labels(name := str(design.settings.group))
             groups = np.concatenate([groups, len(train.truth) + group_numbers(labels)])
-            if design.settings.strata is None and (shared := len(set(labels.dropna()) & set(train.labels(name).dropna()))):
+            if design.settings.strata is None and (
+                shared := len(set(labels.dropna()) & set(train.labels(name).dropna()))
+            ):
                 message = "Both tables hold {shared:value} of {columns}, so the results may be optimistic."
                 notes.append(Note.of("straddling_groups", message, shared=shared, columns=[name]))
         return cls(fold, "held-out rows (the test table)", Resampling(groups), tuple(notes))
