@@ -17,7 +17,7 @@ from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
-from engine.evaluation.splits import development_split, split_rows
+from engine.evaluation.splits import development_split, divide
 from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
@@ -51,11 +51,11 @@ def prepare(
     report()
     with blas_threads_for(len(settings.features or table.kinds)), heartbeat(report):
         design = build_design(table, settings, test)
-        split = split_rows(design)
+        design, split = divide(design)
         folds = gather_folds(design, split)
         notes = [*repeated_subjects(design, folds), *repeated_rows(design, folds), *cautions(folds, settings.folds)]
     notes += [*design.notes, *split.notes, *folds.notes]
-    notes.sort(key=lambda note: note.code != "leak")
+    notes.sort(key=lambda note: note.code != "leak" and not note.code.startswith("likely_"))
     counts = folds.development.count
     return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes), cache or Cache())
 
@@ -133,7 +133,7 @@ def model_options(design: Design, settings: Settings, model: str) -> Options:
     if not MODELS[model].own_steps:
         return options
     focus = positive_class(
-        design.classes, np.bincount(design.train.truth, minlength=len(design.classes)), settings.positive
+        design.classes, design.train.sampling.tally(design.train.truth, len(design.classes)), settings.positive
     )
     return replace(options, focus=focus, features={feature.name: feature for feature in design.features})
 

@@ -31,24 +31,25 @@ def _blanks(folds: Folds) -> list[Note]:
     rows = folds.whole.data.rows
     if not rows.layout.with_blanks:
         return []
-    flags = rows.matrix[rows.layout.width : -1]
-    columns = zip(column_names(rows.layout, rows.layout.with_blanks), flags.sum(axis=1), strict=True)
+    flags, sampling = rows.matrix[rows.layout.width : -1], folds.whole.data.sampling
+    repeats = sampling.weighted(np.ones(1, int)) if sampling.is_frequency else 1
+    columns = zip(column_names(rows.layout, rows.layout.with_blanks), (flags * repeats).sum(axis=1), strict=True)
     each = [phrase("{blanks:,} in {column}", blanks=int(count), column=name) for name, count in columns]
     message = (
         "Blank or infinite values occur in {rows:row}: {each}. The rows were kept. "
         "Blanks were filled with the training rows' average, except in naive Bayes, which skips them."
     )
-    return [Note.of("missing_values", message, rows=flags.any(axis=0).sum(), each=each)]
+    return [Note.of("missing_values", message, rows=(flags.any(axis=0) * repeats).sum(), each=each)]
 
 
 def _small_classes(folds: Folds, usual_folds: int) -> list[Note]:
     whole, evaluated = folds.whole, folds.evaluated
     least = min(len(folds.parts), usual_folds) if evaluated.split.has_folds else usual_folds
     parts = [part.count for part in folds.parts] or [whole.count - 1]
-    measured = evaluated.fold_counts.sum(axis=0)
+    measured, learned = evaluated.class_observations, whole.class_observations
     notes = []
     for k, fewest in enumerate(np.min(parts, axis=0)):
-        label, count, tested = evaluated.classes[k], whole.count[k], measured[k]
+        label, count, tested = evaluated.classes[k], learned[k], measured[k]
         if count >= least and fewest > 0 and tested > 0 and k not in evaluated.rare_classes:
             continue
         message = "{label} has {rows:row} to learn from."
@@ -75,7 +76,7 @@ def _unseen_levels(folds: Folds) -> list[Note]:
             lacking |= ~part.level_counts(index).any(axis=0)
         if lacking.any():
             levels = [column.levels[level] for level in np.flatnonzero(lacking)]
-            notes.append(unseen_note(column.name, levels, int(counts[lacking].sum())))
+            notes.append(unseen_note(column.name, levels, int(np.ceil(counts[lacking].sum()))))
     return notes
 
 

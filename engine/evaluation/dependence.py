@@ -28,7 +28,7 @@ _ALPHA = 1e-3
 def repeated_subjects(design: Design, folds: Folds) -> list[Note]:
     """For a random split with no group: whether rows that share a value, or are neighbours, are unusually alike."""
     settings, train, split = design.settings, design.train, folds.evaluated.split
-    if settings.group or settings.fold_column or split.external or not split.holds_out:
+    if settings.group or settings.counts or settings.fold_column or split.external or not split.holds_out:
         return []
     rows = min(len(train.truth), _ROWS)
     candidates = dict(_candidates(design, rows))
@@ -130,7 +130,7 @@ def _is_autocorrelated(features: np.ndarray) -> bool:
 
 def repeated_rows(design: Design, folds: Folds) -> list[Note]:
     """Whether test rows equal training rows more often than training rows equal one another."""
-    if design.test is None:
+    if design.test is None or design.settings.counts:
         return []
     data = folds.whole.data
     keys = data.truth.astype(np.uint64)

@@ -9,6 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 from engine.errors import FourfoldError, Note, phrase, quoted, setting, unknown
+from engine.features.sampling_hints import likely_sampling_columns, sampling_hint
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.derivation import recipe_notes, usable_steps, with_recipe
@@ -26,7 +27,7 @@ _EVIDENT = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0")
 _TIME_NAME = re.compile(
     r"(?!.*\b(birth|born|built|per|of)\b)(.* )?(year|yr|date|timestamp|period|quarter|wave|vintage|cohort)|연도|년도"
 )
-_SPLITTING = ("fold_column", "group", "time_column")
+_SPLITTING = ("fold_column", "group", "time_column", "counts", "weights", "strata")
 _FIRST_ROWS = 50
 _MOST_NUMBERED_CLASSES = 20  # a column with more different numbers is cut, unless it is said to hold categories
 
@@ -53,9 +54,11 @@ def ask(table: Table, settings: Settings) -> Question:
         notes.append(Note.of("target", message, columns=[target]))
     classes, truth = read_classes(table, target)
     if target in reserved:
-        raise FourfoldError(f"'{target}' is the target, so it cannot also split the rows. Choose another column.")
+        raise FourfoldError(
+            f"'{target}' is the target, so it cannot also split or weigh the rows. Choose another column."
+        )
     sources, excluded = target_sources(table, target), _with_answers(table, settings.exclude)
-    roles = dict.fromkeys(sources, "goes into the target") | dict.fromkeys(reserved, "splits the rows")
+    roles = dict.fromkeys(sources, "goes into the target") | dict.fromkeys(reserved, "splits or weighs the rows")
     roles[target] = "is the target"
     for name in settings.features or ():
         if name in roles:
@@ -116,18 +119,15 @@ def outcome_columns(table: Table, target: str) -> set[str]:
 
 def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> Note | None:
     """The reason, if this column is no feature unless it is named as one."""
+    role = likely_sampling_columns(table).get(name)
+    if role and ((settings or Settings()).defaults_version > 1 or table.format(name).row_weights):
+        return sampling_hint(name, role)
     if (kind := table.kinds[name]) == "identifier":
         why = phrase("only names or numbers the rows")
     elif kind == "date":
         why = phrase("holds dates")
     elif kind == "text":
         why = phrase("holds free text")
-    elif table.format(name).row_weights:
-        message = (
-            "The file gives its rows weights, which are read into {column}. That is no feature, and every row "
-            "counts once in the fits and the figures."
-        )
-        return Note.of("row_weights", message, column=name)
     elif table.format(name).small_levels and (settings or Settings()).defaults_version > 1:
         return Note.of(
             "small_levels",
@@ -145,7 +145,7 @@ def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> 
 
 
 def splitting_columns(settings: Settings) -> list[str]:
-    """The columns that say how to split the rows, and so are no features."""
+    """The columns that say how to split or weigh the rows, and so are no features."""
     return [name for role in _SPLITTING if (name := getattr(settings, role)) is not None]
 
 
@@ -270,7 +270,7 @@ def _is_measurement(distinct: np.ndarray, rows: int) -> bool:
 
 
 def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
-    reserved = [*reserved, *(name for name, known in table.formats.items() if known.row_weights)]
+    reserved = [*reserved, *likely_sampling_columns(table)]
     candidates = {name: count for name, count in class_columns(table).items() if name not in reserved}
     if not candidates:
         raise FourfoldError(

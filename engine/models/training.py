@@ -86,6 +86,12 @@ class Training:
         return round(self.total) if self.data.sampling.is_frequency else self.size
 
     @property
+    def class_observations(self) -> np.ndarray:
+        if self.data.sampling.is_frequency:
+            return self.count
+        return np.bincount(self.data.truth[self.kept()], minlength=len(self.count))
+
+    @property
     def wide(self) -> bool:
         """Whether columns outnumber rows, which alone makes them collinear."""
         return self.coordinates.shape[1] >= self.observations

@@ -34,13 +34,16 @@ def divide(design: Design) -> tuple[Design, Split]:
             f"{setting('validation')}.",
             code="needs_unweighted",
         )
+    split: Split
     if kind is CrossValidation and _has_lines_to_cut(design):
         design, fold = _dealt(design, np.ones(settings.folds))
-        return design, CrossValidation(fold, CrossValidation.rows_measured(settings, settings.folds))
-    if kind is Holdout and _has_lines_to_cut(design):
+        split = CrossValidation(fold, CrossValidation.rows_measured(settings, settings.folds))
+    elif kind is Holdout and _has_lines_to_cut(design):
         design, fold = _dealt(design, np.array([1 - settings.holdout, settings.holdout]))
-        return design, Holdout(fold, f"held-out rows (a random {settings.holdout:.0%})")
-    return design, split_rows(design)
+        split = Holdout(fold, f"held-out rows (a random {settings.holdout:.0%})")
+    else:
+        split = split_rows(design)
+    return design, replace(split, counts=design.sampling.weights) if settings.counts else split
 
 
 def _has_lines_to_cut(design: Design) -> bool:

@@ -45,7 +45,7 @@ class CrossValidation(Split):
 
     def describe(self, settings: Settings) -> str:
         return (
-            f"The {counted(len(self.fold), 'row')} were {self._divided(settings, int(self.fold.max()) + 1)}. "
+            f"The {counted(self.rows, 'row')} were {self._divided(settings, int(self.fold.max()) + 1)}. "
             "Each fold was scored by models fitted on the others (cross-validation)."
         )
 
@@ -111,7 +111,7 @@ class LeaveOneOut(Split):
         return []
 
     def describe(self, settings: Settings) -> str:
-        rows = counted(len(self.fold), "row")
+        rows = counted(self.rows, "row")
         return f"Each of the {rows} was scored by models fitted on all the others (leave-one-out)."
 
 
@@ -157,7 +157,7 @@ class TrainingRows(Split):
         return [whole]
 
     def describe(self, settings: Settings) -> str:
-        rows = counted(len(self.fold), "row")
+        rows = counted(self.rows, "row")
         return f"The models were measured on the {rows} that they were fitted on, so nothing was validated."
 
 

@@ -23,6 +23,7 @@ class Split(ABC):
     measured_on: str  # such as "held-out rows (10-fold cross-validation)"
     resampling: Resampling = field(default_factory=Resampling)  # its inner folds, and the unit of its intervals
     notes: tuple[Note, ...] = ()
+    counts: np.ndarray | None = None  # if the design's rows are lines that each count many
 
     key: ClassVar[str]
     label: ClassVar[str]
@@ -67,6 +68,10 @@ class Split(ABC):
         """For a methods section."""
 
     @property
+    def rows(self) -> int:
+        return len(self.fold) if self.counts is None else int(self.counts.sum())
+
+    @property
     def single(self) -> bool:
         """Whether there is one fit, on the first fold, and only the last fold is measured."""
         return self.holds_out and not self.cross_validated
@@ -86,7 +91,7 @@ class SingleSplit(Split):
     @property
     def sizes(self) -> tuple[int, int]:
         """The numbers of training rows and of measured rows."""
-        counts = np.bincount(self.fold)
+        counts = np.bincount(self.fold, self.counts)
         return int(counts[0]), int(counts[-1])
 
 
@@ -98,4 +103,8 @@ def group_numbers(labels: pd.Categorical) -> np.ndarray:
 
 def declared_groups(design: Design) -> np.ndarray | None:
     """Of the training table's rows."""
-    return None if design.settings.group is None else group_numbers(design.train.labels(design.settings.group))
+    if design.settings.group is None:
+        return None
+    return pd.factorize(
+        design.train.sampling.independent_units(group_numbers(design.train.labels(design.settings.group)))
+    )[0]

@@ -38,6 +38,7 @@ def _reason(code: str, about: str) -> str:
         "where": form.opposite().words() if form else f"“{about}” is false",
         "where_blank": f"{form.column} is blank" if form else f"a blank leaves “{about}” open",
         "incomplete_rows": "a predictor is blank",
+        "zero_weight": f"'{about}' is 0",
         "seen_earlier": f"a later row whose '{about}' also occurs earlier",
     }.get(code, f"'{about}' is blank")
 
