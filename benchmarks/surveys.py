@@ -14,9 +14,9 @@ import engine
 from benchmarks.measure import Figure
 from benchmarks.tables import table
 from engine.analysis.decisions import assessments_of
-from engine.present.models.logistic import logistic_view
 from engine.analysis.inspection.coefficients import coefficient_table
 from engine.analysis.inspection.terms import RegressionTerms
+from engine.present.models.logistic import logistic_view
 
 DESIGN: dict[str, Any] = {"weights": "w", "strata": "stratum", "group": "unit"}
 RUNS = 1000
@@ -37,7 +37,7 @@ def survey(seed: int = 0, strata: int = 20, units: int = 2, people: int = 40) ->
 
 
 def estimates(frame: pd.DataFrame, **settings: Any) -> pd.DataFrame:
-    """Logistic regression's coefficients in a survey, and the figures there of one fixed model, with their intervals."""
+    """Logistic regression's coefficients in a survey, and the figures there of one fixed model, with intervals."""
     compare = partial(engine.compare, target="y", features=["age", "sex"], models=["logistic"], **settings)
     view = logistic_view(compare(frame, validation="train"), "logistic")
     found = coefficient_table(view.fit, view.inference, RegressionTerms(view.fit), 1, 0).set_index("term")

@@ -23,7 +23,7 @@ with page("compare") as work:
     show.section(comparison.verdict_section(result))
     why, gain = st.container(), st.container()
     show.section(comparison.error_summary_section(result, recommended_model(result)))
-    show.notes(note for note in comparison.all_notes(result) if not remedies.names_subjects(note))  # those are above
+    show.notes(note for note in comparison.all_notes(result) if not remedies.is_offered_above(note))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Right and wrong", anchor=False)

@@ -15,6 +15,7 @@ from ui.navigation import ensure_navigation
 from ui.remedies import guarded
 from ui.review import account, banner, share
 from ui.review.state import open_review_of, session
+from ui.sampling import offer_sampling
 from ui.sidebar import sidebar
 from ui.streamlit_internals import ELEMENT_CSS
 from ui.workspace import Workspace, workspace
@@ -95,5 +96,6 @@ def fitted(work: Workspace) -> Result:
     """The comparison, for a page that has nothing to show without a model."""
     result = work.comparison()
     require_a_fit(result)
+    offer_sampling(work, result.notes)
     remedies.offer_grouping(result.notes)
     return result

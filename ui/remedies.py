@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis import question
+from engine.analysis import HINT_CODES, question
 from engine.errors import Note, joined
 from engine.limits import MemoryBudgetError
 from engine.tables import with_missing_codes
@@ -36,6 +36,10 @@ def guarded() -> Iterator[None]:
 
 def names_subjects(note: Note) -> bool:
     return note.code == "repeated_subjects" and note.column is not None
+
+
+def is_offered_above(note: Note) -> bool:
+    return names_subjects(note) or note.code in HINT_CODES
 
 
 def offer_grouping(notes: Iterable[Note]) -> None:

@@ -21,10 +21,12 @@ from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.splits import SPLITS
 from engine.features import question
 from engine.features.design import Design, build_design
+from engine.features.sampling_hints import HINT_CODES
 from engine.models.classifier import FittedClassifier
 from engine.models.registry import fits_key
 
 __all__ = [
+    "HINT_CODES",
     "METRICS",
     "SPLITS",
     "Cache",

@@ -16,6 +16,7 @@ from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix, Layout
+from engine.features.sampling_columns import sampling_columns
 from engine.models.classifier import FittedClassifier, log_softmax
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Gaussian, Kernel
@@ -65,7 +66,7 @@ def numeric_features(prepared: PreparedData) -> list[str]:
     whole, features = prepared.folds.whole, prepared.design.features
     numeric = np.flatnonzero([feature.kind == "numeric" for feature in features])
     design_columns, observed = whole.layout.starts[numeric], whole.observed[:, numeric]
-    within, total = whole.class_squares.sum(axis=0)[design_columns], (whole.size - 1) * whole.variance[design_columns]
+    within, total = whole.class_squares.sum(axis=0)[design_columns], (whole.total - 1) * whole.variance[design_columns]
     unexplained = np.minimum(np.divide(within, total, out=np.ones(len(total)), where=total > 0), 1)
     classes = np.count_nonzero(observed, axis=0)
     p_values = betainc((observed.sum(axis=0) - classes) / 2, (classes - 1) / 2, unexplained)
@@ -79,6 +80,7 @@ def axis_choices(result: Result, mode: str) -> list[str]:
     if mode == "slice":
         return chosen
     table, taken = design.train.table, {design.target, design.settings.group, design.settings.fold_column}
+    taken |= set(sampling_columns(design.settings).values())
     taken |= {feature.name for feature in design.features}
     others = (name for name, kind in table.kinds.items() if kind == "numeric" and name not in taken)
     return chosen + [name for name in others if table.frame[name].iloc[:5000].nunique() > 2]
@@ -130,6 +132,10 @@ def _refitted_on_discriminants(result: Result, count: int) -> Result:
     frame = pd.DataFrame({**axes, "class": classes, "fold": pd.Categorical(found.fold.astype(str))})
     kinds = dict.fromkeys(frame, "categorical") | dict.fromkeys(axes, "numeric")
     settings = result.settings.at(Stage.FIT, Stage.MODEL).with_columns(lambda name: None)
+    whole = result.prepared.folds.whole
+    if whole.data.weights is not None:
+        frame["weight"], kinds["weight"] = whole.data.weights[: whole.size].astype(float), "numeric"
+        settings = settings.replace(**{"counts" if whole.data.sampling.is_frequency else "weights": "weight"})
     settings = settings.replace(target="class", features=list(axes), fold_column="fold", models=tuple(result.scored))
     return compare_tables(Table(frame, kinds, np.arange(len(frame)) + 1), settings)
 
@@ -171,7 +177,10 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
     functions = {model: along(fit) for model, fit in fits.items()}
     drawn = stratified_sample(truth, MOST_POINTS)
     edges = (np.geomspace if log[0] else np.linspace)(grid[0][0], grid[0][-1], 41)
-    counts = np.array([np.histogram(framed[0, truth == k], edges)[0] for k in range(len(whole.count))])
+    sizes = result.evaluated.sampling[usable].weighted(np.ones(len(truth)))
+    counts = np.array(
+        [np.histogram(framed[0], edges, weights=sizes * (truth == k))[0] for k in range(len(whole.count))]
+    )
     gaussians, densities = {}, {}
     for model, fit in {} if mode == "slice" else fits.items():
         options = model_options(prepared.design, settings, model)
@@ -187,8 +196,7 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
         mode,
         tuple(f"log of {feature.name}" if feature.log else feature.name for feature in axes.values()),
         whole.data.classes,
-        len(truth),
-        len(usable) - len(truth),
+        *result.evaluated.sampling.observations((~usable).astype(int), 2).tolist(),
         "held-out rows" if mode == "projection" else result.evaluated.measured_on,
         grid,
         {m: f(np.array([axis.ravel() for axis in mesh])).reshape(-1, *mesh[0].shape) for m, f in functions.items()},
@@ -196,7 +204,7 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
         values[:, drawn],
         truth[drawn],
         {model: scored.log_posterior[:, np.flatnonzero(usable)[drawn]] for model, scored in result.scored.items()},
-        (edges, counts / (len(truth) * np.diff(np.log(edges) if log[0] else edges))),
+        (edges, counts / (sizes.sum() * np.diff(np.log(edges) if log[0] else edges))),
         gaussians,
         densities,
         {model: fit.notes for model, fit in fits.items()} | {model: (note,) for model, note in result.failures.items()},

@@ -10,6 +10,7 @@ import pandas as pd
 from engine.analysis.bins import Bins, columns_except
 from engine.analysis.decisions import mistakes_of, predicted_by
 from engine.analysis.result import Result
+from engine.evaluation.confusion import whole_rows
 from engine.evaluation.rates import rates_by
 
 MEASURES = {
@@ -62,7 +63,7 @@ def cells_of(result: Result, columns: Sequence[Bins]) -> np.ndarray:
 
 def break_down(result: Result, names: Sequence[str], measure: str, models: Sequence[str]) -> Breakdown:
     evaluated = result.evaluated
-    bands = int(np.clip(len(evaluated) ** (1 / len(names)) // (30 if len(names) == 1 else 4), 3, 10))
+    bands = int(np.clip(evaluated.observations ** (1 / len(names)) // (30 if len(names) == 1 else 4), 3, 10))
     shares, levels = np.arange(1, bands) / bands, 24 if len(names) == 1 else 12
     columns = tuple(Bins.of(evaluated.table, name, evaluated.positions, shares, levels) for name in names)
     cells, count, rates = cells_of(result, columns), int(np.prod([len(bins) for bins in columns])), {}
@@ -74,10 +75,11 @@ def break_down(result: Result, names: Sequence[str], measure: str, models: Seque
         else:
             mistakes = mistakes_of(result, model, measure)
             among, hits, chance = mistakes.at_risk, mistakes.made, mistakes.chance
-        groups = None if evaluated.groups is None else evaluated.groups[among]
-        expected = np.nan if chance is None else np.bincount(cells, chance, count)
-        rates[model] = rates_by(cells[among], count, hits[among], groups).assign(expected=expected)
-    return Breakdown(columns, measure, np.bincount(cells, minlength=count), rates)
+        expected = np.nan if chance is None else np.bincount(cells, evaluated.sampling.weighted(chance), count)
+        found = rates_by(cells, count, hits, evaluated.groups, evaluated.sampling, among)
+        counts = {name: whole_rows(found[name].to_numpy()) for name in ("rows", "hits")}
+        rates[model] = found.assign(**counts, expected=expected)
+    return Breakdown(columns, measure, whole_rows(evaluated.sampling.tally(cells, count)), rates)
 
 
 def breakdown_columns(result: Result) -> list[str]:

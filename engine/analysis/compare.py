@@ -22,6 +22,7 @@ from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
 from engine.features.question import positive_class
+from engine.features.sampling_hints import HINT_CODES
 from engine.limits import MemoryBudgetError
 from engine.models.naive_bayes.fitting import DENSITIES
 from engine.models.options import Options, prior_weights
@@ -55,7 +56,7 @@ def prepare(
         folds = gather_folds(design, split)
         notes = [*repeated_subjects(design, folds), *repeated_rows(design, folds), *cautions(folds, settings.folds)]
     notes += [*design.notes, *split.notes, *folds.notes]
-    notes.sort(key=lambda note: note.code != "leak" and not note.code.startswith("likely_"))
+    notes.sort(key=lambda note: note.code != "leak" and note.code not in HINT_CODES)
     counts = folds.development.count
     return PreparedData(design, folds, Baseline(counts / counts.sum(), folds.evaluated), tuple(notes), cache or Cache())
 

@@ -19,8 +19,8 @@ def cut_off_table(result: Result, scores: np.ndarray) -> pd.DataFrame:
     """What comes of approving the evaluated rows at or above each score, with the classes mixed as in real use."""
     goal, bad = goal_of(result), result.evaluated.truth == result.focus
     cut_offs, places = np.unique(scores, return_inverse=True)
-    counts = np.bincount(2 * places + bad, minlength=2 * len(cut_offs)).reshape(-1, 2)
-    shares = counts * goal.class_weights(counts.sum(axis=0)) / len(scores)
+    counts = result.evaluated.sampling.tally(2 * places + bad, 2 * len(cut_offs)).reshape(-1, 2)
+    shares = counts * goal.class_weights(counts.sum(axis=0)) / counts.sum()
     approved = shares[::-1].cumsum(axis=0)[::-1]
     declined = approved[0] - approved
     columns = {

@@ -52,6 +52,8 @@ def predictions_frame(result: Result) -> pd.DataFrame:
         "line": evaluated.table.lines[evaluated.positions[order]],
         "truth": pd.Categorical.from_codes(evaluated.truth[order], result.classes),
     }
+    if evaluated.weights is not None:
+        columns["count" if evaluated.sampling.is_frequency else "weight"] = evaluated.weights[order]
     for model in result.scored:
         columns[f"{model}_predicted"] = pd.Categorical.from_codes(predicted_by(result, model)[order], result.classes)
         if result.settings.base_rate is not None:
@@ -73,8 +75,9 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         "positive": result.positive,
         "rows": {
             "read": len(design.train.table),
-            "used": len(design.train.truth),
-            "evaluated": result.evaluated.total,
+            "used": design.train.observations,
+            "evaluated": result.evaluated.observations,
+            **({} if design.train.sampling.is_frequency else {"effective": design.train.sampling.effective_size}),
         },
         "flow": dict(zip(("table", "test"), (flow.to_dict() for flow in row_flows(result)), strict=False)),
         "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],

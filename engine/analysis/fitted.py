@@ -95,7 +95,7 @@ class FullFit:
     def sample_rows(self, most: int) -> DesignMatrix:
         """A random few training rows, the same each time."""
         size = self.whole.size  # the training rows always come first in the matrix
-        return self.whole.data.rows[np.sort(np.random.default_rng(0).choice(size, min(most, size), replace=False))]
+        return self.whole.data.rows[self.whole.data.sampling[:size].draw(size, most, np.random.default_rng(0))]
 
 
 def fit_all_rows(prepared: PreparedData, settings: Settings, model: str) -> FittedClassifier:

@@ -13,6 +13,7 @@ from engine.errors import FourfoldError
 from engine.evaluation.scored import labelled_scores
 from engine.features.matrix import DesignMatrix
 from engine.features.resampling import Resampling
+from engine.features.sampling import require_single_rows
 from engine.models.classifier import log_softmax
 from engine.models.options import Options
 from engine.models.pipeline import choice_seconds, fit_model, makes_choices
@@ -50,6 +51,7 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
     folds, evaluated = result.prepared.folds, result.evaluated
     data, random = folds.whole.data, np.random.default_rng(result.settings.seed)
     options = {model: model_options(result.prepared.design, result.settings, model) for model in result.scored}
+    require_single_rows(data.sampling, "Learning curves draw")
     part = _parts(result)
     count, single = int(part.max()) + 1, evaluated.split.single
     if count < 2:
@@ -65,7 +67,7 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
         tested = np.flatnonzero(part == place)
         if len(tested) > MOST_MEASURED:
             tested = np.sort(random.choice(tested, MOST_MEASURED, replace=False))
-        truth, rows = evaluated.truth[tested], data.rows[folds.first + tested]
+        truth, rows, sampling = evaluated.truth[tested], data.rows[folds.first + tested], evaluated.sampling[tested]
         pool = folds.parts[0].kept() if single else part != place
         members = [np.flatnonzero(pool & (data.truth == k)) for k in range(len(data.classes))]
         queues = [random.choice(some, min(len(some), MOST_REFITTED), replace=False) for some in members]
@@ -79,8 +81,9 @@ def learning_curves(result: Result, progress: Progress = no_progress) -> Learnin
                 drawn = np.concatenate([queue[:quota] for queue, quota in zip(queues, quotas, strict=True)])
                 posteriors = dict(_refit(Training.of(data[drawn]), options, rows))
             for model, log_posterior in posteriors.items():
-                scored = labelled_scores(evaluated.table, tested, truth, log_posterior, data.classes, "")
-                found = {**scored.losses, "auc": scored.auc, "error": np.mean(log_posterior.argmax(axis=0) != truth)}
+                scored = labelled_scores(evaluated.table, tested, truth, log_posterior, data.classes, "", sampling)
+                error = np.average(log_posterior.argmax(axis=0) != truth, weights=sampling.weights)
+                found = {**scored.losses, "auc": scored.auc, "error": error}
                 for key in CURVE_METRICS:
                     values[key][model][step, place] = found[key]
     where = f"{count} parts of the {evaluated.measured_on}" if single else f"{count} held-out folds"
@@ -99,7 +102,7 @@ def _parts(result: Result) -> np.ndarray:
 
 def _sizes(whole: Training, options: dict[str, Options], full: int, reuse: bool, repeats: int) -> np.ndarray:
     """Sizes in equal ratios, from one that holds a few rows of each class, up to the largest that is affordable."""
-    rarest = whole.count[whole.present].min() / whole.size
+    rarest = whole.class_observations[whole.present].min() / whole.size
     least = max(min(3 / rarest, full / 16, MOST_REFITTED / 16), 4 * len(whole.present), 12)
     if full < 2 * least:
         raise FourfoldError(f"With {full:,} training rows there are too few to leave some out and still learn.")

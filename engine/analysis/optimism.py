@@ -13,6 +13,7 @@ from engine.errors import FourfoldError
 from engine.evaluation.assessment import assess
 from engine.evaluation.scored import labelled_scores
 from engine.features.matrix import LabelledRows, blocks
+from engine.features.sampling import require_single_rows
 from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier, log_softmax
 from engine.models.pipeline import fit_model
@@ -48,7 +49,7 @@ def apparent_metrics(result: Result, model: str) -> pd.Series:
     def measure() -> pd.Series:
         training = result.prepared.folds.development
         data = training.data[: training.size]  # the training rows come first
-        return _metrics(result, data.truth, _log_posterior(fit_part(result, model, training), data))
+        return _metrics(result, data, _log_posterior(fit_part(result, model, training), data))
 
     return result.cache.get(("apparent", model, result.focus), MODELS[model].fit_key(result.settings), measure)
 
@@ -59,6 +60,7 @@ def bootstrap_optimism(
     """Each resample goes through the whole fit again: filling, transforms, tuning and the choice of columns."""
     training, options = result.prepared.folds.development, model_options(result.prepared.design, result.settings, model)
     data = training.data[: training.size]
+    require_single_rows(data.sampling, "The bootstrap draws")
     check_memory(2 * data.rows.matrix.nbytes, "The bootstrap", "Use a sample of the rows.")
     units = np.arange(training.size) if data.groups is None else pd.factorize(data.groups)[0]
     gaps = []
@@ -74,7 +76,7 @@ def bootstrap_optimism(
                 posterior = _log_posterior(fit_model(MODELS[model], Training.of(sample), options), data)
             except (FourfoldError, ArithmeticError, np.linalg.LinAlgError):
                 continue
-            gaps.append(_metrics(result, sample.truth, posterior[:, drawn]) - _metrics(result, data.truth, posterior))
+            gaps.append(_metrics(result, sample, posterior[:, drawn]) - _metrics(result, data, posterior))
     if 2 * len(gaps) < resamples:
         raise FourfoldError(
             f"Only {len(gaps)} of {resamples} resamples held every class and could be fitted, which is too few to "
@@ -96,8 +98,8 @@ def _log_posterior(fitted: FittedClassifier, data: LabelledRows) -> np.ndarray:
     return np.hstack([log_softmax(fitted.scores(data.rows[run])) for run in runs])
 
 
-def _metrics(result: Result, truth: np.ndarray, log_posterior: np.ndarray) -> pd.Series:
-    table = result.prepared.design.train.table
-    scores = labelled_scores(table, np.arange(len(truth)), truth, log_posterior, result.classes, "training rows")
+def _metrics(result: Result, data: LabelledRows, log_posterior: np.ndarray) -> pd.Series:
+    table, places = result.prepared.design.train.table, np.arange(len(data.truth))
+    scores = labelled_scores(table, places, data.truth, log_posterior, result.classes, "training rows", data.sampling)
     metrics = assess(scores, result.focus, 0.5).metrics
     return pd.Series({key: metrics[key] for key in OPTIMISM_METRICS}, dtype=float)

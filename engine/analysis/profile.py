@@ -100,10 +100,12 @@ def _bulk_range(values: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 def spread_by_class(design: Design, name: str, log_axis: bool = False) -> ClassHistogram:
     """`log_axis` applies to a column whose values are all above zero."""
     table, which, truth = design.train.table, design.train.which, design.train.truth
+    sampling = design.train.sampling
     feature = next(feature for feature in design.features if feature.name == name)
     if feature.kind == "numeric":
         values = feature.transform(table, name, which)[0] if feature.log else numbers(table, name)[which]
-        values, truth = values[np.isfinite(values)], truth[np.isfinite(values)]
+        known = np.isfinite(values)
+        values, truth, sampling = values[known], truth[known], sampling[known]
         log_axis = log_axis and not feature.log and bool(values.min() > 0)
         values = np.log10(values) if log_axis else values
         low, high = _bulk_range(values, truth)
@@ -111,13 +113,14 @@ def spread_by_class(design: Design, name: str, log_axis: bool = False) -> ClassH
             edges = np.arange(low - 0.5, high + 1)
         else:
             edges = np.linspace(low, high, _BINS + 1)
-        counts = np.array([np.histogram(values[truth == k], edges)[0] for k in range(len(design.classes))])
-        outside = np.bincount(truth, minlength=len(counts)) - counts.sum(axis=1)
+        members = (truth == k for k in range(len(design.classes)))
+        counts = np.array([np.histogram(values[it], edges, weights=sampling[it].weights)[0] for it in members])
+        outside = np.rint(sampling.tally(truth, len(counts)) - counts.sum(axis=1)).astype(int)
         title = f"log of {name}" if feature.log else name
         return ClassHistogram(title, counts, 10**edges if log_axis else edges, outside=outside, log_axis=log_axis)
     codes, levels = feature.transform(table, name, which)[0], feature.column.levels
     cells = (truth * len(levels) + codes)[codes >= 0]
-    table_of_counts = np.bincount(cells, minlength=len(design.classes) * len(levels)).reshape(-1, len(levels))
+    table_of_counts = sampling[codes >= 0].tally(cells, len(design.classes) * len(levels)).reshape(-1, len(levels))
     if len(levels) <= _MOST_BARS:
         order = natural_places(levels)
         return ClassHistogram(name, table_of_counts[:, order], levels=tuple(levels[level] for level in order))

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr, xlogy
+from scipy.special import entr, log_ndtr, xlogy
 
 from engine.analysis.bins import Bins, Condition, columns_except
 from engine.evaluation.folds import EvaluatedRows
@@ -41,6 +41,7 @@ class Slice:
     conditions: tuple[Condition, ...]
     rows: int  # those at risk of the mistake
     errors: int
+    rate: float
     interval: Interval
     share: float  # of all such mistakes
     excess: float  # mistakes beyond those at the overall rate
@@ -61,7 +62,7 @@ class Slice:
             "rule": self.rule,
             "rows": self.rows,
             "errors": self.errors,
-            "rate": self.errors / self.rows,
+            "rate": self.rate,
             "low": self.interval[0],
             "high": self.interval[1],
             "share_of_errors": self.share,
@@ -114,14 +115,18 @@ def _screen(
     # A slice goes into the report, so it is never one of many small levels, which may be people's names.
     every = [name for name in columns_except(evaluated.table, target) if not evaluated.table.format(name).small_levels]
     ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.made[sample.at_risk]
+    sampling, all_rows, all_errors = sample.sampling[sample.at_risk], *map(sample.total, (sample.at_risk, sample.made))
     names = every if len(every) <= SEARCHED_COLUMNS else _most_related(evaluated.table, every, at_risk, made)
     for done, name in enumerate(names):
         bins = Bins.of(evaluated.table, name, at_risk, _SHARES, _MOST_LEVELS)
         codes, members = bins.codes(at_risk), np.array([condition.members for condition in bins.conditions()])
-        sizes, errors = (members @ np.bincount(part, minlength=len(bins)) for part in (codes, codes[made]))
-        if usable := int(((sizes >= LEAST_ROWS) & (sizes < len(codes))).sum()):
+        sizes, errors = (
+            members @ sampling.tally(codes, len(bins)),
+            members @ sampling[made].tally(codes[made], len(bins)),
+        )
+        if usable := int(((sizes >= LEAST_ROWS) & (sizes < all_rows - 1e-6)).sum()):
             singles += usable * len(every) / len(names)
-            ranked.append((-_rate_deviance(sizes, errors, len(codes), made.sum()).max(), done, bins))
+            ranked.append((-_rate_deviance(sizes, errors, all_rows, all_errors).max(), done, bins))
         tick(done / len(names) / 2)
     return [bins for *_, bins in sorted(ranked)[:PAIRED_COLUMNS]], (singles, max(singles * (singles - 1) / 2, 1))
 
@@ -143,7 +148,7 @@ def _rate_deviance(rows: np.ndarray, errors: np.ndarray, all_rows: float, all_er
     """The likelihood ratio statistic of a higher rate inside than outside, and 0 where it is not higher."""
 
     def likelihood(size: Any, hits: Any) -> np.ndarray:
-        return xlogy(hits, hits) + xlogy(size - hits, size - hits) - xlogy(size, size)
+        return entr(np.maximum(size, 0)) - entr(np.maximum(hits, 0)) - entr(np.maximum(size - hits, 0))
 
     gain = (
         likelihood(rows, errors) + likelihood(all_rows - rows, all_errors - errors) - likelihood(all_rows, all_errors)
@@ -162,11 +167,12 @@ def _margin(deviance: Any, tried: Any) -> np.ndarray:
     return np.log(ALPHA / 2 / tried) - log_ndtr(-np.sqrt(deviance))
 
 
-def _design_effect(residuals: np.ndarray, groups: np.ndarray | None) -> float:
-    """How many times the variance of a sum grows because rows in one group err together."""
+def _design_effect(residuals: np.ndarray, groups: np.ndarray | None, sample: Mistakes) -> float:
+    """How many times the variance of a sum grows because rows in one group err together, or weigh unequally."""
     if groups is None or not residuals.any():
         return 1.0
-    return max(float(np.square(np.bincount(groups, residuals)).sum() / np.square(residuals).sum()), 1.0)
+    by_group = np.bincount(groups, sample.sampling.weighted(residuals))
+    return max(float(by_group @ by_group / sample.total(np.square(residuals))), 1.0)
 
 
 class _Search:
@@ -191,17 +197,23 @@ class _Search:
         places = np.flatnonzero(rows)
         sample, starts = self.sample[places], self.starts
         codes, sums = [column.take(places) for column in self.codes.values()], np.zeros((3, starts[-1], starts[-1]))
-        # One sum holds both the rows at risk and the expected mistakes, which never add up to half of _PACKED.
-        packed, wrong = sample.at_risk * _PACKED + sample.chance, [column[sample.made] for column in codes]
+        # Without weights one sum holds both the rows at risk and the expected mistakes, under half of _PACKED.
+        is_packed, weighted = sample.sampling.weights is None, sample.sampling.weighted
+        values = {2: sample.at_risk * _PACKED + sample.chance}
+        if not is_packed:
+            values = {0: weighted(sample.at_risk), 2: weighted(sample.chance)}
+        wrong, of_wrong = [column[sample.made] for column in codes], sample.sampling[sample.made]
         for i, size in enumerate(np.diff(starts)):
             down, widest = slice(starts[i], starts[i + 1]), int(np.diff(starts).max())
             first, first_wrong = codes[i].astype(np.intp) * widest, wrong[i].astype(np.intp) * widest
             for j in range(i, len(codes)):
                 across, kept = slice(starts[j], starts[j + 1]), np.s_[:, : starts[j + 1] - starts[j]]
-                sums[2, down, across] = np.bincount(first + codes[j], packed, size * widest).reshape(size, -1)[kept]
-                sums[1, down, across] = np.bincount(first_wrong + wrong[j], None, size * widest).reshape(size, -1)[kept]
-        sums[0] = np.rint(sums[2] / _PACKED)
-        sums[2] = np.maximum(sums[2] - _PACKED * sums[0], 0)
+                for k, each in values.items():
+                    sums[k, down, across] = np.bincount(first + codes[j], each, size * widest).reshape(size, -1)[kept]
+                sums[1, down, across] = of_wrong.tally(first_wrong + wrong[j], size * widest).reshape(size, -1)[kept]
+        if is_packed:
+            sums[0] = np.rint(sums[2] / _PACKED)
+            sums[2] = np.maximum(sums[2] - _PACKED * sums[0], 0)
         return sums
 
     def _by_condition(self, sums: np.ndarray) -> np.ndarray:
@@ -222,8 +234,12 @@ class _Search:
 
     def _best(self, sums: np.ndarray, left: np.ndarray, surprising: bool) -> tuple[Condition, ...]:
         at_risk, made = self.sample.at_risk & left, self.sample.made & left
-        all_rows, all_errors = at_risk.sum(), made.sum()
-        overall = self.sample.made.sum() / self.sample.at_risk.sum()
+        total = self.sample.total
+        all_rows, all_errors, overall = (
+            total(at_risk),
+            total(made),
+            total(self.sample.made) / total(self.sample.at_risk),
+        )
         rows, errors, expected = self._by_condition(self._by_condition(sums).mT.copy()).mT
         weak = (rows >= LEAST_ROWS) & (errors >= min(LEAST_RATIO * overall, (1 + overall) / 2) * rows)
         first, second = np.nonzero(np.triu(weak & (errors >= LEAST_RATIO * expected) if surprising else weak))
@@ -238,7 +254,8 @@ class _Search:
         conditions = tuple(self.conditions[place] for place in dict.fromkeys([first[best], second[best]]))
         inside = _met(conditions, self.codes.__getitem__)
         residuals = at_risk * (inside - rows[best] / all_rows) * (made - all_errors / all_rows)
-        return conditions if _margin(deviance[best] / _design_effect(residuals, self.groups), tried[best]) > 0 else ()
+        effect = _design_effect(residuals, self.groups, self.sample)
+        return conditions if _margin(deviance[best] / effect, tried[best]) > 0 else ()
 
 
 def _describe(
@@ -246,16 +263,16 @@ def _describe(
 ) -> Slice:
     within = mistakes[inside]
     groups = None if evaluated.groups is None else evaluated.groups[inside]
-    rows, errors, expected = int(within.at_risk.sum()), int(within.made.sum()), float(within.chance.sum())
-    rate = rates_by(
-        np.zeros(rows, np.intp), 1, within.made[within.at_risk], None if groups is None else groups[within.at_risk]
-    )
-    deviance = _surprise_deviance(errors, expected) / _design_effect(within.made - within.chance, groups)
+    rows, errors, expected = map(within.total, (within.at_risk, within.made, within.chance))
+    cell = np.zeros(len(inside), np.intp)
+    rate = rates_by(cell, 1, mistakes.made, evaluated.groups, mistakes.sampling, inside & mistakes.at_risk)
+    deviance = _surprise_deviance(errors, expected) / _design_effect(within.made - within.chance, groups, within)
     if errors < LEAST_RATIO * expected or _margin(deviance, 1) <= 0:
         reading = "hard"
     else:
         reading = "worse" if _margin(deviance, tried) > 0 else "unclear"
-    total = int(mistakes.made.sum())
-    excess = errors - rows * total / int(mistakes.at_risk.sum())
+    total = mistakes.total(mistakes.made)
+    excess = errors - rows * total / mistakes.total(mistakes.at_risk)
     interval = float(rate["low"][0]), float(rate["high"][0])
-    return Slice(conditions, rows, errors, interval, errors / total, excess, expected, reading)
+    counts = round(rows), round(errors), errors / rows
+    return Slice(conditions, *counts, interval, errors / total, excess, expected, reading)

@@ -15,6 +15,7 @@ from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.scored import HeldOutScores
 from engine.features.cut_points import range_labels
 from engine.features.question import outcome_columns
+from engine.features.sampling_columns import sampling_columns
 from engine.tables.lookup import column_named, numbers
 
 MOST_SUBGROUPS = 12
@@ -27,6 +28,7 @@ class Subgroup:
     label: str
     rows: int
     positives: int  # the rows of the class in focus
+    share: float  # of that class, by any weights
     assessment: Assessment | None  # none for fewer than FEWEST_ROWS
 
 
@@ -34,6 +36,7 @@ def subgroup_columns(result: Result) -> list[str]:
     """The columns that can make subgroups: any that look demographic, then the other categories, then the numbers."""
     table, design = result.evaluated.table, result.prepared.design
     taken = {*outcome_columns(table, design.selections[-1].names[design.target]), design.settings.fold_column}
+    taken |= set(sampling_columns(design.settings).values())
     names = [name for name, kind in table.kinds.items() if kind in ("categorical", "numeric") and name not in taken]
     return sorted(names, key=lambda name: (not _DEMOGRAPHIC.search(name.casefold()), table.kinds[name] == "numeric"))
 
@@ -58,11 +61,14 @@ def subgroups(result: Result, model: str, column: str) -> list[Subgroup]:
     rule, found = decision_rule(result, model), []
     for code, label in enumerate(labels):
         rows, assessment = np.flatnonzero(codes == code), None
-        if len(rows) >= FEWEST_ROWS:
+        sampling, positive = evaluated.sampling[rows], evaluated.truth[rows] == result.focus
+        others, positives = sampling.observations(positive.astype(int), 2).tolist()
+        if others + positives >= FEWEST_ROWS:
             scores = HeldOutScores(posterior[:, rows], _among(evaluated, rows))
             assessment = assess(scores, result.focus, thresholds_of(result)[model], rule)
         if len(rows):
-            found.append(Subgroup(label, len(rows), int((evaluated.truth[rows] == result.focus).sum()), assessment))
+            share = float(np.average(positive, weights=sampling.weights))
+            found.append(Subgroup(label, others + positives, positives, share, assessment))
     return found
 
 
@@ -71,7 +77,7 @@ def _among(evaluated: EvaluatedRows, rows: np.ndarray) -> EvaluatedRows:
         evaluated,
         positions=evaluated.positions[rows],
         truth=evaluated.truth[rows],
-        weights=None if evaluated.weights is None else evaluated.weights[rows],
+        sampling=evaluated.sampling[rows],
         bounds=np.unique(np.searchsorted(rows, evaluated.bounds)),
         groups=None if evaluated.groups is None else np.unique(evaluated.groups[rows], return_inverse=True)[1],
     )
@@ -93,7 +99,7 @@ def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:
         codes = np.where(known, np.searchsorted([float(cut.replace(",", "")) for cut in cuts], values), len(labels))
         return [*labels, "Blank"], codes
     levels: pd.Categorical = table.labels(column)[positions]
-    counts = np.bincount(levels.codes + 1, minlength=len(levels.categories) + 1)[1:]
+    counts = result.evaluated.sampling.observations(levels.codes + 1, len(levels.categories) + 1)[1:]
     kept = listed_levels(counts, MOST_SUBGROUPS)
     places = np.full(len(counts) + 1, len(kept))
     places[kept], places[-1] = np.arange(len(kept)), len(kept) + 1

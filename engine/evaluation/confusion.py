@@ -108,7 +108,7 @@ def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
 
 def whole_rows(counts: np.ndarray) -> np.ndarray:
     """For showing. A survey's weights give fractions of a row, from which every rate is worked out first."""
-    return counts if counts.dtype.kind == "i" else np.rint(counts).astype(int)
+    return counts if counts.dtype.kind == "i" else np.maximum(np.rint(counts), counts > 1e-6).astype(int)
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

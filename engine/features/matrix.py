@@ -1,7 +1,7 @@
 """Rows as the models see them: one matrix of scaled numbers and indicators."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -221,6 +221,15 @@ class LabelledRows:
     @property
     def groups(self) -> np.ndarray | None:
         return self.resampling.groups
+
+    def drawn(self, quotas: np.ndarray, seed: int) -> "LabelledRows":
+        """Up to so many rows of each class, drawn by weight so that they need none, and sorted by class."""
+        random, members = (
+            np.random.default_rng(seed),
+            {k: np.flatnonzero(self.truth == k) for k in np.unique(self.truth)},
+        )
+        drawn = [rows[self.sampling[rows].draw(len(rows), quotas[k], random)] for k, rows in members.items()]
+        return replace(self[np.concatenate(drawn)], sampling=Sampling())
 
     def __getitem__(self, which: slice | np.ndarray) -> "LabelledRows":
         rows, truth = self.rows[which], self.truth[which]

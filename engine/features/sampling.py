@@ -9,6 +9,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from engine.errors import FourfoldError
+
 # Counts that add up to no more than this are written out as rows, which serves every method and costs little.
 MOST_WRITTEN_OUT = 100_000
 # The product of two classes' counts has to fit in 64 bits.
@@ -181,6 +183,14 @@ def counted_rows(counts: np.ndarray, written_out: bool) -> tuple[np.ndarray, Sam
 
 def can_write_out(counts: np.ndarray) -> bool:
     return bool(counts.sum() <= max(MOST_WRITTEN_OUT, 2 * len(counts)))
+
+
+def require_single_rows(sampling: Sampling, work: str) -> None:
+    if sampling.weights is not None and sampling.is_frequency:
+        raise FourfoldError(
+            f"{work} rows one by one, which is done for counts that add up to at most {MOST_WRITTEN_OUT:,}.",
+            code="needs_unweighted",
+        )
 
 
 def deal_counts(counts: np.ndarray, shares: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, Sampling]:

@@ -25,6 +25,8 @@ _NAMES = {
     "maybe group": r"(unit|cluster)( id)?",
 }
 _ANY_NAME = re.compile("|".join(f"(?P<{role.replace(' ', '_')}>{pattern})" for role, pattern in _NAMES.items()))
+# The code of each note, and the setting that it asks for.
+HINT_CODES = {f"likely_{role}": role for role in ("counts", "weights", "strata", "group")}
 _HEAVIER_THAN_PEOPLE = 700
 _MOST_TABULATED = 12
 _found: WeakKeyDictionary[Table, dict[str, str]] = WeakKeyDictionary()

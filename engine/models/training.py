@@ -155,6 +155,12 @@ class Training:
     def from_matrix(self, weights: np.ndarray) -> np.ndarray:
         return on_design_columns(weights, self.fill, self.layout)
 
+    def spaced_rows(self, most: int) -> slice | np.ndarray:
+        """Up to `most` of the training rows, which come first. They stand for all of them without any weights."""
+        if self.data.weights is None:
+            return slice(0, self.size, 1 + self.size // most)
+        return self.data.sampling[: self.size].draw(self.size, most, np.random.default_rng(0))
+
     def kept(self) -> np.ndarray:
         """Which of the data's rows are training rows."""
         kept = np.ones(len(self.data.rows), bool)

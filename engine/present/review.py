@@ -167,7 +167,7 @@ def headline_of(result: Result) -> Headline:
     for model, assessment in assessments_of(result).items():
         models[model] = {_THRESHOLD: thresholds_of(result)[model]} if result.binary else {}
         models[model] |= {key: assessment.metrics[key] for key in headline_metrics(result)}
-    rows = len(result.prepared.design.train.truth)
+    rows = result.prepared.design.train.observations
     return {"verdict": verdict_of(result).text, "rows": rows, "target": result.target, "models": models}
 
 

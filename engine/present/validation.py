@@ -193,7 +193,8 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
     evaluated, auc, columns = result.evaluated, METRICS["auc"].format, {"Apparent": apparent}
     summary = [f"On the rows that it learned from, {model_name(model)} has an AUC of {auc(apparent['auc'])}."]
     caption = [
-        f"Apparent figures are measured on the {result.prepared.folds.development.size:,} training rows themselves."
+        f"Apparent figures are measured on the {result.prepared.folds.development.observations:,} "
+        "training rows themselves."
     ]
     if optimism is not None:
         columns |= {"Optimism": optimism.mean, "Corrected": optimism.corrected}
@@ -212,7 +213,7 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
         metrics["auc"] = metrics[auc_key(result)] or metrics["auc"]  # as in the verdict
         columns["Held out"] = pd.Series({key: metrics[key] for key in OPTIMISM_METRICS}, dtype=float)
         summary.append(f"On held-out rows it is {auc(metrics['auc'])}.")
-        caption.append(f"Held-out figures are measured on {evaluated.total:,} {evaluated.measured_on}.")
+        caption.append(f"Held-out figures are measured on {evaluated.observations:,} {evaluated.measured_on}.")
     values = pd.DataFrame(columns)
     cells = values.apply(lambda row: row.map(METRICS[str(row.name)].format), axis=1)
     names = {key: METRICS[key].name for key in OPTIMISM_METRICS}
@@ -231,7 +232,7 @@ def later_validation_section(
     how = f"At its saved threshold of {threshold_text(threshold)}" if scores.binary else "By its saved rule"
     summary = (
         f"{how}, {model_name(model)} catches {caught:,} of {actual:,} '{label}' and wrongly flags "
-        f"{flagged - caught:,} of {evaluated.total - actual:,} others."
+        f"{flagged - caught:,} of {confusion.sum() - actual:,} others."
     )
     if evaluated.too_few:
         summary += f" {too_few_text(evaluated)}"

@@ -17,7 +17,9 @@ NO_CURVES = "There are no curves, because the measured rows do not hold both thi
 
 
 def measured_on(result: Result | HeldOutScores) -> str:
-    return f"Measured on {result.evaluated.total:,} {result.evaluated.measured_on}."
+    evaluated = result.evaluated
+    weighted = "" if evaluated.sampling.is_frequency else ", weighted by the survey's design"
+    return f"Measured on {evaluated.observations:,} {evaluated.measured_on}{weighted}."
 
 
 def auc_key(result: Result) -> str:

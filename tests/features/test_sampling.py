@@ -18,9 +18,9 @@ from engine.analysis.learning_curves import learning_curves
 from engine.analysis.subgroups import subgroups
 from engine.features import sampling
 from engine.present.report import Report
+from tests.counts import cross_tabulation, written_out
 from tests.generate import codes, note_of
 from tests.said import refused
-from tests.counts import cross_tabulation, written_out
 
 EVERY_MODEL = ["logistic", "lda", "qda", "nb", "scorecard"]
 
@@ -80,14 +80,18 @@ def test_large_counts_cost_only_their_lines_and_folds_divide_the_people(settings
     # With so many people every training part is like the whole, which it would not be if whole lines were held out.
     apparent = compare(table, "y", counts="n", validation="train").metrics()["log_loss"]
     held_out = result.metrics()["log_loss"][apparent.index]
-    assert (held_out < apparent + 5e-4).all() if "tune" in settings else held_out.values == pytest.approx(apparent, 1e-3)
+    assert (
+        (held_out < apparent + 5e-4).all() if "tune" in settings else held_out.values == pytest.approx(apparent, 1e-3)
+    )
 
 
 def taylor_errors(frame, inside):
     """Written out from the textbook, on the whole design."""
     x = np.column_stack([np.ones(len(frame)), frame["age"], frame["sex"] == "male"])
     y, w = (frame["y"] == "yes").to_numpy(), frame["w"].to_numpy() * inside
-    slopes = LogisticRegression(C=np.inf, solver="newton-cholesky", fit_intercept=False, tol=1e-12).fit(x, y, w).coef_[0]
+    slopes = (
+        LogisticRegression(C=np.inf, solver="newton-cholesky", fit_intercept=False, tol=1e-12).fit(x, y, w).coef_[0]
+    )
     p = expit(x @ slopes)
     bread = np.linalg.inv((x.T * w * p * (1 - p)) @ x)
     totals = pd.DataFrame(x * (w * (y - p))[:, None]).groupby([frame["stratum"], frame["unit"]]).sum()
@@ -122,8 +126,12 @@ def test_figures_are_weighted_and_folds_keep_units_together():
     assert result.metrics().loc["lda", "log_loss"] == pytest.approx(log_loss(ill, chance, sample_weight=frame["w"]))
     assert result.metrics().loc["baseline", "error"] == pytest.approx(np.average(ill, weights=frame["w"]))
     effective = frame["w"].sum() ** 2 / np.square(frame["w"]).sum()
-    assert result.to_dict()["rows"] == pytest.approx({"read": len(frame), "used": len(frame), "evaluated": len(frame), "effective": effective})
-    folds = frame.iloc[result.evaluated.positions].assign(fold=result.evaluated.fold).groupby(["stratum", "unit"])["fold"]
+    assert result.to_dict()["rows"] == pytest.approx(
+        {"read": len(frame), "used": len(frame), "evaluated": len(frame), "effective": effective}
+    )
+    folds = (
+        frame.iloc[result.evaluated.positions].assign(fold=result.evaluated.fold).groupby(["stratum", "unit"])["fold"]
+    )
     assert (folds.nunique() == 1).all()
     assert result.evaluated.fold.max() == 9
 
@@ -133,9 +141,13 @@ def test_figures_are_weighted_and_folds_keep_units_together():
     assert sex.counts[1, 1] == (cases["sex"] == "male").sum()
     assert sex.shares[1, 1] == pytest.approx(np.average(cases["sex"] == "male", weights=cases["w"]))
     men, is_man = subgroups(result, "lda", "sex")[1], frame["sex"] == "male"
-    assert men.assessment.metrics["auc"] == pytest.approx(roc_auc_score(ill[is_man], chance[is_man], sample_weight=frame["w"][is_man]))
+    assert men.assessment.metrics["auc"] == pytest.approx(
+        roc_auc_score(ill[is_man], chance[is_man], sample_weight=frame["w"][is_man])
+    )
     weak, wrong = result.slices("lda").iloc[0], result.predictions()["lda_predicted"] != frame["y"]
-    assert weak["errors"] / weak["share_of_errors"] == pytest.approx(len(frame) * np.average(wrong, weights=frame["w"]), rel=0.02)
+    assert weak["errors"] / weak["share_of_errors"] == pytest.approx(
+        len(frame) * np.average(wrong, weights=frame["w"]), rel=0.02
+    )
 
 
 @pytest.mark.parametrize("settings", [{"tune": True}, {"max_features": 1}, {"densities": {"age": "kernel"}}, {}])

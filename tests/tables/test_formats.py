@@ -257,7 +257,7 @@ def test_arff_row_weights_are_a_column_that_is_neither_feature_nor_target(weight
     assert read_path(path).frame[:2].to_numpy().tolist() == [[1, "yes", 1], [2.5, "no", 3]]
     found = engine.compare(path, models=["lda"]).to_dict()
     assert (found["target"], [feature["name"] for feature in found["features"]]) == ("y", ["x"])
-    assert [note["columns"] for note in found["notes"] if note["code"] == "row_weights"] == [["row weight"]]
+    assert [note["columns"] for note in found["notes"] if note["code"] == "likely_weights"] == [["row weight"]]
 
 
 def test_a_sheet_is_capped_where_a_process_cannot_limit_itself(loans, monkeypatch):

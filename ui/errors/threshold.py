@@ -98,8 +98,8 @@ def _goal_controls(work: Workspace, result: Result, model: str) -> None:
 
     def choose(goal: str) -> None:
         count = settings.review_count
-        if goal == "count" and count >= len(result.evaluated):
-            count = max(len(result.evaluated) // 10, 1)
+        if goal == "count" and count >= result.evaluated.observations:
+            count = max(result.evaluated.observations // 10, 1)
         if goal == _BY_HAND:
             work.change(goal=None, threshold=_threshold_in_use(result, model))
         else:
@@ -124,7 +124,7 @@ def _goal_controls(work: Workspace, result: Result, model: str) -> None:
         elif settings.goal == "fpr":
             percentage(Settings.max_fpr, "Wrongly flag at most, %", help="5% is a specificity of 95%.", width=_WIDTH)
         elif settings.goal == "count":
-            why = f"Out of the {len(result.evaluated):,} measured rows."
+            why = f"Out of the {result.evaluated.observations:,} measured rows."
             setting("review_count", help=why, width=_WIDTH)
         if priced and (settings.costs is None or not (settings.goal == "cost" or result.binary)):
             for name in ("miss_cost", "alarm_cost"):

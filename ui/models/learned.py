@@ -33,7 +33,7 @@ def learned_tab(work: Workspace, result: Result) -> None:
     prepared = ", for the columns after their preparation" * bool(fit.steps)
     show.caption(
         f"For class k, {about.symbols}{prepared}. Its probability is its share of the sum of exp(score). "
-        f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."
+        f"The figures below come from one fit to all {fit.whole.observations:,} rows of the training table."
     )
     show.section(sections.preparation_section(fit), "preparation")
     pair = None

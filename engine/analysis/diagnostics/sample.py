@@ -50,6 +50,8 @@ def by_separation(training: Training) -> list[int]:
 
 
 def draw_sample(training: Training, seed: int) -> DiagnosticSample:
+    if weighted := training.data.weights is not None:
+        training = Training.of(training.data[: training.size].drawn(np.full(len(training.count), MOST_ROWS), seed))
     layout, data = training.layout, training.data
     candidates = by_separation(training)
     widths = np.cumsum([layout.columns[j].width for j in candidates])
@@ -77,7 +79,7 @@ def draw_sample(training: Training, seed: int) -> DiagnosticSample:
     scope += [f", in the {len(classes)} largest classes"] * (len(classes) < len(training.present))
     if len(indices) < len(candidates):
         scope += [f", using the {len(indices)} most telling and complete of {len(candidates):,} columns"]
-    scope += ["."]
+    scope += ["."] + [" They were drawn from each class in proportion to their weights."] * weighted
     if counts.max() > quota:
         scope += [f" Shapes, shuffles and bends use a random {quota:,} rows a class at most (seed {seed})."]
     chosen = Layout(tuple(layout.columns[j] for j in indices))

@@ -69,15 +69,17 @@ def separation(training: Training, matters: bool) -> Finding[Margins]:
     low, high = np.quantile(margins, [0, 0.995])
     edges = np.linspace(min(max(low, -2 * abs(high)), -1), max(high, 1), _BINS + 1)
     cells = truth.astype(np.intp) * _BINS + np.searchsorted(edges[1:-1], margins)
-    counts = np.bincount(cells, minlength=len(classes) * _BINS).reshape(-1, _BINS)
-    detail, wrong = Margins(edges, counts / np.maximum(training.count, 1)[:, None]), margins <= 0
+    sampling = training.data.sampling[: training.size]
+    counts = sampling.tally(cells, len(classes) * _BINS).reshape(-1, _BINS)
+    detail, wrong = Margins(edges, counts / np.maximum(training.count, 1e-300)[:, None]), margins <= 0
+    misplaced = float(np.average(wrong, weights=sampling.weights))
     if found.separated_rows is None:
         summary = "The classes overlap, so logistic regression has a finite answer"
-        return Finding(QUIET, summary, float(wrong.mean()), detail=detail)
+        return Finding(QUIET, summary, misplaced, detail=detail)
     if not wrong.any() or (len(training.present) == 2 and found.separated_rows.all()):
         return Finding(FLAGGED, "Straight boundaries can separate the classes without one mistake", 0.0, detail=detail)
     if apart := [classes[k] for k in np.setdiff1d(training.present, np.union1d(truth[wrong], rivals[wrong]))]:
         summary = f"{quoted(apart)} can be separated from the other classes without one mistake"
     else:
         summary = "Some of the rows can be separated from another class without one mistake"
-    return Finding(FLAGGED, summary, float(wrong.mean()), detail=detail)
+    return Finding(FLAGGED, summary, misplaced, detail=detail)

@@ -56,7 +56,7 @@ def coefficient_table(
             contrasts, np.linalg.inv(inference.information)
         )
     error[~known | (error == 0)] = np.nan
-    degrees = np.inf if inference.groups is None else inference.groups - 1
+    degrees = inference.degrees
     margin, statistic = stdtrit(degrees, 0.975) * error, estimate / error
     table = table.assign(estimate=estimate, std_error=error, statistic=statistic)
     table = table.assign(
@@ -126,12 +126,16 @@ def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping
 def separating_levels(fit: FullFit) -> list[SeparatingLevel]:
     """The smallest first."""
     training, found = fit.training, []
+
+    def rows(j: int, place: int) -> int:
+        data = training.data[: training.size]
+        return int(data.sampling.observations(data.rows.values(j)[place].astype(int), 2)[1])
+
     for j in training.places:
         column = training.layout.columns[j]
         if column.levels:
             counts = training.level_counts(j)[training.present]
-            sizes = counts.sum(axis=0)
-            for place in np.flatnonzero((sizes > 0) & (counts == 0).any(axis=0)):
+            for place in np.flatnonzero(counts.any(axis=0) & (counts == 0).any(axis=0)):
                 level, classes = column.levels[place], [fit.classes[k] for k in training.present[counts[:, place] > 0]]
-                found.append(SeparatingLevel(column.name, level, int(sizes[place]), classes))
+                found.append(SeparatingLevel(column.name, level, rows(j, place), classes))
     return sorted(found, key=lambda level: level.rows)

@@ -49,6 +49,6 @@ def _fitted_discriminants(fit: FullFit, rows: DesignMatrix) -> np.ndarray:
     """The rows on the first two axes of this fit, with the prior-weighted mean of the classes at 0."""
     training = fit.training
     axes = lda.projection(training, fit.final_options)[0][:2]
-    class_means = training.sums / np.maximum(training.count, 1)[:, None] @ training.from_matrix(axes.T)
+    class_means = training.sums / np.maximum(training.count, 1e-300)[:, None] @ training.from_matrix(axes.T)
     centre = np.exp(fit.options.log_priors(training.count)) @ class_means
     return axes @ transformed(rows, fit.steps).filled(training.fill) - centre[:, None]

@@ -12,6 +12,7 @@ from engine.features.matrix import DesignMatrix
 from engine.features.steps import sources_of, transformed
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import Pipeline
+from engine.models.training import Training
 from engine.threads import one_blas_thread
 
 _POINTS = 25
@@ -84,13 +85,12 @@ def column_pairs(fit: FullFit) -> list[tuple[int, int]]:
 def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> ColumnValues:
     """Every level, or else these quantiles: by default enough of them, and of even steps, to draw the bulk."""
     whole, feature = fit.whole, fit.inputs[j]
-    blank_share = 1 - whole.observed[:, j].sum() / whole.size
+    blank_share = round(1 - whole.observed[:, j].sum() / whole.total, 12)
     if levels := feature.column.levels:
-        shares, x = whole.level_counts(j).sum(axis=0) / whole.size, np.arange(len(levels))
+        shares, x = whole.level_counts(j).sum(axis=0) / whole.total, np.arange(len(levels))
         edges = np.arange(len(levels) + 1) - 0.5
         return ColumnValues(j, feature.name, levels, x, int(shares.argmax()), edges, shares, blank_share)
-    values = whole.data.rows[: whole.size : 1 if blank_share > 0.5 else 1 + whole.size // _MOST_VALUES].decoded(j)
-    values = values[~np.isnan(values)]
+    values = _known_values(whole, j, blank_share)
     low, median, high = np.quantile(values, [0.005, 0.5, 0.995], method="nearest")
     low, high = (low, high) if low < high else (values.min(), values.max())
     x = np.quantile(values, np.linspace(0.005, 0.995, _POINTS) if quantiles is None else quantiles, method="nearest")
@@ -100,6 +100,16 @@ def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> 
     edges = np.linspace(low, high, _BINS + 1)
     shares = np.histogram(values, edges)[0] / len(values)
     return ColumnValues(j, axis_name(feature), (), x, int(np.searchsorted(x, median)), edges, shares, blank_share)
+
+
+def _known_values(whole: Training, j: int, blank_share: float) -> np.ndarray:
+    """Enough of them to show how the column is spread."""
+    if whole.data.weights is None:
+        values = whole.data.rows[slice(whole.size) if blank_share > 0.5 else whole.spaced_rows(_MOST_VALUES)].decoded(j)
+        return values[~np.isnan(values)]
+    values = whole.data.rows[: whole.size].decoded(j)
+    known = np.flatnonzero(~np.isnan(values))
+    return whole.data.sampling[known].quantiles(values[known], np.linspace(0, 1, _MOST_VALUES))
 
 
 def partial_dependence(fit: FullFit, j: int, k: int, against: int) -> PartialDependence:

@@ -52,11 +52,12 @@ def covariance(fit: FullFit, terms: RegressionTerms, k: int | None = None) -> pd
 
 
 def _within_classes(fit: FullFit, terms: RegressionTerms) -> np.ndarray:
-    """(terms, training rows) each value less its class's mean."""
+    """(terms, training rows) each value less its class's mean, times the root of any weight."""
     training = fit.training
     rows, truth = training.data.rows[: training.size], training.data.truth[: training.size]
     means = class_means(fit, terms).to_numpy()[:, np.searchsorted(training.present, truth)]
-    return terms.values(rows.filled(training.fill).T).T - means
+    roots = np.sqrt(training.data.sampling[: training.size].weighted(np.ones(1)))
+    return (terms.values(rows.filled(training.fill).T).T - means) * roots
 
 
 def has_many_terms(fit: FullFit) -> bool:

@@ -54,18 +54,19 @@ def importance(result: Result, model: str, progress: Progress = no_progress) -> 
         check_memory(8 * 4 * _MOST_CELLS, "Measuring each column's importance", "Choose fewer columns.")
         sets = related_columns(whole, sorted(by_separation(whole)[:_MOST_SEARCHED]))
         losses, increases = _loss_increases(whole.data, refits._replace(held_out=held_out), sets, random)
+        weights = whole.data.sampling[np.concatenate(held_out)].weights
         table = _summary(whole.data, held_out, increases)
         columns = table[: len(names)].set_axis(names).sort_values("importance", ascending=False, kind="stable")
         members = pd.Index([tuple(names[j] for j in places) for places in sets], tupleize_cols=False)
         related = table[len(names) :].set_axis(members)
-        return Importance(columns, related, float(losses.mean()), len(losses), refits.measured_on)
+        return Importance(columns, related, float(np.average(losses, weights=weights)), len(losses), refits.measured_on)
 
     return result.cache.get(("importance", model), MODELS[model].fit_key(result.settings), measure)
 
 
 def related_columns(whole: Training, columns: Sequence[int]) -> list[list[int]]:
     """Sets of these columns in which each is strongly related to another, over all the training rows."""
-    rows = whole.data.rows[: whole.size : 1 + whole.size // 5000]
+    rows = whole.data.rows[whole.spaced_rows(5000)]
     values = rows.filled(whole.fill)[np.isin(rows.layout.owner, columns)]
     spans = Layout(tuple(rows.layout.columns[j] for j in columns)).spans
     sums, sizes = association(np.atleast_2d(np.cov(values)), spans)
@@ -79,13 +80,16 @@ def _loss_increases(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each held-out row's loss, and its mean rise when a column, and then each set, is taken from another row."""
     everyone = np.concatenate(refits.held_out)
+    weights = data.sampling[everyone].weights
+    chances = None if weights is None else weights / weights.sum()
     shuffles = int(np.clip(min(MOST_ROWS, _MOST_CELLS // data.rows.layout.height) // len(everyone), 1, _MOST_SHUFFLES))
     losses, increases = [], []
     for classifier, held_out in zip(refits.classifiers, refits.held_out, strict=True):
         checkpoint()
         places = np.tile(held_out, shuffles)
         # Donors come from all measured rows, since a small fold or one group would offer too few different values.
-        both, truth = data.rows[np.append(places, random.choice(everyone, len(places)))], data.truth[places]
+        donors = random.choice(everyone, len(places), p=chances)
+        both, truth = data.rows[np.append(places, donors)], data.truth[places]
         scores = classifier.scores(both[: len(places)])[:, None]
         loss = _loss(scores, truth)
         increase = np.vstack([_loss(run, truth) for run in _shuffled_scores(classifier, both, scores, sets)]) - loss
@@ -123,13 +127,14 @@ def _loss(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def _summary(data: LabelledRows, held_out: list[np.ndarray], increases: np.ndarray) -> pd.DataFrame:
     """Rows count as independent unless they share a group or a stretch of time."""
     places = np.concatenate(held_out)
-    if (units := data.resampling[places].units()) is None:
+    sampling = data.sampling[places]
+    if (units := sampling.independent_units(data.resampling[places].units())) is None:
         units = np.arange(len(places))
-    order, mean = np.argsort(units, kind="stable"), increases.mean(axis=1)
+    order, mean = np.argsort(units, kind="stable"), np.average(increases, 1, sampling.weights)
     starts = np.unique(units[order], return_index=True)[1]
-    sums = np.add.reduceat(increases[:, order] - mean[:, None], starts, axis=1)
-    degrees = len(starts) - 1 or np.nan
-    error = np.sqrt((sums**2).sum(axis=1) * len(starts) / degrees) / len(places)
+    sums = np.add.reduceat(sampling.weighted(increases - mean[:, None])[:, order], starts, axis=1)
+    degrees, total = sampling.degrees_of_freedom(len(starts)) or np.nan, sampling.tally(units).sum()
+    error = np.sqrt([sampling.variance(by_unit) if degrees > 0 else np.nan for by_unit in sums]) / total
     # Two rows in different folds each help to score the other, which doubles the variance for a useless column.
     error *= np.sqrt(2) if len(held_out) > 1 else 1
     margin, p_value = stdtrit(degrees, 0.975) * error, stdtr(degrees, -mean / np.maximum(error, 1e-12))

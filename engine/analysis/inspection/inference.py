@@ -8,6 +8,7 @@ import numpy as np
 from engine.analysis.fitted import FullFit
 from engine.errors import counted
 from engine.features.columns import MERGE_LEVELS
+from engine.features.sampling import Sampling
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
@@ -32,7 +33,8 @@ class Inference:
     information: np.ndarray  # these three are square in the raveled parameters
     covariance: np.ndarray
     unidentified: np.ndarray | None = None  # the variance along directions that one group alone determines
-    groups: int | None = None
+    groups: int | None = None  # or a survey's sampling units
+    degrees: float = np.inf  # of freedom, for t and F
     firth: FirthEstimate | None = None
 
     @property
@@ -42,6 +44,10 @@ class Inference:
     @property
     def truth(self) -> np.ndarray:
         return _rows(self.training)[1]
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.training.data.sampling[: self.training.size]
 
     @property
     def design(self) -> np.ndarray:
@@ -81,17 +87,18 @@ def infer(fit: FullFit) -> Inference | NoInference:
         left = (
             "too few rows have no blank"
             if training is None
-            else f"the {training.size:,} rows with no blank are separated"
+            else f"the {training.observations:,} rows with no blank are separated"
         )
         reason = f"filled blanks would make them misleading, and {left}. Leaving out '{worst}' would keep more rows"
         return NoInference(reason, separated=training is not None)
 
     (matrix, truth), basis = _rows(training), logistic.basis(training)
-    odds = found.parameters @ basis.T @ matrix
-    information = newton.in_basis(newton.derivatives(matrix, truth, odds)[1], basis)
+    odds, sampling = found.parameters @ basis.T @ matrix, training.data.sampling[: training.size]
+    information = newton.in_basis(newton.derivatives(matrix, truth, odds, sampling.weights)[1], basis)
     classifier = logistic.as_classifier(training, options, found.parameters, found.ridge)
-    shared = training, classifier, found.parameters, np.array(found.losses) / training.size, information
-    if training.data.groups is None:
+    shared = training, classifier, found.parameters, np.array(found.losses) / training.total, information
+    groups = sampling.independent_units(training.data.resampling[: training.size].groups)
+    if groups is None:
         covariance = np.linalg.inv(information)
         if options.priors is not None:
             # Set priors take the place of the sample's shares, whose variance then leaves the intercepts.
@@ -100,23 +107,21 @@ def infer(fit: FullFit) -> Inference | NoInference:
         reduced = firth.estimate(basis.T @ matrix, truth, found.parameters[0]) if options[logistic.FIRTH] else None
         return Inference(*shared, covariance, firth=reduced)
 
-    groups = np.unique(training.data.groups[: training.size], return_inverse=True)[1]
+    groups = np.unique(groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
-    if count < LEAST_GROUPS:
+    if count < (LEAST_GROUPS if sampling.is_frequency else 2):
         return NoInference(f"the rows come from only {counted(count, 'group')}")
     if options[logistic.FIRTH]:
         return NoInference("those of Firth's method take rows to be independent, and these are grouped")
-    if count > MOST_JACKKNIFED:
-        shifts, unidentified = (
-            np.linalg.solve(information, _group_gradients(matrix, truth, odds, groups, basis).T).T,
-            None,
-        )
+    if is_sandwich := count > MOST_JACKKNIFED or not sampling.is_frequency:
+        gradients = _group_gradients(matrix, truth, odds, groups, basis, sampling)
+        shifts, unidentified = np.linalg.solve(information, gradients.T).T, None
     else:
-        shifts, unidentified = _jackknife(matrix, truth, odds, groups, basis, information)
+        shifts, unidentified = _jackknife(matrix, truth, odds, groups, basis, information, sampling)
     if options.priors is not None:
-        shifts[:, basis.shape[1] - 1 :: basis.shape[1]] -= _shifts_of_the_shares(truth, groups)
-    factor = count / (count - 1) if count > MOST_JACKKNIFED else (count - 1) / count
-    return Inference(*shared, factor * shifts.T @ shifts, unidentified, count)
+        shifts[:, basis.shape[1] - 1 :: basis.shape[1]] -= _shifts_of_the_shares(truth, groups, sampling)
+    shifts = np.apply_along_axis(sampling.deviations, 0, shifts) if is_sandwich else shifts * np.sqrt(1 - 1 / count)
+    return Inference(*shared, shifts.T @ shifts, unidentified, count, sampling.degrees_of_freedom(count))
 
 
 def _complete_rows(training: Training) -> Training | None:
@@ -139,6 +144,7 @@ def _jackknife(
     groups: np.ndarray,
     basis: np.ndarray,
     information: np.ndarray,
+    sampling: Sampling,
 ) -> tuple[np.ndarray, np.ndarray]:
     """CR3: how one Newton step moves the parameters when each group is left out, (H - H_g)^-1 gradient_g.
 
@@ -149,7 +155,7 @@ def _jackknife(
     order, shifts, unidentified = np.argsort(groups, kind="stable"), [], np.zeros(information.shape)
     for start, stop in pairwise(np.searchsorted(groups[order], np.arange(groups.max() + 2))):
         rows = order[start:stop]
-        gradient, hessian = newton.derivatives(matrix[:, rows], truth[rows], odds[:, rows])
+        gradient, hessian = newton.derivatives(matrix[:, rows], truth[rows], odds[:, rows], sampling[rows].weights)
         leverages, axes = np.linalg.eigh(whiten.T @ newton.in_basis(hessian, basis) @ whiten)
         axes, alone = whiten @ axes, leverages > 1 - 1e-7
         shifts.append(axes @ ((gradient @ basis).ravel() @ axes / np.where(alone, np.inf, 1 - leverages)))
@@ -158,17 +164,17 @@ def _jackknife(
 
 
 def _group_gradients(
-    matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray, groups: np.ndarray, basis: np.ndarray
+    matrix: np.ndarray, truth: np.ndarray, odds: np.ndarray, groups: np.ndarray, basis: np.ndarray, sampling: Sampling
 ) -> np.ndarray:
     """(groups, parameters)"""
-    residuals = newton.probabilities(odds.copy()) - (truth == np.arange(1, len(odds) + 1)[:, None])
+    residuals = sampling.weighted(newton.probabilities(odds.copy()) - (truth == np.arange(1, len(odds) + 1)[:, None]))
     sums = np.array([[np.bincount(groups, values * residual) for values in matrix] for residual in residuals])
     return (basis.T @ sums).reshape(-1, sums.shape[-1]).T
 
 
-def _shifts_of_the_shares(truth: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _shifts_of_the_shares(truth: np.ndarray, groups: np.ndarray, sampling: Sampling) -> np.ndarray:
     """(groups, K - 1) how leaving out each group moves the log of each class's size over the first class's."""
-    counts = np.array([np.bincount(groups, truth == k) for k in range(truth.max() + 1)])
+    counts = np.array([np.bincount(groups, sampling.weighted(truth == k)) for k in range(truth.max() + 1)])
     totals = counts.sum(axis=1, keepdims=True)
     changes = np.log(np.maximum(totals - counts, 0.5) / totals)
     return (changes[1:] - changes[0]).T

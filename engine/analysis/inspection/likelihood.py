@@ -21,7 +21,7 @@ _QUICK = 3e9
 class FitStatistics(NamedTuple):
     rows: int
     parameters: int  # without the constants
-    deviance: float
+    deviance: float  # NaN for a survey, whose weighted fit has no true likelihood
     null_deviance: float
     aic: float
     chi_squared: float  # of the likelihood-ratio test against the constants alone; penalised under Firth's method
@@ -35,11 +35,15 @@ def fit_statistics(inference: Inference) -> FitStatistics:
     training, (free, size) = inference.training, inference.parameters.shape
     count, degrees = training.count[training.present], free * (size - 1)
     odds = inference.parameters @ logistic.basis(training).T @ inference.matrix
-    deviance, null = 2 * newton.cross_entropy(odds, inference.truth), -2 * float(count @ np.log(count / training.size))
+    deviance = 2 * newton.cross_entropy(odds, inference.truth, inference.sampling.weights)
+    null = -2 * float(count @ np.log(count / training.total))
+    if not inference.sampling.is_frequency:
+        deviance = null = np.nan
     gain = _deviance_increase(inference, np.eye(size)[:-1]) if inference.firth else max(null - deviance, 0.0)
     p_value = float(chdtrc(degrees, gain)) if inference.groups is None else np.nan
-    aic, events = deviance + 2 * free * size, int(count.min())
-    return FitStatistics(training.size, degrees, deviance, null, aic, gain, p_value, events, events / max(size - 1, 1))
+    aic, events = deviance + 2 * free * size, int(training.class_observations[training.present].min())
+    rows = training.observations
+    return FitStatistics(rows, degrees, deviance, null, aic, gain, p_value, events, events / max(size - 1, 1))
 
 
 def refits_are_quick(inference: Inference) -> bool:
@@ -49,7 +53,9 @@ def refits_are_quick(inference: Inference) -> bool:
 
 @one_blas_thread()
 def likelihood_ratio_tests(inference: Inference, progress: Progress = no_progress) -> pd.DataFrame:
-    """As R's drop1: the rise in deviance when the model is refitted without each column."""
+    """As R's drop1: the rise in deviance when the model is refitted without each column. A survey has Wald's p."""
+    if not inference.sampling.is_frequency:
+        return wald_tests(inference).assign(statistic=np.nan)
     rows, free = {}, len(inference.parameters)
     for done, (name, contrasts) in enumerate(_column_contrasts(inference)):
         checkpoint()
@@ -62,22 +68,22 @@ def likelihood_ratio_tests(inference: Inference, progress: Progress = no_progres
 
 @one_blas_thread()
 def wald_tests(inference: Inference) -> pd.DataFrame:
-    """Each column's coefficients together, with no refit. With G groups, Hotelling's F on G - df degrees of freedom."""
+    """Each column's coefficients together, with no refit. With groups or a survey, Hotelling's F."""
     rows, model_based = {}, np.linalg.inv(inference.information)
     for name, within_class in _column_contrasts(inference):
         contrasts = np.kron(np.eye(len(inference.parameters)), within_class)
-        values, df, groups = contrasts @ inference.parameters.ravel(), len(contrasts), inference.groups
+        values, df, degrees = contrasts @ inference.parameters.ravel(), len(contrasts), inference.degrees
         unidentified = (
             0.0 if inference.unidentified is None else np.trace(contrasts @ inference.unidentified @ contrasts.T)
         )
-        if not 0 < df < (groups or np.inf) or unidentified > 1e-8 * np.trace(contrasts @ model_based @ contrasts.T):
+        if not 0 < df <= degrees or unidentified > 1e-8 * np.trace(contrasts @ model_based @ contrasts.T):
             rows[name] = df, np.nan, np.nan
             continue
         statistic = values @ np.linalg.pinv(contrasts @ inference.covariance @ contrasts.T, hermitian=True) @ values
-        if groups is None:
+        if inference.groups is None:
             rows[name] = df, statistic, chdtrc(df, statistic)
         else:
-            rows[name] = df, statistic, fdtrc(df, groups - df, statistic * (groups - df) / (df * (groups - 1)))
+            rows[name] = df, statistic, fdtrc(df, degrees - df + 1, statistic * (degrees - df + 1) / (df * degrees))
     return pd.DataFrame.from_dict(rows, orient="index", columns=["df", "statistic", "p_value"])
 
 
@@ -102,5 +108,6 @@ def _deviance_increase(inference: Inference, contrasts: np.ndarray) -> float:
     weighted = lift.T @ inference.information
     start = np.linalg.solve(weighted @ lift, weighted @ parameters.ravel()).reshape(len(parameters), -1)
     basis = logistic.basis(inference.training) @ kept
-    loss = newton.minimise(inference.matrix, inference.truth, start, basis=basis, record_losses=True).losses[-1]
-    return max(2 * (loss - inference.losses[-1] * inference.training.size), 0.0)
+    matrix, truth, weights = inference.matrix, inference.truth, inference.sampling.weights
+    loss = newton.minimise(matrix, truth, start, sample_weight=weights, basis=basis, record_losses=True).losses[-1]
+    return max(2 * (loss - inference.losses[-1] * inference.training.total), 0.0)

@@ -9,6 +9,7 @@ from engine.analysis.fitted import FullFit, stratified_sample
 from engine.analysis.inspection.terms import axis_name, figure_text
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix, encode
+from engine.features.sampling import Sampling
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Gaussian, Kernel, Levels, Poisson, Values
 from engine.models.naive_bayes.fitting import MOST_VALUES
@@ -65,12 +66,13 @@ class LogOddsTerms:
         return figure_text(value, 4) or "blank"
 
 
-def _observed(fit: FullFit, j: int) -> tuple[np.ndarray, np.ndarray]:
-    """A number column's training values in the user's units, and their classes."""
+def _observed(fit: FullFit, j: int) -> tuple[np.ndarray, np.ndarray, Sampling]:
+    """A number column's training values in the user's units, their classes, and what each stands for."""
     training = fit.training
     column, blank = training.layout.columns[j], training.data.rows.blank(j)
     kept = training.kept() if blank is None else training.kept() & ~blank
-    return column.centre + column.scale * training.data.rows.values(j)[0, kept], training.data.truth[kept]
+    data = training.data
+    return column.centre + column.scale * data.rows.values(j)[0, kept], data.truth[kept], data.sampling[kept]
 
 
 def possible_densities(fit: FullFit, j: int) -> list[str]:
@@ -90,7 +92,7 @@ def fitted_density(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> Fi
     if isinstance(density, Values):
         x = column.centre + column.scale * density.values
         return FittedDensity(name, (), x, density.log_share, None, None, True)
-    values, truth = _observed(fit, j)
+    values, truth, sampling = _observed(fit, j)
     low, high = np.quantile(values, [0.0005, 0.9995], method="nearest")
     low, high = (low, high) if low < high else (values.min(), values.max())
     edges, x = np.linspace(low, high, _BINS + 1), np.linspace(low, high, _GRID)
@@ -99,8 +101,8 @@ def fitted_density(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> Fi
         edges = np.append(x, x[-1] + 1) - 0.5 if len(x) <= _MOST_COUNTS else edges
     inside, classes, bins = (values >= edges[0]) & (values <= edges[-1]), len(classifier.intercept), len(edges) - 1
     cells = truth[inside].astype(np.intp) * bins + np.searchsorted(edges[1:-1], values[inside], side="right")
-    histogram = np.bincount(cells, minlength=classes * bins).reshape(classes, bins) / np.diff(edges)
-    histogram /= np.maximum(np.bincount(truth, minlength=classes), 1)[:, None]
+    histogram = sampling[inside].tally(cells, classes * bins).reshape(classes, bins) / np.diff(edges)
+    histogram /= np.maximum(sampling.tally(truth, classes), 1e-300)[:, None]
     encoded = (x[None] - column.centre) / column.scale
     heights = density.log_density(encoded) - (0 if counts else np.log(column.scale))
     return FittedDensity(name, (), x, heights, edges, histogram, counts)

@@ -1,6 +1,7 @@
 """One model fitted on several training parts, each with the rows that it never saw."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.fitted import fit_part
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
+from engine.features.sampling import counted_rows, deal_counts
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import fit_model, fit_parts
 from engine.models.registry import MODELS
@@ -32,6 +34,9 @@ def fold_fits(result: Result, model: str, progress: Progress = no_progress) -> F
     if folds.evaluated.split.has_folds:
         held = [np.arange(run.start, run.stop) for run in folds.evaluated.folds]
         fits = fit_parts(spec, folds.whole, folds.parts, options)
+    elif folds.whole.data.weights is not None and folds.whole.data.sampling.is_frequency and not result.settings.group:
+        held, parts = _dealt_counts(folds.whole, result.settings.seed)
+        fits = (fit_model(spec, part, options) for part in parts)
     else:
         held = _new_folds(folds.whole, result.settings.seed)
         fits = (fit_model(spec, _without(folds.whole, rows), options) for rows in held)
@@ -61,6 +66,19 @@ def _new_folds(whole: Training, seed: int) -> list[np.ndarray]:
     if fold.max() == 0:
         raise FourfoldError("The training rows all belong to one group, so none of them can be held out.")
     return [np.flatnonzero(fold == f) for f in range(fold.max() + 1)]
+
+
+def _dealt_counts(whole: Training, seed: int) -> tuple[list[np.ndarray], list[Training]]:
+    """Folds of the rows that the lines count: the lines that each has rows of, and the training part without them."""
+    order = np.argsort(whole.data.truth[: whole.size], kind="stable")
+    data, held, parts = whole.data[order], [], []
+    assert data.weights is not None
+    lines, fold, dealt = deal_counts(data.weights, np.ones(FOLDS), seed)
+    for f in range(FOLDS):
+        places, rest = counted_rows(dealt[fold != f].tally(lines[fold != f]), written_out=False)
+        held.append(order[lines[fold == f]])
+        parts.append(Training.of(replace(data[places], sampling=rest)))
+    return held, parts
 
 
 def _without(whole: Training, rows: np.ndarray) -> Training:

@@ -111,11 +111,7 @@ class InnerFolds:
 def search_sample(data: LabelledRows) -> LabelledRows:
     """Counted rows are drawn singly, so that inner folds divide them and not their lines."""
     if data.weights is not None and data.sampling.is_frequency:
-        counts, random = data.class_counts, np.random.default_rng(0)
-        quotas = np.minimum(counts, np.maximum(counts * SEARCH_ROWS // counts.sum(), 100))
-        members = {k: np.flatnonzero(data.truth == k) for k in np.flatnonzero(counts)}
-        drawn = [rows[data.sampling[rows].draw(len(rows), quotas[k], random)] for k, rows in members.items()]
-        return replace(data[np.concatenate(drawn)], sampling=Sampling())
+        return data.drawn(np.maximum(data.class_counts * SEARCH_ROWS // data.class_counts.sum(), 100), 0)
     if len(data.truth) <= SEARCH_ROWS:
         return data
     counts = np.bincount(data.truth)

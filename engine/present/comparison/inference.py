@@ -13,6 +13,11 @@ def _intervals(result: Result) -> list[str]:
     evaluated = result.evaluated
     if evaluated.groups is None:
         sentences = ["Rates have Wilson's 95% intervals, and the AUC has DeLong's on the logit scale."]
+    elif not evaluated.sampling.is_frequency:
+        sentences = [
+            "The 95% intervals come from the survey's design by Taylor linearisation, with units drawn with "
+            "replacement within strata: Korn and Graubard's for rates, and DeLong's on the logit scale for the AUC."
+        ]
     else:
         units = evaluated.split.resampling.describe_units(result.settings.group)
         count = "" if result.sample else f"{evaluated.group_count:,} "  # a stream deals its groups into fewer units

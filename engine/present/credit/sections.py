@@ -8,7 +8,7 @@ from engine.analysis.cut_offs import cut_off_table
 from engine.analysis.decisions import goal_of
 from engine.analysis.result import Result
 from engine.errors import Note, counted, plain
-from engine.evaluation.confusion import ratio
+from engine.evaluation.confusion import ratio, whole_rows
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
 from engine.models.options import TUNE
@@ -82,7 +82,7 @@ def _bins_frame(binning: BinnedColumn, label: str | None, points: np.ndarray | N
         "Column": binning.feature.name,
         "Bin": binning.bins.labels,
         **({} if points is None else {"Points": points}),
-        "Rows": rows,
+        "Rows": whole_rows(rows),
         f"Share of '{label}'": ratio(binning.counts[:, 1], rows),
         "Weight of evidence": binning.woe,
         "Information value": binning.information,
@@ -104,7 +104,8 @@ def points_section(result: Result, model: PointsModel) -> Blocks:
         return [f"No column tells the classes apart, so every row scores {card.start:,}.", Notes(card.notes)]
     frames = [_bins_frame(card.evidence[name], result.positive, points) for name, points in model.points.items()]
     largest = next(iter(card.evidence.values())).counts.sum(axis=0).max()
-    sampled = f" Its weights were fitted to at most {FITTED_ROWS:,} rows of each class." * bool(largest > FITTED_ROWS)
+    is_sampled = largest > FITTED_ROWS and result.evaluated.weights is None
+    sampled = f" Its weights were fitted to at most {FITTED_ROWS:,} rows of each class." * bool(is_sampled)
     return [
         f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
         Notes(card.notes),
@@ -178,6 +179,8 @@ def stability_section(result: Result, model: str) -> Section:
     if not result.evaluated.split.external:
         why = "Stability compares two cohorts. Measure on a separate test file or on later rows to see it."
         return Section.not_applicable(STABILITY, why)
+    if result.evaluated.weights is not None:
+        return Section.not_applicable(STABILITY, "PSI counts each row once, and these have weights or large counts.")
     development, folds = development_scores(result)[model], result.prepared.folds
     if isinstance(development, Note):
         return Section.not_applicable(STABILITY, f"The development rows could not be scored. {development.message}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.analysis.profile import spread_by_class
 from engine.errors import counted
+from engine.evaluation.confusion import whole_rows
 from engine.evaluation.metrics import percent
 from engine.features.design import Design
 from engine.features.steps import STEPS
@@ -20,16 +21,22 @@ PREPARATION, SHARED = "Preparing the columns", "All models"
 
 
 def _class_sizes(design: Design) -> np.ndarray:
-    return np.bincount(design.train.truth, minlength=len(design.classes))
+    return design.train.sampling.tally(design.train.truth, len(design.classes))
+
+
+def _weighted(design: Design) -> str:
+    return "" if design.train.sampling.is_frequency else " (weighted)"
 
 
 def overview_section(design: Design, table_name: str) -> Section:
     counts = _class_sizes(design)
     rarest = int(counts.argmin())
     least = "rarer" if len(counts) == 2 else "rarest"
-    balance = f"and '{design.classes[rarest]}' is the {least}, at {percent(counts[rarest] / counts.sum())}"
+    balance = (
+        f"and '{design.classes[rarest]}' is the {least}, at {percent(counts[rarest] / counts.sum())}{_weighted(design)}"
+    )
     answer = Answer(
-        f"{table_name}: {counted(counts.sum(), 'row')} to predict '{design.target}' "
+        f"{table_name}: {counted(design.train.observations, 'row')} to predict '{design.target}' "
         f"from {counted(len(design.features), 'feature')}.",
         f"There are {len(counts)} classes, {balance if np.ptp(counts) else 'all the same size'}.",
     )
@@ -37,12 +44,15 @@ def overview_section(design: Design, table_name: str) -> Section:
 
 
 def balance_section(design: Design) -> Section:
-    return Section("Rows in each class", [Chart(class_balance_chart(design.classes, _class_sizes(design)))])
+    return Section(
+        f"Rows in each class{_weighted(design)}",
+        [Chart(class_balance_chart(design.classes, whole_rows(_class_sizes(design))))],
+    )
 
 
 def distributions_section(design: Design, names: Sequence[str], log_axes: bool = False) -> Section:
     spreads = [spread_by_class(design, name, log_axes) for name in names]
-    caption = f"All {counted(len(design.train.truth), 'row')}. Each class adds up to 100%."
+    caption = f"All {counted(design.train.observations, 'row')}{_weighted(design)}. Each class adds up to 100%."
     if any(spread.outside is not None and spread.outside.any() for spread in spreads):
         caption += " Where a few extreme values would squash the rest, a chart frames the bulk and counts the others."
     figures = [class_histogram_chart(spread, design.classes) for spread in spreads]

@@ -7,6 +7,7 @@ from scipy.special import logit
 
 from engine.analysis.decisions import goal_of, performances_at_threshold, thresholds_of
 from engine.analysis.result import Result
+from engine.evaluation.confusion import whole_rows
 from engine.evaluation.curves import rates_at
 from engine.evaluation.performance import cost_curve
 from engine.present.decisions.goals import model_threshold
@@ -34,6 +35,7 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
         series = rates_at(ranking, cuts)[["threshold", "caught", "alarms", "recall", "fpr"]].assign(
             cut=cuts.clip(-99, 99)
         )
+        series[["caught", "alarms"]] = whole_rows(series[["caught", "alarms"]].to_numpy())
         if goal.priced and ranking.defined:
             series["cost"] = cost_curve(ranking, goal, cuts)["cost"]
         models[key] = {
@@ -46,7 +48,8 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
         }
     words, ranking = list(stops.values()), result.scored[model].ranking(result.focus)
     headlines = [
-        counts_text(result, model, f"At {at}", ranking.confusion(cut)) for at, cut in zip(words, cuts, strict=True)
+        counts_text(result, model, f"At {at}", whole_rows(ranking.confusion(cut)))
+        for at, cut in zip(words, cuts, strict=True)
     ]
     return {
         "label": f"Flag a row as '{goal.label}' when its probability is above",

@@ -45,7 +45,7 @@ def slices_table(found: Sequence[Slice], kind: str, intervals: str = "\n") -> pd
             "Rows": f"{each.rows:,}",
             KIND_NAMES[kind].capitalize(): f"{each.errors:,}",
             "Model expects": f"{each.expected:,.0f}",
-            "Rate": f"{percent(each.errors / each.rows)}{intervals}{' to '.join(map(percent, each.interval))}",
+            "Rate": f"{percent(each.rate)}{intervals}{' to '.join(map(percent, each.interval))}",
             "Share of all": f"{each.share:.0%}",
             "Excess": f"{each.excess:,.0f}",
             "Reading": READINGS[each.reading],

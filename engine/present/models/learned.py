@@ -74,7 +74,7 @@ def full_model_section(result: Result, model: str) -> Section:
     """Any model stated in full for the report, with no choice to make."""
     fit, pairs = full_fit(result, model), default_pairs(result)[:_MOST_PAIRS]
     blocks: Blocks = [
-        Caption(f"The figures below come from one fit to all {fit.whole.size:,} rows of the training table."),
+        Caption(f"The figures below come from one fit to all {fit.whole.observations:,} rows of the training table."),
         preparation_section(fit),
     ]
     if description_of(model).view == "coefficients":

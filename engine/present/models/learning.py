@@ -37,16 +37,16 @@ def parameter_counts_section(result: Result) -> Section:
     rows = {
         MODEL_NAMES[model]: {
             "Numbers": f"{count:,}",
-            "Rows for each": plain(whole.size / max(count, 1)),
+            "Rows for each": plain(whole.observations / max(count, 1)),
             "What they are": MODELS[model].description.parameters,
         }
         for model, count in counts.items()
     }
-    k = min(whole.present, key=lambda k: whole.count[k])
+    k = min(whole.present, key=whole.class_observations.__getitem__)
     limit = (
-        f"There are {counted(whole.size, 'training row')}, and more numbers need more rows. The smallest class is the "
-        f"real limit: '{result.classes[k]}' has {counted(int(whole.count[k]), 'row')}, and its own means and "
-        f"covariance, as QDA has them, take {gaussian_parameters(whole):,} numbers."
+        f"There are {counted(whole.observations, 'training row')}, and more numbers need more rows. The smallest "
+        f"class is the real limit: '{result.classes[k]}' has {counted(int(whole.class_observations[k]), 'row')}, and "
+        f"its own means and covariance, as QDA has them, take {gaussian_parameters(whole):,} numbers."
     )
     limit += " The counts are those of the textbook models." * (not is_textbook(result))
     return Section(

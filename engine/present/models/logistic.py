@@ -150,8 +150,8 @@ class LogisticView:
         if found.training.size < self.fit.whole.size:
             said.append(
                 f"Filled blanks would make the p-values misleading, so this table comes from the "
-                f"{found.training.size:,} of {self.fit.whole.size:,} rows that have no blank. 'In the model' is the "
-                "coefficient that scores rows, fitted on all of them with blanks filled."
+                f"{found.training.observations:,} of {self.fit.whole.observations:,} rows that have no blank. "
+                "'In the model' is the coefficient that scores rows, fitted on all of them with blanks filled."
             )
         if found.firth:
             some = f" for the {profiled} least certain terms, and otherwise" * bool(
@@ -163,11 +163,16 @@ class LogisticView:
             )
         elif found.groups is None:
             said.append("Intervals and p-values are Wald's.")
+        elif not found.sampling.is_frequency:
+            said.append(
+                "The fit is weighted, and its standard errors come from the survey's design by Taylor linearisation, "
+                f"with t on {found.degrees:,} degrees of freedom (the units less the strata)."
+            )
         else:
             said.append(
                 f"Standard errors allow for rows that share a '{self.result.settings.group}' (cluster-robust, "
                 f"{'CR1' if found.groups > MOST_JACKKNIFED else 'CR3'}), "
-                f"with t on {found.groups - 1:,} degrees of freedom."
+                f"with t on {found.degrees:,} degrees of freedom."
             )
         if self.fit.options.priors is not None:
             said.append("The constant and its standard error are for the priors that were set.")
@@ -216,7 +221,7 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
     test = f"{whole.chi_squared:,.2f} on {counted(whole.parameters, 'degree')} of freedom"
     if not np.isnan(whole.p_value):
         test += f"\n{p_clause(whole.p_value)}"
-    rarest = fit.classes[min(found.training.present, key=lambda k: found.training.count[k])]
+    rarest = fit.classes[min(found.training.present, key=found.training.class_observations.__getitem__)]
     figures = {
         "Rows": f"{whole.rows:,}",
         "Deviance": f"{whole.deviance:,.2f}\n{whole.null_deviance:,.2f} with no columns",
@@ -225,6 +230,9 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
         "Events per parameter": f"{plain(whole.events_per_parameter)}\n{whole.events:,} rows of {quoted([rarest])}",
     }
     said = "Measured on the training rows. The likelihood ratio sets this model against one with no columns."
+    if np.isnan(whole.deviance):
+        figures = {name: figures[name] for name in ("Rows", "Events per parameter")}
+        said = "A survey's weighted fit has no true likelihood, and so no deviance, AIC or likelihood-ratio test."
     if whole.events_per_parameter < _FEW_EVENTS_EACH:
         said += f" With under {_FEW_EVENTS_EACH} events per parameter, odds ratios tend to lie too far from 1."
     grid = Grid(pd.DataFrame([figures]), index=False, values=pd.DataFrame([whole]))

@@ -92,8 +92,8 @@ def _dependent(result: Result, checks: AssumptionChecks, leader: str, behind: li
 
 def _too_few_rows(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     whole, models = result.prepared.folds.whole, list(filter(_has_class_covariances, behind))
-    k = min(whole.present, key=lambda k: whole.count[k])
-    numbers, rows = gaussian_parameters(whole), int(whole.count[k])
+    k = min(whole.present, key=whole.class_observations.__getitem__)
+    numbers, rows = gaussian_parameters(whole), int(whole.class_observations[k])
     if models and rows < FEW_ROWS_EACH * numbers and result.settings[QDA_SHRINKAGE] < 0.5:
         few = f"'{result.classes[k]}' has only {counted(rows, 'row')}"
         yield models[:1], f"it estimates {numbers:,} numbers for each class, and {few}"

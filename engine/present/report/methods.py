@@ -19,7 +19,7 @@ def methods_section(result: Result, model: str) -> Section:
     return Section(
         "Methods",
         [
-            Section("Outcome and predictors", [_variables(result), _preparation(result)]),
+            Section("Outcome and predictors", [_variables(result), *_sampling(result), _preparation(result)]),
             Section("Models", [_models(result), Bullets([_model(result, each) for each in result.settings.models])]),
             Section("Validation", [_validation(result, model)]),
             Section("From probabilities to classes", [_decision(result)]),
@@ -42,6 +42,10 @@ def _variables(result: Result) -> str:
         "The candidate predictors were "
         f"{'every usable column' if result.settings.features is None else 'named by hand'}: {listed}.",
     )
+
+
+def _sampling(result: Result) -> list[str]:
+    return [note.text for note in result.notes if note.code in ("counts", "survey")]
 
 
 def _preparation(result: Result) -> str:
@@ -105,7 +109,7 @@ def _validation(result: Result, model: str) -> str:
         return f"{how} The fit of {model_name(model)} that this report states in full is the one that was measured."
     return (
         f"{how} The fit of {model_name(model)} that this report states in full was then made in the same way on all "
-        f"{len(result.prepared.design.train.truth):,} rows, so the figures describe the procedure that produced it."
+        f"{result.prepared.design.train.observations:,} rows, so the figures describe the procedure that produced it."
     )
 
 

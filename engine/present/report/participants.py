@@ -22,7 +22,8 @@ MOST_COLUMNS, MOST_CLASSES = 40, 6
 # By convention, two groups whose standardised difference is under this are alike.
 NEGLIGIBLE = 0.1
 _DIFFERENCE = "Standardised difference"
-_ROWS_LOST_IN_READING = ("sample", "skipped_rows")
+_ROWS_LOST_IN_READING = ("sample", "skipped_rows", "counts")
+_WEIGHTED = "Counts are of the rows in the sample. Shares and the other figures are weighted."
 _TITLE = "Performance by subgroup"
 
 
@@ -33,10 +34,13 @@ def row_flow_section(result: Result) -> Section:
     diagrams = [flow_diagram(*pair) for pair in zip(flows, fates, strict=True)]
     fate = "all were used" if read == used else f"{read - used:,} left out and {used:,} used"
     counts = pd.DataFrame(
-        {name: np.bincount(rows.truth, minlength=len(result.classes)) for name, rows in groups.items()},
+        {name: rows.sampling.observations(rows.truth, len(result.classes)) for name, rows in groups.items()},
         index=[f"'{label}'" for label in result.classes],
     )
-    shown = counts.apply(lambda cohort: [f"{n:,} ({percent(n / cohort.sum())})" for n in cohort])
+    shown = counts.astype(str)
+    for name, rows in groups.items():
+        totals = rows.sampling.tally(rows.truth, len(result.classes))
+        shown[name] = _counts_and_shares(counts[name], totals / totals.sum())
     shown.loc["All"] = [f"{n:,}" for n in counts.sum()]
     return Section(
         "From rows read to rows used",
@@ -45,6 +49,7 @@ def row_flow_section(result: Result) -> Section:
             Notes([note for note in result.notes if note.code in _ROWS_LOST_IN_READING]),
             *(diagrams if any(diagram.exits for diagram in diagrams) else ()),
             Grid(shown.rename(columns=lambda name: f"{name} rows"), values=counts),
+            Caption(_WEIGHTED) if not result.evaluated.sampling.is_frequency else None,
             recipe_section(result.settings),
         ],
     )
@@ -71,7 +76,7 @@ def cohort_section(result: Result) -> Section:
 def _compared(title: str, result: Result, groups: Mapping[str, Selection], between: str, scope: str) -> Section:
     features = result.prepared.design.features
     found = characteristics(features, list(groups.values()), MOST_COLUMNS)
-    sizes = np.array([len(rows.truth) for rows in groups.values()])
+    sizes = np.array([rows.observations for rows in groups.values()])
     table = pd.DataFrame(
         [row for each in found for row in _rows(each, sizes)],
         columns=[
@@ -89,6 +94,7 @@ def _compared(title: str, result: Result, groups: Mapping[str, Selection], betwe
         "Numbers are the mean (standard deviation), over the median [quartiles]. Categories are counts and shares of "
         f"the rows that are not blank. A standardised difference is the gap in standard deviations; under {NEGLIGIBLE} "
         "is usually thought negligible.",
+        _WEIGHTED * (not result.evaluated.sampling.is_frequency),
         "It is the largest between any two classes." * (len(groups) > 2),
         f"Of {len(features):,} predictors these {len(found)} differ most, and some will do so by chance alone."
         * (len(found) < len(features)),
@@ -102,16 +108,20 @@ def _rows(found: Characteristic, sizes: np.ndarray) -> list[list[str]]:
         rows = [[found.column, *(_spread_text(spread, found.is_date) for spread in found.statistics), difference]]
     else:
         assert found.counts is not None
+        assert found.shares is not None
         rows = [[found.column, *[""] * len(sizes), difference]]
-        levels = (*in_natural_order(found.levels), "All other levels")
-        for level, counts in zip(levels, found.counts.T[[*natural_places(found.levels), -1]], strict=True):
-            rows += [_count_row(level, counts, sizes - found.blanks)] if counts.any() else []
-    return [*rows, _count_row("Blank", found.blanks, sizes)] if found.blanks.any() else rows
+        levels, order = (*in_natural_order(found.levels), "All other levels"), [*natural_places(found.levels), -1]
+        for level, counts, shares in zip(levels, found.counts.T[order], found.shares.T[order], strict=True):
+            rows += [_count_row(level, counts, shares)] if counts.any() else []
+    return [*rows, _count_row("Blank", found.blanks, found.blank_shares)] if found.blanks.any() else rows
 
 
-def _count_row(label: str, counts: np.ndarray, totals: np.ndarray) -> list[str]:
-    cells = (f"{n:,} ({percent(n / total)})" if total else "0" for n, total in zip(counts, totals, strict=True))
-    return [f"\u2003{label}", *cells, ""]
+def _count_row(label: str, counts: np.ndarray, shares: np.ndarray) -> list[str]:
+    return [f"\u2003{label}", *_counts_and_shares(counts, shares), ""]
+
+
+def _counts_and_shares(counts: np.ndarray, shares: np.ndarray) -> list[str]:
+    return ["0" if np.isnan(share) else f"{n:,} ({percent(share)})" for n, share in zip(counts, shares, strict=True)]
 
 
 def _spread_text(spread: np.ndarray, is_date: bool) -> str:
@@ -165,7 +175,7 @@ def _by_column(result: Result, model: str, column: str) -> Section:
 def _outcome_cell(subgroup: Subgroup) -> str:
     if subgroup.rows < FEWEST_IN_LEVEL:
         return ""
-    return f"{subgroup.positives:,}\n{percent(subgroup.positives / subgroup.rows)}"
+    return f"{subgroup.positives:,}\n{percent(subgroup.share)}"
 
 
 def _range_text(found: Sequence[Subgroup]) -> str | None:

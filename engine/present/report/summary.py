@@ -9,6 +9,7 @@ from engine.analysis.decisions import assessments_at_threshold, assessments_of, 
 from engine.analysis.result import Result
 from engine.errors import Note, counted
 from engine.evaluation.metrics import METRICS
+from engine.features.sampling_hints import HINT_CODES
 from engine.present.comparison.sections import error_summary, question_text
 from engine.present.comparison.tables import metric_title
 from engine.present.decisions.goals import goal_verdict
@@ -19,7 +20,7 @@ from engine.settings import MODEL_NAMES, Settings, model_name
 _MOST_LIMITS = 3
 # A common rule of thumb for the rows of the rarer class that a validation needs.
 _ENOUGH_EVENTS = 100
-_GRAVE = ("leak", "repeated_subjects", "repeated_rows", "straddling_groups")
+_GRAVE = (*HINT_CODES, "leak", "repeated_subjects", "repeated_rows", "straddling_groups")
 _FINDINGS = ("miscalibrated", "population_shift", "recall_not_assured")
 
 
@@ -58,8 +59,8 @@ def _ranking(result: Result, model: str) -> list[str]:
 def _probabilities(result: Result, model: str) -> list[str]:
     if not result.binary:
         return []
-    expected = np.exp(result.scored[model].log_posterior[result.focus]).sum()
-    observed = np.count_nonzero(result.evaluated.truth == result.focus)
+    expected = result.evaluated.sampling.weighted(np.exp(result.scored[model].log_posterior[result.focus])).sum()
+    observed = round(result.evaluated.class_counts[result.focus])
     return [f"Its probabilities add up to {expected:,.0f} expected '{result.positive}', and there were {observed:,}."]
 
 
@@ -82,7 +83,7 @@ def limitations(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
         yield "No model clearly beats a guess that ignores the predictors, so these rows do not support using one."
     yield evaluated.split.limitation
     yield from (note.text for note in findings if note.code in _FINDINGS)
-    counts = np.bincount(evaluated.truth, minlength=len(result.classes))
+    counts = evaluated.class_observations
     if counts.min() < _ENOUGH_EVENTS:
         yield (
             f"'{result.classes[counts.argmin()]}' has only {counted(int(counts.min()), 'measured row')}. With under "
