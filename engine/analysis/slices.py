@@ -114,6 +114,7 @@ def _screen(
     """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
     # A slice goes into the report, so it is never one of many small levels, which may be people's names.
     every = [name for name in columns_except(evaluated.table, target) if not evaluated.table.format(name).small_levels]
+    every = [name for name in every if name != evaluated.weight_column]
     ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.made[sample.at_risk]
     sampling, all_rows, all_errors = sample.sampling[sample.at_risk], *map(sample.total, (sample.at_risk, sample.made))
     names = every if len(every) <= SEARCHED_COLUMNS else _most_related(evaluated.table, every, at_risk, made)

@@ -41,6 +41,7 @@ class EvaluatedRows:
     classes: tuple[str, ...]
     split: Split
     sampling: Sampling = field(default_factory=Sampling)
+    weight_column: str | None = None  # of the table: it holds the counts or the weights, and says nothing of a row
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -221,6 +222,7 @@ def gather_folds(design: Design, split: Split) -> Folds:
         design.classes,
         split,
         sampling,
+        source.names.get(design.settings.counts or design.settings.weights or ""),
     )
     moments = None if parts else total
     return Folds(whole, tuple(parts), evaluated, first, moments, (*notes, *more), order.astype(np.int32))

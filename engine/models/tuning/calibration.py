@@ -93,4 +93,4 @@ def fit_weights(
         else:
             break
         parameters, (loss, probabilities) = moved, tried
-    return loss / total, parameters[:size], parameters[size:] - parameters[size:].mean()
+    return float(loss / total), parameters[:size], parameters[size:] - parameters[size:].mean()
