@@ -8,6 +8,7 @@ import numpy as np
 from engine.analysis.fitted import FullFit
 from engine.errors import plain
 from engine.features.encoding import Feature
+from engine.features.sampling_columns import sampling_columns
 
 
 def axis_name(feature: Feature) -> str:
@@ -59,9 +60,11 @@ class RegressionTerms:
             named = (references or {}).get(feature.name)
             reference = column.levels.index(named) if named in column.levels else 0
             self.origin[first + reference] = 1
+            # As R names it. Programs read the longer name from the analyses that earlier releases could make.
+            is_indicator = column.levels == ("0", "1") and bool(sampling_columns(fit.options.settings))
             for place, level in enumerate(column.levels):
                 if place != reference:
-                    name = f"{feature.name} = {level}"
+                    name = feature.name if is_indicator and level == "1" else f"{feature.name} = {level}"
                     self.terms.append(
                         Term(feature, j, first + place, first + reference, name, stds[place], column.levels[reference])
                     )
