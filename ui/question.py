@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from engine.analysis import question
+from engine.analysis import positive_class, question
 from engine.errors import FourfoldError
 from engine.settings import Settings
 from engine.tables import Table
-from ui import controls
+from ui import controls, show
 from ui.choices import merge_selection
 from ui.controls import bound, select, setter, setting
+from ui.leaks import known_afterwards
 from ui.recipe.outcome import ask_for_cut
 from ui.workspace import Workspace
 
@@ -33,6 +34,7 @@ def question_controls(work: Workspace, table: Table) -> None:
     class_columns = work.about_table("class columns", question.class_columns)
     amounts = [name for name, kind in table.kinds.items() if kind == "numeric"][: controls.MANY_COLUMNS]
     targets = [name for name in (*class_columns, *amounts) if name not in reserved]
+    _earlier_defaults(work)
     left, right = st.columns(2)
     with left:
         why = "A column with a few values that repeat, or a number to cut. If yours is not listed, correct its type."
@@ -40,12 +42,15 @@ def question_controls(work: Workspace, table: Table) -> None:
     classes, truth = question.read_classes(table, target)
     if len(classes) == 2:
         counts = np.bincount(truth[truth >= 0], minlength=2)
-        positive = classes[question.positive_class(classes, counts, work.settings.positive)]
+        place, reason = positive_class(classes, counts, work.settings)
+        positive = classes[place]
         with right:
             select("positive", positive, setter("positive"), "Positive class", classes, help=Settings.positive.help)
+            show.caption(f"'{positive}' is the positive class, because {reason.text}.")
     taken = {target, *reserved, *question.target_sources(table, target), *work.settings.exclude}
     columns = [name for name in table.kinds if name not in taken]
     _features(work, table, columns)
+    known_afterwards(work, table)
     numeric = [name for name in columns if table.kinds[name] == "numeric"]
     controls.column_pickers("Skewed columns and blanks", partial(_skew_and_blanks, work, numeric))
 
@@ -84,3 +89,14 @@ def _features(work: Workspace, table: Table, columns: list[str]) -> None:
         listed = chosen if len(chosen) <= controls.MANY_COLUMNS else []
         hint = "Type to search." + f" Until you pick one, all {len(chosen):,} are used." * bool(chosen)
         bound(st.multiselect, "features", listed, use, "From these features", options=columns, placeholder=hint)
+
+
+def _earlier_defaults(work: Workspace) -> None:
+    if work.settings.defaults_version == Settings.defaults_version.default:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.caption(
+            "This analysis was stored by an earlier release. It keeps that release's way of reading cells and of "
+            "choosing the positive class, the features and the folds."
+        )
+        controls.change_button("Use today's defaults", {"defaults_version": Settings.defaults_version.default})

@@ -14,13 +14,16 @@ from engine.analysis.decisions import (
 )
 from engine.analysis.export import predictions_frame
 from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
+from engine.analysis.leaks import auc_without
 from engine.analysis.optimism import bootstrap_optimism
 from engine.analysis.result import Result
 from engine.evaluation.folds import check_size
+from engine.evaluation.leaks import Suspect, find_suspects
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.splits import SPLITS
 from engine.features import question
 from engine.features.design import Design, build_design
+from engine.features.positive import positive_class
 from engine.features.sampling_hints import HINT_CODES
 from engine.models.classifier import FittedClassifier
 from engine.models.registry import fits_key
@@ -35,7 +38,9 @@ __all__ = [
     "FullFit",
     "Progress",
     "Result",
+    "Suspect",
     "assessments_of",
+    "auc_without",
     "bootstrap_optimism",
     "build_design",
     "check_size",
@@ -43,11 +48,13 @@ __all__ = [
     "compare_models",
     "compare_tables",
     "decision_key",
+    "find_suspects",
     "fit_all_rows",
     "fits_key",
     "full_fit",
     "goal_of",
     "percent",
+    "positive_class",
     "predictions_frame",
     "prepare",
     "question",

@@ -15,13 +15,15 @@ from engine.evaluation.cautions import cautions
 from engine.evaluation.dependence import repeated_rows, repeated_subjects
 from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
+from engine.evaluation.leaks import leak_notes
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.evaluation.splits import development_split, divide
+from engine.evaluation.splits.copies import with_copies_together
 from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
-from engine.features.question import positive_class
+from engine.features.positive import positive_class
 from engine.features.sampling_hints import HINT_CODES
 from engine.limits import MemoryBudgetError
 from engine.models.naive_bayes.fitting import DENSITIES
@@ -53,8 +55,10 @@ def prepare(
     with blas_threads_for(len(settings.features or table.kinds)), heartbeat(report):
         design = build_design(table, settings, test)
         design, split = divide(design)
+        split = with_copies_together(design, split)
         folds = gather_folds(design, split)
-        notes = [*repeated_subjects(design, folds), *repeated_rows(design, folds), *cautions(folds, settings.folds)]
+        notes = [*leak_notes(design), *repeated_subjects(design, folds), *repeated_rows(design, folds)]
+        notes += cautions(folds, settings.folds)
     notes += [*design.notes, *split.notes, *folds.notes]
     notes.sort(key=lambda note: note.code != "leak" and note.code not in HINT_CODES)
     counts = folds.development.count
@@ -75,7 +79,7 @@ def compare_models(prepared: PreparedData, settings: Settings, progress: Progres
 
 def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> Result:
     design = prepared.design
-    focus = positive_class(design.classes, prepared.folds.whole.count, settings.positive)
+    focus = positive_class(design.classes, prepared.folds.whole.count, settings).place
     outcomes = {}
     for place, model in enumerate(settings.models):
         options = model_options(design, settings, model)
@@ -133,9 +137,8 @@ def model_options(design: Design, settings: Settings, model: str) -> Options:
     options = Options(fit_settings, prior_weights(settings, design.classes))
     if not MODELS[model].own_steps:
         return options
-    focus = positive_class(
-        design.classes, design.train.sampling.tally(design.train.truth, len(design.classes)), settings.positive
-    )
+    counts = design.train.sampling.tally(design.train.truth, len(design.classes))
+    focus = positive_class(design.classes, counts, settings).place
     return replace(options, focus=focus, features={feature.name: feature for feature in design.features})
 
 

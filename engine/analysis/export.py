@@ -73,6 +73,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         "target": result.target,
         "classes": list(result.classes),
         "positive": result.positive,
+        "positive_reason": result.positive_reason,
         "rows": {
             "read": len(design.train.table),
             "used": design.train.observations,

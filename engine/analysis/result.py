@@ -11,6 +11,7 @@ from engine.errors import Note
 from engine.evaluation.folds import EvaluatedRows, Folds
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.features.design import Design
+from engine.features.positive import positive_class
 from engine.settings import Settings
 from engine.threads import one_blas_thread
 
@@ -55,6 +56,12 @@ class Result:
     @property
     def positive(self) -> str | None:
         return self.classes[self.focus] if self.binary else None
+
+    @property
+    def positive_reason(self) -> str | None:
+        """Completes "'Bad' is the positive class, because"."""
+        found = positive_class(self.classes, self.prepared.folds.whole.count, self.settings)
+        return found.reason.text if self.binary else None
 
     @property
     def evaluated(self) -> EvaluatedRows:

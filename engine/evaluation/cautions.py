@@ -1,24 +1,15 @@
-"""Notes on what the rows cannot support: blanks, small classes, unseen levels, and columns that give the class away."""
-
-from itertools import pairwise
+"""Notes on what the rows cannot support: blanks, small classes, unseen levels, and columns that some fits lose."""
 
 import numpy as np
-from scipy.special import gammaln
 
 from engine.errors import Note, phrase
 from engine.evaluation.folds import Folds
 from engine.features.encoding import unseen_note
 from engine.features.matrix import column_names
-from engine.models.training import Training
-
-# A column is a leak if, alone, it makes at most this share of the baseline's mistakes.
-LEAK_ERRORS = 0.02
-_SCREEN_ROWS = 48
 
 
 def cautions(folds: Folds, usual_folds: int) -> list[Note]:
     notes = [
-        *_leaks(folds.whole),
         *_blanks(folds),
         *_small_classes(folds, usual_folds),
         *_unseen_levels(folds),
@@ -90,69 +81,3 @@ def _constant_or_collinear(folds: Folds) -> list[Note]:
         message = "In the training rows of some fits, one column can be worked out exactly from others. Logistic "
         notes.append(Note.of("collinear", message + "regression, LDA and QDA count what they share once."))
     return notes
-
-
-def _leaks(whole: Training) -> list[Note]:
-    layout, count = whole.layout, whole.count[whole.present]
-    baseline_errors = whole.size - count.max()
-    # With few rows some column sorts the classes by luck: K! of all the orders of the labels do.
-    log_p_value = (
-        gammaln(len(count) + 1) + gammaln(count + 1).sum() - gammaln(whole.size + 1) + np.log(len(layout.columns))
-    )
-    if baseline_errors < 5 or log_p_value > np.log(1e-3):
-        return []
-    kept, suspects, notes = whole.kept(), _separating_columns(whole), []
-    for index, column in enumerate(layout.columns):
-        blank = whole.count - whole.observed[:, index]
-        if column.levels:
-            errors = _lookup_errors(np.column_stack([whole.level_counts(index), blank]))
-        else:
-            errors = _lookup_errors(np.column_stack([whole.observed[:, index], blank])) if blank.any() else np.inf
-            if suspects[layout.spans[index].start]:
-                flags = whole.data.rows.blank(index)
-                usable = kept if flags is None else kept & ~flags
-                values, truth = whole.data.rows.values(index)[0, usable], whole.data.truth[usable]
-                errors = min(errors, _cut_errors(values, truth) + blank.sum() - blank.max())
-        if errors <= LEAK_ERRORS * baseline_errors:
-            message = (
-                "{column} alone gives the class away, in {right:,} of {rows:,} rows. "
-                "It was kept, but if it is only known after the outcome, take it off the features: "
-                "these results would be too good to be true."
-            )
-            notes.append(
-                Note.of("leak", message, column=column.name, right=round(whole.size - errors), rows=whole.size)
-            )
-    return notes
-
-
-def _separating_columns(whole: Training) -> np.ndarray:
-    """A screen on a few rows of each class: the columns along which the class seldom changes."""
-    step = max(1, whole.size // 20_000)
-    pool = np.flatnonzero(whole.kept())[::step]
-    truth = whole.data.truth
-    members = [pool[truth[pool] == k] for k in whole.present]
-    few = np.concatenate([rows[:: max(1, len(rows) // _SCREEN_ROWS)] for rows in members])
-    few = few[np.random.RandomState(0).permutation(len(few))]  # or tied values would look sorted
-    ordered = truth[few][np.argsort(whole.data.rows.matrix[: whole.layout.width, few], axis=1, kind="stable")]
-    return (np.diff(ordered, axis=1) != 0).sum(axis=1) <= 2 * len(members) + 0.12 * len(few)
-
-
-def _lookup_errors(counts: np.ndarray) -> float:
-    """Mistakes made by answering each level with its commonest class. A level seen once has predicted nothing."""
-    sizes = counts.sum(axis=0)
-    return float((sizes - counts.max(axis=0) * (sizes > 1)).sum())
-
-
-def _cut_errors(values: np.ndarray, truth: np.ndarray) -> float:
-    """Mistakes made by giving each class one stretch of the number line, or each of a few values one class."""
-    samples = sorted((np.sort(values[truth == k]) for k in np.unique(truth)), key=np.median)
-    errors = 0.0
-    for lower, upper in pairwise(samples):
-        above = len(lower) - np.searchsorted(lower, lower, side="right")
-        errors += min(len(lower), (above + np.searchsorted(upper, lower, side="right")).min())
-    distinct, codes = np.unique(values, return_inverse=True)
-    if len(distinct) <= 30:
-        counts = np.zeros((truth.max() + 1, len(distinct)))
-        np.add.at(counts, (truth, codes), 1)
-        errors = min(errors, _lookup_errors(counts))
-    return errors

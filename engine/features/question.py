@@ -1,20 +1,20 @@
 """The question asked of a table: which column holds the class, which class is positive, and which columns predict."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 
-from engine.errors import FourfoldError, Note, phrase, quoted, setting, unknown
+from engine.errors import FourfoldError, Note, phrase, quoted, setting
 from engine.features.sampling_hints import likely_sampling_columns, sampling_hint
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.derivation import recipe_notes, usable_steps, with_recipe
 from engine.tables.forms import Condition
-from engine.tables.lookup import codes_among, column_named, match_key, places_of
+from engine.tables.lookup import codes_among, column_named, places_of
 from engine.tables.table import Table, answer_column, label_key, number_label
 
 _CLASS_WORDS = re.compile(
@@ -22,7 +22,6 @@ _CLASS_WORDS = re.compile(
     "|died|death|fraud|approved|passed|admit(ted)?|disease|direction|상태|결과|여부"
 )
 _NOT_CLASS_WORDS = re.compile("fold|split|id|year|month|day|sex|gender|site|batch")
-_EVIDENT = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0"), ("1", "-1"), ("positive", "negative"))
 # 'birth year' and 'hours per month' are features, not the time of the row.
 _TIME_NAME = re.compile(
     r"(?!.*\b(birth|born|built|per|of)\b)(.* )?(year|yr|date|timestamp|period|quarter|wave|vintage|cohort)|연도|년도"
@@ -220,12 +219,12 @@ def whole_number_columns(table: Table) -> set[str]:
 
 def likely_fold_column(among: Iterable[str]) -> str | None:
     """Only a column whose name says so: a guess would silently change what is measured."""
-    return next((name for name in among if {"fold", "folds"} & set(_words(name))), None)
+    return next((name for name in among if {"fold", "folds"} & set(name_words(name))), None)
 
 
 def likely_time_column(table: Table, among: Iterable[str]) -> str | None:
     """A column of dates, or of numbers under a name such as 'year'."""
-    found = [name for name in among if table.kinds[name] == "date" or _TIME_NAME.fullmatch(" ".join(_words(name)))]
+    found = [name for name in among if table.kinds[name] == "date" or _TIME_NAME.fullmatch(" ".join(name_words(name)))]
     return max(found, key=lambda name: table.kinds[name] == "date", default=None)
 
 
@@ -239,7 +238,7 @@ def usual_split_time(table: Table, name: str) -> str:
     return str(start).removesuffix(" 00:00:00") if values.dtype.kind == "M" else number_label(start)
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     return re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -282,7 +281,7 @@ def likely_target(table: Table, reserved: Collection[str] = ()) -> str:
     columns = [name for name in table.kinds if name not in reserved]
 
     def likelihood(name: str) -> tuple[float, int]:
-        words = _words(name)
+        words = name_words(name)
         named = 4 * all(map(_CLASS_WORDS.fullmatch, words)) + 2 * any(map(_CLASS_WORDS.fullmatch, words))
         placed = 3 * (name == columns[-1]) + 1.5 * (name == columns[0])
         shaped = (candidates[name] == 2) + (table.kinds[name] == "categorical") - 4 * (candidates[name] > 10)
@@ -350,17 +349,3 @@ def _cut_error(table: Table, target: str, count: int) -> FourfoldError:
         * bool(others),
         code="needs_cut",
     )
-
-
-def positive_class(classes: Sequence[str], counts: np.ndarray, named: str | None) -> int:
-    """The class named, else an evident one, else the rarest."""
-    if named is not None:
-        place = int(places_of([named], classes)[0])
-        if place < 0:
-            raise unknown("class", named, classes)
-        return place
-    keys = [match_key(label) for label in classes]
-    for yes, no in _EVIDENT:
-        if sorted(keys) == sorted([yes, no]):
-            return keys.index(yes)
-    return int(np.flatnonzero(counts == counts.min())[-1])

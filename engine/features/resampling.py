@@ -1,7 +1,7 @@
 """What any division of some rows has to respect, and the ways of dealing rows into folds."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,25 +20,41 @@ class Resampling:
     """
 
     groups: np.ndarray | None = None
+    of_copies: bool = False  # whether each group is one row and its copies, and so of one class
 
     unit: ClassVar[str] = "group"
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
-        return replace(self, **{name: it[rows] for name, it in vars(self).items() if isinstance(it, np.ndarray)})
+        cut: dict[str, Any] = {name: it[rows] for name, it in vars(self).items() if isinstance(it, np.ndarray)}
+        return replace(self, **cut)
 
     def describe_units(self, group_column: str | None) -> str:
-        return f"groups of '{group_column}'"
+        return "different rows, each with its copies" if self.of_copies else f"groups of '{group_column}'"
 
     def units(self) -> np.ndarray | None:
         """What varies independently: each row's unit, numbered from 0, or None if the rows themselves do."""
-        return None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        if self.groups is None:
+            return None
+        distinct, units = np.unique(self.groups, return_inverse=True)
+        return None if self.of_copies and len(distinct) == len(units) else units
 
     def folds(self, truth: np.ndarray, count: int, seed: int) -> np.ndarray:
         """Each row's fold in a cross-validation. There are fewer than `count` if the rows or groups are fewer."""
         if self.groups is None:
             return stratified_folds(truth, min(count, len(truth)), seed)
         groups = pd.factorize(self.groups)[0]
-        return grouped_folds(truth, groups, np.ones(min(count, int(groups.max()) + 1)), seed)
+        count = min(count, int(groups.max()) + 1)
+        if self.of_copies:
+            return stratified_folds(_first_of(groups, truth), count, seed)[groups]
+        return grouped_folds(truth, groups, np.ones(count), seed)
+
+    def holdout(self, truth: np.ndarray, share: float, seed: int) -> np.ndarray:
+        """1 for about this share of the rows, and 0 for the rest."""
+        if self.groups is None:
+            return stratified_holdout(truth, share, seed)
+        if self.of_copies:
+            return stratified_holdout(_first_of(self.groups, truth), share, seed)[self.groups]
+        return grouped_folds(truth, self.groups, np.array([1 - share, share]), seed)
 
     def tuning_folds(self, truth: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that each inner fold learns from, and those that it is tested on, both of shape (folds, rows).
@@ -89,6 +105,10 @@ class TimeResampling(Resampling):
             ranks = np.unique(pd.Series(ranks).groupby(self.groups).transform("min"), return_inverse=True)[1]
         units = int(ranks.max()) + 1
         return ranks * min(count, units) // units
+
+
+def _first_of(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return values[np.unique(groups, return_index=True)[1]]
 
 
 def _shuffled(size: int, seed: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from engine.evaluation.goals import Goal
 from engine.evaluation.held_out import merged_notes
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.scored import Baseline, HeldOutScores
-from engine.features.question import positive_class
+from engine.features.positive import positive_class
 from engine.models.classifier import FittedClassifier
 from engine.models.registry import MODELS
 from engine.partitions.held_out import BROKE_DOWN, ScoreStream, held_out_log_posterior
@@ -78,7 +78,7 @@ def compare_partitions(table: SampledTable, settings: Settings, runner: Runner) 
     """A StreamedComparison, unless the sample is every row, whose scores then give every figure directly."""
     source = prepare_partitions(table, settings, runner)
     design, counts, data = source.sample.design, source.folds.whole.count, source.sample.folds
-    focus = positive_class(design.classes, counts, settings.positive)
+    focus = positive_class(design.classes, counts, settings).place
     goal = Goal.of(settings, design.classes, focus, shares := counts / counts.sum())
     fits, scored, failures = {}, {}, {}
     for model in settings.models:

@@ -10,6 +10,7 @@ from engine.errors import FourfoldError, Note, counted, phrase, setting
 from engine.evaluation.cautions import cautions
 from engine.evaluation.dependence import repeated_subjects
 from engine.evaluation.folds import gather_folds
+from engine.evaluation.leaks import leak_notes
 from engine.evaluation.scored import Baseline
 from engine.evaluation.splits import CrossValidation, PredefinedFolds
 from engine.evaluation.splits.internal import check_groups_are_whole
@@ -107,10 +108,10 @@ def _of_census(table: SampledTable, settings: Settings, runner: Runner) -> Prepa
         data = replace(data, rows=encode(layout.columns, values, sample.folds.evaluated.positions, layout))
     folds = StreamedFolds.gather(Stream(encoder, table.partitions, runner), data)
     used = {None, question.target, *question.predictors, *splitting_columns(settings), *table.sample.recipe.kinds}
-    of_sample = [*repeated_subjects(sample.design, sample.folds), *cautions(sample.folds, settings.folds)]
+    of_sample = [*leak_notes(sample.design), *repeated_subjects(sample.design, sample.folds)]
     of_moments = cautions(replace(sample.folds, whole=folds.whole, parts=folds.parts), settings.folds)
     notes = [
-        *(note.about(_IN_SAMPLE) for note in of_sample if note.code in ("leak", "repeated_subjects")),
+        *(note.about(_IN_SAMPLE) for note in of_sample),
         *(note for note in table.notes if note.column in used),
         *(note.about(_IN_SAMPLE) for note in table.sample.notes if note.column in used),
         *(note.about(_IN_SAMPLE) for note in recipe_notes(table.sample)),

@@ -230,7 +230,7 @@ class Settings:
         "Positive class",
         "The class that you want to catch. Recall, precision and the threshold refer to it.",
         Stage.VERDICT,
-        unset="an evident one, else the rarer",
+        unset="the one whose label says yes or harm, else the rarer",
         metavar="LABEL",
     )
     metric = Choice("auc", "Judge the models by", "What the verdict goes by.", Stage.VERDICT, choices=VERDICT_METRICS)

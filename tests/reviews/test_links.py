@@ -115,6 +115,9 @@ def test_every_setting_travels_in_a_link_and_a_review():
             "Priors": {"No": 0.9, "Yes": 0.1},
             "Matrix": [[0, 1], [5, 0]],
             "ColumnCodes": {"a,b:": ["-9", "999"], "c": ["0"]},
+            "Formulas": ["a IN (1, 2)", "b > 0"],
+            "NamedFormulas": {"a,b:": "c / 2"},
+            "_Conversions": {"a,b:": "lb:kg"},
             "CutPoints": {"a,b:": [-0.5, 1200], "c": [3]},
         }[type(field).__name__]
 

@@ -7,7 +7,7 @@ import numpy as np
 from engine.errors import FourfoldError, Note, counted
 from engine.evaluation.splits.split import SingleSplit, Split, declared_groups, group_numbers
 from engine.features.design import Design
-from engine.features.resampling import Resampling, grouped_folds, stratified_holdout
+from engine.features.resampling import Resampling
 from engine.models.moments import Moments, complements
 from engine.models.training import Training
 from engine.settings import Settings
@@ -50,7 +50,7 @@ class CrossValidation(Split):
         )
 
     def _divided(self, settings: Settings, folds: int) -> str:
-        return f"dealt {_at_random(settings)} into {folds} folds"
+        return f"dealt {_at_random(settings, self.resampling)} into {folds} folds"
 
 
 class PredefinedFolds(CrossValidation):
@@ -123,20 +123,22 @@ class Holdout(SingleSplit):
 
     @classmethod
     def of(cls, design: Design) -> Split:
-        settings, truth, groups = design.settings, design.train.truth, _groups_to_hold_out(design)
-        if groups is None:
-            fold = stratified_holdout(truth, settings.holdout, settings.seed)
-        else:
-            fold = grouped_folds(truth, groups, np.array([1 - settings.holdout, settings.holdout]), settings.seed)
+        settings, resampling = design.settings, Resampling(_groups_to_hold_out(design))
+        fold = resampling.holdout(design.train.truth, settings.holdout, settings.seed)
         if not fold.any():
             raise FourfoldError(
                 "Every class has one row, so none can be held out. Add rows, or measure on training rows."
             )
-        return cls(fold, f"held-out rows (a random {fold.mean():.0%}{_grouped_by(settings)})", Resampling(groups))
+        return cls(fold, cls.rows_measured(settings, fold), resampling)
+
+    @classmethod
+    def rows_measured(cls, settings: Settings, fold: np.ndarray) -> str:
+        return f"held-out rows (a random {fold.mean():.0%}{_grouped_by(settings)})"
 
     def describe(self, settings: Settings) -> str:
         train, test = (counted(size, "row") for size in self.sizes)
-        return f"The rows were split once {_at_random(settings)}: {train} to fit the models and {test} to measure them."
+        how = _at_random(settings, self.resampling)
+        return f"The rows were split once {how}: {train} to fit the models and {test} to measure them."
 
 
 class TrainingRows(Split):
@@ -181,8 +183,9 @@ def _grouped_by(settings: Settings) -> str:
     return f", grouped by '{settings.group}'" if settings.group else ""
 
 
-def _at_random(settings: Settings) -> str:
+def _at_random(settings: Settings, resampling: Resampling) -> str:
     how = (
         f"keeping the rows of each '{settings.group}' together" if settings.group else "with the classes in proportion"
     )
+    how += ", and each row with its copies" * resampling.of_copies
     return f"at random ({how}; seed {settings.seed})"

@@ -86,7 +86,8 @@ def question_text(result: Result) -> str:
     features = quoted((feature.name for feature in result.prepared.design.features), 5)
     what = f"whether '{result.target}' is '{result.positive}'" if result.binary else f"'{result.target}'"
     tuned = " The models are tuned." * result.settings[TUNE]
-    return f"Predicting {what} from {features}.{tuned} {measured_on(result)}"
+    why = f" '{result.positive}' is the positive class, because {result.positive_reason}." * result.binary
+    return f"Predicting {what} from {features}.{why}{tuned} {measured_on(result)}"
 
 
 def error_summary(result: Result, model: str) -> str:

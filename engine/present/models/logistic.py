@@ -169,8 +169,10 @@ class LogisticView:
                 f"with t on {found.degrees:,} degrees of freedom (the units less the strata)."
             )
         else:
+            group = self.result.settings.group
+            alike = f"share a '{group}'" if group else "are copies of one another"
             said.append(
-                f"Standard errors allow for rows that share a '{self.result.settings.group}' (cluster-robust, "
+                f"Standard errors allow for rows that {alike} (cluster-robust, "
                 f"{'CR1' if found.groups > MOST_JACKKNIFED else 'CR3'}), "
                 f"with t on {found.degrees:,} degrees of freedom."
             )

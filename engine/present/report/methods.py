@@ -38,7 +38,7 @@ def _variables(result: Result) -> str:
     listed = joined(f"{len(names):,} {kind} ({quoted(names, _MOST_NAMED)})" for kind, names in kinds.items() if names)
     return _sentences(
         f"The outcome was '{result.target}', with the classes {quoted(result.classes, _MOST_NAMED)}.",
-        result.binary and f"'{result.positive}' counts as positive.",
+        result.binary and f"'{result.positive}' counts as positive, because {result.positive_reason}.",
         "The candidate predictors were "
         f"{'every usable column' if result.settings.features is None else 'named by hand'}: {listed}.",
     )

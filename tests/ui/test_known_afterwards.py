@@ -1,0 +1,41 @@
+"""The Data page's list of columns that are known only afterwards."""
+
+import re
+
+from tests.app import checked, open_page, upload, words
+from tests.generate import loans
+from tests.ui.reviewing import press
+
+
+def aucs(app):
+    return [float(found) for found in re.findall(r" is ([01]\.\d{3})\.", words(app))]
+
+
+def features(app):
+    return [feature.name for feature in app.session_state.workspace.design().features]
+
+
+def test_ticking_suspects_leaves_them_out_and_unticking_restores_them():
+    frame = loans(600)
+    late = frame.late == "yes"
+    frame = frame.assign(recovered=(late * frame.index % 7).astype(float), agent=frame.region.where(late))
+    frame["late"] = frame.pop("late")
+    app = upload(open_page("data"), "book.csv", frame.to_csv(index=False).encode())
+    work, everything = app.session_state.workspace, features(app)
+    assert {box.key for box in app.main.checkbox} >= {"afterwards.recovered", "afterwards.agent"}
+    with_them, without = aucs(app)
+    assert with_them > 0.95 > 0.85 > without
+
+    checked(app.checkbox("afterwards.agent").check().run())
+    assert (work.settings.exclude, aucs(app)[:2]) == (("agent",), [with_them, without])
+    assert without < aucs(app)[2] < with_them
+    press(app, "Leave out all 2")
+    assert features(app) == ["income", "ratio", "region"]
+    assert round(work.comparison().scored["logistic"].auc_within_folds, 3) == without
+
+    checked(app.multiselect("never features").select("ratio").run())
+    assert features(app) == ["income", "region"]
+    checked(app.multiselect("never features").unselect("ratio").run())
+    for name in ("agent", "recovered"):
+        checked(app.checkbox(f"afterwards.{name}").uncheck().run())
+    assert (features(app), aucs(app)) == (everything, [with_them, without])
