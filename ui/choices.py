@@ -72,7 +72,7 @@ class UserChoices:
         return replace(changed, set_aside=self.set_aside - set(picked))
 
     def without_test_reading(self) -> Self:
-        return self.changed(**dict.fromkeys(TEST_READING.values()))
+        return self.changed(**{name: SETTINGS[name].default for name in TEST_READING.values()})
 
     def applied_to(
         self,
