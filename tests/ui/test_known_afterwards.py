@@ -28,7 +28,7 @@ def test_ticking_suspects_leaves_them_out_and_unticking_restores_them():
 
     checked(app.checkbox("afterwards.agent").check().run())
     assert (work.settings.exclude, aucs(app)[:2]) == (("agent",), [with_them, without])
-    assert without < aucs(app)[2] < with_them
+    assert round(work.comparison().scored["logistic"].auc_within_folds, 3) == aucs(app)[2] > without
     press(app, "Leave out all 2")
     assert features(app) == ["income", "ratio", "region"]
     assert round(work.comparison().scored["logistic"].auc_within_folds, 3) == without
