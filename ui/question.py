@@ -1,5 +1,6 @@
 """The question to ask of a table: the target, the positive class and the features."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -42,6 +43,9 @@ def question_controls(work: Workspace, table: Table) -> None:
     classes, truth = question.read_classes(table, target)
     if len(classes) == 2:
         counts = np.bincount(truth[truth >= 0], minlength=2)
+        with suppress(FourfoldError):  # the models go by the rows that they use, and by their weights
+            if (design := work.design()).classes == classes:
+                counts = design.train.sampling.tally(design.train.truth, 2)
         place, reason = positive_class(classes, counts, work.settings)
         positive = classes[place]
         with right:

@@ -25,7 +25,7 @@ _LARGEST_SHARE = 0.1  # a row that fills more of the table than this is a kind o
 def copied_rows(design: Design) -> np.ndarray | None:
     """A number for each training row, shared by its copies and counted by first appearance. None without copies."""
     truth = design.train.truth
-    if getattr(design.settings, "counts", None):  # the repeats are then the user's own
+    if design.settings.counts or design.settings.weights or design.settings.strata:  # they say what a row stands for
         return None
     keys = np.zeros(len(truth), np.uint64)
     for count, hashes in enumerate(_column_hashes(design), 1):
