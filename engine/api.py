@@ -20,12 +20,14 @@ from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import decision_rule_text, model_text
 from engine.scoring import (
     DEFAULT_TABLE,
+    LaterValidation,
     SavedModel,
     export_python,
     export_sql,
     export_workbook,
     fingerprint,
     from_json,
+    recalibrated,
     saved_model,
     score_labelled,
     scored_frame,
@@ -153,13 +155,34 @@ class FittedModel:
         """
         return scored_frame(self.contents, frame, reasons, **reading)
 
-    def validate(self, frame: Data, **reading: Any) -> dict[str, Any]:
+    @property
+    def parent(self) -> str | None:
+        """The fingerprint of the model that this one recalibrates."""
+        return self.contents.parent.fingerprint if self.contents.parent else None
+
+    def validate(
+        self, frame: Data, *, date: str | None = None, report: str | os.PathLike[str] | None = None, **reading: Any
+    ) -> dict[str, Any]:
         """Measure the model on a frame or a file whose classes are known, as `fourfold validate --json` prints it.
 
+        `["standing"]["status"]` says whether it still holds. `date` names the column that gives the months, and
+        `report` a file to write (.html, .docx or .xlsx).
         `["rows"]["trained_on"]` is about how many of the rows the model learned from. Any make the figures too good.
         """
+        found = self._validated(frame, date, reading)
+        if report is not None:
+            from engine.present.report import ValidationReport  # with the charts, which scoring rows never needs
+
+            ValidationReport(found).save(report)
+        return found.to_dict()
+
+    def recalibrate(self, frame: Data, **reading: Any) -> "FittedModel":
+        """A new version, whose intercept and slope are fitted to later rows with known classes."""
+        return FittedModel(recalibrated(self._validated(frame, None, reading)))
+
+    def _validated(self, frame: Data, date: str | None, reading: dict[str, Any]) -> LaterValidation:
         name = Path(frame).name if isinstance(frame, str | os.PathLike) else "the frame"
-        return validated(score_labelled(self.contents, frame, Settings.from_dict(reading).reading), name).to_dict()
+        return validated(score_labelled(self.contents, frame, Settings.from_dict(reading).reading, date), name, date)
 
     def __repr__(self) -> str:
         return f"{model_text(self.contents)} {decision_rule_text(self.contents)}"

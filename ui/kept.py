@@ -9,7 +9,7 @@ from time import monotonic
 from cachetools import TTLCache
 
 from ui.choices import AppliedChoices, UserChoices
-from ui.sources import Source
+from ui.sources import Source, Upload
 from ui.workspace import Workspace, forget_table
 
 KEEP_VARIABLE = "FOURFOLD_KEEP_MINUTES"
@@ -45,6 +45,9 @@ class KeptUploads:
         self._entries: TTLCache[tuple[str, str], KeptWork] = TTLCache(
             _MOST_BYTES, 60 * minutes, clock, lambda work: min(work.size, _MOST_BYTES)
         )
+        self._files: TTLCache[tuple[str, str], Upload] = TTLCache(
+            _MOST_BYTES, 60 * minutes, clock, lambda file: min(max(file.size, _LEAST_BYTES), _MOST_BYTES)
+        )
         self._lock = threading.RLock()
         self._sweeper: threading.Timer | None = None
 
@@ -56,6 +59,20 @@ class KeptUploads:
             if self._sweeper is None:
                 self.sweep()
 
+    def keep_file(self, browser: str, file: Upload) -> None:
+        """One that is no table to analyse, such as a saved model."""
+        with self._lock:
+            self._files[browser, file.digest] = file
+            for oldest in list(self.files_of(browser))[:-_TABS_A_BROWSER]:
+                del self._files[browser, oldest]
+            if self._sweeper is None:
+                self.sweep()
+
+    def files_of(self, browser: str) -> dict[str, Upload]:
+        """By digest, with the latest last."""
+        with self._lock, self._files.timer:
+            return {key[1]: self._files[key] for key in list(self._files) if key[0] == browser}
+
     def of_browser(self, browser: str) -> dict[str, KeptWork]:
         """By tab, with the latest last."""
         with self._lock, self._entries.timer:
@@ -63,6 +80,8 @@ class KeptUploads:
 
     def forget(self, browser: str) -> None:
         with self._lock:
+            for digest in self.files_of(browser):
+                self._files.pop((browser, digest), None)
             for tab, work in self.of_browser(browser).items():
                 self._entries.pop((browser, tab), None)
                 forget_table(work.source.digest)
@@ -73,8 +92,9 @@ class KeptUploads:
             expired = {work.source.digest for _, work in self._entries.expire()}
             for digest in expired - {work.source.digest for work in self._entries.values()}:
                 forget_table(digest)
+            self._files.expire()
             self._sweeper = None
-            if self._entries:
+            if self._entries or self._files:
                 self._sweeper = threading.Timer(_SWEEP_SECONDS, self.sweep)
                 self._sweeper.daemon = True
                 self._sweeper.start()

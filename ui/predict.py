@@ -12,7 +12,7 @@ import streamlit as st
 
 from engine.analysis import fit_all_rows
 from engine.errors import FourfoldError, Note
-from engine.present import Section, Text
+from engine.present import Section
 from engine.present.prediction import (
     CaseField,
     case_fields,
@@ -22,7 +22,6 @@ from engine.present.prediction import (
     score_case,
     stability_of_file,
     table_text,
-    validation_section,
 )
 from engine.present.validation import calibration_warnings
 from engine.scoring import (
@@ -31,8 +30,6 @@ from engine.scoring import (
     from_json,
     saved_model,
     score_file,
-    score_labelled_file,
-    validated,
     with_decision,
 )
 from engine.settings import Settings
@@ -42,7 +39,8 @@ from ui.downloads import model_download
 from ui.navigation import page_file
 from ui.page import fitted
 from ui.reading import reading_controls
-from ui.sources import Upload, kept_upload
+from ui.recovery import lasting_upload
+from ui.sources import Upload
 from ui.workspace import Workspace
 
 T = TypeVar("T")
@@ -77,7 +75,7 @@ def from_analysis(work: Workspace) -> ChosenModel:
 
 def from_file(work: Workspace) -> ChosenModel | None:
     why = "A JSON file from this page, or from fourfold compare --save-model."
-    file = kept_upload("predict.saved", "Open a saved model", why)
+    file = lasting_upload("predict.saved", "Open a saved model", why)
     if file is None:
         return None
     saved = work.hold("saved model", (file.digest,), lambda: from_json(file.data()))
@@ -86,7 +84,7 @@ def from_file(work: Workspace) -> ChosenModel | None:
     return ChosenModel(file.digest, saved)
 
 
-def _show_notes(notes: Iterable[Note]) -> None:
+def show_notes(notes: Iterable[Note]) -> None:
     found = list(notes)
     urgent = [note for note in found if note.code in ("far_outside", "stray_values")][:_MOST_WARNINGS]
     for note in urgent:
@@ -96,10 +94,10 @@ def _show_notes(notes: Iterable[Note]) -> None:
 
 def file_tab(work: Workspace, chosen: ChosenModel) -> str:
     why = "It needs the model's columns, in any order. Other columns are carried along, and every row is kept."
-    if not (file := kept_upload("predict.rows", "Upload the rows to score", why)):
+    if not (file := lasting_upload("predict.rows", "Upload the rows to score", why)):
         return ""
-    scored = _read(work, chosen, file, score_file, lambda it: it.scores.table.detected).under(chosen.saved)
-    _show_notes(file_notes(scored.scores))
+    scored = read_rows(work, chosen, file, score_file, lambda it: it.scores.table.detected).under(chosen.saved)
+    show_notes(file_notes(scored.scores))
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")
         why = "The columns that push each row most toward its class, compared with the average training row."
@@ -118,26 +116,12 @@ def file_tab(work: Workspace, chosen: ChosenModel) -> str:
     return table_text(scored.scores, file.name)
 
 
-def validation_tab(work: Workspace, chosen: ChosenModel) -> str:
-    saved = chosen.saved
-    why = f"It needs the model's columns and '{saved.target}'. The model and its threshold stay as they are."
-    if not (file := kept_upload("predict.rows", "Upload later rows whose classes are known", show.md(why))):
-        return f"Upload later rows that have '{saved.target}', to see how the model holds up."
-    scores = _read(work, chosen, file, score_labelled_file, lambda it: it.table.detected).under(saved)
-    found = validated(scores, file.name)
-    _show_notes(note for note in file_notes(found.scores) if note.code != "repeated_rows")  # that is the answer
-    summary, *blocks = validation_section(found).blocks
-    show.section(Section("", [*blocks, stability_of_file(scores)]), "validation")
-    return summary.words if isinstance(summary, Text) else ""
-
-
 def _options(file: Upload) -> Settings:
     """Corrections belong to one file, and the next starts without them."""
-    digest, options = st.session_state.get("predict.reading", (None, None))
-    return options if digest == file.digest else Settings()
+    return st.session_state.setdefault("predict.reading", {}).get(file.digest, Settings())
 
 
-def _read(
+def read_rows(
     work: Workspace,
     chosen: ChosenModel,
     file: Upload,
@@ -152,7 +136,7 @@ def _read(
             return score(chosen.saved, io.BytesIO(file.data()), file.name, options)
 
     def change(**changes: Any) -> None:
-        st.session_state["predict.reading"] = file.digest, _options(file).replace(**changes)
+        st.session_state["predict.reading"][file.digest] = _options(file).replace(**changes)
 
     def draw(detected: Detected | None, refusal: FourfoldError | None) -> None:
         sheet = f", sheet '{detected.sheet}'" if detected and len(detected.sheets) > 1 else ""
@@ -180,7 +164,7 @@ def case_tab(saved: SavedModel) -> str:
         typed = {field.name: _entry(field) for field in case_fields(saved)}
     show.caption("The form starts at a typical training row. Clear a box if its value is unknown.")
     scores = score_case(saved, typed)
-    _show_notes(scores.notes)
+    show_notes(scores.notes)
     show.section(case_section(scores), "case")
     return case_text(scores)
 

@@ -12,10 +12,11 @@ from ui import browser, loading, show, sources
 from ui.choices import UserChoices
 from ui.faults import callback, errors_kept, kept_errors
 from ui.kept import KEPT, KeptWork
-from ui.sources import forget_uploads
+from ui.sources import Upload, forget_uploads, kept_upload
 from ui.workspace import TAB_KEY, Workspace
 
 _SOUGHT, _FORGOTTEN = "sought_tab", "uploads_forgotten"
+_UPLOAD_RECORD = "upload."
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,31 @@ def _go_on(work: Workspace, note: TabNote | None) -> None:
     st.rerun()
 
 
+def lasting_upload(name: str, label: str, why: str) -> Upload | None:
+    """As `kept_upload`, and also over a reload: the server keeps the file, and the tab remembers which one it was."""
+    record, owner = _UPLOAD_RECORD + name, browser.browser_id()
+    known = browser.recalled(record).get(record, "")
+    digest, _, file_name = known.partition(" ")
+    if name not in st.session_state and (kept := KEPT.files_of(owner).get(digest)):
+        st.session_state[name] = kept
+    if file := kept_upload(name, label, why):
+        KEPT.keep_file(owner, file)
+        if known != (text := f"{file.digest} {file.name}"):
+            browser.remember(record, text, lasting=False)
+            st.rerun()
+    elif file_name:
+        show.info(f"The server no longer has {file_name}. Upload it again.")
+    return file
+
+
 def kept_notice(work: Workspace) -> None:
     """For the Data page: what is kept and for how long, with ways to reopen it and to forget it."""
     kept = list(KEPT.of_browser(browser.browser_id()).values())
-    if not (kept or work.has_upload):
+    files = KEPT.files_of(browser.browser_id())
+    if not (kept or files or work.has_upload):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        if kept:
+        if kept or files:
             time = counted(KEPT.minutes, "minute")
             show.caption(f"Your uploads are kept for this browser alone, until {time} after you last use them.")
         if kept and not work.has_upload:
@@ -118,6 +137,8 @@ def kept_notice(work: Workspace) -> None:
 def _forget(work: Workspace) -> None:
     KEPT.forget(browser.browser_id())
     forget_uploads()
+    for record in browser.recalled(_UPLOAD_RECORD):
+        browser.remember(record, "", lasting=False)
     loading.forget_refused()
     if work.has_upload:
         work.discard()

@@ -38,6 +38,7 @@ from ui.faults import callback
 Picked = Callable[[Figure, list[dict[str, Any]]], None]
 DOWNLOADS_OFF = "downloads_off"  # in the session's state: the reason, while nothing may be downloaded
 DOWNLOAD_CHECK = "download_check"  # in the session: a function that raises if the visitor may no longer have the table
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _PICKS = "chart_picks"
 _LONG_CODE = 1000  # characters, past which it scrolls in a box

@@ -108,6 +108,13 @@ def fit_calibration(ranking: Ranking, k: int) -> CalibrationFits:
     return CalibrationFits(slope, _coefficient(scores, k, free_slope=False), ratio)
 
 
+def calibration_line(ranking: Ranking) -> tuple[float, float] | None:
+    """The intercept and slope of the logistic regression of the class on its log-odds, if they are finite."""
+    if np.isnan(fit_calibration(ranking, 0).slope.value) or not (fit := _regress(WeightedScores.of(ranking), True)):
+        return None
+    return float(fit[0][0]), float(fit[0][1])
+
+
 def _binned(side: SortedScores) -> tuple[np.ndarray, np.ndarray]:
     values, rows = side.values, side.total
     if rows <= _MANY_ROWS or not np.isfinite(values[[0, -1]]).all():

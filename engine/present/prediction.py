@@ -17,8 +17,7 @@ from engine.present.credit.sections import STABILITY, shift_section
 from engine.present.decisions.rows import explanation_section
 from engine.present.saved_model import decision_rule_text, model_text
 from engine.present.sections import Caption, Grid, Notes, Section
-from engine.present.validation import later_validation_section
-from engine.scoring import LaterValidation, SavedModel, Scores
+from engine.scoring import SavedModel, Scores
 from engine.scoring.scoring import file_notes, one_case, range_text, score, stability
 from engine.settings import MODEL_NAMES, model_name
 
@@ -33,7 +32,6 @@ __all__ = [
     "score_case",
     "stability_of_file",
     "table_text",
-    "validation_section",
 ]
 
 _MOST_CLASSES = 10
@@ -122,13 +120,3 @@ def stability_of_file(scores: Scores) -> Section:
         "This model's scores depend much on which rows it learned from, so they count as moved only if a column has."
     )
     return Section(STABILITY, [*blocks, Caption(rough) if scores.saved.rough_score_bands else None])
-
-
-def validation_section(found: LaterValidation) -> Section:
-    saved = found.scores.saved
-    section = later_validation_section(saved.model, found.measured, saved.policy.focus, found.threshold, saved.policy)
-    if not found.trained_on:
-        return section
-    overlap = next(note for note in found.scores.notes if note.code == "repeated_rows")
-    summary = f"This is no validation. {overlap.text} Use a file that holds new rows alone."
-    return Section(section.title, [summary, Section("Figures with training rows among them", section.blocks, True)])

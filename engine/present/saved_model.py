@@ -2,14 +2,15 @@
 
 from engine.errors import counted, quoted
 from engine.present.wording import threshold_text
-from engine.scoring import SavedModel, fingerprint
+from engine.scoring import SavedModel
+from engine.scoring.identity import version_text
 from engine.settings import MODEL_NAMES
 
 
 def model_text(saved: SavedModel) -> str:
     features = quoted((feature.name for feature in saved.features), 5)
     fitted = f"fitted on {counted(saved.rows, 'row')}"
-    name = f"{MODEL_NAMES[saved.model]} (fingerprint {fingerprint(saved)})"
+    name = f"{MODEL_NAMES[saved.model]} ({version_text(saved)})"
     return f"{name}, {fitted}, predicts '{saved.target}' from {features}."
 
 

@@ -9,13 +9,11 @@ from engine.analysis.decisions import assessments_at_threshold, rankings_of, rec
 from engine.analysis.optimism import OPTIMISM_METRICS, Optimism, apparent_metrics
 from engine.analysis.result import Result
 from engine.errors import Note, joined
-from engine.evaluation.assessment import Assessment, assess
+from engine.evaluation.assessment import Assessment
 from engine.evaluation.calibration import CalibrationBands, calibration, smooth_calibration
 from engine.evaluation.curves import decision_curve, decision_thresholds
 from engine.evaluation.metrics import METRICS, percent
-from engine.evaluation.rules import Rule
 from engine.evaluation.scored import HeldOutScores
-from engine.evaluation.verdict import too_few_text
 from engine.present.charts.curves import calibration_chart, decision_curve_chart
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section
 from engine.present.wording import auc_key, measured_on, metric_cell, threshold_text
@@ -33,7 +31,6 @@ _ONE_SIDED = "The measured rows do not hold both this class and another."
 _CALIBRATION_KEYS = ("calibration_slope", "calibration_intercept", "observed_expected", "brier")
 # A figure is remarked on only if its whole interval lies outside these bounds.
 _SLOPES, _RATIOS = (0.9, 1.1), (0.95, 1.05)
-_LATER_KEYS = ("auc", "gini", "ks", "error", "recall", "specificity", "precision", "npv", "log_loss")
 
 
 def _metrics_grid(assessments: Mapping[str, Assessment], keys: Iterable[str]) -> Grid:
@@ -221,30 +218,14 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
     return Section("Apparent and validated performance", [" ".join(summary), table, Caption(" ".join(caption))])
 
 
-def later_validation_section(
-    model: str, scores: HeldOutScores, focus: int, threshold: float, rule: Rule | None = None
-) -> Section:
-    """`scores` come from `labelled_scores`. The saved `rule` decides the rows, if the threshold alone does not."""
-    assessment, evaluated = assess(scores, focus, threshold, rule), scores.evaluated
-    models, assessments, label = {model: scores}, {model: assessment}, evaluated.classes[focus]
-    confusion = assessment.confusion
-    caught, actual, flagged = confusion[focus, focus], confusion[focus].sum(), confusion[:, focus].sum()
-    how = f"At its saved threshold of {threshold_text(threshold)}" if scores.binary else "By its saved rule"
-    summary = (
-        f"{how}, {model_name(model)} catches {caught:,} of {actual:,} '{label}' and wrongly flags "
-        f"{flagged - caught:,} of {confusion.sum() - actual:,} others."
-    )
-    if evaluated.too_few:
-        summary += f" {too_few_text(evaluated)}"
-    elif ends := assessment.intervals.get("auc"):
-        auc, low, high = map(METRICS["auc"].format, (assessment.metrics["auc"], *ends))
-        summary += f" Its AUC is {auc} (95% interval {low} to {high})."
-    rates = f"Rates are for '{label}'." if scores.binary else "Rates and AUC are means over the classes."
-    caption = Caption(f"{rates} Small figures are 95% intervals. Nothing was refitted. {measured_on(scores)}")
-    details = [Section.not_applicable("Calibration and decision curve", _ONE_SIDED)]
-    if scores.ranking(focus).defined:
-        details = [
-            Section("Calibration", _calibration_blocks(models, assessments, focus)),
-            Section("Decision curve", _decision_blocks(models, assessments, focus, {model: threshold}, model)),
-        ]
-    return Section("Validation", [summary, _metrics_grid(assessments, _LATER_KEYS), caption, *details])
+def later_curves_sections(
+    model: str, scores: HeldOutScores, assessment: Assessment, focus: int, threshold: float
+) -> list[Section]:
+    """`scores` come from `labelled_scores`."""
+    if not scores.ranking(focus).defined:
+        return [Section.not_applicable("Calibration and decision curve", _ONE_SIDED)]
+    models, assessments = {model: scores}, {model: assessment}
+    return [
+        Section("Calibration", _calibration_blocks(models, assessments, focus)),
+        Section("Decision curve", _decision_blocks(models, assessments, focus, {model: threshold}, model)),
+    ]

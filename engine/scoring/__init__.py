@@ -7,17 +7,20 @@ from engine.scoring.files import ScoredFile, ScoringRun, score_file, score_label
 from engine.scoring.format import from_json, to_json
 from engine.scoring.identity import file_stem, fingerprint
 from engine.scoring.model import SavedModel, saved_model, with_decision
+from engine.scoring.recalibration import recalibrated
 from engine.scoring.scoring import Scores
-from engine.scoring.validation import LaterValidation, validated
+from engine.scoring.validation import SEEN_CODES, LaterValidation, date_columns, validated
 
 __all__ = [
     "DEFAULT_TABLE",
     "DIALECTS",
+    "SEEN_CODES",
     "LaterValidation",
     "SavedModel",
     "ScoredFile",
     "Scores",
     "ScoringRun",
+    "date_columns",
     "equation_text",
     "export_python",
     "export_sql",
@@ -25,6 +28,7 @@ __all__ = [
     "file_stem",
     "fingerprint",
     "from_json",
+    "recalibrated",
     "saved_model",
     "score_file",
     "score_labelled",

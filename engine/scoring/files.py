@@ -21,7 +21,7 @@ from engine.tables.export import csv_header, csv_lines, csv_rows, frame_lines, j
 from engine.tables.folders import folder_columns, parquet_files
 from engine.tables.frames import frame_source
 from engine.tables.new_data import keep_levels_from_na
-from engine.tables.passthrough import PassthroughRows, passthrough_rows, read_in_parts, renamed_if_taken
+from engine.tables.passthrough import PassthroughRows, passthrough_rows, read_in_parts, renamed_if_taken, with_dates
 from engine.tables.read import Data, not_a_table, open_path, open_source
 from engine.tables.table import TableSchema
 from engine.threads import imap
@@ -87,21 +87,24 @@ def score_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) 
     return ScoredFile(score(saved, rows.table), rows)
 
 
-def score_labelled_file(saved: SavedModel, file: BinaryIO, name: str, options: Settings) -> Scores:
-    """The scores of a file whose table also has the target."""
+def score_labelled_file(
+    saved: SavedModel, file: BinaryIO, name: str, options: Settings, date: str | None = None
+) -> Scores:
+    """The scores of a file whose table also has the target. The column `date`, or else any that look so, are dates."""
     options, schema = _reading(saved, options, labelled=True)
     with open_source(file, name, options, schema) as source:
-        return score(saved, passthrough_rows(source, options, schema).table)
+        return score(saved, passthrough_rows(source, options, with_dates(schema, source, date)).table)
 
 
-def score_labelled(saved: SavedModel, data: Data, options: Settings) -> Scores:
+def score_labelled(saved: SavedModel, data: Data, options: Settings, date: str | None = None) -> Scores:
     """The same for a frame or a path."""
     if isinstance(data, pd.DataFrame):
-        return score(saved, passthrough_rows(frame_source(data), *_reading(saved, options, labelled=True)).table)
+        source, (options, schema) = frame_source(data), _reading(saved, options, labelled=True)
+        return score(saved, passthrough_rows(source, options, with_dates(schema, source, date)).table)
     if not isinstance(data, str | os.PathLike):
         raise not_a_table(data)
     with open_path(data) as file:
-        return score_labelled_file(saved, file, Path(data).name, options)
+        return score_labelled_file(saved, file, Path(data).name, options, date)
 
 
 def scored_frame(saved: SavedModel, data: Data, reasons: int = 0, **reading: Any) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from engine.models.classifier import FittedClassifier, LowRankQuadraticClassifie
 from engine.models.pipeline import Pipeline
 from engine.models.registry import MODELS
 from engine.models.scorecard.card import PointsModel
+from engine.scoring.development import Figures, Parent
 from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import DevelopmentProfile
@@ -133,6 +134,8 @@ class _StoredModel(BaseModel):
     encoding: str | None = None
     defaults_version: Annotated[int, Field(ge=1, le=Settings.defaults_version.default)] = 1
     recipe: _StoredRecipe = _StoredRecipe()
+    development: Figures | None = None
+    parent: Parent | None = None
 
 
 def to_json(saved: SavedModel) -> str:
@@ -173,6 +176,7 @@ def to_json(saved: SavedModel) -> str:
         }
     document |= {"rule": to_json_values(final), "profile": saved.profile and to_json_values(saved.profile)}
     document |= {"sketch": saved.sketch and to_json_values(saved.sketch)}
+    document |= {key: to_json_values(it) for key in ("development", "parent") if (it := getattr(saved, key))}
     indent = 1 if final.stored_numbers + len(saved.features) <= _MOST_INDENTED else None
     return pydantic_core.to_json(document, indent=indent).decode() + "\n"
 
@@ -252,6 +256,10 @@ def from_json(data: bytes | str) -> SavedModel:
             raise ValueError("should have a year as a 'last_year'")
     with _part("profile"):
         _check_profile(stored.profile, features)
+    with _part("development"):
+        size, rows = len(stored.classes), stored.development.confusion if stored.development else None
+        if rows is not None and list(map(len, rows)) != [size] * size:
+            raise ValueError("should have a row and a column of 'confusion' for each class")
     fitted = _classifier(stored, Layout(tuple(feature.column for feature in features)))
     return SavedModel(
         stored.model,
@@ -275,6 +283,8 @@ def from_json(data: bytes | str) -> SavedModel:
         stored.encoding,
         stored.defaults_version,
         stored.recipe.restored(),
+        development=stored.development,
+        parent=stored.parent,
     )
 
 

@@ -31,7 +31,12 @@ def identity_text(saved: SavedModel) -> str:
         rule = "Each row gets its likeliest class."
     else:
         rule = f"A row is '{saved.classes[saved.policy.focus]}' above the threshold {saved.threshold:.6g}."
-    return f"{MODEL_NAMES[saved.model]}, fingerprint {fingerprint(saved)}. {rule}"
+    return f"{MODEL_NAMES[saved.model]}, {version_text(saved)}. {rule}"
+
+
+def version_text(saved: SavedModel) -> str:
+    parent = f", recalibrated from {saved.parent.fingerprint}" if saved.parent else ""
+    return f"fingerprint {fingerprint(saved)}{parent}"
 
 
 def file_stem(saved: SavedModel) -> str:

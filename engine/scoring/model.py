@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from engine.analysis.compare import development_scores
-from engine.analysis.decisions import decision_rule, goal_of, thresholds_of
+from engine.analysis.decisions import assessments_of, decision_rule, goal_of, thresholds_of
 from engine.analysis.result import Result
 from engine.errors import Note
 from engine.evaluation.decisions import DecisionRule
@@ -21,6 +21,7 @@ from engine.features.matrix import encode
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.models.pipeline import Pipeline, narrowed
 from engine.models.scorecard.card import PointsModel
+from engine.scoring.development import Figures, Parent
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import SOME, DevelopmentProfile
 from engine.tables.lookup import numbers
@@ -103,6 +104,8 @@ class SavedModel:
     encoding: str | None = None  # of the training file
     defaults_version: int = 1  # under which that was read, as every later file is
     recipe: Recipe = NO_RECIPE  # the conditions, and the steps that they, the features and the target need
+    development: Figures | None = None  # absent before format 3
+    parent: Parent | None = None
 
     @property
     def scorecard(self) -> PointsModel | None:
@@ -190,9 +193,11 @@ def _decision(result: Result, model: str) -> dict[str, Any]:
     policy, counts = decision_rule(result, model), result.prepared.folds.whole.count
     # The saved fit's priors come from all rows, and not from the training part of a single split.
     shift = Goal.of(result.settings, result.classes, result.focus, counts / counts.sum()).shift
+    threshold = None if policy.cut is None else thresholds_of(result)[model]
     return {
+        "development": Figures.of(assessments_of(result)[model], result.evaluated, threshold),
         "policy": replace(policy, shift=shift),
-        "threshold": None if policy.cut is None else thresholds_of(result)[model],
+        "threshold": threshold,
         "chosen": goal_of(result).text,
         "base_rate": result.settings.base_rate,
     }

@@ -57,11 +57,11 @@ class Scores:
         return pd.DataFrame(added, copy=False)
 
 
-def stability(saved: SavedModel, band_counts: np.ndarray | None) -> pd.DataFrame | None:
+def stability(saved: SavedModel, band_counts: np.ndarray | None, looks: int = 1) -> pd.DataFrame | None:
     """The PSI of the score and of each column, or None for a model that was saved without its profile."""
     if saved.profile is None or band_counts is None:
         return None
-    found = saved.profile.stability(band_counts)
+    found = saved.profile.stability(band_counts, looks)
     return found.assign(moved=False) if saved.rough_score_bands and not found["moved"][1:].any() else found
 
 

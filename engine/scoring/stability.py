@@ -80,10 +80,11 @@ class DevelopmentProfile:
             [bands.count(odds if bands.column is None else rows.decoded(places[bands.column])) for bands in self.bands]
         )
 
-    def stability(self, counts: np.ndarray) -> pd.DataFrame:
+    def stability(self, counts: np.ndarray, looks: int = 1) -> pd.DataFrame:
         """A row for the score and then for each column: `column`, `psi`, `p_value` and whether it has `moved`.
 
-        Few rows give a large index by chance, so it must also pass a chi-squared test, at 5% over all the rows.
+        Few rows give a large index by chance, so it must also pass a chi-squared test, at 5% over all the rows
+        of this many `looks`, such as months.
         """
         stops = np.cumsum([len(bands.counts) for bands in self.bands])[:-1]
         pairs = [
@@ -91,7 +92,7 @@ class DevelopmentProfile:
         ]
         found = pd.DataFrame([_compared(pair[:, pair.any(axis=0)]) for pair in pairs], columns=["psi", "p_value"])
         found.insert(0, "column", pd.Series([bands.column for bands in self.bands], dtype=object))
-        return found.assign(moved=(found["psi"] >= SOME) & (found["p_value"] * len(found) < _ALPHA))
+        return found.assign(moved=(found["psi"] >= SOME) & (found["p_value"] * len(found) * looks < _ALPHA))
 
 
 def _compared(counts: np.ndarray) -> tuple[float, float]:

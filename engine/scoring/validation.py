@@ -1,18 +1,28 @@
 """A saved model measured on a later table whose classes are known."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from engine.errors import FourfoldError, Note, Spelling, as_keyword, quoted
-from engine.evaluation.assessment import assess
+from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.scored import HeldOutScores, labelled_scores
+from engine.features.arrays import to_json_values
 from engine.features.design import left_out_note, unmet_conditions
 from engine.features.question import no_rows_error
+from engine.scoring.development import Figures
+from engine.scoring.identity import fingerprint
+from engine.scoring.monitoring import Monitor, likeliest_date
 from engine.scoring.scoring import Scores, file_notes, score, stability
+from engine.scoring.standing import Standing, standing
 from engine.tables.derivation import apply_recipe
 from engine.tables.lookup import codes_among, column_named
+from engine.tables.table import Table
+
+SEEN_CODES = ("repeated_rows", "recalibrated_rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +31,43 @@ class LaterValidation:
     measured: HeldOutScores  # of the rows with a known class
     trained_on: int | None  # about how many of those the model learned from, or None if it cannot tell
     rows_read: int
+    file: str
+    monitor: Monitor
 
     @property
     def threshold(self) -> float:
         threshold = self.scores.saved.threshold
         return 0.5 if threshold is None else threshold
 
+    @cached_property
+    def assessment(self) -> Assessment:
+        rule = self.scores.saved.policy
+        return assess(self.measured, rule.focus, self.threshold, rule)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return Figures.of(self.assessment, self.measured.evaluated, self.scores.saved.threshold)
+
+    @property
+    def is_new(self) -> bool:
+        """False if the model was fitted or recalibrated on some of these rows."""
+        return not any(note.code in SEEN_CODES for note in self.scores.notes)
+
+    @cached_property
+    def standing(self) -> Standing:
+        if not self.is_new or self.measured.evaluated.too_few:
+            return Standing("inconclusive")
+        return standing(self.scores.saved.development, self.figures)
+
     def to_dict(self, spelling: Spelling = as_keyword) -> dict[str, Any]:
         saved, shifts = self.scores.saved, stability(self.scores.saved, self.scores.band_counts)
+        monitor = self.monitor
+        if shifts is not None:
+            shifts["bins"] = [_records(monitor.bins(column).reset_index()) for column in shifts["column"]]
         return {
             "model": saved.model,
+            "fingerprint": fingerprint(saved),
+            "parent": saved.parent and saved.parent.fingerprint,
             "target": saved.target,
             "classes": list(saved.classes),
             "positive": saved.classes[saved.policy.focus],
@@ -40,14 +77,47 @@ class LaterValidation:
                 "used": self.measured.evaluated.total,
                 "trained_on": self.trained_on,
             },
-            **assess(self.measured, saved.policy.focus, self.threshold, saved.policy).to_dict(),
+            "standing": to_json_values(self.standing),
+            **self.assessment.to_dict(),
+            "development": saved.development and to_json_values(saved.development),
             "stability": None if shifts is None else shifts.to_dict("records"),
+            "by_date": monitor.date
+            and {"column": monitor.date, "period": monitor.period, "periods": _periods(monitor)},
             "notes": [note.to_dict(spelling) for note in file_notes(self.scores)],
         }
 
 
-def validated(scores: Scores, name: str) -> LaterValidation:
-    """`scores` are those of a table with the target, from the file `name`."""
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _periods(monitor: Monitor) -> list[dict[str, Any]]:
+    shifts = monitor.period_stability
+    each = (
+        {}
+        if shifts is None
+        else {period: _records(it.drop(columns="period")) for period, it in shifts.groupby("period")}
+    )
+    return [row | {"stability": each.get(row["period"])} for row in _records(monitor.periods.reset_index())]
+
+
+def date_columns(table: Table) -> list[str]:
+    return [name for name, kind in table.kinds.items() if kind == "date" and table.frame[name].notna().any()]
+
+
+def _date_column(table: Table, named: str | None) -> str | None:
+    if named is None:
+        return likeliest_date(table, date_columns(table))
+    if (column := column_named(table, named)) not in date_columns(table):
+        raise FourfoldError(
+            f"'{column}' is not read as dates, so it cannot give the months. Choose a column of dates such as "
+            "2025-01-31 or 2025-01, which the model does not use as a number or a label."
+        )
+    return column
+
+
+def validated(scores: Scores, name: str, date: str | None = None) -> LaterValidation:
+    """`scores` are those of a table with the target, from the file `name`. `date` is by default the likeliest."""
     read, scores = len(scores.table), _under_recipe(scores)
     saved, table = scores.saved, scores.table
     labels = table.labels(column_named(table, saved.target))
@@ -74,8 +144,18 @@ def validated(scores: Scores, name: str) -> LaterValidation:
         message = "The model learned from " + ("all" if trained_on == len(positions) else "about {copies:,}")
         message += " of these {rows:,} rows, so its figures on them are too good."
         notes.insert(0, Note.of("repeated_rows", message, copies=trained_on, rows=len(positions)))
+    elif saved.parent and (
+        copies := saved.parent.sketch.rows_in_common((values[positions] for values in scores.values), truth[positions])
+    ):
+        message = "The model was recalibrated on " + ("all" if copies == len(positions) else "about {copies:,}")
+        message += " of these {rows:,} rows, so its calibration on them is too good."
+        notes.insert(0, Note.of("recalibrated_rows", message, copies=copies, rows=len(positions)))
+    if date := _date_column(table, date):
+        notes += [note for note in table.notes if note.column == date and note not in notes]
     measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, measured_on)
-    return LaterValidation(replace(scores, notes=tuple(notes)), measured, trained_on, read)
+    return LaterValidation(
+        replace(scores, notes=tuple(notes)), measured, trained_on, read, name, Monitor(scores, truth, date)
+    )
 
 
 def _under_recipe(scores: Scores) -> Scores:

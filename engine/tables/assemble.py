@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -103,7 +103,7 @@ def assemble(source: TableSource, options: Settings, schema: TableSchema | None 
         {name: column.format for name, column in columns.items() if column.format is not DEFAULT_FORMAT},
         context.decimal if shown else None,
     )
-    return _without_total_row(table) if is_laid_out else table
+    return without_total_row(table, {}) if is_laid_out else table
 
 
 def is_unnamed(written: str) -> bool:
@@ -137,8 +137,11 @@ def with_missing_codes(settings: Settings, table: Table, column: str) -> Setting
     return settings.replace(missing_codes=(*settings.missing_codes, *added))
 
 
-def _without_total_row(table: Table) -> Table:
-    """Drop a last row that has no label and only sums the rows above, which shows only once they are numbers."""
+def without_total_row(table: Table, earlier: Mapping[str, float]) -> Table:
+    """Drop a last row that has no label and only sums the rows above, which shows only once they are numbers.
+
+    `earlier` has the columns' sums over any earlier parts of the file.
+    """
     sums = 0
     for name, kind in table.kinds.items():
         last = table.frame[name].iloc[-1]
@@ -148,7 +151,7 @@ def _without_total_row(table: Table) -> Table:
             return table
         above = table.frame[name].to_numpy()[:-1]
         with np.errstate(all="ignore"):
-            if not np.isclose(last, np.nansum(above), rtol=1e-4, atol=0):
+            if not np.isclose(last, earlier.get(name, 0) + np.nansum(above), rtol=1e-4, atol=0):
                 return table
         sums += last not in above and last != 0
     if sums < 2:

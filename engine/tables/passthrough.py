@@ -1,5 +1,6 @@
 """A file's cells as they were written, beside its typed table. Every download of a user's rows takes them from here."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -10,17 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import limits
+from engine.errors import FourfoldError, setting
 from engine.settings import Settings
-from engine.tables.assemble import assemble, chosen_columns, is_unnamed, unique_names
+from engine.tables.assemble import assemble, chosen_columns, is_unnamed, unique_names, without_total_row
 from engine.tables.collect import READ_LESS_HINT
+from engine.tables.columns.dates import looks_like_date
 from engine.tables.export import as_strings
 from engine.tables.files.parquet import batch_source
-from engine.tables.lookup import needed_positions
+from engine.tables.lookup import chosen_positions, needed_positions, positions_of
 from engine.tables.read import open_source
 from engine.tables.source import RowBlock, TableSource, at_lines
-from engine.tables.table import Table, TableSchema
+from engine.tables.table import DEFAULT_FORMAT, Table, TableSchema
 
 RowReader = Callable[[Table, np.ndarray], pd.DataFrame]  # the cells of a table's rows at these positions
+_MOST_DATES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +88,21 @@ def passthrough_rows(source: TableSource, options: Settings, schema: TableSchema
     return _passthrough(source, table, names, kept)
 
 
+def with_dates(schema: TableSchema, source: TableSource, named: str | None) -> TableSchema:
+    """The schema with more columns, as dates: the one that is `named`, or else those whose first cells look so."""
+    names = unique_names(source.names)[0]
+    needed = set(positions_of(schema.kinds, names).values())
+    if named is not None:
+        found = [j for j in chosen_positions([named], names) if j not in needed]
+    else:
+        others, found = [j for j in range(len(names)) if j not in needed], []
+        if others and (block := next(source.blocks(others), None)):
+            for j, cells in zip(others, block.columns, strict=True):
+                dated = [bool(looks_like_date(word.strip())) for word in cells.first_strings(20)]
+                found += [j] * (cells.dates is not None or 2 * sum(dated) > len(dated))
+    return replace(schema, kinds={**schema.kinds, **{names[j]: "date" for j in found[:_MOST_DATES]}})
+
+
 def _passthrough(source: TableSource, table: Table, names: list[str], kept: list[int]) -> PassthroughRows:
     blocks = ([columns[j] for j in kept] for columns in source.written(table.lines))
     as_csv = at_lines(source.as_csv(), table.lines) if source.as_csv and len(kept) == len(names) else None
@@ -123,9 +142,12 @@ def read_in_parts(
 ) -> Iterator[PassthroughRows]:
     """The file's rows, whose cells can be read until the next are asked for. Parquet gains the `constants` as columns.
 
-    It comes a batch at a time. Text cannot, because only a whole column shows how it is written.
+    Parquet comes a batch at a time, and long text a part at a time. Other formats come whole.
     """
     with open_source(file, name, options, schema) as source:
+        if source.parts and not options.sample:
+            yield from _text_in_parts(source.parts(), options, schema)
+            return
         if source.detected.format != "parquet" or options.sample or not source.verbatim:
             yield passthrough_rows(source, options, schema)
             return
@@ -135,3 +157,30 @@ def read_in_parts(
             yield passthrough_rows(
                 batch_source([*source.names, *added], RowBlock(columns, batch.lines)), options, schema
             )
+
+
+def _text_in_parts(parts: Iterator[TableSource], options: Settings, schema: TableSchema) -> Iterator[PassthroughRows]:
+    """Each part is read as those before it were. A later one may use a margin, so every column is kept."""
+    sums, settled = defaultdict[str, float](float), dict[tuple[str, str], object]()
+    for part in parts:
+        table, names = (
+            without_total_row(passthrough_rows(part, options, schema).table, sums),
+            unique_names(part.names)[0],
+        )
+        orders = {name: it.day_first for name, it in table.formats.items() if it.day_first is not None}
+        ways = {("date_order", f"the order of day and month in '{name}'"): it for name, it in orders.items()}
+        for (name, what), way in (ways | {("decimal", "the decimal mark"): table.detected.decimal}).items():
+            if settled.setdefault((name, what), way) != way:
+                raise FourfoldError(
+                    f"Rows {table.lines[0]:,} to {table.lines[-1]:,} show that {what} is not what the rows above "
+                    f"suggested. Say how the file is written {setting(name)}, and score it again."
+                )
+        found = {name: names[j] for name, j in positions_of(schema.kinds, names).items() if names[j] in orders}
+        dates = {
+            name: replace(schema.formats.get(name, DEFAULT_FORMAT), day_first=orders[written])
+            for name, written in found.items()
+        }
+        schema = replace(schema, formats={**schema.formats, **dates}, decimal=table.decimal or schema.decimal)
+        for name, values in table.floats.items():
+            sums[name] += float(np.nansum(values))
+        yield _passthrough(part, table, names, chosen_columns(names, options))

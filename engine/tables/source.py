@@ -37,6 +37,8 @@ class TableSource:
     as_csv: Callable[[], Iterator[RowBlock[pa.Array]]] | None = None  # the same rows, as one column of CSV lines
     # Which of these values, on these lines, a workbook shows in percent.
     shows_percent: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    # For a long file: sources of consecutive rows, of about equal size. Each must be read before the next is taken.
+    parts: Callable[[], Iterator["TableSource"]] | None = None
     # The encoding, with notes on it, which is known only once the blocks have been read.
     decoding: Callable[[], tuple[str | None, list[Note]]] = lambda: (None, [])
 

@@ -48,8 +48,32 @@ def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visi
     assert {row["reason_1"] for row in rows if row["lda_predicted"] == "Yes"} == {"balance is high"}
 
     page.get_by_role("tab", name="Validate on later rows").click()
+    page.get_by_role("button", name="Use book.xlsx").click()
     caught = sum(row["lda_predicted"] == row["default"] == "Yes" for row in rows)
     expect(main.locator(".ff-answer")).to_contain_text(f"catches {caught} of {(later['default'] == 'Yes').sum()} 'Yes'")
+
+    later.drop(columns="default").to_csv(tmp_path / "unknown.csv", index=False)
+    give(1, "unknown.csv", "lacks 'default'")
+    page.get_by_role("tab", name="A file").click()
+    expect(main).to_contain_text("of the 400 rows in book.xlsx")
+    page.get_by_role("tab", name="Validate on later rows").click()
+    settle(page)
+
+    riskier = pd.concat([credit[3000:], credit[3000:].query("default == 'Yes'")], ignore_index=True)
+    riskier.assign(opened=[f"2025-{k % 6 + 1:02}-15" for k in riskier.index]).to_csv(tmp_path / "2025.csv", index=False)
+    give(1, "2025.csv", "Recalibrate it")
+    page.reload()
+    expect(main).to_contain_text("Recalibrate it", timeout=60_000)
+    expect(main).to_contain_text("By month")
+    settle(page)
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download the new version").click()
+    assert (
+        engine.FittedModel.load(started.value.path()).parent
+        == engine.FittedModel.load(tmp_path / "lda.json").fingerprint
+    )
+    stranger = visitor(page.url).get_by_test_id("stMain")
+    expect(stranger).to_contain_text("Open a saved model to score")
 
     credit[2000:3500].to_csv(tmp_path / "overlap.csv", index=False)
     give(1, "overlap.csv", "of these 1,500 rows")

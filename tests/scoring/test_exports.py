@@ -50,9 +50,20 @@ def every_kind(model="logistic"):
     return saved_from(RawTable(KINDS, 1500, 2, random), model), RawTable(KINDS, 40, 2, random, later=True)
 
 
+@cache
+def recalibrated_case(model):
+    random = np.random.default_rng(0)
+    table = RawTable(KINDS, 2000, 2, random)
+    later = table.written.assign(outcome=table.outcome)[1000:]
+    table.written, table.outcome = table.written[:1000], table.outcome[:1000]
+    new = engine.FittedModel(saved_from(table, model)).recalibrate(later)
+    return from_json(to_json(new.contents)), RawTable(KINDS, 30, 2, random, later=True)
+
+
 @pytest.mark.parametrize("target", EXPORTS)
 def test_random_tables_as_stored_and_as_text(target, request):
     cases = [*map(random_case, SEEDS), every_kind(), every_kind("scorecard")]
+    cases += map(recalibrated_case, ("lda", "scorecard"))
     jobs = [(saved, rows, later) for saved, later in cases for rows in (later.stored, later.written)]
     for (saved, rows, later), found in zip(jobs, run_exports(target, [job[:2] for job in jobs], request), strict=True):
         # A spreadsheet makes a number of $1,200 when it is typed, and does not read it as text.

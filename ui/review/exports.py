@@ -20,7 +20,6 @@ from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _REPORT_BYTES = 150 * 2**20  # for its charts and libraries, besides the rows
-_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
 def report_buttons(work: Workspace, model: str | None = None, rows: bool = False) -> None:
@@ -54,7 +53,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
 
     for label, render, name, kind in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
-        ("Report (Word)", Report.docx, "report.docx", _DOCX),
+        ("Report (Word)", Report.docx, "report.docx", show.DOCX),
         ("Its tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
     ]:
         show.download(label, partial(written, render), name, kind)

@@ -7,5 +7,13 @@ from engine.present.report.participants import (
     row_flow_section,
     subgroup_section,
 )
+from engine.present.report.validation import ValidationReport
 
-__all__ = ["Report", "characteristics_section", "cohort_section", "row_flow_section", "subgroup_section"]
+__all__ = [
+    "Report",
+    "ValidationReport",
+    "characteristics_section",
+    "cohort_section",
+    "row_flow_section",
+    "subgroup_section",
+]

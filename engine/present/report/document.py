@@ -1,7 +1,6 @@
 """Which model the report is about, and its chapters, which are made of the pages' own sections."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
@@ -12,7 +11,6 @@ from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
-from engine.outputs import REPORT_SUFFIXES, OutputFile
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
 from engine.present.models.learned import full_model_section
@@ -28,7 +26,7 @@ from engine.present.report.reproduction import reproduction_section
 from engine.present.report.streamed import streamed_outline
 from engine.present.report.summary import limitations, summary_section
 from engine.present.report.tripod import tripod_section
-from engine.present.report.webpage import as_html
+from engine.present.report.writing import Document
 from engine.present.review import decision_summary, review_section
 from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.reviews.records import Decision, Review
@@ -37,7 +35,7 @@ from engine.threads import blas_threads_for
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class Report(Document):
     """A report on the model that a review decided on, else on `model`, else on the recommended one.
 
     Nothing is computed until a format is asked for, and the formats then share the work.
@@ -53,26 +51,6 @@ class Report:
     fingerprints: Sequence[str] = ()  # the SHA-256 of each of `files`
     sample: str | None = None  # if the table is a bundled one
     optimism: Optimism | None = None  # the bootstrap of `model` or the recommended one, which is the caller's to run
-
-    def html(self) -> str:
-        return as_html(self.outline)
-
-    def docx(self) -> bytes:
-        from engine.present.report.word import as_docx  # Matplotlib takes memory that most visits never need
-
-        return as_docx(self.outline)
-
-    def xlsx(self) -> bytes:
-        from engine.present.report.workbook import as_xlsx
-
-        return as_xlsx(self.outline)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a web page for .html, a Word document for .docx, or the tables as a workbook for .xlsx."""
-        output = OutputFile(REPORT_SUFFIXES, path)
-        render = {".docx": self.docx, ".xlsx": self.xlsx}.get(output.suffix)
-        output.check()
-        output.write([render() if render else self.html().encode(errors="replace")])
 
     @cached_property
     def outline(self) -> Outline:

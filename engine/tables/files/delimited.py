@@ -1,10 +1,11 @@
 """Delimited text, read in blocks on every core so that the file is never in memory beside its table."""
 
+import math
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
 from typing import TypeVar
 
 from engine.errors import FourfoldError, setting
@@ -26,6 +27,7 @@ from engine.threads import imap
 
 T = TypeVar("T")
 BLOCK_BYTES = 2**21
+PART_BYTES = 2**25  # the most that is held of a file that is read in parts
 _BYTES_A_COLUMN = 4096  # a wide table takes larger blocks, as each column of a block has a fixed cost
 _LONGEST_LINE, _LONGEST_CELL = 2**26, 4 * MAX_CELL_CHARACTERS  # in bytes
 _ENDLESS_LINE = "The file has a line of more than 64 MB. If it is a table, save it as CSV without its longest cells."
@@ -60,25 +62,43 @@ def open_delimited(text: DecodedText, options: Settings, schema: TableSchema | N
     na_values = _COMMON_NA_VALUES if options.missing is None else ("", *options.missing)
     parser = BlockParser(dialect, layout, [], float_columns, decimal or (schema and schema.decimal) or ".", na_values)
 
-    def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
-        before, parts = layout.first_row - 1, _parts(text, parser, lines_above)
-        try:
-            for (block, records), progress in imap(lambda part: (parse(part[0], part[1] == 1), part[1]), parts):
-                problems = {reason: [line + before for line in lines] for reason, lines in block.problems.items()}
-                yield RowBlock(block.columns, block.lines + before, progress, problems)
-                before += records
-        except CellTooLongError as error:
-            raise CellTooLongError(before + (error.line or 0)) from None
+    last_line = layout.first_row - 1  # of the records that have been parsed
 
-    return TableSource(
-        layout.names,
-        lambda positions: parsed(replace(parser, positions=positions).typed),
-        Detected("text", None, dialect.separator, layout.header_row, decimal),
-        layout.notes,
-        verbatim=lambda: parsed(parser.verbatim),
-        as_csv=lambda: parsed(parser.as_csv),
-        decoding=text.outcome,
-    )
+    def source_of(pieces: Callable[[], Iterable[tuple[bytearray, float]]], start: int) -> TableSource:
+        def parsed(parse: Callable[[bytearray, bool], tuple[RowBlock[T], int]]) -> Iterator[RowBlock[T]]:
+            nonlocal last_line
+            before = start
+            try:
+                for (block, records), progress in imap(lambda it: (parse(it[0], it[1] == 1), it[1]), pieces()):
+                    problems = {reason: [line + before for line in lines] for reason, lines in block.problems.items()}
+                    yield RowBlock(block.columns, block.lines + before, progress, problems)
+                    before += records
+            except CellTooLongError as error:
+                raise CellTooLongError(before + (error.line or 0)) from None
+            last_line = before
+
+        return TableSource(
+            layout.names,
+            lambda positions: parsed(replace(parser, positions=positions).typed),
+            Detected("text", None, dialect.separator, layout.header_row, decimal),
+            layout.notes,
+            verbatim=lambda: parsed(parser.verbatim),
+            as_csv=lambda: parsed(parser.as_csv),
+            decoding=text.outcome,
+        )
+
+    def parts() -> Iterator[TableSource]:
+        start = layout.first_row - 1
+        for _, group in groupby(_parts(text, parser, lines_above), lambda it: min(int(it[1] * count), count - 1)):
+            pieces = list(group)
+            pieces = [(data, at if at == 1 else k / (len(pieces) + 1)) for k, (data, at) in enumerate(pieces, 1)]
+            yield source_of(pieces.copy, start)
+            start = last_line
+            pieces.clear()
+
+    count = math.ceil(text.size / PART_BYTES)
+    whole = source_of(lambda: _parts(text, parser, lines_above), layout.first_row - 1)
+    return replace(whole, parts=parts if count > 1 else None)
 
 
 def _head(text: DecodedText, lines: int) -> str:

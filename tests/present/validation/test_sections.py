@@ -5,14 +5,15 @@ import pytest
 
 import engine
 from engine.analysis import bootstrap_optimism
+from engine.evaluation.assessment import assess
 from engine.evaluation.scored import labelled_scores
 from engine.present.comparison.inference import inference_methods
-from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Text
+from engine.present.sections import Caption, Chart, Grid, Notes, Panels, Section, Text
 from engine.present.validation import (
     calibration_section,
     decision_curve_section,
     discrimination_section,
-    later_validation_section,
+    later_curves_sections,
     optimism_section,
 )
 from tests.generate import loans
@@ -60,10 +61,10 @@ def test_a_saved_model_gets_the_figures_of_a_test_file(result):
     posterior = result.scored["qda"].log_posterior
     scores = labelled_scores(evaluated.table, evaluated.positions, evaluated.truth, posterior, result.classes, "rows")
     figures = {}
-    for grid in blocks(later_validation_section("qda", scores, 1, 0.3), Grid):
+    for grid in blocks(Section("", later_curves_sections("qda", scores, assess(scores, 1, 0.3), 1, 0.3)), Grid):
         figures |= grid.values["QDA"].to_dict()
-    wanted = result.metrics().loc["qda", ["gini", "recall", "calibration_slope", "net_benefit"]].tolist()
-    assert [figures[name] for name in ("Gini", "Recall", "Calibration slope", "Net benefit")] == pytest.approx(wanted)
+    wanted = result.metrics().loc["qda", ["brier", "calibration_slope", "net_benefit"]].tolist()
+    assert [figures[name] for name in ("Brier score", "Calibration slope", "Net benefit")] == pytest.approx(wanted)
 
 
 def test_apparent_figures_are_those_of_the_training_rows(result):
