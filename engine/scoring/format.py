@@ -136,6 +136,7 @@ class _StoredModel(BaseModel):
     recipe: _StoredRecipe = _StoredRecipe()
     development: Figures | None = None
     parent: Parent | None = None
+    sampling_columns: dict[Literal["counts", "weights", "strata", "group"], str] = {}
 
 
 def to_json(saved: SavedModel) -> str:
@@ -167,6 +168,8 @@ def to_json(saved: SavedModel) -> str:
         "formats": {name: _format_values(known) for name, known in saved.formats.items()},
         "features": [_feature_values(*pair) for pair in zip(saved.features, saved.ranges, strict=True)],
     }
+    if saved.sampling_columns:
+        document["sampling_columns"] = dict(saved.sampling_columns)
     if saved.recipe:
         document["recipe"] = saved.recipe.settings.to_dict() | {"kinds": saved.recipe.kinds}
     if isinstance(fitted, Pipeline):
@@ -285,6 +288,7 @@ def from_json(data: bytes | str) -> SavedModel:
         stored.recipe.restored(),
         development=stored.development,
         parent=stored.parent,
+        sampling_columns={str(role): name for role, name in stored.sampling_columns.items()},
     )
 
 

@@ -18,6 +18,8 @@ from engine.evaluation.decisions import DecisionRule
 from engine.evaluation.goals import Goal
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
+from engine.features.sampling import UNWEIGHTED
+from engine.features.sampling_columns import sampling_columns
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
 from engine.models.pipeline import Pipeline, narrowed
 from engine.models.scorecard.card import PointsModel
@@ -30,7 +32,7 @@ from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Scale, Table, Tabl
 
 # A value is far outside the training range once it is this share of the range's width beyond either end.
 FAR = 0.25
-_PROFILED_ROWS = 50_000
+PROFILED_ROWS = 50_000
 # With this many rows for each number that it learned, a fit scores its own rows much as it scores new ones.
 _ROWS_A_NUMBER = 20
 
@@ -106,6 +108,8 @@ class SavedModel:
     recipe: Recipe = NO_RECIPE  # the conditions, and the steps that they, the features and the target need
     development: Figures | None = None  # absent before format 3
     parent: Parent | None = None
+    # The columns of counts or of a survey's design, by their settings. Validation needs them, and scoring does not.
+    sampling_columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def scorecard(self) -> PointsModel | None:
@@ -125,7 +129,9 @@ class SavedModel:
     @property
     def labelled_schema(self) -> TableSchema:
         """The same for a table to validate on, which also has what the target and the conditions need."""
-        return self._schema(self.recipe, {self.target: "categorical"})
+        roles = self.sampling_columns.items()
+        kinds = {name: "numeric" if role in ("counts", "weights") else "categorical" for role, name in roles}
+        return self._schema(self.recipe, kinds | {self.target: "categorical"})
 
     @cached_property
     def scoring_recipe(self) -> Recipe:
@@ -161,7 +167,10 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
     ranges = (None if it.column.levels else TrainingRange.of(train.table, it.name, train.which) for it in features)
     profile, rough = _profile(result, model, features, classifier)
     used = [result.target, *(feature.name for feature in features)]
-    recipe = train.table.recipe.narrowed(used, conditions=True)
+    sampling = sampling_columns(result.settings)
+    if sampling and result.settings.group and "counts" not in sampling:
+        sampling["group"] = result.settings.group
+    recipe = train.table.recipe.narrowed([*used, *sampling.values()], conditions=True)
     return SavedModel(
         model,
         result.target,
@@ -174,6 +183,7 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         **_decision(result, model),
         formats=_formats(train.table, {*used, *recipe.kinds}),
         recipe=recipe,
+        sampling_columns=sampling,
         scales=train.table.scales(name for name in [*used[1:], *recipe.kinds] if name not in recipe.derived),
         encoding=train.table.detected.encoding,
         defaults_version=result.settings.defaults_version,
@@ -220,7 +230,8 @@ def _profile(
     """Also whether the scores' bands are rough: the fit scores its own rows unlike the folds' fits scored them."""
     train = result.prepared.design.train
     which = np.arange(len(train.table))[train.which]
-    which = np.sort(np.random.default_rng(0).choice(which, min(len(which), _PROFILED_ROWS), replace=False))
+    counted = train.sampling if train.sampling.is_frequency else UNWEIGHTED
+    which = np.sort(which[counted.draw(len(which), PROFILED_ROWS, np.random.default_rng(0))])
     values = [feature.transform(train.table, feature.name, which)[0] for feature in features]
     rows = encode([feature.column for feature in features], values)
     apparent = log_odds(log_softmax(classifier.scores(rows)), result.focus)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.intervals import wilson
 from engine.evaluation.scored import labelled_scores
 from engine.features.cut_points import bin_codes, edge_texts, range_labels
@@ -40,6 +41,13 @@ class Monitor:
     scores: Scores
     truth: np.ndarray  # -1 where it is unknown
     date: str | None
+    weights: np.ndarray  # what each row stands for: 1, its count, or its survey weight
+    evaluated: EvaluatedRows
+
+    @cached_property
+    def _observations(self) -> np.ndarray:
+        """Stability follows those who were observed, so it takes counts and leaves a survey's weights."""
+        return self.weights if self.evaluated.sampling.is_frequency else np.ones(len(self.weights))
 
     @cached_property
     def _odds(self) -> np.ndarray:
@@ -73,11 +81,13 @@ class Monitor:
         found, saved = self._rates(places, len(labels)), self.scores.saved
         aucs = np.full((len(labels), 3), np.nan)
         for k in range(len(labels)):
-            rows = np.flatnonzero((places == k) & (self.truth >= 0))
-            rows = rows[np.argsort(self.truth[rows], kind="stable")]
+            chosen = np.flatnonzero(places[self.evaluated.positions] == k)
+            rows, sampling = self.evaluated.positions[chosen], self.evaluated.sampling[chosen]
             if len(np.unique(self.truth[rows])) > 1:
                 posterior = self.scores.log_posterior[:, rows]
-                measured = labelled_scores(self.scores.table, rows, self.truth[rows], posterior, saved.classes, "")
+                measured = labelled_scores(
+                    self.scores.table, rows, self.truth[rows], posterior, saved.classes, "", sampling
+                )
                 if not measured.evaluated.too_few and (ends := measured.auc_interval):
                     aucs[k] = measured.auc, *ends
         found[["auc", "auc_low", "auc_high"]] = aucs
@@ -89,7 +99,7 @@ class Monitor:
         (_, labels, places), saved = self._calendar, self.scores.saved
         if saved.profile is None or not labels:
             return None
-        counts = np.hstack([self._counts(bands, places, len(labels)) for bands in saved.profile.bands])
+        counts = self.band_counts(places, len(labels))
         tables = {
             label: found
             for label, it in zip(labels, counts, strict=True)
@@ -97,11 +107,15 @@ class Monitor:
         }
         return pd.concat(tables, names=["period"]).reset_index("period").reset_index(drop=True)
 
+    def band_counts(self, places: np.ndarray, periods: int) -> np.ndarray:
+        """`DevelopmentProfile.count` for the rows of each period."""
+        return np.hstack([self._counts(bands, places, periods) for bands in self._bands.values()])
+
     def bins(self, column: str | None) -> pd.DataFrame:
         """A row for each bin of a column that the profile follows, or with None of the score."""
         bands = self._bands[column]
         found, before = self._rates(self._codes(bands), len(bands.counts)), np.array(bands.counts)
-        found.insert(1, "share", found["rows"] / len(self.truth))
+        found.insert(1, "share", found["rows"] / found["rows"].sum())
         found.insert(1, "development_share", before / before.sum())
         return found.set_axis(pd.Index(self._labels(bands), name="bin"))[(before + found["rows"].to_numpy()) > 0]
 
@@ -109,7 +123,7 @@ class Monitor:
         """Each bin's share of each period's rows."""
         (_, labels, places), bands = self._calendar, self._bands[column]
         counts = self._counts(bands, places, len(labels))
-        shares = pd.DataFrame(counts.T / counts.sum(axis=1), self._labels(bands), labels)
+        shares = pd.DataFrame(counts.T / counts.sum(axis=1).clip(min=1), self._labels(bands), labels)
         return shares[(counts.sum(axis=0) + bands.counts) > 0]
 
     @property
@@ -139,7 +153,7 @@ class Monitor:
     def _counts(self, bands: Bands, places: np.ndarray, periods: int) -> np.ndarray:
         size = len(bands.counts)
         cells = (places * size + self._codes(bands))[places >= 0]
-        return np.bincount(cells, minlength=periods * size).reshape(periods, size)
+        return np.bincount(cells, self._observations[places >= 0], periods * size).reshape(periods, size)
 
     def _labels(self, bands: Bands) -> list[str]:
         feature = None if bands.column is None else self.scores.saved.features[self._places[bands.column]]
@@ -163,16 +177,18 @@ class Monitor:
         focus = self.scores.saved.policy.focus
         known, positive, flagged = self.truth >= 0, self.truth == focus, self.scores.predicted == focus
 
-        def total(values: np.ndarray) -> pd.Series:
-            return pd.Series(np.bincount(codes + 1, values, size + 1)[1:])
+        def total(values: np.ndarray | bool, weights: np.ndarray = self.weights) -> pd.Series:
+            return pd.Series(np.bincount(codes + 1, values * weights, size + 1)[1:])
 
-        rows, labelled, positives = total(np.ones(len(codes))), total(known), total(positive)
-        low, high = wilson((observed := positives / labelled).to_numpy(), labelled.clip(lower=1).to_numpy())
+        rows, labelled, positives = total(True), total(known), total(positive)
+        is_counted = self.evaluated.sampling.is_frequency
+        effective = labelled if is_counted else labelled**2 / total(known * self.weights)  # Kish's
+        low, high = wilson((observed := positives / labelled).to_numpy(), effective.clip(lower=1).to_numpy())
         return pd.DataFrame(
             {
-                "rows": rows.astype(int),
-                "known": labelled.astype(int),
-                "positives": positives.astype(int),
+                "rows": total(True, self._observations).astype(int),
+                "known": total(known, self._observations).astype(int),
+                "positives": total(positive, self._observations).astype(int),
                 "expected": total(known * expit(self._odds)) / labelled,
                 "observed": observed,
                 "observed_low": low,

@@ -10,6 +10,7 @@ from engine.evaluation.assessment import assess
 from engine.evaluation.recalibration import calibration_line
 from engine.evaluation.scored import HeldOutScores
 from engine.features.matrix import encode
+from engine.features.sampling import UNWEIGHTED
 from engine.features.steps import Recalibration
 from engine.models.classifier import FittedClassifier, log_softmax
 from engine.models.pipeline import Pipeline
@@ -17,7 +18,7 @@ from engine.models.scorecard.card import Scaling
 from engine.models.tuning.calibration import fit_weights
 from engine.scoring.development import RANKING_KEYS, Figures, Parent
 from engine.scoring.identity import fingerprint
-from engine.scoring.model import SavedModel
+from engine.scoring.model import PROFILED_ROWS, SavedModel
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import Bands, DevelopmentProfile
 from engine.scoring.validation import LaterValidation
@@ -30,7 +31,7 @@ def recalibrated(found: LaterValidation) -> SavedModel:
     intercepts, slope = _line(found)
     values = [column[evaluated.positions] for column in found.scores.values]
     sketch = RowSketch.of(values, evaluated.truth)
-    parent = Parent(fingerprint(saved), len(evaluated), tuple(intercepts.tolist()), slope, sketch)
+    parent = Parent(fingerprint(saved), evaluated.observations, tuple(intercepts.tolist()), slope, sketch)
     new = replace(saved, classifier=_corrected(saved, intercepts, slope), parent=parent)
     new = _with_threshold(new, saved, intercepts, slope, found.measured)
 
@@ -46,14 +47,16 @@ def recalibrated(found: LaterValidation) -> SavedModel:
             metrics={**figures.metrics, **{key: it for key, it in before.metrics.items() if key in RANKING_KEYS}},
             intervals={**figures.intervals, **{key: it for key, it in before.intervals.items() if key in RANKING_KEYS}},
         )
-    profile = saved.profile and DevelopmentProfile((Bands.of(None, measured.odds(focus)), *saved.profile.bands[1:]))
+    counted = evaluated.sampling if evaluated.sampling.is_frequency else UNWEIGHTED
+    odds = measured.odds(focus)[counted.draw(len(evaluated), PROFILED_ROWS, np.random.default_rng(0))]
+    profile = saved.profile and DevelopmentProfile((Bands.of(None, odds), *saved.profile.bands[1:]))
     return replace(new, development=figures, profile=profile, rough_score_bands=False)
 
 
 def _line(found: LaterValidation) -> tuple[np.ndarray, float]:
     """Each class's intercept, and the one slope."""
     measured, focus = found.measured, found.scores.saved.policy.focus
-    classes, counts = measured.evaluated.classes, measured.evaluated.class_counts
+    classes, counts = measured.evaluated.classes, measured.evaluated.class_observations
     if found.trained_on:
         raise FourfoldError(
             "The model learned from some of these rows, so they cannot correct it. Use a file of new rows alone.",
@@ -62,8 +65,13 @@ def _line(found: LaterValidation) -> tuple[np.ndarray, float]:
     if counts.min() < LEAST_IN_CLASS:
         raise FourfoldError(
             f"Recalibration needs {LEAST_IN_CLASS} rows of each class, and {quoted([classes[counts.argmin()]])} has "
-            f"{counts.min():,}. Add more rows whose classes are known.",
+            f"{counts.min():,.0f}. Add more rows whose classes are known.",
             code="too_few_rows",
+        )
+    if not measured.binary and measured.evaluated.sampling.weights is not None:
+        raise FourfoldError(
+            "With more than two classes, recalibration cannot follow weights. Fit a new model on the later rows.",
+            code="needs_unweighted",
         )
     if (found.figures.intervals.get("auc") or (0, 0))[0] > 0.5:
         if not measured.binary:

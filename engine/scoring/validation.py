@@ -13,13 +13,15 @@ from engine.evaluation.scored import HeldOutScores, labelled_scores
 from engine.features.arrays import to_json_values
 from engine.features.design import left_out_note, unmet_conditions
 from engine.features.question import no_rows_error
+from engine.features.sampling_columns import read_sampling, sampling_notes, weighs_nothing
 from engine.scoring.development import Figures
 from engine.scoring.identity import fingerprint
 from engine.scoring.monitoring import Monitor, likeliest_date
 from engine.scoring.scoring import Scores, file_notes, score, stability
 from engine.scoring.standing import Standing, standing
+from engine.settings import Settings
 from engine.tables.derivation import apply_recipe
-from engine.tables.lookup import codes_among, column_named
+from engine.tables.lookup import codes_among, column_named, numbers
 from engine.tables.table import Table
 
 SEEN_CODES = ("repeated_rows", "recalibrated_rows")
@@ -74,7 +76,7 @@ class LaterValidation:
             "threshold": saved.threshold,
             "rows": {
                 "read": self.rows_read,
-                "used": self.measured.evaluated.total,
+                "used": self.measured.evaluated.observations,
                 "trained_on": self.trained_on,
             },
             "standing": to_json_values(self.standing),
@@ -130,13 +132,20 @@ def validated(scores: Scores, name: str, date: str | None = None) -> LaterValida
     if len(unknown):
         message = "Left out for a class that the model does not know: {rows:row} of {labels}."
         notes.append(Note.of("unseen_class", message, rows=len(unknown), labels=unknown.unique()))
-    positions = np.flatnonzero(truth >= 0)
+    roles = {role: column_named(table, name) for role, name in saved.sampling_columns.items()}
+    design, usable, weights = Settings.from_dict(roles), truth >= 0, np.ones(len(table))
+    for role in roles.keys() & {"counts", "weights"}:
+        usable &= ~weighs_nothing(table, roles[role], role, usable)
+        weights = np.nan_to_num(numbers(table, roles[role]), posinf=0).clip(min=0)
+    positions, sampling = read_sampling(table, design, usable)
+    notes += sampling_notes(design, positions, sampling)
     if len(np.unique(truth[positions])) < 2:
         raise FourfoldError(
             f"Validation needs rows of at least two of the model's classes, {quoted(saved.classes)}. In this file "
             f"'{saved.target}' holds {quoted(labels.categories) or 'only blanks'}. Write the classes as in training."
         )
-    positions = positions[np.argsort(truth[positions], kind="stable")]
+    order = np.argsort(truth[positions], kind="stable")
+    positions, sampling = positions[order], sampling[order]
     posterior = scores.log_posterior[:, positions]
     measured_on = f"rows of '{name}'"
     if trained_on := _training_rows_among(scores, positions, truth[positions]):
@@ -152,10 +161,12 @@ def validated(scores: Scores, name: str, date: str | None = None) -> LaterValida
         notes.insert(0, Note.of("recalibrated_rows", message, copies=copies, rows=len(positions)))
     if date := _date_column(table, date):
         notes += [note for note in table.notes if note.column == date and note not in notes]
-    measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, measured_on)
-    return LaterValidation(
-        replace(scores, notes=tuple(notes)), measured, trained_on, read, name, Monitor(scores, truth, date)
-    )
+    measured = labelled_scores(table, positions, truth[positions], posterior, saved.classes, measured_on, sampling)
+    monitor = Monitor(scores, truth, date, weights, measured.evaluated)
+    if "counts" in roles and saved.profile:
+        scores = replace(scores, band_counts=monitor.band_counts(np.zeros(len(table), int), 1)[0])
+        monitor = replace(monitor, scores=scores)
+    return LaterValidation(replace(scores, notes=tuple(notes)), measured, trained_on, read, name, monitor)
 
 
 def _under_recipe(scores: Scores) -> Scores:

@@ -125,6 +125,39 @@ def test_a_base_rate_and_its_costs_are_not_corrected_twice():
     assert (after["logistic_predicted"] == before["logistic_predicted"]).mean() > 0.95
 
 
+@pytest.mark.parametrize("times", [1, 40])
+def test_a_later_table_of_counts_gives_the_figures_of_its_rows(times):
+    """Forty times as many are too many to write out."""
+    train, later = (
+        it[["a", "b", "bad"]].round().assign(on=np.resize(["2025-01", "2025-02"], 4000)) for it in (TRAIN, RISKIER)
+    )
+    first, counted = ((it.value_counts() * times).reset_index() for it in (train, later))
+    old = engine.FittedModel(from_json(to_json(fitted(frame=first, counts="count", features=["a", "b"]).contents)))
+    plain = engine.FittedModel(replace(old.contents, sampling_columns={}))
+    found, wanted = old.validate(counted), plain.validate(later)
+    assert found["rows"]["used"] == 4000 * times
+    for key in ("auc", "observed_expected"):
+        assert found["metrics"][key] == pytest.approx(wanted["metrics"][key])
+    for key in ("auc", "observed", "expected"):
+        assert found["by_date"]["periods"][1][key] == pytest.approx(wanted["by_date"]["periods"][1][key])
+    assert [it["psi"] for it in found["stability"]] == pytest.approx(
+        [it["psi"] for it in wanted["stability"]], abs=0.002
+    )
+    assert not any(it["moved"] for it in found["stability"])
+    slopes = [it.contents.parent.slope for it in (old.recalibrate(counted), plain.recalibrate(later))]
+    assert slopes[0] == pytest.approx(slopes[1], rel=1e-3)
+
+
+def test_a_survey_that_oversamples_a_class_still_holds():
+    def sampled(rows):
+        kept = rows[(rows["bad"] == "yes") | (rows.index % 2 == 0)]
+        return kept.assign(weight=np.where(kept["bad"] == "yes", 1.0, 2.0), on="2025-01-05")
+
+    found = fitted(frame=sampled(TRAIN), weights="weight", features=list("abcd")).validate(sampled(SAME), date="on")
+    assert found["standing"]["status"] == "holds"
+    assert found["by_date"]["periods"][0]["observed"] == pytest.approx((SAME["bad"] == "yes").mean(), abs=0.005)
+
+
 def test_three_classes_get_their_later_shares():
     train, later = (it.assign(bad=it["bad"].mask(it["e"] + it["a"] > 1.5, "other")) for it in (TRAIN, RISKIER))
     scored = fitted("lda", train).recalibrate(later).predict(later)
