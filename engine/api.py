@@ -1,8 +1,9 @@
 """The public face of the engine: compare(), its result, and a saved model."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from engine.errors import FourfoldError
 from engine.features.question import require_classes
 from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
 from engine.present.saved_model import decision_rule_text, model_text
+from engine.reuse import EarlierAnalysis, analysis_of_result, analysis_of_snapshot, bundle_at, load_analysis, readable
+from engine.reviews import Bundle
 from engine.scoring import (
     DEFAULT_TABLE,
     LaterValidation,
@@ -36,8 +39,11 @@ from engine.scoring import (
 )
 from engine.settings import Settings
 from engine.tables.derivation import with_recipe
+from engine.tables.frames import with_types
 from engine.tables.new_data import load_like
 from engine.tables.read import Data, load_table
+from engine.tables.samples import SAMPLES
+from engine.tables.table import Table
 
 
 class Comparison(Result):
@@ -78,27 +84,77 @@ class Comparison(Result):
         return comparison_text(self)
 
 
-def compare(frame: Data, target: str | None = None, *, test: Data | None = None, **settings: Any) -> Comparison:
+def compare(
+    frame: Data,
+    target: str | None = None,
+    *,
+    test: Data | None = None,
+    settings: str | os.PathLike[str] | Comparison | EarlierAnalysis | None = None,
+    **keywords: Any,
+) -> Comparison:
     """Fit logistic regression, LDA, QDA and naive Bayes to a table, and measure them on held-out rows.
 
     Parameters
     ----------
-    frame : a pandas frame, or the path of a file
+    frame : a pandas frame, or the path of a file. A bundle brings its tables and its settings.
     target : the column that holds the class; by default, the likeliest one
     test : a second table to measure on, in place of cross-validation
-    **settings : the command line's flags as keywords, such as features=["balance"], folds=5 or threshold=0.2
+    settings : an earlier analysis to repeat: a Comparison, or the path of a result's JSON, a saved model or a bundle
+    **keywords : the command line's flags as keywords, such as features=["balance"], folds=5 or threshold=0.2
 
     Raises
     ------
     FourfoldError : if the table or a setting cannot be used; the message says why
     """
-    chosen = Settings.from_dict({"target": target, **settings})
-    table = with_recipe(load_table(frame, chosen.reading), chosen)
+    flags = keywords if target is None else {"target": target, **keywords}
+    earlier = _earlier_analysis(settings)
+    read, read_test = partial(load_table, frame), None if test is None else partial(load_table, test)
+    if isinstance(frame, str | os.PathLike) and (bundle := bundle_at(path := Path(frame))):
+        read, read_test = _reader(bundle, path.name), read_test or _typed_reader(bundle.test)
+        own = EarlierAnalysis(path.name, analysis_of_snapshot(bundle.snapshot, path.name).settings)
+        flags = flags if earlier else own.overridden(flags).to_dict()
+    if earlier:
+        read = lru_cache(1)(read)
+        reading, unread = readable(read, earlier.overridden(flags).reading)
+        chosen, notes = earlier.applied_to(table := read(reading), flags, unread)
+    else:
+        chosen, notes = Settings.from_dict(flags), []
+        table = read(chosen.reading)
+    table = with_recipe(table, chosen)
     require_classes(table, chosen)
-    found = compare_tables(table, chosen, None if test is None else load_like(table, chosen, partial(load_table, test)))
-    result = Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)
+    found = compare_tables(table, chosen, read_test and load_like(table, chosen, read_test))
+    parts = found.settings, found.prepared, found.scored, found.failures, found.focus
+    result = Comparison(*parts, (*notes, *found.notes), earlier=earlier)
     outcomes_of(result)  # a goal that these data cannot meet is refused here, not on first use
     return result
+
+
+def _earlier_analysis(given: object) -> EarlierAnalysis | None:
+    match given:
+        case None | EarlierAnalysis():
+            return given
+        case Result():
+            return analysis_of_result(given, "the earlier table")
+        case str() | os.PathLike():
+            return load_analysis(given)
+    raise FourfoldError("'settings' takes a Comparison or a file's path. Give single settings as keywords.")
+
+
+def _typed_reader(table: Table | None) -> Callable[..., Table] | None:
+    """A bundle's tables were read before they were shared, so only their types can change."""
+    return None if table is None else lambda options, *schema: with_types(table, options.types, *schema)
+
+
+def _reader(bundle: Bundle, name: str) -> Callable[..., Table]:
+    if reader := _typed_reader(bundle.table):
+        return reader
+    if sample := SAMPLES.get(bundle.snapshot.view.sample or ""):
+        return partial(load_table, sample.path)
+    raise FourfoldError(
+        f"'{name}' holds an analysis but no table. Give your copy of the table, with the bundle as the settings: "
+        f"fourfold compare TABLE --settings {name}",
+        code="no_table",
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ import streamlit as st
 from engine.analysis import predictions_frame, recommended_model
 from engine.present import comparison
 from engine.present.models import checks_of, verdict_reason
-from ui import controls, remedies, show, tuning
+from ui import controls, remedies, reuse, show, tuning
 from ui.errors.probabilities import bootstrap_button, optimism_if_asked
 from ui.navigation import page_file
 from ui.page import fitted, page
@@ -21,6 +21,7 @@ with page("compare") as work:
         st.page_link(page_file("data"), label=label, icon=":material/upload:")
     result = fitted(work)
     show.section(comparison.verdict_section(result))
+    reuse.before_and_now(work, result)
     why, gain = st.container(), st.container()
     show.section(comparison.error_summary_section(result, recommended_model(result)))
     show.notes(note for note in comparison.all_notes(result) if not remedies.is_offered_above(note))

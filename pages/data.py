@@ -9,7 +9,7 @@ from engine.errors import counted
 from engine.present import data
 from engine.present.report import characteristics_section, cohort_section, row_flow_section
 from engine.tables import without_recipe
-from ui import controls, loading, question, recovery, remedies, sampling, show
+from ui import controls, loading, question, recovery, remedies, reuse, sampling, show
 from ui.navigation import page_file
 from ui.page import page
 from ui.recipe.panel import recipe_panel
@@ -22,6 +22,7 @@ MOST_CHARTS = 240
 def overview() -> None:
     design = work.design()
     show.section(data.overview_section(design, work.source.name))
+    reuse.changes_notice(work)
     sampling.offer_sampling(work, design.notes)
     notes = [note for note in design.notes if not remedies.is_offered_above(note)]
     show.notes(remedies.offer_roles(work, remedies.offer_missing_codes(work, notes)))

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 from engine.analysis import SPLITS, question
 from engine.errors import Note
+from engine.reuse import ABOUT_CLASSES, EarlierAnalysis
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables import Table
 from ui.sources import Source
 
-ABOUT_CLASSES = ("positive", "priors", "costs", "base_rate")
 # The settings that say how to read the test file, under the names of those that read the table.
 TEST_READING = {name: f"test_{name}" for name in SETTINGS if f"test_{name}" in SETTINGS}
 
@@ -34,6 +34,7 @@ class UserChoices:
     set_aside: frozenset[str] = frozenset()  # features that were then marked as identifiers, dates or free text
     # For a setting's earlier value, such as another target, the choices that went with it.
     earlier: Mapping[tuple[str, Any], Mapping[str, Any]] = field(default_factory=dict)
+    earlier_analysis: EarlierAnalysis | None = None  # of another table, from which these choices came
 
     @classmethod
     def of(cls, settings: Settings, test: Source | None = None) -> Self:

@@ -10,10 +10,11 @@ import streamlit as st
 from engine.analysis import check_size, question
 from engine.errors import FourfoldError, quoted
 from engine.limits import LEDGER, MemoryBudgetError
+from engine.reuse import EarlierAnalysis
 from engine.reviews import is_bundle
 from engine.settings import KINDS, SETTINGS, Settings, Stage
 from engine.tables import SAMPLES, Detected, Table, forms
-from ui import controls, remedies, show, sources
+from ui import controls, remedies, reuse, show, sources
 from ui.choices import UserChoices
 from ui.controls import select
 from ui.faults import callback
@@ -21,6 +22,7 @@ from ui.reading import reading_controls
 from ui.recipe.draft import PANEL
 from ui.replacing import replace_table
 from ui.review.opening import switch_to_bundle
+from ui.review.state import session
 from ui.sources import Source, forget_upload, kept_upload
 from ui.workspace import Workspace
 
@@ -38,15 +40,27 @@ class RefusedFile:
     columns: list[str]  # if it could be read
     sample: int | None  # a number of rows that may fit, if it was refused for want of memory
     cut: forms.Condition | None  # one that would give it a target, if it has only numbers to predict
+    analysis: EarlierAnalysis | None  # that was to be used on it
 
 
-def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: bool = False) -> bool:
-    """`earlier` settings were made for another copy of the file, and need not all apply to this one."""
+def _try_to_open(
+    work: Workspace, source: Source, settings: Settings, earlier: bool = False, analysis: EarlierAnalysis | None = None
+) -> bool:
+    """`earlier` settings were made for another copy of the file, and need not all apply to this one.
+
+    Nor need those of an `analysis`, which is given up if the file is about something else.
+    """
     table = None
     try:
-        choices = UserChoices.of(settings)
-        applied = work.apply(source, choices).settings if earlier else settings
+        choices = replace(UserChoices.of(settings), earlier_analysis=analysis)
+        applied = work.apply(source, choices).settings if earlier or analysis else settings
         table = work.read(source, applied)
+        if analysis and not analysis.suits(work.prepared(source, applied, applied)):
+            if opened := _try_to_open(work, source, Settings()):
+                session().notice = f"{source.name} has other columns than {analysis.name}, so it starts afresh."
+            return opened
+        if analysis and not settings.features:
+            choices = choices.changed(features=analysis.same_features(table, applied).features)
         target = question.ask(table, applied).target
         question.require_classes(work.prepared(source, applied, applied), applied)
         choices = choices.changed(target=target)
@@ -59,7 +73,7 @@ def _try_to_open(work: Workspace, source: Source, settings: Settings, earlier: b
         amounts = [name for name in columns if table and error.code == "needs_cut" and table.kinds[name] == "numeric"]
         name = settings.target if settings.target in amounts else next(reversed(amounts), None)
         cut = question.usual_cut(table, name) if table and name else None
-        st.session_state[_REFUSED] = RefusedFile(source, settings, error.text, detected, columns, sample, cut)
+        st.session_state[_REFUSED] = RefusedFile(source, settings, error.text, detected, columns, sample, cut, analysis)
         return False
     forget_refused()
     work.open(source, settings)
@@ -82,6 +96,8 @@ def upload_table(work: Workspace, settings: Settings | None = None) -> bool:
     opened = True
     if is_bundle(file.name, file.start):
         switch_to_bundle(work, file)
+    elif settings is None and (analysis := reuse.analysis_to_reuse(work)):
+        opened = _try_to_open(work, sources.uploaded(file), analysis.settings, analysis=analysis)
     else:
         opened = _try_to_open(work, sources.uploaded(file), settings or Settings(), settings is not None)
     forget_upload("upload")
@@ -101,6 +117,7 @@ def choose_table(work: Workspace) -> None:
     with left:
         if upload_table(work):
             st.rerun()
+        reuse.reuse_choice(work)
     with right:
         sample = SAMPLES.get(work.source.sample or "")
         titles = {name: each.title for name, each in SAMPLES.items()}
@@ -119,6 +136,9 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     def take_cut(cut: forms.Condition) -> None:
         retry(derive={f"high {cut.column}": cut.formula()}, target=f"high {cut.column}")
 
+    def afresh() -> None:
+        st.session_state.update({_REFUSED: replace(st.session_state[_REFUSED], analysis=None), _RETRY: Settings()})
+
     def correction(name: str, **kwargs: Any) -> None:
         field = replace(SETTINGS[name], columns=False)  # its columns are not the current table's
         value = st.session_state[_REFUSED].settings[field]
@@ -127,13 +147,15 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     if (refused := st.session_state.get(_REFUSED)) is None:
         return
     if _RETRY in st.session_state:
-        opened = _try_to_open(work, refused.source, st.session_state[_RETRY])
+        opened = _try_to_open(work, refused.source, st.session_state[_RETRY], analysis=refused.analysis)
         del st.session_state[_RETRY]
         if opened:
             work.controls |= {PANEL: "outcome"} if refused.cut and work.settings.derive else {}
             on_opened()
         refused = st.session_state[_REFUSED]
     show.error(f"{refused.source.name} cannot be used. {refused.why}{meanwhile}")
+    if refused.analysis:
+        st.button(show.md(f"Open it without the analysis of {refused.analysis.name}"), on_click=callback(afresh))
     if rows := refused.sample:
         st.button(f"Use a sample of {rows:,} rows", "refused.less", on_click=callback(retry), kwargs={"sample": rows})
     if cut := refused.cut:

@@ -12,7 +12,8 @@ import streamlit as st
 
 from engine.analysis import Design, Progress, Result, build_design, compare_models, fits_key, prepare, question
 from engine.errors import FourfoldError
-from engine.limits import LEDGER, MemoryBudgetError, awaiting_another_job, has_reserved, stop_if_stale
+from engine.limits import LEDGER, awaiting_another_job, has_reserved, stop_if_stale
+from engine.reuse import readable
 from engine.reviews import View
 from engine.settings import Settings, Stage
 from engine.tables import SAMPLES, Table, load_like, reading_of_test, with_recipe
@@ -100,19 +101,9 @@ class Workspace:
         self.choose(self.choices.changed(**changes))
 
     def apply(self, source: Source, choices: UserChoices) -> AppliedChoices:
-        def readable() -> tuple[Settings, list[str]]:
-            """Another sheet or header row may lack the columns whose types were corrected."""
-            try:
-                self.read(source, settings)
-            except FourfoldError as error:
-                unnamed = settings.with_columns(lambda name: None).replace(columns=settings.columns)
-                if isinstance(error, MemoryBudgetError) or unnamed == settings:
-                    raise
-                return question.with_present_columns(self.read(source, unnamed), settings)
-            return settings, []
-
         settings = choices.settings.reading
-        reading, unread = self.hold("readable", ((source.digest, settings),), readable)
+        find = partial(readable, partial(self.read, source), settings)
+        reading, unread = self.hold("readable", ((source.digest, settings),), find)
         prepared = partial(self.prepared, source, reading)
         return choices.applied_to(self.read(source, reading), reading, unread, prepared)
 

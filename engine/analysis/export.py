@@ -32,6 +32,8 @@ from engine.errors import FourfoldError, Note
 from engine.evaluation.assessment import assess
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, finite_or_none
+from engine.features.arrays import to_json_values
+from engine.features.earlier import EarlierAnalysis, used_outline
 from engine.models.boosted_trees import CEILING
 from engine.settings import as_flag
 
@@ -82,6 +84,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         },
         "flow": dict(zip(("table", "test"), (flow.to_dict() for flow in row_flows(result)), strict=False)),
         "features": [{"name": feature.name, "kind": feature.kind} for feature in design.features],
+        "columns": {name: to_json_values(column) for name, column in used_outline(design).items()},
         "settings": result.settings.to_stored(),
         "validation": {"scheme": result.evaluated.split.scheme, "measured_on": result.evaluated.measured_on},
         "notes": [note.to_dict(as_flag) for note in result.notes],
@@ -90,7 +93,13 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         "baseline": {"predicts": result.classes[result.prepared.baseline.commonest], **baseline_of(result).to_dict()},
         "models": {model: _model_dict(result, model, explain) for model in result.settings.models},
         **({"ceiling": _ceiling_dict(result)} if result.settings[CEILING] else {}),
+        **({"earlier": _earlier_dict(result.earlier)} if result.earlier else {}),
     }
+
+
+def _earlier_dict(earlier: EarlierAnalysis) -> dict[str, Any]:
+    models = {model: {"metrics": dict(metrics)} for model, metrics in earlier.metrics.items()}
+    return {"name": earlier.name, "rows": earlier.rows, "models": models}
 
 
 def _ceiling_dict(result: Result) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from engine.errors import Note
 from engine.evaluation.folds import EvaluatedRows, Folds
 from engine.evaluation.scored import Baseline, HeldOutScores
 from engine.features.design import Design
+from engine.features.earlier import EarlierAnalysis
 from engine.features.positive import positive_class
 from engine.settings import Settings
 from engine.threads import one_blas_thread
@@ -40,6 +41,7 @@ class Result:
     notes: tuple[Note, ...]
     # If the rows were too many to keep, a random sample's result, for whatever reads rows and not their summaries.
     sample: "Result | None" = field(default=None, kw_only=True)
+    earlier: EarlierAnalysis | None = field(default=None, kw_only=True)  # whose settings were used on this table
 
     @property
     def target(self) -> str:

@@ -13,6 +13,7 @@ from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
 from engine.outputs import CSV_SUFFIXES, EXPORT_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
+from engine.reuse import load_analysis
 from engine.tables.export import csv_chunks
 
 
@@ -25,6 +26,12 @@ def add_commands(commands: Commands) -> None:
         help="delimited text, a workbook, Parquet, SPSS, Stata, SAS, ARFF or a Parquet folder",
     )
     comparing.add_argument("--test", type=Path, metavar="FILE", help="fit on the first file, and measure on this one")
+    comparing.add_argument(
+        "--settings",
+        type=Path,
+        metavar="FILE",
+        help="take the settings of a result's JSON, a saved model or a bundle; other flags override them",
+    )
     comparing.add_argument(
         "--cluster", metavar="local|ADDRESS", help="run on Dask: this machine's cores, or a scheduler's workers"
     )
@@ -74,7 +81,8 @@ def add_commands(commands: Commands) -> None:
 
 def run_compare(arguments: argparse.Namespace) -> None:
     files = [path for path in (arguments.file, arguments.test) if path]
-    if arguments.save_model and len(set(arguments.models or MODELS)) > 1:
+    earlier = load_analysis(arguments.settings) if arguments.settings else None
+    if arguments.save_model and len(set(arguments.models or (earlier.settings.models if earlier else MODELS))) > 1:
         raise FourfoldError("A file holds one model. Say which to save, such as --models lda.")
     if (arguments.dialect or arguments.table) and not (arguments.scorecard and arguments.scorecard.suffix == ".sql"):
         raise FourfoldError("--dialect and --table are for SQL. Give --scorecard OUT.sql with them, or leave them out.")
@@ -85,10 +93,10 @@ def run_compare(arguments: argparse.Namespace) -> None:
     if arguments.cluster or files[0].is_dir():
         from engine.cli.partitions import compare_folder
 
-        if (result := compare_folder(arguments)) is None:
+        if (result := compare_folder(arguments, earlier)) is None:
             return
     else:
-        result = compare(arguments.file, test=arguments.test, **settings_from_flags(arguments))
+        result = compare(arguments.file, test=arguments.test, settings=earlier, **settings_from_flags(arguments))
     require_a_fit(result)
     text = format_result(result, arguments)
     if arguments.predictions:

@@ -14,6 +14,7 @@ from engine.api import Comparison
 from engine.cli.flags import settings_from_flags
 from engine.cli.printing import format_result
 from engine.errors import Note
+from engine.features.earlier import EarlierAnalysis
 from engine.features.question import require_classes
 from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
 from engine.partitions.runners import runner_for
@@ -45,16 +46,20 @@ class ProgressLine:
         print(f"\r{'':60}\r" * self.written, end="", file=sys.stderr, flush=True)
 
 
-def compare_folder(arguments: argparse.Namespace) -> Comparison | None:
+def compare_folder(arguments: argparse.Namespace, earlier: EarlierAnalysis | None) -> Comparison | None:
     """A comparison whose rows are all at hand is returned, for the usual outputs. Any other's are written here."""
-    settings, progress = Settings.from_dict(settings_from_flags(arguments)), ProgressLine()
+    flags, progress = settings_from_flags(arguments), ProgressLine()
+    settings = earlier.overridden(flags) if earlier else Settings.from_dict(flags)
     in_memory = [*map(as_flag, needing_all_rows(settings)), *["--test"] * bool(arguments.test)]
     whole_for = [*in_memory, *(f"--{name}" for name in _OF_ALL_ROWS if getattr(arguments, name))]
     with runner_for(arguments.cluster, progress) as runner, closing(progress):
         table = draw_sample(arguments.file, settings, runner, whole_for)
+        if earlier:
+            settings, notes = earlier.applied_to(table.sample, flags)
+            table = replace(table, notes=[*notes, *table.notes])
         if in_memory or (settings.sample and not table.complete):
-            return _in_memory(table, settings, arguments.test, in_memory)
-        result = compare_partitions(table, settings, runner)
+            return replace(_in_memory(table, settings, arguments.test, in_memory), earlier=earlier)
+        result = replace(compare_partitions(table, settings, runner), earlier=earlier)
         if not isinstance(result, StreamedComparison):
             return result
         if arguments.save_model:

@@ -26,6 +26,7 @@ from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import DevelopmentProfile
 from engine.settings import Settings
+from engine.tables.outline import ColumnOutline
 from engine.tables.recipe import Recipe
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Scale
 from engine.version import __version__
@@ -137,6 +138,8 @@ class _StoredModel(BaseModel):
     development: Figures | None = None
     parent: Parent | None = None
     sampling_columns: dict[Literal["counts", "weights", "strata", "group"], str] = {}
+    settings: dict[str, Any] | None = None
+    columns: dict[str, ColumnOutline] = {}
 
 
 def to_json(saved: SavedModel) -> str:
@@ -180,6 +183,9 @@ def to_json(saved: SavedModel) -> str:
     document |= {"rule": to_json_values(final), "profile": saved.profile and to_json_values(saved.profile)}
     document |= {"sketch": saved.sketch and to_json_values(saved.sketch)}
     document |= {key: to_json_values(it) for key in ("development", "parent") if (it := getattr(saved, key))}
+    if saved.settings:
+        outlines = {name: to_json_values(column) for name, column in saved.columns.items()}
+        document |= {"settings": saved.settings.to_stored(), "columns": outlines}
     indent = 1 if final.stored_numbers + len(saved.features) <= _MOST_INDENTED else None
     return pydantic_core.to_json(document, indent=indent).decode() + "\n"
 
@@ -289,7 +295,16 @@ def from_json(data: bytes | str) -> SavedModel:
         development=stored.development,
         parent=stored.parent,
         sampling_columns={str(role): name for role, name in stored.sampling_columns.items()},
+        settings=_settings(stored.settings),
+        columns=stored.columns,
     )
+
+
+def _settings(stored: dict[str, Any] | None) -> Settings | None:
+    try:
+        return None if stored is None else Settings.from_stored(stored)
+    except FourfoldError as error:
+        raise damaged(f"its settings cannot be used. {error.text.removesuffix('.')}") from None
 
 
 def _check_profile(profile: DevelopmentProfile | None, features: tuple[Feature, ...]) -> None:

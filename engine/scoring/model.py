@@ -16,8 +16,10 @@ from engine.analysis.result import Result
 from engine.errors import Note
 from engine.evaluation.decisions import DecisionRule
 from engine.evaluation.goals import Goal
+from engine.expressions.labels import label_key
 from engine.features.encoding import Feature
 from engine.features.matrix import encode
+from engine.features.question import splitting_columns
 from engine.features.sampling import UNWEIGHTED
 from engine.features.sampling_columns import sampling_columns
 from engine.models.classifier import FittedClassifier, log_odds, log_softmax
@@ -26,7 +28,9 @@ from engine.models.scorecard.card import PointsModel
 from engine.scoring.development import Figures, Parent
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import SOME, DevelopmentProfile
+from engine.settings import Settings
 from engine.tables.lookup import numbers
+from engine.tables.outline import ColumnOutline, outline
 from engine.tables.recipe import NO_RECIPE, Recipe
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Scale, Table, TableSchema
 
@@ -110,6 +114,9 @@ class SavedModel:
     parent: Parent | None = None
     # The columns of counts or of a survey's design, by their settings. Validation needs them, and scoring does not.
     sampling_columns: Mapping[str, str] = field(default_factory=dict)
+    # To repeat the analysis on a new table. Both are absent before format 3.
+    settings: Settings | None = None
+    columns: Mapping[str, ColumnOutline] = field(default_factory=dict)
 
     @property
     def scorecard(self) -> PointsModel | None:
@@ -184,6 +191,7 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         formats=_formats(train.table, {*used, *recipe.kinds}),
         recipe=recipe,
         sampling_columns=sampling,
+        columns=outline(train.table, (name for name in [*used, *recipe.kinds] if name not in recipe.derived)),
         scales=train.table.scales(name for name in [*used[1:], *recipe.kinds] if name not in recipe.derived),
         encoding=train.table.detected.encoding,
         defaults_version=result.settings.defaults_version,
@@ -210,7 +218,21 @@ def _decision(result: Result, model: str) -> dict[str, Any]:
         "threshold": threshold,
         "chosen": goal_of(result).text,
         "base_rate": result.settings.base_rate,
+        "settings": _own_settings(result, model),
     }
+
+
+def _own_settings(result: Result, model: str) -> Settings:
+    """With every feature named. They name no column that the analysis does without, since that may be withheld."""
+    design, settings = result.prepared.design, result.settings
+    features = [feature.name for feature in design.features]
+    roles = [result.target, *features, *splitting_columns(design.settings)]
+    recipe = design.train.table.recipe.narrowed(roles, conditions=True)
+    used = {label_key(name) for name in (*roles, *recipe.kinds, *recipe.derived)}
+    settings = settings.with_columns(lambda name: name if label_key(name) in used else None)
+    positive = result.positive or settings.positive
+    named = {"target": result.target, "positive": positive, "features": features, "models": [model], "exclude": ()}
+    return settings.replace(**named, derive=recipe.settings.derive)
 
 
 def _formats(table: Table, used: set[str]) -> dict[str, ColumnFormat]:

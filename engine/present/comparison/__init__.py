@@ -3,6 +3,7 @@
 from engine.analysis.tuning import boosted_tree_seconds, tuning_seconds
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
+from engine.present.comparison.earlier import before_and_now_section
 from engine.present.comparison.sections import (
     all_notes,
     confusion_section,
@@ -21,6 +22,7 @@ __all__ = [
     "TUNE",
     "TuningOutcome",
     "all_notes",
+    "before_and_now_section",
     "boosted_tree_seconds",
     "ceiling_section",
     "comparison_text",

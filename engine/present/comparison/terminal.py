@@ -7,6 +7,7 @@ from engine.analysis.result import Result
 from engine.errors import Spelling, as_keyword, spelled
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
+from engine.present.comparison.earlier import before_and_now_section
 from engine.present.comparison.sections import all_notes, error_summary, question_text
 from engine.present.comparison.tables import metrics_table
 from engine.present.comparison.yardsticks import ceiling_section, tuning_outcome
@@ -28,6 +29,8 @@ def comparison_text(result: Result, reason: str | None = None, spelling: Spellin
         parts += [wrapped(outcome.sentence), *_without_charts(outcome.section)]
     if result.settings[CEILING] and result.scored:
         parts += _without_charts(ceiling_section(result))
+    if result.earlier and result.scored:
+        parts += paragraphs(before_and_now_section(result, result.earlier).blocks)
     if notes := all_notes(result):
         parts.append("\n".join(["Notes", *(wrapped(spelled(note.text, spelling), "- ") for note in notes)]))
     return "\n\n".join(parts)

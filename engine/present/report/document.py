@@ -13,6 +13,7 @@ from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
+from engine.present.comparison.earlier import before_and_now_section
 from engine.present.models.learned import full_model_section
 from engine.present.report.methods import methods_section
 from engine.present.report.outline import Outline
@@ -64,6 +65,7 @@ class Report(Document):
         findings = [note for block in raised if isinstance(block, Notes) for note in block.notes]
         limits = list(limitations(result, [*findings, *model_notes(result, model)]))
         chapters["limits"] = Section("Limits", [Bullets(limits)])
+        chapters |= {"earlier": before_and_now_section(result, as_read.earlier)} if as_read.earlier else {}
         chapters |= {"review": review_section(self.review, self.changed)} if self.review else {}
         last = reproduction_section(as_read, model, self.files, self.fingerprints, self.sample)
         titles = {key: f"{number}. {chapter.title}" for number, (key, chapter) in enumerate(chapters.items(), 1)}
