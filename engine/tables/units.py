@@ -142,8 +142,11 @@ def in_training_units(
     if schema and schema.checks_units:
         later = {name: names[j] for name, j in positions_of(schema.scales, names).items() if names[j] not in given}
         found = (
-            _change(name, columns[name], schema.scales[known], schema.formats.get(known, DEFAULT_FORMAT).unit)
+            unit_change(
+                name, it.values, it.format.unit, schema.scales[known], schema.formats.get(known, DEFAULT_FORMAT).unit
+            )
             for known, name in later.items()
+            if (it := columns[name]).kind == "numeric"
         )
         if changes := [change for change in found if change]:
             raise ChangedUnitError(changes)
@@ -162,16 +165,13 @@ def _unit(written: str) -> str:
     return _ALIASES.get(key := written.strip().casefold(), key)
 
 
-def _change(name: str, column: TypedColumn, training: Scale, training_unit: str) -> UnitChange | None:
-    if column.kind != "numeric":
-        return None
-    unit = column.format.unit
+def unit_change(name: str, values: np.ndarray, unit: str, training: Scale, training_unit: str) -> UnitChange | None:
     if _unit(unit) and _unit(training_unit) and _unit(unit) != _unit(training_unit):
         how = f"{_unit(unit)}:{_unit(training_unit)}"
         known = any(_unit(unit) in sizes and _unit(training_unit) in sizes for sizes in _QUANTITIES)
         if known or {unit, training_unit} <= UNITS or (is_currency(unit) and is_currency(training_unit)):
             return UnitChange(name, f"is in {unit}, and in training was in {training_unit}", (how,) * known)
-    some = column.values[:: len(column.values) // 10_000 + 1]
+    some = values[:: len(values) // 10_000 + 1]
     some = some[np.isfinite(some) & (some != 0)]
     if len(some) < _LEAST_ROWS or len(pd.unique(some)) < _LEAST_VALUES or (later := Scale.of(some)) is None:
         return None

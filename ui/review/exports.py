@@ -27,7 +27,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
     result, opened = work.comparison(), open_review_of(work)
     model = model if model in result.scored else None
     report = Report(
-        result,
+        replace(result, earlier=work.choices.earlier_analysis),
         [source.name for source in work.sources],
         model=model,
         rows=rows,
