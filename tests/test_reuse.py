@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import engine
@@ -149,7 +150,9 @@ def test_a_bundle_without_its_table_says_how_to_use_it():
 def test_a_model_of_the_first_release_gives_its_columns_and_its_threshold():
     path = TESTS / "scoring" / "format_1" / "lda.json"
     stored = json.loads(path.read_text())
-    result = engine.compare(path.with_name("scored.csv"), settings=path, folds=2)
+    rows = pd.read_csv(path.with_name("scored.csv")).sample(200, replace=True, random_state=0)
+    frame = rows.assign(kind=np.resize(stored["classes"], 200), size=np.linspace(1, 5, 200))
+    result = engine.compare(frame, settings=path, folds=2)
     assert [it["name"] for it in result.to_dict()["features"]] == [it["name"] for it in stored["features"]]
-    assert result.thresholds == {"lda": stored["decision"]["threshold"]}
-    assert "column_gone" not in codes(result)
+    assert (result.settings.log, result.settings.threshold) == (("size", "wait"), stored["decision"]["threshold"])
+    assert (list(result.thresholds), "column_gone" in codes(result)) == (["lda"], False)
