@@ -8,6 +8,7 @@ import streamlit as st
 from engine.errors import counted
 from engine.present import data
 from engine.present.report import characteristics_section, cohort_section, row_flow_section
+from engine.settings import SETTINGS
 from engine.tables import without_recipe
 from ui import controls, loading, question, recovery, remedies, reuse, sampling, show
 from ui.navigation import page_file
@@ -17,6 +18,7 @@ from ui.remedies import guarded
 
 CHARTS_AT_ONCE = 12
 MOST_CHARTS = 240
+IMPUTE = SETTINGS["impute"]
 
 
 def overview() -> None:
@@ -61,6 +63,15 @@ def characteristics() -> None:
         show.section(work.derived(make.__name__, (), partial(make, result)))
 
 
+def blanks() -> None:
+    show.section(section := work.derived("blanks", (), lambda: data.blanks_section(work.design())), titled=False)
+    if work.settings[IMPUTE]:
+        st.page_link(page_file("models"), label="The pooled odds ratios are on Models", icon=":material/arrow_forward:")
+        controls.change_button("Stop imputing", {"impute": None})
+    elif len(section.blocks) > 1:
+        controls.change_button("Impute the blanks", {"impute": 20}, help=IMPUTE.help)
+
+
 def columns() -> None:
     loading.type_correction(work, without_recipe(table))
     summary = work.about_table("columns", data.column_summary)
@@ -84,6 +95,7 @@ with page("data") as work:
         "rows": ("Preview", rows),
         "spread": ("By class", distributions),
         "cohort": ("Characteristics", characteristics),
+        "blanks": ("Blanks", blanks),
         "columns": ("Column types", columns),
     }
     if work.source.is_file:

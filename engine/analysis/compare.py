@@ -8,7 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from engine.analysis.blanks import under_imputation
 from engine.analysis.cache import Cache
+from engine.analysis.reference import reference_levels
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note, phrase
 from engine.evaluation.cautions import cautions
@@ -23,6 +25,7 @@ from engine.evaluation.splits.copies import with_copies_together
 from engine.features.columns import MERGE_LEVELS
 from engine.features.curves import CURVES
 from engine.features.design import Design, build_design
+from engine.features.imputation import IMPUTE, check_imputable
 from engine.features.positive import positive_class
 from engine.features.sampling_hints import HINT_CODES
 from engine.limits import MemoryBudgetError
@@ -80,6 +83,8 @@ def compare_models(prepared: PreparedData, settings: Settings, progress: Progres
 def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> Result:
     design = prepared.design
     focus = positive_class(design.classes, prepared.folds.whole.count, settings).place
+    if settings[IMPUTE] and prepared.folds.whole.layout.with_blanks:
+        check_imputable(prepared.folds.whole.data)
     outcomes = {}
     for place, model in enumerate(settings.models):
         options = model_options(design, settings, model)
@@ -92,7 +97,10 @@ def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> 
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, HeldOutScores)},
         {model: outcome for model, outcome in outcomes.items() if isinstance(outcome, Note)},
         focus,
-        (*prepared.notes, *setting_notes(design, settings, prepared.baseline.shares)),
+        (
+            *under_imputation(prepared.notes, design, settings),
+            *setting_notes(design, settings, prepared.baseline.shares),
+        ),
     )
     if result.evaluated.split.external and settings.goal not in (None, "count") and settings.costs is None:
         with suppress(FourfoldError):  # done here for the progress; whoever asks for the goal gets the error
@@ -170,7 +178,7 @@ def setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> lis
     moot = [name for name, kind in settings[DENSITIES] if name in categorical and kind != "categorical"]
     moot += [name for name in (*settings.log, *settings[CURVES]) if name in categorical]
     few_levels = {feature.name for feature in design.features if len(feature.column.levels) <= 2}
-    notes = []
+    notes = reference_levels(design, settings)[1]
     if moot:
         message = "A logarithm, curve or density for numbers does not apply to {columns}, which is categorical."
         notes.append(Note.of("setting_unused", message, columns=moot))

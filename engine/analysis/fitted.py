@@ -32,6 +32,7 @@ class FullFit:
     inputs: tuple[Feature, ...]
     scorer: FittedClassifier  # of the inputs
     cache: Cache
+    seed: int = 0
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -123,7 +124,7 @@ def fit_part(result: Result, model: str, part: Training) -> FittedClassifier:
 def full_fit(result: Result, model: str) -> FullFit:
     prepared, settings = result.prepared, result.settings
     options, scorer = model_options(prepared.design, settings, model), fit_all_rows(prepared, settings, model)
-    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer, result.cache)
+    return FullFit(model, options, prepared.folds.whole, prepared.design.features, scorer, result.cache, settings.seed)
 
 
 def stratified_sample(truth: np.ndarray, most: int) -> np.ndarray:

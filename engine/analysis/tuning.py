@@ -57,6 +57,8 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
     if pairs := chosen.get("pairs"):
         each = joined((f"'{first}' with '{second}'" for first, second in pairs), _MOST_NAMED)
         phrases.append(f"{quoted(pairs[0])} act together" if len(pairs) == 1 else f"pairs act together: {each}")
+    if imputed := chosen.get("imputed"):
+        phrases.append(f"a blank in {quoted(imputed, _MOST_NAMED)} is filled from the other columns")
     if blanks := chosen.get("telling_blanks"):
         phrases.append(f"a blank in {quoted(blanks, _MOST_NAMED)} matters")
     phrases += [

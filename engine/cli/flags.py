@@ -23,6 +23,7 @@ from engine.settings import (
     Switch,
     as_flag,
 )
+from engine.settings.fields import ColumnLevels
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 READING = {"reading the file": (Stage.READ,)}
@@ -52,8 +53,8 @@ def parse_names(text: str) -> list[str]:
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])]
 
 
-def parse_pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.rpartition("=")
+def parse_pair(text: str, split: Callable[[str, str], tuple[str, str, str]] = str.rpartition) -> tuple[str, str]:
+    name, equals, value = split(text, "=")
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' should be written as NAME=VALUE")
     return name.strip(), value.strip()
@@ -89,6 +90,8 @@ def _argument_options(field: Setting[Any]) -> dict[str, Any]:
             return {"action": "append"}
         case Priors():
             return {"type": parse_priors}
+        case ColumnLevels():
+            return {"type": partial(parse_pair, split=str.partition), "action": "append"}  # a level may be >=65
         case Pairs():
             return {"type": parse_pair, "action": "append", "metavar": "COL=KIND"}
         case Names() | Choices():

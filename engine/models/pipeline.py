@@ -9,6 +9,7 @@ import numpy as np
 from engine.errors import Note, phrase, setting
 from engine.expressions.tree import Expression, scaled
 from engine.features.columns import BLANK_FLAGS, KeptColumns
+from engine.features.imputation import IMPUTE
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks, column_names
 from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed, transformed_expressions
 from engine.limits import check_memory
@@ -220,11 +221,13 @@ def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipe
 
 
 def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> float:
-    """What one fit's choices add to its time, at nominal speeds."""
+    """What one fit's choices and imputation add to its time, at nominal speeds."""
     layout, rows, seconds = training.layout, min(training.size, SEARCH_ROWS), 0.0
     if (most := options[MAX_FEATURES]) and _selects(layout, options):
         seconds += most * (2e-3 + rows * layout.width * (1e-8 + 1e-10 * most))
         layout = Layout(layout.columns[:most])
+    if options[IMPUTE]:
+        seconds += len(layout.with_blanks) * (1e-3 + training.size * layout.width * (2e-8 + 4e-10 * layout.width))
     tuning = spec.tuning_under(options)
     if tuning and (options[TUNE] or (tuning.automatic and options[tuning.automatic.switch])):
         search = tuning.seconds(rows, layout, len(training.present)) * (0.7 + 0.3 * training.size / rows)

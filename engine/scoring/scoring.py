@@ -9,6 +9,7 @@ import pandas as pd
 from engine.errors import Note
 from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
+from engine.features.imputation import Imputation
 from engine.features.matrix import encode
 from engine.models.classifier import log_odds, log_softmax
 from engine.models.pipeline import Pipeline
@@ -108,7 +109,10 @@ def score(saved: SavedModel, table: Table) -> Scores:
 def _blank_remedy(saved: SavedModel) -> str:
     fitted = Pipeline.of(saved.classifier)
     flagged = any(isinstance(step, BlankFlags) and step.flags for step in fitted.steps)
-    return fitted.final.blank_remedy + " Where training had blanks too, being blank has its own effect." * flagged
+    remedy = fitted.final.blank_remedy
+    if any(isinstance(step, Imputation) for step in fitted.steps):
+        remedy = f"Where training had blanks too, the row's other columns fill one in. Otherwise: {remedy}"
+    return remedy + " Where training had blanks too, being blank has its own effect." * flagged
 
 
 @one_blas_thread()

@@ -305,6 +305,13 @@ class CutPoints(Pairs):
         return pairs, "columns that each pair with a list of cut points"
 
 
+class ColumnLevels(Pairs):
+    """For each of some columns, one of its levels."""
+
+    def accepts(self) -> tuple[Any, str]:
+        return _pairs_of(_Text), "columns that each pair with one of their levels"
+
+
 class Priors(Pairs):
     """One of the choices, or a share for each class."""
 

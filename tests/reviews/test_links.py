@@ -112,6 +112,7 @@ def test_every_setting_travels_in_a_link_and_a_review():
             "Choice": choice,
             "Choices": [choice],
             "Pairs": {"a,b:": choice},
+            "ColumnLevels": {"a,b:": ">=65: a,b"},
             "Priors": {"No": 0.9, "Yes": 0.1},
             "Matrix": [[0, 1], [5, 0]],
             "ColumnCodes": {"a,b:": ["-9", "999"], "c": ["0"]},

@@ -85,7 +85,7 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
 def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, int]) -> None:
     with st.spinner("Working out the standard errors"):
         view = sections.logistic_view(result, model)
-        section = view.coefficients_section(pair, *_stored_units(work, view))
+        section = view.coefficients_section(pair, _references(work, view), _steps(work, view))
     if view.is_tuned:
         measure = partial(with_progress, partial(sections.refit_stability_section, result, model, pair))
         show.section(work.derived("stability", pair, measure), level=3)
@@ -94,7 +94,7 @@ def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, 
     show.section(section, "coefficients", 3)
     if view.columns and not view.has_curves:
         with st.expander("Change a unit or a reference level"):
-            _unit_controls(view)
+            _unit_controls(work, view)
     table = next(block.values for block in section.blocks if isinstance(block, Grid))
     show.download_rows("Download the coefficients", lambda: table, "coefficients.csv")
     above = st.container()
@@ -123,28 +123,40 @@ def _unit_key(view: LogisticView, name: str) -> str:
     return f"models.{'step' if view.columns[name].reference is None else 'reference'}.{name[:150]}"
 
 
-def _stored_units(work: Workspace, view: LogisticView) -> tuple[dict[str, str], dict[str, float]]:
+def _references(work: Workspace, view: LogisticView) -> dict[str, str]:
+    """The page's own choices hold the reference of a column that a step made, and any in a released link."""
+    stored = {name: work.controls.get(_unit_key(view, name), "") for name in view.columns}
+    return {name: it for name, it in stored.items() if it in view.columns[name].feature.column.levels} | view.references
+
+
+def _steps(work: Workspace, view: LogisticView) -> dict[str, float]:
     """Every column's choice counts, though only one column's widget is on the page."""
-    references, steps = {}, {}
+    steps = {}
     for name, term in view.columns.items():
-        text = work.controls.get(_unit_key(view, name))
-        if text is not None and term.reference is not None:
-            references[name] = text
-        elif text is not None:
-            with suppress(ValueError):
-                if _LEAST_STEP <= float(text) <= _MOST_STEP:
-                    steps[name] = float(text)
-    return references, steps
+        with suppress(LookupError, ValueError):
+            if term.reference is None and _LEAST_STEP <= float(work.controls[_unit_key(view, name)]) <= _MOST_STEP:
+                steps[name] = float(work.controls[_unit_key(view, name)])
+    return steps
 
 
-def _unit_controls(view: LogisticView) -> None:
+def _unit_controls(work: Workspace, view: LogisticView) -> None:
+    def set_reference(level: str) -> None:
+        work.controls.pop(control, None)
+        others = {column: chosen for column, chosen in view.references.items() if column != name}
+        work.change(reference=others | ({name: level} if level != term.feature.column.levels[0] else {}))
+
     left, right = st.columns(2)
     with left:
         name = controls.choice("models.unit", "Column", list(view.columns))
     with right:
         term, control = view.columns[name], _unit_key(view, name)
+        if term.reference is not None and term.feature.column.sources:
+            controls.choice(control, "Compare its levels with", term.feature.column.levels, term.reference_level)
+            return
         if term.reference is not None:
-            controls.choice(control, "Compare its levels with", term.feature.column.levels)
+            levels = term.feature.column.levels
+            current = _references(work, view).get(name, levels[0])
+            controls.select(control, current, set_reference, "Compare its levels with", levels)
             return
         label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
         why = None if term.feature.log else f"Its standard deviation is {plain(term.std, 4)}."

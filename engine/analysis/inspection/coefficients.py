@@ -36,7 +36,8 @@ def coefficient_table(
     """The log-odds of class k against another: a row for the constant and for each term.
 
     `in_model` is the coefficient that scores rows. It differs from `estimate` where that comes from complete rows.
-    `lower` and `upper` bound the estimate with 95% confidence, and are `profiled` or else Wald's.
+    `lower` and `upper` bound the estimate with 95% confidence, and are `profiled` or else Wald's. After
+    multiple imputation each term has its `degrees` of freedom and its fraction of `missing_information`.
     """
     in_model = _coefficients(fit.linear, terms, k, against)
     table = pd.DataFrame({"term": [INTERCEPT, *terms.names], "estimate": in_model})
@@ -56,7 +57,12 @@ def coefficient_table(
             contrasts, np.linalg.inv(inference.information)
         )
     error[~known | (error == 0)] = np.nan
-    degrees = inference.degrees
+    degrees: float | np.ndarray = inference.degrees
+    if inference.pooled:
+        degrees, missing = np.where(
+            np.isnan(error), np.nan, inference.pooled.degrees_and_missing_information(contrasts)
+        )
+        table = table.assign(degrees=degrees, missing_information=missing)
     margin, statistic = stdtrit(degrees, 0.975) * error, estimate / error
     table = table.assign(estimate=estimate, std_error=error, statistic=statistic)
     table = table.assign(

@@ -10,8 +10,11 @@ from engine.analysis.inspection.importance import importance
 from engine.analysis.inspection.inference import Inference, infer
 from engine.analysis.inspection.likelihood import likelihood_ratio_tests
 from engine.analysis.inspection.terms import RegressionTerms
+from engine.analysis.reference import reference_levels
 from engine.analysis.result import Result
 from engine.models.registry import MODELS
+
+_BESIDE = ["estimate", "std_error", "p_value", "lower", "upper"]
 
 
 def explanation_dict(result: Result, model: str) -> dict[str, Any]:
@@ -20,17 +23,18 @@ def explanation_dict(result: Result, model: str) -> dict[str, Any]:
     if MODELS[model].description.view != "coefficients":
         return {"importance": _records(columns.reset_index())}
     fit = full_fit(result, model)
-    inference, terms = infer(fit), RegressionTerms(fit)
+    inference, terms = infer(fit), RegressionTerms(fit, reference_levels(result.prepared.design, result.settings)[0])
     tests = likelihood_ratio_tests(inference) if isinstance(inference, Inference) else pd.DataFrame()
     tests = tests.reindex(columns=["statistic", "df", "p_value"])
     columns = columns.join(tests.set_axis(["drop_deviance", "drop_df", "drop_p_value"], axis=1))
     reference, *others = [1 - result.focus, result.focus] if result.binary else fit.whole.present.tolist()
-    tables = [
-        coefficient_table(fit, inference, terms, k, reference).assign(
-            **{"class": fit.classes[k]}, against=fit.classes[reference]
-        )
-        for k in others
-    ]
+    tables = []
+    for k in others:
+        table = coefficient_table(fit, inference, terms, k, reference)
+        if isinstance(inference, Inference) and isinstance(inference.complete_rows, Inference):
+            complete = coefficient_table(fit, inference.complete_rows, terms, k, reference)
+            table = table.join(complete[_BESIDE].add_prefix("complete_rows_"))
+        tables.append(table.assign(**{"class": fit.classes[k]}, against=fit.classes[reference]))
     return {"coefficients": _records(pd.concat(tables)), "importance": _records(columns.reset_index())}
 
 

@@ -1,18 +1,25 @@
 """The fit behind logistic regression's standard errors, or the reason why there are none."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from engine.analysis.fitted import FullFit
+from engine.analysis.inspection.chained_equations import imputed_tables
+from engine.analysis.inspection.rubin import Pooled
 from engine.errors import counted
 from engine.features.columns import MERGE_LEVELS
+from engine.features.imputation import IMPUTE, Imputation
+from engine.features.matrix import DesignMatrix, LabelledRows
 from engine.features.sampling import Sampling
+from engine.features.steps import Step, transformed
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
 from engine.models.logistic.firth import FirthEstimate
+from engine.models.options import Options
 from engine.models.pipeline import makes_choices
 from engine.models.training import Training
 from engine.threads import one_blas_thread
@@ -24,7 +31,10 @@ MOST_JACKKNIFED = 500
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """A fit to the rows that have no blank. Filling blanks hands a column's effect to those related to it."""
+    """A fit to the rows that have no blank, since filling them once hands a column's effect to those related to it.
+
+    Or the fits to several imputed tables, `pooled`. The rows, losses and information are then those of the first.
+    """
 
     training: Training
     classifier: LinearClassifier
@@ -36,6 +46,12 @@ class Inference:
     groups: int | None = None  # or a survey's sampling units
     degrees: float = np.inf  # of freedom, for t and F
     firth: FirthEstimate | None = None
+    pooled: Pooled | None = None
+    complete_rows: "Inference | NoInference | None" = None  # to set beside a pooled fit
+
+    @property
+    def has_likelihood_tests(self) -> bool:
+        return self.groups is None and self.pooled is None
 
     @property
     def matrix(self) -> np.ndarray:
@@ -80,6 +96,8 @@ def infer(fit: FullFit) -> Inference | NoInference:
         return NoInference("there are more columns than rows")
     if any(note.code == "separation" for note in fit.scorer.notes):
         return NoInference("the classes are separated, and a light penalty holds the coefficients back", separated=True)
+    if any(isinstance(step, Imputation) for step in fit.steps):
+        return _after_imputation(fit)
     training = _complete_rows(fit.training)
     found = None if training is None else logistic.estimate(training, options, record_losses=True)
     if training is None or found is None or found.ridge:
@@ -91,7 +109,60 @@ def infer(fit: FullFit) -> Inference | NoInference:
         )
         reason = f"filled blanks would make them misleading, and {left}. Leaving out '{worst}' would keep more rows"
         return NoInference(reason, separated=training is not None)
+    return _inference(training, found, options)
 
+
+def _after_imputation(fit: FullFit) -> Inference | NoInference:
+    """Draws that know the classes take the place of the step that fills blanks for prediction."""
+    options, place = fit.options, [type(step) for step in fit.steps].index(Imputation)
+    data, later = fit.whole.rows_by_class(), fit.steps[place + 1 :]
+    data = replace(data, rows=transformed(data.rows, fit.steps[:place]))
+    first, estimates, covariances, unidentified = None, [], [], []
+    for table in imputed_tables(data, options[IMPUTE] or 0, fit.seed):
+        found = _fitted(_as_features(fit, table, later), options)
+        if isinstance(found, NoInference):
+            return replace(found, reason=f"after imputation {found.reason}")
+        first = first or found
+        if found.parameters.shape != first.parameters.shape:
+            return NoInference("some columns say exactly the same thing in only some of the imputations")
+        # Each table is standardised by its own values, so its parameters are restated on the first one's basis.
+        on_first = np.linalg.lstsq((logistic.basis(first.training).T @ found.matrix).T, found.design.T)[0]
+        on_first = np.kron(np.eye(len(found.parameters)), on_first)
+        estimates.append(on_first @ found.parameters.ravel())
+        covariances.append(on_first @ found.covariance @ on_first.T)
+        unidentified += [] if found.unidentified is None else [on_first @ found.unidentified @ on_first.T]
+    assert first is not None
+    degrees = min(first.degrees, first.training.size - first.parameters.shape[1])
+    pooled = Pooled.of(np.array(estimates), np.mean(covariances, axis=0), degrees)
+    parameters = pooled.estimate.reshape(first.parameters.shape)
+    complete = _complete_rows(_as_features(fit, data, later))
+    return replace(
+        first,
+        classifier=logistic.as_classifier(first.training, options, parameters, 0.0),
+        parameters=parameters,
+        covariance=pooled.covariance,
+        unidentified=np.mean(unidentified, axis=0) if unidentified else None,
+        firth=None,
+        pooled=pooled,
+        complete_rows=_fitted(complete, options) if complete else NoInference("too few rows have no blank"),
+    )
+
+
+def _as_features(fit: FullFit, data: LabelledRows, steps: Sequence[Step]) -> Training:
+    """With the same columns set aside as in the model."""
+    rows = transformed(data.rows, steps)
+    layout = replace(rows.layout, columns=fit.training.layout.columns)
+    return Training.of(replace(data, rows=DesignMatrix(layout, rows.matrix)))
+
+
+def _fitted(training: Training, options: Options) -> Inference | NoInference:
+    found = logistic.estimate(training, options, record_losses=True)
+    if found.ridge:
+        return NoInference("the classes are separated", separated=True)
+    return _inference(training, found, options)
+
+
+def _inference(training: Training, found: newton.Solution, options: Options) -> Inference | NoInference:
     (matrix, truth), basis = _rows(training), logistic.basis(training)
     odds, sampling = found.parameters @ basis.T @ matrix, training.data.sampling[: training.size]
     information = newton.in_basis(newton.derivatives(matrix, truth, odds, sampling.weights)[1], basis)

@@ -21,7 +21,7 @@ _QUICK = 3e9
 class FitStatistics(NamedTuple):
     rows: int
     parameters: int  # without the constants
-    deviance: float  # NaN for a survey, whose weighted fit has no true likelihood
+    deviance: float  # NaN for a survey or a pooled fit, which have no true likelihood
     null_deviance: float
     aic: float
     chi_squared: float  # of the likelihood-ratio test against the constants alone; penalised under Firth's method
@@ -37,10 +37,10 @@ def fit_statistics(inference: Inference) -> FitStatistics:
     odds = inference.parameters @ logistic.basis(training).T @ inference.matrix
     deviance = 2 * newton.cross_entropy(odds, inference.truth, inference.sampling.weights)
     null = -2 * float(count @ np.log(count / training.total))
-    if not inference.sampling.is_frequency:
+    if inference.pooled or not inference.sampling.is_frequency:
         deviance = null = np.nan
     gain = _deviance_increase(inference, np.eye(size)[:-1]) if inference.firth else max(null - deviance, 0.0)
-    p_value = float(chdtrc(degrees, gain)) if inference.groups is None else np.nan
+    p_value = float(chdtrc(degrees, gain)) if inference.has_likelihood_tests else np.nan
     aic, events = deviance + 2 * free * size, int(training.class_observations[training.present].min())
     rows = training.observations
     return FitStatistics(rows, degrees, deviance, null, aic, gain, p_value, events, events / max(size - 1, 1))
@@ -53,8 +53,8 @@ def refits_are_quick(inference: Inference) -> bool:
 
 @one_blas_thread()
 def likelihood_ratio_tests(inference: Inference, progress: Progress = no_progress) -> pd.DataFrame:
-    """As R's drop1: the rise in deviance when the model is refitted without each column. A survey has Wald's p."""
-    if not inference.sampling.is_frequency:
+    """As R's drop1: the rise in deviance when the model is refitted without each column. Else Wald's p."""
+    if inference.pooled or not inference.sampling.is_frequency:
         return wald_tests(inference).assign(statistic=np.nan)
     rows, free = {}, len(inference.parameters)
     for done, (name, contrasts) in enumerate(_column_contrasts(inference)):
@@ -78,6 +78,9 @@ def wald_tests(inference: Inference) -> pd.DataFrame:
         )
         if not 0 < df <= degrees or unidentified > 1e-8 * np.trace(contrasts @ model_based @ contrasts.T):
             rows[name] = df, np.nan, np.nan
+            continue
+        if inference.pooled:
+            rows[name] = df, *inference.pooled.wald_test(contrasts)
             continue
         statistic = values @ np.linalg.pinv(contrasts @ inference.covariance @ contrasts.T, hermitian=True) @ values
         if inference.groups is None:

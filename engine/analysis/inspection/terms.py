@@ -8,6 +8,7 @@ import numpy as np
 from engine.analysis.fitted import FullFit
 from engine.errors import plain
 from engine.features.encoding import Feature
+from engine.features.matrix import Column
 from engine.features.sampling_columns import sampling_columns
 
 
@@ -41,6 +42,15 @@ class Term:
         return 2.0 if self.feature.log else float(10.0 ** np.round(np.log10(self.std) - 0.2))
 
 
+def _reference_place(column: Column, references: Mapping[str, str]) -> int:
+    """A level that was merged with others passes its role to them all."""
+    if (named := references.get(column.name)) in column.levels:
+        return column.levels.index(named)
+    if (merged := references.get(column.name.removesuffix(" (merged)"))) is None:
+        return 0
+    return next((place for place, level in enumerate(column.levels) if f" + {merged} + " in f" + {level} + "), 0)
+
+
 class RegressionTerms:
     """The terms of logistic regression, LDA and QDA. The reference is a column's first level unless one is named."""
 
@@ -57,8 +67,7 @@ class RegressionTerms:
                 self.terms.append(Term(feature, j, first, None, axis_name(feature), stds[0] * column.scale))
                 self.origin[first] = -column.centre / column.scale
                 continue
-            named = (references or {}).get(feature.name)
-            reference = column.levels.index(named) if named in column.levels else 0
+            reference = _reference_place(column, references or {})
             self.origin[first + reference] = 1
             # As R names it. Programs read the longer name from the analyses that earlier releases could make.
             is_indicator = column.levels == ("0", "1") and bool(sampling_columns(fit.options.settings))

@@ -1,6 +1,7 @@
 """The Data page's sections and tables, and the arrangement of the sidebar's options."""
 
 from engine.analysis.profile import column_summary, features_by_separation, preview
+from engine.present.data.blanks import blanks_section
 from engine.present.data.recipe import (
     column_preview,
     condition_preview,
@@ -23,6 +24,7 @@ __all__ = [
     "PREPARATION",
     "SHARED",
     "balance_section",
+    "blanks_section",
     "column_preview",
     "column_summary",
     "condition_preview",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,14 @@ from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.inspection import coefficients, likelihood
 from engine.analysis.inspection.inference import MOST_JACKKNIFED, Inference, NoInference, infer
 from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text
+from engine.analysis.reference import reference_levels
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
 from engine.present.charts.learned import loss_chart, odds_ratio_chart
 from engine.present.charts.style import MOST_BARS
+from engine.present.models.imputation import complete_rows_section, pooled_caption
 from engine.present.models.shared import MOST_ROWS, ClassPair, odds_of, p_clause, ratio_text
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Section
 from engine.scoring.equation import percent_note
@@ -43,7 +45,11 @@ class LogisticView:
     @cached_property
     def columns(self) -> dict[str, Term]:
         """A term of each column, which knows its levels or its usual step."""
-        return {term.feature.name: term for term in RegressionTerms(self.fit).terms}
+        return {term.feature.name: term for term in RegressionTerms(self.fit, self.references).terms}
+
+    @property
+    def references(self) -> dict[str, str]:
+        return reference_levels(self.result.prepared.design, self.result.settings)[0]
 
     @cached_property
     def separating_levels(self) -> list[coefficients.SeparatingLevel]:
@@ -62,6 +68,10 @@ class LogisticView:
         return isinstance(self.inference, NoInference) and self.inference.tuned
 
     @property
+    def is_pooled(self) -> bool:
+        return isinstance(self.inference, Inference) and self.inference.pooled is not None
+
+    @property
     def has_curves(self) -> bool:
         """Whether tuning has made number columns of its own, for which an odds ratio would mean nothing."""
         return self.fit.options[TUNE] and any(one.column.sources and not one.column.levels for one in self.fit.features)
@@ -69,7 +79,7 @@ class LogisticView:
     @property
     def refits_are_slow(self) -> bool:
         found = self.inference
-        return isinstance(found, Inference) and found.groups is None and not likelihood.refits_are_quick(found)
+        return isinstance(found, Inference) and found.has_likelihood_tests and not likelihood.refits_are_quick(found)
 
     def separation_section(self) -> Section:
         notes = []
@@ -96,8 +106,9 @@ class LogisticView:
     def coefficients_section(
         self, pair: ClassPair, references: Mapping[str, str] | None = None, steps: Mapping[str, float] | None = None
     ) -> Section:
+        references = self.references if references is None else references
         fit, terms = self.fit, RegressionTerms(self.fit, references)
-        kind, key = ("coefficients", fit.model), (fit.options.settings, pair, tuple((references or {}).items()))
+        kind, key = ("coefficients", fit.model), (fit.options.settings, pair, tuple(references.items()))
         table = fit.cache.get(kind, key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
         table = coefficients.with_odds_ratios(table, terms, steps or {})
         if self.has_curves:
@@ -122,6 +133,11 @@ class LogisticView:
             Chart(odds_ratio_chart(table.loc[sorted(ranked[:MOST_BARS])], fit.model)) if len(ranked) else None,
             Caption(f"The {MOST_BARS} strongest terms are drawn.") if len(ranked) > MOST_BARS else None,
         ]
+        if isinstance(found := self.inference, Inference) and (complete := found.complete_rows):
+            tabulate = partial(coefficients.coefficient_table, fit, complete, terms, *pair)
+            beside = fit.cache.get(("complete rows", fit.model), key, tabulate)
+            beside = coefficients.with_odds_ratios(beside, terms, steps or {})
+            blocks.append(complete_rows_section(found, shown[1:], beside.loc[shown.index[1:]]))
         return Section(
             "Odds ratios" if self.result.binary else odds_of(fit.classes, pair).replace("odds", "Odds", 1), blocks
         )
@@ -135,10 +151,10 @@ class LogisticView:
         columns |= {
             "Odds ratio\n95% interval": ratio + "\n" + (low + " to " + high).where(low != "", ""),
             "Estimate\nStandard error": estimates + "\n" + table["std_error"].map(figure_text),
-            "z" if found.groups is None else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
+            "z" if found.has_likelihood_tests else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
             "p": table["p_value"].map(p_text, na_action="ignore").replace(" ", "\u00a0", regex=True),
         }
-        if found.training.size < self.fit.whole.size:
+        if found.pooled or found.training.size < self.fit.whole.size:
             columns["In the model"] = table["in_model"].map(lambda value: figure_text(value, 6))
         return pd.DataFrame(columns)
 
@@ -153,6 +169,8 @@ class LogisticView:
                 f"{found.training.observations:,} of {self.fit.whole.observations:,} rows that have no blank. "
                 "'In the model' is the coefficient that scores rows, fitted on all of them with blanks filled."
             )
+        if found.pooled:
+            said.append(pooled_caption(self.fit, found))
         if found.firth:
             some = f" for the {profiled} least certain terms, and otherwise" * bool(
                 profiled < table["std_error"][1:].count()
@@ -190,10 +208,13 @@ class LogisticView:
             return Section("", [])
         cache, model, key = self.fit.cache, self.fit.model, self.fit.options.settings
         whole = cache.get(("fit statistics", model), key, lambda: likelihood.fit_statistics(found))
-        if found.groups is None and (refit or not self.refits_are_slow):
+        if found.has_likelihood_tests and (refit or not self.refits_are_slow):
             tests = cache.get(("drop one", model), key, lambda: likelihood.likelihood_ratio_tests(found, progress))
             statistic = "Rise in penalised deviance" if found.firth else "Rise in deviance"
             method = "Likelihood-ratio tests: the model is refitted without each column in turn, as by R's drop1."
+        elif found.pooled:
+            tests, statistic = likelihood.wald_tests(found), "Wald's chi-squared"
+            method = "Wald's tests, pooled over the imputations (D1)."
         else:
             tests, statistic = likelihood.wald_tests(found), "Wald's chi-squared"
             why = (
@@ -213,7 +234,7 @@ class LogisticView:
         return Section("", [_whole_fit(whole, found, self.fit), Section("Does each column add to the others?", each)])
 
     def convergence_section(self) -> Section:
-        if isinstance(self.inference, NoInference) or self.inference.firth:
+        if isinstance(self.inference, NoInference) or self.inference.firth or self.inference.pooled:
             return Section("", [])
         steps = Caption("The fit takes Newton steps, usually from LDA's answer, until the log loss stops falling.")
         return Section("How the fit converged", [Chart(loss_chart(self.inference.losses, self.fit.model)), steps], True)
@@ -234,7 +255,8 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
     said = "Measured on the training rows. The likelihood ratio sets this model against one with no columns."
     if np.isnan(whole.deviance):
         figures = {name: figures[name] for name in ("Rows", "Events per parameter")}
-        said = "A survey's weighted fit has no true likelihood, and so no deviance, AIC or likelihood-ratio test."
+        kind = "A fit that is pooled over imputations" if found.pooled else "A survey's weighted fit"
+        said = f"{kind} has no true likelihood, and so no deviance, AIC or likelihood-ratio test."
     if whole.events_per_parameter < _FEW_EVENTS_EACH:
         said += f" With under {_FEW_EVENTS_EACH} events per parameter, odds ratios tend to lie too far from 1."
     grid = Grid(pd.DataFrame([figures]), index=False, values=pd.DataFrame([whole]))

@@ -14,6 +14,7 @@ from engine.models.options import TUNE
 from engine.present import comparison, credit, decisions, models, validation
 from engine.present.boundaries import boundaries_section
 from engine.present.comparison.earlier import before_and_now_section
+from engine.present.data import blanks_section
 from engine.present.models.learned import full_model_section
 from engine.present.report.methods import methods_section
 from engine.present.report.outline import Outline
@@ -120,6 +121,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
                 row_flow_section(result),
                 characteristics_section(result),
                 cohort_section(result),
+                blanks_section(result.prepared.design) if result.prepared.folds.whole.layout.with_blanks else None,
                 Section("Notes on what was done", [Notes(notes)]) if notes else None,
             ],
         ),

@@ -5,9 +5,12 @@ from engine.analysis.result import Result
 from engine.analysis.tuning import INNER_FOLDS_METHOD
 from engine.errors import joined, quoted
 from engine.evaluation.decisions import how_measured
+from engine.features.imputation import IMPUTE
 from engine.models.options import TUNE
 from engine.models.registry import MODELS
 from engine.present.comparison.inference import inference_methods
+from engine.present.models import logistic_view
+from engine.present.models.imputation import PREDICTION_METHOD, pooling_method
 from engine.present.sections import Bullets, Section
 from engine.present.wording import threshold_text
 from engine.settings import MODEL_NAMES, SETTINGS, Setting, Settings, Stage, Switch, model_name
@@ -54,6 +57,9 @@ def _preparation(result: Result) -> str:
     blanks = "No predictor had a blank in the rows used."
     if result.settings.complete_rows:
         blanks = "Rows with a blank in any predictor were left out (a complete-case analysis)."
+    elif (imputations := result.settings[IMPUTE]) and "missing_values" in codes:
+        pooled_fit = "logistic" in result.scored and logistic_view(result, "logistic").is_pooled
+        blanks = _sentences(PREDICTION_METHOD, pooled_fit and pooling_method(imputations))
     elif "missing_values" in codes:
         blanks = (
             "Rows with a blank predictor were kept. A model that needs every value took the mean of its training rows, "
@@ -79,7 +85,11 @@ def _options(settings: Settings, fields: list[Setting[object]]) -> str:
 
 
 def _models(result: Result) -> str:
-    shared = [field for field in SETTINGS.values() if field.stage == Stage.FIT and field not in (Settings.priors, TUNE)]
+    shared = [
+        field
+        for field in SETTINGS.values()
+        if field.stage == Stage.FIT and field not in (Settings.priors, TUNE, IMPUTE)
+    ]
     options, priors = _options(result.settings, shared), (note.text for note in result.notes if note.code == "priors")
     return _sentences(
         len(result.settings.models) > 1 and "Every model had the same rows and the same candidate predictors.",
