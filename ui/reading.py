@@ -9,7 +9,7 @@ import streamlit as st
 from engine.settings import SETTINGS, Setting, Settings, Stage
 from engine.tables import SAME_UNIT, Detected, UnitChange, chosen_units, conversion_text
 from ui.controls import field_control, select
-from ui.show import md
+from ui.show import md, warning
 
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp949", "cp932", "gb18030", "cp950")
 _SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Spaces"}
@@ -58,6 +58,8 @@ def _unit_controls(key: str, chosen: dict[str, str], found: Sequence[UnitChange]
     def wording(how: str) -> str:
         return "The values are right as they are" if how == SAME_UNIT else f"Convert {conversion_text(how)}"
 
+    for it in found:
+        warning(f"'{it.column}' {it.evidence}. Has its unit changed?")
     offered = {it.column: it.conversions for it in found}
     for column in sorted({*offered, *chosen}):
         select(

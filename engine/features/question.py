@@ -126,7 +126,7 @@ def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> 
     elif kind == "date":
         why = phrase("holds dates")
     elif kind == "text":
-        why = phrase("holds free text")
+        why = phrase("is split into columns of its own" if table.format(name).made_from(name) else "holds free text")
     elif table.format(name).small_levels and (settings or Settings()).defaults_version > 1:
         return Note.of(
             "small_levels",
