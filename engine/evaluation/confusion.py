@@ -79,10 +79,12 @@ class ConfusionCounts:
         by_fold = rows.count(cells, (len(rows.bounds) - 1, classes, classes))
         if not self.grouped or rows.units is None:
             return by_fold, None
-        shape, first = (rows.unit_count, classes), rows.units.astype(np.intp) * classes
-        wrong, right = np.moveaxis(rows.count(2 * (first + truth) + (predicted == truth), (*shape, 2)), -1, 0)
-        counts = (right, right + wrong, rows.count(first + predicted, shape))
-        return by_fold, ClassCounts(*(count.astype(float) for count in counts))
+        # Class by class in memory, since a survey may have as many units as rows, and sums over classes are then quick.
+        shape = (classes, rows.unit_count)
+        of_truth, of_predicted = (codes.astype(np.intp) * rows.unit_count + rows.units for codes in (truth, predicted))
+        weights = rows.weighted(np.ones(len(truth)))
+        counts = ((of_truth, weights * (predicted == truth)), (of_truth, weights), (of_predicted, weights))
+        return by_fold, ClassCounts(*(np.bincount(*each, shape[0] * shape[1]).reshape(shape).T for each in counts))
 
 
 @dataclass(frozen=True)

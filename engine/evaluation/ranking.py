@@ -21,7 +21,7 @@ class SortedScores:
         if weights is None:
             values.sort()
             return cls(values)
-        order = np.argsort(values)
+        order = _argsort(values)[0]
         return cls(values[order], weights[among][order])
 
     def __getitem__(self, kept: np.ndarray) -> "SortedScores":

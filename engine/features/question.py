@@ -120,7 +120,7 @@ def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> 
     """The reason, if this column is no feature unless it is named as one."""
     role = likely_sampling_columns(table).get(name)
     if role and ((settings or Settings()).defaults_version > 1 or table.format(name).row_weights):
-        return sampling_hint(name, role)
+        return sampling_hint(name, role, getattr(settings, role, None))
     if (kind := table.kinds[name]) == "identifier":
         why = phrase("only names or numbers the rows")
     elif kind == "date":

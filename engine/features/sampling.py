@@ -128,10 +128,10 @@ class Survey(Sampling):
 
     def observation_weights(self, truth: np.ndarray, classes: int, held_out: slice) -> np.ndarray:
         """A class's total over this is Kish's effective size."""
-        runs = [(truth[run], self.weights[run]) for run in (slice(held_out.start), slice(held_out.stop, None))]
-        totals = sum(np.bincount(codes, weights, classes) for codes, weights in runs)
-        squares = sum(np.bincount(codes, weights * weights, classes) for codes, weights in runs)
-        return np.divide(squares, totals, out=np.ones(classes), where=np.greater(totals, 0))
+        weights = self.weights.copy()
+        weights[held_out] = 0
+        totals, squares = (np.bincount(truth, it, classes) for it in (weights, weights * weights))
+        return np.divide(squares, totals, out=np.ones(classes), where=totals > 0)
 
     @cached_property
     def _has_rows(self) -> np.ndarray:
@@ -159,6 +159,12 @@ class Survey(Sampling):
             return super().deviations(totals - totals.mean())
         means, factors = np.bincount(self.strata, totals) / sizes, np.sqrt(sizes / np.maximum(sizes - 1, 1))
         return (totals - means[self.strata]) * factors[self.strata]
+
+    def variance(self, by_unit: np.ndarray, if_independent: float = 0.0) -> float:
+        if len(self._stratum_sizes) > 1:
+            return super().variance(by_unit)
+        size = len(self.strata)
+        return max(float(by_unit @ by_unit - by_unit.sum() ** 2 / size), 0.0) * size / max(size - 1, 1)
 
     def degrees_of_freedom(self, units: int) -> int:
         return max(units - self.stratum_count, 1)

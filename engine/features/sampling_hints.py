@@ -85,7 +85,11 @@ def _counts_the_rest(table: Table, name: str) -> bool:
     return bool(lines.min() == lines.max())
 
 
-def sampling_hint(name: str, role: str) -> Note:
+def sampling_hint(name: str, role: str, given: str | None) -> Note:
+    """`given` is the column that already has this role, as when a survey has weights for each of its parts."""
+    if given:
+        message = "{column} looks like part of the same design as {columns}, so it is no feature unless you name it."
+        return Note.of("design_column", message, column=name, columns=[given])
     what, how = {
         "counts": (phrase("a count of the rows that each line stands for"), phrase("counts {setting:counts}")),
         "weights": (phrase("a survey's weights"), phrase("weights {setting:weights}")),

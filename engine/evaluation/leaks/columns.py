@@ -1,7 +1,7 @@
 """A table's columns as the rules for leaks read them: as numbers, on a sample that keeps the rows of a rare class."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from engine.errors import Note
 from engine.features.design import Design
 from engine.features.encoding import Which
 from engine.features.question import outcome_columns, splitting_columns
+from engine.features.sampling import MOST_WRITTEN_OUT, UNWEIGHTED
 from engine.tables.lookup import numbers
 
 BLANK = np.inf  # unlike NaN it equals itself, so a blank is a value like any other
@@ -28,6 +29,10 @@ class TrainingColumns:
     """Every column but the target's and the split's. The sample is sorted by class, and holds each class present."""
 
     def __init__(self, design: Design) -> None:
+        train = design.train
+        if train.sampling.weights is not None and train.sampling.is_frequency:  # the evidence is in rows, not in lines
+            drawn = train.sampling.draw(len(train.truth), MOST_WRITTEN_OUT, np.random.default_rng(0))
+            design = replace(design, train=replace(train[drawn], sampling=UNWEIGHTED))
         self.design, self.table, truth = design, design.train.table, design.train.truth
         taken = {*outcome_columns(self.table, design.target), *splitting_columns(design.settings)}
         self.names = [name for name in self.table.kinds if name not in taken]
