@@ -182,7 +182,7 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         model,
         result.target,
         result.classes,
-        len(train.truth),
+        train.observations,
         features,
         tuple(ranges),
         result.settings.missing,
