@@ -118,8 +118,8 @@ def outcome_columns(table: Table, target: str) -> set[str]:
 
 def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> Note | None:
     """The reason, if this column is no feature unless it is named as one."""
-    role = likely_sampling_columns(table).get(name)
-    if role and ((settings or Settings()).defaults_version > 1 or table.format(name).row_weights):
+    role, settings = likely_sampling_columns(table).get(name), settings or Settings()
+    if role and (settings.defaults_version > 1 or table.format(name).row_weights):
         return sampling_hint(name, role, getattr(settings, role, None))
     if (kind := table.kinds[name]) == "identifier":
         why = phrase("only names or numbers the rows")
@@ -127,7 +127,7 @@ def why_set_aside(table: Table, name: str, settings: Settings | None = None) -> 
         why = phrase("holds dates")
     elif kind == "text":
         why = phrase("is split into columns of its own" if table.format(name).made_from(name) else "holds free text")
-    elif table.format(name).small_levels and (settings or Settings()).defaults_version > 1:
+    elif table.format(name).small_levels and settings.defaults_version > 1 and not settings.counts:
         return Note.of(
             "small_levels",
             "{column} has {levels:,} different values, which may be the names of people or places, so it was left out. "

@@ -66,7 +66,7 @@ def test_counts_give_the_answers_of_the_longer_table(settings):
 def test_counts_that_are_not_written_out_give_them_too(classes, settings):
     table, settings = cross_tabulation(classes=classes), {"validation": "train", **settings}
     short, long = compare(table, "y", counts="n", **settings), compare(written_out(table), "y", **settings)
-    assert len(short.evaluated) <= len(table)
+    assert short.evaluated.weights.max() > 1
     assert_same_figures(short, long, 1e-6)
     pd.testing.assert_frame_equal(coefficients(short), coefficients(long), rtol=1e-5, atol=1e-7)
 
@@ -75,7 +75,7 @@ def test_counts_that_are_not_written_out_give_them_too(classes, settings):
 def test_large_counts_cost_only_their_lines_and_folds_divide_the_people(settings):
     table = cross_tabulation(100_000)
     result = compare(table, "y", counts="n", models=EVERY_MODEL, **settings)
-    assert len(result.prepared.folds.whole.data.truth) <= 10 * len(table)
+    assert len(result.prepared.folds.whole.data.truth) <= 11 * len(table)
     assert result.to_dict()["rows"]["used"] == table["n"].sum()
     # With so many people every training part is like the whole, which it would not be if whole lines were held out.
     apparent = compare(table, "y", counts="n", validation="train").metrics()["log_loss"]
@@ -83,6 +83,20 @@ def test_large_counts_cost_only_their_lines_and_folds_divide_the_people(settings
     assert (
         (held_out < apparent + 5e-4).all() if "tune" in settings else held_out.values == pytest.approx(apparent, 1e-3)
     )
+
+
+@pytest.mark.parametrize("validation", ["cv", "holdout", "train"])
+def test_a_threshold_is_cross_fitted_on_the_people_of_large_counts(validation):
+    table = cross_tabulation(10_000)
+    found = compare(table, "y", counts="n", models=["lda"], goal="youden", validation=validation).to_dict()["models"][
+        "lda"
+    ]
+    assert found["metrics"]["recall"] == pytest.approx(found["at_threshold"]["metrics"]["recall"], abs=0.01)
+
+
+def test_leaving_out_one_unit_at_a_time_takes_each_stratums_own():
+    result = compare(survey(strata=4), "y", models=["lda"], validation="loo", **DESIGN)
+    assert len(result.evaluated.folds) == 8
 
 
 def taylor_errors(frame, inside):

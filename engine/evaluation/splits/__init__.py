@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.errors import FourfoldError, setting
+from engine.evaluation.rules import PARTS
 from engine.evaluation.splits.external import LaterRows, SeparateTable
 from engine.evaluation.splits.internal import CrossValidation, Holdout, LeaveOneOut, PredefinedFolds, TrainingRows
 from engine.evaluation.splits.split import Split
@@ -26,7 +27,10 @@ register(CrossValidation, Holdout, LeaveOneOut, PredefinedFolds, LaterRows, Sepa
 
 
 def divide(design: Design) -> tuple[Design, Split]:
-    """The split, and the design with each counted line cut into the pieces that go to different folds."""
+    """The split, and the design with each counted line cut into the pieces that go to different folds.
+
+    Without folds, the measured lines are cut for the parts in which a goal's threshold is cross-fitted.
+    """
     kind, settings = _asked_for(design), design.settings
     if kind is LeaveOneOut and design.train.sampling.weights is not None and settings.group is None:
         raise FourfoldError(
@@ -39,8 +43,10 @@ def divide(design: Design) -> tuple[Design, Split]:
         design, fold = _dealt(design, np.ones(settings.folds))
         split = CrossValidation(fold, CrossValidation.rows_measured(settings, settings.folds))
     elif kind is Holdout and _has_lines_to_cut(design):
-        design, fold = _dealt(design, np.array([1 - settings.holdout, settings.holdout]))
-        split = Holdout(fold, f"held-out rows (a random {settings.holdout:.0%})")
+        design, part = _dealt(design, np.append(1 - settings.holdout, np.full(PARTS, settings.holdout / PARTS)))
+        split = Holdout(part.clip(max=1), f"held-out rows (a random {settings.holdout:.0%})")
+    elif kind is TrainingRows and _has_lines_to_cut(design):
+        split = split_rows(design := _dealt(design, np.ones(PARTS))[0])
     else:
         split = split_rows(design)
     return design, replace(split, counts=design.sampling.weights) if settings.counts else split

@@ -70,7 +70,7 @@ class PredefinedFolds(CrossValidation):
     def of(cls, design: Design) -> Split:
         settings, groups = design.settings, declared_groups(design)
         name = str(settings.fold_column or settings.group)
-        fold = group_numbers(design.train.labels(name))
+        fold = group_numbers(design.train.labels(name)) if settings.fold_column or groups is None else groups
         if not 2 <= (count := int(fold.max()) + 1) <= MOST_FOLDS:
             raise FourfoldError(
                 f"'{name}' has {counted(count, 'value')}, and to hold out each in turn it needs from 2 to "
