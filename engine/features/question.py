@@ -15,7 +15,7 @@ from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.derivation import recipe_notes, usable_steps, with_recipe
 from engine.tables.forms import Condition
 from engine.tables.lookup import codes_among, column_named, places_of
-from engine.tables.table import Table, answer_column, label_key, number_label
+from engine.tables.table import Table, label_key, number_label
 
 _CLASS_WORDS = re.compile(
     "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"
@@ -56,7 +56,7 @@ def ask(table: Table, settings: Settings) -> Question:
         raise FourfoldError(
             f"'{target}' is the target, so it cannot also split or weigh the rows. Choose another column."
         )
-    sources, excluded = target_sources(table, target), _with_answers(table, settings.exclude)
+    sources, excluded = target_sources(table, target), _with_parts(table, settings.exclude)
     roles = dict.fromkeys(sources, "goes into the target") | dict.fromkeys(reserved, "splits or weighs the rows")
     roles[target] = "is the target"
     for name in settings.features or ():
@@ -94,14 +94,14 @@ def no_rows_error(table: Table, remedy: str) -> FourfoldError:
     )
 
 
-def _with_answers(table: Table, names: Iterable[str]) -> set[str]:
-    """These columns, and the tick boxes that any of them was split into."""
-    return {it for name in names for it in (name, *(answer_column(name, a) for a in table.format(name).answers))}
+def _with_parts(table: Table, names: Iterable[str]) -> set[str]:
+    """These columns, and the parts that any of them was split into."""
+    return {it for name in names for it in (name, *table.format(name).made_from(name))}
 
 
 def target_sources(table: Table, target: str) -> set[str]:
     """The columns that a derived target is made of."""
-    return _with_answers(table, table.recipe.sources(target))
+    return _with_parts(table, table.recipe.sources(target))
 
 
 def made_like_target(table: Table, target: str) -> list[str]:
