@@ -12,7 +12,6 @@ import pandas as pd
 from engine.analysis.compare import compare_tables
 from engine.analysis.decisions import chosen_model, mistakes_of, outcomes_of, thresholds_of
 from engine.analysis.export import metrics_frame, predictions_frame, result_dict
-from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
@@ -30,8 +29,8 @@ from engine.scoring import (
     export_workbook,
     fingerprint,
     from_json,
+    model_of,
     recalibrated,
-    saved_model,
     score_labelled,
     scored_frame,
     to_json,
@@ -54,7 +53,7 @@ class Comparison(Result):
 
     @property
     def thresholds(self) -> dict[str, float]:
-        """Each model's threshold for new rows."""
+        """Each model's threshold for new rows. Where a cost is a column, that of a row with the average costs."""
         return thresholds_of(self)
 
     def to_dict(self, explain: bool = False) -> dict[str, Any]:
@@ -170,8 +169,7 @@ class FittedModel:
     @classmethod
     def from_comparison(cls, result: Comparison, model: str | None = None) -> "FittedModel":
         """Fit one of a comparison's models, by default the best, on all rows."""
-        model = chosen_model(result, model)
-        return cls(saved_model(result, model, fit_all_rows(result.prepared, result.settings, model)))
+        return cls(model_of(result, chosen_model(result, model)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "FittedModel":

@@ -1,12 +1,11 @@
 """Compare: which model, and by how much."""
 
-from functools import partial
-
 import streamlit as st
 
 from engine.analysis import predictions_frame, recommended_model
 from engine.present import comparison
 from engine.present.models import checks_of, verdict_reason
+from engine.scoring import with_model_names
 from ui import controls, remedies, reuse, show, tuning
 from ui.errors.probabilities import bootstrap_button, optimism_if_asked
 from ui.navigation import page_file
@@ -48,7 +47,9 @@ with page("compare") as work:
             bootstrap_button(work, result, model)
     with st.container(horizontal=True):
         report_buttons(work, model)
-        show.download_rows("Download the predictions", partial(predictions_frame, result), "predictions.csv")
+        show.download_rows(
+            "Download the predictions", lambda: with_model_names(predictions_frame(result), result), "predictions.csv"
+        )
     show.caption(
         "The report opens with one page for a manager, then states the data, the methods, the model and its "
         "validation. It holds no rows of the table."

@@ -11,12 +11,23 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine.analysis import Result, recommended_model, thresholds_of
+from engine.analysis import Result, goal_of, recommended_model, thresholds_of
 from engine.present.decisions import threshold_stops
-from engine.settings import MODEL_NAMES, SETTINGS, Choice, Choices, Names, Number, Setting, Switch, model_name
+from engine.settings import (
+    MODEL_NAMES,
+    SETTINGS,
+    Choice,
+    Choices,
+    Names,
+    Number,
+    NumberOrColumn,
+    Setting,
+    Switch,
+    model_name,
+)
 from ui.callbacks import releasable
 from ui.faults import callback
-from ui.show import md
+from ui.show import caption, md
 from ui.workspace import workspace
 
 Numeric = TypeVar("Numeric", int, float)
@@ -24,6 +35,7 @@ Widget = Callable[..., Any]
 Apply = Callable[[Any], None]  # takes a widget's new value
 MANY_COLUMNS = 200
 _JUST_CHANGED = "just_changed"
+_ONE_NUMBER = ""  # which names no column
 
 
 def bound(widget: Widget, key: str, value: Any, apply: Apply, /, *args: Any, **kwargs: Any) -> Any:
@@ -121,7 +133,25 @@ def field_control(field: Setting[Any], key: str, value: Any, apply: Apply, **kwa
 def setting(name: str, apply: Apply | None = None, **kwargs: Any) -> None:
     """The control of one field of Settings, under the key "setting.NAME"."""
     field = SETTINGS[name]
-    field_control(field, f"setting.{name}", workspace().settings[field], apply or setter(name), **kwargs)
+    control = _number_or_column if isinstance(field, NumberOrColumn) else field_control
+    control(field, f"setting.{name}", workspace().settings[field], apply or setter(name), **kwargs)
+
+
+def _number_or_column(field: Any, key: str, value: float | str, apply: Apply, **kwargs: Any) -> None:
+    """The number is remembered while a column takes its place."""
+    work, last = workspace(), f"{key}.last_number"
+    names = [name for name in work.table().floats if name != work.settings.target]
+    column = value if isinstance(value, str) else _ONE_NUMBER
+    options = {_ONE_NUMBER: "One number"} | {name: name for name in (*names, column) if name != _ONE_NUMBER}
+
+    def choose(new: str) -> None:
+        apply(st.session_state.get(last, field.default) if new == _ONE_NUMBER else new)
+
+    select(f"{key}.column", column, choose, md(field.label), options, help=md(field.help), **kwargs)
+    if column == _ONE_NUMBER:
+        st.session_state[last] = value
+        look = {"step": 1.0, "format": "%g", "label_visibility": "hidden", "width": 130}
+        bound(st.number_input, key, value, apply, md(f"{field.label}, as a number"), field.low, field.high, **look)
 
 
 def percentage(field: Number[Any], label: str, **kwargs: Any) -> None:
@@ -220,6 +250,9 @@ def focus_choice(result: Result) -> None:
 def threshold_slider(result: Result, model: str | None = None) -> None:
     """Under a goal it stands at the threshold of the model in focus, and moving it clears the goal."""
     value, why = result.settings.threshold, None
+    if goal_of(result).decides_by_row:
+        caption(f"Each row has its own threshold, chosen {goal_of(result).text}. Error analysis can change that.")
+        return
     if result.settings.goal:
         model = model or workspace().controls.get("model")
         model = model if model in result.scored else next(iter(result.scored))

@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 import streamlit as st
 
-from engine.analysis import fit_all_rows
 from engine.errors import FourfoldError, Note
 from engine.present import Section
 from engine.present.prediction import (
@@ -28,7 +28,7 @@ from engine.scoring import (
     SavedModel,
     file_stem,
     from_json,
-    saved_model,
+    model_of,
     score_file,
     with_decision,
 )
@@ -62,15 +62,13 @@ def from_analysis(work: Workspace) -> ChosenModel:
     if result.binary:
         controls.threshold_slider(result, model)
 
-    def save() -> SavedModel:
-        return saved_model(result, model, fit_all_rows(result.prepared, work.settings, model))
-
+    save = partial(model_of, result, model)
     saved = with_decision(work.derived("model to save", (model, result.focus), save, "Fitting on all rows"), result)
     st.page_link(page_file("errors"), label="Choose the threshold by a goal", icon=":material/tune:")
     model_download(work, saved)
     alone = replace(result, scored={model: result.scored[model]})
     show.notes(work.derived("calibration warning", (model, result.focus), lambda: calibration_warnings(alone)))
-    return ChosenModel((work.fit_key(), model, result.focus), saved)
+    return ChosenModel((work.fit_key(), model, result.focus, saved.policy.by_row), saved)
 
 
 def from_file(work: Workspace) -> ChosenModel | None:

@@ -4,11 +4,13 @@ from engine.analysis.cache import Cache
 from engine.analysis.compare import Progress, compare_models, compare_tables, prepare
 from engine.analysis.decisions import (
     assessments_of,
+    at_threshold,
     chosen_model,
     decision_key,
     goal_of,
     recommended_model,
     require_a_fit,
+    single_threshold,
     thresholds_of,
     verdict_of,
 )
@@ -40,6 +42,7 @@ __all__ = [
     "Result",
     "Suspect",
     "assessments_of",
+    "at_threshold",
     "auc_without",
     "bootstrap_optimism",
     "build_design",
@@ -60,6 +63,7 @@ __all__ = [
     "question",
     "recommended_model",
     "require_a_fit",
+    "single_threshold",
     "thresholds_of",
     "verdict_of",
 ]

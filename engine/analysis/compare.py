@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from engine.analysis.amounts import cost_notes
 from engine.analysis.blanks import under_imputation
 from engine.analysis.cache import Cache
 from engine.analysis.reference import reference_levels
@@ -100,6 +101,7 @@ def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> 
         (
             *under_imputation(prepared.notes, design, settings),
             *setting_notes(design, settings, prepared.baseline.shares),
+            *cost_notes(prepared, settings, focus),
         ),
     )
     if result.evaluated.split.external and settings.goal not in (None, "count") and settings.costs is None:

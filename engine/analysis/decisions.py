@@ -1,5 +1,6 @@
 """What a result's scores come to under its threshold or goal: predicted classes, metrics and the verdict."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import expit, logit
 
+from engine.analysis.amounts import row_costs_of
 from engine.analysis.compare import development_scores
 from engine.analysis.result import Result, cached
 from engine.errors import FourfoldError, Note, unknown
@@ -30,7 +32,8 @@ Figures = TypeVar("Figures", Assessment, Performance)
 
 @cached
 def goal_of(result: Result) -> Goal:
-    return Goal.of(result.settings, result.classes, result.focus, result.prepared.baseline.shares)
+    by_row = row_costs_of(result.prepared, result.settings, result.focus)
+    return Goal.of(result.settings, result.classes, result.focus, result.prepared.baseline.shares, by_row)
 
 
 def decision_key(result: Result) -> tuple[int, Settings]:
@@ -65,6 +68,8 @@ def _cross_fitted_rules(result: Result) -> dict[str, Rule]:
 
 
 def goal_cuts(result: Result) -> dict[str, float]:
+    if (goal := goal_of(result)).by_row and goal.decides_by_row:
+        return dict.fromkeys(result.scored, goal.by_row.usual_cut - goal.shift)
     return {model: cut for model, outcome in outcomes_of(result).items() if (cut := outcome.rule.cut) is not None}
 
 
@@ -76,9 +81,22 @@ def decision_rule(result: Result, model: str) -> DecisionRule:
 
 
 def thresholds_of(result: Result) -> dict[str, float]:
-    """Each model's threshold for new rows."""
+    """Each model's threshold for new rows. Where each row has its own, that of a row with the average costs."""
     chosen = {model: float(expit(cut)) for model, cut in goal_cuts(result).items()}
     return dict.fromkeys(result.scored, result.settings.threshold) | chosen
+
+
+def single_threshold(result: Result, model: str) -> float | None:
+    """None unless one threshold decides every row."""
+    return None if decision_rule(result, model).cut is None else thresholds_of(result)[model]
+
+
+def at_threshold(result: Result, model: str, threshold: float | None) -> Result:
+    """The result under a threshold that was decided on for one model, unless that is its own already."""
+    own = single_threshold(result, model)
+    if threshold is None or not result.binary or (own is not None and math.isclose(threshold, own, rel_tol=1e-12)):
+        return result
+    return result.with_settings(threshold=threshold, goal=None)
 
 
 def cuts_of(result: Result) -> dict[str, float]:
@@ -88,7 +106,7 @@ def cuts_of(result: Result) -> dict[str, float]:
 
 def predicted_by(result: Result, model: str) -> np.ndarray:
     """Each evaluated row's predicted class number, at the threshold that is named."""
-    return decision_rule(result, model).classify(result.scored[model].log_posterior)
+    return decision_rule(result, model).predict(result.scored[model].rows)
 
 
 def mistakes_of(result: Result, model: str, kind: str = "errors") -> Mistakes:

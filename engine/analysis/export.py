@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from engine.analysis.characteristics import row_flows
+from engine.analysis.cut_offs import money_table
 from engine.analysis.decisions import (
     assessments_at_threshold,
     assessments_of,
@@ -14,7 +15,6 @@ from engine.analysis.decisions import (
     baseline_performance,
     cuts_of,
     decision_rule,
-    goal_cuts,
     goal_leaders,
     goal_of,
     is_priced,
@@ -22,7 +22,7 @@ from engine.analysis.decisions import (
     model_notes,
     performances_of,
     predicted_by,
-    thresholds_of,
+    single_threshold,
     verdict_of,
 )
 from engine.analysis.inspection.export import explanation_dict
@@ -132,22 +132,27 @@ def _goal_dict(result: Result) -> dict[str, Any]:
         "base_rate": result.settings.base_rate,
         "bayes_threshold": None if bayes is None else float(expit(bayes)),
         "baseline_cost": baseline_performance(result).values.get("cost"),
+        **({"money": money_table(result).pipe(_json_rows)} if goal.by_row else {}),
         "best": list(goal_leaders(result)),
         "met_by": [model for model in result.scored if meets_goal(result, model)],
     }
+
+
+def _json_rows(table: pd.DataFrame) -> dict[Any, Any]:
+    return table.astype(object).where(table.notna(), None).to_dict("index")
 
 
 def _model_dict(result: Result, model: str, explain: bool) -> dict[str, Any]:
     if model in result.failures:
         return _failure_dict(result, result.failures[model])
     notes = [note.to_dict(as_flag) for note in model_notes(result, model)]
-    threshold = thresholds_of(result)[model] if result.binary or model in goal_cuts(result) else None
+    threshold = single_threshold(result, model)
     found = {"status": "ok", "notes": notes, "threshold": threshold, **assessments_of(result)[model].to_dict()}
     found |= {"columns": selected_columns(result, model), "chosen": tuned_parameters(result, model)}
     named = assessments_at_threshold(result)[model]
     rates = {key: value for key, value in named.metrics.items() if METRICS[key].of_counts or key == "net_benefit"}
     found["at_threshold"] = {"confusion": named.confusion.tolist(), "metrics": rates}
     if _has_goal(result):
-        cut = None if goal_of(result).by_matrix else finite_or_none(cuts_of(result)[model])
+        cut = None if goal_of(result).by_expected_cost else finite_or_none(cuts_of(result)[model])
         found["decision"] = {"log_odds": cut, **performances_of(result)[model].to_dict()}
     return found | (explanation_dict(result, model) if explain else {})

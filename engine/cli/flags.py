@@ -16,6 +16,7 @@ from engine.settings import (
     Matrix,
     Names,
     Number,
+    NumberOrColumn,
     Pairs,
     Priors,
     Setting,
@@ -100,6 +101,8 @@ def _argument_options(field: Setting[Any]) -> dict[str, Any]:
             return {"choices": field.choices}
         case Matrix():
             return {"type": parse_matrix}
+        case NumberOrColumn():
+            return {"type": field.parse, "metavar": "X|COL"}
         case Number():
             return {"type": int, "metavar": "N"} if field.whole else {"type": float, "metavar": "X"}
     return {"metavar": "COL"} if field.columns else {}

@@ -67,7 +67,9 @@ def compare_folder(arguments: argparse.Namespace, earlier: EarlierAnalysis | Non
         if arguments.report:
             from engine.present.report import Report
 
-            report = Report(result, [str(arguments.file)], model=arguments.report_model, rows=arguments.report_rows)
+            model = chosen_model(result, arguments.report_model)
+            saved = result.fitted(model).contents
+            report = Report(result, [str(arguments.file)], model=model, rows=arguments.report_rows, saved=saved)
             report.save(arguments.report)
         text = format_result(result, arguments)
     print(text)

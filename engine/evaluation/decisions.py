@@ -23,7 +23,7 @@ class GoalOutcome:
 
 def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
     """Why a tuned rule's figures can be trusted."""
-    if goal.by_matrix:
+    if goal.by_expected_cost:
         return "The rule follows from the costs and the probabilities alone, so nothing was tuned on these rows."
     if goal.kind == "count":
         return "The threshold follows from the scores alone, so the true classes had no part in choosing it."
@@ -40,6 +40,9 @@ def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note |
     """The threshold is chosen on the `development` rows if they are given, and else on the measured rows."""
     if goal.by_matrix:
         rule = DecisionRule(goal.focus, costs=goal.costs, shift=goal.shift)
+        return GoalOutcome(rule, rule)
+    if goal.decides_by_row:
+        rule = DecisionRule(goal.focus, shift=goal.shift, by_row=goal.by_row)
         return GoalOutcome(rule, rule)
     if isinstance(development, Note):
         rule = DecisionRule(goal.focus, 0.0, shift=goal.shift)

@@ -18,7 +18,7 @@ from engine.limits import check_memory
 from engine.models.collinearity import without_aliases
 from engine.models.moments import Moments, held_as_rows
 from engine.models.training import NO_ROWS, Training
-from engine.tables.lookup import blanks
+from engine.tables.lookup import blanks, column_named, numbers
 from engine.tables.table import Table
 from engine.threads import in_parallel
 
@@ -58,6 +58,9 @@ class EvaluatedRows:
     def fold(self) -> np.ndarray:
         """Each row's fold."""
         return fold_numbers(self.bounds)
+
+    def column(self, name: str) -> np.ndarray:
+        return numbers(self.table, column_named(self.table, name))[self.positions]
 
     def as_one_test_set(self) -> "EvaluatedRows":
         """The same rows, as if one fit that saw none of them had scored them all."""

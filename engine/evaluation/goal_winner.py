@@ -55,14 +55,14 @@ def contest_summaries(
     goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]
 ) -> Mapping[str, AnySummary]:
     """What `best_for_goal` and `rechosen_test` will ask of each model's scores, besides its confusion matrix."""
-    if goal.by_matrix:
+    if goal.by_expected_cost:
         return {model: Sums(row_costs(goal, scores, rules[model])) for model, scores in models.items()}
     return _bootstrap_summaries(goal, models)
 
 
 def best_for_goal(goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]) -> tuple[str, ...]:
     """The model that serves the goal best under its cross-fitted rule, and then those that it does not clearly beat."""
-    objectives, p_value = (_by_costs if goal.by_matrix else _by_bootstrap)(goal, models, rules)
+    objectives, p_value = (_by_costs if goal.by_expected_cost else _by_bootstrap)(goal, models, rules)
     leader, *rivals = ranked = sorted(objectives, key=lambda model: -objectives[model])
     p_values = [p_value(first, second) for first, second in combinations(ranked, 2)]
     if all(p < ALPHA for p in p_values[: len(rivals)]):
@@ -71,7 +71,7 @@ def best_for_goal(goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[
 
 
 def _by_costs(goal: Goal, models: Mapping[str, ModelScores], rules: Mapping[str, Rule]) -> _GoalTest:
-    """A cost matrix tunes nothing, so the rows' costs are compared as they stand."""
+    """Deciding by expected cost tunes nothing, so the rows' costs are compared as they stand."""
     test = PairedTest(next(iter(models.values())).evaluated, "cost", 1)
     found = {model: test.of_losses(scores, row_costs(goal, scores, rules[model])) for model, scores in models.items()}
     objectives = {model: -estimate.value for model, estimate in found.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import bdtr, logit
 
 from engine.errors import FourfoldError, quoted
+from engine.evaluation.amounts import RowCosts
 from engine.evaluation.ranking import Ranking
 from engine.models.options import Options, prior_weights
 from engine.settings import Number, Settings, Stage
@@ -39,14 +40,23 @@ class Goal:
     costs: np.ndarray  # [true, predicted]: the rest and then the class in focus, or with `by_matrix` every class
     priced: bool  # whether the user has said what mistakes cost
     shift: float  # from the models' log-odds of the class in focus to those at the base rate
+    by_row: RowCosts | None = None  # if a cost is a column; `costs` are then those of an average row
 
     @classmethod
-    def of(cls, settings: Settings, classes: tuple[str, ...], focus: int, shares: np.ndarray) -> "Goal":
+    def of(
+        cls,
+        settings: Settings,
+        classes: tuple[str, ...],
+        focus: int,
+        shares: np.ndarray,
+        by_row: RowCosts | None = None,
+    ) -> "Goal":
         """`shares` are the classes' shares of the training rows."""
-        costs = np.array([[0, settings.alarm_cost], [settings.miss_cost, 0]])
+        miss, alarm = (by_row.miss.usual, by_row.alarm.usual) if by_row else (settings.miss_cost, settings.alarm_cost)
+        costs = np.array([[0, alarm], [miss, 0]], float)
         priced = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
         if settings.costs is not None and (settings.goal == "cost" or len(settings.costs) == len(classes) == 2):
-            costs, priced = np.array(settings.costs), True
+            costs, priced, by_row = np.array(settings.costs), True, None
             if len(costs) != len(classes):
                 raise FourfoldError(
                     f"The cost matrix has {len(costs)} rows, but there are {len(classes)} classes. "
@@ -55,10 +65,12 @@ class Goal:
             costs = costs[::-1, ::-1] if len(classes) == 2 and focus == 0 else costs
         if settings.goal == "cost":
             _check_costs(costs, classes if len(costs) > 2 or settings.costs is None else classes[:: 2 * focus - 1])
-        shift = 0.0
-        if settings.base_rate is not None and 0 < shares[focus] < 1:
-            shift = float(logit(settings.base_rate) - logit(_prior(settings, classes, shares)[focus]))
-        return cls(settings, classes, focus, costs, priced, shift)
+        shift, rate = 0.0, settings.base_rate
+        if rate is None and by_row and settings.priors != Settings.priors.default:
+            rate = shares[focus]  # no threshold is tuned, which would make up for the priors
+        if rate is not None and 0 < shares[focus] < 1:
+            shift = float(logit(rate) - logit(_prior(settings, classes, shares)[focus]))
+        return cls(settings, classes, focus, costs, priced, shift, by_row)
 
     @property
     def kind(self) -> str | None:
@@ -74,9 +86,19 @@ class Goal:
         return len(self.costs) > 2
 
     @property
+    def decides_by_row(self) -> bool:
+        """Whether each row's own costs give it a threshold."""
+        return self.by_row is not None and self.kind == "cost"
+
+    @property
+    def by_expected_cost(self) -> bool:
+        """Whether the rule follows from the costs and the probabilities, so that there is no one threshold."""
+        return self.by_matrix or self.decides_by_row
+
+    @property
     def has_threshold(self) -> bool:
         """Whether it chooses one."""
-        return self.kind is not None and not self.by_matrix
+        return self.kind is not None and not self.by_expected_cost
 
     @property
     def reads_classes(self) -> bool:
@@ -95,7 +117,9 @@ class Goal:
     @property
     def bayes_cut(self) -> float | None:
         """The best cut if the probabilities are true: flag when p * miss > (1 - p) * alarm."""
-        if self.by_matrix or not self.priced or min(self.miss, self.alarm) < 0 or self.miss + self.alarm == 0:
+        if self.by_matrix or self.by_row or not self.priced:
+            return None
+        if min(self.miss, self.alarm) < 0 or self.miss + self.alarm == 0:
             return None
         return float(logit(self.alarm / (self.miss + self.alarm))) - self.shift
 
@@ -144,6 +168,8 @@ class Goal:
         settings = self.settings
         if self.by_matrix:
             return "for the least expected cost under the cost matrix"
+        if self.by_row and self.decides_by_row:
+            return f"for the least expected cost, with {self.by_row.text}"
         miss, alarm = number_label(self.miss), number_label(self.alarm)
         confidence = settings[RECALL_CONFIDENCE]
         sure = "" if confidence is None else f", with {100 * confidence:.4g}% confidence"

@@ -208,6 +208,10 @@ def _flagging_rule(inputs: MetricInputs) -> Rule:
     return inputs.rule if inputs.scores.binary else DecisionRule(inputs.focus, float(logit(inputs.threshold)))
 
 
+def _has_net_benefit(inputs: MetricInputs) -> bool:
+    return inputs.threshold < 1 and not (isinstance(inputs.rule, DecisionRule) and inputs.rule.by_row)
+
+
 def _flagged(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """True positives, false positives and rows, in all or by group."""
     if inputs.scores.binary:
@@ -220,12 +224,12 @@ def _flagged(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _net_benefit(inputs: MetricInputs) -> float:
     """Vickers and Elkin's: (TP - FP t / (1 - t)) / n at the threshold t."""
     (tp, fp, rows), threshold = map(np.sum, _flagged(inputs)), inputs.threshold
-    return float((tp - fp * threshold / (1 - threshold)) / rows) if threshold < 1 else np.nan
+    return float((tp - fp * threshold / (1 - threshold)) / rows) if _has_net_benefit(inputs) else np.nan
 
 
 def _net_benefit_interval(inputs: MetricInputs) -> Interval | None:
     """Recovered from the intervals of the two shares, which exclude each other and so vary in opposite ways."""
-    if inputs.threshold >= 1:
+    if not _has_net_benefit(inputs):
         return None
     *counts, rows = _flagged(inputs)
     shares = np.array([np.sum(count) for count in counts]) / np.sum(rows)
@@ -405,7 +409,7 @@ register(
         key="net_benefit",
         name="Net benefit",
         meaning="Positive rows caught per row, less the false alarms weighted by the threshold's odds.",
-        undefined="the threshold is 1",
+        undefined="the threshold is 1, or differs from row to row",
         decimals=4,
         summary=lambda inputs: inputs.scores.confusion_summary(_flagging_rule(inputs)),
         value=_net_benefit,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from engine.evaluation.confusion import ClassCounts, Confusion, ValueByCell, aga
 from engine.evaluation.goals import Goal
 from engine.evaluation.intervals import Interval, interval_of_mean, quantile, rate_interval, wilson
 from engine.evaluation.metrics import confusion_metrics, finite_or_none, fractions
+from engine.evaluation.money import CostOfDecision, class_weights_by_row, mistake_costs
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.rules import Rule
 from engine.evaluation.scores import ModelScores
-from engine.evaluation.summaries import AnySummary, Sums
+from engine.evaluation.summaries import AnySummary, RowValues, ScoredRows, Sums
 from engine.features.sampling import UNWEIGHTED, Sampling
 
 
@@ -32,8 +34,10 @@ class Performance:
         return {**counts, **self.values, "intervals": {key: list(ends) for key, ends in self.intervals.items()}}
 
 
-def row_costs(goal: Goal, scores: ModelScores, rule: Rule) -> ValueByCell:
+def row_costs(goal: Goal, scores: ModelScores, rule: Rule) -> RowValues:
     """What each row's decision costs, with the classes mixed as at the base rate."""
+    if goal.by_row:
+        return CostOfDecision(goal, rule)
     classes = np.arange(len(goal.classes))
     sides = classes if goal.by_matrix else (classes == goal.focus).astype(int)
     costs = goal.weighted_costs(np.bincount(sides, scores.evaluated.class_counts))
@@ -51,6 +55,10 @@ def performance_summaries(goal: Goal, scores: ModelScores, rule: Rule) -> list[A
 
 def performance(goal: Goal, scores: ModelScores, rule: Rule) -> Performance:
     confusion = scores.confusion(rule) if goal.by_matrix else scores.confusion_against_rest(rule, goal.focus)
+    if goal.by_row:
+        found = of_confusion(goal, confusion, sampling=(sampling := scores.evaluated.sampling))
+        found.values["cost"], found.intervals["cost"] = scores.total(partial(_cost_by_row, goal, rule, sampling))
+        return found
     group_costs = _group_costs(goal, scores, rule)
     return of_confusion(goal, confusion, scores.total(group_costs) if group_costs else None, scores.evaluated.sampling)
 
@@ -120,12 +128,30 @@ def _cost(goal: Goal, confusion: Confusion, group_costs: np.ndarray | None, samp
     if group_costs is not None:
         variance = sampling.variance((group_costs - confusion.units.actual @ centres) / rows, variance)
         groups = sampling.degrees_of_freedom(len(group_costs)) + 1
+    return mean, _cost_interval(mean, variance, max_cost, rows, groups)
+
+
+def _cost_by_row(goal: Goal, rule: Rule, sampling: Sampling, rows: ScoredRows) -> tuple[float, Interval]:
+    """As `_cost`, where each row has its own."""
+    costs, sides = CostOfDecision(goal, rule)(rows), (rows.truth == goal.focus).astype(np.intp)
+    counts, sums = rows.count(sides, (2,)), np.bincount(sides, rows.weighted(costs), 2)
+    mean, total = float(sums.sum() / counts.sum()), counts.sum()
+    errors = (costs - (mean if goal.settings.base_rate is None else ratio(sums, counts)[sides])) / total
+    variance, groups = rows.weighted(errors**2).sum(), None
+    if rows.units is not None:
+        variance = sampling.variance(rows.sum_by_unit(errors), variance)
+        groups = sampling.degrees_of_freedom(rows.unit_count) + 1
+    dearest = (mistake_costs(goal, rows) * class_weights_by_row(goal, rows)).max()
+    return mean, _cost_interval(mean, variance, dearest, total, groups)
+
+
+def _cost_interval(mean: float, variance: float, max_cost: float, rows: float, groups: int | None) -> Interval:
     if max_cost == 0:
-        return mean, (0.0, 0.0)
+        return 0.0, 0.0
     share = min(mean / max_cost, 1)
     varies = variance > (1e-12 * max_cost) ** 2 and share < 1
     low, high = wilson(share, mean * (max_cost - mean) / variance if varies else groups or rows, quantile(groups))
-    return mean, (float(low * max_cost), float(high * max_cost))
+    return float(low * max_cost), float(high * max_cost)
 
 
 def cost_curve(ranking: Ranking, goal: Goal, cuts: np.ndarray) -> pd.DataFrame:

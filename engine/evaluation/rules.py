@@ -6,11 +6,14 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.evaluation.summaries import ScoredRows, fold_numbers
+from engine.evaluation.amounts import ColumnReader, RowCosts
+from engine.evaluation.summaries import ScoredRows, fold_numbers, no_columns
 from engine.models.classifier import likeliest, log_odds, softmax
 
 PARTS = 10
 _MOST_PARTS = 20
+# Whole points and round amounts can break even exactly. Such a row is then cleared, however a system rounds.
+BREAK_EVEN = 1e-7
 
 
 class Rule(Protocol):
@@ -20,20 +23,27 @@ class Rule(Protocol):
 @dataclass(frozen=True, eq=False)
 class DecisionRule:
     """The class of least expected cost if there are `costs`. Else the class in focus above `cut`, and below it the
-    likeliest of the others. With neither, the likeliest class.
+    likeliest of the others. `by_row` gives each row a cut from its own costs. With none of these, the likeliest class.
     """
 
     focus: int
     cut: float | None = None  # in log-odds, because a threshold's probability may round to 0 or 1
     costs: np.ndarray | None = None
     shift: float = 0.0  # see Goal
+    by_row: RowCosts | None = None
 
     @classmethod
     def by_hand(cls, focus: int, threshold: float, classes: int, shift: float = 0.0) -> "DecisionRule":
         """Positive above the threshold with two classes, and else the likeliest class."""
         return cls(focus, float(logit(threshold)) if classes == 2 else None, shift=shift)
 
-    def classify(self, log_posterior: np.ndarray) -> np.ndarray:
+    def row_cuts(self, read: ColumnReader) -> np.ndarray:
+        assert self.by_row
+        return self.by_row.cuts(read) - self.shift
+
+    def classify(self, log_posterior: np.ndarray, read: ColumnReader = no_columns) -> np.ndarray:
+        if self.by_row:
+            return _classify_at(log_posterior, self.focus, self.row_cuts(read) + BREAK_EVEN)
         if self.costs is not None:
             scores = log_posterior.copy()
             scores[self.focus] += self.shift
@@ -43,7 +53,7 @@ class DecisionRule:
         return _classify_at(log_posterior, self.focus, self.cut)
 
     def predict(self, rows: ScoredRows) -> np.ndarray:
-        return self.classify(rows.log_posterior)
+        return self.classify(rows.log_posterior, rows.column)
 
     def adjusted(self, log_posterior: np.ndarray) -> np.ndarray:
         """Each row's probability of the class in focus at the base rate."""
@@ -58,6 +68,8 @@ class DecisionRule:
 
     @property
     def _key(self) -> tuple[object, ...]:
+        if self.by_row:
+            return self.focus, self.shift, self.by_row
         return self.focus, self.cut, None if self.costs is None else (self.shift, *self.costs.flat)
 
 

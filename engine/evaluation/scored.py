@@ -124,7 +124,8 @@ class Baseline(HeldOutScores):
 
 def _scored_rows(log_posterior: np.ndarray, evaluated: EvaluatedRows) -> ScoredRows:
     units = evaluated.group_count or len(evaluated)
-    return ScoredRows(log_posterior, evaluated.truth, evaluated.bounds, evaluated.groups, units, evaluated.weights)
+    rows = evaluated.truth, evaluated.bounds, evaluated.groups, units, evaluated.weights
+    return ScoredRows(log_posterior, *rows, column=evaluated.column)
 
 
 def labelled_scores(

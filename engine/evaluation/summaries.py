@@ -4,12 +4,13 @@ Row weights enter every sum here, and every ranking through `SortedScores`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from engine.evaluation.amounts import ColumnReader
 from engine.features.sampling import weighted_counts
 from engine.models.classifier import log_odds
 
@@ -24,6 +25,10 @@ def fold_numbers(bounds: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
 
 
+def no_columns(name: str) -> np.ndarray:
+    raise LookupError(f"These scores have no table to read '{name}' from.")
+
+
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
     """One model's scores for all the evaluated rows, or for a batch of them, sorted by fold."""
@@ -34,6 +39,7 @@ class ScoredRows:
     units: np.ndarray | None  # each row's independent unit, such as its group; None if each row is its own
     unit_count: int  # over all batches
     weights: np.ndarray | None = None  # as in EvaluatedRows
+    column: ColumnReader = field(default=no_columns, kw_only=True)
 
     def log_odds(self, k: int) -> np.ndarray:
         return log_odds(self.log_posterior, k)

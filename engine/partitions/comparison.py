@@ -38,7 +38,8 @@ def needing_all_rows(settings: Settings) -> list[str]:
     """The names of the chosen settings that sums over partitions cannot serve."""
     served = [*_STREAMED_SETTINGS, *["models"] * set(settings.models).issubset(_STREAMED_MODELS)]
     free = (Stage.READ, Stage.VERDICT, Stage.DECIDE)
-    return [name for name in settings.to_dict() if name not in served and SETTINGS[name].stage not in free]
+    by_row = [name for name in ("miss_cost", "alarm_cost") if isinstance(getattr(settings, name), str)]
+    return [name for name in settings.to_dict() if name not in served and SETTINGS[name].stage not in free] + by_row
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from engine.analysis.boundaries import (
     numeric_features,
     picture,
 )
-from engine.analysis.decisions import cuts_of
+from engine.analysis.decisions import cuts_of, goal_of
 from engine.analysis.result import Result
 from engine.errors import counted, joined, plain, quoted
 from engine.models.options import TUNE
@@ -48,6 +48,7 @@ def _cut_points_text(drawn: Picture, positive: int, cuts: dict[str, float]) -> s
 
 def headline(result: Result, drawn: Picture) -> Answer:
     shown, cuts = _method_text(result, drawn), cuts_of(result)
+    shown += " Each row has its own threshold: the lines are those of average costs." * goal_of(result).decides_by_row
     if len(drawn.axes) == 1:
         return Answer(_cut_points_text(drawn, result.focus, cuts), shown)
     if len(drawn.posteriors) < 2:

@@ -65,7 +65,9 @@ def case_fields(saved: SavedModel) -> list[CaseField]:
         power = math.floor(math.log10(max(known.high / 20 - known.low / 20, 1e-300)))
         typical = known.typical if known.typical.is_integer() else round(known.typical, 2 - power)
         fields.append(CaseField(name, typical, help=about, step=10.0**power))
-    return fields
+    about, features = "The cost that sets this case's threshold.", {feature.name for feature in saved.features}
+    costs = (CaseField(name, it.usual, help=about) for name, it in saved.cost_columns.items() if name not in features)
+    return [*fields, *costs]
 
 
 def score_case(saved: SavedModel, typed: Mapping[str, object]) -> Scores:
@@ -87,7 +89,7 @@ def table_text(scores: Scores, name: str) -> str:
     saved = scores.saved
     counts, model = np.bincount(scores.predicted, minlength=len(saved.classes)), MODEL_NAMES[saved.model]
     rows = f"{counted(len(scores.table), 'row')} in {name}"
-    if saved.threshold is not None:
+    if saved.threshold is not None or saved.policy.by_row:
         focus = saved.policy.focus
         return f"{model} flags {counts[focus]:,} of the {rows} as '{saved.classes[focus]}'."
     parts = [f"{counts[k]:,} '{saved.classes[k]}'" for k in np.argsort(-counts, kind="stable") if counts[k]]
@@ -96,10 +98,12 @@ def table_text(scores: Scores, name: str) -> str:
 
 def case_text(scores: Scores) -> str:
     saved, predicted = scores.saved, int(scores.predicted[0])
-    k = predicted if saved.threshold is None else saved.policy.focus
+    k = predicted if saved.threshold is None and not saved.policy.by_row else saved.policy.focus
     chance = probability_text(float(np.exp(scores.log_posterior[k, 0])))
     text = f"{MODEL_NAMES[saved.model]} calls this case '{saved.classes[predicted]}'."
     text += f" Its probability of '{saved.classes[k]}' is {chance}."
+    if saved.policy.by_row:
+        text += f" Its costs put its threshold at {probability_text(scores.frame()[f'{saved.model}_threshold'][0])}."
     if points := saved.scorecard:
         total = points.card.scaling.totals(log_odds(scores.log_posterior, points.card.bad_class))[0]
         text += f" It has {total:,} points."

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pandas as pd
 
-from engine.analysis.decisions import assessments_of, thresholds_of, verdict_of
+from engine.analysis.decisions import assessments_of, single_threshold, verdict_of
 from engine.analysis.result import Result
 from engine.errors import counted, joined
 from engine.evaluation.metrics import METRICS
@@ -112,7 +112,8 @@ def comment_context(comment: Comment) -> str:
 
 def decision_text(decision: Decision) -> str:
     threshold = "" if decision.threshold is None else f" at threshold {threshold_text(decision.threshold)}"
-    return f"Use {model_name(decision.model)}{threshold}. {decision.reason}"
+    named = f" (fingerprint {decision.fingerprint})" if decision.fingerprint else ""
+    return f"Use {model_name(decision.model)}{threshold}{named}. {decision.reason}"
 
 
 def sign_off_text(sign_off: SignOff) -> str:
@@ -165,7 +166,7 @@ def _said(review: Review) -> Iterator[Block | str]:
 def headline_of(result: Result) -> Headline:
     models: dict[str, dict[str, float | None]] = {}
     for model, assessment in assessments_of(result).items():
-        models[model] = {_THRESHOLD: thresholds_of(result)[model]} if result.binary else {}
+        models[model] = {_THRESHOLD: single_threshold(result, model)} if result.binary else {}
         models[model] |= {key: assessment.metrics[key] for key in headline_metrics(result)}
     rows = result.prepared.design.train.observations
     return {"verdict": verdict_of(result).text, "rows": rows, "target": result.target, "models": models}

@@ -18,6 +18,8 @@ def decision_rule_text(saved: SavedModel) -> str:
     policy = saved.policy
     if (cut_off := saved.cut_off) is not None:
         return f"A row is '{saved.classes[policy.focus]}' below {cut_off:,} points, a cut-off chosen {saved.chosen}."
+    if policy.by_row:
+        return f"Each row has its own threshold, chosen {saved.chosen}."
     if policy.costs is not None:
         return "Each row gets the class of least expected cost."
     if saved.threshold is None:

@@ -60,6 +60,10 @@ def cost_text(cost: float) -> str:
     return f"{cost:#.3g}".removesuffix(".") if 0.001 <= cost < 99.95 else plain(cost)
 
 
+def money_text(total: float) -> str:
+    return f"{total:z,.0f}" if abs(total) >= 99.95 else plain(round(total, 6))
+
+
 def named_notes(notes: Mapping[str, Iterable[Note]]) -> list[Note]:
     """Each model's notes under its name. Models with the same note share it."""
     owners: dict[Note, list[str]] = {}

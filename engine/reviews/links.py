@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit, urlunsplit
 from engine.errors import FourfoldError, unknown
 from engine.reviews.tokens import LINK_FORMAT, check_token, checksum, damaged_link, newer_link, without_format
 from engine.reviews.view import PAGES, View
-from engine.settings import SETTINGS, Choices, Formulas, Matrix, Names, Pairs, Priors, Setting, Settings
+from engine.settings import SETTINGS, Choices, Formulas, Matrix, Names, NumberOrColumn, Pairs, Priors, Setting, Settings
 
 # Mail programs and proxies commonly cut or refuse an address near 8,000 characters.
 MAX_QUERY_LENGTH = 7_000
@@ -71,7 +71,9 @@ def link_query(link: View | StoredLink) -> dict[str, str]:
     else:
         query = {"sample": link.sample}
     for name in link.settings.to_stored() if link.settings else ():
-        query[_SAMPLE_ROWS if name == "sample" else name] = _written(getattr(link.settings, name))
+        value = getattr(link.settings, name)
+        value = NumberOrColumn.quoted(value) if isinstance(SETTINGS[name], NumberOrColumn) else value
+        query[_SAMPLE_ROWS if name == "sample" else name] = _written(value)
     query |= {_control_parameter(name): value for name, value in link.controls or ()}
     if len(_query_string(query)) > MAX_QUERY_LENGTH:
         raise FourfoldError("These settings are too long for an address. Use Share to make a stored link.")

@@ -130,9 +130,12 @@ class SignOff(Entry):
 
 
 class Decision(Entry):
-    """The model that a team chose, and why. `threshold` is None when there are more than two classes."""
+    """The model that a team chose, and why. `threshold` is None when there are more than two classes, or each row
+    has its own. `fingerprint` is the saved model's: None before format 3, and where its maker had no data to fit it.
+    """
 
     model: _Model
+    fingerprint: Annotated[str, Field(pattern="^[0-9a-f]{8}$")] | None = None
     threshold: Annotated[float, AfterValidator(Settings.threshold.check)] | None = None
     reason: Annotated[str, text("reason", MAX_LENGTHS["comment"])]
     sign_offs: tuple[SignOff, ...] = ()

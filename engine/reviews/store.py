@@ -147,10 +147,20 @@ class Store:
         self.database.scrub()
 
     def decide(
-        self, token: str, name: str, model: str, threshold: float | None, reason: str, *, version: int | None = None
+        self,
+        token: str,
+        name: str,
+        model: str,
+        threshold: float | None,
+        reason: str,
+        *,
+        fingerprint: str | None = None,
+        version: int | None = None,
     ) -> None:
         """Record a decision. Earlier ones stay as its history. `name` is as for `comment`."""
-        self._add(token, version, Decision(model=model, threshold=threshold, reason=reason, **self._signer(name)))
+        signer = self._signer(name)
+        decision = Decision(model=model, threshold=threshold, fingerprint=fingerprint, reason=reason, **signer)
+        self._add(token, version, decision)
 
     def sign_off(
         self, token: str, name: str, decision: Decision, approved: bool, note: str = "", *, version: int | None = None

@@ -5,8 +5,8 @@ from engine.scoring.equation import equation_text
 from engine.scoring.exports.files import DEFAULT_TABLE, export_python, export_sql, export_workbook
 from engine.scoring.files import ScoredFile, ScoringRun, score_file, score_labelled, score_labelled_file, scored_frame
 from engine.scoring.format import from_json, to_json
-from engine.scoring.identity import file_stem, fingerprint
-from engine.scoring.model import SavedModel, saved_model, with_decision
+from engine.scoring.identity import file_stem, fingerprint, stem_in, with_model_names
+from engine.scoring.model import SavedModel, model_of, saved_model, with_decision
 from engine.scoring.recalibration import recalibrated
 from engine.scoring.scoring import Scores
 from engine.scoring.validation import SEEN_CODES, LaterValidation, date_columns, validated
@@ -28,13 +28,16 @@ __all__ = [
     "file_stem",
     "fingerprint",
     "from_json",
+    "model_of",
     "recalibrated",
     "saved_model",
     "score_file",
     "score_labelled",
     "score_labelled_file",
     "scored_frame",
+    "stem_in",
     "to_json",
     "validated",
     "with_decision",
+    "with_model_names",
 ]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, ValidationEr
 from scipy.special import expit, logit
 
 from engine.errors import FourfoldError, quoted
+from engine.evaluation.amounts import RowCosts
 from engine.evaluation.decisions import DecisionRule
 from engine.features.arrays import Array, from_json_values, to_json_values
 from engine.features.encoding import Feature
@@ -88,6 +90,7 @@ class _StoredDecision(BaseModel):
     chosen: str
     base_rate: _Share | None
     shift: FiniteFloat
+    by_row: RowCosts | None = None
 
     def restored(self, classes: tuple[str, ...]) -> DecisionRule:
         if self.label not in classes:
@@ -97,7 +100,9 @@ class _StoredDecision(BaseModel):
             cut = self.log_odds
             if self.threshold is None or not np.isclose(expit(cut), self.threshold, rtol=1e-9, atol=1e-300):
                 raise ValueError("should have the log-odds of its threshold, or null, as its 'log_odds'")
-        return DecisionRule(classes.index(self.label), cut, self.costs, self.shift)
+        if self.by_row and (cut is not None or self.costs is not None or not self.by_row.by_column):
+            raise ValueError("should name a column in 'by_row', and then have no 'threshold' or 'costs'")
+        return DecisionRule(classes.index(self.label), cut, self.costs, self.shift, self.by_row)
 
 
 class _StoredRecipe(BaseModel):
@@ -161,6 +166,7 @@ def to_json(saved: SavedModel) -> str:
             "chosen": saved.chosen,
             "base_rate": saved.base_rate,
             "shift": policy.shift,
+            **({"by_row": asdict(policy.by_row)} if policy.by_row else {}),
         },
         "missing": saved.missing,
         "rough_score_bands": saved.rough_score_bands,

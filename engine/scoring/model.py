@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from engine.analysis.compare import development_scores
-from engine.analysis.decisions import assessments_of, decision_rule, goal_of, thresholds_of
+from engine.analysis.decisions import assessments_of, decision_rule, goal_of, single_threshold
+from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
 from engine.errors import Note
+from engine.evaluation.amounts import Amount
 from engine.evaluation.decisions import DecisionRule
 from engine.evaluation.goals import Goal
 from engine.expressions.labels import label_key
@@ -125,8 +127,13 @@ class SavedModel:
     @property
     def cut_off(self) -> int | None:
         """A scorecard's rule in points: a row is of the positive class if it has fewer than these."""
-        points = self.scorecard
+        points = None if self.policy.by_row else self.scorecard
         return None if points is None else points.card.scaling.cut_off(self.policy.classify, points.card.bad_class)
+
+    @property
+    def cost_columns(self) -> Mapping[str, Amount]:
+        """Those that the decision reads, which need not be features."""
+        return self.policy.by_row.by_column if self.policy.by_row else {}
 
     @property
     def schema(self) -> TableSchema:
@@ -142,11 +149,12 @@ class SavedModel:
 
     @cached_property
     def scoring_recipe(self) -> Recipe:
-        """The steps that make the features. It has no conditions, since every row is scored."""
-        return self.recipe.narrowed(feature.name for feature in self.features)
+        """The steps that make the features and the costs. It has no conditions, since every row is scored."""
+        return self.recipe.narrowed([*(feature.name for feature in self.features), *self.cost_columns])
 
     def _schema(self, recipe: Recipe, more: Mapping[str, str]) -> TableSchema:
         kinds = {feature.name: feature.source for feature in self.features} | dict(more) | dict(recipe.kinds)
+        kinds |= {name: "numeric" for name in self.cost_columns if name not in kinds}
         lists = {made: name for name, known in self.formats.items() for made in known.made_from(name)}
         raw = {name: kind for name, kind in kinds.items() if name not in lists and name not in recipe.derived}
         raw = {lists[name]: "text" for name in kinds if name in lists} | raw
@@ -173,11 +181,6 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
     train, features = design.train, tuple(design.features[j] for j in needed)
     ranges = (None if it.column.levels else TrainingRange.of(train.table, it.name, train.which) for it in features)
     profile, rough = _profile(result, model, features, classifier)
-    used = [result.target, *(feature.name for feature in features)]
-    sampling = sampling_columns(result.settings)
-    if sampling and result.settings.group and "counts" not in sampling:
-        sampling["group"] = result.settings.group
-    recipe = train.table.recipe.narrowed([*used, *sampling.values()], conditions=True)
     return SavedModel(
         model,
         result.target,
@@ -188,11 +191,7 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
         result.settings.missing,
         classifier,
         **_decision(result, model),
-        formats=_formats(train.table, {*used, *recipe.kinds}),
-        recipe=recipe,
-        sampling_columns=sampling,
-        columns=outline(train.table, (name for name in [*used, *recipe.kinds] if name not in recipe.derived)),
-        scales=train.table.scales(name for name in [*used[1:], *recipe.kinds] if name not in recipe.derived),
+        **_reading(result, model, features),
         encoding=train.table.detected.encoding,
         defaults_version=result.settings.defaults_version,
         decimal=train.table.decimal,
@@ -204,14 +203,36 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
 
 def with_decision(saved: SavedModel, result: Result) -> SavedModel:
     """The same fit under the threshold or the goal of this result, which must have the same class in focus."""
-    return replace(saved, **_decision(result, saved.model))
+    return replace(saved, **_decision(result, saved.model), **_reading(result, saved.model, saved.features))
+
+
+def model_of(result: Result, model: str) -> SavedModel:
+    """One of a comparison's models, fitted on all rows."""
+    return saved_model(result, model, fit_all_rows(result.prepared, result.settings, model))
+
+
+def _reading(result: Result, model: str, features: tuple[Feature, ...]) -> dict[str, Any]:
+    table, by_row = result.prepared.design.train.table, decision_rule(result, model).by_row
+    used = [result.target, *(feature.name for feature in features), *(by_row.by_column if by_row else ())]
+    sampling = sampling_columns(result.settings)
+    if sampling and result.settings.group and "counts" not in sampling:
+        sampling["group"] = result.settings.group
+    recipe = table.recipe.narrowed([*used, *sampling.values()], conditions=True)
+    scales = table.scales(name for name in [*used[1:], *recipe.kinds] if name not in recipe.derived)
+    return {
+        "recipe": recipe,
+        "formats": _formats(table, {*used, *recipe.kinds}),
+        "scales": scales,
+        "sampling_columns": sampling,
+        "columns": outline(table, (name for name in [*used, *recipe.kinds] if name not in recipe.derived)),
+    }
 
 
 def _decision(result: Result, model: str) -> dict[str, Any]:
     policy, counts = decision_rule(result, model), result.prepared.folds.whole.count
     # The saved fit's priors come from all rows, and not from the training part of a single split.
-    shift = Goal.of(result.settings, result.classes, result.focus, counts / counts.sum()).shift
-    threshold = None if policy.cut is None else thresholds_of(result)[model]
+    shift = Goal.of(result.settings, result.classes, result.focus, counts / counts.sum(), goal_of(result).by_row).shift
+    threshold = single_threshold(result, model)
     return {
         "development": Figures.of(assessments_of(result)[model], result.evaluated, threshold),
         "policy": replace(policy, shift=shift),

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from engine.errors import Note
+from engine.evaluation.amounts import is_usable
 from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
 from engine.features.imputation import Imputation
@@ -18,12 +21,13 @@ from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.reasons import main_reasons
 from engine.scoring.stability import shift_notes
 from engine.tables.derivation import apply_recipe
-from engine.tables.lookup import blanks, match_columns
+from engine.tables.lookup import blanks, column_named, match_columns, numbers
 from engine.tables.table import Table
 from engine.threads import in_parallel, one_blas_thread
 
 _CELLS_AT_ONCE = 2**19
 _MOST_WARNINGS = 4
+UNUSABLE_COST = "{} is blank or negative, so the average cost is used"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +42,9 @@ class Scores:
     band_counts: np.ndarray | None  # the rows in each band of the model's profile, if it has one
 
     def under(self, saved: SavedModel) -> "Scores":
-        """The same probabilities under the same fit's other decision rule."""
-        return replace(self, saved=saved, predicted=saved.policy.classify(self.log_posterior))
+        """The same probabilities under the same fit's other decision rule, which must read the same columns."""
+        predicted = saved.policy.classify(self.log_posterior, partial(_amounts, self.table))
+        return replace(self, saved=saved, predicted=predicted)
 
     def frame(self, rows: slice = slice(None), reasons: int = 0) -> pd.DataFrame:
         """Each row's class, any warnings, its main reasons, and a MODEL:CLASS probability for each class."""
@@ -50,12 +55,19 @@ class Scores:
         }
         if points := saved.scorecard:
             added[f"{saved.model}_points"] = points.card.scaling.totals(log_odds(posterior, points.card.bad_class))
+        if saved.policy.by_row:
+            cuts = saved.policy.row_cuts(lambda name: _amounts(self.table, name)[rows])
+            added[f"{saved.model}_threshold"] = expit(cuts)
         if reasons:
             added |= main_reasons(saved, [feature[rows] for feature in self.values], posterior, predicted, reasons)
         if saved.base_rate is not None:
             added[f"{saved.model}_adjusted"] = saved.policy.adjusted(posterior)
         added |= {f"{saved.model}:{label}": np.exp(line) for label, line in zip(saved.classes, posterior, strict=True)}
         return pd.DataFrame(added, copy=False)
+
+
+def _amounts(table: Table, name: str) -> np.ndarray:
+    return numbers(table, column_named(table, name))
 
 
 def stability(saved: SavedModel, band_counts: np.ndarray | None, looks: int = 1) -> pd.DataFrame | None:
@@ -74,7 +86,7 @@ def file_notes(scores: Scores) -> list[Note]:
 
 def score(saved: SavedModel, table: Table) -> Scores:
     features, table = saved.features, apply_recipe(saved.scoring_recipe, table)
-    names = match_columns(table, [feature.name for feature in features], "The table")
+    names = match_columns(table, [*(feature.name for feature in features), *saved.cost_columns], "The table")
     used = {None, *names.values(), *match_columns(table, table.recipe.kinds, "The table").values()}
     notes, values, warnings = [note for note in table.notes if note.column in used], [], _Warnings(len(table))
     with_blanks, blank_rows = [], np.zeros(len(table), bool)
@@ -94,6 +106,9 @@ def score(saved: SavedModel, table: Table) -> Scores:
         elif (far := known.far(column, feature.log) | (~np.isfinite(column) & ~blank)).any():
             warnings.add(far, f"{feature.name} is far outside the training range")
             notes.append(_far_note(feature, known, int(far.sum())))
+    for name in saved.cost_columns:
+        warnings.add(~is_usable(_amounts(table, name)), UNUSABLE_COST.format(name))
+    notes += saved.policy.by_row.notes(partial(_amounts, table)) if saved.policy.by_row else []
     if with_blanks:
         message = "The table has {rows:row} with a blank in {columns}. {remedy!s}"
         rows = blank_rows.sum()
@@ -102,7 +117,7 @@ def score(saved: SavedModel, table: Table) -> Scores:
         message = "The scores skip {lines:empty or unusable line}, so match them to the file by 'line'."
         notes.append(Note.of("skipped_lines", message, lines=skipped))
     posterior, counts = _log_posterior(saved, values)
-    predicted = saved.policy.classify(posterior)
+    predicted = saved.policy.classify(posterior, partial(_amounts, table))
     return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
 
 
@@ -173,8 +188,9 @@ class _Warnings:
 
 
 def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
-    """A table of one row, from a label, number, date or None for each feature."""
-    columns, kinds = {}, {}
+    """A table of one row, from a label, number, date or None for each feature and each column of costs."""
+    columns = {name: pd.Series([typed.get(name)], dtype="float64") for name in saved.cost_columns}
+    kinds = dict.fromkeys(columns, "numeric")
     for feature in saved.features:
         value = typed.get(feature.name)
         kind = "categorical" if feature.column.levels else "date" if feature.source == "date" else "numeric"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from engine.errors import FourfoldError, Note, Spelling, as_keyword, quoted
 from engine.evaluation.assessment import Assessment, assess
+from engine.evaluation.money import total_costs
 from engine.evaluation.scored import HeldOutScores, labelled_scores
 from engine.features.arrays import to_json_values
 from engine.features.design import left_out_note, unmet_conditions
@@ -82,6 +83,7 @@ class LaterValidation:
             "standing": to_json_values(self.standing),
             **self.assessment.to_dict(),
             "development": saved.development and to_json_values(saved.development),
+            "money": total_costs(saved.policy, self.measured.rows),
             "stability": None if shifts is None else shifts.to_dict("records"),
             "by_date": monitor.date
             and {"column": monitor.date, "period": monitor.period, "periods": _periods(monitor)},

@@ -161,6 +161,34 @@ class Number(Setting[T]):
         return _number(kind, self.low, self.high), f"{noun} from {self.low:,.13g} to {self.high:,.13g}"
 
 
+class NumberOrColumn(Number[float | str]):
+    """One number for all rows, or the name of the column that holds each row's."""
+
+    def accepts(self) -> tuple[Any, str]:
+        number, words = super().accepts()
+        return number, f"{words}, or a column's name"
+
+    def check(self, value: Any, strict: bool = True) -> float | str:
+        if isinstance(value, str) and not strict:
+            value = self.parse(value)
+        return value if isinstance(value, str) and value.strip() else super().check(value, strict)
+
+    @staticmethod
+    def parse(text: str) -> float | str:
+        """A name that would be read as a number stands in double quotes."""
+        try:
+            return float(text)
+        except ValueError:
+            return text[1:-1] if len(text) > 2 and text[0] == text[-1] == '"' else text
+
+    @classmethod
+    def quoted(cls, value: float | str) -> float | str:
+        return f'"{value}"' if isinstance(value, str) and cls.parse(value) != value else value
+
+    def with_columns(self, value: Any, rename: Callable[[str], str | None]) -> Any:
+        return (rename(value) or self.default) if isinstance(value, str) else value
+
+
 class Names(Setting[T]):
     def accepts(self) -> tuple[Any, str]:
         return Annotated[_tuple_of(_Text), AfterValidator(lambda names: tuple(dict.fromkeys(names)))], "a list of names"

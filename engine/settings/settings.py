@@ -15,6 +15,7 @@ from engine.settings.fields import (
     NamedFormulas,
     Names,
     Number,
+    NumberOrColumn,
     Pairs,
     Priors,
     Setting,
@@ -253,9 +254,23 @@ class Settings:
             "youden": "Best sensitivity + specificity (Youden)",
         },
     )
-    miss_cost = Number(1.0, "Cost of a miss", "What it costs to miss a positive row.", DECIDE, low=0.0, high=1e12)
-    alarm_cost = Number(
-        1.0, "Cost of a false alarm", "What it costs to flag a negative row.", DECIDE, low=0.0, high=1e12
+    miss_cost = NumberOrColumn(
+        1.0,
+        "Cost of a miss",
+        "What it costs to miss a positive row: a number, or a column such as the loan's amount.",
+        DECIDE,
+        low=0.0,
+        high=1e12,
+        columns=True,
+    )
+    alarm_cost = NumberOrColumn(
+        1.0,
+        "Cost of a false alarm",
+        "What it costs to flag a negative row: a number, or a column such as the interest that is lost.",
+        DECIDE,
+        low=0.0,
+        high=1e12,
+        columns=True,
     )
     costs = Matrix(
         None,

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 import engine
+from benchmarks import money
 from engine.present.report.reproduction import flags
 from engine.settings import Settings
 from tests.generate import LOAN_RECIPE, loan_book
@@ -19,3 +21,11 @@ def test_a_folder_under_a_recipe_gives_the_figures_of_one_file(streamed, write, 
     for model, figures in expected["models"].items():
         assert found["models"][model]["metrics"]["log_loss"] == pytest.approx(figures["metrics"]["log_loss"], 1e-6)
     assert f"{expected['rows']['used']:,} rows used" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_cost_by_row_takes_a_folder_that_fits_and_asks_for_a_sample_of_another(write, command, request):
+    book = money.loan_book(np.random.default_rng(0), 4000)
+    arguments = write(book), "--target", "bad", *flags(Settings(**money.COSTS)), "--json"
+    assert command(*arguments)["goal"] == engine.compare(book, "bad", **money.COSTS).to_dict()["goal"]
+    request.getfixturevalue("past_memory")
+    assert "--miss-cost needs all rows" in " ".join(command(*arguments, status=2).split())

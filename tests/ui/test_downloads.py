@@ -1,10 +1,15 @@
+import io
 import sqlite3
 from contextlib import closing
 
+import pandas as pd
+import pytest
+
 import engine
-from engine.scoring import fingerprint, from_json
-from tests.app import checked, open_page
-from tests.ui.reviewing import downloads  # noqa: F401
+from engine.analysis import compare_tables
+from engine.scoring import fingerprint, from_json, model_of
+from tests.app import checked, open_page, words
+from tests.ui.reviewing import analyst, decide, downloads, labelled, opened, share, tab  # noqa: F401
 
 
 def test_every_form_is_the_model_on_the_page_at_its_threshold(downloads):  # noqa: F811
@@ -25,3 +30,23 @@ def test_every_form_is_the_model_on_the_page_at_its_threshold(downloads):  # noq
         query = downloads[f"{stem}.sqlite.sql"]().decode()
         found = [label for (label,) in connection.execute(f"SELECT lda_predicted FROM ({query})")]
     assert found == model.predict(rows)["lda_predicted"].tolist()
+
+
+def test_held_out_predictions_name_each_model(downloads):  # noqa: F811
+    open_page("compare", threshold=0.2, models=["lda", "nb"])
+    rows = pd.read_csv(io.BytesIO(downloads["predictions.csv"]()))
+    open_page("predict", controls={"model": "nb"}, threshold=0.2, models=["lda", "nb"])
+    assert f"{rows['nb_model'].unique().item()}.json" in downloads
+
+
+@pytest.mark.parametrize("has_other_fits", [False, True])
+def test_a_decision_names_the_fingerprint_of_the_model_at_its_threshold(has_other_fits):
+    share(app := analyst())
+    settings = opened(app).settings
+    if has_other_fits:
+        app.session_state.workspace.change(log=["income"])
+    labelled(tab(app, "decision").number_input, "Threshold").set_value(0.37)
+    decision = opened(decide(app, "It is the cheapest.")).review.decision
+    result = compare_tables(app.session_state.workspace.table(), settings.replace(threshold=0.37, goal=None))
+    assert decision.fingerprint == fingerprint(model_of(result, decision.model))
+    assert decision.fingerprint in words(app)

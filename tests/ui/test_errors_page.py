@@ -135,3 +135,17 @@ def test_a_link_of_any_release_lists_its_group(stored, second, more):
     view = {"errors.tab": "columns", "errors.by": "balance", "errors.and": second}
     app = open_page("errors", controls=view | {"errors.group": f"balance: {stored}{more}"})
     assert f"rows with balance: over 700, up to 800{more}." in words(app)
+
+
+def test_a_column_can_be_the_cost_on_every_page_and_the_number_comes_back():
+    app = open_page("errors", goal="cost", miss_cost=12, alarm_cost=300, models=["lda", "scorecard"])
+    before = words(app)
+    checked(app.selectbox("setting.miss_cost.column").set_value("balance").run())
+    expected = engine.compare(engine.load_sample("default"), **app.session_state.workspace.settings.to_dict())
+    assert f"{expected.to_dict()['goal']['money']['approve_all']['total_cost']:,.0f}" in words(app)
+    for tab in TABS:
+        assert not errors(show(app, errors_tab=tab)), tab
+    show(app, errors_tab="threshold", models_tab="scorecard", scorecard_view="cut-offs", predict_tab="case")
+    for page in ("compare", "boundaries", "models", "predict", "review", "errors"):
+        assert not errors(go_to(app, page)), page
+    assert words(checked(app.selectbox("setting.miss_cost.column").set_value("").run())) == before

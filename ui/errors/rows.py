@@ -21,6 +21,7 @@ from engine.present.decisions import (
     weak_slices_section,
 )
 from engine.present.report import subgroup_section
+from engine.scoring import with_model_names
 from engine.settings import MODEL_NAMES
 from engine.tables import reading_of_test
 from ui import controls, show, withholding
@@ -135,7 +136,11 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
     withheld, source = withholding.withheld(work), work.test or work.source
     cells = partial(source.cells, reading_of_test(work.settings) if work.test else work.settings.reading)
     with st.container(horizontal=True, vertical_alignment="center"):
-        show.download_rows("Download these rows", partial(listed.in_full, rows, withheld, cells), f"{file}.csv")
+        show.download_rows(
+            "Download these rows",
+            lambda: with_model_names(listed.in_full(rows, withheld, cells), result),
+            f"{file}.csv",
+        )
         show.text(f"{counted(len(rows), 'row')} {listed.what}.")
     withholding.say_left_out(withheld)
     if not (source.can_be_reread or source.sample):

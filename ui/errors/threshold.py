@@ -15,6 +15,7 @@ from engine.present.decisions import (
     confusion_matrices_section,
     curves_section,
     goal_section,
+    money_section,
     slider_data,
 )
 from engine.settings import Settings
@@ -39,16 +40,17 @@ def threshold_tab(work: Workspace, result: Result, model: str) -> None:
     _goal_controls(work, result, model)
     # Without a goal, the lists of more than two classes follow the likeliest class and not this slider.
     clickable = result.binary or work.settings.goal is not None
-    if goal_of(result).by_matrix:
+    if goal_of(result).by_expected_cost:
         show.section(confusion_matrices_section(result), "confusion", picked=picked)
     else:
         _slider(work, result, model, clickable)
     by_hand = " Moving the slider drops the goal, and gives every model one threshold." * bool(work.settings.goal)
     show.caption(
-        f"Click a cell to list its rows.{by_hand * (not goal_of(result).by_matrix)}"
+        f"Click a cell to list its rows.{by_hand * (not goal_of(result).by_expected_cost)}"
         if clickable
         else "With more than two classes the slider acts only here. Elsewhere the likeliest class is predicted."
     )
+    show.section(work.of_comparison(money_section, model), "money", level=3)
     show.section(goal_section(result), "goal")
     show.section(work.of_comparison(curves_section), "curves")
 
@@ -78,7 +80,7 @@ def _slider(work: Workspace, result: Result, model: str, clickable: bool) -> Non
 def _open_cell(work: Workspace, result: Result, model: str, predicted: int, truth: int) -> None:
     """Turn to the rows of a cell of a confusion matrix. Under a threshold, 1 is the class in focus."""
     chosen = {"errors.tab": "rows", "model": model, "errors.list": "cell"}
-    if goal_of(result).by_matrix:
+    if goal_of(result).by_expected_cost:
         chosen |= {"errors.truth": result.classes[truth], "errors.predicted": result.classes[predicted]}
     else:
         chosen["errors.list"] = CONFUSION_CELLS[truth][predicted]
@@ -128,7 +130,7 @@ def _goal_controls(work: Workspace, result: Result, model: str) -> None:
             setting("review_count", help=why, width=_WIDTH)
         if priced and (settings.costs is None or not (settings.goal == "cost" or result.binary)):
             for name in ("miss_cost", "alarm_cost"):
-                setting(name, width=160)
+                setting(name, width=170)
         why = show.md(f"Set this if '{label}' is rarer or commoner in real use than here. Precision and cost adjust.")
         blank = {"value": None, "placeholder": "As in this table"}
         percentage(Settings.base_rate, "Rate in real use, %", help=why, width=_WIDTH, **blank)

@@ -11,7 +11,7 @@ from engine.errors import plain
 from engine.present import Grid, Section
 from engine.present import models as sections
 from engine.present.models import LogisticView
-from engine.scoring import equation_text
+from engine.scoring import equation_text, stem_in
 from engine.settings import SETTINGS, Pairs
 from ui import controls, show
 from ui.navigation import page_file
@@ -77,7 +77,12 @@ def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
     show.section(equation, titled=False)
     if len(equation.blocks) > 1:
         with st.container(horizontal=True, vertical_alignment="center"):
-            show.download("Download as text", partial(equation_text, *form), f"{fit.model}-equation.txt", "text/plain")
+            show.download(
+                "Download as text",
+                partial(equation_text, *form),
+                f"equation-of-{work.of_comparison(stem_in, fit.model)}.txt",
+                "text/plain",
+            )
             label = "Download as a spreadsheet, SQL or Python"
             st.page_link(page_file("predict"), label=label, icon=":material/arrow_forward:")
 
@@ -96,7 +101,9 @@ def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, 
         with st.expander("Change a unit or a reference level"):
             _unit_controls(work, view)
     table = next(block.values for block in section.blocks if isinstance(block, Grid))
-    show.download_rows("Download the coefficients", lambda: table, "coefficients.csv")
+    show.download_rows(
+        "Download the coefficients", lambda: table, f"coefficients-of-{work.of_comparison(stem_in, model)}.csv"
+    )
     above = st.container()
     refit = view.refits_are_slow and controls.toggle("models.refit", "Refit without each column, which takes a while")
     with above:

@@ -66,12 +66,13 @@ def _bins(work: Workspace, found: ScorecardView) -> None:
 
 
 def _cut_offs(work: Workspace, found: ScorecardView) -> None:
-    def set_cut_off(points: int) -> None:
-        work.change(threshold=found.model.card.scaling.threshold_at(points), goal=None)
+    def set_cut_off(points: int | None) -> None:
+        if points is not None:
+            work.change(threshold=found.model.card.scaling.threshold_at(points), goal=None)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         why = "A row with fewer points is declined. This sets the threshold, which is saved with the scorecard."
-        look = {"step": 5, "help": why, "width": _WIDTH}
+        look = {"step": 5, "help": why, "width": _WIDTH, "value": None, "placeholder": "Each row's own"}
         controls.bound(st.number_input, "scorecard.cut_off", found.cut_off, set_cut_off, "Approve from, points", **look)
         for name in ("miss_cost", "alarm_cost"):
             controls.setting(name, width=_WIDTH)

@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.analysis import chosen_model, thresholds_of
+from engine.analysis import at_threshold, chosen_model, compare_tables, single_threshold
 from engine.errors import FourfoldError
 from engine.present.review import (
     about,
@@ -18,7 +18,9 @@ from engine.present.review import (
     when,
 )
 from engine.reviews import MAX_LENGTHS, Decision, Signature, link_query
+from engine.scoring import fingerprint, model_of
 from engine.settings import MODEL_NAMES, Stage
+from engine.tables import load_like
 from ui import show
 from ui.faults import callback
 from ui.navigation import page_file
@@ -138,13 +140,14 @@ def _decision_form(work: Workspace, opened: OpenReview, stored: StoredReview) ->
     figures = opened.review.snapshot.headline["models"]
     thresholds, first = {model: each.get("threshold") for model, each in figures.items()}, next(iter(figures), None)
     fits = [(settings.reading, settings.through(Stage.VERDICT)) for settings in (work.settings, opened.settings)]
-    if opened.source and (fits[0] != fits[1] or work.test is not opened.test):
+    has_other_fits = fits[0] != fits[1] or work.test is not opened.test
+    if opened.source and has_other_fits:
         show.caption(
             "A decision here is about the snapshot's models, and not those that you have changed. To decide on those, "
             "first share them as a new version."
         )
     elif opened.source and (result := work.comparison()).scored:
-        thresholds = {model: value if result.binary else None for model, value in thresholds_of(result).items()}
+        thresholds = {model: single_threshold(result, model) if result.binary else None for model in result.scored}
         first = work.controls["model"] if work.controls.get("model") in thresholds else chosen_model(result)
     if first is None:
         return
@@ -155,13 +158,26 @@ def _decision_form(work: Workspace, opened: OpenReview, stored: StoredReview) ->
 
     def send(name: str, reason: str) -> None:
         link, threshold = stored.link, st.session_state.get(box)
-        stored.store.decide(link.token, name, model, threshold, reason, version=link.version)
+        named = _fingerprint(work, opened, model, threshold, has_other_fits)
+        stored.store.decide(link.token, name, model, threshold, reason, fingerprint=named, version=link.version)
 
     with st.form("decision", enter_to_submit=False):
         if (threshold := thresholds[model]) is not None:
             st.number_input("Threshold", 0.0, 1.0, float(threshold), 0.01, "%.4g", key=box)
         _text_box("decision", "Reason")
         _finish(opened, "decision", {"Record the decision": send})
+
+
+def _fingerprint(work: Workspace, opened: OpenReview, model: str, threshold: float | None, refit: bool) -> str | None:
+    """Of the model as it would be downloaded. `refit` is for when the fits on the screen are not the snapshot's."""
+    if opened.source is None:
+        return None
+    if refit:
+        table, settings = work.read(opened.source, opened.settings), opened.settings.replace(models=[model])
+        result = compare_tables(table, settings, load_like(table, settings, opened.test.read) if opened.test else None)
+    else:
+        result = work.comparison()
+    return fingerprint(model_of(at_threshold(result, chosen_model(result, model), threshold), model))
 
 
 def signed_line(name: str, signature: Signature | None, created: datetime, *more: str) -> None:

@@ -52,7 +52,7 @@ def _tests(result: Result) -> list[str]:
     sentences.append(f"Each model was tested against the baseline {against}.")
     if verdict.pairs and verdict.recommended:
         sentences.append("Of the models that tie, the one with the lower log loss, then the simpler, is recommended.")
-    if verdict.pairs and goal_leaders(result) and not goal_of(result).by_matrix:
+    if verdict.pairs and goal_leaders(result) and not goal_of(result).by_expected_cost:
         sentences.append(
             "For the goal, the models were compared by a paired bootstrap that chose the thresholds again."
         )

@@ -57,8 +57,8 @@ def roc_section(result: Result) -> Section:
     title, rankings = "At every threshold", rankings_of(result)
     if not rankings:
         return Section.not_applicable(title, NO_CURVES)
-    cuts = cuts_of(result) if result.binary else {}
-    dots = " Dots mark the current threshold." * result.binary
+    cuts = cuts_of(result) if result.binary and not goal_of(result).decides_by_row else {}
+    dots = " Dots mark the current threshold." * bool(cuts)
     caption = f"ROC and precision-recall curves for '{result.classes[result.focus]}'.{dots} {measured_on(result)}"
     panels = Panels([roc_chart(rankings, cuts, legend_aucs(result)), precision_recall_chart(rankings, cuts)], 2)
     return Section(title, [panels, Caption(caption)])

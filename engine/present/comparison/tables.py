@@ -85,7 +85,7 @@ def _decision_rows(result: Result) -> dict[str, Cells]:
         add(f"Cost per row{real}", "cost", cost_text)
     if real and result.binary:
         add(f"Precision{real}", "precision", percent)
-    if outcomes_of(result) and not goal_of(result).by_matrix:
+    if outcomes_of(result) and not goal_of(result).by_expected_cost:
         rows["Threshold"] = threshold_cells(result) | {"Baseline": ""}
     return rows
 

@@ -12,7 +12,8 @@ from engine.present.comparison.sections import all_notes, error_summary, questio
 from engine.present.comparison.tables import metrics_table
 from engine.present.comparison.yardsticks import ceiling_section, tuning_outcome
 from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict
-from engine.present.sections import Caption, Section
+from engine.present.decisions.money import money_section
+from engine.present.sections import Caption, Grid, Section, Text
 from engine.present.terminal import frame_text, paragraphs, wrapped
 
 
@@ -24,6 +25,8 @@ def comparison_text(result: Result, reason: str | None = None, spelling: Spellin
     if result.scored and (outcomes_of(result) or result.settings.base_rate is not None):
         parts.append(wrapped(f"{goal_verdict(result)} {goal_caption(result)}".strip()))
         parts.append(frame_text(goal_table(result)))
+    if result.scored and (money := money_section(result, recommended_model(result))).blocks:
+        parts += paragraphs(block for block in money.walk() if isinstance(block, Text | Grid))
     if result.settings[TUNE] and result.scored:
         outcome = tuning_outcome(result)
         parts += [wrapped(outcome.sentence), *_without_charts(outcome.section)]

@@ -18,8 +18,9 @@ from engine.models.scorecard.evidence import LEAST_ROWS, BinnedColumn
 from engine.models.scorecard.fitting import FITTED_ROWS, LEAST_INFORMATION
 from engine.present.charts.credit import cut_off_charts, stability_chart, woe_chart
 from engine.present.credit.view import ScorecardView, scorecard_view
+from engine.present.decisions.money import money_sentence
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section, titled
-from engine.present.wording import cost_text, measured_on
+from engine.present.wording import cost_text, measured_on, money_text
 from engine.scoring.stability import MOST_COLUMNS, MUCH, SOME, DevelopmentProfile, shift_notes
 from engine.settings import model_name
 
@@ -151,23 +152,30 @@ def cut_off_section(found: ScorecardView) -> Blocks:
     some = table.iloc[np.searchsorted(table["cut_off"], marks)].assign(cut_off=marks)
     bad_rate = f"Bad rate: '{label}' among approved"
     names = ["Approve from", "Approval rate", bad_rate, f"'{label}' declined", "Cost per row"]
-    writers = ["{:,}".format, percent, percent, percent, cost_text]
+    names += ["Total cost", "Saved against approving everyone"]
+    writers = ["{:,}".format, percent, percent, percent, cost_text, money_text, money_text]
     shown = pd.DataFrame(
         {name: some[key].map(write, na_action="ignore") for name, key, write in zip(names, some, writers, strict=True)}
     )
     best = table.loc[table["cost"].idxmin()]
-    costs = (
-        f"approving a bad row ('{label}') costs {plain(goal.miss)} and declining a good one costs {plain(goal.alarm)}"
+    miss, alarm = (
+        (goal.by_row.miss.text, goal.by_row.alarm.text) if goal.by_row else map(plain, (goal.miss, goal.alarm))
     )
+    costs = f"approving a bad row ('{label}') costs {miss} and declining a good one costs {alarm}"
     real = "" if result.settings.base_rate is None else " Rates and costs are adjusted to the rate in real use."
-    outcome = "approves none of these rows"
-    if (place := table["cut_off"].searchsorted(cut_off)) < len(table):
-        at = table.iloc[place]
-        outcome = f"approves {percent(at['approval_rate'])} of these rows, with a bad rate of {percent(at['bad_rate'])}"
+    if cut_off is None:
+        in_use = f"Each row has its own cut-off, chosen {goal.text}. {money_sentence(result, SCORECARD.key)}"
+    else:
+        outcome = "approves none of these rows"
+        if (place := table["cut_off"].searchsorted(cut_off)) < len(table):
+            approved, bad = map(percent, table.iloc[place][["approval_rate", "bad_rate"]])
+            outcome = f"approves {approved} of these rows, with a bad rate of {bad}"
+        in_use = f"A cut-off of {cut_off:,} points, chosen {goal.text}, {outcome}."
     return [
-        f"A cut-off of {cut_off:,} points, chosen {goal.text}, {outcome}.",
-        f"If {costs}, the cheapest cut-off on these rows is {best['cut_off']:,.0f}. It approves "
-        f"{percent(best['approval_rate'])}, with a bad rate of {percent(best['bad_rate'])}.",
+        in_use,
+        f"If {costs}, the cheapest {'single ' * (cut_off is None)}cut-off on these rows is {best['cut_off']:,.0f}. It "
+        f"approves {percent(best['approval_rate'])}, with a bad rate of {percent(best['bad_rate'])} and a total cost "
+        f"of {money_text(best['total_cost'])}.",
         Panels(cut_off_charts(table, label, cut_off), 2),
         Grid(shown, index=False, values=table.set_axis(names, axis=1)),
         Caption(f"A row is approved at or above the cut-off. {measured_on(result)}{real}"),

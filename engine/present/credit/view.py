@@ -19,7 +19,7 @@ class ScorecardView:
     model: PointsModel  # fitted on all rows
 
     @property
-    def cut_off(self) -> int:
+    def cut_off(self) -> int | None:
         return cut_off_of(self.result)
 
     @property

@@ -1,6 +1,7 @@
 """The sections of the Error analysis page: which threshold, and where the model fails."""
 
 from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
+from engine.present.decisions.money import money_section
 from engine.present.decisions.rows import CONFUSION_CELLS, RowList, points_section, row_section, worst_rows_section
 from engine.present.decisions.slider import slider_data, threshold_stops
 from engine.present.decisions.threshold import (
@@ -26,6 +27,7 @@ __all__ = [
     "gains_section",
     "goal_section",
     "headline",
+    "money_section",
     "points_section",
     "row_section",
     "slider_data",

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from engine.analysis.cut_offs import EVERYONE, NOBODY, money_table
 from engine.analysis.decisions import (
     baseline_of,
     cuts_of,
@@ -21,6 +22,9 @@ from engine.analysis.result import Result
 from engine.errors import joined
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import percent
+from engine.evaluation.rules import DecisionRule
+from engine.models.scorecard import SCORECARD
+from engine.models.scorecard.card import Scaling
 from engine.present.wording import cost_text, threshold_text, with_interval
 from engine.settings import MODEL_NAMES, model_name
 
@@ -57,16 +61,25 @@ def threshold_cells(result: Result) -> dict[str, str]:
     return {MODEL_NAMES[model]: model_threshold(result, model) for model in result.scored}
 
 
-def model_threshold(result: Result, model: str) -> str:
-    return threshold_text(thresholds_of(result)[model], cuts_of(result)[model])
+def model_threshold(result: Result, model: str, in_points: bool = True) -> str:
+    cut = cuts_of(result)[model]
+    return threshold_text(thresholds_of(result)[model], cut) + points_suffix(result, model, cut) * in_points
+
+
+def points_suffix(result: Result, model: str, cut: float) -> str:
+    """What follows the scorecard's threshold, and nothing for another model."""
+    if model != SCORECARD.key or not np.isfinite(cut):
+        return ""
+    points = Scaling.of(result.settings).cut_off(DecisionRule(result.focus, cut).classify, result.focus)
+    return f" (a cut-off of {points:,} points)"
 
 
 def goal_table(result: Result) -> pd.DataFrame:
     """A column for each model: its threshold, what that gives on these rows, and what to expect on new ones."""
     goal, real, rows = goal_of(result), base_rate_suffix(result), {}
-    if not goal.by_matrix:
+    if not goal.by_expected_cost:
         rows["Threshold"] = threshold_cells(result)
-    if real and not goal.by_matrix:
+    if real and not goal.by_expected_cost:
         shifted = {MODEL_NAMES[model]: cut + goal.shift for model, cut in cuts_of(result).items()}
         rows["The same, as a probability in real use"] = {
             name: threshold_text(expit(cut), cut) for name, cut in shifted.items()
@@ -92,6 +105,8 @@ def _best_constant_prediction(result: Result) -> tuple[str, float]:
         counts = np.array([counts.sum() - counts[goal.focus], counts[goal.focus]])
         answers = [answers[1 - goal.focus] if result.binary else "another class", answers[goal.focus]]
     costs = counts * goal.class_weights(counts) @ goal.costs / counts.sum()
+    if goal.by_row:
+        costs = money_table(result)["total_cost"][[EVERYONE, NOBODY]].to_numpy() / result.evaluated.total
     return answers[int(costs.argmin())], float(costs.min())
 
 

@@ -10,7 +10,7 @@ from engine.analysis.result import Result
 from engine.evaluation.confusion import whole_rows
 from engine.evaluation.curves import rates_at
 from engine.evaluation.performance import cost_curve
-from engine.present.decisions.goals import model_threshold
+from engine.present.decisions.goals import model_threshold, points_suffix
 from engine.present.decisions.threshold import counts_text, matrix_labels
 from engine.present.palette import model_colour
 from engine.present.wording import measured_on, threshold_text
@@ -36,19 +36,19 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
             cut=cuts.clip(-99, 99)
         )
         series[["caught", "alarms"]] = whole_rows(series[["caught", "alarms"]].to_numpy())
-        if goal.priced and ranking.defined:
+        if goal.priced and not goal.by_row and ranking.defined:
             series["cost"] = cost_curve(ranking, goal, cuts)["cost"]
         models[key] = {
             "key": key,
             "name": MODEL_NAMES[key],
             "colour": model_colour(key),
-            "words": model_threshold(result, key),
+            "words": model_threshold(result, key, in_points=False),
             "counts": performance.counts.ravel().tolist(),
             "series": series.fillna(0).round(6).to_dict("list"),
         }
     words, ranking = list(stops.values()), result.scored[model].ranking(result.focus)
     headlines = [
-        counts_text(result, model, f"At {at}", whole_rows(ranking.confusion(cut)))
+        counts_text(result, model, f"At {at}{points_suffix(result, model, cut)}", whole_rows(ranking.confusion(cut)))
         for at, cut in zip(words, cuts, strict=True)
     ]
     return {

@@ -43,7 +43,7 @@ def confusion_text(result: Result, model: str, likeliest: bool = False) -> str:
     if likeliest and not result.binary and not outcomes_of(result):
         counts = against_rest(assessments_at_threshold(result)[model].confusion, result.focus)
         return counts_text(result, model, "Picking the likeliest class", counts)
-    rule = "At the least expected cost" if goal_of(result).by_matrix else f"At {model_threshold(result, model)}"
+    rule = "At the least expected cost" if goal_of(result).by_expected_cost else f"At {model_threshold(result, model)}"
     return counts_text(result, model, rule, performances_at_threshold(result)[model].counts)
 
 
@@ -80,7 +80,7 @@ def matrix_labels(result: Result) -> list[str]:
 
 
 def confusion_matrices_section(result: Result) -> Section:
-    """Under a cost matrix, which has no threshold for the slider to move."""
+    """For a rule that has no threshold for the slider to move."""
     figures = [
         confusion_chart(model, found.confusion, result.classes, clickable=True)
         for model, found in assessments_at_threshold(result).items()
@@ -100,12 +100,12 @@ def goal_section(result: Result) -> Section:
 
 def curves_section(result: Result) -> Section:
     rankings, thresholds, goal = rankings_of(result), thresholds_of(result), goal_of(result)
-    if goal.by_matrix or not rankings:
+    if goal.by_expected_cost or not rankings:
         return Section("", [] if rankings else [Caption(NO_CURVES)])
     bayes, cuts = goal.bayes_cut, cuts_of(result)
     curves = [
         roc_chart(rankings, cuts, legend_aucs(result), bayes),
-        *([cost_chart(rankings, cuts, goal)] if goal.priced else []),
+        *([cost_chart(rankings, cuts, goal)] if goal.priced and not goal.by_row else []),
     ]
     blocks: Blocks = [
         Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),

@@ -1,14 +1,14 @@
 """Which model the report is about, and its chapters, which are made of the pages' own sections."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
-from engine.analysis.decisions import chosen_model, model_notes, recommended_model, thresholds_of, verdict_of
+from engine.analysis.decisions import at_threshold, chosen_model, model_notes, recommended_model, verdict_of
 from engine.analysis.disclosure import with_rare_labels_masked
 from engine.analysis.optimism import Optimism
 from engine.analysis.result import Result
+from engine.errors import FourfoldError
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
 from engine.present import comparison, credit, decisions, models, validation
@@ -32,6 +32,8 @@ from engine.present.report.writing import Document
 from engine.present.review import decision_summary, review_section
 from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.reviews.records import Decision, Review
+from engine.scoring import SavedModel, fingerprint, model_of
+from engine.scoring.identity import identity_text
 from engine.settings import MODEL_NAMES, model_name
 from engine.threads import blas_threads_for
 
@@ -53,11 +55,14 @@ class Report(Document):
     fingerprints: Sequence[str] = ()  # the SHA-256 of each of `files`
     sample: str | None = None  # if the table is a bundled one
     optimism: Optimism | None = None  # the bootstrap of `model` or the recommended one, which is the caller's to run
+    saved: SavedModel | None = None  # the fit of `model`, where the rows are too many to fit it here
 
     @cached_property
     def outline(self) -> Outline:
         if sample := self.result.sample:
-            return streamed_outline(self.result, sample, chosen_model(self.result, self.model), self.files, self.rows)
+            model = chosen_model(self.result, self.model)
+            identity = identity_text(self.saved) if self.saved else None
+            return streamed_outline(self.result, sample, model, identity, self.files, self.rows)
         as_read, model, choice = self._subject()
         result = as_read if self.rows else with_rare_labels_masked(as_read)
         with blas_threads_for(len(result.prepared.design.features)):
@@ -77,7 +82,7 @@ class Report(Document):
         ]
         source = f" in {self.files[0]}" if self.files else ""
         title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
-        return Outline(title, summary_section(result, model, choice, limits), numbered)
+        return Outline(title, summary_section(result, model, choice, self._identity(as_read, model), limits), numbered)
 
     @property
     def _asked_for(self) -> str:
@@ -103,11 +108,17 @@ class Report(Document):
         return result, model, Answer(headline, (verdict.reason or verdict.headline) + set_aside)
 
     def _as_decided(self, decision: Decision) -> Result:
-        result, threshold = self.result, decision.threshold
-        if self.changed or threshold is None or not result.binary:
-            return result
-        same = math.isclose(threshold, thresholds_of(result)[decision.model], rel_tol=1e-9)
-        return result if same else result.with_settings(threshold=threshold, goal=None)
+        return self.result if self.changed else at_threshold(self.result, decision.model, decision.threshold)
+
+    def _identity(self, result: Result, model: str) -> str:
+        try:
+            saved = model_of(result, model)
+        except FourfoldError as error:
+            return f"The model has no fingerprint, because it cannot be fitted on all rows. {error.text}"
+        decision, text = self.review.decision if self.review else None, identity_text(saved)
+        if decision and decision.model == model and decision.fingerprint not in (None, fingerprint(saved)):
+            text += f" The review's decision is about another version, with the fingerprint {decision.fingerprint}."
+        return text
 
 
 def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimism | None) -> dict[str, Section]:
@@ -145,6 +156,7 @@ def _evidence_chapters(result: Result, model: str, rows: bool, optimism: Optimis
                 decisions.headline(result, model, likeliest=True),
                 comparison.confusion_section(result),
                 decisions.goal_section(result),
+                decisions.money_section(result, model),
                 decisions.curves_section(replace(result, scored={model: result.scored[model]})),
                 validation.decision_curve_section(result, model),
             ],

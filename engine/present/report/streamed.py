@@ -20,7 +20,9 @@ _LIMITS = [
 ]
 
 
-def streamed_outline(result: Result, sample: Result, model: str, files: Sequence[str], rows: bool) -> Outline:
+def streamed_outline(
+    result: Result, sample: Result, model: str, identity: str | None, files: Sequence[str], rows: bool
+) -> Outline:
     """`rows` allows rows of the table."""
     sampled = Caption(
         f"This chapter describes a random sample of {sample.evaluated.total:,} of the {result.evaluated.total:,} "
@@ -50,6 +52,6 @@ def streamed_outline(result: Result, sample: Result, model: str, files: Sequence
         "Limits": [Bullets(_LIMITS)],
         "Reproduction": [Code(shlex.join(["fourfold", "compare", *files, *flags(result.settings)]), "bash")],
     }
-    first = Section("", [comparison.verdict_section(result), comparison.error_summary_section(result, model)])
+    first = Section("", [comparison.verdict_section(result), identity, comparison.error_summary_section(result, model)])
     numbered = [Section(f"{number}. {title}", it) for number, (title, it) in enumerate(chapters.items(), 1)]
     return Outline(f"Predicting '{result.target}' in {files[0]}", first, numbered)

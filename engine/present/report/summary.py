@@ -24,13 +24,14 @@ _GRAVE = (*HINT_CODES, "leak", "repeated_subjects", "repeated_rows", "straddling
 _FINDINGS = ("miscalibrated", "population_shift", "recall_not_assured")
 
 
-def summary_section(result: Result, model: str, choice: Answer, limits: Sequence[str]) -> Section:
-    """`choice` says which model the report is about, and why."""
+def summary_section(result: Result, model: str, choice: Answer, identity: str, limits: Sequence[str]) -> Section:
+    """`choice` says which model the report is about, and why. `identity` has its fingerprint and its threshold."""
     return Section(
         "",
         [
             Caption(question_text(result)),
             choice,
+            identity,
             Section(
                 f"How well {model_name(model)} does",
                 [Bullets([*_ranking(result, model), error_summary(result, model), *_probabilities(result, model)])],

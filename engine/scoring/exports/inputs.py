@@ -45,6 +45,7 @@ class Inputs:
             for k, it in enumerate(known.parts)
         }
         self._measured = {feature.name for feature in saved.features if not feature.column.levels}
+        self._measured |= saved.cost_columns.keys()
 
     def from_cells(self, outputs: Mapping[str, Expression]) -> dict[str, Expression]:
         """Expressions of the typed table's columns, as expressions of raw cells."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from engine.evaluation.rules import DecisionRule
+from engine.evaluation.amounts import LARGEST, Amount
+from engine.evaluation.rules import BREAK_EVEN, DecisionRule
 from engine.expressions.tree import (
     Expression,
     any_of,
@@ -24,6 +25,7 @@ from engine.scoring.exports.inputs import Inputs, RowWarning
 from engine.scoring.exports.points import reasons
 from engine.scoring.formulas import ClassExpressions, check_size, feature_expressions, greatest, logistic
 from engine.scoring.model import SavedModel, TrainingRange
+from engine.scoring.scoring import UNUSABLE_COST
 
 _TIE = 1e-9  # within this, another system's rounding may decide otherwise
 _NEVER = 1e100  # log-odds, for a threshold of 0 or 1
@@ -46,6 +48,9 @@ def scored_columns(saved: SavedModel) -> dict[str, Expression]:
         for feature, known in zip(saved.features, saved.ranges, strict=True)
         for warning in _warnings(feature, known, values[feature.name], feature.name in percents)
     ]
+    if rule.by_row:
+        added[f"{key}_threshold"] = logistic(_row_cut(rule))
+        found += [(case([(_is_usable(name), False)], True), UNUSABLE_COST.format(name)) for name in saved.cost_columns]
     sources = saved.scoring_recipe.kinds.keys() - {feature.name for feature in saved.features}
     found += map(_not_a_fraction, sorted(percents & sources))
     outputs = {f"{key}_predicted": predicted, "warnings": _joined([*found, (tied, "the decision is a tie")]), **added}
@@ -67,7 +72,10 @@ def _by_points(
     card, labels = model.card, saved.classes
     points = named("Points", total([card.start, *model.earned_expressions(layout, values).values()]))
     scores = [card.scaling.log_odds(points) if k == card.bad_class else constant(0) for k in range(2)]
-    declined = apply("<", points, saved.cut_off)
+    if saved.policy.by_row:
+        declined = apply(">", scores[card.bad_class], _row_cut(saved.policy) + BREAK_EVEN)
+    else:
+        declined = apply("<", points, saved.cut_off)
     return (
         ClassExpressions.from_scores(scores, [0, 1], labels, saved.policy.focus),
         case([(declined, labels[card.bad_class])], labels[1 - card.bad_class]),
@@ -84,13 +92,34 @@ def _decision(
         gains = -rule.costs.T / (np.abs(rule.costs).max() or 1)
         expected = (total(gain * share for gain, share in zip(row, shares, strict=True)) for row in gains)
         return _best({k: named(f"Gain from {labels[k]}", it) for k, it in enumerate(expected)}, labels)
-    if rule.cut is None:
+    if rule.by_row:
+        cut = _row_cut(rule) + BREAK_EVEN
+    elif rule.cut is None:
         return _best(classes.scores, labels)
-    cut = float(np.clip(rule.cut, -_NEVER, _NEVER))
+    else:
+        cut = constant(float(np.clip(rule.cut, -_NEVER, _NEVER)))
     others = {k: score for k, score in classes.scores.items() if k != rule.focus} or classes.scores
     otherwise, tied = _best(others, labels)
     near = apply("and", apply(">", odds, cut - _TIE), apply("<", odds, cut + _TIE))
     return case([(apply(">", odds, cut), labels[rule.focus])], otherwise), any_of([near, tied])
+
+
+def _row_cut(rule: DecisionRule) -> Expression:
+    """As `DecisionRule.row_cuts` gives it."""
+    assert rule.by_row
+    miss, alarm = _amount(rule.by_row.miss, "Cost of a miss"), _amount(rule.by_row.alarm, "Cost of a false alarm")
+    free = [(apply("<=", miss, 0), _NEVER), (apply("<=", alarm, 0), -_NEVER)]
+    return named("Log-odds of the row's threshold", case(free, apply("ln", alarm) - apply("ln", miss) - rule.shift))
+
+
+def _amount(amount: Amount, name: str) -> Expression:
+    if amount.column is None:
+        return constant(amount.usual)
+    return named(name, case([(_is_usable(amount.column), table_column(amount.column))], amount.usual))
+
+
+def _is_usable(name: str) -> Expression:
+    return apply("and", apply(">=", table_column(name), 0), apply("<=", table_column(name), LARGEST))
 
 
 def _best(merits: Mapping[int, Expression], labels: Sequence[str]) -> tuple[Expression, Expression]:

@@ -54,6 +54,11 @@ def _cells(saved: SavedModel, name: str, random: np.random.Generator) -> list[Va
         ends = [saved.scales.get(part, (1, 1, 9))[::2] for part in known.made_from(name)]
         return ["/".join(f"{random.uniform(min(it), max(it)):.0f}" for it in ends) for _ in range(_ROWS)]
     if name not in (features := [feature.name for feature in saved.features]):
+        if name in saved.cost_columns:
+            return [
+                round(saved.cost_columns[name].usual * 2.0**power, 6)
+                for power in random.integers(-3, 4, _ROWS).tolist()
+            ]
         return _source_cells(saved.scoring_recipe, name, random)
     place = features.index(name)
     feature = saved.features[place]
