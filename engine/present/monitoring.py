@@ -5,11 +5,12 @@ import pandas as pd
 
 from engine.errors import counted, joined
 from engine.evaluation.metrics import METRICS, percent
+from engine.evaluation.money import total_costs
 from engine.evaluation.verdict import too_few_text
 from engine.present.charts import monitoring as charts
 from engine.present.sections import Answer, Caption, Grid, Panels, Section
 from engine.present.validation import later_curves_sections
-from engine.present.wording import threshold_text, with_interval
+from engine.present.wording import money_text, threshold_text, with_interval
 from engine.scoring import SEEN_CODES, LaterValidation, SavedModel, fingerprint
 from engine.scoring.development import FOLLOWED_KEYS, THRESHOLD_KEYS, Figures
 from engine.scoring.recalibration import threshold_is_a_risk
@@ -88,7 +89,11 @@ def _rule(saved: SavedModel) -> str:
 
 def _counts_text(found: LaterValidation) -> str:
     saved = found.scores.saved
-    return f"With {_rule(saved)}, it {_catches(found.figures, saved)}."
+    text = f"With {_rule(saved)}, it {_catches(found.figures, saved)}."
+    if money := total_costs(saved.policy, found.measured.rows):
+        cost, everyone = map(money_text, money.values())
+        text += f" Its mistakes cost {cost}, against {everyone} for approving everyone."
+    return text
 
 
 def _counted_alike(saved: SavedModel) -> Figures | None:
@@ -250,7 +255,7 @@ def recalibration_text(old: SavedModel, new: SavedModel) -> str:
         sentences.append("Every row keeps its points, and the odds that they stand for change.")
     elif len(new.classes) == 2:
         sentences.append("It ranks rows as before.")
-    if old.threshold is not None and threshold_is_a_risk(old):
+    if old.policy.by_row or (old.threshold is not None and threshold_is_a_risk(old)):
         sentences.append("It acts at the same risk as before, so it may flag other rows.")
     elif old.threshold is not None:
         sentences.append("Its threshold has moved with the scores, so that it flags as many rows as before.")

@@ -164,12 +164,13 @@ def _decision_blocks(
         summary = f"On these rows, acting on {model_name(subject)} gives {alternatives} at thresholds {span}."
     else:
         summary = f"On these rows, there is no range of thresholds in which {model_name(subject)} gives {alternatives}."
+    has_figure = any(it.metrics["net_benefit"] is not None for it in assessments.values())
     table = _metrics_grid(assessments, ["net_benefit"])
     table.frame.loc["At the threshold"] = {MODEL_NAMES[model]: threshold_text(thresholds[model]) for model in models}
     return [
         summary,
         Chart(decision_curve_chart(curves)),
-        table,
+        table if has_figure else None,
         Caption(
             f"A threshold says how many false alarms one '{label}' is worth: at 20%, four. Net benefit is the "
             f"'{label}' caught per row, less the false alarms at that rate, so 0.05 is as good as catching 5 in every "

@@ -61,7 +61,7 @@ def test_each_held_out_row_is_decided_and_priced_by_its_own_amounts(validation):
     assert curve["total_cost"][declined.sum()] == pytest.approx(total(declined, rows))
 
 
-@pytest.mark.parametrize("settings", [{}, {"base_rate": 0.03}, {"group": "branch"}])
+@pytest.mark.parametrize("settings", [{}, {"base_rate": 0.03}, {"group": "branch"}, {"weights": "rate", "derive": ()}])
 def test_a_column_of_equal_amounts_prices_as_its_number_does(settings):
     book = BOOK.assign(loss=7.0, fee=2.0, branch=np.arange(len(BOOK)) % 40)
     columns, numbers = (

@@ -107,6 +107,7 @@ def test_every_setting_travels_in_a_link_and_a_review():
         return {
             "Switch": not field.default,
             "Number": field.low if field.default == getattr(field, "high", "") else getattr(field, "high", None),
+            "NumberOrColumn": "a,b:~",
             "FreeText": "a,b:~",
             "Names": ["a,b", "연체:"],
             "Choice": choice,
