@@ -104,7 +104,7 @@ def test_amounts_that_cannot_decide_a_row_are_refused(amounts, code):
 
 
 def test_a_blank_amount_is_the_training_average_and_is_noted():
-    test = BOOK[1000:].assign(amount=(10 * BOOK["amount"]).mask(BOOK.index >= 1490))
+    test = BOOK[1000:].assign(amount=(1.5 * BOOK["amount"]).mask(BOOK.index >= 1490))
     blank = compared(BOOK[:1000], test=test, alarm_cost=900)
     filled = compared(BOOK[:1000], test=test.fillna(round(BOOK["amount"][:1000].mean(), -2)), alarm_cost=900)
     assert "unusable_cost" in {note.code for note in blank.notes} - {note.code for note in filled.notes}
