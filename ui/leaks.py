@@ -84,9 +84,8 @@ def _effect(work: Workspace, suspects: list[str], features: Collection[str]) -> 
     settings = work.settings.replace(target=work.target(), exclude=())
     ticked = [name for name in work.settings.exclude if name in features]
     if listed := [name for name in dict.fromkeys([*suspects, *ticked]) if name in features]:
-        them = "it" if len(listed) == 1 else "them"
+        these = "the feature" if len(listed) == 1 else f"the {len(listed):,} features"
         partly = f" With your choice it is {auc(ticked)}." if 0 < len(ticked) < len(listed) else ""
         show.text(
-            f"With the {counted(len(listed), 'feature')} listed here, logistic regression's AUC is {auc(())}. "
-            f"Without {them} it is {auc(listed)}.{partly}"
+            f"With {these} listed here, logistic regression's AUC is {auc(())}. Without, it is {auc(listed)}.{partly}"
         )
