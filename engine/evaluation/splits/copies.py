@@ -23,6 +23,8 @@ def with_copies_together(design: Design, split: Split) -> Split:
     if (copies := copied_rows(design)) is None:
         return split
     groups = _joined(copies, split.resampling.groups, len(split.fold))
+    if split.resampling.groups is not None and groups.max() == split.resampling.groups.max():
+        return split  # the user's groups hold them together already
     if design.settings.defaults_version == 1:
         done = phrase("This analysis keeps the folds of its own release {setting:defaults_version}.")
     elif np.bincount(groups).max() > _LARGEST_GROUP * len(groups):
