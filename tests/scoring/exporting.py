@@ -48,6 +48,21 @@ KINDS = {
     "day first": (lambda signal, _: day(signal), "{:%d/%m/%Y}".format),
 }
 
+# A formula of each kind of column, for a recipe.
+FORMULAS = {
+    "plain": "SQRT(ABS(plain)) + ROUND(plain * 3) + LN(plain + 2)",
+    "percent": "CASE WHEN percent <= 0.5 THEN 'low' WHEN percent > 0.7 THEN 'high' END",
+    "money": "money / plain",
+    "coded": "COALESCE(FLOOR(coded / 10), 0)",
+    "place": "place IN ('Öst', '서울')",
+    "town": "town = 'Town 0'",
+    "truth": "IF(truth = 'True', plain, 0)",
+    "flag": "flag * plain",
+    "tick": "tick = 'ticked' AND plain > 0",
+    "date": 'MONTH("date")',
+    "day first": """DAYS_BETWEEN('2020-01-01', "day first") * plain""",
+}
+
 
 class RawTable:
     """The same rows as `stored` values and as `written` text. `later` ones go past what training saw."""
@@ -67,13 +82,16 @@ class RawTable:
         self.outcome = np.array(self.classes)[truth]
 
 
-def saved_from(table, model, **settings):
-    """By way of a CSV file and the model's own file."""
+def saved_from(table, model, derived=(), **settings):
+    """By way of a CSV file and the model's own file. The `derived` columns enter only through their formulas."""
     features = [name for name in table.written if name != "answers"]
     features += [f"answers: {answer}" for answer in MEDIA if "answers" in table.written]
+    formulas = {f"from {kind}": FORMULAS[kind] for kind in derived if kind in FORMULAS}
+    features = [*(name for name in features if f"from {name}" not in formulas), *formulas]
     settings |= {
+        "derive": formulas,
         "log": ["money"] * ("money" in features),
-        "missing_codes": {"coded": "-999"} if "coded" in features else {},
+        "missing_codes": {"coded": "-999"} if "coded" in table.written else {},
     }
     with TemporaryDirectory() as folder:
         table.written.assign(outcome=table.outcome).to_csv(path := f"{folder}/raw.csv", index=False)

@@ -30,6 +30,7 @@ from engine.scoring.scoring import UNUSABLE_COST
 _TIE = 1e-9  # within this, another system's rounding may decide otherwise
 _NEVER = 1e100  # log-odds, for a threshold of 0 or 1
 _LONGEST_WARNINGS = 1000
+_JOINED_AT_ONCE, _RUNS = 100, 20
 
 
 def scored_columns(saved: SavedModel) -> dict[str, Expression]:
@@ -154,5 +155,9 @@ def _not_a_fraction(name: str) -> RowWarning:
 
 
 def _joined(warnings: Sequence[RowWarning]) -> Expression:
-    """Each that applies, after a semicolon."""
+    """Each that applies, after a semicolon. A long run is cut as it is joined, or it could overflow a sheet's cell."""
+    if len(warnings) > _JOINED_AT_ONCE:
+        size = -(-len(warnings) // _RUNS)
+        runs = (_joined(warnings[at : at + size]) for at in range(0, len(warnings), size))
+        return apply("concat", *(apply("substring", run, 1, _LONGEST_WARNINGS + 2) for run in runs))
     return apply("concat", "", *(case([(test, f"; {words}")], "") for test, words in warnings))
