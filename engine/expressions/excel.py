@@ -43,7 +43,8 @@ _TEMPLATES = {
     "to_number": '(_xlfn.NUMBERVALUE(SUBSTITUTE({0}, "%", "x"), ".", "|")/(TRIM({0})<>""))',
     "to_date": f'IF(MID({{0}}, 5, 1)="-", VALUE(SUBSTITUTE({{0}}, "T", " ")) - {EPOCH}, NA())',
     # TRUE would be spelled in the spreadsheet's language.
-    "without_spaces": 'SUBSTITUTE(IF(ISLOGICAL({0}), 1*{0}, {0}), " ", "")',
+    "without_spaces": 'SUBSTITUTE(SUBSTITUTE(SUBSTITUTE(IF(ISLOGICAL({0}), 1*{0}, {0}), " ", ""), CHAR(9), ""), '
+    'CHAR(13), "")',
 }
 _ROW = "\0"  # stands for the row's number, and is in no literal
 

@@ -34,7 +34,7 @@ _SHARED = {
     "length": "LENGTH({0})",
     "substring": "SUBSTR({0}, CAST({1} AS INTEGER), CAST({2} AS INTEGER))",
     "contains": "(STRPOS({0}, {1}) > 0)",
-    "text": "NULLIF(TRIM(CAST({0} AS TEXT)), '')",
+    "text": "NULLIF(TRIM(CAST({0} AS TEXT), ' ' || CHR(9) || CHR(10) || CHR(13)), '')",
 }
 # "text" and "number" read a cell. A float32 goes by way of text, which gives the number that was written to it.
 _FUNCTIONS: dict[Dialect, dict[str, str]] = {
@@ -42,6 +42,7 @@ _FUNCTIONS: dict[Dialect, dict[str, str]] = {
     | {
         **{part: f"CAST(STRFTIME('{code}', FLOOR({{0}}) + 2440588) AS REAL)" for part, code in _CALENDAR.items()},
         "contains": "(INSTR({0}, {1}) > 0)",
+        "text": "NULLIF(TRIM(CAST({0} AS TEXT), CHAR(32, 9, 10, 13)), '')",
         "number": "CASE WHEN TYPEOF({0}) IN ('integer', 'real') AND ABS(1.0 * {0}) < 1e308 THEN 1.0 * {0} END",
         # CAST alone would make 0 of any word. Commas must stand where printf puts them.
         "to_number": "(SELECT CAST(n AS REAL) FROM (SELECT t, REPLACE(t, ',', '') AS n FROM "

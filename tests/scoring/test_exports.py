@@ -98,7 +98,7 @@ ODD_CELLS = {
     "plain": ["n/a", "12 kg", "1,5", "45%", "1e400", " 7 ", "-", "0x10", "Infinity"],
     "percent": ["83.7", "1.1", "83,7%", " 83.7 % ", "0.837", "%"],
     "coded": ["-999", "-999.0", "999"],
-    "place": ["Ost", "ÖsT", "Väst\t", "NA", "  ", "hunter's  bay."],
+    "place": ["Ost", "ÖsT", "Öst\t", "NA", "  ", "hunter's  bay."],
     "town": ["NA", "Atlantis", "TOWN1"],
     "truth": ["1", "0", "TRUE", "yes", "2"],
     "flag": ["1.0", "2", "01"],

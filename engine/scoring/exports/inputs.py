@@ -23,7 +23,7 @@ from engine.expressions.tree import (
 )
 from engine.scoring.model import SavedModel
 from engine.tables.columns.checkboxes import LEVELS, UNTICKED
-from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES, DEFAULT_NA_VALUES
+from engine.tables.columns.na_values import ABSENCE, AMBIGUOUS_NA_VALUES, DEFAULT_NA_VALUES
 from engine.tables.columns.numerals import parse_numbers
 from engine.tables.table import DEFAULT_FORMAT, answer_column
 
@@ -44,6 +44,7 @@ class Inputs:
             for name, known in saved.formats.items()
             for k, it in enumerate(known.parts)
         }
+        self._features = {feature.name for feature in saved.features}
         self._measured = {feature.name for feature in saved.features if not feature.column.levels}
         self._measured |= saved.cost_columns.keys()
 
@@ -69,13 +70,21 @@ class Inputs:
         if codes:
             text = named(f"{name}, less its codes for missing", case([(_is_among(text, codes), None)], text))
         if kind == "text":
-            return text
+            return text if name in self._features or self.saved.missing is not None else self._unless_marked(name, text)
         value = self._date(name, text) if kind == "date" else self._number(name, text)
         unread = case([(is_blank(value), apply("not", is_blank(text)))], False)
         self.warnings.append((unread, f"{name} is not a {kind}"))
         numbers = parse_numbers(pa.array([code.strip() for code in codes], pa.string()), self.saved.decimal or ".")
         coded = [apply("=", value, code) for code in numbers.values[np.isfinite(numbers.values)]]
         return named(f"{name}, unless a code", case([(any_of(coded), None)], value)) if kind == "number" else value
+
+    def _unless_marked(self, name: str, text: Expression) -> Expression:
+        """A column that only the recipe reads has no levels, among which 'NA' would show as a new one."""
+        wanted = set(map(match_key, self.saved.recipe.labels))
+        states = {it: 1 if it in ABSENCE else 2 for it in sorted(DEFAULT_NA_VALUES) if match_key(it) not in wanted}
+        state = named(f"{name}, marked as missing", lookup(text, _one_spelling_each(states), 0, 0))
+        self.warnings.append((apply(">", state, 0), f"{name} has a mark for missing"))
+        return named(f"{name}, as read", case([(apply("=", state, 2), None)], text))
 
     def _number(self, name: str, text: Expression) -> Expression:
         known, written = self.saved.formats.get(name, DEFAULT_FORMAT), text
