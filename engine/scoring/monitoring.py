@@ -19,7 +19,7 @@ from engine.tables.table import Table
 
 _MOST_PERIODS = 36
 _PERIODS = {"month": 1, "quarter": 3, "year": 12}  # in months
-_MOSTLY = 0.95
+_MOSTLY = 0.75
 
 
 def months_of(table: Table, column: str) -> np.ndarray:
@@ -27,11 +27,14 @@ def months_of(table: Table, column: str) -> np.ndarray:
 
 
 def likeliest_date(table: Table, columns: list[str]) -> str | None:
-    """The filled one of the shortest span: the date of an application, and not that of birth or of default."""
-    months = {name: months_of(table, name) for name in columns}
-    known = {name: it[~np.isnat(it)] for name, it in months.items()}
-    spans = {name: np.ptp(it) for name, it in known.items() if len(it) >= _MOSTLY * len(table)}
-    return min((name for name in spans if spans[name].astype(int)), key=spans.__getitem__, default=None)
+    """The filled one of the shortest span: the date of an application, and not that of birth, default or export.
+
+    None if that lies within one month.
+    """
+    days = {name: table.frame[name].dropna().dt.tz_localize(None).dt.normalize() for name in columns}
+    spans = {name: it.max() - it.min() for name, it in days.items() if len(it) >= _MOSTLY * len(table)}
+    best = min((name for name in spans if spans[name].days), key=spans.__getitem__, default=None)
+    return best if best and days[best].dt.to_period("M").nunique() > 1 else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,6 +80,8 @@ def test_months_and_bins(model, dated):
         before, after = (np.array([it[key] for it in column["bins"]]) for key in ("development_share", "share"))
         assert (after - before) @ np.log(after / before) == pytest.approx(column["psi"])
     assert model.validate(rows, date="Born")["by_date"]["period"] == "year"
+    assert model.validate(rows[:1000])["by_date"] is None
+    assert model.validate(rows.assign(exported="2025-07-01"))["by_date"]["column"] == "applied"
     with refused("a"):
         model.validate(rows, date="a")
 
