@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ def _run(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, used.ru_utime + used.ru_stime
 
 
-def _saved(frame: pd.DataFrame, path: Path, **settings: object) -> engine.FittedModel:
+def _saved(frame: pd.DataFrame, path: Path, **settings: Any) -> engine.FittedModel:
     result = engine.compare(frame[:5_000], "outcome", test=None, models=["logistic"], validation="train", **settings)
     model = engine.FittedModel.from_comparison(result)
     model.save(path)
