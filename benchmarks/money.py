@@ -1,6 +1,8 @@
-"""How often the claims about costs by row are wrong, on simulated loan books: python -m benchmarks.money [REPEATS]"""
+"""How often the claims about costs by row are wrong, on simulated loan books."""
 
-import sys
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ from scipy.special import expit
 
 import engine
 from benchmarks.claims import shares
+from benchmarks.measure import Figure
 from engine.analysis.decisions import decision_rule, goal_of, performances_of
 from engine.evaluation.goal_winner import best_for_goal
 
+RUNS = 300
 COSTS: dict[str, Any] = {"goal": "cost", "miss_cost": "amount", "alarm_cost": 1500}
 
 
@@ -52,13 +56,13 @@ def on_new_loans(random: np.random.Generator, rows: int, spread: float = 0.8, **
     return {"interval covers": low <= cost <= high, "beats one threshold": cost < single, "by": 1 - cost / single}
 
 
-def main(repeats: int) -> None:
-    for trial in (cheaper_model, on_new_loans):
-        cases: list[dict[str, Any]] = [{}, {"validation": "holdout"}, {"spread": 1.5}]
-        cases += [{"edge": 0.6}] * (trial is cheaper_model)
-        for case in ({"rows": rows, **case} for rows in (500, 3000) for case in cases):
-            print(trial.__name__, case, shares(trial, repeats, **case).round(3).to_dict(), flush=True)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+def run(folder: Path) -> Iterator[Figure]:
+    cases: list[dict[str, Any]] = [{}, {"validation": "holdout"}, {"spread": 1.5}]
+    claims = [(cheaper_model, case, "names a winner", 0, 0.08) for case in cases]
+    claims += [(cheaper_model, {"edge": 0.6}, "names the first", 0.1, 1)]
+    claims += [(on_new_loans, case, "interval covers", 0.9, 1) for case in cases]
+    for (trial, case, judged, low, high), rows in product(claims, (500, 3000)):
+        found = shares(trial, RUNS, rows=rows, **case)
+        work = ", ".join([f"{trial.__name__}: rows {rows}", *(f"{name} {value}" for name, value in case.items())])
+        measured = ", ".join(f"{name} {share:.1%}" for name, share in found.items())
+        yield Figure(work, measured, f"{judged} from {low:.0%} to {high:.0%}", low <= found[judged] <= high)

@@ -17,7 +17,7 @@ _NEARLY_ALL, _HALF, _FEWEST_ROWS = 0.9, 0.5, 10
 
 def row_costs_of(prepared: PreparedData, settings: Settings, focus: int) -> RowCosts | None:
     """None if both costs are numbers."""
-    if not any(isinstance(getattr(settings, name), str) for name in _SETTINGS):
+    if not settings.cost_columns:
         return None
     return RowCosts(*(_amount(prepared, settings, name, focus) for name in _SETTINGS))
 

@@ -16,7 +16,7 @@ from engine.tables.table import Table, label_key
 def needed_columns(settings: Settings) -> tuple[str, ...]:
     """The columns that the settings name, and that must therefore be shared."""
     named = [settings.target, *(settings.features or ()), settings.group, settings.fold_column, settings.time_column]
-    named += [cost for cost in (settings.miss_cost, settings.alarm_cost) if isinstance(cost, str)]
+    named += settings.cost_columns
     needed = [*filter(None, named), *(name for condition in settings.where for name in names_in(condition))]
     for name, formula in reversed(list(Settings.derive.split(settings.derive))):
         needed += names_in(formula) if _any_among([name], needed) else ()

@@ -31,7 +31,7 @@ from engine.scoring.development import Figures, Parent
 from engine.scoring.overlap import RowSketch
 from engine.scoring.stability import SOME, DevelopmentProfile
 from engine.settings import Settings
-from engine.tables.lookup import numbers
+from engine.tables.lookup import column_named, numbers
 from engine.tables.outline import ColumnOutline, outline
 from engine.tables.recipe import NO_RECIPE, Recipe
 from engine.tables.table import DEFAULT_FORMAT, ColumnFormat, Scale, Table, TableSchema
@@ -203,7 +203,10 @@ def saved_model(result: Result, model: str, classifier: FittedClassifier) -> Sav
 
 def with_decision(saved: SavedModel, result: Result) -> SavedModel:
     """The same fit under the threshold or the goal of this result, which must have the same class in focus."""
-    return replace(saved, **_decision(result, saved.model), **_reading(result, saved.model, saved.features))
+    decided = replace(saved, **_decision(result, saved.model))
+    if decided.cost_columns.keys() == saved.cost_columns.keys():
+        return decided
+    return replace(decided, **_reading(result, saved.model, saved.features))
 
 
 def model_of(result: Result, model: str) -> SavedModel:
@@ -248,6 +251,7 @@ def _own_settings(result: Result, model: str) -> Settings:
     design, settings = result.prepared.design, result.settings
     features = [feature.name for feature in design.features]
     roles = [result.target, *features, *splitting_columns(design.settings)]
+    roles += [column_named(design.train.table, name) for name in settings.cost_columns]
     recipe = design.train.table.recipe.narrowed(roles, conditions=True)
     used = {label_key(name) for name in (*roles, *recipe.kinds, *recipe.derived)}
     settings = settings.with_columns(lambda name: name if label_key(name) in used else None)

@@ -361,6 +361,10 @@ class Settings:
         return self.at(*(earlier for earlier in Stage if READ < earlier <= stage))
 
     @property
+    def cost_columns(self) -> list[str]:
+        return [cost for cost in (self.miss_cost, self.alarm_cost) if isinstance(cost, str)]
+
+    @property
     def reading(self) -> "Settings":
         """All that a typed table depends on. A sample keeps the classes of a target in the file in proportion."""
         derived = (name.casefold() for name, _ in Settings.derive.split(self.derive))

@@ -145,6 +145,8 @@ def test_the_saved_rule_serves_predict_validate_and_one_case(tmp_path, capsys):
     main(["compare", book, "--target", "bad", *flags])
     assert "Approve everyone" in capsys.readouterr().out
     model = engine.FittedModel.load(tmp_path / "lda.json")
+    main(["compare", book, "--settings", str(tmp_path / "lda.json"), "--json"])
+    assert json.loads(capsys.readouterr().out)["settings"]["alarm_cost"] == "interest"
     scored = model.predict(BOOK)
     np.testing.assert_allclose(scored["lda_threshold"], BOOK["rate"] / (1 + BOOK["rate"]))
     declined = scored["lda:yes"] > scored["lda_threshold"]
