@@ -40,9 +40,9 @@ def analysis_to_reuse(work: Workspace) -> EarlierAnalysis | None:
 
 def changes_notice(work: Workspace) -> None:
     if earlier := work.choices.earlier_analysis:
-        show.text(f"The analysis of {earlier.name} is used on {work.source.name}.")
         key = earlier, work.settings.features, work.settings.target
-        show.notes(work.about_table("changes", lambda table: earlier.changes(table, work.settings), key))
+        notes = work.about_table("changes", lambda table: earlier.changes(table, work.settings), key)
+        show.section(comparison.carried_over_section(earlier, notes))
 
 
 def before_and_now(work: Workspace, result: Result) -> None:

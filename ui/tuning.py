@@ -58,8 +58,9 @@ def _wait(seconds: float) -> str:
 def offer_tuning(work: Workspace, textbook: Result) -> None:
     """After an upload, try tuning once if it is quick, and keep it if it helps. A link's numbers never move."""
     seconds, tried = comparison.tuning_seconds(textbook), _key(work)
-    # Rows kept for validation must have no part in choosing the model.
-    if seconds > QUICK_SECONDS or (work.source.is_file and textbook.evaluated.split.external):
+    # Rows kept for validation must have no part in choosing the model, and an earlier analysis must stay as it was.
+    is_fixed = work.choices.earlier_analysis or (work.source.is_file and textbook.evaluated.split.external)
+    if seconds > QUICK_SECONDS or is_fixed:
         label = f"Tune the models ({_wait(seconds)})"
         why = "Tuning lets each model bend, shrink and recalibrate, chosen inside the training rows. It stays readable."
         st.button(label, on_click=callback(_switch_to), args=(work, True), help=why, icon=":material/tune:")

@@ -96,7 +96,7 @@ def positive_class(classes: Sequence[str], counts: np.ndarray, settings: Setting
     reads_words, keys = settings.defaults_version > 1, [match_key(label) for label in classes]
     for yes, no in _PAIRS if reads_words else _FIRST_PAIRS:
         if sorted(keys) == sorted([yes, no]):
-            return PositiveClass(keys.index(yes), phrase("it stands for yes"))
+            return PositiveClass(keys.index(yes), phrase("it marks the event"))
     if reads_words and len(classes) == 2 and (found := _by_meaning(classes)):
         return found
     place = int(np.flatnonzero(counts == counts.min())[-1])
@@ -109,7 +109,7 @@ def _by_meaning(classes: Sequence[str]) -> PositiveClass | None:
     texts = [_normal(label) for label in classes]
     answers = [_answer(text) for text in texts]
     if sorted(answers) == [-1, 1]:
-        return PositiveClass(answers.index(1), phrase("it stands for yes"))
+        return PositiveClass(answers.index(1), phrase("it marks the event"))
     for place, (text, other) in enumerate([texts, texts[::-1]]):
         if _denies(other, text):
             if _harm(text) < 0:

@@ -1,8 +1,10 @@
 """A raw loan export becomes the modelling table by clicks alone, and stays so through a reload and for a colleague."""
 
+import re
+
 from playwright.sync_api import expect
 
-from tests.browser import select, settle, upload
+from tests.browser import go_to, settle, upload
 from tests.generate import loan_book
 
 
@@ -36,8 +38,7 @@ def test_from_a_raw_export_to_a_shared_analysis(server, visitor, tmp_path):
     press(page, "New columns (1)")
     press(page, "Add this column")
     expect(main).to_contain_text('amount per yearly income = amount / "yearly income"')
-    select(page, "Never use as features", "recovered")
-    page.keyboard.press("Escape")
+    main.get_by_test_id("stCheckbox").filter(has_text="recovered").locator("label").click()
     answer = f"{kept:,} rows to predict 'outcome' from 5 features"
     expect(page.locator(".ff-answer")).to_contain_text(answer)
 
@@ -50,3 +51,14 @@ def test_from_a_raw_export_to_a_shared_analysis(server, visitor, tmp_path):
     link = page.get_by_role("dialog").locator("code", has_text="review=").first.inner_text()
     colleague = visitor(link)
     expect(colleague.locator(".ff-answer").first).to_contain_text(answer)
+
+    later = loan_book(1500, seed=1).assign(fees=lambda it: it.index % 89 / 7)
+    later.to_csv(path := tmp_path / "next.csv", index=False)
+    page.keyboard.press("Escape")
+    upload(page, path)
+    kept = int(((later["status"] != "Current") & (later["amount"] >= 2000)).sum())
+    expect(page.locator(".ff-answer")).to_contain_text(f"{kept:,} rows to predict 'outcome' from 5 features")
+    page.reload()
+    settle(page)
+    go_to(page, "Compare")
+    expect(main).to_contain_text(re.compile(r"0\.\d{3} → 0\.\d{3}"))

@@ -26,6 +26,10 @@ def test_a_newer_file_keeps_the_analysis_and_shows_both_months():
     assert {"'fee'", "'Nord'.", "'Öst'."} <= set(words(app).split())
     auc = work.choices.earlier_analysis.metrics["lda"]["auc_within_folds"]
     assert f"{auc:.3f} → " in words(go_to(app, "compare"))
+    assert not work.settings.tune
+    assert "'Threshold'" not in words(app)
+    work.change(threshold=0.4)
+    assert "'Threshold'" in words(checked(app.run()))
 
 
 def test_it_starts_afresh_when_asked_to_and_for_another_kind_of_table():

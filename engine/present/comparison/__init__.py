@@ -3,7 +3,7 @@
 from engine.analysis.tuning import boosted_tree_seconds, tuning_seconds
 from engine.models.boosted_trees import CEILING
 from engine.models.options import TUNE
-from engine.present.comparison.earlier import before_and_now_section
+from engine.present.comparison.earlier import before_and_now_section, carried_over_section
 from engine.present.comparison.sections import (
     all_notes,
     confusion_section,
@@ -24,6 +24,7 @@ __all__ = [
     "all_notes",
     "before_and_now_section",
     "boosted_tree_seconds",
+    "carried_over_section",
     "ceiling_section",
     "comparison_text",
     "confusion_section",

@@ -1,19 +1,26 @@
 """An analysis on a new table, beside its figures on the earlier one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from engine.analysis.decisions import assessments_of, recommended_model
 from engine.analysis.result import Result
-from engine.errors import counted
+from engine.errors import Note, counted, quoted, spelled
 from engine.evaluation.metrics import METRICS
 from engine.features.earlier import EarlierAnalysis
 from engine.present.comparison.tables import headline_metrics
-from engine.present.sections import Caption, Grid, Section
-from engine.settings import MODEL_NAMES, model_name
+from engine.present.sections import Bullets, Caption, Grid, Section, as_label
+from engine.settings import MODEL_NAMES, SETTINGS, Settings, Stage, model_name
 
 _TITLE = "Before and now"
+
+
+def carried_over_section(earlier: EarlierAnalysis, changes: Sequence[Note]) -> Section:
+    lead = f"This table has the analysis of {earlier.name}"
+    if not changes:
+        return Section("", [f"{lead}."])
+    return Section("", [f"{lead}. These things differ:", Bullets([spelled(it.text, as_label) for it in changes])])
 
 
 def before_and_now_section(result: Result, earlier: EarlierAnalysis) -> Section:
@@ -34,6 +41,7 @@ def before_and_now_section(result: Result, earlier: EarlierAnalysis) -> Section:
         _TITLE,
         [
             f"For {model_name(model)}, {METRICS[keys[0]].name} went from {pair(model, keys[0]).replace('→', 'to')}.",
+            _other_settings(result.settings, earlier.settings),
             Grid(pd.DataFrame(cells)),
             Caption(
                 f"Each cell gives {earlier.name}{sizes}, then this table. The models were fitted again. To see "
@@ -41,6 +49,17 @@ def before_and_now_section(result: Result, earlier: EarlierAnalysis) -> Section:
             ),
         ],
     )
+
+
+def _other_settings(now: Settings, before: Settings) -> str | None:
+    """Those that name columns or models are left to the notes and the table."""
+    differing = (
+        field.label
+        for name, field in SETTINGS.items()
+        if field.stage > Stage.READ and not field.columns and name != "models" and now[field] != before[field]
+    )
+    labels = quoted(differing)
+    return f"The settings differ too, in {labels}, so not all of the change comes from the table." if labels else None
 
 
 def _by_folds(metrics: Mapping[str, float | None]) -> dict[str, float | None]:
