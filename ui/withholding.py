@@ -11,6 +11,7 @@ import streamlit as st
 
 from engine.errors import FourfoldError, counted, quoted
 from engine.reviews import Lineage, needed_columns, withheld_columns
+from engine.settings import Stage
 from ui import browser, controls, show
 from ui.faults import callback
 from ui.workspace import Workspace
@@ -36,7 +37,8 @@ def used_columns(work: Workspace) -> list[str]:
     used = [
         design.target,
         *(it.name for it in design.features),
-        *needed_columns(design.settings.replace(where=(), derive=())),
+        *needed_columns(design.settings.through(Stage.SPLIT).replace(where=(), derive=())),
+        *work.settings.cost_columns,  # the design outlasts a change in these
     ]
     return list(dict.fromkeys([*used, *design.train.table.recipe.narrowed(used, conditions=True).kinds]))
 

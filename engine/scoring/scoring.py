@@ -189,12 +189,19 @@ class _Warnings:
 
 def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
     """A table of one row, from a label, number, date or None for each feature and each column of costs."""
-    columns = {name: pd.Series([typed.get(name)], dtype="float64") for name in saved.cost_columns}
-    kinds = dict.fromkeys(columns, "numeric")
+    columns, kinds = {}, {}
     for feature in saved.features:
         value = typed.get(feature.name)
         kind = "categorical" if feature.column.levels else "date" if feature.source == "date" else "numeric"
         dtype = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}[kind]
         columns[feature.name], kinds[feature.name] = pd.Series([value], dtype=dtype), kind
+    levels = {it.name: it for it in saved.features if it.column.levels}
+    for name in saved.cost_columns:
+        value = typed.get(name)
+        if coded := levels.get(name):  # an amount with only two values is picked by its label
+            value = dict[object, object](zip(coded.column.levels, coded.level_values(saved.decimal), strict=True)).get(
+                value
+            )
+        columns[name], kinds[name] = pd.Series([value], dtype="float64"), "numeric"
     typed_in = replace(saved.scoring_recipe, kinds={})  # its columns are given, so it reads none
     return Table(pd.DataFrame(columns), kinds, np.array([1]), recipe=typed_in)

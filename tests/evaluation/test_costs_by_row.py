@@ -168,6 +168,21 @@ def test_the_saved_rule_serves_predict_validate_and_one_case(tmp_path, capsys):
         from_json(json.dumps(document))
 
 
+def test_one_case_takes_an_amount_that_has_only_two_values():
+    saved = model_of(
+        compared(
+            BOOK.assign(size=np.where(BOOK["amount"] > 8000, "$20,000", "$5,000")),
+            features=["first", "size"],
+            miss_cost="size",
+            alarm_cost=5000,
+        ),
+        "lda",
+    )
+    found = score_case(saved, {"first": 0.0, "size": "$20,000"}).frame()
+    assert found["lda_threshold"][0] == pytest.approx(0.2)
+    assert found["warnings"].isna().all()
+
+
 def test_the_report_names_the_fingerprint_and_gives_the_money():
     result = compared()
     page = Report(result).html()

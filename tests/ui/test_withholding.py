@@ -215,3 +215,13 @@ def test_identifiers_and_names_start_unticked():
     table["branch"] = ["a", "b", "c"] * 500
     chooser = labelled(press(with_table(table.to_csv(index=False).encode()), "Share").multiselect, COLUMNS)
     assert (chooser.options, chooser.value) == (["account", "borrower", "branch"], ["branch"])
+
+
+def test_a_withheld_cost_turns_the_downloads_off(downloads):  # noqa: F811
+    app = with_table(loans().assign(exposure=lambda it: 100.0 + it.index % 17).to_csv(index=False).encode())
+    finish_sharing(tick(press(app, "Share")))
+    for cost, offered in (("exposure", False), (5, True)):
+        work_of(app).change(goal="cost", miss_cost=cost)
+        downloads.clear()
+        go_to(app, "predict")
+        assert bool(downloads) == offered
