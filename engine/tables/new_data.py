@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.errors import FourfoldError, setting
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES, DEFAULT_NA_VALUES
-from engine.tables.table import Table, TableSchema
+from engine.tables.table import Table, TableSchema, label_key
 from engine.tables.units import UNITS_SETTING
 
 TEST_FILE_OPTIONS = {
@@ -35,10 +35,12 @@ def load_like(table: Table, settings: Settings, read: Callable[[Settings, TableS
     categorical = (name for name, kind in table.kinds.items() if kind == "categorical")
     labels = (label for name in categorical for label in table.frame[name].cat.categories)
     options = settings.only(["decimal", "missing"]).replace(**reading_of_test(settings).to_dict())
+    # Counts and weights have no unit, and their size follows from how many rows were sampled.
+    unitless, schema = {label_key(name) for name in (settings.counts, settings.weights) if name}, table.schema
+    scales = {name: scale for name, scale in schema.scales.items() if label_key(name) not in unitless}
     try:
-        test = read(
-            keep_levels_from_na(labels, options), replace(table.schema, checks_units=settings.defaults_version > 1)
-        )
+        schema = replace(schema, scales=scales, checks_units=settings.defaults_version > 1)
+        test = read(keep_levels_from_na(labels, options), schema)
     except FourfoldError as error:
         error.args = (f"The test file: {_for_test_file(error.text)}",)
         raise
