@@ -107,7 +107,8 @@ def compare(
     """
     flags = keywords if target is None else {"target": target, **keywords}
     earlier = _earlier_analysis(settings)
-    read, read_test = partial(load_table, frame), None if test is None else partial(load_table, test)
+    read: Callable[..., Table] = partial(load_table, frame)
+    read_test: Callable[..., Table] | None = None if test is None else partial(load_table, test)
     if isinstance(frame, str | os.PathLike) and (bundle := bundle_at(path := Path(frame))):
         read, read_test = _reader(bundle, path.name), read_test or _typed_reader(bundle.test)
         own = EarlierAnalysis(path.name, analysis_of_snapshot(bundle.snapshot, path.name).settings)
@@ -121,7 +122,7 @@ def compare(
         table = read(chosen.reading)
     table = with_recipe(table, chosen)
     require_classes(table, chosen)
-    found = compare_tables(table, chosen, read_test and load_like(table, chosen, read_test))
+    found = compare_tables(table, chosen, load_like(table, chosen, read_test) if read_test else None)
     parts = found.settings, found.prepared, found.scored, found.failures, found.focus
     result = Comparison(*parts, (*notes, *found.notes), earlier=earlier)
     outcomes_of(result)  # a goal that these data cannot meet is refused here, not on first use

@@ -152,6 +152,14 @@ class SavedModel:
         """The steps that make the features and the costs. It has no conditions, since every row is scored."""
         return self.recipe.narrowed([*(feature.name for feature in self.features), *self.cost_columns])
 
+    @property
+    def recipe_levels(self) -> dict[str, ColumnOutline]:
+        """The columns of labels that only formulas read. A mistyped label would quietly take a formula's ELSE."""
+        names = self.scoring_recipe.kinds.keys() - {feature.name for feature in self.features}
+        ticks = {name for name, known in self.formats.items() if known.tick_box}
+        ticks |= {made for name, known in self.formats.items() for made in known.made_from(name)}
+        return {name: it for name, it in self.columns.items() if it.levels and name in names - ticks}
+
     def _schema(self, recipe: Recipe, more: Mapping[str, str]) -> TableSchema:
         kinds = {feature.name: feature.source for feature in self.features} | dict(more) | dict(recipe.kinds)
         kinds |= {name: "numeric" for name in self.cost_columns if name not in kinds}

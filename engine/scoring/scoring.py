@@ -21,7 +21,8 @@ from engine.scoring.model import SavedModel, TrainingRange
 from engine.scoring.reasons import main_reasons
 from engine.scoring.stability import shift_notes
 from engine.tables.derivation import apply_recipe
-from engine.tables.lookup import blanks, column_named, match_columns, numbers
+from engine.tables.lookup import blanks, codes_among, column_named, match_columns, numbers
+from engine.tables.outline import ColumnOutline
 from engine.tables.table import Table
 from engine.threads import in_parallel, one_blas_thread
 
@@ -106,6 +107,10 @@ def score(saved: SavedModel, table: Table) -> Scores:
         elif (far := known.far(column, feature.log) | (~np.isfinite(column) & ~blank)).any():
             warnings.add(far, f"{feature.name} is far outside the training range")
             notes.append(_far_note(feature, known, int(far.sum())))
+    for name, column_outline in saved.recipe_levels.items():
+        found = column_named(table, name)
+        unknown = codes_among(table.labels(found), column_outline.levels) < 0
+        warnings.add(unknown & ~blanks(table, found), new_level_text(name, column_outline))
     for name in saved.cost_columns:
         warnings.add(~is_usable(_amounts(table, name)), UNUSABLE_COST.format(name))
     notes += saved.policy.by_row.notes(partial(_amounts, table)) if saved.policy.by_row else []
@@ -119,6 +124,10 @@ def score(saved: SavedModel, table: Table) -> Scores:
     posterior, counts = _log_posterior(saved, values)
     predicted = saved.policy.classify(posterior, partial(_amounts, table))
     return Scores(saved, table, values, posterior, predicted, warnings.by_row(), tuple(notes), counts)
+
+
+def new_level_text(name: str, column: ColumnOutline) -> str:
+    return f"{name} has a {'rare or ' * column.has_rare_levels}new level"
 
 
 def _blank_remedy(saved: SavedModel) -> str:

@@ -25,10 +25,16 @@ def test_exports_derive_the_columns_that_predict_does(model, tmp_path):
     settings = LOAN_RECIPE | {"derive": LOAN_RECIPE["derive"] | more, "exclude": ["recovered", "months", "region"]}
     fitted = engine.FittedModel.from_comparison(engine.compare(dated(900, 0), models=model, folds=3, **settings))
     later = dated(60, 1).drop(columns=["status", "recovered"])
+    later.loc[7, "region"] = "Seoul"
+    warned = fitted.predict(later)["warnings"].astype("str").str.contains("region")
+    reads_region = "far" in [feature.name for feature in fitted.contents.features]
+    assert list(np.flatnonzero(warned)) == [7] * reads_region
+    assert reads_region or model == "scorecard"
     expected, source = fitted.predict(later)[f"{model}:yes"], export_python(fitted.contents).decode()
     with closing(sqlite3.connect(":memory:")) as connection:
         queried = run_query(connection, "sqlite", export_sql(fitted.contents, "sqlite", TABLE).decode(), later)
     for found in (queried, run_python(source, later, tmp_path)):
         np.testing.assert_allclose(found[f"{model}:yes"].astype(float), expected, atol=1e-9)
+        assert list(found["warnings"].astype("str").str.contains("region")) == list(warned)
     exec(source, printed := {})
     printed["self_test"]()

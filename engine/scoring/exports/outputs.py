@@ -14,6 +14,7 @@ from engine.expressions.tree import (
     columns_of,
     constant,
     is_blank,
+    lookup,
     named,
     table_column,
     total,
@@ -25,7 +26,7 @@ from engine.scoring.exports.inputs import Inputs, RowWarning
 from engine.scoring.exports.points import reasons
 from engine.scoring.formulas import ClassExpressions, check_size, feature_expressions, greatest, logistic
 from engine.scoring.model import SavedModel, TrainingRange
-from engine.scoring.scoring import UNUSABLE_COST
+from engine.scoring.scoring import UNUSABLE_COST, new_level_text
 
 _TIE = 1e-9  # within this, another system's rounding may decide otherwise
 _NEVER = 1e100  # log-odds, for a threshold of 0 or 1
@@ -49,6 +50,9 @@ def scored_columns(saved: SavedModel) -> dict[str, Expression]:
         for feature, known in zip(saved.features, saved.ranges, strict=True)
         for warning in _warnings(feature, known, values[feature.name], feature.name in percents)
     ]
+    for name, column in saved.recipe_levels.items():
+        is_new = lookup(table_column(name, "text"), dict.fromkeys(column.levels, 0), 1, 0)
+        found.append((apply(">", is_new, 0), new_level_text(name, column)))
     if rule.by_row:
         added[f"{key}_threshold"] = logistic(_row_cut(rule))
         found += [(case([(_is_usable(name), False)], True), UNUSABLE_COST.format(name)) for name in saved.cost_columns]
