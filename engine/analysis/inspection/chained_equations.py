@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from engine.errors import setting
+from engine.errors import counted, setting
 from engine.features.imputation import deviations, incomplete_columns, known_means
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout
 from engine.limits import check_memory
@@ -21,6 +21,18 @@ DONORS = 5
 # A normal prior with standard deviation 2 on standardised slopes, so that a level which others foretell has a fit.
 _RIDGE = 0.25
 _CLOSE_ENOUGH = 0.05  # in log-odds, the last of Newton's steps
+
+
+def why_not_imputable(data: LabelledRows) -> str | None:
+    """Draws that the known values cannot inform would be taken for evidence."""
+    layout, present = data.rows.layout, np.unique(data.truth)
+    for j, blank in incomplete_columns(data.rows).items():
+        name, known = layout.columns[j].name, data.truth[~blank]
+        if len(lacking := np.setdiff1d(present, known)):
+            return f"'{name}' is blank in every row of '{data.classes[lacking[0]]}'. Leave that column out"
+        if len(known) <= layout.width - layout.widths[j] + len(present):
+            return f"'{name}' is known in {counted(len(known), 'row')}, too few to impute from. Leave that column out"
+    return None
 
 
 def imputed_tables(data: LabelledRows, count: int, seed: int) -> Iterator[LabelledRows]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.inspection.chained_equations import imputed_tables
+from engine.analysis.inspection.chained_equations import imputed_tables, why_not_imputable
 from engine.analysis.inspection.rubin import Pooled
 from engine.errors import counted
 from engine.features.columns import MERGE_LEVELS
@@ -117,6 +117,8 @@ def _after_imputation(fit: FullFit) -> Inference | NoInference:
     options, place = fit.options, [type(step) for step in fit.steps].index(Imputation)
     data, later = fit.whole.rows_by_class(), fit.steps[place + 1 :]
     data = replace(data, rows=transformed(data.rows, fit.steps[:place]))
+    if reason := why_not_imputable(data):
+        return NoInference(reason)
     first, estimates, covariances, unidentified = None, [], [], []
     for table in imputed_tables(data, options[IMPUTE] or 0, fit.seed):
         found = _fitted(_as_features(fit, table, later), options)

@@ -103,6 +103,12 @@ def test_counts_are_imputed_as_the_people_they_stand_for():
     pd.testing.assert_frame_equal(coefficients(lines, impute=3, counts="n"), apart, rtol=1e-5)
 
 
+@pytest.mark.parametrize("known", [FRAME.index < 5, FRAME["y"] == 1], ids=["in five rows", "in one class"])
+def test_a_column_that_is_hardly_known_gives_no_p_values(known):
+    frame = FRAME.assign(extra=pd.Series(np.random.default_rng(0).normal(size=400)).where(known))
+    assert "'extra'" in infer(full_fit(compared(frame), "logistic")).reason
+
+
 def test_a_survey_is_refused():
     with pytest.raises(engine.FourfoldError, match="survey design"):
         compared(FRAME.assign(w=1.5 + np.arange(400) % 3), weights="w")
