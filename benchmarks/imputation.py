@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,12 +43,12 @@ def missing_at_random(rows: int, random: np.random.Generator) -> pd.DataFrame:
     return frame.assign(y=y.astype(int))
 
 
-def coefficients(frame: pd.DataFrame, **settings: object) -> pd.DataFrame:
+def coefficients(frame: pd.DataFrame, **settings: Any) -> pd.DataFrame:
     fit = full_fit(engine.compare(frame, "y", models=["logistic"], validation="train", **settings), "logistic")
     return coefficient_table(fit, infer(fit), RegressionTerms(fit), 1, 0).set_index("term")[1:]
 
 
-def coverage(repeats: int, rows: int = 500, **settings: object) -> pd.DataFrame:
+def coverage(repeats: int, rows: int = 500, **settings: Any) -> pd.DataFrame:
     """For each term, how often its 95% interval `holds` the truth, and how often it `finds` an effect."""
     random, found = np.random.default_rng(0), []
     for seed in range(repeats):

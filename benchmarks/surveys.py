@@ -38,10 +38,10 @@ def survey(seed: int = 0, strata: int = 20, units: int = 2, people: int = 40) ->
 
 def estimates(frame: pd.DataFrame, **settings: Any) -> pd.DataFrame:
     """Logistic regression's coefficients in a survey, and the figures there of one fixed model, with intervals."""
-    compare = partial(engine.compare, target="y", features=["age", "sex"], models=["logistic"], **settings)
-    view = logistic_view(compare(frame, validation="train"), "logistic")
+    compare = partial(engine.compare, features=["age", "sex"], models=["logistic"], **settings)
+    view = logistic_view(compare(frame, "y", validation="train"), "logistic")
     found = coefficient_table(view.fit, view.inference, RegressionTerms(view.fit), 1, 0).set_index("term")
-    fixed = assessments_of(compare(survey(10**6), test=frame, threshold=0.25))["logistic"]
+    fixed = assessments_of(compare(survey(10**6), "y", test=frame, threshold=0.25))["logistic"]
     figures = {key: (fixed.metrics[key], *fixed.intervals[key]) for key in _MEASURED}
     columns = ["estimate", "lower", "upper"]
     return pd.concat([found[columns], pd.DataFrame.from_dict(figures, orient="index", columns=columns)])
@@ -77,7 +77,7 @@ def timings() -> Iterator[Figure]:
 
 def run(scratch: Path) -> Iterator[Figure]:
     yield from timings()
-    for name, settings in (("the whole survey", {}), ("the domain of age over 45", {"where": ["age > 45"]})):
-        for key, (covers, excludes) in coverage(RUNS, **settings).iterrows():
+    for name, where in (("the whole survey", []), ("the domain of age over 45", ["age > 45"])):
+        for key, (covers, excludes) in coverage(RUNS, where=where).iterrows():
             found = f", and excludes 0 in {excludes:.1%}" * (key in ("age", "sex = male"))
             yield Figure(f"{key} in {name}", f"covers in {covers:.1%}{found}", "93% to 97%", 0.93 <= covers <= 0.97)

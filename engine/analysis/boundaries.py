@@ -192,11 +192,13 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
         elif len(axes) == 1 and fitted:
             mean, variance = np.array([(m[0], s[0, 0]) for m, s in gaussians[model]]).T
             densities[model] = weights * np.exp(Gaussian(mean, variance).log_density(grid[0][None]))
+    rows, blank_rows = result.evaluated.sampling.observations((~usable).astype(int), 2).tolist()
     return Picture(
         mode,
         tuple(f"log of {feature.name}" if feature.log else feature.name for feature in axes.values()),
         whole.data.classes,
-        *result.evaluated.sampling.observations((~usable).astype(int), 2).tolist(),
+        rows,
+        blank_rows,
         "held-out rows" if mode == "projection" else result.evaluated.measured_on,
         grid,
         {m: f(np.array([axis.ravel() for axis in mesh])).reshape(-1, *mesh[0].shape) for m, f in functions.items()},

@@ -84,7 +84,8 @@ class ConfusionCounts:
         of_truth, of_predicted = (codes.astype(np.intp) * rows.unit_count + rows.units for codes in (truth, predicted))
         weights = rows.weighted(np.ones(len(truth)))
         counts = ((of_truth, weights * (predicted == truth)), (of_truth, weights), (of_predicted, weights))
-        return by_fold, ClassCounts(*(np.bincount(*each, shape[0] * shape[1]).reshape(shape).T for each in counts))
+        size = shape[0] * shape[1]
+        return by_fold, ClassCounts(*(np.bincount(cell, each, size).reshape(shape).T for cell, each in counts))
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         check_consistent_length(y, groups)
         places, sampling = _weighted_rows(sample_weight, numbers)
-        self.classes_, truth = np.unique(y[places], return_inverse=True)
+        self.classes_, truth = np.unique(np.asarray(y)[places], return_inverse=True)
         if len(self.classes_) < 2:
             raise FourfoldError(f"y holds one class, '{self.classes_[0]}'. A classifier needs two or more.")
         table, classes = self._table(X, numbers), tuple(map(str, self.classes_))

@@ -127,7 +127,7 @@ class Training:
 
     def _choose_coordinates(self, may_be_sparse: bool) -> None:
         layout, owner = self.layout, self.layout.owner
-        seen = self.tallied(self.sums[:, : layout.width]).any(axis=0)
+        seen = self.tallied(self.sums[:, : layout.width]).sum(axis=0) > 0
         levels = np.bincount(owner, seen, len(layout.columns)).astype(int)
         varies = self.variance[layout.starts] > 0
         self.widths = np.where(layout.categorical, np.maximum(levels - 1, 0), varies) * ~layout.aliased
