@@ -39,7 +39,7 @@ from engine.scoring import (
 from engine.settings import Settings
 from engine.tables.derivation import with_recipe
 from engine.tables.frames import with_types
-from engine.tables.new_data import load_like
+from engine.tables.new_data import load_test_table
 from engine.tables.read import Data, load_table
 from engine.tables.samples import SAMPLES
 from engine.tables.table import Table
@@ -122,7 +122,7 @@ def compare(
         table = read(chosen.reading)
     table = with_recipe(table, chosen)
     require_classes(table, chosen)
-    found = compare_tables(table, chosen, load_like(table, chosen, read_test) if read_test else None)
+    found = compare_tables(table, chosen, load_test_table(table, chosen, read_test) if read_test else None)
     parts = found.settings, found.prepared, found.scored, found.failures, found.focus
     result = Comparison(*parts, (*notes, *found.notes), earlier=earlier)
     outcomes_of(result)  # a goal that these data cannot meet is refused here, not on first use

@@ -12,7 +12,7 @@ from engine.analysis import METRICS, SPLITS, question
 from engine.errors import FourfoldError, counted
 from engine.present.data import PREPARATION, SHARED, option_groups
 from engine.settings import Matrix, Pairs, Setting, Settings
-from engine.tables import Table, reading_of_test, unit_changes
+from engine.tables import Table, read_options_for_test, unit_changes
 from ui import show, sources
 from ui.choices import TEST_READING, UserChoices
 from ui.controls import MANY_COLUMNS, bound, column_pickers, select, setting
@@ -143,6 +143,6 @@ def _test_file(work: Workspace) -> None:
         def change(**changes: Any) -> None:
             work.change(**{TEST_READING[name]: value for name, value in changes.items()})
 
-        options = reading_of_test(work.settings)
+        options = read_options_for_test(work.settings)
         with st.expander("How the test file is read", not usable or len(test.detected.sheets if test else ()) > 1):
             reading_controls("test", options, None if test is None else test.detected, change, TEST_READING, units)

@@ -16,7 +16,7 @@ from engine.limits import LEDGER, awaiting_another_job, has_reserved, stop_if_st
 from engine.reuse import readable
 from engine.reviews import View
 from engine.settings import Settings, Stage
-from engine.tables import SAMPLES, Table, load_like, reading_of_test, with_recipe
+from engine.tables import SAMPLES, Table, load_test_table, read_options_for_test, with_recipe
 from ui.cache import CACHE, ReleasableCache, SharedCache, with_room
 from ui.choices import AppliedChoices, UserChoices
 from ui.progress import server_job, with_progress
@@ -179,10 +179,10 @@ class Workspace:
         test = self.test
         if test is None:
             return None
-        return self.hold("test", (self.tables_key(),), lambda: load_like(self.table(), self.settings, test.read))
+        return self.hold("test", (self.tables_key(),), lambda: load_test_table(self.table(), self.settings, test.read))
 
     def tables_key(self) -> Hashable:
-        test = self.test and (self.test.digest, reading_of_test(self.settings))
+        test = self.test and (self.test.digest, read_options_for_test(self.settings))
         return self.source.digest, self.settings.reading, test
 
     def about_table(self, kind: Hashable, compute: Callable[[Table], T], key: Hashable = ()) -> T:

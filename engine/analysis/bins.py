@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from engine.expressions.labels import label_key
 from engine.features.cut_points import BLANK, bin_codes, edge_texts, range_labels, round_edges
 from engine.features.encoding import POOLED
 from engine.features.question import outcome_columns
 from engine.tables.lookup import numbers
-from engine.tables.table import Table, label_key
+from engine.tables.table import Table
 
 _LOOKED_AT = 20_000
 

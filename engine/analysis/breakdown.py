@@ -74,7 +74,7 @@ def break_down(result: Result, names: Sequence[str], measure: str, models: Seque
             among, hits = (flagged, positive) if measure == "precision" else (np.ones(len(cells), bool), flagged)
         else:
             mistakes = mistakes_of(result, model, measure)
-            among, hits, chance = mistakes.at_risk, mistakes.made, mistakes.chance
+            among, hits, chance = mistakes.at_risk, mistakes.is_mistake, mistakes.probability
         expected = np.nan if chance is None else np.bincount(cells, evaluated.sampling.weighted(chance), count)
         found = rates_by(cells, count, hits, evaluated.groups, evaluated.sampling, among)
         counts = {name: whole_rows(found[name].to_numpy()) for name in ("rows", "hits")}

@@ -47,7 +47,7 @@ def outcomes_of(result: Result) -> dict[str, GoalOutcome]:
     goal = goal_of(result)
     if goal.kind is None:
         return {}
-    frozen = goal.reads_classes and result.evaluated.split.external
+    frozen = goal.is_learned and result.evaluated.split.external
     development = development_scores(result) if frozen else {}
     return {
         model: meet_goal(scored, goal, development.get(model, scored.population))
@@ -57,7 +57,7 @@ def outcomes_of(result: Result) -> dict[str, GoalOutcome]:
 
 def is_cross_fitted(result: Result) -> bool:
     """Whether the measured rows chose the thresholds, so that what these give differs from what new rows can expect."""
-    return goal_of(result).reads_classes and not result.evaluated.split.external
+    return goal_of(result).is_learned and not result.evaluated.split.external
 
 
 def _cross_fitted_rules(result: Result) -> dict[str, Rule]:
@@ -77,7 +77,9 @@ def decision_rule(result: Result, model: str) -> DecisionRule:
     """How this model classifies new rows."""
     if outcomes := outcomes_of(result):
         return outcomes[model].rule
-    return DecisionRule.by_hand(result.focus, result.settings.threshold, len(result.classes), goal_of(result).shift)
+    return DecisionRule.at_threshold(
+        result.focus, result.settings.threshold, len(result.classes), goal_of(result).shift
+    )
 
 
 def thresholds_of(result: Result) -> dict[str, float]:
@@ -192,7 +194,7 @@ def baseline_performance(result: Result) -> Performance:
 
 def is_priced(result: Result) -> bool:
     """Whether the predicted classes have a cost to report."""
-    return goal_of(result).priced and (result.binary or result.settings.goal is not None)
+    return goal_of(result).has_costs and (result.binary or result.settings.goal is not None)
 
 
 @cached

@@ -10,9 +10,9 @@ import pandas as pd
 from engine.analysis.compare import prepare
 from engine.analysis.result import Result
 from engine.errors import Note
+from engine.expressions.labels import match_key
 from engine.features.design import Design
 from engine.features.question import splitting_columns
-from engine.tables.lookup import match_key
 from engine.tables.table import Table
 
 FEWEST_IN_LEVEL = 5

@@ -119,7 +119,7 @@ def _failure_dict(result: Result, note: Note) -> dict[str, Any]:
 
 
 def _has_goal(result: Result) -> bool:
-    return result.settings.goal is not None or result.settings.base_rate is not None or goal_of(result).priced
+    return result.settings.goal is not None or result.settings.base_rate is not None or goal_of(result).has_costs
 
 
 def _goal_dict(result: Result) -> dict[str, Any]:

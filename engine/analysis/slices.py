@@ -84,9 +84,9 @@ def find_slices(
     evaluated: EvaluatedRows, target: str, mistakes: Mistakes, tick: Callable[[float], None] = lambda share: None
 ) -> list[Slice]:
     """The weak slices over any column but the target, with the most excess errors first."""
-    if not 0 < mistakes.made.sum() < mistakes.at_risk.sum():
+    if not 0 < mistakes.is_mistake.sum() < mistakes.at_risk.sum():
         return []
-    rows = np.flatnonzero(mistakes.at_risk | (mistakes.chance > 0))
+    rows = np.flatnonzero(mistakes.at_risk | (mistakes.probability > 0))
     if len(rows) > SEARCHED_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, SEARCHED_ROWS, replace=False))
     groups = None if evaluated.groups is None else evaluated.groups[rows]
@@ -115,8 +115,11 @@ def _screen(
     # A slice goes into the report, so it is never one of many small levels, which may be people's names.
     every = [name for name in columns_except(evaluated.table, target) if not evaluated.table.format(name).small_levels]
     every = [name for name in every if name != evaluated.weight_column]
-    ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.made[sample.at_risk]
-    sampling, all_rows, all_errors = sample.sampling[sample.at_risk], *map(sample.total, (sample.at_risk, sample.made))
+    ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.is_mistake[sample.at_risk]
+    sampling, all_rows, all_errors = (
+        sample.sampling[sample.at_risk],
+        *map(sample.total, (sample.at_risk, sample.is_mistake)),
+    )
     names = every if len(every) <= SEARCHED_COLUMNS else _most_related(evaluated.table, every, at_risk, made)
     for done, name in enumerate(names):
         bins = Bins.of(evaluated.table, name, at_risk, _SHARES, _MOST_LEVELS)
@@ -200,10 +203,10 @@ class _Search:
         codes, sums = [column.take(places) for column in self.codes.values()], np.zeros((3, starts[-1], starts[-1]))
         # Without weights one sum holds both the rows at risk and the expected mistakes, under half of _PACKED.
         is_packed, weighted = sample.sampling.weights is None, sample.sampling.weighted
-        values = {2: sample.at_risk * _PACKED + sample.chance}
+        values = {2: sample.at_risk * _PACKED + sample.probability}
         if not is_packed:
-            values = {0: weighted(sample.at_risk), 2: weighted(sample.chance)}
-        wrong, of_wrong = [column[sample.made] for column in codes], sample.sampling[sample.made]
+            values = {0: weighted(sample.at_risk), 2: weighted(sample.probability)}
+        wrong, of_wrong = [column[sample.is_mistake] for column in codes], sample.sampling[sample.is_mistake]
         for i, size in enumerate(np.diff(starts)):
             down, widest = slice(starts[i], starts[i + 1]), int(np.diff(starts).max())
             first, first_wrong = codes[i].astype(np.intp) * widest, wrong[i].astype(np.intp) * widest
@@ -224,7 +227,7 @@ class _Search:
 
     def rules(self, surprising: bool) -> list[tuple[Condition, ...]]:
         """The clearest rule, then the clearest among the rows that it leaves, and so on while any passes the test."""
-        sums, left = self.all_sums.copy(), np.ones(len(self.sample.made), bool)
+        sums, left = self.all_sums.copy(), np.ones(len(self.sample.is_mistake), bool)
         found: list[tuple[Condition, ...]] = []
         while len(found) < MOST_SLICES and (conditions := self._best(sums, left, surprising)):
             found.append(conditions)
@@ -234,12 +237,12 @@ class _Search:
         return found
 
     def _best(self, sums: np.ndarray, left: np.ndarray, surprising: bool) -> tuple[Condition, ...]:
-        at_risk, made = self.sample.at_risk & left, self.sample.made & left
+        at_risk, made = self.sample.at_risk & left, self.sample.is_mistake & left
         total = self.sample.total
         all_rows, all_errors, overall = (
             total(at_risk),
             total(made),
-            total(self.sample.made) / total(self.sample.at_risk),
+            total(self.sample.is_mistake) / total(self.sample.at_risk),
         )
         rows, errors, expected = self._by_condition(self._by_condition(sums).mT.copy()).mT
         weak = (rows >= LEAST_ROWS) & (errors >= min(LEAST_RATIO * overall, (1 + overall) / 2) * rows)
@@ -264,15 +267,17 @@ def _describe(
 ) -> Slice:
     within = mistakes[inside]
     groups = None if evaluated.groups is None else evaluated.groups[inside]
-    rows, errors, expected = map(within.total, (within.at_risk, within.made, within.chance))
+    rows, errors, expected = map(within.total, (within.at_risk, within.is_mistake, within.probability))
     cell = np.zeros(len(inside), np.intp)
-    rate = rates_by(cell, 1, mistakes.made, evaluated.groups, mistakes.sampling, inside & mistakes.at_risk)
-    deviance = _surprise_deviance(errors, expected) / _design_effect(within.made - within.chance, groups, within)
+    rate = rates_by(cell, 1, mistakes.is_mistake, evaluated.groups, mistakes.sampling, inside & mistakes.at_risk)
+    deviance = _surprise_deviance(errors, expected) / _design_effect(
+        within.is_mistake - within.probability, groups, within
+    )
     if errors < LEAST_RATIO * expected or _margin(deviance, 1) <= 0:
         reading = "hard"
     else:
         reading = "worse" if _margin(deviance, tried) > 0 else "unclear"
-    total = mistakes.total(mistakes.made)
+    total = mistakes.total(mistakes.is_mistake)
     excess = errors - rows * total / mistakes.total(mistakes.at_risk)
     interval = float(rate["low"][0]), float(rate["high"][0])
     counts = round(rows), round(errors), errors / rows

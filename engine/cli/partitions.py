@@ -21,7 +21,7 @@ from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
 from engine.settings import Settings, as_flag
 from engine.tables.derivation import with_recipe
-from engine.tables.new_data import load_like
+from engine.tables.new_data import load_test_table
 from engine.tables.read import load_table
 
 # Outputs that are made of all rows, or of a model that is fitted to them in memory.
@@ -83,6 +83,6 @@ def _in_memory(table: SampledTable, settings: Settings, test: Path | None, flags
     note = Note.of("sample", message, sampled=len(table.sample), rows=table.rows, flags=flags)
     sample = with_recipe(replace(table.sample, notes=(note, *table.notes, *table.sample.notes)), settings)
     require_classes(sample, settings)
-    tested = None if test is None else load_like(sample, settings, partial(load_table, test))
+    tested = None if test is None else load_test_table(sample, settings, partial(load_table, test))
     found = compare_tables(sample, settings, tested)
     return Comparison(found.settings, found.prepared, found.scored, found.failures, found.focus, found.notes)

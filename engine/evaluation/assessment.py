@@ -33,7 +33,7 @@ class Assessment:
 
 def assess(scores: ModelScores, focus: int, threshold: float, rule: Rule | None = None) -> Assessment:
     """The `rule` decides the rows, if the threshold alone does not."""
-    rule = rule or DecisionRule.by_hand(focus, threshold, len(scores.evaluated.classes))
+    rule = rule or DecisionRule.at_threshold(focus, threshold, len(scores.evaluated.classes))
     inputs = MetricInputs(scores, focus, threshold, rule)
     intervals = {key: ends for key, metric in METRICS.items() if metric.interval and (ends := metric.interval(inputs))}
     per_class = {} if scores.binary else _per_class(inputs)

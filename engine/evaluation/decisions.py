@@ -59,7 +59,7 @@ def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note |
     _check_possible(ranking, goal)
     cut = choose_cut(ranking, goal)
     rule, notes = DecisionRule(goal.focus, cut, shift=goal.shift), _goal_notes(ranking, goal, cut, can_assure)
-    if development or not goal.reads_classes:
+    if development or not goal.is_learned:
         return GoalOutcome(rule, rule, tuple(notes))
     cross_fitted, more = _cross_fitted(scores.one_vs_rest_for(goal), goal)
     return GoalOutcome(rule, cross_fitted, (*notes, *more))

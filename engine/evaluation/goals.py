@@ -10,9 +10,9 @@ from scipy.special import bdtr, logit
 from engine.errors import FourfoldError, quoted
 from engine.evaluation.amounts import RowCosts
 from engine.evaluation.ranking import Ranking
+from engine.expressions.labels import number_label
 from engine.models.options import Options, prior_weights
 from engine.settings import Number, Settings, Stage
-from engine.tables.table import number_label
 
 # 0.07 * 100 is a little over 7, and must not be rounded up to 8.
 _ROUNDING = 1e-9
@@ -38,7 +38,7 @@ class Goal:
     classes: tuple[str, ...]
     focus: int
     costs: np.ndarray  # [true, predicted]: the rest and then the class in focus, or with `by_matrix` every class
-    priced: bool  # whether the user has said what mistakes cost
+    has_costs: bool  # whether the user has said what mistakes cost
     shift: float  # from the models' log-odds of the class in focus to those at the base rate
     by_row: RowCosts | None = None  # if a cost is a column; `costs` are then those of an average row
 
@@ -54,9 +54,9 @@ class Goal:
         """`shares` are the classes' shares of the training rows."""
         miss, alarm = (by_row.miss.usual, by_row.alarm.usual) if by_row else (settings.miss_cost, settings.alarm_cost)
         costs = np.array([[0, alarm], [miss, 0]], float)
-        priced = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
+        has_costs = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
         if settings.costs is not None and (settings.goal == "cost" or len(settings.costs) == len(classes) == 2):
-            costs, priced, by_row = np.array(settings.costs), True, None
+            costs, has_costs, by_row = np.array(settings.costs), True, None
             if len(costs) != len(classes):
                 raise FourfoldError(
                     f"The cost matrix has {len(costs)} rows, but there are {len(classes)} classes. "
@@ -70,7 +70,7 @@ class Goal:
             rate = shares[focus]  # no threshold is tuned, which would make up for the priors
         if rate is not None and 0 < shares[focus] < 1:
             shift = float(logit(rate) - logit(_prior(settings, classes, shares)[focus]))
-        return cls(settings, classes, focus, costs, priced, shift, by_row)
+        return cls(settings, classes, focus, costs, has_costs, shift, by_row)
 
     @property
     def kind(self) -> str | None:
@@ -101,7 +101,7 @@ class Goal:
         return self.kind is not None and not self.by_expected_cost
 
     @property
-    def reads_classes(self) -> bool:
+    def is_learned(self) -> bool:
         """Whether true classes choose the threshold, so that it is flattered on the rows that chose it."""
         return self.has_threshold and self.kind != "count"
 
@@ -117,7 +117,7 @@ class Goal:
     @property
     def bayes_cut(self) -> float | None:
         """The best cut if the probabilities are true: flag when p * miss > (1 - p) * alarm."""
-        if self.by_matrix or self.by_row or not self.priced:
+        if self.by_matrix or self.by_row or not self.has_costs:
             return None
         if min(self.miss, self.alarm) < 0 or self.miss + self.alarm == 0:
             return None

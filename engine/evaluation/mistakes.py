@@ -14,8 +14,8 @@ MISTAKE_KINDS = ("errors", "misses", "alarms")
 @dataclass(frozen=True, eq=False)
 class Mistakes:
     at_risk: np.ndarray  # the rows that a rate is out of: all, the positive ones for misses, the others for alarms
-    made: np.ndarray
-    chance: np.ndarray  # the model's own probability of this mistake on each row, before its class is known
+    is_mistake: np.ndarray
+    probability: np.ndarray  # the model's own probability of this mistake on each row, before its class is known
     sampling: Sampling = UNWEIGHTED
 
     @classmethod
@@ -32,7 +32,7 @@ class Mistakes:
         return cls(~positive, ~positive & flagged, -np.expm1(of_focus) * flagged, sampling)
 
     def __getitem__(self, rows: np.ndarray) -> "Mistakes":
-        return Mistakes(self.at_risk[rows], self.made[rows], self.chance[rows], self.sampling[rows])
+        return Mistakes(self.at_risk[rows], self.is_mistake[rows], self.probability[rows], self.sampling[rows])
 
     def total(self, values: np.ndarray) -> float:
         """Of a value for each row, such as whether it is at risk."""

@@ -96,7 +96,7 @@ class PairedTest:
         return "auc_within_folds" if self.kind == "folds" else self.metric
 
     def at_threshold(self, scores: ModelScores, threshold: float) -> MetricEstimate:
-        return self.of_model(scores, DecisionRule.by_hand(self.positive, threshold, len(self.evaluated.classes)))
+        return self.of_model(scores, DecisionRule.at_threshold(self.positive, threshold, len(self.evaluated.classes)))
 
     def of_model(self, scores: ModelScores, rule: Rule) -> MetricEstimate:
         if losses := METRICS[self.metric].of_rows:

@@ -45,7 +45,7 @@ def row_costs(goal: Goal, scores: ModelScores, rule: Rule) -> RowValues:
 
 
 def _group_costs(goal: Goal, scores: ModelScores, rule: Rule) -> Sums | None:
-    return Sums(row_costs(goal, scores, rule), "unit") if goal.priced and scores.grouped else None
+    return Sums(row_costs(goal, scores, rule), "unit") if goal.has_costs and scores.grouped else None
 
 
 def performance_summaries(goal: Goal, scores: ModelScores, rule: Rule) -> list[AnySummary]:
@@ -88,7 +88,7 @@ def of_confusion(
     else:
         intervals["precision"] = _predictive_interval(rate, rates, intervals, "recall", "fpr")
         intervals["npv"] = _predictive_interval(1 - rate, rates, intervals, "specificity", "fnr")
-    if goal.priced:
+    if goal.has_costs:
         values["cost"], intervals["cost"] = _cost(goal, confusion, group_costs, sampling)
 
     shown = {key: finite_or_none(value) for key, value in values.items()}

@@ -33,7 +33,7 @@ class DecisionRule:
     by_row: RowCosts | None = None
 
     @classmethod
-    def by_hand(cls, focus: int, threshold: float, classes: int, shift: float = 0.0) -> "DecisionRule":
+    def at_threshold(cls, focus: int, threshold: float, classes: int, shift: float = 0.0) -> "DecisionRule":
         """Positive above the threshold with two classes, and else the likeliest class."""
         return cls(focus, float(logit(threshold)) if classes == 2 else None, shift=shift)
 

@@ -8,11 +8,12 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.errors import FourfoldError, Note, phrase
+from engine.expressions.labels import match_key
 from engine.expressions.tree import Expression, apply, case, is_blank, lookup, named, table_column
 from engine.features.matrix import Column, DesignMatrix, encode
 from engine.settings import Settings
 from engine.tables.columns.numerals import parse_numbers
-from engine.tables.lookup import match_columns, match_key, numbers, places_of
+from engine.tables.lookup import match_columns, numbers, places_of
 from engine.tables.table import Table
 
 # A column with more than MANY_LEVELS keeps at most MOST_LEVELS, and only those with LEAST_ROWS rows.

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.errors import Note, phrase, unknown
+from engine.expressions.labels import match_key
 from engine.settings import Settings
-from engine.tables.lookup import match_key, places_of
+from engine.tables.lookup import places_of
 
 
 def _normal(text: str) -> str:

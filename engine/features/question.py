@@ -9,13 +9,14 @@ from functools import cache, partial
 import numpy as np
 
 from engine.errors import FourfoldError, Note, phrase, quoted, setting
+from engine.expressions.labels import label_key, number_label
 from engine.features.sampling_hints import likely_sampling_columns, sampling_hint
 from engine.limits import MAX_CLASSES
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.derivation import recipe_notes, usable_steps, with_recipe
 from engine.tables.forms import Condition
 from engine.tables.lookup import codes_among, column_named, places_of
-from engine.tables.table import Table, label_key, number_label
+from engine.tables.table import Table
 
 _CLASS_WORDS = re.compile(
     "target|class|label|outcome|y|response|result|status|default(ed)?|diagnosis|species|cultivar|churn(ed)?|survived"

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, Note, counted, joined, phrase, quoted, setting
+from engine.expressions.labels import number_label
 from engine.features.sampling import MOST_COUNTED, Sampling, Survey, can_write_out, counted_rows
 from engine.settings import Settings
 from engine.tables.lookup import numbers
-from engine.tables.table import Table, number_label
+from engine.tables.table import Table
 
 _NOUNS = {"counts": "count", "weights": "weight", "strata": "stratum"}
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import FourfoldError, Note
+from engine.expressions.labels import match_key
 from engine.features.design import Reason, left_out_note
 from engine.features.encoding import Feature, categorical_feature, fit_feature, useful_features
 from engine.partitions.files import BatchFormat, Partition
@@ -16,7 +17,7 @@ from engine.partitions.runners import Runner, add_summaries
 from engine.partitions.sample import SampledTable
 from engine.partitions.scan import RowAssignment
 from engine.settings import Settings
-from engine.tables.lookup import match_key, numbers, places_of
+from engine.tables.lookup import numbers, places_of
 from engine.tables.table import Table
 
 MOST_LABELS = 200_000

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine.errors import FourfoldError, Note, quoted
+from engine.expressions.labels import label_key
 from engine.settings import Settings
 from engine.tables.assemble import assemble, is_generated_index
 from engine.tables.derivation import apply_recipe
@@ -15,7 +16,7 @@ from engine.tables.files.parquet import batch_source, index_columns, parquet_rea
 from engine.tables.folders import folder_columns, parquet_files, visible_files
 from engine.tables.recipe import Recipe
 from engine.tables.source import RowBlock
-from engine.tables.table import Table, TableSchema, label_key
+from engine.tables.table import Table, TableSchema
 
 # A partition is a task, so it is small enough to share out and to lose. A batch is what memory holds of it.
 PARTITION_CELLS = 2**24

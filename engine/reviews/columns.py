@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from engine.errors import FourfoldError, Note, quoted, unknown
+from engine.expressions.labels import label_key
 from engine.expressions.quoting import names_in
 from engine.reviews.records import Snapshot
 from engine.reviews.view import View
 from engine.settings import Settings
 from engine.tables.derivation import with_recipe, without_recipe
-from engine.tables.table import Table, label_key
+from engine.tables.table import Table
 
 
 def needed_columns(settings: Settings) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ import json
 from collections.abc import Collection, Iterable
 from typing import Self
 
+from engine.expressions.labels import label_key
 from engine.reviews.checks import Record
-from engine.tables.table import label_key
 
 _MOST_FILES = 20
 

@@ -5,7 +5,7 @@ from engine.tables.assemble import with_missing_codes
 from engine.tables.derivation import with_recipe, without_recipe
 from engine.tables.export import to_csv_bytes
 from engine.tables.frames import table_from_frame, with_types
-from engine.tables.new_data import load_like, reading_of_test
+from engine.tables.new_data import load_test_table, read_options_for_test
 from engine.tables.passthrough import RowReader, rows_as_written, typed_rows
 from engine.tables.read import detect, open_path, read_file, read_path
 from engine.tables.samples import SAMPLES
@@ -23,11 +23,11 @@ __all__ = [
     "conversion_text",
     "detect",
     "forms",
-    "load_like",
+    "load_test_table",
     "open_path",
     "read_file",
+    "read_options_for_test",
     "read_path",
-    "reading_of_test",
     "rows_as_written",
     "table_from_frame",
     "to_csv_bytes",

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from engine import limits
 from engine.errors import FourfoldError, Note, counted, phrase, setting
+from engine.expressions.labels import label_key
 from engine.tables.columns.cells import TEXT, Cells, UniqueStrings, as_text
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import label_key
 from engine.threads import checkpoint
 
 READ_LESS_HINT = f"Read a stratified sample of the rows {setting('sample')} or fewer columns {setting('columns')}."

@@ -8,7 +8,6 @@ import pandas as pd
 
 from engine.errors import FourfoldError, quoted, unknown
 from engine.expressions.labels import label_key, label_places
-from engine.expressions.labels import match_key as match_key
 from engine.tables.table import Table, days_since_1970
 
 

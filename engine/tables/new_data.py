@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from engine.errors import FourfoldError, setting
+from engine.expressions.labels import label_key
 from engine.settings import SETTINGS, Settings, Stage
 from engine.tables.columns.na_values import AMBIGUOUS_NA_VALUES, DEFAULT_NA_VALUES
-from engine.tables.table import Table, TableSchema, label_key
+from engine.tables.table import Table, TableSchema
 from engine.tables.units import UNITS_SETTING
 
 TEST_FILE_OPTIONS = {
@@ -25,16 +26,16 @@ for _option in TEST_FILE_OPTIONS.values():
     Settings.declare(_option)
 
 
-def reading_of_test(settings: Settings) -> Settings:
+def read_options_for_test(settings: Settings) -> Settings:
     """The test file's own options, under the names that they have for any other file."""
     return Settings(**{name: settings[field] for name, field in TEST_FILE_OPTIONS.items()})
 
 
-def load_like(table: Table, settings: Settings, read: Callable[[Settings, TableSchema], Table]) -> Table:
+def load_test_table(table: Table, settings: Settings, read: Callable[[Settings, TableSchema], Table]) -> Table:
     """The test table. Its own options come first, and then the training table's marks for missing and decimal mark."""
     categorical = (name for name, kind in table.kinds.items() if kind == "categorical")
     labels = (label for name in categorical for label in table.frame[name].cat.categories)
-    options = settings.only(["decimal", "missing"]).replace(**reading_of_test(settings).to_dict())
+    options = settings.only(["decimal", "missing"]).replace(**read_options_for_test(settings).to_dict())
     # Counts and weights have no unit, and their size follows from how many rows were sampled.
     unitless, schema = {label_key(name) for name in (settings.counts, settings.weights) if name}, table.schema
     scales = {name: scale for name, scale in schema.scales.items() if label_key(name) not in unitless}

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note
-from engine.expressions.labels import label_key as label_key
-from engine.expressions.labels import number_label as number_label
+from engine.expressions.labels import number_label
 from engine.tables.recipe import NO_RECIPE, Recipe
 
 

@@ -93,7 +93,7 @@ def test_every_metric_and_interval(both, focus):
 @pytest.mark.parametrize("metric", VERDICT_METRICS)
 def test_the_verdict(both, metric):
     def figures(models, baseline):
-        rule = DecisionRule.by_hand(1, 0.4, len(baseline.shares))
+        rule = DecisionRule.at_threshold(1, 0.4, len(baseline.shares))
         return decide(models, baseline, metric, 1, dict.fromkeys(models, rule)).to_dict()
 
     assert len(assert_same(figures, both)["pairs"]) == 1

@@ -23,7 +23,7 @@ from engine.present.decisions import (
 from engine.present.report import subgroup_section
 from engine.scoring import with_model_names
 from engine.settings import MODEL_NAMES
-from engine.tables import reading_of_test
+from engine.tables import read_options_for_test
 from ui import controls, show, withholding
 from ui.faults import callback
 from ui.progress import with_progress
@@ -134,7 +134,7 @@ def _list_rows(work: Workspace, listed: RowList, file: str, key: Hashable = None
         show.text(f"There are no rows {listed.what}.")
         return
     withheld, source = withholding.withheld(work), work.test or work.source
-    cells = partial(source.cells, reading_of_test(work.settings) if work.test else work.settings.reading)
+    cells = partial(source.cells, read_options_for_test(work.settings) if work.test else work.settings.reading)
     with st.container(horizontal=True, vertical_alignment="center"):
         show.download_rows(
             "Download these rows",

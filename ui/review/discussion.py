@@ -20,7 +20,7 @@ from engine.present.review import (
 from engine.reviews import MAX_LENGTHS, Decision, Signature, link_query
 from engine.scoring import fingerprint, model_of
 from engine.settings import MODEL_NAMES, Stage
-from engine.tables import load_like
+from engine.tables import load_test_table
 from ui import show
 from ui.faults import callback
 from ui.navigation import page_file
@@ -174,7 +174,9 @@ def _fingerprint(work: Workspace, opened: OpenReview, model: str, threshold: flo
         return None
     if refit:
         table, settings = work.read(opened.source, opened.settings), opened.settings.replace(models=[model])
-        result = compare_tables(table, settings, load_like(table, settings, opened.test.read) if opened.test else None)
+        result = compare_tables(
+            table, settings, load_test_table(table, settings, opened.test.read) if opened.test else None
+        )
     else:
         result = work.comparison()
     return fingerprint(model_of(at_threshold(result, chosen_model(result, model), threshold), model))

@@ -84,7 +84,7 @@ def goal_table(result: Result) -> pd.DataFrame:
         rows["The same, as a probability in real use"] = {
             name: threshold_text(expit(cut), cut) for name, cut in shifted.items()
         }
-    if goal.priced:
+    if goal.has_costs:
         rows |= performance_cells(result, f"Cost per row{real}", "cost", cost_text)
     if goal.kind in ("f1", "youden"):
         rows |= performance_cells(

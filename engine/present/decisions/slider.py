@@ -36,7 +36,7 @@ def slider_data(result: Result, model: str) -> dict[str, Any]:
             cut=cuts.clip(-99, 99)
         )
         series[["caught", "alarms"]] = whole_rows(series[["caught", "alarms"]].to_numpy())
-        if goal.priced and not goal.by_row and ranking.defined:
+        if goal.has_costs and not goal.by_row and ranking.defined:
             series["cost"] = cost_curve(ranking, goal, cuts)["cost"]
         models[key] = {
             "key": key,

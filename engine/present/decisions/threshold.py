@@ -66,7 +66,7 @@ def expected_rates(result: Result, model: str) -> str:
 
 
 def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
-    frozen = goal_of(result).reads_classes and not is_cross_fitted(result)
+    frozen = goal_of(result).is_learned and not is_cross_fitted(result)
     chosen = f"Chosen{' on the training rows' * frozen} {goal_of(result).text}. " if outcomes_of(result) else ""
     if is_cross_fitted(result):
         chosen += f"On new rows, expect it to {expected_rates(result, model)}. "
@@ -91,7 +91,7 @@ def confusion_matrices_section(result: Result) -> Section:
 def goal_section(result: Result) -> Section:
     """What the thresholds achieve. It is empty until a goal, costs or a base rate are set."""
     goal = goal_of(result)
-    if not (goal.kind or goal.priced or result.settings.base_rate is not None):
+    if not (goal.kind or goal.has_costs or result.settings.base_rate is not None):
         return Section("", [])
     notes = named_notes({model: outcome.notes for model, outcome in outcomes_of(result).items()})
     caption = Caption(f"Small figures are 95% intervals. {goal_caption(result)}")
@@ -105,7 +105,7 @@ def curves_section(result: Result) -> Section:
     bayes, cuts = goal.bayes_cut, cuts_of(result)
     curves = [
         roc_chart(rankings, cuts, legend_aucs(result), bayes),
-        *([cost_chart(rankings, cuts, goal)] if goal.priced and not goal.by_row else []),
+        *([cost_chart(rankings, cuts, goal)] if goal.has_costs and not goal.by_row else []),
     ]
     blocks: Blocks = [
         Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),

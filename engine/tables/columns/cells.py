@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import FourfoldError
+from engine.expressions.labels import number_label
 from engine.limits import MAX_CELL_CHARACTERS
-from engine.tables.table import number_label
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 EXACT_INTEGERS = 2**53  # float64 holds every whole number below this

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from engine.tables.table import label_key
+from engine.expressions.labels import label_key
 
 LEVELS = pd.Index(["not ticked", "ticked"], dtype="str")
 _TICKS = "1 x ✓ ✔ ☑ ☒ √ * + ○ ● y yes true on checked selected ticked ja oui sí si sim да 예 是 はい"

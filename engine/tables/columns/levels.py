@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import Note, phrase
-from engine.expressions.labels import TRUTH, label_places, synonym_keys
+from engine.expressions.labels import TRUTH, label_key, label_places, synonym_keys
 from engine.tables.columns import checkboxes, identifiers, na_values
 from engine.tables.columns.cells import UniqueStrings, to_mask
 from engine.tables.columns.raw import FEW_VALUES, RawColumn, TypedColumn
-from engine.tables.table import label_key
 
 _AMBIGUOUS_NA_VALUES = pa.array(sorted(na_values.AMBIGUOUS_NA_VALUES))
 _WORDS_FOR_TRUTH = dict.fromkeys(checkboxes.UNTICKED, 0) | dict.fromkeys(checkboxes.TICKS, 1)

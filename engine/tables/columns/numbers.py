@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from engine.errors import phrase
+from engine.expressions.labels import number_label
 from engine.limits import MAX_CLASSES
 from engine.tables.columns import identifiers, na_values
 from engine.tables.columns.cells import EXACT_INTEGERS, UniqueStrings, to_mask
@@ -14,7 +15,6 @@ from engine.tables.columns.dates import dates_from_numbers
 from engine.tables.columns.numerals import UNITS, Numerals
 from engine.tables.columns.percents import on_one_scale
 from engine.tables.columns.raw import FEW_VALUES, RawColumn, TypedColumn
-from engine.tables.table import number_label
 
 
 def read_stored_numbers(column: RawColumn) -> TypedColumn | None:

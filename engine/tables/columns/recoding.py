@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import Note, phrase
+from engine.expressions.labels import label_key, number_label
 from engine.tables.columns import checkboxes
 from engine.tables.columns.cells import Cells, UniqueStrings, as_text
 from engine.tables.columns.missing_codes import suspected_codes
 from engine.tables.columns.na_values import DEFAULT_NA_VALUES
 from engine.tables.columns.raw import TableContext, TypedColumn
 from engine.tables.columns.wide import WIDE
-from engine.tables.table import answer_column, label_key, number_label
+from engine.tables.table import answer_column
 
 _SCREENED_ROWS = 10_000
 _MOST_LISTS = 20_000

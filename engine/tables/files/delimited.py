@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from typing import TypeVar
 
 from engine.errors import FourfoldError, setting
+from engine.expressions.labels import label_key, number_label
 from engine.limits import MAX_CELL_CHARACTERS
 from engine.settings import Settings
 from engine.tables.columns.cells import CellTooLongError, clean_name
@@ -22,7 +23,7 @@ from engine.tables.files.dialect import SEPARATOR_LINE, Dialect, find_dialect
 from engine.tables.files.layout import FOOT_ROWS, HEAD_ROWS, TableLayout, find_layout
 from engine.tables.files.profiles import Row
 from engine.tables.source import RowBlock, TableSource
-from engine.tables.table import Detected, TableSchema, label_key, number_label
+from engine.tables.table import Detected, TableSchema
 from engine.threads import imap
 
 T = TypeVar("T")
