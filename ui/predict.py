@@ -171,9 +171,11 @@ def _entry(field: CaseField) -> Any:
     named, levels = (f"predict.case.{field.name}"[:200], show.md(field.name), field.typical), field.levels
     if levels:
         options: dict[str, Any] = {"options": levels, "index": None, "placeholder": "Unknown", "width": 210}
-        return controls.entry(st.selectbox, *named, controls.one_of(levels), **options)
+        return controls.entry(st.selectbox, *named, controls.one_of(levels), help=field.help, **options)
     options = {"value": None, "help": field.help, "width": 210}
-    if isinstance(field.typical, date):
+    if field.kind == "categorical":
+        return controls.entry(st.text_input, *named, str, placeholder="Unknown", **options) or None
+    if field.kind == "date":
         return controls.entry(
             st.date_input, *named, date.fromisoformat, min_value=date.min, max_value=date.max, **options
         )

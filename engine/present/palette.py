@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from engine.models.registry import MODELS
 from engine.settings import MODEL_NAMES
+from engine.tables.ordering import natural_places
 
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. All show on a light and on a dark background.
 _CLASS_COLOURS = ("#56B4E9", "#D55E00", "#8F73D9", "#999933", "#44AA99", "#AA4499", "#CC6677", "#C9B458")
@@ -32,8 +33,12 @@ def faded(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity:g})"
 
 
-def class_key(classes: Sequence[str], most: int = MOST_CLASSES) -> list[KeyItem]:
-    return [(_GLYPHS[k % len(_GLYPHS)], class_colour(k), label) for k, label in enumerate(classes[:most])]
+def class_key(classes: Sequence[str]) -> list[KeyItem]:
+    return [class_item(classes, k) for k in natural_places(classes[:MOST_CLASSES])]
+
+
+def class_item(classes: Sequence[str], k: int) -> KeyItem:
+    return _GLYPHS[k % len(_GLYPHS)], class_colour(k), classes[k]
 
 
 def model_key(models: Iterable[str]) -> list[KeyItem]:

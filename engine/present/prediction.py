@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis import explain
-from engine.errors import counted, joined
+from engine.errors import counted, joined, quoted
 from engine.evaluation.metrics import probability_text
 from engine.features.encoding import encode_table
 from engine.models.classifier import log_odds
@@ -18,8 +18,9 @@ from engine.present.decisions.rows import explanation_section
 from engine.present.saved_model import decision_rule_text, model_text
 from engine.present.sections import Caption, Grid, Notes, Section
 from engine.scoring import SavedModel, Scores
-from engine.scoring.scoring import file_notes, one_case, range_text, score, stability
+from engine.scoring.scoring import case_kinds, file_notes, one_case, range_text, score, stability
 from engine.settings import MODEL_NAMES, model_name
+from engine.tables.outline import ColumnOutline
 
 __all__ = [
     "CaseField",
@@ -35,12 +36,14 @@ __all__ = [
 ]
 
 _MOST_CLASSES = 10
+_FRACTION = " Give a percentage as a fraction: 0.25 for 25%."
 
 
 @dataclass(frozen=True)
 class CaseField:
     name: str
-    typical: str | float | date
+    kind: str
+    typical: str | float | date | None
     levels: tuple[str, ...] = ()
     help: str | None = None
     step: float = 1.0
@@ -53,21 +56,32 @@ def case_fields(saved: SavedModel) -> list[CaseField]:
     for feature, known, fill in zip(saved.features, saved.ranges, fills, strict=True):
         name, levels = feature.name, feature.column.levels
         if known is None:
-            fields.append(CaseField(name, levels[int(fill.argmax())], levels))
+            fields.append(CaseField(name, "categorical", levels[int(fill.argmax())], levels))
             continue
-        about = f"The training rows run from {range_text(feature, known)}."
-        if name in saved.formats and saved.formats[name].percent:
-            about += " Give a percentage as a fraction: 0.25 for 25%."
+        about = f"The training rows run from {range_text(feature, known)}.{_FRACTION * _is_percent(saved, name)}"
         if feature.source == "date":
             days = min(max(math.floor(known.typical), -700_000), 2_900_000)
-            fields.append(CaseField(name, date(1970, 1, 1) + timedelta(days=days), help=about))
+            fields.append(CaseField(name, "date", date(1970, 1, 1) + timedelta(days=days), help=about))
             continue
         power = math.floor(math.log10(max(known.high / 20 - known.low / 20, 1e-300)))
         typical = known.typical if known.typical.is_integer() else round(known.typical, 2 - power)
-        fields.append(CaseField(name, typical, help=about, step=10.0**power))
-    about, features = "The cost that sets this case's threshold.", {feature.name for feature in saved.features}
-    costs = (CaseField(name, it.usual, help=about) for name, it in saved.cost_columns.items() if name not in features)
-    return [*fields, *costs]
+        fields.append(CaseField(name, "numeric", typical, help=about, step=10.0**power))
+    about = "The cost that sets this case's threshold."
+    costs = (CaseField(name, "numeric", it.usual, help=about) for name, it in saved.cost_columns.items())
+    by_name = {field.name: field for field in (*costs, *fields)}
+    return [by_name.get(name) or _source_field(saved, name, kind) for name, kind in case_kinds(saved).items()]
+
+
+def _source_field(saved: SavedModel, name: str, kind: str) -> CaseField:
+    """A column that only formulas read."""
+    known, recipe = saved.columns.get(name, ColumnOutline(kind)), saved.scoring_recipe
+    about = f"It is used for {quoted(each for each in recipe.derived if name in recipe.sources(each))}."
+    typical = known.scale.median if known.scale else next(iter(known.levels), None)
+    return CaseField(name, kind, typical, known.levels, about + _FRACTION * _is_percent(saved, name))
+
+
+def _is_percent(saved: SavedModel, name: str) -> bool:
+    return name in saved.formats and saved.formats[name].percent
 
 
 def score_case(saved: SavedModel, typed: Mapping[str, object]) -> Scores:

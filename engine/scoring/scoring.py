@@ -196,21 +196,25 @@ class _Warnings:
         return pd.Categorical.from_codes(codes[self.codes], distinct)
 
 
+def case_kinds(saved: SavedModel) -> dict[str, str]:
+    """The columns that one case needs: no derived ones, but those that they are made from."""
+    kinds = {
+        it.name: "categorical" if it.column.levels else "date" if it.source == "date" else "numeric"
+        for it in saved.features
+    }
+    recipe = saved.scoring_recipe
+    kinds |= {name: kind if kind in ("numeric", "date") else "categorical" for name, kind in recipe.kinds.items()}
+    kinds |= dict.fromkeys(saved.cost_columns, "numeric")
+    return {name: kind for name, kind in kinds.items() if name not in recipe.derived}
+
+
 def one_case(saved: SavedModel, typed: Mapping[str, object]) -> Table:
-    """A table of one row, from a label, number, date or None for each feature and each column of costs."""
-    columns, kinds = {}, {}
+    """A table of one row, from a label, number, date or None for each of the `case_kinds`."""
+    kinds, values = case_kinds(saved), dict(typed)
     for feature in saved.features:
-        value = typed.get(feature.name)
-        kind = "categorical" if feature.column.levels else "date" if feature.source == "date" else "numeric"
-        dtype = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}[kind]
-        columns[feature.name], kinds[feature.name] = pd.Series([value], dtype=dtype), kind
-    levels = {it.name: it for it in saved.features if it.column.levels}
-    for name in saved.cost_columns:
-        value = typed.get(name)
-        if coded := levels.get(name):  # an amount with only two values is picked by its label
-            value = dict[object, object](zip(coded.column.levels, coded.level_values(saved.decimal), strict=True)).get(
-                value
-            )
-        columns[name], kinds[name] = pd.Series([value], dtype="float64"), "numeric"
-    typed_in = replace(saved.scoring_recipe, kinds={})  # its columns are given, so it reads none
-    return Table(pd.DataFrame(columns), kinds, np.array([1]), recipe=typed_in)
+        if feature.column.levels and kinds.get(feature.name) == "numeric":  # an amount with only two values
+            amounts = dict[object, object](zip(feature.column.levels, feature.level_values(saved.decimal), strict=True))
+            values[feature.name] = amounts.get(typed.get(feature.name))
+    dtypes = {"categorical": "category", "date": "datetime64[s]", "numeric": "float64"}
+    columns = {name: pd.Series([values.get(name)], dtype=dtypes[kind]) for name, kind in kinds.items()}
+    return Table(pd.DataFrame(columns), kinds, np.array([1]))

@@ -157,7 +157,7 @@ def test_the_saved_rule_serves_predict_validate_and_one_case(tmp_path, capsys):
     with pytest.raises(engine.FourfoldError, match="lacks 'rate'"):
         model.predict(BOOK.drop(columns="rate"))
     typical = {field.name: field.typical for field in case_fields(model.contents)}
-    assert [score_case(model.contents, typical | {"amount": it}).predicted[0] for it in (100, 1e6)] == [0, 1]
+    assert [score_case(model.contents, typical | {"rate": it}).predicted[0] for it in (0.9, 0.001)] == [0, 1]
 
     by_hand = compared(goal=None)
     assert fingerprint(with_decision(model_of(by_hand, "lda"), compared())) == fingerprint(model_of(compared(), "lda"))

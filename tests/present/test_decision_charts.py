@@ -9,6 +9,7 @@ from engine.analysis.decisions import cuts_of, goal_of, rankings_of
 from engine.evaluation.gains import gains_table
 from engine.present.charts.curves import BAYES, cost_chart, gains_chart, roc_chart, trade_off_chart
 from engine.present.charts.failures import breakdown_chart, breakdown_heatmap, confusion_chart
+from engine.present.palette import class_key
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +46,16 @@ def test_each_curve_marks_the_tuned_and_the_bayes_threshold(result):
 def test_gains_draw_their_table(result):
     gains = gains_table(rankings_of(result)["lda"])
     assert trace(gains_chart({"lda": gains}), "LDA").y == pytest.approx([0, *gains["gain"]])
+
+
+def test_ordered_classes_keep_their_order_in_a_matrix_and_a_key():
+    classes = ["high", "low", "medium"]
+    figure = confusion_chart("lda", np.diag([3, 1, 2]), classes, clickable=True)
+    assert (
+        list(figure.layout.yaxis.ticktext) == [label for *_, label in class_key(classes)] == ["low", "medium", "high"]
+    )
+    assert list(figure.data[1].text)[::4] == ["1", "2", "3"]
+    assert list(figure.layout.meta["order"]) == [1, 2, 0]
 
 
 def test_long_class_names_are_whole_in_a_confusion_matrix():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import engine
+from engine.present.prediction import case_fields, score_case
 from engine.scoring.exports.files import export_python, export_sql
 from tests.expressions.targets import TABLE, run_python, run_query
 from tests.generate import LOAN_RECIPE, loan_book
@@ -38,3 +39,15 @@ def test_exports_derive_the_columns_that_predict_does(model, tmp_path):
         assert list(found["warnings"].astype("str").str.contains("region")) == list(warned)
     exec(source, printed := {})
     printed["self_test"]()
+
+
+def test_one_case_is_typed_as_a_raw_row():
+    more = {"age": "DAYS_BETWEEN(born, issued)", "far": "region = '서울'"}
+    settings = LOAN_RECIPE | {"derive": LOAN_RECIPE["derive"] | more, "exclude": ["recovered", "months", "region"]}
+    fitted = engine.FittedModel.from_comparison(engine.compare(dated(900, 0), models="lda", folds=3, **settings))
+    fields, later = case_fields(fitted.contents), dated(3, 1)
+    assert {field.name for field in fields} == set(fitted.contents.schema.kinds) >= {"months", "region"}
+    for place, expected in enumerate(fitted.predict(later)["lda:yes"]):
+        typed = {field.name: later.loc[place, field.name] for field in fields}
+        assert score_case(fitted.contents, typed).frame()["lda:yes"][0] == pytest.approx(expected)
+    assert len(score_case(fitted.contents, {field.name: field.typical for field in fields}).frame()) == 1

@@ -35,7 +35,8 @@ _WIDTH = 190
 
 def threshold_tab(work: Workspace, result: Result, model: str) -> None:
     def picked(figure: Figure, points: list[dict[str, Any]]) -> None:
-        _open_cell(work, result, figure.layout.meta["model"], round(points[-1]["x"]), round(points[-1]["y"]))
+        predicted, truth = (figure.layout.meta["order"][round(points[-1][axis])] for axis in "xy")
+        _open_cell(work, result, figure.layout.meta["model"], predicted, truth)
 
     _goal_controls(work, result, model)
     # Without a goal, the lists of more than two classes follow the likeliest class and not this slider.

@@ -36,9 +36,8 @@ def confusion_chart(
     model: str, confusion: np.ndarray, classes: Sequence[str], rates: bool = False, clickable: bool = False
 ) -> Plot:
     """Shaded by the share of each true class, so that a rare class shows as plainly as a common one."""
-    if len(classes) > 2 and not clickable:  # a click gives its cell by the classes' own numbers
-        order = natural_places(classes)
-        confusion, classes = confusion[np.ix_(order, order)], [classes[k] for k in order]
+    order = natural_places(classes) if len(classes) > 2 else [0, 1]
+    confusion, classes = confusion[np.ix_(order, order)], [classes[k] for k in order]
     size, shares = len(classes), ratio(confusion, confusion.sum(axis=1, keepdims=True))
     alt = f"confusion matrix, with {np.trace(confusion):,} of {confusion.sum():,} rows right"
     figure = new_panel(model, alt, "Predicted", "True", height=250 if size <= 3 else 380)
@@ -61,6 +60,7 @@ def confusion_chart(
         figure.trace("scatter", x=x, y=y, text=texts, mode="text", textfont_size=15 if size == 2 else 12)
     if clickable:
         _add_click_targets(figure, x, y, [f"{text}<br>Click to list them" for text in hovers])
+        figure.layout.meta["order"] = order
     # Where there are too many classes for a label to take several lines, it may be a long one.
     labels = label_axis(classes, 12, 5 if size == 2 else 3) if size <= 4 else label_axis(classes, 32)
     figure.layout.height += 4 * min(max(max(map(len, classes)) - 12, 0), 24)

@@ -18,7 +18,7 @@ from engine.models.registry import MODELS
 from engine.present.charts.effects import effect_charts
 from engine.present.charts.learned import density_chart, sigmoid_chart, waterfall_chart
 from engine.present.models.shared import PANELS, ClassPair, number_grid, odds_of, small_panels
-from engine.present.palette import MOST_CLASSES, class_key, model_colour
+from engine.present.palette import MOST_CLASSES, class_item, class_key, model_colour
 from engine.present.sections import Blocks, Caption, Figure, Key, Panels, Section, titled
 from engine.settings import MODEL_NAMES
 
@@ -102,7 +102,7 @@ def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: flo
     marks = {each: (posterior[k] - posterior[pair[1]])[result.evaluated.truth[drawn] == each] for each in sorted(pair)}
     sigmoid = sigmoid_chart(sums, row, marks, k, classes, fit.model)
     blocks: Blocks = [
-        Key([class_key(classes, len(classes))[place] for place in sorted(pair)]),
+        Key([class_item(classes, place) for place in sorted(pair)]),
         Panels([waterfall_chart(sums.steps(row), *pair, fit.model), sigmoid], 2),
         Caption(
             f"This training row is a '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, a "
