@@ -1,7 +1,7 @@
 """The public face of the engine: compare(), its result, and a saved model."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from engine.analysis.slices import SLICE_COLUMNS, find_slices
 from engine.errors import FourfoldError
 from engine.features.question import require_classes
 from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
+from engine.present.report_kinds import DEFAULT_KIND
 from engine.present.saved_model import decision_rule_text, model_text
 from engine.reuse import EarlierAnalysis, analysis_of_result, analysis_of_snapshot, bundle_at, load_analysis, readable
 from engine.reviews import Bundle
@@ -48,7 +49,7 @@ from engine.tables.table import Table
 class Comparison(Result):
     """The models side by side. `print` it, or use `to_dict()`, `metrics()`, `predictions()` and `slices()`.
 
-    Those are the public surface, with `target`, `classes`, `positive`, `thresholds` and `notes`.
+    Those are the public surface, with `report()`, `target`, `classes`, `positive`, `thresholds` and `notes`.
     """
 
     @property
@@ -76,6 +77,25 @@ class Comparison(Result):
         """
         found = find_slices(self.evaluated, self.target, mistakes_of(self, chosen_model(self, model), kind))
         return pd.DataFrame([weak.to_dict() for weak in found], columns=SLICE_COLUMNS)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        kind: str = DEFAULT_KIND,
+        model: str | None = None,
+        rows: bool = False,
+        controls: Mapping[str, object] | None = None,
+    ) -> None:
+        """Write the report on one model, by default the recommended one, as .html, .docx or .xlsx.
+
+        `kind` is "clinical", "credit", "plain" or "full". `rows` lets it hold rows of the table. `controls` are the
+        pages' own choices, such as {"errors.by": "region"}.
+        """
+        from engine.present.report import Report
+
+        shown = {name: str(value) for name, value in (controls or {}).items()}
+        Report(self, model=model, kind=kind, rows=rows, controls=shown).save(path)
 
     def __repr__(self) -> str:
         from engine.present.comparison import comparison_text  # with the charts, which scoring rows never needs

@@ -10,7 +10,7 @@ from ui import controls, remedies, reuse, show, tuning
 from ui.errors.probabilities import bootstrap_button, optimism_if_asked
 from ui.navigation import page_file
 from ui.page import fitted, page
-from ui.review.exports import report_buttons
+from ui.review.exports import kind_choice, report_buttons
 
 with page("compare") as work:
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -43,6 +43,7 @@ with page("compare") as work:
     st.header("Download", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = controls.model_choice(result, "Report on")
+        kind_choice()
         if optimism_if_asked(work, result, model) is None:
             bootstrap_button(work, result, model)
     with st.container(horizontal=True):
@@ -52,7 +53,7 @@ with page("compare") as work:
         )
     show.caption(
         "The report opens with one page for a manager, then states the data, the methods, the model and its "
-        "validation. It holds no rows of the table."
+        "validation. It follows what you chose on the other pages, and holds no rows of the table."
     )
 
     # The slow parts come last, and are drawn in the places kept for them.

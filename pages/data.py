@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.errors import counted
 from engine.present import data
+from engine.present.data import CHARTS_AT_ONCE
 from engine.present.report import characteristics_section, cohort_section, row_flow_section
 from engine.settings import SETTINGS
 from engine.tables import without_recipe
@@ -16,7 +17,6 @@ from ui.page import page
 from ui.recipe.panel import recipe_panel
 from ui.remedies import guarded
 
-CHARTS_AT_ONCE = 12
 MOST_CHARTS = 240
 IMPUTE = SETTINGS["impute"]
 

@@ -187,6 +187,10 @@ def setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> lis
     if moot := [name for name in settings[MERGE_LEVELS] if name in few_levels]:
         message = "There is nothing to merge in {columns}: that takes a category with three levels or more."
         notes.append(Note.of("setting_unused", message, columns=moot))
+    features = {feature.name for feature in design.features}
+    if moot := [name for name in settings.marker if column_named(design.train.table, name) not in features]:
+        message = "Only a feature can be tested as a marker. Name {columns} among the features {setting:features}."
+        notes.append(Note.of("setting_unused", message, columns=moot))
     if (priors := prior_weights(settings, design.classes)) is not None:
         given = zip(design.classes, priors / priors.sum(), shares, strict=True)
         each = [

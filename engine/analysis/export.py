@@ -22,10 +22,12 @@ from engine.analysis.decisions import (
     model_notes,
     performances_of,
     predicted_by,
+    recommended_model,
     single_threshold,
     verdict_of,
 )
 from engine.analysis.inspection.export import explanation_dict
+from engine.analysis.marker import marker_dict, markers_of
 from engine.analysis.result import Result
 from engine.analysis.tuning import boosted_tree_scores, selected_columns, tuned_parameters
 from engine.errors import FourfoldError, Note
@@ -93,6 +95,7 @@ def result_dict(result: Result, explain: bool = False) -> dict[str, Any]:
         "baseline": {"predicts": result.classes[result.prepared.baseline.commonest], **baseline_of(result).to_dict()},
         "models": {model: _model_dict(result, model, explain) for model in result.settings.models},
         **({"ceiling": _ceiling_dict(result)} if result.settings[CEILING] else {}),
+        **({"marker": marker_dict(result, recommended_model(result))} if result.scored and markers_of(result) else {}),
         **({"earlier": _earlier_dict(result.earlier)} if result.earlier else {}),
     }
 

@@ -2,17 +2,19 @@
 
 import argparse
 import hashlib
+from functools import partial
 from pathlib import Path
 
 from engine.analysis import bootstrap_optimism, chosen_model, recommended_model, require_a_fit
 from engine.api import Comparison, FittedModel, compare
 from engine.cli.export import add_sql_flags
-from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, output, settings_from_flags
+from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, output, parse_pair, settings_from_flags
 from engine.cli.printing import format_result
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
 from engine.models.registry import MODELS
 from engine.outputs import CSV_SUFFIXES, EXPORT_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
+from engine.present.report_kinds import DEFAULT_KIND, KINDS_HELP, REPORT_KINDS
 from engine.reuse import load_analysis
 from engine.tables.export import csv_chunks
 
@@ -47,6 +49,14 @@ def add_commands(commands: Commands) -> None:
         help="write a report: offline HTML, or by its suffix .docx or .xlsx",
     )
     add("--report-model", choices=MODELS, help="the model that the report is about (default: the recommended one)")
+    add("--report-kind", choices=REPORT_KINDS, help=f"{KINDS_HELP} (default: {DEFAULT_KIND})")
+    add(
+        "--report-control",
+        action="append",
+        type=partial(parse_pair, split=str.partition),
+        metavar="NAME=VALUE",
+        help="show in the report what a page's control shows, such as errors.by=region; it may be repeated",
+    )
     add(
         "--optimism",
         nargs="?",
@@ -90,6 +100,8 @@ def run_compare(arguments: argparse.Namespace) -> None:
         raise FourfoldError("--explain adds to the JSON. Give --json with it, or see the same in a --report.")
     if arguments.optimism is not None and not (arguments.report and 10 <= arguments.optimism <= 10_000):
         raise FourfoldError("--optimism takes from 10 to 10,000 resamples, and needs a --report to go in.")
+    if (arguments.report_kind or arguments.report_control) and not arguments.report:
+        raise FourfoldError("--report-kind and --report-control shape a report. Give --report OUT.html with them.")
     if arguments.cluster or files[0].is_dir():
         from engine.cli.partitions import compare_folder
 
@@ -137,6 +149,13 @@ def write_report(result: Comparison, files: list[Path], arguments: argparse.Name
             result, chosen_model(result, model or recommended_model(result)), arguments.optimism
         )
     report = Report(
-        result, names, model=model, rows=arguments.report_rows, fingerprints=fingerprints, optimism=optimism
+        result,
+        names,
+        model=model,
+        kind=arguments.report_kind or DEFAULT_KIND,
+        controls=dict(arguments.report_control or ()),
+        rows=arguments.report_rows,
+        fingerprints=fingerprints,
+        optimism=optimism,
     )
     report.save(arguments.report)

@@ -19,13 +19,14 @@ from engine.features.question import require_classes
 from engine.partitions.comparison import StreamedComparison, compare_partitions, needing_all_rows
 from engine.partitions.runners import runner_for
 from engine.partitions.sample import SampledTable, draw_sample
+from engine.present.report_kinds import DEFAULT_KIND
 from engine.settings import Settings, as_flag
 from engine.tables.derivation import with_recipe
 from engine.tables.new_data import load_test_table
 from engine.tables.read import load_table
 
 # Outputs that are made of all rows, or of a model that is fitted to them in memory.
-_OF_ALL_ROWS = ("predictions", "scorecard", "explain", "optimism")
+_OF_ALL_ROWS = ("predictions", "scorecard", "explain", "optimism", "report_control")
 _QUIET_SECONDS, _LOG_SECONDS = 3, 10
 
 
@@ -51,7 +52,7 @@ def compare_folder(arguments: argparse.Namespace, earlier: EarlierAnalysis | Non
     flags, progress = settings_from_flags(arguments), ProgressLine()
     settings = earlier.overridden(flags) if earlier else Settings.from_dict(flags)
     in_memory = [*map(as_flag, needing_all_rows(settings)), *["--test"] * bool(arguments.test)]
-    whole_for = [*in_memory, *(f"--{name}" for name in _OF_ALL_ROWS if getattr(arguments, name))]
+    whole_for = [*in_memory, *(f"--{name.replace('_', '-')}" for name in _OF_ALL_ROWS if getattr(arguments, name))]
     with runner_for(arguments.cluster, progress) as runner, closing(progress):
         table = draw_sample(arguments.file, settings, runner, whole_for)
         if earlier:
@@ -69,7 +70,10 @@ def compare_folder(arguments: argparse.Namespace, earlier: EarlierAnalysis | Non
 
             model = chosen_model(result, arguments.report_model)
             saved = result.fitted(model).contents
-            report = Report(result, [str(arguments.file)], model=model, rows=arguments.report_rows, saved=saved)
+            kind = arguments.report_kind or DEFAULT_KIND
+            report = Report(
+                result, [str(arguments.file)], model=model, kind=kind, rows=arguments.report_rows, saved=saved
+            )
             report.save(arguments.report)
         text = format_result(result, arguments)
     print(text)

@@ -39,7 +39,8 @@ def needing_all_rows(settings: Settings) -> list[str]:
     served = [*_STREAMED_SETTINGS, *["models"] * set(settings.models).issubset(_STREAMED_MODELS)]
     free = (Stage.READ, Stage.VERDICT, Stage.DECIDE)
     by_row = [name for name in ("miss_cost", "alarm_cost") if isinstance(getattr(settings, name), str)]
-    return [name for name in settings.to_dict() if name not in served and SETTINGS[name].stage not in free] + by_row
+    others = [name for name in settings.to_dict() if name not in served and SETTINGS[name].stage not in free]
+    return others + by_row + ["marker"] * bool(settings.marker)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

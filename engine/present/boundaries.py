@@ -1,5 +1,7 @@
 """The sections of the Boundaries page: where each model draws the line."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.analysis.boundaries import (
@@ -21,6 +23,7 @@ from engine.present.wording import named_notes
 from engine.settings import model_name
 
 __all__ = ["allows_log_axis", "axis_choices", "headline", "picture", "picture_section"]
+TITLE = "Where the models draw the line"
 
 
 def _method_text(result: Result, drawn: Picture) -> str:
@@ -96,10 +99,12 @@ def picture_section(result: Result, drawn: Picture) -> Section:
     return Section("", blocks)
 
 
-@titled("Where the models draw the line")
-def boundaries_section(result: Result) -> Blocks:
-    """The models refitted on the two best numeric features, over rows of the table."""
-    if not (axes := numeric_features(result.prepared)[:2]):
+@titled(TITLE)
+def boundaries_section(
+    result: Result, mode: str = "refit", axes: Sequence[str] = (), log: Sequence[bool] = (False, False)
+) -> Blocks:
+    """By default the models refitted on the two best numeric features. It draws rows of the table."""
+    if not (axes := axes or numeric_features(result.prepared)[:2]):
         return [Caption("No feature is a number, so there is no axis to draw along.")]
-    drawn = picture(result, "refit", axes)
+    drawn = picture(result, mode, axes, log)
     return [_method_text(result, drawn), picture_section(result, drawn)]

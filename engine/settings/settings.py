@@ -235,6 +235,13 @@ class Settings:
         metavar="LABEL",
     )
     metric = Choice("auc", "Judge the models by", "What the verdict goes by.", Stage.VERDICT, choices=VERDICT_METRICS)
+    marker = Names[tuple[str, ...]](
+        (),
+        "Markers to test",
+        "Asks whether these features, together, add anything to the others. It changes no fit.",
+        Stage.VERDICT,
+        columns=True,
+    )
 
     threshold = Number(
         0.5, "Threshold", "A row is positive above this probability.", DECIDE, low=0.0, high=1.0, step=0.01

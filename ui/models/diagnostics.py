@@ -18,8 +18,6 @@ _CHECK_CONTROLS = {
     "linearity": ("models.bend", "Column for the third plot"),
     "independence": ("models.inside", "Inside the class"),
 }
-# Between the names of several columns in one control, where no name will hold it.
-_BETWEEN = " ␞ "
 
 
 def assumptions_tab(work: Workspace, result: Result) -> None:
@@ -58,14 +56,13 @@ def _smaller(work: Workspace, result: Result, model: str) -> None:
 
 def _marker(work: Workspace, result: Result, model: str, names: list[str]) -> None:
     st.subheader("Does this marker add anything?", anchor=False)
-    stored = work.controls.get("models.marker", "").split(_BETWEEN)
-    chosen = [name for name in stored if name in names]
+    chosen = sections.markers_asked(result, work.controls)
 
     def keep(picked: list[str]) -> None:
-        work.controls.pop("models.marker", None)
-        work.controls.update({"models.marker": _BETWEEN.join(picked)} if picked else {})
+        work.controls.pop(sections.MARKER_CONTROL, None)
+        work.change(marker=picked)
 
-    why = "A marker that is not in this list must first be made a feature, on the Data page."
+    why = "The report holds the answer. A marker that is not listed must first be made a feature, on the Data page."
     label = "Compare the model with and without these columns"
     controls.bound(st.multiselect, "models.marker", chosen, keep, label, options=names, help=why, max_selections=20)
     if chosen:

@@ -9,10 +9,10 @@ import streamlit as st
 
 from engine.analysis import compare_tables
 from engine.limits import check_memory
-from engine.present.report import Report
+from engine.present.report import DEFAULT_KIND, KINDS_HELP, REPORT_KINDS, Report, followed
 from engine.reviews import SUFFIX, Bundle, python_snippet, table_without, view_without, write_bundle
 from engine.tables import Table
-from ui import show, withholding
+from ui import controls, show, withholding
 from ui.errors.probabilities import optimism_if_asked
 from ui.review.opening import default_title, snapshot_of, switch_to_bundle
 from ui.review.state import OpenReview, open_review_of
@@ -20,18 +20,35 @@ from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
 _REPORT_BYTES = 150 * 2**20  # for its charts and libraries, besides the rows
+_KIND = "report.kind"
+_KIND_LABELS = {key: kind.label for key, kind in REPORT_KINDS.items()}
+# These ask more of the fits that were reviewed, and change none.
+_ONLY_SHOWN = {"marker", "reference", "per"}
+
+
+def kind_choice() -> None:
+    controls.choice(_KIND, "Kind of report", _KIND_LABELS, DEFAULT_KIND, buttons=True, help=KINDS_HELP)
+
+
+def _has_left(opened: OpenReview, work: Workspace) -> bool:
+    now, reviewed = (it.only(it.to_dict().keys() - _ONLY_SHOWN) for it in (work.settings, opened.settings))
+    return not opened.is_on_screen(work) and (now != reviewed or work.test is not opened.test)
 
 
 def report_buttons(work: Workspace, model: str | None = None, rows: bool = False) -> None:
     """The report in each of its forms. It holds any open review, as that stands when a button is pressed."""
     result, opened = work.comparison(), open_review_of(work)
     model = model if model in result.scored else None
+    withheld, tables = withholding.withheld(work), _tables_to_share(work)
+    view, kind = view_without(work.view(), withheld), work.controls.get(_KIND, "")
     report = Report(
         replace(result, earlier=work.choices.earlier_analysis),
         [source.name for source in work.sources],
         model=model,
+        kind=kind if kind in REPORT_KINDS else DEFAULT_KIND,
+        controls=followed(dict(view.controls)),
         rows=rows,
-        changed=opened is not None and not opened.is_on_screen(work),
+        changed=opened is not None and _has_left(opened, work),
         fingerprints=[source.digest for source in work.sources]
         if all(source.is_file for source in work.sources)
         else (),
@@ -39,8 +56,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
         optimism=optimism_if_asked(work, result, model) if model else None,
     )
     needed = _REPORT_BYTES + 2 * int(work.table().frame.memory_usage().sum())
-    withheld, tables = withholding.withheld(work), _tables_to_share(work)
-    settings = view_without(work.view(), withheld).settings.replace(target=result.target)
+    settings = view.settings.replace(target=result.target)
 
     def written(render: Callable[[Report], Any]) -> bytes | str:
         check_memory(needed, "Writing the report", "Use a sample of the rows.")
@@ -51,12 +67,12 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
             final = replace(final, review=opened.stored.read() if opened.stored else opened.review)
         return render(final)
 
-    for label, render, name, kind in [
+    for label, render, name, mime in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
         ("Report (Word)", Report.docx, "report.docx", show.DOCX),
         ("Its tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
     ]:
-        show.download(label, partial(written, render), name, kind)
+        show.download(label, partial(written, render), name, mime)
     withholding.say_left_out(withheld)
 
 
@@ -76,6 +92,7 @@ def downloads_tab(work: Workspace) -> None:
             show.caption("A report needs the data.")
             return
         show.caption("The verdict, charts, methods and settings, with any decisions, approvals and comments.")
+        kind_choice()
         rows = st.toggle("Include rows of the table", help="The surest mistakes, and the points on the boundaries.")
         with st.container(horizontal=True):
             report_buttons(work, work.controls.get("model"), rows)

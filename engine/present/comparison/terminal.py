@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from engine.analysis.decisions import outcomes_of, recommended_model, verdict_of
+from engine.analysis.marker import markers_of
 from engine.analysis.result import Result
 from engine.errors import Spelling, as_keyword, spelled
 from engine.models.boosted_trees import CEILING
@@ -13,6 +14,7 @@ from engine.present.comparison.tables import metrics_table
 from engine.present.comparison.yardsticks import ceiling_section, tuning_outcome
 from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict
 from engine.present.decisions.money import money_section
+from engine.present.marker import marker_paragraphs
 from engine.present.sections import Caption, Grid, Section, Text
 from engine.present.terminal import frame_text, paragraphs, wrapped
 
@@ -32,6 +34,8 @@ def comparison_text(result: Result, reason: str | None = None, spelling: Spellin
         parts += [wrapped(outcome.sentence), *_without_charts(outcome.section)]
     if result.settings[CEILING] and result.scored:
         parts += _without_charts(ceiling_section(result))
+    if result.scored and (markers := markers_of(result)):
+        parts += marker_paragraphs(result, recommended_model(result), markers)
     if result.earlier and result.scored:
         parts += paragraphs(before_and_now_section(result, result.earlier).blocks)
     if notes := all_notes(result):

@@ -12,6 +12,7 @@ from engine.present.data.recipe import (
     label_counts,
 )
 from engine.present.data.sections import (
+    CHARTS_AT_ONCE,
     PREPARATION,
     SHARED,
     balance_section,
@@ -21,6 +22,7 @@ from engine.present.data.sections import (
 )
 
 __all__ = [
+    "CHARTS_AT_ONCE",
     "PREPARATION",
     "SHARED",
     "balance_section",

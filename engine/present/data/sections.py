@@ -18,6 +18,7 @@ from engine.present.sections import Answer, Caption, Chart, Key, Panels, Section
 from engine.settings import SETTINGS, Setting, Stage
 
 PREPARATION, SHARED = "Preparing the columns", "All models"
+CHARTS_AT_ONCE = 12
 
 
 def _class_sizes(design: Design) -> np.ndarray:

@@ -3,6 +3,7 @@
 from engine.analysis.assumptions import AssumptionChecks, checks_of
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learning_curves import CURVE_METRICS
+from engine.present.marker import MARKER_CONTROL, marker_section, markers_asked
 from engine.present.models.assumptions import (
     ASSUMPTIONS,
     assumptions_section,
@@ -10,7 +11,7 @@ from engine.present.models.assumptions import (
     check_section,
     why_section,
 )
-from engine.present.models.columns import importance_section, marker_section, smaller_model
+from engine.present.models.columns import importance_section, smaller_model
 from engine.present.models.curves import curve_points_section
 from engine.present.models.effects import effect_columns, effects_section, refit_stability_section
 from engine.present.models.equation import equation_section
@@ -31,6 +32,7 @@ from engine.present.models.reasons import verdict_reason
 __all__ = [
     "ASSUMPTIONS",
     "CURVE_METRICS",
+    "MARKER_CONTROL",
     "AssumptionChecks",
     "FullFit",
     "LogisticView",
@@ -55,6 +57,7 @@ __all__ = [
     "learning_curves_section",
     "logistic_view",
     "marker_section",
+    "markers_asked",
     "parameter_counts_section",
     "parameters_section",
     "preparation_section",

@@ -1,15 +1,12 @@
-"""Which columns matter on held-out rows: their importance, a smaller model, and whether a marker adds anything."""
-
-from collections.abc import Sequence
+"""Which columns matter on held-out rows: their importance, and a smaller model."""
 
 import pandas as pd
 
 from engine.analysis.compare import Progress, no_progress
-from engine.analysis.inspection.added_value import added_value
 from engine.analysis.inspection.importance import RELATED, Importance, importance
 from engine.analysis.result import Result
 from engine.analysis.selection import SelectionCurve, selection_curve
-from engine.errors import FourfoldError, counted, p_text, quoted
+from engine.errors import FourfoldError, counted, quoted
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.verdict import sentence
@@ -19,7 +16,6 @@ from engine.present.charts.learning_curves import feature_count_chart
 from engine.present.charts.style import MOST_BARS
 from engine.present.models.shared import MOST_ROWS
 from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
-from engine.present.wording import with_interval
 from engine.settings import model_name
 
 _MOST_SETS = 3
@@ -123,33 +119,3 @@ def _frequencies(curve: SelectionCurve) -> Section:
     reading = "A column that few folds choose has rivals that would serve about as well."
     grid = Grid(pd.DataFrame(table, found.index).head(MOST_ROWS), values=found)
     return Section(f"How often each column was among the {curve.smallest} chosen", [grid, Caption(reading)])
-
-
-@titled("Does this marker add anything?")
-def marker_section(result: Result, model: str, columns: Sequence[str], progress: Progress = no_progress) -> Blocks:
-    gains, rows = added_value(result, model, columns, progress), {}
-    for gain in gains:
-        metric, difference = METRICS[gain.difference.metric], gain.difference
-        rows[metric.name] = {
-            "With": f"{gain.with_marker:.4f}",
-            "Without": f"{gain.without:.4f}",
-            "Difference": with_interval(difference.value, (difference.low, difference.high), "{:+.4f}".format),
-            "p": p_text(difference.p_value),
-        }
-    first, names, name = gains[0].difference, quoted(columns), model_name(model)
-    label, s = METRICS[first.metric].label, "s" * (len(columns) == 1)
-    if first.p_value >= ALPHA:
-        found = (
-            f"Not clearly. These rows cannot tell {name} with {names} from {name} without. A gain in {label} of up to "
-            f"{max(-first.low, 0):.4f} is still possible."
-        )
-    elif first.value < 0:
-        found = f"Yes. {names} lower{s} {name}'s {label} by {-first.value:.4f}, beyond what the other columns give."
-    else:
-        found = f"No. {names} raise{s} {name}'s {label} by {first.value:.4f}, so it does better without."
-    method = (
-        f"The model is refitted without {names} and measured on the same {result.evaluated.measured_on}, with 95% "
-        f"intervals of the paired difference. {sentence(label)} decides, since AUC is slow to notice a new marker. "
-        "This asks whether predictions improve, which takes more rows to show than that a coefficient is not 0."
-    )
-    return [found, Grid(pd.DataFrame.from_dict(rows, orient="index")), Caption(method)]

@@ -25,7 +25,12 @@ _ALWAYS_SHOWN = ("models", "priors", "metric", "seed")
 
 
 def reproduction_section(
-    result: Result, model: str, files: Sequence[str], fingerprints: Sequence[str], sample: str | None
+    result: Result,
+    model: str,
+    files: Sequence[str],
+    fingerprints: Sequence[str],
+    sample: str | None,
+    report_flags: Sequence[str] = (),
 ) -> Section:
     settings, design = result.settings, result.prepared.design
     changed = (*_ALWAYS_SHOWN, *(option.name for option in MODELS[model].options), *settings.to_dict())
@@ -52,7 +57,9 @@ def reproduction_section(
             Section(
                 "The command that gives these figures",
                 [
-                    Code(shlex.join([*command, f"--report-model={model}", "--report=report.html"]), "bash"),
+                    Code(
+                        shlex.join([*command, f"--report-model={model}", *report_flags, "--report=report.html"]), "bash"
+                    ),
                     "Or in Python:",
                     Code(python_snippet(View("compare", settings, (), sample), names).rstrip(), "python"),
                 ],

@@ -6,7 +6,7 @@ import pytest
 
 import engine
 from engine.cli import main
-from engine.present.report.methods import methods_section
+from engine.present.report.methods import Contents, methods_section
 from engine.present.report.reproduction import reproduction_section
 from engine.present.report.summary import limitations
 from engine.present.sections import Bullets, Code, Text
@@ -68,7 +68,7 @@ def test_the_methods_state_what_was_done(settings, said, unsaid):
     frame = loans().assign(branch=np.arange(240) % 30, year=np.repeat([2019, 2020], [160, 80]))
     frame.loc[::9, "income"] = np.nan
     result = engine.compare(frame, "late", features=["income", "ratio"], **settings)
-    text = prose(methods_section(result, "lda"))
+    text = prose(methods_section(result, "lda", Contents()))
     assert [phrase for phrase in (*said, *unsaid) if phrase in text] == said
 
 
