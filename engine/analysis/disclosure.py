@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.compare import prepare
-from engine.analysis.reference import reference_levels
 from engine.analysis.result import Result
 from engine.errors import Note
 from engine.expressions.labels import match_key
@@ -44,10 +43,7 @@ def with_rare_labels_masked(result: Result) -> Result:
         scores.notes = tuple(_masked_note(note, masks) for note in scores.notes)
     notes = tuple(_masked_note(note, masks) for note in result.notes)
     failures = {model: _masked_note(note, masks) for model, note in result.failures.items()}
-    chosen = reference_levels(design, result.settings)[0]
-    references = {name: masks.get(name, {}).get(level, level) for name, level in chosen.items()}
-    settings = result.settings.replace(reference=references) if references != chosen else result.settings
-    return replace(result, settings=settings, prepared=prepared, scored=scored, notes=notes, failures=failures)
+    return replace(result, prepared=prepared, scored=scored, notes=notes, failures=failures)
 
 
 def _masks(design: Design) -> Masks:

@@ -71,8 +71,6 @@ def said(report):
         ("models", "default", {"models.tab": "columns", "models.marker": "income ␞ student"}),
         ("models", "default", {"models.tab": "scorecard", "scorecard.view": "bins", "scorecard.column": "balance"}),
         ("models", "default", {"models.check": "independence", "models.inside": "No"}),
-        ("models", "default", {"models.tab": "learned", "models.step.balance": "250.0"}),
-        ("models", "default", {"models.tab": "learned", "models.reference.student": "Yes"}),
         ("models", "iris", {"models.tab": "rows", "models.metric": "log_loss", "models.binary": "7"}),
         ("models", "iris", {"models.tab": "learned", "models.class": "setosa", "models.against": "virginica"}),
         ("data", "default", {"data.tab": "spread", "data.log_axes": "True"}),

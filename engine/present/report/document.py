@@ -222,7 +222,7 @@ class Report(Document):
         """Whatever model the report is about, it has logistic regression's odds ratios if the user worked on them."""
         if models.description_of(model).view == "coefficients":
             return model
-        worked_on = markers or result.settings.to_dict().keys() & {"reference", "per", IMPUTE.name}
+        worked_on = markers or self.result.settings.to_dict().keys() & {"reference", "per", IMPUTE.name}
         return LOGISTIC if LOGISTIC in result.scored and (worked_on or self.kind == "clinical") else None
 
     def _marker_chapter(self, result: Result, model: str, markers: Sequence[str]) -> Section:

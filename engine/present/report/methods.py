@@ -244,7 +244,7 @@ def _odds_ratios(result: Result, model: str | None) -> Iterator[str]:
     elif not found.pooled:
         yield "Odds ratios have Wald's 95% intervals."
     if levels := [f"'{level}' for '{name}'" for name, level in view.references.items()]:
-        yield f"The reference level was set to {joined(levels, _MOST_NAMED)}."
+        yield f"The reference level was {joined(levels, _MOST_NAMED)}."
 
 
 def _marker(result: Result, model: str, markers: Sequence[str]) -> Iterator[str]:
