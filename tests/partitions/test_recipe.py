@@ -1,3 +1,4 @@
+import docx
 import numpy as np
 import pytest
 
@@ -29,3 +30,17 @@ def test_a_cost_by_row_takes_a_folder_that_fits_and_asks_for_a_sample_of_another
     assert command(*arguments)["goal"] == engine.compare(book, "bad", **money.COSTS).to_dict()["goal"]
     request.getfixturevalue("past_memory")
     assert "--miss-cost needs all rows" in " ".join(command(*arguments, status=2).split())
+
+
+def test_a_folders_report_has_a_kind_and_methods_and_a_marker_needs_all_rows(write, command, request, tmp_path):
+    book, report = loan_book(4000), tmp_path / "report.docx"
+    arguments = write(book), *flags(Settings(**LOAN_RECIPE, folds=3)), "--report", report, "--report-kind", "clinical"
+    expected = engine.compare(book, **LOAN_RECIPE, folds=3).to_dict()
+    marker = "--marker", expected["features"][0]["name"]
+    assert command(*arguments, *marker, "--json")["marker"]["columns"] == [marker[1]]
+    request.getfixturevalue("past_memory")
+    assert "--marker needs all rows" in " ".join(command(*arguments, *marker, status=2).split())
+    command(*arguments)
+    paragraphs = [each.text for each in docx.Document(report).paragraphs]
+    assert ("Decision curve" in paragraphs, "Gains and lift" in paragraphs) == (True, False)
+    assert any(f"analysed {expected['rows']['used']:,}." in text and "3 folds" in text for text in paragraphs)

@@ -109,7 +109,7 @@ def _variables(result: Result) -> Iterator[str]:
     listed = joined(f"{len(names):,} {kind} ({quoted(names, _MOST_NAMED)})" for kind, names in kinds.items() if names)
     yield f"The candidate predictors were {listed}."
     if barred := [name for name in result.settings.exclude if name != result.target]:
-        yield f"We did not allow {quoted(barred, _MOST_NAMED)} to be a predictor."
+        yield f"We barred {quoted(barred, _MOST_NAMED)} from the predictors."
     if logged := [each.name for each in features if each.log]:
         yield f"{quoted(logged, _MOST_NAMED)} entered on a logarithmic scale."
     if pooled := [each.name for each in features if each.has_other]:
