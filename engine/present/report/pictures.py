@@ -71,6 +71,9 @@ def to_matplotlib(figure: Figure, width: int, height: int) -> Canvas:
         for line in layout.shapes:
             where = panel.get_xaxis_transform()  # a chart's shapes are upright lines
             panel.add_artist(Line2D([line.x0, line.x1], [line.y0, line.y1], transform=where, **_stroke(line.line)))
+    for note in layout.annotations:
+        if note.xref == note.yref == "paper":
+            axes["y"].text(note.x, note.y, _words(note.text), ha="right", va="top", transform=axes["y"].transAxes)
     if "y2" in axes:
         axes["y"].label_outer()
     axes["y"].set_title(_words(layout.title.text).removeprefix("● "), loc="left", fontweight="bold")
@@ -152,7 +155,7 @@ def _bar(axes: Axes, figure: Figure, place: int) -> None:
     trace = figure.data[place]
     lying = trace.orientation == "h"
     at, lengths = _numbers(trace.y if lying else trace.x), _numbers(trace.x if lying else trace.y)
-    thickness = trace.width
+    at, thickness = at if len(at) else np.arange(len(lengths)), trace.width
     if thickness is None:  # the traces stand side by side
         bars = [n for n, other in enumerate(figure.data) if other.type == "bar"]
         thickness = 0.8 * min(np.diff(np.unique(at)), default=1) / len(bars)
@@ -168,6 +171,9 @@ def _heatmap(axes: Axes, figure: Figure, place: int) -> None:
     scale = LinearSegmentedColormap.from_list("", [(stop, _colour(colour)) for stop, colour in trace.colorscale], 1024)
     gaps = {"edgecolors": "white", "linewidth": trace.xgap * _POINTS} if trace.xgap else {}
     mesh = axes.pcolormesh(x, y, z, cmap=scale, vmin=trace.zmin, vmax=trace.zmax, **gaps)
+    if trace.texttemplate:
+        for (row, column), text in np.ndenumerate(np.array(trace.text, object)):
+            axes.text(float(x[column]), float(y[row]), _words(text), ha="center", va="center")
     if trace.showscale is not False:
         axes.figure.colorbar(mesh, label=_words(trace.colorbar.title.text))
 

@@ -16,6 +16,9 @@ from engine.cli import main
 from engine.errors import p_text
 from engine.present import Code, Grid, Section
 from engine.present.report import Report
+from engine.present.report.on_screen import EXHIBITS
+from engine.present.report.pictures import to_matplotlib
+from engine.present.sections import Panels
 from tests.generate import loans
 from tests.said import facts, refused, states
 
@@ -168,3 +171,21 @@ def test_the_paragraph_says_what_was_done_and_nothing_else(blanks, settings, don
     assert text in [each.text for each in docx.Document(io.BytesIO(report.docx())).paragraphs]
     assert report.xlsx()
     assert "Does this marker" in report.html()
+
+
+def test_word_draws_every_view_that_a_control_can_add():
+    frame = study()
+    frame.loc[0, "z"] = 500
+    chosen = {"errors.by": "z", "errors.and": "region", "errors.kind": "misses", "models.check": "independence"}
+    chosen |= {"scorecard.view": "bins", "models.smaller": "True", "boundaries.y": ""}
+    controls = {each.controls[0]: "" for each in EXHIBITS} | chosen
+    report = Report(compared(frame, models=["logistic", "nb"]), model="logistic", rows=True, controls=controls)
+    titles = sections(report)
+    assert len(docx.Document(io.BytesIO(report.docx())).inline_shapes) > 25
+
+    def words(title):
+        figures = [figure for it in titles[title].blocks if isinstance(it, Panels) for figure in it.figures]
+        return [text.get_text() for figure in figures for text in to_matplotlib(figure, 400, 300).axes[0].texts]
+
+    assert any("beyond this range" in text for text in words("Features by class"))
+    assert len([float(text) for text in words("Independent columns") if text]) == 6
