@@ -182,6 +182,16 @@ def test_downloads_hold_what_was_said_after_the_page_was_drawn_and_only_the_shar
     )
 
 
+def test_asking_about_a_marker_leaves_a_reviews_decision_standing_in_the_report(author, downloads):  # noqa: F811
+    share(author)
+    decide(author, "Simplest.")
+    for changes, differs in (({"marker": ["ratio"]}, False), ({"folds": 4}, True)):
+        author.session_state.workspace.change(**changes)
+        tab(author, "away")
+        report = downloads["report.html"]()
+        assert ("Does this marker" in report, "differ from those that were reviewed" in report) == (True, differs)
+
+
 def test_a_colleague_gets_the_authors_tuned_figures_and_no_download_names_a_withheld_column(downloads):  # noqa: F811
     table = loans().assign(religion=["a", "b", None] * 80, products=["card;loan", "card", "loan;fund", "fund"] * 60)
     table.loc[::9, "income"] = -9
