@@ -11,7 +11,7 @@ import numpy as np
 from engine.analysis.amounts import cost_notes
 from engine.analysis.blanks import under_imputation
 from engine.analysis.cache import Cache
-from engine.analysis.reference import reference_levels
+from engine.analysis.reference import increments, reference_levels
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note, phrase
 from engine.evaluation.cautions import cautions
@@ -180,7 +180,7 @@ def setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> lis
     moot = [name for name, kind in settings[DENSITIES] if name in categorical and kind != "categorical"]
     moot += [name for name in (*settings.log, *settings[CURVES]) if name in categorical]
     few_levels = {feature.name for feature in design.features if len(feature.column.levels) <= 2}
-    notes = reference_levels(design, settings)[1]
+    notes = reference_levels(design, settings)[1] + increments(design, settings)[1]
     if moot:
         message = "A logarithm, curve or density for numbers does not apply to {columns}, which is categorical."
         notes.append(Note.of("setting_unused", message, columns=moot))

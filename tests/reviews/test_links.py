@@ -114,6 +114,7 @@ def test_every_setting_travels_in_a_link_and_a_review():
             "Choices": [choice],
             "Pairs": {"a,b:": choice},
             "ColumnLevels": {"a,b:": ">=65: a,b"},
+            "ColumnIncrements": {"a,b:": "1,000 €, net: a", "c": 0.5},
             "Priors": {"No": 0.9, "Yes": 0.1},
             "Matrix": [[0, 1], [5, 0]],
             "ColumnCodes": {"a,b:": ["-9", "999"], "c": ["0"]},

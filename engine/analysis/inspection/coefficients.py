@@ -10,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.inference import Inference, NoInference
 from engine.analysis.inspection.terms import RegressionTerms
+from engine.analysis.reference import Increment
 from engine.errors import plain
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth
@@ -112,14 +113,14 @@ def _profile(
         table.loc[row, ["p_value", "profiled"]] = firth.p_value(design, truth, best, contrasts[row]), True
 
 
-def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping[str, float]) -> pd.DataFrame:
+def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping[str, Increment]) -> pd.DataFrame:
     """An odds ratio is for `steps[column]` more of a column, or that many times as much if its logarithm is used."""
     lengths, per = [np.nan], [""]
     for term in terms.terms:
         if term.reference is None:
-            step = steps.get(term.feature.name) or term.default_increment
+            step, unit = steps.get(term.feature.name) or Increment(term.default_increment)
             lengths.append(np.log(step) if term.feature.log else step)
-            per.append(f"{'×' if term.feature.log else '+'}{plain(step, 10)}")
+            per.append(f"×{plain(step, 10)}" if term.feature.log else f"+{plain(step, 10)} {unit}".strip())
         else:
             lengths.append(1.0)
             per.append(f"against {term.reference_level}")

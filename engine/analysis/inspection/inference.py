@@ -1,6 +1,6 @@
 """The fit behind logistic regression's standard errors, or the reason why there are none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -112,42 +112,78 @@ def infer(fit: FullFit) -> Inference | NoInference:
     return _inference(training, found, options)
 
 
-def _after_imputation(fit: FullFit) -> Inference | NoInference:
-    """Draws that know the classes take the place of the step that fills blanks for prediction."""
-    options, place = fit.options, [type(step) for step in fit.steps].index(Imputation)
-    data, later = fit.whole.rows_by_class(), fit.steps[place + 1 :]
-    data = replace(data, rows=transformed(data.rows, fit.steps[:place]))
-    if reason := why_not_imputable(data):
-        return NoInference(reason)
-    first, estimates, covariances, unidentified = None, [], [], []
-    for table in imputed_tables(data, options[IMPUTE] or 0, fit.seed):
-        found = _fitted(_as_features(fit, table, later), options)
+class Pool:
+    """Gathers the fits of one model to each imputed table, and keeps the rows of the first alone."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.first: Inference | None = None
+        self.failure: NoInference | None = None
+        self.estimates: list[np.ndarray] = []
+        self.covariances: list[np.ndarray] = []
+        self.unidentified: list[np.ndarray] = []
+
+    def add(self, training: Training) -> None:
+        found = inference_on(training, self.options)
         if isinstance(found, NoInference):
-            return replace(found, reason=f"after imputation {found.reason}")
-        first = first or found
+            self.failure = replace(found, reason=f"after imputation {found.reason}")
+            return
+        first = self.first = self.first or found
         if found.parameters.shape != first.parameters.shape:
-            return NoInference("some columns say exactly the same thing in only some of the imputations")
+            self.failure = NoInference("some columns say exactly the same thing in only some of the imputations")
+            return
         # Each table is standardised by its own values, so its parameters are restated on the first one's basis.
         on_first = np.linalg.lstsq((logistic.basis(first.training).T @ found.matrix).T, found.design.T)[0]
         on_first = np.kron(np.eye(len(found.parameters)), on_first)
-        estimates.append(on_first @ found.parameters.ravel())
-        covariances.append(on_first @ found.covariance @ on_first.T)
-        unidentified += [] if found.unidentified is None else [on_first @ found.unidentified @ on_first.T]
-    assert first is not None
-    degrees = min(first.degrees, first.training.size - first.parameters.shape[1])
-    pooled = Pooled.of(np.array(estimates), np.mean(covariances, axis=0), degrees)
-    parameters = pooled.estimate.reshape(first.parameters.shape)
+        self.estimates.append(on_first @ found.parameters.ravel())
+        self.covariances.append(on_first @ found.covariance @ on_first.T)
+        self.unidentified += [] if found.unidentified is None else [on_first @ found.unidentified @ on_first.T]
+
+    def inference(self) -> Inference | NoInference:
+        if self.failure:
+            return self.failure
+        first = self.first
+        assert first is not None
+        degrees = min(first.degrees, first.training.size - first.parameters.shape[1])
+        pooled = Pooled.of(np.array(self.estimates), np.mean(self.covariances, axis=0), degrees)
+        parameters = pooled.estimate.reshape(first.parameters.shape)
+        return replace(
+            first,
+            classifier=logistic.as_classifier(first.training, self.options, parameters, 0.0),
+            parameters=parameters,
+            covariance=pooled.covariance,
+            unidentified=np.mean(self.unidentified, axis=0) if self.unidentified else None,
+            firth=None,
+            pooled=pooled,
+        )
+
+
+def _around_imputation(fit: FullFit) -> tuple[LabelledRows, Sequence[Step]]:
+    """The rows as they come to the step that fills blanks for prediction, and the steps that follow it."""
+    data, place = fit.whole.rows_by_class(), [type(step) for step in fit.steps].index(Imputation)
+    return replace(data, rows=transformed(data.rows, fit.steps[:place])), fit.steps[place + 1 :]
+
+
+def imputed_features(fit: FullFit) -> Iterator[Training]:
+    """Draws that know the classes take the place of that step. They are the same each time."""
+    data, later = _around_imputation(fit)
+    return (_as_features(fit, table, later) for table in imputed_tables(data, fit.options[IMPUTE] or 0, fit.seed))
+
+
+def _after_imputation(fit: FullFit) -> Inference | NoInference:
+    data, later = _around_imputation(fit)
+    if reason := why_not_imputable(data):
+        return NoInference(reason)
+    pool = Pool(fit.options)
+    for training in imputed_features(fit):
+        pool.add(training)
+        if pool.failure:
+            break
+    if isinstance(found := pool.inference(), NoInference):
+        return found
     complete = _complete_rows(_as_features(fit, data, later))
-    return replace(
-        first,
-        classifier=logistic.as_classifier(first.training, options, parameters, 0.0),
-        parameters=parameters,
-        covariance=pooled.covariance,
-        unidentified=np.mean(unidentified, axis=0) if unidentified else None,
-        firth=None,
-        pooled=pooled,
-        complete_rows=_fitted(complete, options) if complete else NoInference("too few rows have no blank"),
-    )
+    beside = inference_on(complete, fit.options) if complete else NoInference("too few rows have no blank")
+    return replace(found, complete_rows=beside)
 
 
 def _as_features(fit: FullFit, data: LabelledRows, steps: Sequence[Step]) -> Training:
@@ -157,7 +193,7 @@ def _as_features(fit: FullFit, data: LabelledRows, steps: Sequence[Step]) -> Tra
     return Training.of(replace(data, rows=DesignMatrix(layout, rows.matrix)))
 
 
-def _fitted(training: Training, options: Options) -> Inference | NoInference:
+def inference_on(training: Training, options: Options) -> Inference | NoInference:
     found = logistic.estimate(training, options, record_losses=True)
     if found.ridge:
         return NoInference("the classes are separated", separated=True)

@@ -12,6 +12,7 @@ from engine.present.charts.style import (
     DASHED,
     MOST_BARS,
     Plot,
+    Style,
     error_bars,
     escape_plotly,
     label_axis,
@@ -25,27 +26,54 @@ from engine.present.palette import MOST_CLASSES, NEUTRAL, class_colour, model_co
 _FARTHEST_RATIO, _FARTHEST_LOG_ODDS = 1e6, 12
 
 
-def _forest_plot(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame, none: float, model: str) -> Plot:
-    """Each row's value, lower end and upper end. A long label wraps, and is never cut."""
-    middle, low, high = ends.to_numpy(float).T
+def _rows_figure(alt: str, axis: str, labels: Sequence[str]) -> Plot:
+    """A long label wraps, and is never cut."""
     height = 90 + len(labels) * max(26, 25 + 15 * max(wrapped_label(label).count("<br>") for label in labels))
-    figure, colour = new_figure(alt, axis, height=height), model_colour(model)
+    return new_figure(alt, axis, height=height).rows(labels)
+
+
+def _intervals(
+    figure: Plot, ends: pd.DataFrame, places: np.ndarray, labels: Sequence[str], marker: Style, name: str | None = None
+) -> None:
+    """Each row's value, lower end and upper end."""
+    middle, low, high = ends.to_numpy(float).T
     figure.markers(
         middle.tolist(),  # exactly, since the bars are measured from it and may reach a millionth of it
-        np.arange(len(labels)),
-        {"color": colour, "size": 10},
-        hover="%{customdata}: %{x:,.3~r}<extra></extra>",
+        places,
+        marker,
+        name,
+        hover=f"%{{customdata}}: %{{x:,.3~r}}<extra>{name or ''}</extra>",
         customdata=[escape_plotly(label, len(label)) for label in labels],
-        error_x=error_bars(middle - low, high - middle, colour),
+        error_x=error_bars(middle - low, high - middle, marker["color"]),
     )
+
+
+def _forest_plot(alt: str, axis: str, labels: Sequence[str], ends: pd.DataFrame, none: float, model: str) -> Plot:
+    figure = _rows_figure(alt, axis, labels)
+    _intervals(figure, ends, np.arange(len(labels)), labels, {"color": model_colour(model), "size": 10})
     figure.across_rows(none, len(labels), DASHED)
-    return figure.rows(labels)
+    return figure
 
 
-def odds_ratio_chart(table: pd.DataFrame, model: str) -> Plot:
-    ends = table[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]].clip(1 / _FARTHEST_RATIO, _FARTHEST_RATIO)
-    labels = [f"{row.term} ({row.per})" if row.per[0] in "+×" else row.term for row in table.itertuples()]
-    figure = _forest_plot("Odds ratios with their intervals", "Odds ratio (1 is no effect)", labels, ends, 1, model)
+def odds_ratio_chart(rows: pd.DataFrame, labels: Sequence[str], model: str) -> Plot:
+    """Rows of the table of odds ratios: each adjusted one, with the crude one above it, and the reference levels."""
+    figure = _rows_figure("Odds ratios with their intervals", "Odds ratio (1 is no effect)", labels)
+    has_crude = bool(rows["crude_odds_ratio"].notna().any())
+    marks = {
+        "adjusted": (0.15, {"color": model_colour(model), "size": 10}),
+        "crude": (-0.2, {"color": NEUTRAL, "size": 8, "symbol": "circle-open"}),
+    }
+    for kind, (shift, marker) in marks.items():
+        ends = rows[[f"{kind}_{name}" for name in ("odds_ratio", "lower", "upper")]].set_axis(range(len(rows)))
+        ends = ends[ends.iloc[:, 0].notna()].clip(1 / _FARTHEST_RATIO, _FARTHEST_RATIO)
+        if len(ends):
+            named = [labels[place] for place in ends.index]
+            _intervals(figure, ends, ends.index.to_numpy() + shift * has_crude, named, marker, kind.capitalize())
+    if len(places := np.flatnonzero(rows["is_reference"])):
+        figure.markers([1] * len(places), places, {"color": NEUTRAL, "size": 8, "symbol": "square"}, "Reference")
+    figure.across_rows(1, len(labels), DASHED)
+    figure.data[-1].showlegend = False
+    figure.update_layout(showlegend=True, height=figure.layout.height + 30)
     return figure.update_xaxes(type="log", tickformat=",.3~r", minorloglabels="complete")
 
 

@@ -27,10 +27,7 @@ def pooling_method(imputations: int) -> str:
 
 def pooled_caption(fit: FullFit, found: Inference) -> str:
     assert found.pooled
-    said = [
-        pooling_method(found.pooled.imputations),
-        "'In the model' is the coefficient that scores rows, whose blanks are filled without the outcome.",
-    ]
+    said = [pooling_method(found.pooled.imputations)]
     if fit.options[FIRTH]:
         said.append("Each fit is Firth's bias-reduced one.")
     if not isinstance(fit.steps[-1], Imputation):

@@ -80,7 +80,8 @@ def full_model_section(result: Result, model: str) -> Section:
     if description_of(model).view == "coefficients":
         view = logistic_view(result, model)
         blocks += [refit_stability_section(result, model, pair) for pair in pairs if view.is_tuned]
-        blocks += [view.separation_section(), *map(view.coefficients_section, pairs), view.fit_section()]
+        ratios = (view.coefficients_section(pair, for_others=True) for pair in pairs)
+        blocks += [view.separation_section(), *ratios, view.fit_section()]
     else:
         blocks.append(parameters_section(result, fit))
     if fit.steps:

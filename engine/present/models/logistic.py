@@ -9,17 +9,17 @@ import pandas as pd
 
 from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
-from engine.analysis.inspection import coefficients, likelihood
+from engine.analysis.inspection import coefficients, likelihood, odds_ratios
 from engine.analysis.inspection.inference import MOST_JACKKNIFED, Inference, NoInference, infer
 from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text
-from engine.analysis.reference import reference_levels
+from engine.analysis.reference import Increment, increments, reference_levels
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
-from engine.present.charts.learned import loss_chart, odds_ratio_chart
-from engine.present.charts.style import MOST_BARS
+from engine.present.charts.learned import loss_chart
 from engine.present.models.imputation import complete_rows_section, pooled_caption
+from engine.present.models.odds_ratios import odds_ratio_blocks
 from engine.present.models.shared import MOST_ROWS, ClassPair, odds_of, p_clause, ratio_text
 from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Section
 from engine.scoring.equation import percent_note
@@ -50,6 +50,10 @@ class LogisticView:
     @property
     def references(self) -> dict[str, str]:
         return reference_levels(self.result.prepared.design, self.result.settings)[0]
+
+    @property
+    def increments(self) -> dict[str, Increment]:
+        return increments(self.result.prepared.design, self.result.settings)[0]
 
     @cached_property
     def separating_levels(self) -> list[coefficients.SeparatingLevel]:
@@ -104,13 +108,19 @@ class LogisticView:
         return Section("", [Notes([note]) for note in notes])
 
     def coefficients_section(
-        self, pair: ClassPair, references: Mapping[str, str] | None = None, steps: Mapping[str, float] | None = None
+        self,
+        pair: ClassPair,
+        references: Mapping[str, str] | None = None,
+        steps: Mapping[str, Increment] | None = None,
+        for_others: bool = False,
     ) -> Section:
+        """A document `for_others` does not count the events of a level that has very few rows."""
         references = self.references if references is None else references
+        steps = self.increments if steps is None else steps
         fit, terms = self.fit, RegressionTerms(self.fit, references)
         kind, key = ("coefficients", fit.model), (fit.options.settings, pair, tuple(references.items()))
         table = fit.cache.get(kind, key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
-        table = coefficients.with_odds_ratios(table, terms, steps or {})
+        table = coefficients.with_odds_ratios(table, terms, steps)
         if self.has_curves:
             curves = Caption("A curve or a pair enters as one column. Its shape and its points are given below.")
             figures = table.set_index("term")["estimate"].head(MOST_ROWS).map(figure_text)
@@ -122,34 +132,40 @@ class LogisticView:
         ranked = strength[1:].abs().sort_values(ascending=False, kind="stable").index
         shown = table.loc[[0, *sorted(ranked[:MOST_ROWS])]]
         cut = f" The table shows the {MOST_ROWS} strongest of {len(ranked):,} terms." * (len(ranked) > MOST_ROWS)
-        meaning = (
-            f"An odds ratio is what a change in one column multiplies the {odds_of(fit.classes, pair)} by, with the "
-            f"other columns held still. An estimate is the change in log-odds for one unit.{cut}"
-        )
-        blocks: Blocks = [
-            _surest_effect(table, fit.classes[pair[0]]),
-            Grid(self._formatted(shown), index=False, values=table),
-            Caption(" ".join(filter(None, [meaning, percent_note(self.result, fit), self._method(table)]))),
-            Chart(odds_ratio_chart(table.loc[sorted(ranked[:MOST_BARS])], fit.model)) if len(ranked) else None,
-            Caption(f"The {MOST_BARS} strongest terms are drawn.") if len(ranked) > MOST_BARS else None,
-        ]
+        blocks: Blocks = [_surest_effect(table, fit.classes[pair[0]])]
+        if len(ranked):
+            listed = [terms.terms[row - 1] for row in shown.index[1:]]
+            columns = tuple(dict.fromkeys(term.column for term in listed))
+            alone = fit.cache.get(
+                ("crude", fit.model), (key[0], columns), lambda: odds_ratios.crude_fits(fit, self.inference, columns)
+            )
+            rows = odds_ratios.odds_ratio_table(
+                fit, self.inference, alone, table, references, steps, pair, shown.index[1:]
+            )
+            rows = odds_ratios.without_small_counts(rows) if for_others else rows
+            notes = [cut.strip(), percent_note(self.result, fit), self._method(table)]
+            blocks += odds_ratio_blocks(fit, self.inference, rows, ranked, pair, notes)
         if isinstance(found := self.inference, Inference) and (complete := found.complete_rows):
             tabulate = partial(coefficients.coefficient_table, fit, complete, terms, *pair)
             beside = fit.cache.get(("complete rows", fit.model), key, tabulate)
-            beside = coefficients.with_odds_ratios(beside, terms, steps or {})
+            beside = coefficients.with_odds_ratios(beside, terms, steps)
             blocks.append(complete_rows_section(found, shown[1:], beside.loc[shown.index[1:]]))
+        estimates = Grid(self._formatted(shown), index=False, values=table)
+        meaning = "An estimate is the change in log-odds for one unit, with the other columns held still."
+        if isinstance(found, Inference) and (found.pooled or found.training.size < fit.whole.size):
+            how = "without the outcome" if found.pooled else "by their column's average"
+            meaning += f" 'In the model' is the coefficient that scores rows, fitted with blanks filled {how}."
+        blocks.append(Section("Coefficients and standard errors", [estimates, Caption(meaning)], folded=True))
         return Section(
             "Odds ratios" if self.result.binary else odds_of(fit.classes, pair).replace("odds", "Odds", 1), blocks
         )
 
     def _formatted(self, table: pd.DataFrame) -> pd.DataFrame:
-        columns = {"Term": table["term"] + "\n" + table["per"].replace("^([+×])", r"for \1", regex=True)}
-        ratio, low, high = (table[f"odds_ratio{end}"].map(ratio_text) for end in ("", "_lower", "_upper"))
+        columns = {"Term": table["term"]}
         found, estimates = self.inference, table["estimate"].map(lambda value: figure_text(value, 6))
         if isinstance(found, NoInference):
-            return pd.DataFrame({**columns, "Odds ratio": ratio, "Estimate": estimates})
+            return pd.DataFrame({**columns, "Estimate": estimates})
         columns |= {
-            "Odds ratio\n95% interval": ratio + "\n" + (low + " to " + high).where(low != "", ""),
             "Estimate\nStandard error": estimates + "\n" + table["std_error"].map(figure_text),
             "z" if found.has_likelihood_tests else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
             "p": table["p_value"].map(p_text, na_action="ignore").replace(" ", "\u00a0", regex=True),
@@ -161,13 +177,12 @@ class LogisticView:
     def _method(self, table: pd.DataFrame) -> str:
         found = self.inference
         if isinstance(found, NoInference):
-            return f"There are no standard errors or p-values, because {found.reason}."
+            return f"The adjusted ratios have no standard errors or p-values, because {found.reason}."
         said, profiled = [], int(table["profiled"].sum())
         if found.training.size < self.fit.whole.size:
             said.append(
                 f"Filled blanks would make the p-values misleading, so this table comes from the "
-                f"{found.training.observations:,} of {self.fit.whole.observations:,} rows that have no blank. "
-                "'In the model' is the coefficient that scores rows, fitted on all of them with blanks filled."
+                f"{found.training.observations:,} of {self.fit.whole.observations:,} rows that have no blank."
             )
         if found.pooled:
             said.append(pooled_caption(self.fit, found))

@@ -18,6 +18,7 @@ from engine.analysis.inspection.export import explanation_dict
 from engine.analysis.inspection.inference import infer
 from engine.analysis.inspection.likelihood import fit_statistics, likelihood_ratio_tests, wald_tests
 from engine.analysis.inspection.terms import RegressionTerms
+from engine.analysis.reference import Increment
 from tests.analysis.examples import ODD, compare_messy, messy, one_class_ward, sample
 
 
@@ -40,7 +41,7 @@ def test_credit_default_coefficients_and_standard_errors():
 
 
 def test_odds_ratios_follow_the_chosen_unit_reference_and_class():
-    table = coefficients(sample("default"), references={"student": "Yes"}, steps={"balance": 250})
+    table = coefficients(sample("default"), references={"student": "Yes"}, steps={"balance": Increment(250)})
     ends = 250 * (0.0057381 + np.array([0, -1.95996, 1.95996]) * 0.00023186)
     np.testing.assert_allclose(
         table.loc["balance", ["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]].astype(float),

@@ -21,7 +21,8 @@ def test_a_reference_level_turns_the_term_around_in_the_json_and_the_report():
     terms = {row["term"]: row["estimate"] for row in explanation_dict(result, "logistic")["coefficients"]}
     assert terms["student = No"] == pytest.approx(0.6468, abs=1e-4)
     assert "student = Yes" not in terms
-    grid = next(block for block in full_model_section(result, "logistic").walk() if isinstance(block, Grid))
+    grids = (block for block in full_model_section(result, "logistic").walk() if isinstance(block, Grid))
+    grid = next(block for block in grids if "estimate" in block.values)
     assert list(grid.values["term"]) == list(terms)
 
 

@@ -1,0 +1,91 @@
+"""Crude and adjusted odds ratios as a journal prints them, with their forest plot."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from engine.analysis.disclosure import FEWEST_IN_LEVEL
+from engine.analysis.fitted import FullFit
+from engine.analysis.inspection.inference import Inference, NoInference
+from engine.analysis.inspection.odds_ratios import with_terms
+from engine.errors import p_text
+from engine.present.charts.learned import odds_ratio_chart
+from engine.present.charts.style import MOST_BARS
+from engine.present.models.shared import ClassPair, odds_of, ratio_text
+from engine.present.sections import Blocks, Caption, Chart, Grid
+
+_INDENT = "\u2003"  # neither a page nor Word trims this space
+
+
+def odds_ratio_blocks(
+    fit: FullFit,
+    inference: Inference | NoInference,
+    rows: pd.DataFrame,
+    ranked: pd.Index,
+    pair: ClassPair,
+    notes: Sequence[str | None],
+) -> Blocks:
+    """`ranked` are the places of the terms, the strongest first. `notes` join the table's caption."""
+    has_crude = bool(rows["crude_odds_ratio"].notna().any())
+    kinds = ["crude"] * has_crude + ["adjusted"]
+    cells = pd.DataFrame(_lines(rows, kinds)).fillna("")
+    cells = cells.drop(columns=[name for name in cells if not cells[name].any()])
+    drawn = with_terms(rows, ranked[:MOST_BARS])
+    drawn = drawn[(drawn.index > 0) | drawn["is_reference"]]
+    labels = [f"{row.column} = {row.level}" if row.level else _per(row) for row in drawn.itertuples()]
+    said = [*_meaning(fit, inference, rows, pair, has_crude), *notes]
+    return [
+        Grid(cells, index=False, values=rows.reset_index(drop=True)),
+        Caption(" ".join(filter(None, said))),
+        Chart(odds_ratio_chart(drawn, labels, fit.model)),
+        Caption(f"The {MOST_BARS} strongest terms are drawn.") if len(ranked) > MOST_BARS else None,
+    ]
+
+
+def _per(row: Any) -> str:
+    amount = row.per[1:] if row.per[0] == "+" else "doubling" if row.per == "×2" else f"{row.per[1:]}-fold rise"
+    return f"{row.column}, per {amount}"
+
+
+def _lines(rows: pd.DataFrame, kinds: Sequence[str]) -> Iterator[dict[str, str]]:
+    """A category's name has a line of its own, above its levels."""
+    for row in rows.itertuples():
+        if row.is_reference:
+            yield {"Column": row.column}
+        line = {"Column": _per(row) if row.per else _INDENT + row.level, "Events / n (%)": _events(row)}
+        for kind in kinds:
+            ratio, low, high, p = (getattr(row, f"{kind}_{it}") for it in ("odds_ratio", "lower", "upper", "p_value"))
+            text = "1 (reference)" if row.is_reference else "–" * bool(row.Index)
+            if pd.notna(ratio):
+                text = ratio_text(ratio) + ("" if pd.isna(low) else f" ({ratio_text(low)} to {ratio_text(high)})")
+            interval = " (95% CI)" * bool(rows[f"{kind}_lower"].notna().any())
+            line[f"{kind.capitalize()} odds ratio{interval}"] = text
+            line[f"{kind.capitalize()} p"] = "" if pd.isna(p) else p_text(p).replace(" ", "\u00a0")
+        yield line
+
+
+def _events(row: Any) -> str:
+    if pd.isna(row.rows):
+        return f"under {FEWEST_IN_LEVEL} rows"
+    return f"{row.events:,.0f} / {row.rows:,.0f}" + (f" ({row.share:.1%})" if row.rows else "")
+
+
+def _meaning(
+    fit: FullFit, inference: Inference | NoInference, rows: pd.DataFrame, pair: ClassPair, has_crude: bool
+) -> Iterator[str]:
+    among = f", and n counts those and the rows of '{fit.classes[pair[1]]}'" * (len(fit.classes) > 2)
+    yield f"Events are rows of '{fit.classes[pair[0]]}'{among}."
+    if not fit.whole.data.sampling.is_frequency:
+        yield "The counts are of rows sampled, and the percentages are weighted."
+    if isinstance(inference, Inference) and inference.pooled:
+        yield "They are counted before imputing."
+    yield f"An odds ratio is what a change in one column multiplies the {odds_of(fit.classes, pair)} by."
+    yield "An adjusted one holds the other columns still."
+    if has_crude and isinstance(inference, Inference):
+        yield "A crude one comes from that column alone, on the same rows and by the same method."
+    elif has_crude:
+        yield "A crude one comes from that column alone, with no penalty, on the rows in which it is known."
+    if has_crude and rows["crude_odds_ratio"][rows.index > 0].isna().any():
+        yield "A dash marks a ratio that cannot be estimated alone, as when a level has rows of only one class."
+    yield "CI is the confidence interval."
