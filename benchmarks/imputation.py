@@ -31,14 +31,14 @@ cat(seconds[["user.self"]] + seconds[["sys.self"]], pooled$estimate[-1], pooled$
 """
 
 
-def missing_at_random(rows: int, random: np.random.Generator) -> pd.DataFrame:
+def missing_at_random(rows: int, random: np.random.Generator, blanks: bool = True) -> pd.DataFrame:
     """Three related columns are each 30% blank, with a chance that depends on age and on the outcome."""
     age = random.normal(size=rows)
     marker, noise = (0.5 * age + 0.87 * random.normal(size=rows) for _ in range(2))
     smoker = random.random(rows) < expit(0.6 * marker - 0.5)
     y = random.random(rows) < expit(TRUTH.to_numpy() @ [age, marker, noise, smoker] - 0.8)
     frame = pd.DataFrame({"age": age, "marker": marker, "noise": noise, "smoker": np.where(smoker, "yes", "no")})
-    for name in ("marker", "noise", "smoker"):
+    for name in ("marker", "noise", "smoker") if blanks else ():
         frame[name] = frame[name].mask(random.random(rows) < expit(-1.45 + y * (0.8 + 0.9 * age)))
     return frame.assign(y=y.astype(int))
 

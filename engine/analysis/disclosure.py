@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.compare import prepare
+from engine.analysis.reference import reference_levels
 from engine.analysis.result import Result
 from engine.errors import Note
 from engine.expressions.labels import match_key
@@ -43,7 +44,16 @@ def with_rare_labels_masked(result: Result) -> Result:
         scores.notes = tuple(_masked_note(note, masks) for note in scores.notes)
     notes = tuple(_masked_note(note, masks) for note in result.notes)
     failures = {model: _masked_note(note, masks) for model, note in result.failures.items()}
-    return replace(result, prepared=prepared, scored=scored, notes=notes, failures=failures)
+    settings = result.settings.replace(reference=_masked_references(result, masks))
+    return replace(result, settings=settings, prepared=prepared, scored=scored, notes=notes, failures=failures)
+
+
+def _masked_references(result: Result, masks: Masks) -> dict[str, str]:
+    """A mask may sort first among the levels, and would then become the one that odds ratios are against."""
+    design = result.prepared.design
+    first = {one.name: one.column.levels[0] for one in design.features if one.name in masks and one.column.levels}
+    chosen = first | reference_levels(design, result.settings)[0]
+    return {name: masks.get(name, {}).get(level, level) for name, level in chosen.items()}
 
 
 def _masks(design: Design) -> Masks:

@@ -53,9 +53,30 @@ def test_credit_default_coefficients_and_a_change_of_unit():
         assert figure in words(app)
     assert states(words(app), "balance", 100, "Yes", 1.78)
     checked(app.number_input("models.step.balance").set_value(500.0).run())
+    checked(app.text_input("models.step.balance.name").set_value("dollars").run())
     checked(app.selectbox("models.unit").set_value("student").run())
     checked(app.selectbox("models.reference.student").set_value("Yes").run())
     assert charts(app)[0]["data"][0]["x"] == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
+    settings = app.session_state.workspace.settings
+    assert (settings.per, settings.reference) == ((("balance", "500 dollars"),), (("student", "Yes"),))
+    assert "balance, per 500 dollars" in words(app)
+
+
+def test_a_unit_in_a_stored_link_is_shown_and_can_be_set_back():
+    app = open_page("models", "default", {"models.tab": "learned", "model": "logistic", "models.step.balance": "500.0"})
+    assert "balance, per 500" in words(app)
+    assert "balance, per 100" in words(checked(app.number_input("models.step.balance").set_value(100.0).run()))
+    assert app.session_state.workspace.settings.per == ()
+
+
+def test_the_reference_of_merged_levels_is_a_setting_too():
+    app = with_table(one_class_ward(), "outcome", merge_separating=["ward"])
+    work = app.session_state.workspace
+    work.controls = {"models.tab": "learned", "model": "logistic", "models.unit": "ward (merged)"}
+    checked(go_to(app, "models").selectbox("models.reference.ward (merged)").set_value("surgery").run())
+    assert work.settings.reference == (("ward", "surgery"),)
+    checked(app.selectbox("models.reference.ward (merged)").set_value("burns + general").run())
+    assert work.settings.reference == ()
 
 
 @pytest.mark.parametrize("model", DEFAULT_MODELS)

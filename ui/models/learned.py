@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from engine.analysis import Result
-from engine.errors import plain
+from engine.errors import FourfoldError, plain
 from engine.present import Grid, Section
 from engine.present import models as sections
 from engine.present.models import LogisticView
@@ -18,7 +18,7 @@ from ui.navigation import page_file
 from ui.progress import with_progress
 from ui.workspace import Workspace
 
-_LEAST_STEP, _MOST_STEP = 1e-300, 1e300
+_DOWNLOADS = {"crude_odds_ratio": "odds ratios", "estimate": "coefficients"}  # by a column that tells which it is
 DENSITIES = SETTINGS["densities"]
 _PANELS = 6
 
@@ -97,13 +97,15 @@ def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, 
     show.section(view.separation_section(), "separation")
     _remedies(work, view)
     show.section(section, "coefficients", 3)
-    if view.columns and not view.has_curves:
-        with st.expander("Change a unit or a reference level"):
-            _unit_controls(work, view)
-    table = next(block.values for block in section.blocks if isinstance(block, Grid))
-    show.download_rows(
-        "Download the coefficients", lambda: table, f"coefficients-of-{work.of_comparison(stem_in, model)}.csv"
-    )
+    if not view.has_curves:
+        _unit_controls(work, view)
+    with st.container(horizontal=True):
+        tables = (block.values for block in section.walk() if isinstance(block, Grid) and block.values is not None)
+        for table in tables:
+            if name := next((name for column, name in _DOWNLOADS.items() if column in table), None):
+                file_name = f"{name.replace(' ', '-')}-of-{work.of_comparison(stem_in, model)}.csv"
+                show.download_rows(f"Download the {name}", table.copy, file_name)
+    show.section(work.derived("nomogram", (model, pair), partial(sections.nomogram_section, view.fit, pair)), level=3)
     above = st.container()
     refit = view.refits_are_slow and controls.toggle("models.refit", "Refit without each column, which takes a while")
     with above:
@@ -131,44 +133,66 @@ def _unit_key(view: LogisticView, name: str) -> str:
 
 
 def _references(work: Workspace, view: LogisticView) -> dict[str, str]:
-    """The page's own choices hold the reference of a column that a step made, and any in a released link."""
+    """A stored link may hold a reference level or a unit among the page's own choices."""
     stored = {name: work.controls.get(_unit_key(view, name), "") for name in view.columns}
     return {name: it for name, it in stored.items() if it in view.columns[name].feature.column.levels} | view.references
 
 
-def _steps(work: Workspace, view: LogisticView) -> dict[str, float]:
-    """Every column's choice counts, though only one column's widget is on the page."""
-    steps = {}
+def _steps(work: Workspace, view: LogisticView) -> dict[str, sections.Increment]:
+    stored = {}
     for name, term in view.columns.items():
-        with suppress(LookupError, ValueError):
-            if term.reference is None and _LEAST_STEP <= float(work.controls[_unit_key(view, name)]) <= _MOST_STEP:
-                steps[name] = float(work.controls[_unit_key(view, name)])
-    return steps
+        with suppress(LookupError, FourfoldError):
+            if term.reference is None:
+                stored[name] = sections.Increment.parse(work.controls[_unit_key(view, name)])
+    return stored | view.increments
 
 
 def _unit_controls(work: Workspace, view: LogisticView) -> None:
-    def set_reference(level: str) -> None:
-        work.controls.pop(control, None)
-        others = {column: chosen for column, chosen in view.references.items() if column != name}
-        work.change(reference=others | ({name: level} if level != term.feature.column.levels[0] else {}))
+    names = [
+        name
+        for name, term in view.columns.items()
+        if term.reference is None or view.reference_setting(name, term.reference_level)
+    ]
+    if not names:
+        return
+    with st.expander("Change a unit or a reference level", key="models-units"):
+        left, right = st.columns(2)
+        with left:
+            name = controls.choice("models.unit", "Column", names)
+        with right:
+            (_increment_control if view.columns[name].reference is None else _reference_control)(work, view, name)
 
-    left, right = st.columns(2)
-    with left:
-        name = controls.choice("models.unit", "Column", list(view.columns))
-    with right:
-        term, control = view.columns[name], _unit_key(view, name)
-        if term.reference is not None and term.feature.column.sources:
-            controls.choice(control, "Compare its levels with", term.feature.column.levels, term.reference_level)
-            return
-        if term.reference is not None:
-            levels = term.feature.column.levels
-            current = _references(work, view).get(name, levels[0])
-            controls.select(control, current, set_reference, "Compare its levels with", levels)
-            return
-        label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
-        why = None if term.feature.log else f"Its standard deviation is {plain(term.std, 4)}."
-        look = {"step": term.default_increment, "format": "%g", "help": why}
-        controls.number(control, label, (_LEAST_STEP, _MOST_STEP), term.default_increment, st.number_input, **look)
+
+def _reference_control(work: Workspace, view: LogisticView, name: str) -> None:
+    def choose(level: str) -> None:
+        work.controls.pop(control, None)
+        if found := view.reference_setting(name, level):
+            chosen = view.references | dict([found])
+            work.change(reference={column: label for column, label in chosen.items() if label is not None})
+
+    term, control = view.columns[name], _unit_key(view, name)
+    current = _references(work, view).get(name, term.reference_level)
+    controls.select(control, current, choose, "Compare its levels with", term.feature.column.levels)
+
+
+def _increment_control(work: Workspace, view: LogisticView, name: str) -> None:
+    def choose(size: float, unit: str) -> None:
+        others = {column: str(step) for column, step in view.increments.items() if column != name}
+        chosen = sections.Increment(size, unit.strip())
+        work.change(per=others | ({name: str(chosen)} if chosen != usual else {}))
+        work.controls.pop(control, None)
+
+    term, control = view.columns[name], _unit_key(view, name)
+    usual = sections.Increment(term.default_increment)
+    size, unit = _steps(work, view).get(name, usual)
+    label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
+    why = None if term.feature.log else f"Its standard deviation is {plain(term.std, 4)}."
+    look = {"step": term.default_increment, "format": "%g", "help": why}
+    limits = sections.LEAST_INCREMENT, sections.MOST_INCREMENT
+    controls.bound(st.number_input, control, size, lambda new: choose(new, unit), label, *limits, **look)
+    if not term.feature.log:
+        look = {"max_chars": 40, "placeholder": "such as years or mmHg"}
+        controls.bound(st.text_input, f"{control}.name", unit, partial(choose, size), "Name of the unit", **look)
 
 
 def _densities(work: Workspace, fit: sections.FullFit, ranked: dict[str, int]) -> None:

@@ -119,6 +119,7 @@ def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping
     for term in terms.terms:
         if term.reference is None:
             step, unit = steps.get(term.feature.name) or Increment(term.default_increment)
+            unit = unit or "days" * (term.feature.source == "date")
             lengths.append(np.log(step) if term.feature.log else step)
             per.append(f"×{plain(step, 10)}" if term.feature.log else f"+{plain(step, 10)} {unit}".strip())
         else:
@@ -128,6 +129,14 @@ def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping
     with np.errstate(over="ignore"):
         ratio, low, high = np.exp([table["estimate"] * lengths, ends.min(axis=0), ends.max(axis=0)])
     return table.assign(per=per, odds_ratio=ratio, odds_ratio_lower=low, odds_ratio_upper=high)
+
+
+def strongest_terms(table: pd.DataFrame, terms: RegressionTerms) -> pd.Index:
+    """The terms' rows in the table, by their test statistics or else by the effect of a standard deviation."""
+    strength = table["statistic"]
+    if strength.isna().all():
+        strength = table["estimate"] * [0, *(term.std for term in terms.terms)]
+    return strength[1:].abs().sort_values(ascending=False, kind="stable").index
 
 
 def separating_levels(fit: FullFit) -> list[SeparatingLevel]:
@@ -142,7 +151,7 @@ def separating_levels(fit: FullFit) -> list[SeparatingLevel]:
         column = training.layout.columns[j]
         if column.levels:
             counts = training.level_counts(j)[training.present]
-            for place in np.flatnonzero(counts.any(axis=0) & (counts == 0).any(axis=0)):
+            for place in np.flatnonzero(counts.any(axis=0) & (counts == 0).any(axis=0)).tolist():
                 level, classes = column.levels[place], [fit.classes[k] for k in training.present[counts[:, place] > 0]]
                 found.append(SeparatingLevel(column.name, level, rows(j, place), classes))
     return sorted(found, key=lambda level: level.rows)

@@ -128,6 +128,11 @@ def pair_dependence(fit: FullFit, pair: tuple[int, int], k: int, against: int) -
     return PairDependence(across, up, odds - odds[up.typical, across.typical])
 
 
+def log_odds_at(fit: FullFit, tried: dict[int, np.ndarray], k: int, against: int) -> np.ndarray:
+    """Of made-up rows, which `tried` gives a value in every column that the model uses."""
+    return _mean_log_odds(fit.scorer, fit.sample_rows(1), tried, k, against)
+
+
 def stability(
     fit: FullFit, refits: Sequence[FittedClassifier], columns: Sequence[int], k: int, against: int
 ) -> pd.DataFrame:

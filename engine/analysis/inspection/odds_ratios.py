@@ -18,6 +18,7 @@ from engine.models.training import Training
 from engine.threads import checkpoint, one_blas_thread
 
 _FIGURES = {"odds_ratio": "odds_ratio", "lower": "odds_ratio_lower", "upper": "odds_ratio_upper", "p_value": "p_value"}
+MOST_TERMS = 60  # since each column takes a fit of its own
 _COUNTS = ["events", "rows", "share"]
 
 
@@ -95,7 +96,6 @@ def _counts(data: LabelledRows, pair: tuple[int, int]) -> Iterator[dict[str, flo
 def odds_ratio_table(
     fit: FullFit,
     inference: Inference | NoInference,
-    crude: Mapping[int, CrudeFit],
     adjusted: pd.DataFrame,
     references: Mapping[str, str],
     steps: Mapping[str, Increment],
@@ -110,10 +110,11 @@ def odds_ratio_table(
     by_column: dict[int, dict[int, int]] = {}
     for place, term in enumerate(RegressionTerms(fit, references).terms, 1):
         by_column.setdefault(term.column, {})[term.design_column - fit.training.layout.spans[term.column].start] = place
+    by_column = {j: places for j, places in by_column.items() if any(place in listed for place in places.values())}
+    key = fit.options.settings, tuple(by_column)
+    crude = fit.cache.get(("crude", fit.model), key, lambda: crude_fits(fit, inference, list(by_column)))
     records: list[dict[str, Any]] = []
     for j, places in by_column.items():
-        if not any(place in listed for place in places.values()):
-            continue
         feature, alone = fit.features[j], None
         *counts, blanks = _counts(_as_observed(fit, inference, feature.name), pair)
         if j in crude:
@@ -121,7 +122,11 @@ def odds_ratio_table(
             alone = with_odds_ratios(coefficient_table(*crude[j], terms, *pair), terms, steps)[1:]
             alone = alone.set_axis(terms.design_columns).where(lambda it: it["std_error"].notna(), axis=0)
         for level in sorted(range(len(counts)), key=places.__contains__):
-            record = {"column": feature.name, "level": (feature.column.levels or [""])[level], "per": ""}
+            record: dict[str, Any] = {
+                "column": feature.name,
+                "level": (feature.column.levels or [""])[level],
+                "per": "",
+            }
             record |= {"place": places.get(level, 0), "is_reference": level not in places, **counts[level]}
             if level in places:
                 row = adjusted.loc[places[level]]

@@ -42,7 +42,7 @@ class Term:
         return 2.0 if self.feature.log else float(10.0 ** np.round(np.log10(self.std) - 0.2))
 
 
-def _reference_place(column: Column, references: Mapping[str, str]) -> int:
+def reference_place(column: Column, references: Mapping[str, str]) -> int:
     """A level that was merged with others passes its role to them all."""
     if (named := references.get(column.name)) in column.levels:
         return column.levels.index(named)
@@ -67,7 +67,7 @@ class RegressionTerms:
                 self.terms.append(Term(feature, j, first, None, axis_name(feature), stds[0] * column.scale))
                 self.origin[first] = -column.centre / column.scale
                 continue
-            reference = _reference_place(column, references or {})
+            reference = reference_place(column, references or {})
             self.origin[first + reference] = 1
             # As R names it. Programs read the longer name from the analyses that earlier releases could make.
             is_indicator = column.levels == ("0", "1") and bool(sampling_columns(fit.options.settings))

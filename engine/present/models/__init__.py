@@ -3,6 +3,7 @@
 from engine.analysis.assumptions import AssumptionChecks, checks_of
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.learning_curves import CURVE_METRICS
+from engine.analysis.reference import LEAST_INCREMENT, MOST_INCREMENT, Increment
 from engine.present.marker import MARKER_CONTROL, marker_section, markers_asked
 from engine.present.models.assumptions import (
     ASSUMPTIONS,
@@ -27,14 +28,18 @@ from engine.present.models.naive import (
     example_row_section,
     terms_section,
 )
+from engine.present.models.nomogram import nomogram_section
 from engine.present.models.reasons import verdict_reason
 
 __all__ = [
     "ASSUMPTIONS",
     "CURVE_METRICS",
+    "LEAST_INCREMENT",
     "MARKER_CONTROL",
+    "MOST_INCREMENT",
     "AssumptionChecks",
     "FullFit",
+    "Increment",
     "LogisticView",
     "additive_model",
     "assumptions_section",
@@ -58,6 +63,7 @@ __all__ = [
     "logistic_view",
     "marker_section",
     "markers_asked",
+    "nomogram_section",
     "parameter_counts_section",
     "parameters_section",
     "preparation_section",

@@ -23,6 +23,7 @@ from engine.present.models.effects import effect_columns, effects_section, refit
 from engine.present.models.equation import equation_section
 from engine.present.models.logistic import logistic_view
 from engine.present.models.naive import densities_section
+from engine.present.models.nomogram import nomogram_section
 from engine.present.models.shared import MOST_COLUMNS, PANELS, default_pairs, number_grid
 from engine.present.palette import MOST_CLASSES, class_key
 from engine.present.sections import Blocks, Caption, Chart, Key, Notes, Panels, Section
@@ -81,7 +82,7 @@ def full_model_section(result: Result, model: str) -> Section:
         view = logistic_view(result, model)
         blocks += [refit_stability_section(result, model, pair) for pair in pairs if view.is_tuned]
         ratios = (view.coefficients_section(pair, for_others=True) for pair in pairs)
-        blocks += [view.separation_section(), *ratios, view.fit_section()]
+        blocks += [view.separation_section(), *ratios, nomogram_section(fit, pairs[0]), view.fit_section()]
     else:
         blocks.append(parameters_section(result, fit))
     if fit.steps:

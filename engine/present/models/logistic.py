@@ -11,7 +11,8 @@ from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.inspection import coefficients, likelihood, odds_ratios
 from engine.analysis.inspection.inference import MOST_JACKKNIFED, Inference, NoInference, infer
-from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text
+from engine.analysis.inspection.odds_ratios import MOST_TERMS
+from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text, reference_place
 from engine.analysis.reference import Increment, increments, reference_levels
 from engine.analysis.result import Result
 from engine.errors import Note, counted, p_text, plain, quoted
@@ -54,6 +55,19 @@ class LogisticView:
     @property
     def increments(self) -> dict[str, Increment]:
         return increments(self.result.prepared.design, self.result.settings)[0]
+
+    def reference_setting(self, name: str, level: str) -> tuple[str, str | None] | None:
+        """The user's column and the level of it that make this the reference, which is None for the usual one.
+
+        The whole is None if a step made a column that no level of the user's leads to, such as a flag for blanks.
+        """
+        column = self.columns[name].feature.column
+        for source in self.fit.inputs:
+            if source.name in (name, *column.sources):
+                for place, label in enumerate(source.column.levels):
+                    if column.levels[reference_place(column, {source.name: label})] == level:
+                        return source.name, label if place or level != column.levels[0] else None
+        return None
 
     @cached_property
     def separating_levels(self) -> list[coefficients.SeparatingLevel]:
@@ -126,22 +140,14 @@ class LogisticView:
             figures = table.set_index("term")["estimate"].head(MOST_ROWS).map(figure_text)
             estimates = Grid(figures.to_frame("Coefficient"), values=table)
             return Section(f"Coefficients of the log-{odds_of(fit.classes, pair)}", [estimates, curves], folded=True)
-        strength = table["statistic"]
-        if strength.isna().all():
-            strength = table["estimate"] * [0, *(term.std for term in terms.terms)]
-        ranked = strength[1:].abs().sort_values(ascending=False, kind="stable").index
-        shown = table.loc[[0, *sorted(ranked[:MOST_ROWS])]]
-        cut = f" The table shows the {MOST_ROWS} strongest of {len(ranked):,} terms." * (len(ranked) > MOST_ROWS)
+        ranked = coefficients.strongest_terms(table, terms)
+        shown = table.loc[[0, *sorted(ranked[:MOST_TERMS])]]
+        cut = f" The table shows the {MOST_TERMS} strongest of {len(ranked):,} terms." * (len(ranked) > MOST_TERMS)
         blocks: Blocks = [_surest_effect(table, fit.classes[pair[0]])]
         if len(ranked):
-            listed = [terms.terms[row - 1] for row in shown.index[1:]]
-            columns = tuple(dict.fromkeys(term.column for term in listed))
-            alone = fit.cache.get(
-                ("crude", fit.model), (key[0], columns), lambda: odds_ratios.crude_fits(fit, self.inference, columns)
-            )
-            rows = odds_ratios.odds_ratio_table(
-                fit, self.inference, alone, table, references, steps, pair, shown.index[1:]
-            )
+            asked = fit, self.inference, table, references, steps, pair, shown.index[1:]
+            tabulate = partial(odds_ratios.odds_ratio_table, *asked)
+            rows = fit.cache.get(("odds ratios", fit.model), (key, tuple(steps.items())), tabulate)
             rows = odds_ratios.without_small_counts(rows) if for_others else rows
             notes = [cut.strip(), percent_note(self.result, fit), self._method(table)]
             blocks += odds_ratio_blocks(fit, self.inference, rows, ranked, pair, notes)
@@ -177,7 +183,7 @@ class LogisticView:
     def _method(self, table: pd.DataFrame) -> str:
         found = self.inference
         if isinstance(found, NoInference):
-            return f"The adjusted ratios have no standard errors or p-values, because {found.reason}."
+            return f"There are no standard errors or p-values for the adjusted ratios, because {found.reason}."
         said, profiled = [], int(table["profiled"].sum())
         if found.training.size < self.fit.whole.size:
             said.append(

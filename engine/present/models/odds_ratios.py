@@ -29,11 +29,11 @@ def odds_ratio_blocks(
     """`ranked` are the places of the terms, the strongest first. `notes` join the table's caption."""
     has_crude = bool(rows["crude_odds_ratio"].notna().any())
     kinds = ["crude"] * has_crude + ["adjusted"]
-    cells = pd.DataFrame(_lines(rows, kinds)).fillna("")
+    cells = pd.DataFrame(_lines(fit, rows, kinds)).fillna("")
     cells = cells.drop(columns=[name for name in cells if not cells[name].any()])
     drawn = with_terms(rows, ranked[:MOST_BARS])
     drawn = drawn[(drawn.index > 0) | drawn["is_reference"]]
-    labels = [f"{row.column} = {row.level}" if row.level else _per(row) for row in drawn.itertuples()]
+    labels = [f"{row.column} = {row.level}" if row.level else _per(fit, row) for row in drawn.itertuples()]
     said = [*_meaning(fit, inference, rows, pair, has_crude), *notes]
     return [
         Grid(cells, index=False, values=rows.reset_index(drop=True)),
@@ -43,26 +43,35 @@ def odds_ratio_blocks(
     ]
 
 
-def _per(row: Any) -> str:
-    amount = row.per[1:] if row.per[0] == "+" else "doubling" if row.per == "×2" else f"{row.per[1:]}-fold rise"
-    return f"{row.column}, per {amount}"
+def _per(fit: FullFit, row: Any) -> str:
+    amount = row.per[1:] if row.per[0] == "+" else "doubling" if row.per == "×2" else f"{row.per[1:]}-fold change"
+    shifted = any(feature.log == "log1p" and feature.name == row.column for feature in fit.features)
+    return f"{'1 + ' * shifted}{row.column}, per {amount}"
 
 
-def _lines(rows: pd.DataFrame, kinds: Sequence[str]) -> Iterator[dict[str, str]]:
+def _lines(fit: FullFit, rows: pd.DataFrame, kinds: Sequence[str]) -> Iterator[dict[str, str]]:
     """A category's name has a line of its own, above its levels."""
     for row in rows.itertuples():
         if row.is_reference:
             yield {"Column": row.column}
-        line = {"Column": _per(row) if row.per else _INDENT + row.level, "Events / n (%)": _events(row)}
+        line = {"Column": _per(fit, row) if row.per else _INDENT + row.level, "Events / n (%)": _events(row)}
         for kind in kinds:
             ratio, low, high, p = (getattr(row, f"{kind}_{it}") for it in ("odds_ratio", "lower", "upper", "p_value"))
             text = "1 (reference)" if row.is_reference else "–" * bool(row.Index)
             if pd.notna(ratio):
-                text = ratio_text(ratio) + ("" if pd.isna(low) else f" ({ratio_text(low)} to {ratio_text(high)})")
+                text = ratio_text(ratio) if pd.isna(low) else _with_interval(ratio, low, high)
             interval = " (95% CI)" * bool(rows[f"{kind}_lower"].notna().any())
             line[f"{kind.capitalize()} odds ratio{interval}"] = text
             line[f"{kind.capitalize()} p"] = "" if pd.isna(p) else p_text(p).replace(" ", "\u00a0")
         yield line
+
+
+def _with_interval(ratio: float, low: float, high: float) -> str:
+    """To two decimals, or to as many as show the interval's width and on which side of 1 it ends."""
+    ends_at_one = min(abs(low - 1), abs(high - 1)) < 0.005
+    decimals = next((places for places in range(2 + ends_at_one, 6) if high - low >= 5 * 10.0**-places), 6)
+    figures = (f"{value:.{decimals}f}" if 0.1 <= value < 10 else ratio_text(value) for value in (ratio, low, high))
+    return "{} ({} to {})".format(*figures)
 
 
 def _events(row: Any) -> str:

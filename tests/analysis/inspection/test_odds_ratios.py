@@ -1,4 +1,6 @@
+import html
 import io
+from pathlib import Path
 
 import docx
 import numpy as np
@@ -7,14 +9,17 @@ import pytest
 from scipy.special import expit
 
 import engine
+from benchmarks.odds_ratios import coverage
+from engine.analysis.disclosure import with_rare_labels_masked
 from engine.analysis.reference import Increment
 from engine.errors import FourfoldError
+from engine.features import sampling
 from engine.present.models.learned import full_model_section
-from engine.present.report.outline import Outline
-from engine.present.report.word import as_docx
-from engine.present.sections import Grid, Section
+from engine.present.report import Report
+from engine.present.sections import Grid
 from tests.analysis.examples import compare_messy, messy, one_class_ward
 
+REFERENCE = Path(__file__).parent / "reference"
 CRUDE = ["crude_odds_ratio", "crude_lower", "crude_upper", "crude_p_value"]
 
 
@@ -35,6 +40,42 @@ def compared(frame, features=("age", "smoking"), **settings):
 def table_of(result):
     grid = next(block for block in full_model_section(result, "logistic").walk() if isinstance(block, Grid))
     return grid.values.set_index(["column", "level"])
+
+
+@pytest.mark.parametrize(
+    ("case", "settings", "tolerance"),
+    [
+        ("plain", {}, 1e-5),
+        ("counts", {"counts": "n"}, 1e-5),
+        ("counts not written out", {"counts": "n"}, 1e-5),
+        ("survey", {"weights": "w", "strata": "stratum", "group": "unit"}, 1e-5),
+        ("groups", {"group": "unit"}, 1e-5),
+        ("imputed", {"impute": 60}, 0.08),  # both sides draw at random
+    ],
+)
+def test_the_table_equals_rs(case, settings, tolerance, monkeypatch):
+    frame, answers = (pd.read_csv(REFERENCE / f"{name}.csv") for name in ("cohort", "odds_ratios"))
+    if case == "counts not written out":
+        monkeypatch.setattr(sampling, "MOST_WRITTEN_OUT", 0)
+    if case == "imputed":
+        frame = frame.assign(**{name: frame[name].mask(frame[f"blank_{name}"]) for name in ("age", "smoking")})
+    result = compared(frame, per={"age": 5}, reference={"smoking": "never"}, **settings)
+    table = pd.DataFrame(result.to_dict(explain=True)["models"]["logistic"]["odds_ratios"]).set_index(
+        ["column", "level"]
+    )
+    answers = answers[answers["case"] == case.split()[0]].fillna({"level": ""})
+    assert len(answers) == 6
+    for row in answers.itertuples():
+        *found, p_value = table.loc[(row.column, row.level), [name.replace("crude", row.kind) for name in CRUDE]]
+        assert found == pytest.approx([row.odds_ratio, row.lower, row.upper], rel=tolerance)
+        assert np.log(p_value) == pytest.approx(np.log(row.p_value), rel=3 * tolerance, abs=2 * tolerance)
+
+
+@pytest.mark.parametrize("study", ["an informative survey", "30 groups"])
+def test_crude_intervals_hold_the_populations_ratio(study):
+    found = coverage(study, 40)
+    assert found["holds"].min() >= 0.85
+    assert found["finds"]["age"] > 0.9
 
 
 def test_a_levels_crude_ratio_is_the_cross_product_with_woolfs_interval():
@@ -83,14 +124,29 @@ def test_crude_ratios_are_pooled_over_imputations_and_blanks_are_counted_apart()
     assert list(imputed.loc[never]) == pytest.approx(list(truth.loc[never]), rel=1e-3)
 
 
-def test_word_has_a_real_table_in_the_chosen_unit():
-    result = compared(cohort(), per={"Age": "5 years"}, reference={"smoking": "never"})
-    file = as_docx(Outline("", Section("", ["."]), [full_model_section(result, "logistic")]))
-    rows = [[cell.text for cell in row.cells] for row in docx.Document(io.BytesIO(file)).tables[0].rows]
+def test_every_format_of_the_report_has_the_chosen_unit_and_reference():
+    report = Report(compared(cohort(), per={"Age": "5 years"}, reference={"smoking": "never"}), model="logistic")
+    per_five = table_of(compared(cohort())).loc[("age", ""), "adjusted_odds_ratio"] ** 0.5
+    tables = docx.Document(io.BytesIO(report.docx())).tables
+    rows = next([[cell.text for cell in row.cells] for row in it.rows] for it in tables if "Crude p" in it._tbl.xml)
     assert [row[0].strip() for row in rows[1:]] == ["age, per 5 years", "smoking", "never", "current", "former"]
     assert rows[3][2] == rows[3][4] == "1 (reference)"
-    per_ten = table_of(compared(cohort())).loc[("age", ""), "adjusted_odds_ratio"]
-    assert rows[1][4].startswith(f"{per_ten**0.5:.2f} (")
+    assert rows[1][4].startswith(f"{per_five:.2f} (")
+    page = html.unescape(report.html())
+    assert [text for text in (*rows[1], "Total points") if text not in page] == []
+    sheets = pd.read_excel(io.BytesIO(report.xlsx()), None, header=2, engine="openpyxl")
+    sheet = next(sheet for sheet in sheets.values() if "crude_odds_ratio" in sheet)
+    assert (sheet["per"][0], sheet["adjusted_odds_ratio"][0]) == ("+5 years", pytest.approx(per_five))
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [({}, "current"), ({"smoking": "pipe"}, "(rare level 1)")])
+def test_masking_a_rare_level_keeps_the_reference(chosen, expected):
+    frame = cohort()
+    frame.loc[:2, ["smoking", "died"]] = [["pipe", "yes"], ["pipe", "no"], ["pipe", "no"]]
+    result = compared(frame, reference=chosen)
+    shown, masked = (table_of(it).loc["smoking"] for it in (result, with_rare_labels_masked(result)))
+    assert masked["is_reference"].idxmax() == expected
+    assert masked["adjusted_odds_ratio"]["never"] == pytest.approx(shown["adjusted_odds_ratio"]["never"])
 
 
 def test_a_report_does_not_count_the_events_of_a_rare_level():
