@@ -48,8 +48,8 @@ def downloaded(monkeypatch):
 
 
 def said(report):
-    """Each sentence and each row of a table."""
-    for chapter in report.outline.chapters:
+    """Each sentence and each row of a table, up to the settings."""
+    for chapter in report.outline.chapters[:-1]:
         for block in chapter.walk():
             if isinstance(block, Text | Caption):
                 yield " ".join(block.words.split())
@@ -71,6 +71,8 @@ def said(report):
         ("models", "default", {"models.tab": "columns", "models.marker": "income ␞ student"}),
         ("models", "default", {"models.tab": "scorecard", "scorecard.view": "bins", "scorecard.column": "balance"}),
         ("models", "default", {"models.check": "independence", "models.inside": "No"}),
+        ("models", "default", {"models.tab": "learned", "models.step.balance": "250.0"}),
+        ("models", "default", {"models.tab": "learned", "models.reference.student": "Yes"}),
         ("models", "iris", {"models.tab": "rows", "models.metric": "log_loss", "models.binary": "7"}),
         ("models", "iris", {"models.tab": "learned", "models.class": "setosa", "models.against": "virginica"}),
         ("data", "default", {"data.tab": "spread", "data.log_axes": "True"}),
@@ -80,7 +82,7 @@ def test_what_a_control_adds_to_the_report_was_on_its_page(page, sample, control
     app = open_page(page, sample, controls | {"model": "logistic"}, folds=3, models=["logistic", "nb"])
     on_screen, report = html.unescape(words(app)), downloaded(app)
     usual = set(said(Report(report.result, report.files, model="logistic", sample=sample)))
-    elsewhere = ("{", "fourfold compare", "All 10,000 rows were analysed")  # charts, the command and the methods
+    elsewhere = ("{", "All 10,000 rows were analysed")  # charts, and the methods
     added = [line for line in said(report) if line not in usual and not line.startswith(elsewhere)]
     assert added
     assert not [line for line in added if line not in on_screen]

@@ -20,7 +20,7 @@ from engine.present.data import blanks_section
 from engine.present.models.learned import full_model_section
 from engine.present.models.shared import default_pairs
 from engine.present.report.methods import Contents, methods_section
-from engine.present.report.on_screen import EXHIBITS, Screen, as_on_screen, followed
+from engine.present.report.on_screen import EXHIBITS, Screen, as_on_screen, followed, with_stored_units
 from engine.present.report.outline import Outline
 from engine.present.report.participants import (
     characteristics_section,
@@ -80,6 +80,7 @@ class Report(Document):
             identity = identity_text(self.saved) if self.saved else None
             return streamed_outline(self.result, sample, model, identity, self.files, self.rows, kind)
         as_read, model, choice = self._subject()
+        as_read = with_stored_units(as_read, self.controls)
         result = as_read if self.rows else with_rare_labels_masked(as_read)
         with blas_threads_for(len(result.prepared.design.features)):
             chapters = self._evidence_chapters(result, model, kind)
@@ -222,7 +223,8 @@ class Report(Document):
         """Whatever model the report is about, it has logistic regression's odds ratios if the user worked on them."""
         if models.description_of(model).view == "coefficients":
             return model
-        worked_on = markers or self.result.settings.to_dict().keys() & {"reference", "per", IMPUTE.name}
+        chosen = with_stored_units(self.result, self.controls).settings.to_dict()
+        worked_on = markers or chosen.keys() & {"reference", "per", IMPUTE.name}
         return LOGISTIC if LOGISTIC in result.scored and (worked_on or self.kind == "clinical") else None
 
     def _marker_chapter(self, result: Result, model: str, markers: Sequence[str]) -> Section:
@@ -233,8 +235,10 @@ class Report(Document):
 
 def _odds_ratio_chapter(result: Result, model: str) -> Section:
     view = models.logistic_view(result, model)
-    ratios = [view.coefficients_section(pair) for pair in default_pairs(result)[:_MOST_PAIRS]]
-    return Section(f"{MODEL_NAMES[model]}'s odds ratios", [view.separation_section(), *ratios, view.fit_section()])
+    pairs = default_pairs(result)[:_MOST_PAIRS]
+    ratios = (view.coefficients_section(pair, for_others=True) for pair in pairs)
+    blocks = [view.separation_section(), *ratios, models.nomogram_section(view.fit, pairs[0]), view.fit_section()]
+    return Section(f"{MODEL_NAMES[model]}'s odds ratios", blocks)
 
 
 def _yardsticks(result: Result) -> Iterator[Section]:

@@ -245,6 +245,12 @@ def _odds_ratios(result: Result, model: str | None) -> Iterator[str]:
         yield "Odds ratios have Wald's 95% intervals."
     if levels := [f"'{level}' for '{name}'" for name, level in view.references.items()]:
         yield f"The reference level was {joined(levels, _MOST_NAMED)}."
+    logged = {each.name for each in result.prepared.design.features if each.log}
+    units = [
+        f"{f'{it.size:g}-fold rise' if name in logged else it} in '{name}'" for name, it in view.increments.items()
+    ]
+    if units:
+        yield f"Odds ratios are per {joined(units, _MOST_NAMED)}."
 
 
 def _marker(result: Result, model: str, markers: Sequence[str]) -> Iterator[str]:

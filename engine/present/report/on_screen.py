@@ -6,8 +6,10 @@ default, that section takes the place of the one with its title, or else joins t
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from engine.analysis.marker import LOGISTIC
 from engine.analysis.result import Result
 from engine.analysis.subgroups import subgroup_columns
 from engine.errors import FourfoldError
@@ -17,6 +19,7 @@ from engine.present.models.shared import PANELS, ClassPair, default_pairs
 from engine.present.report.participants import subgroup_section
 from engine.present.sections import Section
 
+_STEP, _REFERENCE = "models.step.", "models.reference."
 _NEEDS_ROWS = (
     "This was on screen, but it shows single rows of the table. To add it, turn on 'Include rows of the table' on the "
     "Review page, or give --report-rows."
@@ -97,8 +100,24 @@ def followed(controls: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in controls.items()
-        if name == MARKER_CONTROL or any(each.follows(name) for each in EXHIBITS)
+        if name == MARKER_CONTROL or name.startswith((_STEP, _REFERENCE)) or any(it.follows(name) for it in EXHIBITS)
     }
+
+
+def with_stored_units(result: Result, controls: Mapping[str, str]) -> Result:
+    """Links of the first releases hold units and reference levels among the controls. They are settings now."""
+    if LOGISTIC not in result.scored or not any(name.startswith((_STEP, _REFERENCE)) for name in controls):
+        return result
+    view, per, reference = models.logistic_view(result, LOGISTIC), {}, {}
+    for name, term in view.columns.items():
+        if term.reference is None:
+            with suppress(LookupError, FourfoldError):
+                per[name] = models.Increment.parse(controls[_STEP + name[:150]])
+        elif (level := controls.get(_REFERENCE + name[:150], "")) in term.feature.column.levels:
+            column, label = view.reference_setting(name, level) or (name, None)
+            reference |= {column: label} if label is not None else {}
+    units = {name: str(increment) for name, increment in (per | view.increments).items()}
+    return replace(result, settings=result.settings.replace(per=units, reference=reference | view.references))
 
 
 def as_on_screen(chapters: Mapping[str, Section], screen: Screen) -> dict[str, Section]:
@@ -142,12 +161,12 @@ def _distributions(screen: Screen) -> Section:
     return data.distributions_section(design, names, screen.switch("data.log_axes"))
 
 
-@exhibit("model", "models.class", "models.against", "models.reference.", "models.step.")
+@exhibit("model", "models.class", "models.against")
 def _odds_ratios(screen: Screen) -> Section | None:
     if screen.view != "coefficients":
         return None
     view = models.logistic_view(screen.result, screen.model)
-    return view.coefficients_section(screen.pair)
+    return view.coefficients_section(screen.pair, for_others=True)
 
 
 @exhibit("model", "models.refit")

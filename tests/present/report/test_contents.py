@@ -123,14 +123,24 @@ def test_the_printed_command_writes_the_same_report(tmp_path, monkeypatch, capsy
     assert first == second
 
 
-def test_chosen_references_reach_the_report_on_any_model_and_a_rare_one_stays_unnamed():
+@pytest.mark.parametrize("model", ["logistic", "lda"])
+def test_chosen_units_and_references_reach_the_report_on_any_model_and_a_rare_level_stays_unnamed(model):
     frame = study()
-    frame.loc[[0, 1, *frame.index[frame.late == "yes"][-2:]], "region"] = "tiny"
-    assert "Odds ratios" not in sections(Report(compared(frame), model="lda"))
-    for level, shown in (("west", "west"),):
-        report = Report(compared(frame, reference={"region": level}), model="lda")
-        assert states(paragraph(report), shown, "region")
-        assert "tiny" not in paragraph(report) + grid(sections(report)["Odds ratios"]).frame.to_string()
+    frame.loc[[*frame.index[frame.late == "no"][:2], *frame.index[frame.late == "yes"][:2]], "region"] = "tiny"
+    assert ("Odds ratios" in sections(Report(compared(frame), model=model))) == (model == "logistic")
+    for level, shown in (("west", "west"), ("tiny", "(rare level 1)")):
+        result = compared(frame, reference={"region": level}, per={"income": "5000 euros"})
+        report = Report(result, model=model)
+        table = grid(sections(report)["Odds ratios"])
+        rows = table.values.set_index(table.values["level"].where(table.values["level"] != "", table.values["column"]))
+        terms = result.to_dict(explain=True)["models"]["logistic"]["coefficients"]
+        slope = next(term["estimate"] for term in terms if term["term"] == "income")
+        assert rows["adjusted_odds_ratio"]["income"] == pytest.approx(np.exp(5000 * slope))
+        assert list(rows.index[rows["is_reference"]]) == [shown]
+        assert np.isnan(rows["events"]["(rare level 1)"])
+        assert states(paragraph(report), shown, "region", 5000, "income")
+        assert "tiny" not in paragraph(report) + table.frame.to_string()
+        assert "Nomogram" in sections(report)
 
 
 # Words that the paragraph holds if, and only if, the thing was done.
