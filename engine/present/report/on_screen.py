@@ -108,7 +108,8 @@ def with_stored_units(result: Result, controls: Mapping[str, str]) -> Result:
     """Links of the first releases hold units and reference levels among the controls. They are settings now."""
     if LOGISTIC not in result.scored or not any(name.startswith((_STEP, _REFERENCE)) for name in controls):
         return result
-    view, per, reference = models.logistic_view(result, LOGISTIC), {}, {}
+    view, per = models.logistic_view(result, LOGISTIC), {}
+    reference: dict[str, str] = {}
     for name, term in view.columns.items():
         if term.reference is None:
             with suppress(LookupError, FourfoldError):
