@@ -1,6 +1,6 @@
 """How often the claims about costs by row are wrong, on simulated loan books."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,7 @@ def on_new_loans(random: np.random.Generator, rows: int, spread: float = 0.8, **
 
 def run(folder: Path) -> Iterator[Figure]:
     cases: list[dict[str, Any]] = [{}, {"validation": "holdout"}, {"spread": 1.5}]
-    claims: list[tuple[Callable[..., Any], dict[str, Any], str, float, float]]
+    claims: list[tuple[Any, dict[str, Any], str, float, float]]
     claims = [(cheaper_model, case, "names a winner", 0, 0.08) for case in cases]
     claims += [(cheaper_model, {"edge": 0.6}, "names the first", 0.1, 1)]
     claims += [(on_new_loans, case, "interval covers", 0.9, 1) for case in cases]

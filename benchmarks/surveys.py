@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +37,10 @@ def survey(seed: int = 0, strata: int = 20, units: int = 2, people: int = 40) ->
 
 def estimates(frame: pd.DataFrame, **settings: Any) -> pd.DataFrame:
     """Logistic regression's coefficients in a survey, and the figures there of one fixed model, with intervals."""
-    compare = partial(engine.compare, features=["age", "sex"], models=["logistic"], **settings)
-    view = logistic_view(compare(frame, "y", validation="train"), "logistic")
+    settings |= {"features": ["age", "sex"], "models": ["logistic"]}
+    view = logistic_view(engine.compare(frame, "y", validation="train", **settings), "logistic")
     found = coefficient_table(view.fit, view.inference, RegressionTerms(view.fit), 1, 0).set_index("term")
-    fixed = assessments_of(compare(survey(10**6), "y", test=frame, threshold=0.25))["logistic"]
+    fixed = assessments_of(engine.compare(survey(10**6), "y", test=frame, threshold=0.25, **settings))["logistic"]
     figures = {key: (fixed.metrics[key], *fixed.intervals[key]) for key in _MEASURED}
     columns = ["estimate", "lower", "upper"]
     return pd.concat([found[columns], pd.DataFrame.from_dict(figures, orient="index", columns=columns)])

@@ -201,7 +201,7 @@ def test_the_step_reaches_every_printer(toys, target, request):
 def test_without_a_step_the_moments_are_gathered_once(toys, monkeypatch):
     rows, gather = [], Moments.of
     monkeypatch.setattr(
-        Moments, "of", lambda matrix, bounds: rows.append(bounds[-1] - bounds[0]) or gather(matrix, bounds)
+        Moments, "of", lambda x, bounds, **more: rows.append(bounds[-1] - bounds[0]) or gather(x, bounds, **more)
     )
     engine.compare(loans(), "late")
     assert sum(rows) == 240

@@ -112,7 +112,7 @@ def exchange(note: str | None, ask: bool) -> None:
     key, bare = st.session_state.setdefault(_SESSION, (f"browser-{secrets.token_hex(4)}", not st.query_params))
 
     def take() -> None:
-        answer = st.session_state[key].get("answer")
+        answer = st.session_state.get(key, {}).get("answer")  # none if the run that drew it was cut short
         if isinstance(answer, dict) and re.fullmatch("[0-9a-f]{64}", str(answer.get("id"))):
             st.session_state[_ID] = answer["id"]
             with suppress(ValueError):

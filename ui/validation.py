@@ -44,8 +44,8 @@ def validation_tab(work: Workspace, chosen: ChosenModel) -> Answer:
     why = f"It needs the model's columns and '{saved.target}'. With a column of dates, it is also shown by month."
     if not (file := lasting_upload(_FILE, "Upload later rows whose classes are known", show.md(why))):
         if scored := st.session_state.get("predict.rows"):
-            use = callback(st.session_state.update)
-            st.button(show.md(f"Use {scored.name}"), "predict.same", on_click=use, args=({_FILE: scored},))
+            label = show.md(f"Use {scored.name}")
+            st.button(label, "predict.same", on_click=callback(st.session_state.update), args=({_FILE: scored},))
         return Answer(f"Upload later rows that have '{saved.target}', to see whether the model still holds.")
     scores = read_rows(work, chosen, file, score_labelled_file, lambda it: it.table.detected)
 

@@ -54,7 +54,7 @@ def test_all_rows_are_fitted_once_for_a_masked_report_and_once_for_the_real_rows
     fit, models = fitted.fit_model, []
     monkeypatch.setattr(fitted, "fit_model", lambda spec, *rest: models.append(spec.key) or fit(spec, *rest))
     Report(result, model="lda", rows=False).outline  # noqa: B018
-    assert models.count("lda") == 1
+    assert models.count("lda") == 2  # the report names the fingerprint of the real fit
     for _ in range(2):
         fit_all_rows(result.prepared, result.settings, "lda")
     assert models.count("lda") == 2

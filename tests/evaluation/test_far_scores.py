@@ -6,10 +6,11 @@ from scipy.special import expit
 
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.recalibration import fit_calibration
+from engine.features.sampling import UNWEIGHTED
 
 
 def slope(odds, positive):
-    return fit_calibration(Ranking.of(odds, positive), 1).slope.with_interval(None)
+    return fit_calibration(Ranking.of(odds, positive), 1).slope.with_interval(None, UNWEIGHTED)
 
 
 @pytest.mark.parametrize("far", [1e3, 1e10, 1e25])

@@ -76,9 +76,9 @@ def test_fewer_rows_than_folds():
         ({"time_column": "income", "split_at": "soon"}, "Give a number"),
         ({"time_column": "region", "split_at": 2005}, "neither dates nor numbers"),
         ({"group": "late"}, "is the target"),
-        ({"group": "region", "features": ["region"]}, "splits the rows"),
+        ({"group": "region", "features": ["region"]}, "cannot also be a feature"),
         ({"test": loans().drop(columns="ratio")}, "lacks 'ratio'"),
-        ({"test": loans().assign(late="1")}, "Spell the classes the same way"),
+        ({"test": loans().assign(late="paid")}, "Spell the classes the same way"),
     ],
 )
 def test_an_impossible_split_is_explained(settings, said):

@@ -139,6 +139,8 @@ def test_views_addresses_versions_and_bundles(server, visitor, tmp_path):
     )
     open_tab(author, "Links and deletion")
     press(author, "Delete a version")
+    author.get_by_role("combobox", name="Which version").click()
+    author.get_by_role("option", name="Version 1").click()
     press(author, "Yes, delete version 1")
     expect(colleague.get_by_text("Version 1 was deleted")).to_be_visible()
 

@@ -48,7 +48,7 @@ def test_too_few_measured_rows_name_no_model_and_give_no_headline_figure(frame, 
     )
     page = [
         getattr(block, "lines", None) or getattr(block, "words", "")
-        for block in summary_section(result, "lda", None, []).walk()
+        for block in summary_section(result, "lda", None, "", []).walk()
     ]
     assert "1.000" not in f"{found['verdict']['text']} {page}"
 

@@ -88,7 +88,8 @@ def test_a_column_comes_back_identical(values, kind, name):
 def test_a_table_has_no_part_that_is_not_stored():
     formats = {"balance": ColumnFormat(percent=True, missing_codes=("-9",)), "opened": ColumnFormat(day_first=False)}
     table = replace(cards(), formats=formats, decimal=",")
-    assert all(getattr(table, field.name) is not field.default for field in fields(Table))
+    unset = {field.name for field in fields(Table) if getattr(table, field.name) is field.default}
+    assert unset == {"recipe"}  # which travels in the settings
     assert_same_table(table_from_parquet(table_to_parquet(table)), table)
     assert list(keep_columns(snapshot(), table, None, ["default", "balance", "학생"])[1].formats) == ["balance"]
 

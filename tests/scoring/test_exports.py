@@ -204,7 +204,8 @@ def test_a_model_past_a_targets_limits_is_refused():
 def test_the_fingerprint_follows_what_decides():
     saved = every_kind()[0]
     same = [from_json(to_json(saved)), replace(saved, profile=None, chosen="otherwise")]
-    other = [replace(saved, threshold=0.4), replace(saved, missing=("7",)), every_kind("lda")[0]]
+    moved = replace(saved, threshold=0.4, policy=replace(saved.policy, cut=-0.405))
+    other = [moved, replace(saved, missing=("7",)), every_kind("lda")[0]]
     assert {fingerprint(it) for it in same} == {fingerprint(saved)}
     assert len({fingerprint(it) for it in (saved, *other)}) == 4
 

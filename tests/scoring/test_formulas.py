@@ -45,6 +45,7 @@ CASES = {
     "tuned-three-classes": lambda: (messy(3), {"tune": True, "log": ["income"], "priors": "equal"}),
     "few-columns": lambda: (messy(2), {"tune": True, "max_features": 3}),
     "each-step-alone": lambda: (messy(3), ALONE),
+    "imputed": lambda: (messy(2), {"impute": 2, "models": ["lda"]}),
     "scorecard": lambda: (messy(2), {"models": ["scorecard"], "log": ["income"]}),
     "wide": lambda: (wide(), {"models": ["qda"]}),
 }

@@ -9,7 +9,7 @@ import engine
 from engine.analysis import compare_tables
 from engine.scoring import fingerprint, from_json, model_of
 from tests.app import checked, open_page, words
-from tests.ui.reviewing import analyst, decide, downloads, labelled, opened, share, tab  # noqa: F401
+from tests.ui.reviewing import analyst, decide, downloads, labelled, opened, press, share, tab  # noqa: F401
 
 
 def test_every_form_is_the_model_on_the_page_at_its_threshold(downloads):  # noqa: F811
@@ -46,7 +46,10 @@ def test_a_decision_names_the_fingerprint_of_the_model_at_its_threshold(has_othe
     if has_other_fits:
         app.session_state.workspace.change(log=["income"])
     labelled(tab(app, "decision").number_input, "Threshold").set_value(0.37)
-    decision = opened(decide(app, "It is the cheapest.")).review.decision
+    app.text_area(key="decision.text").set_value("It is the cheapest.")
+    app.text_input(key="decision.name").set_value("Manager")
+    decision = opened(press(app, "Record the decision")).review.decision
+    assert decision.threshold == 0.37
     result = compare_tables(app.session_state.workspace.table(), settings.replace(threshold=0.37, goal=None))
     assert decision.fingerprint == fingerprint(model_of(result, decision.model))
     assert decision.fingerprint in words(app)

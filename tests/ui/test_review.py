@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from engine.present.comparison import comparison_text
@@ -76,7 +78,7 @@ def test_decisions_keep_their_history_and_a_colleague_answers_the_latest(author)
     share(author)
     for reason in ("Simplest.", "Cheapest."):
         decide(author, reason)
-    assert "at threshold 0.30. Cheapest." in words(author)
+    assert re.search(r"threshold 0\.30 \(fingerprint \w{8}\)\. Cheapest\.", words(author))
     assert "Simplest." in words(author)
     assert errors(fill(author, "sign_off", "", "Approve", "Manager"))
     assert opened(author).review.decision.status == "open"

@@ -109,7 +109,7 @@ class Author:
     def bring_newer_file(self):
         self.month += 1
         upload(self.app, "loans.csv", export(self.month))
-        work_of(self.app).change(target="late", models="lda", folds=3)
+        work_of(self.app).change(target="late", features=None, models="lda", folds=3)
         checked(self.app.run())
         if self.random.random() < 0.5:
             press(self.app, "Leave them out of the models")
@@ -184,7 +184,7 @@ def test_the_review_withholds_it_in_a_browser_that_never_saw_the_choice():
 def test_a_column_that_is_ticked_is_shared_from_then_on_and_a_new_one_is_not():
     app, _ = having_withheld()
     assert columns_in(finish_sharing(tick(press(app, "Share"), SECRET))) == [*SHARED, SECRET]
-    work_of(upload(app, "loans.csv", export(1))).change(target="late", models="lda")
+    work_of(upload(app, "loans.csv", export(1))).change(target="late", features=None, models="lda")
     assert not has_button(press(app, "Share"), "Create the link")  # the new column has become a feature
     checked(app.button("share.leave_out").click().run())
     assert columns_in(finish_sharing(app)) == [*SHARED, SECRET]

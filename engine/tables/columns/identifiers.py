@@ -66,6 +66,7 @@ _FEWEST_ROWS = 10  # in a smaller table any column may be unique by chance
 _MANY_LEVELS = 20
 _NEARLY_ALL = 0.9
 LONG_NUMBER = 10**8
+_MOST_DIGITS = 34  # as in the longest IBAN
 _VERY_MANY_LEVELS = 100
 # A level is small if it has under this share of the rows, and under this many.
 _SMALL_SHARE, _SMALL_ROWS = 0.01, 100
@@ -152,7 +153,8 @@ def are_account_numbers(values: np.ndarray) -> bool:
         return False
     digits = {len(f"{end:.0f}") for end in (some.min(), some.max())}
     is_unix_time = digits <= {10, 13, 16, 19} and f"{some.max():.0f}" < "19"
-    return len(digits) == 1 and not is_unix_time and len(pd.unique(some)) >= _NEARLY_ALL * len(some)
+    is_plausible = len(digits) == 1 and max(digits) <= _MOST_DIGITS and not is_unix_time
+    return is_plausible and len(pd.unique(some)) >= _NEARLY_ALL * len(some)
 
 
 def infer_text_kind(words: pa.Array, rows: int, name: str, *, is_index: bool) -> str:
