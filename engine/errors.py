@@ -166,11 +166,11 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def p_text(p_value: float) -> str:
+def format_p_value(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def plain(number: float, digits: int = 3) -> str:
+def format_number(number: float, digits: int = 3) -> str:
     """A number rounded for reading, never in scientific notation: 1,250,000 or 0.000125."""
     if not number or not math.isfinite(number):
         return f"{number + 0:g}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.errors import plain, quoted
+from engine.errors import format_number, quoted
 from engine.features.design import Design
 from engine.features.encoding import POOLED, Feature
 from engine.settings import KINDS
@@ -39,7 +39,7 @@ def column_summary(table: Table) -> pd.DataFrame:
         if not len(values):
             holds = "nothing"
         elif is_number:
-            holds = f"{plain(values.min(), 6)} to {plain(values.max(), 6)}"
+            holds = f"{format_number(values.min(), 6)} to {format_number(values.max(), 6)}"
         elif kind == "date":
             holds = f"{values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}"
         else:

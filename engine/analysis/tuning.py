@@ -6,7 +6,7 @@ from typing import Any
 from engine.analysis.compare import Progress, model_options, no_progress
 from engine.analysis.fitted import fit_all_rows
 from engine.analysis.result import Result
-from engine.errors import counted, joined, plain, quoted
+from engine.errors import counted, format_number, joined, quoted
 from engine.evaluation.held_out import held_out_posteriors
 from engine.evaluation.scored import HeldOutScores
 from engine.features.steps import sources_of, transformed
@@ -74,7 +74,7 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
         phrases.append("columns that repeat others or say little count for less")
     how = "chosen by inner folds" if "inner_folds" in chosen else "by default"
     if "ridge" in chosen:
-        phrases.append(f"penalty {plain(chosen['ridge'], 2)}, {how}")
+        phrases.append(f"penalty {format_number(chosen['ridge'], 2)}, {how}")
     if (pooling := chosen.get("qda_shrinkage")) == 1:
         phrases.append("separate covariances did not help, so the classes share one")
     elif pooling:

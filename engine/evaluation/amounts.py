@@ -7,7 +7,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from engine.errors import Note, plain
+from engine.errors import Note, format_number
 
 # Gives a column's numbers for the rows in hand.
 ColumnReader: TypeAlias = Callable[[str], np.ndarray]
@@ -33,13 +33,13 @@ class Amount:
 
     @property
     def text(self) -> str:
-        return plain(self.usual, 12) if self.column is None else f"the row's '{self.column}'"
+        return format_number(self.usual, 12) if self.column is None else f"the row's '{self.column}'"
 
     def unusable_note(self, values: np.ndarray) -> Note | None:
         if not (rows := int(np.count_nonzero(~is_usable(values)))):
             return None
         message = "The cost {columns} is blank or negative in {rows:row}, so its average, {mean!s}, is used."
-        return Note.of("unusable_cost", message, columns=[self.column], rows=rows, mean=plain(self.usual))
+        return Note.of("unusable_cost", message, columns=[self.column], rows=rows, mean=format_number(self.usual))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from engine.analysis.boundaries import (
 )
 from engine.analysis.decisions import cuts_of, goal_of
 from engine.analysis.result import Result
-from engine.errors import counted, joined, plain, quoted
+from engine.errors import counted, format_number, joined, quoted
 from engine.models.options import TUNE
 from engine.present.charts.boundaries import cut_points, line_chart, overlay_chart, plane_chart
 from engine.present.palette import NEUTRAL, class_key
@@ -44,7 +44,9 @@ def _cut_points_text(drawn: Picture, positive: int, cuts: dict[str, float]) -> s
     said = []
     for model in drawn.posteriors:
         points = cut_points(drawn, model, positive, cuts[model])
-        places = [plain(x, 4) + " (off the chart)" * (not drawn.grid[0][0] <= x <= drawn.grid[0][-1]) for x in points]
+        places = [
+            format_number(x, 4) + " (off the chart)" * (not drawn.grid[0][0] <= x <= drawn.grid[0][-1]) for x in points
+        ]
         said.append(f"{model_name(model)} at {joined(places)}" if places else f"{model_name(model)} never")
     return f"The predicted class changes for {'; '.join(said)}."
 

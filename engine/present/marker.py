@@ -9,7 +9,7 @@ from engine.analysis.inspection.added_value import AddedValue, added_value
 from engine.analysis.inspection.inference import NoInference
 from engine.analysis.marker import Association, association, markers_of
 from engine.analysis.result import Result
-from engine.errors import p_text, quoted
+from engine.errors import format_p_value, quoted
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.verdict import sentence
@@ -37,7 +37,7 @@ def marker_section(result: Result, model: str, columns: Sequence[str], progress:
             "Difference": with_interval(
                 gain.difference.value, (gain.difference.low, gain.difference.high), "{:+.4f}".format
             ),
-            "p": p_text(gain.difference.p_value),
+            "p": format_p_value(gain.difference.p_value),
         }
         for gain in gains
     }
@@ -94,7 +94,7 @@ def _questions(
         (
             f"Prediction: does {model_name(model)} predict new rows better with {quoted(columns)}?",
             f"Paired difference in {METRICS[gain.difference.metric].label}, on {result.evaluated.measured_on}",
-            p_text(gain.difference.p_value),
+            format_p_value(gain.difference.p_value),
         )
     ]
     if isinstance(associated, Association):
@@ -102,7 +102,7 @@ def _questions(
             (
                 f"Association: is '{term}' related to '{result.target}', with the other columns held still?",
                 f"{sentence(associated.method)}, in logistic regression on {associated.rows:,} training rows",
-                "undefined" if pd.isna(p_value) else p_text(p_value),
+                "undefined" if pd.isna(p_value) else format_p_value(p_value),
             )
             for term, p_value in associated.tests["p_value"].items()
         ]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.result import Result
-from engine.errors import Note, joined, plain
+from engine.errors import Note, format_number, joined
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.intervals import Interval
 from engine.evaluation.metrics import METRICS
@@ -50,18 +50,18 @@ def metric_cell(assessment: Assessment, key: str) -> str:
 def threshold_text(threshold: float, cut: float | None = None) -> str:
     """A threshold that would read as 0 or 1, but is neither, is given by its log-odds `cut`."""
     if cut is not None and np.isfinite(cut) and not 1e-6 <= threshold <= 1 - 1e-6:
-        return f"log-odds {plain(cut, 4)}"
+        return f"log-odds {format_number(cut, 4)}"
     if threshold == round(threshold, 2):
         return f"{threshold:.2f}"
-    return plain(threshold, 3 if threshold < 0.99 else 6)
+    return format_number(threshold, 3 if threshold < 0.99 else 6)
 
 
 def cost_text(cost: float) -> str:
-    return f"{cost:#.3g}".removesuffix(".") if 0.001 <= cost < 99.95 else plain(cost)
+    return f"{cost:#.3g}".removesuffix(".") if 0.001 <= cost < 99.95 else format_number(cost)
 
 
 def money_text(total: float) -> str:
-    return f"{total:z,.0f}" if abs(total) >= 99.95 else plain(round(total, 6))
+    return f"{total:z,.0f}" if abs(total) >= 99.95 else format_number(round(total, 6))
 
 
 def named_notes(notes: Mapping[str, Iterable[Note]]) -> list[Note]:

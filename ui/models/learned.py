@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from engine.analysis import Result
-from engine.errors import FourfoldError, plain
+from engine.errors import FourfoldError, format_number
 from engine.present import Grid, Section
 from engine.present import models as sections
 from engine.present.models import LogisticView
@@ -186,7 +186,7 @@ def _increment_control(work: Workspace, view: LogisticView, name: str) -> None:
     usual = sections.Increment(term.default_increment)
     size, unit = _steps(work, view).get(name, usual)
     label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
-    why = None if term.feature.log else f"Its standard deviation is {plain(term.std, 4)}."
+    why = None if term.feature.log else f"Its standard deviation is {format_number(term.std, 4)}."
     look = {"step": term.default_increment, "format": "%g", "help": why}
     limits = sections.LEAST_INCREMENT, sections.MOST_INCREMENT
     controls.bound(st.number_input, control, size, lambda new: choose(new, unit), label, *limits, **look)

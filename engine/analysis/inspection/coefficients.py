@@ -11,7 +11,7 @@ from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.inference import Inference, NoInference
 from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.reference import Increment
-from engine.errors import plain
+from engine.errors import format_number
 from engine.models.classifier import LinearClassifier
 from engine.models.logistic import firth
 from engine.threads import checkpoint, one_blas_thread
@@ -121,7 +121,9 @@ def with_odds_ratios(table: pd.DataFrame, terms: RegressionTerms, steps: Mapping
             step, unit = steps.get(term.feature.name) or Increment(term.default_increment)
             unit = unit or "days" * (term.feature.source == "date")
             lengths.append(np.log(step) if term.feature.log else step)
-            per.append(f"×{plain(step, 10)}" if term.feature.log else f"+{plain(step, 10)} {unit}".strip())
+            per.append(
+                f"×{format_number(step, 10)}" if term.feature.log else f"+{format_number(step, 10)} {unit}".strip()
+            )
         else:
             lengths.append(1.0)
             per.append(f"against {term.reference_level}")

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.effects import column_values, log_odds_at, used_columns
-from engine.errors import FourfoldError, plain
+from engine.errors import FourfoldError, format_number
 from engine.features.columns import BlankFlags, KeptColumns, MergedLevels
 from engine.features.imputation import Imputation
 from engine.features.steps import Recalibration
@@ -50,7 +50,7 @@ class Nomogram:
             chances = round_numbers(*ends)
         chances = chances[(ends[0] <= chances) & (chances <= ends[1])]
         totals = (logit(chances) - self.constant) / self.log_odds_per_point
-        return Ruler("Probability", [f"{plain(100 * chance, 6)}%" for chance in chances], totals)
+        return Ruler("Probability", [f"{format_number(100 * chance, 6)}%" for chance in chances], totals)
 
 
 def round_numbers(low: float, high: float, most_steps: int = 10) -> np.ndarray:
@@ -87,7 +87,7 @@ def _ticks(fit: FullFit, j: int) -> tuple[np.ndarray, list[str]]:
         x = ticks = round_numbers(low, high, min(10, round(high - low)) if whole else 10)
     if feature.source == "date":
         return x, [str(day).removesuffix(" 00:00:00") for day in pd.to_datetime(ticks, unit="D").round("s")]
-    return x, [plain(tick, 12) for tick in ticks]
+    return x, [format_number(tick, 12) for tick in ticks]
 
 
 def nomogram(fit: FullFit, k: int, against: int) -> Nomogram:

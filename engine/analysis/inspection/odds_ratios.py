@@ -15,6 +15,7 @@ from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.reference import Increment
 from engine.features.matrix import LabelledRows
 from engine.models.training import Training
+from engine.tables.ordering import natural_places
 from engine.threads import checkpoint, one_blas_thread
 
 _FIGURES = {"odds_ratio": "odds_ratio", "lower": "odds_ratio_lower", "upper": "odds_ratio_upper", "p_value": "p_value"}
@@ -121,7 +122,7 @@ def odds_ratio_table(
             terms = RegressionTerms(crude[j].fit, references)
             alone = with_odds_ratios(coefficient_table(*crude[j], terms, *pair), terms, steps)[1:]
             alone = alone.set_axis(terms.design_columns).where(lambda it: it["std_error"].notna(), axis=0)
-        for level in sorted(range(len(counts)), key=places.__contains__):
+        for level in sorted(natural_places(feature.column.levels) or [0], key=places.__contains__):
             record: dict[str, Any] = {
                 "column": feature.name,
                 "level": (feature.column.levels or [""])[level],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.fitted import FullFit
-from engine.errors import plain
+from engine.errors import format_number
 from engine.features.encoding import Feature
 from engine.features.matrix import Column
 from engine.features.sampling_columns import sampling_columns
@@ -21,7 +21,7 @@ def axis_name(feature: Feature) -> str:
 
 def figure_text(value: float, digits: int = 5) -> str:
     """A number for a table's cell, which is empty if the number is undefined."""
-    return "" if np.isnan(value) else plain(value, digits)
+    return "" if np.isnan(value) else format_number(value, digits)
 
 
 @dataclass(frozen=True)

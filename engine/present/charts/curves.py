@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from engine.errors import plain
+from engine.errors import format_number
 from engine.evaluation.curves import ranking_curve, rates_at, trade_off
 from engine.evaluation.goals import Goal
 from engine.evaluation.performance import cost_curve
@@ -113,7 +113,11 @@ def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal:
             _add_bayes(figure, model, at["cut"][1], at["cost"][1], bayes)
         least += [3 * curve["cost"].min(), at["cost"][0], curve["cost"].median()]
     ticks = _TICKS[:: 1 if np.ptp(grid) < 16 else 2]
-    xaxis = {"range": [grid[0], grid[-1]], "tickvals": logit(ticks), "ticktext": [plain(tick, 6) for tick in ticks]}
+    xaxis = {
+        "range": [grid[0], grid[-1]],
+        "tickvals": logit(ticks),
+        "ticktext": [format_number(tick, 6) for tick in ticks],
+    }
     return figure.update_layout(xaxis=xaxis, yaxis={"range": [0, 1.1 * max(least) or 1]})
 
 

@@ -16,7 +16,7 @@ from engine.analysis.decisions import (
     verdict_of,
 )
 from engine.analysis.result import Result
-from engine.errors import p_text
+from engine.errors import format_p_value
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.decisions import how_measured
 from engine.evaluation.metrics import METRICS, percent
@@ -123,8 +123,8 @@ def pairs_table(result: Result) -> pd.DataFrame:
         {
             "Models": f"{MODEL_NAMES[pair.first]} minus {model_name(pair.second)}",
             f"Difference in {metric.label}": f"{pair.difference:+.4f}",
-            "p": p_text(pair.p_value),
-            "p, adjusted for all pairs": p_text(pair.adjusted),
+            "p": format_p_value(pair.p_value),
+            "p, adjusted for all pairs": format_p_value(pair.adjusted),
         }
         for pair in verdict_of(result).pairs
     )

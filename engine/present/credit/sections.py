@@ -7,7 +7,7 @@ from engine.analysis.compare import development_scores
 from engine.analysis.cut_offs import cut_off_table
 from engine.analysis.decisions import goal_of
 from engine.analysis.result import Result
-from engine.errors import Note, counted, plain
+from engine.errors import Note, counted, format_number
 from engine.evaluation.confusion import ratio, whole_rows
 from engine.evaluation.metrics import percent
 from engine.evaluation.scored import HeldOutScores
@@ -63,7 +63,7 @@ def performance_section(found: ScorecardView) -> Section:
         [
             f"A scorecard of {columns} has a Gini of {values.loc['Gini'].iloc[0]:.3f}"
             f"{beside}. "
-            f"A score of {settings[BASE_SCORE]:,} means odds of {plain(settings[BASE_ODDS])} to 1 against "
+            f"A score of {settings[BASE_SCORE]:,} means odds of {format_number(settings[BASE_ODDS])} to 1 against "
             f"'{result.positive}', and each {settings[POINTS_TO_DOUBLE]:,} points more double them.",
             Grid(shown, values=values),
             Caption(f"Each training part found its own bins, columns and points. {measured_on(result)}"),
@@ -159,7 +159,7 @@ def cut_off_section(found: ScorecardView) -> Blocks:
     )
     best = table.loc[table["cost"].idxmin()]
     miss, alarm = (
-        (goal.by_row.miss.text, goal.by_row.alarm.text) if goal.by_row else map(plain, (goal.miss, goal.alarm))
+        (goal.by_row.miss.text, goal.by_row.alarm.text) if goal.by_row else map(format_number, (goal.miss, goal.alarm))
     )
     costs = f"approving a bad row ('{label}') costs {miss} and declining a good one costs {alarm}"
     real = "" if result.settings.base_rate is None else " Rates and costs are adjusted to the rate in real use."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from engine.errors import counted, plain
+from engine.errors import counted, format_number
 from engine.evaluation.metrics import percent
 from engine.expressions.functions import MEANINGS
 from engine.features.design import RowFlow, unmet_conditions
@@ -81,7 +81,7 @@ def column_preview(table: Table, name: str) -> Section:
 
 
 def _value(table: Table, name: str, value: float) -> str:
-    return str(np.datetime64(int(value), "D")) if table.kinds[name] == "date" else plain(value)
+    return str(np.datetime64(int(value), "D")) if table.kinds[name] == "date" else format_number(value)
 
 
 def condition_preview(table: Table, condition: str) -> Section:
@@ -110,7 +110,9 @@ def cut_section(table: Table, name: str, outcome: str, cut: float) -> Section:
     if not len(values):
         return Section("", [f"'{name}' is blank in every row that is kept."])
     edges = _round_edges(values)
-    figure = new_figure(f"Histogram of {name}, cut at {plain(cut, 6)}", name, "Rows", 230, True, barmode="stack")
+    figure = new_figure(
+        f"Histogram of {name}, cut at {format_number(cut, 6)}", name, "Rows", 230, True, barmode="stack"
+    )
     for k, (label, side) in enumerate({"Not the event": ~is_event, "Event": is_event}.items()):
         counts = np.histogram(values[side].clip(edges[0], edges[-1]), edges)[0]
         bars = {"x": edges[:-1].tolist(), "y": counts, "offset": 0, "width": float(edges[1] - edges[0])}

@@ -10,7 +10,7 @@ from engine.analysis.inspection.sizes import stored_parameters
 from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.analysis.tuning import tuning_phrases
-from engine.errors import FourfoldError, joined, plain, quoted
+from engine.errors import FourfoldError, format_number, joined, quoted
 from engine.models.options import MAX_FEATURES
 from engine.models.pipeline import narrowed
 from engine.models.registry import MODELS
@@ -46,7 +46,7 @@ def preparation_section(fit: FullFit) -> Section:
     if (last := fit.recalibration) and description_of(fit.model).view in ("discriminants", "covariances"):
         offsets = joined((f"{last.offsets[k]:+.3f} for '{fit.classes[k]}'" for k in fit.whole.present), 12)
         recalibrated = Caption(
-            f"Each score is then multiplied by {plain(last.temperature, 4)}, and moved by {offsets}."
+            f"Each score is then multiplied by {format_number(last.temperature, 4)}, and moved by {offsets}."
         )
     return Section(
         "", [f"In this fit, {'; '.join(phrases)}." if phrases else None, recalibrated, Notes(fit.scorer.notes)]

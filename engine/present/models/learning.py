@@ -7,7 +7,7 @@ from engine.analysis.fitted import full_fit
 from engine.analysis.inspection.sizes import binary_table_sizes, parameter_count
 from engine.analysis.learning_curves import learning_curves
 from engine.analysis.result import Result
-from engine.errors import counted, plain
+from engine.errors import counted, format_number
 from engine.models.covariance import gaussian_parameters
 from engine.models.registry import MODELS, fits_key
 from engine.present.charts.learning_curves import learning_curve_chart
@@ -37,7 +37,7 @@ def parameter_counts_section(result: Result) -> Section:
     rows = {
         MODEL_NAMES[model]: {
             "Numbers": f"{count:,}",
-            "Rows for each": plain(whole.observations / max(count, 1)),
+            "Rows for each": format_number(whole.observations / max(count, 1)),
             "What they are": MODELS[model].description.parameters,
         }
         for model, count in counts.items()

@@ -15,7 +15,7 @@ from engine.analysis.inspection.odds_ratios import MOST_TERMS
 from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text, reference_place
 from engine.analysis.reference import Increment, increments, reference_levels
 from engine.analysis.result import Result
-from engine.errors import Note, counted, p_text, plain, quoted
+from engine.errors import Note, counted, format_number, format_p_value, quoted
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
 from engine.present.charts.learned import loss_chart
@@ -174,7 +174,7 @@ class LogisticView:
         columns |= {
             "Estimate\nStandard error": estimates + "\n" + table["std_error"].map(figure_text),
             "z" if found.has_likelihood_tests else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
-            "p": table["p_value"].map(p_text, na_action="ignore").replace(" ", "\u00a0", regex=True),
+            "p": table["p_value"].map(format_p_value, na_action="ignore").replace(" ", "\u00a0", regex=True),
         }
         if found.pooled or found.training.size < self.fit.whole.size:
             columns["In the model"] = table["in_model"].map(lambda value: figure_text(value, 6))
@@ -246,7 +246,7 @@ class LogisticView:
         table = {
             "Degrees of freedom": shown["df"],
             statistic: shown["statistic"].map("{:,.2f}".format, na_action="ignore"),
-            "p": shown["p_value"].map(p_text, na_action="ignore"),
+            "p": shown["p_value"].map(format_p_value, na_action="ignore"),
         }
         each: Blocks = [
             Grid(pd.DataFrame(table), values=tests),
@@ -271,7 +271,8 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
         "Deviance": f"{whole.deviance:,.2f}\n{whole.null_deviance:,.2f} with no columns",
         "AIC": f"{whole.aic:,.2f}",
         "Penalised likelihood ratio" if found.firth else "Likelihood-ratio test": test,
-        "Events per parameter": f"{plain(whole.events_per_parameter)}\n{whole.events:,} rows of {quoted([rarest])}",
+        "Events per parameter": f"{format_number(whole.events_per_parameter)}\n"
+        f"{whole.events:,} rows of {quoted([rarest])}",
     }
     said = "Measured on the training rows. The likelihood ratio sets this model against one with no columns."
     if np.isnan(whole.deviance):

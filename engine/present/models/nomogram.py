@@ -4,7 +4,7 @@ import pandas as pd
 
 from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.nomogram import Nomogram, nomogram
-from engine.errors import FourfoldError, plain
+from engine.errors import FourfoldError, format_number
 from engine.present.charts.nomogram import nomogram_chart
 from engine.present.models.shared import ClassPair
 from engine.present.sections import Caption, Chart, Grid, Section
@@ -41,7 +41,8 @@ def _points_section(found: Nomogram, label: str) -> Section:
     )
     table = marks.groupby(values["column"], sort=False).agg("; ".join).rename_axis(None).to_frame("Value → points")
     formula = (
-        f"The log-odds of '{label}' are {plain(found.constant, 5)} + {plain(found.log_odds_per_point, 5)} × the total "
-        "points, and its probability is 1 / (1 + exp(−log-odds))."
+        f"The log-odds of '{label}' are {format_number(found.constant, 5)} + "
+        f"{format_number(found.log_odds_per_point, 5)} × the total points, "
+        "and its probability is 1 / (1 + exp(−log-odds))."
     )
     return Section("The nomogram's points", [Grid(table, words=True, values=values), Caption(formula)])

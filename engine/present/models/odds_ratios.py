@@ -9,7 +9,7 @@ from engine.analysis.disclosure import FEWEST_IN_LEVEL
 from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.inference import Inference, NoInference
 from engine.analysis.inspection.odds_ratios import with_terms
-from engine.errors import p_text
+from engine.errors import format_p_value
 from engine.present.charts.learned import odds_ratio_chart
 from engine.present.charts.style import MOST_BARS
 from engine.present.models.shared import ClassPair, odds_of, ratio_text
@@ -62,7 +62,7 @@ def _lines(fit: FullFit, rows: pd.DataFrame, kinds: Sequence[str]) -> Iterator[d
                 text = ratio_text(ratio) if pd.isna(low) else _with_interval(ratio, low, high)
             interval = " (95% CI)" * bool(rows[f"{kind}_lower"].notna().any())
             line[f"{kind.capitalize()} odds ratio{interval}"] = text
-            line[f"{kind.capitalize()} p"] = "" if pd.isna(p) else p_text(p).replace(" ", "\u00a0")
+            line[f"{kind.capitalize()} p"] = "" if pd.isna(p) else format_p_value(p).replace(" ", "\u00a0")
         yield line
 
 

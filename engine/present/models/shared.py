@@ -6,7 +6,7 @@ import pandas as pd
 
 from engine.analysis.inspection.terms import figure_text
 from engine.analysis.result import Result
-from engine.errors import p_text
+from engine.errors import format_p_value
 from engine.present.sections import Block, Caption, Figure, Grid, Panels
 
 PANELS = 6
@@ -30,7 +30,7 @@ def odds_of(classes: Sequence[str], pair: ClassPair) -> str:
 
 
 def p_clause(p_value: float) -> str:
-    text = p_text(p_value)
+    text = format_p_value(p_value)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 

@@ -9,7 +9,7 @@ from engine.analysis.characteristics import Characteristic, characteristics, coh
 from engine.analysis.disclosure import FEWEST_IN_LEVEL
 from engine.analysis.result import Result
 from engine.analysis.subgroups import FEWEST_ROWS, Subgroup, subgroups, usual_subgroup_columns
-from engine.errors import counted, plain, quoted
+from engine.errors import counted, format_number, quoted
 from engine.evaluation.metrics import METRICS, percent
 from engine.features.design import Selection
 from engine.present.data.recipe import flow_diagram, recipe_section
@@ -131,9 +131,10 @@ def _spread_text(spread: np.ndarray, is_date: bool) -> str:
     # A year or a postcode needs more figures than three to show its spread.
     digits = 3 + int(np.log10(abs(mean) / deviation + 1)) if 0 < deviation < np.inf else 6
     centre, low, median, high = (
-        str(np.datetime64(round(value), "D")) if is_date else plain(value, digits) for value in (mean, *quartiles)
+        str(np.datetime64(round(value), "D")) if is_date else format_number(value, digits)
+        for value in (mean, *quartiles)
     )
-    width = "one row" if np.isnan(deviation) else plain(deviation) + " days" * is_date
+    width = "one row" if np.isnan(deviation) else format_number(deviation) + " days" * is_date
     return f"{centre} ({width})\n{median} [{low} to {high}]"
 
 

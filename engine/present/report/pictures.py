@@ -21,7 +21,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
-from engine.errors import plain
+from engine.errors import format_number
 from engine.present.palette import NEUTRAL
 from engine.present.sections import Figure
 
@@ -191,7 +191,7 @@ def _set_axis(axes: Axes, which: str, given: Any) -> None:
         axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
     share = (given.tickformat or "").endswith("%")
     axis.set_major_formatter(
-        lambda value, _: f"{plain(round(100 * value, 9))}%" if share else plain(round(value, 12), 6)
+        lambda value, _: f"{format_number(round(100 * value, 9))}%" if share else format_number(round(value, 12), 6)
     )
     if given.tickvals is not None:
         labels = None if given.ticktext is None else [_words(label) for label in given.ticktext]

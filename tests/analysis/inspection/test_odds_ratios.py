@@ -42,6 +42,13 @@ def table_of(result):
     return grid.values.set_index(["column", "level"])
 
 
+def test_ordered_levels_follow_the_reference_in_their_own_order():
+    frame = cohort().replace({"smoking": {"never": "low", "former": "medium", "current": "high"}})
+    table = table_of(compared(frame, reference={"smoking": "low"})).loc["smoking"]
+    assert list(table.index) == ["low", "medium", "high"]
+    assert table["adjusted_odds_ratio"][1:].is_monotonic_increasing
+
+
 @pytest.mark.parametrize(
     ("case", "settings", "tolerance"),
     [

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 import engine
 from engine.cli import main
-from engine.errors import p_text
+from engine.errors import format_p_value
 from engine.present import Code, Grid, Section
 from engine.present.report import Report
 from engine.present.report.on_screen import EXHIBITS
@@ -91,7 +91,9 @@ def test_both_tests_of_a_marker_are_printed_and_the_second_is_that_of_the_model(
     expected = chi2.sf(deviance(["income", "ratio"]) - deviance(["income", "ratio", "z"]), 1)
     assert found["association"]["p_values"] == {"z": pytest.approx(expected, rel=1e-4)}
     prediction, association = grid(titles["Does this marker add anything?"]).frame["p"]
-    assert association == grid(titles["Does each column add to the others?"]).frame["p"]["z"] == p_text(expected)
+    assert (
+        association == grid(titles["Does each column add to the others?"]).frame["p"]["z"] == format_p_value(expected)
+    )
     assert float(prediction) > 0.05 > float(association)
     assert states(repr(result), round(expected, 3))
 
