@@ -31,7 +31,7 @@ def beside_comparison(name: str, frame: pd.DataFrame, folder: Path) -> Iterator[
 
 
 def claims(runs: int = 100) -> Iterator[Figure]:
-    """How often tuning is said to have helped, which after an upload also switches to the tuned models."""
+    """How often tuning is said to have helped."""
 
     def helped(seed: int, bend: float) -> bool:
         random = np.random.default_rng(seed)

@@ -182,7 +182,7 @@ def periods_section(found: LaterValidation) -> Section | None:
         flagged = (caught + alarms) / max(actual + others, 1)
     figures = [
         charts.auc_by_period_chart(table, period, model, before.metrics.get("auc") if before else None),
-        charts.rates_chart(table, model, label, focus, period, is_period=True),
+        charts.rates_chart(table, model, label, period, is_period=True),
         charts.flagged_by_period_chart(table, period, model, flagged),
     ]
     moved, by_column = "", None
@@ -223,7 +223,7 @@ def bins_section(found: LaterValidation, column: str | None) -> Section:
     name = f"Probability of '{label}'" if column is None else column
     figures = [
         charts.bin_shares_chart(bins, name, saved.model),
-        charts.rates_chart(bins, saved.model, label, focus, name, is_period=False),
+        charts.rates_chart(bins, saved.model, label, name, is_period=False),
     ]
     tables = [_formatted(bins, label)]
     if monitor.date:

@@ -56,6 +56,7 @@ def test_ordered_classes_keep_their_order_in_a_matrix_and_a_key():
     )
     assert list(figure.data[1].text)[::4] == ["1", "2", "3"]
     assert list(figure.layout.meta["order"]) == [1, 2, 0]
+    assert list(confusion_chart("lda", np.diag([1, 9]), ["bad", "good"], focus=0).data[1].text) == ["9", "0", "0", "1"]
 
 
 def test_long_class_names_are_whole_in_a_confusion_matrix():

@@ -1,8 +1,7 @@
-import numpy as np
+import pytest
 
 from tests.app import checked, go_to, open_page, upload, words
 from tests.present.comparison.test_yardsticks import ages
-from tests.said import states
 from ui import tuning
 
 
@@ -22,20 +21,14 @@ def test_a_link_opens_on_the_textbook_models_with_the_recommendation_and_any_pri
     assert [warning for warning in app.warning if "priors" in warning.value]
 
 
-def test_quick_tuning_follows_an_upload_once_and_can_be_undone():
-    app = after_upload(bend=True)
-    assert app.session_state.workspace.settings.tune
-    assert "improved" in words(app)
-    assert states(words(app), "logistic", "age")
+@pytest.mark.parametrize(("bend", "said"), [(True, "improved"), (False, "no clear gain")])
+def test_tuning_waits_to_be_asked_for_says_what_it_gained_and_can_be_undone(bend, said):
+    app = after_upload(bend)
+    assert not app.session_state.workspace.settings.tune
+    assert said in words(checked(switch(app).set_value(True).run()))
     checked(switch(app).set_value(False).run())
     go_to(go_to(app, "data"), "compare")
     assert not app.session_state.workspace.settings.tune
-
-
-def test_tuning_that_gains_nothing_leaves_the_textbook_models_and_says_so():
-    app = after_upload(bend=False)
-    assert not app.session_state.workspace.settings.tune
-    assert "no clear gain" in words(app)
 
 
 def test_slow_tuning_waits_for_a_button_that_gives_the_wait(monkeypatch):
@@ -44,14 +37,6 @@ def test_slow_tuning_waits_for_a_button_that_gives_the_wait(monkeypatch):
     assert not app.session_state.workspace.settings.tune
     (button,) = (button for button in app.button if button.label == "Tune the models (about 40 seconds)")
     assert "Tuning improved" in words(checked(button.click().run()))
-
-
-def test_later_rows_never_choose_the_tuned_models():
-    frame = ages(1200, True).assign(year=2000 + np.arange(1200) % 4)
-    app = upload(open_page("data"), "ages.csv", frame.to_csv(index=False).encode())
-    app.session_state.workspace.change(time_column="year", split_at="2002")
-    assert [button for button in go_to(app, "compare").button if button.label.startswith("Tune the models")]
-    assert not app.session_state.workspace.settings.tune
 
 
 def test_the_ceiling_is_measured_on_request():

@@ -33,10 +33,15 @@ def _add_click_targets(figure: Plot, x: np.ndarray, y: np.ndarray, texts: list[s
 
 
 def confusion_chart(
-    model: str, confusion: np.ndarray, classes: Sequence[str], rates: bool = False, clickable: bool = False
+    model: str,
+    confusion: np.ndarray,
+    classes: Sequence[str],
+    rates: bool = False,
+    clickable: bool = False,
+    focus: int = 1,
 ) -> Plot:
     """Shaded by the share of each true class, so that a rare class shows as plainly as a common one."""
-    order = natural_places(classes) if len(classes) > 2 else [0, 1]
+    order = natural_places(classes) if len(classes) > 2 else [1 - focus, focus]  # the positive class comes last
     confusion, classes = confusion[np.ix_(order, order)], [classes[k] for k in order]
     size, shares = len(classes), ratio(confusion, confusion.sum(axis=1, keepdims=True))
     alt = f"confusion matrix, with {np.trace(confusion):,} of {confusion.sum():,} rows right"

@@ -54,11 +54,11 @@ def auc_by_period_chart(table: pd.DataFrame, period: str, model: str, developmen
     return figure
 
 
-def rates_chart(table: pd.DataFrame, model: str, label: str, focus: int, across: str, is_period: bool) -> Plot:
+def rates_chart(table: pd.DataFrame, model: str, label: str, across: str, is_period: bool) -> Plot:
     """How often the class was expected and seen, in each period or bin."""
     alt, y = f"The expected and the observed share of '{label}'", f"Share that are '{label}'"
     figure = _by_period(table.index, across, alt, y) if is_period else _over(list(table.index), alt, across, y)
-    _series(figure, table, "observed", "Observed", class_colour(focus))
+    _series(figure, table, "observed", "Observed", NEUTRAL)
     _series(figure, table, "expected", "Expected by the model", model_colour(model))
     return figure
 

@@ -15,7 +15,7 @@ from engine.present.comparison.sections import (
     verdict_section,
 )
 from engine.present.comparison.terminal import comparison_text
-from engine.present.comparison.yardsticks import TuningOutcome, ceiling_section, refitted, tuning_outcome
+from engine.present.comparison.yardsticks import TuningOutcome, ceiling_section, tuning_outcome
 
 __all__ = [
     "CEILING",
@@ -32,7 +32,6 @@ __all__ = [
     "metrics_section",
     "more_metrics_section",
     "per_class_and_tests_section",
-    "refitted",
     "roc_section",
     "tuning_outcome",
     "tuning_seconds",

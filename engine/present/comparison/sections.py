@@ -39,9 +39,8 @@ def error_summary_section(result: Result, model: str) -> Section:
 
 
 def confusion_section(result: Result, rates: bool = False) -> Section:
-    order = slice(None, None, -1 if result.binary and result.focus == 0 else 1)  # the positive class comes last
     figures = [
-        confusion_chart(model, assessment.confusion[order, order], result.classes[order], rates)
+        confusion_chart(model, assessment.confusion, result.classes, rates, focus=result.focus)
         for model, assessment in assessments_at_threshold(result).items()
     ]
     flattering = "Each model's threshold was chosen on these rows, so expect a little worse on new ones."

@@ -23,11 +23,6 @@ from engine.settings import MODEL_NAMES, model_name
 _TUNING = "What tuning gained"
 
 
-def refitted(result: Result, tune: bool, progress: Progress = no_progress) -> Result:
-    """The same comparison with the textbook or the tuned models."""
-    return compare_models(result.prepared, result.settings.replace(tune=tune, ceiling=False), progress)
-
-
 def _value(scores: HeldOutScores, key: str) -> float:
     return scores.losses[key] if key in scores.losses else getattr(scores, key)
 
@@ -90,9 +85,9 @@ class TuningOutcome:
     section: Section
 
 
-def tuning_outcome(tuned: Result, textbook: Result | None = None) -> TuningOutcome:
-    """Without `textbook` those models are fitted here, which is quick beside tuning."""
-    textbook = textbook or refitted(tuned, False)
+def tuning_outcome(tuned: Result) -> TuningOutcome:
+    """The textbook models are fitted here, which is quick beside tuning."""
+    textbook = compare_models(tuned.prepared, tuned.settings.replace(tune=False, ceiling=False))
     models = [model for model in tuned.scored if model in textbook.scored]
     if why := _why_incomparable(tuned) or (not models and "No model could be fitted both ways."):
         return TuningOutcome(False, why, Section(_TUNING, [_choices(tuned)]))

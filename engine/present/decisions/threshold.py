@@ -82,7 +82,7 @@ def matrix_labels(result: Result) -> list[str]:
 def confusion_matrices_section(result: Result) -> Section:
     """For a rule that has no threshold for the slider to move."""
     figures = [
-        confusion_chart(model, found.confusion, result.classes, clickable=True)
+        confusion_chart(model, found.confusion, result.classes, clickable=True, focus=result.focus)
         for model, found in assessments_at_threshold(result).items()
     ]
     return Section("", [Panels(figures, 4 if len(result.classes) <= 3 else 2)])

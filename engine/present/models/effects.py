@@ -20,7 +20,7 @@ _OPEN_PAIRS = 4
 _MOST_STABLE = 20
 _NO_P_VALUES = (
     "Ordinary p-values and intervals do not apply here, because the same rows also chose the model's form. In their "
-    "place, this shows how much each odds ratio changes from fold to fold."
+    "place, this shows how much each odds ratio changes from fold to fold. The textbook model has p-values."
 )
 
 
