@@ -15,6 +15,7 @@ from benchmarks.tables import table
 from engine.analysis.decisions import assessments_of
 from engine.analysis.inspection.coefficients import coefficient_table
 from engine.analysis.inspection.terms import RegressionTerms
+from engine.analysis.marker import marker_dict
 from engine.present.models.logistic import logistic_view
 
 DESIGN: dict[str, Any] = {"weights": "w", "strata": "stratum", "group": "unit"}
@@ -54,6 +55,21 @@ def coverage(runs: int, design: dict[str, Any] = DESIGN, **settings: Any) -> pd.
     return pd.DataFrame({"covers": covers, "excludes": sum(it["lower"] * it["upper"] > 0 for it in found)}) / runs
 
 
+def marker_claims(runs: int, marker: str) -> tuple[float, float]:
+    """How often a marker is found to improve predictions, and to be associated with the outcome."""
+    found = []
+    for seed in range(runs):
+        frame = survey(seed)
+        frame["noise"] = np.random.default_rng(seed + runs).normal(size=len(frame))
+        asked: dict[str, Any] = {"features": ["age", "sex", "noise"], "models": ["logistic"], "marker": [marker]}
+        tests = marker_dict(engine.compare(frame, "y", **asked, **DESIGN), "logistic")
+        found.append(
+            (tests["prediction"]["log_loss"]["interval"][1] < 0, tests["association"]["p_values"][marker] < 0.05)
+        )
+    improves, is_associated = np.mean(found, axis=0)
+    return improves, is_associated
+
+
 def _seconds(frame: pd.DataFrame, **settings: Any) -> float:
     start = time.process_time()
     engine.compare(frame, "outcome", **settings).to_dict()
@@ -76,6 +92,12 @@ def timings() -> Iterator[Figure]:
 
 def run(scratch: Path) -> Iterator[Figure]:
     yield from timings()
+    for marker, low, high in (("noise", 0, 0.07), ("age", 0.8, 1)):
+        shares = marker_claims(RUNS // 2, marker)
+        measured = "improves predictions in {:.1%}, is associated in {:.1%}".format(*shares)
+        yield Figure(
+            f"The marker '{marker}'", measured, f"{low:.0%} to {high:.0%}", all(low <= it <= high for it in shares)
+        )
     for name, where in (("the whole survey", []), ("the domain of age over 45", ["age > 45"])):
         for key, (covers, excludes) in coverage(RUNS, where=where).iterrows():
             found = f", and excludes 0 in {excludes:.1%}" * (key in ("age", "sex = male"))
