@@ -79,6 +79,9 @@ class ConfusionCounts:
         by_fold = rows.count(cells, (len(rows.bounds) - 1, classes, classes))
         if not self.grouped or rows.units is None:
             return by_fold, None
+        if rows.unit_count * classes**2 <= len(truth):  # then one pass is cheaper than three
+            cells = (rows.units.astype(np.intp) * classes + truth) * classes + predicted
+            return by_fold, ClassCounts.of(rows.count(cells, (rows.unit_count, classes, classes)))
         # Class by class in memory, since a survey may have as many units as rows, and sums over classes are then quick.
         shape = (classes, rows.unit_count)
         of_truth, of_predicted = (codes.astype(np.intp) * rows.unit_count + rows.units for codes in (truth, predicted))

@@ -212,18 +212,20 @@ def _has_net_benefit(inputs: MetricInputs) -> bool:
     return inputs.threshold < 1 and not (isinstance(inputs.rule, DecisionRule) and inputs.rule.by_row)
 
 
-def _flagged(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _flagging(inputs: MetricInputs) -> Confusion:
+    scores = inputs.scores
+    return inputs.confusion if scores.binary else scores.confusion_against_rest(_flagging_rule(inputs), inputs.focus)
+
+
+def _flagged(counts: ClassCounts, inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """True positives, false positives and rows, in all or by group."""
-    if inputs.scores.binary:
-        units, k = inputs.confusion.units, inputs.focus
-    else:
-        units, k = inputs.scores.confusion_against_rest(_flagging_rule(inputs), inputs.focus).units, 1
-    return units.tp.T[k], units.fp.T[k], units.actual.sum(axis=-1)
+    tp, _, predicted = (count.T[inputs.focus if inputs.scores.binary else 1] for count in counts)
+    return tp, predicted - tp, counts.actual.sum(axis=-1)
 
 
 def _net_benefit(inputs: MetricInputs) -> float:
     """Vickers and Elkin's: (TP - FP t / (1 - t)) / n at the threshold t."""
-    (tp, fp, rows), threshold = map(np.sum, _flagged(inputs)), inputs.threshold
+    (tp, fp, rows), threshold = _flagged(_flagging(inputs).counts, inputs), inputs.threshold
     return float((tp - fp * threshold / (1 - threshold)) / rows) if _has_net_benefit(inputs) else np.nan
 
 
@@ -231,7 +233,7 @@ def _net_benefit_interval(inputs: MetricInputs) -> Interval | None:
     """Recovered from the intervals of the two shares, which exclude each other and so vary in opposite ways."""
     if not _has_net_benefit(inputs):
         return None
-    *counts, rows = _flagged(inputs)
+    *counts, rows = _flagged(_flagging(inputs).units, inputs)
     shares = np.array([np.sum(count) for count in counts]) / np.sum(rows)
     weights = np.array([1, inputs.threshold / (1 - inputs.threshold)])
     ends = np.array([rate_interval(count, rows, inputs.sampling) for count in counts])

@@ -53,8 +53,15 @@ class _Influence:
 
     def __call__(self, rows: ScoredRows) -> np.ndarray:
         log_odds, (intercept, slope) = rows.log_odds(self.k), self.leverage
-        residuals = (rows.truth == self.k) - self.ratio * expit(self.line[0] + self.line[1] * log_odds)
-        return residuals * (intercept + slope * log_odds if slope else intercept)
+        residuals = log_odds * -self.line[1]  # in place from here, which takes a third of the time of expit
+        residuals -= self.line[0]
+        with np.errstate(over="ignore"):
+            np.exp(residuals, out=residuals)
+        residuals += 1
+        np.divide(-self.ratio, residuals, out=residuals)
+        residuals += rows.truth == self.k
+        residuals *= intercept + slope * log_odds if slope else intercept
+        return residuals
 
 
 @dataclass(frozen=True)

@@ -128,10 +128,18 @@ class Survey(Sampling):
 
     def observation_weights(self, truth: np.ndarray, classes: int, held_out: slice) -> np.ndarray:
         """A class's total over this is Kish's effective size."""
-        weights = self.weights.copy()
-        weights[held_out] = 0
-        totals, squares = (np.bincount(truth, it, classes) for it in (weights, weights * weights))
+        starts = np.flatnonzero(np.r_[True, truth[1:] != truth[:-1]])  # rows are mostly sorted, so runs are few
+        starts = np.union1d(starts, [end for end in (held_out.start, held_out.stop) if end < len(truth)]).astype(int)
+        kept = (starts < held_out.start) | (starts >= held_out.stop)
+        totals, squares = (
+            np.bincount(truth[starts], np.add.reduceat(it, starts) * kept, classes)
+            for it in (self.weights, self._squared_weights)
+        )
         return np.divide(squares, totals, out=np.ones(classes), where=totals > 0)
+
+    @cached_property
+    def _squared_weights(self) -> np.ndarray:
+        return np.square(self.weights)
 
     @cached_property
     def _has_rows(self) -> np.ndarray:
