@@ -27,10 +27,11 @@ def copied_rows(design: Design) -> np.ndarray | None:
     truth = design.train.truth
     if design.settings.counts or design.settings.weights or design.settings.strata:  # they say what a row stands for
         return None
-    keys = np.zeros(len(truth), np.uint64)
+    keys, counts = np.zeros(len(truth), np.uint64), np.bincount(truth)
+    fewest = max(_LEAST_COPIED, _LEAST_SHARE * counts[counts > 0].min())
     for count, hashes in enumerate(_column_hashes(design), 1):
         keys += hashes
-        if count.bit_count() == 1 and np.count_nonzero(np.diff(np.sort(keys)) == 0) < _LEAST_COPIED:
+        if count.bit_count() == 1 and np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
             return None
     pattern = pd.factorize(keys)[0]
     first, sizes = np.unique(pattern, return_index=True)[1], np.bincount(pattern)
@@ -55,7 +56,7 @@ def _column_hashes(design: Design) -> Iterator[np.ndarray]:
     columns = (feature.transform(train.table, feature.name, train.which)[0] for feature in design.features)
     for place, values in enumerate(columns, 1):
         bits = np.where(np.isfinite(values), values + 0.0, np.inf).view(np.uint64)
-        yield pd.util.hash_array(pd.util.hash_array(bits) + np.uint64(place))
+        yield pd.util.hash_array(bits ^ pd.util.hash_array(np.array([place])))
     yield pd.util.hash_array(train.truth.astype(np.uint64) + np.uint64(2**40))
 
 
