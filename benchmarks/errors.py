@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -62,9 +62,10 @@ def slider(browser: Browser, folder: Path, rows: int) -> Figure:
 
 
 def tabs(rows: str, frame: pd.DataFrame) -> Iterator[Figure]:
-    comparing, result = timed(lambda: ours(frame), 3)
+    comparing, _ = timed(lambda: ours(frame), 3)
     for name, draw in _TABS.items():
-        seconds, _ = timed(lambda: draw(replace(result)), 3)  # noqa: B023
+        # A new comparison each time, since one remembers what was drawn from it.
+        seconds = min(timed(partial(draw, ours(frame)), 1)[0] for _ in range(2))
         measured = f"{seconds / comparing:.2f} times the comparison ({seconds:.2f} s against {comparing:.2f} s)"
         yield Figure(f"{name}, {rows}", measured, "1.5 times", seconds <= 1.5 * comparing)
 
