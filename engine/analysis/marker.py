@@ -9,7 +9,7 @@ import pandas as pd
 from engine.analysis.fitted import full_fit
 from engine.analysis.inspection import likelihood
 from engine.analysis.inspection.added_value import added_value
-from engine.analysis.inspection.inference import NoInference, infer
+from engine.analysis.inspection.inference import NoInference, inference_of
 from engine.analysis.result import Result
 from engine.errors import FourfoldError
 from engine.features.steps import sources_of
@@ -37,7 +37,7 @@ def association(result: Result, columns: Collection[str]) -> Association | NoInf
     if LOGISTIC not in result.scored:
         return NoInference("logistic regression is not among the fitted models")
     fit = full_fit(result, LOGISTIC)
-    found = result.cache.get(("inference", LOGISTIC), fit.options.settings, lambda: infer(fit))
+    found = inference_of(fit)
     if isinstance(found, NoInference):
         return found
     terms = [column for column in found.training.layout.columns if set(sources_of(column)) & set(columns)]
@@ -45,8 +45,8 @@ def association(result: Result, columns: Collection[str]) -> Association | NoInf
     if len(set(sources)) < len(sources):
         return NoInference("a marker enters logistic regression as several terms, and no one of them tests it")
     if found.has_likelihood_tests and likelihood.refits_are_quick(found):
-        method, key = f"the {'penalised ' * bool(found.firth)}likelihood-ratio test", fit.options.settings
-        tests = fit.cache.get(("drop one", LOGISTIC), key, lambda: likelihood.likelihood_ratio_tests(found))
+        method = f"the {'penalised ' * bool(found.firth)}likelihood-ratio test"
+        tests = likelihood.drop_one_tests(fit, found)
     else:
         method = "Wald's test" + " pooled over the imputations" * bool(found.pooled)
         tests = likelihood.wald_tests(found)

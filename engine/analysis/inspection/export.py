@@ -8,8 +8,8 @@ import pandas as pd
 from engine.analysis.fitted import full_fit
 from engine.analysis.inspection.coefficients import coefficient_table, strongest_terms, with_odds_ratios
 from engine.analysis.inspection.importance import importance
-from engine.analysis.inspection.inference import Inference, infer
-from engine.analysis.inspection.likelihood import likelihood_ratio_tests
+from engine.analysis.inspection.inference import Inference, inference_of
+from engine.analysis.inspection.likelihood import drop_one_tests
 from engine.analysis.inspection.odds_ratios import MOST_TERMS, odds_ratio_table
 from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.reference import increments, reference_levels
@@ -27,8 +27,8 @@ def explanation_dict(result: Result, model: str) -> dict[str, Any]:
     fit = full_fit(result, model)
     references = reference_levels(result.prepared.design, result.settings)[0]
     steps = increments(result.prepared.design, result.settings)[0]
-    inference, terms = infer(fit), RegressionTerms(fit, references)
-    tests = likelihood_ratio_tests(inference) if isinstance(inference, Inference) else pd.DataFrame()
+    inference, terms = inference_of(fit), RegressionTerms(fit, references)
+    tests = drop_one_tests(fit, inference) if isinstance(inference, Inference) else pd.DataFrame()
     tests = tests.reindex(columns=["statistic", "df", "p_value"])
     columns = columns.join(tests.set_axis(["drop_deviance", "drop_df", "drop_p_value"], axis=1))
     reference, *others = [1 - result.focus, result.focus] if result.binary else fit.whole.present.tolist()

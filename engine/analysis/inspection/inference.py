@@ -83,6 +83,11 @@ def _rows(training: Training) -> tuple[np.ndarray, np.ndarray]:
     return data.rows.matrix[:, :size], np.searchsorted(training.present, data.truth[:size])
 
 
+def inference_of(fit: FullFit) -> Inference | NoInference:
+    """`infer`, once for the page, the marker's test and the JSON."""
+    return fit.cache.get(("inference", fit.model), fit.options.settings, lambda: infer(fit))
+
+
 @one_blas_thread()
 def infer(fit: FullFit) -> Inference | NoInference:
     options = fit.options
@@ -166,7 +171,10 @@ def _around_imputation(fit: FullFit) -> tuple[LabelledRows, Sequence[Step]]:
 
 def imputed_features(fit: FullFit) -> Iterator[Training]:
     """Draws that know the classes take the place of that step. They are the same each time."""
-    data, later = _around_imputation(fit)
+    return _imputed_features(fit, *_around_imputation(fit))
+
+
+def _imputed_features(fit: FullFit, data: LabelledRows, later: Sequence[Step]) -> Iterator[Training]:
     return (_as_features(fit, table, later) for table in imputed_tables(data, fit.options[IMPUTE] or 0, fit.seed))
 
 
@@ -175,7 +183,7 @@ def _after_imputation(fit: FullFit) -> Inference | NoInference:
     if reason := why_not_imputable(data):
         return NoInference(reason)
     pool = Pool(fit.options)
-    for training in imputed_features(fit):
+    for training in _imputed_features(fit, data, later):
         pool.add(training)
         if pool.failure:
             break

@@ -9,6 +9,7 @@ from scipy.linalg import null_space
 from scipy.special import chdtrc, fdtrc
 
 from engine.analysis.compare import Progress, no_progress
+from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.inference import Inference
 from engine.models.logistic import firth, newton
 from engine.models.logistic import fitting as logistic
@@ -49,6 +50,12 @@ def fit_statistics(inference: Inference) -> FitStatistics:
 def refits_are_quick(inference: Inference) -> bool:
     each = inference.training.size * (inference.parameters.size**2 + 5000) * (5 if inference.firth else 1)
     return len(inference.training.places) * each <= _QUICK
+
+
+def drop_one_tests(fit: FullFit, inference: Inference, progress: Progress = no_progress) -> pd.DataFrame:
+    """`likelihood_ratio_tests` of this fit's inference, once."""
+    key = fit.options.settings
+    return fit.cache.get(("drop one", fit.model), key, lambda: likelihood_ratio_tests(inference, progress))
 
 
 @one_blas_thread()

@@ -10,7 +10,7 @@ import pandas as pd
 from engine.analysis.compare import Progress, no_progress
 from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.inspection import coefficients, likelihood, odds_ratios
-from engine.analysis.inspection.inference import MOST_JACKKNIFED, Inference, NoInference, infer
+from engine.analysis.inspection.inference import MOST_JACKKNIFED, Inference, NoInference, inference_of
 from engine.analysis.inspection.odds_ratios import MOST_TERMS
 from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text, reference_place
 from engine.analysis.reference import Increment, increments, reference_levels
@@ -31,8 +31,7 @@ _MOST_LEVELS_NAMED = 3
 
 def logistic_view(result: Result, model: str) -> "LogisticView":
     fit = full_fit(result, model)
-    inference = result.cache.get(("inference", model), fit.options.settings, lambda: infer(fit))
-    return LogisticView(result, fit, inference)
+    return LogisticView(result, fit, inference_of(fit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +83,6 @@ class LogisticView:
     @property
     def is_tuned(self) -> bool:
         return isinstance(self.inference, NoInference) and self.inference.tuned
-
-    @property
-    def is_pooled(self) -> bool:
-        return isinstance(self.inference, Inference) and self.inference.pooled is not None
 
     @property
     def has_curves(self) -> bool:
@@ -230,7 +225,7 @@ class LogisticView:
         cache, model, key = self.fit.cache, self.fit.model, self.fit.options.settings
         whole = cache.get(("fit statistics", model), key, lambda: likelihood.fit_statistics(found))
         if found.has_likelihood_tests and (refit or not self.refits_are_slow):
-            tests = cache.get(("drop one", model), key, lambda: likelihood.likelihood_ratio_tests(found, progress))
+            tests = likelihood.drop_one_tests(self.fit, found, progress)
             statistic = "Rise in penalised deviance" if found.firth else "Rise in deviance"
             method = "Likelihood-ratio tests: the model is refitted without each column in turn, as by R's drop1."
         elif found.pooled:
