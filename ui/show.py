@@ -21,6 +21,7 @@ from engine.present import (
     Flow,
     Grid,
     Key,
+    Method,
     Notes,
     Panels,
     Section,
@@ -93,6 +94,8 @@ def section(shown: Section, name: str = "", level: int = 2, titled: bool = True,
                     answer(headline, detail)
                 case Text(words):
                     text(words)
+                case Method(words):
+                    method(words)
                 case Caption(words):
                     caption(words)
                 case Bullets(lines):
@@ -136,6 +139,10 @@ def text(words: str) -> None:
 
 def caption(words: str) -> None:
     st.caption(md(words))
+
+
+def method(words: str) -> None:
+    st.caption("How this was worked out", help=md(words), width="content")
 
 
 def info(words: str) -> None:

@@ -41,6 +41,11 @@ class Caption:
 
 
 @dataclass(frozen=True)
+class Method(Caption):
+    """How a figure was made. A page keeps it in a tooltip, and on paper it is small print."""
+
+
+@dataclass(frozen=True)
 class Bullets:
     lines: Sequence[str]
 
