@@ -5,6 +5,7 @@ python3 run.py test [...]        run the tests; further arguments go to pytest
 python3 run.py quick [...]       only those that need no app and no other program
 python3 run.py lint              ruff, mypy and the import contracts
 python3 run.py benchmarks [...]  measure speed and memory
+python3 run.py examples          write the tables of the manual's worked jobs
 python3 run.py screenshots       take the manual's pictures again
 """
 
@@ -24,6 +25,7 @@ TASKS = {
     "test": ("[test]", [["pytest", "--numprocesses=auto", "--dist=worksteal"]]),
     "quick": ("[test]", [["pytest", "--numprocesses=auto", "--dist=worksteal", "-m", "not slow"]]),
     "lint": ("[test,lint]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
+    "examples": ("", [["python", "-m", "docs.examples"]]),
     "screenshots": ("[test]", [["python", "-m", "docs.screenshots"]]),
     "benchmarks": ("[test,benchmarks]", [["python", "-m", "benchmarks"]]),
 }
