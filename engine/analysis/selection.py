@@ -62,13 +62,13 @@ def selection_curve(result: Result, model: str, progress: Progress = no_progress
     with one_blas_thread(), heartbeat(report):
         for part, run in zip(folds.parts, evaluated.folds, strict=True):
             report()
-            data = part.rows_by_class()
+            data = part.rows_to_tune(settings)
             fold_rankings.append(ranked_columns(spec, data, options, most))
             for posterior, size in zip(posteriors, sizes, strict=True):
                 fitted = fit_pipeline(spec, data, options.replace(max_features=size), fold_rankings[-1])
                 posterior[:, run] = log_softmax(fitted.scores(rows[run]))
             done += 1
-        ranked = ranked_columns(spec, folds.whole.rows_by_class(), options, most)
+        ranked = ranked_columns(spec, folds.whole.rows_to_tune(settings), options, most)
         known = result.scored.get(model) if prepared is result.prepared and settings == result.settings else None
         whole = known or score_model(folds, model, options, lambda share: report())
     if isinstance(whole, Note):

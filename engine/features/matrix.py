@@ -224,11 +224,12 @@ class LabelledRows:
 
     def drawn(self, quotas: np.ndarray, seed: int) -> "LabelledRows":
         """Up to so many rows of each class, drawn by weight so that they need none, and sorted by class."""
-        random, members = (
-            np.random.default_rng(seed),
-            {k: np.flatnonzero(self.truth == k) for k in np.unique(self.truth)},
-        )
-        drawn = [rows[self.sampling[rows].draw(len(rows), quotas[k], random)] for k, rows in members.items()]
+        random, drawn = np.random.default_rng(seed), []
+        for k in np.unique(self.truth):
+            rows = np.flatnonzero(self.truth == k)
+            if self.resampling.ranks is not None:  # so that the order of the classes does not matter either
+                random = np.random.default_rng(seed)
+            drawn.append(rows[self.sampling[rows].draw(len(rows), quotas[k], random)])
         return replace(self[np.concatenate(drawn)], sampling=Sampling())
 
     def __getitem__(self, which: slice | np.ndarray) -> "LabelledRows":

@@ -21,6 +21,7 @@ class Resampling:
 
     groups: np.ndarray | None = None
     of_copies: bool = False  # whether each group is one row and its copies, and so of one class
+    ranks: np.ndarray | None = None  # from `content_ranks`, once the rows are in that order inside each class
 
     unit: ClassVar[str] = "group"
 

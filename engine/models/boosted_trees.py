@@ -45,7 +45,7 @@ class BoostedTrees(FittedClassifier):
         return scores
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        raise TypeError("Boosted trees are a yardstick, and are not explained.")
+        raise TypeError("Boosted trees are for comparison only, and are not explained.")
 
 
 def _values(rows: DesignMatrix, places: list[int]) -> np.ndarray:

@@ -101,7 +101,8 @@ def fit_model(spec: ModelSpec, training: Training, options: Options) -> FittedCl
     check_memory(
         32 * training.size * training.layout.height, "Fitting with these settings", f"Use a sample {setting('sample')}."
     )
-    return replace(fit_pipeline(spec, training.rows_by_class(), options), fill=training.fill)
+    data = training.rows_to_tune(options.settings) if makes_choices(options) else training.rows_by_class()
+    return replace(fit_pipeline(spec, data, options), fill=training.fill)
 
 
 def fit_parts(
@@ -150,7 +151,7 @@ def fit_pipeline(spec: ModelSpec, data: LabelledRows, options: Options, ranked: 
         step, steps = calibrate(scores, folds).step(folds), fitted.steps
         if first := fitted.recalibration:
             step = Recalibration(step.temperature * first.temperature, step.temperature * first.offsets + step.offsets)
-        chosen = fitted.chosen | {"temperature": step.temperature, "inner_folds": len(folds.tests)}
+        chosen = fitted.chosen | {"temperature": step.temperature} | folds.chosen
         fitted = replace(fitted, steps=(*steps[: len(steps) - bool(first)], step), chosen=chosen)
     return _with_priors(fitted, data, options)
 
@@ -176,7 +177,7 @@ def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked:
     folds = InnerFolds.of(data) if makes_choices(options) else None
     fit = tuning.tune(folds, options) if folds and tuning and options[TUNE] else _textbook(spec, data, folds, options)
     chosen |= fit.chosen | (fit.steps[-1].chosen(layout) if fit.steps else {})
-    chosen |= {"inner_folds": len(folds.tests)} if folds and (fit.chosen or fit.steps) else {}
+    chosen |= folds.chosen if folds and (fit.chosen or fit.steps) else {}
     chosen |= {"searched_rows": len(folds.truth)} if folds and folds.sample is not folds.data and fit.chosen else {}
     chosen = {key: value for key, value in chosen.items() if value not in ([], {})}
     final = fit.final
@@ -200,7 +201,7 @@ def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, opt
             for name, value in chosen.items()
         ]
         message = (
-            "The training rows are too few for inner folds, which need {least} rows, {least_in_class} in each "
+            "There are too few rows to tune on: that needs {least} rows, {least_in_class} in each "
             "of two classes, and more than one group or time. So this is the textbook model{used}."
         )
         notes.append(Note.of("too_few_to_tune", message, least=LEAST_ROWS, least_in_class=LEAST_IN_CLASS, used=used))

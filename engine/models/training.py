@@ -1,15 +1,19 @@
 """What one training part teaches before any model is fitted: how to fill, scale and encode, and the class moments."""
 
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import helmert
 
+from engine.features.content import content_ranks
 from engine.features.matrix import LabelledRows, Layout
+from engine.features.sampling import Sampling
 from engine.models import algebra
 from engine.models.moments import CANCELLED, Moments, RowMoments, class_moments
 from engine.models.span import LowRankCovariance, RowSpan
+from engine.settings import Settings
 
 NO_ROWS = slice(0, 0)
 
@@ -55,6 +59,22 @@ class Training:
         """A copy of the training rows alone, sorted by class."""
         kept = np.flatnonzero(self.kept())
         return self.data[kept[np.argsort(self.data.truth[kept], kind="stable")]]
+
+    def rows_to_tune(self, settings: Settings) -> LabelledRows:
+        """The same, sorted by content inside each class, so that no choice depends on where a row stood."""
+        if settings.defaults_version == 1:
+            return self.rows_by_class()
+        kept, ranks = np.flatnonzero(self.kept()), self._content_ranks
+        order, sampling = np.lexsort((ranks, self.data.truth[kept])), self.data.sampling[kept]
+        if sampling.weights is not None and sampling.is_frequency:  # a split cuts a counted line into pieces
+            order = order[np.diff(ranks[order], prepend=-1) != 0]
+            sampling = Sampling(sampling.tally(ranks)[ranks])
+        data = self.data[kept[order]]
+        return replace(data, resampling=replace(data.resampling, ranks=ranks[order]), sampling=sampling[order])
+
+    @cached_property
+    def _content_ranks(self) -> np.ndarray:
+        return content_ranks(self.data, np.flatnonzero(self.kept()))
 
     @property
     def layout(self) -> Layout:

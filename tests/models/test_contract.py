@@ -15,6 +15,7 @@ import engine
 from tests.generate import loans, probabilities
 
 CLASSIFIERS = {"logistic": engine.LogisticRegression, "lda": engine.LDA, "qda": engine.QDA, "nb": engine.NaiveBayes}
+NAMES = {"no": "z", "yes": "정상", "very": "A b", "east": "4", "north": "x", "west": "<b>", "south": "a"}
 every_model = pytest.mark.parametrize("classifier", CLASSIFIERS.values())
 
 
@@ -121,18 +122,17 @@ def awkward(seed, trouble):
 )
 def test_order_units_and_spelling_change_no_probability(seed, trouble, options, scale, shift):
     frame, random = awkward(seed, trouble), np.random.default_rng(seed)
-    names = {"no": "z", "yes": "정상", "very": "A b", "east": "4", "north": "x", "west": "<b>", "south": "a"}
     order = random.permutation(len(frame))
     changed = frame.iloc[order, random.permutation(frame.shape[1])].assign(
         income=lambda x: (x.income + 1e4 * shift) * scale,
         ratio=lambda x: x.ratio / scale,
-        late=lambda x: x.late.map(names),
-        region=lambda x: x.region.map(names),
+        late=lambda x: x.late.map(NAMES),
+        region=lambda x: x.region.map(NAMES),
     )
     before, after = (engine.compare(x, "late", validation="train", **options).predictions() for x in (frame, changed))
     for column in before.filter(like=":"):
         model, label = column.split(":")
-        np.testing.assert_allclose(after[f"{model}:{names[label]}"], before[column].to_numpy()[order], atol=1e-6)
+        np.testing.assert_allclose(after[f"{model}:{NAMES[label]}"], before[column].to_numpy()[order], atol=1e-6)
 
 
 @pytest.mark.parametrize("pool", [True, False])
@@ -145,3 +145,57 @@ def test_the_classes_and_compare_prepare_rows_alike(pool):
     for model, kind in classes.items():
         found = kind(pool_rare_levels=pool).fit(x, frame["late"]).predict_proba(x)
         np.testing.assert_allclose(found, probabilities(result, model), atol=1e-8)
+
+
+def on_all_rows(frame, rows, **settings):
+    """Every model's probabilities for `rows`, from its fit to the whole of `frame`."""
+    result = engine.compare(frame, "late", features=[name for name in frame if name in rows], **settings)
+    scored = (engine.FittedModel.from_comparison(result, model).predict(rows) for model in CLASSIFIERS)
+    return pd.concat(scored, axis=1).filter(like=":")
+
+
+def respelled(frame):
+    labels = {name: frame[name].map(NAMES) for name in ("late", "region") if name in frame}
+    return frame.assign(income=(frame.income + 1e5) * 1e-9, ratio=frame.ratio * 2.54, **labels).iloc[:, ::-1]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "declared"),
+    [
+        ("blanks", {}),
+        ("coarse", {}),
+        ("long", {}),
+        ("none", {"max_features": 2}),
+        ("none", {"group": "person"}),
+        ("none", {"weights": "weight"}),
+        ("coarse", {"counts": "count"}),
+    ],
+)
+def test_one_table_gives_one_tuned_model(trouble, declared, monkeypatch):
+    """Whatever the order of its rows and columns, its units, its spelling and the way that the models are measured."""
+    frame, random = awkward(int(trouble == "blanks"), trouble), np.random.default_rng(0)
+    if trouble == "long":
+        frame = loans(900)
+    if trouble == "coarse":
+        frame = frame.assign(income=(frame.income / 2e4).round(), ratio=frame.ratio.round(1))
+    monkeypatch.setattr("engine.models.tuning.inner.SEARCH_ROWS", 500)
+    rows, size = frame.drop(columns="late"), len(frame)
+    frame = frame.assign(
+        person=np.arange(size) // 3, weight=random.uniform(1, 3, size), count=random.integers(1000, 3000, size)
+    )
+    before = on_all_rows(frame, rows, tune=True, validation="train", **declared)
+    changed = respelled(frame).iloc[random.permutation(size)]
+    after = on_all_rows(changed, respelled(rows), tune=True, folds=2, seed=5, **declared)
+    assert before.shape[1] == 4 * frame.late.nunique()
+    for column in before:
+        model, label = column.split(":")
+        np.testing.assert_allclose(after[f"{model}:{NAMES[label]}"], before[column], atol=2e-3, err_msg=model)
+
+
+def test_row_order_changes_no_tuned_model_of_a_perfectly_symmetric_table():
+    cells = pd.MultiIndex.from_product([["a", "b"], ["c", "d"], range(20)], names=["first", "second", "copy"])
+    frame = cells.to_frame(index=False)
+    frame["late"] = ((frame["first"] == "a") == (frame.second == "c")) ^ (frame["copy"] < 4)
+    rows = frame[["first", "second"]]
+    before, after = (on_all_rows(x, rows, tune=True, validation="train") for x in (frame, frame.iloc[::-1]))
+    np.testing.assert_allclose(after, before, atol=1e-6)

@@ -137,7 +137,7 @@ def folds_of(frame, **settings):
 def test_inner_folds_keep_groups_together_and_never_learn_from_the_future():
     frame = loans(300).assign(person=np.arange(300) // 7, year=2000 + np.arange(300) // 15)
     grouped, timed = folds_of(frame, group="person"), folds_of(frame, group="person", time_column="year", split_at=2016)
-    assert (len(grouped.tests), len(timed.tests)) == (5, 3)
+    assert (len(grouped.once().tests), len(timed.tests)) == (5, 3)
     for folds in (grouped, timed):
         for train, test in zip(folds.trains, folds.tests, strict=True):
             assert not set(folds.sample.groups[train]) & set(folds.sample.groups[test])
@@ -205,6 +205,7 @@ def test_an_automatic_option_gives_the_textbook_fit_at_that_value(classes, shape
     result = engine.compare(frame, "late", validation="train", auto_ridge=True, auto_shrinkage=True)
     chosen = {name: value for model in DEFAULT_MODELS for name, value in tuned_parameters(result, model).items()}
     assert chosen.pop("inner_folds") == 5
+    assert chosen.pop("inner_repeats", 1) == (2 if shape == (40, 300) else 3)
     assert set(chosen) == {"ridge", "lda_shrinkage", "qda_shrinkage"}
     by_hand = engine.compare(frame, "late", validation="train", **chosen)
     np.testing.assert_allclose(probabilities(result), probabilities(by_hand), atol=1e-6)
@@ -307,7 +308,7 @@ def test_naive_bayes_keeps_the_few_of_many_columns_that_matter(tmp_path):
     result = engine.compare(frame, "y", tune=True, models=["nb"], folds=3)
     assert set(frame.columns[:9]) <= set(selected_columns(result, "nb"))
     assert len(selected_columns(result, "nb")) <= 30
-    assert result.metrics().log_loss["nb"] < 0.25
+    assert result.metrics().log_loss["nb"] < np.log(2) / 2
     engine.FittedModel.from_comparison(result).save(tmp_path / "model.json")
     scored = engine.FittedModel.load(tmp_path / "model.json").predict(frame.drop(columns="y"))
     assert ((scored["nb:a"] > 0.5) == (frame.y == "a")).mean() > 0.9

@@ -188,13 +188,13 @@ def scores(model, case):
     return columns_of(scored.filter(regex="_predicted$|_adjusted$|:").assign(warned=scored["warnings"].notna()))
 
 
-def compared(case):
+def compared(case, **more):
     maker, settings = CASES[case]
     test = {"test": maker(seed=settings["test"])} if "test" in settings else {}
-    return engine.compare(maker(), "y", **settings | test)
+    return engine.compare(maker(), "y", **settings | test | more)
 
 
-def answer(case):
+def answer(case, **more):
     if case in COMMANDS:
         with TemporaryDirectory() as folder, redirect_stdout(StringIO()) as output:
             if case.startswith("folder"):
@@ -205,7 +205,7 @@ def answer(case):
                 mixed().to_csv(path := Path(folder, "table.csv"), sep=";", decimal=",", na_rep="NA", index=False)
             assert main(["compare", str(path), "--json", *COMMANDS[case].split()]) == 0
         return {"json": loads(output.getvalue())}
-    result = compared(case)
+    result = compared(case, **more)
     predictions, fitted = result.predictions(), result.thresholds.keys()
     return {
         "json": result.to_dict(explain=case in EXPLAINED),

@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 import engine
+from engine.models.options import CHOICES
 from engine.reviews.links import parse_link
-from tests.released.cases import answer, compared, scores
+from tests.released.cases import CASES, answer, compared, scores
 from tests.released.corrections import CORRECTIONS, UNDONE
 
 RECORDS = {
@@ -58,6 +59,12 @@ def stored(kind):
     return [(commit, key) for commit, record in RECORDS.items() for key in keys_of(record[kind])]
 
 
+def as_stored(case):
+    """A new analysis deals its inner folds otherwise, so only a stored one makes the release's choices."""
+    chooses = case == "ceiling" or (case in CASES and any(option.name in CASES[case][1] for option in CHOICES))
+    return {"defaults_version": 1} if chooses else {}
+
+
 def keys_of(values):
     return values if isinstance(values, dict) else range(len(values))
 
@@ -70,7 +77,7 @@ def undone(monkeypatch):
 
 @pytest.mark.parametrize("case", [case for case in RECORD["answers"] if case != WIDE])
 def test_the_answer_is_the_released_one(case, undone):
-    today = json.loads(json.dumps(answer(case)))
+    today = json.loads(json.dumps(answer(case, **as_stored(case))))
     found = list(differences(RECORD["answers"][case], today, single_precision=case.startswith("tuned")))
     excused = [correction.paths for correction in CORRECTIONS if case in correction.cases]
     assert [difference for difference in found if not any(re.match(paths, difference) for paths in excused)] == []
@@ -78,7 +85,7 @@ def test_the_answer_is_the_released_one(case, undone):
 
 
 def test_a_tuned_wide_table_is_as_near_to_the_release_as_the_release_is_on_another_processor(undone):
-    released, today = RECORD["answers"][WIDE]["json"]["models"], compared(WIDE).to_dict()["models"]
+    released, today = RECORD["answers"][WIDE]["json"]["models"], compared(WIDE, defaults_version=1).to_dict()["models"]
     for model, within in {"logistic": 0.03, "lda": 1e-3, "qda": 1e-3, "nb": 1e-6}.items():
         for metric in ("log_loss", "brier"):
             assert today[model]["metrics"][metric] == pytest.approx(released[model]["metrics"][metric], rel=within)
@@ -86,7 +93,7 @@ def test_a_tuned_wide_table_is_as_near_to_the_release_as_the_release_is_on_anoth
 
 @pytest.mark.parametrize("case", ["tuned", "tuned with curves and pairs"])
 def test_the_corrections_that_are_undone_above_move_an_auc_by_under_a_tenth_of_its_interval(case):
-    released, today = RECORD["answers"][case]["json"]["models"], compared(case).to_dict()["models"]
+    released, today = RECORD["answers"][case]["json"]["models"], compared(case, defaults_version=1).to_dict()["models"]
     moves = [
         abs(today[model]["metrics"]["auc"] - found["metrics"]["auc"]) / np.ptp(found["intervals"]["auc"])
         for model, found in released.items()

@@ -147,16 +147,19 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     log_ratios, usual = inner.log_ratios(*smoothing), unweighted(*smoothing).temperature
     each = np.ascontiguousarray(terms(log_ratios).swapaxes(0, 1))
 
+    rows_tested = len(tested) / folds.repeats
     # With more columns than rows, some weights would grow by luck alone, so all are held closer.
-    prior_precision = (_WEIGHT_SPREAD * usual) ** -2 * max(len(codes) / len(tested), 1)
+    prior_precision = (_WEIGHT_SPREAD * usual) ** -2 * max(len(codes) / rows_tested, 1) * folds.repeats
 
     def weights_from(which: np.ndarray | slice) -> np.ndarray:
         truth, sample_weight = folds.tested_truth[which], folds.sample.sampling[tested[which]].weights
         return fit_weights(each[:, :, which], truth, usual, prior_precision, sample_weight)[1][:, None, None]
 
-    if len(tested) < _ROWS_PER_WEIGHT * len(codes) and len(folds.tests) > 1:
-        halves = np.array([weights_from(fold % 2 != half) for half in (0, 1)])
-        weights, judged = halves.mean(axis=0), halves[np.arange(len(folds.tests)) % 2]
+    if rows_tested < _ROWS_PER_WEIGHT * len(codes) and len(folds.tests) > folds.repeats:
+        # A deal's odd folds are judged with weights from the rows of its even ones, and the other way round.
+        sides = 2 * folds.deals + np.arange(len(folds.tests)) % 2
+        halves = {side: weights_from(~folds.tests[sides == side].any(axis=0)[tested]) for side in np.unique(sides)}
+        weights, judged = np.mean([*halves.values()], axis=0), np.array([halves[side] for side in sides])
     else:
         weights = judged = weights_from(slice(None))
     top = judged.max()

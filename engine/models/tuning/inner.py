@@ -1,6 +1,6 @@
 """The inner folds of a training part, on which every choice is made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -24,6 +24,11 @@ LEAST_IN_CLASS = 5
 AMPLE_ROWS = 2000
 # Choices are made on a sample of about this many rows at most. The model is then fitted on all.
 SEARCH_ROWS = 20_000
+# A small table is dealt into folds again and again, up to so many times and while it has fewer than so many rows or
+# numbers in all, so that the luck of one deal matters less.
+MOST_REPEATS, _REPEATED_ROWS, _REPEATED_NUMBERS = 3, 1500, 30_000
+# The deals follow from the rows' content and this alone. The setting `seed` only divides rows to measure the models.
+SEED = 0
 # With more columns than this, they are used as they are: no normal scores, curves or bins.
 MAX_TRANSFORMED_COLUMNS = 1000
 
@@ -45,6 +50,7 @@ class InnerFolds:
     sample: LabelledRows
     trains: np.ndarray
     tests: np.ndarray
+    deals: np.ndarray  # for each fold, which of the repeats it belongs to
 
     @classmethod
     def of(cls, data: LabelledRows) -> Self | None:
@@ -53,11 +59,27 @@ class InnerFolds:
         if counts.sum() < LEAST_ROWS or counts[-2] < LEAST_IN_CLASS:
             return None
         sample = search_sample(data)
-        trains, tests = sample.resampling.tuning_folds(sample.truth, 3 if len(sample.truth) >= AMPLE_ROWS else 5)
+        dealt = list(_deals(sample))
+        trains, tests = np.concatenate(dealt, axis=1)
+        deals = np.arange(len(dealt)).repeat(len(tests) // len(dealt))
         usable = tests.any(axis=1) & np.array([len(np.unique(sample.truth[train])) > 1 for train in trains])
         if len(np.unique(sample.truth[tests[usable].any(axis=0)])) < 2:
             return None
-        return cls(data, sample, trains[usable], tests[usable])
+        return cls(data, sample, trains[usable], tests[usable], deals[usable])
+
+    @property
+    def repeats(self) -> int:
+        """How many times a row is tested. A sum over the tested rows overstates the evidence by this factor."""
+        return len(np.unique(self.deals))
+
+    def once(self) -> Self:
+        """The first of the repeats alone."""
+        first = self.deals == self.deals[0]
+        return replace(self, trains=self.trains[first], tests=self.tests[first], deals=self.deals[first])
+
+    @property
+    def chosen(self) -> dict[str, int]:
+        return {"inner_folds": len(self.once().tests)} | ({"inner_repeats": self.repeats} if self.repeats > 1 else {})
 
     def after(self, step: Step) -> Self:
         """The same folds, of the columns that a step makes."""
@@ -106,6 +128,23 @@ class InnerFolds:
     @cached_property
     def tested_weights(self) -> np.ndarray | None:
         return self.sample.sampling[np.nonzero(self.tests)[1]].weights
+
+
+def _deals(sample: LabelledRows) -> Iterator[np.ndarray]:
+    """The rows that each fold learns from and is tested on, of shape (2, folds, rows), for each repeat."""
+    rows, ranks = len(sample.truth), sample.resampling.ranks
+    count = 3 if rows >= AMPLE_ROWS else 5
+    if ranks is None:
+        yield np.array(sample.resampling.tuning_folds(sample.truth, count))
+        return
+    repeats = min(MOST_REPEATS, _REPEATED_ROWS // rows, _REPEATED_NUMBERS // (rows * sample.rows.layout.width))
+    random, by_content, last = np.random.RandomState(SEED), np.argsort(ranks, kind="stable"), None
+    for _ in range(max(repeats, 1)):
+        order = by_content[random.permutation(rows)]
+        dealt = np.array(sample.resampling[order].tuning_folds(sample.truth[order], count))[..., np.argsort(order)]
+        if last is not None and np.array_equal(dealt, last):  # as in time, where chance has no part
+            return
+        yield (last := dealt)
 
 
 def search_sample(data: LabelledRows) -> LabelledRows:
