@@ -62,6 +62,8 @@ def restore_or_keep(work: Workspace) -> None:
     if work.has_upload:
         kept = KeptWork(work.source, work.choices, work.applied, dict(work.controls))
         KEPT.keep(browser.browser_id(), work.private_query[TAB_KEY], kept)
+    if history := KEPT.history(browser.browser_id(), work.source.digest):
+        KEPT.keep_history(browser.browser_id(), history)  # it lasts as long as its table, whichever page is open
 
 
 def _ask_for_file(work: Workspace, sought: str) -> None:
@@ -78,17 +80,17 @@ def _ask_for_file(work: Workspace, sought: str) -> None:
         st.title("Please upload your table again", anchor=False)
         if note:
             show.answer(
-                f"The server no longer has {note.file}.", "Your settings are kept. Upload the file to go on with them."
+                f"The server no longer has {note.file}.", "Your settings are kept. Upload the file again to use them."
             )
         else:
             show.answer(
-                "This address stands for an uploaded table, which is not kept for this browser.",
+                "This address belongs to an uploaded table, which is not kept for this browser.",
                 "An address gives no access to a table. Upload the file, or ask its owner to press Share.",
             )
         if loading.upload_table(work, note.view.settings if note else None):
             _go_on(work, note)
         loading.refusal(work, lambda: _go_on(work, note))
-    st.button("Go on with a sample instead", on_click=callback(st.session_state.update), args=({_SOUGHT: None},))
+    st.button("Open a sample instead", on_click=callback(st.session_state.update), args=({_SOUGHT: None},))
 
 
 def _go_on(work: Workspace, note: TabNote | None) -> None:
@@ -127,7 +129,9 @@ def kept_notice(work: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if kept or files:
             time = counted(KEPT.minutes, "minute")
-            show.caption(f"Your uploads are kept for this browser alone, until {time} after you last use them.")
+            show.caption(
+                f"Your uploads and runs are kept for this browser alone, until {time} after their last use."
+            )
         if kept and not work.has_upload:
             label = show.md(f"Reopen {kept[-1].source.name}")
             st.button(label, "reopen", on_click=callback(kept[-1].reopen_in), args=(work,), icon=":material/history:")
@@ -137,6 +141,7 @@ def kept_notice(work: Workspace) -> None:
 def _forget(work: Workspace) -> None:
     KEPT.forget(browser.browser_id())
     forget_uploads()
+    work.history = None
     for record in browser.recalled(_UPLOAD_RECORD):
         browser.remember(record, "", lasting=False)
     loading.forget_refused()

@@ -2,15 +2,16 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 import streamlit as st
 
-from engine.analysis import Design, Progress, Result, build_design, compare_models, fits_key, prepare, question
+from engine.analysis import Design, History, Progress, Result, build_design, compare_models, fits_key, prepare, question
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, awaiting_another_job, has_reserved, stop_if_stale
 from engine.reuse import readable
@@ -31,11 +32,19 @@ _WORKSPACES: WeakSet["Workspace"] = WeakSet()
 _WORKSPACES_LOCK = threading.Lock()
 
 
+@dataclass(frozen=True, eq=False)
+class TableHistory:
+    digest: str  # of the table
+    runs: History = field(default_factory=History)
+    tests: Mapping[int, Source | None] = field(default_factory=dict)  # each run's test file
+
+
 class Workspace:
     def __init__(self) -> None:
         self.source = bundled(FIRST_SAMPLE)
         self.set_exactly(SAMPLES[FIRST_SAMPLE].settings, None)
         self.controls: dict[str, str] = {}  # the pages' own choices, where not at their defaults
+        self.history: TableHistory | None = None  # see ui.runs
         self.rows: int | None = None  # in the table as last read
         self.footprint = 0  # the bytes of that table and its design matrix, which any run of a page may hold
         self.is_large = False  # whether this visit has used enough memory to be worth reclaiming
@@ -75,7 +84,7 @@ class Workspace:
         """Turn to another table. Choices that name columns or classes go; the Lab's stay."""
         if source.digest != self.source.digest:
             self._held.forget(lambda key: not _is_of(key, source.digest))
-            self.callbacks = {}
+            self.callbacks, self.history = {}, None
         self.source = source
         self.set_exactly(settings, test)
         self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}

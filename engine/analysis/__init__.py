@@ -19,6 +19,7 @@ from engine.analysis.fitted import FullFit, fit_all_rows, full_fit
 from engine.analysis.leaks import auc_without
 from engine.analysis.optimism import bootstrap_optimism
 from engine.analysis.result import Result
+from engine.analysis.runs import MAX_NAME_LENGTH, History, Run, RunFigures, Setup
 from engine.evaluation.folds import check_size
 from engine.evaluation.leaks import Suspect, find_suspects
 from engine.evaluation.metrics import METRICS, percent
@@ -32,14 +33,19 @@ from engine.models.registry import fits_key
 
 __all__ = [
     "HINT_CODES",
+    "MAX_NAME_LENGTH",
     "METRICS",
     "SPLITS",
     "Cache",
     "Design",
     "FittedClassifier",
     "FullFit",
+    "History",
     "Progress",
     "Result",
+    "Run",
+    "RunFigures",
+    "Setup",
     "Suspect",
     "assessments_of",
     "at_threshold",

@@ -71,7 +71,40 @@ def usable_metric(asked: str, models: Collection[ModelScores]) -> tuple[str, str
     return asked, ""
 
 
-class PairedTest:
+@dataclass(eq=False)
+class DifferenceTest:
+    """The part of a paired test that needs only the two estimates, and so can outlast the rows."""
+
+    metric: str
+    kind: str  # a key of _METHODS
+    units: float
+
+    @property
+    def reported_metric(self) -> str:
+        return "auc_within_folds" if self.kind == "folds" else self.metric
+
+    def difference(self, first: MetricEstimate, second: MetricEstimate) -> Difference:
+        gaps, value = first.deviations - second.deviations, first.value - second.value
+        variance, units = float(gaps @ gaps), self.units
+        if self.kind == "corrected":
+            # Training parts overlap, so 1 / folds becomes 1 / folds + test rows / training rows.
+            variance *= 1 + units / max(units - 1, 1)
+        if first.wrong is not None and second.wrong is not None:
+            both = first.wrong @ second.wrong
+            only = [round(wrong @ wrong - both) for wrong in (first.wrong, second.wrong)]
+            p_value = 2 * float(bdtr(min(only), sum(only), 0.5)) if any(only) else 1.0
+        elif units < 2 or abs(value) < 1e-12:
+            p_value = 1.0
+        elif variance < 1e-24:  # every unit shows the same difference, so only their number counts: a sign test
+            p_value = 2 * 0.5**units
+        else:
+            statistic = -abs(value) / np.sqrt(variance)
+            p_value = 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(units - 1, statistic))
+        half_width = quantile(None if self.kind == "auc" else units) * float(np.sqrt(variance))
+        return Difference(self.reported_metric, value, value - half_width, value + half_width, min(p_value, 1.0))
+
+
+class PairedTest(DifferenceTest):
     def __init__(self, evaluated: EvaluatedRows, metric: str, positive: int) -> None:
         self.evaluated, self.metric, self.positive = evaluated, metric, positive
         if evaluated.split.cross_validated:
@@ -90,10 +123,6 @@ class PairedTest:
         if self.kind == "groups" and not self.evaluated.sampling.is_frequency:
             return "a paired test whose variance comes from the survey's design"
         return _METHODS[self.kind].format(unit=self.evaluated.split.resampling.unit)
-
-    @property
-    def reported_metric(self) -> str:
-        return "auc_within_folds" if self.kind == "folds" else self.metric
 
     def at_threshold(self, scores: ModelScores, threshold: float) -> MetricEstimate:
         return self.of_model(scores, DecisionRule.at_threshold(self.positive, threshold, len(self.evaluated.classes)))
@@ -148,26 +177,6 @@ class PairedTest:
         if not (self.by_fold or self.evaluated.sampling.is_frequency):
             deviations = self.evaluated.sampling.deviations(without.mean() - without)
         return MetricEstimate(float(np.nan_to_num(formula(whole, positive))), deviations)
-
-    def difference(self, first: MetricEstimate, second: MetricEstimate) -> Difference:
-        gaps, value = first.deviations - second.deviations, first.value - second.value
-        variance, units = float(gaps @ gaps), self.units
-        if self.kind == "corrected":
-            # Training parts overlap, so 1 / folds becomes 1 / folds + test rows / training rows.
-            variance *= 1 + units / max(units - 1, 1)
-        if first.wrong is not None and second.wrong is not None:
-            both = first.wrong @ second.wrong
-            only = [round(wrong @ wrong - both) for wrong in (first.wrong, second.wrong)]
-            p_value = 2 * float(bdtr(min(only), sum(only), 0.5)) if any(only) else 1.0
-        elif units < 2 or abs(value) < 1e-12:
-            p_value = 1.0
-        elif variance < 1e-24:  # every unit shows the same difference, so only their number counts: a sign test
-            p_value = 2 * 0.5**units
-        else:
-            statistic = -abs(value) / np.sqrt(variance)
-            p_value = 2 * float(ndtr(statistic) if self.kind == "auc" else stdtr(units - 1, statistic))
-        half_width = quantile(None if self.kind == "auc" else units) * float(np.sqrt(variance))
-        return Difference(self.reported_metric, value, value - half_width, value + half_width, min(p_value, 1.0))
 
     def over_baseline(self, scored: ModelScores, gain: Difference, models: int) -> float:
         """By how many standard errors a model clears the bar for beating the baseline, allowing for `models` tries."""
