@@ -33,10 +33,9 @@ def _keep(work: Workspace, history: TableHistory) -> None:
 def record(work: Workspace, result: Result) -> None:
     """Make the comparison on the screen the current run."""
     source, applied = work.source, work.applied
-    figures = work.derived("run figures", (), partial(RunFigures.of, result))
-    if (
-        work.source is source and work.applied is applied and applied.settings == result.settings
-    ):  # or a click overtook it
+    figures = work.derived("run figures", (), lambda: RunFigures.of(work.comparison()))
+    # A later click may have changed the workspace while this run of the page was fitting.
+    if work.source is source and work.applied is applied and applied.settings == result.settings:
         held = _table_history(work)
         runs = held.runs.with_run(Setup.of(result, applied.test.name if applied.test else None), figures)
         tests = {**held.tests, runs.current: applied.test}

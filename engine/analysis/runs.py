@@ -40,6 +40,7 @@ class Setup:
 class RunFigures:
     estimates: Mapping[str, Mapping[str, MetricEstimate]]  # by metric and model, for the metrics that are defined
     tests: Mapping[str, DifferenceTest]
+    inflation: Mapping[str, float]  # of each model's AUC's variance, by cross-validation
     row_count: int
     measured_on: str
     holds_out: bool
@@ -63,7 +64,8 @@ class RunFigures:
         rows = _digest(evaluated.table.detected.sheet, lines[order], evaluated.truth[order], weights)
         folds = _digest(split.scheme, lines, evaluated.bounds, evaluated.groups, evaluated.free_units)
         facts = evaluated.observations, evaluated.measured_on, split.holds_out, evaluated.too_few
-        return cls(estimates, tests, *facts, rows, folds)
+        inflation = {model: scores.variance_inflation for model, scores in result.scored.items()}
+        return cls(estimates, tests, inflation, *facts, rows, folds)
 
     @property
     def nbytes(self) -> int:
@@ -180,9 +182,18 @@ def compare_runs(first: RunFigures, second: RunFigures, metric: str = "auc") -> 
     }
     if obstacle := next((name for name, stands in obstacles.items() if stands), None):
         return RunComparison(metric, obstacle, tuple(gaps))
-    differences = [first.tests[metric].difference(after[other], before[one]) for one, other in pairs]
+    differences = [_difference(first, second, metric, *pair) for pair in pairs]
     tested = []
     for gap, difference, p_value in zip(gaps, differences, holm([it.p_value for it in differences]), strict=True):
         direction = "better" if (difference.value > 0) == METRICS[metric].higher_is_better else "worse"
         tested.append(replace(gap, difference=difference, outcome=direction if p_value < ALPHA else "unclear"))
     return RunComparison(metric, None, tuple(tested))
+
+
+def _difference(first: RunFigures, second: RunFigures, metric: str, one: str, other: str) -> Difference:
+    """Runs with different columns learn different noise, so unlike two models' its variance does not cancel."""
+    test, estimates = first.tests[metric], (second.estimates[metric][other], first.estimates[metric][one])
+    if test.kind == "folds":
+        scale = math.sqrt(max(first.inflation[one], second.inflation[other]))
+        return test.difference(*(replace(it, deviations=scale * it.deviations) for it in estimates))
+    return test.difference(*estimates)

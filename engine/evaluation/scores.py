@@ -152,7 +152,7 @@ class ModelScores(ABC):
 
     def calibration(self, k: int) -> CalibrationFigures:
         if k not in self._calibrations:
-            inflation = self._variance_inflation(self.auc, self.auc_deviations().variance)
+            inflation = self.variance_inflation
             total = self.total if self.grouped else None
             self._calibrations[k] = self.calibration_fits(k).figures(total, self.evaluated.sampling, inflation)
         return self._calibrations[k]
@@ -204,6 +204,10 @@ class ModelScores(ABC):
         if self.binary and counts.min() < _FEW_ROWS:
             variance = max(variance, hanley_mcneil_variance(auc, *counts))
         return auc_interval(auc, variance * self._variance_inflation(auc, variance), self.evaluated.minority_units)
+
+    @property
+    def variance_inflation(self) -> float:
+        return self._variance_inflation(self.auc, self.auc_deviations().variance)
 
     def _variance_inflation(self, auc: float, variance: float) -> float:
         """Under cross-validation each row also trains the other fits. That doubles a variance in noise, and fades."""

@@ -1,6 +1,6 @@
 """The history of runs in words: what changed, what each run scored, and how two compare."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -69,10 +69,14 @@ def changes(before: Setup, after: Setup) -> list[str]:
     return found
 
 
-def _added_and_removed(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
-    for verb, these, others in (("added", new, set(old)), ("removed", old, set(new))):
-        if items := [it for it in these if it not in others]:
-            yield f"{verb} {joined(items, _MOST_NAMED)}"
+def _only_in(these: Sequence[str], others: Sequence[str]) -> str:
+    known = set(others)
+    return joined(items, _MOST_NAMED) if (items := [it for it in these if it not in known]) else ""
+
+
+def _added_and_removed(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    both = {"added": _only_in(new, old), "removed": _only_in(old, new)}
+    return [f"{verb} {items}" for verb, items in both.items() if items]
 
 
 def _setting_changes(field: Setting[object], old: object, new: object) -> list[str]:
@@ -84,11 +88,10 @@ def _setting_changes(field: Setting[object], old: object, new: object) -> list[s
     if isinstance(field, Switch):
         return [f"turned {'on' if new else 'off'} “{field.label}”"]
     if isinstance(field, Choices) and isinstance(old, tuple) and isinstance(new, tuple):
-        return list(_added_and_removed(*([model_name(it) for it in models] for models in (old, new))))
+        return _added_and_removed(*([model_name(it) for it in models] for models in (old, new)))
     if isinstance(field, Names | Formulas) and isinstance(old, tuple) and isinstance(new, tuple):
-        if not old:
-            return [f"{label}: {joined(new, _MOST_NAMED)}"]
-        return [f"{label}: {it}" for it in _added_and_removed(old, new)]
+        added, undone = _only_in(new, old), _only_in(old, new)
+        return [it for it in (added and f"{label}: {added}", undone and f"undid “{field.label}: {undone}”") if it]
     return [f"{label}: {field.describe(new)} (was {field.describe(old)})"]
 
 
@@ -126,7 +129,8 @@ def two_runs_section(history: History, first: Run, second: Run, metric: str) -> 
         notes.append("Each row is given its likeliest class, whatever the threshold.")
     if not compared.obstacle:
         notes.append("Both runs had the same rows, split alike. Small figures are 95% intervals.")
-        notes += ["They do not allow for picking these two out of many."] * (history.tried > 2)
+        picking = ", but not for picking two runs out of many" * (history.tried > 2)
+        notes.append(f"The verdicts allow for testing several models{picking}.")
     return Section(
         "",
         [
@@ -142,9 +146,8 @@ def _answer(compared: RunComparison, first: Run, second: Run) -> Answer:
     metric, best = METRICS[compared.metric], compared.gaps[0]
     both = sentence(f"{_called(first)} and {_called(second)}")
     before, after = map(metric.format, best.values)
-    moved = f"The best {metric.label} " + (
-        f"is {after} in both." if before == after else f"went from {before} to {after}."
-    )
+    went = f"is {after} in both" if before == after else f"went from {before} to {after}"
+    moved = f"The best {metric.label} {went}."
     if compared.obstacle:
         fact, advice = _OBSTACLES[compared.obstacle]
         return Answer(f"{both} {fact}.", f"{moved} {advice}")
