@@ -38,11 +38,11 @@ def redraw_tab() -> None:
     found = work.hold("lab redraws", (simulation,), lambda: with_progress(partial(repeat_sampling, simulation, False)))
     if found.separated:
         show.text(
-            f"In {found.separated} of the {N_REPEATS} samples straight lines separate a class perfectly. Plain "
-            "logistic regression then has no best answer, and its line hangs on the few rows nearest the gap. "
-            "LDA draws on every row."
+            f"In {found.separated} of the {N_REPEATS} samples a straight line separates a class perfectly. Plain "
+            "logistic regression then has no best answer, and its line depends on the few rows nearest the gap. "
+            "LDA uses every row."
         )
-        if controls.toggle("lab.penalise", "Steady it with the light penalty that the other pages use"):
+        if controls.toggle("lab.penalise", "Add a light ridge penalty to logistic regression, as the other pages do"):
             penalised = partial(repeat_sampling, simulation, True)
             found = work.hold("lab penalised redraws", (simulation,), lambda: with_progress(penalised))
     show.section(bias_variance_section(found, trial.scene), "lab-redraws")
@@ -69,7 +69,7 @@ def optimisers_tab() -> None:
 
 
 def prior_tab() -> None:
-    why = "One over the prior's variance for each standardised coefficient. It is the other pages' ridge penalty."
+    why = "A stronger prior pulls the coefficients harder toward zero. It is the ridge penalty of the other pages."
     chosen = controls.choice("lab.strength", "Strength of the prior", list(PRIORS), "10", buttons=True, help=why)
     with st.spinner("Fitting"):
         study = work.hold("lab prior", (simulation,), lambda: ridge_path(simulation))
@@ -81,13 +81,16 @@ with page("lab", settings=False) as work:
     with st.sidebar:
         simulation = lab.choose_simulation(work)
     trial = work.hold("lab trial", (simulation,), lambda: compare_with_bayes(simulation))
-    show.section(Section("", [headline(trial)]))
+    show.section(Section("", [headline(trial, with_models=work.controls.get(lab.TAB) != "sizes")]))
     lab.toolbar(work, simulation)
     tabs = {
-        "boundaries": ("Against the truth", lambda: show.section(bayes_comparison_section(trial), "lab-truth")),
-        "redraw": ("Redraw the sample", redraw_tab),
+        "boundaries": (
+            "True and fitted boundaries",
+            lambda: show.section(bayes_comparison_section(trial), "lab-truth"),
+        ),
+        "redraw": ("New samples", redraw_tab),
         "sizes": ("More rows", sizes_tab),
         "optimisers": ("Fitting step by step", optimisers_tab),
-        "prior": ("Maximum likelihood or MAP", prior_tab),
+        "prior": ("With a prior (MAP)", prior_tab),
     }
     controls.tabs(lab.TAB, tabs)

@@ -21,7 +21,7 @@ from ui.workspace import Workspace
 
 _PRESET, TAB = "lab.preset", "lab.tab"
 _FIRST = next(iter(PRESETS))
-_SHAPES = {"gaussian": "Bell curves (Gaussian)", "heavy": "Heavy tails (Student's t)", "clumps": "Two clumps each"}
+_SHAPES = {"gaussian": "Bell curves (Gaussian)", "heavy": "Heavy tails (Student's t)", "clumps": "Two clusters each"}
 # A simulation that is the current table has controls of its own, so later changes in the Lab leave it as it is.
 _PREFIX = "table."
 
@@ -56,9 +56,9 @@ def _group(label: str, group: ClassDistribution, dimensions: int) -> ClassDistri
     for axis in range(1, dimensions + 1):
         values |= ask(f"mean_{axis}", f"Mean of x{axis}", 0.05) | ask(f"spread_{axis}", f"Spread of x{axis}", 0.05)
     if dimensions == 2:
-        values |= ask("correlation", "Correlation", 0.01, help="It stops short of 1, where a class has no density.")
-    why = "A class's prior is its share of all the weights, so the priors always add up to 100%."
-    return replace(group, **values, **ask("weight", "Weight (sets the prior)", 1, help=why))
+        values |= ask("correlation", "Correlation", 0.01, help="How closely x1 and x2 move together within the class.")
+    why = "A class of size 2 has twice the rows of a class of size 1. Its share of all rows is its prior."
+    return replace(group, **values, **ask("weight", "Relative size", 1, help=why))
 
 
 def choose_simulation(work: Workspace) -> Simulation:
@@ -71,15 +71,17 @@ def choose_simulation(work: Workspace) -> Simulation:
         classes = _count("classes", "Classes", preset.classes)
     shape = controls.choice("lab.shape", "Shape of the classes", _SHAPES, preset.shape)
     rows = _number("rows", "Training rows", preset.rows, 10, widget=st.number_input)
-    why = "Each seed gives another sample, always the same."
-    seed = _number("seed", "Seed", preset.seed, 1, widget=st.number_input, help=why)
+    why = "Another seed gives another sample. The same seed always gives the same one."
+    seed = _number("seed", "Random seed", preset.seed, 1, widget=st.number_input, help=why)
     groups = []
     for label, group in zip(CLASSES[:classes], preset.groups, strict=False):
         with st.expander(f"Class {label}", expanded=label == CLASSES[0]):
             groups.append(_group(label, group, dimensions))
     population = Population(tuple(groups), dimensions, shape)
     shares = zip(population.classes, population.priors, population.counts(rows), strict=True)
-    show.caption("Priors: " + ", ".join(f"{label} {percent(p)} ({n:,} rows)" for label, p, n in shares) + ".")
+    show.caption(
+        "Class shares (priors): " + ", ".join(f"{label} {percent(p)} ({n:,} rows)" for label, p, n in shares) + "."
+    )
     return Simulation(population, rows, seed)
 
 
@@ -94,7 +96,7 @@ def toolbar(work: Workspace, simulation: Simulation) -> None:
     name, titles = preset_name(work.controls), {key: preset.title for key, preset in PRESETS.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.select(_PRESET, name, partial(_start_from, work), "Start from", titles, width=280)
-        why = "These rows take the place of the current table and its settings."
+        why = "These rows replace the table and the settings on the other pages."
         ask = partial(replace_table, work, "the simulation", send)
         st.button("Send to the other pages", "send", why, on_click=callback(ask), icon=":material/send:")
         show.download_rows("Download the rows", simulation.frame, "simulation.csv")
@@ -104,7 +106,7 @@ def toolbar(work: Workspace, simulation: Simulation) -> None:
         show.text(f"{PRESETS[name].notice} Change the classes in the sidebar.")
     else:
         st.button(
-            "Undo my changes to this preset",
+            "Reset this example",
             "undo",
             on_click=callback(_start_from),
             args=(work, name),

@@ -13,7 +13,7 @@ from ui.choices import UserChoices
 from ui.faults import callback, errors_kept, kept_errors
 from ui.kept import KEPT, KeptWork
 from ui.sources import Upload, forget_uploads, kept_upload
-from ui.workspace import TAB_KEY, Workspace
+from ui.workspace import TAB_KEY, TAB_KEY_IN_LINK, Workspace
 
 _SOUGHT, _FORGOTTEN = "sought_tab", "uploads_forgotten"
 _UPLOAD_RECORD = "upload."
@@ -41,12 +41,12 @@ class TabNote:
 
 def greet_browser(work: Workspace) -> None:
     """First on every page. It draws nothing."""
-    sought = st.session_state.setdefault(_SOUGHT, st.query_params.get(TAB_KEY))
+    sought = st.session_state.setdefault(_SOUGHT, st.query_params.get(TAB_KEY, st.query_params.get(TAB_KEY_IN_LINK)))
     note = "" if st.session_state.get(_FORGOTTEN) else None
     if work.view().sample is None and work.source.check is None:
         view = work.view().replace(sample=work.source.sample)
         test_file = work.test.name if work.test else None
-        note = TabNote(work.private_query[TAB_KEY], work.source.name, view, test_file).to_json()
+        note = TabNote(work.tab, work.source.name, view, test_file).to_json()
     browser.exchange(note, ask=sought is not None)
 
 
@@ -54,14 +54,19 @@ def restore_or_keep(work: Workspace) -> None:
     """Stops the page for as long as the table that the address stands for is missing."""
     if sought := st.session_state[_SOUGHT]:
         if kept := KEPT.of_browser(browser.browser_id()).get(sought):
+            linked = work.lab_controls
             kept.reopen_in(work)
+            if TAB_KEY_IN_LINK in st.query_params:
+                work.controls = {
+                    name: it for name, it in work.controls.items() if name not in work.lab_controls
+                } | linked
             st.session_state[_SOUGHT] = None
             st.rerun()
         _ask_for_file(work, sought)
         st.stop()
     if work.has_upload:
         kept = KeptWork(work.source, work.choices, work.applied, dict(work.controls))
-        KEPT.keep(browser.browser_id(), work.private_query[TAB_KEY], kept)
+        KEPT.keep(browser.browser_id(), work.tab, kept)
     if history := KEPT.history(browser.browser_id(), work.source.digest):
         KEPT.keep_history(browser.browser_id(), history)  # it lasts as long as its table, whichever page is open
 
@@ -72,6 +77,8 @@ def _ask_for_file(work: Workspace, sought: str) -> None:
     note = note if note and note.tab == sought else None
     if answer is None:
         show.caption("Looking for your table")
+    elif note is None and TAB_KEY_IN_LINK in st.query_params:  # someone else's link, which works without their table
+        _go_on(work, None)
     elif note and note.view.sample:
         with errors_kept():
             work.open(sources.bundled(note.view.sample), note.view.settings)
@@ -84,7 +91,7 @@ def _ask_for_file(work: Workspace, sought: str) -> None:
             )
         else:
             show.answer(
-                "This address belongs to an uploaded table, which is not kept for this browser.",
+                "This link needs an uploaded table that this browser does not have.",
                 "An address gives no access to a table. Upload the file, or ask its owner to press Share.",
             )
         if loading.upload_table(work, note.view.settings if note else None):

@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from engine.analysis import Design, History, Progress, Result, build_design, com
 from engine.errors import FourfoldError
 from engine.limits import LEDGER, awaiting_another_job, has_reserved, stop_if_stale
 from engine.reuse import readable
-from engine.reviews import View
+from engine.reviews import View, link_query
 from engine.settings import Settings, Stage
 from engine.tables import SAMPLES, Table, load_test_table, read_options_for_test, with_recipe
 from ui.cache import CACHE, ReleasableCache, SharedCache, with_room
@@ -27,6 +27,7 @@ from ui.streamlit_internals import release_downloads
 T = TypeVar("T")
 FIRST_SAMPLE = "default"
 TAB_KEY = "upload"
+TAB_KEY_IN_LINK = "_upload"  # a link's check passes over names that begin so
 _LARGE_CELLS = 200_000
 _WORKSPACES: WeakSet["Workspace"] = WeakSet()
 _WORKSPACES_LOCK = threading.Lock()
@@ -51,8 +52,7 @@ class Workspace:
         self.less_offered = False  # whether this run has answered a refusal for want of memory
         self.page = "compare"
         self.last_page = "compare"  # the latest other than Review: the one that a comment or a snapshot is about
-        # The address of an upload. It tells this tab from the browser's others, and gives no access.
-        self.private_query = {TAB_KEY: secrets.token_hex(4)}
+        self.tab = secrets.token_hex(4)  # tells this tab from the browser's others, and gives no access
         self._held = ReleasableCache()  # the server's cache may evict what this visitor is still looking at
         self.callbacks: dict[str, Callable[..., Any]] = {}  # see ui.callbacks
         self.late_calls: dict[str, tuple[Any, ...]] = {}
@@ -73,6 +73,19 @@ class Workspace:
     def sources(self) -> list[Source]:
         return [self.source, self.test] if self.test else [self.source]
 
+    @property
+    def lab_controls(self) -> dict[str, str]:
+        return {name: value for name, value in self.controls.items() if name.startswith("lab.")}
+
+    @property
+    def private_query(self) -> dict[str, str]:
+        """The address of an upload. The Lab needs no table, so there it is also a link to the simulation."""
+        if self.page == "lab":
+            with suppress(FourfoldError):
+                view = View("lab", SAMPLES[FIRST_SAMPLE].settings, self.lab_controls, FIRST_SAMPLE)
+                return link_query(view) | {TAB_KEY_IN_LINK: self.tab}
+        return {TAB_KEY: self.tab}
+
     def set_exactly(self, settings: Settings, test: Source | None) -> None:
         """With nothing left out, as a link or a snapshot must."""
         self.resume(self.source, UserChoices.of(settings, test), AppliedChoices(settings, test))
@@ -87,7 +100,7 @@ class Workspace:
             self.callbacks, self.history = {}, None
         self.source = source
         self.set_exactly(settings, test)
-        self.controls = {name: value for name, value in self.controls.items() if name.startswith("lab.")}
+        self.controls = self.lab_controls
 
     def choose(self, choices: UserChoices) -> None:
         """If the table cannot be read as they say, this raises and nothing changes."""

@@ -32,7 +32,7 @@ class Preset:
 PRESETS = {
     "shared": Preset(
         "Shared covariance",
-        "The classes have the same shape, so the true boundary is straight: LDA's home ground.",
+        "The classes have the same shape, so the true boundary is straight, just as LDA assumes.",
         (
             ClassDistribution(-0.8, correlation=0.5),
             ClassDistribution(0.8, correlation=0.5),
@@ -65,21 +65,21 @@ PRESETS = {
     ),
     "heavy": Preset(
         "Heavy tails",
-        "A few far-flung rows distort the estimated spreads, so QDA and naive Bayes bend where the truth is straight.",
+        "A few extreme rows distort the estimated spreads, so QDA and naive Bayes bend where the truth is straight.",
         (ClassDistribution(-1.2, -0.6), ClassDistribution(1.2, 0.6), ClassDistribution(-1.0, 2.6)),
         shape="heavy",
         seed=5,  # a sample whose errors are near their averages; seed 0 is unusually tame
     ),
     "mixture": Preset(
         "A mixture that none can fit",
-        "Each class is two clumps, and the clumps alternate. No number of rows lets any of the four cut three times.",
+        "Each class is two clusters, and they alternate. That takes three boundaries, which no model here can draw.",
         (ClassDistribution(-1.0, 0.2, 0.55), ClassDistribution(1.0, -0.2, 0.55), ClassDistribution(0.0, 3.0, 0.55)),
         rows=400,
         shape="clumps",
     ),
     "separated": Preset(
         "Perfect separation",
-        "Many lines split these rows perfectly, so logistic regression has no best one. Redraw to see it wander.",
+        "Many lines split these rows perfectly, so logistic regression has no best one. New samples move its line.",
         (ClassDistribution(-4.0, -3.0), ClassDistribution(4.0, 3.0), ClassDistribution(-5.0, 6.0)),
         rows=300,
     ),
@@ -95,14 +95,14 @@ PRESETS = {
     ),
     "few": Preset(
         "Few rows",
-        "Every model's assumptions hold, but with 14 rows those that have more to estimate tend to stray further.",
+        "Every model's assumptions hold, but with 14 rows those that have more to estimate tend to make more errors.",
         (ClassDistribution(-0.9, -0.5), ClassDistribution(0.9, 0.5), ClassDistribution(-0.8, 2.0)),
         rows=14,
     ),
     "overtaking": Preset(
         "Naive Bayes first, then overtaken",
-        "With many features and few rows, naive Bayes leads, since it has little to estimate. It ignores the "
-        "correlation, so more rows stop helping it, and logistic regression overtakes it.",
+        "'More rows' adds 30 features of pure noise. With 50 or 100 rows naive Bayes then leads, since it has little "
+        "to estimate. It ignores the correlation, so the others overtake it, and without the noise it is last.",
         (
             ClassDistribution(-1.5, -0.5, correlation=0.5),
             ClassDistribution(1.5, 0.5, correlation=0.5),

@@ -81,7 +81,7 @@ def repeat_sampling(
     """`penalise` gives logistic regression the light penalty that it gets elsewhere when a sample is separated."""
     population, samples = simulation.population, []
     for repeat in range(N_REPEATS):
-        progress((repeat + 1) / N_REPEATS, "Redrawing the sample")
+        progress((repeat + 1) / N_REPEATS, "Drawing new samples")
         samples.append(_refit(population, simulation.rows, 0, simulation.seed, repeat, penalise))
     quadrature = Quadrature(population, 2 * COARSE)
     models = {

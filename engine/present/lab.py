@@ -38,6 +38,7 @@ __all__ = [
 ]
 
 TRUE_BOUNDARY: KeyItem = ("╍╍", NEUTRAL, "True (Bayes) boundary")
+_EXTRA = "Extra error\npercentage points"
 _BROKEN = {
     "normality": "not bell-shaped",
     "covariances": "shapes differ",
@@ -56,7 +57,8 @@ def percent_text(share: float, decimals: int = 2) -> str:
     return f"{percentage_points(share, decimals)}%"
 
 
-def headline(trial: BayesComparison) -> Answer:
+def headline(trial: BayesComparison, with_models: bool = True) -> Answer:
+    """The models' figures are those of the one sample, so they stay out of a view of other samples and features."""
     excess = {model: percentage_points(share) for model, share in trial.excess.items()}
     least, most = percentage_points(min(trial.excess.values())), percentage_points(max(trial.excess.values()))
 
@@ -67,11 +69,12 @@ def headline(trial: BayesComparison) -> Answer:
     if least == most:
         added = f"all four models add {least} percentage points to that"
     else:
-        added = f"{adding(least)} the least to that, {least} percentage points; {adding(most)} the most, {most}"
+        added = f"{adding(least)} the least error ({least} percentage points) and {adding(most)} the most ({most})"
     bayes_error = percent_text(trial.bayes.error, 3)
+    sample = f"{trial.scene.rows:,} rows of {counted(trial.scene.population.dimensions, 'feature')}"
     return Answer(
         f"On these simulated classes, even the best possible rule is wrong for {bayes_error} of rows.",
-        f"That is the Bayes error. Fitted to {trial.scene.rows:,} rows, {added}.",
+        "That is the Bayes error." + f" Fitted to {sample}, {added}." * with_models,
     )
 
 
@@ -81,18 +84,18 @@ def _row(population: Population, outcome: PopulationPerformance) -> dict[str, st
         for label, share in zip(population.classes, outcome.missed, strict=True)
     }
     if population.dimensions == 1:
-        row["Cuts at"] = ", ".join(f"{round(cut, 3) + 0:,.3f}" for cut in outcome.boundary) or "nowhere"
+        row["Boundary at"] = ", ".join(f"{round(cut, 3) + 0:,.3f}" for cut in outcome.boundary) or "nowhere"
     return row
 
 
 def _table(trial: BayesComparison) -> pd.DataFrame:
     population = trial.scene.population
-    rows = {BAYES: {"Error": percent_text(trial.bayes.error), "Excess (points)": "", **_row(population, trial.bayes)}}
+    rows = {BAYES: {"Error": percent_text(trial.bayes.error), _EXTRA: "", **_row(population, trial.bayes)}}
     for model, outcome in trial.models.items():
         broken = ", ".join(_BROKEN[name] for name in population.breaks(model))
         rows[MODEL_NAMES[model]] = {
             "Error": percent_text(outcome.error),
-            "Excess (points)": percentage_points(trial.excess[model]),
+            _EXTRA: percentage_points(trial.excess[model]),
             **_row(population, outcome),
             "Assumptions hold": f"No\n{broken}" if broken else "Yes",
         }
@@ -103,12 +106,11 @@ def bayes_comparison_section(trial: BayesComparison) -> Section:
     scene = trial.scene
     sampled = f"{len(scene.truth):,} of " * (len(scene.truth) < scene.rows)
     shading = (
-        "Deeper shading is a surer model."
+        "Darker shading means a more confident prediction."
         if scene.plane
-        else "Curves are the true densities, and each shaded area is one kind of error: the part of that class which "
-        "the model gives to another."
+        else "Curves are the true distributions, and each shaded area is one kind of error: the part of that class "
+        "which the model gives to another."
     )
-    method = "by numerical integration" if scene.plane else "exactly"
     unavoidable = Caption("The shaded areas here are the Bayes classifier's errors, which no model can avoid.")
     return Section(
         "",
@@ -121,8 +123,8 @@ def bayes_comparison_section(trial: BayesComparison) -> Section:
             ),
             Grid(_table(trial)),
             Caption(
-                f"Errors are for the whole population, worked out {method} from the true densities, so no test rows "
-                "are needed. Excess is a model's error less the Bayes error."
+                "Errors are for the whole population, worked out from the true distributions, so no test rows "
+                "are needed. Extra error is a model's error minus the Bayes error."
             ),
             Notes(named_notes({model: fit.notes for model, fit in trial.models.items()})),
             Section(
@@ -138,9 +140,9 @@ def bias_variance_section(found: RepeatedSamples, scene: SamplePlot) -> Section:
     rows = {
         MODEL_NAMES[model]: {
             "Variance\nrows on which two fits differ": percent_text(spread.disagreement, decimals),
-            "Bias\npoints": percentage_points(spread.consensus_excess, decimals),
-            "Average excess\npoints": percentage_points(spread.excess.mean(), decimals),
-            "Worst excess\npoints": percentage_points(spread.excess.max(), decimals),
+            "Bias\npercentage points": percentage_points(spread.consensus_excess, decimals),
+            "Average extra error\npercentage points": percentage_points(spread.excess.mean(), decimals),
+            "Worst extra error\npercentage points": percentage_points(spread.excess.max(), decimals),
         }
         for model, spread in found.models.items()
     }
@@ -154,9 +156,9 @@ def bias_variance_section(found: RepeatedSamples, scene: SamplePlot) -> Section:
             Panels([refitted_boundaries_chart(scene, model, spread) for model, spread in found.models.items()], 2),
             Grid(pd.DataFrame.from_dict(rows, orient="index")),
             Caption(
-                "A wide fan is variance, which more rows cure. A fan that misses the true boundary is bias, which they "
-                "do not. Figures are for the whole population; bias is the excess error, in points, of a majority vote "
-                "of the fits."
+                "Lines that spread widely show variance, which more rows cure. Lines that all miss the true boundary "
+                "show bias, which more rows do not cure. Figures are for the whole population. Bias is the extra error "
+                "of a majority vote of the fits."
             ),
         ],
     )
@@ -170,17 +172,17 @@ def _sample_size_text(curves: ExcessErrorCurves, features: int) -> str:
     passing = [f"{model_name(model)} at {rows:,} rows" for model, rows in curves.overtaking(first).items()]
     return (
         f"With {few:,} rows {model_name(first)} is closest to the Bayes error on average. With {many:,} it is "
-        f"{'still ' * (first == last)}{model_name(last)}, {left} points above it."
-        + f" {MODEL_NAMES[first]} is overtaken by {joined(passing)}."
-        * bool(passing)
+        f"{'still ' * (first == last)}{model_name(last)}, {left} percentage points above it."
+        + f" {MODEL_NAMES[first]} is overtaken by {joined(passing)}." * bool(passing)
+        + " With fewer rows than features, the order depends on how much each model is regularised." * (start > 0)
     )
 
 
 def sample_size_section(curves: ExcessErrorCurves, population: Population, extra: int) -> Section:
     suited = [model_name(model) for model in DEFAULT_MODELS if not population.breaks(model)]
-    promise = f"Assumptions hold here for {joined(suited)}, so enough rows take that excess to zero."
+    promise = f"Assumptions hold here for {joined(suited)}, so with enough rows the extra error falls to zero."
     caption = (
-        f"Each point is the excess error on the whole population, averaged over {N_REPEATS} fresh samples with "
+        f"Each point is the extra error on the whole population, averaged over {N_REPEATS} fresh samples with "
         f"{counted(population.dimensions + extra, 'feature')}; bands are 95% intervals for that average. A line that "
         "keeps falling is limited by rows. One that levels off is limited by its assumptions."
     )
@@ -225,7 +227,7 @@ def _figures(fit: LogisticFit, classes: tuple[str, ...]) -> dict[str, str]:
         for label, row in zip(classes[1:], fit.slopes, strict=True)
         for name, slope in zip(names, row, strict=True)
     }
-    return {"Log loss": f"{fit.log_loss:.3g}", "Excess error\npoints": percentage_points(fit.excess), **slopes}
+    return {"Log loss": f"{fit.log_loss:.3g}", _EXTRA: percentage_points(fit.excess), **slopes}
 
 
 def _prior_text(study: RidgePath) -> str:
@@ -240,8 +242,8 @@ def _prior_text(study: RidgePath) -> str:
             "up. Any prior makes the answer finite."
         )
     if study.posterior[best].log_loss > 0.999 * study.likelihood.log_loss:
-        return f"{opening} For this sample no strength makes the probabilities noticeably better."
-    return f"{opening} For this sample a strength of about {best:.2g} gives the best probabilities on new rows."
+        return f"{opening} For this sample no prior makes the probabilities noticeably better."
+    return f"{opening} For this sample a prior strength of about {best:.2g} gives the best probabilities on new rows."
 
 
 def prior_section(study: RidgePath, scene: SamplePlot, strength: float) -> Section:
@@ -262,7 +264,7 @@ def prior_section(study: RidgePath, scene: SamplePlot, strength: float) -> Secti
             ),
             Grid(pd.DataFrame.from_dict(rows, orient="index")),
             Caption(
-                f"Fitted to the {scene.rows:,} training rows. Log loss and excess error are for the whole population."
+                f"Fitted to the {scene.rows:,} training rows. Log loss and extra error are for the whole population."
             ),
         ],
     )

@@ -1,10 +1,12 @@
 import pandas as pd
 import pytest
 
-from engine.lab.presets import PRESETS
+from engine.lab import PRESETS, compare_with_bayes, excess_error_curves
 from engine.settings import Settings
-from tests.app import charts, checked, errors, go_to, open_address, open_page, words
-from tests.said import refused, states
+from tests.app import answer, charts, checked, errors, go_to, new_app, open_address, open_page, upload, words
+from tests.generate import loans
+from tests.said import facts, refused, states
+from ui import browser
 from ui.lab import on_screen, simulated
 
 AWKWARD = {
@@ -92,6 +94,36 @@ def test_naive_bayes_leads_on_few_rows_and_is_overtaken():
     checked(app.selectbox("lab.preset").set_value("overtaking").run())
     assert states(words(app), 50, "nb")
     assert states(words(app), "nb", "logistic")
+    assert not {"nb", "logistic"} & set(facts(answer(app))), "the one sample has no noise, and ranks them otherwise"
+
+
+def test_the_crossing_presets_sentence_holds_with_the_noise_and_without():
+    preset = PRESETS["overtaking"]
+    curves = excess_error_curves(preset.population, preset.seed, preset.extra, repeats=10)
+    noise, *leading = (it for it in facts(preset.notice) if isinstance(it, float))
+    assert noise == preset.extra
+    assert {curves.leader(curves.sizes.index(rows)) for rows in leading} == {"nb"}
+    assert curves.overtaking("nb").keys() == {"logistic", "lda", "qda"}
+    excess = compare_with_bayes(preset.simulation).excess
+    assert max(excess, key=excess.get) == "nb"
+
+
+def test_beside_an_upload_the_address_holds_the_simulation_and_nothing_of_the_table(monkeypatch):
+    app = go_to(upload(open_page("data"), "loans.csv", loans().to_csv(index=False).encode()), "lab")
+    checked(app.selectbox("lab.preset").set_value("rare").run())
+    query = dict(app.query_params)
+    assert not any(name in str(query) for name in ("loans", "late", "ratio"))
+    checked(app.selectbox("lab.preset").set_value("few").run())
+
+    monkeypatch.setattr(browser, "tab_note", lambda: "")
+    stranger = open_address("lab", query)
+    assert PRESETS["rare"].notice in words(stranger)
+    assert not stranger.session_state.workspace.has_upload
+
+    owner = new_app(query)
+    owner.session_state.browser_id = app.session_state.browser_id
+    assert PRESETS["rare"].notice in words(go_to(owner, "lab"))
+    assert owner.session_state.workspace.source.name == "loans.csv"
 
 
 def test_the_lab_on_screen_is_a_view_of_its_own_simulation():

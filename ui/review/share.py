@@ -18,7 +18,7 @@ from ui.review import account, hosting, readers
 from ui.review.opening import default_title, open_stored, snapshot_of, switch_to_review, workspace_to_share
 from ui.review.share_form import ShareForm, drop_waiting_form, waiting_form
 from ui.review.state import OpenReview, StoredReview, open_review_of, session
-from ui.workspace import TAB_KEY, Workspace, workspace
+from ui.workspace import Workspace, workspace
 
 
 def share_button(key: str, label: str = "Share") -> None:
@@ -119,7 +119,7 @@ def _form(work: Workspace, subject: Workspace) -> None:
         withholding.leave_out_button(subject, lacking, "share.leave_out")
 
     def keep_form() -> None:
-        state.form_resumed, tab = True, work.private_query[TAB_KEY] if work.has_upload else ""
+        state.form_resumed, tab = True, work.tab if work.has_upload else ""
         ShareForm(title, summary, name, days, columns is not None, True, form.ticks, tab, work.last_page).put_away()
 
     # Last of the controls: an address that is refused hides whatever follows it, and would reset that.

@@ -62,8 +62,8 @@ def boundaries_chart(scene: SamplePlot, scorers: dict[str, DecisionFunction]) ->
 
 
 def excess_chart(curves: ExcessErrorCurves) -> Plot:
-    alt, sizes = "Excess error against sample size", list(curves.sizes)
-    figure = new_figure(alt, "Training rows", "Excess error (percentage points)", 440, legend=True)
+    alt, sizes = "Extra error against sample size", list(curves.sizes)
+    figure = new_figure(alt, "Training rows", "Extra error (percentage points)", 440, legend=True)
     for model in curves.excess:
         low, high, mean = (np.maximum(100 * share, _LEAST_DRAWN) for share in (*curves.band(model), curves.mean(model)))
         figure.band(sizes, low, high, model)
@@ -75,7 +75,7 @@ def excess_chart(curves: ExcessErrorCurves) -> Plot:
 
 def convergence_chart(race: OptimiserComparison, step: int) -> Plot:
     """Step 0 has no place on a log axis, so the curves begin after the first step."""
-    figure = new_figure("The loss after each step", "Step", "Cross-entropy per training row", 380)
+    figure = new_figure("The loss after each step", "Step", "Log loss on the training rows", 380)
     for key, path in race.paths.items():
         name, mode = OPTIMISERS[key], "lines+markers" if key == "newton" else "lines"
         steps, hover = np.arange(1, len(path.losses)), "%{y:.5~r} after step %{x}"
@@ -139,7 +139,7 @@ def _add_boundary(figure: Plot, scene: SamplePlot, places: np.ndarray, name: str
         figure.line(places[:, 0], places[:, 1], style, name, "name")
     else:
         heights = [*_heights(scene), np.nan] * len(places)
-        figure.line(np.repeat(places, 3).tolist(), heights, style, name, "Cuts at %{x:.3f}")
+        figure.line(np.repeat(places, 3).tolist(), heights, style, name, "Boundary at %{x:.3f}")
 
 
 def _with_bayes_boundary(figure: Plot, scene: SamplePlot) -> Plot:
