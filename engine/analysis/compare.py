@@ -16,6 +16,7 @@ from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note, phrase
 from engine.evaluation.cautions import cautions
 from engine.evaluation.dependence import repeated_rows, repeated_subjects
+from engine.evaluation.extremes import extreme_values
 from engine.evaluation.folds import Folds, gather_folds
 from engine.evaluation.held_out import Tick, held_out_posteriors
 from engine.evaluation.leaks import leak_notes
@@ -62,7 +63,7 @@ def prepare(
         split = with_copies_together(design, split)
         folds = gather_folds(design, split)
         notes = [*leak_notes(design), *repeated_subjects(design, folds), *repeated_rows(design, folds)]
-        notes += cautions(folds, settings.folds)
+        notes += [*extreme_values(design, folds), *cautions(folds, settings.folds)]
     notes += [*design.notes, *split.notes, *folds.notes]
     notes.sort(key=lambda note: note.code != "leak" and note.code not in HINT_CODES)
     counts = folds.development.count
