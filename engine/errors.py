@@ -16,6 +16,10 @@ Spelling = Callable[[str], str]
 # Unicode reserves these two for a program's internal use, so no user's text holds them.
 _REFERENCE = re.compile("\ufdd0(\\w+)\ufdd1")
 
+# As a share of the numbers that a figure was worked out from.
+ROUNDING_ERROR = 1e-12
+_LEAST_IN_FULL, _MOST_IN_FULL = 1e-9, 1e15
+
 _ROLES = {"column": "columns", "columns": "columns", "label": "labels", "labels": "labels"}
 
 
@@ -170,13 +174,32 @@ def format_p_value(p_value: float) -> str:
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def format_number(number: float, digits: int = 3) -> str:
-    """A number rounded for reading, never in scientific notation: 1,250,000 or 0.000125."""
+def format_number(number: float, digits: int = 3, beside: float = 0) -> str:
+    """A number rounded for reading: 1,250,000 or 0.000125. It has an exponent only where zeros could not be counted.
+
+    `beside` is the size of the numbers that it was worked out from. What is left of them by rounding error reads as 0.
+    """
+    if abs(number) < _LEAST_IN_FULL and abs(number) < ROUNDING_ERROR * abs(beside):
+        return "0"
     if not number or not math.isfinite(number):
         return f"{number + 0:g}"
+    if not _LEAST_IN_FULL <= abs(number) < _MOST_IN_FULL:
+        return re.sub(r"\.?0*e", "e", f"{number:.{max(digits - 1, 1)}e}")
     decimals = max(digits - 1 - math.floor(math.log10(abs(number))), 0)
     text = f"{number:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def format_value(value: float) -> str:
+    """A cell of a user's table. Four digits have no comma, as they may be a year."""
+    return format_number(value, 5).replace(",", "," if abs(value) >= 1e4 else "")
+
+
+def format_numbers(numbers: Iterable[float], digits: int = 3) -> list[str]:
+    """Points on one scale, such as cuts. Only the one nearest to 0 can be rounding error, so they stay apart."""
+    points = list(numbers)
+    next_nearest = sorted(map(abs, points))[1] if len(points) > 1 else 0
+    return [format_number(point, digits, next_nearest) for point in points]
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> FourfoldError:

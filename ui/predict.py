@@ -111,7 +111,7 @@ def file_tab(work: Workspace, chosen: ChosenModel) -> str:
         show.caption("A reason is blank where no further column pushes the row that way from the average training row.")
     stability = stability_of_file(scored.scores)
     show.section(Section(stability.title, stability.blocks, folded=True))
-    return table_text(scored.scores, file.name)
+    return table_text(scored.scores, scored.scores.table.detected.label(file.name))
 
 
 def _options(file: Upload) -> Settings:
@@ -137,8 +137,8 @@ def read_rows(
         st.session_state["predict.reading"][file.digest] = _options(file).replace(**changes)
 
     def draw(detected: Detected | None, refusal: FourfoldError | None) -> None:
-        sheet = f", sheet '{detected.sheet}'" if detected and len(detected.sheets) > 1 else ""
-        with st.expander(show.md(f"How {file.name} is read{sheet}"), bool(refusal) or options != Settings()):
+        name = detected.label(file.name) if detected else file.name
+        with st.expander(show.md(f"How the file is read: {name}"), bool(refusal) or options != Settings()):
             reading_controls("predict.reading", options, detected, change, unit_changes=unit_changes(refusal))
 
     try:

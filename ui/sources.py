@@ -96,6 +96,9 @@ class Source:
         """A simulation and a shared table were never text."""
         return self.is_file or self.sample in SAMPLES
 
+    def label(self, table: Table) -> str:
+        return table.detected.label(self.name)
+
     def cells(self, options: Settings, table: Table, rows: np.ndarray) -> pd.DataFrame:
         """For a download: rows of the table that these options gave, as the file has them."""
         if not self.can_be_reread:

@@ -52,13 +52,14 @@ def validation_tab(work: Workspace, chosen: ChosenModel) -> Answer:
     def held(kind: str, compute: Callable[[], T], *key: Hashable) -> T:
         return work.hold(("validation", kind), (chosen.key, saved.policy, saved.chosen, scores, *key), compute)
 
-    found = held("found", lambda: validated(scores.under(saved), file.name))
+    name = scores.table.detected.label(file.name)
+    found = held("found", lambda: validated(scores.under(saved), name))
     show_notes(note for note in file_notes(found.scores) if note.code not in SEEN_CODES)  # those are the answer
     if (dates := date_columns(scores.table)) and dates != [found.monitor.date]:
         options = ({} if found.monitor.date else {"": "No column"}) | {name: name for name in dates}
         date = controls.choice("predict.date", "Take the months from", options, found.monitor.date, width=290)
         if date and date != found.monitor.date:
-            found = held("by date", lambda: validated(scores.under(saved), file.name, date), date)
+            found = held("by date", lambda: validated(scores.under(saved), name, date), date)
     date_key = found.monitor.date
     _report_buttons(ValidationReport(found))
     if found.is_new:

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from engine.analysis.amounts import row_costs_of
 from engine.analysis.compare import development_scores
 from engine.analysis.result import Result, cached
+from engine.analysis.tuning import selected_columns
 from engine.errors import FourfoldError, Note, unknown
 from engine.evaluation.assessment import Assessment, assess, assess_baseline, metric_summaries
 from engine.evaluation.decisions import GoalOutcome, meet_goal
@@ -24,7 +25,8 @@ from engine.evaluation.performance import Performance, performance, performance_
 from engine.evaluation.ranking import Ranking
 from engine.evaluation.rules import DecisionRule, Rule
 from engine.evaluation.summaries import AnySummary
-from engine.evaluation.verdict import Verdict, decide
+from engine.evaluation.verdict import MANY_COLUMNS, Verdict, decide, with_columns_used
+from engine.models.options import TUNE
 from engine.settings import Settings, Stage, model_name
 
 Figures = TypeVar("Figures", Assessment, Performance)
@@ -220,8 +222,12 @@ def verdict_of(result: Result) -> Verdict:
     metric = result.settings.metric
     judge = partial(decide, result.scored, result.prepared.baseline, metric, result.focus, _cross_fitted_rules(result))
     if result.scored and is_cross_fitted(result) and (of_counts := METRICS[metric].of_counts):
-        return judge(rechosen_test(goal_of(result), result.scored, of_counts))
-    return judge()
+        verdict = judge(rechosen_test(goal_of(result), result.scored, of_counts))
+    else:
+        verdict = judge()
+    if len(result.prepared.design.features) < MANY_COLUMNS or not result.settings[TUNE]:
+        return verdict
+    return with_columns_used(verdict, result.scored, lambda model: len(selected_columns(result, model)))
 
 
 def model_notes(result: Result, model: str) -> tuple[Note, ...]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.analysis.fitted import fit_part
 from engine.analysis.result import Result
-from engine.errors import FourfoldError
+from engine.errors import FourfoldError, format_value
 from engine.features.matrix import DesignMatrix
 from engine.models.classifier import FittedClassifier
 from engine.settings import MODEL_NAMES
@@ -60,7 +60,7 @@ def feature_labels(table: Table, names: list[str], position: int) -> list[str]:
         if pd.isna(value):
             return "blank"
         if isinstance(value, float):
-            return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+            return format_value(value)
         return str(value).removesuffix(" 00:00:00")
 
     return [f"{name} = {written(table.frame[column_named(table, name)].iloc[position])}" for name in names]

@@ -56,8 +56,8 @@ def preview(table: Table, positions: np.ndarray, most_cells: int = 10_000) -> pd
 
 
 def text_cut_short(frame: pd.DataFrame, length: int) -> pd.DataFrame:
-    """For a screen. Categories become plain text, so that no unused ones are sent."""
-    return frame.apply(lambda cells: cells if cells.dtype.kind in "iufM" else cells.astype("str").str.slice(0, length))
+    """For a screen. Categories become text, so that no unused ones are sent, and dates, so that none gains a time."""
+    return frame.apply(lambda cells: cells if cells.dtype.kind in "iuf" else cells.astype("str").str.slice(0, length))
 
 
 def features_by_separation(design: Design) -> list[str]:

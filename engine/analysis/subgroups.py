@@ -9,7 +9,7 @@ import pandas as pd
 from engine.analysis.decisions import decision_rule, thresholds_of
 from engine.analysis.disclosure import listed_levels
 from engine.analysis.result import Result
-from engine.errors import format_number, unknown
+from engine.errors import format_numbers, unknown
 from engine.evaluation.assessment import Assessment, assess
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.scored import HeldOutScores
@@ -94,7 +94,7 @@ def _grouping(result: Result, column: str) -> tuple[list[str], np.ndarray]:
         known = np.isfinite(values)
         thirds = np.quantile(values[known], [1 / 3, 2 / 3], method="lower") if known.any() else [0]
         digits = 3 + int(np.log10(np.abs(thirds).max() / np.ptp(thirds) + 1)) if np.ptp(thirds) else 15
-        cuts = list(dict.fromkeys(format_number(cut, digits) for cut in thirds))
+        cuts = list(dict.fromkeys(format_numbers(thirds, digits)))
         labels = [label.capitalize() for label in range_labels(cuts)]
         codes = np.where(known, np.searchsorted([float(cut.replace(",", "")) for cut in cuts], values), len(labels))
         return [*labels, "Blank"], codes

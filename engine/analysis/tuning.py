@@ -17,8 +17,8 @@ from engine.models.registry import MODELS
 from engine.models.tuning.inner import AMPLE_ROWS, SEARCH_ROWS
 
 INNER_FOLDS_METHOD = (
-    f"Every choice is made by log loss on inner folds of the training part: five, or three from {AMPLE_ROWS:,} rows. "
-    "They keep groups together, and in a split in time they learn from earlier rows and are tested on later ones. "
+    "Every choice is made by log loss, in a cross-validation inside the training rows: with five folds, or three from "
+    f"{AMPLE_ROWS:,} rows. Groups stay together, and a split in time learns from earlier rows and tests on later ones. "
     f"Past {SEARCH_ROWS:,} rows the choices are made on a sample of that size, and the model is then fitted on all."
 )
 _MOST_NAMED = 4
@@ -47,16 +47,16 @@ def selected_columns(result: Result, model: str) -> list[str]:
 
 
 def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
-    """Clauses such as "the effect of 'age' bends", the most telling first. They hold the user's column names."""
+    """Clauses such as "'age' has a curved effect", the most telling first. They hold the user's column names."""
     phrases = []
     if curves := chosen.get("curves"):
         names = quoted(curves, _MOST_NAMED)
-        phrases.append(f"the effect of {names} bends" if len(curves) == 1 else f"the effects of {names} bend")
+        phrases.append(f"{names} has a curved effect" if len(curves) == 1 else f"{names} have curved effects")
     if slight := chosen.get("slight_curves"):
-        phrases.append(f"the effects of {counted(slight, 'column')} may bend, though none clearly does by itself")
+        phrases.append(f"slight curves are allowed in {counted(slight, 'column')}")
     if pairs := chosen.get("pairs"):
         each = joined((f"'{first}' with '{second}'" for first, second in pairs), _MOST_NAMED)
-        phrases.append(f"{quoted(pairs[0])} act together" if len(pairs) == 1 else f"pairs act together: {each}")
+        phrases.append(f"{quoted(pairs[0])} interact" if len(pairs) == 1 else f"there are interactions of {each}")
     if imputed := chosen.get("imputed"):
         phrases.append(f"a blank in {quoted(imputed, _MOST_NAMED)} is filled from the other columns")
     if blanks := chosen.get("telling_blanks"):
@@ -65,22 +65,21 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
         f"the levels of '{name}' are merged into {len(sets)}" for name, sets in chosen.get("merged_levels", {}).items()
     ]
     if chosen.get("normal_scores"):
-        phrases.append("numbers count by their rank, which tames long tails")
+        phrases.append("numbers are used by rank, so extreme values matter less")
     if "bins" in chosen:
-        phrases.append("smoothed bins replace the bell curves")
+        phrases.append("it follows each column's real shape, not a bell curve")
     if "screened_columns" in chosen:
         phrases.append(f"it keeps the {chosen['screened_columns']:,} columns that differ most by class")
     if chosen.get("column_weights"):
         phrases.append("columns that repeat others or say little count for less")
-    how = "chosen by inner folds" if "inner_folds" in chosen else "by default"
     if "ridge" in chosen:
-        phrases.append(f"penalty {format_number(chosen['ridge'], 2)}, {how}")
+        phrases.append(f"coefficients are shrunk to prevent overfitting (ridge {format_number(chosen['ridge'], 2)})")
     if (pooling := chosen.get("qda_shrinkage")) == 1:
-        phrases.append("separate covariances did not help, so the classes share one")
+        phrases.append("separate spreads did not help, so the classes share one, as in LDA")
     elif pooling:
-        phrases.append(f"each class's covariance is moved {pooling:.0%} toward the shared one")
+        phrases.append(f"the classes' spreads are {pooling:.0%} shared")
     if (diagonal := chosen.get("lda_shrinkage", chosen.get("diagonal_shrinkage", 0))) >= 0.01:
-        phrases.append(f"correlations are shrunk by {diagonal:.0%}")
+        phrases.append(f"correlations are weakened by {diagonal:.0%}")
     if "temperature" in chosen:
         phrases.append("probabilities are recalibrated")
     return phrases

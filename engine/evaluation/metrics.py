@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from engine.errors import format_number
 from engine.evaluation.confusion import ClassCounts, Confusion, ratio
 from engine.evaluation.intervals import Interval, interval_of_mean, rate_interval
 from engine.evaluation.rules import DecisionRule, Rule
@@ -79,13 +80,14 @@ class Metric:
         if value is None or np.isnan(value):
             return "undefined"
         if not self.is_share:
-            return f"{value:z.{self.decimals}f}" if abs(value) < 1e6 else f"{value:.2e}"
+            return f"{value:z.{self.decimals}f}" if abs(value) < 1e6 else format_number(value)
         return percent(value)
 
     @property
     def label(self) -> str:
         """The name in the middle of a sentence."""
-        return self.name if self.name[:2].isupper() or self.key in ("brier", "gini") else self.name.lower()
+        keeps_capital = self.name[:2].isupper() or self.key in ("brier", "gini")
+        return self.name if keeps_capital else self.name[0].lower() + self.name[1:]
 
 
 METRICS: dict[str, Metric] = {}
@@ -252,7 +254,7 @@ register(
     Metric(
         key="auc",
         name="AUC",
-        meaning="How often a positive row is ranked above a negative one. 0.5 is chance.",
+        meaning="How often a positive row is ranked above a negative one (the C-statistic). 0.5 is chance, 1 perfect.",
         undefined=_ONE_CLASS,
         decides=True,
         summary=_delong_sums,
@@ -261,8 +263,8 @@ register(
     ),
     Metric(
         key="auc_within_folds",
-        name="AUC within folds",
-        meaning="AUC measured inside each fold and averaged, which avoids the downward bias of pooling.",
+        name="Cross-validated AUC",
+        meaning="The AUC of each held-out fold, averaged. The AUC of all folds' rows together runs a little low.",
         undefined="no fold holds two classes",
         summary=_delong_sums,
         value=lambda inputs: inputs.scores.auc_within_folds,
@@ -290,7 +292,7 @@ register(
         lambda counts: (counts.tn, counts.total - counts.actual),
         key="specificity",
         name="Specificity",
-        meaning="The share of negative rows that are left alone.",
+        meaning="The share of negative rows that are correctly not flagged.",
         undefined=_NO_NEGATIVE,
     ),
     _rate(
@@ -327,7 +329,7 @@ register(
         lambda counts: (2 * counts.tp, counts.actual + counts.predicted),
         key="f1",
         name="F1",
-        meaning="The harmonic mean of precision and recall.",
+        meaning="Precision and recall in one figure, which is high only if both are. 1 is perfect.",
         undefined="no row is positive or flagged",
         is_share=False,
         decides=True,
@@ -360,14 +362,14 @@ register(
         log_losses,
         key="log_loss",
         name="Log loss",
-        meaning="How surprised the model is by the true classes. Confident mistakes cost the most.",
+        meaning="How far off the probabilities are. Lower is better, and confident mistakes cost the most.",
         undefined="some row's true class was given a probability of exactly 0",
     ),
     _loss(
         brier_scores,
         key="brier",
         name="Brier score",
-        meaning="The mean squared error of the probabilities.",
+        meaning="The mean squared error of the probabilities. Lower is better.",
         undefined=_NO_ROWS,
     ),
     Metric(
@@ -404,13 +406,13 @@ register(
         "observed_expected",
         "observed_expected",
         name="Observed over expected",
-        meaning="The positive rows over the sum of their class's probabilities in all rows. 1 is ideal.",
+        meaning="How many positive rows there are, divided by how many the model expects. 1 is ideal.",
         undefined="no positive row is expected",
     ),
     Metric(
         key="net_benefit",
         name="Net benefit",
-        meaning="Positive rows caught per row, less the false alarms weighted by the threshold's odds.",
+        meaning="Positive rows caught per row, less a penalty for each false alarm. Higher is better.",
         undefined="the threshold is 1, or differs from row to row",
         decimals=4,
         summary=lambda inputs: inputs.scores.confusion_summary(_flagging_rule(inputs)),

@@ -1,13 +1,13 @@
 """Which model is best, said only as firmly as the data allow."""
 
-from collections.abc import Callable, Mapping, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sized
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from engine.errors import joined
+from engine.errors import counted, format_number, joined
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.metrics import METRICS, Metric
 from engine.evaluation.paired import ALPHA, MetricEstimate, PairedTest, holm, usable_metric, z_score
@@ -16,6 +16,9 @@ from engine.evaluation.rules import Rule
 from engine.evaluation.scored import Baseline
 from engine.evaluation.scores import ModelScores
 from engine.settings import model_name
+
+# A model is at a disadvantage if it has to use this many columns, and this many times those of the leaders.
+MANY_COLUMNS, _MORE_COLUMNS = 100, 2
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,26 @@ def decide(
     )
 
 
+def with_columns_used(verdict: Verdict, models: Iterable[str], columns_of: Callable[[str], int]) -> Verdict:
+    """The same verdict, with a warning if the leaders picked a few columns and a model behind them had to use many."""
+    behind = [model for model in models if model not in verdict.contenders]
+    if verdict.outcome not in ("winner", "too_close") or not behind:
+        return verdict
+    few = max(map(columns_of, verdict.contenders))
+    used = {model: columns_of(model) for model in behind}
+    if not (loaded := [model for model in behind if used[model] >= max(MANY_COLUMNS, _MORE_COLUMNS * few)]):
+        return verdict
+    leaders, headline = joined(map(model_name, verdict.contenders)), verdict.headline
+    if verdict.winner and loaded == behind:
+        headline = sentence(f"{leaders} scores best, but it alone picks its columns.")
+    warning = sentence(
+        f"{leaders} used {'at most ' * (not verdict.winner)}{counted(few, 'column')} and "
+        f"{joined(map(model_name, loaded))} up to {max(used.values()):,}, which may explain the gap. For a fair "
+        "comparison, limit every model to the same number of columns."
+    )
+    return replace(verdict, headline=headline, detail=f"{verdict.detail} {warning}")
+
+
 def too_few_text(evaluated: EvaluatedRows) -> str:
     counts = zip(evaluated.class_counts, evaluated.classes, strict=True)
     each = joined((f"{count:,.0f} '{label}'" for count, label in sorted(counts, reverse=True)), 3)
@@ -169,7 +192,8 @@ def _words(
         second = estimates[ranked[1]].value
         shown, other = metric.format(best), metric.format(second)
         if shown == other:
-            gap = f"The lead over {model_name(ranked[1])} is real but too small to matter ({abs(best - second):.1g})."
+            lead = format_number(abs(best - second), 1)
+            gap = f"The lead over {model_name(ranked[1])} is real but too small to matter ({lead})."
             return sentence(f"{leader} is the best, narrowly."), f"Its {metric.label} is {shown}. {gap}"
         return (
             sentence(f"{leader} is the best of the {_count(ranked)}."),

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.errors import format_number
+from engine.errors import format_numbers
 
 BLANK = "(blank)"
 
@@ -28,7 +28,7 @@ def edge_texts(edges: np.ndarray, dates: bool) -> list[str]:
         moments = np.datetime64("1970-01-01") + np.rint(edges * 86_400).astype("timedelta64[s]")
         return [str(moment).removesuffix("T00:00:00") for moment in moments]
     years = len(edges) and edges[0] >= 1800 and edges[-1] <= 2200
-    return [format_number(edge, 12).replace(",", "" if years else ",") for edge in edges]
+    return [text.replace(",", "" if years else ",") for text in format_numbers(edges, 12)]
 
 
 def round_edges(quantiles: np.ndarray, whole: bool) -> np.ndarray:

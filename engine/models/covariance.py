@@ -135,8 +135,8 @@ def shrinkage_note(training: Training, pooled: PooledCovariance) -> Note:
         cause = phrase("a combination of the columns never varies inside a class")
     return Note.of(
         "shrinkage",
-        "The shared covariance cannot be estimated as it stands, because {cause}. It was shrunk "
-        "{shrinkage:.0%} of the way toward one in which the columns are uncorrelated.",
+        "The correlations between columns cannot be estimated, because {cause}. So they were "
+        + ("ignored." if pooled.shrinkage >= 0.995 else "weakened by {shrinkage:.0%} (shrinkage)."),
         cause=cause,
         shrinkage=pooled.shrinkage,
     )

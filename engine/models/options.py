@@ -16,7 +16,7 @@ T = TypeVar("T")
 ESTIMATOR = Choice(
     "unbiased",
     "Variances",
-    "Whether a variance's divisor allows for the estimated means, as in R, or not, as in scikit-learn.",
+    "Unbiased matches R, and maximum likelihood matches scikit-learn. It matters only with few rows.",
     Stage.MODEL,
     name="estimator",
     choices={"unbiased": "Unbiased, as in R", "mle": "Maximum likelihood"},
@@ -24,14 +24,14 @@ ESTIMATOR = Choice(
 TUNE = Switch(
     False,
     "Tune the models",
-    "Each model chooses its own penalty or shrinkage, curves and calibration, on inner folds of its training rows.",
+    "Lets each model fit curves, guard against overfitting and correct its probabilities, from its training rows.",
     Stage.FIT,
     name="tune",
 )
 MAX_FEATURES = Number[int | None](
     None,
-    "Use at most",
-    "Each model uses at most this many columns, chosen inside each training part.",
+    "Most columns to use",
+    "Each model picks at most this many columns, from its training rows alone.",
     Stage.FIT,
     name="max_features",
     low=1,
@@ -40,22 +40,22 @@ MAX_FEATURES = Number[int | None](
 )
 RECALIBRATE = Switch(
     False,
-    "Recalibrate",
-    "Makes each model's probabilities as sure as inner folds of its training rows show that they should be.",
+    "Recalibrate probabilities",
+    "Corrects probabilities that are too confident or too cautious.",
     Stage.FIT,
     name="recalibrate",
 )
 AUTO_SHRINKAGE = Switch(
     False,
-    "Choose the shrinkage",
-    "LDA and QDA choose their shrinkage on inner folds of the training rows, unless you set it.",
+    "Automatic shrinkage",
+    "LDA and QDA choose their shrinkage by cross-validation, unless you set it.",
     Stage.MODEL,
     name="auto_shrinkage",
 )
 AUTO_RIDGE = Switch(
     False,
-    "Choose the penalty",
-    "Logistic regression chooses its ridge penalty on inner folds of the training rows, unless you set it.",
+    "Automatic ridge penalty",
+    "Logistic regression chooses its ridge penalty by cross-validation, unless you set it.",
     Stage.MODEL,
     name="auto_ridge",
 )

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from engine.analysis.result import Result
-from engine.errors import Note, format_number, joined
+from engine.errors import Note, format_number, joined, quoted
 from engine.evaluation.assessment import Assessment
 from engine.evaluation.intervals import Interval
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.scored import HeldOutScores
+from engine.models.options import MAX_FEATURES
 from engine.settings import MODEL_NAMES, Settings
 
 NO_CURVES = "There are no curves, because the measured rows do not hold both this class and another."
@@ -20,6 +21,12 @@ def measured_on(result: Result | HeldOutScores) -> str:
     evaluated = result.evaluated
     weighted = "" if evaluated.sampling.is_frequency else ", weighted by the survey's design"
     return f"Measured on {evaluated.observations:,} {evaluated.measured_on}{weighted}."
+
+
+def predictors_text(result: Result) -> str:
+    """What the models predict from."""
+    names, most = [feature.name for feature in result.prepared.design.features], result.settings[MAX_FEATURES]
+    return f"at most {most:,} of the {len(names):,} columns" if most and most < len(names) else quoted(names, 5)
 
 
 def auc_key(result: Result) -> str:

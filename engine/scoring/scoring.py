@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from engine.errors import Note
+from engine.errors import Note, format_value
 from engine.evaluation.amounts import is_usable
 from engine.features.columns import BlankFlags
 from engine.features.encoding import Feature
@@ -164,7 +164,7 @@ def range_text(feature: Feature, known: TrainingRange) -> str:
 def value_text(feature: Feature, value: float) -> str:
     if feature.source == "date" and abs(value) < 1e6:
         return str(np.datetime64(int(value), "D"))
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+    return format_value(value)
 
 
 def _far_note(feature: Feature, known: TrainingRange, rows: int) -> Note:

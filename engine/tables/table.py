@@ -25,6 +25,10 @@ class Detected:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
 
+    def label(self, file_name: str) -> str:
+        """The file's name for a reader, with the sheet that was read if there was a choice."""
+        return f"{file_name}, sheet '{self.sheet}'" if len(self.sheets) > 1 and self.sheet else file_name
+
 
 @dataclass(frozen=True)
 class ColumnFormat:

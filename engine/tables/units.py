@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, joined, setting
+from engine.errors import FourfoldError, Note, format_value, joined, setting
 from engine.settings import Settings, Stage
 from engine.settings.fields import ColumnCodes
 from engine.tables.columns.numerals import UNITS, is_currency
@@ -177,7 +177,8 @@ def unit_change(name: str, values: np.ndarray, unit: str, training: Scale, train
         return None
     if not (conversions := _fitting_conversions(later, training, len(some))):
         return None
-    evidence = f"is mostly {later.low:,.6g} to {later.high:,.6g}, against {training.low:,.6g} to {training.high:,.6g}"
+    ends = map(format_value, (later.low, later.high, training.low, training.high))
+    evidence = "is mostly {} to {}, against {} to {}".format(*ends)
     return UnitChange(name, f"{evidence} in training", conversions)
 
 

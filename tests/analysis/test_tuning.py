@@ -8,14 +8,14 @@ from tests.models.test_tuning import awkward, patients
 
 def test_the_words_name_the_curve_the_pair_and_the_blank():
     said = "; ".join(describe_tuning(engine.compare(patients()[0], "y", tune=True, folds=2), "logistic"))
-    for words in ("'age'", "bend", "'dose' and 'drug' act together", "blank in 'income'", "inner folds"):
+    for words in ("'age'", "curved", "'dose' and 'drug' interact", "blank in 'income'", "ridge"):
         assert words in said
     assert "noise" not in said
 
 
 def test_a_default_is_not_called_a_choice():
     assert (
-        "default"
+        "ridge 1"
         in tuning_phrases(tuned_parameters(engine.compare(loans(15), "late", tune=True, folds=2), "logistic"))[0]
     )
 

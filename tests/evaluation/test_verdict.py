@@ -10,8 +10,10 @@ import engine
 from engine.analysis.decisions import recommended_model, verdict_of
 from engine.evaluation.paired import paired_difference
 from engine.evaluation.scored import HeldOutScores
+from engine.evaluation.verdict import Verdict, with_columns_used
 from engine.models.classifier import log_softmax
 from tests.generate import codes, loans, note_of
+from tests.said import states
 
 
 def crossed(rows=500):
@@ -82,3 +84,16 @@ def test_priors_set_by_hand_are_noted():
     note = note_of(engine.compare(loans(), "late", priors={"no": 0.7, "yes": 0.3}), "priors")
     assert (note.labels, note.figures["priors"]) == (("no", "yes"), pytest.approx([0.7, 0.3]))
     assert "priors" not in codes(engine.compare(loans(), "late"))
+
+
+@pytest.mark.parametrize(
+    ("used", "headline", "detail"),
+    [((3000, 3000), True, True), ((3000, 15), False, True), ((15, 19), False, False), ((40, 40), False, False)],
+)
+def test_a_winner_that_alone_picks_its_columns_is_said_to(used, headline, detail):
+    plain = Verdict("winner", "auc", "Naive Bayes is the best.", "By far.", "nb", ("nb",))
+    columns = dict(zip(("nb", "lda", "qda"), (10, *used), strict=True))
+    verdict = with_columns_used(plain, columns, columns.get)
+    assert (verdict.headline != plain.headline, verdict.detail != plain.detail) == (headline, detail)
+    assert not detail or states(verdict.detail, "nb", 10, "lda")
+    assert verdict.winner == "nb"

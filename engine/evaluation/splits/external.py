@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from engine.errors import FourfoldError, Note, counted
+from engine.errors import FourfoldError, Note, counted, format_value
 from engine.evaluation.splits.split import SingleSplit, Split, declared_groups, group_numbers
 from engine.features.design import Design, Selection
 from engine.features.resampling import Resampling, TimeResampling
@@ -44,7 +44,7 @@ class LaterRows(SingleSplit):
         times, is_date = numbers(train.table, name)[train.which], column.dtype.kind == "M"
         fold = (times >= _parse_time(start, is_date, name)).astype(np.int16)
         if fold.all() or not fold.any():
-            first, last = (f"{end:%Y-%m-%d}" if is_date else f"{end:g}" for end in column.agg(["min", "max"]))
+            first, last = (f"{end:%Y-%m-%d}" if is_date else format_value(end) for end in column.agg(["min", "max"]))
             raise FourfoldError(
                 f"No rows lie {'before' if fold.all() else 'at or after'} {start}: '{name}' runs from {first} to "
                 f"{last}. Split at a time between those."

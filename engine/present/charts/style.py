@@ -9,6 +9,7 @@ from unicodedata import east_asian_width
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.errors import ROUNDING_ERROR
 from engine.models.registry import MODELS
 from engine.present.palette import NEUTRAL, class_colour, class_marker, faded, model_colour
 from engine.settings import MODEL_NAMES
@@ -167,9 +168,18 @@ def wrapped_label(text: str) -> str:
     return "<br>".join(escape_plotly(line.replace("_ ", "_")) for line in lines)
 
 
+def _without_rounding_error(values: np.ndarray) -> np.ndarray:
+    """A hover would spell out a trace of a number in full. Each column is taken to have a unit of its own."""
+    sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
+    if not values.ndim or not ((sizes > 0) & (sizes < ROUNDING_ERROR * sizes.max(initial=0))).any():
+        return values
+    usual = np.quantile(sizes, 0.75, axis=0, method="lower")  # not the greatest, which may be an extreme value
+    return np.where(np.abs(values) < ROUNDING_ERROR * usual, 0, values)
+
+
 def downcast(values: Any) -> np.ndarray:
     """Numbers for drawing: single precision halves what is sent, wherever it loses nothing that could be seen."""
-    values = np.asarray(values, float)
+    values = _without_rounding_error(np.asarray(values, float))
     finite = np.abs(values[np.isfinite(values)])
     if len(finite) and not (1e-30 < finite.max() < 1e30 and np.ptp(finite) > 1e-3 * finite.max()):
         return values

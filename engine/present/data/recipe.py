@@ -75,13 +75,15 @@ def column_preview(table: Table, name: str) -> Section:
         said += f" The first {len(shown)} of {len(counts):,} levels are shown." * (len(shown) < len(counts))
     elif blank < rows:
         ends = np.nanquantile(numbers(table, name)[table.kept], [0, 0.5, 1])
-        low, middle, high = (_value(table, name, end) for end in ends)
+        low, middle, high = (_value(table, name, end, ends) for end in ends)
         said = f"From {low} to {high}, with a median of {middle}. {said}"
     return Section("", [grid, said.strip(), _doubts(table, table.recipe.sources(name))])
 
 
-def _value(table: Table, name: str, value: float) -> str:
-    return str(np.datetime64(int(value), "D")) if table.kinds[name] == "date" else format_number(value)
+def _value(table: Table, name: str, value: float, ends: np.ndarray) -> str:
+    if table.kinds[name] == "date":
+        return str(np.datetime64(int(value), "D"))
+    return format_number(value, beside=np.ptp(ends))
 
 
 def condition_preview(table: Table, condition: str) -> Section:

@@ -37,8 +37,8 @@ def overview_section(design: Design, table_name: str) -> Section:
         f"and '{design.classes[rarest]}' is the {least}, at {percent(counts[rarest] / counts.sum())}{_weighted(design)}"
     )
     answer = Answer(
-        f"{table_name}: {counted(design.train.observations, 'row')} to predict '{design.target}' "
-        f"from {counted(len(design.features), 'feature')}.",
+        f"{design.train.table.detected.label(table_name)}: {counted(design.train.observations, 'row')} "
+        f"to predict '{design.target}' from {counted(len(design.features), 'feature')}.",
         f"There are {len(counts)} classes, {balance if np.ptp(counts) else 'all the same size'}.",
     )
     return Section("", [answer])

@@ -6,7 +6,7 @@ import pandas as pd
 
 from engine.analysis.fitted import FullFit
 from engine.analysis.inspection.terms import axis_name
-from engine.errors import format_number
+from engine.errors import format_numbers
 from engine.features.curves import Curve, Curves
 from engine.features.matrix import Layout
 from engine.features.pairs import Axis, Surface, Surfaces
@@ -41,7 +41,8 @@ def _curves(curves: Sequence[Curve], axes: Mapping[str, str]) -> Blocks:
         of = axes.get(curve.column, curve.column)
         pairs = list(zip(curve.knots.tolist(), curve.heights.tolist(), strict=True))
         points += [(curve.name, of, *pair) for pair in pairs]
-        text = "; ".join(f"{format_number(knot, _KNOT_DIGITS)}\u00a0→\u00a0{height:z.4f}" for knot, height in pairs)
+        knots = zip(format_numbers(curve.knots, _KNOT_DIGITS), curve.heights, strict=True)
+        text = "; ".join(f"{knot}\u00a0→\u00a0{height:z.4f}" for knot, height in knots)
         # A line may end after a hyphen, which would part a number from its sign.
         written[curve.name + f"\nof {of}" * (of != curve.column)] = text.replace("-", "−")
     table = pd.Series(written).head(MOST_ROWS).to_frame("Value → height")
@@ -58,7 +59,7 @@ def _surface(surface: Surface, layout: Layout, axes: Mapping[str, str]) -> Secti
     def labels(axis: Axis) -> Sequence[str]:
         if axis.knots is None:
             return layout.column(axis.column).levels
-        return [format_number(knot, _KNOT_DIGITS) for knot in axis.knots]
+        return format_numbers(axis.knots, _KNOT_DIGITS)
 
     down, across = (axes.get(axis.column, axis.column) for axis in (surface.first, surface.second))
     table = pd.DataFrame(surface.corners(), list(labels(surface.first)), list(labels(surface.second)))

@@ -99,7 +99,7 @@ class Report(Document):
             Section(f"{number}. {chapter.title}", chapter.blocks)
             for number, chapter in enumerate([*chapters.values(), last], 1)
         ]
-        source = f" in {self.files[0]}" if self.files else ""
+        source = f" in {result.prepared.design.train.table.detected.label(self.files[0])}" if self.files else ""
         title = self.review.snapshot.title if self.review else f"Predicting '{result.target}'{source}"
         return Outline(title, summary_section(result, model, choice, self._identity(as_read, model), limits), numbered)
 

@@ -131,7 +131,7 @@ def _spread_text(spread: np.ndarray, is_date: bool) -> str:
     # A year or a postcode needs more figures than three to show its spread.
     digits = 3 + int(np.log10(abs(mean) / deviation + 1)) if 0 < deviation < np.inf else 6
     centre, low, median, high = (
-        str(np.datetime64(round(value), "D")) if is_date else format_number(value, digits)
+        str(np.datetime64(round(value), "D")) if is_date else format_number(value, digits, deviation)
         for value in (mean, *quartiles)
     )
     width = "one row" if np.isnan(deviation) else format_number(deviation) + " days" * is_date

@@ -1,0 +1,71 @@
+"""Numbers, dates and names read as a person would write them."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from engine.analysis.profile import preview
+from engine.errors import format_number, format_numbers, format_value
+from engine.present.charts.style import downcast
+from engine.present.data import overview_section
+from engine.present.report import Report
+from engine.present.wording import predictors_text
+from engine.settings import Settings
+from engine.tables import read_file
+from tests.generate import loans
+from tests.said import facts
+
+
+@pytest.mark.parametrize(
+    ("number", "beside", "text"),
+    [
+        (1_250_000.4, 0, "1,250,000"),
+        (0.000125, 0, "0.000125"),
+        (-8.414e-16, 1, "0"),
+        (3e-11, 1e5, "0"),
+        (-8.414e-16, 1e-15, "-8.41e-16"),
+        (1e99, 0, "1e+99"),
+        (2.5, 1e99, "2.5"),
+        (2.5, np.nan, "2.5"),
+    ],
+)
+def test_rounding_error_reads_as_0_and_a_small_unit_does_not(number, beside, text):
+    assert format_number(number, beside=beside) == text
+
+
+def test_points_on_a_scale_stay_apart():
+    assert format_numbers([-1.5, 3e-16, 1.5]) == ["-1.5", "0", "1.5"]
+    assert format_numbers([0.5, 2, 1e15]) == ["0.5", "2", "1e+15"]
+    assert [format_value(it) for it in (2024.0, 51_234.5678, 0.000015)] == ["2024", "51,235", "0.000015"]
+
+
+def test_a_hover_shows_no_rounding_error_and_loses_nothing_beside_an_extreme_value():
+    assert downcast(np.array([-1, -8.414e-16, 1, 2])).tolist() == [-1, 0, 1, 2]
+    assert downcast(np.array([1, 2, 3, 4, 1e20]))[:4].tolist() == [1, 2, 3, 4]
+    assert downcast(np.array([[1e-9, 1e9], [2e-9, 2e9]])).all()
+
+
+def test_a_date_has_a_time_only_if_its_column_does():
+    text = b"day,moment,y\n2024-01-31,2024-01-31 08:30,a\n,2024-02-01 09:00,b\n2024-03-01,2024-03-01 10:00,a\n"
+    shown = preview(read_file(io.BytesIO(text), "days.csv", Settings()), np.arange(3))
+    assert shown["day"].fillna("").tolist() == ["2024-01-31", "", "2024-03-01"]
+    assert shown["moment"].iloc[0] == "2024-01-31 08:30:00"
+
+
+def test_the_sheet_is_named_with_its_file(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for sheet in ("North", "South"):
+            loans(80).to_excel(book, sheet_name=sheet, index=False)
+    result = engine.compare(tmp_path / "book.xlsx", "late", sheet="South", models=["lda"], folds=2)
+    assert "South" in facts(overview_section(result.prepared.design, "book.xlsx").blocks[0].headline)
+    assert "South" in facts(Report(result, ["book.xlsx"]).outline.title)
+
+
+def test_a_limit_on_the_columns_is_said():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 12))).add_prefix("x").assign(y=[0, 1] * 30)
+    result = engine.compare(frame, "y", max_features=3, models=["lda"], folds=2)
+    assert facts(predictors_text(result)) == [3, 12]
+    assert facts(predictors_text(result.with_settings(max_features=12)))[0] == "x0"
