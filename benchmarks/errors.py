@@ -15,6 +15,7 @@ from benchmarks.tables import mixed, table, with_categories, write_csv
 from engine.analysis import Result
 from engine.present import boundaries, decisions, validation
 from engine.present.credit import credit_section
+from engine.present.linked import linked_views
 from tests.browser import Server, go_to, launch, settle, upload
 
 # From each move of the thumb until the frame that shows it has been painted.
@@ -30,13 +31,13 @@ _DRAG = """async slider => {
     return times;
 }"""
 _TABS: dict[str, Callable[[Result], object]] = {
-    "Threshold": lambda it: (decisions.slider_data(it, "lda"), decisions.curves_section(it)),
+    "Threshold": lambda it: linked_views(it, "lda", in_depth=True),
     "Weak spots": lambda it: decisions.weak_slices_section(it, "lda"),
     "By column": lambda it: decisions.break_down(it, ["x9"], "errors", list(it.scored)),
     "Rows": lambda it: decisions.RowList.of_kind(it, "lda", "errors").rows(),
     "Calibration": lambda it: (validation.calibration_section(it, "lda"), validation.decision_curve_section(it, "lda")),
     "Gains": lambda it: decisions.gains_section(it, "lda"),
-    "Will it hold?": lambda it: validation.optimism_section(it, "lda"),
+    "Overfitting": lambda it: validation.optimism_section(it, "lda"),
     "Scorecard": credit_section,
     "Boundaries": boundaries.boundaries_section,
 }
@@ -53,7 +54,8 @@ def slider(browser: Browser, folder: Path, rows: int) -> Figure:
         dragged = median(control.evaluate(_DRAG))
         start = time.perf_counter()
         control.dispatch_event("change")
-        page.wait_for_function("() => document.querySelector('.js-plotly-plot').data.at(-1).x[0] == 0.21")
+        exact = page.get_by_role("spinbutton", name="Exact threshold").element_handle()
+        page.wait_for_function("input => input.value == 0.21", arg=exact)
         confirmed = time.perf_counter() - start
         page.close()
     measured = f"{1000 * dragged:.0f} ms, against {1000 * confirmed:.0f} ms for the server to redraw the page"

@@ -139,7 +139,7 @@ def predict_download_share(path: Path, visit: Callable[[], Page]) -> str:
 def every_tab(path: Path, visit: Callable[[], Page]) -> str:
     _give(page := visit(), path)
     outcome, refused = _compared(page, path), []
-    for title in ("Data", "Boundaries", "Error analysis", "Models"):
+    for title in ("Data", "Compare", "Error analysis", "Models"):
         go_to(page, title)
         for label in page.get_by_role("tab").all_inner_texts() or [""]:
             if label:
@@ -163,6 +163,7 @@ def changes_of_mind(path: Path, visit: Callable[[], Page]) -> str:
     _answer(page, f"{path.name}:")
     page.get_by_test_id("stTopNavLink").filter(has_text="Compare").click()
     expect(page.get_by_role("heading", name="Which model?")).to_be_visible(timeout=_PATIENCE)
+    page.get_by_text("Advanced").click()
     page.get_by_text("Validation options").click()
     for seed in range(1, 9):
         page.get_by_role("spinbutton", name="Random seed").fill(str(seed))

@@ -50,7 +50,7 @@ def distributions() -> None:
             spans = {str(i): f"{i + 1} to {min(i + CHARTS_AT_ONCE, len(names))}" for i in starts}
             first = int(controls.choice("data.features", "Those that differ most by class", spans, width=230))
             options = {"options": names, "index": None, "placeholder": "Type to search", "width": 230}
-            found = controls.entry(st.selectbox, "data.find", "Or find one", None, controls.one_of(names), **options)
+            found = controls.entry(st.selectbox, "data.find", "Or search", None, controls.one_of(names), **options)
             names = [found] if found else ranked[first : first + CHARTS_AT_ONCE]
         log_axes = controls.toggle("data.log_axes", "Logarithmic axes", help="For columns that are always above zero.")
     section = work.derived("spreads", (*names, log_axes), lambda: data.distributions_section(design, names, log_axes))
@@ -67,9 +67,9 @@ def blanks() -> None:
     show.section(section := work.derived("blanks", (), lambda: data.blanks_section(work.design())), titled=False)
     if work.settings[IMPUTE]:
         st.page_link(page_file("models"), label="The pooled odds ratios are on Models", icon=":material/arrow_forward:")
-        controls.change_button("Stop imputing", {"impute": None})
+        controls.change_button("Turn off multiple imputation", {"impute": None})
     elif len(section.blocks) > 1:
-        controls.change_button("Impute the blanks", {"impute": 20}, help=IMPUTE.help)
+        controls.change_button("Use multiple imputation", {"impute": 20}, help=IMPUTE.help)
 
 
 def columns() -> None:
@@ -93,10 +93,10 @@ with page("data") as work:
         overview()
     contents = {
         "rows": ("Preview", rows),
-        "spread": ("By class", distributions),
-        "cohort": ("Characteristics", characteristics),
-        "blanks": ("Blanks", blanks),
-        "columns": ("Column types", columns),
+        "columns": ("Columns > Column types", columns),
+        "blanks": ("Columns > Blanks", blanks),
+        "spread": ("By class > Charts", distributions),
+        "cohort": ("By class > Characteristics", characteristics),
     }
     if work.source.is_file:
         contents["reading"] = ("How the file was read", lambda: loading.reading_options(work, table))

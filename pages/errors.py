@@ -14,12 +14,12 @@ from ui.page import fitted, page
 
 TABS = {
     "threshold": ("Threshold", threshold_tab),
-    "slices": ("Weak spots", slices_tab),
-    "columns": ("By column", columns_tab),
+    "slices": ("Weak spots > Found for you", slices_tab),
+    "columns": ("Weak spots > By column", columns_tab),
     "rows": ("Rows", rows_tab),
-    "calibration": ("Calibration and net benefit", calibration_tab),
-    "gains": ("Gains and lift", gains_tab),
-    "stability": ("Will it hold?", stability_tab),
+    "calibration": ("Probabilities > Calibration and net benefit", calibration_tab),
+    "gains": ("Probabilities > Gains and lift", gains_tab),
+    "stability": ("Probabilities > Overfitting and drift", stability_tab),
 }
 
 with page("errors") as work:

@@ -10,11 +10,11 @@ from ui.models.scorecard import scorecard_tab
 from ui.page import fitted, page
 
 TABS = {
-    "assumptions": ("Assumptions", assumptions_tab),
-    "learned": ("What each learned", learned_tab),
+    "assumptions": ("Why this one > Assumptions", assumptions_tab),
+    "rows": ("Why this one > Would more rows help?", rows_tab),
+    "learned": ("What each learned > Its numbers", learned_tab),
+    "evidence": ("What each learned > Naive Bayes, step by step", evidence_tab),
     "columns": ("Which columns matter", columns_tab),
-    "evidence": ("How evidence adds up", evidence_tab),
-    "rows": ("Would more rows help?", rows_tab),
     "scorecard": ("Scorecard", scorecard_tab),
 }
 

@@ -46,14 +46,14 @@ def review(opened: OpenReview) -> None:
     contents = {
         "comments": ("Comments", lambda: comments(opened)),
         "decision": ("Decision", lambda: discussion.decisions_tab(work, opened)),
-        "beside": ("Versions side by side", lambda: history.versions_tab(work, opened)),
         "away": ("Download", downloads_tab),
+        "beside": ("Versions and access > Versions side by side", lambda: history.versions_tab(work, opened)),
     }
     if stored and (opened.review.authorship or stored.link.secret):
         label = "Readers, links and deletion" if account.sign_in_offered() else "Links and deletion"
-        contents["author"] = (label, lambda: authoring.authors_tab(work, opened, stored))
+        contents["author"] = (f"Versions and access > {label}", lambda: authoring.authors_tab(work, opened, stored))
     if account.account():
-        contents["mine"] = ("My reviews", lambda: history.my_reviews(work))
+        contents["mine"] = ("Versions and access > My reviews", lambda: history.my_reviews(work))
     controls.tabs("review.tab", contents)
 
 

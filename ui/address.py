@@ -49,7 +49,7 @@ def _explain(error: FourfoldError) -> None:
         st.title("This link cannot be opened", anchor=False)
         no_sign_in = " This app offers no sign-in: tell whoever runs it." * isinstance(error, AccessRefusedError)
         show.error(error.text + no_sign_in)
-    st.button("Go on without it", on_click=callback(setattr), args=(session(), "link_error", None))
+    st.button("Open a sample instead", on_click=callback(setattr), args=(session(), "link_error", None))
 
 
 def _open_comments_view(work: Workspace) -> None:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from engine.analysis import Result, goal_of, recommended_model, thresholds_of
-from engine.present.decisions import threshold_stops
+from engine.present.linked import threshold_stops
 from engine.settings import (
     MODEL_NAMES,
     SETTINGS,
@@ -221,23 +221,38 @@ def entry(widget: Widget, name: str, label: str, default: Any, parse: Callable[[
     return value
 
 
-def tabs(name: str, contents: Mapping[str, tuple[str, Callable[..., None]]], *arguments: Any) -> None:
-    """Tabs given as key -> (label, draw). Only the open one is drawn, from `arguments`, so the others cost nothing."""
-    keys = {label: key for key, (label, _) in contents.items()}
-    current, keep = _stored(name, next(iter(contents)), one_of(contents))
-    label, draw = contents[current]
-    with bound(st.tabs, name, label, lambda new: keep(keys[new]), list(keys))[list(contents).index(current)]:
-        draw(*arguments)
+def tabs(name: str, views: Mapping[str, tuple[str, Callable[..., None]]], *arguments: Any, first: str = "") -> None:
+    """Views given as key -> (label, draw). Only the open one is drawn, from `arguments`, so the others cost nothing.
+
+    Views labelled "Tab > View" share that tab, where a row of buttons chooses among them.
+    """
+    grouped: dict[str, dict[str, str]] = {}
+    for key, (label, _) in views.items():
+        tab, _, view = label.partition(" > ")
+        grouped.setdefault(tab, {})[key] = view
+    current, keep = _stored(name, first or next(iter(views)), one_of(views))
+    place, tab = next((place, tab) for place, tab in enumerate(grouped) if current in grouped[tab])
+    with bound(st.tabs, name, tab, lambda new: keep(next(iter(grouped[new]))), list(grouped))[place]:
+        if len(grouped[tab]) > 1:
+            look = {"options": grouped[tab], "required": True, "wrap": True, "label_visibility": "collapsed"}
+            bound(st.pills, f"{name}.{place}", current, keep, tab, **look)
+        views[current][1](*arguments)
 
 
-def model_choice(result: Result, label: str = "Model") -> str:
-    """The model in focus, which is the same on every page and starts as the recommended one."""
-    names = {model: MODEL_NAMES[model] for model in result.scored}
+def model_in_focus(result: Result) -> tuple[str, Apply]:
+    """It is the same on every page, and starts as the recommended one. The `apply` chooses another."""
     # Judged at the default threshold, so that the focus does not jump about while the slider moves.
     work = workspace()
     key = (work.settings.metric, result.focus)
     leader = work.derived("leader", key, lambda: recommended_model(result.with_settings(threshold=0.5, goal=None)))
-    return choice("model", label, names, leader, buttons=True)
+    return _stored("model", leader, one_of(result.scored))
+
+
+def model_choice(result: Result, label: str = "Model") -> str:
+    model, keep = model_in_focus(result)
+    names = {key: MODEL_NAMES[key] for key in result.scored}
+    bound(st.segmented_control, "model", model, keep, label, options=names, required=True, wrap=True)
+    return model
 
 
 def focus_choice(result: Result) -> None:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.reviews import PAGE_TITLES
 
+MENU = ("data", "compare", "errors", "models", "predict", "review", "lab")  # the job in its order, and then the Lab
 _FOLDER = Path(__file__).resolve().parents[1] / "pages"
 _DECLARED = "pages_declared"
 
@@ -17,7 +18,16 @@ def page_file(name: str) -> Path:
 
 def navigation() -> Any:
     st.session_state[_DECLARED] = True
-    pages = [st.Page(page_file(name), title=title, default=name == "compare") for name, title in PAGE_TITLES.items()]
+    pages = [
+        st.Page(
+            page_file(name),
+            title=PAGE_TITLES[name],
+            icon=":material/science:" if name == "lab" else None,
+            default=name == "compare",
+            visibility="visible" if name in MENU else "hidden",
+        )
+        for name in dict.fromkeys([*MENU, *PAGE_TITLES])
+    ]
     return st.navigation(pages, position="top")
 
 

@@ -9,7 +9,7 @@ from engine.analysis import Result, require_a_fit
 from engine.errors import FourfoldError
 from engine.present import CSS
 from engine.reviews import PAGE_TITLES
-from ui import address, recovery, remedies, replacing, show, withholding
+from ui import address, recovery, remedies, replacing, runs, show, withholding
 from ui.faults import errors_kept, kept_errors
 from ui.navigation import ensure_navigation
 from ui.remedies import guarded
@@ -25,7 +25,8 @@ _CSS = """
   padding: .7rem 1rem; overflow-wrap: anywhere; }
 .ff-answer p { margin: .15rem 0; }
 .ff-answer strong { font-size: 1.15rem; font-weight: 600; }
-.st-key-banner { background: rgba(133, 139, 150, .13); border-radius: .4rem; padding: .3rem .8rem; font-size: .9rem; }
+[class*="st-key-banner"] { background: rgba(133, 139, 150, .13); border-radius: .4rem; padding: .3rem .8rem;
+  font-size: .9rem; }
 .ff-text { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; }
 .ff-notes { font-size: .88rem; margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere; }
 [class*="st-key-browser-"] { display: none; }
@@ -69,7 +70,6 @@ def page(name: str, settings: bool = True) -> Iterator[Workspace]:
         with st.sidebar:
             st.title("Fourfold", anchor=False)
             if settings:
-                show.text(work.source.name)
                 with guarded():
                     sidebar(work)
             if not lacking_data:
@@ -96,6 +96,7 @@ def fitted(work: Workspace) -> Result:
     """The comparison, for a page that has nothing to show without a model."""
     result = work.comparison()
     require_a_fit(result)
+    runs.record(work, result)
     offer_sampling(work, result.notes)
     remedies.offer_grouping(result.notes)
     return result

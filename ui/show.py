@@ -54,6 +54,7 @@ _PROMINENT = (
     "repeated_subjects",
     "repeated_rows",
     "priors",
+    "extreme_value",
     "absent_label",
     "percent_in_formula",
     "miscalibrated",
@@ -157,11 +158,15 @@ def error(words: str) -> None:
     st.error(md(spelled(words, _as_control)), icon=":material/error:")
 
 
+def is_prominent(note: Note) -> bool:
+    return note.code in _PROMINENT
+
+
 def notes(found: Iterable[Note]) -> None:
     """Warnings stand out. Other notes are listed quietly, and folded away when there are many."""
     quiet = []
     for note in dict.fromkeys(found):
-        if note.code in _PROMINENT:
+        if is_prominent(note):
             warning(note.text)
         else:
             quiet.append(spelled(note.text, _as_control))

@@ -1,5 +1,6 @@
 """The settings that every page shares: which rows to measure on, the verdict's metric, and the models' options."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ import streamlit as st
 from engine.analysis import METRICS, SPLITS, question
 from engine.errors import FourfoldError, counted
 from engine.present.data import PREPARATION, SHARED, option_groups
-from engine.settings import Matrix, Pairs, Setting, Settings
+from engine.settings import SETTINGS, Matrix, Pairs, Setting, Settings
 from engine.tables import Table, read_options_for_test, unit_changes
 from ui import show, sources
 from ui.choices import TEST_READING, UserChoices
@@ -20,24 +21,36 @@ from ui.reading import reading_controls
 from ui.sources import forget_upload, kept_upload
 from ui.workspace import Workspace
 
-_ELSEWHERE = ("models", "tune", "ceiling", "monotone", "base_score", "base_odds", "points_to_double")
+_ELSEWHERE = ("models", "tune", "max_features", "ceiling", "monotone", "base_score", "base_odds", "points_to_double")
 
 
 def sidebar(work: Workspace) -> None:
+    with (name := st.empty()):  # it is there even if the table cannot be read
+        show.text(work.source.name)
     table = work.table()
+    with name:
+        show.text(work.source.label(table))
     show.caption(f"{counted(len(table), 'row')}, {counted(len(table.kinds), 'column')}")
     target = work.target()
-    _validation(work, table, target)
-    setting("metric", help=METRICS[work.settings.metric].meaning)
+    # These are drawn before any fit, so that setting one back abandons a long one.
+    why = "Lets each model fit curves and interactions, and correct its probabilities. It stays readable."
+    setting("tune", label="Tuned", help=why)
+    most = work.settings[SETTINGS["max_features"]]
+    setting("max_features", label=f"Use at most {counted(most, 'column') if most else 'N columns'}")
+    validation_options = _validation(work, table, target)
     groups = option_groups(work.settings.models)
     preparation = groups.pop(PREPARATION, [])
-    with st.expander("Model options"):
-        setting("models")
-        _priors(work, table, target)
-        for title, fields in groups.items():
-            _options(fields, None if title == SHARED else title)
-    if preparation:
-        column_pickers(PREPARATION, partial(_options, preparation))
+    with st.expander("Advanced"):
+        setting("metric", help=METRICS[work.settings.metric].meaning)
+        with st.expander("Validation options"):
+            validation_options()
+        with st.expander("Model options"):
+            setting("models")
+            _priors(work, table, target)
+            for title, fields in groups.items():
+                _options(fields, None if title == SHARED else title)
+        if preparation:
+            column_pickers(PREPARATION, partial(_options, preparation))
 
 
 def _options(fields: list[Setting[Any]], title: str | None = None) -> None:
@@ -74,7 +87,14 @@ def _priors(work: Workspace, table: Table, target: str) -> None:
         bound(st.number_input, f"prior.{place}", value, apply, show.md(f"'{label}', %"), **limits)
 
 
-def _validation(work: Workspace, table: Table, target: str) -> None:
+def _validation(work: Workspace, table: Table, target: str) -> Callable[[], None]:
+    """Draws the choice of scheme, and gives what draws its options."""
+
+    def options() -> None:
+        for name in split.options:
+            setting(name)
+        setting("group", options=others, placeholder="No grouping")
+
     def choose(scheme: str) -> None:
         choices, needs = replace(work.choices, scheme=scheme), SPLITS[scheme].needs
         if needs == "fold_column" and choices.settings.fold_column is None:
@@ -103,10 +123,7 @@ def _validation(work: Workspace, table: Table, target: str) -> None:
         setting(split.needs, options=others, placeholder="Choose a column")
     if split.needs and not (work.test or getattr(settings, split.needs, None)):
         show.caption("Until one is chosen, cross-validation is used.")
-    with st.expander("Validation options"):
-        for name in split.options:
-            setting(name)
-        setting("group", options=others, placeholder="No grouping")
+    return options
 
 
 def _could_split(table: Table) -> list[str]:
@@ -136,8 +153,7 @@ def _test_file(work: Workspace) -> None:
         usable = bool(work.design())
     except FourfoldError as error:  # the page says why
         units = unit_changes(error)
-    sheet = f", sheet '{test.detected.sheet}'" if test is not None and test.detected.sheet else ""
-    show.caption(f"Testing on {work.test.name}{sheet}.")
+    show.caption(f"Testing on {work.test.name if test is None else work.test.label(test)}.")
     if work.test.is_file:
 
         def change(**changes: Any) -> None:

@@ -1,5 +1,7 @@
 """Curves as tables, thinned for drawing. Every point that is kept is exact."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
@@ -8,6 +10,8 @@ from engine.evaluation.confusion import ratio
 from engine.evaluation.ranking import Ranking, SortedScores
 
 POINTS = 150
+_FARTHEST_CUT = 12
+_TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999])
 
 
 def rates_at(ranking: Ranking, cuts: np.ndarray) -> pd.DataFrame:
@@ -50,6 +54,14 @@ def trade_off(ranking: Ranking) -> pd.DataFrame:
     """The error rates at thresholds from 0 to 1."""
     ends = np.array([0.001, 0.002, 0.005])
     return rates_at(ranking, logit(np.unique(np.concatenate([np.linspace(0, 1, 101), ends, 1 - ends]))))
+
+
+def cost_axis(cuts: Iterable[float], bayes: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """Log-odds to draw a cost at, and ticks for them, because a dear miss puts all that matters close to 0."""
+    marked = np.array([0.0, bayes or 0, *cuts])
+    marked = marked[np.abs(marked) < _FARTHEST_CUT]
+    grid = np.linspace(marked.min() - 3, marked.max() + 3, 121)
+    return grid, logit(_TICKS[:: 1 if np.ptp(grid) < 16 else 2])
 
 
 def decision_thresholds(ranking: Ranking, current: float) -> np.ndarray:

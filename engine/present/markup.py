@@ -17,7 +17,7 @@ CSS = """
   border-bottom: 1px solid rgba(133, 139, 150, .25); }
 .ff-table tr > :first-child, .ff-words th, .ff-words td { text-align: left; }
 .ff-table th { font-weight: 600; }
-.ff-table small { display: block; opacity: .7; font-size: .76rem; font-weight: 400; white-space: nowrap; }
+.ff-table small { display: block; opacity: .8; font-size: .76rem; font-weight: 400; white-space: nowrap; }
 .ff-flow { display: grid; grid-template-columns: 1fr 1fr 3fr; max-width: 36rem; font-size: .88rem; margin: .5rem 0;
   overflow-wrap: anywhere; break-inside: avoid; }
 .ff-flow-box, .ff-flow-exit { border: 1px solid #858B96; border-radius: .3rem; padding: .35rem .5rem; }

@@ -1,4 +1,4 @@
-"""What the Boundaries page draws is true of new rows, and holds every row."""
+"""What the Boundaries tab draws is true of new rows, and holds every row."""
 
 import numpy as np
 import pandas as pd
@@ -6,13 +6,15 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from tests.browser import go_to, select, settle, upload
+from tests.reviews.steps import open_tab
 
 
 def opened(server, visitor, frame, path):
     frame.to_csv(path, index=False)
     page = visitor(f"{server.url}/data")
     upload(page, path)
-    go_to(page, "Boundaries")
+    go_to(page, "Compare")
+    open_tab(page, "Boundaries")
     return page
 
 
@@ -33,7 +35,7 @@ def markers(page):
 def test_noise_looks_like_noise(server, visitor, tmp_path):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 1000)).round(3)).add_prefix("gene")
     page = opened(server, visitor, noise.assign(outcome=["ill", "well"] * 40), tmp_path / "noise.csv")
-    for mode in ("Refit on these axes", "Slice through the full models", "LDA's projection"):
+    for mode in ("These columns only", "All columns, others at average", "Best view of all"):
         page.get_by_text(mode, exact=True).click()
         settle(page)
         drawn = markers(page)

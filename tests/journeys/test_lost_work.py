@@ -112,7 +112,7 @@ def test_another_sheet_keeps_the_choices_and_an_identifier_leaves_edited_feature
     select(page, "Measure on", "A random holdout")
     page.get_by_role("button", name="Remove ratio").click()
     expect(main(page)).to_contain_text("from 3 features")
-    page.get_by_role("tab", name="Column types").click()
+    page.get_by_role("tab", name="Columns").click()
     select(page, "Correct the type of", "branch")
     page.locator(".st-key-data-type").get_by_role("combobox").click()
     page.get_by_role("option", name="Identifier").click()

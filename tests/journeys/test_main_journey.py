@@ -16,6 +16,7 @@ from tests.app import ROOT
 from tests.browser import Server, go_to, select, settle, upload
 from tests.generate import loans
 from tests.reviews.steps import open_tab
+from ui.navigation import MENU
 
 TRICKY = ["**a** _b_ $x$ :red[c] :smile:", "<img src=x onerror=alert(1)> %{x} -> www.d.org"]
 
@@ -25,7 +26,7 @@ def main(page):
 
 
 def cells(page, model):
-    return page.locator(".js-plotly-plot", has=page.locator(".gtitle", has_text=model)).first.locator(".textpoint")
+    return page.locator(".matrices table").filter(has_text=model).locator(".count")
 
 
 def test_upload_compare_and_move_the_threshold(server, visitor):
@@ -39,13 +40,13 @@ def test_upload_compare_and_move_the_threshold(server, visitor):
     go_to(page, "Error analysis")
     page.get_by_role("radio", name="LDA").click()
     expect(main(page)).to_contain_text("It misses 75.7% of 'Yes'")
-    live = page.locator(".matrices table").filter(has_text="LDA").get_by_role("button")
+    live = cells(page, "LDA")
     expect(live).to_contain_text(["9,644", "23", "252", "81"])
     slider = page.get_by_role("slider", name="Flag a row")
     for _ in range(30):
         slider.press("ArrowLeft")
     expect(live).to_contain_text(["9,432", "235", "138", "195"])
-    expect(page.get_by_role("spinbutton", name="Or type it")).to_have_value(re.compile(r"0\.20*$"))
+    expect(page.get_by_role("spinbutton", name="Exact threshold")).to_have_value(re.compile(r"0\.20*$"))
     go_to(page, "Compare")
     expect(cells(page, "LDA")).to_have_text(["9,432", "235", "138", "195"])
     expect(main(page)).to_contain_text("against 3.33% for always answering 'No'")
@@ -62,7 +63,7 @@ def test_a_wheel_serves_a_deep_link_as_its_first_request(browser, visitor, tmp_p
     with Server(tmp_path) as fresh:  # it runs in the folder that holds the unpacked wheel
         page = visitor(link_url(fresh.url, view))
         expect(main(page)).to_contain_text("At 0.20, LDA catches 195 of 333 'Yes'")
-        expect(page.get_by_test_id("stTopNavLink")).to_have_text(list(PAGE_TITLES.values()))
+        expect(page.get_by_test_id("stTopNavLink")).to_have_text([re.compile(PAGE_TITLES[name]) for name in MENU])
         assert str(tmp_path / "engine" / "_app") in " ".join(psutil.Process(fresh.process.pid).cmdline())
 
 
@@ -87,22 +88,25 @@ def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
     page = visitor(f"{server.url}/data")
     page.on("dialog", lambda dialog: pytest.fail("a label ran as a script"))
     upload(page, tmp_path / "names.csv")
-    for title in ("Characteristics", "Compare", "Boundaries", "Error analysis", "Models", "Predict", "One case"):
+    pages = ("Compare", "Error analysis", "Models", "Predict")
+    for title in ("By class > Characteristics", pages[0], "Boundaries", *pages[1:], "One case"):
         page.set_viewport_size({"width": 1280, "height": 1400})
-        (go_to if title in PAGE_TITLES.values() else open_tab)(page, title)
+        (go_to if title in pages else open_tab)(page, title)
         check_page(page, title)
         page.set_viewport_size({"width": 390, "height": 1400})
         settle(page)
         check_page(page, title)
     page.set_viewport_size({"width": 1280, "height": 1400})
-    go_to(page, "Boundaries")
+    go_to(page, "Compare")
+    assert TRICKY[0] in page.locator("svg :is(.across, .up) title").all_text_contents()
+    open_tab(page, "Boundaries")
     assert TRICKY[0] in page.locator(".xtitle, .ytitle").all_text_contents()
     assert TRICKY[1] in main(page).get_by_test_id("stSlider").inner_text().replace("\u2060", "")
 
 
 def test_on_a_phone_a_chart_scrolls_the_page_and_no_control_wraps_or_covers_another(server, visitor):
     page = visitor(server.url, width=390, has_touch=True)
-    chart = page.locator(".js-plotly-plot").last
+    chart = page.locator(".draggable").last
     chart.scroll_into_view_if_needed()
     before, box = main(page).evaluate("main => main.scrollTop"), chart.bounding_box()
     touch = page.context.new_cdp_session(page)
@@ -110,6 +114,7 @@ def test_on_a_phone_a_chart_scrolls_the_page_and_no_control_wraps_or_covers_anot
         point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 60 + 20 * step}
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
     page.wait_for_function(f"document.querySelector('[data-testid=stMain]').scrollTop < {before - 50}")
+    assert "threshold" not in page.url
     models = page.get_by_role("radiogroup").last.get_by_role("radio").all()
     assert len({button.bounding_box()["y"] for button in models}) == 1
     page.get_by_text("Use your own table").click()

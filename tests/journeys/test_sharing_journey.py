@@ -27,7 +27,7 @@ def answer(page):
 def lower_threshold(page, steps, to):
     for _ in range(steps):
         page.get_by_role("slider", name="Flag a row").press("ArrowLeft")
-    expect(page.get_by_role("spinbutton", name="Or type it")).to_have_value(re.compile(f"^{to}0*$"))
+    expect(page.get_by_role("spinbutton", name="Exact threshold")).to_have_value(re.compile(f"^{to}0*$"))
     settle(page)
 
 
@@ -80,7 +80,7 @@ def test_share_restart_comment_and_delete(database_url, browser, visitor, tmp_pa
 
         assert "author=" not in author.url
         author.reload()
-        open_tab(author, "Links and deletion")
+        open_tab(author, "Versions and access > Links and deletion")
         press(author, "Delete this review")
         press(author, "Yes, delete it")
         expect(author.get_by_text("were deleted")).to_be_visible()
@@ -137,7 +137,7 @@ def test_views_addresses_versions_and_bundles(server, visitor, tmp_path):
     expect(colleague.get_by_role("row", name=re.compile("^AUC")).last).to_have_text(
         re.compile(r"(0\.\d+\s*was 0\.\d+\s*){4}")
     )
-    open_tab(author, "Links and deletion")
+    open_tab(author, "Versions and access > Links and deletion")
     press(author, "Delete a version")
     author.get_by_role("combobox", name="Which version").click()
     author.get_by_role("option", name="Version 1").click()
@@ -189,7 +189,7 @@ def test_double_clicks_store_once_and_a_comment_and_a_version_can_be_taken_back(
     press(author, "Add this version")
     author.keyboard.press("Escape")
     expect(author.get_by_role("button", name="Open version 1").first).to_be_visible()
-    open_tab(author, "Links and deletion")
+    open_tab(author, "Versions and access > Links and deletion")
     press(author, "Delete a version")
     expect(author.get_by_role("button", name="Delete it", exact=True)).to_be_disabled()
     author.get_by_role("combobox", name="Which version").click()

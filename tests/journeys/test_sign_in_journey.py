@@ -13,6 +13,7 @@ from tests.generate import loans
 from tests.hosting.isolation import confine, guarded_environment
 from tests.reviews.examples import account
 from tests.reviews.steps import download, open_tab, post, press, shown_link
+from ui.navigation import MENU
 
 PEOPLE = [account("author"), account("colleague"), account("colleague", sub="unverified", email_verified=False)]
 DECLINED = "Signing in was not completed"
@@ -66,7 +67,7 @@ def test_a_private_review_from_signing_in_to_approval(app, visit, tmp_path):
     upload(author, tmp_path / "loans.csv")
     sign_in(author, "author")
     expect(author.locator(".ff-answer")).to_contain_text("loans.csv")
-    for title in [*PAGE_TITLES.values(), "Error analysis"]:
+    for title in [*map(PAGE_TITLES.get, MENU), "Error analysis"]:
         go_to(author, title)
     icon = author.locator("link[rel~=icon]").get_attribute("href")
     assert icon.startswith("data:")  # no route sees an icon's request
@@ -115,7 +116,7 @@ def test_a_private_review_from_signing_in_to_approval(app, visit, tmp_path):
     report = download(colleague, "Report (web page)", tmp_path).read_text()
     assert "Approved by Author (signed in as author@example.org) on" in report
 
-    open_tab(elsewhere, "Readers, links and deletion")
+    open_tab(elsewhere, "Versions and access > Readers, links and deletion")
     assert shown_link(elsewhere).partition("?")[2] in address
     elsewhere.get_by_role("textbox", name="Email addresses").fill("@clinic.example")
     press(elsewhere, "Save who can open it")

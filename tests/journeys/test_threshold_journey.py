@@ -20,15 +20,13 @@ def figures(page, heading):
 
 
 def cells(page, model):
-    return page.locator(".matrices table").filter(has_text=model).get_by_role("button")
+    return page.locator(".matrices table").filter(has_text=model).locator(".count")
 
 
 def marker_places(page):
-    """Of the ROC dots and of the upright lines, in pixels."""
-    boxes = """traces => traces.filter(trace => trace.__data__[0].trace.name == "Threshold")
-        .map(trace => trace.querySelector("path").getBoundingClientRect())
-        .flatMap(box => [box.x, box.y - document.querySelector(".js-plotly-plot").getBoundingClientRect().y])"""
-    return page.locator(".trace.scatter").evaluate_all(boxes)
+    """Of the dots on the curves, in pixels."""
+    places = "dots => dots.flatMap(dot => [dot.getCTM().e, dot.getCTM().f])"
+    return page.locator(".dot").evaluate_all(places)
 
 
 @pytest.mark.parametrize("look", [{}, {"width": 390, "has_touch": True, "color_scheme": "dark"}], ids=["desk", "phone"])
@@ -41,7 +39,7 @@ def test_the_slider_redraws_while_held_and_the_server_confirms(server, visitor, 
     slider.hover()
     box = slider.bounding_box()
     page.mouse.down()
-    page.mouse.move(box["x"] + 8 + 0.2 * (box["width"] - 16), box["y"] + 10, steps=5)
+    page.mouse.move(box["x"] + 8 + 0.2 * (box["width"] - 16), box["y"] + box["height"] / 2, steps=5)
     expect(cells(page, "LDA")).to_have_text(counts)
     caught = result["logistic"]["confusion"][1][1]
     expect(page.locator(".ff-answer")).to_contain_text(f"At 0.20, logistic regression catches {caught} of 333")
@@ -58,7 +56,7 @@ def test_the_slider_redraws_while_held_and_the_server_confirms(server, visitor, 
     for _ in range(3):
         slider.press("ArrowRight")
     expect(page).to_have_url(re.compile("threshold=0.23"))
-    page.get_by_role("spinbutton", name="Or type it").fill("0.5")
+    page.get_by_role("spinbutton", name="Exact threshold").fill("0.5")
     page.keyboard.press("Enter")
     expect(slider).to_have_value("0.5")
     expect(page.locator(".ff-answer")).to_contain_text("At 0.50")
@@ -138,7 +136,7 @@ def test_from_costs_to_scored_applicants(server, visitor, tmp_path):
     assert listed["income"].tolist() == pytest.approx(credit["income"][listed["line"] - 2].tolist())
 
     page.get_by_role("tab", name="Threshold").click()
-    expect(main).to_contain_text("Click a cell")
+    expect(main).to_contain_text("Cost by threshold")
     settle(page)
     cells(page, "LDA").nth(2).click()
     expect(main).to_contain_text("that LDA misses")

@@ -32,12 +32,9 @@ def traces(figure, name):
     return [trace for trace in figure.data if trace.name == name]
 
 
-def test_a_confusion_matrix_in_counts_and_in_rates(credit):
-    texts = [
-        confusion_chart("lda", assessments_of(credit)["lda"].confusion, credit.classes, rates).data[1].text
-        for rates in (0, 1)
-    ]
-    assert texts == [("9,432", "235", "138", "195"), ("97.6%", "2.43%", "41.4%", "58.6%")]
+def test_a_confusion_matrix_holds_its_counts(credit):
+    figure = confusion_chart("lda", assessments_of(credit)["lda"].confusion, credit.classes)
+    assert figure.data[1].text == ("9,432", "235", "138", "195")
 
 
 def test_the_roc_point_and_the_trade_off_agree_with_the_confusion_matrix(credit):

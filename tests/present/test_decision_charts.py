@@ -50,12 +50,11 @@ def test_gains_draw_their_table(result):
 
 def test_ordered_classes_keep_their_order_in_a_matrix_and_a_key():
     classes = ["high", "low", "medium"]
-    figure = confusion_chart("lda", np.diag([3, 1, 2]), classes, clickable=True)
+    figure = confusion_chart("lda", np.diag([3, 1, 2]), classes)
     assert (
         list(figure.layout.yaxis.ticktext) == [label for *_, label in class_key(classes)] == ["low", "medium", "high"]
     )
     assert list(figure.data[1].text)[::4] == ["1", "2", "3"]
-    assert list(figure.layout.meta["order"]) == [1, 2, 0]
     assert list(confusion_chart("lda", np.diag([1, 9]), ["bad", "good"], focus=0).data[1].text) == ["9", "0", "0", "1"]
 
 

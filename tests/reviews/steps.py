@@ -11,8 +11,10 @@ def press(page, label):
 
 
 def open_tab(page, label):
-    page.get_by_role("tab", name=label).click()
-    settle(page)
+    """A tab, or "Tab > View"."""
+    for role, name in zip(("tab", "radio"), label.split(" > "), strict=False):
+        page.get_by_role(role, name=name).click()
+        settle(page)
 
 
 def shown_link(page, whose="public"):

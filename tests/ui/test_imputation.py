@@ -6,9 +6,13 @@ LEARNED = {"models.tab": "learned", "model": "logistic"}
 def test_one_click_imputes_and_another_goes_back():
     app = open_page("data", "penguins", {"data.tab": "blanks", **LEARNED}, target="island", features=("sex", "year"))
     assert "11 of 344 rows" in words(app)
-    checked(next(button for button in app.button if button.label == "Impute the blanks").click().run())
+    checked(next(button for button in app.button if button.label == "Use multiple imputation").click().run())
     assert "Complete rows 333 rows" in " ".join(words(go_to(app, "models")).split())
-    checked(next(button for button in go_to(app, "data").button if button.label == "Stop imputing").click().run())
+    checked(
+        next(button for button in go_to(app, "data").button if button.label == "Turn off multiple imputation")
+        .click()
+        .run()
+    )
     assert "Missing information" not in words(go_to(app, "models"))
 
 

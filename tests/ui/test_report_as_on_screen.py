@@ -105,7 +105,7 @@ def test_the_kind_and_the_marker_travel_from_their_controls_to_the_link_and_the_
     [
         {"boundaries.mode": "slice", "boundaries.y": "", "boundaries.log_x": "True"},
         {"boundaries.mode": "projection", "models.row": "10", "models.check": "normality"},
-        {"compare.cells": "rates", "models.form": "cells", "models.effects": "income", "models.columns": "income"},
+        {"models.form": "cells", "models.effects": "income", "models.columns": "income"},
     ],
 )
 def test_charts_follow_their_controls_and_single_rows_wait_to_be_asked_for(controls, downloaded):

@@ -42,7 +42,8 @@ def author():
 
 
 def has_authors_tab(app):
-    return "Links and deletion" in [each.label for each in go_to(app, "review").tabs]
+    app.session_state.workspace.controls["review.tab"] = "author"
+    return any("Links and deletion" in each.options for each in go_to(app, "review").get("button_group"))
 
 
 def offers_way_back(app):

@@ -114,7 +114,9 @@ def test_my_reviews_and_the_authors_controls_follow_the_account(author):
         app = visit("review", user=user)
         assert role in words(app)
         assert press(app, "Open this review").title[0].value == "Embargoed"
-        assert any("links and deletion" in each.label for each in app.tabs) == is_author
+        app.session_state.workspace.controls["review.tab"] = "beside"
+        views = [view for group in app.run().get("button_group") for view in group.options]
+        assert any("links and deletion" in view for view in views) == is_author
     assert "Embargoed" not in words(visit("review", user=person("stranger")))
 
 

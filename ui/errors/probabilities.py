@@ -47,7 +47,7 @@ def stability_tab(work: Workspace, result: Result, model: str) -> None:
 def bootstrap_button(work: Workspace, result: Result, model: str) -> None:
     why = f"Repeats the whole procedure on {_RESAMPLES} resamples of the rows. The report then has it too."
     request = work.fit_key(), result.focus, model
-    st.button("Correct for optimism by the bootstrap", help=why, on_click=callback(_asked().add), args=(request,))
+    st.button("Check for overfitting (bootstrap)", help=why, on_click=callback(_asked().add), args=(request,))
 
 
 def _asked() -> set[Hashable]:

@@ -38,7 +38,7 @@ _LINE = "errors.line"
 def slices_tab(work: Workspace, result: Result, model: str) -> None:
     label = result.classes[result.focus]
     kinds = {"errors": "All errors", "misses": f"Missed '{label}'", "alarms": "False alarms"}
-    kind = controls.choice("errors.kind", "Search for", kinds, buttons=True)
+    kind = controls.choice("errors.kind", "Kind of mistake", kinds, buttons=True)
 
     def search(progress: Progress) -> list[Any]:
         return weak_slices(result, model, kind, lambda share: progress(share, "Searching"))
@@ -56,8 +56,8 @@ def columns_tab(work: Workspace, result: Result, model: str) -> None:
     with st.container(horizontal=True):
         measure = controls.choice("errors.measure", "Rate", MEASURES, width=220)
         first = controls.choice("errors.by", "By", columns, width=250)
-        others = {"": "Nothing else"} | {name: name for name in columns if name != first}
-        second = controls.choice("errors.and", "And by, as a heat map", others, width=250)
+        others = {"": "None"} | {name: name for name in columns if name != first}
+        second = controls.choice("errors.and", "Second column (heat map)", others, width=250)
     names, models = ([first, second], [model]) if second else ([first], list(result.scored))
     key = (decision_key(result), measure, tuple(names), tuple(models))
     found = work.derived("breakdown", key, lambda: break_down(result, names, measure, models))
@@ -86,14 +86,14 @@ def rows_tab(work: Workspace, result: Result, model: str) -> None:
         "misses": f"Missed '{label}'",
         "alarms": "False alarms",
         "caught": f"Caught '{label}'",
-        "cleared": "Rightly left alone",
+        "cleared": "Correctly not flagged",
         "errors": "Most confident mistakes",
         "cell": "One cell of the confusion matrix",
         **({"all": "Wrong in every model", "disagree": "Where two models disagree"} if len(result.scored) > 1 else {}),
         "points": "Points picked on a chart",
     }
     with st.container(horizontal=True):
-        kind = controls.choice("errors.list", "List", lists, "misses" if result.binary else "errors", width=290)
+        kind = controls.choice("errors.list", "Rows to list", lists, "misses" if result.binary else "errors", width=290)
         if kind == "points":
             across = controls.choice("errors.across", "Across", breakdown_columns(result), width=220)
         elif kind == "disagree":

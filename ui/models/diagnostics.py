@@ -14,8 +14,8 @@ from ui.progress import with_progress
 from ui.workspace import Workspace
 
 _CHECK_CONTROLS = {
-    "normality": ("models.shape", "Column for the third plot"),
-    "linearity": ("models.bend", "Column for the third plot"),
+    "normality": ("models.shape", "Another column to plot"),
+    "linearity": ("models.bend", "Another column to plot"),
     "independence": ("models.inside", "Inside the class"),
 }
 
@@ -33,20 +33,20 @@ def assumptions_tab(work: Workspace, result: Result) -> None:
 
 def columns_tab(work: Workspace, result: Result) -> None:
     model, names = controls.model_choice(result), [feature.name for feature in result.prepared.design.features]
+    if len(names) > 1:
+        _smaller(work, result, model)
     importance = with_progress(partial(sections.importance_section, result, model))
     with_downloads(importance, "importance", titled=False)
     if len(names) > 1:
-        _smaller(work, result, model)
         _marker(work, result, model, names)
 
 
 def _smaller(work: Workspace, result: Result, model: str) -> None:
-    st.subheader("A smaller model", anchor=False)
     most = work.settings[SETTINGS["max_features"]]
     if most:
         show.text(f"Every model now uses at most {counted(most, 'column')}, on every page and in a saved model.")
         controls.change_button("Use all the columns again", {"max_features": None})
-    if not controls.toggle("models.smaller", "Measure this model with fewer columns"):
+    if not controls.toggle("models.smaller", "Try fewer columns"):
         return
     section, size = with_progress(partial(sections.smaller_model, result, model))
     show.section(section, level=3, titled=False)
@@ -77,6 +77,6 @@ def rows_tab(work: Workspace, result: Result) -> None:
     show.section(with_progress(partial(sections.learning_curves_section, result, metric)), titled=False)
     show.section(work.derived("sizes", (), lambda: sections.parameter_counts_section(result)), level=3)
     above = st.container()
-    columns = controls.number("models.binary", "Suppose this many yes-or-no columns", (1, 40), 20)
+    columns = controls.number("models.binary", "Number of yes-or-no columns", (1, 40), 20)
     with above:
         show.section(sections.independence_section(result, columns), level=3)

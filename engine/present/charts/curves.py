@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from engine.errors import format_number
-from engine.evaluation.curves import ranking_curve, rates_at, trade_off
+from engine.evaluation.curves import cost_axis, ranking_curve, rates_at, trade_off
 from engine.evaluation.goals import Goal
 from engine.evaluation.performance import cost_curve
 from engine.evaluation.ranking import Ranking
@@ -15,8 +15,6 @@ from engine.present.charts.style import DASHED, DOTTED, SHARE_AXIS, Plot, model_
 from engine.present.palette import NEUTRAL, KeyItem, model_colour
 from engine.settings import MODEL_NAMES
 
-_FARTHEST_CUT = 12
-_TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999])
 _PROBABILITY_AXIS = SHARE_AXIS | {"tickvals": [0, 0.5, 1]}
 _RATES = {
     "fnr": ("Missed (false negative rate)", "#D55E00", "solid", "━"),
@@ -72,10 +70,9 @@ def _hover(model: str, figures: str) -> str:
 
 
 def _add_threshold(figure: Plot, model: str, at: pd.Series, x: str, y: str, hover: str) -> None:
-    """Its `meta` lets the dashboard's slider move it, by naming the series that give its place."""
     dot = {"color": model_colour(model), "size": 11, "line": solid("white", 1.5)}
     more = {"customdata": [at["threshold"]], "legendgroup": model, "showlegend": False, "cliponaxis": False}
-    figure.markers([at[x]], [at[y]], dot, "Threshold", hover, meta={"model": model, "x": x, "y": y}, **more)
+    figure.markers([at[x]], [at[y]], dot, "Threshold", hover, **more)
 
 
 def _add_bayes(figure: Plot, model: str | None, x: float, y: float, cut: float) -> None:
@@ -89,20 +86,17 @@ def trade_off_chart(model: str, ranking: Ranking, threshold: float, bayes: float
     for key, (name, colour, dash, _) in _RATES.items():
         hover = f"{name} %{{y:.1%}} at %{{x:.3~r}}<extra></extra>"
         figure.line(rates["threshold"], rates[key], solid(colour, 2) | {"dash": dash}, name, hover)
-    hover, movable = "Threshold %{x:.3~r}<extra></extra>", {"model": model, "x": "threshold", "y": None}
-    figure.line([threshold] * 2, [0, 1], solid(model_colour(model), 2), "Threshold", hover, meta=movable)
+    hover = "Threshold %{x:.3~r}<extra></extra>"
+    figure.line([threshold] * 2, [0, 1], solid(model_colour(model), 2), "Threshold", hover)
     if bayes is not None:
         _add_bayes(figure, None, float(expit(bayes)), 0.97, bayes)
     return figure.update_layout(xaxis={"range": [-0.02, 1.02], "tickvals": [0, 0.5, 1]}, yaxis=SHARE_AXIS)
 
 
 def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal: Goal) -> Plot:
-    """The axis is spaced by log-odds, because a dear miss puts all that matters close to 0."""
     figure = new_figure("Cost of each model against the threshold", "Threshold", "Cost per row", 400)
     bayes = goal.bayes_cut
-    marked = np.array([0.0, bayes or 0, *cuts.values()])
-    marked = marked[np.abs(marked) < _FARTHEST_CUT]
-    grid, least = np.linspace(marked.min() - 3, marked.max() + 3, 121), []
+    (grid, ticks), least = cost_axis(cuts.values(), bayes), []
     for model, ranking in rankings.items():
         curve, hover = cost_curve(ranking, goal, grid), _hover(model, "Cost per row %{y:,.3~r}")
         figure.line(grid, curve["cost"], model_line(model), MODEL_NAMES[model], hover, customdata=curve["threshold"])
@@ -112,11 +106,10 @@ def cost_chart(rankings: Mapping[str, Ranking], cuts: Mapping[str, float], goal:
         if bayes is not None:
             _add_bayes(figure, model, at["cut"][1], at["cost"][1], bayes)
         least += [3 * curve["cost"].min(), at["cost"][0], curve["cost"].median()]
-    ticks = _TICKS[:: 1 if np.ptp(grid) < 16 else 2]
     xaxis = {
         "range": [grid[0], grid[-1]],
-        "tickvals": logit(ticks),
-        "ticktext": [format_number(tick, 6) for tick in ticks],
+        "tickvals": ticks,
+        "ticktext": [format_number(tick, 6) for tick in expit(ticks)],
     }
     return figure.update_layout(xaxis=xaxis, yaxis={"range": [0, 1.1 * max(least) or 1]})
 

@@ -32,14 +32,7 @@ def _add_click_targets(figure: Plot, x: np.ndarray, y: np.ndarray, texts: list[s
     figure.update_layout(hovermode="closest", hoverdistance=-1)
 
 
-def confusion_chart(
-    model: str,
-    confusion: np.ndarray,
-    classes: Sequence[str],
-    rates: bool = False,
-    clickable: bool = False,
-    focus: int = 1,
-) -> Plot:
+def confusion_chart(model: str, confusion: np.ndarray, classes: Sequence[str], focus: int = 1) -> Plot:
     """Shaded by the share of each true class, so that a rare class shows as plainly as a common one."""
     order = natural_places(classes) if len(classes) > 2 else [1 - focus, focus]  # the positive class comes last
     confusion, classes = confusion[np.ix_(order, order)], [classes[k] for k in order]
@@ -50,8 +43,7 @@ def confusion_chart(
         hover = "True class %{y}, predicted %{x}: %{z:.1%}<extra></extra>"
         _add_cells(figure, model, shares.astype(np.float32), 1, hover, gap=0)
         return figure.update_yaxes(range=[size - 0.5, -0.5])
-    clickable &= size <= _MOST_WRITTEN
-    _add_cells(figure, model, shares, 1, "skip" if clickable else "%{customdata} (%{z:.1%})<extra></extra>")
+    _add_cells(figure, model, shares, 1, "%{customdata} (%{z:.1%})<extra></extra>")
     hovers = [
         f"{count:,} of '{escape_plotly(classes[true])}' predicted as '{escape_plotly(classes[guess])}'"
         for (true, guess), count in np.ndenumerate(confusion)
@@ -60,12 +52,7 @@ def confusion_chart(
     y, x = np.divmod(np.arange(size**2), size)
     if size <= _MOST_WRITTEN:
         texts = [f"{count:,}" for count in confusion.flat]
-        if rates:
-            texts = ["" if np.isnan(share) else percent(share) for share in shares.flat]
         figure.trace("scatter", x=x, y=y, text=texts, mode="text", textfont_size=15 if size == 2 else 12)
-    if clickable:
-        _add_click_targets(figure, x, y, [f"{text}<br>Click to list them" for text in hovers])
-        figure.layout.meta["order"] = order
     # Where there are too many classes for a label to take several lines, it may be a long one.
     labels = label_axis(classes, 12, 5 if size == 2 else 3) if size <= 4 else label_axis(classes, 32)
     figure.layout.height += 4 * min(max(max(map(len, classes)) - 12, 0), 24)

@@ -29,7 +29,7 @@ def _intervals(result: Result) -> list[str]:
     if evaluated.split.cross_validated:
         sentences.append("Those of the AUC and the slope are widened because the fits share their training rows.")
     if is_cross_fitted(result):
-        sentences.append("The interval of a cross-fitted rate also takes in its interval at the final threshold.")
+        sentences.append("Where a goal chose the threshold, a rate's interval is widened to allow for that choice.")
     return sentences
 
 
@@ -44,9 +44,9 @@ def _tests(result: Result) -> list[str]:
             "Holm's adjustment for all pairs."
         )
     if verdict.metric == "auc_within_folds":
-        against = "by twice Mann and Whitney's variance under chance, as the folds' fits share their rows"
+        against = "by a Mann-Whitney test, made stricter (its variance doubled) because the folds share training rows"
     elif verdict.metric == "auc":
-        against = "by Mann and Whitney's variance under chance, allowing for the number of models"
+        against = "by a Mann-Whitney test, adjusted for the number of models"
     else:
         against = f"by {verdict.method}, allowing for the number of models"
     sentences.append(f"Each model was tested against the baseline {against}.")

@@ -27,13 +27,21 @@ from engine.settings import MODEL_NAMES, model_name
 from engine.tables.ordering import in_natural_order
 
 _ALSO_CALLED = {"recall": "sensitivity", "precision": "positive predictive value"}
+_HEADLINES, _RARE = 6, 0.1
 Cells = dict[str, str]
 
 
 def headline_metrics(result: Result) -> list[str]:
-    """The verdict's metric, then those that most readers want."""
-    usual = [auc_key(result), "error", "recall", "specificity", "precision", "npv", "log_loss"]
-    return list(dict.fromkeys([verdict_of(result).metric, *usual]))
+    """The verdict's metric, then those that suit the question, to make six."""
+    if not result.binary:
+        usual = ["error", "recall", "precision", "f1"]
+    elif goal_of(result).kind in ("recall", "fpr"):  # a screening test, which is also judged by whom it clears
+        usual = ["recall", "specificity", "precision", "npv"]
+    elif result.prepared.baseline.shares[result.focus] < _RARE:  # where answering no to all has a low error too
+        usual = ["recall", "specificity", "precision", "average_precision"]
+    else:
+        usual = ["error", "recall", "specificity", "precision"]
+    return list(dict.fromkeys([verdict_of(result).metric, auc_key(result), *usual, "log_loss"]))[:_HEADLINES]
 
 
 def metric_title(key: str) -> str:
@@ -67,13 +75,13 @@ def metrics_table(result: Result, keys: Iterable[str] = METRICS) -> pd.DataFrame
         rows[metric_title(key)] = cells(here, key, not twice)
         if twice:
             rows[f"{METRICS[key].name}\n{EXPECTED}"] = cells(expected, key, True)
-        if key == "error":
+        if key == "precision":
             rows |= _decision_rows(result)
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def _decision_rows(result: Result) -> dict[str, Cells]:
-    """The rows that go with the error once the user has set costs, a goal or a base rate."""
+    """The rows that join the rates once the user has set costs, a goal or a base rate."""
     rows, real = {}, base_rate_suffix(result)
 
     def add(name: str, key: str, write: Callable[[float], str]) -> None:
@@ -124,7 +132,7 @@ def pairs_table(result: Result) -> pd.DataFrame:
             "Models": f"{MODEL_NAMES[pair.first]} minus {model_name(pair.second)}",
             f"Difference in {metric.label}": f"{pair.difference:+.4f}",
             "p": format_p_value(pair.p_value),
-            "p, adjusted for all pairs": format_p_value(pair.adjusted),
+            "Adjusted p": format_p_value(pair.adjusted),
         }
         for pair in verdict_of(result).pairs
     )

@@ -20,7 +20,7 @@ from engine.present.sections import Blocks, Bullets, Caption, Chart, Grid, Notes
 from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES, model_name
 
-_TUNING = "What tuning gained"
+_TUNING = "Before and after tuning"
 
 
 def _value(scores: HeldOutScores, key: str) -> float:
@@ -96,12 +96,12 @@ def tuning_outcome(tuned: Result) -> TuningOutcome:
     told = next((gain for gain in overall if gain.clear), overall[0])
     change = f"from {told.before:.3f} to {told.after:.3f}"
     if told.clear:
-        gain = f"a gain of {told.value:.3f} (95% interval {told.interval})"
+        gain = f"better by {told.value:.3f} (95% interval {told.interval})"
         text = f"Tuning improved the best {told.metric.label} {change}, {gain}."
         if phrases := describe_tuning(tuned, best := recommended_model(tuned))[:2]:
             text += f" In {model_name(best)}, {'; '.join(phrases)}."
     else:
-        text = f"Tuning brought no clear gain. The best {told.metric.label} went {change}."
+        text = f"Tuning made no clear difference. The best {told.metric.label} went {change}."
     gains = [
         {model: Improvement.of(tuned.scored[model], textbook.scored[model], key) for model in models} for key in keys
     ]
@@ -109,7 +109,7 @@ def tuning_outcome(tuned: Result) -> TuningOutcome:
     blocks: Blocks = [
         Chart(metric_dot_plot(overall[0].metric.name, after, {}, before, {})),
         Caption(f"Rings are the textbook models and dots the tuned ones. {measured_on(tuned)}"),
-        Section("The gains in figures", [_gains_grid(gains), Caption("Small figures are 95% intervals.")], folded=True),
+        Section("As a table", [_gains_grid(gains), Caption("Small figures are 95% intervals.")], folded=True),
         _choices(tuned),
     ]
     return TuningOutcome(told.clear, text, Section(_TUNING, blocks))
@@ -120,7 +120,7 @@ def _choices(tuned: Result) -> Section:
         f"{MODEL_NAMES[model]}: {'; '.join(describe_tuning(tuned, model)) or 'nothing was changed'}."
         for model in tuned.scored
     ]
-    return Section("What tuning did", [Bullets(lines), Caption("The fits to all training rows chose these.")], True)
+    return Section("What tuning did", [Bullets(lines)], True)
 
 
 def _gains_grid(gains: Iterable[dict[str, Improvement]]) -> Grid:
@@ -129,7 +129,7 @@ def _gains_grid(gains: Iterable[dict[str, Improvement]]) -> Grid:
         metric = next(iter(each.values())).metric
         rows[f"{metric.name}, textbook"] = {model: metric.format(gain.before) for model, gain in each.items()}
         rows[f"{metric.name}, tuned"] = {model: metric.format(gain.after) for model, gain in each.items()}
-        rows[f"Gain in {metric.label}"] = {model: gain.cell for model, gain in each.items()}
+        rows[f"Improvement in {metric.label}"] = {model: gain.cell for model, gain in each.items()}
     return Grid(pd.DataFrame(rows).T.rename(columns=MODEL_NAMES))
 
 
@@ -157,8 +157,8 @@ def ceiling_section(result: Result, progress: Progress = no_progress) -> Blocks:
     values = {each: gain.before for each, gain in gains[0].items()}
     intervals = {each: assessments_of(result)[each].intervals.get(key) for each in values}
     caption = (
-        f"{BOOSTED_TREES.name} {BOOSTED_TREES.description.method}. They are a yardstick, and cannot be chosen or "
-        f"saved. Bars and small figures are 95% intervals. {measured_on(result)}"
+        f"{BOOSTED_TREES.name} {BOOSTED_TREES.description.method}. They are for comparison only."
+        f" Bars and small figures are 95% intervals. {measured_on(result)}"
     )
     return [
         _ceiling_sentence(model, lead),

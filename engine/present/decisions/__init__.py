@@ -3,9 +3,7 @@
 from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
 from engine.present.decisions.money import money_section
 from engine.present.decisions.rows import CONFUSION_CELLS, RowList, points_section, row_section, worst_rows_section
-from engine.present.decisions.slider import slider_data, threshold_stops
 from engine.present.decisions.threshold import (
-    confusion_matrices_section,
     confusion_text,
     curves_section,
     gains_section,
@@ -21,7 +19,6 @@ __all__ = [
     "break_down",
     "breakdown_columns",
     "breakdown_section",
-    "confusion_matrices_section",
     "confusion_text",
     "curves_section",
     "gains_section",
@@ -30,8 +27,6 @@ __all__ = [
     "money_section",
     "points_section",
     "row_section",
-    "slider_data",
-    "threshold_stops",
     "weak_slices",
     "weak_slices_section",
     "worst_rows_section",

@@ -27,7 +27,6 @@ from engine.present.charts.curves import (
     roc_chart,
     trade_off_chart,
 )
-from engine.present.charts.failures import confusion_chart
 from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict, model_threshold, shortfall_text
 from engine.present.palette import model_key
 from engine.present.sections import Answer, Blocks, Caption, Grid, Key, Notes, Panels, Section, titled
@@ -77,15 +76,6 @@ def headline(result: Result, model: str, likeliest: bool = False) -> Answer:
 def matrix_labels(result: Result) -> list[str]:
     """A threshold sets the class in focus, which comes last, against the rest."""
     return [result.classes[1 - result.focus] if result.binary else "Others", result.classes[result.focus]]
-
-
-def confusion_matrices_section(result: Result) -> Section:
-    """For a rule that has no threshold for the slider to move."""
-    figures = [
-        confusion_chart(model, found.confusion, result.classes, clickable=True, focus=result.focus)
-        for model, found in assessments_at_threshold(result).items()
-    ]
-    return Section("", [Panels(figures, 4 if len(result.classes) <= 3 else 2)])
 
 
 def goal_section(result: Result) -> Section:

@@ -13,7 +13,8 @@ from engine.analysis.marker import LOGISTIC
 from engine.analysis.result import Result
 from engine.analysis.subgroups import subgroup_columns
 from engine.errors import FourfoldError
-from engine.present import boundaries, comparison, credit, data, decisions, models
+from engine.present import boundaries, credit, data, decisions, models
+from engine.present.linked import BoundaryView
 from engine.present.marker import MARKER_CONTROL
 from engine.present.models.shared import PANELS, ClassPair, default_pairs
 from engine.present.report.participants import subgroup_section
@@ -237,11 +238,6 @@ def _smaller_model(screen: Screen) -> Section | None:
     return models.smaller_model(screen.result, screen.model)[0] if screen.switch("models.smaller") else None
 
 
-@exhibit("threshold", "compare.cells")
-def _confusion(screen: Screen) -> Section:
-    return comparison.confusion_section(screen.result, screen.controls["compare.cells"] == "rates")
-
-
 @exhibit("subgroups", "errors.measure", "errors.by", "errors.and")
 def _breakdown(screen: Screen) -> Section:
     result, columns = screen.result, decisions.breakdown_columns(screen.result)
@@ -292,19 +288,9 @@ def _independence(screen: Screen) -> Section:
     return models.independence_section(screen.result, screen.number("models.binary", 1, 40, 20))
 
 
-@exhibit("comparison", "boundaries.")
+@exhibit("comparison", *(f"boundaries.{name}" for name in ("mode", "x", "y", "log_x", "log_y", "plane")))
 def _boundaries(screen: Screen) -> Section:
-    result, numeric = screen.result, boundaries.axis_choices(screen.result, "slice")
     if not screen.rows:
         return Section.not_applicable(boundaries.TITLE, _NEEDS_ROWS)
-    mode = screen.choice("boundaries.mode", ("refit", "slice", "projection") if numeric else ("projection",))
-    if mode == "projection":
-        axes = ["first", "second"][: 1 + (not result.binary and screen.switch("boundaries.plane", True))]
-    else:
-        options = boundaries.axis_choices(result, mode)
-        x = screen.choice("boundaries.x", options)
-        others = ["", *(name for name in options if name != x)]
-        y = screen.choice("boundaries.y", others, _first(name for name in numeric if name != x))
-        axes = [x, y] if y else [x]
-    log = screen.switch("boundaries.log_x"), screen.switch("boundaries.log_y")
-    return boundaries.boundaries_section(result, mode, axes, log)
+    view = BoundaryView.of(screen.result, screen.controls)
+    return boundaries.boundaries_section(screen.result, view.mode, view.axes, view.log)
