@@ -28,7 +28,7 @@ def error_message(error: Exception) -> str:
     if os.environ.get("FOURFOLD_DEBUG"):
         raise error
     LOG.error("Fourfold failed", exc_info=error)
-    return "Fourfold could not do this, which is its own fault. Your table and settings are safe."
+    return "Fourfold could not do this. That is its own fault, not yours. Your table and settings are safe."
 
 
 def kept_errors() -> list[str]:

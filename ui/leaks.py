@@ -27,10 +27,10 @@ def known_afterwards(work: Workspace, table: Table) -> None:
     taken = {*question.outcome_columns(table, design.target), *question.splitting_columns(settings)}
     others = [name for name in table.kinds if name not in taken and name not in names[:_MOST_TICK_BOXES]]
     if not suspects:
-        controls.column_pickers("Known only afterwards", partial(_without_suspects, work, others))
+        controls.column_pickers("Known only after the outcome", partial(_without_suspects, work, others))
         return
     with st.expander(
-        f"Known only afterwards: {counted(len(names), 'suspect')}", expanded=not features.isdisjoint(names)
+        f"Known only after the outcome: {counted(len(names), 'suspect')}", expanded=not features.isdisjoint(names)
     ):
         effect = st.container()
         _tick_boxes(work, suspects, features)
@@ -50,11 +50,11 @@ def _tick_boxes(work: Workspace, suspects: Sequence[Suspect], features: Collecti
         work.change(exclude=merge_selection(work.choices.settings.exclude, [name], [name] * ticked))
 
     excluded = work.settings.exclude
-    show.caption("Tick each column that would not be known when the prediction is made. It is then never a feature.")
+    show.caption("Tick each column that would not be known when the prediction is made. The models then never use it.")
     with st.container(gap="xsmall"):
         for suspect in suspects[:_MOST_TICK_BOXES]:
             name = suspect.column
-            unused = " It is no feature at present." * (name not in features)
+            unused = " It is not used at present." * (name not in features)
             label = f"**{show.md(name)}** {show.md(f'{suspect.reason.text}.{unused}')}"
             controls.bound(st.checkbox, f"afterwards.{name}", name in excluded, partial(tick, name), label)
     left = [suspect.column for suspect in suspects if suspect.column not in excluded]

@@ -57,7 +57,9 @@ def _try_to_open(
         table = work.read(source, applied)
         if analysis and not analysis.suits(work.prepared(source, applied, applied)):
             if opened := _try_to_open(work, source, Settings()):
-                session().notice = f"{source.name} has other columns than {analysis.name}, so it starts afresh."
+                session().notice = (
+                    f"{source.name} has different columns from {analysis.name}, so the settings were reset."
+                )
             return opened
         if analysis and not settings.features:
             choices = choices.changed(features=analysis.same_features(table, applied).features)
@@ -161,7 +163,7 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
     if cut := refused.cut:
         label = show.md(f"Predict whether {cut.words()}")
         st.button(label, "refused.cut", "You can then move the cut.", on_click=callback(take_cut), args=(cut,))
-    with st.expander("Read that file another way", expanded=rows is not None):
+    with st.expander("Change how that file is read", expanded=rows is not None):
         reading_controls("refused", refused.settings, refused.detected, retry)
         with st.container(horizontal=True):
             correction("sample", placeholder="All rows")
@@ -169,7 +171,7 @@ def refusal(work: Workspace, on_opened: Callable[[], object], meanwhile: str = "
             correction("target", **{"options": refused.columns} if refused.columns else {})
         if refused.columns:
             show.caption(f"Its columns are {quoted(refused.columns, 40)}.")
-        st.button("Forget that file", on_click=callback(forget_refused))
+        st.button("Discard that file", on_click=callback(forget_refused))
 
 
 def reading_options(work: Workspace, table: Table) -> None:
@@ -193,7 +195,7 @@ def type_correction(work: Workspace, table: Table) -> None:
 
     left, right = st.columns(2)
     with left:
-        column = controls.choice("data.column", "Correct the type of", list(table.kinds))
+        column = controls.choice("data.column", "Column to correct", list(table.kinds))
     with right:
         select("data.type", table.kinds[column], retype, "Type", KINDS)
 

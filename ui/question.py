@@ -71,7 +71,7 @@ def _skew_and_blanks(work: Workspace, numeric: list[str]) -> None:
 def _features(work: Workspace, table: Table, columns: list[str]) -> None:
     def use(names: list[str]) -> None:
         if not names:
-            raise FourfoldError("At least one feature is needed. Add another before taking this one away.")
+            raise FourfoldError("At least one feature is needed. Add another before removing this one.")
         work.choose(work.choices.with_features(table, chosen, names))
 
     def all_but(names: list[str]) -> list[str]:
@@ -85,14 +85,14 @@ def _features(work: Workspace, table: Table, columns: list[str]) -> None:
         ways = {"except": "All columns except some", "only": "Only some columns"}
         way = controls.choice("data.features_by", "Features", ways, "only" if few else "except", buttons=True)
     if way == "except" and len(columns) - len(chosen) <= max(len(chosen), controls.MANY_COLUMNS):
-        apply, label = lambda out: use(all_but(out)), "From all columns except"
+        apply, label = lambda out: use(all_but(out)), "Columns to leave out"
         bound(st.multiselect, "left_out", all_but(chosen), apply, label, options=columns, placeholder="Type to search")
     elif way == "except":
         controls.change_button(f"Start from all {len(columns):,} columns", {"features": None})
     else:
         listed = chosen if len(chosen) <= controls.MANY_COLUMNS else []
         hint = "Type to search." + f" Until you pick one, all {len(chosen):,} are used." * bool(chosen)
-        bound(st.multiselect, "features", listed, use, "From these features", options=columns, placeholder=hint)
+        bound(st.multiselect, "features", listed, use, "Columns to use", options=columns, placeholder=hint)
 
 
 def _earlier_defaults(work: Workspace) -> None:

@@ -21,7 +21,7 @@ def reuse_choice(work: Workspace) -> None:
     """Beside the uploader."""
     if _has_own_analysis(work):
         why = (
-            "The new file gets the recipe, the question, the models and the threshold that you set here. "
+            "The new file gets the preparation, the columns, the models and the threshold that you set here. "
             "Its figures are shown beside these."
         )
         st.checkbox("Use this analysis on a new file", True, _WANTED, help=why)

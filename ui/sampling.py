@@ -46,10 +46,15 @@ def sampling_controls(work: Workspace, table: Table, target: str) -> None:
     with st.expander("Counts, or a survey's weights", expanded=is_survey or bool(settings.counts)):
         counts, weights, strata = st.columns(3)
         with counts:
-            setting("counts", options=numbers, placeholder="One row a line", disabled=is_survey and not settings.counts)
+            setting(
+                "counts",
+                options=numbers,
+                placeholder="None: each line is one row",
+                disabled=is_survey and not settings.counts,
+            )
         has_counts = bool(settings.counts) and not is_survey
         with weights:
             setting("weights", options=numbers, placeholder="Equal weights", disabled=has_counts)
         with strata:
             setting("strata", options=names, placeholder="No strata", disabled=has_counts)
-        show.caption("A survey's sampling unit is 'Keep together by', under Validation options in the sidebar.")
+        show.caption("A survey's sampling unit is 'Group rows by', in the sidebar.")

@@ -57,7 +57,7 @@ def validation_tab(work: Workspace, chosen: ChosenModel) -> Answer:
     show_notes(note for note in file_notes(found.scores) if note.code not in SEEN_CODES)  # those are the answer
     if (dates := date_columns(scores.table)) and dates != [found.monitor.date]:
         options = ({} if found.monitor.date else {"": "No column"}) | {name: name for name in dates}
-        date = controls.choice("predict.date", "Take the months from", options, found.monitor.date, width=290)
+        date = controls.choice("predict.date", "Date column", options, found.monitor.date, width=290)
         if date and date != found.monitor.date:
             found = held("by date", lambda: validated(scores.under(saved), name, date), date)
     date_key = found.monitor.date
@@ -67,7 +67,7 @@ def validation_tab(work: Workspace, chosen: ChosenModel) -> Answer:
     if by_period := held("periods", lambda: periods_section(found), date_key):
         show.section(by_period)
     figures = figures_section(found)
-    show.section(figures if found.is_new else Section("Figures with rows that it has seen", figures.blocks, True))
+    show.section(figures if found.is_new else Section("Figures that include training rows", figures.blocks, True))
     show.section(stability_of_file(found.scores))
     if columns := found.monitor.columns:
         names = {str(k): SCORE if name is None else name for k, name in enumerate(columns)}
@@ -83,7 +83,7 @@ def _report_buttons(report: ValidationReport) -> None:
     with st.container(horizontal=True):
         show.download("Report (web page)", report.html, f"{stem}.html", "text/html")
         show.download("Report (Word)", report.docx, f"{stem}.docx", show.DOCX)
-        show.download("Its tables (Excel)", report.xlsx, f"{stem}.xlsx", show.XLSX)
+        show.download("Tables (Excel)", report.xlsx, f"{stem}.xlsx", show.XLSX)
 
 
 def _recalibration(work: Workspace, found: LaterValidation, held: Callable[..., Any]) -> None:
@@ -95,6 +95,10 @@ def _recalibration(work: Workspace, found: LaterValidation, held: Callable[..., 
             return
         if found.standing.status != "miscalibrated":
             worse = found.standing.status == "ranks_worse"
-            show.text("This cannot restore the ranking." if worse else "These rows show no need for it.")
+            show.text(
+                "It corrects the probabilities, but cannot improve the ranking."
+                if worse
+                else "These rows show no need for it."
+            )
         show.text(recalibration_text(found.scores.saved, new))
         model_download(work, new, "the new version", "version")

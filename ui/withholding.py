@@ -116,7 +116,7 @@ def in_sidebar(work: Workspace) -> None:
                 show.text(f"Only you see {quoted(names)}. Reviews, reports and downloads hold the other columns.")
                 chosen = st.multiselect("Stop withholding", names, placeholder="Choose columns")
                 st.button(
-                    "Let them into downloads",
+                    "Allow them in downloads",
                     on_click=callback(record_choice),
                     args=(work, chosen, []),
                     disabled=not chosen,

@@ -115,7 +115,7 @@ def _sizes(whole: Training, options: dict[str, Options], full: int, reuse: bool,
             return np.append(refitted, full) if reuse else refitted
         top //= 2
     if any(map(makes_choices, options.values())):
-        raise FourfoldError("Learning curves would tune each model dozens of times. See those of the textbook models.")
+        raise FourfoldError("Learning curves would tune each model dozens of times. Turn tuning off to see them.")
     raise FourfoldError(
         f"Learning curves refit each model dozens of times, which would take minutes with {whole.layout.width:,} "
         f"model columns and {len(whole.present)} classes. Choose fewer columns, or fewer models."

@@ -55,7 +55,7 @@ class ColumnIncrements(ColumnLevels):
 PER = ColumnIncrements(
     (),
     "Units of odds ratios",
-    "How much more of a number column its odds ratio is for, such as age=10 or 'age=10 years'. It is otherwise a "
+    "The step in a numeric column that its odds ratio is for, such as age=10 or 'age=10 years'. It is otherwise a "
     "power of ten near the column's standard deviation.",
     Stage.VERDICT,
     name="per",

@@ -75,7 +75,7 @@ def _constant_or_collinear(folds: Folds) -> list[Note]:
     """Columns that are constant, or collinear, in some training part only."""
     whole, notes = folds.whole, []
     if lost := sorted({index for part in folds.parts for index in whole.places.keys() - part.places.keys()}):
-        message = "The training rows of some fits never vary in {columns}; those fits do without."
+        message = "The training rows of some fits never vary in {columns}; those fits leave {columns:it|them} out."
         notes.append(Note.of("constant", message, columns=column_names(whole.layout, lost)))
     if whole.span is None and any(part.span is not None and not part.wide for part in folds.parts):
         message = "In the training rows of some fits, one column can be worked out exactly from others. Logistic "

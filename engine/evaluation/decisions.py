@@ -28,11 +28,13 @@ def how_measured(goal: Goal, evaluated: EvaluatedRows) -> str:
     if goal.kind == "count":
         return "The threshold follows from the scores alone, so the true classes had no part in choosing it."
     if evaluated.split.external:
-        return "The threshold was chosen by cross-validation inside the training rows, and frozen for the test rows."
+        return (
+            "The threshold was chosen by cross-validation inside the training rows, and then fixed for the test rows."
+        )
     if evaluated.split.has_folds:
         how = "each fold is judged at a threshold chosen on the other folds"
     else:
-        how = f"the rows are dealt into {PARTS} parts, and each is judged at a threshold chosen on the others"
+        how = f"the rows are split into {PARTS} parts, and each is judged at a threshold chosen on the others"
     return f"The threshold shown is chosen on all the measured rows. To see what to expect on new rows, {how}."
 
 
@@ -46,13 +48,17 @@ def meet_goal(scores: ModelScores, goal: Goal, development: ModelScores | Note |
         return GoalOutcome(rule, rule)
     if isinstance(development, Note):
         rule = DecisionRule(goal.focus, 0.0, shift=goal.shift)
-        note = Note.of("goal", "The threshold stays at 0.5, because the inner folds failed. {why}", why=development)
+        note = Note.of(
+            "goal",
+            "The threshold stays at 0.5, because cross-validation inside the training rows failed. {why}",
+            why=development,
+        )
         return GoalOutcome(rule, rule, (note,))
     can_assure = scores.evaluated.sampling.is_frequency
     if goal.kind == "recall" and goal.settings[RECALL_CONFIDENCE] and not can_assure:
         raise FourfoldError(
             f"A confidence in the recall {setting('recall_confidence')} takes every row to count alike, and a survey's "
-            "do not. Take it away, and read the interval of the recall instead.",
+            "do not. Turn it off, and read the interval of the recall instead.",
             code="needs_unweighted",
         )
     ranking = (development or scores).ranking_for(goal)
@@ -108,7 +114,7 @@ def _check_possible(ranking: Ranking, goal: Goal) -> None:
         and goal.recall_confidence(positives, positives) < confidence
     ):
         recall = settings.min_recall
-        least = f"at least {np.ceil(np.log1p(-confidence) / np.log(recall)):,.0f}" if recall < 1 else "endlessly many"
+        least = f"at least {np.ceil(np.log1p(-confidence) / np.log(recall)):,.0f}" if recall < 1 else "infinitely many"
         raise FourfoldError(
             f"To be {100 * confidence:.4g}% sure of catching {100 * recall:.4g}% of '{goal.label}' takes {least} such "
             f"rows, and there are {positives:,}. Ask for less recall {setting('min_recall')} or less confidence "
@@ -134,7 +140,7 @@ def _goal_notes(ranking: Ranking, goal: Goal, cut: float, can_assure: bool) -> l
         note = Note.of(
             "recall_not_assured",
             "A threshold that just catches {percent:.4g}% of these {label} falls short on new rows about half the "
-            "time. To be surer, ask for "
+            "time. To be more certain, ask for "
             + ("a confidence of 0.9 {setting:recall_confidence}." if can_assure else "more."),
             percent=100 * goal.settings.min_recall,
             label=goal.label,

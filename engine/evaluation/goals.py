@@ -20,7 +20,8 @@ _ROUNDING = 1e-9
 RECALL_CONFIDENCE = Number[float | None](
     None,
     "Confidence in the recall",
-    "How sure to be that new rows reach the recall, such as 0.9. Without it they fall short about half the time.",
+    "How sure to be that new rows reach the sensitivity (recall), such as 0.9. Without it they fall short about half "
+    "the time.",
     Stage.DECIDE,
     name="recall_confidence",
     low=0.5,

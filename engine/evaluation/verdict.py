@@ -86,7 +86,7 @@ def decide(
     if not models:
         return Verdict("undecided", asked, "No model could be fitted.", "The notes say why.")
     if not evaluated.split.holds_out:
-        detail = "The models were measured on the rows they learned from, which flatters the more flexible ones."
+        detail = "The models were measured on the rows they learned from, which favours the more flexible ones."
         return Verdict("training_rows", asked, "No winner is named on training rows.", f"{detail} Use held-out rows.")
     if np.count_nonzero(evaluated.class_counts) < 2:
         detail = "The held-out rows hold only one class. Hold out rows of every class."
@@ -122,7 +122,7 @@ def decide(
     headline, detail = _words(outcome, metric, estimates, ranked, contenders, floor.value, commonest)
     margins = (max(gains.values()), min(lead, gains[leader]))
     hangs = min(map(abs, margins)) < evaluated.split.seed_reach
-    warning = "This is a near thing: another random seed may give another verdict." if hangs else ""
+    warning = "This is borderline: another random seed may change the verdict." if hangs else ""
     useful = [model for model in models if gains[model] > 0]
     recommended, reason = recommend(models, baseline, [m for m in contenders if m in useful] or useful, metric, outcome)
     detail = " ".join(filter(None, [detail, aside, warning]))
@@ -205,7 +205,7 @@ def _words(
     detail = f"Their {metric.label} {spread}, against {against}."
     if behind := [model for model in estimates if model not in close]:
         verb = "is" if len(behind) == 1 else "are"
-        detail += " " + sentence(f"{joined(map(model_name, behind))} {verb} measurably behind.")
+        detail += " " + sentence(f"{joined(map(model_name, behind))} {verb} clearly behind.")
     names = f"All {_count(close)} models" if len(close) == len(ranked) > 3 else joined(map(model_name, close))
     return sentence(f"{names} are too close to call."), detail
 

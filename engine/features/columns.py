@@ -15,14 +15,14 @@ from engine.settings import Names, Settings, Stage, Switch
 BLANK_FLAGS = Switch(
     False,
     "Flag blanks",
-    "Adds a yes-or-no column for each column with blanks, for when being blank says something.",
+    "Adds a yes-or-no column for each column with blanks, in case being blank is informative.",
     Stage.FIT,
     name="blank_flags",
 )
 MERGE_LEVELS = Names[tuple[str, ...]](
     (),
     "Merge similar levels of",
-    "Levels whose class shares the training rows cannot tell apart become one.",
+    "Merges the levels of a category that have about the same mix of classes.",
     Stage.FIT,
     name="merge_levels",
     columns=True,

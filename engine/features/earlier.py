@@ -64,7 +64,7 @@ class EarlierAnalysis:
             earlier = {usual[place] for place in positions_of(self.features, usual).values()}
             if new := [name for name in usual if name not in earlier and name not in settings.features]:
                 message = (
-                    "{columns} {columns:was no feature|were no features} in the earlier analysis, and "
+                    "{columns} {columns:was not a feature|were not features} in the earlier analysis, and "
                     "{columns:is|are} left out. To change that, choose the features {setting:features}."
                 )
                 notes.append(Note.of("new_column", message, columns=new))

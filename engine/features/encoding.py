@@ -161,7 +161,9 @@ def fit_feature(table: Table, name: str, which: Which, log: bool, pool: bool) ->
     kind = "f" if table.kinds[name] == "numeric" else table.frame[name].dtype.kind
     is_number = kind in "fM"
     if log and kind != "f":
-        raise FourfoldError(f"'{name}' does not hold numbers, so it has no logarithm. Take it off the columns to log.")
+        raise FourfoldError(
+            f"'{name}' does not hold numbers, so it has no logarithm. Remove it from the columns to log."
+        )
     values = numbers(table, name)[which] if is_number else np.empty(0)
     # Two numbers are two categories, unless the user has said that they are numbers.
     if is_number and ((distinct := _distinct_up_to_three(values)) != 2 or table.format(name).declared):
@@ -193,7 +195,8 @@ def _numeric(table: Table, name: str, values: np.ndarray, log: bool) -> tuple[Fe
     least = values[np.isfinite(values)].min()
     if least < 0:
         raise FourfoldError(
-            f"'{name}' goes down to {least:g}, and a negative number has no logarithm. Take it off the columns to log."
+            f"'{name}' goes down to {least:g}, and a negative number has no logarithm. Remove it from the columns to "
+            "log."
         )
     values = values[np.isfinite(values)]
     feature = Feature(

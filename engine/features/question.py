@@ -46,7 +46,7 @@ def ask(table: Table, settings: Settings) -> Question:
     table = with_recipe(table, settings)
     settings = settings.through(Stage.SPLIT).with_columns(partial(column_named, table))
     if not table.kept.any():
-        raise no_rows_error(table, f"Change it or take it away {setting('where')}.")
+        raise no_rows_error(table, f"Change it or remove it {setting('where')}.")
     reserved, notes = splitting_columns(settings), []
     target = settings.target or likely_target(table, [*reserved, *settings.exclude])
     if settings.target is None:
@@ -62,9 +62,9 @@ def ask(table: Table, settings: Settings) -> Question:
     roles[target] = "is the target"
     for name in settings.features or ():
         if name in roles:
-            raise FourfoldError(f"'{name}' {roles[name]}, so it cannot also be a feature. Take it off the features.")
+            raise FourfoldError(f"'{name}' {roles[name]}, so it cannot also be a feature. Remove it from the features.")
     if sources:
-        message = "The target is made of {columns}, so {columns:that is no feature|those are no features}."
+        message = "The target is made of {columns}, so {columns:that is not a feature|those are not features}."
         notes.append(Note.of("target_source", message, columns=table.recipe.sources(target)))
     if settings.features is not None:
         named = [name for name in settings.features if name not in excluded]

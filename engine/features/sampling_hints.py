@@ -88,7 +88,7 @@ def _counts_the_rest(table: Table, name: str) -> bool:
 def sampling_hint(name: str, role: str, given: str | None) -> Note:
     """`given` is the column that already has this role, as when a survey has weights for each of its parts."""
     if given:
-        message = "{column} looks like part of the same design as {columns}, so it is no feature unless you name it."
+        message = "{column} looks like part of the same design as {columns}, so it is not a feature unless you name it."
         return Note.of("design_column", message, column=name, columns=[given])
     what, how = {
         "counts": (phrase("a count of the rows that each line stands for"), phrase("counts {setting:counts}")),
@@ -98,8 +98,8 @@ def sampling_hint(name: str, role: str, given: str | None) -> Note:
     }[role]
     return Note.of(
         f"likely_{role}",
-        "{column} looks like {what}, so it is no feature. If it is, the figures are wrong until you give it as {how}. "
-        "If not, name it among the features {setting:features}.",
+        "{column} looks like {what}, so it is not used as a feature. If it is, the figures are wrong until you give it "
+        "as {how}. If not, name it among the features {setting:features}.",
         column=name,
         what=what,
         how=how,

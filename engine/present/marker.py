@@ -13,7 +13,7 @@ from engine.errors import format_p_value, quoted
 from engine.evaluation.metrics import METRICS
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.verdict import sentence
-from engine.present.sections import Blocks, Caption, Grid, Section, Text, titled
+from engine.present.sections import Blocks, Caption, Grid, Method, Section, Text, titled
 from engine.present.terminal import wrapped
 from engine.present.wording import with_interval
 from engine.settings import model_name
@@ -52,7 +52,7 @@ def marker_section(result: Result, model: str, columns: Sequence[str], progress:
         _reading(gains[0], associated),
         Section(
             "Predictions with and without",
-            [Grid(pd.DataFrame.from_dict(measures, orient="index")), Caption(method)],
+            [Grid(pd.DataFrame.from_dict(measures, orient="index")), Method(method)],
         ),
     ]
 
@@ -79,12 +79,12 @@ def _answer(gain: AddedValue, model: str, columns: Sequence[str]) -> str:
     label, s = METRICS[first.metric].label, "s" * (len(columns) == 1)
     if not first.p_value < ALPHA:
         return (
-            f"Not clearly. These rows cannot tell {name} with {names} from {name} without. A gain in {label} of up to "
-            f"{max(-first.low, 0):.4f} is still possible."
+            f"Not clearly. With {names}, any change in {name}'s predictions could be chance, though its {label} may be "
+            f"better by up to {max(-first.low, 0):.4f}."
         )
     if first.value < 0:
-        return f"Yes. {names} lower{s} {name}'s {label} by {-first.value:.4f}, beyond what the other columns give."
-    return f"No. {names} raise{s} {name}'s {label} by {first.value:.4f}, so it does better without."
+        return f"Yes. {names} improve{s} {name}'s predictions: its {label} is better by {-first.value:.4f}."
+    return f"No. {names} worsen{s} {name}'s predictions: its {label} is worse by {first.value:.4f}."
 
 
 def _questions(
@@ -100,7 +100,7 @@ def _questions(
     if isinstance(associated, Association):
         lines += [
             (
-                f"Association: is '{term}' related to '{result.target}', with the other columns held still?",
+                f"Association: is '{term}' related to '{result.target}', with the other columns held constant?",
                 f"{sentence(associated.method)}, in logistic regression on {associated.rows:,} training rows",
                 "undefined" if pd.isna(p_value) else format_p_value(p_value),
             )
@@ -118,7 +118,7 @@ def _reading(gain: AddedValue, associated: Association | NoInference) -> str:
     if related and not helps:
         return (
             "The tests do not contradict each other. An association can be real and still too small to improve "
-            "predictions, and a gain in prediction takes more rows to show. Report both."
+            "predictions, and better prediction takes more rows to show. Report both."
         )
     if helps and not related:
         return (

@@ -34,7 +34,10 @@ _auc = METRICS["auc"].format
 
 def standing_answer(found: LaterValidation) -> Answer:
     if note := next((it for it in found.scores.notes if it.code in SEEN_CODES), None):
-        return Answer("This is no validation.", f"{note.text} Use a file that holds new rows alone.")
+        return Answer(
+            "These rows are not new, so they cannot validate the model.",
+            f"{note.text} Use a file that holds new rows alone.",
+        )
     saved, status = found.scores.saved, found.standing.status
     name, evaluated = MODEL_NAMES[saved.model], found.measured.evaluated
     if evaluated.too_few or "auc" not in found.figures.intervals:
@@ -55,7 +58,7 @@ def standing_answer(found: LaterValidation) -> Answer:
     if before is None or fall is None:
         sentences = [f"{auc}. It was saved with no AUC to compare that with."]
     else:
-        rows = "at development" if before.held_out else "on its own training rows, which flatter it"
+        rows = "at development" if before.held_out else "on its own training rows, which is optimistic"
         sentences = [f"{auc}, against {_auc(before.metrics['auc'])} {rows}."]
         sentences += [f"A fall of up to {fall:.2f} is possible on so few rows."] * (status == "inconclusive")
     label, metrics = saved.classes[saved.policy.focus], found.figures.metrics
@@ -130,7 +133,7 @@ def figures_section(found: LaterValidation) -> Section:
     rest = [name for name in frame.index if name not in names]
     many = "" if found.measured.binary else " The AUC and the rates are means over the classes."
     return Section(
-        "Beside development" if saved.development else "On these rows",
+        "Compared with development" if saved.development else "On these rows",
         [
             Grid(frame.loc[names], values=numbers.loc[names]),
             Caption(
@@ -198,14 +201,14 @@ def periods_section(found: LaterValidation) -> Section | None:
             f"{'the score' if name == SCORE else name} in {it.idxmax()}" for name, it in has_moved.items() if it.any()
         ]
         moved = (
-            f"First moved from development: {joined(firsts, 5)}."
+            f"First shifted from development: {joined(firsts, 5)}."
             if firsts
-            else f"No column has clearly moved in any {period}."
+            else f"No column has clearly shifted in any {period}."
         )
         cells = psi.map("{:.2f}".format) + has_moved.map(lambda it: " moved" * it)
         grid = Grid(cells.T[: _MOST_FOLLOWED + 1].rename_axis(columns=None), values=psi.T)
         by_column = Section(f"Each column's PSI by {period}", [grid], folded=True)
-    undated = f" Left out here for want of a date: {counted(monitor.undated, 'row')}." * bool(monitor.undated)
+    undated = f" Left out here for having no date: {counted(monitor.undated, 'row')}." * bool(monitor.undated)
     caption = (
         "Bars are 95% intervals, so about one in twenty misses its mark by chance. "
         f"A {period} with too few rows of a class has no AUC. Recent rows may not have had time to become '{label}'."
@@ -230,7 +233,7 @@ def bins_section(found: LaterValidation, column: str | None) -> Section:
         shares = monitor.bins_by_period(column)
         tables.append(Grid(shares.map(percent), values=shares))
     caption = (
-        "The bins are those of the development rows. The first chart shows where rows have moved, and the second "
+        "The bins are those of the development rows. The first chart shows where rows have shifted, and the second "
         "where the model is now wrong, with 95% intervals."
     )
     title = "The bins as a table" + f", and their shares by {monitor.period}" * bool(monitor.date)

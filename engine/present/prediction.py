@@ -135,6 +135,6 @@ def stability_of_file(scores: Scores) -> Section:
         return Section.not_applicable(STABILITY, why)
     blocks = [block for block in shift_section(shifts).blocks if not isinstance(block, Notes)]
     rough = (
-        "This model's scores depend much on which rows it learned from, so they count as moved only if a column has."
+        "This model's scores depend much on which rows it learned from, so they count as shifted only if a column has."
     )
     return Section(STABILITY, [*blocks, Caption(rough) if scores.saved.rough_score_bands else None])

@@ -177,7 +177,7 @@ def headline_section(snapshot: Snapshot, folded: bool = False) -> Section:
         MODEL_NAMES[model]: {_name(key): _formatted(key, figures) for key in figures}
         for model, figures in snapshot.headline["models"].items()
     }
-    return Section("The snapshot's figures", [Grid(pd.DataFrame(cells))], folded)
+    return Section("The figures as shared", [Grid(pd.DataFrame(cells))], folded)
 
 
 def changes_section(before: Snapshot, after: Snapshot) -> Section:

@@ -15,7 +15,7 @@ from engine.evaluation.curves import decision_curve, decision_thresholds
 from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import HeldOutScores
 from engine.present.charts.curves import calibration_chart, decision_curve_chart
-from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section
+from engine.present.sections import Blocks, Caption, Chart, Grid, Method, Notes, Panels, Section
 from engine.present.wording import auc_key, measured_on, metric_cell, threshold_text
 from engine.settings import MODEL_NAMES, model_name
 
@@ -28,6 +28,10 @@ __all__ = [
 ]
 
 _ONE_SIDED = "The measured rows do not hold both this class and another."
+_CALIBRATION_METHOD = (
+    "The curve is smoothed through all rows, with its 95% band. Each point is a group of rows with similar "
+    "probabilities, and the average gap is the points' mean distance from the dotted line."
+)
 _CALIBRATION_KEYS = ("calibration_slope", "calibration_intercept", "observed_expected", "brier")
 # A figure is remarked on only if its whole interval lies outside these bounds.
 _SLOPES, _RATIOS = (0.9, 1.1), (0.95, 1.05)
@@ -46,14 +50,14 @@ def _metrics_grid(assessments: Mapping[str, Assessment], keys: Iterable[str]) ->
     return Grid(pd.DataFrame(cells).T, values=pd.DataFrame(values, dtype=float).T)
 
 
-def _metrics_caption(assessments: Mapping[str, Assessment], keys: Iterable[str], rows: str) -> Caption:
-    """What each metric means, and why one is undefined."""
-    sentences = []
+def _small_print(assessments: Mapping[str, Assessment], keys: Iterable[str], rows: str, *method: str) -> Blocks:
+    """Why a metric is undefined, and what each one means."""
+    undefined, sentences = [], [*method]
     for metric in (METRICS[key] for key in keys):
         sentences.append(f"{metric.name}: {metric.meaning}")
         if any(assessment.metrics[metric.key] is None for assessment in assessments.values()):
-            sentences.append(f"It is undefined where {metric.undefined}.")
-    return Caption(f"{' '.join(sentences)} Small figures are 95% intervals. {rows}")
+            undefined.append(f"{metric.name} is undefined where {metric.undefined}.")
+    return [Caption(" ".join([*undefined, "Small figures are 95% intervals.", rows])), Method(" ".join(sentences))]
 
 
 def discrimination_section(result: Result) -> Section:
@@ -64,7 +68,7 @@ def discrimination_section(result: Result) -> Section:
     label = result.classes[result.focus]
     many = "" if result.binary else f"AUC and Gini are means over the classes. KS sets '{label}' against the rest."
     return Section(
-        title, [many, _metrics_grid(assessments, keys), _metrics_caption(assessments, keys, measured_on(result))]
+        title, [many, _metrics_grid(assessments, keys), *_small_print(assessments, keys, measured_on(result))]
     )
 
 
@@ -91,7 +95,7 @@ def _calibration_blocks(
     bands = {model: calibration(scored, focus) for model, scored in models.items()}
     warnings = _warnings(models, bands, focus)
     if sound := [model_name(model) for model in models if model not in warnings]:
-        summary = f"For {joined(sound)}, these rows show no clear gap between the probabilities and what happened."
+        summary = f"For {joined(sound)}, there is no clear gap between the probabilities and what happened."
     else:
         summary = "The probabilities do not match how often the class occurs. They may still rank the rows well."
     figures = [
@@ -104,13 +108,9 @@ def _calibration_blocks(
         summary,
         Notes(list(warnings.values())) if warnings else "",
         Panels(figures, 4 if len(figures) > 2 else 2),
-        Caption(
-            f"On the dotted line, a 30% probability of '{label}' comes true 30% of the time. The "
-            "curve is smoothed through all rows, with its 95% band. Points are sets of rows with like probabilities, "
-            "and the average gap is their mean distance from the dotted line."
-        ),
+        Caption(f"On the dotted line, a 30% probability of '{label}' comes true 30% of the time."),
         Grid(pd.concat([grid.frame, gaps.map(percent)]), values=pd.concat([grid.values, gaps])),
-        _metrics_caption(assessments, _CALIBRATION_KEYS, measured_on(first)),
+        *_small_print(assessments, _CALIBRATION_KEYS, measured_on(first), _CALIBRATION_METHOD),
     ]
 
 
@@ -158,7 +158,7 @@ def _decision_blocks(
     curves = {model: decision_curve(ranking, grid) for model, ranking in rankings.items()}
     curve, label = curves[subject], evaluated.classes[focus]
     useful = _longest_run((curve["net_benefit"] > curve["treat_all"].clip(lower=0) + 1e-12).to_numpy())
-    alternatives = "more net benefit than both treating every row and treating none"
+    alternatives = "more net benefit than treating everyone or no one"
     if len(useful) > 1:
         span = f"from {100 * grid[useful[0]]:.3g}% to {100 * grid[useful[-1]]:.3g}%"
         summary = f"On these rows, acting on {model_name(subject)} gives {alternatives} at thresholds {span}."
@@ -171,11 +171,11 @@ def _decision_blocks(
         summary,
         Chart(decision_curve_chart(curves)),
         table if has_figure else None,
-        Caption(
+        Caption(f"Small figures are 95% intervals. {measured_on(models[subject])}"),
+        Method(
             f"A threshold says how many false alarms one '{label}' is worth: at 20%, four. Net benefit is the "
             f"'{label}' caught per row, less the false alarms at that rate, so 0.05 is as good as catching 5 in every "
-            "100 rows with no false alarm. It holds for these rows' mix of classes. Small figures are 95% intervals. "
-            + measured_on(models[subject])
+            "100 rows with no false alarm. It holds for these rows' mix of classes."
         ),
     ]
 
@@ -194,6 +194,7 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
         f"Apparent figures are measured on the {result.prepared.folds.development.observations:,} "
         "training rows themselves."
     ]
+    method = None
     if optimism is not None:
         columns |= {"Optimism": optimism.mean, "Corrected": optimism.corrected}
         summary.append(f"Corrected for optimism, it is {auc(optimism.corrected['auc'])}.")
@@ -201,10 +202,10 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
         fitted = f"{len(optimism.gaps):,} bootstrap resamples of {units}"
         if lost := optimism.asked - len(optimism.gaps):
             fitted += f" ({lost:,} more lacked a class or could not be fitted)"
-        caption.append(
-            f"Optimism is how much better a fit does on its own resample than on the training rows, averaged over "
-            f"{fitted}. Each repeats the whole fit, with any filling, tuning and choice of columns. Where a model all "
-            "but memorises its rows, the bootstrap corrects too little."
+        method = Method(
+            "Optimism is how much better a fit does on its own resample than on the training rows, averaged over "
+            f"{fitted}. Each repeats the whole fit, with any filling, tuning and choice of columns. Where a model "
+            "nearly memorises its rows, the bootstrap corrects too little."
         )
     if evaluated.split.holds_out:
         metrics = dict(assessments_at_threshold(result)[model].metrics)
@@ -216,7 +217,7 @@ def optimism_section(result: Result, model: str, optimism: Optimism | None = Non
     cells = values.apply(lambda row: row.map(METRICS[str(row.name)].format), axis=1)
     names = {key: METRICS[key].name for key in OPTIMISM_METRICS}
     table = Grid(cells.rename(index=names), values=values.rename(index=names))
-    return Section("Apparent and validated performance", [" ".join(summary), table, Caption(" ".join(caption))])
+    return Section("Apparent and validated performance", [" ".join(summary), table, Caption(" ".join(caption)), method])
 
 
 def later_curves_sections(

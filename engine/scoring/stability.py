@@ -112,10 +112,10 @@ def shift_notes(stability: pd.DataFrame) -> list[Note]:
     if moved.empty:
         return []
     score, columns = stability.iloc[0], moved["column"].dropna()
-    message = "The scores have moved from the development rows (PSI {score_psi:.2f}). " if score["moved"] else ""
+    message = "The scores have shifted from the development rows (PSI {score_psi:.2f}). " if score["moved"] else ""
     figures = {"score_psi": score["psi"], "moved": len(columns)}
     if len(columns):
-        message += "{moved:column} moved: {columns} (PSI up to {column_psi:.2f}). "
+        message += "{moved:column} shifted: {columns} (PSI up to {column_psi:.2f}). "
         figures["column_psi"] = moved.loc[columns.index[0], "psi"]
     message += "Check that these rows are of the kind that the model was built for."
     return [Note.of("population_shift", message, columns=columns, **figures)]

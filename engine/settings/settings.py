@@ -84,7 +84,11 @@ class Settings:
     )
     sheet = FreeText(None, "Sheet", "The workbook's sheet.", READ, unset="automatic", metavar="NAME")
     missing = Names[tuple[str, ...] | None](
-        None, "Marks for 'missing'", "They take the place of the usual ones, such as NA.", READ, unset="automatic"
+        None,
+        "Marks for 'missing'",
+        "Text that means a blank. It replaces the usual list, such as NA.",
+        READ,
+        unset="automatic",
     )
     types = Pairs((), "Column types", "Corrects what a column holds.", READ, choices=KINDS, columns=True, flag="--type")
     columns = Names[tuple[str, ...] | None](
@@ -92,7 +96,7 @@ class Settings:
     )
     sample = Number[int | None](
         None,
-        "Use a sample of",
+        "Rows to sample",
         "This many rows at random, with the classes in proportion.",
         READ,
         low=10,
@@ -178,7 +182,7 @@ class Settings:
     strata = FreeText(
         None,
         "Survey strata",
-        "The parts of the population that were sampled apart. The group is then the sampling unit inside them.",
+        "The parts of the population that were sampled separately. The group is the sampling unit within them.",
         QUESTION,
         columns=True,
     )
@@ -190,9 +194,21 @@ class Settings:
         SPLIT,
         choices=VALIDATIONS,
     )
-    folds = Number(10, "Folds", "How many parts cross-validation holds out in turn.", SPLIT, low=2, high=100)
+    folds = Number(
+        10,
+        "Folds",
+        "The rows are split into this many parts, and each is tested by models fitted on the others.",
+        SPLIT,
+        low=2,
+        high=100,
+    )
     seed = Number(
-        0, "Random seed", "Each seed deals the rows differently, and always alike.", SPLIT, low=0, high=2**32 - 1
+        0,
+        "Random seed",
+        "It decides the random split. The same seed always gives the same result.",
+        SPLIT,
+        low=0,
+        high=2**32 - 1,
     )
     holdout = Number(
         0.25,
@@ -206,8 +222,9 @@ class Settings:
     fold_column = FreeText(None, "Fold column", "Each of its values is one held-out fold.", SPLIT, columns=True)
     group = FreeText(
         None,
-        "Keep together by",
-        "For repeated measures: rows with the same value, such as a patient's number, stay on one side.",
+        "Group rows by",
+        "For repeated measures: rows with the same value, such as a patient's number, are never split between training "
+        "and testing.",
         SPLIT,
         columns=True,
     )
@@ -219,7 +236,7 @@ class Settings:
     priors = Priors(
         "observed",
         "Priors",
-        "How common each class is taken to be before a row's features are seen.",
+        "How common the models assume each class to be.",
         Stage.FIT,
         choices={"observed": "As in the table", "equal": "Equal"},
         metavar="observed|equal|No=0.9,Yes=0.1",
@@ -234,7 +251,13 @@ class Settings:
         unset="the one whose label says yes or harm, else the rarer",
         metavar="LABEL",
     )
-    metric = Choice("auc", "Judge the models by", "What the verdict goes by.", Stage.VERDICT, choices=VERDICT_METRICS)
+    metric = Choice(
+        "auc",
+        "Judge the models by",
+        "The measure that decides which model is best.",
+        Stage.VERDICT,
+        choices=VERDICT_METRICS,
+    )
     marker = Names[tuple[str, ...]](
         (),
         "Markers to test",

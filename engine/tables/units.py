@@ -111,8 +111,8 @@ def conversion(how: str) -> tuple[float, float]:
     if not 0 < factor < math.inf:
         known = "; ".join(", ".join(sizes) for sizes in _QUANTITIES)
         raise FourfoldError(
-            f"'{how}' is no conversion {setting('units')}. Give a factor above 0, '{SAME_UNIT}', or two units of one "
-            f"quantity, as in lb:kg. The units are {known}."
+            f"'{how}' is not a conversion {setting('units')}. Give a factor above 0, '{SAME_UNIT}', or two units of "
+            f"one quantity, as in lb:kg. The units are {known}."
         )
     return factor, 0
 

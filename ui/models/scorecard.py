@@ -73,9 +73,9 @@ def _cut_offs(work: Workspace, found: ScorecardView) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         why = "A row with fewer points is declined. This sets the threshold, which is saved with the scorecard."
         look = {"step": 5, "help": why, "width": _WIDTH, "value": None, "placeholder": "Each row's own"}
-        controls.bound(st.number_input, "scorecard.cut_off", found.cut_off, set_cut_off, "Approve from, points", **look)
+        controls.bound(st.number_input, "scorecard.cut_off", found.cut_off, set_cut_off, "Cut-off score", **look)
         for name in ("miss_cost", "alarm_cost"):
             controls.setting(name, width=_WIDTH)
         if work.settings.goal != "cost":
-            controls.change_button("Choose by least cost", {"goal": "cost"})
+            controls.change_button("Choose the cheapest cut-off", {"goal": "cost"})
     show.section(cut_off_section(found), titled=False)

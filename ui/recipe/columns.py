@@ -43,7 +43,7 @@ def columns_panel(work: Workspace, table: Table, draft: Draft) -> None:
     else:
         formula, suggested = (_bands if way == "bands" else _elapsed)(usable, draft)
     suggested, action = drafts.free_name(table, suggested, draft.editing), None
-    name = " ".join(draft.ask(st.text_input, "name", "", "Call it", placeholder=suggested).split()) or suggested
+    name = " ".join(draft.ask(st.text_input, "name", "", "Name", placeholder=suggested).split()) or suggested
     if formula and (
         tried := drafts.tried(work, derive=drafts.with_column(work.settings, draft.editing, name, formula))
     ):

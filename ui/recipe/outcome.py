@@ -32,7 +32,7 @@ def outcome_panel(work: Workspace, table: Table, draft: Draft) -> None:
     if not sources:
         show.caption(f"An outcome is made from a number, or from a column with up to {_MOST_LABELS} labels.")
         return
-    source = draft.ask(st.selectbox, "source", made.column if made else target, "Make it from", options=sources)
+    source = draft.ask(st.selectbox, "source", made.column if made else target, "Based on column", options=sources)
     same = made if made and made.column == source else None
     old_condition = _leaving_out(work, made)
     form: forms.Event | forms.Condition | None
@@ -43,7 +43,7 @@ def outcome_panel(work: Workspace, table: Table, draft: Draft) -> None:
     old = target if made else None
     suggested, action = old or drafts.free_name(table, "outcome", None), None
     counts = st.container()
-    name = " ".join(draft.ask(st.text_input, "name", "", "Call it", placeholder=suggested).split()) or suggested
+    name = " ".join(draft.ask(st.text_input, "name", "", "Name", placeholder=suggested).split()) or suggested
     derive = drafts.with_column(work.settings, old, name, form.formula()) if form else None
     where = drafts.replaced(work.settings.where, old_condition, condition)
     if form and (tried := drafts.tried(work, derive=derive, where=where)):
@@ -110,7 +110,7 @@ def _cut(table: Table, draft: Draft, source: str, made: Any) -> forms.Condition 
     usual = made if isinstance(made, forms.Condition) else question.usual_cut(table, source)
     with st.container(horizontal=True):
         tests = {test: forms.Condition.TESTS[test] for test in _CUTS}
-        test = draft.ask(st.selectbox, "test", usual.test, "A number must be cut. The event is that it", options=tests)
+        test = draft.ask(st.selectbox, "test", usual.test, "It is an event when the value", options=tests)
         value = draft.ask(st.number_input, f"cut.{source}", usual.values[0], "Cut", step=1.0, format="%g")
     return None if value is None else forms.Condition(source, test, (value,))
 

@@ -67,7 +67,7 @@ def _condition(work: Workspace, table: Table, draft: Draft) -> str | None:
     if column == _TYPED:
         return drafts.typed_formula(draft, "age >= 18 AND (region = 'North' OR income > 0)")
     with right:
-        test = draft.ask(st.selectbox, "test", None, "Test", options=_tests(table, column))
+        test = draft.ask(st.selectbox, "test", None, "Condition", options=_tests(table, column))
     if test in _BLANKS:
         return forms.Condition(column, test).formula()
     if test in _RANGES:

@@ -136,8 +136,8 @@ def _sign_in_and_return() -> None:
         try:
             st.login(state.pop(_SIGNING_IN))
         except StreamlitAuthError as error:
-            LOG.warning("Sign-in is not set up rightly. %s", error)
-            show.error("Sign-in is not set up rightly. Tell whoever runs this app: 'fourfold check' names the cause.")
+            LOG.warning("Sign-in is not set up correctly. %s", error)
+            show.error("Sign-in is not set up correctly. Tell whoever runs this app: 'fourfold check' names the cause.")
 
 
 def in_sidebar() -> None:

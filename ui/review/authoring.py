@@ -43,7 +43,9 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
         if account.account() and audience != review.audience:
             show.caption("This change is not saved yet.")
     until = f"Until {when(review.expires)}" if review.expires else readers.KEPT_FOR[0]
-    controls.select("expiry", None, keep_for, "Keep it", readers.KEPT_FOR, placeholder=until, index=None, width=320)
+    controls.select(
+        "expiry", None, keep_for, "How long to keep it", readers.KEPT_FOR, placeholder=until, index=None, width=320
+    )
     with st.container(horizontal=True):
         if len(review.history) > 1:
             with st.popover("Delete a version", icon=":material/delete:"):
@@ -54,7 +56,7 @@ def authors_tab(work: Workspace, opened: OpenReview, stored: StoredReview) -> No
             if account.account():
                 st.button("Add it to My reviews", on_click=callback(change), args=(store.remember_author, secret))
             why = "For a shared computer. You will then need the author's link to delete the review."
-            st.button("Forget me on this browser", help=why, on_click=callback(forget_browser))
+            st.button("Remove my author access from this browser", help=why, on_click=callback(forget_browser))
 
 
 def _confirm_deletion_of_version(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
@@ -64,7 +66,7 @@ def _confirm_deletion_of_version(work: Workspace, opened: OpenReview, stored: St
     number = st.selectbox(
         "Which version", list(names), None, names.__getitem__, f"author.version.{max(history)}.{len(history)}"
     )
-    show.text("Its comments and decisions go for good. The other versions keep their data.")
+    show.text("Its comments and decisions are deleted for good. The other versions keep their data.")
     label = f"Yes, delete version {number}" if number else "Delete it"
     if st.button(label, disabled=number is None) and number:
         stored.store.delete_version(stored.link.token, stored.link.secret, number)
@@ -82,10 +84,10 @@ def _confirm_deletion_of_version(work: Workspace, opened: OpenReview, stored: St
 def _confirm_deletion(work: Workspace, opened: OpenReview, stored: StoredReview) -> None:
     versions, reshares, take_back = len(opened.review.history), opened.review.reshares, True
     whose = "Its" if versions == 1 else f"All {versions} versions are deleted. Their"
-    show.text(f"{whose} data, comments and decisions go for good.")
+    show.text(f"{whose} data, comments and decisions are deleted for good.")
     if reshares:
         label = f"Its data was shared again in {counted(reshares, 'other review')}"
-        choices = {True: "Take the data back from there too", False: "Leave the data there, for whoever can open it"}
+        choices = {True: "Delete the data there too", False: "Leave the data there, for whoever can open it"}
         take_back = st.radio(label, list(choices), format_func=choices.__getitem__, key="author.take_back")
     if st.button("Yes, delete it", type="primary"):
         stored.store.delete(stored.link.token, stored.link.secret, take_back=take_back)
@@ -98,7 +100,7 @@ def store_bundle(work: Workspace, opened: OpenReview) -> None:
     """A bundle is read-only until it is stored here."""
     assert opened.bundle
     show.caption(
-        "This review comes from a bundle. To go on with it, store it on this server: its table, settings and comments "
+        "This review comes from a bundle. To continue it, store it on this server: its table, settings and comments "
         "are then kept until you delete them, and whoever can open its link can see them."
     )
     hosting.warn_if_storage_does_not_last()

@@ -50,16 +50,19 @@ def _banner(work: Workspace, opened: OpenReview) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center", key="banner"):
         if opened.is_on_screen(work):
-            words = f"Shared snapshot: {snapshot.title}" + f", version {review.number}" * (review.newest > 1)
+            words = f"Shared version: {snapshot.title}" + f", version {review.number}" * (review.newest > 1)
             if not snapshot.is_from_this_release:
                 words += f" (made with Fourfold {snapshot.version}; Review shows its figures as they were)"
             show.text(words)
         else:
-            show.text("You have left the snapshot. Only you see these changes until you share them.")
+            show.text("You have changed the shared analysis. Only you see your changes until you share them.")
             tab = {name: value for name, value in work.controls.items() if name == "review.tab"}
             view = snapshot.view.replace(controls=dict(snapshot.view.controls) | tab)
             st.button(
-                "Back to the snapshot", on_click=callback(restore), args=(work, opened, view), icon=":material/undo:"
+                "Back to the shared version",
+                on_click=callback(restore),
+                args=(work, opened, view),
+                icon=":material/undo:",
             )
         if work.page != "review":
             st.page_link(page_file("review"), label=f"Comments ({len(review.comments)})", icon=":material/forum:")

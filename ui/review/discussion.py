@@ -73,7 +73,7 @@ def _offer_withdrawal(opened: OpenReview, stored: StoredReview, place: int) -> N
     if is_own or opened.review.authorship or stored.link.secret:
         verb = "Withdraw" if is_own else "Remove"
         with st.popover(verb, type="tertiary", icon=":material/delete:", key=f"withdraw.{place}"):
-            show.text("Its words go for good. The name and the time stay.")
+            show.text("Its text is deleted for good. The name and the time stay.")
             st.button(f"Yes, {verb.lower()} it", f"withdrawn.{place}", on_click=callback(withdraw))
 
 
@@ -143,7 +143,7 @@ def _decision_form(work: Workspace, opened: OpenReview, stored: StoredReview) ->
     has_other_fits = fits[0] != fits[1] or work.test is not opened.test
     if opened.source and has_other_fits:
         show.caption(
-            "A decision here is about the snapshot's models, and not those that you have changed. To decide on those, "
+            "A decision here is about the models as shared, not the ones that you have changed. To decide on those, "
             "first share them as a new version."
         )
     elif opened.source and (result := work.comparison()).scored:

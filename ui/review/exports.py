@@ -70,7 +70,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
     for label, render, name, mime in [
         ("Report (web page)", Report.html, "report.html", "text/html"),
         ("Report (Word)", Report.docx, "report.docx", show.DOCX),
-        ("Its tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
+        ("Tables (Excel)", Report.xlsx, "report.xlsx", show.XLSX),
     ]:
         show.download(label, partial(written, render), name, mime)
     withholding.say_left_out(withheld)
@@ -93,7 +93,9 @@ def downloads_tab(work: Workspace) -> None:
             return
         show.caption("The verdict, charts, methods and settings, with any decisions, approvals and comments.")
         kind_choice()
-        rows = st.toggle("Include rows of the table", help="The surest mistakes, and the points on the boundaries.")
+        rows = st.toggle(
+            "Include rows of the table", help="The most confident mistakes, and the points on the boundaries."
+        )
         with st.container(horizontal=True):
             report_buttons(work, work.controls.get("model"), rows)
     st.subheader("Python", anchor=False)

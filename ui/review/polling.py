@@ -33,7 +33,7 @@ def watch(opened: OpenReview) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key=None if seconds is None else "browser-polling"):
         if seconds is None:
             show.caption("This page has stopped looking for new comments, since nothing has happened for a while.")
-            st.button("Look again", icon=":material/refresh:")
+            st.button("Check for new comments", icon=":material/refresh:")
         else:
             _poll_every(seconds, opened)
 

@@ -107,7 +107,7 @@ def _form(work: Workspace, subject: Workspace) -> None:
             name = st.text_input("Your name", form.name or name, max_chars=MAX_LENGTHS["name"])
         if not joined:
             spans = list(readers.KEPT_FOR)
-            days = st.selectbox("Keep it", spans, spans.index(form.days), readers.KEPT_FOR.__getitem__)
+            days = st.selectbox("How long to keep it", spans, spans.index(form.days), readers.KEPT_FOR.__getitem__)
     columns, same_data = _choose_data(subject, joined, opened)
     withheld = withholding.withheld(subject)
     if columns is not None:

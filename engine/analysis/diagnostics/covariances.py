@@ -72,7 +72,7 @@ def _shuffle_test(values: list[np.ndarray], seed: int) -> tuple[float, float]:
 
 def check(sample: DiagnosticSample) -> Finding[Covariances]:
     if not sample.numeric:
-        return Finding(SKIPPED, "There is no number column, so there are no spreads to compare")
+        return Finding(SKIPPED, "There is no numeric column, so there are no spreads to compare")
     design_columns, columns = sample.design_columns(sample.numeric), [sample.column(j) for j in sample.numeric]
     least = len(design_columns) + 5
     large = [k for k, values in enumerate(sample.values) if values.shape[1] >= least]

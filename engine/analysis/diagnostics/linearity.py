@@ -44,17 +44,17 @@ class Linearity(NamedTuple):
 
 def check(sample: DiagnosticSample) -> Finding[Linearity]:
     if not sample.numeric:
-        return Finding(SKIPPED, "There is no number column, and each category already has a weight of its own")
+        return Finding(SKIPPED, "There is no numeric column, and each category already has a weight of its own")
     pairs = _closest_pairs(sample)
     if not pairs:
-        return Finding(SKIPPED, f"Judging a bend needs two classes with {LEAST_ROWS} rows each")
+        return Finding(SKIPPED, f"Judging a curve needs two classes with {LEAST_ROWS} rows each")
     trials = []
     for pair in pairs:
         if found := _held_out_gain(*_problem(sample, pair), sample.seed):
             gain, p_value = found[0], min(1.0, found[1] * len(pairs))
             trials.append((p_value <= LEVEL and gain >= GAIN, gain, p_value, pair))
     if not trials:
-        return Finding(SKIPPED, "A straight boundary already gets almost every row right, so a bend could not be seen")
+        return Finding(SKIPPED, "A straight boundary already gets almost every row right, so a curve could not be seen")
     flagged, gain, p_value, pair = max(trials)
     matrix, terms, truth = _problem(sample, pair)
     odds = (weights := _fit(matrix, truth)) @ matrix
@@ -67,9 +67,9 @@ def check(sample: DiagnosticSample) -> Finding[Linearity]:
         bends[column.name] = _bend(x, weights[place] * matrix[place], odds, truth)
     detail = Linearity((sample.labels[pair[0]], sample.labels[pair[1]]), bends)
     if not flagged:
-        return Finding(QUIET, "Letting the log-odds bend does not clearly improve the fit", gain, p_value, detail)
+        return Finding(QUIET, "Allowing curves does not clearly improve the fit", gain, p_value, detail)
     along = " and ".join(f"'{sample.column(j).name}'" for j in sources[order[0]])
-    return Finding(FLAGGED, f"The log-odds bend, most of all along {along}", gain, p_value, detail)
+    return Finding(FLAGGED, f"The effects are curved, most of all that of {along}", gain, p_value, detail)
 
 
 def _closest_pairs(sample: DiagnosticSample) -> list[tuple[int, int]]:

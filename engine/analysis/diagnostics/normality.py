@@ -77,7 +77,7 @@ def mardia(values: np.ndarray) -> Mardia | None:
 
 def check(sample: DiagnosticSample) -> Finding[Normality]:
     if not sample.numeric:
-        return Finding(SKIPPED, "There is no number column, and categories have no bell shape to check")
+        return Finding(SKIPPED, "There is no numeric column, and categories have no bell shape to check")
     design_columns, shapes, joint = sample.design_columns(sample.numeric), [], {}
     for k, values in enumerate(sample.values):
         if values.shape[1] >= LEAST_ROWS:
@@ -97,9 +97,9 @@ def check(sample: DiagnosticSample) -> Finding[Normality]:
         return Finding(FLAGGED, summary, worst.shortfall, worst.p_value, detail)
     for label, measures in joint.items():
         if (p_value := 4 * len(joint) * measures.large_p) <= LEVEL:
-            summary = f"Taken together, the number columns are not bell-shaped inside '{label}'"
+            summary = f"Taken together, the numeric columns are not bell-shaped inside '{label}'"
             return Finding(FLAGGED, summary, worst.shortfall, p_value, detail)
-    summary = "No number column clearly departs from a bell shape"
+    summary = "No numeric column clearly departs from a bell shape"
     if worst.p_value <= LEVEL:
         summary = f"'{sample.column(worst.column).name}' departs from a bell shape, but too little to matter"
     return Finding(QUIET, summary, worst.shortfall, worst.p_value, detail)

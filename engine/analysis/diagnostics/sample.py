@@ -78,10 +78,10 @@ def draw_sample(training: Training, seed: int) -> DiagnosticSample:
     scope += [" that have no blank"] * int(complete.sum() < training.size)
     scope += [f", in the {len(classes)} largest classes"] * (len(classes) < len(training.present))
     if len(indices) < len(candidates):
-        scope += [f", using the {len(indices)} most telling and complete of {len(candidates):,} columns"]
+        scope += [f", using the {len(indices)} most informative and complete of {len(candidates):,} columns"]
     scope += ["."] + [" They were drawn from each class in proportion to their weights."] * weighted
     if counts.max() > quota:
-        scope += [f" Shapes, shuffles and bends use a random {quota:,} rows a class at most (seed {seed})."]
+        scope += [f" The checks of shape, spread and curves use a random {quota:,} rows a class at most (seed {seed})."]
     chosen = Layout(tuple(layout.columns[j] for j in indices))
     return DiagnosticSample(chosen, classes, [data.classes[k] for k in classes], merged, values, seed, "".join(scope))
 

@@ -93,7 +93,7 @@ def _ticks(fit: FullFit, j: int) -> tuple[np.ndarray, list[str]]:
 def nomogram(fit: FullFit, k: int, against: int) -> Nomogram:
     """Of the model that scores rows. Each column's lowest risk is 0 points, as in Harrell's rms."""
     if not all(isinstance(step, _KEEP_EFFECTS_STRAIGHT) for step in fit.steps):
-        raise FourfoldError("A nomogram needs straight effects that add up, and this model has curves or pairs.")
+        raise FourfoldError("A nomogram needs straight effects that add up, and this model has curves or interactions.")
     used = sorted(used_columns(fit.scorer, fit.sample_rows(1)))
     used = [j for j in used if fit.whole.variance[fit.whole.layout.spans[j]].any()]
     if len(used) > MOST_COLUMNS:

@@ -38,7 +38,7 @@ def giving_away(columns: TrainingColumns) -> Iterator[Suspect]:
             values = columns.values(name, all_rows=True)
             errors = _amount_errors(values, truth) if is_amount else _level_errors(values, truth)
             if errors <= allowed:
-                reason = "alone gives the class away, in {right:,} of {rows:,} rows"
+                reason = "alone reveals the class, in {right:,} of {rows:,} rows"
                 yield Suspect(name, "gives_away", phrase(reason, right=round(len(truth) - errors), rows=len(truth)))
 
 

@@ -71,6 +71,6 @@ def _dealt_again(design: Design, split: Split, resampling: Resampling) -> tuple[
     dealt = CrossValidation(fold, CrossValidation.rows_measured(settings, int(fold.max()) + 1), resampling, split.notes)
     if type(split) is LeaveOneOut:
         return dealt, phrase(
-            "Leave-one-out would part them, so cross-validation kept each in one fold with its copies."
+            "Leave-one-out would separate them, so cross-validation kept each in one fold with its copies."
         )
     return dealt, phrase("Each was kept in one fold with its copies.")

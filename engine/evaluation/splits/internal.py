@@ -50,7 +50,7 @@ class CrossValidation(Split):
         )
 
     def _divided(self, settings: Settings, folds: int) -> str:
-        return f"dealt {_at_random(settings, self.resampling)} into {folds} folds"
+        return f"split {_at_random(settings, self.resampling)} into {folds} folds"
 
 
 class PredefinedFolds(CrossValidation):
@@ -145,9 +145,9 @@ class TrainingRows(Split):
     key = scheme = "train"
     label = "Training rows (optimistic)"
     holds_out = False
-    cautions = (Note.of("optimistic", "These figures come from the training rows. New rows will fare worse."),)
+    cautions = (Note.of("optimistic", "These figures come from the training rows. New rows will do worse."),)
     limitation = (
-        "Every figure was measured on the rows that the models learned from, and flatters them. Validate before use."
+        "Every figure was measured on the rows that the models learned from, so it is optimistic. Validate before use."
     )
 
     @classmethod

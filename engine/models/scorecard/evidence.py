@@ -159,7 +159,7 @@ def given_edges(feature: Feature, text: str) -> np.ndarray:
     """Cut points as a user types them: 25, 40, 60."""
     parts, where = re.split(r"[;\s]+|,\s+", text.strip(" ,;")), f"for '{feature.name}' {setting('cut_points')}"
     if feature.column.levels:
-        raise FourfoldError(f"Cut points were given {where}, which is a category. Take them away.")
+        raise FourfoldError(f"Cut points were given {where}, which is a category. Remove them.")
     if feature.source == "date":
         edges = (
             pd.to_datetime(parts, format="ISO8601", errors="coerce", utc=True) - pd.Timestamp(0, tz="UTC")
@@ -169,7 +169,7 @@ def given_edges(feature: Feature, text: str) -> np.ndarray:
     if not (usable := np.isfinite(edges)).all():
         example = "2021-06-30 2022-06-30" if feature.source == "date" else "25 40.5 1200"
         raise FourfoldError(
-            f"'{parts[usable.argmin()]}' is no cut point {where}. Write them with spaces between, as in {example}."
+            f"'{parts[usable.argmin()]}' is not a cut point {where}. Write them with spaces between, as in {example}."
         )
     return np.unique(np.asarray(edges, float))
 

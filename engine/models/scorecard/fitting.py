@@ -38,7 +38,7 @@ MONOTONE = Switch(
 CUT_POINTS = CutPoints(
     (),
     "Cut points",
-    "Your own ends for a column's bins.",
+    "Your own boundaries for a column's bins.",
     Stage.MODEL,
     name="cut_points",
     choices={},
@@ -113,7 +113,9 @@ def _check(training: Training) -> None:
             "says only yes or no."
         )
     if len(training.present) < 2:
-        raise FourfoldError("A scorecard needs both classes in every training part. Add rows of the rarer class.")
+        raise FourfoldError(
+            "A scorecard needs both classes in the training rows of every fit. Add rows of the rarer class."
+        )
     if len(training.layout.columns) > MOST_FEATURES:
         raise FourfoldError(
             f"A scorecard starts from at most {MOST_FEATURES} columns. Choose fewer {setting('features')}, or let it "

@@ -9,7 +9,7 @@ from engine.analysis.decisions import goal_of
 from engine.analysis.result import Result
 from engine.errors import Note, counted, format_number
 from engine.evaluation.confusion import ratio, whole_rows
-from engine.evaluation.metrics import percent
+from engine.evaluation.metrics import METRICS, percent
 from engine.evaluation.scored import HeldOutScores
 from engine.models.options import TUNE
 from engine.models.scorecard import SCORECARD
@@ -19,16 +19,16 @@ from engine.models.scorecard.fitting import FITTED_ROWS, LEAST_INFORMATION
 from engine.present.charts.credit import cut_off_charts, stability_chart, woe_chart
 from engine.present.credit.view import ScorecardView, scorecard_view
 from engine.present.decisions.money import money_sentence
-from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Panels, Section, titled
+from engine.present.sections import Blocks, Caption, Chart, Grid, Method, Notes, Panels, Section, titled
 from engine.present.wording import cost_text, measured_on, money_text
 from engine.scoring.stability import MOST_COLUMNS, MUCH, SOME, DevelopmentProfile, shift_notes
 from engine.settings import model_name
 
-_STRENGTHS = {0.5: "Very strong", 0.3: "Strong", 0.1: "Medium", LEAST_INFORMATION: "Weak", -np.inf: "Next to none"}
+_STRENGTHS = {0.5: "Very strong", 0.3: "Strong", 0.1: "Medium", LEAST_INFORMATION: "Weak", -np.inf: "Negligible"}
 _LEFT_OUT = {
     "weak": "No: too little information",
     "full": "No: stronger columns fill the card",
-    "reversed": "No: others cover it, so its points would run the wrong way",
+    "reversed": "No: it overlaps with others, so its points would run the wrong way",
 }
 _CUT_OFFS = 16
 STABILITY = "Population stability"
@@ -64,16 +64,17 @@ def performance_section(found: ScorecardView) -> Section:
             f"A scorecard of {columns} has a Gini of {values.loc['Gini'].iloc[0]:.3f}"
             f"{beside}. "
             f"A score of {settings[BASE_SCORE]:,} means odds of {format_number(settings[BASE_ODDS])} to 1 against "
-            f"'{result.positive}', and each {settings[POINTS_TO_DOUBLE]:,} points more double them.",
+            f"'{result.positive}', and the odds double every {settings[POINTS_TO_DOUBLE]:,} points.",
             Grid(shown, values=values),
-            Caption(f"Each training part found its own bins, columns and points. {measured_on(result)}"),
+            Caption(measured_on(result)),
+            Method("The bins, columns and points were found afresh for each fit, from its training rows alone."),
         ],
     )
 
 
 def _figures(scored: HeldOutScores, focus: int) -> dict[str, float]:
     gini, ks = 2 * scored.auc - 1, scored.ranking_metrics(focus).ks
-    within = {"AUC within folds": scored.auc_within_folds} if scored.evaluated.split.has_folds else {}
+    within = {METRICS["auc_within_folds"].name: scored.auc_within_folds} if scored.evaluated.split.has_folds else {}
     return {"AUC": scored.auc, **within, "Gini": gini, "KS": ks, "Log loss": scored.losses["log_loss"]}
 
 
@@ -111,7 +112,7 @@ def points_section(result: Result, model: PointsModel) -> Blocks:
         f"Start from {card.start:,}, and add the points of one bin for each column. A higher score is safer.",
         Notes(card.notes),
         _bins_grid(pd.concat(frames, ignore_index=True)),
-        Caption(
+        Method(
             f"This card is built on the whole training table.{sampled} A level that it never saw counts as blank, and "
             f"a blank scores 0 unless at least {LEAST_ROWS} training rows have one."
         ),
@@ -120,11 +121,11 @@ def points_section(result: Result, model: PointsModel) -> Blocks:
 
 def bins_section(result: Result, card: Scorecard, column: str) -> Section:
     caption = (
-        f"Weight of evidence is the logarithm of a bin's share of the good rows over its share of '{result.positive}'. "
-        "Counts are of the training table."
+        f"Weight of evidence is the logarithm of a bin's share of the good rows over its share of '{result.positive}'."
     )
     binning = card.evidence[column]
-    return Section("", [Chart(woe_chart(binning)), _bins_grid(_bins_frame(binning, result.positive)), Caption(caption)])
+    grid = _bins_grid(_bins_frame(binning, result.positive))
+    return Section("", [Chart(woe_chart(binning)), grid, Caption("On the training table."), Method(caption)])
 
 
 def information_section(card: Scorecard) -> Section:
@@ -203,26 +204,27 @@ def shift_section(stability: pd.DataFrame, rows: str = "new rows") -> Section:
     ordered = pd.concat([stability[:1], stability[1:].sort_values("psi", ascending=False)])
     names = ["The model's score", *ordered["column"][1:]]
     readings = list(map(_reading, ordered["psi"], ordered["moved"]))
-    values = pd.DataFrame({"PSI": ordered["psi"], "Reading": readings}).set_axis(names)
+    values = pd.DataFrame({"PSI": ordered["psi"], "Finding": readings}).set_axis(names)
     shown, notes = slice(_MOST_SHOWN + 1), shift_notes(stability)
     followed = f" Only the first {MOST_COLUMNS} columns are followed." * (len(stability) > MOST_COLUMNS)
     table = Grid(values[shown].assign(PSI=values["PSI"][shown].map("{:.3f}".format)), values=values)
     return Section(
         STABILITY,
         [
-            Notes(notes) if notes else f"Neither the scores nor any column of the {rows} has clearly moved.",
+            Notes(notes) if notes else f"Neither the scores nor any column of the {rows} has clearly shifted.",
             Chart(stability_chart(names[shown], ordered[shown])),
-            Caption(
-                f"PSI sets the {rows} against the development rows, over ten bands of a number or the levels of a "
-                f"category, with blanks apart. From {SOME} it shows some movement, and from {MUCH} much. A few rows "
-                f"can give as much by chance, so a test must agree.{followed}"
+            Caption(f"A PSI from {SOME} is a moderate shift, and from {MUCH} a large one.{followed}"),
+            Method(
+                f"PSI compares the {rows} with the development rows, over ten bands of a number or the levels of a "
+                "category, with blanks apart. With few rows it can be large by chance, so a shift must also pass a "
+                "test."
             ),
-            Section("The same as a table", [table], folded=True),
+            Section("As a table", [table], folded=True),
         ],
     )
 
 
 def _reading(psi: float, moved: bool) -> str:
     if moved:
-        return "Moved much" if psi >= MUCH else "Moved somewhat"
+        return "Large shift" if psi >= MUCH else "Moderate shift"
     return "Stable" if psi < SOME else "Could be chance"

@@ -55,7 +55,7 @@ def distributions_section(design: Design, names: Sequence[str], log_axes: bool =
     spreads = [spread_by_class(design, name, log_axes) for name in names]
     caption = f"All {counted(design.train.observations, 'row')}{_weighted(design)}. Each class adds up to 100%."
     if any(spread.outside is not None and spread.outside.any() for spread in spreads):
-        caption += " Where a few extreme values would squash the rest, a chart frames the bulk and counts the others."
+        caption += " Extreme values are counted, but not drawn."
     figures = [class_histogram_chart(spread, design.classes) for spread in spreads]
     panels = Panels(figures, 2 if len(names) < 5 else 3)
     return Section("Features by class", [Key(class_key(design.classes)), panels, Caption(caption)])

@@ -120,10 +120,7 @@ def shortfall_text(result: Result, model: str) -> str:
     )
     rate = rates[str(goal.kind)] or 0.0
     shown = f"{rate:.3%}" if percent(rate) == percent(asked) else percent(rate)
-    return (
-        f"{MODEL_NAMES[model]} misses the goal of {100 * asked:.4g}%: it {verb} {shown} on rows that did not choose "
-        "its threshold."
-    )
+    return f"{MODEL_NAMES[model]} misses the goal of {100 * asked:.4g}%: it {verb} {shown} on new rows."
 
 
 def goal_verdict(result: Result) -> str:

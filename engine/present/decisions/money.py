@@ -7,7 +7,7 @@ from engine.analysis.decisions import goal_of, is_cross_fitted, performances_at_
 from engine.analysis.result import Result
 from engine.evaluation.metrics import percent
 from engine.present.charts.credit import money_chart
-from engine.present.sections import Caption, Chart, Grid, Notes, Section
+from engine.present.sections import Caption, Chart, Grid, Method, Notes, Section
 from engine.present.wording import measured_on, money_text
 from engine.settings import MODEL_NAMES
 
@@ -45,9 +45,8 @@ def money_section(result: Result, model: str) -> Section:
     }
     order = "expected cost of approving them against declining them" if goal.decides_by_row else "probability"
     caption = (
-        f"A row that is not flagged as '{goal.label}' is approved. The cost counts {goal.by_row.text}. "
-        "Each line approves rows "
-        f"in order of their {order}, and its dot is the model's rule."
+        f"A row that is not flagged as '{goal.label}' is approved. Each line approves rows in order of their {order}, "
+        "and its dot is the model's rule."
         + " The table judges each row at a threshold that was chosen without it." * is_cross_fitted(result)
         + " Rates and costs are adjusted to the rate in real use." * (result.settings.base_rate is not None)
     )
@@ -58,6 +57,7 @@ def money_section(result: Result, model: str) -> Section:
             Notes(goal.by_row.notes(result.evaluated.column)),
             Chart(money_chart({key: approval_curve(result, key) for key in result.scored}, marks)),
             Grid(shown.fillna("undefined"), values=values),
-            Caption(f"{caption} {measured_on(result)}"),
+            Caption(f"The cost counts {goal.by_row.text}. {measured_on(result)}"),
+            Method(caption),
         ],
     )

@@ -16,7 +16,7 @@ from engine.errors import counted
 from engine.present.charts.failures import contributions_chart, points_chart
 from engine.present.decisions.weak_spots import rows_at_risk_text
 from engine.present.palette import class_key, model_key
-from engine.present.sections import Blocks, Caption, Chart, Grid, Key, Section
+from engine.present.sections import Blocks, Caption, Chart, Grid, Key, Method, Section
 from engine.settings import MODEL_NAMES, model_name
 from engine.tables import RowReader, typed_rows
 
@@ -45,7 +45,7 @@ class RowList:
             "misses": f"of '{label}' that {name} misses",
             "alarms": f"that {name} wrongly flags as '{label}'",
             "caught": f"of '{label}' that {name} catches",
-            "cleared": f"that {name} rightly does not flag as '{label}'",
+            "cleared": f"that {name} correctly does not flag as '{label}'",
         }[kind]
         positive, flagged = kind in CONFUSION_CELLS[1], kind in ("alarms", "caught")
         return cls(
@@ -101,14 +101,16 @@ def worst_rows_section(result: Result, model: str) -> Section:
     worst = wrong.rows()[:_MOST_IN_REPORT]
     shown = wrong.on_screen(worst).iloc[:, :_COLUMNS_IN_REPORT]
     shown = shown.round(dict.fromkeys(shown.select_dtypes("float"), 4))
-    return Section(f"{MODEL_NAMES[model]}'s {counted(len(worst), 'surest mistake')}", [Grid(shown, index=False)])
+    return Section(
+        f"{MODEL_NAMES[model]}'s {counted(len(worst), 'most confident mistake')}", [Grid(shown, index=False)]
+    )
 
 
 def points_section(result: Result, model: str, across: str) -> Section:
     """Rows against one column. Each point's first custom datum is its position."""
     points, labels = points_frame(result, model, across)
     rows = len(result.evaluated)
-    sample = f" These are {len(points):,} of the {rows:,} rows, rich in mistakes." * (len(points) < rows)
+    sample = f" These are {len(points):,} of the {rows:,} rows, with extra mistakes." * (len(points) < rows)
     figure = points_chart(points, labels, across, result.classes, result.focus)
     return Section(
         "", [Key(class_key(result.classes)), Chart(figure), Caption(f"Large, solid points are mistakes.{sample}")]
@@ -123,20 +125,20 @@ def row_section(result: Result, model: str, row: int) -> Section:
     names = [feature.name for feature in result.prepared.design.features]
     labels = explain.feature_labels(evaluated.table, names, int(evaluated.positions[row]))
     found = explanation_section(explain.explain_row(result, row, *pair), labels, *(result.classes[k] for k in pair))
-    return Section("", [f"This row is '{result.classes[truth]}'. It is explained by the fits that scored it.", found])
+    return Section("", [f"This row is '{result.classes[truth]}'.", found])
 
 
 def explanation_section(
     found: Mapping[str, explain.Explanation], labels: list[str], first: str, second: str
 ) -> Section:
     blocks: Blocks = [
-        f"Each bar is a feature's push toward '{first}' or '{second}'.",
+        f"Each bar shows how far a column pushes this row toward '{first}' or '{second}'.",
         Key(model_key(found)),
         Chart(contributions_chart(explain.contribution_table(found, labels), first, second)),
         Grid(explain.sum_table(found, labels)),
-        Caption(
+        Method(
             f"Log-odds of '{first}' against '{second}'. 0 is an even chance, and each +0.69 doubles the odds. "
-            "A term for a pair of features is split equally between them."
+            "An interaction is split equally between its two columns."
         ),
     ]
     return Section("", blocks)

@@ -12,25 +12,25 @@ from engine.errors import counted
 from engine.evaluation.metrics import percent
 from engine.present.charts.failures import breakdown_chart, breakdown_heatmap
 from engine.present.palette import model_key
-from engine.present.sections import Caption, Chart, Grid, Key, Section
+from engine.present.sections import Caption, Chart, Grid, Key, Method, Section
 from engine.present.terminal import wrapped
 from engine.present.wording import measured_on
 from engine.settings import MODEL_NAMES, model_name
 
-READINGS = {"worse": "Worse than the model expects", "hard": "Hard cases", "unclear": "Too few to tell"}
+READINGS = {"worse": "Worse than expected", "hard": "Hard cases, as expected", "unclear": "May be worse than expected"}
 _LEAST_ROWS = 10
 KIND_NAMES = {"errors": "errors", "misses": "misses", "alarms": "false alarms"}
 _READ_AS = {
-    "hard": "so these are hard cases, and it knows that they are",
-    "worse": "so it is worse here than it knows, and may lack a feature or a bend",
-    "unclear": "and the rows are too few to tell whether it is worse than that",
+    "hard": "so these are simply hard cases",
+    "worse": "so it may lack a column, or a curved effect",
+    "unclear": "and chance could explain the difference",
 }
 
 
 def slices_text(found: Sequence[Slice], model: str, kind: str) -> str:
     errors, name = KIND_NAMES[kind], model_name(model)
     if not found:
-        return f"No rule of one or two conditions gathers more of {name}'s {errors} than chance explains."
+        return f"No group of rows was found with clearly more than its share of {name}'s {errors}."
     top = found[0]
     return (
         f"{top.share:.0%} of {name}'s {errors} lie where {top.rule}: {top.errors:,} in {counted(top.rows, 'row')}. "
@@ -47,8 +47,8 @@ def slices_table(found: Sequence[Slice], kind: str, intervals: str = "\n") -> pd
             "Model expects": f"{each.expected:,.0f}",
             "Rate": f"{percent(each.rate)}{intervals}{' to '.join(map(percent, each.interval))}",
             "Share of all": f"{each.share:.0%}",
-            "Excess": f"{each.excess:,.0f}",
-            "Reading": READINGS[each.reading],
+            "Above average": f"{each.excess:,.0f}",
+            "Finding": READINGS[each.reading],
         }
         for each in found
     ]
@@ -74,8 +74,8 @@ def weak_slices_section(
 ) -> Section:
     found = weak_slices(result, model, kind) if found is None else found
     table = Grid(slices_table(found, kind), values=pd.DataFrame(each.to_dict() for each in found)) if found else None
-    method = Caption(_search_method_text(result, kind, bool(found)))
-    return Section(f"Where {model_name(model)} fails", [slices_text(found, model, kind), table, method])
+    small_print = Caption(measured_on(result)), Method(_search_method_text(result, kind, bool(found)))
+    return Section(f"Where {model_name(model)} fails", [slices_text(found, model, kind), table, *small_print])
 
 
 def rows_at_risk_text(result: Result, kind: str) -> str:
@@ -84,19 +84,19 @@ def rows_at_risk_text(result: Result, kind: str) -> str:
 
 
 def _search_method_text(result: Result, kind: str, found: bool) -> str:
-    parts = ["Rules over every column but the target were tried, and the test allows for their number."]
+    parts = ["Groups defined by one or two columns were tried, and the test allows for their number."]
     if len(result.evaluated.table.kinds) > SEARCHED_COLUMNS + 1:
         parts = [
-            f"Rules over the {SEARCHED_COLUMNS} columns most related to the mistakes were tried, allowing for all."
+            f"The {SEARCHED_COLUMNS} columns most related to the mistakes were tried, and the test allows for all."
         ]
     if len(result.evaluated.table.kinds) > PAIRED_COLUMNS + 1:
         parts.append(f"Only the {PAIRED_COLUMNS} most promising columns were tried in pairs.")
     if len(result.evaluated) > SEARCHED_ROWS:
         parts.append(f"The search used up to {SEARCHED_ROWS:,} rows, drawn at random; the figures use them all.")
     if found:
-        parts.append("'Excess' counts mistakes beyond the overall rate. Small figures are 95% intervals.")
+        parts.append("'Above average' counts the mistakes beyond the overall rate. Small figures are 95% intervals.")
         parts += [f"Only rows {rows_at_risk_text(result, kind)}count."] * (kind != "errors")
-    return " ".join([*parts, measured_on(result)])
+    return " ".join(parts)
 
 
 def measure_text(result: Result, measure: str) -> str:
@@ -144,6 +144,6 @@ def breakdown_section(result: Result, found: Breakdown, model: str) -> Section:
     if len(found.columns) == 2:
         caption = f"A cell with very few rows shows its counts. {measured_on(result)}"
         return Section("", [text, Chart(breakdown_heatmap(found, model)), Caption(caption)])
-    table = Section("The same as a table", [Grid(breakdown_table(found))], folded=True)
+    table = Section("As a table", [Grid(breakdown_table(found))], folded=True)
     caption = f"Bars are 95% intervals. {measured_on(result)}"
     return Section("", [text, Key(model_key(found.rates)), Chart(breakdown_chart(found)), Caption(caption), table])

@@ -18,11 +18,11 @@ from engine.present.charts.style import MOST_BARS
 from engine.present.models.reasons import is_textbook, verdict_reason
 from engine.present.models.shared import p_clause
 from engine.present.palette import NEUTRAL, class_key
-from engine.present.sections import Answer, Blocks, Caption, Chart, Grid, Key, Notes, Panels, Section
+from engine.present.sections import Answer, Blocks, Caption, Chart, Grid, Key, Method, Notes, Panels, Section
 from engine.present.wording import named_notes
 from engine.settings import MODEL_NAMES
 
-STATUS_WORDS = {FLAGGED: "⚠\u00a0Not\u00a0met", QUIET: "No clear departure", SKIPPED: "Does not apply"}
+STATUS_WORDS = {FLAGGED: "⚠\u00a0Not\u00a0met", QUIET: "No clear problem", SKIPPED: "Does not apply"}
 _PLOTS = 3
 
 
@@ -47,7 +47,7 @@ def why_section(result: Result, checks: AssumptionChecks) -> Section:
             f"In the columns as they are, the checks find {flaws}. Tuning or preparation can allow for some of that."
         )
     elif verdict.outcome == "too_close" and len(verdict.contenders) == len(result.scored):
-        found = f"The checks find {flaws}, but that puts no model measurably behind."
+        found = f"The checks find {flaws}, but that puts no model clearly behind."
     else:
         found = f"The checks find {flaws}, but nothing that clearly explains a gap between the models."
     failures = named_notes({model: [note] for model, note in result.failures.items()})
@@ -63,10 +63,10 @@ def assumptions_section(result: Result, checks: AssumptionChecks) -> Section:
         }
         for key, finding in checks.findings.items()
     }
-    scope = f"{checks.scope} With few rows, a real departure can go unseen."
+    scope = f"{checks.scope} With few rows, a real problem can go unseen."
     if not is_textbook(result):
         scope += " The checks look at the columns as they are, so tuning may already have allowed for what they find."
-    return Section("Assumptions", [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Caption(scope)])
+    return Section("Assumptions", [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Method(scope)])
 
 
 def _measures(assumption: Assumption, finding: Finding[Any]) -> str:
@@ -91,11 +91,11 @@ def check_section(result: Result, checks: AssumptionChecks, key: str, choice: st
     blocks: Blocks = [f"{finding.summary}. {assumption.meaning * finding.flagged}"]
     if finding.effect is not None and assumption.matters_from is not None:
         here, least = assumption.size(finding.effect), assumption.size(assumption.matters_from)
-        blocks.append(Caption(f"Here: {here}. The least departure that matters: {least}."))
+        blocks.append(Caption(f"Found: {here}. It starts to matter at: {least}."))
     if finding.detail is not None:
         blocks += assumption.pictures(result, checks, finding.detail, choice)
     if not finding.flagged:
-        blocks.append(Section("What a departure would mean", [assumption.meaning], folded=True))
+        blocks.append(Section("Why it would matter", [assumption.meaning], folded=True))
     return Section(assumption.name, blocks)
 
 
@@ -125,12 +125,12 @@ def _normality(result: Result, checks: AssumptionChecks, found: normality.Normal
     return [
         Key(class_key(result.classes)),
         Panels(figures, max(len(figures), 2)),
-        Caption(
-            "Q-Q plots, in standard deviations from the class's mean. A bell-shaped (normal) class follows the dashed "
-            "line, and has a Q-Q R² (Shapiro and Francia's W′) near 1. A curve is a skewed class, and an S has tails "
-            "too heavy or too light. The worst columns come first, and categorical ones are skipped."
+        Caption("A bell-shaped (normal) class follows the dashed line. A curve means skew, and an S unusual tails."),
+        Method(
+            "Q-Q plots, in standard deviations from the class's mean. A normal class has a Q-Q R² (Shapiro and "
+            "Francia's W′) near 1. The worst columns come first, and categorical ones are skipped."
         ),
-        Section("Mardia's tests, of all number columns together", mardia, folded=True) if rows else None,
+        Section("All numeric columns together (Mardia's tests)", mardia, folded=True) if rows else None,
     ]
 
 
@@ -138,7 +138,7 @@ def _covariances(
     result: Result, checks: AssumptionChecks, found: covariances.Covariances, choice: str | None
 ) -> Blocks:
     figures = [charts.spread_ratio_chart(found, result.classes)]
-    blocks: Blocks = [Key([*class_key(result.classes), ("╍", NEUTRAL, "What LDA gives every class")])]
+    blocks: Blocks = [Key([*class_key(result.classes), ("╍", NEUTRAL, "What LDA assumes")])]
     if found.pair:
         ellipses = "Each ellipse holds 95% of a class, centred on 0, in the two columns whose correlation differs most."
         blocks += [Panels([*figures, charts.ellipse_chart(found, found.pair, result.classes)], 2), Caption(ellipses)]
@@ -150,7 +150,7 @@ def _covariances(
             f"({p_clause(box.p_value)}). Heavy tails alone can make it reject, so the result rests on shuffling "
             f"rows between the classes up to {covariances.SHUFFLES} times."
         )
-        blocks.append(Caption(test))
+        blocks.append(Method(test))
     return blocks
 
 
@@ -163,10 +163,10 @@ def _independence(
         Panels(
             [charts.association_chart(found.names, found.strength[k], result.classes[k])], 1 + (len(found.names) < 6)
         ),
-        Caption(
-            f"Inside '{result.classes[k]}', 0 is unrelated and 1 is the same information. It is the correlation "
-            f"without its sign for two numbers, the correlation ratio for a number and a category, and Cramér's V for "
-            f"two categories.{cut}"
+        Caption(f"Within '{result.classes[k]}': 0 is unrelated, and 1 is the same information.{cut}"),
+        Method(
+            "It is the correlation without its sign for two numbers, the correlation ratio for a number and a "
+            "category, and Cramér's V for two categories."
         ),
     ]
 
@@ -175,7 +175,8 @@ def _linearity(result: Result, checks: AssumptionChecks, found: linearity.Linear
     figures = [charts.linearity_chart(name, found.bends[name]) for name in _plotted(list(found.bends), choice)]
     return [
         Panels(figures, max(len(figures), 2)),
-        Caption(
+        Caption("Dots that stray from the line show a curved effect."),
+        Method(
             f"The log-odds of '{found.labels[1]}' against '{found.labels[0]}', allowing for the other columns. The "
             "line is logistic regression's, and the dots are where the rows put it, with 95% intervals. A stretch "
             "with only one class has no dot. The log loss is measured on held-out rows, with and without curves and "
@@ -186,7 +187,7 @@ def _linearity(result: Result, checks: AssumptionChecks, found: linearity.Linear
 
 def _collinearity(result: Result, checks: AssumptionChecks, found: dict[str, float], choice: str | None) -> Blocks:
     cut = f" These are the {MOST_BARS} largest." * (len(found) > MOST_BARS)
-    meaning = "How many times the other columns multiply the variance of a column's coefficient, on all training rows."
+    meaning = "The longer the bar, the more a column repeats the others. Measured on all training rows."
     return [Chart(charts.vif_chart(found)), Caption(meaning + cut)]
 
 
@@ -208,7 +209,7 @@ ASSUMPTIONS = {
         normality.SHORTFALL,
         "LDA, QDA and Gaussian naive Bayes fit a bell curve to each class, so their probabilities can be off where "
         "the shape is not one. Logistic regression assumes no shape. A logarithm (on the Data page) often cures a "
-        "long tail, and naive Bayes can take another density.",
+        "long tail, and naive Bayes can use another distribution.",
         _normality,
     ),
     "covariances": Assumption(
@@ -217,7 +218,7 @@ ASSUMPTIONS = {
         lambda distance: f"as if one class were {np.exp(distance):,.2f} times as wide in one direction",
         float(np.log(covariances.RATIO)),
         "LDA gives every class the same spreads and correlations (one covariance). Where they differ the best "
-        "boundary curves, and QDA can follow it if each class has rows enough.",
+        "boundary curves, and QDA can follow it if each class has enough rows.",
         _covariances,
     ),
     "independence": Assumption(
@@ -225,8 +226,8 @@ ASSUMPTIONS = {
         "related columns",
         "correlation {:.2f}".format,
         independence.STRENGTH,
-        "Naive Bayes treats each column as fresh evidence, so it counts related columns twice and becomes too sure. "
-        "It can still rank rows well. The other three allow for correlation.",
+        "Naive Bayes treats each column as fresh evidence, so it counts related columns twice and becomes "
+        "overconfident. It can still rank rows well. The other three allow for correlation.",
         _independence,
     ),
     "linearity": Assumption(
@@ -234,9 +235,9 @@ ASSUMPTIONS = {
         "curved log-odds",
         "curves lower the log loss by {:.1%}".format,
         linearity.GAIN,
-        "Logistic regression and LDA give each step in a column the same effect on the log-odds, and more rows will "
-        "not teach them a curve. QDA, naive Bayes and the tuned models can follow one, and a logarithm may "
-        "straighten the column.",
+        "Logistic regression and LDA assume that each column's effect on the log-odds is a straight line, however many "
+        "rows there are. QDA, naive Bayes and the tuned models can follow a curve, and a logarithm may straighten the "
+        "column.",
         _linearity,
     ),
     "collinearity": Assumption(
@@ -254,7 +255,7 @@ ASSUMPTIONS = {
         "{:.1%} of training rows misclassified".format,
         None,
         "Where classes are perfectly separated, ordinary logistic regression's coefficients grow without end, so it "
-        "needs a penalty or Firth's method. LDA, QDA and naive Bayes are untroubled.",
+        "needs a penalty or Firth's method. LDA, QDA and naive Bayes are not affected.",
         _separation,
     ),
 }

@@ -15,7 +15,7 @@ from engine.present.charts.learned import importance_chart
 from engine.present.charts.learning_curves import feature_count_chart
 from engine.present.charts.style import MOST_BARS
 from engine.present.models.shared import MOST_ROWS
-from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
+from engine.present.sections import Blocks, Caption, Chart, Grid, Method, Section, titled
 from engine.settings import model_name
 
 _MOST_SETS = 3
@@ -31,13 +31,14 @@ def importance_section(result: Result, model: str, progress: Progress = no_progr
     cut = f" The first {MOST_BARS} of {len(columns):,} are drawn, and some may be first by luck."
     method = (
         f"Permutation importance: how far the log loss rises from {found.log_loss:.3f} when one column's values are "
-        f"shuffled, with 95% intervals, on {found.rows:,} {found.measured_on}. The model is not refitted, "
+        f"shuffled, with 95% intervals. The model is not refitted, "
         "so this is what it relies on; it might do as well if refitted without the column."
     )
     return [
         _headline(found, model),
         Chart(importance_chart(columns.head(MOST_BARS), model)),
-        Caption(method + cut * (len(columns) > MOST_BARS)),
+        Caption(f"Measured on {found.rows:,} {found.measured_on}.{cut * (len(columns) > MOST_BARS)}"),
+        Method(method),
         *_related(found),
         Section("The importance of each column", [Grid(table, values=columns)], folded=True),
     ]
@@ -55,11 +56,11 @@ def _headline(found: Importance, model: str) -> str:
     columns, name = found.columns, model_name(model)
     clear = list(columns.index[columns["p_value"] * len(columns) < ALPHA])
     if not clear:
-        return f"No one column clearly matters to {name} on rows that it never saw."
+        return f"No single column clearly matters to {name}."
     rest = len(columns) - len(clear)
-    others = f" These rows show no clear gain from the other {counted(rest, 'column').removeprefix('1 ')}." * bool(rest)
+    others = f" There is no clear gain from the other {counted(rest, 'column').removeprefix('1 ')}." * bool(rest)
     order = ", in that order" * (len(clear) > 1)
-    return f"On rows that it never saw, {name} clearly relies on {quoted(clear)}{order}.{others}"
+    return sentence(f"{name} relies on {quoted(clear)}{order}.{others}")
 
 
 def _related(found: Importance) -> list[str]:
@@ -76,7 +77,7 @@ def smaller_model(result: Result, model: str, progress: Progress = no_progress) 
     """The section, and the number of columns that it suggests if that is fewer than all."""
     title, settings = "A smaller model", result.settings
     if not result.evaluated.split.holds_out:
-        return Section.not_applicable(title, "On training rows more columns always seem better. Hold some out."), None
+        return Section.not_applicable(title, "This needs held-out rows to judge by."), None
     decides = (
         None if METRICS[settings.metric].of_rows or settings.metric == "auc" else (result.focus, settings.threshold)
     )
@@ -88,22 +89,21 @@ def smaller_model(result: Result, model: str, progress: Progress = no_progress) 
     metric, values = METRICS[curve.metric], curve.points.set_index("columns")["value"]
     total, name = int(values.index[-1]), model_name(model)
     if curve.smallest == total:
-        found = (
-            f"{name} needs all its columns: no smaller model comes within one standard error of their {metric.label}."
-        )
+        found = f"{name} needs all its columns: with fewer, its {metric.label} is worse."
     else:
         found = (
             f"With {counted(curve.smallest, 'column')} ({quoted(curve.ranked[: curve.smallest], 8)}), {name}'s "
             f"{metric.label} is {metric.format(values[curve.smallest])}, against {metric.format(values[total])} with "
-            f"all {total:,}. That is the smallest model within one standard error of the best."
+            f"all {total:,}. No smaller model does about as well."
         )
     blocks: Blocks = [
         sentence(found),
         Chart(feature_count_chart(curve, model)),
-        Caption(
-            f"Measured on {curve.measured_on}, with bars of one standard error. The columns are chosen afresh inside "
-            "each training part, by forward selection, and a category enters whole. The size is picked on the "
-            "measured rows, so its figure is a little flattering."
+        Caption(f"Measured on {curve.measured_on}. They also chose the size, so expect a little worse on new rows."),
+        Method(
+            "Bars are one standard error, and the suggested model is the smallest within one standard error of the "
+            "best. Each fit chooses its own columns from its training rows, by forward selection, and a category "
+            "enters whole."
         ),
         _frequencies(curve) if curve.smallest < total and len(curve.fold_rankings) > 1 else None,
     ]
@@ -116,6 +116,6 @@ def _frequencies(curve: SelectionCurve) -> Section:
         "Chosen in": [f"{round(share * folds)} of {folds} folds" for share in found["share"]],
         "Chosen on all rows": ["Yes" if kept else "No" for kept in found["kept"]],
     }
-    reading = "A column that few folds choose has rivals that would serve about as well."
+    reading = "If a column is seldom chosen, others would do about as well."
     grid = Grid(pd.DataFrame(table, found.index).head(MOST_ROWS), values=found)
     return Section(f"How often each column was among the {curve.smallest} chosen", [grid, Caption(reading)])

@@ -31,7 +31,7 @@ def curve_points_section(fit: FullFit) -> Section:
     blocks = _curves(curves, axes) if curves else []
     blocks += [_surface(surface, layout, axes) for surface, layout in surfaces[:_MOST_SURFACES]]
     if len(surfaces) > _MOST_SURFACES:
-        blocks.append(Caption(f"These are {_MOST_SURFACES} of {len(surfaces):,} pairs. The equation holds them all."))
+        blocks.append(Caption(f"{_MOST_SURFACES} of {len(surfaces):,} interactions are shown. The equation has all."))
     return Section("The curves, point by point", blocks, folded=True) if blocks else Section("", [])
 
 

@@ -12,7 +12,7 @@ from engine.present.sections import Caption, Grid, Section
 
 PREDICTION_METHOD = (
     "For held-out figures and new rows, a blank was filled from the other predictors of its row by chained linear "
-    "regressions, which were learned inside each training part and without the outcome."
+    "regressions, which were learned from the training rows alone and without the outcome."
 )
 
 
@@ -31,7 +31,7 @@ def pooled_caption(fit: FullFit, found: Inference) -> str:
     if fit.options[FIRTH]:
         said.append("Each fit is Firth's bias-reduced one.")
     if not isinstance(fit.steps[-1], Imputation):
-        said.append("Curves and pairs are made after imputing, which tends to understate them.")
+        said.append("Curves and interactions are made after imputing, which tends to understate them.")
     if found.groups is not None:
         said.append("The imputations take no account of the groups.")
     return " ".join(said)

@@ -92,7 +92,7 @@ def more_rows_text(curves: LearningCurves, metric: str) -> str:
     return {
         "worthwhile": f"More rows would probably help: {change}.",
         "little": f"More rows of the same kind would add little: {change}.",
-        "unclear": f"It is unclear whether more rows would help: {change}, but the folds disagree.",
+        "unclear": f"It is unclear whether more rows would help: {change}, which could be chance.",
     }[gain_from_more_rows(curves, metric, ahead[0])]
 
 

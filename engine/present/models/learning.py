@@ -13,7 +13,7 @@ from engine.models.registry import MODELS, fits_key
 from engine.present.charts.learning_curves import learning_curve_chart
 from engine.present.models import leads
 from engine.present.models.reasons import is_textbook
-from engine.present.sections import Blocks, Caption, Chart, Grid, Section, titled
+from engine.present.sections import Blocks, Caption, Chart, Grid, Method, Section, titled
 from engine.settings import MODEL_NAMES
 
 
@@ -23,12 +23,13 @@ def learning_curves_section(result: Result, metric: str, progress: Progress = no
     curves = result.cache.get("learning curves", key, lambda: learning_curves(result, progress))
     likeliest = " Error is that of choosing the likeliest class, whatever the threshold." * (metric == "error")
     method = (
-        f"Each model is refitted on random draws of the training rows, and measured on {curves.measured_on}. Bands are "
-        f"95% intervals of the mean. Models meet the same rows, so a lead can be clear where bands overlap.{likeliest}"
+        "Each model is refitted on random samples of the training rows. Bands are 95% intervals of the mean. All "
+        f"models get the same rows, so a lead can be clear where bands overlap.{likeliest}"
     )
     table = Section("Who leads at each size", [Grid(leads.curve_table(curves, metric), index=False)], folded=True)
+    rows = f"Measured on {curves.measured_on}."
     story = f"{leads.leaders_text(curves, metric)} {leads.more_rows_text(curves, metric)}"
-    return [story, Chart(learning_curve_chart(curves, metric)), Caption(method), table]
+    return [story, Chart(learning_curve_chart(curves, metric)), Caption(rows), Method(method), table]
 
 
 def parameter_counts_section(result: Result) -> Section:
@@ -36,21 +37,22 @@ def parameter_counts_section(result: Result) -> Section:
     counts = {model: parameter_count(full_fit(result, model)) for model in result.scored}
     rows = {
         MODEL_NAMES[model]: {
-            "Numbers": f"{count:,}",
-            "Rows for each": format_number(whole.observations / max(count, 1)),
+            "Parameters": f"{count:,}",
+            "Rows per parameter": format_number(whole.observations / max(count, 1)),
             "What they are": MODELS[model].description.parameters,
         }
         for model, count in counts.items()
     }
     k = min(whole.present, key=whole.class_observations.__getitem__)
     limit = (
-        f"There are {counted(whole.observations, 'training row')}, and more numbers need more rows. The smallest "
-        f"class is the real limit: '{result.classes[k]}' has {counted(int(whole.class_observations[k]), 'row')}, and "
-        f"its own means and covariance, as QDA has them, take {gaussian_parameters(whole):,} numbers."
+        f"More parameters need more rows. Of the {counted(whole.observations, 'training row')}, '{result.classes[k]}' "
+        f"has only {int(whole.class_observations[k]):,}, and QDA estimates {gaussian_parameters(whole):,} parameters "
+        "from them."
     )
     limit += " The counts are those of the textbook models." * (not is_textbook(result))
     return Section(
-        "Numbers to estimate", [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Caption(limit)]
+        "How much each model has to estimate",
+        [Grid(pd.DataFrame.from_dict(rows, orient="index"), words=True), Caption(limit)],
     )
 
 

@@ -75,7 +75,7 @@ def _curved(result: Result, checks: AssumptionChecks, leader: str, behind: list[
         example = f": {_clause(spreads)}" if sees_all else ""
         yield models, f"the classes have clearly different spreads, which {name} can use{example}"
     elif checks.linearity.flagged:
-        yield models, f"a straight boundary is too stiff: {_clause(checks.linearity)}"
+        yield models, f"a straight boundary does not fit: {_clause(checks.linearity)}"
 
 
 def _behind_only(assuming: list[str], leader: str, behind: list[str]) -> list[str]:
@@ -96,7 +96,7 @@ def _too_few_rows(result: Result, checks: AssumptionChecks, leader: str, behind:
     numbers, rows = gaussian_parameters(whole), int(whole.class_observations[k])
     if models and rows < FEW_ROWS_EACH * numbers and result.settings[QDA_SHRINKAGE] < 0.5:
         few = f"'{result.classes[k]}' has only {counted(rows, 'row')}"
-        yield models[:1], f"it estimates {numbers:,} numbers for each class, and {few}"
+        yield models[:1], f"it estimates {numbers:,} parameters for each class, and {few}"
 
 
 def _not_normal(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
@@ -111,4 +111,4 @@ def _not_normal(result: Result, checks: AssumptionChecks, leader: str, behind: l
 def _separated(result: Result, checks: AssumptionChecks, leader: str, behind: list[str]) -> Reasons:
     models = [model for model in behind if any(note.code == "separation" for note in model_notes(result, model))]
     if models and checks.normality.status == QUIET:
-        yield models[:1], "the training rows can be separated perfectly, which leaves its weights poorly determined"
+        yield models[:1], "the training rows can be separated perfectly, which makes its coefficients unstable"

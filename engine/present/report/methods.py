@@ -109,7 +109,7 @@ def _variables(result: Result) -> Iterator[str]:
     listed = joined(f"{len(names):,} {kind} ({quoted(names, _MOST_NAMED)})" for kind, names in kinds.items() if names)
     yield f"The candidate predictors were {listed}."
     if barred := [name for name in result.settings.exclude if name != result.target]:
-        yield f"We barred {quoted(barred, _MOST_NAMED)} from the predictors."
+        yield f"We excluded {quoted(barred, _MOST_NAMED)} from the predictors."
     if logged := [each.name for each in features if each.log]:
         yield f"{quoted(logged, _MOST_NAMED)} entered on a logarithmic scale."
     if pooled := [each.name for each in features if each.has_other]:
@@ -164,9 +164,12 @@ def _models(result: Result) -> Iterator[str]:
     if shared := _options(
         settings, [it for it in SETTINGS.values() if it.stage == Stage.FIT and it not in own_sentence]
     ):
-        yield f"These options were applied inside each training part: {shared}."
+        yield f"These options were applied within the training rows of each fit: {shared}."
     if settings[TUNE]:
-        yield "The models were tuned by log loss, on inner folds of each training part."
+        yield (
+            "The models were tuned by log loss, in a cross-validation within the training rows (nested "
+            "cross-validation)."
+        )
     if settings.priors != Settings.priors.default:
         given = (
             "equal" if settings.priors == "equal" else joined(f"{share:g} for '{k}'" for k, share in settings.priors)

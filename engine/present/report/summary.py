@@ -54,7 +54,7 @@ def _ranking(result: Result, model: str) -> list[str]:
         pair = (
             f"a '{result.positive}' row and a '{result.classes[1 - result.focus]}' row, it puts them in the right order"
         )
-    return [f"Given {pair} {auc:.1%} of the time ({METRICS[key].label} {auc:.3f}). A guess manages 50%."]
+    return [f"Given {pair} {auc:.1%} of the time ({METRICS[key].label} {auc:.3f}). Guessing gives 50%."]
 
 
 def _probabilities(result: Result, model: str) -> list[str]:
@@ -98,11 +98,11 @@ def limitations(result: Result, findings: Iterable[Note] = ()) -> Iterator[str]:
     elif any(note.code == "missing_values" for note in result.notes):
         yield "Some predictors have blanks. The figures hold only while values go missing for the same reasons as here."
     if verdict.hangs_on_seed:
-        yield "The verdict hangs on how the rows were dealt: another random seed could change it."
+        yield "The verdict depends on how the rows were split: another random seed could change it."
     if len(result.scored) > 1 and evaluated.split.holds_out:
         yield (
-            f"The {len(result.scored)} models were compared on the rows that also measure the chosen one. That "
-            "flatters the best a little, as does any change of settings made after seeing results."
+            f"The {len(result.scored)} models were compared on the rows that also measure the chosen one. That makes "
+            "the best look a little better than it is, as does any change of settings made after seeing results."
         )
     yield "A predictor's weight is an association in these rows. It does not say what changing that predictor would do."
     yield "In use, a level that training never saw counts as a blank. Scoring warns of both, and of extreme values."

@@ -41,7 +41,7 @@ class ValidationReport(Document):
         ]
         columns = found.monitor.columns
         bins = [monitoring.bins_section(found, column) for column in columns[: _MOST_COLUMNS + 1]]
-        more = f"These are the {_MOST_COLUMNS} columns that have moved most." * (len(columns) > len(bins))
+        more = f"These are the {_MOST_COLUMNS} columns that have shifted most." * (len(columns) > len(bins))
         chapters = [
             monitoring.figures_section(found),
             monitoring.periods_section(found),
