@@ -193,7 +193,7 @@ def test_a_column_that_is_ticked_is_shared_from_then_on_and_a_new_one_is_not():
 def test_the_author_can_let_it_into_downloads(downloads):  # noqa: F811
     app, _ = having_withheld()
     labelled(checked(app.run()).multiselect, "Stop withholding").set_value([SECRET]).run()
-    tab(press(app, "Let them into downloads"), "away")
+    tab(press(app, "Allow them in downloads"), "away")
     assert is_marked(downloads["report.html"]())
 
 

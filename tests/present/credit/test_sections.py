@@ -15,6 +15,6 @@ def test_stability_between_development_and_test():
     for shift, warned in ((0, False), (8000, True)):
         result = engine.compare(loans(1000), "late", test=later.assign(income=later["income"] + shift))
         blocks = list(stability_section(result, "qda").walk())
-        readings = next(block for block in blocks if isinstance(block, Grid)).values["Reading"]
+        readings = next(block for block in blocks if isinstance(block, Grid)).values["Finding"]
         assert isinstance(blocks[0], Notes) == warned
-        assert (readings["income"], readings["ratio"]) == ("Moved much" if warned else "Stable", "Stable")
+        assert (readings["income"], readings["ratio"]) == ("Large shift" if warned else "Stable", "Stable")
