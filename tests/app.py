@@ -67,9 +67,10 @@ def errors(app):
 
 
 def words(app):
-    """All that a reader sees outside charts and widgets."""
+    """All that a reader sees outside charts and widgets, with the methods in their tooltips."""
     bodies = [element.proto.body for element in app.get("html") if "<style>" not in element.proto.body]
     parts = [html.unescape(re.sub(r"<[^>]+>", " ", body)) for body in bodies]
+    parts += [plain(caption.help) for caption in app.caption]
     kinds = (
         app.title,
         app.header,

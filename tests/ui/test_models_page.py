@@ -129,7 +129,7 @@ def test_a_one_class_level_is_named_with_two_remedies_that_can_be_undone():
 def test_a_smaller_model_is_adopted_in_one_click_and_a_marker_is_judged():
     app = open_page("models", "default", {"models.tab": "columns", "model": "lda", "models.smaller": "True"})
     assert states(words(app), 1, "balance")
-    assert "Yes. 'balance' lowers" in words(checked(app.multiselect("models.marker").set_value(["balance"]).run()))
+    assert "Yes. 'balance' improves" in words(checked(app.multiselect("models.marker").set_value(["balance"]).run()))
     assert click(app, "Use at most 1 column").session_state.workspace.settings.max_features == 1
     assert click(app, "Use all the columns again").session_state.workspace.settings.max_features is None
 

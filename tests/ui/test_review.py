@@ -47,7 +47,7 @@ def has_authors_tab(app):
 
 
 def offers_way_back(app):
-    return "Back to the snapshot" in [each.label for each in app.button]
+    return "Back to the shared version" in [each.label for each in app.button]
 
 
 def test_nothing_is_stored_until_the_link_is_made_and_the_visitor_is_told_what_will_be(author, tmp_path, monkeypatch):
@@ -70,9 +70,9 @@ def test_a_recipient_sees_when_they_leave_the_snapshot_and_a_comment_restores_it
     assert offers_way_back(set_threshold(go_to(colleague, "errors"), 0.6))
     assert "threshold 0.60" in words(comment(colleague, "Stricter?"))
     assert "Threshold 0.3 0.6" in words(tab(colleague, "beside"))
-    assert not offers_way_back(press(colleague, "Back to the snapshot"))
+    assert not offers_way_back(press(colleague, "Back to the shared version"))
     assert open_view_of_comment(noticed(author), 1).number_input("setting.threshold").value == 0.6
-    assert "Shared snapshot" in words(open_view_of_comment(author, 0))
+    assert "Shared version" in words(open_view_of_comment(author, 0))
 
 
 def test_decisions_keep_their_history_and_a_colleague_answers_the_latest(author):
@@ -204,7 +204,7 @@ def test_a_colleague_gets_the_authors_tuned_figures_and_no_download_names_a_with
     work.change(tune=True, features=[each.name for each in work.design().features if each.name != "religion"])
     labelled(press(author, "Share").multiselect, "Other columns to include").set_value([]).run()
     colleague = visit("compare", finish_sharing(author).public)
-    assert "Shared snapshot" in words(colleague)
+    assert "Shared version" in words(colleague)
     assert headline_of(colleague.session_state.workspace.comparison()) == opened(author).review.snapshot.headline
     tab(author, "away")
     assert "religion" not in downloads["report.html"]()
@@ -291,7 +291,7 @@ def test_a_copied_address_holds_the_model_the_tab_and_any_changed_setting(author
     chosen = {"model": "qda", "errors.tab": "slices"}
     colleague.session_state.workspace.controls |= chosen
     copy = visit("errors", dict(colleague.run().query_params))
-    assert (copy.session_state.workspace.controls, "Shared snapshot" in words(copy)) == (chosen, True)
+    assert (copy.session_state.workspace.controls, "Shared version" in words(copy)) == (chosen, True)
     colleague.session_state.workspace.change(threshold=0.6)
     copy = visit("errors", dict(colleague.run().query_params))
     assert (copy.session_state.workspace.settings.threshold, offers_way_back(copy)) == (0.6, True)
@@ -303,7 +303,7 @@ def test_the_authors_controls_survive_a_reload_in_their_own_browser_until_they_a
     assert has_authors_tab(reload(visit("review", link), "review"))
     again = reload(author, "review")
     assert has_authors_tab(again)
-    assert not has_authors_tab(press(tab(again, "author"), "Forget me on this browser"))
+    assert not has_authors_tab(press(tab(again, "author"), "Remove my author access from this browser"))
 
 
 def test_sharing_from_the_lab_shares_the_simulation_and_leaves_the_upload(author):
@@ -339,5 +339,5 @@ def test_polling_slows_down_and_stops_until_someone_comes_back(author, monkeypat
         author.run()
     assert paces == [2, 15, 60]
     assert "stopped looking" in words(author)
-    press(author, "Look again")
+    press(author, "Check for new comments")
     assert paces[3:] == [2]

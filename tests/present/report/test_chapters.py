@@ -59,7 +59,7 @@ def test_the_fingerprint_is_the_files_or_else_follows_the_values():
         ({"folds": 4, "seed": 3}, ["4 folds", "seed 3", "in proportion", "single imputation"], ["together"]),
         ({"group": "branch", "complete_rows": True}, ["'branch' together", "complete-case"], ["imputation"]),
         ({"fold_column": "year", "log": ["ratio"]}, ["2 folds by 'year'", "'ratio' entered on a log"], ["seed 0"]),
-        ({"time_column": "year", "split_at": 2020, "goal": "recall"}, ["160 rows", "80 rows", "frozen"], ["dealt"]),
+        ({"time_column": "year", "split_at": 2020, "goal": "recall"}, ["160 rows", "80 rows", "fixed"], ["at random"]),
         ({"validation": "train", "ridge": 2, "threshold": 0.2}, ["nothing was validated", "Ridge", "0.20"], []),
         ({"priors": "equal"}, ["set by hand"], ["shares of the training rows"]),
     ],
