@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from engine.analysis.decisions import model_notes
 from engine.lab import PRESETS, Simulation
@@ -76,3 +77,18 @@ def loan_book(rows=600, seed=0):
             "status": np.where(random.random(rows) < 0.2, "Current", status),
         }
     )
+
+
+def interacting(rows=3000, classes=2, seed=0):
+    """Three columns matter only together, and a fee of exactly 30 matters. `chance` is that of the row's own class."""
+    random = np.random.default_rng(seed)
+    dose, weight, noise = random.normal(size=(3, rows))
+    drug, fee = random.choice([1, -1], rows), random.integers(1, 61, rows)
+    fee[random.random(rows) < 0.05] = 30
+    dose[random.random(rows) < 0.03] = np.nan
+    odds = 2 * np.nan_to_num(np.sign(dose)) * np.sign(weight) * drug + 5 * (fee == 30)
+    shares = softmax([0 * odds, odds, -odds][:classes], axis=0)
+    truth = (random.random(rows) > shares.cumsum(axis=0)).sum(axis=0)
+    columns = {"dose": dose, "weight": 70 + 10 * weight, "drug": np.where(drug > 0, "new", "old"), "fee": fee}
+    columns |= {"noise": noise, "ward": random.choice(list("abcd"), rows)}
+    return pd.DataFrame(columns).assign(y=np.array(list("abc"))[truth], chance=shares[truth, np.arange(rows)])

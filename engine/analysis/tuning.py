@@ -57,6 +57,12 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
     if pairs := chosen.get("pairs"):
         each = joined((f"'{first}' with '{second}'" for first, second in pairs), _MOST_NAMED)
         phrases.append(f"{quoted(pairs[0])} interact" if len(pairs) == 1 else f"there are interactions of {each}")
+    terms = [term["columns"] for term in chosen.get("terms", [])]
+    if triples := [columns for columns in terms if len(columns) == 3]:
+        others = f", as do {counted(len(triples) - 1, 'other set')} of three columns" * (len(triples) > 1)
+        phrases.append(f"{quoted(triples[0])} interact{others}")
+    if stepped := [columns[0] for columns in terms if len(columns) == 1]:
+        phrases.append(f"the effect of {quoted(stepped, _MOST_NAMED)} changes in sudden steps")
     if imputed := chosen.get("imputed"):
         phrases.append(f"a blank in {quoted(imputed, _MOST_NAMED)} is filled from the other columns")
     if blanks := chosen.get("telling_blanks"):

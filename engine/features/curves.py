@@ -18,7 +18,7 @@ from engine.settings import Names, Settings, Stage
 CURVES = Names[tuple[str, ...]](
     (),
     "Fit a curve to",
-    "Lets the effect of these number columns bend, in logistic regression and LDA.",
+    "Lets these numeric columns have a curved effect, in logistic regression and LDA.",
     Stage.MODEL,
     name="curves",
     columns=True,

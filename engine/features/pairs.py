@@ -17,9 +17,8 @@ from engine.settings import Names, Settings, Stage
 
 PAIR = Names[tuple[str, ...]](
     (),
-    "Let these act together",
-    "Two columns, so that each one's effect can depend on the other in logistic regression and LDA. With more, every "
-    "pair of them.",
+    "Interactions between",
+    "Choose two or more columns. Each one's effect may then depend on the others, in logistic regression and LDA.",
     Stage.MODEL,
     name="pair",
     columns=True,
@@ -29,11 +28,11 @@ MOST_PRODUCTS = 400
 
 def named_pairs(layout: Layout, settings: Settings) -> list[tuple[int, int]]:
     if len(settings[PAIR]) == 1:
-        raise FourfoldError(f"'{settings[PAIR][0]}' needs a second column to act together with {setting('pair')}.")
+        raise FourfoldError(f"'{settings[PAIR][0]}' needs a second column for an interaction {setting('pair')}.")
     pairs = list(combinations(sorted(places_from(layout, settings[PAIR])), 2))
     if (size := sum(layout.columns[a].width * layout.columns[b].width for a, b in pairs)) > MOST_PRODUCTS:
         raise FourfoldError(
-            f"The columns that act together {setting('pair')} would add {size:,} terms, and the most is "
+            f"The interactions {setting('pair')} would add {size:,} terms, and the most is "
             f"{MOST_PRODUCTS}. Name fewer columns, or merge their levels {setting('merge_levels')}."
         )
     return pairs

@@ -223,11 +223,13 @@ class LogisticRegression(_LinearClassifier):
     pool_rare_levels : whether the rare levels of a column with over 20 share one, as they do in `compare`
     tune : whether to fit the tuned model; a parameter that you set is kept
     max_features : the most columns to use, chosen by forward selection
+    max_terms : the most interactions and step functions that tuning may add
     """
 
     _model = "logistic"
     ridge: float = 0.0
     firth: bool = False
+    max_terms: int | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -22,6 +22,7 @@ from engine.expressions.query import TEST_MARK
 from engine.scoring import DIALECTS, export_python, export_sql, export_workbook, fingerprint, from_json, to_json
 from tests.expressions.spreadsheet import recalculated
 from tests.expressions.targets import TABLE, connect, load
+from tests.generate import interacting
 from tests.scoring.exporting import EXPORTS, KINDS, RawTable, assert_agree, predicted, run_exports, saved_from
 
 SEEDS = range(8)
@@ -81,6 +82,25 @@ def test_a_value_on_a_cut_point_keeps_its_points_as_a_float32(target, request):
     for found in run_exports(target, [(saved, rows), (saved, rows.astype("float32").astype(float))], request):
         assert_agree(found, predicted(saved, rows))
         assert found["scorecard_points"].nunique() > 9
+
+
+@cache
+def stepped_case(classes):
+    frame = interacting(2000, classes).drop(columns="chance")
+    result = engine.compare(frame, "y", tune=True, models=["logistic"], validation="train")
+    saved = from_json(to_json(engine.FittedModel.from_comparison(result).contents))
+    assert {len(term.columns) for term in saved.classifier.steps[1].terms} >= {1, 3}
+    rows = interacting(60, seed=1).drop(columns=["y", "chance"]).astype({"fee": float})
+    rows.loc[:7, "fee"] = [29.5, 30, 30.5, -1e9, 1e9, np.nan, 29.6, 30.4]
+    rows.loc[8:9, "drug"] = [None, "never seen"]
+    return saved, rows
+
+
+@pytest.mark.parametrize("target", EXPORTS)
+def test_step_functions_of_one_to_three_columns(target, request):
+    cases = [stepped_case(2), stepped_case(3)]
+    for (saved, rows), found in zip(cases, run_exports(target, cases, request), strict=True):
+        assert_agree(found, predicted(saved, rows))
 
 
 def test_a_scorecard_is_exported_straight_from_a_comparison(tmp_path):

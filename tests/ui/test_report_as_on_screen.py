@@ -8,7 +8,7 @@ import pytest
 
 from engine.present import Caption, Grid, Text
 from engine.present.report import Report, followed
-from tests.app import checked, go_to, open_page, syntax_nodes, words
+from tests.app import checked, go_to, open_page, plain, syntax_nodes, words
 from ui import show
 
 # Controls that change no figure of the analysis, or that have a download of their own.
@@ -80,7 +80,8 @@ def said(report):
 )
 def test_what_a_control_adds_to_the_report_was_on_its_page(page, sample, controls, downloaded):
     app = open_page(page, sample, controls | {"model": "logistic"}, folds=3, models=["logistic", "nb"])
-    on_screen, report = html.unescape(words(app)), downloaded(app)
+    tooltips = " ".join(plain(caption.help or "") for caption in app.caption)
+    on_screen, report = html.unescape(f"{words(app)} {tooltips}"), downloaded(app)
     usual = set(said(Report(report.result, report.files, model="logistic", sample=sample)))
     elsewhere = ("{", "All 10,000 rows were analysed")  # charts, and the methods
     added = [line for line in said(report) if line not in usual and not line.startswith(elsewhere)]

@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from engine.analysis import Result
-from engine.errors import FourfoldError, format_number
+from engine.errors import FourfoldError, counted, format_number
 from engine.present import Grid, Section
 from engine.present import models as sections
 from engine.present.models import LogisticView
@@ -60,16 +60,29 @@ def _effects(work: Workspace, result: Result, fit: sections.FullFit, pair: tuple
     st.subheader("Each column's effect", anchor=False)
     classes = pair or _class_pair(result)
     shown = _some_columns("models.effects", work.derived("ranked", fit.model, lambda: sections.effect_columns(fit)))
-    build = partial(sections.effects_section, fit, shown, classes)
+    build = partial(sections.column_effects_section, fit, shown, classes)
     show.section(work.derived("effects", (fit.model, shown, classes), build), level=3, titled=False)
+    _terms(work, fit, classes)
     show.section(work.derived("curve points", fit.model, lambda: sections.curve_points_section(fit)), level=3)
+
+
+def _terms(work: Workspace, fit: sections.FullFit, classes: tuple[int, int]) -> None:
+    show.section(sections.added_terms_section(fit), "added-terms", 3)
+    if most := sections.fewer_terms(fit):
+        controls.change_button(f"Use at most {counted(most, 'term')}", {"max_terms": most})
+    elif fit.options[SETTINGS["max_terms"]] is not None:
+        controls.change_button("Use all the terms again", {"max_terms": None})
+    build = partial(sections.interactions_section, fit, classes)
+    show.section(work.derived("interactions", (fit.model, classes), build), "interactions", 3)
 
 
 def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
     st.subheader("The complete equation", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         forms = {"names": "With column names", "cells": "With spreadsheet cells"}
-        by_name = controls.choice("models.form", "Form", forms, buttons=True, label_visibility="collapsed") == "names"
+        by_name = (
+            controls.choice("models.form", "Write it", forms, buttons=True, label_visibility="collapsed") == "names"
+        )
         why = "Without this, only the columns that have blanks in your table allow for them."
         blanks = controls.toggle("models.blanks", "Allow for blanks and new levels in every column", help=why)
     key, form = (fit.model, result.focus, by_name, blanks), (result, fit, by_name, blanks)
@@ -107,7 +120,7 @@ def _coefficients(work: Workspace, result: Result, model: str, pair: tuple[int, 
                 show.download_rows(f"Download the {name}", table.copy, file_name)
     show.section(work.derived("nomogram", (model, pair), partial(sections.nomogram_section, view.fit, pair)), level=3)
     above = st.container()
-    refit = view.refits_are_slow and controls.toggle("models.refit", "Refit without each column, which takes a while")
+    refit = view.refits_are_slow and controls.toggle("models.refit", "Run likelihood-ratio tests (slow)")
     with above:
         show.section(with_progress(partial(view.fit_section, refit)), "fit", 3)
     show.section(view.convergence_section(), "convergence")
@@ -172,7 +185,7 @@ def _reference_control(work: Workspace, view: LogisticView, name: str) -> None:
 
     term, control = view.columns[name], _unit_key(view, name)
     current = _references(work, view).get(name, term.reference_level)
-    controls.select(control, current, choose, "Compare its levels with", term.feature.column.levels)
+    controls.select(control, current, choose, "Reference level", term.feature.column.levels)
 
 
 def _increment_control(work: Workspace, view: LogisticView, name: str) -> None:
@@ -185,7 +198,7 @@ def _increment_control(work: Workspace, view: LogisticView, name: str) -> None:
     term, control = view.columns[name], _unit_key(view, name)
     usual = sections.Increment(term.default_increment)
     size, unit = _steps(work, view).get(name, usual)
-    label = "Odds ratio for this many times as much" if term.feature.log else "Odds ratio for this much more"
+    label = "Odds ratio per multiple of" if term.feature.log else "Odds ratio per"
     why = None if term.feature.log else f"Its standard deviation is {format_number(term.std, 4)}."
     look = {"step": term.default_increment, "format": "%g", "help": why}
     limits = sections.LEAST_INCREMENT, sections.MOST_INCREMENT
@@ -217,19 +230,19 @@ def _density_choice(work: Workspace, place: int, name: str, possible: list[str])
         work.change(densities={column: density for column, density in chosen.items() if density != "gaussian"})
 
     assert isinstance(DENSITIES, Pairs)
-    current, label = dict(work.settings[DENSITIES]).get(name, "gaussian"), show.md(f"Density for '{name}'")
+    current, label = dict(work.settings[DENSITIES]).get(name, "gaussian"), show.md(f"Distribution of '{name}'")
     options = {kind: DENSITIES.choices[kind] for kind in (*possible, current)}
     controls.select(f"density.{place}", current, choose, label, options, help="A change applies on every page.")
 
 
 def reset_densities() -> None:
-    controls.change_button("Give every number column a bell curve again", {"densities": ()})
+    controls.change_button("Reset to bell curves", {"densities": ()})
 
 
 def evidence_tab(work: Workspace, result: Result) -> None:
     model = sections.additive_model(result)
     if model is None:
-        show.text("This tab takes naive Bayes apart, and naive Bayes was not fitted. See Model options in the sidebar.")
+        show.text("Naive Bayes was not fitted. See Model options in the sidebar.")
         return
     fit, pair = sections.full_fit(result, model), _class_pair(result)
     show.section(sections.evidence_section(fit, pair))
@@ -261,13 +274,13 @@ def _class_pair(result: Result) -> tuple[int, int]:
         return k, _class_choice(result, "models.against", "Against", [other for other in present if other != k])
 
 
-def _some_columns(name: str, ranked: Mapping[str, int]) -> tuple[int, ...]:
+def _some_columns(name: str, ranked: Mapping[str, int], most: int = _PANELS, noun: str = "columns") -> tuple[int, ...]:
     """A screenful of the columns, from the one that the visitor picks or searches for."""
     names, first = list(ranked), 0
-    if len(names) > _PANELS:
-        label = f"Show {_PANELS} of {len(names):,} columns, the strongest first, starting from"
+    if len(names) > most:
+        label = f"Show {most} of {len(names):,} {noun}, the strongest first, starting from"
         first = names.index(controls.choice(name, label, names, width=420))
-    return tuple(ranked[column] for column in names[first : first + _PANELS])
+    return tuple(ranked[column] for column in names[first : first + most])
 
 
 def with_downloads(section: Section, name: str, titled: bool = True) -> None:

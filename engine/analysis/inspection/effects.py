@@ -1,15 +1,17 @@
-"""What a column, or a pair of them, does to the log-odds: partial dependence, which any classifier has."""
+"""What a column, or a few together, do to the log-odds: partial dependence, which any classifier has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from engine.analysis.fitted import FullFit
-from engine.analysis.inspection.terms import axis_name, figure_text
+from engine.analysis.inspection.terms import axis_name
+from engine.errors import format_number
 from engine.features.matrix import DesignMatrix
 from engine.features.steps import sources_of, transformed
+from engine.features.trees import TreeTerms
 from engine.models.classifier import FittedClassifier
 from engine.models.pipeline import Pipeline
 from engine.models.training import Training
@@ -17,6 +19,7 @@ from engine.threads import one_blas_thread
 
 _POINTS = 25
 _BULK = np.linspace(0.02, 0.98, 13)
+_MOST_MAPS = 3
 _BINS = 30
 _MOST_VALUES = 20_000
 # The other columns take their values from at most this many training rows, and from fewer when rows are long.
@@ -38,7 +41,7 @@ class ColumnValues:
     blank_share: float
 
     def label(self, place: int) -> str:
-        return self.levels[place] if self.levels else figure_text(self.x[place], 3)
+        return self.levels[place] if self.levels else format_number(self.x[place], 3, beside=np.ptp(self.x))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +52,11 @@ class PartialDependence:
 
 
 @dataclass(frozen=True, eq=False)
-class PairDependence:
+class JointDependence:
     across: ColumnValues
     up: ColumnValues
-    log_odds: np.ndarray  # (up, across), less that at both typical values
+    held: ColumnValues | None  # a third column, at a few of its values
+    log_odds: np.ndarray  # (held or 1, up, across), less that at the typical values
 
 
 def columns_by_effect(fit: FullFit) -> list[int]:
@@ -76,10 +80,11 @@ def used_columns(classifier: FittedClassifier, rows: DesignMatrix) -> set[int]:
     return {rows.layout.places[name] for column in made for name in sources_of(column)}
 
 
-def column_pairs(fit: FullFit) -> list[tuple[int, int]]:
-    """The pairs of the user's columns that a step has joined."""
-    places = fit.whole.layout.places
-    return [(places[first], places[second]) for first, second in fit.chosen.get("pairs", [])]
+def interactions(fit: FullFit) -> list[tuple[int, ...]]:
+    """The sets of the user's columns that a step has joined. Those that tuning chose come the strongest first."""
+    joined = [term["columns"] for term in fit.chosen.get("terms", [])] or fit.chosen.get("pairs", [])
+    places = (tuple(dict.fromkeys(fit.whole.layout.places[name] for name in names)) for names in joined)
+    return [columns for columns in places if len(columns) > 1]
 
 
 def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> ColumnValues:
@@ -96,10 +101,21 @@ def column_values(fit: FullFit, j: int, quantiles: np.ndarray | None = None) -> 
     x = np.quantile(values, np.linspace(0.005, 0.995, _POINTS) if quantiles is None else quantiles, method="nearest")
     if quantiles is None or x[0] == x[-1]:
         x = np.append(x, np.linspace(low, high, _POINTS if quantiles is None else 2))
+    if quantiles is None and len(cuts := _steps_in(fit, feature.column.name)):  # so that each is drawn upright
+        sides = np.append(cuts - 1e-4 * (high - low), cuts + 1e-4 * (high - low))
+        x = np.append(x, sides[(low < sides) & (sides < high)])
     x = np.unique(np.append(x, median))
     edges = np.linspace(low, high, _BINS + 1)
     shares = np.histogram(values, edges)[0] / len(values)
     return ColumnValues(j, axis_name(feature), (), x, int(np.searchsorted(x, median)), edges, shares, blank_share)
+
+
+def _steps_in(fit: FullFit, name: str) -> np.ndarray:
+    """Where a step function of this number column alone may jump."""
+    for step in fit.steps:
+        if isinstance(step, TreeTerms) and any(term.columns == (name,) for term in step.terms):
+            return next((it.edges for it in step.bins if it.column == name and it.edges is not None), np.zeros(0))
+    return np.zeros(0)
 
 
 def _known_values(whole: Training, j: int, blank_share: float) -> np.ndarray:
@@ -120,12 +136,28 @@ def partial_dependence(fit: FullFit, j: int, k: int, against: int) -> PartialDep
     return PartialDependence(values, odds[: len(values.x)], float(odds[-1]) if values.blank_share else None)
 
 
-def pair_dependence(fit: FullFit, pair: tuple[int, int], k: int, against: int) -> PairDependence:
-    across, up = (column_values(fit, j, _BULK) for j in pair)
-    x, y = np.meshgrid(across.x, up.x)
-    rows = _background(fit, 4)
-    odds = _mean_log_odds(fit.scorer, rows, {pair[0]: x.ravel(), pair[1]: y.ravel()}, k, against).reshape(x.shape)
-    return PairDependence(across, up, odds - odds[up.typical, across.typical])
+def joint_dependence(fit: FullFit, columns: Sequence[int], k: int, against: int) -> JointDependence:
+    """Of two or three columns. Of three, the one that loses least by it is held at a few values."""
+    axes = [column_values(fit, j, _BULK) for j in columns]
+    held = min(reversed(axes), key=lambda values: len(values.x)) if len(axes) > 2 else None
+    across, up = (values for values in axes if values is not held)
+    held = held and _few_values(fit, held)
+    axes = [held, up, across] if held else [up, across]
+    grids = np.meshgrid(*(values.x for values in axes), indexing="ij")
+    tried = {values.column: grid.ravel() for values, grid in zip(axes, grids, strict=True)}
+    rows = _background(fit, max(grids[0].size // 40, 4))
+    odds = _mean_log_odds(fit.scorer, rows, tried, k, against).reshape(grids[0].shape)
+    odds -= odds[tuple(values.typical for values in axes)]
+    return JointDependence(across, up, held, odds.reshape(-1, *odds.shape[-2:]))
+
+
+def _few_values(fit: FullFit, values: ColumnValues) -> ColumnValues:
+    if len(values.x) <= _MOST_MAPS:
+        return values
+    if not values.levels:
+        return column_values(fit, values.column, np.array([0.15, 0.85]))
+    commonest = np.argsort(-values.shares, kind="stable")[:_MOST_MAPS]
+    return replace(values, levels=tuple(values.levels[at] for at in commonest), x=commonest, typical=0)
 
 
 def log_odds_at(fit: FullFit, tried: dict[int, np.ndarray], k: int, against: int) -> np.ndarray:
@@ -163,9 +195,7 @@ def stability(
 
 
 def _background(fit: FullFit, thinning: int = 1) -> DesignMatrix:
-    return fit.sample_rows(
-        int(np.clip(_BACKGROUND_CELLS // fit.whole.layout.width // thinning, 1, _BACKGROUND // thinning))
-    )
+    return fit.sample_rows(max(min(_BACKGROUND_CELLS // fit.whole.layout.width, _BACKGROUND) // thinning, 1))
 
 
 @one_blas_thread()

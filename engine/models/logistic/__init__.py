@@ -24,10 +24,10 @@ LOGISTIC = ModelSpec(
     ),
     fit=fitting.fit,
     classifier=LinearClassifier,
-    options=(fitting.RIDGE, AUTO_RIDGE, fitting.FIRTH, CURVES, PAIR),
+    options=(fitting.RIDGE, AUTO_RIDGE, fitting.FIRTH, CURVES, PAIR, tuning.MAX_TERMS),
     tuning=Tuning(
-        method="takes the columns or their normal scores, ridge penalties, piecewise-linear curves, and pairs of "
-        "columns that a score test finds to act together",
+        method="takes the columns or their normal scores, ridge penalties, piecewise-linear curves, interactions "
+        "chosen by a score test, and step functions of up to three columns grown by gradient boosting",
         tune=tuning.tune,
         seconds=tuning.seconds,
         automatic=AutomaticOption(switch=AUTO_RIDGE, option=fitting.RIDGE, choose=tuning.choose_ridge, fallback=1.0),

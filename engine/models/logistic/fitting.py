@@ -23,7 +23,7 @@ from engine.settings import Number, Stage, Switch
 RIDGE = Number(
     0.0,
     "Ridge penalty",
-    "Pulls logistic regression's weights toward zero: the MAP estimate under a normal prior.",
+    "Shrinks logistic regression's coefficients toward zero, to prevent overfitting.",
     Stage.MODEL,
     name="ridge",
     low=0.0,

@@ -11,6 +11,7 @@ from engine.features.curves import Curve, Curves, known_sorted, normal_scores, r
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks
 from engine.features.pairs import Axis, Surface, Surfaces
 from engine.features.steps import Step
+from engine.features.trees import TreeTerms
 from engine.models.classifier import LinearClassifier
 from engine.models.tuning.inner import InnerFolds, Standardiser
 from engine.models.tuning.ridge import SINGLE
@@ -135,8 +136,13 @@ class AdditiveTerms:
         curved = rises.T @ (ramps(knots, spline.knots) - spline.axis.means[:, None])
         return knots, curved + np.outer(slopes[:, position], linear - self.standardiser.fill[position])
 
-    def fitted(self, coefficients: np.ndarray, folds: InnerFolds) -> tuple[tuple[Step, ...], LinearClassifier]:
-        """Each bent column becomes one curve and each pair one surface, with weight 1, for each class but the first."""
+    def fitted(
+        self, coefficients: np.ndarray, folds: InnerFolds, trees: tuple[TreeTerms, np.ndarray] | None = None
+    ) -> tuple[tuple[Step, ...], LinearClassifier]:
+        """Each bent column becomes one curve and each pair one surface, with weight 1, for each class but the first.
+
+        So does each step function of `trees`, which come with the means of their columns.
+        """
         coefficients = (
             coefficients.astype(float) if len(coefficients) == 1 else coefficients[1:].astype(float) - coefficients[0]
         )
@@ -156,17 +162,21 @@ class AdditiveTerms:
         ]
         curved = {spline.axis.column for spline in self.splines}
         scores = [curve for name, curve in self._scored.items() if name not in curved]
-        # The steps leave the untouched columns first, then the surfaces, the curves and the other normal scores.
+        # The steps leave the untouched columns first, then step functions, surfaces, curves and other normal scores.
         after = [self._linear_column(curve.column) for curve in scores]
         before = np.setdiff1d(np.arange(self.linear.width), [*map(self._linear_column, curved), *after])
-        units = np.tile(np.eye(len(coefficients)), len(self.pairs) + len(self.splines))
+        steps: list[Step] = [trees[0]] if trees else []
+        stepped, means = (len(trees[0].terms), trees[1]) if trees else (0, np.zeros(0))
+        units = np.tile(np.eye(len(coefficients)), stepped + len(self.pairs) + len(self.splines))
         fill = np.concatenate([self.standardiser.fill[before], np.zeros(units.shape[1]), self.standardiser.fill[after]])
         final, intercept = np.zeros((len(classes), len(fill))), folds.zero_intercept
         final[folds.present[1:]] = np.hstack([slopes[:, before], units, slopes[:, after]])
         intercept[folds.present] = [0, *coefficients[:, 0]]
-        steps: list[Step] = [Surfaces(tuple(surfaces))] if surfaces else []
+        intercept -= final @ fill
+        fill[len(before) : len(before) + len(means)] = means
+        steps += [Surfaces(tuple(surfaces))] if surfaces else []
         steps += [Curves((*curves, *scores))] if curves or scores else []
-        return tuple(steps), LinearClassifier(fill, intercept - final @ fill, final)
+        return tuple(steps), LinearClassifier(fill, intercept, final)
 
 
 class StreamedDesign:

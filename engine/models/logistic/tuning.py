@@ -1,16 +1,17 @@
-"""Tune logistic regression: a ridge penalty, then curves, then pairs, each kept only if the inner loss falls."""
+"""Tune logistic regression: a penalty, curves, pairs and step functions, each kept only if the inner loss falls."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from engine.features.curves import CURVES, shares_with_tails
-from engine.features.matrix import Layout
+from engine.features.matrix import Layout, column_names
 from engine.features.pairs import named_pairs
 from engine.features.steps import places_from, sources_of
-from engine.limits import check_memory
+from engine.models.logistic.boosting import Boosting, Columns
+from engine.models.logistic.candidates import LEAST_GAIN, PATH, Candidate, ridge_problems
 from engine.models.logistic.fitting import RIDGE
 from engine.models.logistic.screening import significant_pairs
 from engine.models.logistic.terms import LINEAR, PAIR, SPLINE, AdditiveTerms, SmoothAxis, StreamedDesign
@@ -32,106 +33,32 @@ from engine.models.tuning.ridge import (
     RidgeFits,
     RidgeProblems,
     one_hot_targets,
-    probabilities_and_losses,
 )
+from engine.settings import Number, Stage
 
 # Pairs are added a few at a time, since what the first ones explain is no longer there for their near copies to find.
 PAIRS_PER_ROUND, PAIR_ROUNDS = 6, 3
 # Pairs are searched for among at most this many numbers and levels, and past half as many numbers curves are coarser.
 MOST_PAIRED = 400
-# A richer model must lower the inner loss by this share.
-LEAST_GAIN = 1e-3
 # A curve is said to bend if a straight line in its place would add this much deviance.
 NONLINEAR_DEVIANCE = 9.0
-_PATH = 3.0 ** np.arange(-7, 8)
-# The degrees of freedom with which a term's own penalty is drawn toward the one that its kind shares.
-_PRIOR_DEGREES = 0.3
 # Bounds on the work of one Hessian, in multiplications, and on the numbers in the design columns.
 _MOST_WORK, _MOST_NUMBERS = 3e10, 2**25
 
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """Some terms, fitted in every inner fold and on all the searched rows."""
-
-    terms: AdditiveTerms
-    problems: RidgeProblems
-    penalties: np.ndarray  # (problems, terms)
-    fits: RidgeFits
-
-    @classmethod
-    def solved(
-        cls,
-        terms: AdditiveTerms,
-        problems: RidgeProblems,
-        penalties: np.ndarray,
-        start: np.ndarray,
-        tolerance: float = ROUGH,
-    ) -> Self:
-        by_design_column = np.repeat(penalties, terms.sizes, axis=1) / terms.variances
-        by_design_column = np.column_stack([np.full(len(by_design_column), INTERCEPT_PENALTY), by_design_column])
-        return cls(terms, problems, penalties, problems.solve(by_design_column, start, tolerance))
-
-    @cached_property
-    def probabilities(self) -> np.ndarray:
-        """The probabilities of the fit to all the searched rows."""
-        return probabilities_and_losses(self.fits.odds[-1:], self.problems.targets)[0][0]
-
-    def with_penalties(self, penalties: np.ndarray, tolerance: float = ROUGH) -> Self:
-        return self.solved(self.terms, self.problems, penalties, self.fits.coefficients, tolerance)
-
-    def better_of(self, other: Self) -> Self:
-        return other if other.fits.loss < self.fits.loss * (1 - LEAST_GAIN) else self
-
-    def along_path(self, kind: int) -> Self:
-        """With the best penalty for one kind of term. Each fit starts from its neighbour's answer."""
-        found, moving = {1.0: self}, self.terms.kinds == kind
-
-        def loss(factor: float) -> float:
-            if factor not in found:
-                near = found[min(found, key=lambda other: abs(np.log(other / factor)))]
-                found[factor] = near.with_penalties(self.penalties * np.where(moving, factor, 1))
-            return found[factor].fits.loss
-
-        path = _PATH if kind == LINEAR else 1 / _PATH
-        return found[local_grid_search(loss, path.tolist(), gain=LEAST_GAIN)[0]]
-
-    def extended(self, terms: AdditiveTerms, folds: InnerFolds, penalty: float) -> Self:
-        problems = _problems(folds, terms.design_columns(folds.sample.rows, self.problems.design_columns))
-        coefficients = np.pad(
-            self.fits.coefficients,
-            [(0, 0), (0, 0), (0, len(problems.design_columns) - len(self.problems.design_columns))],
-        )
-        added = len(terms.sizes) - len(self.terms.sizes)
-        penalties = np.pad(self.penalties, [(0, 0), (0, added)], constant_values=penalty)
-        return self.solved(terms, problems, penalties, coefficients)
-
-    def with_adaptive_penalties(self, ridge_is_set: bool) -> Self:
-        """With a penalty for each term by MacKay's update: its degrees of freedom over its squared weights.
-
-        Each inner fold uses its own weights, so the inner loss judges the update fairly.
-        """
-        terms, coefficients = self.terms, self.fits.coefficients
-        starts = np.cumsum(terms.sizes) - terms.sizes
-        squares = np.add.reduceat(np.square(coefficients[:, :, 1:]).sum(axis=1) / terms.variances, starts, axis=1)
-        assert self.problems.preconditioner
-        by_design_column = self.problems.preconditioner.factorise(self.fits.penalties[-1, 0]).effective_degrees()
-        effective_degrees = np.add.reduceat(by_design_column[1:], starts) * max(coefficients.shape[1] - 1, 1)
-        penalties = (effective_degrees + _PRIOR_DEGREES) / (squares + _PRIOR_DEGREES / self.penalties)
-        return self.with_penalties(np.where((terms.kinds == LINEAR) & ridge_is_set, self.penalties, penalties))
-
-
-def _problems(folds: InnerFolds, design_columns: np.ndarray) -> RidgeProblems:
-    classes = len(folds.present) if len(folds.present) > 2 else 1
-    numbers = 3 * design_columns.size + classes * (
-        2 * len(design_columns) * min(design_columns.shape) + 60 * design_columns.shape[1]
-    )
-    check_memory(4 * numbers, "Tuning logistic regression", "Choose fewer columns, or merge some classes.")
-    return RidgeProblems(design_columns, one_hot_targets(folds.truth, len(folds.present)), folds, folds.sample.weights)
+MAX_TERMS = Number[int | None](
+    None,
+    "Use at most this many terms",
+    "Tuned logistic regression keeps only this many of its interactions and step functions: those that help most.",
+    Stage.MODEL,
+    name="max_terms",
+    low=0,
+    high=100,
+    unset="all",
+)
 
 
 def _linear_candidate(folds: InnerFolds, terms: AdditiveTerms, ridge: float, start: float) -> Candidate:
-    problems = _problems(folds, terms.design_columns(folds.sample.rows))
+    problems = ridge_problems(folds, terms.design_columns(folds.sample.rows))
     penalties = np.full((len(problems.train_mask), len(terms.sizes)), ridge or start)
     found = Candidate.solved(terms, problems, penalties, problems.null_coefficients())
     return found if ridge else found.along_path(LINEAR)
@@ -141,7 +68,7 @@ def _in_span(folds: InnerFolds, terms: AdditiveTerms, ridge: float) -> tuple[flo
     """The penalty and the weights for more columns than rows. They lie in the span of the rows, so are found there."""
     design_columns = terms.standardiser.transform(folds.sample.rows)
     points = in_row_span(design_columns)
-    problems = _problems(folds, np.vstack([np.ones(len(folds.truth)), points], dtype=SINGLE))
+    problems = ridge_problems(folds, np.vstack([np.ones(len(folds.truth)), points], dtype=SINGLE))
     start, found = len(design_columns) / 100, dict[float, RidgeFits]()
 
     def solve(penalty: float, tolerance: float = ROUGH) -> float:
@@ -152,7 +79,7 @@ def _in_span(folds: InnerFolds, terms: AdditiveTerms, ridge: float) -> tuple[flo
         )
         return found[penalty].loss
 
-    ridge = ridge or local_grid_search(solve, (start * _PATH[3:-3] * 9).tolist(), gain=LEAST_GAIN)[0]
+    ridge = ridge or local_grid_search(solve, (start * PATH[3:-3] * 9).tolist(), gain=LEAST_GAIN)[0]
     solve(ridge, FINE)
     coefficients = found[ridge].coefficients[-1].astype(float)
     return ridge, np.column_stack(
@@ -215,8 +142,46 @@ def _with_pairs(best: Candidate, folds: InnerFolds, options: Options) -> Candida
     return best
 
 
-def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
-    """The weights, from the search's answer and with its Hessian."""
+def _pair_columns(best: Candidate) -> list[Columns]:
+    return [tuple(sorted([a.axis.column, b.axis.column])) for a, b in best.terms.pairs]
+
+
+def _with_terms(
+    additive: Candidate, folds: InnerFolds, options: Options
+) -> tuple[Candidate, Boosting, dict[Columns, float]]:
+    """With pairs and step functions, and what each term takes off the inner loss, the most first."""
+    best, layout, most = _with_pairs(additive, folds, options), folds.sample.rows.layout, options[MAX_TERMS]
+    if best.terms.pairs:
+        best = best.better_of(best.with_adaptive_penalties(bool(options[RIDGE])))
+    named = [tuple(sorted(column_names(layout, pair))) for pair in named_pairs(layout, options.settings)]
+    is_current = options.settings.defaults_version > 1
+    if is_current:
+        is_named = np.array([pair in named for pair in _pair_columns(best)], bool)
+        best = best.with_only_pairs(is_named | (best.rises_without_pairs() > 0), folds)
+    boosting = Boosting.of(folds, best.fits.odds)
+    boosting.search(None if is_current else ())
+    falls = _falls(additive, best, boosting)
+    if most is not None and len(falls) > most:
+        kept = list(dict.fromkeys([*named, *falls]))[: max(most, len(named))]
+        best = best.with_only_pairs(np.array([pair in kept for pair in _pair_columns(best)], bool), folds)
+        grown, boosting = boosting.falls, Boosting.of(folds, best.fits.odds)
+        boosting.search([columns for columns in kept if columns in grown])
+        falls = _falls(additive, best, boosting)
+    return best, boosting, falls
+
+
+def _falls(additive: Candidate, best: Candidate, boosting: Boosting) -> dict[Columns, float]:
+    """The pairs were fitted together, so they share what they achieved by how much each would be missed."""
+    missed = best.rises_without_pairs().clip(min=1e-12)
+    shares = missed / missed.sum() * (additive.fits.loss - best.fits.loss)
+    falls = dict(zip(_pair_columns(best), shares.tolist(), strict=True))
+    tested = float(boosting.stack.weights[boosting.stack.trained :].sum())
+    falls |= {columns: falls.get(columns, 0) + fall / tested for columns, fall in boosting.falls.items()}
+    return dict(sorted(falls.items(), key=lambda item: -item[1]))
+
+
+def _on_all_rows(best: Candidate, folds: InnerFolds) -> RidgeFits:
+    """From the search's answer and with its Hessian."""
     rows, searched = folds.data.rows, best.problems
     design_columns, targets, preconditioner = searched.design_columns, searched.targets, searched.preconditioner
     if folds.sample is not folds.data:
@@ -234,7 +199,7 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> np.ndarray:
     problems = RidgeProblems(design_columns, targets, weights=folds.data.weights)
     problems.preconditioner = preconditioner
     tolerance = FINE if folds.sample is folds.data else ROUGH / 5
-    return problems.solve(best.fits.penalties[-1], best.fits.coefficients[-1:], tolerance).coefficients[0]
+    return problems.solve(best.fits.penalties[-1], best.fits.coefficients[-1:], tolerance)
 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
@@ -252,20 +217,22 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     chosen: dict[str, Any] = {"normal_scores": best.terms.scores is not None}
     chosen |= {} if ridge else {"ridge": float(best.penalties[0, 0])}
     best = best.better_of(best.with_adaptive_penalties(bool(ridge)))
-    best = _with_pairs(best, folds, options)
-    if best.terms.pairs:
-        best = best.better_of(best.with_adaptive_penalties(bool(ridge)))
-    steps, final = best.terms.fitted(_on_all_rows(best, folds), folds)
+    best, boosting, falls = _with_terms(best, folds, options)
+    on_all_rows = _on_all_rows(best, folds)
+    trees = boosting.fitted(folds, on_all_rows.odds[0]) if boosting.falls else None
+    steps, final = best.terms.fitted(on_all_rows.coefficients[0], folds, trees)
 
-    def source(axis: SmoothAxis) -> str:
-        return sources_of(rows.layout.column(axis.axis.column))[0]
+    def sources(names: Iterable[str]) -> list[str]:
+        return [sources_of(rows.layout.column(name))[0] for name in sorted(names, key=rows.layout.places.__getitem__)]
 
     curvature = folds.sample.sampling.weighted(best.probabilities * (1 - best.probabilities) + 1e-9)
     splines = best.terms.nonlinear_deviances(best.fits.coefficients[-1], best.problems.design_columns, curvature)
-    chosen["curves"] = [source(best.terms.splines[j]) for j in np.argsort(-splines) if splines[j] > NONLINEAR_DEVIANCE]
+    curved = (best.terms.splines[j] for j in np.argsort(-splines) if splines[j] > NONLINEAR_DEVIANCE)
+    chosen["curves"] = [sources([spline.axis.column])[0] for spline in curved]
     if len(splines) and not chosen["curves"]:
         chosen["slight_curves"] = len(splines)
-    chosen["pairs"] = [[source(a), source(b)] for a, b in best.terms.pairs]
+    chosen["pairs"] = [sources(term) for term in dict.fromkeys([*_pair_columns(best), *falls]) if len(term) == 2]
+    chosen["terms"] = [{"columns": sources(term), "log_loss_fall": fall} for term, fall in falls.items()]
     return TunedFit(steps, final, chosen)
 
 

@@ -185,9 +185,12 @@ class RidgeProblems:
             (coefficients, odds), gain, objective = tried, (objective - reached).max(), reached
             if gain < tolerance and step:
                 break
-        weights = np.broadcast_to(train_mask[-1], self.tests.shape)[self.tests]
-        tested_loss = float((losses[:-1][self.tests] * weights).sum(dtype=float) / (weights.sum(dtype=float) or 1))
-        return RidgeFits(coefficients, odds, penalties, tested_loss)
+        return RidgeFits(coefficients, odds, penalties, self.tested_loss(losses))
+
+    def tested_loss(self, losses: np.ndarray) -> float:
+        """The mean over the tested rows, from each problem's loss in each row."""
+        weights = np.broadcast_to(self.train_mask[-1], self.tests.shape)[self.tests]
+        return float((losses[:-1][self.tests] * weights).sum(dtype=float) / (weights.sum(dtype=float) or 1))
 
 
 def _product(stacked: np.ndarray, design_columns: Any) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""A column's effect on the log-odds over its distribution, and a pair's as a heat map."""
+"""A column's effect on the log-odds over its distribution, and an interaction's as heat maps."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from engine.analysis.inspection.effects import ColumnValues, PairDependence, PartialDependence
+from engine.analysis.inspection.effects import ColumnValues, JointDependence, PartialDependence
 from engine.present.charts.style import Plot, Style, escape_plotly, label_axis, model_line, new_figure, wrapped_label
 from engine.present.palette import NEUTRAL, class_colour, faded, model_colour
 from engine.settings import MODEL_NAMES
@@ -49,21 +50,28 @@ def _effect_chart(effects: Mapping[str, PartialDependence], low: float, height: 
     return figure.update_yaxes(zeroline=True, range=[floor, low + 1.08 * height])
 
 
-def pair_chart(pair: PairDependence, k: int, against: int) -> Plot:
-    """Each cell takes the colour of the class that it favours."""
-    across, up = pair.across, pair.up
-    figure = new_figure(f"The effect of {across.name} and {up.name} together", across.name, up.name)
-    reach = max(float(np.abs(pair.log_odds).max()), 0.1)
-    figure.add_heatmap(
-        z=pair.log_odds.round(3).tolist(),
-        customdata=[[escape_plotly(f"{x} and {y}") for x in _labels(across)] for y in _labels(up)],
-        zmin=-reach,
-        zmax=reach,
-        colorscale=[[0, class_colour(against)], [0.5, "#F4F4F4"], [1, class_colour(k)]],
-        colorbar={"title": {"text": "Change in log-odds", "side": "right"}, "thickness": 12},
-        hovertemplate="%{customdata}: %{z:+.2f}<extra></extra>",
-    )
-    return figure.update_layout(xaxis=_cells_axis(across), yaxis=_cells_axis(up))
+def interaction_charts(joint: JointDependence, k: int, against: int) -> list[Plot]:
+    """One for each value of a third column, on one scale. Each cell takes the colour of the class that it favours."""
+    across, up, held, figures = joint.across, joint.up, joint.held, []
+    reach = max(float(np.abs(joint.log_odds).max()), 0.1)
+    for place, log_odds in enumerate(joint.log_odds):
+        alt, more = f"The effect of {across.name} and {up.name} together", dict[str, Any]()
+        if held:
+            title = f"{escape_plotly(held.name, 22)} = {escape_plotly(held.label(place), 16)}"
+            alt += f", where {held.name} is {held.label(place)}"
+            more["title"] = {"text": title, "font": {"size": 14}}
+        figure = new_figure(alt, across.name, up.name, **more)
+        figure.add_heatmap(
+            z=log_odds.round(3).tolist(),
+            customdata=[[escape_plotly(f"{x} and {y}") for x in _labels(across)] for y in _labels(up)],
+            zmin=-reach,
+            zmax=reach,
+            colorscale=[[0, class_colour(against)], [0.5, "#F4F4F4"], [1, class_colour(k)]],
+            colorbar={"title": {"text": "Change in log-odds", "side": "right"}, "thickness": 12},
+            hovertemplate="%{customdata}: %{z:+.2f}<extra></extra>",
+        )
+        figures.append(figure.update_layout(xaxis=_cells_axis(across), yaxis=_cells_axis(up)))
+    return figures
 
 
 def _labels(values: ColumnValues) -> list[str]:
@@ -71,5 +79,5 @@ def _labels(values: ColumnValues) -> list[str]:
 
 
 def _cells_axis(values: ColumnValues) -> Style:
-    axis, every = label_axis(_labels(values), 24), 1 if values.levels else 1 + len(values.x) // 8
+    axis, every = label_axis(_labels(values), 24), 1 + len(values.x) // (24 if values.levels else 8)
     return {**axis, "tickvals": axis["tickvals"][::every], "ticktext": axis["ticktext"][::every], "showgrid": False}

@@ -14,8 +14,20 @@ from engine.present.models.assumptions import (
 )
 from engine.present.models.columns import importance_section, smaller_model
 from engine.present.models.curves import curve_points_section
-from engine.present.models.effects import effect_columns, effects_section, refit_stability_section
+from engine.present.models.effects import (
+    column_effects_section,
+    effect_columns,
+    effects_section,
+    refit_stability_section,
+)
 from engine.present.models.equation import equation_section
+from engine.present.models.interactions import (
+    DRAWN_INTERACTIONS,
+    added_terms_section,
+    fewer_terms,
+    interaction_names,
+    interactions_section,
+)
 from engine.present.models.learned import description_of, parameters_section, preparation_section
 from engine.present.models.learning import independence_section, learning_curves_section, parameter_counts_section
 from engine.present.models.logistic import LogisticView, logistic_view
@@ -34,6 +46,7 @@ from engine.present.models.reasons import verdict_reason
 __all__ = [
     "ASSUMPTIONS",
     "CURVE_METRICS",
+    "DRAWN_INTERACTIONS",
     "LEAST_INCREMENT",
     "MARKER_CONTROL",
     "MOST_INCREMENT",
@@ -41,11 +54,13 @@ __all__ = [
     "FullFit",
     "Increment",
     "LogisticView",
+    "added_terms_section",
     "additive_model",
     "assumptions_section",
     "check_choices",
     "check_section",
     "checks_of",
+    "column_effects_section",
     "curve_points_section",
     "density_caption",
     "density_columns",
@@ -56,9 +71,12 @@ __all__ = [
     "equation_section",
     "evidence_section",
     "example_row_section",
+    "fewer_terms",
     "full_fit",
     "importance_section",
     "independence_section",
+    "interaction_names",
+    "interactions_section",
     "learning_curves_section",
     "logistic_view",
     "marker_section",

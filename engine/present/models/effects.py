@@ -1,4 +1,4 @@
-"""Each column's effect as a curve, each pair's as a heat map, and how steady they are across folds."""
+"""Each column's effect as a curve, and how stable it is over refits."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,12 @@ from engine.analysis.fitted import FullFit, full_fit
 from engine.analysis.inspection import effects
 from engine.analysis.inspection.refits import fold_fits
 from engine.analysis.result import Result
-from engine.errors import counted
 from engine.models.options import MAX_FEATURES
-from engine.present.charts.effects import effect_charts, pair_chart
+from engine.present.charts.effects import effect_charts
+from engine.present.models.interactions import added_terms_section, interactions_section
 from engine.present.models.shared import ClassPair, odds_of, ratio_text, small_panels
-from engine.present.sections import Blocks, Caption, Grid, Panels, Section, titled
+from engine.present.sections import Blocks, Caption, Grid, Method, Section, titled
 
-_OPEN_PAIRS = 4
 _MOST_STABLE = 20
 _NO_P_VALUES = (
     "Ordinary p-values and intervals do not apply here, because the same rows also chose the model's form. In their "
@@ -29,34 +28,30 @@ def effect_columns(fit: FullFit) -> dict[str, int]:
     return {fit.inputs[j].name: j for j in effects.columns_by_effect(fit)}
 
 
+def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Section:
+    """The curves, and after them the terms and the strongest interactions."""
+    curves = column_effects_section(fit, columns, pair)
+    more = (section for section in (added_terms_section(fit), interactions_section(fit, pair)) if section.blocks)
+    return Section(curves.title, [*curves.blocks, *more])
+
+
 @titled("Each column's effect")
-def effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Blocks:
+def column_effects_section(fit: FullFit, columns: Sequence[int], pair: ClassPair) -> Blocks:
     if not columns:
         return [Caption("This model uses no column, and gives every row the same probability.")]
     found = [effects.partial_dependence(fit, j, *pair) for j in columns]
     blanks = " A diamond at the right-hand edge is a blank." * any(one.blank_log_odds is not None for one in found)
-    blocks: Blocks = [
+    return [
         small_panels(effect_charts([{fit.model: one} for one in found])),
-        Caption(
-            f"How the log-{odds_of(fit.classes, pair)} change as a column moves from its median or commonest level, "
-            "averaged over the other columns (partial dependence). A rise of 0.7 doubles the odds. Grey bars show "
-            f"where the training rows lie.{blanks}"
+        Caption(f"A rise of 0.7 doubles the {odds_of(fit.classes, pair)}. Grey bars show where the rows lie.{blanks}"),
+        Method(
+            "Each chart shows how the log-odds change as one column moves from its median or commonest value, "
+            "averaged over the other columns in the training rows (partial dependence)."
         ),
     ]
-    if joined := effects.column_pairs(fit):
-        maps = [pair_chart(effects.pair_dependence(fit, two, *pair), *pair) for two in joined]
-        reading = (
-            f"The log-{odds_of(fit.classes, pair)} for two columns together, against a row with both at their median "
-            "or commonest level. The effect of each depends on the other (an interaction). Some corners may hold few "
-            "rows."
-        )
-        rest = maps[_OPEN_PAIRS:]
-        more = Section(counted(len(rest), "more pair"), [Panels(rest, 2)], folded=True) if rest else None
-        blocks.append(Section("Pairs of columns", [Panels(maps[:_OPEN_PAIRS], 2), Caption(reading), more]))
-    return blocks
 
 
-@titled("Odds ratios, and their stability across folds")
+@titled("Odds ratios, and how stable they are")
 def refit_stability_section(result: Result, model: str, pair: ClassPair, progress: Progress = no_progress) -> Blocks:
     fit, refits = full_fit(result, model), list(fold_fits(result, model, progress).classifiers)
     if not (columns := effects.columns_by_effect(fit)):
@@ -73,12 +68,12 @@ def refit_stability_section(result: Result, model: str, pair: ClassPair, progres
     }
     if fit.options[MAX_FEATURES]:
         table["Chosen in"] = found["used"].astype(str) + out_of
-    cut = f" These are the {_MOST_STABLE} strongest of {len(columns):,} columns." * (len(columns) > _MOST_STABLE)
+    cut = f"These are the {_MOST_STABLE} strongest of {len(columns):,} columns." * (len(columns) > _MOST_STABLE)
     method = (
         f"The {odds_of(fit.classes, pair)}, between the two levels, or values in the middle 96% of a column, that the "
         "model puts farthest apart. "
         "The whole procedure was repeated on each fold's training rows. Those overlap, so the range is much "
         "narrower than a confidence interval, and agreement does not prove an effect: a column's importance on "
-        f"held-out rows is the test of that.{cut}"
+        "held-out rows is the test of that."
     )
-    return [_NO_P_VALUES, Grid(pd.DataFrame(table), values=found), Caption(method)]
+    return [_NO_P_VALUES, Grid(pd.DataFrame(table), values=found), *[Caption(cut)] * bool(cut), Method(method)]

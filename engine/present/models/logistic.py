@@ -22,7 +22,7 @@ from engine.present.charts.learned import loss_chart
 from engine.present.models.imputation import complete_rows_section, pooled_caption
 from engine.present.models.odds_ratios import odds_ratio_blocks
 from engine.present.models.shared import MOST_ROWS, ClassPair, odds_of, p_clause, ratio_text
-from engine.present.sections import Blocks, Caption, Chart, Grid, Notes, Section
+from engine.present.sections import Blocks, Caption, Chart, Grid, Method, Notes, Section
 from engine.scoring.equation import percent_note
 
 _FEW_EVENTS_EACH = 10
@@ -131,7 +131,7 @@ class LogisticView:
         table = fit.cache.get(kind, key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
         table = coefficients.with_odds_ratios(table, terms, steps)
         if self.has_curves:
-            curves = Caption("A curve or a pair enters as one column. Its shape and its points are given below.")
+            curves = Caption("A curve or an interaction enters as one column. Its shape is drawn below.")
             figures = table.set_index("term")["estimate"].head(MOST_ROWS).map(figure_text)
             estimates = Grid(figures.to_frame("Coefficient"), values=table)
             return Section(f"Coefficients of the log-{odds_of(fit.classes, pair)}", [estimates, curves], folded=True)
@@ -152,7 +152,7 @@ class LogisticView:
             beside = coefficients.with_odds_ratios(beside, terms, steps)
             blocks.append(complete_rows_section(found, shown[1:], beside.loc[shown.index[1:]]))
         estimates = Grid(self._formatted(shown), index=False, values=table)
-        meaning = "An estimate is the change in log-odds for one unit, with the other columns held still."
+        meaning = "An estimate is the change in log-odds for one unit, with the other columns held constant."
         if isinstance(found, Inference) and (found.pooled or found.training.size < fit.whole.size):
             how = "without the outcome" if found.pooled else "by their column's average"
             meaning += f" 'In the model' is the coefficient that scores rows, fitted with blanks filled {how}."
@@ -245,14 +245,14 @@ class LogisticView:
         }
         each: Blocks = [
             Grid(pd.DataFrame(table), values=tests),
-            Caption(f"{method} A category's levels are tested together."),
+            Method(f"{method} A category's levels are tested together."),
         ]
         return Section("", [_whole_fit(whole, found, self.fit), Section("Does each column add to the others?", each)])
 
     def convergence_section(self) -> Section:
         if isinstance(self.inference, NoInference) or self.inference.firth or self.inference.pooled:
             return Section("", [])
-        steps = Caption("The fit takes Newton steps, usually from LDA's answer, until the log loss stops falling.")
+        steps = Method("The fit takes Newton steps, usually from LDA's answer, until the log loss stops falling.")
         return Section("How the fit converged", [Chart(loss_chart(self.inference.losses, self.fit.model)), steps], True)
 
 
@@ -277,7 +277,7 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
     if whole.events_per_parameter < _FEW_EVENTS_EACH:
         said += f" With under {_FEW_EVENTS_EACH} events per parameter, odds ratios tend to lie too far from 1."
     grid = Grid(pd.DataFrame([figures]), index=False, values=pd.DataFrame([whole]))
-    return Section("The fit as a whole", [grid, Caption(said)])
+    return Section("Overall fit", [grid, Caption(said)])
 
 
 def _surest_effect(table: pd.DataFrame, label: str) -> str | None:
@@ -288,6 +288,6 @@ def _surest_effect(table: pd.DataFrame, label: str) -> str | None:
     row = terms.sort_values("statistic", key=abs, ascending=False).nsmallest(1, "p_value").iloc[0]
     ratio, low, high = (ratio_text(row[f"odds_ratio{end}"]) for end in ("", "_lower", "_upper"))
     return (
-        f"The surest effect is that of '{row['term']}' ({row['per']}), which multiplies the odds of '{label}' by "
+        f"The clearest effect is that of '{row['term']}' ({row['per']}), which multiplies the odds of '{label}' by "
         f"{ratio} ({low} to {high})."
     )

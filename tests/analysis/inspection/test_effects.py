@@ -10,7 +10,7 @@ from engine.analysis.inspection import effects, gaussians, naive
 from engine.analysis.inspection.refits import fold_fits
 from engine.analysis.inspection.terms import RegressionTerms
 from engine.models.classifier import softmax
-from engine.present.charts.effects import effect_charts, pair_chart
+from engine.present.charts.effects import effect_charts, interaction_charts
 from tests.analysis.examples import ODD, bent, compare_messy, sample
 
 
@@ -39,11 +39,10 @@ def test_tuned_curves_blanks_and_pairs_follow_the_truth():
     np.testing.assert_allclose(age.log_odds[inside], ((age.values.x[inside] - 50) / 10) ** 2, atol=0.6)
     assert effects.partial_dependence(fit, 3, 1, 0).blank_log_odds == pytest.approx(1.5, abs=0.4)
     assert effects.columns_by_effect(fit)[-1] == 4
-    assert effects.column_pairs(fit) == [(1, 2)]
-    pair = effects.pair_dependence(fit, (1, 2), 1, 0)
-    assert (
-        np.corrcoef(np.ravel(pair_chart(pair, 1, 0).data[0].z), np.outer(pair.up.x, pair.across.x).ravel())[0, 1] > 0.95
-    )
+    assert effects.interactions(fit) == [(1, 2)]
+    pair = effects.joint_dependence(fit, (1, 2), 1, 0)
+    (figure,) = interaction_charts(pair, 1, 0)
+    assert np.corrcoef(np.ravel(figure.data[0].z), np.outer(pair.up.x, pair.across.x).ravel())[0, 1] > 0.95
 
 
 def test_stability_counts_the_folds_that_chose_a_column():
