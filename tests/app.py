@@ -93,3 +93,13 @@ def answer(app):
 
 def charts(app):
     return [json.loads(element.proto.spec) for element in app.get("plotly_chart")]
+
+
+def linked(app):
+    """What the linked views are drawn from, if the page has them."""
+    found = (it.proto for it in app.get("bidi_component") if it.proto.component_name == "linked_views")
+    return next((json.loads(views.json) for views in found), None)
+
+
+def draws(app):
+    return bool(charts(app) or linked(app))

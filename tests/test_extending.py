@@ -234,7 +234,7 @@ def test_every_page_draws(toys, changes):
 
 
 def test_each_setting_has_a_control_that_refits_what_reads_it(toys, monkeypatch):
-    app, fitted, fit = open_page("compare", "iris"), [], comparing.held_out_posteriors
+    app, fitted, fit = open_page("errors", "iris"), [], comparing.held_out_posteriors
     monkeypatch.setattr(
         comparing, "held_out_posteriors", lambda folds, spec, *rest: fitted.append(spec.key) or fit(folds, spec, *rest)
     )

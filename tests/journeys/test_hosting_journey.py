@@ -25,7 +25,7 @@ def test_links_work_under_a_root_that_ends_in_a_pages_name(visitor, tmp_path):
         press(author, "Share")
         press(author, "Create the link")
         assert shown_link(author, "author").startswith(f"{server.url}/review?")
-        expect(visitor(shown_link(author)).get_by_text("Shared snapshot")).to_be_visible()
+        expect(visitor(shown_link(author)).get_by_text("Shared version")).to_be_visible()
 
 
 def test_a_failed_download_gives_its_reason_unasked(visitor, tmp_path):

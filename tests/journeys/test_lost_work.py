@@ -113,7 +113,7 @@ def test_another_sheet_keeps_the_choices_and_an_identifier_leaves_edited_feature
     page.get_by_role("button", name="Remove ratio").click()
     expect(main(page)).to_contain_text("from 3 features")
     page.get_by_role("tab", name="Columns").click()
-    select(page, "Correct the type of", "branch")
+    select(page, "Column to correct", "branch")
     page.locator(".st-key-data-type").get_by_role("combobox").click()
     page.get_by_role("option", name="Identifier").click()
     expect(main(page)).to_contain_text("240 rows to predict 'late' from 2 features")

@@ -37,7 +37,7 @@ def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visi
     give(1, "book.xlsx", "lacks 'balance'")
     select(page, "Sheet", "Later")
     expect(main).to_contain_text("of the 400 rows in book.xlsx")
-    expect(main).to_contain_text("have moved")
+    expect(main).to_contain_text("have shifted")
 
     main.get_by_text("Add the main reasons").click()
     settle(page)

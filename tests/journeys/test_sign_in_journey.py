@@ -95,7 +95,7 @@ def test_a_private_review_from_signing_in_to_approval(app, visit, tmp_path):
     expect(colleague.get_by_text("has not been verified")).to_be_visible()
     assert not re.search("Embargoed|loans", colleague.content())
     sign_in(colleague, "colleague")
-    expect(colleague.get_by_text("Shared snapshot: Embargoed")).to_be_visible()
+    expect(colleague.get_by_text("Shared version: Embargoed")).to_be_visible()
     expect(colleague.get_by_role("radio", name="QDA")).to_be_checked()
     assert colleague.url == address
     go_to(colleague, "Review")

@@ -45,7 +45,7 @@ def test_a_column_stays_withheld_after_signing_in_a_reload_and_a_newer_file(app,
 
     go_to(author, "Error analysis")
     author.get_by_role("slider", name="Flag a row").press("ArrowLeft")
-    expect(author.get_by_text("You have left the snapshot")).to_be_visible()
+    expect(author.get_by_text("You have changed the shared analysis")).to_be_visible()
     go_to(author, "Compare")
     assert not is_marked(download(author, "Report (web page)", tmp_path).read_bytes())
 

@@ -14,7 +14,7 @@ from engine.reviews import Audience, Visitor, parse_link, read_bundle, schema
 from engine.reviews.failures import AccessRefusedError, ReviewGoneError
 from engine.reviews.migrations import MIGRATIONS
 from engine.reviews.store import Store
-from tests.app import charts, go_to, words
+from tests.app import draws, go_to, words
 from tests.reviews.examples import VIEW, assert_same_table, cards, signed_in, snapshot
 from tests.ui.reviewing import opened, person, visit
 
@@ -122,7 +122,7 @@ def test_the_dashboard_gives_a_released_review_the_figures_that_it_was_shared_wi
 ):
     monkeypatch.setenv("FOURFOLD_DATABASE_URL", sqlite_url)
     app = visit("compare", restore_released(sqlite_url, version)[name], person("author"))
-    assert charts(app)
+    assert draws(app)
     assert comment in words(go_to(app, "review"))
     assert opened(app).review.authorship
     found = app.session_state.workspace.comparison().scored

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import engine
 from engine.scoring.format import to_json
-from tests.app import answer, charts, checked, errors, go_to, open_page, upload, words
+from tests.app import answer, charts, checked, draws, errors, go_to, linked, open_page, upload, words
 from tests.said import facts, states
 
 TABS = ("threshold", "slices", "columns", "rows", "calibration", "gains", "stability")
@@ -47,7 +48,7 @@ def test_a_goal_gives_each_model_a_threshold():
     app.selectbox("setting.goal").set_value("recall").run()
     checked(app.number_input("setting.min_recall").set_value(90.0).run())
     expected = engine.compare(engine.load_sample("default"), **app.session_state.workspace.settings.to_dict())
-    marks = [trace["x"][0] for chart in charts(app)[:4] for trace in chart["data"] if trace["name"] == "Threshold"]
+    marks = [expit(model["cuts"][-1]) for model in linked(app)["models"]]
     assert marks == pytest.approx(list(expected.thresholds.values()))
     assert states(words(app), 90, "Yes")
     assert f"{expected.thresholds['qda']:.3g}" in words(go_to(app, "compare"))
@@ -88,9 +89,9 @@ def test_awkward_columns_stay_text_on_every_tab():
     for tab in TABS:
         assert not errors(show(app, errors_tab=tab))
     for name in list(frame)[1:5]:
-        assert charts(show(app, errors_tab="columns", errors_by=name, errors_and=""))
-        assert charts(show(app, errors_and="<b>x</b> $1$"))
-        assert charts(show(app, errors_tab="rows", errors_list="points", errors_across=name))
+        assert draws(show(app, errors_tab="columns", errors_by=name, errors_and=""))
+        assert draws(show(app, errors_and="<b>x</b> $1$"))
+        assert draws(show(app, errors_tab="rows", errors_list="points", errors_across=name))
     assert "from '<b>x</b> $1$', 'Line' and 'when'" in words(show(go_to(app, "predict"), predict_tab="case"))
     assert not errors(app)
     assert len(app.date_input) == 1
@@ -125,7 +126,7 @@ def test_a_saved_model_is_opened_whatever_table_is_loaded():
 def test_the_bootstrap_runs_on_request():
     app = open_page("errors", "iris", controls={"errors.tab": "stability", "model": "lda"})
     assert "200" not in words(app)
-    checked(next(button for button in app.button if "optimism" in button.label).click().run())
+    checked(next(button for button in app.button if "bootstrap" in button.label).click().run())
     assert "200" in words(app)
 
 

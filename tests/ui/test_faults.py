@@ -5,7 +5,7 @@ import ast
 import pytest
 
 from engine.errors import FourfoldError
-from tests.app import errors, open_page, syntax_nodes
+from tests.app import draws, errors, open_page, syntax_nodes
 from tests.ui.reviewing import analyst, downloads, labelled, opened, press, share, tab  # noqa: F401
 from ui import address
 from ui.review import share as sharing
@@ -43,7 +43,7 @@ def test_in_a_callback_and_the_page_is_still_drawn(monkeypatch, caplog):
     app = open_page("errors")
     monkeypatch.setattr(Workspace, "change", fail)
     assert_caught(app.number_input("setting.threshold").set_value(0.3).run(), caplog)
-    assert app.get("plotly_chart")
+    assert draws(app)
     assert not errors(app.run())
 
 

@@ -9,7 +9,7 @@ from engine.reviews.links import parse_link
 from engine.reviews.view import PAGES
 from engine.settings import Settings
 from engine.tables.samples import SAMPLES
-from tests.app import charts, checked, errors, go_to, new_app, open_address, open_page, upload, words
+from tests.app import charts, checked, draws, errors, go_to, linked, new_app, open_address, open_page, upload, words
 from tests.generate import loans
 from tests.said import states
 from ui.cache import CACHE
@@ -43,7 +43,7 @@ def test_the_first_screen_is_a_finished_comparison():
     assert verdict_of(app.session_state.workspace.comparison()).outcome == "too_close"
     assert verdict_of(app.session_state.workspace.comparison()).text in " ".join(words(app).split())
     assert states(words(app), 10_000, 10)
-    assert len(charts(app)) == 6
+    assert (len(linked(app)["panels"]), len(linked(app)["matrices"]["counts"])) == (3, 4)
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -167,8 +167,8 @@ def test_two_large_uploads_that_differ_in_one_row_are_told_apart():
 def test_a_damaged_link_shows_no_analysis(query):
     app = open_address("compare", query)
     assert errors(app) == [str(app.session_state.reviews.link_error)]
-    assert not charts(app)
-    assert charts(app.button[0].click().run())
+    assert not draws(app)
+    assert draws(app.button[0].click().run())
 
 
 def test_a_simulation_sent_from_the_lab_has_an_address():

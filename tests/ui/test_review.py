@@ -7,7 +7,7 @@ from engine.present.review import headline_of, who, who_can_open
 from engine.reviews import Audience, Bundle, read_bundle, schema, write_bundle
 from engine.reviews.failures import DatabaseUnavailableError
 from engine.reviews.store import Store
-from tests.app import charts, checked, errors, go_to, plain, upload, words
+from tests.app import charts, checked, draws, errors, go_to, plain, upload, words
 from tests.generate import loans
 from tests.reviews.examples import assert_same_table
 from tests.said import facts, states
@@ -99,11 +99,11 @@ def test_a_link_with_settings_only_asks_for_the_same_file_once(author):
     link = share(author, What_to_share="Settings only")
     assert Store().open(link.token).digest is None
     colleague = visit("compare", link.public)
-    assert not charts(colleague)
+    assert not draws(colleague)
     colleague.file_uploader[0].set_value(("loans.csv", DATA + b"\n", "text/csv")).run()
     assert facts(errors(colleague)[0]) == ["loans.csv"]
     colleague.file_uploader[0].set_value(("renamed.csv", DATA, "text/csv")).run()
-    assert charts(checked(colleague)) == charts(go_to(author, "compare")) == charts(reload(colleague, "compare"))
+    assert draws(checked(colleague)) == charts(go_to(author, "compare")) == charts(reload(colleague, "compare"))
 
 
 def test_deletion_takes_the_data_from_open_pages_and_from_reshared_snapshots(author):
@@ -120,7 +120,7 @@ def test_deletion_takes_the_data_from_open_pages_and_from_reshared_snapshots(aut
         assert opened(app).review.data == "deleted"
         assert opened(app).review.data_gone in words(app)
         assert "Kept." in words(app)
-        assert not charts(go_to(app, "compare"))
+        assert not draws(go_to(app, "compare"))
 
 
 def test_a_comment_is_kept_and_the_analysis_goes_on_while_the_database_is_down(author, monkeypatch):
@@ -132,7 +132,7 @@ def test_a_comment_is_kept_and_the_analysis_goes_on_while_the_database_is_down(a
         outage.setattr(Store, "_transaction", down)
         assert "cannot be reached" in errors(comment(noticed(author), "Do not lose this."))[0]
         assert author.text_area(key="comment.text").value == "Do not lose this."
-        assert charts(go_to(author, "compare"))
+        assert draws(go_to(author, "compare"))
     assert go_to(author, "review").text_area(key="comment.text").value == "Do not lose this."
     press(author, "Post the comment")
     assert [each.text for each in opened(author).review.comments] == ["Do not lose this."]
@@ -147,7 +147,7 @@ def test_a_bundle_opens_on_the_data_page_without_storing_anything_and_can_become
     bundle: Bundle = read_bundle(Store().bundle_file(link.token))
     assert "From elsewhere." in words(upload(other, "renamed.zip", write_bundle(bundle)))
     assert opened(other).stored is None
-    assert charts(go_to(other, "compare")) == charts(go_to(author, "compare"))
+    assert draws(go_to(other, "compare")) == charts(go_to(author, "compare"))
     press(go_to(other, "review"), "Store it and make a link")
     assert Store().open(opened(other).stored.link.token).comments[0].text == "From elsewhere."
 
@@ -246,7 +246,7 @@ def test_versions_know_each_other_and_the_second_outlives_the_first(author):
     assert_same_table(Store().tables(first.token, 2)[0], Store().tables(first.token, 3)[0])
     late = visit("compare", first.public)
     assert facts(plain(late.info[0].value)) == [1, 3]
-    assert charts(late)
+    assert draws(late)
 
 
 def test_deleting_the_open_version_turns_to_the_newest_that_is_left(author):
@@ -312,7 +312,7 @@ def test_sharing_from_the_lab_shares_the_simulation_and_leaves_the_upload(author
     review = Store().open(link.token)
     assert (review.snapshot.title[:5], review.snapshot.headline["rows"], review.data) == ("Lab: ", 120, "sample")
     assert author.session_state.workspace.source.name == "loans.csv"
-    assert charts(visit("lab", link.public)) == charts(go_to(author, "lab"))
+    assert draws(visit("lab", link.public)) == charts(go_to(author, "lab"))
 
 
 def test_a_damaged_comment_leaves_the_rest_with_a_note(author):

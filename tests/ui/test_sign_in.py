@@ -3,7 +3,7 @@ import pytest
 from engine.errors import FourfoldError
 from engine.present.review import who
 from engine.reviews import link_query
-from tests.app import charts, errors, go_to, plain, words
+from tests.app import draws, errors, go_to, plain, words
 from tests.ui.reviewing import (
     NOT_SIGNED_IN,
     analyst,
@@ -42,7 +42,7 @@ def author():
 
 def test_someone_who_is_refused_sees_nothing_though_the_results_are_in_the_cache(author):
     link = opened(author).stored.link
-    assert charts(visit("compare", link, COLLEAGUE))
+    assert draws(visit("compare", link, COLLEAGUE))
     for user, refusal in [
         (NOT_SIGNED_IN, "Sign in to open this link"),
         (person("stranger"), "not open to stranger@example.org"),
@@ -52,7 +52,7 @@ def test_someone_who_is_refused_sees_nothing_though_the_results_are_in_the_cache
         app = visit("compare", link, user)
         assert refusal in words(app)
         assert not any(word in words(app) for word in ("Embargoed", "loans", "late", "author@"))
-        assert not charts(app)
+        assert not draws(app)
         assert dict(app.query_params) == link_query(link)
 
 
@@ -92,7 +92,7 @@ def test_the_dialog_promises_no_more_access_than_a_version_or_a_reshare_gives(au
     choose(press(colleague, "Share"), "Share it as", "A separate review")
     assert "private review" in said(choose(colleague, "Who can open it", "link"))
     link = finish_sharing(colleague)
-    assert not charts(visit("compare", link, person("stranger")))
+    assert not draws(visit("compare", link, person("stranger")))
     assert "private review" in said(press(colleague, "Share"))
     assert "private review" in words(press(colleague, "Add this version"))
 
@@ -140,7 +140,7 @@ def test_the_host_can_require_sign_in_on_every_page(monkeypatch, switch, user, r
     app = visit("compare", user=user)
     for page in ("data", "lab", "review"):
         assert refusal in words(go_to(app, page))
-        assert not charts(app)
+        assert not draws(app)
         assert not app.file_uploader
     monkeypatch.setenv("FOURFOLD_REQUIRE_SIGN_IN", "example.org")
-    assert charts(visit("compare", user=COLLEAGUE))
+    assert draws(visit("compare", user=COLLEAGUE))

@@ -15,7 +15,6 @@ from engine.settings import SETTINGS
 from ui import controls, remedies, reuse, runs, show, tuning
 from ui.compare.boundaries import chosen_view
 from ui.errors.probabilities import bootstrap_button, optimism_if_asked
-from ui.faults import callback
 from ui.linked import show_linked_views
 from ui.navigation import page_file
 from ui.review.exports import kind_choice, report_buttons
@@ -69,8 +68,8 @@ def _offer_smaller_model(work: Workspace, result: Result) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center", key="banner-wide"):
         show.text(f"This table has {counted(columns, 'column')}. A few of them may do as well, and be easier to use.")
-        ask = callback(work.controls.update)
-        if st.button("Find a smaller model", on_click=ask, args=({"models.tab": "columns", "models.smaller": "True"},)):
+        if st.button("Find a smaller model"):
+            work.controls |= {"models.tab": "columns", "models.smaller": "True"}
             st.switch_page(page_file("models"))
 
 

@@ -43,7 +43,7 @@ def verdict_sentence(result: Result) -> str:
 
 def reasons_section(result: Result, model: str) -> Section:
     verdict = verdict_of(result)
-    return Section("Why", [f"{verdict.detail} {verdict.reason}".strip(), error_summary_section(result, model)])
+    return Section("Why", [f"{verdict.text} {verdict.reason}".strip(), error_summary_section(result, model)])
 
 
 def error_summary_section(result: Result, model: str) -> Section:
