@@ -150,7 +150,7 @@ def _number_or_column(field: Any, key: str, value: float | str, apply: Apply, **
     select(f"{key}.column", column, choose, md(field.label), options, help=md(field.help), **kwargs)
     if column == _ONE_NUMBER:
         st.session_state[last] = value
-        look = {"step": 1.0, "format": "%g", "label_visibility": "hidden", "width": 130}
+        look = {"step": 1.0, "format": "%g", "label_visibility": "collapsed", "width": 130}
         bound(st.number_input, key, value, apply, md(f"{field.label}, as a number"), field.low, field.high, **look)
 
 

@@ -81,7 +81,7 @@ def test_settings_survive_a_change_of_page_and_the_address_holds_them():
     assert "a random 25%" in words(app)
     query = {name: value[0] if isinstance(value, list) else value for name, value in app.query_params.items()}
     assert parse_link(query).settings == settings_of(app)
-    assert words(open_address("compare", query)) == words(app)
+    assert linked(open_address("compare", query)) == linked(app)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_simulation_sent_from_the_lab_has_an_address():
     go_to(app, "compare")
     query = {name: value[0] if isinstance(value, list) else value for name, value in app.query_params.items()}
     assert query["sample"] == "lab"
-    assert words(open_address("compare", query)) == words(app)
+    assert linked(open_address("compare", query)) == linked(app)
 
 
 @pytest.mark.parametrize("write", ["to_csv", "to_parquet"])

@@ -59,7 +59,6 @@ def _goal_controls(work: Workspace, result: Result, model: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         goals = {_BY_HAND: "By hand, with the slider", **Settings.goal.choices}
         controls.select("setting.goal", settings.goal or _BY_HAND, choose, "Choose the threshold", goals, width=310)
-        has_costs = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
         if settings.goal is None:
             typed = {"label": "Exact threshold", "min_value": 0.0, "max_value": 1.0, "step": 0.01, "format": "%g"}
             bound(st.number_input, "setting.threshold", settings.threshold, setter("threshold"), width=160, **typed)
@@ -74,12 +73,14 @@ def _goal_controls(work: Workspace, result: Result, model: str) -> None:
         elif settings.goal == "count":
             why = f"Out of the {result.evaluated.observations:,} measured rows."
             setting("review_count", help=why, width=_WIDTH)
-        if has_costs and (settings.costs is None or not (settings.goal == "cost" or result.binary)):
-            for name in ("miss_cost", "alarm_cost"):
-                setting(name, width=170)
         why = show.md(f"Set this if '{label}' is rarer or commoner in real use than here. Precision and cost adjust.")
         blank = {"value": None, "placeholder": "As in this table"}
         percentage(Settings.base_rate, "Rate in real use, %", help=why, width=_WIDTH, **blank)
+    has_costs = settings.goal == "cost" or (settings.miss_cost, settings.alarm_cost) != (1, 1)
+    if has_costs and (settings.costs is None or not (settings.goal == "cost" or result.binary)):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for name in ("miss_cost", "alarm_cost"):
+                setting(name, width=170)
     if settings.goal == "cost" and (settings.costs is not None or not result.binary):
         _cost_matrix(work, result.classes)
 

@@ -84,14 +84,17 @@ function drawMarks(svg, panel, box, models, front) {
     const layer = !model ? under : inFront ? ahead : behind;
     const colour = model?.colour ?? mark.colour;
     const stroke = { class: mark.kind, "data-model": mark.model ?? "", fill: "none", stroke: colour, "stroke-width": inFront ? 2.6 : 1.5 };
+    const named = (drawn, more = "") => model && shape("title", drawn, {}, model.name + more);
     if (mark.kind === "line") {
       const dash = DASHES[mark.dash ?? (inFront ? "solid" : model.dash)];
-      shape("path", layer, { ...stroke, "stroke-dasharray": dash, d: path([mark.x.map((x, place) => [x, mark.y[place]])]) });
+      named(shape("path", layer, { ...stroke, "stroke-dasharray": dash, d: path([mark.x.map((x, place) => [x, mark.y[place]])]) }));
     } else if (mark.kind === "points") {
-      shape("path", layer, { class: "points", fill: colour, opacity: model ? 1 : 0.55, d: markers(mark, box, !model ? 2.3 : inFront ? 5.5 : 4) });
+      const d = markers(mark, box, !model ? 2.3 : inFront ? 5.5 : 4);
+      named(shape("path", layer, { class: "points", fill: colour, opacity: model ? 1 : 0.65, d }));
     } else if (mark.kind === "dot") {
       const rule = inFront && panel.drag === "across" && shape("path", under, { class: "rule" });
       const dot = shape("circle", inFront ? dotsAhead : dotsBehind, { class: "dot", "data-model": mark.model, fill: colour, r: inFront ? 6.5 : 4 });
+      named(dot, ". Drag to move the threshold.");
       const label = inFront && mark.labels && shape("text", dotsAhead, { class: "value" });
       movers.push((stop) => {
         const [x, y] = [mark.x, mark.y].map((places) => Math.min(Math.max(places.at(stop), 0), 1));
@@ -107,6 +110,7 @@ function drawMarks(svg, panel, box, models, front) {
     } else {
       const fill = inFront && shape("path", under, { fill: mark.colour, opacity: 0.13 });
       const border = shape("path", layer, { ...stroke, class: "boundary" });
+      named(border);
       const level = inFront && panel.level && shape("path", under, { class: "rule" });
       movers.push((stop) => {
         const cut = model.cuts.at(stop);

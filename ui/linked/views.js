@@ -14,7 +14,7 @@ function matrix(parent, view, model) {
   const name = element("button", element("caption", table), "", "model");
   element("b", name, model.name);
   element("small", name, ` ${model.auc}`);
-  const threshold = element("small", name);
+  const threshold = element("small", name, "", "own");
   name.title = "Bring this model forward";
   name.onclick = () => view.bringForward(model.key);
   const label = (row, { label, glyph, colour }, scope) => {
@@ -38,7 +38,7 @@ function matrix(parent, view, model) {
   });
   return (stop) => {
     name.setAttribute("aria-pressed", model.key === view.front);
-    threshold.textContent = stop === IN_USE && model.threshold ? ` at ${model.threshold}` : "";
+    threshold.textContent = stop === IN_USE && model.threshold ? `Threshold ${model.threshold}` : "";
     counts[model.key].at(stop).forEach((rows, place) => {
       const { button, words, total, count, share } = cells[place];
       const part = (100 * rows) / (total || 1);
