@@ -121,9 +121,9 @@ def test_a_one_class_level_is_named_with_two_remedies_that_can_be_undone():
     merged = words(click(app, "Merge that level"))
     assert "burns + general" in merged
     assert "Standard error" in merged
-    assert words(click(app, "Keep every level apart again")) == before
+    assert words(click(app, "Undo the merge")) == before
     assert "profile of the penalised likelihood" in words(click(app, "Use Firth's estimates"))
-    assert words(click(app, "Use ordinary estimates again")) == before
+    assert words(click(app, "Turn off Firth's estimates")) == before
 
 
 def test_a_smaller_model_is_adopted_in_one_click_and_a_marker_is_judged():
@@ -145,7 +145,7 @@ def test_tuned_logistic_regression_shows_stability_curves_and_pairs():
     app = with_table(bent(), "outcome", tune=True, folds=3, models=["logistic"])
     app.session_state.workspace.controls = {"models.tab": "learned"}
     shown = words(go_to(app, "models"))
-    assert "Range across folds" in shown
+    assert "Range over refits" in shown
     assert "Standard error" not in shown
     assert [chart["data"][0]["type"] for chart in charts(app)] == ["bar"] * 6 + ["heatmap"]
 

@@ -51,7 +51,8 @@ def _parameters(work: Workspace, result: Result, fit: sections.FullFit, by_class
     k = None
     if by_class:
         with st.container(width=300):
-            k = _class_choice(result, "models.covariance", "Show the covariance of", fit.whole.present.tolist())
+            label = "Show the subgroups of" if "subgroups" in fit.chosen else "Show the covariance of"
+            k = _class_choice(result, "models.covariance", label, fit.whole.present.tolist())
     section = work.derived("parameters", (fit.model, k), lambda: sections.parameters_section(result, fit, k))
     with_downloads(section, "parameters")
 
@@ -72,8 +73,11 @@ def _terms(work: Workspace, fit: sections.FullFit, classes: tuple[int, int]) -> 
         controls.change_button(f"Use at most {counted(most, 'term')}", {"max_terms": most})
     elif fit.options[SETTINGS["max_terms"]] is not None:
         controls.change_button("Use all the terms again", {"max_terms": None})
-    build = partial(sections.interactions_section, fit, classes)
-    show.section(work.derived("interactions", (fit.model, classes), build), "interactions", 3)
+    if ranked := sections.interaction_names(fit):
+        st.subheader("Interactions", anchor=False)
+        shown = _some_columns("models.interactions", ranked, sections.DRAWN_INTERACTIONS, "interactions")
+        build = partial(sections.interactions_section, fit, classes, shown)
+        show.section(work.derived("interactions", (fit.model, shown, classes), build), "interactions", titled=False)
 
 
 def _equation(work: Workspace, result: Result, fit: sections.FullFit) -> None:
@@ -136,9 +140,9 @@ def _remedies(work: Workspace, view: LogisticView) -> None:
         if view.firth_would_help:
             controls.change_button("Use Firth's estimates", {"firth": True})
         if merged:
-            controls.change_button("Keep every level apart again", {"merge_separating": ()})
+            controls.change_button("Undo the merge", {"merge_separating": ()})
         if firth:
-            controls.change_button("Use ordinary estimates again", {"firth": False})
+            controls.change_button("Turn off Firth's estimates", {"firth": False})
 
 
 def _unit_key(view: LogisticView, name: str) -> str:

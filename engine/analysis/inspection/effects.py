@@ -83,7 +83,9 @@ def used_columns(classifier: FittedClassifier, rows: DesignMatrix) -> set[int]:
 def interactions(fit: FullFit) -> list[tuple[int, ...]]:
     """The sets of the user's columns that a step has joined. Those that tuning chose come the strongest first."""
     joined = [term["columns"] for term in fit.chosen.get("terms", [])] or fit.chosen.get("pairs", [])
-    places = (tuple(dict.fromkeys(fit.whole.layout.places[name] for name in names)) for names in joined)
+    joined = [*joined, *((link["column"], link["on"]) for link in fit.chosen.get("dependencies", []))]
+    known = fit.whole.layout.places
+    places = (tuple(dict.fromkeys(known[name] for name in names if name in known)) for names in joined)
     return [columns for columns in places if len(columns) > 1]
 
 

@@ -63,7 +63,7 @@ def refit_stability_section(result: Result, model: str, pair: ClassPair, progres
     table = {
         "Change": found["from"] + " to " + found["to"],
         "Odds ratio": ratios["log_odds_ratio"],
-        "Range across folds": ratios["least"] + " to " + ratios["greatest"],
+        "Range over refits": ratios["least"] + " to " + ratios["greatest"],
         "Same direction": found["same_sign"].astype(str) + out_of,
     }
     if fit.options[MAX_FEATURES]:

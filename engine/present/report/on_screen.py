@@ -196,6 +196,12 @@ def _effects(screen: Screen) -> Section:
     return models.effects_section(screen.fit, columns, screen.pair)
 
 
+@exhibit("model", "models.interactions", "models.class", "models.against")
+def _interactions(screen: Screen) -> Section | None:
+    places = screen.some_columns("models.interactions", models.interaction_names(screen.fit))
+    return models.interactions_section(screen.fit, screen.pair, places) if places else None
+
+
 @exhibit("model", "models.form", "models.blanks")
 def _equation(screen: Screen) -> Section:
     by_name = screen.choice("models.form", ("names", "cells")) == "names"
