@@ -25,8 +25,7 @@ _CSS = """
   padding: .7rem 1rem; overflow-wrap: anywhere; }
 .ff-answer p { margin: .15rem 0; }
 .ff-answer strong { font-size: 1.15rem; font-weight: 600; }
-[class*="st-key-banner"] { background: rgba(133, 139, 150, .13); border-radius: .4rem; padding: .3rem .8rem;
-  font-size: .9rem; }
+.st-key-banner { background: rgba(133, 139, 150, .13); border-radius: .4rem; padding: .3rem .8rem; font-size: .9rem; }
 .ff-text { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; }
 .ff-notes { font-size: .88rem; margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere; }
 [class*="st-key-browser-"] { display: none; }

@@ -24,7 +24,9 @@ _WIDE = 50  # columns, past which nobody can read a model
 
 
 def overview_tab(work: Workspace, result: Result) -> None:
-    show.answer(comparison.verdict_sentence(result))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.answer(comparison.verdict_sentence(result))
+        _offer_smaller_model(work, result)
     notes = [note for note in comparison.all_notes(result) if not remedies.is_offered_above(note)]
     urgent = [note for note in notes if show.is_prominent(note) and (note in result.notes or note.code == "failed")]
     show.notes(urgent)
@@ -34,7 +36,6 @@ def overview_tab(work: Workspace, result: Result) -> None:
     show_linked_views(work, result, boundary)
     with st.container(width=300):
         controls.focus_choice(result)
-    _offer_smaller_model(work, result)
 
     model, _ = controls.model_in_focus(result)
     show.section(work.of_comparison(comparison.reasons_section, model))
@@ -66,11 +67,10 @@ def _offer_smaller_model(work: Workspace, result: Result) -> None:
     columns = len(result.prepared.design.features)
     if columns <= _WIDE or result.settings[SETTINGS["max_features"]]:
         return
-    with st.container(horizontal=True, vertical_alignment="center", key="banner-wide"):
-        show.text(f"This table has {counted(columns, 'column')}. A few of them may do as well, and be easier to use.")
-        if st.button("Find a smaller model"):
-            work.controls |= {"models.tab": "columns", "models.smaller": "True"}
-            st.switch_page(page_file("models"))
+    why = f"A few of the {counted(columns, 'column')} may do as well, and be easier to use. This changes nothing yet."
+    if st.button("Find a smaller model", help=why):
+        work.controls |= {"models.tab": "columns", "models.smaller": "True"}
+        st.switch_page(page_file("models"))
 
 
 def _downloads(work: Workspace, result: Result) -> None:

@@ -58,14 +58,15 @@ function figure(view, panel, place) {
   const caption = made.querySelector("figcaption") ?? element("figcaption", made);
   const svg = made.querySelector("svg") ?? shape("svg", made, { role: "img" });
   caption.replaceChildren();
-  element("strong", caption, panel.title);
+  const title = element("div", caption, "", "title");
+  element("strong", title, panel.title);
+  if (panel.aside) element("small", title, ` ${panel.aside}`).title = panel.aside;
   const key = element("div", caption, "", "key");
   for (const [glyph, colour, label] of panel.key) {
     const item = element("span", key);
     Object.assign(element("b", item, glyph), { ariaHidden: true }).style.color = colour;
     item.append(` ${label}`);
   }
-  if (panel.aside) element("span", key, panel.aside, "aside");
   if (panel.message) element("p", caption, panel.message);
   key.title = [...key.children].map((item) => item.textContent).join("   ");
   svg.style.display = panel.message ? "none" : "";

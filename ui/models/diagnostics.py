@@ -49,9 +49,9 @@ def _smaller(work: Workspace, result: Result, model: str) -> None:
     if not controls.toggle("models.smaller", "Try fewer columns"):
         return
     section, size = with_progress(partial(sections.smaller_model, result, model))
-    show.section(section, level=3, titled=False)
     if size and size != most:
         controls.change_button(f"Use at most {counted(size, 'column')}", {"max_features": size}, type="primary")
+    show.section(section, level=3, titled=False)
 
 
 def _marker(work: Workspace, result: Result, model: str, names: list[str]) -> None:

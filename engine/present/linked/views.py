@@ -21,7 +21,7 @@ from engine.present.decisions.threshold import counts_text, matrix_labels
 from engine.present.linked.curves import Cuts, class_errors_panel, cost_panel, errors_panel, roc_panel
 from engine.present.linked.panels import Panel, empty_panel
 from engine.present.palette import class_item, model_colour
-from engine.present.wording import NO_CURVES, legend_aucs, measured_on, threshold_text
+from engine.present.wording import NO_CURVES, auc_key, measured_on, threshold_text
 from engine.settings import MODEL_NAMES
 from engine.tables.ordering import natural_places
 
@@ -48,14 +48,14 @@ def linked_views(result: Result, model: str, in_depth: bool = False) -> dict[str
     stops = threshold_stops(thresholds[model]) if movable else {}
     cuts = {key: np.append(logit(list(stops)), cut) for key, cut in cuts_of(result).items()}
     matrices = _flagged_matrices(result, cuts) if movable else _class_matrices(result)
-    aucs = legend_aucs(result)
+    aucs = {key: found.metrics[auc_key(result)] for key, found in assessments_at_threshold(result).items()}
     models = [
         {
             "key": key,
             "name": MODEL_NAMES[key],
             "colour": model_colour(key),
             "dash": MODELS[key].dash,
-            "auc": f"AUC {aucs[key]:.3f}" if rankings_of(result) else "",
+            "auc": f"AUC {aucs[key]:.3f}" if aucs[key] is not None else "",
             "threshold": model_threshold(result, key, in_points=False) if movable and goal.kind else "",
             "cuts": cuts[key].clip(-_FARTHEST_CUT, _FARTHEST_CUT).tolist(),
         }

@@ -94,7 +94,7 @@ def smaller_model(result: Result, model: str, progress: Progress = no_progress) 
         found = (
             f"With {counted(curve.smallest, 'column')} ({quoted(curve.ranked[: curve.smallest], 8)}), {name}'s "
             f"{metric.label} is {metric.format(values[curve.smallest])}, against {metric.format(values[total])} with "
-            f"all {total:,}. No smaller model does about as well."
+            f"all {total:,}. That is the fewest that does about as well."
         )
     blocks: Blocks = [
         sentence(found),
