@@ -29,7 +29,7 @@ MERGE_LEVELS = Names[tuple[str, ...]](
 )
 MERGE_SEPARATING = Names[tuple[str, ...]](
     (),
-    "Merge one-class levels of",
+    "Merge levels that lack a class, in",
     "A level at which some class never occurs joins the column's commonest level that has every class.",
     Stage.FIT,
     name="merge_separating",

@@ -205,7 +205,7 @@ def periods_section(found: LaterValidation) -> Section | None:
             if firsts
             else f"No column has clearly shifted in any {period}."
         )
-        cells = psi.map("{:.2f}".format) + has_moved.map(lambda it: " moved" * it)
+        cells = psi.map("{:.2f}".format) + has_moved.map(lambda it: " shifted" * it)
         grid = Grid(cells.T[: _MOST_FOLLOWED + 1].rename_axis(columns=None), values=psi.T)
         by_column = Section(f"Each column's PSI by {period}", [grid], folded=True)
     undated = f" Left out here for having no date: {counted(monitor.undated, 'row')}." * bool(monitor.undated)

@@ -10,7 +10,7 @@ from engine.reviews.location import FOLDER_VARIABLE, URL_VARIABLE
 
 _TELL_HOST = "tell whoever runs this app"
 _UNREACHABLE = f"The review database cannot be reached. Try again in a moment, and if it goes on, {_TELL_HOST}."
-_MISCONFIGURED = f"The review database is not set up rightly. Please {_TELL_HOST}: 'fourfold check' names the cause."
+_MISCONFIGURED = f"The review database is not set up correctly. Please {_TELL_HOST}: 'fourfold check' names the cause."
 _REFUSED = f"The review database refused the user, password or name in {URL_VARIABLE}. Please {_TELL_HOST}."
 _NO_FILE = (
     f"The review database's file cannot be opened. Please {_TELL_HOST} to check {FOLDER_VARIABLE}.",

@@ -22,9 +22,9 @@ from engine.version import __version__
 MAX_LENGTHS = {"title": 200, "summary": 5_000, "name": MAX_NAME_LENGTH, "comment": 4_000}
 
 _DATA_GONE = {
-    "deleted": "The data is gone: this snapshot was reshared from a review that its author has deleted.",
-    "expired": "The data is gone: this snapshot was reshared from a review that has expired.",
-    "restricted": "The data is not open to you: this snapshot was reshared from a review that you cannot open.",
+    "deleted": "The data is gone: this version was reshared from a review that its author has deleted.",
+    "expired": "The data is gone: this version was reshared from a review that has expired.",
+    "restricted": "The data is not open to you: this version was reshared from a review that you cannot open.",
     "absent": "There is no data: this review was made from a bundle that held none.",
 }
 

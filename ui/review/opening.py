@@ -158,7 +158,7 @@ def workspace_to_share(work: Workspace) -> Workspace:
 def default_title(work: Workspace) -> str:
     if work.source.sample == LAB and work.last_page == "lab":
         return f"Lab: {PRESETS[preset_name(work.controls)].title}"
-    return f"Predicting '{work.comparison().target}' in {work.source.name}"[: MAX_LENGTHS["title"]]
+    return f"Predicting '{work.comparison().target}' in {work.source.label(work.table())}"[: MAX_LENGTHS["title"]]
 
 
 def snapshot_of(work: Workspace, title: str, summary: str = "", author: str = "") -> Snapshot:

@@ -48,7 +48,7 @@ def fold_fits(result: Result, model: str, progress: Progress = no_progress) -> F
 
     # A fit to a wide table can be as large as the table, so those are never held all at once.
     kept = each() if folds.whole.wide else result.cache.get(("fold fits", model), options.settings, lambda: [*each()])
-    return FoldFits(kept, held, f"held-out rows of {len(held)}-fold cross-validation")
+    return FoldFits(kept, held, f"held-out rows ({len(held)}-fold cross-validation)")
 
 
 def held_out_fits(result: Result, model: str, progress: Progress = no_progress) -> FoldFits:

@@ -29,7 +29,7 @@ from engine.present.charts.curves import (
 )
 from engine.present.decisions.goals import goal_caption, goal_table, goal_verdict, model_threshold, shortfall_text
 from engine.present.palette import model_key
-from engine.present.sections import Answer, Blocks, Caption, Grid, Key, Notes, Panels, Section, titled
+from engine.present.sections import Answer, Blocks, Caption, Grid, Key, Method, Notes, Panels, Section, titled
 from engine.present.wording import NO_CURVES, legend_aucs, measured_on, named_notes
 from engine.settings import MODEL_NAMES, model_name
 
@@ -101,7 +101,7 @@ def curves_section(result: Result) -> Section:
         Key([*TRADE_OFF_KEY, *([] if bayes is None else [BAYES_KEY])]),
         Panels([trade_off_chart(model, ranking, thresholds[model], bayes) for model, ranking in rankings.items()]),
         Panels(curves, len(curves)),
-        Caption(f"Upright lines and dots mark each model's threshold. {measured_on(result)}"),
+        Caption(f"Vertical lines and dots mark each model's threshold. {measured_on(result)}"),
     ]
     return Section("", blocks)
 
@@ -113,7 +113,7 @@ def gains_section(result: Result, model: str) -> Blocks:
         return [Caption(NO_CURVES)]
     label, top = result.classes[result.focus], tables[model].iloc[0]
     deciles = Grid(_deciles_table(tables[model], label), index=False, values=tables[model])
-    ties = Caption("Rows with equal scores that straddle two deciles are shared between them, in fractions.")
+    ties = Method("Rows with equal scores that straddle two deciles are shared between them, in fractions.")
     return [
         f"The tenth of the rows that {model_name(model)} scores highest holds {percent(top['gain'])} of all "
         f"'{label}': {top['lift']:.1f} times as many as a random tenth.",

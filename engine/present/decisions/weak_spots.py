@@ -21,7 +21,7 @@ READINGS = {"worse": "Worse than expected", "hard": "Hard cases, as expected", "
 _LEAST_ROWS = 10
 KIND_NAMES = {"errors": "errors", "misses": "misses", "alarms": "false alarms"}
 _READ_AS = {
-    "hard": "so these are simply hard cases",
+    "hard": "so these are probably just hard cases",
     "worse": "so it may lack a column, or a curved effect",
     "unclear": "and chance could explain the difference",
 }

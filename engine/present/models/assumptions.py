@@ -91,7 +91,7 @@ def check_section(result: Result, checks: AssumptionChecks, key: str, choice: st
     blocks: Blocks = [f"{finding.summary}. {assumption.meaning * finding.flagged}"]
     if finding.effect is not None and assumption.matters_from is not None:
         here, least = assumption.size(finding.effect), assumption.size(assumption.matters_from)
-        blocks.append(Caption(f"Found: {here}. It starts to matter at: {least}."))
+        blocks.append(Caption(f"Here: {here}. It starts to matter at {least}."))
     if finding.detail is not None:
         blocks += assumption.pictures(result, checks, finding.detail, choice)
     if not finding.flagged:
@@ -146,6 +146,7 @@ def _covariances(
         blocks.append(Panels(figures, 2))
     if box := found.box:
         test = (
+            "The spread ratio is as if one class were that many times as wide in one direction. "
             f"Box's M gives chi-squared {box.chi_squared:,.2f} on {counted(box.degrees, 'degree')} of freedom "
             f"({p_clause(box.p_value)}). Heavy tails alone can make it reject, so the result rests on shuffling "
             f"rows between the classes up to {covariances.SHUFFLES} times."
@@ -215,7 +216,7 @@ ASSUMPTIONS = {
     "covariances": Assumption(
         "Equal covariances",
         "unequal covariances",
-        lambda distance: f"as if one class were {np.exp(distance):,.2f} times as wide in one direction",
+        lambda distance: f"a spread ratio of {np.exp(distance):,.2f}",
         float(np.log(covariances.RATIO)),
         "LDA gives every class the same spreads and correlations (one covariance). Where they differ the best "
         "boundary curves, and QDA can follow it if each class has enough rows.",
@@ -233,7 +234,7 @@ ASSUMPTIONS = {
     "linearity": Assumption(
         "Linear log-odds",
         "curved log-odds",
-        "curves lower the log loss by {:.1%}".format,
+        "a log loss {:.1%} lower with curves".format,
         linearity.GAIN,
         "Logistic regression and LDA assume that each column's effect on the log-odds is a straight line, however many "
         "rows there are. QDA, naive Bayes and the tuned models can follow a curve, and a logarithm may straighten the "

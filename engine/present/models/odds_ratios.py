@@ -13,7 +13,7 @@ from engine.errors import format_p_value
 from engine.present.charts.learned import odds_ratio_chart
 from engine.present.charts.style import MOST_BARS
 from engine.present.models.shared import ClassPair, odds_of, ratio_text
-from engine.present.sections import Blocks, Caption, Chart, Grid
+from engine.present.sections import Blocks, Caption, Chart, Grid, Method
 
 _INDENT = "\u2003"  # neither a page nor Word trims this space
 
@@ -34,10 +34,11 @@ def odds_ratio_blocks(
     drawn = with_terms(rows, ranked[:MOST_BARS])
     drawn = drawn[(drawn.index > 0) | drawn["is_reference"]]
     labels = [f"{row.column} = {row.level}" if row.level else _per(fit, row) for row in drawn.itertuples()]
-    said = [*_meaning(fit, inference, rows, pair, has_crude), *notes]
+    events, *meaning = _meaning(fit, inference, rows, pair, has_crude)
     return [
         Grid(cells, index=False, values=rows.reset_index(drop=True)),
-        Caption(" ".join(filter(None, said))),
+        Caption(" ".join(filter(None, [events, *notes]))),
+        Method(" ".join(meaning)),
         Chart(odds_ratio_chart(drawn, labels, fit.model)),
         Caption(f"The {MOST_BARS} strongest terms are drawn.") if len(ranked) > MOST_BARS else None,
     ]
@@ -90,7 +91,7 @@ def _meaning(
     if isinstance(inference, Inference) and inference.pooled:
         yield "They are counted before imputing."
     yield f"An odds ratio is what a change in one column multiplies the {odds_of(fit.classes, pair)} by."
-    yield "An adjusted one holds the other columns still."
+    yield "An adjusted one holds the other columns constant."
     if has_crude and isinstance(inference, Inference):
         yield "A crude one comes from that column alone, on the same rows and by the same method."
     elif has_crude:

@@ -13,7 +13,7 @@ from engine.errors import counted, format_number, quoted
 from engine.evaluation.metrics import METRICS, percent
 from engine.features.design import Selection
 from engine.present.data.recipe import flow_diagram, recipe_section
-from engine.present.sections import Caption, Grid, Notes, Section
+from engine.present.sections import Caption, Grid, Method, Notes, Section
 from engine.present.wording import measured_on, metric_cell
 from engine.settings import model_name
 from engine.tables.ordering import in_natural_order, natural_places
@@ -151,11 +151,12 @@ def subgroup_section(result: Result, model: str, columns: Sequence[str] = ()) ->
         else "its predicted classes, and recall is averaged over the classes present"
     )
     caption = (
-        f"{measured_on(result)} Rates are {model_name(model)}'s at {rule}. Small figures are 95% intervals, each for "
-        f"one subgroup alone, so among many some will stand apart by chance. A subgroup of under {FEWEST_ROWS} rows is "
-        f"only counted, and levels of under {FEWEST_IN_LEVEL} rows are pooled."
+        f"Rates are {model_name(model)}'s at {rule}. Each interval is for one subgroup alone, so among many some will "
+        f"stand apart by chance. A subgroup of under {FEWEST_ROWS} rows is only counted, and levels of under "
+        f"{FEWEST_IN_LEVEL} rows are pooled."
     )
-    return Section(_TITLE, [*(_by_column(result, model, column) for column in columns), Caption(caption)])
+    small_print = Caption(f"Small figures are 95% intervals. {measured_on(result)}"), Method(caption)
+    return Section(_TITLE, [*(_by_column(result, model, column) for column in columns), *small_print])
 
 
 def _by_column(result: Result, model: str, column: str) -> Section:
