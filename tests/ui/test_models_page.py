@@ -7,7 +7,7 @@ import engine
 from engine.models.registry import DEFAULT_MODELS
 from engine.present.models import ASSUMPTIONS, verdict_reason
 from tests.analysis.examples import bent, messy, one_class_ward, sample, two_classes
-from tests.app import charts, checked, draws, errors, go_to, open_page, upload, words
+from tests.app import charts, checked, errors, go_to, open_page, upload, words
 from tests.generate import preset_frame
 from tests.said import states
 from tests.scoring.test_equations import assert_reproduces
@@ -56,7 +56,7 @@ def test_credit_default_coefficients_and_a_change_of_unit():
     checked(app.text_input("models.step.balance.name").set_value("dollars").run())
     checked(app.selectbox("models.unit").set_value("student").run())
     checked(app.selectbox("models.reference.student").set_value("Yes").run())
-    assert draws(app)[0]["data"][0]["x"] == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
+    assert charts(app)[0]["data"][0]["x"] == pytest.approx(np.exp([500 * 0.0057381, 0.71488]), rel=1e-4)
     settings = app.session_state.workspace.settings
     assert (settings.per, settings.reference) == ((("balance", "500 dollars"),), (("student", "Yes"),))
     assert "balance, per 500 dollars" in words(app)
