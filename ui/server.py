@@ -5,7 +5,11 @@ import runpy
 import sys
 from pathlib import Path
 
-import engine.present.comparison  # noqa: F401
+import engine.present.comparison
+import engine.present.linked
+import engine.present.models
+import engine.present.report
+import engine.present.review  # noqa: F401
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # a wheel installs no top-level `ui`

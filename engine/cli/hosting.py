@@ -3,8 +3,8 @@
 import argparse
 import logging
 import os
+import runpy
 import socket
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -37,9 +37,9 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_app(arguments: argparse.Namespace) -> None:
-    # -P keeps the script's folder, whose modules have common names, off the path.
+    """The server runs in this process, which has spent a second or two importing the engine already."""
     script, app = APP_FOLDER / "ui" / "server.py", APP_FOLDER / "streamlit_app.py"
-    command = [sys.executable, "-P", str(script), "run", str(app), "--server.fileWatcherType=none"]
+    command = [str(script), "run", str(app), "--server.fileWatcherType=none"]
     if arguments.port is not None:
         if not 0 < arguments.port < 2**16:
             raise FourfoldError(f"There is no port {arguments.port}. Choose one from 1024 to 65535.")
@@ -52,9 +52,8 @@ def run_app(arguments: argparse.Namespace) -> None:
     for path in _streamlit_files("secrets.toml"):
         read_utf8(path)  # or Streamlit would stop with a traceback. The app itself deals with a slip in the text.
     print(_who_can_reach(host), flush=True)
-    if os.name == "posix":  # become the server, so that signals reach it
-        os.execv(sys.executable, command)
-    subprocess.run(command, check=False)
+    sys.argv = command
+    runpy.run_path(str(script), run_name="__main__")
 
 
 def _check_host(host: str) -> None:

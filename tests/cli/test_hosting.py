@@ -1,6 +1,7 @@
 import json
 import os
 import socket
+import sys
 import threading
 import tomllib
 from datetime import timedelta
@@ -41,8 +42,8 @@ def run(capsys):
 @pytest.fixture
 def started(monkeypatch):
     command = []
-    monkeypatch.setattr(os, "execv", lambda program, arguments: command.extend(arguments))
-    monkeypatch.setattr(hosting.subprocess, "run", lambda *arguments, **options: None)
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr(hosting.runpy, "run_path", lambda script, run_name: command.extend(sys.argv))
     return command
 
 

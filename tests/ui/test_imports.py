@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 import tomllib
 from importlib import import_module
 
@@ -48,3 +50,11 @@ def test_streamlits_private_names_stay_in_one_module_under_a_pin():
     major, minor = map(int, streamlit.__version__.split(".")[:2])
     required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert next(each for each in required if each.startswith("streamlit")).endswith(f"<{major}.{minor + 1}")
+
+
+def test_the_first_screen_loads_no_library_that_only_later_work_needs():
+    """Each would add to the first visitor's wait, so it is imported by the function that uses it."""
+    script = "import sys, tests.app; assert tests.app.answer(tests.app.new_app().run()); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    slow = "sklearn scipy.stats scipy.optimize scipy.interpolate sqlglot sqlalchemy matplotlib docx openpyxl chardet"
+    assert not {*slow.split(), "plotly.express"} & set(loaded.split())

@@ -12,7 +12,7 @@ from engine.limits import check_memory
 from engine.present.report import DEFAULT_KIND, KINDS_HELP, REPORT_KINDS, Report, followed
 from engine.reviews import SUFFIX, Bundle, python_snippet, table_without, view_without, write_bundle
 from engine.tables import Table
-from ui import controls, show, withholding
+from ui import controls, runs, show, withholding
 from ui.errors.probabilities import optimism_if_asked
 from ui.review.opening import default_title, snapshot_of, switch_to_bundle
 from ui.review.state import OpenReview, open_review_of
@@ -53,6 +53,7 @@ def report_buttons(work: Workspace, model: str | None = None, rows: bool = False
         if all(source.is_file for source in work.sources)
         else (),
         sample=work.source.sample,
+        tried=runs.tried(work),
         optimism=optimism_if_asked(work, result, model) if model else None,
     )
     needed = _REPORT_BYTES + 2 * int(work.table().frame.memory_usage().sum())

@@ -35,6 +35,7 @@ from engine.present.report.tripod import tripod_section
 from engine.present.report.writing import Document
 from engine.present.report_kinds import DEFAULT_KIND, REPORT_KINDS, ReportKind
 from engine.present.review import decision_summary, review_section
+from engine.present.runs import tried_text
 from engine.present.sections import Answer, Bullets, Notes, Section
 from engine.reviews.records import Decision, Review
 from engine.scoring import SavedModel, fingerprint, model_of
@@ -64,6 +65,7 @@ class Report(Document):
     fingerprints: Sequence[str] = ()  # the SHA-256 of each of `files`
     sample: str | None = None  # if the table is a bundled one
     optimism: Optimism | None = None  # the bootstrap of `model` or the recommended one, which is the caller's to run
+    tried: int = 1  # how many runs of the table its author tried
     saved: SavedModel | None = None  # the fit of `model`, where the rows are too many to fit it here
 
     def __post_init__(self) -> None:
@@ -88,6 +90,7 @@ class Report(Document):
         raised = (block for key in ("calibration", "stability") for block in chapters[key].walk())
         findings = [note for block in raised if isinstance(block, Notes) for note in block.notes]
         limits = list(limitations(result, [*findings, *model_notes(result, model)]))
+        limits += filter(None, [tried_text(self.tried)])
         chapters["limits"] = Section("Limits", [Bullets(limits)])
         chapters |= {"earlier": before_and_now_section(result, as_read.earlier)} if as_read.earlier else {}
         chapters |= {"review": review_section(self.review, self.changed)} if self.review else {}
