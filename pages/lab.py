@@ -90,7 +90,7 @@ with page("lab", settings=False) as work:
         ),
         "redraw": ("New samples", redraw_tab),
         "sizes": ("More rows", sizes_tab),
-        "optimisers": ("Fitting step by step", optimisers_tab),
-        "prior": ("With a prior (MAP)", prior_tab),
+        "optimisers": ("How it is fitted > Step by step", optimisers_tab),
+        "prior": ("How it is fitted > With a prior (MAP)", prior_tab),
     }
     controls.tabs(lab.TAB, tabs)

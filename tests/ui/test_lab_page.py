@@ -130,3 +130,7 @@ def test_the_lab_on_screen_is_a_view_of_its_own_simulation():
     controls = {"lab.preset": "rare", "lab.classes": "3", "lab.A.weight": "50"}
     table = simulated(dict(on_screen(controls).controls)).read(Settings())
     assert table.frame["class"].value_counts().tolist() == pytest.approx([536, 32, 32], abs=1)
+
+
+def test_the_five_views_share_four_tabs():
+    assert len(open_lab(tab="prior").tabs) == 4
