@@ -136,7 +136,7 @@ def kept_notice(work: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if kept or files:
             time = counted(KEPT.minutes, "minute")
-            show.caption(f"Your uploads and runs are kept for this browser alone, until {time} after their last use.")
+            show.caption(f"Uploads and runs are kept for this browser alone, until {time} after you last use them.")
         if kept and not work.has_upload:
             label = show.md(f"Reopen {kept[-1].source.name}")
             st.button(label, "reopen", on_click=callback(kept[-1].reopen_in), args=(work,), icon=":material/history:")

@@ -4,6 +4,7 @@ from engine.settings import Settings
 from ui.choices import AppliedChoices, UserChoices
 from ui.kept import KeptUploads, KeptWork
 from ui.sources import Upload, uploaded
+from ui.workspace import TableHistory
 
 
 def work(name="a.csv"):
@@ -37,3 +38,14 @@ def test_one_browser_neither_crowds_out_nor_forgets_anothers():
     kept.forget("mine")
     assert not kept.of_browser("mine")
     assert kept.of_browser("theirs")["0"].source.name == "theirs.csv"
+
+
+def test_a_history_is_its_browsers_alone_and_goes_when_the_uploads_do():
+    now = [0.0]
+    kept, history = KeptUploads(60, lambda: now[0]), TableHistory("table")
+    for browser in ("mine", "forgetful"):
+        kept.keep_history(browser, history)
+    kept.forget("forgetful")
+    assert [kept.history(it, "table") for it in ("mine", "forgetful", "stranger")] == [history, None, None]
+    now[0] = 3601
+    assert kept.history("mine", "table") is None
