@@ -92,3 +92,14 @@ def interacting(rows=3000, classes=2, seed=0):
     columns = {"dose": dose, "weight": 70 + 10 * weight, "drug": np.where(drug > 0, "new", "old"), "fee": fee}
     columns |= {"noise": noise, "ward": random.choice(list("abcd"), rows)}
     return pd.DataFrame(columns).assign(y=np.array(list("abc"))[truth], chance=shares[truth, np.arange(rows)])
+
+
+def clustered(rows=1200, classes=2, seed=0):
+    """Sixteen clouds of age and dose, whose classes alternate as on a chessboard. The other columns say nothing."""
+    random = np.random.default_rng(seed)
+    cloud = random.integers(4, size=(2, rows))
+    age, dose = cloud + random.normal(0, 0.2, (2, rows))
+    noise = np.where(random.random(rows) < 0.05, np.nan, random.normal(size=rows))
+    labels = np.array(["ill", "well", "ill" if classes == 2 else "gone", "well"])
+    columns = {"age": 35 + 10 * age, "dose": np.exp(dose), "noise": noise, "ward": random.choice(list("abc"), rows)}
+    return pd.DataFrame(columns).assign(y=labels[cloud.sum(axis=0) % 4])

@@ -1,7 +1,7 @@
 """Decision boundaries along one or two axes, as numbers ready to draw."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from engine.analysis.compare import compare_tables, model_options
 from engine.analysis.decisions import require_a_fit
 from engine.analysis.fitted import fit_all_rows, stratified_sample
 from engine.analysis.inspection.discriminants import held_out_discriminants
+from engine.analysis.inspection.subgroups import Subgroup, subgroups_of
 from engine.analysis.result import PreparedData, Result
 from engine.errors import FourfoldError, Note
 from engine.features.encoding import Feature
@@ -30,6 +31,7 @@ from engine.tables.table import Table
 
 MOST_POINTS = 900
 GRID = 110
+MOST_SUBGROUPS = 12
 _MOST_CELLS = 10**7  # a slice scores every column at each point of its grid, so a wide table gets a coarser one
 _FALSE_DISCOVERY = 0.01  # the chance that any column of pure noise is put forward as an axis
 
@@ -56,6 +58,8 @@ class Picture:
     notes: dict[str, tuple[Note, ...]]
     logarithmic: tuple[bool, ...]  # how each axis is spaced
     outside: int  # rows beyond the grid, which are drawn at its edge
+    # model -> the largest subgroups of a mixture, each with its `outline` on these axes
+    subgroups: dict[str, list[tuple[Subgroup, np.ndarray]]] = field(default_factory=dict)
 
 
 def numeric_features(prepared: PreparedData) -> list[str]:
@@ -109,7 +113,7 @@ def picture(result: Result, mode: str, axes: Sequence[str], log: Sequence[bool] 
         if name not in features or features[name][1].kind != "numeric":
             raise FourfoldError(f"'{name}' has too few different values to be an axis. Choose another.")
     if drawn.classes != result.classes:
-        raise FourfoldError("Some class has no training rows on these axes. Draw a slice instead.")
+        raise FourfoldError("Some class has no training rows on these axes. Draw the models with all columns instead.")
     require_a_fit(drawn)
     log = tuple(asked and allows_log_axis(drawn, name) for name, asked in zip(axes, log, strict=False))
     return _draw(drawn, mode, dict(features[name] for name in axes), log)
@@ -212,7 +216,15 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
         {model: fit.notes for model, fit in fits.items()} | {model: (note,) for model, note in result.failures.items()},
         log,
         int((framed != values).any(axis=0).sum()),
+        {model: found for model, fit in fits.items() if (found := _outlined_subgroups(fit, whole, list(axes), log))},
     )
+
+
+def _outlined_subgroups(
+    fit: FittedClassifier, whole: Training, columns: list[int], log: tuple[bool, ...]
+) -> list[tuple[Subgroup, np.ndarray]]:
+    largest = sorted(subgroups_of(fit, whole), key=lambda it: -it.share)[:MOST_SUBGROUPS]
+    return [(it, outline) for it in largest if (outline := it.outline(columns, log)) is not None]
 
 
 def within_grid(points: np.ndarray, grid: Sequence[np.ndarray]) -> np.ndarray:

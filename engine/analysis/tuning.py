@@ -14,11 +14,12 @@ from engine.models.boosted_trees import BOOSTED_TREES, fit_seconds
 from engine.models.options import Options, prior_weights
 from engine.models.pipeline import Pipeline, choice_seconds, has_fast_routes
 from engine.models.registry import MODELS
-from engine.models.tuning.inner import AMPLE_ROWS, SEARCH_ROWS
+from engine.models.tuning.inner import AMPLE_ROWS, MOST_REPEATS, SEARCH_ROWS
 
 INNER_FOLDS_METHOD = (
     "Every choice is made by log loss, in a cross-validation inside the training rows: with five folds, or three from "
     f"{AMPLE_ROWS:,} rows. Groups stay together, and a split in time learns from earlier rows and tests on later ones. "
+    f"The rows' content alone decides these folds, and a small table is dealt into them up to {MOST_REPEATS} times. "
     f"Past {SEARCH_ROWS:,} rows the choices are made on a sample of that size, and the model is then fitted on all."
 )
 _MOST_NAMED = 4
@@ -63,6 +64,11 @@ def tuning_phrases(chosen: Mapping[str, Any]) -> list[str]:
         phrases.append(f"{quoted(triples[0])} interact{others}")
     if stepped := [columns[0] for columns in terms if len(columns) == 1]:
         phrases.append(f"the effect of {quoted(stepped, _MOST_NAMED)} changes in sudden steps")
+    if subgroups := chosen.get("subgroups"):
+        phrases.append(f"the classes are made of {sum(subgroups.values())} subgroups, each with its own bell curve")
+    if links := chosen.get("dependencies"):
+        each = joined((f"'{link['column']}' on '{link['on']}'" for link in links), _MOST_NAMED)
+        phrases.append(f"a column may depend on one other: {each}")
     if imputed := chosen.get("imputed"):
         phrases.append(f"a blank in {quoted(imputed, _MOST_NAMED)} is filled from the other columns")
     if blanks := chosen.get("telling_blanks"):
@@ -114,7 +120,7 @@ def boosted_tree_scores(result: Result, progress: Progress = no_progress) -> Hel
     """The boosted trees' held-out scores. Raises FourfoldError if leave-one-out would take too long."""
 
     def measure() -> HeldOutScores:
-        options = Options(priors=prior_weights(result.settings, result.classes))
+        options = Options(result.settings.only([]), prior_weights(result.settings, result.classes))
         posteriors, notes = held_out_posteriors(
             result.prepared.folds, BOOSTED_TREES, options, lambda share: progress(share, "Boosting trees")
         )

@@ -118,7 +118,7 @@ def _chosen_size(folds: InnerFolds, places: list[int]) -> tuple[int, int]:
 def _fit(training: Training, options: Options) -> BoostedTrees:
     numbers = training.size * (training.layout.height * 4 + 8 * len(training.count))
     check_memory(8 * numbers, "Boosting trees", "Use a sample of the rows.")
-    data, intercept, notes = training.rows_by_class(), options.prior_shift(training.count), []
+    data, intercept, notes = training.rows_to_tune(options.settings), options.prior_shift(training.count), []
     if len(training.present) < 2:
         return BoostedTrees(training.fill, intercept, None, [])
     places, folds = _screened(data), InnerFolds.of(data)

@@ -21,6 +21,7 @@ from engine.features.matrix import Column, DesignMatrix, Layout
 from engine.features.steps import STEPS
 from engine.models.classifier import FittedClassifier, LowRankQuadraticClassifier
 from engine.models.pipeline import Pipeline
+from engine.models.qda.classifier import MixtureClassifier
 from engine.models.registry import MODELS
 from engine.models.scorecard.card import PointsModel
 from engine.scoring.development import Figures, Parent
@@ -337,8 +338,10 @@ def _classifier(stored: _StoredModel, layout: Layout) -> FittedClassifier:
             except (LookupError, ValueError):
                 raise ValueError("should suit the features") from None
     with _part("rule"):
-        low_rank = stored.rule.get("kind") == LowRankQuadraticClassifier.kind
-        form = LowRankQuadraticClassifier if low_rank else MODELS[stored.model].classifier
+        others = (
+            form for form in (LowRankQuadraticClassifier, MixtureClassifier) if form.kind == stored.rule.get("kind")
+        )
+        form = next(others, MODELS[stored.model].classifier)
         fitted = from_json_values(form, stored.rule, K=len(stored.classes), width=rows.layout.width)
         fitted.check(rows.layout)
         PointsModel.of(Pipeline(fitted.fill, fitted.intercept, tuple(steps), fitted))

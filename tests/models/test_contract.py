@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import engine
-from tests.generate import loans, probabilities
+from tests.generate import clustered, loans, probabilities
 
 CLASSIFIERS = {"logistic": engine.LogisticRegression, "lda": engine.LDA, "qda": engine.QDA, "nb": engine.NaiveBayes}
 NAMES = {"no": "z", "yes": "정상", "very": "A b", "east": "4", "north": "x", "west": "<b>", "south": "a"}
@@ -165,6 +165,7 @@ def respelled(frame):
         ("blanks", {}),
         ("coarse", {}),
         ("long", {}),
+        ("clustered", {}),
         ("none", {"max_features": 2}),
         ("none", {"group": "person"}),
         ("none", {"weights": "weight"}),
@@ -176,6 +177,9 @@ def test_one_table_gives_one_tuned_model(trouble, declared, monkeypatch):
     frame, random = awkward(int(trouble == "blanks"), trouble), np.random.default_rng(0)
     if trouble == "long":
         frame = loans(900)
+    if trouble == "clustered":  # which QDA follows with subgroups, and naive Bayes with a link
+        frame = clustered(classes=3).set_axis(["income", "ratio", "noise", "region", "late"], axis=1)
+        frame = frame.replace({"a": "east", "b": "north", "c": "west", "ill": "yes", "well": "no", "gone": "very"})
     if trouble == "coarse":
         frame = frame.assign(income=(frame.income / 2e4).round(), ratio=frame.ratio.round(1))
     monkeypatch.setattr("engine.models.tuning.inner.SEARCH_ROWS", 500)

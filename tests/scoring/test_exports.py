@@ -22,7 +22,7 @@ from engine.expressions.query import TEST_MARK
 from engine.scoring import DIALECTS, export_python, export_sql, export_workbook, fingerprint, from_json, to_json
 from tests.expressions.spreadsheet import recalculated
 from tests.expressions.targets import TABLE, connect, load
-from tests.generate import interacting
+from tests.generate import clustered, interacting
 from tests.scoring.exporting import EXPORTS, KINDS, RawTable, assert_agree, predicted, run_exports, saved_from
 
 SEEDS = range(8)
@@ -99,6 +99,26 @@ def stepped_case(classes):
 @pytest.mark.parametrize("target", EXPORTS)
 def test_step_functions_of_one_to_three_columns(target, request):
     cases = [stepped_case(2), stepped_case(3)]
+    for (saved, rows), found in zip(cases, run_exports(target, cases, request), strict=True):
+        assert_agree(found, predicted(saved, rows))
+
+
+@cache
+def clustered_case(model, classes):
+    result = engine.compare(clustered(classes=classes), "y", tune=True, models=[model], validation="train")
+    assert {"subgroups", "dependencies"} & result.to_dict()["models"][model]["chosen"].keys()
+    rows = clustered(40, seed=1).drop(columns="y")
+    rows.loc[:3, "age"], rows.loc[3:4, "dose"], rows.loc[5:6, "ward"] = (
+        [-1e9, 1e9, np.nan, np.nan],
+        np.nan,
+        [None, "new"],
+    )
+    return from_json(to_json(engine.FittedModel.from_comparison(result).contents)), rows
+
+
+@pytest.mark.parametrize("target", EXPORTS)
+def test_subgroups_and_columns_that_depend_on_another(target, request):
+    cases = [clustered_case(model, classes) for model in ("qda", "nb") for classes in (2, 3)]
     for (saved, rows), found in zip(cases, run_exports(target, cases, request), strict=True):
         assert_agree(found, predicted(saved, rows))
 

@@ -59,7 +59,9 @@ def test_every_page_draws_for_every_sample(sample):
 @pytest.mark.parametrize("sample", ["default", "penguins"])
 def test_boundaries_say_which_picture_they_show(sample, mode):
     app = open_page("boundaries", sample, {"boundaries.mode": mode})
-    assert {"refit": "refitted on '", "slice": "a slice through", "projection": "LDA's projection"}[mode] in words(app)
+    assert {"refit": "refitted on '", "slice": "held at its average", "projection": "LDA's projection"}[mode] in words(
+        app
+    )
     assert len(charts(app)) == (4 if sample == "default" else 5)
 
 

@@ -1,12 +1,14 @@
 """Naive Bayes column by column: each class's density, and the term that their ratio adds to the log-odds."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from engine.analysis.fitted import FullFit, stratified_sample
 from engine.analysis.inspection.terms import axis_name, figure_text
+from engine.errors import ROUNDING_ERROR
 from engine.features.encoding import Feature
 from engine.features.matrix import DesignMatrix, encode
 from engine.features.sampling import Sampling
@@ -135,14 +137,25 @@ def term_table(fit: FullFit, classifier: NaiveBayesClassifier) -> pd.DataFrame:
             rows |= {
                 f"{fit.features[j].name}: {what}": values for what, values in _parameters(fit, classifier, j).items()
             }
+    for link in classifier.dependencies:
+        ends = _cell_names(fit, link.column, link.column_span), _cell_names(fit, link.parent, link.parent_span)
+        cells = zip(product(*ends), temperature * link.table.reshape(len(link.table), -1).T, strict=True)
+        rows |= {" and ".join(names): values for names, values in cells if values.any()}
     return pd.DataFrame(np.array([*rows.values()]), list(rows), fit.classes).iloc[:, fit.whole.present]
+
+
+def _cell_names(fit: FullFit, j: int, span: int) -> list[str]:
+    name, levels = fit.features[j].name, fit.features[j].column.levels
+    runs = (levels[start : start + span] for start in range(0, len(levels), span))
+    return [f"{name}: {run[0]}" + f" … {run[-1]}" * (len(run) > 1) for run in runs]
 
 
 def _parameters(fit: FullFit, classifier: NaiveBayesClassifier, j: int) -> dict[str, np.ndarray]:
     column, density = fit.features[j].column, classifier.used[j]
     if isinstance(density, Gaussian):
         spread = column.scale * np.sqrt(density.variance)
-        return {"mean": column.centre + column.scale * density.mean, "standard deviation": spread}
+        mean = column.centre + column.scale * density.mean
+        return {"mean": np.where(np.abs(mean) < ROUNDING_ERROR * spread, 0, mean), "standard deviation": spread}
     if isinstance(density, Kernel):
         return {"kernel bandwidth": column.scale * density.bandwidth}
     if isinstance(density, Poisson):

@@ -11,7 +11,7 @@ from engine.settings import Number, Stage
 LDA_SHRINKAGE = Number(
     0.0,
     "LDA shrinkage",
-    "Pulls the shared covariance toward uncorrelated columns. At 1, LDA ignores correlations.",
+    "Weakens the correlations between columns, which helps with few rows. At 1, LDA ignores them.",
     Stage.MODEL,
     name="lda_shrinkage",
     low=0.0,

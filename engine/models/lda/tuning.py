@@ -12,6 +12,7 @@ def choose_shrinkage(folds: InnerFolds, options: Options) -> float:
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     by_hand = options[LDA_SHRINKAGE]
-    training, steps, (_, diagonal), chosen = regularise(folds, options, [1.0], [by_hand] if by_hand else DIAGONALS)
-    final = fit(training, options.replace(lda_shrinkage=diagonal))
-    return TunedFit(steps, final, chosen | ({} if by_hand else {"lda_shrinkage": diagonal}))
+    best = regularise(folds, options, [1.0], [by_hand] if by_hand else DIAGONALS)
+    diagonal = best.shrinkage.diagonal
+    final = fit(best.training(folds), options.replace(lda_shrinkage=diagonal))
+    return TunedFit(best.steps, final, best.chosen | ({} if by_hand else {"lda_shrinkage": diagonal}))

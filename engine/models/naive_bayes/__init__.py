@@ -25,7 +25,8 @@ NAIVE_BAYES = ModelSpec(
     options=(ESTIMATOR, fitting.DENSITIES),
     tuning=Tuning(
         method="takes smoothed quantile bins in place of bell curves, gives less weight to columns that repeat "
-        "others, and is recalibrated",
+        "others, lets a column depend on one other where that lowers the loss (tree-augmented naive Bayes), and is "
+        "recalibrated",
         tune=tuning.tune,
         seconds=tuning.seconds,
     ),

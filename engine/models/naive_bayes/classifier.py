@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
 
-from engine.expressions.tree import Expression, coalesce, total
+from engine.expressions.tree import Expression, apply, by_level, case, coalesce, named, total
+from engine.features.arrays import Array, separate_lengths
 from engine.features.matrix import DesignMatrix, Layout, blocks
 from engine.models.classifier import FittedClassifier, by_column
 from engine.models.naive_bayes.densities import Density, Gaussian, Levels
@@ -26,16 +28,65 @@ class _Polynomials(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Dependency:
+    """What two categorical columns add to each class's score, beyond their own terms, unless either is blank."""
+
+    column: NonNegativeInt
+    parent: NonNegativeInt
+    # How many neighbouring levels of each share a cell of the table.
+    column_span: PositiveInt
+    parent_span: PositiveInt
+    table: Annotated[np.ndarray, Array(("K", "down", "across"))]
+
+    def reversed(self) -> "Dependency":
+        return Dependency(self.parent, self.column, self.parent_span, self.column_span, self.table.mT)
+
+    def by_levels(self, layout: Layout) -> np.ndarray:
+        """Of shape (K, the column's levels, the parent's levels)."""
+        down, across = (np.arange(layout.widths[j]) for j in (self.column, self.parent))
+        return self.table[:, down[:, None] // self.column_span, across // self.parent_span]
+
+    def term(self, rows: DesignMatrix) -> np.ndarray:
+        down, across = rows.decoded(self.column), rows.decoded(self.parent)
+        return self.by_levels(rows.layout)[:, down, across] * ((down >= 0) & (across >= 0))
+
+    def expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
+        """The first class's is 0, and the others' are set against it."""
+
+        def cell(j: int, span: int) -> Expression:
+            column = layout.columns[j]
+            merged = by_level(values[column.name], np.arange(column.width) // span)
+            return values[column.name] if span == 1 else named(f"{column.name}, {span} at a time", merged)
+
+        down, across = cell(self.column, self.column_span), cell(self.parent, self.parent_span)
+        return [
+            case(((apply("=", across, at), by_level(down, line, 0)) for at, line in enumerate(lines) if line.any()), 0)
+            for lines in (self.table - self.table[0]).mT
+        ]
+
+    def check(self, layout: Layout) -> None:
+        ends = (self.column, self.column_span), (self.parent, self.parent_span)
+        sizes = [-(-len(layout.columns[j].levels) // span) if j < len(layout.columns) else 0 for j, span in ends]
+        if list(self.table.shape[1:]) != sizes or self.column == self.parent:
+            raise ValueError("should have 'dependencies' that suit the features")
+
+
+@dataclass(frozen=True, eq=False)
 class NaiveBayesClassifier(FittedClassifier):
-    """score_k = intercept_k + the sum of the log densities of the columns that are not blank"""
+    """score_k = intercept_k + the sum of the log densities of the columns that are not blank + any dependencies"""
 
     densities: list[Density | None]  # for each column; one that is constant in training has none
+    dependencies: tuple[Annotated[Dependency, separate_lengths("down", "across")], ...] = ()
 
     blank_remedy: ClassVar[str] = "Naive Bayes skips a blank."
 
     @cached_property
     def used(self) -> dict[int, Density]:
         return {column: density for column, density in enumerate(self.densities) if density is not None}
+
+    @property
+    def stored_numbers(self) -> int:
+        return super().stored_numbers + sum(dependency.table.size for dependency in self.dependencies)
 
     def term(self, rows: DesignMatrix, column: int) -> np.ndarray:
         """One column's part of the scores, shape (K, rows)."""
@@ -76,6 +127,8 @@ class NaiveBayesClassifier(FittedClassifier):
             scores[:, block] = squared @ np.square(design_columns[: layout.width]) + linear @ design_columns
         for column in others:
             scores += self.term(rows, column)
+        for dependency in self.dependencies:
+            scores += dependency.term(rows)
         return scores + self.intercept[:, None]
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -88,16 +141,26 @@ class NaiveBayesClassifier(FittedClassifier):
         for column in others:
             terms[:, column, :1] = self.used[column].log_density(self.fill[layout.spans[column], None])[classes]
             terms[:, column, 1:] = self.term(rows, column)[classes]
+        for link in self.dependencies:
+            # Each column gets the mean of what it adds before the other is known and after, as Shapley's value does.
+            table, down, across = link.by_levels(layout)[classes], layout.spans[link.column], layout.spans[link.parent]
+            of_column, of_parent = table @ self.fill[across] @ values[down], self.fill[down] @ table @ values[across]
+            both = np.column_stack([of_column[:, 0], link.term(rows)[classes]])
+            terms[:, link.column] += (both + of_column - of_parent) / 2
+            terms[:, link.parent] += (both + of_parent - of_column) / 2
         return self.intercept[classes] + terms[:, :, 0].sum(axis=1), terms[:, :, 1:] - terms[:, :, :1]
 
     def score_expressions(self, layout: Layout, values: Mapping[str, Expression]) -> list[Expression]:
         columns = ((density, layout.columns[j]) for j, density in self.used.items())
         terms = [density.expressions(column, values[column.name]) for density, column in columns]
+        terms += [dependency.expressions(layout, values) for dependency in self.dependencies]
         return [total([prior, *(coalesce(term[k], 0) for term in terms)]) for k, prior in enumerate(self.intercept)]
 
     def check(self, layout: Layout) -> None:
         if len(self.densities) != len(layout.columns):
             raise ValueError("should have an entry in 'densities' for each feature")
+        for dependency in self.dependencies:
+            dependency.check(layout)
         for j, density in self.used.items():
             if len(layout.columns[j].levels) != (density.log_share.shape[1] if isinstance(density, Levels) else 0):
                 raise ValueError(f"should have a density that suits the feature '{layout.columns[j].name}'")

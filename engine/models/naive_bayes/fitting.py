@@ -15,7 +15,7 @@ from engine.settings import Pairs, Stage
 MOST_VALUES = 1000
 DENSITIES = Pairs(
     (),
-    "Naive Bayes densities",
+    "Naive Bayes distributions",
     "The shape that naive Bayes gives a number column inside each class.",
     Stage.MODEL,
     name="densities",
@@ -25,7 +25,7 @@ DENSITIES = Pairs(
         "gaussian": "Gaussian (a bell curve)",
         "kernel": "Kernel (follows any shape)",
         "poisson": "Poisson (for counts)",
-        "categorical": "Categorical (each value apart)",
+        "categorical": "Categorical (a share for each value)",
     },
 )
 
@@ -60,7 +60,7 @@ def fit(training: Training, options: Options) -> NaiveBayesClassifier:
         most = amounts[np.ix_(training.present, [layout.spans[index].start for index in shrunk])].max()
         message = (
             "The spread of {columns} cannot be estimated inside every class, because in some class it never varies. "
-            "Its class variances were shrunk up to {shrinkage:.1%} of the way toward their average."
+            "So each class's variance was blended with their average (up to {shrinkage:.1%})."
         )
         notes.append(Note.of("shrinkage", message, columns=column_names(layout, shrunk), shrinkage=most))
     return NaiveBayesClassifier(training.fill, options.log_priors(training.count), densities, notes=tuple(notes))

@@ -2,22 +2,25 @@
 
 A column's weight w turns each class's shares q into q^w m^(1 - w), scaled to add up to 1, where m is the shares in all
 classes. So columns that repeat one another stop being counted twice, and the result is still a naive Bayes.
+Last, a column may come to depend on one other: see `dependence`.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from engine.features.curves import QuantileBins
-from engine.features.matrix import DesignMatrix, Layout
+from engine.features.matrix import DesignMatrix, LabelledRows, Layout
 from engine.features.sampling import Sampling
 from engine.features.steps import Step
 from engine.models.naive_bayes import screened
-from engine.models.naive_bayes.classifier import NaiveBayesClassifier
+from engine.models.naive_bayes.classifier import Dependency, NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Density, Levels
+from engine.models.naive_bayes.dependence import MOST_COLUMNS, MOST_LEVELS, BinnedRows, Forest, dependent_pairs
 from engine.models.naive_bayes.fitting import DENSITIES, fit
 from engine.models.options import Options
 from engine.models.training import Training
@@ -89,6 +92,11 @@ class _Coding:
     def used(self) -> list[int]:
         return np.flatnonzero(self.layout.categorical).tolist()
 
+    @property
+    def ordered(self) -> np.ndarray:
+        """Which of those are bins."""
+        return np.arange(len(self.used)) >= len(self.used) - len(self.bins.edges)
+
     def codes(self, rows: DesignMatrix) -> np.ndarray:
         codes = [rows.decoded(j) for j in np.flatnonzero(rows.layout.categorical).tolist()]
         return np.array([*codes, *(self.bins.codes(rows, name) for name in self.bins.edges)], np.int32) % self.places
@@ -106,8 +114,22 @@ class _Coding:
         for part in parts:
             weights = None if sampling.weights is None else np.tile(sampling.weights[part], len(codes))
             tables.append(np.bincount(cells[:, part].ravel(), weights, len(codes) * classes * self.places))
-        ordered = np.arange(len(codes)) >= len(codes) - len(self.bins.edges)
-        return _Counts(np.array(tables, float).reshape(len(tables), len(codes), *shape), ordered)
+        return _Counts(np.array(tables, float).reshape(len(tables), len(codes), *shape), self.ordered)
+
+    def binned(self, codes: np.ndarray, truth: np.ndarray, data: LabelledRows) -> BinnedRows:
+        widths = self.layout.widths[self.used].astype(codes.dtype)
+        return BinnedRows(np.minimum(codes, widths[:, None]), widths, self.ordered, truth, data)
+
+    def placed(self, link: Dependency, folds: InnerFolds, temperature: float) -> Dependency:
+        """Among all the columns and classes, and before recalibration."""
+        table = np.zeros((len(folds.data.classes), *link.table.shape[1:]))
+        table[folds.present] = link.table / temperature
+        return replace(link, column=self.used[link.column], parent=self.used[link.parent], table=table)
+
+    def described(self, link: Dependency, gain: float) -> dict[str, Any]:
+        column, parent = (self.layout.columns[j] for j in (link.column, link.parent))
+        names = dict(zip(self.layout.columns[::-1], reversed(self.bins.edges), strict=False))  # before their bins
+        return {"column": names.get(column, column.name), "on": names.get(parent, parent.name), "gain": gain}
 
     def classifier(self, counts: _Counts, log_ratios: np.ndarray, folds: InnerFolds) -> NaiveBayesClassifier:
         overall, classes = counts.overall[0], len(folds.data.classes)
@@ -163,15 +185,38 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     else:
         weights = judged = weights_from(slice(None))
     top = judged.max()
-    calibration = calibrate(terms(inner.weighted(log_ratios, judged / top)).sum(axis=1), folds)
+    by_fold = inner.weighted(log_ratios, judged / top)
+    calibration = calibrate(terms(by_fold).sum(axis=1), folds)
     if not (weighted := calibration.loss < unweighted(*smoothing).loss):
-        calibration, weights = unweighted(*smoothing), np.full_like(weights, top)
-    codes = codes if folds.sample is folds.data else coding.codes(folds.data.rows)
+        calibration, weights, by_fold = unweighted(*smoothing), np.full_like(weights, top), log_ratios
+    all_codes = codes if folds.sample is folds.data else coding.codes(folds.data.rows)
     truth = np.searchsorted(folds.present, folds.data.truth)
-    whole = coding.counts(codes, truth, classes, [slice(None)], folds.data.sampling)
-    final = coding.classifier(whole, whole.weighted(whole.log_ratios(*smoothing), weights / top), folds)
-    chosen = {"bins": count, "bandwidth": smoothing[0]} if bins.edges else {}
-    return TunedFit((bins, calibration.step(folds)), final, chosen | {"column_weights": weighted})
+    whole = coding.counts(all_codes, truth, classes, [slice(None)], folds.data.sampling)
+    fitted = whole.weighted(whole.log_ratios(*smoothing), weights / top)
+    final = coding.classifier(whole, fitted, folds)
+    chosen: dict[str, Any] = {"bins": count, "bandwidth": smoothing[0]} if bins.edges else {}
+    chosen["column_weights"] = weighted
+
+    searched = coding.binned(codes, folds.truth, folds.sample)
+    telling = np.argsort(-(np.square(fitted[0]) * whole.overall[0]).sum(axis=(1, 2)), kind="stable")
+    linkable = telling[searched.widths[telling] <= MOST_LEVELS][:MOST_COLUMNS]
+    if options.settings.defaults_version > 1 and (pairs := dependent_pairs(searched, linkable)):
+        forest = Forest(searched, _scores(by_fold, codes, calibration), folds)
+        forest.grow(pairs)
+        if forest.steps:
+            scores = _scores(fitted, all_codes, calibration)
+            links, gains = zip(*forest.on_all_rows(coding.binned(all_codes, truth, folds.data), scores), strict=True)
+            links = tuple(coding.placed(link, folds, calibration.temperature) for link in links)
+            final, chosen["dependencies"] = replace(final, dependencies=links), [*map(coding.described, links, gains)]
+            tested_scores = (forest.tested_scores - calibration.offsets[:, None]) / calibration.temperature
+            calibration = calibrate(tested_scores, folds)
+    return TunedFit((bins, calibration.step(folds)), final, chosen)
+
+
+def _scores(log_ratios: np.ndarray, codes: np.ndarray, calibration: InnerCalibration) -> np.ndarray:
+    """Of every row by every part's fit, shape (classes, parts, rows)."""
+    scores = sum(table.take(row, axis=2) for table, row in zip(log_ratios.transpose(1, 2, 0, 3), codes, strict=True))
+    return calibration.temperature * scores + calibration.offsets[:, None, None]
 
 
 def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, ...]) -> TunedFit:

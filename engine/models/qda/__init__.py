@@ -27,9 +27,10 @@ QDA = ModelSpec(
     options=(ESTIMATOR, fitting.QDA_SHRINKAGE, AUTO_SHRINKAGE),
     tuning=Tuning(
         method="takes the columns, their normal scores or curves in those, blends each class's covariance with the "
-        "shared one and its diagonal (Friedman's regularised analysis), and is recalibrated",
+        "shared one and its diagonal (Friedman's regularised analysis) or, where that is clearly better, takes each "
+        "class to be a mixture of up to 32 Gaussians, and is recalibrated",
         tune=tuning.tune,
-        seconds=lambda rows, layout, classes: (1 + classes / 4) * gaussian.seconds(rows, layout, classes),
+        seconds=lambda rows, layout, classes: (2 + classes / 2) * gaussian.seconds(rows, layout, classes),
         automatic=AutomaticOption(
             switch=AUTO_SHRINKAGE, option=fitting.QDA_SHRINKAGE, choose=tuning.choose_shrinkage, fallback=0.5
         ),

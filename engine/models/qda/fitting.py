@@ -28,7 +28,7 @@ from engine.settings import Number, Stage
 QDA_SHRINKAGE = Number(
     0.0,
     "QDA shrinkage",
-    "Pulls each class's covariance toward the shared one. At 1, QDA is LDA.",
+    "Makes the classes' spreads more alike, which helps with few rows. At 1, QDA is LDA.",
     Stage.MODEL,
     name="qda_shrinkage",
     low=0.0,
@@ -108,9 +108,7 @@ def _shrinkage_note(
 ) -> Note:
     label, rows, p = training.data.classes[k], round(training.count[k] / training.one[k]), len(pooled.covariance)
     if rows <= p:
-        cause = phrase(
-            "{label} has {rows:training row} for {dimensions:dimension}", label=label, rows=rows, dimensions=p
-        )
+        cause = phrase("{label} has {rows:training row} for {dimensions:column}", label=label, rows=rows, dimensions=p)
     elif k in lacking:
         columns = column_names(training.layout, np.unique(training.layout.owner[lacking[k]]))
         cause = phrase("some levels of {columns} never occur in {label}", columns=columns, label=label)
@@ -119,13 +117,16 @@ def _shrinkage_note(
     else:
         cause = phrase("a combination of the columns never varies inside {label}", label=label)
     least, most = (float(f"{100 * amount:.2g}") for amount in np.sort([*amounts.values()])[[0, -1]])
-    message = "A class's own covariance cannot be estimated as it stands, because {cause}. Each class's was shrunk "
-    message += "{most:g}%" if least == most else "{least:g}% to {most:g}%"
-    message += " of the way toward the covariance that the classes share."
+    message = "Each class's own spread (covariance) cannot be estimated, because {cause}. "
+    if least < 100:
+        message += "So it was blended with the shared one ("
+        message += "{most:g}% shared)." if least == most else "{least:g}% to {most:g}% shared)."
+    else:
+        message += "So the classes share one, as in LDA."
     if lacking:
         message += " A class takes the others' variance for a level that it lacks."
     if pooled.shrinkage:
-        message += " The shared one was itself shrunk {shared:.0%} toward uncorrelated columns."
+        message += " Correlations between columns were also weakened by {shared:.0%}."
     return Note.of("shrinkage", message, cause=cause, least=least, most=most, shared=pooled.shrinkage)
 
 

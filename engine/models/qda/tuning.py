@@ -1,9 +1,10 @@
-"""Tune QDA: raw columns, normal scores or curves, covariances blended and shrunk, and recalibration."""
+"""Tune QDA: raw columns, normal scores or curves, covariances blended and shrunk or mixtures, and recalibration."""
 
 import numpy as np
 
 from engine.models.covariance import Covariance, as_matrix, blend, covariances_of
 from engine.models.options import RECALIBRATE, Options
+from engine.models.qda import subgroups
 from engine.models.qda.fitting import QDA_SHRINKAGE, as_classifier, class_covariances
 from engine.models.training import Training
 from engine.models.tuning.gaussian import DIAGONALS, POOLINGS, ShrinkageSearch, regularise
@@ -30,12 +31,15 @@ def covariance_matrices(training: Training, options: Options, among: np.ndarray 
 
 def tune(folds: InnerFolds, options: Options) -> TunedFit:
     poolings = [by_hand] if (by_hand := options[QDA_SHRINKAGE]) else POOLINGS
-    training, steps, (pooling, diagonal), chosen = regularise(folds, options, poolings, DIAGONALS)
-    whitenings = {}
+    best = regularise(folds, options, poolings, DIAGONALS)
+    may_mix = options.settings.defaults_version > 1 and not by_hand
+    if may_mix and (mixture := subgroups.tune(folds, best.tested_losses())):
+        return mixture
+    training, (pooling, diagonal), whitenings = best.training(folds), best.shrinkage, {}
     for k, covariance in _covariances(training, options, pooling, diagonal).items():
         if (whitening := training.whitening(covariance)) is None:
             raise FloatingPointError("a shrunk covariance is singular")
         whitenings[k] = whitening
-    chosen |= {"diagonal_shrinkage": diagonal}
+    chosen = best.chosen | {"diagonal_shrinkage": diagonal}
     chosen |= {} if by_hand else {"qda_shrinkage": pooling}
-    return TunedFit(steps, as_classifier(training, options, whitenings), chosen)
+    return TunedFit(best.steps, as_classifier(training, options, whitenings), chosen)

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.features.sampling import Sampling
 from engine.features.steps import Recalibration
+from engine.models.classifier import log_softmax
 from engine.models.tuning.inner import InnerFolds
 
 # Scores that say nothing keep their order, but hardly move the probabilities.
@@ -22,12 +23,22 @@ class InnerCalibration(NamedTuple):
         offsets[folds.present] = self.offsets
         return Recalibration(self.temperature, offsets)
 
+    def losses(self, scores: np.ndarray, folds: InnerFolds) -> np.ndarray:
+        """Of each tested row."""
+        logs = log_softmax(self.temperature * _finite(scores) + self.offsets[:, None])
+        return -logs[folds.tested_truth, np.arange(scores.shape[1])]
+
+
+def _finite(scores: np.ndarray) -> np.ndarray:
+    """A class that an inner fold never learned scores minus infinity there, which says nothing of the temperature."""
+    if (finite := np.isfinite(scores)).all():
+        return scores
+    return np.where(finite, scores, np.where(finite, scores, np.inf).min(axis=0))
+
 
 def calibrate(scores: np.ndarray, folds: InnerFolds) -> InnerCalibration:
     """From scores of shape (classes present, tested rows)."""
-    # A class that an inner fold never learned scores minus infinity there, which says nothing about the temperature.
-    if not (finite := np.isfinite(scores)).all():
-        scores = np.where(finite, scores, np.where(finite, scores, np.inf).min(axis=0))
+    scores = _finite(scores)
     scores = scores - scores.max(axis=0)
     spread = max(float(np.median(-scores.min(axis=0))), 1.0)
     scaled = np.maximum(scores / spread, -1e4)[None]

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.special import chdtrc, ndtr
 
 from engine.errors import setting
-from engine.features.curves import Curve, Curves
+from engine.features.curves import Curves
 from engine.features.matrix import Layout
 from engine.features.steps import Step, sources_of, transformed
 from engine.limits import check_memory
@@ -24,14 +23,22 @@ from engine.models.covariance import FLAT_VARIANCE
 from engine.models.options import Options
 from engine.models.training import NO_ROWS, Training
 from engine.models.tuning.calibration import InnerCalibration, calibrate
-from engine.models.tuning.inner import MAX_TRANSFORMED_COLUMNS, InnerFolds, Standardiser, in_row_span, local_grid_search
+from engine.models.tuning.inner import (
+    AMPLE_ROWS,
+    MAX_TRANSFORMED_COLUMNS,
+    InnerFolds,
+    Standardiser,
+    in_row_span,
+    local_grid_search,
+)
 from engine.models.tuning.ridge import SINGLE, cholesky
+from engine.models.tuning.waves import with_waves
 from engine.threads import checkpoint
 
 DIAGONALS = (0.001, 0.01, 0.04, 0.12, 0.3, 0.55, 0.8, 0.95, 1.0)
 POOLINGS = (0.01, 0.1, 0.3, 0.55, 0.8, 0.95, 1.0)
-# The waves in a curve, the most curves, the p-value that earns one, and the share by which they must lower the loss.
-COSINES, MAX_CURVED_COLUMNS, _COSINE_ALPHA, _COSINE_GAIN = 4, 24, 0.01, 0.02
+# The share by which waves must lower the loss, at most.
+_WAVE_GAIN = 0.02
 
 
 class Shrinkage(NamedTuple):
@@ -116,9 +123,12 @@ class ShrinkageSearch:
         self.folds, self.recalibrated = folds, recalibrated
         self.fits, self.tried = list(_inner_fits(folds, options.ddof)), dict[Shrinkage, InnerCalibration]()
 
+    def scores(self, shrinkage: Shrinkage) -> np.ndarray:
+        return np.hstack([fit.scores(shrinkage) for fit in self.fits])
+
     def at(self, shrinkage: Shrinkage) -> InnerCalibration:
         if shrinkage not in self.tried:
-            scores, truth = np.hstack([fit.scores(shrinkage) for fit in self.fits]), self.folds.tested_truth
+            scores, truth = self.scores(shrinkage), self.folds.tested_truth
             if self.recalibrated:
                 self.tried[shrinkage] = calibrate(scores, self.folds)
             else:
@@ -130,48 +140,43 @@ class ShrinkageSearch:
         return Shrinkage(*local_grid_search(lambda *values: self.at(Shrinkage(*values)).loss, poolings, diagonals))
 
 
-def _with_cosine_basis(scores: Curves, scored: InnerFolds) -> Curves | None:
-    """Waves for the columns in which they tell the classes apart, beyond the normal score, by more than chance."""
-    rows, classes, p_values = scored.sample.rows, len(scored.present), np.ones(len(scores.curves))
-    for j, curve in enumerate(scores.curves):
-        known = ~np.isnan(values := rows.decoded(len(rows.layout.columns) - len(scores.curves) + j))
-        values, members = values[known], scored.truth[known, None] == np.arange(classes)
-        design_columns = np.vstack([np.ones(len(values)), values, cosine_basis(values, len(curve.knots))])
-        factor = np.linalg.cholesky(design_columns @ design_columns.T + 1e-3 * np.eye(len(design_columns)))
-        if len(gaps := np.linalg.solve(factor, design_columns @ members)[2:]):
-            between = (np.square(gaps) / np.maximum(members.sum(axis=0), 1)).sum()
-            p_values[j] = chdtrc(len(gaps) * (classes - 1), len(values) * between)
-    curved = [
-        scores.curves[j]
-        for j in np.argsort(p_values, kind="stable")[:MAX_CURVED_COLUMNS]
-        if p_values[j] < _COSINE_ALPHA
-    ]
-    added = (
-        Curve(f"{curve.column} (wave {number})", curve.column, curve.knots, heights)
-        for curve in curved
-        for number, heights in enumerate(cosine_basis(curve.heights, len(curve.knots)), 1)
-    )
-    return Curves((*scores.curves, *added)) if curved else None
+@dataclass(frozen=True, eq=False)
+class Regularised:
+    """The best of the raw columns, normal scores and curves, at its best shrinkage."""
 
+    search: ShrinkageSearch
+    transforms: tuple[Step, ...]
+    shrinkage: Shrinkage
+    chosen: dict[str, Any]
 
-def cosine_basis(scores: np.ndarray, knots: int) -> np.ndarray:
-    """Cosines of the rank, from one period up, with which a linear model can draw a curve."""
-    return np.cos(np.arange(2, 1 + min(COSINES + 1, knots // 2))[:, None] * np.pi * ndtr(scores))
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (*self.transforms, self.search.at(self.shrinkage).step(self.search.folds))
+
+    def tested_losses(self) -> np.ndarray:
+        return self.search.at(self.shrinkage).losses(self.search.scores(self.shrinkage), self.search.folds)
+
+    def training(self, folds: InnerFolds) -> Training:
+        data, made = folds.data, self.search.folds.data
+        if data is not folds.sample:
+            check_memory(24 * len(data.truth) * made.rows.layout.height, "Tuning", f"Use a sample {setting('sample')}.")
+            made = replace(data, rows=transformed(data.rows, self.transforms))
+        return Training.of(made)
 
 
 def regularise(
     folds: InnerFolds, options: Options, poolings: Sequence[float], diagonals: Sequence[float]
-) -> tuple[Training, tuple[Step, ...], Shrinkage, dict[str, Any]]:
-    """The training rows as raw columns, normal scores or curves; the steps; the shrinkage; and which it was."""
-    data, folds = folds.data, replace(folds, data=folds.sample)
+) -> Regularised:
+    folds = replace(folds, data=folds.sample)
     search, steps = ShrinkageSearch(folds, options, True), list[Curves]()
     best = search.best(poolings, diagonals)
     if scores := folds.normal_scores():
-        scored = folds.after(scores)
-        for step, gain in ((scores, 0), (_with_cosine_basis(scores, scored), _COSINE_GAIN)):
-            if step is None:
-                continue
-            candidate = ShrinkageSearch(scored if step is scores else folds.after(step), options, True)
+        fine = len(folds.truth) >= AMPLE_ROWS and options.settings.defaults_version > 1
+        for step in filter(None, (scores, with_waves(scores, folds, fine))):
+            # Waves were picked by all these rows, so they must gain more than that luck would.
+            luck = (len(step.curves) - len(scores.curves)) * (len(folds.present) - 1) / len(folds.truth) / 2
+            gain = min(luck / search.at(best).loss, _WAVE_GAIN) if fine else _WAVE_GAIN * (step is not scores)
+            candidate = ShrinkageSearch(folds.after(step), options, True)
             # A rival that starts far behind is not worth a search of its own.
             if candidate.at(best).loss < (1.02 - gain) * search.at(best).loss:
                 candidate_best = candidate.best(poolings, diagonals)
@@ -181,11 +186,7 @@ def regularise(
     curved = [sources_of(layout.column(name)) for name, made in columns.items() if made > 1]
     curves = list(dict.fromkeys(sources[0] for sources in curved if len(sources) == 1))
     chosen = {"normal_scores": bool(steps), "curves": curves}
-    made = search.folds.data
-    if data is not folds.sample:
-        check_memory(24 * len(data.truth) * made.rows.layout.height, "Tuning", f"Use a sample {setting('sample')}.")
-        made = replace(data, rows=transformed(data.rows, steps))
-    return Training.of(made), (*steps, search.at(best).step(folds)), best, chosen
+    return Regularised(search, tuple(steps), best, chosen)
 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:

@@ -74,8 +74,19 @@ class InnerFolds:
 
     def once(self) -> Self:
         """The first of the repeats alone."""
-        first = self.deals == self.deals[0]
-        return replace(self, trains=self.trains[first], tests=self.tests[first], deals=self.deals[first])
+        return self.first(np.count_nonzero(self.deals == self.deals[0]))
+
+    def first(self, count: int) -> Self:
+        """So many of the folds."""
+        return replace(self, trains=self.trains[:count], tests=self.tests[:count], deals=self.deals[:count])
+
+    def mean_and_error(self, values: np.ndarray) -> tuple[float, float]:
+        """Of a value for each tested row. A row that is tested again, or the rows of one group, count as one."""
+        tested = np.nonzero(self.tests)[1]
+        weights = self.sample.sampling[tested].weighted(np.ones(len(tested)))
+        mean = values @ weights / weights.sum()
+        units = tested if self.sample.groups is None else self.sample.groups[tested]
+        return float(mean), float(np.linalg.norm(np.bincount(units, (values - mean) * weights)) / weights.sum())
 
     @property
     def chosen(self) -> dict[str, int]:
@@ -156,6 +167,11 @@ def search_sample(data: LabelledRows) -> LabelledRows:
     counts = np.bincount(data.truth)
     quotas = np.minimum(counts, np.maximum(counts * SEARCH_ROWS // len(data.truth), 100))
     return data[np.flatnonzero(shuffled_ranks(data.truth) < quotas[data.truth])]
+
+
+def effective_weights(data: LabelledRows) -> np.ndarray | None:
+    """Scaled to add up to as many rows as they are worth, so that a table of them can be tested like counts."""
+    return None if data.weights is None else data.weights * (data.sampling.effective_size / data.weights.sum())
 
 
 def local_grid_search(loss: Callable[..., float], *grids: Sequence[float], gain: float = 1e-4) -> tuple[float, ...]:

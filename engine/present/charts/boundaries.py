@@ -52,6 +52,7 @@ def line_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot:
         if ticks[0] <= point <= ticks[-1]:
             figure.upright(point, solid(model_colour(model), 2))
     top = 1.08 * min(max([heights.max(), *(d.max() for d in picture.densities.values())]), 3 * heights.max())
+    _add_subgroups(figure, picture, model, 0.9 * top)
     return figure.update_layout(
         xaxis={**_axis(ticks, picture.logarithmic[0]), "anchor": "y2"},
         yaxis={"domain": [0.44, 1], "range": [0, top], "showticklabels": False, "showgrid": False},
@@ -73,7 +74,24 @@ def plane_chart(picture: Picture, model: str, positive: int, cut: float) -> Plot
     _ring_mistakes(figure, points[:, mistakes(picture, model, positive, cut)])
     x, y = boundary_lines(picture.grid[0], picture.grid[1], scores).T
     figure.line(x, y, solid(model_colour(model), 3), "Boundary", "name")
+    _add_subgroups(figure, picture, model)
     return fit_to_grid(figure, picture.grid, picture.logarithmic)
+
+
+def _add_subgroups(figure: Plot, picture: Picture, model: str, height: float = 0.0) -> None:
+    """Each one's ellipse, and its number at its centre. With one axis, the number stands at this height."""
+    subgroups = picture.subgroups.get(model, [])
+    for subgroup, outline in subgroups if len(picture.axes) == 2 else ():
+        figure.line(*outline[:, 1:], solid(class_colour(subgroup.k), 1.5) | {"dash": "dot"}, "Subgroup")
+    for subgroup, outline in subgroups:
+        x, y = [*within_grid(outline[:, :1], picture.grid), [height]][:2]
+        name = f"Subgroup {subgroup.number} of {escape_plotly(picture.classes[subgroup.k])}"
+        hover = "<br>".join([name, *map(escape_plotly, subgroup.traits)])
+        badge = {"size": 19, "color": "white", "line": solid(class_colour(subgroup.k), 2.5)}
+        label = {"text": [str(subgroup.number)], "textfont": {"color": "#222", "size": 11}, "hovertext": [hover]}
+        figure.trace(
+            "scatter", "text", x=x, y=y, mode="markers+text", marker=badge, name=name, cliponaxis=False, **label
+        )
 
 
 def overlay_chart(picture: Picture, positive: int, cuts: Mapping[str, float]) -> Plot:

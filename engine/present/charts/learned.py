@@ -1,6 +1,7 @@
 """What the models learned: odds ratios, importance, LDA's projection, and naive Bayes's densities and sum."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,6 +124,34 @@ def density_chart(fitted: FittedDensity, classes: Sequence[str], present: Sequen
     if fitted.levels:
         figure.update_xaxes(label_axis(fitted.levels))
     return figure.update_yaxes(rangemode="tozero", tickformat=".0%" if fitted.discrete else ".2~r")
+
+
+def dependency_chart(links: Sequence[Mapping[str, Any]], model: str) -> Plot:
+    """An indented tree: each column hangs from the one that it depends on, by a line as thick as the link is useful."""
+    places: dict[str, tuple[int, int]] = {}
+
+    def place(name: str, depth: int) -> None:
+        places[name] = depth, len(places)
+        for link in links:
+            if link["on"] == name:
+                place(link["column"], depth + 1)
+
+    for root in dict.fromkeys(link["on"] for link in links):
+        if all(link["column"] != root for link in links):
+            place(root, 0)
+    figure = new_figure("Which column depends on which, as a tree", height=30 + 30 * len(places))
+    most, colour = max(link["gain"] for link in links), model_colour(model)
+    for link in links:
+        (left, top), (right, bottom) = places[link["on"]], places[link["column"]]
+        figure.line([left, left], [top, bottom], solid(NEUTRAL, 1))
+        figure.line([left, right], [bottom, bottom], solid(colour, 1.5 + 6 * link["gain"] / most))
+    depths, lines = np.array([*places.values()]).T
+    labels = {"text": [f" {escape_plotly(name, 26)}" for name in places], "textposition": "middle right"}
+    dots = {"color": colour, "size": 11}
+    figure.trace("scatter", x=depths, y=lines, mode="markers+text", marker=dots, cliponaxis=False, **labels)
+    hidden = {"visible": False, "fixedrange": True}
+    across = hidden | {"range": [-0.4, max(2.6 * depths.max(), 12)]}
+    return figure.update_layout(xaxis=across, yaxis=hidden | {"range": [len(places) - 0.5, -0.5]})
 
 
 def waterfall_chart(steps: pd.Series, k: int, against: int, model: str) -> Plot:

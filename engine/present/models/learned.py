@@ -10,7 +10,7 @@ from engine.analysis.inspection.sizes import stored_parameters
 from engine.analysis.inspection.terms import RegressionTerms
 from engine.analysis.result import Result
 from engine.analysis.tuning import tuning_phrases
-from engine.errors import FourfoldError, format_number, joined, quoted
+from engine.errors import ROUNDING_ERROR, FourfoldError, format_number, joined, quoted
 from engine.models.options import MAX_FEATURES
 from engine.models.pipeline import narrowed
 from engine.models.registry import MODELS
@@ -25,8 +25,9 @@ from engine.present.models.logistic import logistic_view
 from engine.present.models.naive import densities_section
 from engine.present.models.nomogram import nomogram_section
 from engine.present.models.shared import MOST_COLUMNS, PANELS, default_pairs, number_grid
+from engine.present.models.subgroups import subgroups_section
 from engine.present.palette import MOST_CLASSES, class_key
-from engine.present.sections import Blocks, Caption, Chart, Key, Notes, Panels, Section
+from engine.present.sections import Blocks, Caption, Chart, Key, Method, Notes, Panels, Section
 
 _MOST_PAIRS = 5
 _MOST_POINTS = 1500
@@ -58,6 +59,8 @@ def parameters_section(result: Result, fit: FullFit, k: int | None = None) -> Se
     match description_of(fit.model).view:
         case "discriminants":
             return _shared_covariance(result, fit)
+        case "covariances" if "subgroups" in fit.chosen:
+            return subgroups_section(fit, k)
         case "covariances":
             classes = fit.training.present[:MOST_CLASSES].tolist() if k is None else [k]
             each = [_covariance(f"The covariance of '{fit.classes[k]}'", fit, k) for k in classes]
@@ -99,13 +102,14 @@ def _projection(result: Result, fit: FullFit, found: gaussians.Projection) -> Bl
     except FourfoldError as error:
         return [Chart(loadings), Caption(f"{meaning} The rows cannot be drawn on the axes. {error.text}")]
     drawn, size = stratified_sample(rows.truth, _MOST_POINTS), len(rows.truth)
-    which = f"A sample of {len(drawn):,}, rich in rare classes, of the" if len(drawn) < size else "The"
+    which = f"A sample of {len(drawn):,} (with extra rows of rare classes) of the" if len(drawn) < size else "The"
     return [
         Key(class_key(fit.classes)),
         Panels([projection_chart(rows.scores[:, drawn], rows.truth[drawn], fit.classes), loadings], 2),
-        Caption(
-            f"{which} {size:,} {rows.measured_on}, each along the directions that best separate the classes in the "
-            f"other folds. One unit is about one standard deviation inside a class. {meaning}"
+        Caption(f"{which} {size:,} {rows.measured_on}."),
+        Method(
+            "Each row is placed along the directions that best separate the classes in the other folds. One unit is "
+            f"about one standard deviation inside a class. {meaning}"
         ),
     ]
 
@@ -113,9 +117,9 @@ def _projection(result: Result, fit: FullFit, found: gaussians.Projection) -> Bl
 def _shared_covariance(result: Result, fit: FullFit) -> Section:
     terms = RegressionTerms(fit)
     found = gaussians.projection(fit, terms)
-    ends = {"Proportion of trace, %": 100 * found.shares} if len(found.shares) > 1 else {}
+    ends = {"Share of separation, %": 100 * found.shares} if len(found.shares) > 1 else {}
     first_rows = pd.DataFrame(ends | {"Constant": found.constants}, found.weights.columns).T
-    trace = Caption("The proportion of trace is an axis's share of the variance between the training rows' classes.")
+    trace = Method("An axis's share of the variance between the training rows' classes is R's proportion of trace.")
     weights = [*number_grid(pd.concat([first_rows, found.weights])), trace if ends else None]
     functions = [
         *number_grid(gaussians.discriminant_functions(fit, terms)),
@@ -133,6 +137,7 @@ def _shared_covariance(result: Result, fit: FullFit) -> Section:
 
 def _means(fit: FullFit, terms: RegressionTerms) -> Section:
     means = gaussians.class_means(fit, terms)
+    means = means.mask(means.abs().lt([ROUNDING_ERROR * term.std for term in terms.terms], axis=0), 0)
     if gaussians.has_many_terms(fit):
         ranks = {j: rank for rank, j in enumerate(by_separation(fit.training))}
         means = means.iloc[sorted(range(len(means)), key=lambda place: ranks[terms.terms[place].column])]

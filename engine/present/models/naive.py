@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from engine.analysis.diagnostics.sample import by_separation
@@ -11,18 +12,19 @@ from engine.analysis.fitted import FullFit, full_fit, stratified_sample
 from engine.analysis.inspection import naive
 from engine.analysis.inspection.effects import partial_dependence
 from engine.analysis.result import Result
+from engine.errors import format_number
 from engine.evaluation.metrics import percent
 from engine.models.classifier import LinearClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.registry import MODELS
 from engine.present.charts.effects import effect_charts
-from engine.present.charts.learned import density_chart, sigmoid_chart, waterfall_chart
+from engine.present.charts.learned import density_chart, dependency_chart, sigmoid_chart, waterfall_chart
 from engine.present.models.shared import PANELS, ClassPair, number_grid, odds_of, small_panels
 from engine.present.palette import MOST_CLASSES, class_item, class_key, model_colour
-from engine.present.sections import Blocks, Caption, Figure, Key, Panels, Section, titled
+from engine.present.sections import Blocks, Caption, Chart, Figure, Grid, Key, Method, Panels, Section, titled
 from engine.settings import MODEL_NAMES
 
-_MOST_MARKS = 400
+_MOST_MARKS, _MOST_LINKS = 400, 12
 
 
 class DensityPanel(NamedTuple):
@@ -59,15 +61,35 @@ def density_caption(fit: FullFit) -> Section:
         [
             Key(class_key(fit.classes)),
             Caption(f"Lines are the fitted densities, over the training rows.{cut}"),
-            Section("Priors, and the numbers behind every density", numbers, folded=True),
+            Section("Priors, and each column's distribution", numbers, folded=True),
         ],
     )
+
+
+def _dependencies_section(fit: FullFit) -> Section:
+    links = fit.chosen["dependencies"]
+    cells = [(link["column"], link["on"], format_number(link["gain"], 2)) for link in links]
+    listed = Grid(pd.DataFrame(cells, columns=["Column", "Depends on", "Fall in log loss"]), index=False)
+    most = f"These are the {_MOST_LINKS} most useful of {len(links)} links. " * (len(links) > _MOST_LINKS)
+    blocks: Blocks = [
+        "Some columns go together inside a class, so naive Bayes reads each of them in the light of one other.",
+        Chart(dependency_chart(links[:_MOST_LINKS], fit.model)),
+        Caption(f"{most}A thicker line helps the predictions more. A link does not say that one causes the other."),
+        Method(
+            "This is tree-augmented naive Bayes. Two columns are linked only if a chi-square test finds them dependent "
+            "inside the classes, and a table of the two lowers the log loss in a cross-validation inside the training "
+            "rows. Each link's fall is measured after the links that were found before it."
+        ),
+        Section("What each link adds", [listed], folded=True),
+    ]
+    return Section("Columns that depend on another", blocks)
 
 
 def densities_section(fit: FullFit) -> Section:
     if not naive.has_densities(fit):
         table = number_grid(naive.term_table(fit, cast(NaiveBayesClassifier, fit.classifier)), 4)
-        return Section("What each bin or level adds to the score of each class", table, folded=True)
+        terms = Section("What each bin or category adds to the score of each class", table, folded=True)
+        return Section("", [_dependencies_section(fit), terms]) if "dependencies" in fit.chosen else terms
     panels = density_panels(fit, list(density_columns(fit).values())[:PANELS])
     return Section("", [small_panels([panel.figure for panel in panels]), density_caption(fit)])
 
@@ -82,6 +104,8 @@ def evidence_section(fit: FullFit, pair: ClassPair) -> Section:
     blocks: Blocks = [
         f"Naive Bayes starts from the prior log-{odds_of(fit.classes, pair)}, adds one term for each column, and turns "
         "the sum into a probability. Logistic regression and LDA do the same, but their terms are fitted together.",
+        "In this tuned fit some columns depend on another. What two add together is shared between their terms."
+        * ("dependencies" in fit.chosen),
         Caption(
             f"Below, A is '{first}' and B is '{second}'. π is a class's prior, q its density for column j, and σ the "
             "sigmoid, 1 / (1 + exp(−z))."

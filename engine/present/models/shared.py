@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from engine.analysis.inspection.terms import figure_text
 from engine.analysis.result import Result
-from engine.errors import format_p_value
+from engine.errors import ROUNDING_ERROR, format_p_value
 from engine.present.sections import Block, Caption, Figure, Grid, Panels
 
 PANELS = 6
@@ -37,7 +38,9 @@ def p_clause(p_value: float) -> str:
 def number_grid(table: pd.DataFrame, digits: int = 5) -> list[Block]:
     """A table that is too large to read is cut short, and keeps all its values for a download."""
     shown = table.iloc[:MOST_ROWS, :MOST_COLUMNS]
-    grid = Grid(shown.map(figure_text, digits=digits), values=table)
+    sizes = shown.abs()
+    beside = np.minimum.outer(sizes.max(axis=1).to_numpy(), sizes.max().to_numpy())
+    grid = Grid(shown.mask(sizes < ROUNDING_ERROR * beside, 0).map(figure_text, digits=digits), values=table)
     if shown.shape == table.shape:
         return [grid]
     return [grid, Caption(f"This is the start of a table of {len(table):,} rows and {table.shape[1]:,} columns.")]
