@@ -1,9 +1,11 @@
 """Steps that bend a number column: into curves, normal scores, straight pieces or bins."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
+from math import ceil, copysign, isfinite, log2
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -56,13 +58,13 @@ def ends_moved_outward(knots: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     distinct = ordered[1:][ordered[1:] > ordered[:-1]]
     if len(knots) < 2 or len(distinct) < 4:
         return knots
-    unit, moved = distinct[3 * len(distinct) // 4] / 2 - distinct[len(distinct) // 4] / 2, knots.copy()
+    unit, moved = distinct.item(3 * len(distinct) // 4) / 2 - distinct.item(len(distinct) // 4) / 2, knots.copy()
     for end, inner, fifth in ((0, 1, 4), (-1, -2, -5)):
-        if knots[end] == ordered[end] != ordered[fifth]:
-            with np.errstate(all="ignore"):
-                gap = knots[end] - knots[inner]
-                outer = knots[inner] + np.sign(gap) * unit * 2 ** (np.ceil(4 * np.log2(abs(gap) / unit) + 0.1) / 4)
-            moved[end] = outer if np.isfinite(outer) else knots[end]
+        if knots.item(end) == ordered.item(end) != ordered.item(fifth):
+            gap = knots.item(end) - knots.item(inner)
+            with suppress(ArithmeticError, ValueError):  # at the limits of floating point
+                outer = knots.item(inner) + copysign(unit * 2 ** (ceil(4 * log2(abs(gap) / unit) + 0.1) / 4), gap)
+                moved[end] = outer if isfinite(outer) else knots[end]
     return moved
 
 
@@ -109,9 +111,9 @@ class Curves(Step):
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         places = [rows.layout.places[curve.column] for curve in self.curves]
-        values = [
-            np.interp(rows.decoded(j), curve.knots, curve.heights) for j, curve in zip(places, self.curves, strict=True)
-        ]
+        values = list(rows.decoded_numbers(places))
+        for line, curve in zip(values, self.curves, strict=True):
+            line[:] = np.interp(line, curve.knots, curve.heights)
         columns = [derived(rows.layout, curve.name, [curve.column]) for curve in self.curves]
         return rows.with_columns(columns, values, set(places))
 
@@ -175,17 +177,19 @@ class QuantileBins(Step):
                 edges[rows.layout.columns[j].name] = ordered[cuts] / 2 + ordered[cuts + 1] / 2
         return cls(edges)
 
-    def _column(self, layout: Layout, name: str) -> Column:
-        labels = _labels(self.edges[name])
-        levels = (f"below {labels[0]}", *(f"{low} to {high}" for low, high in pairwise(labels)), f"from {labels[-1]}")
-        return derived(layout, f"{name} (binned)", [name], levels)
+    @cached_property
+    def _levels(self) -> dict[str, tuple[str, ...]]:
+        return {
+            name: (f"below {labels[0]}", *(f"{low} to {high}" for low, high in pairwise(labels)), f"from {labels[-1]}")
+            for name, labels in zip(self.edges, map(_labels, self.edges.values()), strict=True)
+        }
 
     def codes(self, rows: DesignMatrix, name: str) -> np.ndarray:
         values = rows.decoded(rows.layout.places[name])
         return np.where(np.isnan(values), -1, self.edges[name].searchsorted(values, "right"))
 
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
-        columns = [self._column(rows.layout, name) for name in self.edges]
+        columns = [derived(rows.layout, f"{name} (binned)", [name], levels) for name, levels in self._levels.items()]
         places = {rows.layout.places[name] for name in self.edges}
         return rows.with_columns(columns, [self.codes(rows, name) for name in self.edges], places)
 

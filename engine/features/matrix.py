@@ -17,6 +17,8 @@ _FARTHEST = 1e50
 _FAR_FROM_ZERO = 300
 # Numbers in one block of work: few enough to stay in cache, and enough that threads seldom wait for each other.
 _BLOCK = 2**18
+# With fewer rows than this, a call for each column costs more than its arithmetic.
+_SHORT = 1000
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,17 @@ class DesignMatrix:
         values = encoded.argmax(axis=0) if about.levels else about.centre + about.scale * encoded[0]
         return values if blank is None else np.where(blank, -1 if about.levels else np.nan, values)
 
+    def decoded_numbers(self, columns: list[int]) -> np.ndarray:
+        """The same for many number columns at once, shape (columns, rows)."""
+        layout = self.layout
+        values = self.matrix[layout.starts[columns]]
+        values *= np.reshape([layout.columns[j].scale for j in columns], (-1, 1))
+        values += np.reshape([layout.columns[j].centre for j in columns], (-1, 1))
+        for line, j in zip(values, columns, strict=True) if layout.flags else ():
+            if (blank := self.blank(j)) is not None:
+                line[blank] = np.nan
+        return values
+
     def with_columns(
         self, columns: Sequence[Column], values: Sequence[np.ndarray], without: Collection[int] = ()
     ) -> "DesignMatrix":
@@ -265,6 +278,8 @@ def encode(
     The rows' own blanks decide the layout, unless they are part of a table whose `layout` is given.
     """
     size, each = len(values[0]) if order is None else len(order), range(len(columns))
+    if layout is None and 0 < size < min(_SHORT, 32 * len(columns)) and not any(column.levels for column in columns):
+        return _encode_wide(columns, np.array(values, float) if order is None else np.take(values, order, axis=1))
     if layout is None:
         blank = in_parallel(lambda index: _has_blanks(columns[index], values[index]), each, size * len(columns))
         layout = Layout(tuple(columns), tuple(np.flatnonzero(blank).tolist()))
@@ -277,6 +292,17 @@ def encode(
 
     in_parallel(write, each, matrix.size)
     return DesignMatrix(layout, matrix)
+
+
+def _encode_wide(columns: Sequence[Column], values: np.ndarray) -> DesignMatrix:
+    """Many short number columns, in a few operations on them all."""
+    centres, scales = np.array([(column.centre, column.scale) for column in columns]).T[:, :, None]
+    blank = ~np.isfinite(values)
+    with np.errstate(over="ignore"):
+        scaled = ((np.where(blank, centres, values) - centres) / scales).clip(-_FARTHEST, _FARTHEST)
+    flagged = np.flatnonzero(blank.any(axis=1))
+    layout = Layout(tuple(columns), tuple(flagged.tolist()))
+    return DesignMatrix(layout, np.vstack([scaled, blank[flagged], np.ones(values.shape[1])]))
 
 
 def _write(

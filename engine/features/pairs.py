@@ -118,6 +118,15 @@ class Axis:
             basis[:, blank] = 0
         return basis
 
+    def places(self, rows: DesignMatrix) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's level or the knot before it, and its share of the way to the next. A blank comes after all."""
+        values = rows.decoded(rows.layout.places[self.column])
+        if self.knots is None:
+            values = np.where(values < 0, len(self.means), values)
+        else:
+            values = np.nan_to_num(np.interp(values, self.knots, range(len(self.knots))), nan=len(self.knots))
+        return values.astype(np.int32), (values % 1).astype(np.float32)
+
     def corner_basis(self) -> np.ndarray:
         """The basis functions at each knot or level."""
         return (np.eye(len(self.means)) if self.knots is None else ramps(self.knots, self.knots)) - self.means[:, None]

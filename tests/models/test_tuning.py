@@ -237,7 +237,7 @@ def test_a_long_table_is_searched_on_a_sample_and_fitted_on_all(monkeypatch):
     held = engine.LogisticRegression(tune=True).fit(x, y).predict_proba(x)[:, 0]
     few = engine.LogisticRegression(tune=True).fit(x[:600], y[:600]).predict_proba(x)[:, 0]
     assert np.abs(held - chance).mean() < 0.65 * np.abs(few - chance).mean()
-    monkeypatch.setattr("engine.models.logistic.tuning._MOST_NUMBERS", 600 * 400)
+    monkeypatch.setattr("engine.models.logistic.tuning.CompactDesign", lambda terms, rows: terms.design_columns(rows))
     np.testing.assert_allclose(engine.LogisticRegression(tune=True).fit(x, y).predict_proba(x)[:, 0], held, atol=2e-3)
     for kind in (engine.LDA, engine.QDA, engine.NaiveBayes):
         assert abs(kind(tune=True).fit(x, y).predict_proba(x)[:, 0].mean() - chance.mean()) < 0.03

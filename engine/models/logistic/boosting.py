@@ -18,7 +18,7 @@ from scipy.special import chdtri
 from engine.features.steps import places_from, sources_of
 from engine.features.trees import MOST_BINS, Bins, TreeTerm, TreeTerms
 from engine.limits import check_memory
-from engine.models.logistic.trees import StackedFolds, Trees
+from engine.models.logistic.trees import Cells, StackedFolds, Trees
 from engine.models.tuning.inner import InnerFolds
 from engine.models.tuning.ridge import one_hot_targets
 
@@ -27,8 +27,11 @@ Columns = tuple[str, ...]
 MOST_TERMS = 24
 # Step functions are tried from this many rows and this many for each column, on up to this many columns.
 LEAST_ROWS, _ROWS_PER_COLUMN, MOST_COLUMNS = 500, 10, 200
-_DEPTHS = {1: 4, 2: 5, 3: 6}  # by the number of columns
-_RATE, _PATIENCE = 0.2, 2
+# By the number of columns in a term.
+_DEPTHS, _RATES = {1: 4, 2: 5, 3: 6}, {1: 0.4, 2: 0.2, 3: 0.2}
+_PATIENCE = 2
+# All the rows bear a closer fit than a fold's share of them.
+_FINAL_RATE = 1.25
 # These bound the size of a saved model and of its formulas. A leaf counts once for each class but the first.
 _MOST_TREES, _MOST_LEAVES = 200, 8000
 _TRIAL_DEPTHS, _TRIAL_RATE, _TRIAL_TREES, _TRIAL_BINS = {2: 2, 3: 4}, 0.5, 8, 16
@@ -50,7 +53,7 @@ class _Growing:
     """A term's trees so far. The first `kept` of them gave its `best` fall in the inner loss."""
 
     columns: Columns
-    codes: np.ndarray
+    cells: Cells
     turns: list[int] = field(default_factory=list)
     trees: list[Trees] = field(default_factory=list)
     fall: float = 0.0
@@ -82,7 +85,7 @@ class Boosting:
         ranks = np.arange(len(rows)) if ranks is None else ranks
         found = (Bins.of(rows, j, ranks) for j in places if is_boosted(len(rows), len(places)))
         bins = {it.column: it for it in sorted(filter(None, found), key=lambda it: it.column)}
-        _check_memory(len(once.tests) * len(rows), len(bins), odds.shape[1])
+        _check_memory(len(once.tests) * len(rows), 20 * len(bins) + 30 * MOST_TERMS * bool(bins), odds.shape[1])
         targets = one_hot_targets(folds.truth, len(folds.present))
         stack = StackedFolds.of(once.trains, once.tests, targets, odds, sample.sampling)
         return cls(bins, {name: it.codes(rows)[stack.rows] for name, it in bins.items()}, stack)
@@ -114,10 +117,10 @@ class Boosting:
     def _candidates(self, size: int) -> list[Columns]:
         """The most promising first. No fold's trees have seen its tested rows, so the test is a fair one."""
         names, stack, tested = list(self.codes), self.stack, slice(self.stack.trained, None)
-        codes = np.array([_coarser(it) for it in self.codes.values()])
+        cells = Cells.of(np.array([_coarser(it) for it in self.codes.values()]), stack)
         gains, agreement = defaultdict[tuple[int, ...], float](float), np.zeros(len(stack.rows) - stack.trained)
         for tried in range(1, _TRIAL_TREES + 1):
-            trees = stack.grow(codes, _TRIAL_DEPTHS[size])
+            trees = stack.grow(cells, _TRIAL_DEPTHS[size])
             stack = stack.plus(heights := trees.heights(_TRIAL_RATE))
             for path, gain in _paths(trees):
                 gains[path] += gain * (len(path) == size)
@@ -129,7 +132,7 @@ class Boosting:
         return [tuple(names[j] for j in path) for path in sorted(gains, key=lambda it: -gains[it]) if gains[path]]
 
     def _boost(self, terms: list[Columns]) -> None:
-        waiting = [_Growing(columns, np.array([self.codes[name] for name in columns])) for columns in terms]
+        waiting = [_Growing(columns, _cells(columns, self.codes, self.stack)) for columns in terms]
         while waiting:
             term = waiting.pop(0)
             if self._has_room():
@@ -140,8 +143,8 @@ class Boosting:
                 self._settle(term)
 
     def _grow(self, term: _Growing) -> None:
-        before, trees = self.stack, self.stack.grow(term.codes, _DEPTHS[len(term.columns)])
-        self.stack = before.plus(trees.heights(_RATE))
+        before, trees = self.stack, self.stack.grow(term.cells, _DEPTHS[len(term.columns)])
+        self.stack = before.plus(trees.heights(_RATES[len(term.columns)]))
         term.fall += before.loss - self.stack.loss
         term.turns.append(len(self.turns))
         term.trees.append(trees)
@@ -151,26 +154,28 @@ class Boosting:
             term.best, term.kept = term.fall, len(term.trees)
 
     def _settle(self, term: _Growing) -> None:
-        """The more sets of columns there were to choose from, the better the luckiest looks, so the bar is higher."""
-        earned = term.best > _LEAST_FALL + log(comb(len(self.bins), len(term.columns))) / 2
+        """The more sets of columns there were for each term found, the better the luckiest looks: the bar is higher."""
+        choices = comb(len(self.bins), len(term.columns)) / (1 + len(self.falls))
+        earned = term.best > _LEAST_FALL + log(max(choices, 1)) / 2
         if earned:
             self.falls[term.columns] = term.best
         for turn, trees in list(zip(term.turns, term.trees, strict=True))[term.kept * earned :]:
-            self.stack, self.turns[turn] = self.stack.plus(trees.heights(-_RATE)), None
+            self.stack, self.turns[turn] = self.stack.plus(trees.heights(-_RATES[len(term.columns)])), None
 
     def fitted(self, folds: InnerFolds, odds: np.ndarray) -> tuple[TreeTerms, np.ndarray]:
         """The same turns on all the rows, from their log-odds. Also the mean of each column that the step makes."""
         data, grown = folds.data, {columns: list[Trees]() for columns in self.falls}
         used = {name: self.bins[name] for name in sorted({*chain(*grown)})}
-        _check_memory(len(data.truth), len(used), len(odds))
+        _check_memory(len(data.truth), len(used) + 20 * len(grown), len(odds))
         codes = {name: bins.codes(data.rows) for name, bins in used.items()}
         everyone = np.ones((1, len(data.truth)), bool)
         targets = one_hot_targets(np.searchsorted(folds.present, data.truth), len(folds.present))
         stack = StackedFolds.of(everyone, ~everyone, targets, odds[None], data.sampling)
         means = {columns: np.zeros(len(odds)) for columns in grown}
+        cells = {columns: _cells(columns, codes, stack) for columns in grown}
         for columns in filter(None, self.turns):
-            trees = stack.grow(np.array([codes[name] for name in columns]), _DEPTHS[len(columns)])
-            stack = stack.plus(heights := trees.heights(_RATE))
+            trees = stack.grow(cells[columns], _DEPTHS[len(columns)])
+            stack = stack.plus(heights := trees.heights(_FINAL_RATE * _RATES[len(columns)]))
             means[columns] += heights @ stack.weights / stack.weights.sum()
             grown[columns].append(trees._replace(reached=np.empty(0)))
         labels = [f" for {data.classes[k]}" if len(odds) > 1 else "" for k in folds.present[1:]]
@@ -178,9 +183,13 @@ class Boosting:
         return TreeTerms(tuple(used.values()), terms), np.concatenate([*map(_against_first, means.values())])
 
 
+def _cells(columns: Columns, codes: dict[str, np.ndarray], stack: StackedFolds) -> Cells:
+    return Cells.of(np.array([codes[name] for name in columns]), stack)
+
+
 def _term(columns: Columns, labels: list[str], trees: list[Trees]) -> TreeTerm:
     """Leaves are rounded, which keeps formulas short."""
-    leaves = _RATE * _against_first(np.hstack([it.leaves for it in trees]))
+    leaves = _FINAL_RATE * _RATES[len(columns)] * _against_first(np.hstack([it.leaves for it in trees]))
     axes, cuts = np.vstack([it.axes for it in trees]), np.vstack([it.cuts for it in trees]).astype(int)
     names = tuple(f"{' × '.join(columns)} (steps{label})" for label in labels)
     return TreeTerm(names, columns, axes, cuts, leaves.round(5))
@@ -204,6 +213,6 @@ def _paths(trees: Trees) -> Iterator[tuple[tuple[int, ...], float]]:
             yield tuple(sorted(paths[node])), gain
 
 
-def _check_memory(rows: int, columns: int, classes: int) -> None:
-    size = rows * (20 * columns + classes * (60 + 4 * MOST_TERMS) + 60)
-    check_memory(size, "Tuning logistic regression", "Choose fewer columns, or merge some classes.")
+def _check_memory(rows: int, bytes_each: int, classes: int) -> None:
+    remedy = "Choose fewer columns, or merge some classes."
+    check_memory(rows * (bytes_each + 60 * classes + 80), "Tuning logistic regression", remedy)

@@ -83,13 +83,16 @@ class Candidate:
         return self.solved(terms, problems, penalties, coefficients)
 
     def with_only_pairs(self, kept: np.ndarray, folds: InnerFolds) -> Self:
-        """Fitted again without the pairs for which `kept` is false."""
+        """Fitted again without the pairs for which `kept` is false. Their design columns are written over."""
         if kept.all():
             return self
         of_terms = np.append(np.ones(len(self.terms.sizes) - len(kept), bool), kept)
         of_columns = np.append(True, of_terms.repeat(self.terms.sizes))
         terms = replace(self.terms, pairs=tuple(compress(self.terms.pairs, kept)))
-        problems = ridge_problems(folds, self.problems.design_columns[of_columns])
+        design_columns = self.problems.design_columns
+        for place, source in enumerate(np.flatnonzero(of_columns).tolist()):
+            design_columns[place] = design_columns[source]
+        problems = ridge_problems(folds, design_columns[: of_columns.sum()])
         return self.solved(terms, problems, self.penalties[:, of_terms], self.fits.coefficients[:, :, of_columns])
 
     def rises_without_pairs(self) -> np.ndarray:

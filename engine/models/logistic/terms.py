@@ -1,8 +1,8 @@
 """The terms of a tuned logistic regression, as design columns to fit and afterwards as curves and surfaces to read."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from engine.models.tuning.inner import InnerFolds, Standardiser
 from engine.models.tuning.ridge import SINGLE
 
 LINEAR, SPLINE, PAIR = range(3)
+_SPARE_COLUMNS = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +77,20 @@ class AdditiveTerms:
         return np.concatenate([np.ones(self.linear.width), *(spline.variances for spline in self.splines), *pairs])
 
     def design_columns(self, rows: DesignMatrix, known: np.ndarray | None = None) -> np.ndarray:
-        """`known` holds the first of them, if they were made before."""
-        design_columns = np.empty((1 + self.sizes.sum(), len(rows)), SINGLE)
+        """`known` holds the first of them, if they were made before. Whatever followed those is written over.
+
+        So a search holds its columns once, however many terms it adds. Spare room takes no memory until it is used.
+        """
+        size = 1 + int(self.sizes.sum())
         if known is None:
+            design_columns = np.empty((size, len(rows)), SINGLE)
             design_columns[0] = 1
             linear = self.standardiser.transform(self.scores.transform(rows) if self.scores else rows)
             design_columns[1 : 1 + len(linear)] = linear.clip(-1e6, 1e6, out=linear)
+        elif known.base is not None and len(known.base) >= size:
+            design_columns = known.base[:size]
         else:
+            design_columns = np.empty((size + _SPARE_COLUMNS, len(rows)), SINGLE)[:size]
             design_columns[: len(known)] = known
         stops = 1 + np.cumsum(self.sizes)[len(self.linear.columns) :]
         for axes, stop in zip([*zip(self.splines), *self.pairs], stops.tolist(), strict=True):
@@ -179,24 +187,52 @@ class AdditiveTerms:
         return tuple(steps), LinearClassifier(fill, intercept, final)
 
 
-class StreamedDesign:
-    """The design of more rows than memory should hold at once. Each product makes it again, a block at a time."""
+class CompactDesign:
+    """Multiplies like the design columns of a long table, in a small part of their memory and time.
+
+    A curve or a surface is a mean of its heights at the two or four corners round a row, so only those take part.
+    """
 
     __array_ufunc__ = None
 
     def __init__(self, terms: AdditiveTerms, rows: DesignMatrix) -> None:
-        self.terms, self.rows, self.shape = terms, rows, (1 + int(terms.sizes.sum()), len(rows))
+        self.shape, linear = (1 + int(terms.sizes.sum()), len(rows)), replace(terms, splines=(), pairs=())
+        self.linear = np.empty((1 + terms.linear.width, len(rows)), SINGLE)
+        for block in blocks(len(rows), rows.layout.height):
+            self.linear[:, block] = linear.design_columns(rows[block])
+        self.terms = [*zip(terms.splines), *terms.pairs]
+        self.places = {smooth: smooth.axis.places(rows) for smooth in {*chain(*self.terms)}}
+        # A blank's place is past the last corner, where every basis function is 0.
+        bases = {smooth: np.pad(smooth.axis.corner_basis(), [(0, 0), (0, 2)]) for smooth in self.places}
+        self.bases = [reduce(np.kron, map(bases.__getitem__, axes)).astype(SINGLE) for axes in self.terms]
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def _blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        return (
-            (block, self.terms.design_columns(self.rows[block])) for block in blocks(len(self.rows), len(self) // 16)
-        )
+    def _corners(self, axes: tuple[SmoothAxis, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each corner's place and share, for every row."""
+        corners = [(np.zeros(1, int), np.ones(1, SINGLE))]
+        for smooth in axes:
+            before, onward = self.places[smooth]
+            is_number = smooth.axis.knots is not None
+            sides = [(0, 1 - onward), (1, onward)][: 1 + is_number]
+            size = len(smooth.variances) + is_number + 2
+            corners = [(at * size + step + before, share * own) for at, share in corners for step, own in sides]
+        return corners
 
     def __matmul__(self, residuals: np.ndarray) -> np.ndarray:
-        return np.sum([design_columns @ residuals[block] for block, design_columns in self._blocks()], axis=0)
+        products = [self.linear @ residuals]
+        for axes, basis in zip(self.terms, self.bases, strict=True):
+            corners, size = self._corners(axes), basis.shape[1]
+            sums = [[np.bincount(at, share * line, size) for line in residuals.T] for at, share in corners]
+            products.append(basis @ np.sum(sums, axis=0).T)
+        return np.vstack(products, dtype=SINGLE)
 
     def __rmatmul__(self, coefficients: np.ndarray) -> np.ndarray:
-        return np.hstack([coefficients @ design_columns for _, design_columns in self._blocks()])
+        start = len(self.linear)
+        product = coefficients[:, :start] @ self.linear
+        for axes, basis in zip(self.terms, self.bases, strict=True):
+            heights, start = coefficients[:, start : start + len(basis)] @ basis, start + len(basis)
+            for at, share in self._corners(axes):
+                product += heights.take(at, axis=1) * share
+        return product

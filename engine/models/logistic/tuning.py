@@ -14,7 +14,7 @@ from engine.models.logistic.boosting import Boosting, Columns
 from engine.models.logistic.candidates import LEAST_GAIN, PATH, Candidate, ridge_problems
 from engine.models.logistic.fitting import RIDGE
 from engine.models.logistic.screening import significant_pairs
-from engine.models.logistic.terms import LINEAR, PAIR, SPLINE, AdditiveTerms, SmoothAxis, StreamedDesign
+from engine.models.logistic.terms import LINEAR, PAIR, SPLINE, AdditiveTerms, CompactDesign, SmoothAxis
 from engine.models.options import Options
 from engine.models.tuning.inner import (
     AMPLE_ROWS,
@@ -43,7 +43,8 @@ MOST_PAIRED = 400
 # A curve is said to bend if a straight line in its place would add this much deviance.
 NONLINEAR_DEVIANCE = 9.0
 # Bounds on the work of one Hessian, in multiplications, and on the numbers in the design columns.
-_MOST_WORK, _MOST_NUMBERS = 3e10, 2**25
+# The work goes by `defaults_version`, since step functions now supply the fine detail.
+_MOST_WORK, _MOST_NUMBERS = {1: 3e10, 2: 1.2e10}, 2**25
 
 MAX_TERMS = Number[int | None](
     None,
@@ -94,15 +95,17 @@ def choose_ridge(folds: InnerFolds, options: Options) -> float:
     return float(_linear_candidate(folds, terms, 0, 10.0).penalties[0, 0])
 
 
-def _max_design_columns(rows: int, classes: int) -> int:
-    by_work = max((_MOST_WORK / classes / rows) ** 0.5, _MOST_WORK / classes / rows**2)
+def _max_design_columns(rows: int, classes: int, version: int = 2) -> int:
+    work = _MOST_WORK[version]
+    by_work = max((work / classes / rows) ** 0.5, work / classes / rows**2)
     return int(min(by_work, _MOST_NUMBERS / rows))
 
 
 def _with_splines(best: Candidate, folds: InnerFolds, options: Options) -> Candidate:
     rows, named = folds.sample.rows, places_from(folds.sample.rows.layout, options[CURVES])
     numeric = np.flatnonzero(~rows.layout.categorical).tolist()
-    room = _max_design_columns(len(rows), len(best.problems.targets)) * 3 // 4 - len(best.problems.design_columns)
+    most = _max_design_columns(len(rows), len(best.problems.targets), options.settings.defaults_version)
+    room = most * 3 // 4 - len(best.problems.design_columns)
     pieces = min(folds.pieces if 2 * len(numeric) <= MOST_PAIRED else 3, room // max(len(numeric), 1) - 4)
     numeric, quantiles = (numeric, shares_with_tails(pieces)) if pieces >= 2 else (named, shares_with_tails(4))
     splines = tuple(
@@ -131,8 +134,9 @@ def _with_pairs(best: Candidate, folds: InnerFolds, options: Options) -> Candida
 
     if asked := [(axes[a], axes[b]) for a, b in named if a in axes and b in axes]:
         best = adding(asked)
+    most = _max_design_columns(len(rows), len(best.problems.targets), options.settings.defaults_version)
     for _ in range(PAIR_ROUNDS if searched and len(axes) > 1 else 0):
-        if len(best.problems.design_columns) > _max_design_columns(len(rows), len(best.problems.targets)):
+        if len(best.problems.design_columns) > most:
             break
         found = significant_pairs(folds.sample, list(axes.values()), best.probabilities, best.problems.targets)
         found = [pair for pair in found if pair not in best.terms.pairs][:PAIRS_PER_ROUND]
@@ -189,12 +193,9 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> RidgeFits:
             design_columns,
             best.probabilities,
             searched.train_mask[-1] * SINGLE(folds.data.class_counts.sum() / folds.sample.class_counts.sum()),
+            searched.thinned,
         )
-        design_columns = (
-            StreamedDesign(best.terms, rows)
-            if len(design_columns) * len(rows) > _MOST_NUMBERS
-            else best.terms.design_columns(rows)
-        )
+        design_columns = CompactDesign(best.terms, rows)
         targets = one_hot_targets(np.searchsorted(folds.present, folds.data.truth), len(folds.present))
     problems = RidgeProblems(design_columns, targets, weights=folds.data.weights)
     problems.preconditioner = preconditioner

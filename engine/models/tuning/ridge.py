@@ -22,6 +22,8 @@ ROUGH, FINE = 0.05, 1e-3
 _MOST_STEPS = 60
 _STEPS_PER_HESSIAN = 7
 _FARTHEST_MOVE = 12.0
+# From this many columns a Hessian costs more than the steps that it saves, and is made from this many rows a column.
+_THINNED_COLUMNS, _ROWS_PER_COLUMN = 500, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,14 @@ def one_hot_targets(truth: np.ndarray, classes: int) -> np.ndarray:
 class Preconditioner:
     """For each class, the inverse of its block of the penalised Hessian. With more columns than rows, by Woodbury."""
 
-    def __init__(self, design_columns: np.ndarray, probabilities: np.ndarray, train_mask: np.ndarray) -> None:
+    def __init__(
+        self, design_columns: np.ndarray, probabilities: np.ndarray, train_mask: np.ndarray, thinned: bool
+    ) -> None:
         self.wide = len(design_columns) > 1.5 * design_columns.shape[1]
         classes = len(probabilities)
         curvature = probabilities * (1 - probabilities) * (classes / (classes - 1) if classes > 1 else 1)
         self.design_columns, self.roots = design_columns, np.sqrt((curvature + 1e-4) * train_mask)
-        self.hessians = (
-            [] if self.wide else [blas.ssyrk(1, (design_columns * root).T, trans=1, lower=1) for root in self.roots]
-        )
+        self.hessians = [] if self.wide else [_hessian(design_columns, root, thinned) for root in self.roots]
 
     def factorise(self, penalty: np.ndarray) -> Self:
         self.penalty = np.maximum(penalty, 0.1) if self.wide else penalty
@@ -96,6 +98,25 @@ class Preconditioner:
         return (squares / self.penalty if self.wide else 1 - self.penalty * squares).clip(0, 1)
 
 
+def _hessian(design_columns: np.ndarray, roots: np.ndarray, thinned: bool) -> np.ndarray:
+    """Its lower triangle. If `thinned`, from a systematic sample of the rows with chances in step with their curvature.
+
+    A preconditioner need only be near. The diagonal is at least the true one, for the sake of columns that are seldom
+    far from 0, such as a rare level's.
+    """
+    wanted, curvatures = _ROWS_PER_COLUMN * len(design_columns), np.square(roots)
+    if not thinned or len(design_columns) < _THINNED_COLUMNS or len(roots) < 1.5 * wanted:
+        return blas.ssyrk(1, (design_columns * roots).T, trans=1, lower=1)
+    chances = np.minimum(curvatures * (wanted / curvatures.sum(dtype=float)), 1)
+    kept = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 0.5), prepend=0))
+    sample = design_columns.take(kept, axis=1)
+    sample *= roots[kept] / np.sqrt(chances[kept], dtype=SINGLE)
+    hessian = blas.ssyrk(1, sample.T, trans=1, lower=1)
+    diagonal = np.einsum("ij,ij,j->i", design_columns, design_columns, curvatures)
+    np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), diagonal))
+    return hessian
+
+
 def cholesky(matrix: np.ndarray) -> np.ndarray:
     """In place, with the diagonal raised by more than single precision's rounding can take off it."""
     np.fill_diagonal(matrix, matrix.diagonal() * (1 + 1e-4))
@@ -125,6 +146,8 @@ class RidgeProblems:
         self.train_mask = np.vstack([trains, np.ones(design_columns.shape[1], bool)]).astype(SINGLE)
         if self.weights is not None:
             self.train_mask *= self.weights
+        # Rows have ranks under today's defaults alone. Stored links keep the exact Hessian, and so their answers.
+        self.thinned = bool(folds and folds.sample.resampling.ranks is not None)
         self.preconditioner: Preconditioner | None = None
 
     def null_coefficients(self) -> np.ndarray:
@@ -158,7 +181,7 @@ class RidgeProblems:
             if step % _STEPS_PER_HESSIAN == 0:
                 if self.preconditioner is None or (step and isinstance(self.design_columns, np.ndarray)):
                     self.preconditioner = Preconditioner(
-                        self.design_columns, probabilities[-1], train_mask.mean(axis=0)
+                        self.design_columns, probabilities[-1], train_mask.mean(axis=0), self.thinned
                     )
                 precondition = self.preconditioner.factorise(np.exp(np.log(penalties).mean(axis=0)[0]))
                 direction[:] = 0
