@@ -54,18 +54,20 @@ class LogOddsTerms:
     def steps(self, row: int, most: int = 8) -> pd.Series:
         """One row's prior and terms, with the smallest gathered into one."""
         order = np.argsort(-np.abs(self.terms[:, row]), kind="stable")
-        labels = [self.start, *(f"{axis_name(self.features[j])} = {self._value(j, row)}" for j in order[:most])]
+        labels = [self.start, *(self._label(j, row) for j in order[:most])]
         values = [self.prior, *self.terms[order[:most], row]]
         if len(order) > most:
             labels.append(f"{len(order) - most:,} more")
             values.append(self.terms[order[most:], row].sum())
         return pd.Series(values, labels)
 
-    def _value(self, j: int, row: int) -> str:
-        value, levels = self.rows[row : row + 1].decoded(j)[0], self.features[j].column.levels
-        if levels:
-            return levels[value] if value >= 0 else "blank"
-        return figure_text(value, 4) or "blank"
+    def _label(self, j: int, row: int) -> str:
+        value, feature = self.rows[row : row + 1].decoded(j)[0], self.features[j]
+        if levels := feature.column.levels:
+            return f"{axis_name(feature)} = {levels[value] if value >= 0 else 'blank'}"
+        if feature.source == "date" and not feature.log and abs(value) < 1e6:
+            return f"{feature.name} = {np.datetime64(int(np.floor(value + 1e-6)), 'D')}"
+        return f"{axis_name(feature)} = {figure_text(value, 4) or 'blank'}"
 
 
 def _observed(fit: FullFit, j: int) -> tuple[np.ndarray, np.ndarray, Sampling]:

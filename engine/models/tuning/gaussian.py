@@ -7,19 +7,20 @@ and D its diagonal. LDA has pooling 1.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from engine.errors import setting
 from engine.features.curves import Curves
-from engine.features.matrix import Layout
+from engine.features.matrix import DesignMatrix, Layout, blocks
 from engine.features.steps import Step, sources_of, transformed
-from engine.limits import check_memory
 from engine.models.algebra import NO_VARIANCE
 from engine.models.classifier import log_softmax
 from engine.models.covariance import FLAT_VARIANCE
+from engine.models.moments import Moments
 from engine.models.options import Options
 from engine.models.training import NO_ROWS, Training
 from engine.models.tuning.calibration import InnerCalibration, calibrate
@@ -157,11 +158,25 @@ class Regularised:
         return self.search.at(self.shrinkage).losses(self.search.scores(self.shrinkage), self.search.folds)
 
     def training(self, folds: InnerFolds) -> Training:
-        data, made = folds.data, self.search.folds.data
-        if data is not folds.sample:
-            check_memory(24 * len(data.truth) * made.rows.layout.height, "Tuning", f"Use a sample {setting('sample')}.")
-            made = replace(data, rows=transformed(data.rows, self.transforms))
-        return Training.of(made)
+        """Of all the rows after the transforms. For a long table it holds their moments, and not the rows."""
+        if not self.transforms or folds.data is folds.sample:
+            return Training.of(self.search.folds.data if self.transforms else folds.data)
+        data, layout = folds.data, folds.data.rows.layout
+        blank = (np.arange(layout.height) >= layout.width)[:, None]
+
+        def made(block: slice) -> DesignMatrix:
+            """A row of blanks goes along, so that every block has the same flags."""
+            rows = DesignMatrix(layout, np.hstack([blank, data.rows.matrix[:, block]]))
+            return transformed(rows, self.transforms)[1:]
+
+        def moments(block: slice) -> Moments:
+            checkpoint()
+            bounds = np.searchsorted(data.truth[block], range(len(data.classes) + 1))
+            return Moments.summed(made(block).matrix, bounds, data.sampling[block].weights)
+
+        empty = made(NO_ROWS)
+        summed = reduce(add, map(moments, blocks(len(data.truth), empty.layout.height // 4)))
+        return Training(replace(data, rows=empty), summed)
 
 
 def regularise(
@@ -172,11 +187,12 @@ def regularise(
     best = search.best(poolings, diagonals)
     if scores := folds.normal_scores():
         fine = len(folds.truth) >= AMPLE_ROWS and options.settings.defaults_version > 1
-        for step in filter(None, (scores, with_waves(scores, folds, fine))):
+        scored = folds.after(scores)
+        for step in filter(None, (scores, with_waves(scores, folds, scored, fine))):
             # Waves were picked by all these rows, so they must gain more than that luck would.
             luck = (len(step.curves) - len(scores.curves)) * (len(folds.present) - 1) / len(folds.truth) / 2
             gain = min(luck / search.at(best).loss, _WAVE_GAIN) if fine else _WAVE_GAIN * (step is not scores)
-            candidate = ShrinkageSearch(folds.after(step), options, True)
+            candidate = ShrinkageSearch(scored if step is scores else folds.after(step), options, True)
             # A rival that starts far behind is not worth a search of its own.
             if candidate.at(best).loss < (1.02 - gain) * search.at(best).loss:
                 candidate_best = candidate.best(poolings, diagonals)

@@ -1,9 +1,13 @@
 """Cosines of a column's rank, from one period up, with which LDA and QDA can draw a curve."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from engine.features.curves import Curve, Curves, normal_scores, quantile_knots, shares_with_tails
+from engine.features.matrix import DesignMatrix, blocks
 from engine.models.tuning.inner import InnerFolds
 
 # The waves of a column: a few, or on a long table as many as each add so much chi-square for each degree of freedom.
@@ -12,46 +16,73 @@ FEW_WAVES, MOST_WAVES, _EARNS_A_WAVE = 4, 12, 3.0
 MAX_CURVED_COLUMNS, _ALPHA = 24, 0.01
 
 
+class _Waves(NamedTuple):
+    p_value: float
+    tie_break: float  # among p-values that round to 0
+    column: str
+    knots: np.ndarray
+    lines: np.ndarray  # (waves, knots)
+
+
 def _cosines(scores: np.ndarray, count: int) -> np.ndarray:
-    return np.cos(np.arange(2, 2 + count)[:, None] * np.pi * ndtr(scores))
+    """Of shape (..., waves, rows), by Chebyshev's recurrence."""
+    cosines = [1.0, first := np.cos(np.pi * ndtr(scores))]
+    for _ in range(count):
+        cosines.append(2 * first * cosines[-1] - cosines[-2])
+    return np.stack(cosines[2:], axis=-2)
 
 
-def _uncrowded_scores(values: np.ndarray, pieces: int) -> tuple[np.ndarray, np.ndarray]:
-    """Knots and their normal scores, where a common value, such as an amount of 0, takes up one piece at most."""
-    distinct, counts = np.unique(values, return_counts=True)
-    ordered = distinct.repeat(counts.clip(max=len(values) // pieces + 1))
-    knots = quantile_knots(ordered, shares_with_tails(pieces))
-    return knots, normal_scores(ordered, knots)
+def _chi_squares(design_columns: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """How well the first wave, the first two and so on tell the classes apart, beyond the normal scores.
+
+    The design columns, of shape (..., 2 + waves, rows), are ones, the scores and the waves. All are 0 for a blank.
+    """
+    factor = np.linalg.cholesky(design_columns @ design_columns.mT + 1e-3 * np.eye(design_columns.shape[-2]))
+    sums = design_columns @ members
+    gaps, counts = np.linalg.solve(factor, sums)[..., 2:, :], sums[..., :1, :]
+    return counts.sum(axis=-1) * (np.square(gaps) / np.maximum(counts, 1)).sum(axis=-1).cumsum(axis=-1)
 
 
-def _chi_squares(scores: np.ndarray, waves: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """How well the first wave, the first two and so on tell the classes apart, beyond the normal scores."""
-    design_columns = np.vstack([np.ones(len(scores)), scores, waves])
-    factor = np.linalg.cholesky(design_columns @ design_columns.T + 1e-3 * np.eye(len(design_columns)))
-    gaps = np.linalg.solve(factor, design_columns @ members)[2:]
-    return len(scores) * (np.square(gaps) / np.maximum(members.sum(axis=0), 1)).sum(axis=1).cumsum()
+def _few_waves(curves: Sequence[Curve], scored: DesignMatrix, members: np.ndarray) -> Iterator[_Waves]:
+    """All columns are tested at once, since a wide table has many."""
+    for block in blocks(len(curves), 6 * len(scored)):
+        scores = np.array([scored.decoded(scored.layout.places[curve.name]) for curve in curves[block]])
+        known, scores = ~np.isnan(scores)[:, None], np.nan_to_num(scores)
+        design_columns = np.concatenate([known, scores[:, None], _cosines(scores, FEW_WAVES)], axis=1) * known
+        for curve, statistics in zip(curves[block], _chi_squares(design_columns, members), strict=True):
+            count = min(FEW_WAVES, len(curve.knots) // 2 - 1)
+            if count and (p_value := chdtrc(count * (members.shape[1] - 1), statistics[count - 1])) < _ALPHA:
+                yield _Waves(p_value, 0, curve.column, curve.knots, _cosines(curve.heights, count))
 
 
-def with_waves(scores: Curves, folds: InnerFolds, fine: bool) -> Curves | None:
-    """The normal scores, and waves for the columns in which they say more than chance would. None if none do."""
-    rows, classes, found = folds.sample.rows, len(folds.present), []
-    for curve in scores.curves:
+def _fine_waves(curves: Sequence[Curve], folds: InnerFolds, members: np.ndarray) -> Iterator[_Waves]:
+    """In these ranks a common value, such as an amount of 0, takes up one piece at most, so the others have room."""
+    rows = folds.sample.rows
+    for curve in curves:
         known = ~np.isnan(values := rows.decoded(rows.layout.places[curve.column]))
-        order = np.argsort(values[known])  # interpolation is far quicker in order
-        values, members = values[known][order], folds.truth[known][order, None] == np.arange(classes)
-        knots, heights = _uncrowded_scores(values, folds.pieces) if fine else (curve.knots, curve.heights)
-        if (count := min(MOST_WAVES, len(knots) - 2) if fine else min(FEW_WAVES, len(knots) // 2 - 1)) < 1:
+        distinct, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+        ordered = distinct.repeat(counts.clip(max=len(places) // folds.pieces + 1))
+        knots = quantile_knots(ordered, shares_with_tails(folds.pieces))
+        if (count := min(MOST_WAVES, len(knots) - 2)) < 1:
             continue
-        lines, of_rows = _cosines(heights, count), np.interp(values, curve.knots, curve.heights)
-        waves = np.array([np.interp(values, knots, line) for line in lines]) if fine else _cosines(of_rows, count)
-        statistics, degrees = _chi_squares(of_rows, waves, members), np.arange(1, count + 1) * (classes - 1)
-        last = int(np.argmax(statistics - _EARNS_A_WAVE * degrees)) if fine else count - 1
+        lines, scores = _cosines(normal_scores(ordered, knots), count), np.interp(distinct, curve.knots, curve.heights)
+        design_columns = np.array([np.ones(len(scores)), scores, *(np.interp(distinct, knots, it) for it in lines)])
+        statistics = _chi_squares(design_columns.take(places, axis=1), members[known])
+        degrees = np.arange(1, count + 1) * (members.shape[1] - 1)
+        last = int(np.argmax(statistics - _EARNS_A_WAVE * degrees))
         if (p_value := chdtrc(degrees[last], statistics[last])) < _ALPHA:
-            # P-values that round to 0 are told apart by their statistics.
-            found.append(((p_value, -statistics[last] * fine), curve.column, knots, lines[: last + 1]))
+            yield _Waves(p_value, -statistics[last], curve.column, knots, lines[: last + 1])
+
+
+def with_waves(scores: Curves, folds: InnerFolds, scored: InnerFolds, fine: bool) -> Curves | None:
+    """The normal scores, and waves for the columns in which they say more than chance would. None if none do."""
+    members = np.eye(len(folds.present))[folds.truth]
+    found = (
+        _fine_waves(scores.curves, folds, members) if fine else _few_waves(scores.curves, scored.sample.rows, members)
+    )
     added = [
-        Curve(f"{column} (wave {number})", column, knots, line)
-        for _, column, knots, lines in sorted(found, key=lambda it: it[0])[:MAX_CURVED_COLUMNS]
-        for number, line in enumerate(lines, 1)
+        Curve(f"{waves.column} (wave {number})", waves.column, waves.knots, line)
+        for waves in sorted(found, key=lambda it: it[:2])[:MAX_CURVED_COLUMNS]
+        for number, line in enumerate(waves.lines, 1)
     ]
     return Curves((*scores.curves, *added)) if added else None

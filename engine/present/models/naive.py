@@ -13,7 +13,7 @@ from engine.analysis.inspection import naive
 from engine.analysis.inspection.effects import partial_dependence
 from engine.analysis.result import Result
 from engine.errors import format_number
-from engine.evaluation.metrics import percent
+from engine.evaluation.metrics import probability_text
 from engine.models.classifier import LinearClassifier
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.registry import MODELS
@@ -129,9 +129,9 @@ def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: flo
         Key([class_item(classes, place) for place in sorted(pair)]),
         Panels([waterfall_chart(sums.steps(row), *pair, fit.model), sigmoid], 2),
         Caption(
-            f"This training row is a '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, a "
-            f"probability of {percent(expit(sums.odds[row]))} for '{classes[k]}'{between}. Marks along the top and "
-            f"bottom are {len(drawn):,} {result.evaluated.measured_on}; far ones are drawn at the edge."
+            f"This training row's class is '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, "
+            f"a probability of {probability_text(expit(sums.odds[row]))} for '{classes[k]}'{between}. Marks along the "
+            f"top and bottom are {len(drawn):,} {result.evaluated.measured_on}; far ones are drawn at the edge."
         ),
     ]
     return Section("", blocks)
