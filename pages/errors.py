@@ -14,7 +14,7 @@ from ui.page import fitted, page
 
 TABS = {
     "threshold": ("Threshold", threshold_tab),
-    "slices": ("Weak spots > Found for you", slices_tab),
+    "slices": ("Weak spots > Automatic search", slices_tab),
     "columns": ("Weak spots > By column", columns_tab),
     "rows": ("Rows", rows_tab),
     "calibration": ("Probabilities > Calibration and net benefit", calibration_tab),

@@ -12,7 +12,7 @@ from ui.page import fitted, page
 TABS = {
     "assumptions": ("Why this one > Assumptions", assumptions_tab),
     "rows": ("Why this one > Would more rows help?", rows_tab),
-    "learned": ("What each learned > Its numbers", learned_tab),
+    "learned": ("What each learned > Coefficients and means", learned_tab),
     "evidence": ("What each learned > Naive Bayes, step by step", evidence_tab),
     "columns": ("Which columns matter", columns_tab),
     "scorecard": ("Scorecard", scorecard_tab),

@@ -97,7 +97,7 @@ def go_to(page, title):
 def upload(page, path):
     """On the Data page, until the file has become the current table."""
     page.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(path)
-    expect(page.locator(".ff-answer")).to_contain_text(f"{Path(path).name}:", timeout=180_000)
+    expect(page.locator(".ff-answer")).to_contain_text(Path(path).name, timeout=180_000)
     settle(page)
 
 

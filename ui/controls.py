@@ -258,7 +258,7 @@ def model_choice(result: Result, label: str = "Model") -> str:
 def focus_choice(result: Result) -> None:
     """With more than two classes, which one the curves set against the rest."""
     if not result.binary:
-        label = "Class to set against the rest"
+        label = "Class of interest"
         select("focus", result.classes[result.focus], setter("positive"), label, result.classes)
 
 

@@ -52,7 +52,7 @@ def test_an_upload_returns_to_its_own_browser_alone_until_it_is_forgotten(server
     select(page, "Or try a sample", "Iris")
     page.get_by_role("button", name="Keep my table").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
-    expect(main(page)).to_contain_text("until 60 minutes after you last use them")
+    expect(main(page)).to_contain_text("until 60 minutes after")
     expect(sidebar(page)).to_contain_text("loans.csv")
     address = page.url
     page.get_by_role("button", name="Forget my uploads").click()

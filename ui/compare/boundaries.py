@@ -28,7 +28,7 @@ def boundaries_tab(work: Workspace, result: Result) -> None:
     top, view = st.container(), chosen_view(work, result)
     numeric = work.derived("numeric axes", (), lambda: axis_choices(result, "slice"))
     modes = _MODES if numeric else {"projection": _MODES["projection"]}
-    controls.choice("boundaries.mode", "Draw", modes, buttons=True, help=_MODES_HELP)
+    controls.choice("boundaries.mode", "View", modes, buttons=True, help=_MODES_HELP)
     if view.mode != "projection":
         _axes(work, result, view)
     elif not result.binary:

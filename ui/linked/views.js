@@ -42,7 +42,7 @@ function matrix(parent, view, model) {
     counts[model.key].at(stop).forEach((rows, place) => {
       const { button, words, total, count, share } = cells[place];
       const part = (100 * rows) / (total || 1);
-      const percent = `${part.toFixed(part % 100 && (part < 1 || part > 99) ? 1 : 0)}%`;
+      const percent = `${part.toFixed(part % 100 ? 1 : 0)}%`;
       count.textContent = rows.toLocaleString("en-US");
       share.textContent = total && classes.length <= MOST_WITH_SHARES ? percent : "";
       button.title = `${count.textContent} (${percent}) ${words}`;

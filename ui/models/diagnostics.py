@@ -25,7 +25,7 @@ def assumptions_tab(work: Workspace, result: Result) -> None:
     show.section(sections.assumptions_section(result, checks), titled=False)
     names = {key: assumption.name for key, assumption in sections.ASSUMPTIONS.items()}
     first = next((key for key, finding in checks.findings.items() if finding.flagged), None)
-    key = controls.choice("models.check", "Look at", names, first, buttons=True)
+    key = controls.choice("models.check", "Assumption", names, first, buttons=True)
     options = sections.check_choices(result, checks, key)
     choice = controls.choice(*_CHECK_CONTROLS[key], options, width=300) if len(options) > 1 else None
     show.section(sections.check_section(result, checks, key, choice), level=3)

@@ -100,7 +100,7 @@ def _decision_rows(result: Result) -> dict[str, Cells]:
 
 def metrics_blocks(result: Result, keys: Sequence[str]) -> tuple[Grid, Caption]:
     rates = f"Rates are for '{result.positive}'" if result.binary else "Rates are averaged over the classes"
-    assessments = (*assessments_at_threshold(result).values(), *assessments_of(result).values(), baseline_of(result))
+    assessments = (*assessments_at_threshold(result).values(), *assessments_of(result).values())
     undefined = [key for key in _shown(result, keys) if any(found.metrics[key] is None for found in assessments)]
     parts = [
         f"Small figures are 95% intervals. {rates}.",
