@@ -31,8 +31,9 @@ from engine.features.imputation import IMPUTE, check_imputable
 from engine.features.positive import positive_class
 from engine.features.sampling_hints import HINT_CODES
 from engine.limits import MemoryBudgetError
+from engine.models.logistic.tuning import MAX_TERMS
 from engine.models.naive_bayes.fitting import DENSITIES
-from engine.models.options import Options, prior_weights
+from engine.models.options import TUNE, Options, prior_weights
 from engine.models.registry import MODELS
 from engine.settings import Settings, model_name
 from engine.tables.lookup import column_named
@@ -188,6 +189,9 @@ def setting_notes(design: Design, settings: Settings, shares: np.ndarray) -> lis
     if moot := [name for name in settings[MERGE_LEVELS] if name in few_levels]:
         message = "There is nothing to merge in {columns}: that takes a category with three levels or more."
         notes.append(Note.of("setting_unused", message, columns=moot))
+    if settings[MAX_TERMS] is not None and not settings[TUNE]:
+        message = "The limit on terms {setting:max_terms} applies only when the models are tuned {setting:tune}."
+        notes.append(Note.of("setting_unused", message))
     features = {feature.name for feature in design.features}
     if moot := [name for name in settings.marker if column_named(design.train.table, name) not in features]:
         message = "Only a feature can be tested as a marker. Name {columns} among the features {setting:features}."

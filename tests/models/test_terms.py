@@ -17,7 +17,7 @@ from engine.features.trees import FEWEST_ROWS, TreeTerms
 from engine.present.models import added_terms_section, interactions_section
 from engine.present.sections import Grid, Panels
 from engine.scoring import from_json, to_json
-from tests.generate import interacting, probabilities
+from tests.generate import codes, interacting, loans, probabilities
 
 TRIPLE = ["dose", "weight", "drug"]
 
@@ -60,6 +60,26 @@ def test_each_term_lowers_the_loss_of_new_rows_by_about_what_is_said():
 
 def test_an_interaction_that_was_asked_for_outlasts_the_limit():
     assert terms(tuned_parameters(tuned(max_terms=1, pair=("noise", "ward")), "logistic")) == [["noise", "ward"]]
+
+
+def test_the_limit_is_said_to_need_tuning():
+    assert "setting_unused" in codes(engine.compare(loans(), "late", max_terms=3, models=["logistic"], folds=2))
+    assert "setting_unused" not in codes(tuned(max_terms=1, pair=("noise", "ward")))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"group": "person", "validation": "holdout", "impute": 2},
+        {"time_column": "person", "split_at": 700},
+    ],
+)
+def test_other_splits_and_steps_with_extreme_values_and_a_rare_class(settings):
+    frame = interacting().assign(person=np.arange(3000) // 3)
+    frame.loc[:2, "y"], frame.loc[5:20, "dose"] = "rare", np.resize([1e300, -1e300], 16)
+    result = engine.compare(frame, "y", features=[*TRIPLE, "fee"], tune=True, models=["logistic"], **settings)
+    assert set(TRIPLE) in map(set, terms(tuned_parameters(result, "logistic")))
+    assert result.metrics().log_loss["logistic"] < 0.5
 
 
 def test_stored_links_get_no_step_functions():

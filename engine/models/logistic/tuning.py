@@ -10,7 +10,7 @@ from engine.features.curves import CURVES, shares_with_tails
 from engine.features.matrix import Layout, column_names
 from engine.features.pairs import named_pairs
 from engine.features.steps import places_from, sources_of
-from engine.models.logistic.boosting import Boosting, Columns
+from engine.models.logistic.boosting import Boosting, Columns, is_boosted
 from engine.models.logistic.candidates import LEAST_GAIN, PATH, Candidate, ridge_problems
 from engine.models.logistic.fitting import RIDGE
 from engine.models.logistic.screening import significant_pairs
@@ -48,7 +48,7 @@ _MOST_WORK, _MOST_NUMBERS = {1: 3e10, 2: 1.2e10}, 2**25
 
 MAX_TERMS = Number[int | None](
     None,
-    "Use at most this many terms",
+    "Use at most N terms",
     "Tuned logistic regression keeps only this many of its interactions and step functions: those that help most.",
     Stage.MODEL,
     name="max_terms",
@@ -247,5 +247,6 @@ def seconds(rows: int, layout: Layout, classes: int) -> float:
     return (
         0.012
         + 6e-5 * design_columns
-        + classes**0.7 * rows * (6e-6 + design_columns * (8e-8 + 2e-11 * min(design_columns, rows)))
+        + classes**0.7 * rows * (6e-6 + design_columns * (6e-8 + 2e-11 * min(design_columns, rows)))
+        + classes**0.3 * rows * (1.5e-5 + 3e-7 * len(layout.columns)) * is_boosted(rows, len(layout.columns))
     )

@@ -44,10 +44,10 @@ def fewer_terms(fit: FullFit) -> int | None:
 def added_terms_section(fit: FullFit) -> Section:
     if not len(table := terms_table(fit)):
         return Section("", [])
+    names = [f"{row.Index}. {row.term}{', in steps' * (row.columns == 1)}" for row in table.itertuples()]
     shown = {
-        "Term": table["term"].where(table["columns"] > 1, table["term"] + ", in steps"),
         "Lowers log loss by": table["log_loss_fall"].map("{:z.4f}".format),
-        "Share so far": table["cumulative_share"].map("{:.0%}".format),
+        "Cumulative share": table["cumulative_share"].map("{:.0%}".format),
     }
     lead = (
         f"Beyond a line or a curve for each column, tuning added {counted(len(table), 'term')}, which "
@@ -58,11 +58,13 @@ def added_terms_section(fit: FullFit) -> Section:
         lead += f" {first} {table['cumulative_share'][enough]:.0%} of that."
     method = (
         "A term is an interaction of two or three columns, or sudden steps in one. The falls in log loss come from "
-        "the cross-validation inside the training rows that also chose the terms, so they flatter a little, and "
-        "terms that overlap share the credit. To measure a shorter list fairly, limit the number of terms and compare "
+        "the cross-validation inside the training rows that also chose the terms, so they are a little optimistic. "
+        "Terms that overlap share the credit. To measure a shorter list fairly, limit the number of terms and compare "
         "the models again."
     )
-    return Section("What each term adds", [lead, Grid(pd.DataFrame(shown), values=table), Method(method)])
+    return Section(
+        "What each term adds", [lead, Grid(pd.DataFrame(shown).set_axis(names), values=table), Method(method)]
+    )
 
 
 def interaction_names(fit: FullFit) -> dict[str, int]:
