@@ -24,7 +24,10 @@ def extreme_values(design: Design, folds: Folds) -> list[Note]:
     # Numbers are held about their middle, in units of half their usual distance from it, with blanks as 0.
     values = rows.matrix[: rows.layout.width]
     farthest = np.maximum(values.max(axis=1), -values.min(axis=1))[rows.layout.starts[numeric]]
-    for j in numeric[farthest > _LEAST_RATIO].tolist():
+    # In most columns a few rows already show more ordinary values near the farthest than there can be extreme ones.
+    few = np.abs(values[:, :: len(rows) // 200 + 1][rows.layout.starts[numeric]])
+    is_alone = np.count_nonzero(few > farthest[:, None] / _LEAST_RATIO, axis=1) <= _MOST_EXTREMES
+    for j in numeric[(farthest > _LEAST_RATIO) & is_alone].tolist():
         if len(found := extremes(values[rows.layout.starts[j]], len(numeric))):
             each += _places(design, rows.layout.columns[j].name, folds.order[found])
     if not each:

@@ -29,6 +29,11 @@ def copied_rows(design: Design) -> np.ndarray | None:
         return None
     keys, counts = np.zeros(len(truth), np.uint64), np.bincount(truth)
     fewest = max(_LEAST_COPIED, _LEAST_SHARE * counts[counts > 0].min())
+    # One measured column usually settles it, with no hashing.
+    feature = design.features[0]
+    ordered = np.sort(feature.transform(design.train.table, feature.name, design.train.which)[0])
+    if np.count_nonzero(~(ordered[1:] > ordered[:-1])) < fewest:
+        return None
     for count, hashes in enumerate(_column_hashes(design), 1):
         keys += hashes
         if count.bit_count() == 1 and np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:

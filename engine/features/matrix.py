@@ -191,16 +191,19 @@ class DesignMatrix:
         self, columns: Sequence[Column], values: Sequence[np.ndarray], without: Collection[int] = ()
     ) -> "DesignMatrix":
         """These rows less the columns at the places `without`, and then new columns, given as `encode` takes them."""
-        old, added = self.layout, encode(columns, values, np.arange(len(self)))
+        old, added = self.layout, encode(columns, values, None if columns else np.arange(len(self)))
         kept = [j for j in range(len(old.columns)) if j not in without]
         blank = [place for place, j in enumerate(kept) if j in old.flags]
         layout = Layout(
             (*(old.columns[j] for j in kept), *columns), (*blank, *(len(kept) + j for j in added.layout.with_blanks))
         )
         design_columns, width = np.flatnonzero(np.isin(old.owner, kept)), added.layout.width
-        flags = self.matrix[[old.flags[kept[place]] for place in blank]]
-        parts = [self.matrix[design_columns], added.matrix[:width], flags, added.matrix[width:]]
-        return DesignMatrix(layout, np.vstack(parts))
+        flags, matrix = [old.flags[kept[place]] for place in blank], np.empty((layout.height, len(self)))
+        parts = np.split(matrix, np.cumsum([len(design_columns), width, len(flags)]))
+        for line, source in zip(parts[0], design_columns.tolist(), strict=True):  # all at once would make a copy first
+            line[:] = self.matrix[source]
+        parts[1][:], parts[2][:], parts[3][:] = added.matrix[:width], self.matrix[flags], added.matrix[width:]
+        return DesignMatrix(layout, matrix)
 
     def filled(self, fill: np.ndarray) -> np.ndarray:
         """The values and indicators, shape (width, rows), with `fill` in place of blanks."""
@@ -285,10 +288,18 @@ def encode(
         layout = Layout(tuple(columns), tuple(np.flatnonzero(blank).tolist()))
     matrix = np.empty((layout.height, size))
     matrix[-1] = 1
+    destinations = _inverse(order, len(values[0])) if order is not None and columns else None
 
     def write(index: int) -> None:
         flags = matrix[layout.flags[index]] if index in layout.flags else None
-        _write(columns[index], values[index], order, matrix[layout.spans[index]], flags)
+        column, encoded = columns[index], matrix[layout.spans[index]]
+        if column.levels:
+            return _write_levels(values[index] if order is None else values[index][order], encoded, flags)
+        if destinations is None:
+            encoded[0] = values[index] if order is None else values[index].take(order)
+        else:  # reading straight through is twice as quick as gathering
+            encoded[0][destinations] = values[index]
+        return _scale(column, encoded[0], flags)
 
     in_parallel(write, each, matrix.size)
     return DesignMatrix(layout, matrix)
@@ -305,22 +316,25 @@ def _encode_wide(columns: Sequence[Column], values: np.ndarray) -> DesignMatrix:
     return DesignMatrix(layout, np.vstack([scaled, blank[flagged], np.ones(values.shape[1])]))
 
 
-def _write(
-    column: Column, values: np.ndarray, order: np.ndarray | None, encoded: np.ndarray, flags: np.ndarray | None
-) -> None:
-    if column.levels:
-        codes = values if order is None else values[order]
-        np.equal(codes, np.arange(column.width)[:, None], out=encoded, casting="unsafe")
-        if flags is not None:
-            flags[:] = codes < 0
-        return
-    values = np.ascontiguousarray(values)  # or `take` would copy it for every block
-    for block in blocks(encoded.shape[1], 2):
-        part = encoded[0, block]
-        if order is None:
-            part[:] = values[block]
-        else:
-            values.take(order[block], out=part, mode="clip")
+def _inverse(order: np.ndarray, rows: int) -> np.ndarray | None:
+    """Where each row goes, if `order` takes every row once."""
+    if len(order) != rows:
+        return None
+    inverse = np.full(rows, -1)
+    inverse[order] = np.arange(rows)
+    return inverse if (inverse >= 0).all() else None
+
+
+def _write_levels(codes: np.ndarray, encoded: np.ndarray, flags: np.ndarray | None) -> None:
+    np.equal(codes, np.arange(len(encoded))[:, None], out=encoded, casting="unsafe")
+    if flags is not None:
+        flags[:] = codes < 0
+
+
+def _scale(column: Column, values: np.ndarray, flags: np.ndarray | None) -> None:
+    """In place, a block at a time."""
+    for block in blocks(len(values), 4):
+        part = values[block]
         if flags is not None:
             flags[block] = blank = ~np.isfinite(part)
             part[blank] = column.centre

@@ -117,6 +117,20 @@ class LinearClassifier(FittedClassifier):
         return list(map(linear, self.weights, self.intercept))
 
 
+def _shared_axes(maps: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """Two classes' distances are weighted sums of the same squares (the CS decomposition), which halves the work.
+
+    With more classes, or too few rows to repay finding those, it is every class's own axes, and no weights.
+    """
+    classes, rank, size = maps.shape
+    stacked = maps.reshape(classes * rank, size)
+    if classes != 2 or rows < 100 * size:
+        return stacked, None
+    orthonormal, triangle = np.linalg.qr(stacked)
+    shares, turn = np.linalg.eigh(orthonormal[:rank].T @ orthonormal[:rank])
+    return turn.T @ triangle, np.array([shares, 1 - shares])
+
+
 @dataclass(frozen=True, eq=False)
 class QuadraticClassifier(FittedClassifier):
     """score_k = intercept_k - |whitening_k x - centre_k|^2 / 2"""
@@ -128,13 +142,17 @@ class QuadraticClassifier(FittedClassifier):
         distances = np.empty((len(self.centre), len(rows)))
         # The intercept's column takes the centre.
         maps = np.concatenate([self.whitening, -self.centre[:, :, None]], axis=2)
-        for block in blocks(len(rows), 6 * rows.layout.height):
+        axes, weights = _shared_axes(maps, len(rows))
+        for block in blocks(len(rows), 2 * (rows.layout.height + len(axes))):
             design_columns = rows.matrix[:, block]
             if rows.layout.with_blanks:
                 design_columns = np.vstack([rows[block].filled(self.fill), design_columns[-1]])
-            for k, of_class in enumerate(maps):
-                gaps = of_class @ design_columns
-                np.einsum("ij,ij->j", gaps, gaps, out=distances[k, block])
+            gaps = axes @ design_columns
+            if weights is None:
+                gaps = gaps.reshape(*maps.shape[:2], gaps.shape[1])
+                np.einsum("kij,kij->kj", gaps, gaps, out=distances[:, block])
+            else:
+                distances[:, block] = weights @ np.square(gaps, out=gaps)
         return self.intercept[:, None] - distances / 2
 
     def contributions(self, rows: DesignMatrix, classes: list[int]) -> tuple[np.ndarray, np.ndarray]:

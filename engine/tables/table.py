@@ -67,7 +67,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Scale | None":
-        some = values[:: len(values) // 20_000 + 1]
+        some = values[:: len(values) // 5000 + 1]
         some = np.sort(some[np.isfinite(some) & (some != 0)])
         if not len(some):
             return None

@@ -203,3 +203,13 @@ def test_row_order_changes_no_tuned_model_of_a_perfectly_symmetric_table():
     rows = frame[["first", "second"]]
     before, after = (on_all_rows(x, rows, tune=True, validation="train") for x in (frame, frame.iloc[::-1]))
     np.testing.assert_allclose(after, before, atol=1e-6)
+
+
+@pytest.mark.parametrize("narrow", [1, 1e-5])
+def test_qda_scores_many_rows_at_once_as_it_scores_a_few(narrow):
+    frame = loans(2000)
+    frame["ratio"] *= np.where(frame.late == "yes", narrow, 1)
+    x = frame.drop(columns="late")
+    fitted = engine.QDA().fit(x, frame.late)
+    few = np.concatenate([fitted.decision_function(x[start : start + 200]) for start in range(0, 2000, 200)])
+    np.testing.assert_allclose(fitted.decision_function(x), few, rtol=1e-8, atol=1e-8)

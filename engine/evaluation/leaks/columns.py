@@ -36,16 +36,16 @@ class TrainingColumns:
         self.design, self.table, truth = design, design.train.table, design.train.truth
         taken = {*outcome_columns(self.table, design.target), *splitting_columns(design.settings)}
         self.names = [name for name in self.table.kinds if name not in taken]
-        present = np.flatnonzero(np.bincount(truth))
+        present = np.flatnonzero(counts := np.bincount(truth))
         self.classes = [design.classes[k] for k in present]
-        self.all_truth = np.searchsorted(present, truth)
-        self.all_counts = np.bincount(self.all_truth)
+        self.all_truth, self.all_counts = (np.cumsum(counts > 0) - 1).take(truth), counts[present]
         most = min(_CLASS_ROWS, _SAMPLE_ROWS // len(present))
         members = [evenly(np.flatnonzero(truth == k), most) for k in present]
         self.counts = np.array([len(rows) for rows in members])
         self.starts = np.cumsum(self.counts) - self.counts
         self.truth = np.repeat(np.arange(len(present)), self.counts)
         self._sample = design.train.positions[np.concatenate(members)]
+        self._latest: tuple[Sequence[str], np.ndarray] = [], np.empty(0)
 
     def is_amount(self, name: str) -> bool:
         return self.table.kinds[name] in ("numeric", "date")
@@ -63,7 +63,10 @@ class TrainingColumns:
         """Some names at a time, with their values in the sample. A table may have 50,000 columns."""
         size = max(_BLOCK_CELLS // len(self.truth), 1)
         for start in range(0, len(self.names), size):
-            yield (names := self.names[start : start + size]), np.array([self.values(name) for name in names])
+            names = self.names[start : start + size]
+            if self._latest[0] != names:  # most tables are one block, which every rule reads
+                self._latest = names, np.array([self.values(name) for name in names])
+            yield self._latest
 
     def by_class(self, marked: np.ndarray) -> np.ndarray:
         """How many of the sample's rows are marked in each class, along the last axis."""

@@ -79,11 +79,13 @@ def one_way(columns: TrainingColumns) -> Iterator[Suspect]:
     log_alpha = np.log(_ALPHA / len(columns.names))
     for names, block in columns.blocks():
         # Whichever class is marked, one of the two largest is not, and then its median is the usual value.
-        largest = (block[:, columns.truth == k] for k in np.argsort(-counts, kind="stable")[:2])
-        usual = [np.quantile(values, 0.5, axis=1, method="lower") for values in largest]
+        by_class = np.split(block, columns.starts[1:], axis=1)
+        usual = [np.sort(by_class[k])[:, (counts[k] - 1) // 2] for k in np.argsort(-counts, kind="stable")[:2]]
         tests = [(False, np.full(len(names), value)) for value in (BLANK, 0.0)] + [(True, value) for value in usual]
         for differs, value in tests:
-            marked = columns.by_class((block == value[:, None]) != differs)
+            equal = block == value[:, None]
+            marked = columns.by_class(equal) if equal.any() else np.zeros((len(names), len(counts)), int)
+            marked = counts - marked if differs else marked
             elsewhere = marked.sum(axis=1, keepdims=True) - marked
             shares = marked / counts
             is_one_way = (shares >= least_shares) & (elsewhere / (counts.sum() - counts) <= _RATE_RATIO * shares)
