@@ -15,7 +15,7 @@ from ui.kept import KEPT
 from ui.workspace import TableHistory, Workspace
 
 _PAIR = "runs_compared"
-_ROWS_IN_SIGHT = 6
+_ROWS_IN_SIGHT = 12
 
 
 def _table_history(work: Workspace) -> TableHistory:
@@ -64,7 +64,7 @@ def _rename(work: Workspace, digest: str, number: int, name: str) -> None:
 def history_tab(work: Workspace, result: Result) -> None:
     history, metric = _table_history(work).runs, result.settings.metric
     show.text(tried_text(history.tried) or "Change the columns, the rows or the models, and each try is kept here.")
-    with st.container(height=420 if len(history.runs) > _ROWS_IN_SIGHT else "content", border=True, key="runs"):
+    with st.container(height=640 if len(history.runs) > _ROWS_IN_SIGHT else "content", border=True, key="runs"):
         for run in reversed(history.runs):
             _row(work, run, metric, run.number == history.current)
     if dropped := history.tried - len(history.runs):
@@ -79,14 +79,14 @@ def _row(work: Workspace, run: Run, metric: str, is_current: bool) -> None:
     name, change, figures, action = st.columns([3, 5, 3, 2], vertical_alignment="center")
     with name, st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(f"**Run&nbsp;{run.number}**", width="content")
-        look = {"placeholder": "Name it", "max_chars": MAX_NAME_LENGTH, "label_visibility": "collapsed"}
+        look = {"placeholder": "Name this run", "max_chars": MAX_NAME_LENGTH, "label_visibility": "collapsed"}
         key, label = f"run.name.{run.number}", f"Name of run {run.number}"
         controls.bound(st.text_input, key, run.name, partial(_rename, *which), label, **look)
     with change:
         show.text(change_text(run))
     best, whose = map(show.md, figures_text(run, metric))
     figures.markdown(f"**{best}**  \n:small[{whose}]")
-    label, key = "On screen" if is_current else f"Restore run {run.number}", f"run.restore.{run.number}"
+    label, key = "Current run" if is_current else f"Restore run {run.number}", f"run.restore.{run.number}"
     action.button(label, key, on_click=callback(_restore), args=which, disabled=is_current, width="stretch")
 
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 from engine.analysis.result import Result
 from engine.evaluation.metrics import METRICS
-from engine.evaluation.paired import ALPHA, Difference, DifferenceTest, MetricEstimate, PairedTest, holm, usable_metric
+from engine.evaluation.paired import ALPHA, Difference, DifferenceTest, MetricEstimate, PairedTest, usable_metric
 from engine.settings import Settings
 
 MAX_RUNS = 40
@@ -182,12 +183,23 @@ def compare_runs(first: RunFigures, second: RunFigures, metric: str = "auc") -> 
     }
     if obstacle := next((name for name, stands in obstacles.items() if stands), None):
         return RunComparison(metric, obstacle, tuple(gaps))
-    differences = [_difference(first, second, metric, *pair) for pair in pairs]
-    tested = []
-    for gap, difference, p_value in zip(gaps, differences, holm([it.p_value for it in differences]), strict=True):
-        direction = "better" if (difference.value > 0) == METRICS[metric].higher_is_better else "worse"
-        tested.append(replace(gap, difference=difference, outcome=direction if p_value < ALPHA else "unclear"))
+    tested = (
+        _tested(gap, _difference(first, second, metric, *gap.models), first.tests[metric], len(gaps)) for gap in gaps
+    )
     return RunComparison(metric, None, tuple(tested))
+
+
+def _tested(gap: RunGap, difference: Difference, test: DifferenceTest, count: int) -> RunGap:
+    """Bonferroni's bound for `count` gaps, which unlike Holm's gives an interval that agrees with the outcome."""
+    freedom, value = max(test.units - 1, 1), difference.value
+    half_width = (difference.high - value) * stdtrit(freedom, ALPHA / count / 2) / stdtrit(freedom, ALPHA / 2)
+    if difference.p_value * count < ALPHA and half_width < abs(value):
+        outcome = "better" if (value > 0) == METRICS[test.metric].higher_is_better else "worse"
+    else:  # an exact test on few rows can be in doubt where the approximate interval is not
+        outcome, half_width = "unclear", max(half_width, abs(value))
+    return replace(
+        gap, difference=replace(difference, low=value - half_width, high=value + half_width), outcome=outcome
+    )
 
 
 def _difference(first: RunFigures, second: RunFigures, metric: str, one: str, other: str) -> Difference:

@@ -29,7 +29,7 @@ _OBSTACLES = {
     ),
     "training_rows": (
         "cannot be ranked",
-        "Figures from the rows that a model learned from flatter it. Measure both on held-out rows.",
+        "Figures from training rows are optimistic. Measure both on held-out rows.",
     ),
     "too_few": ("cannot be ranked", "Too few rows of a class were measured, so any figure may be luck."),
 }
@@ -84,7 +84,7 @@ def _setting_changes(field: Setting[object], old: object, new: object) -> list[s
     if field.name == "tune":
         return ["tuned the models" if new else "went back to the textbook models"]
     if field.name == "max_features":
-        return [f"used at most {counted(new, 'column')}" if isinstance(new, int) else "lifted the limit on columns"]
+        return [f"used at most {counted(new, 'column')}" if isinstance(new, int) else "removed the limit on columns"]
     if isinstance(field, Switch):
         return [f"turned {'on' if new else 'off'} “{field.label}”"]
     if isinstance(field, Choices) and isinstance(old, tuple) and isinstance(new, tuple):
@@ -128,9 +128,9 @@ def two_runs_section(history: History, first: Run, second: Run, metric: str) -> 
     if compared.metric == "error":
         notes.append("Each row is given its likeliest class, whatever the threshold.")
     if not compared.obstacle:
-        notes.append("Both runs had the same rows, split alike. Small figures are 95% intervals.")
+        notes.append("Both runs had the same rows, split in the same way. Small figures are 95% intervals.")
         picking = ", but not for picking two runs out of many" * (history.tried > 2)
-        notes.append(f"The verdicts allow for testing several models{picking}.")
+        notes.append(f"They are widened to allow for testing several models{picking}.")
     return Section(
         "",
         [
@@ -165,7 +165,7 @@ def _table(compared: RunComparison, first: Run, second: Run) -> pd.DataFrame:
     metric = METRICS[compared.metric]
 
     def signed(value: float) -> str:
-        return f"{100 * value:+z.2f} points" if metric.is_share else f"{value:+z.4f}"
+        return f"{100 * value:+z.1f} points" if metric.is_share else f"{value:+z.{metric.decimals}f}"
 
     def row(gap: RunGap) -> dict[str, str]:
         whose = [f"\n{MODEL_NAMES[it]}" if len(set(gap.models)) > 1 else "" for it in gap.models]

@@ -32,9 +32,9 @@ def history_of(*changes):
 @pytest.mark.parametrize("split", [{"validation": "holdout"}, {"validation": "holdout", "group": "branch"}, {}])
 def test_the_kept_figures_give_the_paired_test_of_the_rows(metric, split):
     table = table_from_frame(loans(400).assign(branch=np.arange(400) // 5))
-    first, second = (compared(table, features=it, **split) for it in (["ratio"], ["ratio", "income"]))
+    first, second = (compared(table, features=it, models=["lda"], **split) for it in (["ratio"], ["ratio", "income"]))
     gaps = compare_runs(RunFigures.of(first), RunFigures.of(second), metric).gaps
-    kept = next(gap.difference for gap in gaps if gap.models == ("lda", "lda"))
+    (kept,) = (gap.difference for gap in gaps)
     exact = paired_difference(second.scored["lda"], first.scored["lda"], metric)
     widening = max(it.scored["lda"].variance_inflation for it in (first, second)) ** 0.5 if metric == "auc" else 1
     assert kept.value == pytest.approx(exact.value)
@@ -43,12 +43,12 @@ def test_the_kept_figures_give_the_paired_test_of_the_rows(metric, split):
 
 
 def test_a_large_tables_run_is_small_and_keeps_its_standard_error():
-    table = table_from_frame(loans(60_000))
-    first, second = (compared(table, features=it, validation="holdout") for it in (["income"], ["income", "ratio"]))
+    table, how = table_from_frame(loans(60_000)), {"validation": "holdout", "models": ["lda"]}
+    first, second = (compared(table, features=it, **how) for it in (["income"], ["income", "ratio"]))
     figures = [RunFigures.of(it) for it in (first, second)]
-    assert figures[0].nbytes < len(pickle.dumps(figures[0])) < 150_000
+    assert figures[0].nbytes < len(pickle.dumps(figures[0])) < 40_000
     for metric in ("auc", "error", "log_loss"):
-        kept = next(gap.difference for gap in compare_runs(*figures, metric).gaps if gap.models == ("lda", "lda"))
+        kept = compare_runs(*figures, metric).gaps[0].difference
         exact = paired_difference(second.scored["lda"], first.scored["lda"], metric)
         assert kept.high - kept.low == pytest.approx(exact.high - exact.low, rel=0.06)
 
@@ -78,6 +78,15 @@ def test_only_runs_on_the_same_rows_and_folds_are_tested(settings, obstacle):
     assert found.obstacle == obstacle
     assert {gap.difference is None for gap in found.gaps} == {obstacle is not None}
     assert states(two_runs_section(history, *history.runs, "auc").blocks[0].headline, 1, 2)
+
+
+def test_an_interval_excludes_zero_just_when_a_difference_is_named():
+    gaps = []
+    for seed in range(6):
+        runs = history_of(*({"features": it, "validation": "holdout", "seed": seed} for it in (["ratio"], None))).runs
+        gaps += [gap for key in ("auc", "error") for gap in compare_runs(runs[0].figures, runs[1].figures, key).gaps]
+    assert any(gap.outcome == "unclear" and gap.difference.p_value < 0.05 for gap in gaps)
+    assert all((gap.difference.low <= 0 <= gap.difference.high) == (gap.outcome == "unclear") for gap in gaps)
 
 
 def test_runs_with_no_model_in_common_compare_their_best():
