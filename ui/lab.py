@@ -103,7 +103,7 @@ def toolbar(work: Workspace, simulation: Simulation) -> None:
     if work.source.digest == simulated(sent).digest:
         st.success("These rows are now the table on the other pages. Changes in the Lab will not alter it.")
     if (simulation.population, simulation.rows) == (PRESETS[name].population, PRESETS[name].rows):
-        show.text(f"{PRESETS[name].notice} Change the classes in the sidebar.")
+        show.text(PRESETS[name].notice)
     else:
         st.button(
             "Reset this example",

@@ -24,7 +24,7 @@ from engine.present.charts.lab import (
     refitted_boundaries_chart,
 )
 from engine.present.palette import NEUTRAL, KeyItem, class_key
-from engine.present.sections import Answer, Caption, Chart, Grid, Key, Notes, Panels, Section
+from engine.present.sections import Answer, Caption, Chart, Grid, Key, Method, Notes, Panels, Section
 from engine.present.wording import named_notes
 from engine.settings import MODEL_NAMES, model_name
 
@@ -70,7 +70,7 @@ def headline(trial: BayesComparison, with_models: bool = True) -> Answer:
         added = f"all four models add {least} percentage points to that"
     else:
         added = f"{adding(least)} the least error ({least} percentage points) and {adding(most)} the most ({most})"
-    bayes_error = percent_text(trial.bayes.error, 3)
+    bayes_error = percent_text(trial.bayes.error, 1)
     sample = f"{trial.scene.rows:,} rows of {counted(trial.scene.population.dimensions, 'feature')}"
     return Answer(
         f"On these simulated classes, even the best possible rule is wrong for {bayes_error} of rows.",
@@ -116,13 +116,13 @@ def bayes_comparison_section(trial: BayesComparison) -> Section:
         "",
         [
             Key([*class_key(scene.population.classes), TRUE_BOUNDARY]),
-            Panels([model_chart(trial, model) for model in trial.models], 2),
+            Panels([model_chart(trial, model) for model in trial.models]),
             Caption(
                 f"Solid lines are the models' boundaries. {shading} "
                 f"Points are {sampled}the {scene.rows:,} training rows."
             ),
             Grid(_table(trial)),
-            Caption(
+            Method(
                 "Errors are for the whole population, worked out from the true distributions, so no test rows "
                 "are needed. Extra error is a model's error minus the Bayes error."
             ),
@@ -153,7 +153,7 @@ def bias_variance_section(found: RepeatedSamples, scene: SamplePlot) -> Section:
             f"predictions vary least for {model_name(steadiest)} and most for {model_name(wildest)}. A line that "
             "strays where there are no rows changes few predictions.",
             Key([TRUE_BOUNDARY]),
-            Panels([refitted_boundaries_chart(scene, model, spread) for model, spread in found.models.items()], 2),
+            Panels([refitted_boundaries_chart(scene, model, spread) for model, spread in found.models.items()]),
             Grid(pd.DataFrame.from_dict(rows, orient="index")),
             Caption(
                 "Lines that spread widely show variance, which more rows cure. Lines that all miss the true boundary "
@@ -188,7 +188,7 @@ def sample_size_section(curves: ExcessErrorCurves, population: Population, extra
     )
     promise = promise if suited else "No model has its assumptions met here."
     text = f"{_sample_size_text(curves, population.dimensions + extra)} {promise}"
-    return Section("", [text, Chart(excess_chart(curves)), Caption(caption)])
+    return Section("", [text, Chart(excess_chart(curves)), Method(caption)])
 
 
 def _key(scene: SamplePlot, *names: str) -> Key:
@@ -217,7 +217,7 @@ def optimisers_section(found: OptimiserComparison, scene: SamplePlot, step: int)
         + ("." if found.least is None else ", and the dotted line the least possible loss.")
     )
     charts = Panels([convergence_chart(found, step), boundaries_chart(scene, scorers)], 2)
-    return Section("", [_convergence_text(found), _key(scene, *OPTIMISERS.values()), charts, Caption(caption)])
+    return Section("", [_convergence_text(found), _key(scene, *OPTIMISERS.values()), charts, Method(caption)])
 
 
 def _figures(fit: LogisticFit, classes: tuple[str, ...]) -> dict[str, str]:

@@ -3,7 +3,7 @@ import pytest
 
 from engine.lab import PRESETS, compare_with_bayes, excess_error_curves
 from engine.settings import Settings
-from tests.app import answer, charts, checked, draws, errors, go_to, new_app, open_address, open_page, upload, words
+from tests.app import answer, charts, checked, errors, go_to, new_app, open_address, open_page, upload, words
 from tests.generate import loans
 from tests.said import facts, refused, states
 from ui import browser
@@ -26,7 +26,7 @@ def open_lab(**controls):
 
 def test_the_page_opens_with_the_bayes_error():
     app = open_lab(preset="line")
-    assert "wrong for 10.565% of rows" in words(app)
+    assert "wrong for 10.6% of rows" in words(app)
     assert PRESETS["line"].notice in words(app)
     assert "Bayes classifier 10.56% 10.6% 10.6% 0.000" in words(app)
 
@@ -37,7 +37,7 @@ def test_the_page_opens_with_the_bayes_error():
 )
 def test_every_tab_draws_and_stays_light(tab, controls):
     app = open_lab(tab=tab, **controls)
-    assert draws(app)
+    assert charts(app)
     assert not errors(app)
     assert sum(len(chart.proto.spec) for chart in app.get("plotly_chart")) < 450_000
 
@@ -53,7 +53,7 @@ def test_the_address_holds_the_whole_simulation():
     app.slider("lab.B.mean_1").set_value(2.0).run()
     app.number_input("lab.seed").set_value(7).run()
     assert PRESETS["rare"].notice not in words(checked(app))
-    assert draws(open_address("lab", dict(app.query_params))) == charts(app)
+    assert charts(open_address("lab", dict(app.query_params))) == charts(app)
 
 
 def test_a_preset_resets_the_other_controls():
@@ -65,7 +65,7 @@ def test_a_preset_resets_the_other_controls():
 
 def test_impossible_values_in_a_link_give_way_to_the_preset():
     app = open_lab(preset="none", rows="99999999", dimensions="7", **{"A.correlation": "1", "B.spread_1": "nan"})
-    assert draws(app) == charts(open_lab())
+    assert charts(app) == charts(open_lab())
 
 
 def test_sent_rows_become_the_table_and_stay_as_they_were():

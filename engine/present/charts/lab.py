@@ -24,7 +24,7 @@ _LEAST_DRAWN = 1e-8
 def model_chart(trial: BayesComparison, model: str) -> Plot:
     """One model's regions, or in one dimension its kinds of error, with the true boundary on top of its own."""
     scene, outcome = trial.scene, trial.models[model]
-    figure = new_panel(model, "its boundary and the true one", *_titles(scene), height=360 if scene.plane else 280)
+    figure = new_panel(model, "its boundary and the true one", *_titles(scene), height=280)
     _add_predictions(figure, scene, outcome)
     _add_boundary(figure, scene, outcome.boundary, MODEL_NAMES[model], solid(model_colour(model), 3))
     return _with_bayes_boundary(figure, scene)
@@ -44,7 +44,7 @@ def all_boundaries_chart(trial: BayesComparison) -> Plot:
 
 
 def refitted_boundaries_chart(scene: SamplePlot, model: str, spread: BiasVariance) -> Plot:
-    figure = new_panel(model, "its boundary on each redrawn sample", *_titles(scene), height=320)
+    figure = new_panel(model, "its boundary on each new sample", *_titles(scene), height=280)
     if not scene.plane:
         _add_densities(figure, scene)
     thin = solid(faded(model_colour(model), 0.45), 1.2)
