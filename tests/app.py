@@ -46,6 +46,12 @@ def go_to(app, page):
     return checked(app.switch_page(f"pages/{page}.py").run())
 
 
+def open_advanced(app):
+    """The sidebar draws those controls only while they are in sight."""
+    app.session_state["advanced"] = True
+    return checked(app.run())
+
+
 def upload(app, name, data):
     if app.session_state.workspace.page != "data":
         go_to(app, "data")

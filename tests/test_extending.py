@@ -29,7 +29,7 @@ from engine.reviews.links import link_url, parse_link
 from engine.reviews.view import PAGES, View
 from engine.scoring import equation_text
 from engine.settings import MODEL_NAMES, SETTINGS, VALIDATIONS, VERDICT_METRICS, Number, Settings, Stage, Switch
-from tests.app import checked, errors, go_to, open_page, words
+from tests.app import checked, errors, go_to, open_advanced, open_page, words
 from tests.expressions.spreadsheet import evaluate
 from tests.generate import loans, probabilities
 from tests.scoring.exporting import EXPORTS, run_exports
@@ -234,7 +234,7 @@ def test_every_page_draws(toys, changes):
 
 
 def test_each_setting_has_a_control_that_refits_what_reads_it(toys, monkeypatch):
-    app, fitted, fit = open_page("errors", "iris"), [], comparing.held_out_posteriors
+    app, fitted, fit = open_advanced(open_page("errors", "iris")), [], comparing.held_out_posteriors
     monkeypatch.setattr(
         comparing, "held_out_posteriors", lambda folds, spec, *rest: fitted.append(spec.key) or fit(folds, spec, *rest)
     )

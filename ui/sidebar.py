@@ -40,7 +40,9 @@ def sidebar(work: Workspace) -> None:
     validation_options = _validation(work, table, target)
     groups = option_groups(work.settings.models)
     preparation = groups.pop(PREPARATION, [])
-    with st.expander("Advanced"):
+    with (advanced := st.expander("Advanced", key="advanced", on_change="rerun")):
+        if not advanced.open:  # its twenty controls would be half the cost of every change of page
+            return
         setting("metric", help=METRICS[work.settings.metric].meaning)
         with st.expander("Validation options"):
             validation_options()

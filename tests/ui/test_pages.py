@@ -9,7 +9,20 @@ from engine.reviews.links import parse_link
 from engine.reviews.view import PAGES
 from engine.settings import Settings
 from engine.tables.samples import SAMPLES
-from tests.app import charts, checked, draws, errors, go_to, linked, new_app, open_address, open_page, upload, words
+from tests.app import (
+    charts,
+    checked,
+    draws,
+    errors,
+    go_to,
+    linked,
+    new_app,
+    open_address,
+    open_advanced,
+    open_page,
+    upload,
+    words,
+)
 from tests.generate import loans
 from tests.said import states
 from ui.cache import CACHE
@@ -71,7 +84,7 @@ def test_the_threshold_never_refits_and_an_option_refits_one_model(fits):
     app.number_input(key="setting.threshold").set_value(0.2).run()
     assert states(words(app), 0.2, "lda", 195, 333, "Yes", 235, 9667, "No")
     assert fits == ["logistic", "lda", "qda", "nb"]
-    app.slider(key="setting.qda_shrinkage").set_value(0.5).run()
+    open_advanced(app).slider(key="setting.qda_shrinkage").set_value(0.5).run()
     assert fits[4:] == ["qda"]
 
 
@@ -111,7 +124,7 @@ def test_a_test_file():
 
 
 def test_priors_set_by_hand_always_add_up_to_one():
-    app = open_page("compare", "iris")
+    app = open_advanced(open_page("compare", "iris"))
     app.selectbox(key="priors").set_value("given").run()
     checked(app.number_input(key="prior.0").set_value(50.0).run())
     assert dict(settings_of(app).priors) == pytest.approx({"setosa": 0.5, "versicolor": 0.25, "virginica": 0.25})

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from engine.analysis.export import result_dict
-from tests.app import checked, errors, go_to, open_page, upload, words
+from tests.app import checked, errors, go_to, open_advanced, open_page, upload, words
 from tests.generate import loans
 
 
@@ -24,7 +24,7 @@ def with_upload(frame=None):
     )
     app.session_state.workspace.controls["data.tab"] = "columns"
     app.session_state.workspace.change(models=["lda"])
-    return checked(app.run())
+    return open_advanced(app)
 
 
 COLUMNS = ["income", "year", "fold", "branch", "owner"]
@@ -110,7 +110,7 @@ def test_random_changes_set_back_in_turn_restore_each_result(seed):
     ],
 )
 def test_the_credit_sample_loses_no_feature(steps):
-    app = open_page("data", positive="No", base_rate=0.1)
+    app = open_advanced(open_page("data", positive="No", base_rate=0.1))
     before, first = app.session_state.workspace.settings, next(iter(steps))
     back = app.selectbox(key=first).value
     for key, value in steps.items():
