@@ -85,7 +85,7 @@ class Settings:
     sheet = FreeText(None, "Sheet", "The workbook's sheet.", READ, unset="automatic", metavar="NAME")
     missing = Names[tuple[str, ...] | None](
         None,
-        "Marks for 'missing'",
+        "Marks for missing",
         "Text that means a blank. It replaces the usual list, such as NA.",
         READ,
         unset="automatic",
@@ -113,7 +113,7 @@ class Settings:
     )
     missing_codes = ColumnCodes(
         (),
-        "Codes for 'missing' in one column",
+        "Codes for missing in one column",
         "Such as glucose=0. They count beside the marks for missing.",
         READ,
         columns=True,

@@ -69,3 +69,10 @@ def test_a_limit_on_the_columns_is_said():
     result = engine.compare(frame, "y", max_features=3, models=["lda"], folds=2)
     assert facts(predictors_text(result)) == [3, 12]
     assert facts(predictors_text(result.with_settings(max_features=12)))[0] == "x0"
+
+
+def test_a_later_file_that_follows_the_training_tables_decimal_mark_raises_no_doubt():
+    training = read_file(io.BytesIO(b'amount,y\n"$20,300.50",a\n"$1,200.25",b\n'), "a.csv", Settings())
+    later = b'amount,y\n"$20,300",a\n"$1,200",b\n'
+    table = read_file(io.BytesIO(later), "b.csv", Settings(), training.schema)
+    assert (table.frame["amount"].tolist(), table.notes) == ([20_300, 1_200], ())

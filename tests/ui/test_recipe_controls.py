@@ -29,6 +29,8 @@ def test_a_new_column_is_added_edited_used_and_removed():
     before = settings(app)
     press(app, "Add this column")
     assert settings(app).derive == ("balance per income=balance / income",)
+    assert "Add this column" not in [button.label for button in app.button]
+    assert "Add this column" in [button.label for button in press(app, "Add another column").button]
     put(press(app, "Edit"), "selectbox", "right", "balance")
     put(put(app, "selectbox", "left", "income"), "text_input", "name", "cover")
     press(app, "Save the change")

@@ -32,6 +32,14 @@ def columns_panel(work: Workspace, table: Table, draft: Draft) -> None:
     for place, (each, text) in enumerate(drafts.derived(work.choices.settings).items()):
         edit, remove = partial(_edit, table, each, text), partial(change_column, work, each, None)
         drafts.step_row(f"derive.{place}", f"{each} = {text}", edit, remove)
+    if draft.follows_step:  # a new form starts complete, and would look like the one that was just added
+        drafts.button("Add another column", "another", drafts.start, icon=":material/add:")
+    else:
+        _column_form(work, table, draft)
+    controls.setting("exclude", placeholder="Such as a column that a new one replaces")
+
+
+def _column_form(work: Workspace, table: Table, draft: Draft) -> None:
     way = draft.ask(st.pills, "way", "/", "Kind of column", options=_WAYS, required=True, wrap=True)
     usable = _before(table, draft.editing)
     if way == "typed":
@@ -50,7 +58,6 @@ def columns_panel(work: Workspace, table: Table, draft: Draft) -> None:
         show.section(data.column_preview(tried, name), "new column")
         action = partial(change_column, work, draft.editing, name, formula)
     drafts.finish(draft, "Add this column", action)
-    controls.setting("exclude", placeholder="Such as a column that a new one replaces")
 
 
 def change_column(work: Workspace, old: str | None, name: str | None, formula: str = "") -> None:
@@ -100,7 +107,7 @@ def _edit(table: Table, name: str, text: str) -> None:
 
 
 def _lacking(what: str) -> Filled:
-    show.caption(f"This needs {what}. If the table has that under another type, correct it in Column types below.")
+    show.caption(f"This needs {what}. If the table has that under another type, correct it in the Columns tab.")
     return "", "new"
 
 

@@ -25,6 +25,7 @@ class Draft:
     scope: tuple[str, str | None]  # the table, and the open part
     editing: str | None = None  # the condition or the new column's name, if it replaces a step
     values: dict[str, Any] = field(default_factory=dict)
+    follows_step: bool = False  # the draft before it has just joined the recipe
     number: int = field(default_factory=count().__next__)  # keys its button, so that a double click adds one step
 
     def ask(self, widget: Callable[..., Any], name: str, default: Any, label: str, **kwargs: Any) -> Any:
@@ -66,7 +67,7 @@ def finish(draft: Draft, label: str, action: Callable[[], object] | None) -> Non
     def done() -> None:
         if action and st.session_state.get(_DRAFT) is draft:
             action()
-            start()
+            start().follows_step = True
 
     with st.container(horizontal=True):
         button(

@@ -31,8 +31,9 @@ def importance_section(result: Result, model: str, progress: Progress = no_progr
     cut = f" The first {MOST_BARS} of {len(columns):,} are drawn, and some may be first by luck."
     method = (
         f"Permutation importance: how far the log loss rises from {found.log_loss:.3f} when one column's values are "
-        f"shuffled, with 95% intervals. The model is not refitted, "
-        "so this is what it relies on; it might do as well if refitted without the column."
+        "shuffled, with 95% intervals. A row's loss is capped here, so a very overconfident model starts lower than on "
+        "Compare. The model is not refitted, so this is what it relies on; it might do as well if refitted without the "
+        "column."
     )
     return [
         _headline(found, model),
@@ -56,7 +57,8 @@ def _headline(found: Importance, model: str) -> str:
     columns, name = found.columns, model_name(model)
     clear = list(columns.index[columns["p_value"] * len(columns) < ALPHA])
     if not clear:
-        return f"No single column clearly matters to {name}."
+        luck = f" Among {len(columns):,} columns, a few intervals miss 0 by luck alone."
+        return f"No single column clearly matters to {name}.{luck * bool((columns['lower'] > 0).any())}"
     rest = len(columns) - len(clear)
     others = f" There is no clear gain from the other {counted(rest, 'column').removeprefix('1 ')}." * bool(rest)
     order = ", in that order" * (len(clear) > 1)

@@ -52,6 +52,9 @@ def _per(fit: FullFit, row: Any) -> str:
 
 def _lines(fit: FullFit, rows: pd.DataFrame, kinds: Sequence[str]) -> Iterator[dict[str, str]]:
     """A category's name has a line of its own, above its levels."""
+    ends = [rows[[f"{kind}_lower", f"{kind}_upper"]].dropna().to_numpy() for kind in kinds]
+    needed = (_decimals(low, high) for each in ends for low, high in each if 0.1 <= low < 10)
+    decimals = min(max(needed, default=2), 3)  # shared by the rows, though one may need more
     for row in rows.itertuples():
         if row.is_reference:
             yield {"Column": row.column}
@@ -60,17 +63,21 @@ def _lines(fit: FullFit, rows: pd.DataFrame, kinds: Sequence[str]) -> Iterator[d
             ratio, low, high, p = (getattr(row, f"{kind}_{it}") for it in ("odds_ratio", "lower", "upper", "p_value"))
             text = "1 (reference)" if row.is_reference else "–" * bool(row.Index)
             if pd.notna(ratio):
-                text = ratio_text(ratio) if pd.isna(low) else _with_interval(ratio, low, high)
+                text = ratio_text(ratio) if pd.isna(low) else _with_interval(ratio, low, high, decimals)
             interval = " (95% CI)" * bool(rows[f"{kind}_lower"].notna().any())
             line[f"{kind.capitalize()} odds ratio{interval}"] = text
             line[f"{kind.capitalize()} p"] = "" if pd.isna(p) else format_p_value(p).replace(" ", "\u00a0")
         yield line
 
 
-def _with_interval(ratio: float, low: float, high: float) -> str:
-    """To two decimals, or to as many as show the interval's width and on which side of 1 it ends."""
+def _decimals(low: float, high: float) -> int:
+    """Two, or as many as show the interval's width and on which side of 1 it ends."""
     ends_at_one = min(abs(low - 1), abs(high - 1)) < 0.005
-    decimals = next((places for places in range(2 + ends_at_one, 6) if high - low >= 5 * 10.0**-places), 6)
+    return next((places for places in range(2 + ends_at_one, 6) if high - low >= 5 * 10.0**-places), 6)
+
+
+def _with_interval(ratio: float, low: float, high: float, least_decimals: int = 2) -> str:
+    decimals = max(_decimals(low, high), least_decimals)
     figures = (f"{value:.{decimals}f}" if 0.1 <= value < 10 else ratio_text(value) for value in (ratio, low, high))
     return "{} ({} to {})".format(*figures)
 

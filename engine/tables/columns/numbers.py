@@ -93,15 +93,14 @@ def _mostly_numbers(column: RawColumn, values: np.ndarray, numerals: Numerals) -
 
 def _note_doubts(column: RawColumn, numerals: Numerals) -> None:
     source, word = column.context.decimal_from, numerals.guessed
-    if word and (source in ("separator", "sizes") or (source in ("default", "training") and "," in word)):
+    if word and (source in ("separator", "sizes") or (source == "default" and "," in word)):
         column.note(
             "ambiguous",
-            "In {column}, {label} can be read in two ways. Its {mark} is taken as {role}{schema}. "
+            "In {column}, {label} can be read in two ways. Its {mark} is taken as {role}. "
             "If that is wrong, set the decimal mark {setting:decimal}.",
             label=word,
             mark=phrase("comma" if "," in word else "point"),
             role=phrase("the decimal mark" if numerals.decimal in word else "a thousands mark"),
-            schema=phrase(", as in the training table" if source == "training" else ""),
         )
     if numerals.mixed_marks:
         column.note("ambiguous", "{column} has both decimal points and decimal commas. Both are read as decimals.")
