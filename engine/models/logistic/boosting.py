@@ -5,10 +5,10 @@ if they predict the tested rows' residuals, the sets of columns that they used m
 turns to grow a tree, and each keeps its trees only as far as they lowered the inner loss.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, combinations
 from math import comb, log
 from typing import Self
 
@@ -30,15 +30,14 @@ LEAST_ROWS, _ROWS_PER_COLUMN, MOST_COLUMNS = 500, 10, 200
 # By the number of columns in a term.
 _DEPTHS, _RATES = {1: 4, 2: 5, 3: 6}, {1: 0.4, 2: 0.2, 3: 0.2}
 _PATIENCE = 2
-# All the rows bear a closer fit than a fold's share of them.
-_FINAL_RATE = 1.25
 # These bound the size of a saved model and of its formulas. A leaf counts once for each class but the first.
 _MOST_TREES, _MOST_LEAVES = 200, 8000
 _TRIAL_DEPTHS, _TRIAL_RATE, _TRIAL_TREES, _TRIAL_BINS = {2: 2, 3: 4}, 0.5, 8, 16
+_BEST_CANDIDATES = 6
 # The trial trees must predict the tested residuals by this many standard errors.
 _LEAST_Z = 2.5
-# The chance that any column seems to have an odd bin when none has is about this at most.
-_FALSE_STEPS = 0.02
+# The chance that any column seems to have an odd run of so many bins when none has is about this at most.
+_FALSE_STEPS, _RUNS = 0.05, (1, 2, 4, 8)
 # What a term, and each later tree of it, must take off the log loss summed over the tested rows.
 _LEAST_FALL, _LEAST_TREE_FALL = 2.0, 0.1
 _HOPELESS_RISE = 3.0
@@ -96,23 +95,33 @@ class Boosting:
             if only is not None:
                 self._boost([columns for columns in only if len(columns) == size])
             elif size <= len(self.bins) and self._has_room():
-                found = self._uneven_columns() if size == 1 else self._candidates(size)
-                self._boost(found[: MOST_TERMS - len(self.falls)])
+                self._boost(self._uneven_columns() if size == 1 else self._candidates_beyond_their_parts(size))
 
     def _has_room(self) -> bool:
         kept = [leaves for turn, leaves in zip(self.turns, self.leaves, strict=True) if turn]
         return len(kept) < _MOST_TREES and sum(kept) * max(len(self.stack.targets) - 1, 1) < _MOST_LEAVES
 
     def _uneven_columns(self) -> list[Columns]:
-        """Those in some bin of which the tested rows' residuals do not cancel, by a score test. The clearest first."""
+        """Those with a run of bins where the tested residuals do not cancel, by a score test. The clearest first."""
         tested, statistics = slice(self.stack.trained, None), {}
         residuals, curvatures = self.stack.residuals[:, tested], self.stack.curvatures[:, tested]
         lines = np.vstack([residuals, residuals**2, curvatures * self.stack.weights[tested]])
         for name, codes in self.codes.items():
-            sums, *variances = np.split(np.array([np.bincount(codes[tested], line) for line in lines]), 3)
-            statistics[name] = (sums**2 / (np.maximum(*variances) + 1e-9)).max()
-        least = chdtri(1, _FALSE_STEPS / sum(bins.size for bins in self.bins.values()) / len(residuals))
+            upto = np.array([np.bincount(codes[tested] + 1, line) for line in lines]).cumsum(axis=1)
+            sums, *variances = np.split(np.hstack([upto[:, width:] - upto[:, :-width] for width in _RUNS]), 3)
+            statistics[name] = (sums**2 / (np.maximum(*variances) + 1e-6)).max()
+        tests = sum(max(bins.size + 1 - width, 0) for bins in self.bins.values() for width in _RUNS) * len(residuals)
+        least = chdtri(1, _FALSE_STEPS / tests)
         return [(name,) for name in sorted(statistics, key=lambda name: -statistics[name]) if statistics[name] > least]
+
+    def _candidates_beyond_their_parts(self, size: int) -> list[Columns]:
+        """A term can mimic any of its parts, so those that the best candidates share are tried before them."""
+        found, before = self._candidates(size), len(self.falls)
+        parts = Counter(part for columns in found[:_BEST_CANDIDATES] for part in combinations(columns, size - 1))
+        self._boost(
+            [part for part, times in parts.most_common() if 2 * times >= _BEST_CANDIDATES and part not in self.falls]
+        )
+        return self._candidates(size) if len(self.falls) > before else found
 
     def _candidates(self, size: int) -> list[Columns]:
         """The most promising first. No fold's trees have seen its tested rows, so the test is a fair one."""
@@ -132,6 +141,7 @@ class Boosting:
         return [tuple(names[j] for j in path) for path in sorted(gains, key=lambda it: -gains[it]) if gains[path]]
 
     def _boost(self, terms: list[Columns]) -> None:
+        terms = terms[: MOST_TERMS - len(self.falls)]
         waiting = [_Growing(columns, _cells(columns, self.codes, self.stack)) for columns in terms]
         while waiting:
             term = waiting.pop(0)
@@ -175,7 +185,7 @@ class Boosting:
         cells = {columns: _cells(columns, codes, stack) for columns in grown}
         for columns in filter(None, self.turns):
             trees = stack.grow(cells[columns], _DEPTHS[len(columns)])
-            stack = stack.plus(heights := trees.heights(_FINAL_RATE * _RATES[len(columns)]))
+            stack = stack.plus(heights := trees.heights(_RATES[len(columns)]))
             means[columns] += heights @ stack.weights / stack.weights.sum()
             grown[columns].append(trees._replace(reached=np.empty(0)))
         labels = [f" for {data.classes[k]}" if len(odds) > 1 else "" for k in folds.present[1:]]
@@ -189,7 +199,7 @@ def _cells(columns: Columns, codes: dict[str, np.ndarray], stack: StackedFolds) 
 
 def _term(columns: Columns, labels: list[str], trees: list[Trees]) -> TreeTerm:
     """Leaves are rounded, which keeps formulas short."""
-    leaves = _FINAL_RATE * _RATES[len(columns)] * _against_first(np.hstack([it.leaves for it in trees]))
+    leaves = _RATES[len(columns)] * _against_first(np.hstack([it.leaves for it in trees]))
     axes, cuts = np.vstack([it.axes for it in trees]), np.vstack([it.cuts for it in trees]).astype(int)
     names = tuple(f"{' × '.join(columns)} (steps{label})" for label in labels)
     return TreeTerm(names, columns, axes, cuts, leaves.round(5))
