@@ -62,10 +62,9 @@ def selection_curve(result: Result, model: str, progress: Progress = no_progress
     with one_blas_thread(), heartbeat(report):
         for part, run in zip(folds.parts, evaluated.folds, strict=True):
             report()
-            data = part.rows_to_tune(settings)
-            fold_rankings.append(ranked_columns(spec, data, options, most))
+            fold_rankings.append(ranked_columns(spec, part.rows_to_tune(settings), options, most))
             for posterior, size in zip(posteriors, sizes, strict=True):
-                fitted = fit_pipeline(spec, data, options.replace(max_features=size), fold_rankings[-1])
+                fitted = fit_pipeline(spec, part, options.replace(max_features=size), fold_rankings[-1])
                 posterior[:, run] = log_softmax(fitted.scores(rows[run]))
             done += 1
         ranked = ranked_columns(spec, folds.whole.rows_to_tune(settings), options, most)

@@ -1,7 +1,7 @@
 """Preparation steps that are learned inside each training part, between the encoding and the model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
@@ -10,8 +10,9 @@ from pydantic import Field, FiniteFloat
 
 from engine.expressions.tree import Expression, named
 from engine.features.arrays import Array
-from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout
+from engine.features.matrix import Column, DesignMatrix, LabelledRows, Layout, blocks
 from engine.settings import Setting, Settings
+from engine.threads import checkpoint
 
 STEPS: dict[str, type["Step"]] = {}
 
@@ -85,6 +86,14 @@ def transformed(rows: DesignMatrix, steps: Iterable[Step]) -> DesignMatrix:
     for step in steps:
         rows = step.transform(rows)
     return rows
+
+
+def transformed_blocks(rows: DesignMatrix, steps: Sequence[Step]) -> Iterator[tuple[slice, DesignMatrix]]:
+    """A few thousand rows at a time. A row of blanks goes along, so that every block has the same layout."""
+    blank = (np.arange(rows.layout.height) >= rows.layout.width)[:, None]
+    for block in blocks(len(rows), max(rows.layout.height // 2, 64)):
+        checkpoint()
+        yield block, transformed(DesignMatrix(rows.layout, np.hstack([blank, rows.matrix[:, block]])), steps)[1:]
 
 
 def transformed_expressions(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,8 +102,7 @@ def fit_model(spec: ModelSpec, training: Training, options: Options) -> FittedCl
     check_memory(
         32 * training.size * training.layout.height, "Fitting with these settings", f"Use a sample {setting('sample')}."
     )
-    data = training.rows_to_tune(options.settings) if makes_choices(options) else training.rows_by_class()
-    return replace(fit_pipeline(spec, data, options), fill=training.fill)
+    return replace(fit_pipeline(spec, training, options), fill=training.fill)
 
 
 def fit_parts(
@@ -139,21 +139,23 @@ def _needs_refits(spec: ModelSpec, layout: Layout, rows: int, options: Options) 
     return options[RECALIBRATE] or (options[TUNE] and not spec.tuning)
 
 
-def fit_pipeline(spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None) -> Pipeline:
-    """From rows that are sorted by class. `ranked` spares finding `ranked_columns` again. The `fill` is all zeros."""
+def fit_pipeline(spec: ModelSpec, training: Training, options: Options, ranked: list[str] | None = None) -> Pipeline:
+    """`ranked` spares finding `ranked_columns` again. The `fill` is all zeros."""
+    # The copy of the rows is not kept here, so that it is freed once a step has made another.
+    rows = partial(training.rows_to_tune, options.settings) if makes_choices(options) else training.rows_by_class
     if spec.own_steps or not makes_choices(options):
-        return _uncalibrated(spec, data, options)
+        return _uncalibrated(spec, rows(), options)
     # Everything is chosen under the training shares. Set priors then shift the scores.
     observed = replace(options, priors=None)
-    fitted = _uncalibrated(spec, data, observed, ranked)
-    if _needs_refits(spec, data.rows.layout, len(data.truth), options) and (folds := InnerFolds.of(data)):
+    fitted = _uncalibrated(spec, rows(), observed, ranked)
+    if _needs_refits(spec, training.layout, training.size, options) and (folds := InnerFolds.of(rows())):
         scores = folds.refitted_scores(lambda part: _uncalibrated(spec, part, observed))
         step, steps = calibrate(scores, folds).step(folds), fitted.steps
         if first := fitted.recalibration:
             step = Recalibration(step.temperature * first.temperature, step.temperature * first.offsets + step.offsets)
         chosen = fitted.chosen | {"temperature": step.temperature} | folds.chosen
         fitted = replace(fitted, steps=(*steps[: len(steps) - bool(first)], step), chosen=chosen)
-    return _with_priors(fitted, data, options)
+    return _with_priors(fitted, training.count, options)
 
 
 def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None) -> Pipeline:
@@ -210,10 +212,9 @@ def _textbook(spec: ModelSpec, data: LabelledRows, folds: InnerFolds | None, opt
     return TunedFit((), replace(final, notes=(*notes, *more, *final.notes)), chosen)
 
 
-def _with_priors(fitted: Pipeline, data: LabelledRows, options: Options) -> Pipeline:
+def _with_priors(fitted: Pipeline, count: np.ndarray, options: Options) -> Pipeline:
     if options.priors is None:
         return fitted
-    count = data.class_counts
     shift = np.where(count > 0, options.prior_shift(count), 0)
     if last := fitted.recalibration:
         return replace(fitted, steps=(*fitted.steps[:-1], replace(last, offsets=last.offsets + shift)))

@@ -25,6 +25,8 @@ _MOST_PAIRED, _CHANCE_OF_NOISE = 64, 0.1
 _QUARTILES = ndtri([0.25, 0.5, 0.75]) + 1e-6  # a median's score is 0, give or take rounding
 # A class's subgroups double at most so many times, and while the model holds fewer numbers than this.
 MOST_DOUBLINGS, _MOST_NUMBERS = 5, 80_000
+# Large classes are thinned for the search if their rows' products would be more than this.
+_MOST_PRODUCTS = 2**23
 # They must lower the inner loss by this share and this many standard errors, and each doubling by the last share.
 _LEAST_SHARE, _STANDARD_ERRORS, _DOUBLING_SHARE = 0.01, 1.5, 0.004
 # The search ends at once if two subgroups a class are this far behind, and the check at this many standard errors.
@@ -121,8 +123,12 @@ class _Path:
 
     def __init__(self, folds: InnerFolds, points: np.ndarray, train: np.ndarray) -> None:
         self.present = np.unique(folds.truth[train])
-        members = (np.flatnonzero(train & (folds.truth == k)) for k in self.present)
-        self.classes = [ClassPoints.of(k, points, folds.sample, places) for k, places in enumerate(members)]
+        self.every, self.classes = np.count_nonzero(train) * len(points) ** 2 // (2 * _MOST_PRODUCTS) + 1, []
+        for k, present in enumerate(self.present):
+            places = np.flatnonzero(train & (folds.truth == present))
+            every = min(self.every, len(places) // AMPLE_ROWS + 1)
+            rows = ClassPoints.of(k, points, folds.sample, places[::every])
+            self.classes.append(replace(rows, weights=rows.weights * SINGLE(every)))
         self.stages, self.reached = zip(*map(doublings, self.classes), strict=True), list[Mixtures]()
 
     def at(self, stage: int) -> Mixtures:
@@ -167,6 +173,7 @@ def tune(folds: InnerFolds, single_losses: np.ndarray) -> TunedFit | None:
     if (space := _Space.of(scored, scores)) is None:
         return None
     # The number of subgroups is chosen on the first folds, and the others check it.
+    del scored
     points, trial = space.points(folds.sample.rows), folds.first(1 if len(folds.truth) >= AMPLE_ROWS else 2)
     to_beat = np.average(single_losses[: len(trial.tested_truth)], weights=trial.tested_weights)
     stage, tested = _best_stage(trial, points, len(space.fill), to_beat)
@@ -184,7 +191,7 @@ def tune(folds: InnerFolds, single_losses: np.ndarray) -> TunedFit | None:
 
     path = _Path(folds, points, np.ones(len(folds.truth), bool))
     found = path.at(stage).calibrated(path.classes)
-    if folds.sample is folds.data:
+    if folds.sample is folds.data and path.every == 1:
         found = found.discriminative(lambda: path.classes)
     else:
         del path

@@ -7,16 +7,14 @@ and D its diagonal. LDA has pooling 1.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from engine.features.curves import Curves
-from engine.features.matrix import DesignMatrix, Layout, blocks
-from engine.features.steps import Step, sources_of, transformed
+from engine.features.matrix import Layout, blocks
+from engine.features.steps import Step, sources_of, transformed_blocks
 from engine.models.algebra import NO_VARIANCE
 from engine.models.classifier import log_softmax
 from engine.models.covariance import FLAT_VARIANCE
@@ -82,16 +80,19 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
     used = standardiser.factors > 0
     used[0] |= not used.any()
     # Row by row, so that a class's rows are quick to gather.
-    points, owner = standardiser.transform(rows)[used].T.astype(SINGLE, order="C"), rows.layout.owner[used]
+    points, owner = np.empty((len(rows), np.count_nonzero(used)), SINGLE), rows.layout.owner[used]
+    for block in blocks(len(rows), rows.layout.height):
+        points[block] = standardiser.transform(rows[block])[used].T
 
     def by_column(squares: np.ndarray) -> np.ndarray:
         """A category's levels share one variance, as its contrasts do in the textbook models."""
         return (np.bincount(owner, squares) / np.maximum(np.bincount(owner) - 1, 1))[owner]
 
     def deviations(points: np.ndarray, members: np.ndarray, means: np.ndarray) -> list[np.ndarray]:
-        gaps = [points[member] - mean for member, mean in zip(members, means, strict=True)]
-        if sampling.weights is not None:
-            for gap, member in zip(gaps, members, strict=True):
+        gaps = [points[member] for member in members]
+        for gap, member, mean in zip(gaps, members, means, strict=True):
+            gap -= mean
+            if sampling.weights is not None:
                 gap *= np.sqrt(sampling.weights[member])[:, None]
         return gaps
 
@@ -114,6 +115,7 @@ def _inner_fits(folds: InnerFolds, ddof: int) -> Iterator[_InnerFit]:
         scatters = np.array([gap.T @ gap for gap in gaps]) * np.outer(scale, scale)
         pooled = scatters.sum(axis=0) / degrees
         tested = np.ascontiguousarray((tested * scale).T)
+        del gaps  # before the next fold makes its own
         yield _InnerFit(counts, means * scale, scatters, pooled, tested, np.maximum(counts - ddof * ones, ones))
 
 
@@ -161,22 +163,12 @@ class Regularised:
         """Of all the rows after the transforms. For a long table it holds their moments, and not the rows."""
         if not self.transforms or folds.data is folds.sample:
             return Training.of(self.search.folds.data if self.transforms else folds.data)
-        data, layout = folds.data, folds.data.rows.layout
-        blank = (np.arange(layout.height) >= layout.width)[:, None]
-
-        def made(block: slice) -> DesignMatrix:
-            """A row of blanks goes along, so that every block has the same flags."""
-            rows = DesignMatrix(layout, np.hstack([blank, data.rows.matrix[:, block]]))
-            return transformed(rows, self.transforms)[1:]
-
-        def moments(block: slice) -> Moments:
-            checkpoint()
+        data, summed = folds.data, None
+        for block, rows in transformed_blocks(data.rows, self.transforms):
             bounds = np.searchsorted(data.truth[block], range(len(data.classes) + 1))
-            return Moments.summed(made(block).matrix, bounds, data.sampling[block].weights)
-
-        empty = made(NO_ROWS)
-        summed = reduce(add, map(moments, blocks(len(data.truth), empty.layout.height // 4)))
-        return Training(replace(data, rows=empty), summed)
+            moments = Moments.summed(rows.matrix, bounds, data.sampling[block].weights)
+            summed = summed + moments if summed else moments
+        return Training(replace(data, rows=rows[NO_ROWS]), summed or moments)
 
 
 def regularise(

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from engine.features.curves import Curves
-from engine.features.matrix import DesignMatrix, LabelledRows, Layout
+from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks
 from engine.features.resampling import shuffled_ranks
 from engine.features.sampling import Sampling
-from engine.features.steps import Step
+from engine.features.steps import Step, transformed_blocks
 from engine.models.classifier import FittedClassifier
 from engine.threads import checkpoint
 
@@ -94,8 +94,8 @@ class InnerFolds:
 
     def after(self, step: Step) -> Self:
         """The same folds, of the columns that a step makes."""
-        data = replace(self.data, rows=step.transform(self.data.rows))
-        sample = data if self.sample is self.data else replace(self.sample, rows=step.transform(self.sample.rows))
+        data = _after(self.data, step)
+        sample = data if self.sample is self.data else _after(self.sample, step)
         return replace(self, data=data, sample=sample)
 
     def normal_scores(self) -> Curves | None:
@@ -139,6 +139,17 @@ class InnerFolds:
     @cached_property
     def tested_weights(self) -> np.ndarray | None:
         return self.sample.sampling[np.nonzero(self.tests)[1]].weights
+
+
+def _after(data: LabelledRows, step: Step) -> LabelledRows:
+    """A step needs about three times the memory of what it makes, so many rows go through it in blocks."""
+    if len(data.truth) <= SEARCH_ROWS // 2:
+        return replace(data, rows=step.transform(data.rows))
+    for block, part in transformed_blocks(data.rows, [step]):
+        if not block.start:
+            matrix = np.empty((part.layout.height, len(data.truth)))
+        matrix[:, block] = part.matrix
+    return replace(data, rows=DesignMatrix(part.layout, matrix))
 
 
 def _deals(sample: LabelledRows) -> Iterator[np.ndarray]:
@@ -208,8 +219,11 @@ class Standardiser:
         known = np.full(len(layout.columns), total := sums[-1])
         known[list(layout.flags)] -= sums[layout.width : -1]
         fill = sums[: layout.width] / np.where(known > 1e-12 * total, known, 1)[layout.owner]
-        gaps = rows.filled(fill) - fill[:, None]
-        spread = np.sqrt(np.einsum("ij,ij->i", gaps, Sampling(weights).weighted(gaps)) / max(total - 1, 1))
+        squares = np.zeros(layout.width)
+        for block in blocks(len(rows), layout.height):
+            gaps = rows[block].filled(fill) - fill[:, None]
+            squares += np.einsum("ij,ij->i", gaps, Sampling(weights)[block].weighted(gaps))
+        spread = np.sqrt(squares / max(total - 1, 1))
         varies = spread > 1e-12 * np.abs(fill)
         return cls(fill, varies / np.where(~layout.categorical[layout.owner] & varies, spread, 1))
 
