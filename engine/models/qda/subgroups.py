@@ -123,12 +123,12 @@ class _Path:
 
     def __init__(self, folds: InnerFolds, points: np.ndarray, train: np.ndarray) -> None:
         self.present = np.unique(folds.truth[train])
-        self.every, self.classes = np.count_nonzero(train) * len(points) ** 2 // (2 * _MOST_PRODUCTS) + 1, []
+        self.every, self.classes = int(train.sum()) * len(points) ** 2 // (2 * _MOST_PRODUCTS) + 1, []
         for k, present in enumerate(self.present):
             places = np.flatnonzero(train & (folds.truth == present))
             every = min(self.every, len(places) // AMPLE_ROWS + 1)
             rows = ClassPoints.of(k, points, folds.sample, places[::every])
-            self.classes.append(replace(rows, weights=rows.weights * SINGLE(every)))
+            self.classes.append(replace(rows, weights=rows.weights * every))
         self.stages, self.reached = zip(*map(doublings, self.classes), strict=True), list[Mixtures]()
 
     def at(self, stage: int) -> Mixtures:
