@@ -16,7 +16,9 @@ from engine.features.steps import Recalibration, Step, sources_of, steps_wanted,
 from engine.limits import check_memory
 from engine.models.classifier import FittedClassifier
 from engine.models.collinearity import without_aliases
+from engine.models.naive_bayes.screened import most_telling
 from engine.models.options import CHOICES, MAX_FEATURES, RECALIBRATE, TUNE, Options
+from engine.models.screening import screened_size
 from engine.models.spec import ModelSpec
 from engine.models.training import Training
 from engine.models.tuning.calibration import calibrate
@@ -147,9 +149,10 @@ def fit_pipeline(spec: ModelSpec, training: Training, options: Options, ranked: 
         return _uncalibrated(spec, rows(), options)
     # Everything is chosen under the training shares. Set priors then shift the scores.
     observed = replace(options, priors=None)
-    fitted = _uncalibrated(spec, rows(), observed, ranked)
-    if _needs_refits(spec, training.layout, training.size, options) and (folds := InnerFolds.of(rows())):
-        scores = folds.refitted_scores(lambda part: _uncalibrated(spec, part, observed))
+    screen = screened_size(training, observed)
+    fitted = _uncalibrated(spec, rows(), observed, ranked, screen)
+    if (screen or _needs_refits(spec, training.layout, training.size, options)) and (folds := InnerFolds.of(rows())):
+        scores = folds.refitted_scores(lambda part: _uncalibrated(spec, part, observed, screen=screen))
         step, steps = calibrate(scores, folds).step(folds), fitted.steps
         if first := fitted.recalibration:
             step = Recalibration(step.temperature * first.temperature, step.temperature * first.offsets + step.offsets)
@@ -158,7 +161,9 @@ def fit_pipeline(spec: ModelSpec, training: Training, options: Options, ranked: 
     return _with_priors(fitted, training.count, options)
 
 
-def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None) -> Pipeline:
+def _uncalibrated(
+    spec: ModelSpec, data: LabelledRows, options: Options, ranked: list[str] | None = None, screen: int | None = None
+) -> Pipeline:
     """The choice of columns, the steps that the settings ask for, and the model with its own tuning."""
     checkpoint()
     layout, tuning = data.rows.layout, spec.tuning_under(options)
@@ -166,8 +171,12 @@ def _uncalibrated(spec: ModelSpec, data: LabelledRows, options: Options, ranked:
     if (most := options[MAX_FEATURES]) and _selects(layout, options):
         names = (ranked or ranked_columns(spec, data, options, most))[:most]
         kept = KeptColumns(tuple(sorted(names, key=layout.places.__getitem__)))
+    chosen: dict[str, Any] = {}
+    if screen:
+        best = most_telling(replace(data, rows=kept.transform(data.rows)) if kept else data, screen)
+        kept, chosen = best, {"screened_columns": len(best.names)}
     steps: list[Step] = [kept] if kept else []
-    data, chosen = replace(data, rows=transformed(data.rows, steps)), dict[str, Any]()
+    data = replace(data, rows=transformed(data.rows, steps))
     if spec.own_steps:  # they begin by keeping some of these columns
         return replace(Pipeline.of(spec.fit(Training.of(data), options)), fill=np.zeros(layout.width))
     for kind in steps_wanted(options.settings.replace(blank_flags=True) if options[TUNE] else options.settings):

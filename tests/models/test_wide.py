@@ -129,3 +129,27 @@ def test_a_saved_qda_grows_in_step_with_the_columns_and_scores_alike(tmp_path):
         pd.testing.assert_frame_equal(engine.FittedModel.load(path).predict(frame), fitted.predict(frame))
         sizes.append(path.stat().st_size)
     assert sizes[1] < 4.5 * sizes[0]
+
+
+def genes(informative, shift):
+    classes = np.arange(100) % 2
+    values = np.random.default_rng(0).normal(size=(100, 1200))
+    values[:, :informative] += shift * classes[:, None]
+    return pd.DataFrame(values).add_prefix("gene").assign(y=np.where(classes, "ill", "well"))
+
+
+def test_where_few_columns_matter_every_tuned_model_keeps_the_same_few():
+    result = engine.compare(genes(6, 1.2), "y", tune=True, folds=3)
+    models = result.to_dict()["models"].values()
+    assert len({tuple(model["columns"]) for model in models}) == 1
+    assert all(model["chosen"]["screened_columns"] <= 30 for model in models)
+    assert result.metrics()["auc"].drop("baseline").min() > 0.85
+
+
+def test_where_many_columns_share_the_signal_none_is_screened_out():
+    lda = engine.compare(genes(600, 0.25), "y", tune=True, folds=3, models=["lda"]).to_dict()["models"]["lda"]
+    assert "screened_columns" not in lda["chosen"]
+
+
+def test_screening_finds_nothing_in_noise():
+    assert engine.compare(genes(0, 0), "y", tune=True, folds=3).metrics()["auc"].max() < 0.65

@@ -12,7 +12,7 @@ from engine.features.columns import KeptColumns
 from engine.features.matrix import LabelledRows, Layout, blocks, column_names
 from engine.models.naive_bayes.classifier import NaiveBayesClassifier
 from engine.models.naive_bayes.densities import Density, Gaussian, Levels, smoothed_log_shares
-from engine.models.tuning.calibration import calibrate
+from engine.models.tuning.calibration import InnerCalibration, calibrate
 from engine.models.tuning.inner import InnerFolds, TunedFit
 from engine.threads import checkpoint
 
@@ -83,8 +83,8 @@ class _Estimates:
         return Gaussian(self.means[:, span.start].copy(), self.variances[:, span.start].copy())
 
 
-def tune(folds: InnerFolds) -> TunedFit:
-    data, layout = folds.data, folds.data.rows.layout
+def best_size(folds: InnerFolds) -> tuple[int, InnerCalibration]:
+    layout = folds.data.rows.layout
     sizes, parts = [*(size for size in _SIZES if size < len(layout.columns)), len(layout.columns)], []
     for train, test in zip(folds.trains, folds.tests, strict=True):
         found = _Estimates.of(folds.sample, (folds.sample.truth == folds.present[:, None]) & train)
@@ -92,9 +92,22 @@ def tune(folds: InnerFolds) -> TunedFit:
         parts.append(np.cumsum([found.scores(tested, more) for more in np.split(found.ranked, sizes[:-1])], axis=0))
     calibrations = [calibrate(scores, folds) for scores in np.concatenate(parts, axis=2)]
     best = int(np.argmin([calibration.loss for calibration in calibrations]))
+    return sizes[best], calibrations[best]
+
+
+def _best_columns(data: LabelledRows, size: int) -> tuple[_Estimates, list[int]]:
     found = _Estimates.of(data, data.truth == np.arange(len(data.classes))[:, None])
-    kept = np.sort(found.ranked[: sizes[best]]).tolist() or [0]
+    return found, np.sort(found.ranked[:size]).tolist() or [0]
+
+
+def most_telling(data: LabelledRows, size: int) -> KeptColumns:
+    return KeptColumns(tuple(column_names(data.rows.layout, _best_columns(data, size)[1])))
+
+
+def tune(folds: InnerFolds) -> TunedFit:
+    layout, (size, calibration) = folds.data.rows.layout, best_size(folds)
+    found, kept = _best_columns(folds.data, size)
     densities: list[Density | None] = [found.density(j) for j in kept]
     final = NaiveBayesClassifier(found.fill[np.isin(layout.owner, kept)], folds.zero_intercept, densities)
-    steps = (KeptColumns(tuple(column_names(layout, kept))), calibrations[best].step(folds))
+    steps = (KeptColumns(tuple(column_names(layout, kept))), calibration.step(folds))
     return TunedFit(steps, final, {"screened_columns": len(kept)})
