@@ -97,10 +97,10 @@ def clinical_study(page: Page, tables: Path) -> None:
     choose(page, "Change a unit or a reference level")
     select(page, "Column", "smoking")
     select(page, "Reference level", "never")
-    picture(page, "clinic-odds", "multiplies the odds", 640)
+    picture(page, "clinic-odds", "multiplies the odds", 578)
     go_to(page, "Error analysis")
     press(page, "Probabilities", "tab")
-    picture(page, "clinic-calibration", "no clear gap", 520)
+    picture(page, "clinic-calibration", "no clear gap", 535)
 
 
 def wide_table(page: Page, tables: Path) -> None:
