@@ -162,7 +162,7 @@ def changes_of_mind(path: Path, visit: Callable[[], Page]) -> str:
     _give(page := visit(), path)
     _answer(page, f"{path.name}:")
     page.get_by_test_id("stTopNavLink").filter(has_text="Compare").click()
-    expect(page.get_by_role("heading", name="Which model?")).to_be_visible(timeout=_PATIENCE)
+    expect(page.get_by_role("heading", name="Which model predicts")).to_be_visible(timeout=_PATIENCE)
     page.get_by_text("Advanced").click()
     page.get_by_text("Validation options").click()
     for seed in range(1, 9):
