@@ -146,7 +146,7 @@ BOOSTED_TREES = ModelSpec(
     colour="#7F7F7F",
     description=Description(
         method=f"are scikit-learn's histogram gradient boosting, with {LEAVES[0]} or {LEAVES[1]} leaves a tree and the "
-        "number of trees chosen by log loss on inner folds of each training part",
+        "number of trees chosen by log loss in a cross-validation inside the training rows",
         summary="Boosted trees add up many small decision trees. They follow almost any pattern, but cannot be read.",
         formula=r"\textstyle\sum_t f_{kt}(x)",
         symbols="each f is a tree",

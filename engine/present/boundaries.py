@@ -38,8 +38,8 @@ def _method_text(result: Result, drawn: Picture) -> str:
     if sorted(drawn.axes) == sorted(feature.name for feature in result.prepared.design.features):
         return f"These are the models themselves, which use only {axes}."
     if drawn.mode == "slice":
-        return f"The models from Compare, along {axes}, with every other column held at its average."
-    return f"The models are refitted on {axes} alone, so they differ from those on the Compare page."
+        return f"The compared models, along {axes}, with every other column held at its average."
+    return f"The models are refitted on {axes} alone, so they differ from the compared models."
 
 
 def _cut_points_text(drawn: Picture, positive: int, cuts: dict[str, float]) -> str:
@@ -106,7 +106,7 @@ def picture_section(result: Result, drawn: Picture) -> Section:
     if len(drawn.axes) == 1:
         fits = ", with the densities of the models that fit one" * bool(drawn.densities)
         whose = f"'{result.positive}'" if result.binary else "each class"
-        caption = f"Above: the classes{fits}. Below: the probability of {whose}. Upright lines are the boundaries."
+        caption = f"Above: the classes{fits}. Below: the probability of {whose}. Vertical lines are the boundaries."
         lines = Panels([line_chart(drawn, model, focus, cuts[model]) for model in drawn.posteriors], 2)
         return Section("", [notes, Key([*class_key(drawn.classes), *marks]), lines, *_captions(drawn, caption)])
     marks += [("◌", NEUTRAL, "Holds 95% of a class")] * bool(drawn.gaussians)

@@ -187,7 +187,9 @@ def test_the_subgroups_are_named_and_drawn_where_the_clouds_are():
     assert list(drawn.subgroups) == ["qda"]
     centres = np.array([(it[0, 0] / 10 - 3.5, np.log(it[1, 0])) for _, it in drawn.subgroups["qda"]])
     assert np.mean(centres.round().sum(axis=1) % 2 == [it.k for it, _ in drawn.subgroups["qda"]]) > 0.8
-    assert all(("high age" in it.traits) == (at[0, 0] > 60) for it, at in drawn.subgroups["qda"] if at[0, 0] // 10 != 5)
+    assert all(
+        ("high age" in it.traits) == (at[0, 0] > 60) for it, at in drawn.subgroups["qda"] if abs(at[0, 0] - 55) > 6
+    )
     for axes in (["age", "dose"], ["age"]):
         drawn = picture(result, "slice", axes)
         panels = next(it for it in picture_section(result, drawn).walk() if isinstance(it, Panels))

@@ -15,7 +15,7 @@ from engine.models.training import Training
 
 _MOST_ROWS, _MOST_TRAITS = 10_000, 3
 # A trait moves a mean rank, or the share of a category, by this many of the class's standard deviations.
-_MARKED = 0.5
+_MARKED = 0.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,7 +69,7 @@ def density_caption(fit: FullFit) -> Section:
 def _dependencies_section(fit: FullFit) -> Section:
     links = fit.chosen["dependencies"]
     cells = [(link["column"], link["on"], format_number(link["gain"], 2)) for link in links]
-    listed = Grid(pd.DataFrame(cells, columns=["Column", "Depends on", "Fall in log loss"]), index=False)
+    listed = Grid(pd.DataFrame(cells, columns=["Column", "Depends on", "Lowers log loss by"]), index=False)
     most = f"These are the {_MOST_LINKS} most useful of {len(links)} links. " * (len(links) > _MOST_LINKS)
     blocks: Blocks = [
         "Some columns go together inside a class, so naive Bayes reads each of them in the light of one other.",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from engine.analysis.fitted import FullFit
+from engine.analysis.inspection.effects import used_columns
 from engine.analysis.inspection.subgroups import Subgroup, subgroups_of
 from engine.evaluation.metrics import percent
 from engine.present.models.shared import number_grid
@@ -26,6 +27,7 @@ def subgroups_section(fit: FullFit, k: int | None = None) -> Section:
     """Those of class k, or of every class."""
     subgroups = [it for it in subgroups_of(fit.scorer, fit.whole) if k in (None, it.k)]
     averages = pd.DataFrame({f"Subgroup {it.number}": it.averages() for it in subgroups})
+    used = len(used_columns(fit.scorer, fit.whole.data.rows))
     units = Caption("A category counts as 1 or 0, so its average is its share of the subgroup.")
     method = (
         "Each class is a mixture of Gaussians on the columns' normal scores, fitted by EM and then adjusted to tell "
@@ -35,7 +37,9 @@ def subgroups_section(fit: FullFit, k: int | None = None) -> Section:
     return Section(
         "Subgroups" if k is None else f"The subgroups of '{fit.classes[k]}'",
         [
-            "One bell curve for each class fitted poorly, so QDA gives each class several, one for each subgroup.",
+            "One bell curve for each class predicted less well, so QDA gives each class one for each of its subgroups."
+            + f" They use {used} of the {len(fit.inputs):,} columns, which tell the classes apart best."
+            * (used < len(fit.inputs)),
             subgroup_grid(subgroups, fit.classes),
             Caption(MEANING),
             Method(method),
