@@ -1,10 +1,10 @@
 """Steps that bend a number column: into curves, normal scores, straight pieces or bins."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import ceil, copysign, isfinite, log2
 from typing import Annotated, Any, Self
 
@@ -91,6 +91,20 @@ class Curve:
     heights: Annotated[np.ndarray, Array(("n",))]
 
 
+def _interpolate(lines: Sequence[np.ndarray], curves: Sequence[Curve]) -> None:
+    """In place, for equal lines and curves with the same knots, which are then searched once."""
+    knots = curves[0].knots
+    if len(curves) == 1 or len(knots) == 1:
+        for line, curve in zip(lines, curves, strict=True):
+            line[:] = np.interp(line, knots, curve.heights)
+        return
+    places = np.interp(lines[0], knots, np.arange(len(knots)))
+    before = np.fmin(places, len(knots) - 2).astype(int)
+    onward = places - before
+    for line, curve in zip(lines, curves, strict=True):
+        line[:] = curve.heights.take(before) + np.diff(curve.heights).take(before) * onward
+
+
 @dataclass(frozen=True, eq=False)
 class Curves(Step):
     """The curves take the place of the columns that they are curves of."""
@@ -112,8 +126,8 @@ class Curves(Step):
     def transform(self, rows: DesignMatrix) -> DesignMatrix:
         places = [rows.layout.places[curve.column] for curve in self.curves]
         values = list(rows.decoded_numbers(places))
-        for line, curve in zip(values, self.curves, strict=True):
-            line[:] = np.interp(line, curve.knots, curve.heights)
+        for _, run in groupby(zip(values, self.curves, strict=True), lambda it: (it[1].column, it[1].knots.tobytes())):
+            _interpolate(*zip(*run, strict=True))
         columns = [derived(rows.layout, curve.name, [curve.column]) for curve in self.curves]
         return rows.with_columns(columns, values, set(places))
 

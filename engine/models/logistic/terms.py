@@ -200,6 +200,7 @@ class CompactDesign:
         self.linear = np.empty((1 + terms.linear.width, len(rows)), SINGLE)
         for block in blocks(len(rows), rows.layout.height):
             self.linear[:, block] = linear.design_columns(rows[block])
+        self.of_rows = lambda places: terms.design_columns(rows[places])
         self.terms = [*zip(terms.splines), *terms.pairs]
         self.places = {smooth: smooth.axis.places(rows) for smooth in {*chain(*self.terms)}}
         # A blank's place is past the last corner, where every basis function is 0.

@@ -199,7 +199,7 @@ def _on_all_rows(best: Candidate, folds: InnerFolds) -> RidgeFits:
         targets = one_hot_targets(np.searchsorted(folds.present, folds.data.truth), len(folds.present))
     problems = RidgeProblems(design_columns, targets, weights=folds.data.weights)
     problems.preconditioner = preconditioner
-    tolerance = FINE if folds.sample is folds.data else ROUGH / 5
+    tolerance = FINE if folds.sample is folds.data or searched.thinned else ROUGH / 5  # as stored links had it
     return problems.solve(best.fits.penalties[-1], best.fits.coefficients[-1:], tolerance)
 
 

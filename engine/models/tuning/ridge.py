@@ -24,6 +24,7 @@ _STEPS_PER_HESSIAN = 7
 _FARTHEST_MOVE = 12.0
 # From this many columns a Hessian costs more than the steps that it saves, and is made from this many rows a column.
 _THINNED_COLUMNS, _ROWS_PER_COLUMN = 500, 3
+_PRECONDITIONING_ROWS = 6000  # of design columns that are not held as an array
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +108,20 @@ def _hessian(design_columns: np.ndarray, roots: np.ndarray, thinned: bool) -> np
     wanted, curvatures = _ROWS_PER_COLUMN * len(design_columns), np.square(roots)
     if not thinned or len(design_columns) < _THINNED_COLUMNS or len(roots) < 1.5 * wanted:
         return blas.ssyrk(1, (design_columns * roots).T, trans=1, lower=1)
-    chances = np.minimum(curvatures * (wanted / curvatures.sum(dtype=float)), 1)
-    kept = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 0.5), prepend=0))
+    kept, chances = _systematic_sample(curvatures, wanted)
     sample = design_columns.take(kept, axis=1)
-    sample *= roots[kept] / np.sqrt(chances[kept], dtype=SINGLE)
+    sample *= roots[kept] / np.sqrt(chances)
     hessian = blas.ssyrk(1, sample.T, trans=1, lower=1)
     diagonal = np.einsum("ij,ij,j->i", design_columns, design_columns, curvatures)
     np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), diagonal))
     return hessian
+
+
+def _systematic_sample(sizes: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to so many places, drawn with chances in step with the sizes, and those chances."""
+    chances = np.minimum(sizes * (wanted / sizes.sum(dtype=float)), 1)
+    kept = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 0.5), prepend=0))
+    return kept, chances[kept].astype(SINGLE)
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
@@ -129,7 +136,7 @@ def cholesky(matrix: np.ndarray) -> np.ndarray:
 class RidgeProblems:
     """`design_columns`, (p, rows), begins with the intercept. The last problem is the fit to all the rows.
 
-    In place of an array, it may be anything that multiplies like one, if a preconditioner is then supplied.
+    In place of an array, it may be anything that multiplies like one and whose `of_rows` gives some of it as one.
     """
 
     def __init__(
@@ -161,6 +168,14 @@ class RidgeProblems:
         )
         return coefficients
 
+    def _preconditioner(self, probabilities: np.ndarray) -> Preconditioner:
+        mask = self.train_mask.mean(axis=0)
+        if isinstance(self.design_columns, np.ndarray):
+            return Preconditioner(self.design_columns, probabilities, mask, self.thinned)
+        curvatures = ((probabilities * (1 - probabilities)).sum(axis=0) + 1e-3) * mask
+        kept, chances = _systematic_sample(curvatures, _PRECONDITIONING_ROWS)
+        return Preconditioner(self.design_columns.of_rows(kept), probabilities[:, kept], mask[kept] / chances, False)
+
     def solve(self, penalties: np.ndarray, start: np.ndarray, tolerance: float = ROUGH) -> RidgeFits:
         """Minimise each problem's log loss plus half the sum of `penalties` times squared weights."""
         penalties = penalties.astype(SINGLE).reshape(-1, 1, len(self.design_columns))
@@ -179,10 +194,8 @@ class RidgeProblems:
         direction, previous, size = np.zeros_like(coefficients), np.zeros_like(coefficients), np.ones(len(coefficients))
         for step in range(_MOST_STEPS):
             if step % _STEPS_PER_HESSIAN == 0:
-                if self.preconditioner is None or (step and isinstance(self.design_columns, np.ndarray)):
-                    self.preconditioner = Preconditioner(
-                        self.design_columns, probabilities[-1], train_mask.mean(axis=0), self.thinned
-                    )
+                if self.preconditioner is None or step:
+                    self.preconditioner = self._preconditioner(probabilities[-1])
                 precondition = self.preconditioner.factorise(np.exp(np.log(penalties).mean(axis=0)[0]))
                 direction[:] = 0
             checkpoint()
