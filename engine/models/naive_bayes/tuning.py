@@ -5,13 +5,14 @@ classes. So columns that repeat one another stop being counted twice, and the re
 Last, a column may come to depend on one other: see `dependence`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import expit, ndtri, softmax
 
 from engine.features.curves import QuantileBins
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout
@@ -36,6 +37,8 @@ _WEIGHT_SPREAD = 2.0
 # With fewer rows than this for each column, the weights are judged on rows that they were not fitted to.
 _ROWS_PER_WEIGHT = 30
 _MOST_TERMS = 2**23
+# In log-likelihood, by how much a choice must win for the other to have no say.
+_CLEAR_GAIN = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +168,7 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     def unweighted(bandwidth: float, pseudo_count: float) -> InnerCalibration:
         return calibrate(terms(inner.log_ratios(bandwidth, pseudo_count)).sum(axis=1), folds)
 
-    smoothing = local_grid_search(lambda *values: unweighted(*values).loss, BANDWIDTHS, PSEUDO_COUNTS, gain=1e-3)
+    smoothing = _smoothing(lambda *values: unweighted(*values).loss, folds)
     log_ratios, usual = inner.log_ratios(*smoothing), unweighted(*smoothing).temperature
     each = np.ascontiguousarray(terms(log_ratios).swapaxes(0, 1))
 
@@ -187,7 +190,13 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     top = judged.max()
     by_fold = inner.weighted(log_ratios, judged / top)
     calibration = calibrate(terms(by_fold).sum(axis=1), folds)
-    if not (weighted := calibration.loss < unweighted(*smoothing).loss):
+    gain = (unweighted(*smoothing).loss - calibration.loss) * rows_tested
+    if folds.repeats > 1 and abs(gain) < _CLEAR_GAIN:  # on a small table, a close call is split between the two
+        share = expit(gain)
+        weights, judged = (share * it + (1 - share) * usual for it in (weights, judged))
+        by_fold = inner.weighted(log_ratios, judged / (top := judged.max()))
+        calibration, weighted = calibrate(terms(by_fold).sum(axis=1), folds), True
+    elif not (weighted := gain > 0):
         calibration, weights, by_fold = unweighted(*smoothing), np.full_like(weights, top), log_ratios
     all_codes = codes if folds.sample is folds.data else coding.codes(folds.data.rows)
     truth = np.searchsorted(folds.present, folds.data.truth)
@@ -211,6 +220,15 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
             tested_scores = (forest.tested_scores - calibration.offsets[:, None]) / calibration.temperature
             calibration = calibrate(tested_scores, folds)
     return TunedFit((bins, calibration.step(folds)), final, chosen)
+
+
+def _smoothing(loss: Callable[..., float], folds: InnerFolds) -> tuple[float, ...]:
+    """The best bandwidth and pseudo-count, or on a small table the mean of their logs, weighted by likelihood."""
+    if folds.repeats == 1:
+        return local_grid_search(loss, BANDWIDTHS, PSEUDO_COUNTS, gain=1e-3)
+    grid = list(product(BANDWIDTHS[1:], PSEUDO_COUNTS))
+    likelihoods = softmax(-np.array([loss(*values) for values in grid]) * len(folds.tested_truth) / folds.repeats)
+    return tuple(np.exp(likelihoods @ np.log(grid)).tolist())
 
 
 def _scores(log_ratios: np.ndarray, codes: np.ndarray, calibration: InnerCalibration) -> np.ndarray:
