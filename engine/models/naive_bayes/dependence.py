@@ -8,7 +8,7 @@ be a significant dependence inside the classes, and must lower the inner loss.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
@@ -188,14 +188,17 @@ class Forest:
         self.steps.append(trial.link)
         self.gains[trial.link] = self.gains.get(trial.link, 0) + trial.gain
 
-    def grow(self, candidates: Sequence[Link]) -> None:
-        """As in Kruskal's algorithm, the best pair that closes no cycle is linked next."""
-        promise = {link: self._tried(link).gain for link in candidates}
+    def promise(self, candidates: Sequence[Link]) -> dict[Link, float]:
+        """How far each alone would lower the loss."""
+        return {link: self._tried(link).gain for link in candidates}
+
+    def grow(self, promise: dict[Link, float]) -> None:
+        """As in Kruskal's algorithm, the most promising pair that closes no cycle is linked next."""
         trees, misses, numbers = np.arange(len(self.fits.rows.codes)), 0, 0
         least_gain = _LEAST_GAIN * self.folds.repeats / len(self.folds.tested_truth)
         while promise and misses < _PATIENCE and numbers < _MOST_NUMBERS:
             rivals = sorted(promise, key=promise.__getitem__)[-_RIVALS:]
-            promise |= {link: self._tried(link).gain for link in rivals if self.steps and not misses}
+            promise |= self.promise([] if misses else rivals)
             pair = max(rivals, key=promise.__getitem__).columns
             best = max((self._tried(Link(pair, *it)) for it in _SMOOTHINGS), key=lambda trial: trial.gain)
             misses = 0 if best.gain > max(_LEAST_SHARE * self.loss, least_gain) else misses + 1
@@ -212,13 +215,16 @@ class Forest:
 
     def on_all_rows(self, rows: BinnedRows, scores: np.ndarray) -> list[tuple[Dependency, float]]:
         """Each link with its gain, the greatest first. `scores`, of shape (classes, rows), are those without any."""
-        fits, tables = _Fits(rows, scores, np.ones((1, len(rows.truth)), bool), rows.data.groups), {}
+        fits, tables = _Fits(rows, scores, np.ones((1, len(rows.truth)), bool), rows.data.groups), dict[Link, Any]()
         for link in self.steps:
             checkpoint()
             fits.take(step := fits.step(link))
             tables[link] = tables.get(link, 0) + step.tables[:, 0, :-1].reshape(-1, *step.shape)
         links = sorted(self.gains, key=self.gains.__getitem__, reverse=True)
-        made = [Dependency(*it.columns, *rows.spans(it.cells)[list(it.columns)].tolist(), tables[it]) for it in links]
+        made = []
+        for link in links:
+            (column, parent), spans = link.columns, rows.spans(link.cells).tolist()
+            made.append(Dependency(column, parent, spans[column], spans[parent], tables[link]))
         return list(zip(_rooted(made), (self.gains[link] for link in links), strict=True))
 
 

@@ -210,8 +210,9 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     telling = np.argsort(-(np.square(fitted[0]) * whole.overall[0]).sum(axis=(1, 2)), kind="stable")
     linkable = telling[searched.widths[telling] <= MOST_LEVELS][:MOST_COLUMNS]
     if options.settings.defaults_version > 1 and (pairs := dependent_pairs(searched, linkable)):
-        forest = Forest(searched, _scores(by_fold, codes, calibration), folds)
-        forest.grow(pairs)
+        scores, few = _scores(by_fold, codes, calibration), folds.enough()
+        forest = Forest(searched, scores, folds)
+        forest.grow(Forest(searched, scores[:, : len(few.tests)], few).promise(pairs))
         if forest.steps:
             scores = _scores(fitted, all_codes, calibration)
             links, gains = zip(*forest.on_all_rows(coding.binned(all_codes, truth, folds.data), scores), strict=True)

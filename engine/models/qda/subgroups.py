@@ -29,8 +29,10 @@ MOST_DOUBLINGS, _MOST_NUMBERS = 5, 80_000
 _MOST_PRODUCTS = 2**23
 # They must lower the inner loss by this share and this many standard errors, and each doubling by the last share.
 _LEAST_SHARE, _STANDARD_ERRORS, _DOUBLING_SHARE = 0.01, 1.5, 0.004
-# The search ends at once if two subgroups a class are this far behind, and the check at this many standard errors.
-_MOST_BEHIND, _DECISIVE = 0.03, 4.0
+# In few dimensions the search is cheap, and goes on though two subgroups a class are this far behind.
+_FEW_DIMENSIONS, _MOST_BEHIND = 12, 0.03
+# No further fold checks a gain of this many standard errors.
+_DECISIVE = 4.0
 
 
 def _indicators(rows: DesignMatrix, j: int) -> np.ndarray:
@@ -156,8 +158,8 @@ def _best_stage(trial: InnerFolds, points: np.ndarray, width: int, to_beat: floa
         return calibrate(np.hstack(tried[stage]), trial).loss * (1 + _DOUBLING_SHARE * (stage - 1))
 
     # One doubling may gain nothing where two do, so the search goes up by two and then looks at the stage between.
-    best = 1
-    while loss(best) < (1 + _MOST_BEHIND * (best == 1)) * to_beat and loss(further := min(best + 2, most)) < loss(best):
+    best, slack = 1, _MOST_BEHIND if len(points) <= _FEW_DIMENSIONS else -_LEAST_SHARE
+    while loss(best) < (1 + slack * (best == 1)) * to_beat and loss(further := min(best + 2, most)) < loss(best):
         best = further
     if loss(best) < to_beat and best > 1:
         best = min(best - 1, best, key=loss)

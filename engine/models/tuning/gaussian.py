@@ -6,6 +6,7 @@ and D its diagonal. LDA has pooling 1.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -140,7 +141,11 @@ class ShrinkageSearch:
         return self.tried[shrinkage]
 
     def best(self, poolings: Sequence[float], diagonals: Sequence[float]) -> Shrinkage:
-        return Shrinkage(*local_grid_search(lambda *values: self.at(Shrinkage(*values)).loss, poolings, diagonals))
+        rough = self
+        if (enough := self.folds.enough()) is not self.folds:
+            rough = copy(self)
+            rough.folds, rough.fits, rough.tried = enough, self.fits[:1], {}
+        return Shrinkage(*local_grid_search(lambda *values: rough.at(Shrinkage(*values)).loss, poolings, diagonals))
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,8 @@ LEAST_ROWS = 20
 LEAST_IN_CLASS = 5
 # From this many rows there are three inner folds in place of five, and curves and bins are finer.
 AMPLE_ROWS = 2000
+# A fold that tests this many rows can rank rivals by itself.
+_ENOUGH_TESTED = 1500
 # Choices are made on a sample of about this many rows at most. The model is then fitted on all.
 SEARCH_ROWS = 20_000
 # A small table is dealt into folds again and again, up to so many times and while it has fewer than so many rows or
@@ -79,6 +81,11 @@ class InnerFolds:
     def first(self, count: int) -> Self:
         """So many of the folds."""
         return replace(self, trains=self.trains[:count], tests=self.tests[:count], deals=self.deals[:count])
+
+    def enough(self) -> Self:
+        """The first fold alone, if it tests so many rows that it can rank rivals by itself."""
+        suffices = self.sample.resampling.ranks is not None and np.count_nonzero(self.tests[0]) >= _ENOUGH_TESTED
+        return self.first(1) if suffices else self
 
     def mean_and_error(self, values: np.ndarray) -> tuple[float, float]:
         """Of a value for each tested row. A row that is tested again, or the rows of one group, count as one."""
