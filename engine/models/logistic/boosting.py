@@ -33,7 +33,7 @@ _PATIENCE = 2
 # These bound the size of a saved model and of its formulas. A leaf counts once for each class but the first.
 _MOST_TREES, _MOST_LEAVES = 200, 8000
 _TRIAL_DEPTHS, _TRIAL_RATE, _TRIAL_TREES, _TRIAL_BINS = {2: 2, 3: 4}, 0.5, 8, 16
-_BEST_CANDIDATES = 6
+_MOST_CANDIDATES, _BEST_CANDIDATES = 10, 6
 # The trial trees must predict the tested residuals by this many standard errors.
 _LEAST_Z = 2.5
 # The chance that any column seems to have an odd run of so many bins when none has is about this at most.
@@ -138,7 +138,8 @@ class Boosting:
             least = _LEAST_Z - 0.4 * (_TRIAL_TREES - tried)
             if tried > 2 and agreement.sum() <= least * np.linalg.norm(agreement):
                 return []
-        return [tuple(names[j] for j in path) for path in sorted(gains, key=lambda it: -gains[it]) if gains[path]]
+        best = sorted(gains, key=lambda path: -gains[path])[:_MOST_CANDIDATES]
+        return [tuple(names[j] for j in path) for path in best if gains[path]]
 
     def _boost(self, terms: list[Columns]) -> None:
         terms = terms[: MOST_TERMS - len(self.falls)]

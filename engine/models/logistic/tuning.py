@@ -10,6 +10,7 @@ from engine.features.curves import CURVES, shares_with_tails
 from engine.features.matrix import Layout, column_names
 from engine.features.pairs import named_pairs
 from engine.features.steps import places_from, sources_of
+from engine.memory import return_freed_memory
 from engine.models.logistic.boosting import Boosting, Columns, is_boosted
 from engine.models.logistic.candidates import LEAST_GAIN, PATH, Candidate, ridge_problems
 from engine.models.logistic.fitting import RIDGE
@@ -42,9 +43,9 @@ PAIRS_PER_ROUND, PAIR_ROUNDS = 6, 3
 MOST_PAIRED = 400
 # A curve is said to bend if a straight line in its place would add this much deviance.
 NONLINEAR_DEVIANCE = 9.0
-# Bounds on the work of one Hessian, in multiplications, and on the numbers in the design columns.
-# The work goes by `defaults_version`, since step functions now supply the fine detail.
-_MOST_WORK, _MOST_NUMBERS = {1: 3e10, 2: 1.2e10}, 2**25
+# Bounds on the work of one Hessian, in multiplications, and on the numbers in the design columns. They go by
+# `defaults_version`, and are lower where step functions supply the fine detail.
+_MOST_WORK, _MOST_NUMBERS = {1: 3e10, 2: 1.2e10}, {1: 2**25, 2: 10**7}
 
 MAX_TERMS = Number[int | None](
     None,
@@ -98,7 +99,7 @@ def choose_ridge(folds: InnerFolds, options: Options) -> float:
 def _max_design_columns(rows: int, classes: int, version: int = 2) -> int:
     work = _MOST_WORK[version]
     by_work = max((work / classes / rows) ** 0.5, work / classes / rows**2)
-    return int(min(by_work, _MOST_NUMBERS / rows))
+    return int(min(by_work, _MOST_NUMBERS[version] / rows))
 
 
 def _with_splines(best: Candidate, folds: InnerFolds, options: Options) -> Candidate:
@@ -185,21 +186,18 @@ def _falls(additive: Candidate, best: Candidate, boosting: Boosting) -> dict[Col
 
 
 def _on_all_rows(best: Candidate, folds: InnerFolds) -> RidgeFits:
-    """From the search's answer and with its Hessian."""
-    rows, searched = folds.data.rows, best.problems
-    design_columns, targets, preconditioner = searched.design_columns, searched.targets, searched.preconditioner
-    if folds.sample is not folds.data:
-        preconditioner = Preconditioner(
-            design_columns,
-            best.probabilities,
-            searched.train_mask[-1] * SINGLE(folds.data.class_counts.sum() / folds.sample.class_counts.sum()),
-            searched.thinned,
-        )
-        design_columns = CompactDesign(best.terms, rows)
-        targets = one_hot_targets(np.searchsorted(folds.present, folds.data.truth), len(folds.present))
-    problems = RidgeProblems(design_columns, targets, weights=folds.data.weights)
-    problems.preconditioner = preconditioner
-    tolerance = FINE if folds.sample is folds.data or searched.thinned else ROUGH / 5  # as stored links had it
+    """From the search's answer and with its Hessian. After a search on a sample, its design columns are let go."""
+    searched, data, tolerance = best.problems, folds.data, FINE
+    if folds.sample is data:
+        problems = RidgeProblems(searched.design_columns, searched.targets, weights=data.weights)
+        problems.preconditioner = searched.preconditioner
+    else:
+        mask = searched.train_mask[-1] * SINGLE(data.class_counts.sum() / folds.sample.class_counts.sum())
+        preconditioner = Preconditioner(searched.design_columns, best.probabilities, mask, searched.thinned)
+        searched.design_columns = searched.preconditioner = None
+        targets = one_hot_targets(np.searchsorted(folds.present, data.truth), len(folds.present))
+        problems = RidgeProblems(CompactDesign(best.terms, data.rows), targets, weights=data.weights)
+        problems.preconditioner, tolerance = preconditioner, FINE if searched.thinned else ROUGH / 5  # as links had it
     return problems.solve(best.fits.penalties[-1], best.fits.coefficients[-1:], tolerance)
 
 
@@ -209,6 +207,8 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     if len(rows.layout.columns) > MAX_TRANSFORMED_COLUMNS and rows.layout.width > len(folds.data.truth) and not named:
         penalty, coefficients = _in_span(folds, terms, ridge)
         return TunedFit(*terms.fitted(coefficients, folds), {} if ridge else {"ridge": penalty})
+    if folds.sample is not folds.data:  # the design columns are too large to reuse the gaps that other fits left
+        return_freed_memory()
     best = _linear_candidate(folds, terms, ridge, 10.0)
     if scores := folds.normal_scores():
         best = best.better_of(
@@ -219,9 +219,6 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     chosen |= {} if ridge else {"ridge": float(best.penalties[0, 0])}
     best = best.better_of(best.with_adaptive_penalties(bool(ridge)))
     best, boosting, falls = _with_terms(best, folds, options)
-    on_all_rows = _on_all_rows(best, folds)
-    trees = boosting.fitted(folds, on_all_rows.odds[0]) if boosting.falls else None
-    steps, final = best.terms.fitted(on_all_rows.coefficients[0], folds, trees)
 
     def sources(names: Iterable[str]) -> list[str]:
         return [sources_of(rows.layout.column(name))[0] for name in sorted(names, key=rows.layout.places.__getitem__)]
@@ -234,7 +231,9 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
         chosen["slight_curves"] = len(splines)
     chosen["pairs"] = [sources(term) for term in dict.fromkeys([*_pair_columns(best), *falls]) if len(term) == 2]
     chosen["terms"] = [{"columns": sources(term), "log_loss_fall": fall} for term, fall in falls.items()]
-    return TunedFit(steps, final, chosen)
+    on_all_rows = _on_all_rows(best, folds)
+    trees = boosting.fitted(folds, on_all_rows.odds[0]) if boosting.falls else None
+    return TunedFit(*best.terms.fitted(on_all_rows.coefficients[0], folds, trees), chosen)
 
 
 def seconds(rows: int, layout: Layout, classes: int) -> float:

@@ -60,7 +60,8 @@ class Preconditioner:
         self.wide = len(design_columns) > 1.5 * design_columns.shape[1]
         classes = len(probabilities)
         curvature = probabilities * (1 - probabilities) * (classes / (classes - 1) if classes > 1 else 1)
-        self.design_columns, self.roots = design_columns, np.sqrt((curvature + 1e-4) * train_mask)
+        self.design_columns = design_columns if self.wide else np.empty(0)  # else they need not outlive the Hessians
+        self.roots = np.sqrt((curvature + 1e-4) * train_mask)
         self.hessians = [] if self.wide else [_hessian(design_columns, root, thinned) for root in self.roots]
 
     def factorise(self, penalty: np.ndarray) -> Self:
