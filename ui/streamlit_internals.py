@@ -29,7 +29,7 @@ ELEMENT_CSS = """
 /* For a contrast of 4.5 to 1. No one colour gives that both on a dark page and under white letters. */
 [data-testid="stCaptionContainer"] { opacity: .8; }
 :is(button[kind^="primary"]:enabled, [data-tag]) * { color: light-dark(#FFFFFF, #12161E); }
-[data-testid="stCode"] .token { color: inherit; }
+[data-testid="stCode"] .token { color: inherit !important; }
 [data-testid="stTopNavLink"][href$="/lab"] { margin-left: 2rem; } /* it is no step of the job */
 [class*="st-key-panels-"] [data-testid="stColumn"] { min-width: 200px; }
 [class*="st-key-panels-"] [data-testid="stColumn"]:not(:has(.stPlotlyChart)) { height: 0; }

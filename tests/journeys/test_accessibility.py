@@ -28,4 +28,4 @@ def test_every_page_and_tab_meets_the_guidelines(server, visitor, theme):
                 settle(page)
             page.mouse.move(0, 0)
             found[name, place] = violations(page)
-    assert not {where: rules for where, rules in found.items() if rules}
+    assert not any(found.values()), "\n".join(f"{where}: {rule}" for where, rules in found.items() for rule in rules)

@@ -58,7 +58,7 @@ def test_an_upload_returns_to_its_own_browser_alone_until_it_is_forgotten(server
     page.get_by_role("button", name="Forget my uploads").click()
     expect(sidebar(page)).to_contain_text("Credit default")
     page.goto(address)
-    expect(main(page)).to_contain_text("not kept for this browser")
+    expect(main(page)).to_contain_text("this browser does not have")
 
 
 def test_a_dropped_connection_restores_the_table_and_a_restart_asks_for_the_file(browser, visitor, tmp_path):

@@ -98,6 +98,7 @@ def test_names_stay_text_and_nothing_overflows(server, visitor, tmp_path):
         check_page(page, title)
     page.set_viewport_size({"width": 1280, "height": 1400})
     go_to(page, "Compare")
+    open_tab(page, "Overview")
     expect(page.locator("svg :is(.across, .up)").filter(has_text=TRICKY[0])).to_have_count(1)
     open_tab(page, "Boundaries")
     assert TRICKY[0] in page.locator(".xtitle, .ytitle").all_text_contents()

@@ -16,7 +16,7 @@ def test_from_the_reason_to_a_working_spreadsheet(server, visitor, tmp_path):
     main = page.get_by_test_id("stMain")
     expect(main).to_contain_text("Naive Bayes trails, probably because it takes the columns to be independent")
     page.get_by_role("link", name="See the assumption checks").click()
-    expect(main).to_contain_text("Checked on 569 training rows")
+    expect(main).to_contain_text("Bell-shaped classes")
     settle(page)
     page.get_by_role("tab", name="What each learned").click()
     expect(main).to_contain_text("There are no standard errors or p-values")

@@ -32,7 +32,7 @@ def errors_panel(result: Result, cuts: Cuts) -> Panel:
             if len(at) and not only_in_front:
                 labels = {"labels": at[rate].map(percent).tolist(), "left": rate == "fnr"}  # off its rising line
                 marks.append(frame.mark("dot", at["threshold"], at[rate], model=model, **labels))
-    key: list[KeyItem] = [(glyph, NEUTRAL, name) for glyph, name, _ in _RATES.values()]
+    key: list[KeyItem] = [(glyph, "inherit", name) for glyph, name, _ in _RATES.values()]
     alt = "The share missed, the share wrongly flagged and the overall error of each model, against the threshold"
     return frame.panel("Errors by threshold", alt, marks, key, drag="across")
 
