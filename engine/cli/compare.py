@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import math
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from engine.cli.flags import ANALYSIS, READING, Commands, add_flags, output, par
 from engine.cli.printing import format_result
 from engine.errors import FourfoldError
 from engine.evaluation.mistakes import MISTAKE_KINDS
+from engine.memory import limit_idle_memory
+from engine.models.options import TUNE
 from engine.models.registry import MODELS
 from engine.outputs import CSV_SUFFIXES, EXPORT_SUFFIXES, MODEL_SUFFIXES, REPORT_SUFFIXES, OutputFile
 from engine.present.report_kinds import DEFAULT_KIND, KINDS_HELP, REPORT_KINDS
@@ -108,7 +111,10 @@ def run_compare(arguments: argparse.Namespace) -> None:
         if (result := compare_folder(arguments, earlier)) is None:
             return
     else:
-        result = compare(arguments.file, test=arguments.test, settings=earlier, **settings_from_flags(arguments))
+        settings = settings_from_flags(arguments)
+        if settings.get("tune", earlier and earlier.settings[TUNE]):
+            limit_idle_memory(math.inf)
+        result = compare(arguments.file, test=arguments.test, settings=earlier, **settings)
     require_a_fit(result)
     text = format_result(result, arguments)
     if arguments.predictions:

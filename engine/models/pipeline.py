@@ -14,6 +14,7 @@ from engine.features.imputation import IMPUTE
 from engine.features.matrix import DesignMatrix, LabelledRows, Layout, blocks, column_names
 from engine.features.steps import Recalibration, Step, sources_of, steps_wanted, transformed, transformed_expressions
 from engine.limits import check_memory
+from engine.memory import return_freed_memory
 from engine.models.classifier import FittedClassifier
 from engine.models.collinearity import without_aliases
 from engine.models.naive_bayes.screened import most_telling
@@ -101,6 +102,8 @@ def has_fast_routes(options: Options) -> bool:
 def fit_model(spec: ModelSpec, training: Training, options: Options) -> FittedClassifier:
     if has_fast_routes(options):
         return spec.fit(training, options)
+    if training.size > SEARCH_ROWS:  # a long table's arrays are too large for the gaps that earlier fits left
+        return_freed_memory()
     check_memory(
         32 * training.size * training.layout.height, "Fitting with these settings", f"Use a sample {setting('sample')}."
     )

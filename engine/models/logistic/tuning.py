@@ -10,7 +10,6 @@ from engine.features.curves import CURVES, shares_with_tails
 from engine.features.matrix import Layout, column_names
 from engine.features.pairs import named_pairs
 from engine.features.steps import places_from, sources_of
-from engine.memory import return_freed_memory
 from engine.models.logistic.boosting import Boosting, Columns, is_boosted
 from engine.models.logistic.candidates import LEAST_GAIN, PATH, Candidate, ridge_problems
 from engine.models.logistic.fitting import RIDGE
@@ -207,8 +206,6 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     if len(rows.layout.columns) > MAX_TRANSFORMED_COLUMNS and rows.layout.width > len(folds.data.truth) and not named:
         penalty, coefficients = _in_span(folds, terms, ridge)
         return TunedFit(*terms.fitted(coefficients, folds), {} if ridge else {"ridge": penalty})
-    if folds.sample is not folds.data:  # the design columns are too large to reuse the gaps that other fits left
-        return_freed_memory()
     best = _linear_candidate(folds, terms, ridge, 10.0)
     if scores := folds.normal_scores():
         best = best.better_of(
