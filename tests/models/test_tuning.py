@@ -12,6 +12,7 @@ from engine.analysis.fitted import fit_all_rows
 from engine.analysis.tuning import selected_columns, tuned_parameters, tuning_phrases
 from engine.models.registry import DEFAULT_MODELS
 from engine.models.tuning import inner
+from engine.models.tuning.calibration import fit_weights
 from engine.threads import heartbeat
 from tests.generate import codes, loans, probabilities
 
@@ -322,3 +323,15 @@ def test_curves_that_only_help_together_are_not_passed_over_in_silence():
     chosen = tuned_parameters(result, "logistic")
     assert (chosen.get("curves"), chosen["slight_curves"]) == (None, 16)
     assert "16 columns" in tuning_phrases(chosen)[0]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_many_terms_get_the_weights_that_they_would_get_from_the_full_hessian(weighted):
+    """Each row taken twice at half its weight is nearly the same problem, with too many rows for the shortcut."""
+    random = np.random.default_rng(0)
+    scores, y = random.normal(size=(120, 3, 20)), np.arange(20) % 3
+    weights = random.uniform(0.5, 2, 20) if weighted else np.ones(20)
+    wide = fit_weights(scores, y, 0.1, 30.0, weights)[1]
+    halves = np.concatenate([scores, scores], axis=2), np.tile(y, 2)
+    np.testing.assert_allclose(wide, fit_weights(*halves, 0.1, 30.0, np.tile(weights / 2, 2))[1], atol=0.01)
+    assert np.ptp(wide) > 0.15

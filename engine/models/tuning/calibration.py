@@ -81,17 +81,23 @@ def fit_weights(
         expected = by_weight(probabilities)
         weighted = scores * expected
         means, sums = weighted.sum(axis=1), expected.sum(axis=1)
-        hessian = np.diag(precisions)
-        hessian[:size, :size] += (
-            weighted.reshape(size, -1) @ flat.T - means @ (means if sample_weight is None else means / sample_weight).T
-        )
-        hessian[:size, size:] = weighted.sum(axis=2) - means @ probabilities.T
-        hessian[size:, :size] = hessian[:size, size:].T
-        hessian[size:, size:] += np.diag(sums) - expected @ probabilities.T
         gradient = np.append(means.sum(axis=1), sums) - target_sums + precisions * (parameters - start)
         free = np.append((parameters[:size] > _LEAST_WEIGHT) | (gradient[:size] < 0), np.ones(classes, bool))
         step = np.zeros(len(parameters))
-        step[free] = np.linalg.solve(hessian[free][:, free], -gradient[free])
+        if size > 1.5 * classes * rows:
+            step[free] = _solved_by_rows(
+                scores[free[:size]], probabilities, expected, precisions[free], -gradient[free]
+            )
+        else:
+            hessian = np.diag(precisions)
+            hessian[:size, :size] += (
+                weighted.reshape(size, -1) @ flat.T
+                - means @ (means if sample_weight is None else means / sample_weight).T
+            )
+            hessian[:size, size:] = weighted.sum(axis=2) - means @ probabilities.T
+            hessian[size:, :size] = hessian[:size, size:].T
+            hessian[size:, size:] += np.diag(sums) - expected @ probabilities.T
+            step[free] = np.linalg.solve(hessian[free][:, free], -gradient[free])
         if -gradient @ step < 1e-5 * loss:
             break
         step /= max(np.abs(step[size:]).max() / 5, 1)
@@ -105,3 +111,15 @@ def fit_weights(
             break
         parameters, (loss, probabilities) = moved, tried
     return float(loss / total), parameters[:size], parameters[size:] - parameters[size:].mean()
+
+
+def _solved_by_rows(
+    scores: np.ndarray, probabilities: np.ndarray, expected: np.ndarray, precisions: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    """Newton's step for more terms than rows. The Hessian is diag(precisions) + RR', so Woodbury's formula applies."""
+    classes, rows = probabilities.shape
+    terms = np.concatenate([scores, np.eye(classes)[:, :, None].repeat(rows, axis=2)])
+    roots = ((terms - (terms * probabilities).sum(axis=1, keepdims=True)) * np.sqrt(expected)).reshape(len(terms), -1)
+    roots /= (spreads := np.sqrt(precisions))[:, None]
+    inner, target = roots.T @ roots + np.eye(classes * rows), target / spreads
+    return (target - roots @ np.linalg.solve(inner, target @ roots)) / spreads

@@ -80,9 +80,14 @@ def with_waves(scores: Curves, folds: InnerFolds, scored: InnerFolds, fine: bool
     found = (
         _fine_waves(scores.curves, folds, members) if fine else _few_waves(scores.curves, scored.sample.rows, members)
     )
+    kept = sorted(found, key=lambda it: it[:2])[:MAX_CURVED_COLUMNS]
+    # The work grows with the square of the waves, so many curved columns get fewer each.
+    counts, most = np.array([len(waves.lines) for waves in kept]), MOST_WAVES
+    while np.minimum(counts, most).sum() > FEW_WAVES * MAX_CURVED_COLUMNS:
+        most -= 1
     added = [
         Curve(f"{waves.column} (wave {number})", waves.column, waves.knots, line)
-        for waves in sorted(found, key=lambda it: it[:2])[:MAX_CURVED_COLUMNS]
-        for number, line in enumerate(waves.lines, 1)
+        for waves in kept
+        for number, line in enumerate(waves.lines[:most], 1)
     ]
     return Curves((*scores.curves, *added)) if added else None
