@@ -99,13 +99,12 @@ def test_a_winner_that_alone_picks_its_columns_is_said_to(used, headline, detail
     assert verdict.winner == "nb"
 
 
-def test_a_wide_tables_verdict_counts_the_columns_until_all_models_have_one_limit():
+def test_a_wide_tables_verdict_counts_the_columns_where_one_model_alone_picks_them():
     values, truth = np.random.default_rng(0).normal(size=(100, 1500)), np.arange(100) % 2
     values[:, :4] += 1.6 * truth[:, None]
     frame, asked = pd.DataFrame(values).add_prefix("g").assign(y=truth), {"tune": True, "folds": 5}
-    unequal = verdict_of(engine.compare(frame, "y", models=["lda", "nb"], **asked))
+    asked["models"] = ["lda", "nb"]
+    unequal = verdict_of(engine.compare(frame, "y", defaults_version=1, **asked))  # which screens for naive Bayes alone
     assert unequal.winner == "nb"
     assert states(unequal.detail, "lda", 1500)
-    assert not states(
-        verdict_of(engine.compare(frame, "y", models=["lda", "nb"], max_features=4, **asked)).detail, 1500
-    )
+    assert verdict_of(engine.compare(frame, "y", **asked)).outcome == "too_close"
