@@ -41,6 +41,7 @@ def covariance(fit: FullFit, terms: RegressionTerms, k: int | None = None) -> pd
     training = fit.training
     covariances = MODELS[fit.model].covariances
     assert covariances is not None
+    assert "subgroups" not in fit.chosen, "a mixture has no one covariance for a class"
     among = np.flatnonzero(np.isin(training.owner, [term.column for term in terms.terms]))
     inner = covariances(training, fit.final_options, among)[training.present[0] if k is None else k]
     # A number's coordinate is its design column over its spread, and a category's contrasts are orthonormal.

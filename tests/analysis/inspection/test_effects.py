@@ -11,6 +11,8 @@ from engine.analysis.inspection.refits import fold_fits
 from engine.analysis.inspection.terms import RegressionTerms
 from engine.models.classifier import softmax
 from engine.present.charts.effects import effect_charts, interaction_charts
+from engine.present.models.learned import parameters_section
+from engine.present.sections import Section
 from tests.analysis.examples import ODD, bent, compare_messy, sample
 
 
@@ -64,7 +66,14 @@ def test_the_fold_fits_are_those_that_were_measured(model):
 
 
 def test_a_tuned_models_covariances_and_terms_are_those_that_it_uses():
-    fit = full_fit(tuned(), "qda")
+    mixture = full_fit(tuned(), "qda")
+    assert "subgroups" in mixture.chosen
+    for k in (None, 1):
+        titles = [it.title for it in parameters_section(tuned(), mixture, k).walk() if isinstance(it, Section)]
+        assert len(titles) == 1
+        assert "covariance" not in titles[0]
+    # Without the pair that interacts, one Gaussian a class is enough.
+    fit = full_fit(compare_messy(bent(3000).drop(columns=["first", "second"]), tune=True, models=["qda"]), "qda")
     terms = RegressionTerms(fit)
     whitening = terms.slopes(fit.classifier.whitening[1])
     np.testing.assert_allclose(gaussians.covariance(fit, terms, 1), np.linalg.inv(whitening.T @ whitening), atol=1e-8)
