@@ -66,7 +66,8 @@ def _coded(data: LabelledRows, places: np.ndarray) -> Iterator[_CodedColumns]:
             if j in layout.flags:
                 column[rows.matrix[layout.flags[j]].take(places) > 0] = np.nan
         yield _CodedColumns.of_numbers(values)
-    levels = (np.arange(1.0, layout.widths[j] + 1) @ rows.values(j) for j in np.flatnonzero(layout.categorical))
+    categories = np.flatnonzero(layout.categorical).tolist()
+    levels = (np.arange(1.0, layout.widths[j] + 1) @ rows.values(j) for j in categories)
     labels = np.array([column[places].astype(np.int32) for column in chain(levels, [data.truth + 1])])
     yield from (_CodedColumns(labels[block], False) for block in blocks(len(labels), 8 * len(places)))
     times, weights = getattr(data.resampling, "times", None), None if data.sampling.is_frequency else data.weights

@@ -244,7 +244,8 @@ def choice_seconds(spec: ModelSpec, training: Training, options: Options) -> flo
         seconds += len(layout.with_blanks) * (1e-3 + training.size * layout.width * (2e-8 + 4e-10 * layout.width))
     tuning = spec.tuning_under(options)
     if tuning and (options[TUNE] or (tuning.automatic and options[tuning.automatic.switch])):
-        search = tuning.seconds(rows, layout, len(training.present)) * (0.7 + 0.3 * training.size / rows)
+        search = tuning.seconds(rows, layout, len(training.present), options.settings.defaults_version)
+        search *= 0.7 + 0.3 * training.size / rows
         seconds += search if options[TUNE] else search / 4
     if not spec.own_steps and _needs_refits(spec, training.layout, training.size, options):
         seconds += 5 * (seconds + 3e-3 + 5e-8 * rows * layout.width + spec.seconds(training, options, rows, False))

@@ -47,8 +47,8 @@ class Tuning:
 
     method: str  # follows "When tuned, it" in a report's methods
     tune: Callable[[InnerFolds, Options], TunedFit]
-    # Seconds at nominal speeds, given the rows searched, the columns' layout and the number of classes.
-    seconds: Callable[[int, Layout, int], float]
+    # Seconds at nominal speeds, given the rows searched, the columns' layout, the classes and the defaults' version.
+    seconds: Callable[[int, Layout, int, int], float]
     automatic: AutomaticOption | None = None
     replaces: tuple[type[Step], ...] = ()  # steps whose settings `tune` honours in its own way
     unless: tuple[Setting[bool], ...] = ()  # switches that ask for another way of fitting, which is then kept

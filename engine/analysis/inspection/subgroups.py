@@ -30,7 +30,7 @@ class Subgroup:
 
     def averages(self) -> pd.Series:
         """Each number's mean and each category's share, where it is not blank."""
-        found = {}
+        found: dict[str, float] = {}
         for j in self.columns:
             column, blank = self.rows.layout.columns[j], self.rows.blank(j)
             weights = self.weights if blank is None else self.weights * ~blank

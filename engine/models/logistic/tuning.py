@@ -95,7 +95,7 @@ def choose_ridge(folds: InnerFolds, options: Options) -> float:
     return float(_linear_candidate(folds, terms, 0, 10.0).penalties[0, 0])
 
 
-def _max_design_columns(rows: int, classes: int, version: int = 2) -> int:
+def _max_design_columns(rows: int, classes: int, version: int) -> int:
     work = _MOST_WORK[version]
     by_work = max((work / classes / rows) ** 0.5, work / classes / rows**2)
     return int(min(by_work, _MOST_NUMBERS[version] / rows))
@@ -233,16 +233,19 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     return TunedFit(*best.terms.fitted(on_all_rows.coefficients[0], folds, trees), chosen)
 
 
-def seconds(rows: int, layout: Layout, classes: int) -> float:
+def seconds(rows: int, layout: Layout, classes: int, defaults_version: int) -> float:
     classes, design_columns = classes if classes > 2 else 1, layout.width
     if len(layout.columns) <= MAX_TRANSFORMED_COLUMNS:
         ramps_each = 7 if 2 * design_columns > MOST_PAIRED else 20 if rows >= AMPLE_ROWS else 14
-        design_columns += min(int((~layout.categorical).sum()) * ramps_each, _max_design_columns(rows, classes))
+        design_columns += min(
+            int((~layout.categorical).sum()) * ramps_each, _max_design_columns(rows, classes, defaults_version)
+        )
     elif design_columns > rows:
         return 0.02 + design_columns * rows * (4e-8 + 1e-10 * rows) + 1e-8 * classes * rows**2.5
+    boosted = defaults_version > 1 and is_boosted(rows, len(layout.columns))
     return (
         0.012
         + 6e-5 * design_columns
         + classes**0.7 * rows * (6e-6 + design_columns * (6e-8 + 2e-11 * min(design_columns, rows)))
-        + classes**0.3 * rows * (1.5e-5 + 3e-7 * len(layout.columns)) * is_boosted(rows, len(layout.columns))
+        + classes**0.3 * rows * (1.5e-5 + 3e-7 * len(layout.columns)) * boosted
     )

@@ -244,7 +244,7 @@ def _textbook_densities(folds: InnerFolds, options: Options, steps: tuple[Step, 
     return TunedFit((*steps, calibrate(scores, folds).step(folds)), fit(Training.of(folds.data), options))
 
 
-def seconds(rows: int, layout: Layout, classes: int) -> float:
+def seconds(rows: int, layout: Layout, classes: int, defaults_version: int) -> float:
     columns = len(layout.columns)
     return (
         8e-3

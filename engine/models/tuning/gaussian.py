@@ -202,7 +202,7 @@ def regularise(
     return Regularised(search, tuple(steps), best, chosen)
 
 
-def seconds(rows: int, layout: Layout, classes: int) -> float:
+def seconds(rows: int, layout: Layout, classes: int, defaults_version: int) -> float:
     rank = min(rows, layout.width)
     reshaped = 2e-4 * layout.width if len(layout.columns) <= MAX_TRANSFORMED_COLUMNS else 0
     return 0.015 + reshaped + rows * (2e-6 * classes + layout.width * (5e-8 + 5e-10 * rank)) + 2e-9 * rank**3

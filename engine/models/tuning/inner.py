@@ -76,7 +76,7 @@ class InnerFolds:
 
     def once(self) -> Self:
         """The first of the repeats alone."""
-        return self.first(np.count_nonzero(self.deals == self.deals[0]))
+        return self.first(int(np.count_nonzero(self.deals == self.deals[0])))
 
     def first(self, count: int) -> Self:
         """So many of the folds."""

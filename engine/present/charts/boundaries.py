@@ -82,7 +82,7 @@ def _add_subgroups(figure: Plot, picture: Picture, model: str, height: float = 0
     """Each one's ellipse, and its number at its centre. With one axis, the number stands at this height."""
     subgroups = picture.subgroups.get(model, [])
     for subgroup, outline in subgroups if len(picture.axes) == 2 else ():
-        figure.line(*outline[:, 1:], solid(class_colour(subgroup.k), 1.5) | {"dash": "dot"}, "Subgroup")
+        figure.line(outline[0, 1:], outline[1, 1:], solid(class_colour(subgroup.k), 1.5) | {"dash": "dot"}, "Subgroup")
     for subgroup, outline in subgroups:
         x, y = [*within_grid(outline[:, :1], picture.grid), [height]][:2]
         name = f"Subgroup {subgroup.number} of {escape_plotly(picture.classes[subgroup.k])}"

@@ -146,7 +146,10 @@ def dependency_chart(links: Sequence[Mapping[str, Any]], model: str) -> Plot:
         figure.line([left, left], [top, bottom], solid(NEUTRAL, 1))
         figure.line([left, right], [bottom, bottom], solid(colour, 1.5 + 6 * link["gain"] / most))
     depths, lines = np.array([*places.values()]).T
-    labels = {"text": [f" {escape_plotly(name, 32)}" for name in places], "textposition": "middle right"}
+    labels: dict[str, Any] = {
+        "text": [f" {escape_plotly(name, 32)}" for name in places],
+        "textposition": "middle right",
+    }
     dots = {"color": colour, "size": 11}
     figure.trace("scatter", x=depths, y=lines, mode="markers+text", marker=dots, cliponaxis=False, **labels)
     hidden = {"visible": False, "fixedrange": True}
