@@ -30,7 +30,7 @@ QDA = ModelSpec(
         "shared one and its diagonal (Friedman's regularised analysis) or, where that is clearly better, takes each "
         "class to be a mixture of up to 32 Gaussians, and is recalibrated",
         tune=tuning.tune,
-        seconds=lambda rows, layout, classes: (2 + classes / 2) * gaussian.seconds(rows, layout, classes),
+        seconds=tuning.seconds,
         automatic=AutomaticOption(
             switch=AUTO_SHRINKAGE, option=fitting.QDA_SHRINKAGE, choose=tuning.choose_shrinkage, fallback=0.5
         ),

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from engine.features.matrix import Layout
 from engine.models.covariance import Covariance, as_matrix, blend, covariances_of
 from engine.models.options import RECALIBRATE, Options
 from engine.models.qda import subgroups
 from engine.models.qda.fitting import QDA_SHRINKAGE, as_classifier, class_covariances
 from engine.models.training import Training
+from engine.models.tuning import gaussian
 from engine.models.tuning.gaussian import DIAGONALS, POOLINGS, ShrinkageSearch, regularise
 from engine.models.tuning.inner import InnerFolds, TunedFit
 
@@ -43,3 +45,7 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
     chosen = best.chosen | {"diagonal_shrinkage": diagonal}
     chosen |= {} if by_hand else {"qda_shrinkage": pooling}
     return TunedFit(best.steps, as_classifier(training, options, whitenings), chosen)
+
+
+def seconds(rows: int, layout: Layout, classes: int, defaults_version: int) -> float:
+    return (2 + classes / 2) * gaussian.seconds(rows, layout, classes, defaults_version)
