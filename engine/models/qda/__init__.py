@@ -5,7 +5,6 @@ from engine.models.covariance import gaussian_parameters
 from engine.models.options import AUTO_SHRINKAGE, ESTIMATOR
 from engine.models.qda import fitting, tuning
 from engine.models.spec import AutomaticOption, Description, ModelSpec, Tuning
-from engine.models.tuning import gaussian
 
 QDA = ModelSpec(
     key="qda",

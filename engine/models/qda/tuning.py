@@ -48,4 +48,5 @@ def tune(folds: InnerFolds, options: Options) -> TunedFit:
 
 
 def seconds(rows: int, layout: Layout, classes: int, defaults_version: int) -> float:
-    return (2 + classes / 2) * gaussian.seconds(rows, layout, classes, defaults_version)
+    searches = 2 if defaults_version > 1 else 1  # the second is for subgroups
+    return searches * (1 + classes / 4) * gaussian.seconds(rows, layout, classes, defaults_version)
