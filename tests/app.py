@@ -108,4 +108,4 @@ def linked(app):
 
 
 def draws(app):
-    return bool(charts(app) or linked(app))
+    return [*charts(app), *filter(None, [linked(app)])]

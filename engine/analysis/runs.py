@@ -183,8 +183,10 @@ def compare_runs(first: RunFigures, second: RunFigures, metric: str = "auc") -> 
     }
     if obstacle := next((name for name, stands in obstacles.items() if stands), None):
         return RunComparison(metric, obstacle, tuple(gaps))
+    # The first gap is the one question that is asked. The others are a search, and are held to a stricter bound.
     tested = (
-        _tested(gap, _difference(first, second, metric, *gap.models), first.tests[metric], len(gaps)) for gap in gaps
+        _tested(gap, _difference(first, second, metric, *gap.models), first.tests[metric], len(gaps) if place else 1)
+        for place, gap in enumerate(gaps)
     )
     return RunComparison(metric, None, tuple(tested))
 

@@ -129,8 +129,8 @@ def two_runs_section(history: History, first: Run, second: Run, metric: str) -> 
         notes.append("Each row is given its likeliest class, whatever the threshold.")
     if not compared.obstacle:
         notes.append("Both runs had the same rows, split in the same way. Small figures are 95% intervals.")
-        picking = ", but not for picking two runs out of many" * (history.tried > 2)
-        notes.append(f"They are widened to allow for testing several models{picking}.")
+        notes += ["After the first row, they are widened for testing several models."] * (len(compared.gaps) > 1)
+        notes += ["They do not allow for picking two runs out of many."] * (history.tried > 2)
     return Section(
         "",
         [
@@ -158,7 +158,7 @@ def _answer(compared: RunComparison, first: Run, second: Run) -> Answer:
     for outcome in ("better", "worse"):
         if models := [model_name(gap.models[0]) for gap in compared.gaps if gap.outcome == outcome]:
             details.append(sentence(f"{joined(models)} did clearly {outcome} in {_called(second)}."))
-    return Answer(f"{both} are too close to call.", " ".join(details))
+    return Answer(f"{both} may differ only by chance.", " ".join(details))
 
 
 def _table(compared: RunComparison, first: Run, second: Run) -> pd.DataFrame:

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import zipfile
 
-import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -57,6 +56,8 @@ def test_a_wheel_serves_a_deep_link_as_its_first_request(browser, visitor, tmp_p
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == {"engine"}
         wheel.extractall(tmp_path)
+    with open(tmp_path / "engine" / "_app" / "pages" / "errors.py", "a") as unpacked:
+        unpacked.write('st.text("Served from the wheel")\n')
     view = View(
         "errors", SAMPLES["default"].settings.replace(validation="train", threshold=0.2), {"model": "lda"}, "default"
     )
@@ -64,7 +65,7 @@ def test_a_wheel_serves_a_deep_link_as_its_first_request(browser, visitor, tmp_p
         page = visitor(link_url(fresh.url, view))
         expect(main(page)).to_contain_text("At 0.20, LDA catches 195 of 333 'Yes'")
         expect(page.get_by_test_id("stTopNavLink")).to_have_text([re.compile(PAGE_TITLES[name]) for name in MENU])
-        assert str(tmp_path / "engine" / "_app") in " ".join(psutil.Process(fresh.process.pid).cmdline())
+        expect(main(page)).to_contain_text("Served from the wheel")
 
 
 def check_page(page, title):

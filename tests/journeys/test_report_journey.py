@@ -27,7 +27,7 @@ def test_from_an_upload_through_tuning_to_a_report_that_prints(server, visitor, 
     page = visitor(f"{server.url}/data")
     upload(page, file)
     go_to(page, "Compare")
-    page.get_by_role("button", name="Tune the models").click()
+    page.get_by_text("Tuned", exact=True).click()
     expect(page.get_by_text("Tuning improved")).to_be_visible()
     settle(page)
     page.get_by_role("radio", name="Naive Bayes").click()

@@ -19,6 +19,7 @@ from engine.settings import Settings
 from engine.tables.frames import table_from_frame
 from tests.analysis.examples import ODD, bent, compare_messy, messy, two_classes
 from tests.expressions.targets import TARGETS, in_evaluator, run_in
+from tests.generate import interacting
 
 
 def with_towns(frame):
@@ -36,6 +37,10 @@ def wide():
     return frame
 
 
+def stepped():
+    return interacting(1000).drop(columns="chance").rename(columns={"ward": ODD, "y": "outcome"})
+
+
 ALONE = {"blank_flags": True, "curves": ["huge"], "pair": ["tiny", ODD], "merge_levels": [ODD], "recalibrate": True}
 DENSITIES = {"tiny": "kernel", "visits": "poisson", "grade": "categorical"}
 CASES = {
@@ -43,6 +48,7 @@ CASES = {
     "logarithms": lambda: (messy(3), {"log": ["visits"], "densities": {"visits": "categorical"}, "models": ["nb"]}),
     "tuned": lambda: (bent().round(3), {"tune": True}),
     "tuned-three-classes": lambda: (messy(3), {"tune": True, "log": ["income"], "priors": "equal"}),
+    "steps": lambda: (stepped(), {"tune": True, "models": ["logistic"], "max_terms": 1}),
     "few-columns": lambda: (messy(2), {"tune": True, "max_features": 3}),
     "each-step-alone": lambda: (messy(3), ALONE),
     "imputed": lambda: (messy(2), {"impute": 2, "models": ["lda"]}),

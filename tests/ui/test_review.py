@@ -7,7 +7,7 @@ from engine.present.review import headline_of, who, who_can_open
 from engine.reviews import Audience, Bundle, read_bundle, schema, write_bundle
 from engine.reviews.failures import DatabaseUnavailableError
 from engine.reviews.store import Store
-from tests.app import charts, checked, draws, errors, go_to, plain, upload, words
+from tests.app import checked, draws, errors, go_to, plain, upload, words
 from tests.generate import loans
 from tests.reviews.examples import assert_same_table
 from tests.said import facts, states
@@ -103,7 +103,7 @@ def test_a_link_with_settings_only_asks_for_the_same_file_once(author):
     colleague.file_uploader[0].set_value(("loans.csv", DATA + b"\n", "text/csv")).run()
     assert facts(errors(colleague)[0]) == ["loans.csv"]
     colleague.file_uploader[0].set_value(("renamed.csv", DATA, "text/csv")).run()
-    assert draws(checked(colleague)) == charts(go_to(author, "compare")) == charts(reload(colleague, "compare"))
+    assert draws(checked(colleague)) == draws(go_to(author, "compare")) == draws(reload(colleague, "compare"))
 
 
 def test_deletion_takes_the_data_from_open_pages_and_from_reshared_snapshots(author):
@@ -147,7 +147,7 @@ def test_a_bundle_opens_on_the_data_page_without_storing_anything_and_can_become
     bundle: Bundle = read_bundle(Store().bundle_file(link.token))
     assert "From elsewhere." in words(upload(other, "renamed.zip", write_bundle(bundle)))
     assert opened(other).stored is None
-    assert draws(go_to(other, "compare")) == charts(go_to(author, "compare"))
+    assert draws(go_to(other, "compare")) == draws(go_to(author, "compare"))
     press(go_to(other, "review"), "Store it and make a link")
     assert Store().open(opened(other).stored.link.token).comments[0].text == "From elsewhere."
 
@@ -312,7 +312,7 @@ def test_sharing_from_the_lab_shares_the_simulation_and_leaves_the_upload(author
     review = Store().open(link.token)
     assert (review.snapshot.title[:5], review.snapshot.headline["rows"], review.data) == ("Lab: ", 120, "sample")
     assert author.session_state.workspace.source.name == "loans.csv"
-    assert draws(visit("lab", link.public)) == charts(go_to(author, "lab"))
+    assert draws(visit("lab", link.public)) == draws(go_to(author, "lab"))
 
 
 def test_a_damaged_comment_leaves_the_rest_with_a_note(author):
