@@ -21,6 +21,7 @@ MAX_RUNS = 40
 MAX_NAME_LENGTH = 60
 RUN_METRICS = ("auc", "error", "log_loss", "brier")
 _SKETCH_SIZE = 2048
+_FIRST_SHARE = 0.8  # of the chance of a false difference, for the best models, which are the question that is asked
 
 
 @dataclass(frozen=True)
@@ -183,19 +184,20 @@ def compare_runs(first: RunFigures, second: RunFigures, metric: str = "auc") -> 
     }
     if obstacle := next((name for name, stands in obstacles.items() if stands), None):
         return RunComparison(metric, obstacle, tuple(gaps))
-    # The first gap is the one question that is asked. The others are a search, and are held to a stricter bound.
+    others = len(gaps) - 1
+    shares = [_FIRST_SHARE, *[(1 - _FIRST_SHARE) / others] * others] if others else [1.0]
     tested = (
-        _tested(gap, _difference(first, second, metric, *gap.models), first.tests[metric], len(gaps) if place else 1)
-        for place, gap in enumerate(gaps)
+        _tested(gap, _difference(first, second, metric, *gap.models), first.tests[metric], share * ALPHA)
+        for gap, share in zip(gaps, shares, strict=True)
     )
     return RunComparison(metric, None, tuple(tested))
 
 
-def _tested(gap: RunGap, difference: Difference, test: DifferenceTest, count: int) -> RunGap:
-    """Bonferroni's bound for `count` gaps, which unlike Holm's gives an interval that agrees with the outcome."""
+def _tested(gap: RunGap, difference: Difference, test: DifferenceTest, alpha: float) -> RunGap:
+    """At its share of Bonferroni's bound, which unlike Holm's gives an interval that agrees with the outcome."""
     freedom, value = max(test.units - 1, 1), difference.value
-    half_width = (difference.high - value) * stdtrit(freedom, ALPHA / count / 2) / stdtrit(freedom, ALPHA / 2)
-    if difference.p_value * count < ALPHA and half_width < abs(value):
+    half_width = (difference.high - value) * stdtrit(freedom, alpha / 2) / stdtrit(freedom, ALPHA / 2)
+    if difference.p_value < alpha and half_width < abs(value):
         outcome = "better" if (value > 0) == METRICS[test.metric].higher_is_better else "worse"
     else:  # an exact test on few rows can be in doubt where the approximate interval is not
         outcome, half_width = "unclear", max(half_width, abs(value))

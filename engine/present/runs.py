@@ -129,8 +129,8 @@ def two_runs_section(history: History, first: Run, second: Run, metric: str) -> 
         notes.append("Each row is given its likeliest class, whatever the threshold.")
     if not compared.obstacle:
         notes.append("Both runs had the same rows, split in the same way. Small figures are 95% intervals.")
-        notes += ["After the first row, they are widened for testing several models."] * (len(compared.gaps) > 1)
-        notes += ["They do not allow for picking two runs out of many."] * (history.tried > 2)
+        picking = ", but not for picking two runs out of many" * (history.tried > 2)
+        notes.append(f"They are widened to allow for testing several models{picking}.")
     return Section(
         "",
         [
