@@ -1,6 +1,5 @@
 """The settings that every page shares: which rows to measure on, the verdict's metric, and the models' options."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -37,15 +36,18 @@ def sidebar(work: Workspace) -> None:
     setting("tune", label="Tuned", help=why)
     most = work.settings[SETTINGS["max_features"]]
     setting("max_features", label=f"Use at most {counted(most, 'column') if most else 'N columns'}")
-    validation_options = _validation(work, table, target)
-    groups = option_groups(work.settings.models)
-    preparation = groups.pop(PREPARATION, [])
+    others = _splitting_columns(work, target)
+    _validation(work, table, others)
     with (advanced := st.expander("Advanced", key="advanced", on_change="rerun")):
         if not advanced.open:  # its twenty controls would be half the cost of every change of page
             return
+        groups = option_groups(work.settings.models)
+        preparation = groups.pop(PREPARATION, [])
         setting("metric", help=METRICS[work.settings.metric].meaning)
         with st.expander("Validation options"):
-            validation_options()
+            for option in SPLITS[work.choices.scheme].options:
+                setting(option)
+            setting("group", options=others, placeholder="No grouping")
         with st.expander("Model options"):
             setting("models")
             _priors(work, table, target)
@@ -89,14 +91,12 @@ def _priors(work: Workspace, table: Table, target: str) -> None:
         bound(st.number_input, f"prior.{place}", value, apply, show.md(f"'{label}', %"), **limits)
 
 
-def _validation(work: Workspace, table: Table, target: str) -> Callable[[], None]:
-    """Draws the choice of scheme, and gives what draws its options."""
+def _splitting_columns(work: Workspace, target: str) -> list[str]:
+    offered = [name for name in work.about_table("splitting columns", _could_split) if name != target]
+    return list(dict.fromkeys([*offered, *question.splitting_columns(work.settings)]))
 
-    def options() -> None:
-        for name in split.options:
-            setting(name)
-        setting("group", options=others, placeholder="No grouping")
 
+def _validation(work: Workspace, table: Table, others: list[str]) -> None:
     def choose(scheme: str) -> None:
         choices, needs = replace(work.choices, scheme=scheme), SPLITS[scheme].needs
         if needs == "fold_column" and choices.settings.fold_column is None:
@@ -110,8 +110,6 @@ def _validation(work: Workspace, table: Table, target: str) -> Callable[[], None
         work.choose(_timed(work.choices, table, name))
 
     split, settings = SPLITS[work.choices.scheme], work.settings
-    others = [name for name in work.about_table("splitting columns", _could_split) if name != target]
-    others = list(dict.fromkeys([*others, *question.splitting_columns(settings)]))
     times = [name for name in others if table.kinds[name] in ("numeric", "date") or name == settings.time_column]
     labels = {key: each.label for key, each in SPLITS.items()}
     select("scheme", split.key, choose, "Measure on", labels, help=Settings.validation.help)
@@ -125,7 +123,6 @@ def _validation(work: Workspace, table: Table, target: str) -> Callable[[], None
         setting(split.needs, options=others, placeholder="Choose a column")
     if split.needs and not (work.test or getattr(settings, split.needs, None)):
         show.caption("Until one is chosen, cross-validation is used.")
-    return options
 
 
 def _could_split(table: Table) -> list[str]:
