@@ -89,6 +89,16 @@ def settle(page):
     )
 
 
+def reload(page, url=None):
+    """Or open `url` in the same tab. The browser stores a run's address and records just after it has drawn the run."""
+    settle(page)
+    if url:
+        page.goto(url)
+    else:
+        page.reload()
+    settle(page)
+
+
 def go_to(page, title):
     page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
     settle(page)

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser import go_to, settle, upload
+from tests.browser import go_to, reload, settle, upload
 from tests.generate import loans
 from tests.reviews.steps import open_tab
 
@@ -20,9 +20,8 @@ def test_an_analyst_tries_a_change_and_goes_back_to_the_first_run(server, visito
     page.keyboard.press("Enter")
     expect(page.locator(".ff-answer")).to_contain_text("'No income' (run 2) is worse than run 1")
 
-    page.reload()
+    reload(page)
     expect(page.get_by_role("textbox", name="Name of run 2")).to_have_value("No income")
-    settle(page)
     page.get_by_role("button", name="Restore run 1").dblclick()
     expect(page.get_by_role("button", name="Restore run 2")).to_be_enabled()
     expect(page.locator(".st-key-runs").get_by_role("textbox")).to_have_count(2)
@@ -40,7 +39,7 @@ def test_a_link_to_the_lab_made_beside_an_upload_opens_for_anyone(server, visito
     expect(page.locator(".ff-answer")).to_contain_text("70 rows")
     settle(page)
     expect(visitor(page.url).locator(".ff-answer")).to_contain_text("70 rows")
-    page.reload()
+    reload(page)
     expect(page.locator(".ff-answer")).to_contain_text("70 rows")
     go_to(page, "Data")
     expect(page.get_by_test_id("stSidebar")).to_contain_text("loans.csv")

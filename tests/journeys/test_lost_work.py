@@ -3,7 +3,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser import Server, go_to, select, settle, upload
+from tests.browser import Server, go_to, reload, select, settle, upload
 from tests.generate import loans
 
 
@@ -30,10 +30,9 @@ def at_work(visitor, url, folder):
 
 def test_an_upload_returns_to_its_own_browser_alone_until_it_is_forgotten(server, visitor, tmp_path):
     page, answer = at_work(visitor, server.url, tmp_path)
-    page.reload()
+    reload(page)
     expect(page.locator(".ff-answer").first).to_have_text(answer)
     expect(sidebar(page)).to_contain_text("loans.csv")
-    settle(page)
 
     stranger = visitor(page.url)
     expect(main(stranger)).to_contain_text("An address gives no access to a table")
@@ -44,7 +43,7 @@ def test_an_upload_returns_to_its_own_browser_alone_until_it_is_forgotten(server
     second.goto(page.url)
     expect(second.locator(".ff-answer").first).to_have_text(answer)
     select(second, "Measure on", "Leave-one-out")
-    page.reload()
+    reload(page)
     expect(main(page)).to_contain_text("a random 25%")
     second.close()
 
@@ -54,10 +53,11 @@ def test_an_upload_returns_to_its_own_browser_alone_until_it_is_forgotten(server
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(main(page)).to_contain_text("until 60 minutes after")
     expect(sidebar(page)).to_contain_text("loans.csv")
+    settle(page)
     address = page.url
     page.get_by_role("button", name="Forget my uploads").click()
     expect(sidebar(page)).to_contain_text("Credit default")
-    page.goto(address)
+    reload(page, address)
     expect(main(page)).to_contain_text("this browser does not have")
 
 
@@ -67,9 +67,8 @@ def test_a_dropped_connection_restores_the_table_and_a_restart_asks_for_the_file
         page.add_init_script(
             "window.WebSocket = class extends WebSocket { constructor(...it) { super(...it); window.socket = this } }"
         )
-        page.reload()
+        reload(page)
         expect(page.locator(".ff-answer").first).to_have_text(answer)
-        settle(page)
         address = page.url
         page.evaluate("window.lost = socket; socket.close()")
         page.wait_for_function("socket !== lost && socket.readyState === 1")

@@ -6,7 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import engine
-from tests.browser import select, settle
+from tests.browser import reload, select, settle
 
 
 def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visitor, tmp_path):
@@ -62,7 +62,7 @@ def test_a_saved_model_scores_a_chosen_sheet_and_is_validated_on_it(server, visi
     riskier = pd.concat([credit[3000:], credit[3000:].query("default == 'Yes'")], ignore_index=True)
     riskier.assign(opened=[f"2025-{k % 6 + 1:02}-15" for k in riskier.index]).to_csv(tmp_path / "2025.csv", index=False)
     give(1, "2025.csv", "Recalibrate it")
-    page.reload()
+    reload(page)
     expect(main).to_contain_text("Recalibrate it", timeout=60_000)
     expect(main).to_contain_text("By month")
     settle(page)

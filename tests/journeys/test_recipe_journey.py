@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser import go_to, settle, upload
+from tests.browser import go_to, reload, settle, upload
 from tests.generate import loan_book
 
 
@@ -42,7 +42,7 @@ def test_from_a_raw_export_to_a_shared_analysis(server, visitor, tmp_path):
     answer = f"{kept:,} rows to predict 'outcome' from 5 features"
     expect(page.locator(".ff-answer")).to_contain_text(answer)
 
-    page.reload()
+    reload(page)
     expect(page.locator(".ff-answer")).to_contain_text(answer)
     expect(main).to_contain_text("Rows (2)")
 
@@ -58,7 +58,6 @@ def test_from_a_raw_export_to_a_shared_analysis(server, visitor, tmp_path):
     upload(page, path)
     kept = int(((later["status"] != "Current") & (later["amount"] >= 2000)).sum())
     expect(page.locator(".ff-answer")).to_contain_text(f"{kept:,} rows to predict 'outcome' from 5 features")
-    page.reload()
-    settle(page)
+    reload(page)
     go_to(page, "Compare")
     expect(main).to_contain_text(re.compile(r"0\.\d{3} → 0\.\d{3}"))

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from engine.reviews import parse_link, read_bundle, schema
 from engine.reviews.store import Store
-from tests.browser import Server, go_to, select, settle, upload
+from tests.browser import Server, go_to, reload, select, settle, upload
 from tests.generate import loans
 from tests.reviews.steps import download, open_tab, post, press, shown_link
 
@@ -79,7 +79,7 @@ def test_share_restart_comment_and_delete(database_url, browser, visitor, tmp_pa
         report.close()
 
         assert "author=" not in author.url
-        author.reload()
+        reload(author)
         open_tab(author, "Versions and access > Links and deletion")
         press(author, "Delete this review")
         press(author, "Yes, delete it")
@@ -111,7 +111,7 @@ def test_views_addresses_versions_and_bundles(server, visitor, tmp_path):
     expect(colleague).to_have_url(re.compile("view.model=qda"))
     tab = colleague.get_by_role("tab").nth(1).inner_text()
     open_tab(colleague, tab)
-    colleague.goto(colleague.url)
+    reload(colleague)
     expect(colleague.get_by_role("tab", selected=True)).to_have_text(tab)
     go_to(colleague, "Review")
     post(colleague, "Look at QDA.", "Colleague")

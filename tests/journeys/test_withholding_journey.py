@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser import go_to, select, settle, upload
+from tests.browser import go_to, reload, select, settle, upload
 from tests.journeys.test_sign_in_journey import app, provider_url, visit  # noqa: F401
 from tests.reviews.steps import download, press
 from tests.ui.test_withholding import SECRET, export, is_marked
@@ -49,7 +49,7 @@ def test_a_column_stays_withheld_after_signing_in_a_reload_and_a_newer_file(app,
     go_to(author, "Compare")
     assert not is_marked(download(author, "Report (web page)", tmp_path).read_bytes())
 
-    author.reload()
+    reload(author)
     go_to(author, "Data")
     press(author, "Reopen loans.csv")
     expect(author.get_by_role("button", name="1 column withheld")).to_be_visible()
