@@ -167,7 +167,7 @@ class Workspace:
 
     @contextmanager
     def _only_computation(self) -> Iterator[None]:
-        """Streamlit starts a new run before the stale one has ended. Its work waits, so that fits never stack up."""
+        """After a reconnection a run may start before the stale one ends. It waits, so that fits never stack up."""
         with server_job():
             with awaiting_another_job():
                 while not self.computing.acquire(timeout=0.1):

@@ -79,6 +79,10 @@ def test_only_the_command_turns_the_file_watcher_off(run, started):
     assert "fileWatcherType" not in tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())["server"]
 
 
+def test_the_runs_of_a_session_take_turns():
+    assert tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())["runner"]["fastReruns"] is False
+
+
 def test_the_upload_limit_follows_the_memory_budget_unless_the_host_sets_it(monkeypatch):
     config.get_config_options(force_reparse=True)
     assert "maxUploadSize" not in tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())["server"]
