@@ -132,6 +132,15 @@ def test_a_first_row_with_blanks_or_a_stray_word_is_still_data(loans):
         assert len(read(with_line(text(loans), 1, first))) == 81
 
 
+@pytest.mark.parametrize("title", ["", "Ward 3,morning round\n\n"])
+@pytest.mark.parametrize("labels", [("yes", "no"), ("ill", "well")])
+@pytest.mark.parametrize("names", [["weight", "ill"], ["id", "weight", "ill"]])
+def test_a_word_atop_the_only_column_of_numbers_does_not_make_its_row_the_header(title, labels, names):
+    rows = [[f"P{i}", f"{50 + i * 7 % 31}.5" if i else "refused", labels[i % 3 // 2]] for i in range(60)]
+    table = read(title + "".join(",".join(row[-len(names) :]) + "\n" for row in [names, *rows]))
+    assert (list(table.frame), len(table)) == (names, 60)
+
+
 @pytest.mark.parametrize("names", [["400", "402", "404", "kind"], ["2021", "2022", "2023", "2024"], list("0123")])
 def test_columns_may_be_named_by_numbers(names, loans):
     frame = loans.assign(region=loans.ratio * 2).set_axis(names, axis=1)

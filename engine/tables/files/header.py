@@ -43,14 +43,15 @@ def find_header(
         names = len({text for text in row if text})
         fits = len(row) - 1 <= len(found[i][1]) <= len(row)
         attached = i + 1 == len(found) or found[i + 1][0] == found[i][0] + 1
-        # With no figures to go by, a later row as good as the first is data whose labels are rare.
+        # Of rows that are equally good, the last is below the titles. But with no figures to go by it is data whose
+        # labels are rare, and with the table's own labels it is data that has a word for a number.
         return (
             profile.looks_like_header(row),
             not _is_annotation(row),
             fits,
             names,
             attached,
-            i if profile.looks_like_header(row) else -i,
+            i if profile.looks_like_header(row) and not profile.is_labelled_as_data(row) else -i,
         )
 
     candidates = [i for i in wide if i < start]

@@ -70,6 +70,10 @@ class ColumnProfiles:
         ignored = self.ticks if all(row[j] for j in self.ticks) else ()
         return sum(seen[row[j].casefold()] > copies for j, seen in self.labels.items() if j not in ignored)
 
+    def is_labelled_as_data(self, row: list[str]) -> bool:
+        """A header may be so too, as when the column 'ill' holds 'ill' and 'well'."""
+        return 0 < self.known_labels(row) == len(self.labels)
+
     def is_data(self, row: list[str]) -> bool:
         if not self.numeric_columns:
             return 2 * self.known_labels(row) > len(self.labels)
