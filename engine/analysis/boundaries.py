@@ -161,8 +161,10 @@ def _draw(result: Result, mode: str, axes: dict[int, Feature], log: tuple[bool, 
     values[np.abs(values) < 1e-14 * np.abs(centre[:, None])] = 0  # which scaling and its inverse leave a little off
     truth = result.evaluated.truth[usable]
 
+    average_row = np.append(whole.fill, 1.0)[:, None]  # the picture keeps this, and not a refit's rows
+
     def rows_at(points: np.ndarray) -> DesignMatrix:
-        matrix = np.tile(np.append(whole.fill, 1.0)[:, None], points.shape[1])
+        matrix = np.tile(average_row, points.shape[1])
         matrix[design_columns] = (points - centre[:, None]) / scale[:, None]
         return DesignMatrix(Layout(layout.columns), matrix)
 

@@ -30,6 +30,12 @@ def test_each_stop_gives_what_that_threshold_gives():
     assert [dot["x"][at], dot["y"][at]] == Axis.of_shares("").place([235 / 9667, 195 / 333])
 
 
+def test_a_picture_is_fitted_once_for_all_thresholds():
+    result = engine.compare(engine.load_sample("breast-cancer"), models=["lda"])
+    view = BoundaryView.of(result, {})
+    assert view.draw(result) is view.draw(result.with_settings(threshold=0.2))
+
+
 def test_the_field_is_the_models_log_odds_for_the_positive_class():
     table = engine.load_sample("default")
     result = engine.compare(table, "default", features=["balance", "income"], positive="No")

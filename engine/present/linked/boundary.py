@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from contourpy import contour_generator
@@ -10,6 +11,7 @@ from scipy.special import expit
 from engine.analysis.boundaries import Picture, allows_log_axis, axis_choices, picture, within_grid
 from engine.analysis.result import Result
 from engine.errors import FourfoldError, joined
+from engine.models.registry import fits_key
 from engine.present.linked.panels import Axis, Frame, Mark, Panel, empty_panel
 from engine.present.palette import class_colour, class_key, class_marker
 
@@ -46,7 +48,9 @@ class BoundaryView:
         return cls(mode, (x, y) if y else (x,), log)
 
     def draw(self, result: Result) -> Picture:
-        return picture(result, self.mode, self.axes, self.log)
+        """Kept with the fits, since the first screen and the Boundaries tab show the same picture."""
+        draw = partial(picture, result, self.mode, self.axes, self.log)
+        return result.cache.get("picture", (fits_key(result.settings), self), draw)
 
 
 def boundary_panel(result: Result, view: BoundaryView) -> Panel:
