@@ -34,7 +34,7 @@ def record(work: Workspace, result: Result) -> None:
     """Make the comparison on the screen the current run."""
     source, applied = work.source, work.applied
     figures = work.derived("run figures", (), lambda: RunFigures.of(work.comparison()))
-    # A later click may have changed the workspace while this run of the page was fitting.
+    # After a reconnection, a later run of the page may have changed the workspace while this one was fitting.
     if work.source is source and work.applied is applied and applied.settings == result.settings:
         held = _table_history(work)
         runs = held.runs.with_run(Setup.of(result, applied.test.name if applied.test else None), figures)
@@ -64,14 +64,25 @@ def _rename(work: Workspace, digest: str, number: int, name: str) -> None:
 def history_tab(work: Workspace, result: Result) -> None:
     history, metric = _table_history(work).runs, result.settings.metric
     show.text(tried_text(history.tried) or "Change the columns, the rows or the models, and each try is kept here.")
-    with st.container(height=640 if len(history.runs) > _ROWS_IN_SIGHT else "content", border=True, key="runs"):
-        for run in reversed(history.runs):
-            _row(work, run, metric, run.number == history.current)
-    if dropped := history.tried - len(history.runs):
-        show.caption(f"The list leaves out {dropped:,} of the oldest. Name a run to keep it.")
+    _list(work, history, history.current)
     if len(history.runs) > 1:
         st.subheader("Compare two runs", anchor=False)
         show.section(two_runs_section(history, *_pair(work, history), metric))
+
+
+def way_back(work: Workspace) -> None:
+    """In place of the tabs, while the settings give no model."""
+    if (history := _table_history(work).runs).runs:
+        st.subheader("Go back to an earlier run", anchor=False)
+        _list(work, history, None)
+
+
+def _list(work: Workspace, history: History, current: int | None) -> None:
+    with st.container(height=640 if len(history.runs) > _ROWS_IN_SIGHT else "content", border=True, key="runs"):
+        for run in reversed(history.runs):
+            _row(work, run, work.settings.metric, run.number == current)
+    if dropped := history.tried - len(history.runs):
+        show.caption(f"The list leaves out {dropped:,} of the oldest. Name a run to keep it.")
 
 
 def _row(work: Workspace, run: Run, metric: str, is_current: bool) -> None:

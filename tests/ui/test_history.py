@@ -38,6 +38,15 @@ def test_a_run_is_restored_as_it_was_left_and_none_is_added():
     assert app.button("run.restore.1").disabled
 
 
+def test_the_last_run_can_be_restored_from_settings_that_give_no_model():
+    app = change(with_two_runs(), where=["ratio > 1000"])
+    assert app.error
+    assert numbers(app) == [2, 1]
+    checked(app.button("run.restore.2").click().run())
+    assert not app.error
+    assert (app.session_state.workspace.settings.where, app.button("run.restore.2").disabled) == ((), True)
+
+
 def test_picking_the_other_sides_run_swaps_the_two():
     app = with_two_runs()
     checked(app.selectbox("run.pair.0").set_value(2).run())

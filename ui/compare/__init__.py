@@ -7,6 +7,7 @@ from ui.compare.boundaries import boundaries_tab
 from ui.compare.overview import figures_tab, overview_tab
 from ui.navigation import page_file
 from ui.page import fitted
+from ui.remedies import guarded
 from ui.workspace import Workspace
 
 _TABS = {
@@ -22,4 +23,10 @@ def compare_tabs(work: Workspace, first: str) -> None:
         st.title(show.md(f"Which model predicts '{work.target()}'?"), anchor=False)
         label = "Use your own table" if work.source.sample else "Change the data"
         st.page_link(page_file("data"), label=label, icon=":material/upload:")
-    controls.tabs(f"{work.page}.tab", _TABS, work, fitted(work), first=first)
+    result = None
+    with guarded():
+        result = fitted(work)
+    if result is None:
+        runs.way_back(work)
+    else:
+        controls.tabs(f"{work.page}.tab", _TABS, work, result, first=first)
