@@ -22,8 +22,8 @@ Output = TypeVar("Output")
 
 _ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _CORES, _PARSING_CORES = min(_ALL_CORES, 4), min(_ALL_CORES, 8)
-# Below this many numbers, starting threads costs more than it saves.
-_WORTH_THREADS = 200_000
+# Below this many numbers in all, or in each item, threads cost more than they save.
+_WORTH_THREADS, _WORTH_A_TURN = 200_000, 25_000
 _SHARES = 4
 _BEAT_SECONDS = 0.2
 _WIDE = 500
@@ -97,7 +97,8 @@ def _with_checkpoints(items: Iterable[Item]) -> Iterator[Item]:
 def in_parallel(function: Callable[[Item], Output], items: Iterable[Item], numbers: int) -> list[Output]:
     """Map in order, on several threads if the work touches enough `numbers` and the cores are not in use already."""
     items = list(items)
-    if min(_CORES, len(items)) < 2 or numbers < _WORTH_THREADS or not _LIMIT.users or _in_pool.get():
+    is_small = numbers < max(_WORTH_THREADS, _WORTH_A_TURN * len(items))
+    if min(_CORES, len(items)) < 2 or is_small or not _LIMIT.users or _in_pool.get():
         return [function(item) for item in _with_checkpoints(items)]
     with ThreadPoolExecutor(_CORES, initializer=_in_pool.set, initargs=(True,)) as pool:
         return list(_with_checkpoints(pool.map(function, items)))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from engine.features.curves import Curve, Curves, normal_scores, quantile_knots, shares_with_tails
-from engine.features.matrix import DesignMatrix, blocks
+from engine.features.matrix import blocks
 from engine.models.tuning.inner import InnerFolds
 
 # The waves of a column: a few, or on a long table as many as each add so much chi-square for each degree of freedom.
@@ -36,15 +36,18 @@ def _chi_squares(design_columns: np.ndarray, members: np.ndarray) -> np.ndarray:
     """How well the first wave, the first two and so on tell the classes apart, beyond the normal scores.
 
     The design columns, of shape (..., 2 + waves, rows), are ones, the scores and the waves. All are 0 for a blank.
+    `members`, of shape (rows, classes), counts the observations that each row stands for.
     """
-    factor = np.linalg.cholesky(design_columns @ design_columns.mT + 1e-3 * np.eye(design_columns.shape[-2]))
+    products = (design_columns * members.sum(axis=1)) @ design_columns.mT
+    factor = np.linalg.cholesky(products + 1e-3 * np.eye(design_columns.shape[-2]))
     sums = design_columns @ members
     gaps, counts = np.linalg.solve(factor, sums)[..., 2:, :], sums[..., :1, :]
     return counts.sum(axis=-1) * (np.square(gaps) / np.maximum(counts, 1)).sum(axis=-1).cumsum(axis=-1)
 
 
-def _few_waves(curves: Sequence[Curve], scored: DesignMatrix, members: np.ndarray) -> Iterator[_Waves]:
-    """All columns are tested at once, since a wide table has many."""
+def _few_waves(curves: Sequence[Curve], folds: InnerFolds) -> Iterator[_Waves]:
+    """`folds` hold the normal scores. All columns are tested at once, since a wide table has many."""
+    scored, members = folds.sample.rows, np.eye(len(folds.present))[folds.truth]
     for block in blocks(len(curves), 6 * len(scored)):
         scores = np.array([scored.decoded(scored.layout.places[curve.name]) for curve in curves[block]])
         known, scores = ~np.isnan(scores)[:, None], np.nan_to_num(scores)
@@ -55,9 +58,9 @@ def _few_waves(curves: Sequence[Curve], scored: DesignMatrix, members: np.ndarra
                 yield _Waves(p_value, 0, curve.column, curve.knots, _cosines(curve.heights, count))
 
 
-def _fine_waves(curves: Sequence[Curve], folds: InnerFolds, members: np.ndarray) -> Iterator[_Waves]:
+def _fine_waves(curves: Sequence[Curve], folds: InnerFolds) -> Iterator[_Waves]:
     """In these ranks a common value, such as an amount of 0, takes up one piece at most, so the others have room."""
-    rows = folds.sample.rows
+    rows, classes = folds.sample.rows, len(folds.present)
     for curve in curves:
         known = ~np.isnan(values := rows.decoded(rows.layout.places[curve.column]))
         distinct, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
@@ -67,8 +70,9 @@ def _fine_waves(curves: Sequence[Curve], folds: InnerFolds, members: np.ndarray)
             continue
         lines, scores = _cosines(normal_scores(ordered, knots), count), np.interp(distinct, curve.knots, curve.heights)
         design_columns = np.array([np.ones(len(scores)), scores, *(np.interp(distinct, knots, it) for it in lines)])
-        statistics = _chi_squares(design_columns.take(places, axis=1), members[known])
-        degrees = np.arange(1, count + 1) * (members.shape[1] - 1)
+        members = np.bincount(places * classes + folds.truth[known], minlength=len(distinct) * classes)
+        statistics = _chi_squares(design_columns, members.reshape(-1, classes))
+        degrees = np.arange(1, count + 1) * (classes - 1)
         last = int(np.argmax(statistics - _EARNS_A_WAVE * degrees))
         if (p_value := chdtrc(degrees[last], statistics[last])) < _ALPHA:
             yield _Waves(p_value, -statistics[last], curve.column, knots, lines[: last + 1])
@@ -76,10 +80,7 @@ def _fine_waves(curves: Sequence[Curve], folds: InnerFolds, members: np.ndarray)
 
 def with_waves(scores: Curves, folds: InnerFolds, scored: InnerFolds, fine: bool) -> Curves | None:
     """The normal scores, and waves for the columns in which they say more than chance would. None if none do."""
-    members = np.eye(len(folds.present))[folds.truth]
-    found = (
-        _fine_waves(scores.curves, folds, members) if fine else _few_waves(scores.curves, scored.sample.rows, members)
-    )
+    found = _fine_waves(scores.curves, folds) if fine else _few_waves(scores.curves, scored)
     kept = sorted(found, key=lambda it: it[:2])[:MAX_CURVED_COLUMNS]
     # The work grows with the square of the waves, so many curved columns get fewer each.
     counts, most = np.array([len(waves.lines) for waves in kept]), MOST_WAVES
