@@ -93,7 +93,8 @@ def _compare(prepared: PreparedData, settings: Settings, progress: Progress) -> 
         options = model_options(design, settings, model)
         tick = _ticker(progress, f"Fitting {model_name(model)}", place + 1, len(settings.models) + 1)
         score = partial(score_model, prepared.folds, model, options, tick)
-        outcomes[model] = prepared.cache.get(("scored", model), MODELS[model].fit_key(settings), score)
+        kind = "scored", model, settings[TUNE]  # the textbook yardstick must not displace the tuned scores
+        outcomes[model] = prepared.cache.get(kind, MODELS[model].fit_key(settings), score)
     result = Result(
         settings,
         prepared,

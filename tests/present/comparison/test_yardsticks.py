@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import engine
+from engine.analysis.compare import with_model
 from engine.present.comparison import ceiling_section, tuning_outcome
 from engine.present.sections import Chart, Grid
 from tests.said import states
@@ -34,6 +35,12 @@ def test_before_and_after_are_the_figures_of_the_two_comparisons():
         assert 0 < float(low) < float(gain) == pytest.approx(abs(new - old), abs=6e-4)
         assert float(gain) < float(high)
     assert states(str(tuned), "logistic", "age")
+
+
+def test_the_yardstick_does_not_make_the_scorecard_tune_the_models_again():
+    tuned = engine.compare(ages(200, True), "ill", folds=3, tune=True, models=["lda"])
+    tuning_outcome(tuned)
+    assert with_model(tuned, "scorecard").scored["lda"] is tuned.scored["lda"]
 
 
 @pytest.mark.slow
