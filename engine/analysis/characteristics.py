@@ -88,7 +88,7 @@ def _describe(feature: Feature, groups: Sequence[Selection], quartiles: bool = T
 def _statistics(values: np.ndarray, sampling: Sampling, quartiles: bool) -> list[float]:
     rows = sampling.observations(np.zeros(len(values), int)).sum()
     with np.errstate(over="ignore", invalid="ignore"):
-        mean = np.average(values, weights=sampling.weights)
+        mean = np.average(values, weights=sampling.weights) if np.ptp(values) else values[0]  # or rounding is a spread
         variance = np.average(np.square(values - mean), weights=sampling.weights)
     found = [mean, np.sqrt(variance * rows / (rows - 1)) if rows > 1 else np.nan]
     if not quartiles:

@@ -35,7 +35,7 @@ class ClassCounts(NamedTuple):
 
     @property
     def tn(self) -> np.ndarray:
-        return self.total - self.actual - self.fp
+        return np.maximum(self.total - self.actual - self.fp, 0)  # sums of weights may round to just below it
 
     def macro_average(self, values: np.ndarray) -> np.ndarray:
         """The mean over the classes that occur."""
@@ -109,7 +109,8 @@ class ValueByCell:
 def against_rest(confusion: np.ndarray, k: int) -> np.ndarray:
     """Any confusion matrix as [[true negatives, false positives], [false negatives, true positives]] for class k."""
     tp, actual, predicted = confusion[k, k], confusion[k].sum(), confusion[:, k].sum()
-    return np.array([[confusion.sum() - actual - predicted + tp, predicted - tp], [actual - tp, tp]])
+    tn = np.delete(np.delete(confusion, k, axis=0), k, axis=1).sum()
+    return np.array([[tn, predicted - tp], [actual - tp, tp]])
 
 
 def whole_rows(counts: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def _row(population: Population, outcome: PopulationPerformance) -> dict[str, st
         for label, share in zip(population.classes, outcome.missed, strict=True)
     }
     if population.dimensions == 1:
-        row["Boundary at"] = ", ".join(f"{round(cut, 3) + 0:,.3f}" for cut in outcome.boundary) or "nowhere"
+        row["Boundary at"] = ", ".join(f"{cut:z,.3f}" for cut in outcome.boundary) or "nowhere"
     return row
 
 
@@ -223,7 +223,7 @@ def optimisers_section(found: OptimiserComparison, scene: SamplePlot, step: int)
 def _figures(fit: LogisticFit, classes: tuple[str, ...]) -> dict[str, str]:
     names = axis_names(fit.slopes.shape[1])
     slopes = {
-        f"Coefficient of {name}\n'{label}' against '{classes[0]}'": f"{slope:,.3f}"
+        f"Coefficient of {name}\n'{label}' against '{classes[0]}'": f"{slope:z,.3f}"
         for label, row in zip(classes[1:], fit.slopes, strict=True)
         for name, slope in zip(names, row, strict=True)
     }

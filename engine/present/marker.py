@@ -35,7 +35,7 @@ def marker_section(result: Result, model: str, columns: Sequence[str], progress:
             "With": f"{gain.with_marker:.4f}",
             "Without": f"{gain.without:.4f}",
             "Difference": with_interval(
-                gain.difference.value, (gain.difference.low, gain.difference.high), "{:+.4f}".format
+                gain.difference.value, (gain.difference.low, gain.difference.high), "{:+z.4f}".format
             ),
             "p": format_p_value(gain.difference.p_value),
         }

@@ -66,7 +66,7 @@ def standing_answer(found: LaterValidation) -> Answer:
         sentences.append(f"'{label}' occurs {metrics['observed_expected']:.2f} times as often as it expects.")
     if "calibration_slope" in found.standing.worse:
         slope = metrics["calibration_slope"]
-        sentences.append(f"Its probabilities are too {'extreme' if slope < 1 else 'cautious'} (slope {slope:.2f}).")
+        sentences.append(f"Its probabilities are too {'extreme' if slope < 1 else 'cautious'} (slope {slope:z.2f}).")
     return Answer(headline, " ".join([*sentences, _counts_text(found)]))
 
 

@@ -132,7 +132,7 @@ def _miscalibration_findings(scored: HeldOutScores, focus: int) -> list[str]:
     if ratios and (ratios[1] < _RATIOS[0] or ratios[0] > _RATIOS[1]):
         found.append(f"'{label}' occurs {ratio:.2f} times as often as they expect.")
     if slopes and (slopes[1] < _SLOPES[0] or slopes[0] > _SLOPES[1]):
-        found.append(f"They are too {'extreme' if slope < 1 else 'cautious'} (calibration slope {slope:.2f}).")
+        found.append(f"They are too {'extreme' if slope < 1 else 'cautious'} (calibration slope {slope:z.2f}).")
     return found
 
 

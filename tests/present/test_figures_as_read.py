@@ -9,9 +9,12 @@ import pytest
 import engine
 from engine.analysis.profile import preview
 from engine.errors import format_number, format_numbers, format_value
+from engine.evaluation.confusion import ClassCounts, against_rest
 from engine.present.charts.style import downcast
 from engine.present.data import overview_section
-from engine.present.report import Report
+from engine.present.models.logistic import logistic_view
+from engine.present.report import Report, characteristics_section
+from engine.present.sections import Grid
 from engine.present.wording import predictors_text
 from engine.settings import Settings
 from engine.tables import read_file
@@ -46,6 +49,29 @@ def test_a_hover_shows_no_rounding_error_and_loses_nothing_beside_an_extreme_val
     assert downcast(np.array([-1, -8.414e-16, 1, 2])).tolist() == [-1, 0, 1, 2]
     assert downcast(np.array([1, 2, 3, 4, 1e20]))[:4].tolist() == [1, 2, 3, 4]
     assert downcast(np.array([[1e-9, 1e9], [2e-9, 2e9]])).all()
+
+
+def test_a_column_that_is_constant_in_a_class_has_no_spread_there():
+    frame = loans().assign(rate=lambda it: np.where(it.late == "yes", 0.03, it.ratio))
+    table = characteristics_section(engine.compare(frame, "late", models=["nb"])).blocks[1].frame
+    assert "0.03 (0)\n0.03 [0.03 to 0.03]" in table.set_index("Column").loc["rate"].tolist()
+
+
+def test_a_level_that_changes_nothing_has_a_coefficient_of_0_and_a_small_unit_keeps_its_own():
+    one_region = loans(120)[["income", "late"]].assign(income=lambda it: it.income * 1e9)
+    frame = pd.concat([one_region.assign(region=name) for name in ("east", "north", "south")], ignore_index=True)
+    section = logistic_view(engine.compare(frame, "late", models=["logistic"]), "logistic").coefficients_section((1, 0))
+    table = [block for block in section.walk() if isinstance(block, Grid)][-1].frame
+    estimates = table.set_index("Term").iloc[:, 0].str.split().str[0]
+    assert estimates.filter(like="region").tolist() == ["0", "0"]
+    assert 0 < abs(float(estimates["income"])) < 1e-12
+
+
+def test_no_weighted_count_rounds_to_below_0():
+    random = np.random.default_rng(0)
+    for classes in random.integers(2, 5, 300):
+        matrix = random.random((classes, classes)) * (random.random((classes, classes)) < 0.45)
+        assert min(ClassCounts.of(matrix).tn.min(), against_rest(matrix, 0).min()) >= 0
 
 
 def test_a_date_has_a_time_only_if_its_column_does():

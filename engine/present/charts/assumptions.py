@@ -65,7 +65,7 @@ def association_chart(names: Sequence[str], strength: np.ndarray, label: str) ->
     figure = new_figure(f"How strongly each two columns are related inside {label}", height=height)
     figure.add_heatmap(
         z=cells.round(3).tolist(),
-        text=[["" if np.isnan(value) else f"{value:.2f}" for value in row] for row in cells],
+        text=[["" if np.isnan(value) else f"{value:z.2f}" for value in row] for row in cells],
         customdata=[
             [f"{escape_plotly(row)} and {escape_plotly(column)}" for column in labels[:-1]] for row in labels[1:]
         ],

@@ -130,7 +130,7 @@ def pairs_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Models": f"{MODEL_NAMES[pair.first]} minus {model_name(pair.second)}",
-            f"Difference in {metric.label}": f"{pair.difference:+.4f}",
+            f"Difference in {metric.label}": f"{pair.difference:+z.4f}",
             "p": format_p_value(pair.p_value),
             "Adjusted p": format_p_value(pair.adjusted),
         }

@@ -52,16 +52,16 @@ def performance_section(found: ScorecardView) -> Section:
     if not measured[SCORECARD.name].ranking(result.focus).defined:
         return Section.not_applicable("", "The measured rows hold one class, so the scorecard cannot be measured.")
     values = pd.DataFrame({name: _figures(scored, result.focus) for name, scored in measured.items()})
-    shown = values.map("{:.3f}".format).mask(values.isna(), "undefined")
+    shown = values.map("{:z.3f}".format).mask(values.isna(), "undefined")
     for name, scored in measured.items():
         if ends := scored.auc_interval:
             shown.loc["AUC", name] += "\n{:.3f} to {:.3f}".format(*ends)
-    beside = f", against {2 * compared.auc - 1:.3f} for {unbinned}" if compared else ""
+    beside = f", against {2 * compared.auc - 1:z.3f} for {unbinned}" if compared else ""
     columns = counted(len(card.evidence) - len(card.left_out), "column")
     return Section(
         "",
         [
-            f"A scorecard of {columns} has a Gini of {values.loc['Gini'].iloc[0]:.3f}"
+            f"A scorecard of {columns} has a Gini of {values.loc['Gini'].iloc[0]:z.3f}"
             f"{beside}. "
             f"A score of {settings[BASE_SCORE]:,} means odds of {format_number(settings[BASE_ODDS])} to 1 against "
             f"'{result.positive}', and the odds double every {settings[POINTS_TO_DOUBLE]:,} points.",

@@ -88,7 +88,7 @@ def goal_table(result: Result) -> pd.DataFrame:
         rows |= performance_cells(result, f"Cost per row{real}", "cost", cost_text)
     if goal.kind in ("f1", "youden"):
         rows |= performance_cells(
-            result, f"F1{real}" if goal.kind == "f1" else "Youden's J", goal.kind, "{:.3f}".format
+            result, f"F1{real}" if goal.kind == "f1" else "Youden's J", goal.kind, "{:z.3f}".format
         )
     rows |= performance_cells(result, f"'{goal.label}' caught (sensitivity, or recall)", "recall", percent)
     rows |= performance_cells(result, "Others wrongly flagged (1 − specificity)", "fpr", percent)

@@ -115,7 +115,7 @@ def _normality(result: Result, checks: AssumptionChecks, found: normality.Normal
     ]
     rows = {
         label: {
-            "Skewness": f"{test.skewness:,.2f}\n{p_clause(test.skewness_p)}",
+            "Skewness": f"{test.skewness:z,.2f}\n{p_clause(test.skewness_p)}",
             "Kurtosis": f"{test.kurtosis:,.2f}\n{p_clause(test.kurtosis_p)}",
             "Kurtosis if normal": f"{test.expected_kurtosis:,.2f}",
         }

@@ -26,7 +26,7 @@ def importance_section(result: Result, model: str, progress: Progress = no_progr
     found = importance(result, model, progress)
     columns, shown = found.columns, found.columns.head(MOST_ROWS)
     table = pd.DataFrame(
-        {"Rise in log loss": shown["importance"].map("{:.4f}".format), "95% interval": _interval(shown)}
+        {"Rise in log loss": shown["importance"].map("{:z.4f}".format), "95% interval": _interval(shown)}
     )
     cut = f" The first {MOST_BARS} of {len(columns):,} are drawn, and some may be first by luck."
     method = (
@@ -47,7 +47,7 @@ def importance_section(result: Result, model: str, progress: Progress = no_progr
 
 def _interval(table: pd.DataFrame) -> list[str]:
     return [
-        "" if pd.isna(low) else f"{low:.4f} to {high:.4f}"
+        "" if pd.isna(low) else f"{low:z.4f} to {high:z.4f}"
         for low, high in zip(table["lower"], table["upper"], strict=True)
     ]
 
@@ -69,7 +69,7 @@ def _related(found: Importance) -> list[str]:
     sets = found.related.sort_values("importance", ascending=False).head(_MOST_SETS)
     return [
         f"{quoted(names)} are strongly related (a correlation of {RELATED} or more), so they can hide or offset one "
-        f"another, and their own figures say little. Shuffled together, they raise the log loss by {rise:.4f}"
+        f"another, and their own figures say little. Shuffled together, they raise the log loss by {rise:z.4f}"
         + (f" ({interval})." if interval else ".")
         for names, rise, interval in zip(sets.index, sets["importance"], _interval(sets), strict=True)
     ]

@@ -45,7 +45,7 @@ def preparation_section(fit: FullFit) -> Section:
         phrases.insert(0, f"it uses {len(kept):,} of the {len(fit.inputs):,} columns ({names})")
     recalibrated = None
     if (last := fit.recalibration) and description_of(fit.model).view in ("discriminants", "covariances"):
-        offsets = joined((f"{last.offsets[k]:+.3f} for '{fit.classes[k]}'" for k in fit.whole.present), 12)
+        offsets = joined((f"{last.offsets[k]:+z.3f} for '{fit.classes[k]}'" for k in fit.whole.present), 12)
         recalibrated = Caption(
             f"Each score is then multiplied by {format_number(last.temperature, 4)}, and moved by {offsets}."
         )

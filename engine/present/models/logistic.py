@@ -15,7 +15,7 @@ from engine.analysis.inspection.odds_ratios import MOST_TERMS
 from engine.analysis.inspection.terms import RegressionTerms, Term, figure_text, reference_place
 from engine.analysis.reference import Increment, increments, reference_levels
 from engine.analysis.result import Result
-from engine.errors import Note, counted, format_number, format_p_value, quoted
+from engine.errors import ROUNDING_ERROR, Note, counted, format_number, format_p_value, quoted
 from engine.evaluation.paired import ALPHA
 from engine.models.options import TUNE
 from engine.present.charts.learned import loss_chart
@@ -129,7 +129,7 @@ class LogisticView:
         fit, terms = self.fit, RegressionTerms(self.fit, references)
         kind, key = ("coefficients", fit.model), (fit.options.settings, pair, tuple(references.items()))
         table = fit.cache.get(kind, key, lambda: coefficients.coefficient_table(fit, self.inference, terms, *pair))
-        table = coefficients.with_odds_ratios(table, terms, steps)
+        table = coefficients.with_odds_ratios(_without_rounding_error(table, terms), terms, steps)
         if self.has_curves:
             curves = Caption("A curve or an interaction enters as one column. Its shape is drawn below.")
             figures = table.set_index("term")["estimate"].head(MOST_ROWS).map(figure_text)
@@ -168,7 +168,7 @@ class LogisticView:
             return pd.DataFrame({**columns, "Estimate": estimates})
         columns |= {
             "Estimate\nStandard error": estimates + "\n" + table["std_error"].map(figure_text),
-            "z" if found.has_likelihood_tests else "t": table["statistic"].map("{:.2f}".format, na_action="ignore"),
+            "z" if found.has_likelihood_tests else "t": table["statistic"].map("{:z.2f}".format, na_action="ignore"),
             "p": table["p_value"].map(format_p_value, na_action="ignore").replace(" ", "\u00a0", regex=True),
         }
         if found.pooled or found.training.size < self.fit.whole.size:
@@ -278,6 +278,12 @@ def _whole_fit(whole: likelihood.FitStatistics, found: Inference, fit: FullFit) 
         said += f" With under {_FEW_EVENTS_EACH} events per parameter, odds ratios tend to lie too far from 1."
     grid = Grid(pd.DataFrame([figures]), index=False, values=pd.DataFrame([whole]))
     return Section("Overall fit", [grid, Caption(said)])
+
+
+def _without_rounding_error(table: pd.DataFrame, terms: RegressionTerms) -> pd.DataFrame:
+    """A coefficient is judged by its effect over its column's spread, since a small one may be in a small unit."""
+    slopes, spreads = table[["estimate", "in_model"]], [1, *(term.std for term in terms.terms)]
+    return table.assign(**slopes.mask(slopes.abs().mul(spreads, axis=0) < ROUNDING_ERROR, 0))
 
 
 def _surest_effect(table: pd.DataFrame, label: str) -> str | None:

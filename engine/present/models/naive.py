@@ -129,7 +129,7 @@ def example_row_section(result: Result, fit: FullFit, pair: ClassPair, rank: flo
         Key([class_item(classes, place) for place in sorted(pair)]),
         Panels([waterfall_chart(sums.steps(row), *pair, fit.model), sigmoid], 2),
         Caption(
-            f"This training row's class is '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:,.2f}, "
+            f"This training row's class is '{classes[sums.truth[row]]}'. Its terms add up to {sums.odds[row]:z,.2f}, "
             f"a probability of {probability_text(expit(sums.odds[row]))} for '{classes[k]}'{between}. Marks along the "
             f"top and bottom are {len(drawn):,} {result.evaluated.measured_on}; far ones are drawn at the edge."
         ),
