@@ -144,10 +144,16 @@ class EvaluatedRows:
         """The fewest rows, or groups, in which one of the classes that the AUC is about occurs."""
         counts = self.class_counts
         if self.groups is not None:
-            cells = np.bincount(self.groups * len(counts) + self.truth)
-            counts = np.bincount(np.flatnonzero(cells) % len(counts), minlength=len(counts))
+            counts = self.classes_by_group.sum(axis=0)
         fewest = int((counts if len(counts) == 2 else counts[self.ranked_classes]).min())
         return min(fewest, self.free_units or fewest)
+
+    @cached_property
+    def classes_by_group(self) -> np.ndarray:
+        """Whether each group has rows of each class."""
+        occurs = np.zeros((self.group_count or 0, len(self.classes)), bool)
+        occurs[self.groups, self.truth] = True
+        return occurs
 
 
 @dataclass(frozen=True, eq=False)

@@ -188,9 +188,13 @@ class PairedTest(DifferenceTest):
         if groups is not None:  # a perfect ranking shows no design effect, so it is given the largest
             variance *= actual / independent if independent > 1e-24 else self.evaluated.total / groups
         # Under cross-validation each row also trains the other folds' fits, which doubles the variance in noise.
-        statistic = gain.value / np.sqrt(variance * (2 if self.kind == "folds" else 1))
+        inflation = 2 if self.kind == "folds" else 1
+        statistic = gain.value / np.sqrt(variance * inflation)
         if groups is not None:
             statistic = -ndtri(stdtr(max(groups - 1, 1), -statistic))
+            if gain.value > 0.5 - 1e-12:  # a sign test: luck sorts a group of several classes half the time at most
+                mixed = np.count_nonzero(self.evaluated.classes_by_group.sum(axis=1) > 1)
+                statistic = max(statistic, -ndtri(0.5 ** min(mixed, 1000)) / np.sqrt(inflation))
         return float(statistic) - z_score(ALPHA if self.kind == "folds" else 2 * ALPHA / max(models, 2))
 
 

@@ -39,6 +39,28 @@ def test_training_rows_name_no_winner_and_leave_one_out_auc_decides_nothing():
     assert "loo_auc" in codes(result)
 
 
+def test_a_perfect_ranking_of_later_rows_beats_the_baseline_though_one_class_is_rare():
+    late = np.random.default_rng(0).random(1000) < 0.15
+    frame = pd.DataFrame({"day": range(1000), "owed": late * 9 + np.arange(1000) % 7, "late": late})
+    result = engine.compare(frame, "late", time_column="day", split_at=600, models=["lda"])
+    assert (result.scored["lda"].auc, verdict_of(result).outcome) == (1, "only_model")
+
+
+@pytest.mark.parametrize(("signal", "least", "most"), [(0, 0, 6), (20, 120, 120)])
+def test_copies_in_a_few_groups_seldom_beat_the_baseline_by_luck(signal, least, most):
+    """Six subjects are measured, each with one ill row and one well row, written out several times."""
+
+    def visits(random, first):
+        ill = np.tile([1, 0], 6)
+        frame = pd.DataFrame({"x": random.normal(signal * ill), "ill": ill, "subject": first + np.arange(12) // 2})
+        return frame.loc[frame.index.repeat(np.where(ill, 4, 16))]
+
+    tables = ((visits(random, 0), visits(random, 6)) for random in map(np.random.default_rng, range(120)))
+    options = {"features": ["x"], "group": "subject", "models": ["lda"]}
+    outcomes = [verdict_of(engine.compare(train, "ill", test=test, **options)).outcome for train, test in tables]
+    assert least <= outcomes.count("only_model") <= most
+
+
 def test_nothing_is_recommended_on_noise():
     result = engine.compare(crossed(), "y", features=["a"])
     assert result.to_dict()["verdict"]["recommended"] is None
