@@ -62,6 +62,16 @@ def offer_roles(work: Workspace, notes: Sequence[Note]) -> list[Note]:
     return [note for note in notes if note not in offered]
 
 
+def offer_leaving_out(work: Workspace, notes: Sequence[Note]) -> list[Note]:
+    """Show each column that may be known only after the outcome, with its button. Give back the other notes."""
+    for note in notes:
+        if note.code == "leak":
+            names = [note.column] if note.column else note.columns
+            label = f"Leave {'it' if len(names) == 1 else 'them'} out"
+            _warn(note, {label: {"exclude": [*work.choices.settings.exclude, *names]}})
+    return [note for note in notes if note.code != "leak"]
+
+
 def offer_missing_codes(work: Workspace, notes: Sequence[Note]) -> list[Note]:
     """Show the notes on codes for 'missing', each with its button, and give back the others."""
     # A table that was typed before it was shared cannot be read again, and the test table has no such setting.

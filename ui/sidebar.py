@@ -33,7 +33,7 @@ def sidebar(work: Workspace) -> None:
     target = work.target()
     # These are drawn before any fit, so that setting one back abandons a long one.
     why = "Lets each model fit curves and interactions, and correct its probabilities. It stays readable."
-    setting("tune", label="Tuned", help=why)
+    setting("tune", help=why)
     most = work.settings[SETTINGS["max_features"]]
     setting("max_features", label=f"Use at most {counted(most, 'column') if most else 'N columns'}")
     others = _splitting_columns(work, target)

@@ -23,14 +23,14 @@ ESTIMATOR = Choice(
 )
 TUNE = Switch(
     False,
-    "Tune the models",
+    "Tuned",
     "Lets each model fit curves, guard against overfitting and correct its probabilities, from its training rows.",
     Stage.FIT,
     name="tune",
 )
 MAX_FEATURES = Number[int | None](
     None,
-    "Most columns to use",
+    "Use at most N columns",
     "Each model picks at most this many columns, from its training rows alone.",
     Stage.FIT,
     name="max_features",

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.app import checked, open_page, upload, words
+from tests.app import checked, go_to, open_page, upload, words
 from tests.generate import loans
 from tests.ui.reviewing import press
 
@@ -39,3 +39,12 @@ def test_ticking_suspects_leaves_them_out_and_unticking_restores_them():
     for name in ("agent", "recovered"):
         checked(app.checkbox(f"afterwards.{name}").uncheck().run())
     assert (features(app), aucs(app)) == (everything, [with_them, without])
+
+
+def test_a_warning_on_compare_leaves_its_column_out_in_one_click():
+    frame = loans(600).assign(written_off=lambda it: it.late.map({"yes": "lost", "no": "paid"}))
+    frame["late"] = frame.pop("late")
+    app = go_to(upload(open_page("data"), "book.csv", frame.to_csv(index=False).encode()), "compare")
+    press(app, "Leave it out")
+    assert app.session_state.workspace.settings.exclude == ("written_off",)
+    assert not app.main.warning

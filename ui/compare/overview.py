@@ -29,7 +29,7 @@ def overview_tab(work: Workspace, result: Result) -> None:
         _offer_smaller_model(work, result)
     notes = [note for note in comparison.all_notes(result) if not remedies.is_offered_above(note)]
     urgent = [note for note in notes if show.is_prominent(note) and (note in result.notes or note.code == "failed")]
-    show.notes(urgent)
+    show.notes(remedies.offer_leaving_out(work, urgent))
     reuse.before_and_now(work, result)
     view = chosen_view(work, result)
     boundary = work.derived("boundary", (view, result.focus), partial(boundary_panel, result, view), "Drawing")
