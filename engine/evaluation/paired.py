@@ -20,6 +20,7 @@ from engine.evaluation.scores import ModelScores
 from engine.evaluation.summaries import RowValues, ScoredRows, Sums
 
 ALPHA = 0.05
+_FEW_GROUPS = 12
 _METHODS = {
     "corrected": "Nadeau and Bengio's corrected resampled t-test",
     "folds": "DeLong's test within the folds",
@@ -196,6 +197,12 @@ class PairedTest(DifferenceTest):
                 mixed = np.count_nonzero(self.evaluated.classes_by_group.sum(axis=1) > 1)
                 statistic = max(statistic, -ndtri(0.5 ** min(mixed, 1000)) / np.sqrt(inflation))
         return float(statistic) - z_score(ALPHA if self.kind == "folds" else 2 * ALPHA / max(models, 2))
+
+    def lacks_groups(self, gain: float) -> bool:
+        """Whether the groups are few, and this gain in AUC would beat the baseline if the rows were independent."""
+        groups = self.evaluated.free_units
+        is_few = self.metric == "auc" and groups is not None and groups <= _FEW_GROUPS
+        return is_few and gain > z_score(ALPHA) * np.sqrt(2 * _chance_variance(self.evaluated))
 
 
 def _ones(rows: ScoredRows) -> np.ndarray:

@@ -120,6 +120,10 @@ def decide(
     contenders = tuple(model for model in models if model == leader or model in level)
     commonest = evaluated.classes[baseline.commonest]
     headline, detail = _words(outcome, metric, estimates, ranked, contenders, floor.value, commonest)
+    if outcome == "no_better_than_baseline" and test.lacks_groups(estimates[leader].value - floor.value):
+        headline = "Too few groups of rows were measured to show that a model beats the baseline."
+        unit = evaluated.split.resampling.unit
+        detail += f" But each {unit} counts once, and with only {evaluated.group_count} that may be luck."
     margins = (max(gains.values()), min(lead, gains[leader]))
     hangs = min(map(abs, margins)) < evaluated.split.seed_reach
     warning = "This is borderline: another random seed may change the verdict." if hangs else ""

@@ -61,6 +61,15 @@ def test_copies_in_a_few_groups_seldom_beat_the_baseline_by_luck(signal, least, 
     assert least <= outcomes.count("only_model") <= most
 
 
+@pytest.mark.parametrize(("column", "blames_groups"), [("owed", True), ("noise", False)])
+def test_the_verdict_counts_the_groups_where_they_alone_keep_a_model_from_the_baseline(column, blames_groups):
+    late, random = np.arange(600) % 2, np.random.default_rng(0)
+    frame = pd.DataFrame({"owed": random.normal(20 * late), "noise": random.normal(size=600), "late": late})
+    frame["branch"] = np.arange(600) // 50
+    verdict = verdict_of(engine.compare(frame, "late", features=[column], group="branch", validation="holdout"))
+    assert (verdict.outcome, states(verdict.detail, 3)) == ("no_better_than_baseline", blames_groups)
+
+
 def test_nothing_is_recommended_on_noise():
     result = engine.compare(crossed(), "y", features=["a"])
     assert result.to_dict()["verdict"]["recommended"] is None
