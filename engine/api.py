@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from engine.analysis.compare import compare_tables
-from engine.analysis.decisions import chosen_model, mistakes_of, outcomes_of, thresholds_of
+from engine.analysis.decisions import chosen_model, outcomes_of, thresholds_of
 from engine.analysis.export import metrics_frame, predictions_frame, result_dict
 from engine.analysis.result import Result
-from engine.analysis.slices import SLICE_COLUMNS, find_slices
+from engine.analysis.slices import SLICE_COLUMNS, weak_slices
 from engine.errors import FourfoldError
 from engine.features.question import require_classes
 from engine.outputs import EXPORT_SUFFIXES, MODEL_SUFFIXES, OutputFile
@@ -75,7 +75,7 @@ class Comparison(Result):
         `kind` is "errors", "misses" or "alarms". `expected` counts the mistakes that the model's own probabilities
         expect, and `reading` says whether those explain the slice ("hard"), do not ("worse"), or might ("unclear").
         """
-        found = find_slices(self.evaluated, self.target, mistakes_of(self, chosen_model(self, model), kind))
+        found = weak_slices(self, chosen_model(self, model), kind)
         return pd.DataFrame([weak.to_dict() for weak in found], columns=SLICE_COLUMNS)
 
     def report(

@@ -13,11 +13,16 @@ import numpy as np
 from scipy.special import entr, log_ndtr, xlogy
 
 from engine.analysis.bins import Bins, Condition, columns_except
+from engine.analysis.decisions import mistakes_of
+from engine.analysis.leaks import unused_leaks
+from engine.analysis.result import Result
 from engine.evaluation.folds import EvaluatedRows
+from engine.evaluation.held_out import Tick
 from engine.evaluation.intervals import Interval
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.paired import ALPHA
 from engine.evaluation.rates import rates_by
+from engine.expressions.labels import label_key
 from engine.tables.table import Table
 from engine.threads import one_blas_thread
 
@@ -79,11 +84,18 @@ def _met(conditions: Sequence[Condition], codes: Callable[[Bins], np.ndarray]) -
     return np.logical_and.reduce([condition.members[codes(condition.bins)] for condition in conditions])
 
 
+def weak_slices(result: Result, model: str, kind: str = "errors", tick: Tick = lambda share: None) -> list[Slice]:
+    """Over any column but the target and the leaks that were left out, since those would only find a class's rows."""
+    leaks = set(map(label_key, unused_leaks(result)))
+    names = [name for name in columns_except(result.evaluated.table, result.target) if label_key(name) not in leaks]
+    return find_slices(result.evaluated, names, mistakes_of(result, model, kind), tick)
+
+
 @one_blas_thread()
 def find_slices(
-    evaluated: EvaluatedRows, target: str, mistakes: Mistakes, tick: Callable[[float], None] = lambda share: None
+    evaluated: EvaluatedRows, names: Sequence[str], mistakes: Mistakes, tick: Tick = lambda share: None
 ) -> list[Slice]:
-    """The weak slices over any column but the target, with the most excess errors first."""
+    """The weak slices over these columns, with the most excess errors first."""
     if not 0 < mistakes.is_mistake.sum() < mistakes.at_risk.sum():
         return []
     rows = np.flatnonzero(mistakes.at_risk | (mistakes.probability > 0))
@@ -91,7 +103,7 @@ def find_slices(
         rows = np.sort(np.random.default_rng(0).choice(rows, SEARCHED_ROWS, replace=False))
     groups = None if evaluated.groups is None else evaluated.groups[rows]
     positions, sample = evaluated.positions[rows], mistakes[rows]
-    columns, tried = _screen(evaluated, target, positions, sample, tick)
+    columns, tried = _screen(evaluated, names, positions, sample, tick)
     if not columns:
         return []
     search = _Search(columns, tried, positions, sample, groups)
@@ -109,11 +121,11 @@ def find_slices(
 
 
 def _screen(
-    evaluated: EvaluatedRows, target: str, positions: np.ndarray, sample: Mistakes, tick: Callable[[float], None]
+    evaluated: EvaluatedRows, offered: Sequence[str], positions: np.ndarray, sample: Mistakes, tick: Tick
 ) -> tuple[list[Bins], tuple[float, float]]:
     """The columns most promising on their own, and how many rules of one and of two conditions all columns allow."""
     # A slice goes into the report, so it is never one of many small levels, which may be people's names.
-    every = [name for name in columns_except(evaluated.table, target) if not evaluated.table.format(name).small_levels]
+    every = [name for name in offered if not evaluated.table.format(name).small_levels]
     every = [name for name in every if name != evaluated.weight_column]
     ranked, singles, at_risk, made = [], 0.0, positions[sample.at_risk], sample.is_mistake[sample.at_risk]
     sampling, all_rows, all_errors = (

@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine.analysis.decisions import decision_rule, thresholds_of
 from engine.analysis.disclosure import listed_levels
+from engine.analysis.leaks import unused_leaks
 from engine.analysis.result import Result
 from engine.errors import format_numbers, unknown
 from engine.evaluation.assessment import Assessment, assess
@@ -43,7 +44,8 @@ def subgroup_columns(result: Result) -> list[str]:
 
 def usual_subgroup_columns(result: Result, most: int = 4) -> list[str]:
     """Those to show unasked: the demographic ones and short categories, or failing those the first column."""
-    table, names = result.evaluated.table, subgroup_columns(result)
+    table, every, leaks = result.evaluated.table, subgroup_columns(result), unused_leaks(result)
+    names = [name for name in every if name not in leaks] or every
 
     def short(name: str) -> bool:
         return table.kinds[name] == "categorical" and 2 <= len(table.labels(name).categories) <= MOST_SUBGROUPS

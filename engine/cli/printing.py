@@ -3,8 +3,7 @@
 import argparse
 import json
 
-from engine.analysis.decisions import mistakes_of
-from engine.analysis.slices import find_slices
+from engine.analysis.slices import weak_slices
 from engine.api import Comparison
 from engine.settings import as_flag
 
@@ -12,7 +11,7 @@ from engine.settings import as_flag
 def format_result(result: Comparison, arguments: argparse.Namespace) -> str:
     rows, kind = result.sample or result, arguments.slices
     searched = result.scored if kind else ()
-    slices = {model: find_slices(rows.evaluated, rows.target, mistakes_of(rows, model, kind)) for model in searched}
+    slices = {model: weak_slices(rows, model, kind) for model in searched}
     if arguments.json:
         values = result.to_dict(arguments.explain)
         for model, found in slices.items():

@@ -194,7 +194,7 @@ class PairedTest(DifferenceTest):
         if groups is not None:
             statistic = -ndtri(stdtr(max(groups - 1, 1), -statistic))
             if gain.value > 0.5 - 1e-12:  # a sign test: luck sorts a group of several classes half the time at most
-                mixed = np.count_nonzero(self.evaluated.classes_by_group.sum(axis=1) > 1)
+                mixed = int(np.count_nonzero(self.evaluated.classes_by_group.sum(axis=1) > 1))
                 statistic = max(statistic, -ndtri(0.5 ** min(mixed, 1000)) / np.sqrt(inflation))
         return float(statistic) - z_score(ALPHA if self.kind == "folds" else 2 * ALPHA / max(models, 2))
 

@@ -7,6 +7,7 @@ import pytest
 import engine
 from engine.analysis.bins import Bins
 from engine.analysis.slices import find_slices
+from engine.analysis.subgroups import usual_subgroup_columns
 from engine.evaluation.folds import EvaluatedRows
 from engine.evaluation.mistakes import Mistakes
 from engine.evaluation.splits import SeparateTable
@@ -44,7 +45,7 @@ def frame():
 @pytest.mark.parametrize(("rows", "rate"), [(ROWS, 0.1), (ROWS, 0.01), (300, 0.2)])
 def test_random_errors_give_no_finding(frame, rows, rate):
     evaluated, random = measured(frame[:rows]), np.random.default_rng(1)
-    runs = [find_slices(evaluated, "y", mistakes(np.full(rows, rate), random, rate)) for _ in range(50)]
+    runs = [find_slices(evaluated, list(frame), mistakes(np.full(rows, rate), random, rate)) for _ in range(50)]
     assert np.mean([not found for found in runs]) >= 0.9
 
 
@@ -52,7 +53,7 @@ def test_errors_shared_within_groups_give_no_finding(frame):
     groups, random, runs = np.arange(ROWS) // 10, np.random.default_rng(2), []
     evaluated = measured(frame.iloc[groups].reset_index(drop=True), groups)
     for _ in range(20):
-        runs.append(find_slices(evaluated, "y", mistakes(np.full(ROWS // 10, 0.1), random)[groups]))
+        runs.append(find_slices(evaluated, list(frame), mistakes(np.full(ROWS // 10, 0.1), random)[groups]))
     assert np.mean([not found for found in runs]) >= 0.9
 
 
@@ -71,7 +72,7 @@ def test_a_planted_slice_is_found(frame, planted):
     inside, evaluated, random, hits = frame.eval(planted).to_numpy(), measured(frame), np.random.default_rng(3), 0
     assert inside.mean() == pytest.approx(0.05, abs=0.01)
     for _ in range(10):
-        top = find_slices(evaluated, "y", mistakes(np.where(inside, 0.3, 0.1), random))[0]
+        top = find_slices(evaluated, list(frame), mistakes(np.where(inside, 0.3, 0.1), random))[0]
         met = top.met(evaluated)
         hits += (met & inside).sum() / (met | inside).sum() > 0.5 and top.reading == "worse"
     assert hits >= 9
@@ -80,7 +81,7 @@ def test_a_planted_slice_is_found(frame, planted):
 def test_a_surprise_inside_a_hard_region_is_told_apart(frame):
     expected = np.where(frame["x0"] > 0.5, 0.25, 0.02)
     chance = np.where((frame["x0"] > 0.5) & (frame["region"] == "west"), 0.6, expected)
-    found = find_slices(measured(frame), "y", mistakes(chance, np.random.default_rng(4), expected))
+    found = find_slices(measured(frame), list(frame), mistakes(chance, np.random.default_rng(4), expected))
     assert found[0].rule.startswith("x0 is over 0.5")
     assert [own.reading for own in found if "region is 'west'" in own.rule] == ["worse"]
     assert [own.excess for own in found] == sorted((own.excess for own in found), reverse=True)
@@ -158,3 +159,14 @@ def test_each_value_lies_in_the_bin_that_its_label_names():
     years, doses = (Bins.of(table, name, rows, shares, 24) for name in ("years", "dose"))
     assert [years.labels()[code] for code in years.codes(rows[[0, 1, 2]])] == ["up to 0", "1", "2 to 10"]
     assert doses.labels()[doses.codes(rows[[200]])[0]] == "over 10, up to 20"
+
+
+def test_a_leak_that_was_left_out_is_no_weak_spot_and_another_unused_column_may_be():
+    random = np.random.default_rng(0)
+    x, sex = random.normal(size=2000), random.choice(["f", "m"], 2000)
+    late = np.where(sex == "f", random.normal(size=2000), x) > 1
+    frame = pd.DataFrame({"x": x, "status": np.where(late, "lost", "paid"), "sex": sex, "late": late})
+    result = engine.compare(frame, "late", exclude=["status", "sex"], models=["lda"])
+    rules = " ".join(result.slices()["rule"])
+    assert ("sex" in rules, "status" in rules) == (True, False)
+    assert usual_subgroup_columns(result) == ["sex"]

@@ -1,6 +1,7 @@
 """The sections of the Error analysis page: which threshold, and where the model fails."""
 
 from engine.analysis.breakdown import MEASURES, break_down, breakdown_columns
+from engine.analysis.slices import weak_slices
 from engine.present.decisions.money import money_section
 from engine.present.decisions.rows import CONFUSION_CELLS, RowList, points_section, row_section, worst_rows_section
 from engine.present.decisions.threshold import (
@@ -10,7 +11,7 @@ from engine.present.decisions.threshold import (
     goal_section,
     headline,
 )
-from engine.present.decisions.weak_spots import breakdown_section, weak_slices, weak_slices_section
+from engine.present.decisions.weak_spots import breakdown_section, weak_slices_section
 
 __all__ = [
     "CONFUSION_CELLS",

@@ -1,13 +1,12 @@
 """Where mistakes gather: found by a search, or shown by the columns that the user picks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from engine.analysis.breakdown import Breakdown
-from engine.analysis.decisions import mistakes_of
 from engine.analysis.result import Result
-from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_COLUMNS, SEARCHED_ROWS, Slice, find_slices
+from engine.analysis.slices import PAIRED_COLUMNS, SEARCHED_COLUMNS, SEARCHED_ROWS, Slice, weak_slices
 from engine.errors import counted
 from engine.evaluation.metrics import percent
 from engine.present.charts.failures import breakdown_chart, breakdown_heatmap
@@ -61,12 +60,6 @@ def slices_as_text(found: Mapping[str, Sequence[Slice]], kind: str) -> str:
         table = "\n" + slices_table(slices, kind, ", ").to_string() if slices else ""
         parts.append(wrapped(slices_text(slices, model, kind)) + table)
     return "\n\n".join(parts)
-
-
-def weak_slices(
-    result: Result, model: str, kind: str = "errors", tick: Callable[[float], None] = lambda share: None
-) -> list[Slice]:
-    return find_slices(result.evaluated, result.target, mistakes_of(result, model, kind), tick)
 
 
 def weak_slices_section(
