@@ -30,7 +30,7 @@ def comparison_text(result: Result, reason: str | None = None, spelling: Spellin
     if result.scored and (money := money_section(result, recommended_model(result))).blocks:
         parts += paragraphs(block for block in money.walk() if isinstance(block, Text | Grid))
     if result.settings[TUNE] and result.scored:
-        outcome = tuning_outcome(result)
+        outcome = tuning_outcome(result, with_chart=False)
         parts += [wrapped(outcome.sentence), *_without_charts(outcome.section)]
     if result.settings[CEILING] and result.scored:
         parts += _without_charts(ceiling_section(result))

@@ -85,8 +85,8 @@ class TuningOutcome:
     section: Section
 
 
-def tuning_outcome(tuned: Result) -> TuningOutcome:
-    """The textbook models are fitted here, which is quick beside tuning."""
+def tuning_outcome(tuned: Result, with_chart: bool = True) -> TuningOutcome:
+    """The textbook models are fitted here, which is quick beside tuning. A process's first chart is not."""
     textbook = compare_models(tuned.prepared, tuned.settings.replace(tune=False, ceiling=False))
     models = [model for model in tuned.scored if model in textbook.scored]
     if why := _why_incomparable(tuned) or (not models and "No model could be fitted both ways."):
@@ -107,11 +107,14 @@ def tuning_outcome(tuned: Result) -> TuningOutcome:
     ]
     after, before = ({model: getattr(gain, side) for model, gain in gains[0].items()} for side in ("after", "before"))
     blocks: Blocks = [
-        Chart(metric_dot_plot(overall[0].metric.name, after, {}, before, {})),
-        Caption(f"Rings are the textbook models and dots the tuned ones. {measured_on(tuned)}"),
         Section("As a table", [_gains_grid(gains), Caption("Small figures are 95% intervals.")], folded=True),
         _choices(tuned),
     ]
+    if with_chart:
+        blocks[:0] = [
+            Chart(metric_dot_plot(overall[0].metric.name, after, {}, before, {})),
+            Caption(f"Rings are the textbook models and dots the tuned ones. {measured_on(tuned)}"),
+        ]
     return TuningOutcome(told.clear, text, Section(_TUNING, blocks))
 
 
