@@ -60,7 +60,8 @@ def kept_upload(name: str, label: str, why: str | None = None) -> Upload | None:
     turn = st.session_state.setdefault(f"{name}.turn", 0)
 
     def take() -> None:
-        if file := st.session_state[f"{name}.{turn}"]:
+        """Until the browser has the next uploader, each click reports this one's file again, now as deleted."""
+        if st.session_state[f"{name}.turn"] == turn and (file := st.session_state[f"{name}.{turn}"]):
             st.session_state[name] = Upload(file.name, file.getvalue())
             st.session_state[f"{name}.turn"] += 1
             release_upload(file)
