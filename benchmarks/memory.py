@@ -152,7 +152,7 @@ def every_tab(path: Path, visit: Callable[[], Page]) -> str:
 def tuned(path: Path, visit: Callable[[], Page]) -> str:
     _give(page := visit(), path)
     outcome = _compared(page, path)
-    page.get_by_role("radio", name="Tuned").click()
+    page.get_by_test_id("stSidebar").get_by_text("Tuned", exact=True).click()
     fitted = _answer(page, "What tuning did")
     failed = page.get_by_text("FOURFOLD_MEMORY_MB").count()
     return (outcome if fitted == "whole" else fitted) + f", with {failed} notes of a model refused" * bool(failed)
