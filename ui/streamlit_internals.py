@@ -4,6 +4,7 @@ pyproject.toml pins Streamlit to the versions that this was tested with. Run the
 """
 
 import inspect
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -83,11 +84,14 @@ def release_upload(file: UploadedFile) -> None:
 
 
 def release_downloads() -> None:
-    """Streamlit keeps a finished download through one sweep and drops it in the next. The pause is for a fresh one."""
+    """For a server that is short of memory: finished downloads go after a short pause, and not the usual wait."""
     if runtime.exists():
-        runtime.get_instance().media_file_mgr.remove_orphaned_files()
+        manager = runtime.get_instance().media_file_mgr
+        with manager._lock:
+            _replaced_at.update(dict.fromkeys(manager._get_inactive_file_ids(), -math.inf))
+        manager.remove_orphaned_files()
         time.sleep(0.5)
-        runtime.get_instance().media_file_mgr.remove_orphaned_files()
+        manager.remove_orphaned_files()
 
 
 def forbid_address_lookups() -> None:
@@ -107,6 +111,7 @@ def _wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
 def _drop_download_when_old(drop: Callable[..., None], manager: MediaFileManager, file_id: str) -> None:
     """Each run gives a download a new id. Streamlit would drop the old one at once, and fail a click on its way.
 
+    It would also drop a finished file after any two runs, by any visitors, even before the browser has fetched it.
     Every sweep calls this for each id that is no longer on a page.
     """
 
@@ -141,4 +146,5 @@ def _client_that_asks_userinfo(create: Callable[[str], tuple[Any, str]], provide
 
 
 _wrap(MediaFileManager, "_drop_deferred_id", _drop_download_when_old)
+_wrap(MediaFileManager, "_delete_file", _drop_download_when_old)
 _wrap(starlette_auth_routes, "_create_oauth_client", _client_that_asks_userinfo)

@@ -2,9 +2,11 @@ import gc
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from streamlit.runtime.media_file_manager import MediaFileManager
+from streamlit.runtime.media_file_storage import MediaFileStorageError
 from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
 from engine import threads
@@ -123,3 +125,17 @@ def test_a_download_clicked_during_a_redraw_is_served_and_then_let_go_by_an_idle
     files.remove_orphaned_files()
     assert files.execute_deferred(clicked)
     assert freed.wait(30)
+
+
+def test_a_finished_download_outlasts_other_visitors_runs_unless_memory_is_short(monkeypatch):
+    monkeypatch.setattr(streamlit_internals, "_REDRAW_SECONDS", 3600)
+    files = MediaFileManager(storage := MemoryMediaFileStorage("/media"))
+    name = files.execute_deferred(files.add_deferred(lambda: b"report", "text/csv", "place")).rpartition("/")[2]
+    for _ in range(3):
+        files.remove_orphaned_files()
+    assert storage.get_file(name).content == b"report"
+    server = SimpleNamespace(exists=lambda: True, get_instance=lambda: SimpleNamespace(media_file_mgr=files))
+    monkeypatch.setattr(streamlit_internals, "runtime", server)
+    streamlit_internals.release_downloads()
+    with pytest.raises(MediaFileStorageError):
+        storage.get_file(name)
